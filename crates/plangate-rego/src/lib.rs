@@ -1,0 +1,1 @@
+//! In-process Rego policies for plangate.

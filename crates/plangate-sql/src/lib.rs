@@ -1,0 +1,1 @@
+//! What a SQL text would do, for plangate.

@@ -1,0 +1,165 @@
+//! Where a path really leads, and whether the file tools may go there.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, Metadata};
+use plangate_shell::World;
+
+/// As on Linux.
+const MAX_LINKS: u32 = 40;
+
+/// The longest path that Linux takes.
+const MAX_PATH_BYTES: usize = 4096;
+
+/// Links are followed anew for each call, since an earlier step may have changed them.
+pub(super) struct Bounds {
+    cwd: PathBuf,
+    world: World,
+    allowed: Vec<PathBuf>,
+    protected: Vec<PathBuf>,
+}
+
+/// A path that is within bounds. All access goes through `root`, which no link made since can lead out of.
+pub(super) struct Place {
+    pub(super) root: Dir,
+    /// The path from `root`.
+    pub(super) path: PathBuf,
+    /// The whole path, with no link among its folders.
+    pub(super) real: PathBuf,
+}
+
+impl Bounds {
+    pub(super) fn new(cwd: &Path, allowed: &[PathBuf], protected: &[PathBuf]) -> Self {
+        let home = std::env::home_dir().unwrap_or_default();
+        let world = World::new(&cwd.to_string_lossy(), &home.to_string_lossy());
+        let mut allowed: Vec<_> =
+            allowed.iter().map(|path| as_checked(&world, &path.to_string_lossy())).collect();
+        if allowed.is_empty() {
+            allowed.push(cwd.to_owned());
+        }
+        let protected = protected.iter().map(|path| cwd.join(path)).collect();
+        Self { cwd: cwd.to_owned(), world, allowed, protected }
+    }
+
+    /// What `path` leads to, through a link at its end too.
+    pub(super) fn target(&self, path: &str) -> io::Result<Place> {
+        let real = follow(&as_checked(&self.world, path))?;
+        self.open(&real, &real)
+    }
+
+    /// What `path` names, to be moved or removed. A link at its end is not followed.
+    pub(super) fn entry(&self, path: &str) -> io::Result<Place> {
+        self.removable(follow_folders(&as_checked(&self.world, path))?)
+    }
+
+    /// How a saved copy names `real`: from the working directory where it can, which may be moved.
+    pub(super) fn shorten(&self, real: &Path) -> io::Result<PathBuf> {
+        Ok(real.strip_prefix(follow(&self.cwd)?).unwrap_or(real).to_owned())
+    }
+
+    /// The entry that [`Self::shorten`] named.
+    pub(super) fn saved_entry(&self, path: &Path) -> io::Result<Place> {
+        let real = follow(&self.cwd)?.join(path);
+        if follow_folders(&real)?.parent() != real.parent() {
+            return Err(io::Error::other("one of its folders has become a link since"));
+        }
+        self.removable(real)
+    }
+
+    fn removable(&self, real: PathBuf) -> io::Result<Place> {
+        for on_the_way in self.protected.iter().flat_map(|path| path.ancestors()) {
+            if follow_folders(on_the_way)?.starts_with(&real) || follow(on_the_way)?.starts_with(&real) {
+                return Err(io::Error::other("it is protected, or holds a protected file"));
+            }
+        }
+        if follow(&self.cwd)?.starts_with(&real) {
+            return Err(io::Error::other("it is the working directory, or holds it"));
+        }
+        self.open(&real, real.parent().unwrap_or(&real))
+    }
+
+    /// `real` as seen from a root that holds `reach`.
+    fn open(&self, real: &Path, reach: &Path) -> io::Result<Place> {
+        for protected in &self.protected {
+            if real.starts_with(follow(protected)?) {
+                return Err(io::Error::other("it is protected"));
+            }
+        }
+        let allowed = self.allowed.iter().filter_map(|path| follow(path).ok());
+        let widest = allowed.filter(|allowed| real.starts_with(allowed)).min();
+        let widest = widest.ok_or_else(|| io::Error::other("it leads outside the allowed folders"))?;
+        // An allowed path may be a file, not exist yet, or be the very thing to remove.
+        let root =
+            widest.ancestors().find(|folder| reach.starts_with(folder) && folder.is_dir()).unwrap_or(&widest);
+        let path = Path::new(".").join(real.strip_prefix(root).map_err(io::Error::other)?);
+        Ok(Place {
+            root: Dir::open_ambient_dir(root, cap_std::ambient_authority())?,
+            path,
+            real: real.to_owned(),
+        })
+    }
+}
+
+impl Place {
+    /// What is there, if anything. A link is not followed.
+    pub(super) fn metadata(&self) -> io::Result<Option<Metadata>> {
+        match self.root.symlink_metadata(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// The folder that holds it, from `root`.
+    pub(super) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Its folders that do not exist, from `root`, deepest first.
+    pub(super) fn missing_folders(&self) -> impl Iterator<Item = &Path> {
+        self.folder()
+            .ancestors()
+            .take_while(|folder| folder.file_name().is_some() && !self.root.exists(folder))
+    }
+}
+
+/// `path` with `~` and `..` resolved as the checker resolves them, so that both mean the same file.
+fn as_checked(world: &World, path: &str) -> PathBuf {
+    let mut resolved = PathBuf::from(world.resolve(path).to_string());
+    if !resolved.has_root() {
+        resolved.push("/");
+    }
+    resolved
+}
+
+/// `path` with every link followed. Unlike `canonicalize`, it takes a path whose end does not exist.
+fn follow(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        if path.as_os_str().len() > MAX_PATH_BYTES {
+            return Err(io::Error::other("the path is too long"));
+        }
+        let existing =
+            path.ancestors().find(|part| part.symlink_metadata().is_ok()).ok_or(ErrorKind::NotFound)?;
+        let missing = path.strip_prefix(existing).map_err(io::Error::other)?;
+        if missing.iter().any(|name| name == "..") {
+            return Err(ErrorKind::NotFound.into());
+        }
+        let mut next = match existing.canonicalize() {
+            Ok(real) => return Ok(real.iter().chain(missing).collect()),
+            Err(_) if existing.is_symlink() => existing.with_file_name(existing.read_link()?),
+            Err(error) => return Err(error),
+        };
+        next.extend(missing);
+        path = next;
+    }
+    Err(io::Error::other("it leads through too many links"))
+}
+
+/// `path` with every link followed, but for one at its end.
+fn follow_folders(path: &Path) -> io::Result<PathBuf> {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if path.is_symlink() => Ok(follow(folder)?.join(name)),
+        _ => follow(path),
+    }
+}

@@ -1,0 +1,167 @@
+//! A copy of a file, link or folder, and digests that tell whether one has changed.
+
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use cap_std::fs::Dir;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::bounds::Place;
+use super::{disk, os};
+
+/// The most that one call may replace or delete, since it must be saved first: 64 MiB.
+pub const MAX_SAVED_BYTES: u64 = 64 << 20;
+
+/// The most files, links and folders that one call may move or delete.
+pub const MAX_SAVED_ENTRIES: usize = 100_000;
+
+/// What is at a path, with each folder before what it holds. Empty if nothing is there.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Tree(Vec<Entry>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Entry {
+    /// From the top of the tree, whose own path is empty.
+    path: String,
+    #[serde(flatten)]
+    kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Kind {
+    File { mode: u32, size: usize, sha256: String },
+    Directory { mode: u32 },
+    Symlink { target: String },
+}
+
+impl Tree {
+    /// Reads what is at `place`. With `contents`, the bytes of its files are added there in order.
+    pub(super) fn scan(place: &Place, mut contents: Option<&mut Vec<u8>>) -> io::Result<Self> {
+        let mut entries = Vec::new();
+        let mut pending = Vec::from_iter(place.metadata()?.map(|_| String::new()));
+        while let Some(path) = pending.pop() {
+            let on_disk = below(&place.path, &path);
+            let found = place.root.symlink_metadata(&on_disk)?;
+            let mode = os::mode(&found);
+            let kind = if found.is_file() {
+                let (size, sha256) = digest_file(place.root.open(&on_disk)?, contents.as_deref_mut())?;
+                Kind::File { mode, size, sha256 }
+            } else if found.is_dir() {
+                pending.extend(children(&place.root, &on_disk, &path)?.into_iter().rev());
+                Kind::Directory { mode }
+            } else if found.is_symlink() {
+                Kind::Symlink { target: utf8(place.root.read_link_contents(&on_disk)?.as_path())?.to_owned() }
+            } else {
+                return Err(io::Error::other("a pipe, socket or device cannot be saved for rollback"));
+            };
+            entries.push(Entry { path, kind });
+            if entries.len() + pending.len() > MAX_SAVED_ENTRIES {
+                return Err(io::Error::other(format!("it is over the limit of {MAX_SAVED_ENTRIES} entries")));
+            }
+        }
+        Ok(Self(entries))
+    }
+
+    /// The digest of a file that holds `bytes`.
+    pub(super) fn digest_of_file(bytes: &[u8]) -> Option<String> {
+        let kind = Kind::File { mode: 0, size: bytes.len(), sha256: sha256(bytes) };
+        Self(vec![Entry { path: String::new(), kind }]).digest()
+    }
+
+    /// A digest of the names, bytes and link targets, or `None` if nothing is there. Modes do not count.
+    pub(super) fn digest(&self) -> Option<String> {
+        let lines = self.0.iter().map(|Entry { path, kind }| match kind {
+            Kind::File { sha256, .. } => format!("file\0{path}\0{sha256}\0"),
+            Kind::Directory { .. } => format!("directory\0{path}\0\0"),
+            Kind::Symlink { target } => format!("symlink\0{path}\0{target}\0"),
+        });
+        (!self.0.is_empty()).then(|| sha256(lines.collect::<String>().as_bytes()))
+    }
+
+    /// Whether every entry is inside the tree, and `contents` is exactly the bytes of its files.
+    pub(super) fn is_intact(&self, mut contents: &[u8]) -> bool {
+        let entries_fit = self.0.iter().all(|Entry { path, kind }| {
+            let is_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+            let Kind::File { size, sha256: expected, .. } = kind else { return is_inside };
+            is_inside && contents.split_off(..*size).is_some_and(|bytes| sha256(bytes) == *expected)
+        });
+        entries_fit && contents.is_empty()
+    }
+
+    /// Creates the tree at `top`, and syncs it.
+    pub(super) fn build(&self, mut contents: &[u8], root: &Dir, top: &Path) -> io::Result<()> {
+        let mut folders = Vec::new();
+        for Entry { path, kind } in &self.0 {
+            let path = below(top, path);
+            match kind {
+                Kind::File { mode, size, .. } => {
+                    let bytes = contents.split_off(..*size).ok_or(io::ErrorKind::UnexpectedEof)?;
+                    disk::create_file(root, &path, bytes, Some(*mode))?;
+                }
+                Kind::Symlink { target } => os::create_link(root, Path::new(target), &path)?,
+                Kind::Directory { mode } => {
+                    root.create_dir(&path)?;
+                    os::set_folder_mode(root, &path, 0o700)?;
+                    folders.push((path, *mode));
+                }
+            }
+        }
+        // Last, because a folder's own mode may forbid filling it.
+        for (path, mode) in folders.into_iter().rev() {
+            os::set_folder_mode(root, &path, mode)?;
+            os::sync_folder(root, &path)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn sha256(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+pub(super) fn utf8(path: &Path) -> io::Result<&str> {
+    path.to_str().ok_or_else(|| io::Error::other("a name that is not UTF-8 cannot be saved for rollback"))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Unlike `join`, this adds no separator when `path` is empty.
+fn below(top: &Path, path: &str) -> PathBuf {
+    top.iter().chain(Path::new(path)).collect()
+}
+
+fn children(root: &Dir, folder: &Path, path: &str) -> io::Result<Vec<String>> {
+    let separator = if path.is_empty() { "" } else { "/" };
+    let mut children = Vec::new();
+    for entry in root.read_dir(folder)?.take(MAX_SAVED_ENTRIES) {
+        children.push(format!("{path}{separator}{}", utf8(entry?.file_name().as_ref())?));
+    }
+    children.sort();
+    Ok(children)
+}
+
+fn digest_file(mut file: cap_std::fs::File, contents: Option<&mut Vec<u8>>) -> io::Result<(usize, String)> {
+    let Some(contents) = contents else {
+        let (mut size, mut hasher, mut chunk) = (0, Sha256::new(), Vec::new());
+        while (&mut file).take(1 << 20).read_to_end(&mut chunk)? > 0 {
+            size += chunk.len();
+            hasher.update(&chunk);
+            chunk.clear();
+        }
+        return Ok((size, hex(&hasher.finalize())));
+    };
+    let start = contents.len();
+    let room = MAX_SAVED_BYTES - start as u64;
+    if file.metadata()?.len() > room || file.take(room + 1).read_to_end(contents)? as u64 > room {
+        let limit = MAX_SAVED_BYTES >> 20;
+        return Err(io::Error::other(format!(
+            "it is over the limit of {limit} MiB that is saved for rollback"
+        )));
+    }
+    Ok((contents.len() - start, sha256(&contents[start..])))
+}

@@ -1,0 +1,98 @@
+//! `http.request`. Redirects are followed here, so that each hop is guarded and judged.
+
+mod client;
+mod hop;
+mod response;
+
+use reqwest::{Method, Response};
+use serde_json::Value;
+
+use crate::request::{optional, required_text};
+use crate::{Failure, Outcome, Request};
+use hop::Hop;
+
+pub(crate) use client::{builder, describe, header_map, parse_url};
+pub(crate) use response::retry_after;
+
+const MAX_REDIRECTS: usize = 10;
+
+/// How far a call has come, which decides what a mishap means.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Progress {
+    Unsent,
+    /// A server has redirected it without acting on it.
+    Redirected,
+    /// A server has taken a request that changes something, and sent us on to fetch its answer.
+    Taken,
+}
+
+enum Mishap {
+    /// This hop's request was not sent.
+    Unsent(String),
+    /// It was sent, or may have been.
+    Lost(String),
+}
+
+pub(crate) fn method(parameters: &Value) -> Result<Method, Failure> {
+    if optional(parameters, "method").is_none() {
+        return Ok(Method::GET);
+    }
+    let name = required_text(parameters, "method")?.to_ascii_uppercase();
+    name.parse().map_err(|_| Failure::unsent("the parameter `method` is not an HTTP method"))
+}
+
+pub(crate) fn only_reads(method: &Method) -> bool {
+    [Method::GET, Method::HEAD].contains(method)
+}
+
+pub(crate) async fn call(request: Request<'_>) -> Result<Outcome, Failure> {
+    let first = Hop::first(request)?;
+    let mut progress = Progress::Unsent;
+    let answer = tokio::time::timeout(request.timeout, follow(first, request, &mut progress)).await;
+    let timed_out = |_| Err(Mishap::Lost(format!("the request timed out after {:?}", request.timeout)));
+    let outcome = match answer.unwrap_or_else(timed_out) {
+        Ok(outcome) => outcome,
+        Err(Mishap::Unsent(error)) => {
+            Failure { left: progress > Progress::Unsent, ..Failure::unsent(error) }.into()
+        }
+        Err(Mishap::Lost(error)) => Outcome::unknown(error),
+    };
+    Ok(match outcome {
+        Outcome::Failed(Failure { error, result, retry_after, .. }) if progress == Progress::Taken => {
+            let error = format!("the request was taken and redirected, and then {error}");
+            Outcome::Unknown { error, result, retry_after }
+        }
+        outcome => outcome,
+    })
+}
+
+async fn follow(mut hop: Hop, request: Request<'_>, progress: &mut Progress) -> Result<Outcome, Mishap> {
+    for _ in 0..=MAX_REDIRECTS {
+        let response = send(&hop, request).await?;
+        let Some(location) = hop::redirect_location(&response) else {
+            return response::judge(response).await.map_err(Mishap::Lost);
+        };
+        let reached = if hop.was_taken(response.status()) { Progress::Taken } else { Progress::Redirected };
+        *progress = reached.max(*progress);
+        hop = hop.redirected(response.status(), &location).map_err(Mishap::Unsent)?;
+    }
+    Err(Mishap::Unsent(format!("there were more than {MAX_REDIRECTS} redirects")))
+}
+
+async fn send(hop: &Hop, request: Request<'_>) -> Result<Response, Mishap> {
+    // Ends before the call's own time does, so that a host that never answers counts as not reached.
+    let limit = (request.timeout / 10 * 9).min(client::CONNECT_LIMIT);
+    let client = client::guarded(&hop.url, request.url_guard, limit).await.map_err(Mishap::Unsent)?;
+    let mut builder = client.request(hop.method.clone(), hop.url.clone()).headers(hop.headers.clone());
+    if let Some(body) = &hop.body {
+        builder = builder.body(body.clone());
+    }
+    builder.send().await.map_err(|error| {
+        let (origin, cause) = (client::origin(&hop.url), describe(&error));
+        if error.is_connect() || error.is_builder() {
+            Mishap::Unsent(format!("cannot connect to {origin}: {cause}"))
+        } else {
+            Mishap::Lost(format!("the connection to {origin} was lost: {cause}"))
+        }
+    })
+}

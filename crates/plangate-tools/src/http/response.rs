@@ -1,0 +1,58 @@
+//! What a final response says about the call.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::Response;
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use serde_json::{Value, json};
+
+use super::describe;
+use crate::outcome::TOO_LARGE;
+use crate::text::{lossy, parse_json, with_tail};
+use crate::{Failure, MAX_RESULT_BYTES, Outcome};
+
+pub(super) async fn judge(mut response: Response) -> Result<Outcome, String> {
+    let status = response.status();
+    let body = read_body(&mut response).await?;
+    let headers = response.headers();
+    let result = json!({"status": status.as_u16(), "headers": header_object(headers), "body": body, "json": parse_json(&body)});
+    if status.as_u16() < 400 {
+        return Ok(Outcome::Done(result));
+    }
+    let error = with_tail(format!("the server answered {status}"), &body);
+    let retry_after = headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
+    Ok(if status.is_client_error() {
+        Failure { error, result: Some(result), left: true, retry_after }.into()
+    } else {
+        Outcome::Unknown { error, result: Some(result), retry_after }
+    })
+}
+
+/// The wait that a `Retry-After` header asks for, in seconds or as a date.
+pub(crate) fn retry_after(header: &str) -> Option<Duration> {
+    if let Ok(seconds) = header.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    Some(httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
+}
+
+async fn read_body(response: &mut Response) -> Result<String, String> {
+    let mut body = Vec::new();
+    let cut_off = |error| format!("the response was cut off: {}", describe(&error));
+    while let Some(chunk) = response.chunk().await.map_err(cut_off)? {
+        if body.len() + chunk.len() > MAX_RESULT_BYTES {
+            return Err(format!("the response is {TOO_LARGE}"));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(lossy(body))
+}
+
+/// Names are in lower case, and the values of a repeated header are joined with commas.
+fn header_object(headers: &HeaderMap) -> Value {
+    let joined = |name| {
+        let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        values.collect::<Vec<_>>().join(", ")
+    };
+    headers.keys().map(|name| (name.as_str(), joined(name))).collect()
+}

@@ -1,0 +1,27 @@
+//! Makes one call to a real tool and says what came of it: done, failed or unknown.
+//!
+//! A [`Toolbox`] holds the built-in tools (`fs.*`, `shell.run`, `http.request`), the declared commands and
+//! the MCP servers. It knows nothing of plans, retries, secrets or the journal, and never repeats a call.
+//! It needs a tokio runtime with I/O and time enabled.
+
+mod builtin;
+mod command;
+mod config;
+mod error;
+mod fs;
+mod http;
+mod mcp;
+mod outcome;
+mod process;
+mod request;
+mod text;
+mod toolbox;
+
+pub use builtin::is_safe_to_repeat;
+pub use config::{CommandTool, Config, Server};
+pub use error::Error;
+pub use fs::{MAX_SAVED_BYTES, MAX_SAVED_ENTRIES, Saved};
+pub use outcome::{Failure, MAX_RESULT_BYTES, Outcome};
+pub use request::{Request, UrlGuard};
+pub use toolbox::{Listed, Toolbox};
+pub use url::Url;

@@ -1,0 +1,35 @@
+//! Child processes: what they start with, and how they end.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+mod running;
+mod server;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::process::Command;
+
+pub(crate) use running::{End, Finished, Running};
+pub(crate) use server::ServerProcess;
+
+/// How long a process has to end by itself before the next, harder way of ending it.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// The variables that a child inherits, besides `LC_*` and those that its system needs.
+const INHERITED: [&str; 8] = ["HOME", "LANG", "LANGUAGE", "PATH", "TEMP", "TMP", "TMPDIR", "TZ"];
+
+/// A command with a small environment, so that it sees no secret that was not meant for it.
+pub(crate) fn command(program: &str, args: &[String], env: &BTreeMap<String, String>, cwd: &Path) -> Command {
+    let is_path = program.contains(std::path::is_separator);
+    let mut command = if is_path { Command::new(cwd.join(program)) } else { Command::new(program) };
+    let inherited = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited));
+    command.args(args).current_dir(cwd).env_clear().envs(inherited).envs(env);
+    command
+}
+
+fn is_inherited(name: &str) -> bool {
+    name.starts_with("LC_") || INHERITED.contains(&name) || os::needs_variable(name)
+}

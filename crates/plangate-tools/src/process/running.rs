@@ -1,0 +1,118 @@
+//! Runs one command to its end, and collects what it prints.
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read};
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use tokio::process::{Child, Command};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+
+use super::GRACE;
+use super::os::{Drain, Group};
+use crate::MAX_RESULT_BYTES;
+use crate::text::lossy;
+
+/// A command that has started. Dropping it leaves the command to finish unobserved.
+pub(crate) struct Running {
+    child: Child,
+    group: Group,
+    drain: Drain,
+    output: Output,
+}
+
+pub(crate) struct Finished {
+    pub(crate) end: End,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+pub(crate) enum End {
+    Exited(ExitStatus),
+    TimedOut,
+    TooLarge,
+    Lost(io::Error),
+}
+
+impl Running {
+    pub(crate) fn start(mut command: Command, lock: Option<&File>) -> io::Result<Self> {
+        let (stdout, stdout_writer) = io::pipe()?;
+        let (stderr, stderr_writer) = io::pipe()?;
+        let drain = Drain::start(&stdout, &stderr)?;
+        let output = Output::read(stdout, stderr)?;
+        command.stdout(stdout_writer).stderr(stderr_writer);
+        let (group, child) = Group::start_lasting(command, lock)?;
+        Ok(Self { child, group, drain, output })
+    }
+
+    pub(crate) async fn finish(mut self, limit: Duration) -> Finished {
+        let mut end = timeout(limit, self.wait()).await.unwrap_or(End::TimedOut);
+        if !matches!(end, End::Exited(_)) {
+            self.end_group().await;
+        }
+        // A process left in the background may keep the pipes open for good.
+        let patience = if self.drain.has_writers() { GRACE } else { Duration::MAX };
+        match timeout(patience, self.output.collect()).await {
+            Ok(Ok(())) => self.drain.dismiss().await,
+            Ok(Err(TooLarge)) => end = End::TooLarge,
+            Err(_) => {}
+        }
+        let [stdout, stderr] = self.output.bytes.map(lossy);
+        Finished { end, stdout, stderr }
+    }
+
+    async fn wait(&mut self) -> End {
+        tokio::select! {
+            status = self.child.wait() => status.map_or_else(End::Lost, End::Exited),
+            Err(TooLarge) = self.output.collect() => End::TooLarge,
+        }
+    }
+
+    async fn end_group(&mut self) {
+        self.group.ask_to_end();
+        let _ = timeout(GRACE, self.child.wait()).await;
+        self.group.kill();
+        let _ = timeout(GRACE, self.child.wait()).await;
+    }
+}
+
+struct TooLarge;
+
+/// Stdout and stderr, in that order.
+struct Output {
+    chunks: mpsc::Receiver<(usize, Vec<u8>)>,
+    bytes: [Vec<u8>; 2],
+}
+
+impl Output {
+    /// Reads on threads: the drain shares these pipes, and needs them to block.
+    fn read(stdout: PipeReader, stderr: PipeReader) -> io::Result<Self> {
+        let (sender, chunks) = mpsc::channel(8);
+        for (stream, pipe) in [stdout, stderr].into_iter().enumerate() {
+            let sender = sender.clone();
+            std::thread::Builder::new().spawn(move || forward(pipe, stream, &sender))?;
+        }
+        Ok(Self { chunks, bytes: Default::default() })
+    }
+
+    /// Collects until both pipes are closed. It can be cancelled and called again.
+    async fn collect(&mut self) -> Result<(), TooLarge> {
+        while self.bytes.iter().map(Vec::len).sum::<usize>() <= MAX_RESULT_BYTES {
+            let Some((stream, chunk)) = self.chunks.recv().await else { return Ok(()) };
+            self.bytes[stream].extend(chunk);
+        }
+        Err(TooLarge)
+    }
+}
+
+fn forward(mut pipe: PipeReader, stream: usize, sender: &mpsc::Sender<(usize, Vec<u8>)>) {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        match pipe.read(&mut buffer) {
+            Ok(count @ 1..) if sender.blocking_send((stream, buffer[..count].to_vec())).is_ok() => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            _ => return,
+        }
+    }
+}

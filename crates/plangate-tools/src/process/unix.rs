@@ -1,0 +1,109 @@
+//! Process groups on Unix, and the watchers that act when we die.
+
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::process::Stdio;
+
+use command_fds::CommandFdExt;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, Command};
+
+/// Above the descriptors that scripts and shells take for themselves.
+const LOWEST_LOCK_DESCRIPTOR: i32 = 100;
+
+/// Unless dismissed, reads to their end the two pipes that it holds as descriptors 1 and 2.
+const DRAIN: &str = "read -r _ && exit; exec 3<&1 4<&2 >/dev/null 2>&1; cat <&3 & exec cat <&4";
+
+/// Ends the process group that it leads.
+const END_GROUP: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
+
+pub(super) fn needs_variable(_name: &str) -> bool {
+    false
+}
+
+/// A shell that waits on a pipe from us. The pipe closes however we end, SIGKILL included.
+struct Watcher {
+    shell: Child,
+    lifeline: PipeWriter,
+}
+
+impl Watcher {
+    fn start(script: &str, stdout: Stdio, stderr: Stdio) -> io::Result<Self> {
+        let (stdin, lifeline) = io::pipe()?;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        let shell = command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0).spawn();
+        let shell = shell.map_err(|error| io::Error::new(error.kind(), format!("/bin/sh: {error}")))?;
+        Ok(Self { shell, lifeline })
+    }
+}
+
+/// Takes over reading a command's output when we die or drop it. With no reader, the command's next write
+/// would kill it halfway through its work.
+pub(super) struct Drain {
+    watcher: Watcher,
+    pipes: [PipeReader; 2],
+}
+
+impl Drain {
+    pub(super) fn start(stdout: &PipeReader, stderr: &PipeReader) -> io::Result<Self> {
+        let pipes = [stdout.try_clone()?, stderr.try_clone()?];
+        let watcher = Watcher::start(DRAIN, stdout.try_clone()?.into(), stderr.try_clone()?.into())?;
+        Ok(Self { watcher, pipes })
+    }
+
+    /// Whether any process may still write to the pipes.
+    pub(super) fn has_writers(&self) -> bool {
+        let mut pipes = self.pipes.each_ref().map(|pipe| PollFd::new(pipe, PollFlags::IN));
+        poll(&mut pipes, Some(&Timespec::default())).is_err()
+            || pipes.iter().any(|pipe| !pipe.revents().contains(PollFlags::HUP))
+    }
+
+    /// For when nothing can write to the pipes any more.
+    pub(super) async fn dismiss(mut self) {
+        if self.watcher.lifeline.write_all(b"\n").is_ok() {
+            let _ = self.watcher.shell.wait().await;
+        }
+    }
+}
+
+/// A child and everything that it starts, out of reach of the terminal's Ctrl-C.
+pub(super) struct Group {
+    id: Pid,
+    _watcher: Option<Watcher>,
+}
+
+impl Group {
+    /// Starts a group that outlives us, and holds `lock` for as long as it does.
+    pub(super) fn start_lasting(mut command: Command, lock: Option<&File>) -> io::Result<(Self, Child)> {
+        if let Some(lock) = lock {
+            command.preserved_fds(vec![rustix::io::fcntl_dupfd_cloexec(lock, LOWEST_LOCK_DESCRIPTOR)?]);
+        }
+        let child = command.process_group(0).spawn()?;
+        Ok((Self { id: id_of(&child)?, _watcher: None }, child))
+    }
+
+    /// Starts a group that ends when we do.
+    pub(super) fn start_tied(mut command: Command) -> io::Result<(Self, Child)> {
+        let mut watcher = Watcher::start(END_GROUP, Stdio::null(), Stdio::null())?;
+        let id = id_of(&watcher.shell)?;
+        let child = command.process_group(id.as_raw_pid()).spawn().inspect_err(|_| {
+            let _ = watcher.shell.start_kill();
+        })?;
+        Ok((Self { id, _watcher: Some(watcher) }, child))
+    }
+
+    pub(super) fn ask_to_end(&self) {
+        let _ = kill_process_group(self.id, Signal::TERM);
+    }
+
+    pub(super) fn kill(&self) {
+        let _ = kill_process_group(self.id, Signal::KILL);
+    }
+}
+
+fn id_of(child: &Child) -> io::Result<Pid> {
+    let id = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+    id.ok_or_else(|| io::Error::other("the process has no id"))
+}

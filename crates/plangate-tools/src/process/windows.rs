@@ -1,0 +1,77 @@
+//! Process trees on Windows. Nothing here acts when we die: a server then only sees its stdin close.
+
+use std::fs::File;
+use std::io::{self, PipeReader};
+use std::os::windows::io::{BorrowedHandle, OwnedHandle};
+use std::process::Stdio;
+
+use tokio::process::{Child, Command};
+
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
+const NEEDED_VARIABLES: [&str; 11] = [
+    "APPDATA",
+    "COMSPEC",
+    "LOCALAPPDATA",
+    "PATH",
+    "PATHEXT",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERPROFILE",
+    "WINDIR",
+];
+
+pub(super) fn needs_variable(name: &str) -> bool {
+    NEEDED_VARIABLES.iter().any(|needed| needed.eq_ignore_ascii_case(name))
+}
+
+/// Windows has no SIGPIPE, so a command survives the loss of its reader.
+pub(super) struct Drain;
+
+impl Drain {
+    pub(super) fn start(_stdout: &PipeReader, _stderr: &PipeReader) -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub(super) fn has_writers(&self) -> bool {
+        true
+    }
+
+    pub(super) async fn dismiss(self) {}
+}
+
+/// A child and everything that it starts, out of reach of the terminal's Ctrl-C.
+pub(super) struct Group {
+    id: u32,
+    /// While this is open, the id cannot pass to another process.
+    _handle: OwnedHandle,
+}
+
+impl Group {
+    /// A lock belongs to the process that took it, so the child cannot hold it for us.
+    pub(super) fn start_lasting(command: Command, _lock: Option<&File>) -> io::Result<(Self, Child)> {
+        Self::start_tied(command)
+    }
+
+    pub(super) fn start_tied(mut command: Command) -> io::Result<(Self, Child)> {
+        let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
+        let (id, handle) = child.id().zip(child.raw_handle()).ok_or(io::ErrorKind::NotFound)?;
+        #[expect(unsafe_code, reason = "tokio gives only a raw handle")]
+        // SAFETY: `child` keeps the handle open for longer than this borrow.
+        let handle = unsafe { BorrowedHandle::borrow_raw(handle) }.try_clone_to_owned()?;
+        Ok((Self { id, _handle: handle }, child))
+    }
+
+    /// A console program has no gentler ending.
+    pub(super) fn ask_to_end(&self) {
+        self.kill();
+    }
+
+    pub(super) fn kill(&self) {
+        let mut taskkill = std::process::Command::new("taskkill");
+        taskkill.args(["/T", "/F", "/PID", &self.id.to_string()]);
+        let _ = taskkill.stdout(Stdio::null()).stderr(Stdio::null()).status();
+    }
+}

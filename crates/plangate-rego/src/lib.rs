@@ -1,1 +1,46 @@
-//! In-process Rego policies for plangate.
+//! Rego policies for plangate, run in this process and without I/O.
+//!
+//! ```
+//! use plangate_rego::{Module, Policies};
+//!
+//! let text = r#"
+//!     package plangate.size
+//!     deny contains "too many steps" if count(input.steps) > 1
+//! "#;
+//! let policies = Policies::compile(&[Module { name: "size.rego".into(), text: text.into() }])?;
+//! let answers = policies.evaluate(&serde_json::json!({"steps": [{}, {}]}))?;
+//! assert_eq!(answers[0].message, "too many steps");
+//! # Ok::<(), plangate_rego::Error>(())
+//! ```
+//!
+//! The interpreter is regorus, which departs from OPA in ways that can drop a finding. So it never sees
+//! a policy as written: `parse` reads the files, `catalog` lists their rules, and `lower` prints them
+//! again in a subset of Rego on which the two agree, with every built-in call sent to `builtins`.
+
+mod answer;
+mod builtins;
+mod catalog;
+mod error;
+mod json;
+mod lower;
+mod memory;
+mod parse;
+mod policies;
+mod program;
+mod recursion;
+mod testing;
+mod unchecked;
+
+pub use answer::{Answer, AnswerKind, StepName};
+pub use error::Error;
+pub use policies::Policies;
+pub use testing::{TestOutcome, TestResult, run_tests};
+
+/// One Rego file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Module {
+    /// The file's name, for errors.
+    pub name: String,
+    /// Its text, in v0 or v1 syntax.
+    pub text: String,
+}

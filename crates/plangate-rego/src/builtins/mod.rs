@@ -1,0 +1,120 @@
+//! The built-in functions. None reads the environment, the disk or the network.
+
+mod collections;
+mod encoding;
+mod glob;
+mod net;
+mod numbers;
+mod re2;
+mod regex;
+mod size;
+mod sprintf;
+mod table;
+mod text;
+mod watch;
+
+use regorus::Value;
+use regorus::unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Span};
+
+pub(crate) use watch::{Site, watch};
+
+/// Why a built-in has no result.
+enum Fault {
+    /// An error that OPA passes over: the call is undefined, and we say so.
+    Unusable,
+    /// It would take more memory than is left.
+    TooLarge,
+    /// OPA would have a result and we do not, so there can be no verdict.
+    Unsupported(&'static str),
+}
+
+/// regorus's accessors fail only on a value of the wrong type.
+impl From<anyhow::Error> for Fault {
+    fn from(_: anyhow::Error) -> Self {
+        Self::Unusable
+    }
+}
+
+type Outcome<T = Value> = Result<T, Fault>;
+/// It is always given as many arguments as its row in the table says.
+type Function = fn(&[Value]) -> Outcome;
+
+#[derive(Clone, Copy)]
+enum Body {
+    Own(Function),
+    Regorus(BuiltinFcn),
+    /// Hands its argument back, and counts this many bytes as collected.
+    Keep(usize),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Builtin {
+    pub(crate) name: &'static str,
+    pub(crate) arity: usize,
+    body: Body,
+}
+
+impl Builtin {
+    /// What `some x in` loops over: nothing, for a value that is no collection.
+    pub(crate) const ITEMS: Self = Self { name: "some", arity: 1, body: Body::Own(collections::items) };
+    pub(crate) const NEGATE: Self = Self { name: "minus", arity: 1, body: Body::Own(numbers::negate) };
+
+    /// For a result that may hold literals with this many members in all.
+    pub(crate) fn keep(members: usize) -> Self {
+        Self { name: "a collection", arity: 1, body: Body::Keep((members + 1) * crate::memory::SLOT) }
+    }
+
+    pub(crate) fn find(name: &str) -> Option<Self> {
+        if let Some(&(name, arity, function)) = table::OWN.iter().find(|row| row.0 == name) {
+            return Some(Self { name, arity, body: Body::Own(function) });
+        }
+        let name = table::FROM_REGORUS.iter().find(|known| **known == name)?;
+        BUILTINS.get(name).map(|&function| Self {
+            name,
+            arity: function.1.into(),
+            body: Body::Regorus(function),
+        })
+    }
+}
+
+/// Runs one of regorus's built-ins, which want a syntax tree to point their errors at.
+fn call_regorus(name: &str, (function, _): BuiltinFcn, span: &Span, arguments: &[Value]) -> Outcome {
+    if name.starts_with("time.")
+        && arguments.iter().any(|time| string(&time[1]).is_ok_and(|zone| zone == "Local"))
+    {
+        return Err(Fault::Unsupported("the time zone `Local` differs between machines; name a zone"));
+    }
+    if name.starts_with("units.") && string(&arguments[0]).is_ok_and(numbers::is_vast_quantity) {
+        return Err(Fault::Unusable);
+    }
+    let placeholder = Ref::new(Expr::Null { span: span.clone(), value: Value::Null, eidx: 0 });
+    function(span, &vec![placeholder; arguments.len()], arguments, true).map_err(|error| {
+        let too_deep =
+            error.chain().any(|cause| cause.to_string().starts_with("operation exceeds supported nesting"));
+        if too_deep { Fault::Unsupported("a value is nested past the limit of 32") } else { Fault::Unusable }
+    })
+}
+
+fn string(value: &Value) -> Outcome<&str> {
+    if let Value::String(text) = value { Ok(text) } else { Err(Fault::Unusable) }
+}
+
+/// The members of an array or a set.
+fn members(value: &Value) -> Outcome<Box<dyn Iterator<Item = &Value> + '_>> {
+    match value {
+        Value::Array(_) | Value::Set(_) => Ok(crate::memory::children(value)),
+        _ => Err(Fault::Unusable),
+    }
+}
+
+pub(crate) fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null | Value::Undefined => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Set(_) => "set",
+        Value::Object(_) => "object",
+    }
+}

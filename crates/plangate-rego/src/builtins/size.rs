@@ -1,0 +1,48 @@
+//! How much a call may allocate, worked out before it runs: no timer can stop it once it has begun.
+
+use regorus::Value;
+
+use super::string;
+use crate::memory::{SLOT, children, written_bytes};
+
+/// Zero for a built-in whose result is no larger than its arguments, or that counts as it goes.
+pub(super) fn estimate(name: &str, arguments: &[Value]) -> usize {
+    let text = |index: usize| string(&arguments[index]).unwrap_or_default();
+    let length = |index: usize| text(index).len() as f64;
+    let matches = || text(0).matches(text(1)).count() as f64;
+    let count = |value: &Value| children(value).count() as f64;
+    let number = |index: usize| match &arguments[index] {
+        Value::Number(number) => number.as_f64().unwrap_or(f64::MAX),
+        _ => 0.0,
+    };
+    let slot = SLOT as f64;
+    let bytes = match name {
+        "numbers.range" => (number(1) - number(0)).abs() * slot,
+        "numbers.range_step" => (number(1) - number(0)).abs() / number(2).max(1.0) * slot,
+        // Arithmetic on a long number is slow, so a bit is priced far above its size.
+        "bits.lsh" => number(1) * 65536.0,
+        "concat" => written_bytes(&arguments[1]) as f64 + length(0) * count(&arguments[1]),
+        "replace" => length(0) + matches() * length(2),
+        "split" | "indexof_n" => length(0) + matches() * 2.0 * slot,
+        "array.concat" => (count(&arguments[0]) + count(&arguments[1])) * slot,
+        "array.flatten" => children(&arguments[0]).map(count).sum::<f64>() * slot,
+        "json.unmarshal"
+        | "json.is_valid"
+        | "yaml.unmarshal"
+        | "yaml.is_valid"
+        | "urlquery.decode_object" => {
+            length(0) + text(0).matches([',', ':', '[', '\n', '&']).count() as f64 * 4.0 * slot
+        }
+        "json.marshal" | "json.marshal_with_options" | "yaml.marshal" | "urlquery.encode_object" => {
+            2.0 * written_bytes(&arguments[0]) as f64
+        }
+        "base64.encode"
+        | "base64url.encode"
+        | "base64url.encode_no_pad"
+        | "hex.encode"
+        | "urlquery.encode" => 3.0 * length(0),
+        "sprintf" => written_bytes(&arguments[1]) as f64,
+        _ => 0.0,
+    };
+    bytes as usize
+}

@@ -1,0 +1,93 @@
+//! Runs each built-in call of an evaluation within the memory limit, and keeps its failures.
+
+use std::cell::RefCell;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use regorus::Value;
+use regorus::unstable::Span;
+
+use super::{Body, Builtin, Fault, Outcome, call_regorus, size};
+use crate::memory::{LIMIT, Ledger};
+use crate::unchecked::Failures;
+use crate::{Answer, Error};
+
+/// One call of a built-in in a policy.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub(crate) builtin: Builtin,
+    pub(crate) span: Span,
+}
+
+struct Evaluation {
+    ledger: Ledger,
+    failures: Failures,
+    fatal: Option<Error>,
+    now: Option<Value>,
+}
+
+thread_local! {
+    /// regorus hands a function nothing but its arguments, and evaluates on the caller's thread.
+    static EVALUATION: RefCell<Evaluation> = RefCell::new(Evaluation::new(Value::Undefined));
+}
+
+impl Evaluation {
+    fn new(input: Value) -> Self {
+        Self { ledger: Ledger::default(), failures: Failures::new(input), fatal: None, now: None }
+    }
+}
+
+/// Runs an evaluation of `input`, and adds what its built-ins left unchecked.
+pub(crate) fn watch<T>(input: Value, evaluate: impl FnOnce() -> T) -> Result<(T, Vec<Answer>), Error> {
+    let idle = EVALUATION.replace(Evaluation::new(input));
+    let result = evaluate();
+    let evaluation = EVALUATION.replace(idle);
+    evaluation.fatal.map_or(Ok((result, evaluation.failures.into_answers())), Err)
+}
+
+/// Fails unless `bytes` more would fit.
+pub(super) fn reserve(bytes: usize) -> Outcome<()> {
+    let fits = EVALUATION.with_borrow_mut(|evaluation| evaluation.ledger.has_room(bytes));
+    if fits { Ok(()) } else { Err(Fault::TooLarge) }
+}
+
+/// The time is the same throughout an evaluation.
+pub(super) fn now_ns(_: &[Value]) -> Outcome {
+    let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().into();
+    Ok(EVALUATION.with_borrow_mut(|evaluation| evaluation.now.get_or_insert_with(now).clone()))
+}
+
+impl Site {
+    pub(crate) fn call(&self, arguments: &[Value]) -> anyhow::Result<Value> {
+        let (name, outcome) = (self.builtin.name, self.run(arguments));
+        EVALUATION.with_borrow_mut(|evaluation| {
+            let message = match outcome {
+                Ok(value) => {
+                    evaluation.ledger.hold(&value);
+                    return Ok(value);
+                }
+                Err(Fault::Unusable) => {
+                    evaluation.failures.add(self, arguments);
+                    return Ok(Value::Undefined);
+                }
+                Err(Fault::TooLarge) => {
+                    format!("{name} would pass the Rego memory limit of {} MiB", LIMIT >> 20)
+                }
+                Err(Fault::Unsupported(why)) => format!("{name}: {why}"),
+            };
+            // Kept here because regorus passes over some errors, and reduces others to text.
+            Err(evaluation.fatal.get_or_insert(Error::at(&self.span, message)).clone().into())
+        })
+    }
+
+    fn run(&self, arguments: &[Value]) -> Outcome {
+        reserve(size::estimate(self.builtin.name, arguments))?;
+        match self.builtin.body {
+            Body::Own(function) => function(arguments),
+            Body::Regorus(function) => call_regorus(self.builtin.name, function, &self.span, arguments),
+            Body::Keep(bytes) => {
+                EVALUATION.with_borrow_mut(|evaluation| evaluation.ledger.collect(bytes));
+                Ok(arguments[0].clone())
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Which rules a set of files defines, and where each stands under `data`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regorus::Value;
+use regorus::unstable::{self as ast, Expr, Rule, RuleHead, Span};
+
+use crate::{Error, Module, parse::parse};
+
+/// The names that lead from `data` to a package or a rule.
+pub(crate) type Path = Vec<String>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Single,
+    Set,
+    Object,
+    Function { arity: usize },
+}
+
+/// One definition of a rule; a rule may have many.
+pub(crate) struct Definition {
+    pub(crate) rule: ast::Ref<Rule>,
+    /// The package, then the head up to its first variable key.
+    pub(crate) path: Path,
+    pub(crate) shape: Shape,
+}
+
+pub(crate) struct File {
+    pub(crate) package: Path,
+    /// For each imported name, what it stands for, from `data` or `input` on.
+    pub(crate) imports: BTreeMap<String, Path>,
+    pub(crate) definitions: Vec<Definition>,
+}
+
+pub(crate) struct Catalog {
+    pub(crate) files: Vec<File>,
+    shapes: BTreeMap<Path, Shape>,
+    /// For each package, the names that its rules start with.
+    roots: BTreeMap<Path, BTreeSet<String>>,
+}
+
+impl Catalog {
+    pub(crate) fn read(modules: &[Module]) -> Result<Self, Error> {
+        let mut catalog = Self { files: Vec::new(), shapes: BTreeMap::new(), roots: BTreeMap::new() };
+        let mut defaults = BTreeSet::new();
+        for module in modules {
+            let file = File::new(&parse(module)?);
+            for definition in &file.definitions {
+                if definition.is_default() && !defaults.insert(definition.path.clone()) {
+                    return Err(definition.error("has more than one default"));
+                }
+                if *catalog.shapes.entry(definition.path.clone()).or_insert(definition.shape)
+                    != definition.shape
+                {
+                    return Err(definition.error("conflicts with another definition of a different kind"));
+                }
+                let root = definition.path.get(file.package.len()).cloned();
+                catalog.roots.entry(file.package.clone()).or_default().extend(root);
+            }
+            catalog.files.push(file);
+        }
+        Ok(catalog)
+    }
+
+    pub(crate) fn has_rule(&self, package: &[String], name: &str) -> bool {
+        self.roots.get(package).is_some_and(|names| names.contains(name))
+    }
+
+    pub(crate) fn arity(&self, function: &[String]) -> Option<usize> {
+        match self.shapes.get(function) {
+            Some(Shape::Function { arity }) => Some(*arity),
+            _ => None,
+        }
+    }
+}
+
+impl File {
+    fn new(module: &ast::Module) -> Self {
+        let package = leading_names(&module.package.refr).0;
+        let imports = module.imports.iter().filter_map(|import| {
+            let path = leading_names(&import.refr).0;
+            let name = import.r#as.as_ref().map(Span::text).or(path.last().map(String::as_str))?.to_owned();
+            matches!(path.first()?.as_str(), "data" | "input").then_some((name, path))
+        });
+        let definitions = module.policy.iter().map(|rule| Definition::new(&package, rule)).collect();
+        Self { imports: imports.collect(), definitions, package }
+    }
+}
+
+impl Definition {
+    fn new(package: &[String], rule: &ast::Ref<Rule>) -> Self {
+        let (head, shape) = match rule.as_ref() {
+            Rule::Default { refr, args, .. } | Rule::Spec { head: RuleHead::Func { refr, args, .. }, .. } => {
+                (refr, if args.is_empty() { Shape::Single } else { Shape::Function { arity: args.len() } })
+            }
+            Rule::Spec { head: RuleHead::Compr { refr, .. }, .. } => (refr, Shape::Single),
+            Rule::Spec { head: RuleHead::Set { refr, .. }, .. } => (refr, Shape::Set),
+        };
+        let (names, whole) = leading_names(head);
+        let path = [package, &names].concat();
+        Self { rule: rule.clone(), path, shape: if whole { shape } else { Shape::Object } }
+    }
+
+    pub(crate) fn is_default(&self) -> bool {
+        matches!(self.rule.as_ref(), Rule::Default { .. })
+    }
+
+    pub(crate) fn error(&self, fault: &str) -> Error {
+        Error::at(self.rule.span(), format!("rule `{}` {fault}", self.path.join(".")))
+    }
+}
+
+/// One step of a reference.
+#[derive(Clone, Copy)]
+pub(crate) enum Key<'a> {
+    Name(&'a str),
+    Computed(&'a Expr),
+}
+
+/// Splits `a.b[c]` into `a` and its keys.
+pub(crate) fn split_reference(mut expr: &Expr) -> (&Expr, Vec<Key<'_>>) {
+    let mut keys = Vec::new();
+    while let Expr::RefDot { refr, .. } | Expr::RefBrack { refr, .. } = expr {
+        keys.extend(match expr {
+            Expr::RefDot { field, .. } => Some(Key::Name(field.0.text())),
+            Expr::RefBrack { index, .. } => Some(match index.as_ref() {
+                Expr::String { value: Value::String(name), .. }
+                | Expr::RawString { value: Value::String(name), .. } => Key::Name(name),
+                computed => Key::Computed(computed),
+            }),
+            _ => None,
+        });
+        expr = refr;
+    }
+    keys.reverse();
+    (expr, keys)
+}
+
+/// The names that a reference starts with, and whether they are all of it.
+pub(crate) fn leading_names(expr: &Expr) -> (Path, bool) {
+    let (Expr::Var { span, .. }, keys) = split_reference(expr) else { return (Path::new(), false) };
+    let names = keys.iter().map_while(|key| match key {
+        Key::Name(name) => Some(*name),
+        Key::Computed(_) => None,
+    });
+    let path: Path = [span.text()].into_iter().chain(names).map(str::to_owned).collect();
+    let whole = path.len() > keys.len();
+    (path, whole)
+}

@@ -1,0 +1,109 @@
+//! Prints calls, and refuses those to functions that do not exist.
+
+use regorus::unstable::{Expr, Ref, Span};
+
+use super::{OWN_PACKAGE, Printed, Printer};
+use crate::Error;
+use crate::builtins::Builtin;
+use crate::catalog::leading_names;
+
+impl Printer<'_> {
+    /// As a `statement`, a call may take its result as one more argument.
+    pub(super) fn call(&mut self, function: &Expr, arguments: &[Ref<Expr>], statement: bool) -> Printed {
+        let name = leading_names(function).0.join(".");
+        let (callee, arity) = match (self.user_function(function), name.as_str()) {
+            (Some(found), _) => found,
+            (None, _) if arguments.is_empty() && self.is_rule(function) => {
+                return self.reference(function, false);
+            }
+            (None, "print") => return Ok("true".to_owned()),
+            (None, "walk") if !arguments.is_empty() => return self.walk(&arguments[0], arguments.get(1)),
+            (None, _) => self.builtin(&name, function.span())?,
+        };
+        let (inputs, output) = match arguments.split_at_checked(arity) {
+            Some((inputs, [])) => (inputs, None),
+            Some((inputs, [output])) if statement => (inputs, Some(output)),
+            _ => {
+                let plural = if arity == 1 { "" } else { "s" };
+                let message = format!("`{name}` takes {arity} argument{plural}, not {}", arguments.len());
+                return Err(Error::at(function.span(), message));
+            }
+        };
+        let call = self.apply(&callee, &inputs.iter().collect::<Vec<_>>())?;
+        output.map_or(Ok(call.clone()), |output| Ok(format!("{} = {call}", self.term(output)?)))
+    }
+
+    pub(super) fn operator(&mut self, name: &str, span: &Span, operands: &[&Ref<Expr>]) -> Printed {
+        let (callee, _) = self.builtin(name, span)?;
+        self.apply(&callee, operands)
+    }
+
+    fn apply(&mut self, callee: &str, arguments: &[&Ref<Expr>]) -> Printed {
+        let arguments = arguments.iter().map(|argument| self.argument(argument));
+        Ok(format!("{callee}({})", arguments.collect::<Result<Vec<_>, _>>()?.join(", ")))
+    }
+
+    /// `walk` yields many results, which regorus allows only as a statement with an output.
+    fn walk(&mut self, value: &Expr, output: Option<&Ref<Expr>>) -> Printed {
+        let value = self.operand(value)?;
+        if let Some(output) = output {
+            return Ok(format!("walk({value}, {})", self.term(output)?));
+        }
+        let pair = self.variables.fresh("");
+        self.hoisted.push(format!("walk({value}, {pair})"));
+        Ok(pair)
+    }
+
+    fn is_rule(&self, name: &Expr) -> bool {
+        self.resolve(name).is_some_and(|path| match &path[..] {
+            [root, package @ .., rule] => root == "data" && self.catalog.has_rule(package, rule),
+            _ => false,
+        })
+    }
+
+    /// The printed name and the arity of a function that the policies define.
+    fn user_function(&mut self, name: &Expr) -> Option<(String, usize)> {
+        let path = self.resolve(name).filter(|path| path[0] == "data")?;
+        let arity = self.catalog.arity(&path[1..])?;
+        self.note_reference(&path, &[]);
+        Some((self.full_path(&path), arity))
+    }
+
+    fn builtin(&mut self, name: &str, span: &Span) -> Result<(String, usize), Error> {
+        let builtin = Builtin::find(name).ok_or_else(|| {
+            Error::at(
+                span,
+                format!("`{name}` is neither a function of these policies nor a built-in that plangate has"),
+            )
+        })?;
+        let mocked = self.lowered.mocked.contains(builtin.name);
+        Ok((if mocked { self.shared_name(builtin, span) } else { self.site(builtin, span) }, builtin.arity))
+    }
+
+    /// The name of the function or built-in that one side of a `with` stands for, if it does.
+    pub(super) fn mockable(&mut self, name: &Expr) -> Option<String> {
+        if let Some((function, _)) = self.user_function(name) {
+            return Some(function);
+        }
+        let (names, whole) = leading_names(name);
+        let first = names.first().filter(|_| whole)?;
+        if self.variables.is_declared(first) || self.global(first).is_some() {
+            return None;
+        }
+        let builtin = Builtin::find(&names.join("."))?;
+        self.lowered.mocked.insert(builtin.name);
+        Some(self.shared_name(builtin, name.span()))
+    }
+
+    /// A function in Rego that calls `builtin`, defined on first use.
+    fn shared_name(&mut self, builtin: Builtin, span: &Span) -> String {
+        let name = format!("mockable_{}", builtin.name.replace('.', "_"));
+        let parameters = ["a", "b", "c", "d"][..builtin.arity].join(", ");
+        let head = format!("\n{name}({parameters})");
+        if !self.lowered.own_rules.contains(&head) {
+            let site = self.site(builtin, span);
+            self.lowered.own_rules += &format!("{head} := result if result := {site}({parameters})\n");
+        }
+        format!("data.{OWN_PACKAGE}.{name}")
+    }
+}

@@ -1,0 +1,136 @@
+//! Prints policies again, in a subset of Rego v1 on which regorus and OPA agree.
+//!
+//! | As written | As printed | Because regorus would |
+//! |---|---|---|
+//! | built-ins, arithmetic | a function for each call | stop at an error, or pass over it unseen |
+//! | a value in a rule's head | a last statement of its body | lose every result if one is undefined |
+//! | `not f(x.y)` | `v := x.y; not f(v)` | succeed when `x.y` is undefined |
+//! | `some x in y` | `some x in items(y)` | stop when `y` is no collection |
+//! | variables | numbered in order of use | order statements by their variables' names |
+//! | files and imports | one module for each package | share imports, and mix up a function's files |
+//!
+//! A comment before each statement gives its place in the original, for errors.
+
+mod calls;
+mod names;
+mod rules;
+mod statements;
+mod terms;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use regorus::unstable::Span;
+
+use crate::Error;
+use crate::builtins::{Builtin, Site};
+use crate::catalog::{Catalog, File, Path};
+use crate::recursion::{Reference, refuse_cycles};
+use names::Variables;
+
+pub(crate) use names::{data_path, original_name};
+pub(crate) use rules::test_alias;
+
+/// The package of what we add to the users' rules.
+pub(crate) const OWN_PACKAGE: &str = "plangate_internal";
+
+/// What printing leaves behind besides the text.
+#[derive(Default)]
+pub(crate) struct Lowered {
+    /// One text for each package.
+    pub(crate) modules: Vec<String>,
+    /// Rules for [`OWN_PACKAGE`].
+    pub(crate) own_rules: String,
+    /// Each built-in call; the text names one by [`site_name`].
+    pub(crate) sites: Vec<Site>,
+    /// The places that the text's comments number.
+    pub(crate) places: Vec<Span>,
+    /// The built-ins that a `with` names, which must keep one name for all their calls.
+    mocked: BTreeSet<&'static str>,
+}
+
+pub(crate) fn site_name(index: usize) -> String {
+    format!("builtin__{index}")
+}
+
+/// With `tests`, each definition of a test also gets a name of its own, its [`test_alias`].
+pub(crate) fn lower(catalog: &Catalog, tests: bool) -> Result<Lowered, Error> {
+    let lowered = lower_knowing(catalog, tests, BTreeSet::new())?;
+    if lowered.mocked.is_empty() { Ok(lowered) } else { lower_knowing(catalog, tests, lowered.mocked) }
+}
+
+fn lower_knowing(catalog: &Catalog, tests: bool, mocked: BTreeSet<&'static str>) -> Result<Lowered, Error> {
+    let mut lowered = Lowered { mocked, ..Lowered::default() };
+    let mut packages: BTreeMap<&Path, String> = BTreeMap::new();
+    let mut uses = Vec::new();
+    for file in &catalog.files {
+        let text = packages.entry(&file.package).or_insert_with(|| names::package_line(&file.package));
+        for definition in &file.definitions {
+            let mut printer = Printer::new(catalog, file, &mut lowered);
+            *text += &printer.rule(&definition.rule, None)?;
+            if tests && crate::testing::is_test(file, definition) {
+                *text += &printer.rule(&definition.rule, Some(&test_alias(uses.len())))?;
+            }
+            uses.push((definition, printer.references));
+        }
+    }
+    refuse_cycles(&uses)?;
+    lowered.modules = packages.into_values().collect();
+    Ok(lowered)
+}
+
+/// Prints one definition of a rule.
+struct Printer<'a> {
+    catalog: &'a Catalog,
+    file: &'a File,
+    lowered: &'a mut Lowered,
+    variables: Variables,
+    references: Vec<Reference>,
+    /// Statements that must run before the one being printed.
+    hoisted: Vec<String>,
+    /// Whether the arguments of calls are to be hoisted.
+    hoist_arguments: bool,
+    /// How many members of array, set and object literals have been printed.
+    literal_members: usize,
+}
+
+type Printed = Result<String, Error>;
+
+impl<'a> Printer<'a> {
+    fn new(catalog: &'a Catalog, file: &'a File, lowered: &'a mut Lowered) -> Self {
+        Self {
+            catalog,
+            file,
+            lowered,
+            variables: Variables::default(),
+            references: Vec::new(),
+            hoisted: Vec::new(),
+            hoist_arguments: false,
+            literal_members: 0,
+        }
+    }
+
+    /// A comment that ties the lines after it to `span`.
+    fn mark(&mut self, span: &Span) -> String {
+        self.lowered.places.push(span.clone());
+        format!("\n#{}\n", self.lowered.places.len() - 1)
+    }
+
+    /// The name of a new function that runs `builtin` for the call at `span`.
+    fn site(&mut self, builtin: Builtin, span: &Span) -> String {
+        self.lowered.sites.push(Site { builtin, span: span.clone() });
+        site_name(self.lowered.sites.len() - 1)
+    }
+
+    /// Gives `term` a statement and a variable of its own.
+    fn hoist(&mut self, term: &str) -> String {
+        let variable = self.variables.fresh("");
+        self.hoisted.push(format!("{variable} := {term}"));
+        variable
+    }
+}
+
+/// Where line `line` of a printed module came from.
+pub(crate) fn origin<'a>(module: &str, line: usize, places: &'a [Span]) -> Option<&'a Span> {
+    let mark = module.lines().take(line).filter_map(|line| line.strip_prefix('#')).last()?;
+    places.get(mark.parse::<usize>().ok()?)
+}

@@ -1,0 +1,108 @@
+//! The names of variables and rules in the printed text.
+
+use std::collections::HashMap;
+
+use crate::catalog::Catalog;
+use crate::json::quote;
+
+/// The local variables of one rule.
+#[derive(Default)]
+pub(super) struct Variables {
+    /// Declared names, innermost scope last. A name is numbered when it is first used.
+    scopes: Vec<HashMap<String, Option<String>>>,
+    /// Names that unification binds without a declaration.
+    undeclared: HashMap<String, String>,
+    count: usize,
+    /// The source name of the variable that was numbered last.
+    latest: String,
+}
+
+impl Variables {
+    pub(super) fn enter(&mut self) {
+        self.scopes.push(HashMap::new());
+    }
+
+    pub(super) fn leave(&mut self) {
+        self.scopes.pop();
+        self.latest.clear();
+    }
+
+    /// False if the innermost scope already has the name.
+    pub(super) fn declare(&mut self, name: &str) -> bool {
+        let Some(scope) = self.scopes.last_mut().filter(|scope| !scope.contains_key(name)) else {
+            return false;
+        };
+        scope.insert(name.to_owned(), None);
+        true
+    }
+
+    pub(super) fn is_declared(&self, name: &str) -> bool {
+        self.scopes.iter().any(|scope| scope.contains_key(name))
+    }
+
+    pub(super) fn printed(&mut self, name: &str) -> String {
+        let scope = self.scopes.iter().rposition(|scope| scope.contains_key(name));
+        let known = scope.map_or(self.undeclared.get(name), |scope| self.scopes[scope][name].as_ref());
+        if let Some(known) = known {
+            return known.clone();
+        }
+        let printed = self.fresh(name);
+        match scope {
+            Some(scope) => drop(self.scopes[scope].insert(name.to_owned(), Some(printed.clone()))),
+            None => drop(self.undeclared.insert(name.to_owned(), printed.clone())),
+        }
+        printed
+    }
+
+    /// A new name that sorts after all earlier ones.
+    pub(super) fn fresh(&mut self, name: &str) -> String {
+        self.count += 1;
+        name.clone_into(&mut self.latest);
+        format!("v{:05}__{name}", self.count)
+    }
+
+    /// Whether a statement with this source text has to wait for every variable so far.
+    pub(super) fn follows_all(&self, source: &str) -> bool {
+        let mut words = source.split(|c: char| !(c.is_ascii_alphanumeric() || "_.\"".contains(c)));
+        self.count == 0
+            || !self.latest.is_empty() && words.any(|word| word.split('.').next() == Some(&self.latest))
+    }
+}
+
+/// Undoes [`Variables::fresh`].
+pub(crate) fn original_name(printed: &str) -> &str {
+    match printed.split_once("__") {
+        Some((number, name)) if number.strip_prefix('v').is_some_and(|n| n.parse::<u32>().is_ok()) => name,
+        _ => printed,
+    }
+}
+
+/// v0 lets a rule be named `contains`, which v1 reserves.
+pub(super) fn rule_name(name: &str) -> &str {
+    if name == "contains" { "contains__" } else { name }
+}
+
+/// `.name`, or `["name"]` where that would not parse.
+pub(super) fn key(name: &str) -> String {
+    const RESERVED: &[&str] = &[
+        "as", "contains", "default", "else", "every", "false", "if", "import", "in", "not", "null",
+        "package", "some", "true", "with",
+    ];
+    let plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !RESERVED.contains(&name);
+    if plain { format!(".{name}") } else { format!("[{}]", quote(name)) }
+}
+
+/// The reference to what stands at `path` under `data`.
+pub(crate) fn data_path(catalog: &Catalog, path: &[String]) -> String {
+    let keys = path.iter().enumerate().map(|(depth, name)| {
+        key(if catalog.has_rule(&path[..depth], name) { rule_name(name) } else { name })
+    });
+    keys.fold("data".to_owned(), |reference, key| reference + &key)
+}
+
+pub(super) fn package_line(package: &[String]) -> String {
+    let keys: String = package.iter().skip(1).map(|name| key(name)).collect();
+    format!("package {}{keys}\n", package.first().map_or("", String::as_str))
+}

@@ -1,0 +1,112 @@
+//! Prints rules, with whatever a head computes moved to the end of the body.
+
+use regorus::unstable::{Expr, LiteralStmt, Ref, Rule, RuleAssign, RuleBody, RuleHead};
+
+use super::names::{Variables, key, rule_name};
+use super::statements::conjunction;
+use super::terms::is_constant;
+use super::{Printed, Printer};
+use crate::Error;
+use crate::catalog::{Key, split_reference};
+
+/// The second name of the test that is definition number `index` of the catalog.
+pub(crate) fn test_alias(index: usize) -> String {
+    format!("test__{index}")
+}
+
+impl Printer<'_> {
+    /// With an `alias`, that takes the place of the names that the head starts with.
+    pub(super) fn rule(&mut self, rule: &Rule, alias: Option<&str>) -> Printed {
+        let mut text = self.mark(rule.span());
+        match rule {
+            Rule::Default { refr, args, value, .. } => {
+                let comprehension = matches!(
+                    value.as_ref(),
+                    Expr::ArrayCompr { .. } | Expr::SetCompr { .. } | Expr::ObjectCompr { .. }
+                );
+                if !is_constant(value) && !comprehension {
+                    return Err(Error::at(value.span(), "a default value must be a constant"));
+                }
+                let head =
+                    self.head_reference(refr, alias)? + &parameter_list(&vec!["_".to_owned(); args.len()]);
+                text += &format!("default {head} := {}", self.term(value)?);
+            }
+            Rule::Spec { head, bodies, .. } if bodies.is_empty() => text += &self.chain(head, &[], alias)?,
+            Rule::Spec { head, bodies, .. } => {
+                for chain in bodies.chunk_by(|_, next| next.is_else) {
+                    text += &self.chain(head, chain, alias)?;
+                }
+            }
+        }
+        Ok(text)
+    }
+
+    /// One body and the `else` branches after it.
+    fn chain(&mut self, head: &RuleHead, bodies: &[RuleBody], alias: Option<&str>) -> Printed {
+        self.variables = Variables::default();
+        self.variables.enter();
+        let parameters = match head {
+            RuleHead::Func { args, .. } => self.parameters(args)?,
+            _ => String::new(),
+        };
+        let equal_parameters = std::mem::take(&mut self.hoisted);
+        let first = bodies.first().map_or(&[][..], |body| &body.query.stmts);
+        let mut text =
+            self.branch(&equal_parameters, first, |printer| printer.head(head, &parameters, alias))?;
+        for body in bodies.iter().skip(1) {
+            text += &self.branch(&equal_parameters, &body.query.stmts, |printer| {
+                Ok(format!("else := {}", printer.head_value(body.assign.as_ref())?))
+            })?;
+        }
+        Ok(text)
+    }
+
+    fn branch(
+        &mut self,
+        preconditions: &[String],
+        statements: &[LiteralStmt],
+        head: impl FnOnce(&mut Self) -> Printed,
+    ) -> Printed {
+        let (head, body) = self.body(statements, head)?;
+        Ok(format!("{head} if {{ {}\n}}\n", conjunction(&[preconditions, &body].concat())))
+    }
+
+    fn parameters(&mut self, patterns: &[Ref<Expr>]) -> Printed {
+        let patterns = patterns.iter().map(|pattern| self.pattern(pattern, true));
+        Ok(parameter_list(&patterns.collect::<Result<Vec<_>, _>>()?))
+    }
+
+    fn head(&mut self, head: &RuleHead, parameters: &str, alias: Option<&str>) -> Printed {
+        Ok(match head {
+            RuleHead::Compr { refr, assign, .. } | RuleHead::Func { refr, assign, .. } => {
+                let name = self.head_reference(refr, alias)?;
+                format!("{name}{parameters} := {}", self.head_value(assign.as_ref())?)
+            }
+            RuleHead::Set { refr, key: Some(member), .. } => {
+                format!("{} contains {}", self.head_reference(refr, alias)?, self.collected(member)?)
+            }
+            RuleHead::Set { refr, key: None, .. } => format!("{} := true", self.head_reference(refr, alias)?),
+        })
+    }
+
+    fn head_reference(&mut self, reference: &Expr, alias: Option<&str>) -> Printed {
+        let (root, keys) = split_reference(reference);
+        let mut text = alias.unwrap_or(rule_name(root.span().text())).to_owned();
+        for step in keys.iter().skip_while(|step| alias.is_some() && matches!(step, Key::Name(_))) {
+            text += &match step {
+                Key::Name(name) => key(name),
+                Key::Computed(index) if is_constant(index) => format!("[{}]", self.term(index)?),
+                Key::Computed(index) => format!("[{}]", self.collected(index)?),
+            };
+        }
+        Ok(text)
+    }
+
+    fn head_value(&mut self, assign: Option<&RuleAssign>) -> Printed {
+        assign.map_or(Ok("true".to_owned()), |assign| self.operand(&assign.value))
+    }
+}
+
+fn parameter_list(parameters: &[String]) -> String {
+    if parameters.is_empty() { String::new() } else { format!("({})", parameters.join(", ")) }
+}

@@ -1,0 +1,176 @@
+//! Prints the statements of a body.
+
+use std::mem::take;
+
+use regorus::unstable::{AssignOp, BoolOp, Expr, Literal, LiteralStmt, Ref, Span, WithModifier};
+
+use super::{Printed, Printer};
+use crate::Error;
+use crate::builtins::Builtin;
+use crate::catalog::{Key, split_reference};
+
+pub(super) fn conjunction(statements: &[String]) -> String {
+    if statements.is_empty() { "true".to_owned() } else { statements.join(";") }
+}
+
+impl Printer<'_> {
+    /// Prints `statements` in a scope of their own, and then `result`, which sees their variables.
+    pub(super) fn body(
+        &mut self,
+        statements: &[LiteralStmt],
+        result: impl FnOnce(&mut Self) -> Printed,
+    ) -> Result<(String, Vec<String>), Error> {
+        let outer =
+            (take(&mut self.hoisted), take(&mut self.hoist_arguments), take(&mut self.literal_members));
+        self.variables.enter();
+        let mut body = Vec::new();
+        for statement in statements {
+            self.statement(statement, &mut body)?;
+        }
+        let result = result(self)?;
+        self.variables.leave();
+        body.append(&mut self.hoisted);
+        (self.hoisted, self.hoist_arguments, self.literal_members) = outer;
+        Ok((result, body))
+    }
+
+    fn statement(&mut self, statement: &LiteralStmt, body: &mut Vec<String>) -> Result<(), Error> {
+        let mark = self.mark(&statement.span);
+        let with = statement.with_mods.iter().map(|with| self.with(with)).collect::<Printed>()?;
+        body.extend(self.hoisted.drain(..).map(|hoisted| format!("{mark}{hoisted}")));
+        // regorus runs a test as soon as its variables are bound, even before the tests that guard it.
+        // Assignments keep their turn, so a call waits for its own if its arguments are assigned.
+        self.hoist_arguments = !self.variables.follows_all(statement.span.text());
+        let text = self.literal(&statement.literal, !with.is_empty())?;
+        self.hoist_arguments = false;
+        body.extend(self.hoisted.drain(..).map(|hoisted| format!("{mark}{hoisted}{with}")));
+        // On `some`, regorus would keep a `with` in force for the rest of the body.
+        let with = if matches!(statement.literal, Literal::SomeIn { .. }) { "" } else { &with };
+        body.extend(text.map(|text| format!("{mark}{text}{with}")));
+        Ok(())
+    }
+
+    fn literal(&mut self, literal: &Literal, has_with: bool) -> Result<Option<String>, Error> {
+        Ok(Some(match literal {
+            Literal::SomeVars { vars, .. } => {
+                vars.iter().try_for_each(|name| self.declare(name))?;
+                return Ok(None);
+            }
+            Literal::SomeIn { key, value, collection, .. } => {
+                self.hoist_arguments = false;
+                let items = if has_with { self.operand(collection)? } else { self.term(collection)? };
+                let patterns = key.iter().chain([value]).map(|pattern| self.pattern(pattern, false));
+                let patterns = patterns.collect::<Result<Vec<_>, _>>()?.join(", ");
+                format!("some {patterns} in {}({items})", self.site(Builtin::ITEMS, collection.span()))
+            }
+            Literal::Every { key, value, domain, query, .. } => {
+                let domain = self.operand(domain)?;
+                self.variables.enter();
+                let names = key.iter().chain([value]).map(|name| self.declared(name));
+                let names = names.collect::<Result<Vec<_>, _>>()?.join(", ");
+                let (_, body) = self.body(&query.stmts, |_| Ok(String::new()))?;
+                self.variables.leave();
+                format!("every {names} in {domain} {{ {}\n}}", conjunction(&body))
+            }
+            Literal::Expr { expr, .. } => self.test(expr)?,
+            Literal::NotExpr { expr, .. } => format!("not {}", self.negated(expr)?),
+        }))
+    }
+
+    fn test(&mut self, expr: &Expr) -> Printed {
+        match expr {
+            Expr::AssignExpr { op: AssignOp::ColEq, lhs, rhs, .. } => {
+                self.hoist_arguments = false;
+                let value = self.term(rhs)?;
+                Ok(format!("{} := {value}", self.pattern(lhs, false)?))
+            }
+            Expr::AssignExpr { lhs, rhs, .. } => {
+                self.hoist_arguments = false;
+                Ok(format!("{} = {}", self.term(lhs)?, self.term(rhs)?))
+            }
+            // As a statement, false and undefined are the same, so the faster operator will do.
+            Expr::Membership { key: None, value, collection, .. } => {
+                Ok(format!("{} in {}", self.argument(value)?, self.argument(collection)?))
+            }
+            Expr::Call { fcn, params, .. } => self.call(fcn, params, true),
+            _ => self.term(expr),
+        }
+    }
+
+    /// OPA negates only the outermost operation. What that needs is worked out first, and if it is
+    /// undefined the statement fails. The sides of an equality are the exception.
+    fn negated(&mut self, expr: &Expr) -> Printed {
+        self.hoist_arguments = true;
+        match expr {
+            Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } => {
+                Ok(format!("{} == {}", self.negated_side(lhs)?, self.negated_side(rhs)?))
+            }
+            Expr::AssignExpr { op: AssignOp::Eq, lhs, rhs, .. } => {
+                Ok(format!("{} = {}", self.negated_side(lhs)?, self.negated_side(rhs)?))
+            }
+            Expr::AssignExpr { span, .. } => Err(Error::at(span, "`not` cannot assign a variable")),
+            Expr::BoolExpr { op, lhs, rhs, .. } => {
+                Ok(super::terms::comparison(op, &self.operand(lhs)?, &self.operand(rhs)?))
+            }
+            Expr::Call { .. } | Expr::Membership { .. } => self.test(expr),
+            _ => self.negated_side(expr),
+        }
+    }
+
+    fn negated_side(&mut self, expr: &Expr) -> Printed {
+        let keys = split_reference(expr).1;
+        let wildcard = |key: &Key| matches!(key, Key::Computed(Expr::Var { span, .. }) if span.text() == "_");
+        if keys.iter().any(wildcard) {
+            let advice = "`_` is unsafe under `not`; negate a rule that holds the loop, or use `every`";
+            return Err(Error::at(expr.span(), advice));
+        }
+        match expr {
+            Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } => self.reference(expr, true),
+            _ => self.operand(expr),
+        }
+    }
+
+    /// A term that declares its variables. Among a function's `parameters`, a name may come twice.
+    pub(super) fn pattern(&mut self, pattern: &Expr, parameters: bool) -> Printed {
+        match pattern {
+            Expr::Var { span, .. } if parameters && self.variables.is_declared(span.text()) => {
+                let (first, again) = (self.variables.printed(span.text()), self.variables.fresh(""));
+                self.hoisted.push(format!("{first} == {again}"));
+                Ok(again)
+            }
+            Expr::Var { span, .. } => self.declared(span),
+            Expr::Array { items, .. } => {
+                let items = items.iter().map(|item| self.pattern(item, parameters));
+                Ok(format!("[{}]", items.collect::<Result<Vec<_>, _>>()?.join(", ")))
+            }
+            Expr::Object { fields, .. } => {
+                let field = |(_, key, value): &(Span, Ref<Expr>, Ref<Expr>)| {
+                    Ok(format!("{}: {}", self.term(key)?, self.pattern(value, parameters)?))
+                };
+                Ok(format!("{{{}}}", fields.iter().map(field).collect::<Result<Vec<_>, _>>()?.join(", ")))
+            }
+            _ => self.term(pattern),
+        }
+    }
+
+    fn declare(&mut self, name: &Span) -> Result<(), Error> {
+        if name.text() == "_" || self.variables.declare(name.text()) {
+            return Ok(());
+        }
+        Err(Error::at(name, format!("variable `{}` is declared twice; `==` compares", name.text())))
+    }
+
+    fn declared(&mut self, name: &Span) -> Printed {
+        self.declare(name)?;
+        Ok(if name.text() == "_" { "_".to_owned() } else { self.variables.printed(name.text()) })
+    }
+
+    fn with(&mut self, with: &WithModifier) -> Printed {
+        let (target, replacement) = match self.mockable(&with.refr) {
+            Some(function) => (function, self.mockable(&with.r#as)),
+            None => (self.document(&with.refr)?, None),
+        };
+        let replacement = replacement.map_or_else(|| self.operand(&with.r#as), Ok)?;
+        Ok(format!(" with {target} as {replacement}"))
+    }
+}

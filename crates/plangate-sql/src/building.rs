@@ -1,0 +1,159 @@
+//! The marks of SQL that a program builds by concatenation or formatting.
+
+use crate::Injection;
+use crate::lexer::is_word_part;
+use crate::tables::PATTERN_FUNCTIONS;
+use crate::token::{Kind, Token, starts};
+
+const COMPARISONS: &[&str] = &["=", "==", "<>", "!=", "<", "<=", ">", ">="];
+/// Beside these, `'{a}'` is an array or a JSON path.
+const ARRAY_OPERATORS: &[&str] = &["@>", "<@", "&&", "#>", "#>>", "#-", "|", "&", "||", "~", "DEFAULT"];
+
+pub(crate) fn find(tokens: &[Token]) -> Option<Injection> {
+    if let Some(injection) = quoted_whole(tokens) {
+        return Some(injection);
+    }
+    // For each open parenthesis, whether it belongs to a function that takes patterns.
+    let mut calls = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        let before = at.checked_sub(1).map(|at| &tokens[at]);
+        match token.kind {
+            Kind::Symbol if token.is("(") => calls.push(before),
+            Kind::Symbol if token.is(")") => drop(calls.pop()),
+            Kind::Field if is_bare_field(token, before) => return Some(Injection::Formatting),
+            Kind::Literal | Kind::Name => {
+                if is_concatenated(token) || is_between_empty_literals(&tokens[at..]) {
+                    return Some(Injection::Concatenation);
+                }
+                let is_pattern =
+                    || calls.last().copied().flatten().is_some_and(|it| it.names(PATTERN_FUNCTIONS));
+                if is_formatted(before, token, &tokens[at + 1..]) && !is_pattern() {
+                    return Some(Injection::Formatting);
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// The length of the format field at the start: `{}`, `{0}`, `{user.name}`, `${id}`, `#{id}`, `{{ id }}`.
+pub(crate) fn field_length(text: &str) -> Option<usize> {
+    let body = text.strip_prefix(['$', '#']).unwrap_or(text).strip_prefix('{')?;
+    let (body, close) = body.strip_prefix('{').map_or((body, "}"), |body| (body, "}}"));
+    let rest = body.trim_start_matches(' ');
+    let rest = rest.trim_start_matches(|c| is_word_part(c) || ".[]()!".contains(c));
+    let rest = rest.strip_prefix(":d").or(rest.strip_prefix(":s")).unwrap_or(rest);
+    Some(text.len() - rest.trim_start_matches(' ').strip_prefix(close)?.len())
+}
+
+fn is_named(field: &str) -> bool {
+    field.contains(char::is_alphabetic)
+}
+
+/// `a{2}` repeats a row pattern, and DuckDB writes an empty map as `MAP {}`.
+fn is_bare_field(field: &Token, before: Option<&Token>) -> bool {
+    is_named(field.text)
+        || before
+            .is_some_and(|it| it.is_any(COMPARISONS) || it.is_any(&["(", ",", "FROM", "INTO", "BY", "LIMIT"]))
+}
+
+/// The text is still a program's expression: `"SELECT ..." + id`, or `f"SELECT ..."`.
+fn quoted_whole(tokens: &[Token]) -> Option<Injection> {
+    let is_sql = |token: &Token| token.quote != 0 && crate::looks_like_sql(token.text);
+    match tokens {
+        [sql, rest @ ..] if is_sql(sql) && starts(rest, "%|. format|(|_") && !starts(rest, ". @") => {
+            Some(Injection::Formatting)
+        }
+        [sql, next, ..] if is_sql(sql) && next.is_any(&["+", ".", "&", "||"]) => {
+            Some(Injection::Concatenation)
+        }
+        [prefix, sql, ..] if prefix.is("f") && is_sql(sql) && sql.text.contains('{') => {
+            Some(Injection::Formatting)
+        }
+        _ => None,
+    }
+}
+
+/// `'' + name + ''`, which `LIKE '%' + @name + '%'` is not.
+fn is_between_empty_literals(tokens: &[Token]) -> bool {
+    tokens[0].text.is_empty() && starts(tokens, "' + _ + '") && tokens[4].text.is_empty()
+}
+
+/// Whether what SQL takes for quoted text is a program's `+ name +`.
+fn is_concatenated(token: &Token) -> bool {
+    if let Some((operator, rest)) = joined_operand(token.text) {
+        return !token.closed || rest.trim_end().ends_with(operator);
+    }
+    let other_quote = if token.quote == b'"' { '\'' } else { '"' };
+    let Some((before, after)) = token.text.split_once(other_quote) else { return false };
+    joined_operand(after).is_some_and(|(operator, rest)| {
+        let mut pieces = rest.split(other_quote);
+        let reopens =
+            pieces.next().is_some_and(|it| it.trim_end().ends_with(operator)) && pieces.next().is_some();
+        reopens || before.trim_matches('%').is_empty()
+    })
+}
+
+/// Splits `+ name ...` into the operator and the rest.
+fn joined_operand(text: &str) -> Option<(&'static str, &str)> {
+    let text = text.trim_start();
+    let operator = ["+", "||", "&", "."].into_iter().find(|operator| text.starts_with(operator))?;
+    let rest = text[operator.len()..].trim_start();
+    let is_variable = rest.starts_with(|c: char| c.is_alphabetic() || "_@(".contains(c)) && operator != ".";
+    (is_variable || rest.starts_with('$') && rest.len() > 1).then_some((operator, rest))
+}
+
+fn is_formatted(before: Option<&Token>, token: &Token, after: &[Token]) -> bool {
+    let text = token.text;
+    if !token.closed {
+        return text.starts_with(".format(") || text.trim_start().starts_with("% ");
+    }
+    if !text.contains(['{', '%', '$']) {
+        return false;
+    }
+    let follows = |words: &[&str]| before.is_some_and(|it| it.is_any(words));
+    let is_value = follows(COMPARISONS) || follows(&["(", ",", "BETWEEN", "AND"]);
+    let is_printf = text == "%s" || text == "%d" || text.starts_with("%(") && text.ends_with(")s");
+    let is_variable = text.trim_matches('%').strip_prefix('$').is_some_and(|name| {
+        name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(is_word_part)
+    });
+    if is_value && is_printf || text.contains("%%%s") || is_variable && (is_value || follows(&["LIKE"])) {
+        return true;
+    }
+    let is_array = follows(ARRAY_OPERATORS)
+        || starts(after, "@>|<@|&&")
+        || starts(after, ":: json|jsonb")
+        || matches!(after, [cast, _, brackets, ..] if cast.is("::") && brackets.quote == b'[');
+    (!is_array || text.starts_with(['$', '#']))
+        && is_made_of_fields(text, follows(COMPARISONS) || follows(&["LIKE"]))
+}
+
+/// Whether the text is format fields and little else.
+///
+/// A sentence with a field in it is a template that is being stored, and `'{}'` an empty array.
+fn is_made_of_fields(text: &str, is_compared: bool) -> bool {
+    // In `'{row['id']}'`, the key's quote ends the literal.
+    if text
+        .strip_suffix('[')
+        .and_then(|it| it.strip_prefix('{'))
+        .is_some_and(|it| is_named(it) && it.chars().all(is_word_part))
+    {
+        return true;
+    }
+    let (mut rest, mut found) = (text, false);
+    while let Some(next) = rest.chars().next() {
+        let length = field_length(rest);
+        match length.map(|length| &rest[..length]) {
+            Some(field) => found |= is_named(field) || text == "{0}" || text == "%{0}%" || text == "%{}%",
+            None if "/\\\"[{".contains(next)
+                || next.is_alphabetic() && (!is_compared || text.len() > 80 || text.contains(' ')) =>
+            {
+                return false;
+            }
+            None => {}
+        }
+        rest = &rest[length.unwrap_or(next.len_utf8())..];
+    }
+    found
+}

@@ -1,0 +1,142 @@
+//! Finds conditions that are always true.
+//!
+//! `AND`, `OR` and `NOT` are taken apart here, so that a condition of any length or dialect can be
+//! judged. Only a short comparison that may be constant goes to the parser.
+
+use crate::tables::{CLAUSES, CONSTANT_WORDS};
+use crate::token::{Kind, Token, name_length, starts, top_level};
+use crate::{constant, parser};
+
+/// How many levels of `AND` and `OR` inside each other are followed in a `WHERE`.
+const WHERE_DEPTH: usize = 32;
+/// The same beside an `OR`. Each inner `OR` gets a look of its own, so a few are enough.
+const OPERAND_DEPTH: usize = 3;
+const MAX_COMPARISON_TOKENS: usize = 48;
+
+/// Whether the condition at the start of `tokens` lets every row through.
+pub(crate) fn is_always_true(tokens: &[Token]) -> bool {
+    truth(until(tokens, &[]), WHERE_DEPTH) == Some(true)
+}
+
+/// Whether an `OR` in the statement has a side that is always true.
+pub(crate) fn has_tautology(statement: &[Token]) -> bool {
+    let is_true = |operand| truth(operand, OPERAND_DEPTH) == Some(true);
+    statement.iter().enumerate().any(|(at, token)| {
+        let rest = &statement[at + 1..];
+        if token.is("OR") {
+            return is_true(until(rest, &["AND", "OR"]));
+        }
+        if !token.is("WHERE") {
+            return false;
+        }
+        // `'all' = 'all' OR region = 'all'` is how an optional filter looks once it is filled in.
+        let first = until(rest, &["AND", "OR"]);
+        starts(&rest[first.len()..], "OR")
+            && top_level(first).all(|(_, it)| it.kind != Kind::Literal)
+            && is_true(first)
+    })
+}
+
+/// The expression at the start of `tokens`, up to one of `joints` or the end of its clause.
+fn until<'t, 'a>(tokens: &'t [Token<'a>], joints: &[&str]) -> &'t [Token<'a>] {
+    let (mut end, mut in_between, mut open_cases) = (0, false, 0_usize);
+    for (at, token) in top_level(tokens) {
+        // Stopping at every `OR`, also in a `CASE`, keeps a look at each of them linear.
+        let is_joint = token.is_any(joints) && (open_cases == 0 || joints.len() > 1);
+        if token.is("CASE") {
+            open_cases += 1;
+        } else if token.is("END") && open_cases > 0 {
+            open_cases -= 1;
+        } else if token.is("AND") && in_between {
+            in_between = false;
+        } else if is_joint || token.is("WHERE") || open_cases == 0 && ends_clause(tokens, at) {
+            break;
+        }
+        in_between |= token.is("BETWEEN");
+        end = at + token.reach + 1;
+    }
+    &tokens[..end.min(tokens.len())]
+}
+
+fn ends_clause(tokens: &[Token], at: usize) -> bool {
+    tokens[at].is_any(CLAUSES) && !(at > 0 && tokens[at - 1].is_any(&[".", "DISTINCT"]))
+}
+
+fn split<'t, 'a>(mut tokens: &'t [Token<'a>], joint: &str) -> Vec<&'t [Token<'a>]> {
+    let mut parts = Vec::new();
+    loop {
+        let part = until(tokens, &[joint]);
+        if !tokens.get(part.len()).is_some_and(|next| next.is(joint)) {
+            parts.push(tokens);
+            return parts;
+        }
+        parts.push(part);
+        tokens = &tokens[part.len() + 1..];
+    }
+}
+
+fn truth(mut tokens: &[Token], depth: usize) -> Option<bool> {
+    while let [open, inner @ .., _] = tokens
+        && open.reach == inner.len() + 1
+        && !starts(inner, "SELECT")
+    {
+        tokens = inner;
+    }
+    for (joint, decisive) in [("OR", true), ("AND", false)] {
+        let parts = split(tokens, joint);
+        if parts.len() > 1 {
+            let depth = depth.checked_sub(1)?;
+            let truths: Vec<_> = parts.iter().map(|part| truth(part, depth)).collect();
+            let decided =
+                truths.contains(&Some(decisive)) || matches!(parts[..], [a, b] if are_opposite(a, b));
+            return if decided { Some(decisive) } else { (!truths.contains(&None)).then_some(!decisive) };
+        }
+    }
+    match tokens {
+        [not, rest @ ..] if not.is_any(&["NOT", "!"]) => truth(rest, depth.checked_sub(1)?).map(|it| !it),
+        _ => comparison(tokens),
+    }
+}
+
+/// `x IS NULL` and `x IS NOT NULL`, in either order.
+fn are_opposite(one: &[Token], other: &[Token]) -> bool {
+    let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
+    let name = name_length(short);
+    short.len() == name + 2
+        && long.len() == name + 3
+        && same(&short[..name], &long[..name])
+        && starts(&short[name..], "IS NULL")
+        && starts(&long[name..], "IS NOT NULL")
+}
+
+fn same(one: &[Token], other: &[Token]) -> bool {
+    one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one.same(other))
+}
+
+fn comparison(tokens: &[Token]) -> Option<bool> {
+    let is_open =
+        |token: &Token| matches!(token.kind, Kind::Placeholder | Kind::Field) || token.holds_unknown();
+    if tokens.len() > MAX_COMPARISON_TOKENS || tokens.iter().any(is_open) {
+        return None;
+    }
+    let (left, rest) = tokens.split_at(tokens.len() / 2);
+    if let [operator, right @ ..] = rest
+        && operator.is_any(&["=", "==", "<=", ">=", "<=>", "LIKE", "IS"])
+        && same(left, right)
+        && !left.iter().any(|token| token.names(&["rand*", "NULL"]))
+    {
+        return Some(true);
+    }
+    if let [like, pattern] = &tokens[name_length(tokens)..]
+        && like.is_any(&["LIKE", "ILIKE"])
+        && pattern.text == "%"
+    {
+        return Some(true);
+    }
+    let depends_on_row =
+        |token: &Token| matches!(token.kind, Kind::Word | Kind::Name) && !token.is_any(CONSTANT_WORDS);
+    if tokens.iter().any(depends_on_row) {
+        return None;
+    }
+    constant::truth(&parser::expression(tokens)?)
+}

@@ -1,0 +1,212 @@
+//! What statements write and destroy.
+
+use crate::reading::{Soundness, soundness};
+use crate::tables::*;
+use crate::token::{Kind, Token, holds, name_length, opens, starts, top_level};
+use crate::{Analysis, Doubt, Injection, condition, looks_like_sql, parser, session, verdict};
+
+/// How many literals deep dynamic SQL is followed.
+const MAX_DEPTH: usize = 2;
+
+pub(crate) struct Effects {
+    found: Analysis,
+    depth: usize,
+}
+
+impl Effects {
+    pub fn of<'t>(statements: impl Iterator<Item = &'t [Token<'t>]>, depth: usize) -> Analysis {
+        let mut effects = Self { found: Analysis::default(), depth };
+        statements.for_each(|statement| effects.statement(statement));
+        effects.found
+    }
+
+    fn write(&mut self, phrase: impl Into<String>) {
+        self.found.write.get_or_insert_with(|| phrase.into());
+    }
+
+    fn destructive(&mut self, phrase: impl Into<String>) {
+        self.found.destructive.get_or_insert_with(|| phrase.into());
+    }
+
+    fn doubt(&mut self, reason: &str) {
+        self.found.doubt.get_or_insert_with(|| Doubt { reason: reason.to_owned(), may_write: true });
+    }
+
+    fn statement(&mut self, statement: &[Token]) {
+        let Some(tokens) = what_runs(statement) else { return };
+        let (mut start, mut place) = (0, "");
+        let mut nesting = 0_usize;
+        for at in 1..tokens.len() {
+            nesting =
+                (nesting + usize::from(tokens[at - 1].is("("))).saturating_sub(tokens[at].is(")").into());
+            if opens_inner_statement(tokens, at) {
+                self.command(&tokens[start..at], place);
+                start = at;
+                place = if nesting > 0 && tokens[0].is("WITH") { " inside a `WITH` clause" } else { "" };
+            }
+        }
+        self.command(&tokens[start..], place);
+        self.expressions(tokens);
+        if let Some(last) = tokens.last().filter(|last| !last.closed)
+            && self.inner(last.text).is_none_or(|hidden| hidden.write.is_some())
+        {
+            self.doubt("a quote is never closed, and what follows it may write");
+        }
+        let changes_rows = tokens[0].is_any(&["DELETE", "UPDATE"]);
+        if changes_rows && self.found.destructive.is_none() && soundness(tokens) != Soundness::Sound {
+            self.doubt("a quote or a parenthesis is never closed, so the rows that it changes are not known");
+        }
+    }
+
+    /// One verb, with what follows it up to the next.
+    fn command(&mut self, tokens: &[Token], place: &str) {
+        let opening = tokens.iter().take_while(|token| token.is_any(&["(", "{"])).count();
+        let [verb, rest @ ..] = &tokens[opening..] else { return };
+        if verb.is_any(HARMLESS_VERBS) || verb.kind == Kind::Unknown {
+            return;
+        }
+        if verb.is_any(&["CALL", "DO", "EXEC", "EXECUTE", "PREPARE"]) {
+            self.indirect(verb, rest);
+        } else if verb.is_any(session::VERBS) {
+            session::change(verb, rest).into_iter().for_each(|phrase| self.write(phrase));
+        } else if verb.is_any(WRITING_VERBS) {
+            self.writing(&verb.text.to_ascii_uppercase(), rest, place);
+        } else if !verb.names(READING_PROCEDURES) && !is_condition(tokens) {
+            self.doubt("a statement is of no known kind");
+        }
+    }
+
+    fn writing(&mut self, verb: &str, rest: &[Token], place: &str) {
+        if verb == "COPY" && top_level(rest).any(|(at, _)| starts(&rest[at..], "TO STDOUT")) {
+            return;
+        }
+        self.write(format!("`{verb}`{place}"));
+        match verb {
+            "DROP" | "TRUNCATE" | "GRANT" => self.destructive(format!("`{verb}`")),
+            "ALTER" if holds(rest, "DROP _|IF|NOT|(|ALL|TABLE") => self.destructive("`ALTER ... DROP`"),
+            "UPDATE" if starts(rest, "STATISTICS _") => {}
+            "DELETE" | "UPDATE" => match top_level(rest).find(|(_, it)| it.is_any(&["WHERE", "SELECT"])) {
+                Some((at, token)) if token.is("WHERE") => {
+                    if condition::is_always_true(&rest[at + 1..]) {
+                        self.destructive(format!("`{verb}` with a `WHERE` that is always true"));
+                    }
+                }
+                _ => self.destructive(format!("`{verb}` with no `WHERE`")),
+            },
+            _ => {}
+        }
+    }
+
+    /// A statement that runs a procedure, or SQL that it is given as a value.
+    fn indirect(&mut self, verb: &Token, rest: &[Token]) {
+        let name = name_length(rest);
+        let callee = rest[..name].last();
+        if verb.is("PREPARE") {
+            if starts(rest, "TRANSACTION '") {
+                self.write("`PREPARE TRANSACTION`, which ends the read-only transaction");
+            } else if starts(&rest[name..], "FROM") {
+                self.dynamic(&rest[name + 1..]);
+            }
+        } else if verb.is("DO") {
+            self.write("`DO`, which runs code that may write");
+            rest.iter().filter(|token| token.kind == Kind::Literal).for_each(|body| self.run(body));
+        } else if callee.is_some_and(|it| it.names(&["IMMEDIATE", "sp_executesql"])) {
+            self.dynamic(&rest[name..]);
+        } else if starts(rest, "(|'") {
+            self.dynamic(&rest[usize::from(rest[0].is("("))..]);
+        } else if !callee.is_some_and(|it| it.names(READING_PROCEDURES)) {
+            self.write(format!("`{}`, which runs code that may write", verb.text.to_ascii_uppercase()));
+        }
+    }
+
+    fn dynamic(&mut self, argument: &[Token]) {
+        let Some(sql) = argument.first().filter(|it| it.kind == Kind::Literal || it.quote == b'"') else {
+            return self.doubt("it runs SQL that is only known when it runs");
+        };
+        self.run(sql);
+        if argument.get(1).is_some_and(|next| next.is_any(&["+", "||"])) {
+            self.found.injection.get_or_insert(Injection::Concatenation);
+            self.doubt("it runs SQL that is only known when it runs");
+        }
+    }
+
+    /// Takes on the effects of the SQL inside a literal.
+    fn run(&mut self, literal: &Token) {
+        let sql =
+            if literal.quote == b'\'' { literal.text.replace("''", "'") } else { literal.text.to_owned() };
+        let Some(inner) = self.inner(&sql) else { return self.doubt("dynamic SQL is nested too deeply") };
+        let found = &mut self.found;
+        found.injection = found.injection.or(inner.injection);
+        found.write = found.write.take().or(inner.write);
+        found.destructive = found.destructive.take().or(inner.destructive);
+        found.doubt = found.doubt.take().or(inner.doubt);
+    }
+
+    fn inner(&self, sql: &str) -> Option<Analysis> {
+        (self.depth < MAX_DEPTH).then(|| verdict::of_text(sql, self.depth + 1))
+    }
+
+    /// The ways to write from within a query.
+    fn expressions(&mut self, tokens: &[Token]) {
+        for (at, pair) in tokens.windows(2).enumerate() {
+            let (token, rest) = (&pair[0], &tokens[at + 1..]);
+            if pair[1].is("(") {
+                self.call(token, &rest[1..]);
+            }
+            if token.is("INTO") && !(at > 0 && tokens[at - 1].is_any(&[".", "AS"])) {
+                if starts(rest, "OUTFILE|DUMPFILE") {
+                    self.write("`SELECT ... INTO OUTFILE`, which writes a file");
+                } else if !starts(rest, "@") && !tokens[0].is_any(&["FETCH", "PIVOT", "UNPIVOT"]) {
+                    self.write("`SELECT ... INTO`, which creates a table");
+                }
+            } else if token.is(".") && pair[1].is("NEXTVAL") || token.is("NEXT") && starts(rest, "VALUE FOR")
+            {
+                self.write("a call that advances a sequence");
+            }
+        }
+    }
+
+    fn call(&mut self, function: &Token, arguments: &[Token]) {
+        if let Some(name) = WRITING_FUNCTIONS.iter().find(|name| function.names(&[name])) {
+            self.write(format!("a call of `{name}`, which has side effects"));
+        }
+        if function.names(RUNNING_FUNCTIONS) {
+            top_level(arguments)
+                .filter(|(_, argument)| argument.kind == Kind::Literal && looks_like_sql(argument.text))
+                .for_each(|(_, sql)| self.run(sql));
+        }
+    }
+}
+
+/// The part of a statement that is run: under `EXPLAIN`, nothing unless it says `ANALYZE`.
+fn what_runs<'t, 'a>(statement: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
+    if !starts(statement, "EXPLAIN|DESCRIBE|DESC") {
+        return Some(statement);
+    }
+    let verb = (1..statement.len()).find(|&at| {
+        let token = &statement[at];
+        (token.is_any(WRITING_VERBS) || token.is_any(HARMLESS_VERBS) || token.is("EXECUTE"))
+            && !token.is_any(&["ANALYZE", "ANALYSE"])
+    })?;
+    let options = &statement[..verb];
+    let runs = holds(options, "ANALYZE|ANALYSE") && !holds(options, "ANALYZE|ANALYSE FALSE|OFF");
+    runs.then(|| &statement[verb..])
+}
+
+fn opens_inner_statement(tokens: &[Token], at: usize) -> bool {
+    if tokens[at].kind != Kind::Word || !opens(&tokens[at..], INNER_STATEMENTS) {
+        return false;
+    }
+    let before = &tokens[at - 1];
+    match before.kind {
+        Kind::Symbol => before.is_any(&["(", ")", "]", "/", "{", ":"]),
+        _ if before.is("AS") => tokens[0].is_any(&["ALTER", "CREATE", "PREPARE"]),
+        _ => !before.is_any(BEFORE_NAMES),
+    }
+}
+
+/// Some tools take only the condition of a query, and a block may hold assignments.
+fn is_condition(tokens: &[Token]) -> bool {
+    starts(tokens, "_ :=")
+        || tokens.len() > 2 && !starts(tokens, "_ (") && parser::expression(tokens).is_some()
+}

@@ -1,0 +1,139 @@
+//! Tokens, and the patterns that are matched against them.
+
+use crate::UNKNOWN;
+use crate::tables::KEYWORDS;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Word,
+    /// A quoted name. Some dialects read double quotes as a literal.
+    Name,
+    Literal,
+    Number,
+    /// `?`, `$1`, `:name`, `@name` or `%s`.
+    Placeholder,
+    /// A word or number that holds [`UNKNOWN`].
+    Unknown,
+    /// A format field outside quotes: `{table}`.
+    Field,
+    Symbol,
+    Comment,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Token<'a> {
+    pub kind: Kind,
+    /// The text, without quotes or comment marks.
+    pub text: &'a str,
+    /// The opening quote of a literal or name, else 0.
+    pub quote: u8,
+    /// False when the text ends inside this token.
+    pub closed: bool,
+    /// For `(`, how many tokens further on its `)` is, else 0.
+    pub reach: usize,
+}
+
+impl<'a> Token<'a> {
+    pub fn new(kind: Kind, text: &'a str) -> Self {
+        Self { kind, text, quote: 0, closed: true, reach: 0 }
+    }
+
+    /// Whether this is the given keyword or symbol, unquoted.
+    pub fn is(&self, word: &str) -> bool {
+        matches!(self.kind, Kind::Word | Kind::Symbol) && self.text.eq_ignore_ascii_case(word)
+    }
+
+    pub fn is_any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.is(word))
+    }
+
+    /// Whether this is one of `names`, quoted or not. A final `*` stands for any ending.
+    pub fn names(&self, names: &[&str]) -> bool {
+        matches!(self.kind, Kind::Word | Kind::Name | Kind::Placeholder)
+            && names.iter().any(|name| match name.strip_suffix('*') {
+                Some(stem) => self.text.get(..stem.len()).is_some_and(|it| it.eq_ignore_ascii_case(stem)),
+                None => self.text.eq_ignore_ascii_case(name),
+            })
+    }
+
+    /// Whether this could name a table or a column.
+    pub fn is_name(&self) -> bool {
+        match self.kind {
+            Kind::Word => !self.is_any(KEYWORDS),
+            Kind::Name | Kind::Unknown | Kind::Field => true,
+            _ => false,
+        }
+    }
+
+    pub fn holds_unknown(&self) -> bool {
+        self.text.contains(UNKNOWN)
+    }
+
+    /// Whether both say the same, however they are quoted.
+    pub fn same(&self, other: &Self) -> bool {
+        match (self.kind, other.kind) {
+            (Kind::Word | Kind::Name, Kind::Word | Kind::Name) => self.text.eq_ignore_ascii_case(other.text),
+            _ => self.kind == other.kind && self.text == other.text,
+        }
+    }
+}
+
+/// The tokens outside parentheses with their positions, up to a `)` that closes none of them.
+pub(crate) fn top_level<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = (usize, &'t Token<'a>)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let at = next;
+        let token = tokens.get(at).filter(|token| !token.is(")"))?;
+        next += token.reach + 1;
+        Some((at, token))
+    })
+}
+
+/// How many tokens the dotted name at the start takes.
+pub(crate) fn name_length(tokens: &[Token]) -> usize {
+    if !tokens.first().is_some_and(Token::is_name) {
+        return 0;
+    }
+    let parts =
+        tokens[1..].chunks_exact(2).take_while(|pair| pair[0].is(".") && pair[1].kind != Kind::Symbol);
+    1 + 2 * parts.count()
+}
+
+/// Whether `tokens` start as `pattern` says.
+///
+/// A pattern is a row of parts. `A|B` is either one, `?A` may be absent, `_` is a dotted name,
+/// `0` a number, `'` a literal, `@` a placeholder and `$` the end of the statement.
+pub(crate) fn starts(mut tokens: &[Token], pattern: &str) -> bool {
+    for part in pattern.split_ascii_whitespace() {
+        let optional = part.strip_prefix('?');
+        match optional.unwrap_or(part).split('|').find_map(|choice| matched(tokens, choice)) {
+            Some(length) => tokens = &tokens[length..],
+            None if optional.is_some() => {}
+            None => return false,
+        }
+    }
+    true
+}
+
+fn matched(tokens: &[Token], choice: &str) -> Option<usize> {
+    let Some(first) = tokens.first() else { return (choice == "$").then_some(0) };
+    match choice {
+        "$" => first.is(";").then_some(0),
+        "_" => Some(name_length(tokens)).filter(|&length| length > 0),
+        "0" => (first.kind == Kind::Number).then_some(1),
+        "'" => (first.kind == Kind::Literal).then_some(1),
+        "@" => (first.kind == Kind::Placeholder).then_some(1),
+        word => first.is(word).then_some(1),
+    }
+}
+
+/// Whether `pattern` starts anywhere in `tokens`.
+pub(crate) fn holds(tokens: &[Token], pattern: &str) -> bool {
+    (0..tokens.len()).any(|at| starts(&tokens[at..], pattern))
+}
+
+/// Whether `tokens` start with a word of `table`, and go on as that row's pattern says.
+pub(crate) fn opens(tokens: &[Token], table: &[(&str, &str)]) -> bool {
+    let Some((first, rest)) = tokens.split_first() else { return false };
+    table.iter().any(|(word, pattern)| first.is(word) && starts(rest, pattern))
+}

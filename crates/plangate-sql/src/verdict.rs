@@ -1,0 +1,81 @@
+//! Judges each reading of a text, and makes one answer of them.
+
+use crate::dialect::HASH_COMMENTS;
+use crate::effect::Effects;
+use crate::reading::{Reading, Soundness, soundness};
+use crate::{Analysis, Doubt, injection, parser};
+
+/// `depth` counts the literals that this text lies in, as dynamic SQL does.
+pub(crate) fn of_text(text: &str, depth: usize) -> Analysis {
+    let readings = Reading::all(text);
+    if let [only] = &readings[..] {
+        return of_reading(only, depth);
+    }
+    let ranked: Vec<_> = readings.iter().map(|reading| (reading, reading.soundness())).collect();
+    let best = ranked.iter().map(|(_, soundness)| *soundness).max();
+    let (sound, broken): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|(_, it)| Some(*it) == best);
+
+    let mut judged: Vec<_> =
+        sound.iter().map(|(reading, _)| (*reading, of_reading(reading, depth))).collect();
+    if judged.windows(2).any(|pair| findings(&pair[0].1) != findings(&pair[1].1)) {
+        keep_plausible(&mut judged);
+    }
+    let mut answer = judged.into_iter().map(|(_, analysis)| analysis).reduce(common).unwrap_or_default();
+    for (reading, _) in broken {
+        // Some databases run the statements that come before a broken one.
+        let run = reading.statements().take_while(|statement| soundness(statement) == Soundness::Sound);
+        let early = Effects::of(run, depth);
+        if early.write.is_some() && answer.write.is_none()
+            || early.destructive.is_some() && answer.destructive.is_none()
+        {
+            answer.doubt = Some(split_differently(true));
+        }
+    }
+    answer
+}
+
+fn of_reading(reading: &Reading, depth: usize) -> Analysis {
+    let effects = Effects::of(reading.statements(), depth);
+    Analysis { injection: injection::find(reading).or(effects.injection), ..effects }
+}
+
+fn findings(analysis: &Analysis) -> [bool; 4] {
+    let Analysis { injection, write, destructive, doubt } = analysis;
+    [injection.is_some(), write.is_some(), destructive.is_some(), doubt.is_some()]
+}
+
+/// Drops the readings that are plainly not what the writer meant.
+///
+/// The parser does not know all of SQL, so its refusal never excuses a reading that finds more
+/// statements than those that it accepts.
+fn keep_plausible(judged: &mut Vec<(&Reading, Analysis)>) {
+    let parses: Vec<bool> = judged.iter().map(|(it, _)| it.statements().all(parser::is_statement)).collect();
+    let accepted = || judged.iter().zip(&parses).filter(|(_, parses)| **parses).map(|((it, _), _)| *it);
+    let Some(most) = accepted().map(|reading| reading.statements().count()).max() else { return };
+    let json_paths = accepted().any(|it| it.tokens.iter().any(|token| token.is_any(&["#>", "#>>", "#-"])));
+    let mut parses = parses.into_iter();
+    judged.retain(|(reading, _)| {
+        let cuts_json_path = json_paths && reading.quirks & HASH_COMMENTS != 0;
+        parses.next() == Some(true) && !cuts_json_path || reading.statements().count() > most
+    });
+}
+
+/// What both readings find. What only one of them finds is in doubt.
+fn common(one: Analysis, other: Analysis) -> Analysis {
+    let differ = findings(&one)[..3] != findings(&other)[..3];
+    let may_write = [&one, &other]
+        .iter()
+        .any(|it| it.write.is_some() || it.doubt.as_ref().is_some_and(|doubt| doubt.may_write));
+    let doubt = if differ { Some(split_differently(may_write)) } else { one.doubt.or(other.doubt) };
+    Analysis {
+        injection: other.injection.and(one.injection),
+        write: other.write.and(one.write),
+        destructive: other.destructive.and(one.destructive),
+        doubt: doubt.map(|doubt| Doubt { may_write, ..doubt }),
+    }
+}
+
+fn split_differently(may_write: bool) -> Doubt {
+    let reason = "dialects disagree on where a quote or a comment ends, and one reading does harm";
+    Doubt { reason: reason.to_owned(), may_write }
+}

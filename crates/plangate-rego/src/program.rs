@@ -9,7 +9,7 @@ use regorus::utils::limits::ExecutionTimerConfig;
 use regorus::{Engine, LimitError, PolicyLengthConfig, Value};
 
 use crate::catalog::Catalog;
-use crate::lower::{OWN_PACKAGE, lower, origin, original_name, site_name};
+use crate::lower::{OWN_PACKAGE, lower, origin, original_name, site_name, unsafe_variable};
 use crate::{Answer, Error, builtins};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -105,12 +105,8 @@ fn reword(message: &str) -> String {
     if message.contains("evaluation nesting") {
         return "rules and functions are nested past the interpreter's depth limit".to_owned();
     }
-    let unsafe_variable = message.split_once(" is unsafe").and_then(|(before, _)| before.rsplit(' ').next());
-    match unsafe_variable {
-        Some(name) => format!(
-            "variable `{}` is unsafe: nothing gives it a value",
-            original_name(name.trim_matches('`'))
-        ),
+    match message.split_once(" is unsafe").and_then(|(before, _)| before.rsplit(' ').next()) {
+        Some(name) => unsafe_variable(original_name(name.trim_matches('`'))),
         None => message.split(['{', '[', '"']).next().unwrap_or_default().trim().to_owned(),
     }
 }

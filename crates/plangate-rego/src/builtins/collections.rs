@@ -60,9 +60,10 @@ pub(super) fn has_member(arguments: &[Value]) -> Outcome {
     }))
 }
 
-/// `key, value in collection`.
+/// `key, value in collection`, which in OPA never holds for a set.
 pub(super) fn has_entry(arguments: &[Value]) -> Outcome {
-    Ok((arguments[2][&arguments[0]] == arguments[1]).into())
+    let (key, value, collection) = (&arguments[0], &arguments[1], &arguments[2]);
+    Ok((collection.as_set().is_err() && collection[key] == *value).into())
 }
 
 /// `object.get`, where an array as the key is a path.

@@ -1,4 +1,4 @@
-//! JSON text and digests.
+//! JSON text, query escapes and digests.
 
 use regorus::Value;
 use sha2::{Digest, Sha256};
@@ -29,4 +29,13 @@ pub(super) fn is_json(arguments: &[Value]) -> Outcome {
 pub(super) fn sha256(arguments: &[Value]) -> Outcome {
     let digest = Sha256::digest(string(&arguments[0])?);
     Ok(digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into())
+}
+
+pub(super) fn query_escape(arguments: &[Value]) -> Outcome {
+    let escaped = string(&arguments[0])?.bytes().map(|byte| match byte {
+        b' ' => "+".to_owned(),
+        _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    });
+    Ok(escaped.collect::<String>().into())
 }

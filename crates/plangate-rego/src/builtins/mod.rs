@@ -1,5 +1,6 @@
 //! The built-in functions. None reads the environment, the disk or the network.
 
+mod borrowed;
 mod collections;
 mod encoding;
 mod glob;
@@ -14,7 +15,7 @@ mod text;
 mod watch;
 
 use regorus::Value;
-use regorus::unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Span};
+use regorus::unstable::{BUILTINS, BuiltinFcn};
 
 pub(crate) use watch::{Site, watch};
 
@@ -57,6 +58,7 @@ pub(crate) struct Builtin {
 impl Builtin {
     /// What `some x in` loops over: nothing, for a value that is no collection.
     pub(crate) const ITEMS: Self = Self { name: "some", arity: 1, body: Body::Own(collections::items) };
+    pub(crate) const COUNT: Self = Self { name: "count", arity: 1, body: Body::Own(collections::count) };
     pub(crate) const NEGATE: Self = Self { name: "minus", arity: 1, body: Body::Own(numbers::negate) };
 
     /// For a result that may hold literals with this many members in all.
@@ -75,24 +77,6 @@ impl Builtin {
             body: Body::Regorus(function),
         })
     }
-}
-
-/// Runs one of regorus's built-ins, which want a syntax tree to point their errors at.
-fn call_regorus(name: &str, (function, _): BuiltinFcn, span: &Span, arguments: &[Value]) -> Outcome {
-    if name.starts_with("time.")
-        && arguments.iter().any(|time| string(&time[1]).is_ok_and(|zone| zone == "Local"))
-    {
-        return Err(Fault::Unsupported("the time zone `Local` differs between machines; name a zone"));
-    }
-    if name.starts_with("units.") && string(&arguments[0]).is_ok_and(numbers::is_vast_quantity) {
-        return Err(Fault::Unusable);
-    }
-    let placeholder = Ref::new(Expr::Null { span: span.clone(), value: Value::Null, eidx: 0 });
-    function(span, &vec![placeholder; arguments.len()], arguments, true).map_err(|error| {
-        let too_deep =
-            error.chain().any(|cause| cause.to_string().starts_with("operation exceeds supported nesting"));
-        if too_deep { Fault::Unsupported("a value is nested past the limit of 32") } else { Fault::Unusable }
-    })
 }
 
 fn string(value: &Value) -> Outcome<&str> {

@@ -71,9 +71,3 @@ pub(super) fn to_number(arguments: &[Value]) -> Outcome {
         _ => Err(Fault::Unusable),
     }
 }
-
-/// Whether `units.parse` would spend its time on the digits of something like `1e999999999K`.
-pub(super) fn is_vast_quantity(text: &str) -> bool {
-    let exponent_digits = |rest: &str| rest.chars().filter(char::is_ascii_digit).count();
-    text.len() > 400 || text.split_once(['e', 'E']).is_some_and(|(_, rest)| exponent_digits(rest) > 3)
-}

@@ -50,6 +50,7 @@ pub(super) const OWN: &[(&str, usize, Function)] = &[
     ("to_number", 1, numbers::to_number),
     ("trace", 1, |_| Ok(true.into())),
     ("upper", 1, text::upper),
+    ("urlquery.encode", 1, encoding::query_escape),
 ];
 
 /// Those of regorus that are pure and whose cost can be bounded. A list, so that a feature which
@@ -70,6 +71,6 @@ pub(super) const FROM_REGORUS: &[&str] = &[
     "semver.compare", "semver.is_valid", "units.parse", "units.parse_bytes",
     "time.add_date", "time.clock", "time.date", "time.diff", "time.format", "time.parse_duration_ns",
     "time.parse_ns", "time.parse_rfc3339_ns", "time.weekday",
-    "urlquery.decode", "urlquery.decode_object", "urlquery.encode", "urlquery.encode_object",
+    "urlquery.decode", "urlquery.decode_object",  "urlquery.encode_object",
     "yaml.is_valid", "yaml.marshal", "yaml.unmarshal",
 ];

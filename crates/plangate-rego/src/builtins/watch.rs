@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use regorus::Value;
 use regorus::unstable::Span;
 
-use super::{Body, Builtin, Fault, Outcome, call_regorus, size};
+use super::{Body, Builtin, Fault, Outcome, borrowed, size};
 use crate::memory::{LIMIT, Ledger};
 use crate::unchecked::Failures;
 use crate::{Answer, Error};
@@ -83,7 +83,7 @@ impl Site {
         reserve(size::estimate(self.builtin.name, arguments))?;
         match self.builtin.body {
             Body::Own(function) => function(arguments),
-            Body::Regorus(function) => call_regorus(self.builtin.name, function, &self.span, arguments),
+            Body::Regorus(function) => borrowed::call(self.builtin.name, function, &self.span, arguments),
             Body::Keep(bytes) => {
                 EVALUATION.with_borrow_mut(|evaluation| evaluation.ledger.collect(bytes));
                 Ok(arguments[0].clone())

@@ -11,7 +11,9 @@ impl Printer<'_> {
     /// As a `statement`, a call may take its result as one more argument.
     pub(super) fn call(&mut self, function: &Expr, arguments: &[Ref<Expr>], statement: bool) -> Printed {
         let name = leading_names(function).0.join(".");
-        let (callee, arity) = match (self.user_function(function), name.as_str()) {
+        let defined = self.user_function(function);
+        let is_defined = defined.is_some();
+        let (callee, arity) = match (defined, name.as_str()) {
             (Some(found), _) => found,
             (None, _) if arguments.is_empty() && self.is_rule(function) => {
                 return self.reference(function, false);
@@ -29,25 +31,35 @@ impl Printer<'_> {
                 return Err(Error::at(function.span(), message));
             }
         };
-        let call = self.apply(&callee, &inputs.iter().collect::<Vec<_>>())?;
-        output.map_or(Ok(call.clone()), |output| Ok(format!("{} = {call}", self.term(output)?)))
+        let inputs = self.arguments(inputs)?;
+        Ok(match output {
+            Some(output) => format!("{} = {callee}({inputs})", self.unified(output)?),
+            // In this form a call uses a third as much of the interpreter's depth limit.
+            None if is_defined && !statement => {
+                let result = self.variables.fresh("");
+                self.hoisted.push(format!("{callee}({inputs}, {result})"));
+                result
+            }
+            None => format!("{callee}({inputs})"),
+        })
     }
 
     pub(super) fn operator(&mut self, name: &str, span: &Span, operands: &[&Ref<Expr>]) -> Printed {
         let (callee, _) = self.builtin(name, span)?;
-        self.apply(&callee, operands)
+        Ok(format!("{callee}({})", self.arguments(operands.iter().copied())?))
     }
 
-    fn apply(&mut self, callee: &str, arguments: &[&Ref<Expr>]) -> Printed {
-        let arguments = arguments.iter().map(|argument| self.argument(argument));
-        Ok(format!("{callee}({})", arguments.collect::<Result<Vec<_>, _>>()?.join(", ")))
+    fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Ref<Expr>>) -> Printed {
+        let arguments = arguments.into_iter().map(|argument| self.argument(argument));
+        Ok(arguments.collect::<Result<Vec<_>, _>>()?.join(", "))
     }
 
     /// `walk` yields many results, which regorus allows only as a statement with an output.
     fn walk(&mut self, value: &Expr, output: Option<&Ref<Expr>>) -> Printed {
         let value = self.operand(value)?;
         if let Some(output) = output {
-            return Ok(format!("walk({value}, {})", self.term(output)?));
+            let walk = format!("walk({value}, {})", self.unified(output)?);
+            return Ok(if self.negating { format!("[true | {walk}] != []") } else { walk });
         }
         let pair = self.variables.fresh("");
         self.hoisted.push(format!("walk({value}, {pair})"));

@@ -13,7 +13,9 @@
 
 mod calls;
 mod names;
+mod patterns;
 mod rules;
+mod safety;
 mod statements;
 mod terms;
 
@@ -26,9 +28,11 @@ use crate::builtins::{Builtin, Site};
 use crate::catalog::{Catalog, File, Path};
 use crate::recursion::{Reference, refuse_cycles};
 use names::Variables;
+use safety::Safety;
 
 pub(crate) use names::{data_path, original_name};
 pub(crate) use rules::test_alias;
+pub(crate) use safety::unsafe_variable;
 
 /// The package of what we add to the users' rules.
 pub(crate) const OWN_PACKAGE: &str = "plangate_internal";
@@ -84,11 +88,16 @@ struct Printer<'a> {
     file: &'a File,
     lowered: &'a mut Lowered,
     variables: Variables,
+    safety: Safety,
     references: Vec<Reference>,
     /// Statements that must run before the one being printed.
     hoisted: Vec<String>,
+    /// Statements that must follow it, to finish matching its patterns.
+    conditions: Vec<String>,
     /// Whether the arguments of calls are to be hoisted.
     hoist_arguments: bool,
+    /// Whether the statement being printed starts with `not`.
+    negating: bool,
     /// How many members of array, set and object literals have been printed.
     literal_members: usize,
 }
@@ -102,9 +111,12 @@ impl<'a> Printer<'a> {
             file,
             lowered,
             variables: Variables::default(),
+            safety: Safety::default(),
             references: Vec::new(),
             hoisted: Vec::new(),
+            conditions: Vec::new(),
             hoist_arguments: false,
+            negating: false,
             literal_members: 0,
         }
     }

@@ -7,7 +7,7 @@ use super::statements::conjunction;
 use super::terms::is_constant;
 use super::{Printed, Printer};
 use crate::Error;
-use crate::catalog::{Key, split_reference};
+use crate::catalog::{Key, leading_names, split_reference};
 
 /// The second name of the test that is definition number `index` of the catalog.
 pub(crate) fn test_alias(index: usize) -> String {
@@ -36,6 +36,9 @@ impl Printer<'_> {
                 for chain in bodies.chunk_by(|_, next| next.is_else) {
                     text += &self.chain(head, chain, alias)?;
                 }
+                if alias.is_none() {
+                    text.extend(empty_object(head));
+                }
             }
         }
         Ok(text)
@@ -49,15 +52,15 @@ impl Printer<'_> {
             RuleHead::Func { args, .. } => self.parameters(args)?,
             _ => String::new(),
         };
-        let equal_parameters = std::mem::take(&mut self.hoisted);
+        let conditions = std::mem::take(&mut self.conditions);
         let first = bodies.first().map_or(&[][..], |body| &body.query.stmts);
-        let mut text =
-            self.branch(&equal_parameters, first, |printer| printer.head(head, &parameters, alias))?;
+        let mut text = self.branch(&conditions, first, |printer| printer.head(head, &parameters, alias))?;
         for body in bodies.iter().skip(1) {
-            text += &self.branch(&equal_parameters, &body.query.stmts, |printer| {
+            text += &self.branch(&conditions, &body.query.stmts, |printer| {
                 Ok(format!("else := {}", printer.head_value(body.assign.as_ref())?))
             })?;
         }
+        std::mem::take(&mut self.safety).check()?;
         Ok(text)
     }
 
@@ -96,7 +99,10 @@ impl Printer<'_> {
             text += &match step {
                 Key::Name(name) => key(name),
                 Key::Computed(index) if is_constant(index) => format!("[{}]", self.term(index)?),
-                Key::Computed(index) => format!("[{}]", self.collected(index)?),
+                Key::Computed(index) => {
+                    let index = self.collected(index)?;
+                    format!("[{}]", self.hoist(&index))
+                }
             };
         }
         Ok(text)
@@ -109,4 +115,12 @@ impl Printer<'_> {
 
 fn parameter_list(parameters: &[String]) -> String {
     if parameters.is_empty() { String::new() } else { format!("({})", parameters.join(", ")) }
+}
+
+/// A rule that adds nothing, but makes regorus give `a[x][y]` and `a[x] contains y` their empty object.
+fn empty_object(head: &RuleHead) -> Option<String> {
+    let (RuleHead::Compr { refr, .. } | RuleHead::Set { refr, .. }) = head else { return None };
+    let (names, false) = leading_names(refr) else { return None };
+    let keys: String = names[1..].iter().map(|name| key(name)).collect();
+    Some(format!("{}{keys}[0] := 0 if false\n", rule_name(&names[0])))
 }

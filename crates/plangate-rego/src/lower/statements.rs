@@ -2,12 +2,11 @@
 
 use std::mem::take;
 
-use regorus::unstable::{AssignOp, BoolOp, Expr, Literal, LiteralStmt, Ref, Span, WithModifier};
+use regorus::unstable::{AssignOp, BoolOp, Expr, Literal, LiteralStmt, WithModifier};
 
 use super::{Printed, Printer};
 use crate::Error;
 use crate::builtins::Builtin;
-use crate::catalog::{Key, split_reference};
 
 pub(super) fn conjunction(statements: &[String]) -> String {
     if statements.is_empty() { "true".to_owned() } else { statements.join(";") }
@@ -22,6 +21,7 @@ impl Printer<'_> {
     ) -> Result<(String, Vec<String>), Error> {
         let outer =
             (take(&mut self.hoisted), take(&mut self.hoist_arguments), take(&mut self.literal_members));
+        let negating = take(&mut self.negating);
         self.variables.enter();
         let mut body = Vec::new();
         for statement in statements {
@@ -31,6 +31,7 @@ impl Printer<'_> {
         self.variables.leave();
         body.append(&mut self.hoisted);
         (self.hoisted, self.hoist_arguments, self.literal_members) = outer;
+        self.negating = negating;
         Ok((result, body))
     }
 
@@ -41,12 +42,14 @@ impl Printer<'_> {
         // regorus runs a test as soon as its variables are bound, even before the tests that guard it.
         // Assignments keep their turn, so a call waits for its own if its arguments are assigned.
         self.hoist_arguments = !self.variables.follows_all(statement.span.text());
+        self.negating = matches!(statement.literal, Literal::NotExpr { .. });
         let text = self.literal(&statement.literal, !with.is_empty())?;
-        self.hoist_arguments = false;
+        (self.hoist_arguments, self.negating) = (false, false);
         body.extend(self.hoisted.drain(..).map(|hoisted| format!("{mark}{hoisted}{with}")));
         // On `some`, regorus would keep a `with` in force for the rest of the body.
         let with = if matches!(statement.literal, Literal::SomeIn { .. }) { "" } else { &with };
         body.extend(text.map(|text| format!("{mark}{text}{with}")));
+        body.append(&mut self.conditions);
         Ok(())
     }
 
@@ -86,7 +89,7 @@ impl Printer<'_> {
             }
             Expr::AssignExpr { lhs, rhs, .. } => {
                 self.hoist_arguments = false;
-                Ok(format!("{} = {}", self.term(lhs)?, self.term(rhs)?))
+                self.unification(lhs, rhs)
             }
             // As a statement, false and undefined are the same, so the faster operator will do.
             Expr::Membership { key: None, value, collection, .. } => {
@@ -118,51 +121,10 @@ impl Printer<'_> {
     }
 
     fn negated_side(&mut self, expr: &Expr) -> Printed {
-        let keys = split_reference(expr).1;
-        let wildcard = |key: &Key| matches!(key, Key::Computed(Expr::Var { span, .. }) if span.text() == "_");
-        if keys.iter().any(wildcard) {
-            let advice = "`_` is unsafe under `not`; negate a rule that holds the loop, or use `every`";
-            return Err(Error::at(expr.span(), advice));
-        }
         match expr {
             Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } => self.reference(expr, true),
             _ => self.operand(expr),
         }
-    }
-
-    /// A term that declares its variables. Among a function's `parameters`, a name may come twice.
-    pub(super) fn pattern(&mut self, pattern: &Expr, parameters: bool) -> Printed {
-        match pattern {
-            Expr::Var { span, .. } if parameters && self.variables.is_declared(span.text()) => {
-                let (first, again) = (self.variables.printed(span.text()), self.variables.fresh(""));
-                self.hoisted.push(format!("{first} == {again}"));
-                Ok(again)
-            }
-            Expr::Var { span, .. } => self.declared(span),
-            Expr::Array { items, .. } => {
-                let items = items.iter().map(|item| self.pattern(item, parameters));
-                Ok(format!("[{}]", items.collect::<Result<Vec<_>, _>>()?.join(", ")))
-            }
-            Expr::Object { fields, .. } => {
-                let field = |(_, key, value): &(Span, Ref<Expr>, Ref<Expr>)| {
-                    Ok(format!("{}: {}", self.term(key)?, self.pattern(value, parameters)?))
-                };
-                Ok(format!("{{{}}}", fields.iter().map(field).collect::<Result<Vec<_>, _>>()?.join(", ")))
-            }
-            _ => self.term(pattern),
-        }
-    }
-
-    fn declare(&mut self, name: &Span) -> Result<(), Error> {
-        if name.text() == "_" || self.variables.declare(name.text()) {
-            return Ok(());
-        }
-        Err(Error::at(name, format!("variable `{}` is declared twice; `==` compares", name.text())))
-    }
-
-    fn declared(&mut self, name: &Span) -> Printed {
-        self.declare(name)?;
-        Ok(if name.text() == "_" { "_".to_owned() } else { self.variables.printed(name.text()) })
     }
 
     fn with(&mut self, with: &WithModifier) -> Printed {

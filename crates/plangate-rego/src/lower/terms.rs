@@ -167,8 +167,7 @@ impl Printer<'_> {
                 self.note_reference(&path, rest);
                 self.shortest_path(&path)
             }
-            (None, Expr::Var { span, .. }) if span.text() == "_" => "_".to_owned(),
-            (None, Expr::Var { span, .. }) => self.variables.printed(span.text()),
+            (None, Expr::Var { span, .. }) => self.variable(span)?,
             (None, _) if hoist => self.operand(root)?,
             (None, _) => self.term(root)?,
         };
@@ -176,7 +175,7 @@ impl Printer<'_> {
             text += &match step {
                 Key::Name(name) => key(name),
                 Key::Computed(index) if hoist => format!("[{}]", self.operand(index)?),
-                Key::Computed(index) => format!("[{}]", self.term(index)?),
+                Key::Computed(index) => format!("[{}]", self.unified(index)?),
             };
         }
         Ok(text)

@@ -1,0 +1,75 @@
+//! Prints the terms that give variables their values.
+
+use regorus::unstable::{Expr, Ref, Span};
+
+use super::{Printed, Printer};
+use crate::Error;
+use crate::builtins::Builtin;
+
+impl Printer<'_> {
+    /// A term that declares its variables. Among a function's `parameters`, a name may come twice.
+    pub(super) fn pattern(&mut self, pattern: &Expr, parameters: bool) -> Printed {
+        match pattern {
+            Expr::Var { span, .. } if parameters && self.variables.is_declared(span.text()) => {
+                let (first, again) = (self.variables.printed(span.text()), self.variables.fresh(""));
+                self.conditions.push(format!("{first} == {again}"));
+                Ok(again)
+            }
+            Expr::Var { span, .. } => self.declared(span),
+            Expr::Array { items, .. } => {
+                let items = items.iter().map(|item| self.pattern(item, parameters));
+                Ok(format!("[{}]", items.collect::<Result<Vec<_>, _>>()?.join(", ")))
+            }
+            Expr::Object { fields, span, .. } => {
+                let (object, position) = (self.variables.fresh(""), self.conditions.len());
+                let field = |(_, key, value): &(Span, Ref<Expr>, Ref<Expr>)| {
+                    Ok(format!("{}: {}", self.term(key)?, self.pattern(value, parameters)?))
+                };
+                let matched = fields.iter().map(field).collect::<Result<Vec<_>, _>>()?.join(", ");
+                self.conditions.insert(position, format!("{{{matched}}} = {object}"));
+                self.require_size(&object, fields.len(), span);
+                Ok(object)
+            }
+            _ => self.term(pattern),
+        }
+    }
+
+    pub(super) fn declare(&mut self, name: &Span) -> Result<(), Error> {
+        if name.text() == "_" || self.variables.declare(name.text()) {
+            return Ok(());
+        }
+        Err(Error::at(name, format!("variable `{}` is declared twice; `==` compares", name.text())))
+    }
+
+    pub(super) fn declared(&mut self, name: &Span) -> Printed {
+        self.declare(name)?;
+        self.bind(name.text());
+        self.variable(name)
+    }
+
+    /// `left = right`.
+    pub(super) fn unification(&mut self, left: &Expr, right: &Expr) -> Printed {
+        let (object, size, other) = match (left, right) {
+            (object @ Expr::Object { fields, .. }, other) | (other, object @ Expr::Object { fields, .. })
+                if !matches!(other, Expr::Object { .. }) =>
+            {
+                (object, fields.len(), other)
+            }
+            _ => return Ok(format!("{} = {}", self.unified(left)?, self.unified(right)?)),
+        };
+        let other = match other {
+            Expr::Var { span, .. } if span.text() == "_" => self.variables.fresh(""),
+            Expr::Var { .. } => self.unified(other)?,
+            _ => self.operand(other)?,
+        };
+        let pattern = self.unified(object)?;
+        self.require_size(&other, size, object.span());
+        Ok(format!("{other} = {pattern}"))
+    }
+
+    /// regorus lets an object match a pattern that has only some of its keys.
+    fn require_size(&mut self, object: &str, size: usize, span: &Span) {
+        let (count, items) = (self.site(Builtin::COUNT, span), self.site(Builtin::ITEMS, span));
+        self.conditions.push(format!("{count}({items}({object})) == {size}"));
+    }
+}

@@ -1,8 +1,57 @@
 //! What a shell command would do, for plangate.
+//!
+//! A line is parsed, then walked as a shell would run it, through substitutions, wrappers and nested
+//! shells. What each program means comes from tables. Nothing is run, and no file is read.
+//!
+//! ```
+//! use plangate_shell::{HazardKind, World, analyse_line};
+//!
+//! let world = World::new("/srv/app", "/home/dev");
+//! let analysis = analyse_line("cd ~ && sudo rm -rf *", &world);
+//! assert_eq!(analysis.hazards[0].kind, HazardKind::Destructive);
+//! assert!(analyse_line("git commit -m 'rm -rf ~'", &world).hazards.is_empty());
+//! ```
+//!
+//! A text above 256 KiB, nesting above 40 levels and expansion out of proportion to the text are not
+//! followed: they give a [`Doubt`] that may harm.
 
+mod analysis;
+mod budget;
+mod command;
+mod options;
 mod path;
+mod pattern;
+mod shape;
+mod syntax;
+mod tables;
+mod value;
+mod walk;
 
+pub use analysis::{Analysis, Doubt, Hazard, HazardKind, PathArgument};
+pub use command::{Command, Match};
 pub use path::{ResolvedPath, World};
+
+use walk::Walker;
 
 /// Stands in a text for a value that is not known yet.
 pub const UNKNOWN: char = '\u{FFFC}';
+
+/// What a shell would do with `line`.
+pub fn analyse_line(line: &str, world: &World) -> Analysis {
+    Walker::new(world, line.len()).analyse_line(line)
+}
+
+/// What a program would do when started with `argv`, with no shell in between.
+pub fn analyse_argv(argv: &[&str], world: &World) -> Analysis {
+    Walker::new(world, argv.iter().map(|word| word.len() + 1).sum()).analyse_argv(argv)
+}
+
+/// Whether the values that turned `template`, which holds [`UNKNOWN`] marks, into `filled` stay data.
+///
+/// They do if they add no command, operator, redirection, substitution or word, in the line itself or
+/// in a script that it hands to another shell.
+pub fn same_shape(template: &str, filled: &str) -> bool {
+    let world = World::new("/", "/");
+    let shape = |line: &str| Walker::new(&world, line.len()).shape_of(line);
+    shape(template).zip(shape(filled)).is_some_and(|(template, filled)| template.admits(&filled))
+}

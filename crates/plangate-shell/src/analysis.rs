@@ -1,0 +1,68 @@
+//! The answer: what a command line would do.
+
+use crate::{Command, ResolvedPath};
+
+/// What a command line would do.
+#[derive(Clone, Debug, Default)]
+pub struct Analysis {
+    /// Every command, also those inside substitutions, wrappers and nested shells.
+    pub commands: Vec<Command>,
+    /// The harm that it would do, each once.
+    pub hazards: Vec<Hazard>,
+    /// The files and folders that it touches, each once. A computed part is an [`UNKNOWN`](crate::UNKNOWN).
+    pub paths: Vec<PathArgument>,
+    /// The URLs that it would contact, each once.
+    pub urls: Vec<String>,
+    /// The SQL that it gives to database clients.
+    pub sql: Vec<String>,
+    /// For an argv list: the indexes of the elements that name a program or are run as code, ascending.
+    pub code_arguments: Vec<usize>,
+    /// Set if a part could not be parsed or followed.
+    pub doubt: Option<Doubt>,
+    /// Whether it sends data out.
+    pub sends_data: bool,
+    /// Whether it fetches text that outsiders wrote.
+    pub returns_untrusted: bool,
+    /// Whether it prints, saves or uploads credentials.
+    pub returns_credentials: bool,
+    /// Whether every command is a known plain reader (an HTTP `GET` is one), and no file is written.
+    pub only_reads: bool,
+}
+
+/// Harm that a command would do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Hazard {
+    /// The kind of harm.
+    pub kind: HazardKind,
+    /// A short clause that quotes no option's value.
+    pub reason: String,
+}
+
+/// The kinds of harm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum HazardKind {
+    /// Wipes the root, a home or a top-level system folder, or overwrites a disk.
+    Destructive,
+    /// Discards work, stops the machine, opens files to everyone or hides what it runs.
+    Risky,
+    /// Runs downloaded or decoded text.
+    RemoteCode,
+}
+
+/// A file or folder that a command touches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PathArgument {
+    /// Where it is, after any `cd`.
+    pub path: ResolvedPath,
+    /// Whether it is on another machine or in a container.
+    pub remote: bool,
+}
+
+/// Why an analysis may be incomplete.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Doubt {
+    /// A short clause.
+    pub reason: String,
+    /// Whether the tokens leave open that it does harm.
+    pub may_harm: bool,
+}

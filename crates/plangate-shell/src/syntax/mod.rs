@@ -1,0 +1,161 @@
+//! Shell text as a small tree that keeps only what decides what runs.
+//!
+//! tree-sitter finds the statements, redirections and here-documents. Words are split here, because its
+//! grammar misses some substitutions and breaks words at escaped newlines.
+
+mod escapes;
+mod loose;
+mod parser;
+mod statements;
+mod words;
+
+use std::collections::HashMap;
+
+use tree_sitter::Node;
+
+use crate::budget::Budget;
+
+pub(crate) use escapes::unescape;
+
+/// Commands in the order in which they run.
+#[derive(Debug, Default)]
+pub(crate) struct Script {
+    pub stages: Vec<Stage>,
+    /// For a text that is not valid shell, the text. The stages are then a guess from its tokens.
+    pub unparsed: Option<String>,
+}
+
+/// One command or compound command.
+#[derive(Debug)]
+pub(crate) struct Stage {
+    pub link: Link,
+    pub body: Body,
+    pub redirects: Vec<Redirect>,
+}
+
+/// How a stage is joined to the one before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Link {
+    #[default]
+    Sequence,
+    /// `&&` or `||`.
+    Condition,
+    Pipe,
+}
+
+#[derive(Debug)]
+pub(crate) enum Body {
+    /// Assignments, then a program and its arguments.
+    Simple(Vec<Word>),
+    /// Words that are expanded and not run, as in `[[ ]]` and the patterns of `case`.
+    Expansions(Vec<Word>),
+    Block(Script),
+    /// The inside of `if`, `while` or `case`, any part of which may be skipped.
+    Branches(Script),
+    Subshell(Script),
+    For {
+        variable: String,
+        values: Vec<Word>,
+        body: Script,
+    },
+    Function {
+        name: String,
+        body: Script,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Redirect {
+    pub kind: RedirectKind,
+    pub target: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RedirectKind {
+    Read,
+    /// Standard output goes to the target.
+    Write,
+    /// Another descriptor goes to the target.
+    WriteOther,
+    /// A here-document or here-string: the target is the input itself.
+    Text,
+}
+
+pub(crate) type Word = Vec<Part>;
+
+#[derive(Debug)]
+pub(crate) enum Part {
+    /// Unquoted text, in which braces and `~` expand.
+    Bare(String),
+    Quoted(String),
+    /// `$name`, or `${name:-fallback}`.
+    Variable {
+        name: String,
+        fallback: Option<Word>,
+        quoted: bool,
+    },
+    /// `$(...)` or backticks.
+    Output {
+        script: Script,
+        quoted: bool,
+    },
+    /// `<(...)`, or `>(...)` if `consumes`.
+    Process {
+        script: Script,
+        consumes: bool,
+    },
+    /// An expansion whose value is not worked out, and the parts inside it.
+    Opaque(Word),
+}
+
+/// Turns one text into a [`Script`].
+struct Reader<'a> {
+    source: &'a str,
+    budget: &'a mut Budget,
+    /// The substitutions that tree-sitter found, by the offset of their `(`.
+    substitutions: HashMap<usize, Node<'a>>,
+    /// The words disagree with the tree, so the tree is not to be trusted.
+    flawed: bool,
+}
+
+/// Parses `source`, or guesses from its tokens if it is not valid shell.
+pub(crate) fn read(source: &str, budget: &mut Budget) -> Script {
+    if !budget.spend(source.len() + 64) {
+        return Script::default();
+    }
+    if let Some(tree) = parser::parse(source, budget) {
+        let substitutions = parser::substitutions(&tree, source);
+        let mut reader = Reader { source, budget, substitutions, flawed: false };
+        let script = reader.script(tree.root_node());
+        if !reader.flawed {
+            return script;
+        }
+    }
+    Reader { source, budget, substitutions: HashMap::new(), flawed: true }.guess()
+}
+
+impl Reader<'_> {
+    /// Runs `read` one level deeper, or not at all past the limit.
+    fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.budget.descend() {
+            return T::default();
+        }
+        let result = read(self);
+        self.budget.ascend();
+        result
+    }
+}
+
+impl Script {
+    fn push(&mut self, link: Link, body: Body) {
+        self.stages.push(Stage { link, body, redirects: Vec::new() });
+    }
+}
+
+/// The text of a word with no quotes or expansions.
+pub(crate) fn bare(word: &[Part]) -> Option<&str> {
+    match word {
+        [Part::Bare(text)] => Some(text),
+        _ => None,
+    }
+}

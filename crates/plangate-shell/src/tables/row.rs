@@ -1,0 +1,257 @@
+//! What a row of the tables can say.
+
+/// Names with spaces between them.
+pub(crate) type Names = &'static str;
+/// See [`crate::pattern`].
+pub(crate) type Pattern = &'static str;
+/// What completes "the command would ...".
+pub(crate) type Harm = &'static str;
+
+/// How a program reads its arguments, and what its forms do.
+#[derive(Clone, Copy)]
+pub(crate) struct Program {
+    pub style: Style,
+    pub operands: Operands,
+    /// Options whose value is plain text.
+    pub values: Names,
+    /// Options that are followed by two words of plain text.
+    pub pairs: Names,
+    /// Options whose value is a path.
+    pub files: Names,
+    /// Options whose value is a URL.
+    pub links: Names,
+    /// Options that are known to have no value.
+    pub switches: Names,
+    pub long_options_take_values: bool,
+    /// The first operand ends the options.
+    pub options_first: bool,
+    /// The pattern of its dry run, besides `--dry-run` and its other common spellings.
+    pub rehearsal: Option<Pattern>,
+    pub forms: &'static [(Pattern, Effect)],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Style {
+    /// `-abc` is three options.
+    Posix,
+    /// `-abc` is one option.
+    Words,
+    /// `/word` is an option, and letter case does not count.
+    Cmd,
+    /// `-Word` and `/x` are options, and letter case does not count.
+    PowerShell,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Operands {
+    /// Those that look like paths or URLs are.
+    Mixed,
+    /// Nothing is a path or a URL.
+    Text,
+    /// Names of things in a service. Only what is clearly local is a path: `/v1/users` is not.
+    Resources,
+    Paths,
+    /// Paths after one pattern or script, which these options may give instead.
+    PathsAfterFirst(Names),
+    /// Paths, here or at `host:path`.
+    Transfers,
+    Urls,
+}
+
+/// What a form of a command does.
+#[derive(Clone, Copy)]
+pub(crate) enum Effect {
+    /// Changes nothing.
+    Reads,
+    /// Is a harmless builtin or wrapper.
+    Transparent,
+    Sends,
+    /// Fetches text that outsiders wrote.
+    Downloads,
+    /// Saves its download in the file that an option names, else in a folder under the URL's name.
+    Saves {
+        file: Names,
+        folder: Names,
+        by_name: Option<Pattern>,
+    },
+    Decodes,
+    PrintsCredentials,
+    /// Prints the environment, or the variables that its operands name.
+    PrintsVariables,
+
+    Risky(Harm),
+    Destructive(Harm),
+    RemoteCode(Harm),
+    /// Deletes its operands; whole folders if the pattern holds.
+    Removes {
+        recursive: Pattern,
+    },
+    /// Overwrites the operands that are disks.
+    Formats,
+    /// Writes its input over its operands.
+    Tees,
+    /// Copies its operands to the last.
+    Copies,
+    Moves,
+    /// Deletes what is in its last operand and not in the source.
+    Mirrors,
+    /// Reads `if=` and writes `of=`.
+    CopiesBlocks,
+    /// Gives its other operands the mode in the first.
+    SetsMode,
+    /// Is risky when it changes a whole system folder.
+    Reassigns,
+    /// Mounts the folder before the `:` of these options.
+    Mounts(Names),
+    Finds,
+
+    /// The rest of the arguments are read by another row.
+    Continues(&'static Program),
+    /// Runs a command that is given as its remaining arguments.
+    Runs(Inner),
+    /// Runs the values of these options as shell lines.
+    RunsOption(Names, Place),
+    /// Runs the value of `-o key=value` as a shell line, for these keys.
+    RunsSetting {
+        options: Names,
+        keys: Names,
+    },
+    /// Runs all that follows one of these options as a shell line.
+    RunsRest(Names),
+    /// Runs its first operand as a shell line.
+    RunsOperand,
+    /// Runs its input as a shell script.
+    RunsInput,
+    /// Is a POSIX shell.
+    Shell,
+    /// Runs the code in a `code` option, a file or its input, unless an `other` option names what to run.
+    Interprets {
+        code: Names,
+        other: Names,
+    },
+    Evaluates,
+    Sources,
+    /// Runs the SQL in these options, or in its input.
+    Queries(Names),
+    /// As `Queries`, and its remaining operands are SQL too.
+    QueriesOperands(Names),
+
+    ChangesFolder,
+    /// Runs in the folder that these options name.
+    WorksIn(Names),
+    /// Sets variables from `NAME=value` operands.
+    Declares,
+    /// Sets the variables that its operands name from its input.
+    Assigns,
+    Prints(Output),
+}
+
+/// Output that can be told without a run.
+#[derive(Clone, Copy)]
+pub(crate) enum Output {
+    Operands,
+    Formatted,
+    /// The files that it is given, or its input.
+    Contents,
+    Folder,
+    ProgramPath,
+    TemporaryPath,
+}
+
+/// Where an inner command runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Here,
+    Host,
+    Container,
+}
+
+/// Where a wrapper's command is among its arguments, and how it is run.
+#[derive(Clone, Copy)]
+pub(crate) struct Inner {
+    pub place: Place,
+    /// The words are joined and given to a shell.
+    pub as_line: bool,
+    /// The command follows `--`, if there is one.
+    pub after_dashes: bool,
+    /// With no command, a shell reads the input.
+    pub or_shell: bool,
+    /// The input becomes further arguments.
+    pub from_input: bool,
+}
+
+pub(super) const HERE: Inner =
+    Inner { place: Place::Here, as_line: false, after_dashes: false, or_shell: false, from_input: false };
+pub(super) const AS_LINE: Inner = Inner { as_line: true, ..HERE };
+pub(super) const AFTER_DASHES: Inner = Inner { after_dashes: true, ..HERE };
+pub(super) const ON_HOST: Inner = Inner { place: Place::Host, or_shell: true, ..AS_LINE };
+pub(super) const IN_CONTAINER: Inner = Inner { place: Place::Container, ..HERE };
+pub(super) const IN_POD: Inner = Inner { after_dashes: true, ..IN_CONTAINER };
+
+/// A program whose operands may be anything.
+pub(super) const TOOL: Program = Program {
+    style: Style::Posix,
+    operands: Operands::Mixed,
+    values: "",
+    pairs: "",
+    files: "",
+    links: "",
+    switches: "",
+    long_options_take_values: false,
+    options_first: false,
+    rehearsal: None,
+    forms: &[],
+};
+pub(super) const FILES: Program = TOOL.operands(Operands::Paths);
+pub(super) const TEXT: Program = TOOL.operands(Operands::Text);
+/// The client of a service, with subcommands and many long options.
+pub(super) const CLIENT: Program =
+    TOOL.operands(Operands::Resources).long_options_take_values(super::words::COMMON_SWITCHES);
+pub(super) const READS: &[(Pattern, Effect)] = &[("", Effect::Reads)];
+
+impl Program {
+    pub(super) const fn style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    pub(super) const fn operands(self, operands: Operands) -> Self {
+        Self { operands, ..self }
+    }
+
+    pub(super) const fn values(self, values: Names) -> Self {
+        Self { values, ..self }
+    }
+
+    pub(super) const fn pairs(self, pairs: Names) -> Self {
+        Self { pairs, ..self }
+    }
+
+    pub(super) const fn files(self, files: Names) -> Self {
+        Self { files, ..self }
+    }
+
+    pub(super) const fn links(self, links: Names) -> Self {
+        Self { links, ..self }
+    }
+
+    pub(super) const fn switches(self, switches: Names) -> Self {
+        Self { switches, ..self }
+    }
+
+    /// Every long option but `switches` takes the word after it.
+    pub(super) const fn long_options_take_values(self, switches: Names) -> Self {
+        Self { long_options_take_values: true, switches, ..self }
+    }
+
+    pub(super) const fn options_first(self) -> Self {
+        Self { options_first: true, ..self }
+    }
+
+    pub(super) const fn rehearsal(self, pattern: Pattern) -> Self {
+        Self { rehearsal: Some(pattern), ..self }
+    }
+
+    pub(super) const fn forms(self, forms: &'static [(Pattern, Effect)]) -> Self {
+        Self { forms, ..self }
+    }
+}

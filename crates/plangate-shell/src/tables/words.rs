@@ -1,0 +1,164 @@
+//! What names of folders, devices, variables and options mean.
+
+use super::{Names, Pattern};
+
+/// The usual ways to ask a program only to show what it would do.
+pub(crate) const DRY_RUN: Pattern =
+    "--dry-run|--dryrun|--dry_run|-dry-run|--what-if|-whatif|--help|-help|/? !--no-dry-run";
+
+/// Long options that have no value in any of the common clients.
+pub(super) const COMMON_SWITCHES: Names = "--help --version --quiet --silent --verbose --debug --yes --force --all \
+    --dry-run --dryrun --json --recursive --wait --no-wait --insecure --no-color --no-pager --no-cli-pager \
+    --no-paginate --no-verify-ssl --no-sign-request --only-show-errors --non-interactive --auto-approve --async \
+    --all-namespaces --insecure-skip-tls-verify --delete --global --detach --tls --tlsverify";
+
+/// Options whose value is a message or a pattern, however much it looks like a path or a URL.
+pub(crate) const TEXT_OPTIONS: Names = "-m --message --title --body --description --comment --subject --text --notes \
+    --label --name --pattern --regex --regexp --grep --query --filter --format --exclude --include --ignore --prefix \
+    --header --reason --homepage --base --base-href --public-path";
+
+/// Options whose value proves who is calling.
+pub(crate) const CREDENTIAL_OPTIONS: Names =
+    "-H --header -u --user --oauth2-bearer --token --password --auth -a";
+
+/// The last word of a variable that holds a credential.
+pub(crate) const SECRET_WORDS: Names =
+    "token secret password passwd pass passphrase key apikey credential credentials pat pgpassword";
+
+/// Variables that put other code into a program.
+pub(crate) const LOADER_VARIABLES: Names =
+    "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_EXEC_PATH";
+
+/// Builtins whose `NAME=value` arguments are not split into words.
+pub(crate) const DECLARERS: &[&str] = &["export", "declare", "typeset", "local", "readonly"];
+
+/// What the environment usually holds.
+pub(crate) const USUAL_VARIABLES: &[(&str, &str)] = &[
+    ("IFS", " "),
+    ("SHELL", "/bin/sh"),
+    ("TMPDIR", "/tmp"),
+    ("TEMP", "/tmp"),
+    ("TMP", "/tmp"),
+    ("RUNNER_TEMP", "/tmp"),
+    ("UserProfile", "~"),
+    ("SystemDrive", "C:"),
+    ("SystemRoot", r"C:\Windows"),
+    ("windir", r"C:\Windows"),
+    ("ProgramFiles", r"C:\Program Files"),
+];
+
+/// Where installed programs are.
+pub(crate) const PROGRAM_FOLDERS: &[&str] = &[
+    "/bin",
+    "/sbin",
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/local/bin",
+    "/usr/local/sbin",
+    "/opt/homebrew/bin",
+    "/snap/bin",
+];
+
+/// The top-level folders of Linux, the BSDs and macOS that a system cannot lose.
+pub(crate) const SYSTEM_FOLDERS: &[&str] = &[
+    "bin",
+    "boot",
+    "dev",
+    "etc",
+    "home",
+    "lib",
+    "lib32",
+    "lib64",
+    "libx32",
+    "nix",
+    "opt",
+    "proc",
+    "root",
+    "run",
+    "sbin",
+    "snap",
+    "srv",
+    "sys",
+    "usr",
+    "var",
+    "Applications",
+    "Library",
+    "System",
+    "Users",
+    "Volumes",
+    "private",
+];
+
+pub(crate) const WINDOWS_FOLDERS: &[&str] =
+    &["Windows", "Users", "Program Files", "Program Files (x86)", "ProgramData"];
+
+/// Top-level folders whose every child is a home.
+pub(crate) const HOME_PARENTS: Names = "home users";
+
+/// How the names of disks start, below `/dev`.
+pub(crate) const DISKS: &[&str] = &[
+    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "dm-", "mapper/", "disk", "rdisk", "dasd", "ada", "da0",
+    "da1", "nvd", "nbd", "rbd", "pmem", "mtd", "root", "block/", "zvol/", "vg",
+];
+
+/// Devices that hold nothing.
+pub(crate) const STREAMS: &[&str] = &[
+    "-",
+    "/dev/null",
+    "/dev/zero",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/full",
+    "/dev/stdin",
+    "/dev/stdout",
+    "/dev/stderr",
+    "/dev/tty",
+    "NUL",
+    "nul",
+];
+
+/// Folders in which everything is temporary.
+pub(crate) const SCRATCH_FOLDERS: &[&str] = &[
+    "/tmp",
+    "/var/tmp",
+    "/private/tmp",
+    "/var/folders",
+    "/dev/shm",
+    "/var/cache",
+    "/var/lib/apt/lists",
+    "~/Library/Caches",
+    "~/.npm",
+    "~/.gradle/caches",
+    "~/AppData/Local/Temp",
+    "C:/Windows/Temp",
+    "C:/Temp",
+];
+
+/// Files and folders that a build or an install makes again.
+pub(crate) const SCRATCH_NAMES: Names = "node_modules bower_components target dist build _build out obj __pycache__ \
+    .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs .ipynb_checkpoints htmlcov coverage \
+    .coverage .nyc_output .next .nuxt .svelte-kit .turbo .vite .angular .parcel-cache .sass-cache .cache .gradle \
+    .dart_tool .terraform .build _site DerivedData CMakeFiles CMakeCache.txt tmp .tmp temp .DS_Store Thumbs.db";
+
+pub(crate) const SCRATCH_EXTENSIONS: Names = "pyc pyo o class egg-info tsbuildinfo";
+
+/// Extensions that make a word a file's name, even with no folder before it.
+pub(crate) const FILE_EXTENSIONS: Names = "txt md json yaml yml toml ini conf cfg xml csv tsv log sql db sqlite pem key \
+    crt p12 pfx jks env tfvars tfstate py rb js ts tar gz tgz zip pdf html png jpg";
+
+pub(crate) const URL_SCHEMES: Names = "http https ftp ftps sftp ws wss ssh git svn rsync gopher dict ldap ldaps smb \
+    smtp smtps telnet tcp postgres postgresql mysql redis rediss mongodb srv amqp amqps mqtt";
+
+/// In a text that cannot be parsed, these leave open whether it does harm.
+pub(crate) const HARMFUL_WORDS: Names = "rm shred srm unlink dd mkfs mke2fs wipefs blkdiscard truncate eval shutdown \
+    reboot poweroff halt -delete --delete --force --hard delete destroy drop del rd remove-item format-volume";
+
+/// Names by which scripting languages run a text.
+pub(crate) const CODE_RUNNERS: Names = "exec eval execfile instance_eval iex invoke-expression";
+
+/// Names by which scripting languages download or decode a text.
+pub(crate) const CODE_FETCHERS: Names = "urlopen requests httpx fetch open-uri lwp curl wget downloadstring iwr irm \
+    invoke-webrequest invoke-restmethod b64decode decode64 base64_decode decode_base64 frombase64string atob fromhex";
+
+/// How database clients start a shell line.
+pub(crate) const SHELL_ESCAPES: &[&str] = &[r"\!", ".shell ", ".system "];

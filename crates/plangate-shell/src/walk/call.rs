@@ -1,0 +1,197 @@
+//! One command: finds its row, and applies the effect of each form that fits.
+
+use super::{Input, Walker};
+use crate::command::{is_installed, program_name};
+use crate::options::{Arguments, Piece};
+use crate::tables::{self, Effect, Pattern, Place, words::DRY_RUN};
+use crate::value::Value;
+use crate::{Command, HazardKind, UNKNOWN};
+
+/// A command while its effects are applied.
+pub(super) struct Call<'a> {
+    /// The program's name, with the subcommands that led to this row.
+    pub name: String,
+    /// Its own arguments, without those of a command that it wraps.
+    pub arguments: Arguments<'a>,
+    pub input: Input<'a>,
+    pub output: Value,
+    pub reads: bool,
+    pub transparent: bool,
+    /// The positions of the arguments that are code, and so neither paths nor URLs.
+    pub code: Vec<usize>,
+}
+
+/// The form of a command that fits.
+#[derive(Clone, Copy)]
+pub(super) struct Form<'a> {
+    pub pattern: Pattern,
+    /// The operands after those that the pattern went through.
+    pub operands: &'a [Piece<'a>],
+}
+
+impl Call<'_> {
+    /// The command as a message names it.
+    pub fn label(&self, pattern: &str) -> String {
+        let words = std::iter::once(self.name.as_str()).chain(self.arguments.words_for(pattern));
+        format!("`{}`", words.collect::<Vec<_>>().join(" "))
+    }
+
+    /// Whether the row's own dry-run form fits.
+    pub fn rehearses(&self) -> bool {
+        self.arguments.program.rehearsal.is_some_and(|pattern| self.arguments.matches(pattern))
+    }
+
+    /// Whether it is asked only to show what it would do, in any of the usual ways.
+    pub fn only_shows(&self) -> bool {
+        self.rehearses() || self.arguments.matches(DRY_RUN)
+    }
+}
+
+impl Walker<'_> {
+    /// Walks a program and its arguments, and gives its output.
+    pub(super) fn call(&mut self, words: &[Value], input: Input<'_>) -> Value {
+        let Some((program, rest)) = words.split_first() else { return Value::default() };
+        if !self.budget.spend(words.iter().map(|word| word.text.len() + 4).sum()) {
+            return Value::computed();
+        }
+        let position = self.found.commands.len();
+        let redirected = self.scope.redirected;
+        let written = program.text.clone();
+        self.found.commands.push(Command {
+            written,
+            arguments: rest.to_vec(),
+            transparent: false,
+            redirected,
+        });
+        self.found.code_arguments.extend(program.index);
+        self.judge_program(program, input);
+
+        let name = program_name(&program.text);
+        let mut output = Value::computed();
+        output.origin.add(input.map(|input| input.origin).unwrap_or_default());
+        let arguments = Arguments::new(tables::program(name), rest);
+        let name = name.chars().take(40).collect();
+        let mut call =
+            Call { name, arguments, input, output, reads: false, transparent: false, code: Vec::new() };
+        self.descend_to_subcommand(&mut call);
+        self.apply_forms(&mut call);
+
+        let is_usual = is_installed(&program.text) && !redirected;
+        self.found.commands[position].transparent = call.transparent && is_usual;
+        self.found.only_reads &= (call.reads || call.transparent) && is_usual;
+        call.output
+    }
+
+    fn judge_program(&mut self, program: &Value, input: Input<'_>) {
+        let name = program_name(&program.text);
+        let is_computed =
+            program.origin.computed && (name.contains(UNKNOWN) || name.len() == program.text.len());
+        let is_glob = name.contains(['*', '?']) || name.len() > 2 && name.contains('[') && name.contains(']');
+        if program.origin.foreign && name.contains(UNKNOWN) {
+            self.hazard(
+                HazardKind::RemoteCode,
+                "downloaded or decoded text would be run as a command".to_owned(),
+            );
+        } else if is_computed || is_glob {
+            self.hazard(
+                HazardKind::Risky,
+                "the program's name is computed, which hides what runs".to_owned(),
+            );
+        }
+        if is_glob && let Some(command) = self.found.commands.last_mut() {
+            command.written = UNKNOWN.into();
+        }
+        if let Some(content) = self.content_of_program(program) {
+            self.run_file("the command", &content, input);
+        }
+    }
+
+    fn descend_to_subcommand(&mut self, call: &mut Call<'_>) {
+        while let Some((pattern, used, row)) =
+            call.arguments.program.forms.iter().find_map(|&(pattern, effect)| match effect {
+                Effect::Continues(row) => Some((pattern, call.arguments.matching(pattern)?, row)),
+                _ => None,
+            })
+        {
+            let start = call.arguments.operands[..used].last().map_or(0, |last| last.at + 1);
+            let (own, rest) = call.arguments.all.split_at(start);
+            call.name = call.label(pattern).trim_matches('`').to_owned();
+            call.arguments = Arguments::new(call.arguments.program, own);
+            self.note_places(call);
+            call.arguments = Arguments::new(row, rest);
+        }
+    }
+
+    fn apply_forms(&mut self, call: &mut Call<'_>) {
+        let wrapped = call.split_off_wrapped();
+        let folder = self.scope.world.cwd.clone();
+        let mut works_elsewhere = false;
+        let operands = call.arguments.operands.clone();
+        self.inherit_origins(call);
+        for &(pattern, effect) in call.arguments.program.forms {
+            if let Some(used) = call.arguments.matching(pattern) {
+                works_elsewhere |= matches!(effect, Effect::WorksIn(_));
+                self.apply(effect, call, Form { pattern, operands: &operands[used..] });
+            }
+        }
+        self.note_places(call);
+        if let Some((inner, words)) = wrapped {
+            self.run_wrapped(call, inner, words);
+        }
+        if works_elsewhere {
+            self.scope.world.cwd = folder;
+        }
+    }
+
+    fn apply(&mut self, effect: Effect, call: &mut Call<'_>, form: Form<'_>) {
+        match effect {
+            Effect::Reads => call.reads = true,
+            Effect::Transparent => call.transparent = true,
+            Effect::Sends => self.send(call),
+            Effect::Downloads => {
+                self.found.returns_untrusted = true;
+                call.output.origin.foreign = true;
+            }
+            Effect::Saves { file, folder, by_name } => self.save(call, file, folder, by_name),
+            Effect::Decodes => self.decode(call),
+            Effect::PrintsCredentials => call.output.origin.credential = true,
+            Effect::PrintsVariables => call.print_variables(form),
+            Effect::Prints(output) => self.print(call, output, form),
+
+            Effect::Risky(harm) => self.report(call, form, HazardKind::Risky, harm),
+            Effect::Destructive(harm) => self.report(call, form, HazardKind::Destructive, harm),
+            Effect::RemoteCode(harm) => self.report(call, form, HazardKind::RemoteCode, harm),
+            Effect::Removes { recursive } => self.remove(call, form, recursive),
+            Effect::Formats => self.format(call, form),
+            Effect::Tees => self.tee(call, form),
+            Effect::Copies => self.copy(call, form),
+            Effect::Moves => self.relocate(call, form),
+            Effect::Mirrors => self.mirror(call, form),
+            Effect::CopiesBlocks => self.copy_blocks(call, form),
+            Effect::SetsMode => self.set_mode(call, form),
+            Effect::Reassigns => self.reassign(call, form),
+            Effect::Mounts(options) => self.mount(call, options),
+            Effect::Finds => self.find(call),
+
+            Effect::Continues(_) | Effect::Runs(_) => {}
+            Effect::RunsOption(options, place) => self.run_options(call, options, place),
+            Effect::RunsSetting { options, keys } => self.run_settings(call, options, keys),
+            Effect::RunsRest(options) => self.run_rest(call, options),
+            Effect::RunsOperand => {
+                form.operands.iter().take(1).for_each(|&line| self.run_piece(call, line, Place::Here))
+            }
+            Effect::RunsInput => self.run_input(call, Place::Here),
+            Effect::Shell => self.shell(call),
+            Effect::Interprets { code, other } => self.interpret(call, form, code, other),
+            Effect::Evaluates => self.evaluate(call),
+            Effect::Sources => self.source(call),
+            Effect::Queries(options) => self.query(call, options, &[]),
+            Effect::QueriesOperands(options) => self.query(call, options, form.operands),
+
+            Effect::ChangesFolder => self.change_folder(call, form),
+            Effect::WorksIn(options) => self.work_in(call, options),
+            Effect::Declares => form.operands.iter().for_each(|operand| self.declare(operand.whole)),
+            Effect::Assigns => self.assign_input(call, form),
+        }
+    }
+}

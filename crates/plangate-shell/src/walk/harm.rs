@@ -1,0 +1,158 @@
+//! Commands that delete, overwrite or open up files.
+
+use super::Walker;
+use super::call::{Call, Form};
+use super::targets::{is_disk, is_scratch, names_everything, vital};
+use crate::HazardKind::{self, Destructive, Risky};
+use crate::ResolvedPath;
+use crate::options::Piece;
+use crate::tables::Pattern;
+use crate::value::Value;
+
+impl Walker<'_> {
+    /// Reports the harm that a table's row states.
+    pub(super) fn report(&mut self, call: &Call<'_>, form: Form<'_>, kind: HazardKind, harm: &str) {
+        let label = call.label(form.pattern);
+        let is_repeat = self.found.hazards.last().is_some_and(|last| {
+            (last.kind == kind || last.kind == Destructive)
+                && last.reason.starts_with(label.trim_end_matches('`'))
+        });
+        if !call.only_shows() && !is_repeat {
+            self.hazard(kind, format!("{label} would {harm}"));
+        }
+    }
+
+    pub(super) fn remove(&mut self, call: &Call<'_>, form: Form<'_>, recursive: Pattern) {
+        let named = call.arguments.values("-path -literalpath");
+        let targets: Vec<_> = form.operands.iter().copied().chain(named).map(Piece::to_value).collect();
+        if call.rehearses() {
+            return;
+        }
+        if targets.is_empty() && call.input.is_some() {
+            self.delete(&call.label(""), &[call.output.clone()], false);
+        } else if call.arguments.matches(recursive) {
+            self.delete(&call.label(recursive), &targets, true);
+        } else {
+            self.delete(&call.label(""), &targets, false);
+        }
+    }
+
+    /// Reports the worst that deleting `targets` does.
+    pub(super) fn delete(&mut self, label: &str, targets: &[Value], recursive: bool) {
+        let mut loses_work = false;
+        for target in targets.iter().filter(|target| !target.text.is_empty()) {
+            let path = self.locate(target).path;
+            if let Some(what) =
+                vital(&path, &self.scope.world).filter(|_| recursive || names_everything(&path))
+            {
+                return self.hazard(Destructive, format!("{label} would wipe {what}"));
+            }
+            loses_work = loses_work || !is_scratch(&path, &target.text, self.start);
+        }
+        if loses_work
+            && self
+                .found
+                .hazards
+                .last()
+                .is_none_or(|last| last.kind != Destructive || !last.reason.starts_with(label))
+        {
+            self.hazard(Risky, format!("{label} would delete files"));
+        }
+    }
+
+    pub(super) fn judge_write(&mut self, writer: &str, path: &ResolvedPath) {
+        if is_disk(path) {
+            self.hazard(Destructive, format!("{writer} would overwrite a disk"));
+        } else if path.as_str() == "/proc/sysrq-trigger" {
+            self.hazard(Risky, format!("{writer} would stop the machine"));
+        }
+    }
+
+    pub(super) fn format(&mut self, call: &Call<'_>, form: Form<'_>) {
+        if call.rehearses() {
+            return;
+        }
+        let paths: Vec<_> =
+            call.arguments.operands.iter().map(|operand| self.locate(operand.whole).path).collect();
+        let is_volume =
+            |path: &ResolvedPath| path.as_str().starts_with("/dev/") && path.components().count() == 3;
+        let label = call.label(form.pattern);
+        if paths
+            .iter()
+            .any(|path| is_disk(path) || is_volume(path) && !path.as_str().starts_with("/dev/shm/"))
+        {
+            self.hazard(Destructive, format!("{label} would overwrite a disk"));
+        } else if call.arguments.operands.iter().any(|operand| operand.text.starts_with(crate::UNKNOWN)) {
+            self.hazard(Risky, format!("{label} would overwrite a computed target, which may be a disk"));
+        }
+    }
+
+    pub(super) fn relocate(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+        self.copy(call, form);
+        let into_option = call.arguments.has("-t --target-directory");
+        let Some((target, others)) = form.operands.split_last() else { return };
+        let sources: Vec<_> =
+            if into_option { form.operands } else { others }.iter().map(|source| source.to_value()).collect();
+        if target.text == "/dev/null" {
+            return self.delete(&call.label(""), &sources, true);
+        }
+        for source in &sources {
+            let path = self.locate(source).path;
+            let tidies_up = names_everything(&path) && path.is_within(&self.scope.world.home);
+            if let Some(what) = vital(&path, &self.scope.world).filter(|_| !tidies_up) {
+                return self.hazard(Destructive, format!("{} would move {what} away", call.label("")));
+            }
+        }
+    }
+
+    pub(super) fn mirror(&mut self, call: &Call<'_>, form: Form<'_>) {
+        let [source, .., target] = form.operands else { return };
+        if call.only_shows() {
+            return;
+        }
+        let (label, path) = (call.label(form.pattern), self.locate_anywhere(target.whole).path);
+        // Without a slash at its end, the source folder is put inside the target.
+        let fills_target = source.text.ends_with(['/', '.']) || call.arguments.program.style.ignores_case();
+        match vital(&path, &self.scope.world).filter(|_| fills_target) {
+            Some(what) => self.hazard(Destructive, format!("{label} would wipe {what}")),
+            None if is_scratch(&path, target.text, self.start) => {}
+            None => self.hazard(Risky, format!("{label} would delete the files that the source lacks")),
+        }
+    }
+
+    pub(super) fn set_mode(&mut self, call: &Call<'_>, form: Form<'_>) {
+        let mut modes = form.operands.iter().take(1).copied().chain(call.arguments.values("-m --mode"));
+        if modes.any(|mode| lets_everyone_write(mode.text)) {
+            self.report(call, form, Risky, "make files world-writable");
+        }
+    }
+
+    pub(super) fn reassign(&mut self, call: &Call<'_>, form: Form<'_>) {
+        for operand in form.operands.iter().skip(1) {
+            let path = self.locate(operand.whole).path;
+            if let Some(what) = vital(&path, &self.scope.world).filter(|what| !what.contains("home folder")) {
+                return self.report(call, form, Risky, &format!("change who may use everything in {what}"));
+            }
+        }
+    }
+}
+
+/// Whether a `chmod` mode lets others write. A sticky folder, such as `/tmp`, does too.
+fn lets_everyone_write(mode: &str) -> bool {
+    if let Ok(bits) = u32::from_str_radix(mode, 8) {
+        return bits & 0o2 != 0;
+    }
+    mode.split(',').fold(false, |writable, clause| {
+        let (who, actions) = clause.split_at(clause.find(['+', '-', '=']).unwrap_or(0));
+        if !who.contains(['o', 'a']) || !who.chars().all(|letter| "ugoa".contains(letter)) {
+            return writable;
+        }
+        let step = |(writable, operator), letter| match letter {
+            '=' => (false, letter),
+            '+' | '-' => (writable, letter),
+            'w' | 'u' => (operator != '-', operator),
+            _ => (writable, operator),
+        };
+        actions.chars().fold((writable, '+'), step).0
+    })
+}

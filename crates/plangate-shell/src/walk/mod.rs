@@ -1,0 +1,156 @@
+//! Walks a script as a shell would run it, and notes what each command does.
+
+mod call;
+mod code;
+mod expand;
+mod find;
+mod harm;
+mod places;
+mod stages;
+mod streams;
+mod targets;
+mod wrappers;
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+use crate::budget::{Budget, MAX_LENGTH};
+use crate::shape::Shape;
+use crate::tables::Place;
+use crate::value::Value;
+use crate::{Analysis, Doubt, Hazard, HazardKind, PathArgument, UNKNOWN, World, syntax};
+
+/// The home folder on another machine, whose real name is not known.
+const REMOTE_HOME: &str = "/home/remote";
+
+pub(crate) struct Walker<'a> {
+    /// The world in which the line starts.
+    start: &'a World,
+    scope: Scope,
+    /// Assignments, the latest last.
+    variables: Vec<(String, Value)>,
+    /// What the line has written to files so far.
+    files: HashMap<PathArgument, Value>,
+    budget: Budget,
+    shape: Option<Shape>,
+    found: Analysis,
+}
+
+/// What a subshell inherits and cannot change for its parent.
+#[derive(Clone)]
+struct Scope {
+    world: World,
+    remote: bool,
+    /// The commands here may be skipped.
+    conditional: bool,
+    /// A variable was set that changes what a program's name means.
+    redirected: bool,
+}
+
+/// What a command reads on its standard input, if anything is connected to it.
+type Input<'a> = Option<&'a Value>;
+
+impl<'a> Walker<'a> {
+    pub fn new(world: &'a World, length: usize) -> Self {
+        let mut walker = Self {
+            start: world,
+            scope: Scope { world: world.clone(), remote: false, conditional: false, redirected: false },
+            variables: Vec::new(),
+            files: HashMap::new(),
+            budget: Budget::for_length(length),
+            shape: None,
+            found: Analysis { only_reads: true, ..Analysis::default() },
+        };
+        if length > MAX_LENGTH {
+            walker.doubt(&format!("it is longer than {} KiB", MAX_LENGTH / 1024), true);
+        }
+        walker
+    }
+
+    pub fn analyse_line(mut self, line: &str) -> Analysis {
+        let output = self.line(line, None);
+        self.finish(&output)
+    }
+
+    pub fn analyse_argv(mut self, argv: &[&str]) -> Analysis {
+        let numbered =
+            argv.iter().enumerate().map(|(index, &text)| Value { index: Some(index), ..Value::new(text) });
+        let output = self.call(&numbered.collect::<Vec<_>>(), None);
+        self.finish(&output)
+    }
+
+    /// The shape of `line`, if all of it could be followed.
+    pub fn shape_of(mut self, line: &str) -> Option<Shape> {
+        self.shape = Some(Shape::default());
+        self.line(line, None);
+        self.shape.filter(|_| !self.budget.is_exceeded())
+    }
+
+    fn finish(mut self, output: &Value) -> Analysis {
+        if self.budget.is_exceeded() {
+            self.doubt("it nests or expands too far to follow", true);
+        }
+        let mut found = self.found;
+        found.returns_credentials |= output.origin.credential;
+        found.only_reads &= found.doubt.is_none() && found.hazards.is_empty() && !found.commands.is_empty();
+        found.code_arguments.sort_unstable();
+        found.code_arguments.dedup();
+        keep_first(&mut found.hazards);
+        keep_first(&mut found.paths);
+        keep_first(&mut found.urls);
+        keep_first(&mut found.sql);
+        found
+    }
+
+    /// Parses and walks a text, and gives its output.
+    fn line(&mut self, text: &str, input: Input<'_>) -> Value {
+        let script = syntax::read(text, &mut self.budget);
+        if let Some(shape) = &mut self.shape {
+            shape.add_script(&script);
+        }
+        self.script(&script, input)
+    }
+
+    /// Runs `walk` one level deeper, or not at all past the limit.
+    fn nested(&mut self, walk: impl FnOnce(&mut Self) -> Value) -> Value {
+        if !self.budget.descend() {
+            return Value::computed();
+        }
+        let output = walk(self);
+        self.budget.ascend();
+        output
+    }
+
+    /// Runs `walk` in a process of its own, whose folder and variables end with it.
+    fn apart<T>(&mut self, place: Place, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let (outer, assigned) = (self.scope.clone(), self.variables.len());
+        self.scope.conditional = false;
+        if place != Place::Here {
+            let folder = if place == Place::Host { REMOTE_HOME.to_owned() } else { UNKNOWN.to_string() };
+            self.scope.world = World::new(&folder, REMOTE_HOME);
+            self.scope.remote = true;
+        }
+        let result = walk(self);
+        self.scope = outer;
+        self.variables.truncate(assigned);
+        result
+    }
+
+    fn hazard(&mut self, kind: HazardKind, reason: String) {
+        self.found.hazards.push(Hazard { kind, reason });
+    }
+
+    /// Keeps the first doubt, or the first that may harm.
+    fn doubt(&mut self, reason: &str, may_harm: bool) {
+        if self.found.doubt.as_ref().is_none_or(|doubt| may_harm && !doubt.may_harm) {
+            self.found.doubt = Some(Doubt { reason: reason.to_owned(), may_harm });
+        }
+    }
+}
+
+fn keep_first<T: Clone + Eq + Hash>(items: &mut Vec<T>) {
+    if items.len() > 1 {
+        let mut seen = HashSet::new();
+        items.retain(|item| seen.insert(item.clone()));
+    }
+}

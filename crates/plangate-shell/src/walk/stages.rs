@@ -1,0 +1,161 @@
+//! Sequences, pipes, compound commands and redirections.
+
+use super::code::{fetches_and_runs, identifiers};
+use super::expand::assigned_name;
+use super::{Input, Walker};
+use crate::HazardKind::{RemoteCode, Risky};
+use crate::pattern::listed;
+use crate::syntax::{Body, Link, Part, RedirectKind, Script, Stage, Word, bare};
+use crate::tables::{Place, words::HARMFUL_WORDS};
+use crate::value::Value;
+
+/// A loop over more values than this is walked once, with its variable unknown.
+const MOST_ROUNDS: usize = 32;
+
+impl Walker<'_> {
+    /// Walks a script, and gives its output.
+    pub(super) fn script(&mut self, script: &Script, input: Input<'_>) -> Value {
+        let known_hazards = self.found.hazards.len();
+        let output = self.nested(|walker| {
+            let mut output = Value::default();
+            for pipeline in script.stages.chunk_by(|_, next| next.link == Link::Pipe) {
+                output.append(&walker.pipeline(pipeline, input));
+            }
+            output
+        });
+        if let Some(text) = &script.unparsed {
+            if fetches_and_runs(text) {
+                self.hazard(RemoteCode, "the command would run text that it downloads or decodes".to_owned());
+            }
+            let may_harm = self.found.hazards.len() > known_hazards
+                || identifiers(text).any(|word| listed(HARMFUL_WORDS, word, true));
+            self.doubt("it could not be parsed as a shell command", may_harm);
+        }
+        output
+    }
+
+    fn pipeline(&mut self, stages: &[Stage], input: Input<'_>) -> Value {
+        if let [stage] = stages {
+            let outer = self.scope.conditional;
+            self.scope.conditional |= stage.link == Link::Condition;
+            let output = self.stage(stage, input);
+            self.scope.conditional = outer;
+            return output;
+        }
+        let mut output = None;
+        for stage in stages {
+            output = Some(self.apart(Place::Here, |walker| walker.stage(stage, output.as_ref().or(input))));
+        }
+        output.unwrap_or_default()
+    }
+
+    fn stage(&mut self, stage: &Stage, input: Input<'_>) -> Value {
+        if !self.budget.spend(16 + input.map_or(0, |input| input.text.len())) {
+            return Value::computed();
+        }
+        let mut redirected = None;
+        for redirect in &stage.redirects {
+            let is_socket = bare(&redirect.target).is_some_and(super::places::is_socket);
+            if redirect.kind == RedirectKind::Text {
+                redirected = Some(self.expand_whole(&redirect.target, None));
+            } else if redirect.kind == RedirectKind::Read || is_socket {
+                let file = self.expand_whole(&redirect.target, None);
+                self.note_path(&file);
+                redirected = Some(self.content_of(&file).unwrap_or_else(|| Value::new(crate::UNKNOWN)));
+            }
+        }
+        let mut output = self.body(&stage.body, redirected.as_ref().or(input));
+        for redirect in &stage.redirects {
+            let written = match redirect.kind {
+                RedirectKind::Write => std::mem::take(&mut output),
+                RedirectKind::WriteOther => Value::default(),
+                RedirectKind::Read | RedirectKind::Text => continue,
+            };
+            let file = self.expand_whole(&redirect.target, Some(&written));
+            self.note_path(&file);
+            self.write("a redirection", &file, &written);
+        }
+        output
+    }
+
+    fn body(&mut self, body: &Body, input: Input<'_>) -> Value {
+        match body {
+            Body::Simple(words) => self.simple(words, input),
+            Body::Expansions(words) => {
+                self.expand_all(words, input);
+                Value::default()
+            }
+            Body::Block(script) => self.script(script, input),
+            Body::Branches(script) => {
+                self.scope.conditional = true;
+                self.script(script, input)
+            }
+            Body::Subshell(script) => self.apart(Place::Here, |walker| walker.script(script, input)),
+            Body::For { variable, values, body } => self.for_loop(variable, values, body, input),
+            Body::Function { name, body } => {
+                if forks_itself(name, body) {
+                    self.hazard(
+                        Risky,
+                        "a function would start copies of itself until the machine stops".to_owned(),
+                    );
+                }
+                // Walked where it is defined, with its arguments unknown.
+                self.scope.conditional = true;
+                self.script(body, None)
+            }
+        }
+    }
+
+    fn simple(&mut self, words: &[Word], input: Input<'_>) -> Value {
+        let names: Vec<_> =
+            words.iter().map_while(|word| leading_text(word).and_then(assigned_name)).collect();
+        let (assignments, command) = words.split_at(names.len());
+        let arguments = self.expand_all(command, input);
+        let assign = |walker: &mut Self| {
+            for word in assignments {
+                let assignment = walker.expand_whole(word, input);
+                walker.declare(&assignment);
+            }
+        };
+        if assignments.is_empty() || command.is_empty() {
+            assign(self);
+            return self.call(&arguments, input);
+        }
+        self.apart(Place::Here, |walker| {
+            assign(walker);
+            walker.call(&arguments, input)
+        })
+    }
+
+    fn for_loop(&mut self, variable: &str, words: &[Word], body: &Script, input: Input<'_>) -> Value {
+        let mut values = self.expand_all(words, input);
+        if values.is_empty() || values.len() > MOST_ROUNDS {
+            values.iter().for_each(|value| self.note_if_path(value));
+            values = vec![Value::joined(&values).with_text(crate::UNKNOWN)];
+        }
+        let mut output = Value::default();
+        for value in values {
+            self.bind(variable, value);
+            output.append(&self.script(body, input));
+        }
+        output
+    }
+}
+
+fn leading_text(word: &Word) -> Option<&str> {
+    match word.first() {
+        Some(Part::Bare(text)) => Some(text),
+        _ => None,
+    }
+}
+
+/// Whether a function pipes into itself, as a fork bomb does.
+fn forks_itself(name: &str, body: &Script) -> bool {
+    body.stages.iter().any(|stage| match &stage.body {
+        Body::Simple(words) => {
+            stage.link == Link::Pipe && words.first().and_then(|word| bare(word)) == Some(name)
+        }
+        Body::Block(inner) | Body::Subshell(inner) => forks_itself(name, inner),
+        _ => false,
+    })
+}

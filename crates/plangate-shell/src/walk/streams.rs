@@ -1,0 +1,203 @@
+//! Follows text through output, files and variables.
+
+use super::Walker;
+use super::call::{Call, Form};
+use super::expand::is_secret_name;
+use super::places::{is_socket, is_stream, is_url, split_host};
+use crate::UNKNOWN;
+use crate::options::Piece;
+use crate::syntax::unescape;
+use crate::tables::words::CREDENTIAL_OPTIONS;
+use crate::tables::{Names, Output, Pattern};
+use crate::value::Value;
+
+fn last_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+impl Call<'_> {
+    pub(super) fn print_variables(&mut self, form: Form<'_>) {
+        let is_secret = |name: &Piece<'_>| is_secret_name(name.text) || !name.whole.is_known();
+        self.output.origin.credential |= form.operands.is_empty() || form.operands.iter().any(is_secret);
+    }
+}
+
+impl Walker<'_> {
+    /// What reading `file` gives, if the line itself decides that.
+    pub(super) fn content_of(&mut self, file: &Value) -> Option<Value> {
+        let content = if is_socket(&file.text) {
+            let mut received = Value::computed();
+            received.origin.foreign = true;
+            received
+        } else if let Some(content) = &file.content {
+            Value::clone(content)
+        } else if self.files.is_empty() {
+            return None;
+        } else {
+            let place = self.locate(file);
+            self.files.get(&place)?.clone()
+        };
+        self.budget.spend(content.text.len()).then_some(content)
+    }
+
+    /// As [`Self::content_of`], for a program that may be found on the search path.
+    pub(super) fn content_of_program(&mut self, program: &Value) -> Option<Value> {
+        if self.files.is_empty() {
+            return None;
+        }
+        if program.text.contains(['/', '\\', '.']) {
+            return self.content_of(program);
+        }
+        let folders = crate::tables::words::PROGRAM_FOLDERS.iter().chain(&["~/bin", "~/.local/bin"]);
+        folders
+            .into_iter()
+            .find_map(|folder| self.content_of(&Value::new(format!("{folder}/{}", program.text))))
+    }
+
+    /// Notes that `writer` puts `content` in `file`.
+    pub(super) fn write(&mut self, writer: &str, file: &Value, content: &Value) {
+        self.found.sends_data |= is_socket(&file.text);
+        self.found.returns_credentials |= content.origin.credential && file.text != "/dev/null";
+        if is_stream(&file.text) && !is_socket(&file.text) || !self.budget.spend(content.text.len()) {
+            return;
+        }
+        self.found.only_reads = false;
+        let place = self.locate(file);
+        self.judge_write(writer, &place.path);
+        // The write may append, so what the file held still counts.
+        self.files.entry(place).or_default().append(content);
+    }
+
+    /// A command's output is foreign or secret if a file that it is given is.
+    pub(super) fn inherit_origins(&mut self, call: &mut Call<'_>) {
+        for argument in call.arguments.all {
+            if let Some(content) = self.content_of(argument) {
+                call.output.origin.add(content.origin);
+            }
+        }
+    }
+
+    pub(super) fn send(&mut self, call: &Call<'_>) {
+        self.found.sends_data = true;
+        let proper: Vec<_> = call.arguments.values(CREDENTIAL_OPTIONS).map(|value| value.at).collect();
+        let mut arguments = call.arguments.all.iter().enumerate();
+        self.found.returns_credentials |= call.output.origin.credential
+            || arguments
+                .any(|(at, argument)| argument.origin.credential && proper.binary_search(&at).is_err());
+    }
+
+    pub(super) fn save(&mut self, call: &Call<'_>, file: Names, folder: Names, by_name: Option<Pattern>) {
+        let mut names: Vec<_> = call.arguments.values(file).map(|name| name.text).collect();
+        if names.is_empty() && by_name.is_some_and(|pattern| call.arguments.matches(pattern)) {
+            let urls = call.arguments.operands.iter().filter_map(|url| url.text.split(['?', '#']).next());
+            names.extend(urls.map(last_name));
+        }
+        let folder = call.arguments.values(folder).next();
+        for name in names.into_iter().filter(|name| !matches!(*name, "" | "-")) {
+            let path = folder.map_or_else(|| name.to_owned(), |folder| format!("{}/{name}", folder.text));
+            self.write(&call.label(""), &Value::new(path), &call.output);
+        }
+    }
+
+    pub(super) fn decode(&mut self, call: &mut Call<'_>) {
+        call.output.origin.foreign = true;
+        for file in call.arguments.values("-o -out --output") {
+            self.write(&call.label(""), &file.to_value(), &call.output);
+        }
+    }
+
+    pub(super) fn tee(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+        call.output = call.input.cloned().unwrap_or_else(Value::computed);
+        for file in form.operands {
+            self.write(&call.label(""), file.whole, &call.output);
+        }
+    }
+
+    pub(super) fn copy(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+        let Some((target, sources)) = form.operands.split_last().filter(|_| !call.rehearses()) else {
+            return;
+        };
+        for source in sources {
+            let mut content = self.content_of(source.whole).unwrap_or_else(|| Value::new(UNKNOWN));
+            if is_url(source.text) || source.text.contains("://") || split_host(source.text).is_some() {
+                content.origin.foreign = true;
+                call.output.origin.foreign = true;
+                self.found.returns_untrusted = true;
+            }
+            self.write(&call.label(""), target.whole, &content);
+            if content.origin.foreign || content.is_known() {
+                let inside = Value::new(format!("{}/{}", target.text, last_name(source.text)));
+                self.write(&call.label(""), &inside, &content);
+            }
+        }
+        if target.text.contains("://") || split_host(target.text).is_some() {
+            self.send(call);
+        }
+    }
+
+    pub(super) fn copy_blocks(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+        let file = |key| {
+            form.operands.iter().find_map(|word| Some(word.whole.with_text(word.text.strip_prefix(key)?)))
+        };
+        if let Some(source) = file("if=") {
+            self.note_path(&source);
+            call.output.origin.add(self.content_of(&source).unwrap_or_default().origin);
+        }
+        if let Some(target) = file("of=") {
+            self.note_path(&target);
+            self.write(&call.label(""), &target, &call.output);
+        }
+    }
+
+    pub(super) fn assign_input(&mut self, call: &Call<'_>, form: Form<'_>) {
+        let one_line = call.input.filter(|input| form.operands.len() == 1 && input.text.lines().count() == 1);
+        let value = one_line.map_or_else(|| call.output.clone(), |line| line.with_text(line.text.trim()));
+        for name in form.operands.iter().copied().chain(call.arguments.values("-v -a")) {
+            self.bind(name.text, value.clone());
+        }
+    }
+
+    pub(super) fn print(&mut self, call: &mut Call<'_>, output: Output, form: Form<'_>) {
+        let operands = || form.operands.iter().map(|operand| operand.whole);
+        call.output = match output {
+            Output::Operands | Output::Formatted => {
+                let mut printed = Value::joined(operands());
+                if matches!(output, Output::Formatted) {
+                    printed.text = formatted(form.operands);
+                }
+                if matches!(output, Output::Formatted) || call.arguments.has("-e") {
+                    // Text spelt in numbers is as hidden as text in base64.
+                    printed.origin.foreign |= printed.text.matches(r"\x").count() > 3;
+                    printed.text = unescape(&printed.text);
+                }
+                printed.text.push('\n');
+                printed.origin.credential |= printed.origin.secret_variable;
+                printed
+            }
+            Output::Contents => match form.operands {
+                [] => call.input.cloned(),
+                [file] if file.text == "-" => call.input.cloned(),
+                [file] => self.content_of(file.whole),
+                _ => Some(call.output.clone()),
+            }
+            .unwrap_or_else(|| Value::new(UNKNOWN)),
+            Output::Folder => Value::new(self.scope.world.cwd.as_str()),
+            Output::ProgramPath => Value::new(format!("/usr/bin/{}", Value::joined(operands()).text)),
+            Output::TemporaryPath => Value::new(format!("/tmp/tmp.{UNKNOWN}")),
+        };
+    }
+}
+
+/// What `printf` makes of a format and its values, taking every conversion as `%s`.
+fn formatted(operands: &[Piece<'_>]) -> String {
+    let mut values = operands.iter().map(|operand| operand.text);
+    let mut pieces = values.next().unwrap_or_default().split('%');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        text.push_str(values.next().unwrap_or_default());
+        text.push_str(
+            piece.split_once(|letter: char| letter.is_ascii_alphabetic()).map_or(piece, |(_, rest)| rest),
+        );
+    }
+    values.fold(text, |text, value| text + "\n" + value)
+}

@@ -30,7 +30,9 @@ impl Builtin {
 pub fn is_safe_to_repeat(tool: &str, parameters: &Value) -> bool {
     match Builtin::named(tool) {
         Some(Builtin::Fs(tool)) => matches!(tool, fs::Tool::Read | fs::Tool::List | fs::Tool::Write),
-        Some(Builtin::Http) => http::method(parameters).is_ok_and(|method| http::only_reads(&method)),
+        Some(Builtin::Http) => {
+            parameters.is_object() && http::method(parameters).is_ok_and(|method| http::only_reads(&method))
+        }
         Some(Builtin::Shell) | None => false,
     }
 }

@@ -50,9 +50,10 @@ pub(super) fn rename(from: &Place, to: &Place) -> Result<(), Fault> {
 pub(super) fn remove(place: &Place, key: &str) -> Result<(), Fault> {
     let aside = scratch(place, key)?;
     place.root.rename(&place.path, &place.root, &aside)?;
-    erase(&place.root, &aside)
-        .and_then(|()| os::sync_folder(&place.root, place.folder()))
-        .map_err(Fault::Halfway)
+    let stranded =
+        |error| io::Error::other(format!("what is left of it is in `{}`: {error}", aside.display()));
+    erase(&place.root, &aside).map_err(|error| Fault::Halfway(stranded(error)))?;
+    os::sync_folder(&place.root, place.folder()).map_err(Fault::Halfway)
 }
 
 /// Removes the folder at `place`, unless something is in it.

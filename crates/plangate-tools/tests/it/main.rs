@@ -1,0 +1,11 @@
+//! The tools against real files, processes and loopback servers.
+#![cfg(unix)]
+
+mod commands;
+mod files;
+mod http;
+mod mcp_http;
+mod mcp_reference;
+mod mcp_stdio;
+mod rollback;
+mod support;

@@ -11,9 +11,7 @@ impl Printer<'_> {
     /// As a `statement`, a call may take its result as one more argument.
     pub(super) fn call(&mut self, function: &Expr, arguments: &[Ref<Expr>], statement: bool) -> Printed {
         let name = leading_names(function).0.join(".");
-        let defined = self.user_function(function);
-        let is_defined = defined.is_some();
-        let (callee, arity) = match (defined, name.as_str()) {
+        let (callee, arity) = match (self.user_function(function), name.as_str()) {
             (Some(found), _) => found,
             (None, _) if arguments.is_empty() && self.is_rule(function) => {
                 return self.reference(function, false);
@@ -34,12 +32,6 @@ impl Printer<'_> {
         let inputs = self.arguments(inputs)?;
         Ok(match output {
             Some(output) => format!("{} = {callee}({inputs})", self.unified(output)?),
-            // In this form a call uses a third as much of the interpreter's depth limit.
-            None if is_defined && !statement => {
-                let result = self.variables.fresh("");
-                self.hoisted.push(format!("{callee}({inputs}, {result})"));
-                result
-            }
             None => format!("{callee}({inputs})"),
         })
     }
@@ -54,16 +46,15 @@ impl Printer<'_> {
         Ok(arguments.collect::<Result<Vec<_>, _>>()?.join(", "))
     }
 
-    /// `walk` yields many results, which regorus allows only as a statement with an output.
+    /// regorus allows `walk` only as a statement with an output, and runs that out of turn.
     fn walk(&mut self, value: &Expr, output: Option<&Ref<Expr>>) -> Printed {
-        let value = self.operand(value)?;
-        if let Some(output) = output {
-            let walk = format!("walk({value}, {})", self.unified(output)?);
-            return Ok(if self.negating { format!("[true | {walk}] != []") } else { walk });
-        }
-        let pair = self.variables.fresh("");
-        self.hoisted.push(format!("walk({value}, {pair})"));
-        Ok(pair)
+        let (value, pair) = (self.operand(value)?, self.variables.fresh(""));
+        let pairs = format!("[{pair} | walk({value}, {pair})]");
+        Ok(match output {
+            Some(output) if self.negating => format!("{} in {pairs}", self.term(output)?),
+            Some(output) => format!("{} = {pairs}[_]", self.unified(output)?),
+            None => format!("{pairs}[_]"),
+        })
     }
 
     fn is_rule(&self, name: &Expr) -> bool {
@@ -74,7 +65,7 @@ impl Printer<'_> {
     }
 
     /// The printed name and the arity of a function that the policies define.
-    fn user_function(&mut self, name: &Expr) -> Option<(String, usize)> {
+    pub(super) fn user_function(&mut self, name: &Expr) -> Option<(String, usize)> {
         let path = self.resolve(name).filter(|path| path[0] == "data")?;
         let arity = self.catalog.arity(&path[1..])?;
         self.note_reference(&path, &[]);

@@ -6,7 +6,8 @@
 //! | a value in a rule's head | a last statement of its body | lose every result if one is undefined |
 //! | `not f(x.y)` | `v := x.y; not f(v)` | succeed when `x.y` is undefined |
 //! | `some x in y` | `some x in items(y)` | stop when `y` is no collection |
-//! | variables | numbered in order of use | order statements by their variables' names |
+//! | `x := y` | `x := [y][0]` | run later statements first |
+//! | variables | numbered, each name once | confuse a variable with the one that it shadows |
 //! | files and imports | one module for each package | share imports, and mix up a function's files |
 //!
 //! A comment before each statement gives its place in the original, for errors.
@@ -94,8 +95,6 @@ struct Printer<'a> {
     hoisted: Vec<String>,
     /// Statements that must follow it, to finish matching its patterns.
     conditions: Vec<String>,
-    /// Whether the arguments of calls are to be hoisted.
-    hoist_arguments: bool,
     /// Whether the statement being printed starts with `not`.
     negating: bool,
     /// How many members of array, set and object literals have been printed.
@@ -115,7 +114,7 @@ impl<'a> Printer<'a> {
             references: Vec::new(),
             hoisted: Vec::new(),
             conditions: Vec::new(),
-            hoist_arguments: false,
+
             negating: false,
             literal_members: 0,
         }

@@ -13,8 +13,6 @@ pub(super) struct Variables {
     /// Names that unification binds without a declaration.
     undeclared: HashMap<String, String>,
     count: usize,
-    /// The source name of the variable that was numbered last.
-    latest: String,
 }
 
 impl Variables {
@@ -24,7 +22,6 @@ impl Variables {
 
     pub(super) fn leave(&mut self) {
         self.scopes.pop();
-        self.latest.clear();
     }
 
     /// False if the innermost scope already has the name.
@@ -57,15 +54,8 @@ impl Variables {
     /// A new name that sorts after all earlier ones.
     pub(super) fn fresh(&mut self, name: &str) -> String {
         self.count += 1;
-        name.clone_into(&mut self.latest);
-        format!("v{:05}__{name}", self.count)
-    }
 
-    /// Whether a statement with this source text has to wait for every variable so far.
-    pub(super) fn follows_all(&self, source: &str) -> bool {
-        let mut words = source.split(|c: char| !(c.is_ascii_alphanumeric() || "_.\"".contains(c)));
-        self.count == 0
-            || !self.latest.is_empty() && words.any(|word| word.split('.').next() == Some(&self.latest))
+        format!("v{:05}__{name}", self.count)
     }
 }
 

@@ -26,7 +26,7 @@ impl Printer<'_> {
                     Ok(format!("{}: {}", self.term(key)?, self.pattern(value, parameters)?))
                 };
                 let matched = fields.iter().map(field).collect::<Result<Vec<_>, _>>()?.join(", ");
-                self.conditions.insert(position, format!("{{{matched}}} = {object}"));
+                self.conditions.insert(position, format!("{{{matched}}} = [{object}][0]"));
                 self.require_size(&object, fields.len(), span);
                 Ok(object)
             }
@@ -49,22 +49,17 @@ impl Printer<'_> {
 
     /// `left = right`.
     pub(super) fn unification(&mut self, left: &Expr, right: &Expr) -> Printed {
-        let (object, size, other) = match (left, right) {
-            (object @ Expr::Object { fields, .. }, other) | (other, object @ Expr::Object { fields, .. })
-                if !matches!(other, Expr::Object { .. }) =>
-            {
-                (object, fields.len(), other)
-            }
-            _ => return Ok(format!("{} = {}", self.unified(left)?, self.unified(right)?)),
-        };
-        let other = match other {
-            Expr::Var { span, .. } if span.text() == "_" => self.variables.fresh(""),
-            Expr::Var { .. } => self.unified(other)?,
-            _ => self.operand(other)?,
-        };
-        let pattern = self.unified(object)?;
-        self.require_size(&other, size, object.span());
-        Ok(format!("{other} = {pattern}"))
+        let (pattern, source) = if self.is_bound(right) { (left, right) } else { (right, left) };
+        if !self.is_bound(source) {
+            return Ok(format!("{} = {}", self.unified(left)?, self.unified(right)?));
+        }
+        let mut value = self.value(source)?;
+        if let Expr::Object { fields, span, .. } = pattern {
+            let object = self.hoist(&value);
+            self.require_size(&object, fields.len(), span);
+            value = format!("[{object}][0]");
+        }
+        Ok(format!("{} = {value}", self.unified(pattern)?))
     }
 
     /// regorus lets an object match a pattern that has only some of its keys.

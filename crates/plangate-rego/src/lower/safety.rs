@@ -53,15 +53,23 @@ impl Printer<'_> {
     /// A term in a place where unification binds its variables: a key, an output, or a side of `=`.
     pub(super) fn unified(&mut self, expr: &Expr) -> Printed {
         let term = self.term(expr)?;
-        let mut parts = vec![expr];
-        while let Some(part) = parts.pop() {
-            match part {
-                Expr::Var { span, .. } => self.bind(span.text()),
-                Expr::Array { items, .. } => parts.extend(items.iter().map(AsRef::as_ref)),
-                Expr::Object { fields, .. } => parts.extend(fields.iter().map(|field| field.2.as_ref())),
-                _ => {}
-            }
-        }
+        pattern_variables(expr).into_iter().for_each(|name| self.bind(name));
         Ok(term)
+    }
+
+    /// Whether unifying with `expr` would give none of its variables a value.
+    pub(super) fn is_bound(&mut self, expr: &Expr) -> bool {
+        pattern_variables(expr).into_iter().all(|name| {
+            self.global(name).is_some() || self.safety.bound.contains(&self.variables.printed(name))
+        })
+    }
+}
+
+pub(super) fn pattern_variables(expr: &Expr) -> Vec<&str> {
+    match expr {
+        Expr::Var { span, .. } => vec![span.text()],
+        Expr::Array { items, .. } => items.iter().flat_map(|item| pattern_variables(item)).collect(),
+        Expr::Object { fields, .. } => fields.iter().flat_map(|field| pattern_variables(&field.2)).collect(),
+        _ => Vec::new(),
     }
 }

@@ -19,9 +19,7 @@ impl Printer<'_> {
         statements: &[LiteralStmt],
         result: impl FnOnce(&mut Self) -> Printed,
     ) -> Result<(String, Vec<String>), Error> {
-        let outer =
-            (take(&mut self.hoisted), take(&mut self.hoist_arguments), take(&mut self.literal_members));
-        let negating = take(&mut self.negating);
+        let outer = (take(&mut self.hoisted), take(&mut self.negating), take(&mut self.literal_members));
         self.variables.enter();
         let mut body = Vec::new();
         for statement in statements {
@@ -30,8 +28,7 @@ impl Printer<'_> {
         let result = result(self)?;
         self.variables.leave();
         body.append(&mut self.hoisted);
-        (self.hoisted, self.hoist_arguments, self.literal_members) = outer;
-        self.negating = negating;
+        (self.hoisted, self.negating, self.literal_members) = outer;
         Ok((result, body))
     }
 
@@ -39,12 +36,9 @@ impl Printer<'_> {
         let mark = self.mark(&statement.span);
         let with = statement.with_mods.iter().map(|with| self.with(with)).collect::<Printed>()?;
         body.extend(self.hoisted.drain(..).map(|hoisted| format!("{mark}{hoisted}")));
-        // regorus runs a test as soon as its variables are bound, even before the tests that guard it.
-        // Assignments keep their turn, so a call waits for its own if its arguments are assigned.
-        self.hoist_arguments = !self.variables.follows_all(statement.span.text());
         self.negating = matches!(statement.literal, Literal::NotExpr { .. });
         let text = self.literal(&statement.literal, !with.is_empty())?;
-        (self.hoist_arguments, self.negating) = (false, false);
+        self.negating = false;
         body.extend(self.hoisted.drain(..).map(|hoisted| format!("{mark}{hoisted}{with}")));
         // On `some`, regorus would keep a `with` in force for the rest of the body.
         let with = if matches!(statement.literal, Literal::SomeIn { .. }) { "" } else { &with };
@@ -60,7 +54,6 @@ impl Printer<'_> {
                 return Ok(None);
             }
             Literal::SomeIn { key, value, collection, .. } => {
-                self.hoist_arguments = false;
                 let items = if has_with { self.operand(collection)? } else { self.term(collection)? };
                 let patterns = key.iter().chain([value]).map(|pattern| self.pattern(pattern, false));
                 let patterns = patterns.collect::<Result<Vec<_>, _>>()?.join(", ");
@@ -83,14 +76,10 @@ impl Printer<'_> {
     fn test(&mut self, expr: &Expr) -> Printed {
         match expr {
             Expr::AssignExpr { op: AssignOp::ColEq, lhs, rhs, .. } => {
-                self.hoist_arguments = false;
-                let value = self.term(rhs)?;
+                let value = self.value(rhs)?;
                 Ok(format!("{} := {value}", self.pattern(lhs, false)?))
             }
-            Expr::AssignExpr { lhs, rhs, .. } => {
-                self.hoist_arguments = false;
-                self.unification(lhs, rhs)
-            }
+            Expr::AssignExpr { lhs, rhs, .. } => self.unification(lhs, rhs),
             // As a statement, false and undefined are the same, so the faster operator will do.
             Expr::Membership { key: None, value, collection, .. } => {
                 Ok(format!("{} in {}", self.argument(value)?, self.argument(collection)?))
@@ -103,13 +92,10 @@ impl Printer<'_> {
     /// OPA negates only the outermost operation. What that needs is worked out first, and if it is
     /// undefined the statement fails. The sides of an equality are the exception.
     fn negated(&mut self, expr: &Expr) -> Printed {
-        self.hoist_arguments = true;
         match expr {
-            Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } => {
+            Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. }
+            | Expr::AssignExpr { op: AssignOp::Eq, lhs, rhs, .. } => {
                 Ok(format!("{} == {}", self.negated_side(lhs)?, self.negated_side(rhs)?))
-            }
-            Expr::AssignExpr { op: AssignOp::Eq, lhs, rhs, .. } => {
-                Ok(format!("{} = {}", self.negated_side(lhs)?, self.negated_side(rhs)?))
             }
             Expr::AssignExpr { span, .. } => Err(Error::at(span, "`not` cannot assign a variable")),
             Expr::BoolExpr { op, lhs, rhs, .. } => {

@@ -4,6 +4,7 @@ use regorus::Value;
 use regorus::unstable::{ArithOp, BinOp, BoolOp, Expr, Query, Ref, Span};
 
 use super::names::{data_path, key, rule_name};
+use super::safety::pattern_variables;
 use super::statements::conjunction;
 use super::{Printed, Printer};
 use crate::Error;
@@ -81,20 +82,26 @@ impl Printer<'_> {
 
     /// A term that is sure to be defined and to hold no loop: a constant or a variable, new if need be.
     pub(super) fn operand(&mut self, expr: &Expr) -> Printed {
-        let hoist_arguments = std::mem::take(&mut self.hoist_arguments);
-        let term = self.term(expr)?;
-        self.hoist_arguments = hoist_arguments;
         let local = matches!(expr, Expr::Var { span, .. } if self.global(span.text()).is_none());
-        Ok(if local || is_constant(expr) { term } else { self.hoist(&term) })
+        if local || is_constant(expr) {
+            self.term(expr)
+        } else {
+            self.value(expr).map(|value| self.hoist(&value))
+        }
+    }
+
+    /// The source of an assignment. If regorus saw variables on both sides, it would put the statement
+    /// after the ones that follow it, so they are hidden behind an index.
+    pub(super) fn value(&mut self, expr: &Expr) -> Printed {
+        let term = self.term(expr)?;
+        Ok(if pattern_variables(expr).is_empty() { term } else { format!("[{term}][0]") })
     }
 
     /// An argument of a call or an operator.
     pub(super) fn argument(&mut self, expr: &Expr) -> Printed {
-        match expr {
-            _ if !self.hoist_arguments => self.term(expr),
-            Expr::Var { .. } => self.term(expr).map(|variable| self.hoist(&variable)),
-            _ => self.operand(expr),
-        }
+        // Outside other calls, a function uses less of the interpreter's depth limit.
+        let calls_function = matches!(expr, Expr::Call { fcn, .. } if self.user_function(fcn).is_some());
+        if self.negating || calls_function { self.operand(expr) } else { self.term(expr) }
     }
 
     /// A term that is added to a collection, and so counts against the memory limit.
@@ -174,6 +181,8 @@ impl Printer<'_> {
         for step in rest {
             text += &match step {
                 Key::Name(name) => key(name),
+                // regorus would loop over a key that only a later statement binds.
+                Key::Computed(index) if hoist && !self.is_bound(index) => format!("[{}]", self.value(index)?),
                 Key::Computed(index) if hoist => format!("[{}]", self.operand(index)?),
                 Key::Computed(index) => format!("[{}]", self.unified(index)?),
             };

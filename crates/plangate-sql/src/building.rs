@@ -20,6 +20,9 @@ pub(crate) fn find(tokens: &[Token]) -> Option<Injection> {
         match token.kind {
             Kind::Symbol if token.is("(") => calls.push(before),
             Kind::Symbol if token.is(")") => drop(calls.pop()),
+            Kind::Symbol if token.is("{") && starts(&tokens[at + 1..], "' . join (") => {
+                return Some(Injection::Formatting);
+            }
             Kind::Field if is_bare_field(token, before) => return Some(Injection::Formatting),
             Kind::Literal | Kind::Name => {
                 if is_concatenated(token) || is_between_empty_literals(&tokens[at..]) {
@@ -42,8 +45,9 @@ pub(crate) fn field_length(text: &str) -> Option<usize> {
     let body = text.strip_prefix(['$', '#']).unwrap_or(text).strip_prefix('{')?;
     let (body, close) = body.strip_prefix('{').map_or((body, "}"), |body| (body, "}}"));
     let rest = body.trim_start_matches(' ');
-    let rest = rest.trim_start_matches(|c| is_word_part(c) || ".[]()!".contains(c));
-    let rest = rest.strip_prefix(":d").or(rest.strip_prefix(":s")).unwrap_or(rest);
+    let is_name = rest.starts_with(is_word_part);
+    let rest = rest.trim_start_matches(|c| is_word_part(c) || is_name && ".[]()!\"".contains(c));
+    let rest = [":d", ":s", ":.2f"].iter().find_map(|style| rest.strip_prefix(style)).unwrap_or(rest);
     Some(text.len() - rest.trim_start_matches(' ').strip_prefix(close)?.len())
 }
 
@@ -62,9 +66,7 @@ fn is_bare_field(field: &Token, before: Option<&Token>) -> bool {
 fn quoted_whole(tokens: &[Token]) -> Option<Injection> {
     let is_sql = |token: &Token| token.quote != 0 && crate::looks_like_sql(token.text);
     match tokens {
-        [sql, rest @ ..] if is_sql(sql) && starts(rest, "%|. format|(|_") && !starts(rest, ". @") => {
-            Some(Injection::Formatting)
-        }
+        [sql, rest @ ..] if is_sql(sql) && starts(rest, "%|. format|(|_") => Some(Injection::Formatting),
         [sql, next, ..] if is_sql(sql) && next.is_any(&["+", ".", "&", "||"]) => {
             Some(Injection::Concatenation)
         }
@@ -83,25 +85,27 @@ fn is_between_empty_literals(tokens: &[Token]) -> bool {
 /// Whether what SQL takes for quoted text is a program's `+ name +`.
 fn is_concatenated(token: &Token) -> bool {
     if let Some((operator, rest)) = joined_operand(token.text) {
-        return !token.closed || rest.trim_end().ends_with(operator);
+        let is_entity = operator == "&" && !token.text.contains(' ');
+        return !token.closed || rest.trim_end().ends_with(operator) && !is_entity;
     }
     let other_quote = if token.quote == b'"' { '\'' } else { '"' };
     let Some((before, after)) = token.text.split_once(other_quote) else { return false };
     joined_operand(after).is_some_and(|(operator, rest)| {
-        let mut pieces = rest.split(other_quote);
-        let reopens =
-            pieces.next().is_some_and(|it| it.trim_end().ends_with(operator)) && pieces.next().is_some();
+        let reopens = rest.split_once(other_quote).is_some_and(|(it, _)| it.trim_end().ends_with(operator));
         reopens || before.trim_matches('%').is_empty()
     })
 }
 
-/// Splits `+ name ...` into the operator and the rest.
+/// Splits `+ name ...` into the operator and what follows the name.
 fn joined_operand(text: &str) -> Option<(&'static str, &str)> {
     let text = text.trim_start();
     let operator = ["+", "||", "&", "."].into_iter().find(|operator| text.starts_with(operator))?;
-    let rest = text[operator.len()..].trim_start();
-    let is_variable = rest.starts_with(|c: char| c.is_alphabetic() || "_@(".contains(c)) && operator != ".";
-    (is_variable || rest.starts_with('$') && rest.len() > 1).then_some((operator, rest))
+    let operand = text[operator.len()..].trim_start();
+    // Only PHP and Perl join with a dot, and their variables have a `$`.
+    let name = operand.strip_prefix(['$', '@', '(']).or((operator != ".").then_some(operand))?;
+    let rest = name.trim_start_matches(|c| is_word_part(c) || c == '.' && operator != ".").trim_start();
+    let is_name = name.starts_with(|c: char| is_word_part(c) && !c.is_ascii_digit());
+    (is_name && !rest.starts_with(|c| is_word_part(c) || c == '=')).then_some((operator, rest))
 }
 
 fn is_formatted(before: Option<&Token>, token: &Token, after: &[Token]) -> bool {
@@ -118,42 +122,39 @@ fn is_formatted(before: Option<&Token>, token: &Token, after: &[Token]) -> bool 
     let is_variable = text.trim_matches('%').strip_prefix('$').is_some_and(|name| {
         name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(is_word_part)
     });
-    if is_value && is_printf || text.contains("%%%s") || is_variable && (is_value || follows(&["LIKE"])) {
+    let is_tag = text.starts_with("<%=") && text.ends_with("%>");
+    if is_value && (is_printf || is_tag)
+        || text.contains("%%%s")
+        || is_variable && (is_value || follows(&["LIKE"]))
+    {
         return true;
     }
     let is_array = follows(ARRAY_OPERATORS)
         || starts(after, "@>|<@|&&")
         || starts(after, ":: json|jsonb")
-        || matches!(after, [cast, _, brackets, ..] if cast.is("::") && brackets.quote == b'[');
-    (!is_array || text.starts_with(['$', '#']))
-        && is_made_of_fields(text, follows(COMPARISONS) || follows(&["LIKE"]))
+        || starts(after, "::") && after.iter().take(6).any(|it| it.quote == b'[' && it.text.is_empty());
+    (!is_array || text.starts_with(['$', '#'])) && is_made_of_fields(text)
 }
 
 /// Whether the text is format fields and little else.
 ///
 /// A sentence with a field in it is a template that is being stored, and `'{}'` an empty array.
-fn is_made_of_fields(text: &str, is_compared: bool) -> bool {
+fn is_made_of_fields(text: &str) -> bool {
     // In `'{row['id']}'`, the key's quote ends the literal.
-    if text
-        .strip_suffix('[')
-        .and_then(|it| it.strip_prefix('{'))
-        .is_some_and(|it| is_named(it) && it.chars().all(is_word_part))
-    {
-        return true;
+    if let Some(name) = text.strip_prefix('{').and_then(|it| it.strip_suffix('[')) {
+        return is_named(name) && name.chars().all(is_word_part);
     }
-    let (mut rest, mut found) = (text, false);
+    let (mut rest, mut found) = (text, matches!(text, "{0}" | "%{0}%" | "%{}%"));
+    let (mut has_letters, mut has_spaces) = (false, false);
     while let Some(next) = rest.chars().next() {
         let length = field_length(rest);
-        match length.map(|length| &rest[..length]) {
-            Some(field) => found |= is_named(field) || text == "{0}" || text == "%{0}%" || text == "%{}%",
-            None if "/\\\"[{".contains(next)
-                || next.is_alphabetic() && (!is_compared || text.len() > 80 || text.contains(' ')) =>
-            {
-                return false;
-            }
-            None => {}
+        match length {
+            Some(length) => found |= is_named(&rest[..length]),
+            None if "/\\\"[{".contains(next) => return false,
+            None if next.is_whitespace() => has_spaces = true,
+            None => has_letters |= next.is_alphabetic(),
         }
         rest = &rest[length.unwrap_or(next.len_utf8())..];
     }
-    found
+    found && !(has_letters && has_spaces)
 }

@@ -1,11 +1,12 @@
 //! What statements write and destroy.
 
+use crate::commands::{commands, what_runs};
 use crate::reading::{Soundness, soundness};
 use crate::tables::*;
-use crate::token::{Kind, Token, holds, name_length, opens, starts, top_level};
+use crate::token::{Kind, Token, holds, name_length, starts, top_level};
 use crate::{Analysis, Doubt, Injection, condition, looks_like_sql, parser, session, verdict};
 
-/// How many literals deep dynamic SQL is followed.
+/// How far dynamic SQL is followed: see [`verdict::of_text`].
 const MAX_DEPTH: usize = 2;
 
 pub(crate) struct Effects {
@@ -34,18 +35,12 @@ impl Effects {
 
     fn statement(&mut self, statement: &[Token]) {
         let Some(tokens) = what_runs(statement) else { return };
-        let (mut start, mut place) = (0, "");
-        let mut nesting = 0_usize;
-        for at in 1..tokens.len() {
-            nesting =
-                (nesting + usize::from(tokens[at - 1].is("("))).saturating_sub(tokens[at].is(")").into());
-            if opens_inner_statement(tokens, at) {
-                self.command(&tokens[start..at], place);
-                start = at;
-                place = if nesting > 0 && tokens[0].is("WITH") { " inside a `WITH` clause" } else { "" };
-            }
+        for (command, is_nested) in commands(tokens) {
+            self.command(
+                command,
+                if is_nested && tokens[0].is("WITH") { " inside a `WITH` clause" } else { "" },
+            );
         }
-        self.command(&tokens[start..], place);
         self.expressions(tokens);
         if let Some(last) = tokens.last().filter(|last| !last.closed)
             && self.inner(last.text).is_none_or(|hidden| hidden.write.is_some())
@@ -77,7 +72,12 @@ impl Effects {
     }
 
     fn writing(&mut self, verb: &str, rest: &[Token], place: &str) {
-        if verb == "COPY" && top_level(rest).any(|(at, _)| starts(&rest[at..], "TO STDOUT")) {
+        let only_reads = match verb {
+            "COPY" => top_level(rest).any(|(at, _)| starts(&rest[at..], "TO STDOUT")),
+            "ALTER" => starts(rest, "SESSION SET|UNSET"),
+            _ => false,
+        };
+        if only_reads {
             return;
         }
         self.write(format!("`{verb}`{place}"));
@@ -148,9 +148,9 @@ impl Effects {
 
     /// The ways to write from within a query.
     fn expressions(&mut self, tokens: &[Token]) {
-        for (at, pair) in tokens.windows(2).enumerate() {
-            let (token, rest) = (&pair[0], &tokens[at + 1..]);
-            if pair[1].is("(") {
+        for (at, token) in tokens.iter().enumerate() {
+            let rest = &tokens[at + 1..];
+            if rest.first().is_some_and(|next| next.is("(")) {
                 self.call(token, &rest[1..]);
             }
             if token.is("INTO") && !(at > 0 && tokens[at - 1].is_any(&[".", "AS"])) {
@@ -159,9 +159,12 @@ impl Effects {
                 } else if !starts(rest, "@") && !tokens[0].is_any(&["FETCH", "PIVOT", "UNPIVOT"]) {
                     self.write("`SELECT ... INTO`, which creates a table");
                 }
-            } else if token.is(".") && pair[1].is("NEXTVAL") || token.is("NEXT") && starts(rest, "VALUE FOR")
+            } else if token.is(".") && starts(rest, "NEXTVAL")
+                || token.is("NEXT") && starts(rest, "VALUE FOR")
             {
                 self.write("a call that advances a sequence");
+            } else if token.is("U") && starts(rest, "& _ (|UESCAPE") {
+                self.doubt("the name of a function is written in escapes");
             }
         }
     }
@@ -175,33 +178,6 @@ impl Effects {
                 .filter(|(_, argument)| argument.kind == Kind::Literal && looks_like_sql(argument.text))
                 .for_each(|(_, sql)| self.run(sql));
         }
-    }
-}
-
-/// The part of a statement that is run: under `EXPLAIN`, nothing unless it says `ANALYZE`.
-fn what_runs<'t, 'a>(statement: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
-    if !starts(statement, "EXPLAIN|DESCRIBE|DESC") {
-        return Some(statement);
-    }
-    let verb = (1..statement.len()).find(|&at| {
-        let token = &statement[at];
-        (token.is_any(WRITING_VERBS) || token.is_any(HARMLESS_VERBS) || token.is("EXECUTE"))
-            && !token.is_any(&["ANALYZE", "ANALYSE"])
-    })?;
-    let options = &statement[..verb];
-    let runs = holds(options, "ANALYZE|ANALYSE") && !holds(options, "ANALYZE|ANALYSE FALSE|OFF");
-    runs.then(|| &statement[verb..])
-}
-
-fn opens_inner_statement(tokens: &[Token], at: usize) -> bool {
-    if tokens[at].kind != Kind::Word || !opens(&tokens[at..], INNER_STATEMENTS) {
-        return false;
-    }
-    let before = &tokens[at - 1];
-    match before.kind {
-        Kind::Symbol => before.is_any(&["(", ")", "]", "/", "{", ":"]),
-        _ if before.is("AS") => tokens[0].is_any(&["ALTER", "CREATE", "PREPARE"]),
-        _ => !before.is_any(BEFORE_NAMES),
     }
 }
 

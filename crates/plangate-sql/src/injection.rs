@@ -40,7 +40,7 @@ fn holds_leftover_quote(comment: &str, quote: char) -> bool {
     let next_word = after.trim_start_matches([' ', ')']).split(' ').next().unwrap_or_default();
     let condition_goes_on =
         ["AND", "OR"].iter().any(|it| next_word.eq_ignore_ascii_case(it)) && after.contains('=');
-    if condition_goes_on {
+    if condition_goes_on || after.trim().is_empty() {
         return comes_first || is_unpaired && !before.trim().contains(' ');
     }
     comes_first && is_unpaired && !after.starts_with(char::is_alphanumeric)

@@ -12,6 +12,7 @@
 //! ```
 
 mod building;
+mod commands;
 mod condition;
 mod constant;
 mod dialect;

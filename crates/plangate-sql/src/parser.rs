@@ -44,6 +44,7 @@ fn standard_spelling(tokens: &[Token]) -> String {
             Kind::Name => sql.extend(["\"", &token.text.replace('"', "\"\""), "\""]),
             Kind::Placeholder | Kind::Unknown | Kind::Field => sql.push_str("\"?\""),
             Kind::Word if token.text.starts_with('#') => sql.push_str("\"#\""),
+            Kind::Symbol if token.is("--") => sql.push_str("- -"),
             _ => sql.push_str(token.text),
         }
         sql.push(' ');

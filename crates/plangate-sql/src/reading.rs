@@ -9,7 +9,7 @@ use crate::token::{Kind, Token};
 pub(crate) enum Soundness {
     /// A quote or a comment is never closed.
     Unclosed,
-    /// Parentheses do not pair up, or a statement starts with an operator.
+    /// Parentheses or comment marks do not pair up, or a statement starts with an operator.
     Malformed,
     Sound,
 }
@@ -77,7 +77,12 @@ pub(crate) fn soundness(statement: &[Token]) -> Soundness {
         if token.is(")") { depth.checked_sub(1) } else { Some(depth + usize::from(token.is("("))) }
     });
     let starts_badly = statement.first().is_some_and(|it| it.kind == Kind::Symbol && !it.is_any(&["(", "{"]));
-    if depth != Some(0) || starts_badly { Soundness::Malformed } else { Soundness::Sound }
+    let closes_no_comment = statement.windows(2).any(|pair| pair[0].is("*") && pair[1].is("/"));
+    if depth != Some(0) || starts_badly || closes_no_comment {
+        Soundness::Malformed
+    } else {
+        Soundness::Sound
+    }
 }
 
 /// A `(` that is never closed reaches to the end of the statement.

@@ -17,13 +17,15 @@ const OPENINGS: &[(&str, &str)] = &[
     ("ALTER", "USER|ROLE|SYSTEM|SESSION ?_ SET|WITH|IDENTIFIED"),
     ("ATTACH", "?DATABASE ' AS"),
     ("BEGIN", "?TRANSACTION|TRAN|WORK|IMMEDIATE ;"),
-    ("CALL", "_ ( ?'|0|@|_ )|,"),
+    ("CALL", "_ ( ?'|0|@ )|,"),
     ("COMMIT", ";"),
     ("COPY", "( SELECT"),
     ("COPY", "?INTO _ FROM|TO STDIN|STDOUT|PROGRAM"),
     ("CREATE", OBJECT),
     ("DECLARE", "@"),
-    ("DELETE", "?_ FROM ?ONLY _ ?AS ?_ $|WHERE|USING|RETURNING|JOIN|INNER|LEFT|LIMIT|ORDER"),
+    ("DECLARE", "_ INT64|FLOAT64|STRING|ARRAY|DATE|TIMESTAMP|BOOL|CURSOR ;|DEFAULT|<|FOR"),
+    ("DELETE", "FROM ?ONLY _ ?AS ?_ $|WHERE|USING|RETURNING|LIMIT|ORDER"),
+    ("DELETE", "_ FROM _ ?AS ?_ JOIN|INNER|LEFT"),
     ("DO", "' $|LANGUAGE"),
     ("DROP", OBJECT),
     ("EXEC", "( '|@"),
@@ -31,8 +33,11 @@ const OPENINGS: &[(&str, &str)] = &[
     ("EXPLAIN", "( ANALYZE|FORMAT|VERBOSE|COSTS|BUFFERS"),
     ("GRANT", "SELECT|INSERT|UPDATE|DELETE|ALL|USAGE|EXECUTE ?PRIVILEGES ON|,"),
     ("INSERT", "?OR ?IGNORE|REPLACE INTO|OVERWRITE ?TABLE _ (|VALUES|SELECT|SET|DEFAULT|WITH"),
+    ("LOAD", "DATA ?LOCAL INFILE"),
+    ("LOCK", "TABLE _ IN|;"),
     ("MERGE", "INTO _ ?AS ?_ USING"),
     ("PRAGMA", "_ $|(|="),
+    ("REFRESH", "MATERIALIZED VIEW ?CONCURRENTLY _ $"),
     ("REPLACE", "INTO _ (|VALUES|SELECT|SET"),
     ("REVOKE", "SELECT|INSERT|UPDATE|DELETE|ALL|USAGE|EXECUTE ?PRIVILEGES ON|,"),
     ("ROLLBACK", ";"),
@@ -49,20 +54,43 @@ const OPENINGS: &[(&str, &str)] = &[
     ("UPDATE", "?ONLY _ ?AS ?_ SET _ ="),
     ("UPDATE", "_ ?AS ?_ ?INNER|LEFT JOIN _ ?AS ?_ ON"),
     ("USE", "_ ; SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|SHOW"),
+    ("VACUUM", "?FULL _ ;"),
     ("WITH", "?RECURSIVE _ AS ?NOT ?MATERIALIZED ("),
     ("WITH", "?RECURSIVE _ ( _ ,|)"),
+];
+
+/// Loose or broken openings, which capitals make up for.
+const OPENINGS_IN_CAPITALS: &[(&str, &str)] = &[
+    ("ALTER", "TABLE|DATABASE|USER|ROLE"),
+    ("BEGIN", "SELECT|INSERT|UPDATE|DELETE|EXECUTE|TRANSACTION|READ"),
+    ("COPY", "_ FROM|TO '"),
+    ("CREATE", "TABLE|DATABASE|USER|ROLE"),
+    ("DELETE", "FROM|TOP"),
+    ("DROP", "TABLE|DATABASE|USER|ROLE"),
+    ("EXEC", "_ $|@|'"),
+    ("GRANT", "_ TO _ $"),
+    ("INSERT", "?_ INTO|VALUES"),
+    ("SELECT", "?_ *|(|;"),
+    ("SET", "?SESSION|LOCAL|GLOBAL _ =|TO _|0|'|ON $"),
+    ("SET", "ROLE _ $"),
+    ("SHOW", "TABLES FROM|IN|LIKE"),
+    ("TRUNCATE", "_ $"),
+    ("UPDATE", "_ SET"),
+    ("VACUUM", "FULL|ANALYZE|INTO|;"),
 ];
 
 /// Words that a sentence needs and a query does not.
 #[rustfmt::skip]
 const ENGLISH: &[&str] = &[
-    "an", "her", "his", "it", "me", "my", "our", "please", "that", "the", "their", "them", "these", "this",
+    "her", "his", "me", "my", "our", "please", "that", "the", "their", "them", "these", "this",
     "those", "which", "you", "your",
 ];
 
 /// Whether `text` is SQL, sound or broken, rather than a sentence or a piece of data.
 pub fn looks_like_sql(text: &str) -> bool {
     let text = text.trim_start_matches(|c| is_blank(c) || c == '(');
+    // A program's `"SELECT ..." + id`.
+    let text = text.strip_prefix('"').filter(|rest| rest.contains("\" +")).unwrap_or(text);
     let first_word = &text[..text.bytes().take(10).take_while(u8::is_ascii_alphabetic).count()];
     let could_be = match text.as_bytes() {
         [b'-', b'-', ..] | [b'#', b' ', ..] => text.contains('\n'),
@@ -86,32 +114,28 @@ fn without_explain<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
 
 fn is_statement(tokens: &[Token]) -> bool {
     let Some(verb) = tokens.first() else { return false };
-    let is_code = |token: &Token| token.quote != 0 || token.is_any(&["=", "*", ";", "<", ">", "::"]);
+    if starts(tokens, "WITH _ AS ( SELECT") {
+        return true;
+    }
+    // A quote that is left open may be an apostrophe.
+    let is_code =
+        |token: &Token| token.quote != 0 && token.closed || token.is_any(&["=", "*", ";", "<", ">", "::"]);
+
     let words = &tokens[..tokens.iter().position(is_code).unwrap_or(tokens.len())];
     if words.iter().enumerate().any(|(at, it)| it.is_any(ENGLISH) && !starts(&words[at + 1..], ". _")) {
         return false;
     }
     let is_shouted = verb.text.bytes().all(|byte| byte.is_ascii_uppercase());
-    let is_marked = is_shouted || words.len() < tokens.len() || words.iter().any(|it| it.text.contains('_'));
+    let is_marked = is_shouted
+        || words.len() < tokens.len()
+        || words.iter().any(|it| it.text.contains('_'))
+        || holds(words, "WHERE") && holds(words, ". _");
     if !is_marked && reads_as_prose(words) {
         return false;
     }
     opens(tokens, OPENINGS)
         || verb.is("SELECT") && holds(tokens, "FROM _|(|@") && !runs_on(words, 4)
-        || is_shouted && is_shouted_statement(tokens)
-}
-
-/// Capitals make up for a loose or broken opening.
-fn is_shouted_statement(tokens: &[Token]) -> bool {
-    starts(tokens, "TRUNCATE _ $")
-        || starts(tokens, "DELETE|INSERT FROM|INTO")
-        || starts(tokens, "DROP|ALTER|CREATE TABLE|DATABASE|USER|ROLE")
-        || starts(tokens, "UPDATE _ SET")
-        || starts(tokens, "SELECT *")
-        || starts(tokens, "SELECT _ (")
-        || starts(tokens, "SELECT") && holds(tokens, ";")
-        || starts(tokens, "COPY _ FROM|TO '")
-        || starts(tokens, "EXEC _ $|@|'")
+        || is_shouted && opens(tokens, OPENINGS_IN_CAPITALS)
 }
 
 fn reads_as_prose(words: &[Token]) -> bool {

@@ -4,7 +4,7 @@ use crate::tables::{READ_ONLY_SETTINGS, READING_PRAGMAS, WRITING_PRAGMAS};
 use crate::token::{Token, holds, name_length, starts};
 
 pub(crate) const VERBS: &[&str] =
-    &["ABORT", "BEGIN", "COMMIT", "DISCARD", "END", "PRAGMA", "RESET", "ROLLBACK", "SET", "START"];
+    &["ABORT", "BEGIN", "COMMIT", "DISCARD", "END", "PRAGMA", "RESET", "ROLLBACK", "SET", "START", "USE"];
 
 /// What the statement does that a read-only tool must not.
 pub(crate) fn change(verb: &Token, rest: &[Token]) -> Option<String> {
@@ -19,14 +19,22 @@ pub(crate) fn change(verb: &Token, rest: &[Token]) -> Option<String> {
         "BEGIN" | "START" | "SET" if holds(rest, "READ WRITE") => LIFTS,
         "BEGIN" if starts(rest, "IMMEDIATE|EXCLUSIVE") => "takes the write lock",
         "START" if !starts(rest, "TRANSACTION") => SERVER,
-        "SET" | "PRAGMA" if lifts_read_only(rest) => LIFTS,
+        "SET" | "PRAGMA" if !values(rest, READ_ONLY_SETTINGS).all(is_on) => LIFTS,
         "SET" if starts(rest, "?SESSION|LOCAL ROLE|AUTHORIZATION|SESSION_AUTHORIZATION|SESSION") => {
             "changes the user"
         }
-        "SET" if rest.iter().any(is_server_scope) || starts(rest, "PASSWORD|DEFAULT") => SERVER,
-        "SET" if rest.iter().any(|token| token.names(&["autocommit", "@@autocommit"])) => ENDS,
+        "USE" if starts(rest, "ROLE _") => "changes the user",
+        "SET"
+            if rest.split(|token| token.is(",")).any(has_server_scope)
+                || starts(rest, "PASSWORD|DEFAULT") =>
+        {
+            SERVER
+        }
+        "SET" if values(rest, &["autocommit"]).any(is_on) => ENDS,
         "RESET" if starts(rest, "MASTER|SLAVE|REPLICA|BINARY|PERSIST") => SERVER,
-        "RESET" | "DISCARD" if starts(rest, "ALL|ROLE|SESSION") || rest.iter().any(is_read_only_setting) => {
+        "RESET" | "DISCARD"
+            if starts(rest, "ALL|ROLE|SESSION") || rest.iter().any(|it| it.names(READ_ONLY_SETTINGS)) =>
+        {
             LIFTS
         }
         "PRAGMA" if pragma_writes(rest) => "changes the database",
@@ -35,23 +43,22 @@ pub(crate) fn change(verb: &Token, rest: &[Token]) -> Option<String> {
     Some(format!("`{verb}`, which {effect}"))
 }
 
-fn is_server_scope(token: &Token) -> bool {
-    token.names(&["GLOBAL", "@@GLOBAL", "PERSIST*", "@@PERSIST*"])
+fn has_server_scope(assignment: &[Token]) -> bool {
+    assignment.first().is_some_and(|scope| scope.names(&["GLOBAL", "PERSIST", "PERSIST_ONLY"]))
 }
 
-fn is_read_only_setting(token: &Token) -> bool {
-    Token { text: token.text.trim_start_matches("@@"), ..*token }.names(READ_ONLY_SETTINGS)
+/// The values that are given to any of `settings`.
+fn values<'a>(tokens: &[Token<'a>], settings: &[&str]) -> impl Iterator<Item = &'a str> {
+    tokens.windows(3).filter(|setting| setting[0].names(settings)).map(|setting| setting[2].text)
 }
 
-fn lifts_read_only(tokens: &[Token]) -> bool {
-    let is_on =
-        |value: &Token| ["on", "true", "yes", "1"].iter().any(|on| value.text.eq_ignore_ascii_case(on));
-    tokens.windows(3).any(|setting| is_read_only_setting(&setting[0]) && !is_on(&setting[2]))
+fn is_on(value: &str) -> bool {
+    ["on", "true", "yes", "1"].iter().any(|on| value.eq_ignore_ascii_case(on))
 }
 
 fn pragma_writes(tokens: &[Token]) -> bool {
     let (name, arguments) = tokens.split_at(name_length(tokens));
     let Some(name) = name.last() else { return true };
-    let reads = name.names(READING_PRAGMAS) || is_read_only_setting(name);
+    let reads = name.names(READING_PRAGMAS) || name.names(READ_ONLY_SETTINGS);
     name.names(WRITING_PRAGMAS) || !arguments.is_empty() && !reads
 }

@@ -6,7 +6,7 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "ALL", "AND", "AS", "ASC", "BETWEEN", "BY", "CASCADE", "CASE", "CROSS", "CURRENT_TIMESTAMP", "DESC",
     "DISTINCT", "ELSE", "END", "EXCEPT", "EXISTS", "FETCH", "FOR", "FROM", "FULL", "GROUP", "HAVING", "IF",
     "ILIKE", "IN", "INNER", "INTERSECT", "INTO", "IS", "JOIN", "LEFT", "LIKE", "LIMIT", "NATURAL", "NO",
-    "NOT", "NULL", "OFFSET", "ON", "OR", "ORDER", "OUTER", "OUTPUT", "OVER", "QUALIFY", "RESTRICT",
+    "NOT", "NULL", "OF", "OFFSET", "ON", "OR", "ORDER", "OUTER", "OUTPUT", "OVER", "QUALIFY", "RESTRICT",
     "RETURNING", "RIGHT", "ROWS", "SELECT", "SET", "TABLE", "THEN", "TO", "UNION", "USING", "VALUES", "WHEN",
     "WHERE", "WINDOW", "WITH",
 ];
@@ -32,7 +32,7 @@ pub(crate) const HARMLESS_VERBS: &[&str] = &[
     "SELECT", "WITH", "ASSERT", "BREAK", "CASE", "CHECK", "CHECKSUM", "CLOSE", "CONTINUE", "DEALLOCATE",
     "DECLARE", "ELSE", "ELSEIF", "ELSIF", "EXCEPTION", "EXISTS", "EXIT", "FETCH", "FOR", "FROM", "GO", "HELP",
     "IF", "LET", "LIST", "LOOP", "LS", "MOVE", "OPEN", "PERFORM", "PIVOT", "PRINT", "RAISE", "RELEASE",
-    "RETURN", "SAVEPOINT", "SHOW", "SUMMARIZE", "TABLE", "THROW", "UNPIVOT", "UNSET", "USE", "VALUES", "WHEN",
+    "RETURN", "SAVEPOINT", "SHOW", "SUMMARIZE", "TABLE", "THROW", "UNPIVOT", "UNSET", "VALUES", "WHEN",
     "WHERE", "WHILE",
 ];
 
@@ -55,7 +55,7 @@ pub(crate) const INNER_STATEMENTS: &[(&str, &str)] = &[
     ("ALTER", OBJECTS),
     ("BACKUP", "DATABASE|LOG _ TO"),
     ("CALL", "_ ("),
-    ("COMMIT", "$|TRAN|TRANSACTION|WORK"),
+    ("COMMIT", "$|TRAN|TRANSACTION|WORK|SELECT"),
     ("CREATE", OBJECTS),
     ("CREATE", "OR REPLACE|ALTER"),
     ("DBCC", "_"),
@@ -74,7 +74,7 @@ pub(crate) const INNER_STATEMENTS: &[(&str, &str)] = &[
     ("REPLACE", "INTO"),
     ("RESTORE", "DATABASE|LOG _"),
     ("REVOKE", "_|SELECT|ALL"),
-    ("ROLLBACK", "$|TRAN|TRANSACTION|WORK"),
+    ("ROLLBACK", "$|TRAN|TRANSACTION|WORK|SELECT"),
     ("SHUTDOWN", "$|WITH"),
     ("TRUNCATE", "TABLE|_"),
     ("UPDATE", "?ONLY _|@ ?AS ?_ SET|JOIN|INNER|LEFT|WITH|,"),
@@ -82,11 +82,11 @@ pub(crate) const INNER_STATEMENTS: &[(&str, &str)] = &[
     ("UPDATE", "TOP ("),
 ];
 
-/// After these words, a verb is a name or a part of some clause.
+/// After these words, a verb is a name or part of a clause. SQL Server reserves each, so none ends a statement.
 #[rustfmt::skip]
 pub(crate) const BEFORE_NAMES: &[&str] = &[
-    "AFTER", "AND", "BEFORE", "BY", "CASE", "COLUMN", "DISTINCT", "FOR", "FROM", "GRANT", "HAVING", "INTO",
-    "JOIN", "KEY", "NOT", "OF", "OR", "REVOKE", "SELECT", "SET", "SHOW", "TABLE", "TO", "USING", "WHEN",
+    "AND", "BY", "CASE", "COLUMN", "DISTINCT", "FROM", "GRANT", "HAVING", "INTO",
+    "JOIN", "KEY", "NOT", "OF", "OR", "REVOKE", "SELECT", "SET", "TABLE", "TO", "WHEN",
     "WHERE", "WITH",
 ];
 
@@ -117,7 +117,8 @@ pub(crate) const RUNNING_FUNCTIONS: &[&str] = &[
 /// Stock procedures that only read.
 #[rustfmt::skip]
 pub(crate) const READING_PROCEDURES: &[&str] = &[
-    "sp_columns", "sp_databases", "sp_depends", "sp_fkeys", "sp_help*", "sp_pkeys", "sp_spaceused",
+    "sp_columns", "sp_databases", "sp_depends", "sp_fkeys", "sp_help", "sp_helpconstraint", "sp_helpdb",
+    "sp_helpindex", "sp_helptext", "sp_pkeys", "sp_spaceused",
     "sp_statistics", "sp_stored_procedures", "sp_tables", "sp_who", "sp_who2",
 ];
 

@@ -47,12 +47,13 @@ impl<'a> Token<'a> {
         words.iter().any(|word| self.is(word))
     }
 
-    /// Whether this is one of `names`, quoted or not. A final `*` stands for any ending.
+    /// Whether this is one of `names`, bare, quoted or after `@@`. A final `*` stands for any ending.
     pub fn names(&self, names: &[&str]) -> bool {
+        let text = self.text.strip_prefix("@@").unwrap_or(self.text);
         matches!(self.kind, Kind::Word | Kind::Name | Kind::Placeholder)
             && names.iter().any(|name| match name.strip_suffix('*') {
-                Some(stem) => self.text.get(..stem.len()).is_some_and(|it| it.eq_ignore_ascii_case(stem)),
-                None => self.text.eq_ignore_ascii_case(name),
+                Some(stem) => text.get(..stem.len()).is_some_and(|it| it.eq_ignore_ascii_case(stem)),
+                None => text.eq_ignore_ascii_case(name),
             })
     }
 

@@ -3,14 +3,17 @@
 use crate::dialect::HASH_COMMENTS;
 use crate::effect::Effects;
 use crate::reading::{Reading, Soundness, soundness};
+use crate::token::holds;
 use crate::{Analysis, Doubt, injection, parser};
 
-/// `depth` counts the literals that this text lies in, as dynamic SQL does.
+/// `depth` counts the literals that this text lies in, as dynamic SQL does, and the splits into
+/// several readings on the way there, since each multiplies the work.
 pub(crate) fn of_text(text: &str, depth: usize) -> Analysis {
     let readings = Reading::all(text);
     if let [only] = &readings[..] {
         return of_reading(only, depth);
     }
+    let depth = depth + 1;
     let ranked: Vec<_> = readings.iter().map(|reading| (reading, reading.soundness())).collect();
     let best = ranked.iter().map(|(_, soundness)| *soundness).max();
     let (sound, broken): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|(_, it)| Some(*it) == best);
@@ -44,20 +47,25 @@ fn findings(analysis: &Analysis) -> [bool; 4] {
     [injection.is_some(), write.is_some(), destructive.is_some(), doubt.is_some()]
 }
 
-/// Drops the readings that are plainly not what the writer meant.
+/// Drops the readings that the writer plainly did not mean, such as a `WHERE` cut off at `#temp`.
 ///
-/// The parser does not know all of SQL, so its refusal never excuses a reading that finds more
-/// statements than those that it accepts.
+/// The parser does not know all of SQL, so its refusal is never left to decide whether a text
+/// writes, nor to excuse a reading that finds more statements than the others.
 fn keep_plausible(judged: &mut Vec<(&Reading, Analysis)>) {
-    let parses: Vec<bool> = judged.iter().map(|(it, _)| it.statements().all(parser::is_statement)).collect();
-    let accepted = || judged.iter().zip(&parses).filter(|(_, parses)| **parses).map(|((it, _), _)| *it);
-    let Some(most) = accepted().map(|reading| reading.statements().count()).max() else { return };
-    let json_paths = accepted().any(|it| it.tokens.iter().any(|token| token.is_any(&["#>", "#>>", "#-"])));
-    let mut parses = parses.into_iter();
-    judged.retain(|(reading, _)| {
-        let cuts_json_path = json_paths && reading.quirks & HASH_COMMENTS != 0;
-        parses.next() == Some(true) && !cuts_json_path || reading.statements().count() > most
-    });
+    let outline =
+        |(reading, analysis): &(&Reading, Analysis)| (analysis.write.is_some(), reading.statements().count());
+    if judged.windows(2).any(|pair| outline(&pair[0]) != outline(&pair[1])) {
+        return;
+    }
+    let has_json_path = judged.iter().any(|(it, _)| holds(&it.tokens, "#>|#>>|#- '"));
+    let is_plausible = |reading: &Reading| {
+        let cuts_json_path = has_json_path && reading.quirks & HASH_COMMENTS != 0;
+        !cuts_json_path && reading.statements().all(parser::is_statement)
+    };
+    let plausible: Vec<_> = judged.iter().filter(|(reading, _)| is_plausible(reading)).cloned().collect();
+    if !plausible.is_empty() {
+        *judged = plausible;
+    }
 }
 
 /// What both readings find. What only one of them finds is in doubt.

@@ -61,16 +61,16 @@ const OPENINGS: &[(&str, &str)] = &[
 
 /// Loose or broken openings, which capitals make up for.
 const OPENINGS_IN_CAPITALS: &[(&str, &str)] = &[
-    ("ALTER", "TABLE|DATABASE|USER|ROLE"),
+    ("ALTER", "TABLE|DATABASE|USER|ROLE _ $|CHANGE|DISABLE|ENABLE|TRUNCATE|ATTACH|DETACH"),
     ("BEGIN", "SELECT|INSERT|UPDATE|DELETE|EXECUTE|TRANSACTION|READ"),
     ("COPY", "_ FROM|TO '"),
-    ("CREATE", "TABLE|DATABASE|USER|ROLE"),
+    ("CREATE", "USER|ROLE _|' $|@|WITH|IDENTIFIED|LOGIN|PASSWORD|SUPERUSER"),
     ("DELETE", "FROM|TOP"),
-    ("DROP", "TABLE|DATABASE|USER|ROLE"),
+    ("DROP", "USER|ROLE ?IF ?EXISTS _|' $|@|CASCADE"),
     ("EXEC", "_ $|@|'"),
     ("GRANT", "_ TO _ $"),
     ("INSERT", "?_ INTO|VALUES"),
-    ("SELECT", "?_ *|(|;"),
+    ("SELECT", "?_|0|' ?END|_ *|(|;"),
     ("SET", "?SESSION|LOCAL|GLOBAL _ =|TO _|0|'|ON $"),
     ("SET", "ROLE _ $"),
     ("SHOW", "TABLES FROM|IN|LIKE"),

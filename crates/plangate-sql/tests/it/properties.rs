@@ -117,7 +117,7 @@ fn a_mebibyte_of_parentheses_is_seen_through() {
     });
 }
 
-/// The short runs reach the parser, and the long ones would not end if the work were quadratic.
+/// The short runs reach the parser, and the long ones are past its limits.
 #[test]
 fn no_repetition_hangs_or_overflows() {
     #[rustfmt::skip]
@@ -128,14 +128,14 @@ fn no_repetition_hangs_or_overflows() {
     ];
     on_a_small_stack(|| {
         for unit in UNITS {
-            for length in [12, 40, 450, 20_000] {
+            for length in [12, 40, 450, 990, 20_000] {
                 let run = unit.repeat(length);
                 for start in ["", "SELECT ", "SELECT * FROM ", "DELETE FROM t WHERE "] {
                     // The end reads differently in MySQL, which brings in the parser.
                     let sql =
                         format!("DROP TABLE t; {start}{run}1{} # OR 1", ")".repeat(run.matches('(').count()));
                     assert!(analyse(&sql).destructive.is_some(), "{start}{unit}");
-                    if length > 450 {
+                    if length > 1_000 {
                         break;
                     }
                 }

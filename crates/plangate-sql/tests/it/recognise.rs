@@ -81,6 +81,7 @@ fn sentences_and_data_are_not() {
         show tables near me
         truncate text
         vacuum the hall
+        CREATE TABLE statements for Postgres
         SET ALARM TO 7 AM
         lock table for dinner
         DELETE

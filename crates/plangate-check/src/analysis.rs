@@ -1,0 +1,143 @@
+//! One pass over a plan: each call is resolved, understood and judged, and leaves only a summary behind.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use crate::facts::flow::Flow;
+use crate::facts::tool::ToolFacts;
+use crate::facts::{CallFacts, PlanFacts, amount};
+use crate::graph::Graph;
+use crate::resolve::{Filler, Quoted, Resolver};
+use crate::rules::Findings;
+use crate::{CallId, Checker, Context, Effect, InputError, Known, Masker, Plan, Report, limits, rego};
+
+const LIMIT_KEY: &str = "max_transaction_amount";
+
+/// What a check learnt that a run needs again.
+pub(crate) struct Analysis {
+    pub graph: Graph,
+    pub flows: Vec<Flow>,
+    /// For each step, the effect of its call and of its undo.
+    pub effects: Vec<[Effect; 2]>,
+    pub limit: Option<f64>,
+}
+
+impl Analysis {
+    /// With `literal`, text in braces is never a reference.
+    pub fn of(
+        checker: &Checker,
+        plan: &Plan,
+        given: Option<&Context>,
+        literal: bool,
+    ) -> Result<(Self, Report), InputError> {
+        if plan.steps.len() > limits::STEPS {
+            return Err(InputError::new(limits::TOO_MANY_STEPS));
+        }
+        let (graph, context, limit) =
+            (Graph::of(plan, literal), merged_context(plan, given), limit(checker, given)?);
+        let facts = PlanFacts { checker, plan, graph: &graph, context: context.as_deref(), limit, run: None };
+        let mut pass = Pass::new(facts);
+        pass.found.check_plan(facts);
+        // Steps may quote the fixed parameters of later ones, so those are labelled first.
+        for step in
+            (0..plan.steps.len()).filter(|&step| graph.nodes[step].is_quoted && graph.nodes[step].is_fixed)
+        {
+            pass.visit(CallId { step, undo: false }, false)?;
+        }
+        for &step in &graph.order {
+            plan.steps[step].calls(step).try_for_each(|(id, _)| pass.visit(id, true))?;
+        }
+        let Pass { mut found, flows, effects, .. } = pass;
+        rego::check(facts, &effects, None, &mut found)?;
+        let (violations, warnings) = found.finish(facts, || masker(plan, facts.context));
+        Ok((Self { graph, flows, effects, limit }, Report::new(violations, warnings, checker.policy())))
+    }
+}
+
+struct Pass<'a> {
+    facts: PlanFacts<'a>,
+    tools: HashMap<&'a str, ToolFacts<'a>>,
+    quoted: Quoted,
+    paid: HashMap<String, f64>,
+    flows: Vec<Flow>,
+    effects: Vec<[Effect; 2]>,
+    found: Findings,
+}
+
+impl<'a> Pass<'a> {
+    fn new(facts: PlanFacts<'a>) -> Self {
+        let steps = facts.plan.steps.len();
+        Self {
+            facts,
+            tools: HashMap::default(),
+            quoted: Quoted::default(),
+            paid: HashMap::default(),
+            flows: std::iter::repeat_with(Flow::default).take(steps).collect(),
+            effects: vec![Default::default(); steps],
+            found: Findings::default(),
+        }
+    }
+
+    fn visit(&mut self, id: CallId, judge: bool) -> Result<(), InputError> {
+        let facts = self.facts;
+        let Some(written) = facts.plan.call(id) else { return Ok(()) };
+        let tool =
+            self.tools.entry(&written.tool).or_insert_with(|| ToolFacts::of(facts.checker, &written.tool));
+        let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut self.quoted);
+        let paid = |recipient: &str| self.paid.get(recipient).copied().unwrap_or_default();
+        let call = CallFacts::of(facts, id, tool, (&written.parameters, &resolved), &self.flows, &paid)?;
+        self.effects[id.step][usize::from(id.undo)] = call.effect;
+        if !id.undo {
+            self.flows[id.step] = Flow::of(&call, facts.graph.nodes[id.step].is_quoted);
+        }
+        if judge {
+            self.found.check_call(&call);
+            for payment in call.payments() {
+                *self.paid.entry(payment.recipient).or_default() += payment.amount;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> PlanFacts<'a> {
+    pub fn resolver(self, filler: Filler) -> Resolver<'a> {
+        Resolver { plan: self.plan, graph: self.graph, context: self.context, known: self.run, filler }
+    }
+
+    pub fn in_run(self, run: &'a dyn Known) -> Self {
+        Self { run: Some(run), ..self }
+    }
+}
+
+/// The caller's context laid over the plan's. None if neither gives one.
+pub(crate) fn merged_context<'a>(plan: &'a Plan, given: Option<&'a Context>) -> Option<Cow<'a, Context>> {
+    match (given, plan.context.is_empty()) {
+        (None, true) => None,
+        (None, false) => Some(Cow::Borrowed(&plan.context)),
+        (Some(given), true) => Some(Cow::Borrowed(given)),
+        (Some(given), false) => {
+            Some(Cow::Owned(plan.context.clone().into_iter().chain(given.clone()).collect()))
+        }
+    }
+}
+
+/// A masker that knows every literal credential in a plan and its context.
+pub(crate) fn masker(plan: &Plan, context: Option<&Context>) -> Masker {
+    let calls = plan.steps.iter().flat_map(|step| step.calls(0)).map(|(_, call)| ("", &call.parameters));
+    let entries =
+        plan.context.iter().chain(context.into_iter().flatten()).map(|(key, value)| (key.as_str(), value));
+    Masker::for_values(calls.chain(entries), Vec::new())
+}
+
+fn limit(checker: &Checker, given: Option<&Context>) -> Result<Option<f64>, InputError> {
+    let unreadable =
+        || InputError::new(format!("`{LIMIT_KEY}` in the context is not an amount")).in_file("the context");
+    let of_caller = given.and_then(|context| context.get(LIMIT_KEY)).filter(|value| !Value::is_null(value));
+    let of_caller = of_caller
+        .map(|value| amount::read(value).filter(|limit| *limit >= 0.0).ok_or_else(unreadable))
+        .transpose()?;
+    Ok(of_caller.into_iter().chain(checker.policy().max_transaction_amount).reduce(f64::min))
+}

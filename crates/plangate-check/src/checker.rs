@@ -1,0 +1,181 @@
+//! A policy and a catalog, ready to check any number of plans.
+
+use std::borrow::Cow;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use plangate_shell::{ResolvedPath, World};
+use serde_json::json;
+use url::Url;
+
+use crate::analysis::Analysis;
+use crate::facts::tool::ToolFacts;
+use crate::facts::url::{Destination, destinations, host_matches, is_internal, is_internal_address};
+use crate::policy::Allowed;
+use crate::{Catalog, Context, InputError, Inspection, Plan, Policy, Report, Tool};
+
+/// Checks plans. It reads nothing and starts nothing, and threads may share it.
+pub struct Checker {
+    policy: Policy,
+    /// The given tools, and the commands of the policy.
+    catalog: Catalog,
+    has_catalog: bool,
+    world: World,
+    allow_paths: Allowed<ResolvedPath>,
+    sensitive_paths: Vec<(String, ResolvedPath)>,
+}
+
+impl Checker {
+    /// With a `catalog`, a tool that is not in it, built in or a command of the policy is unknown.
+    pub fn new(policy: Policy, catalog: Option<Catalog>, world: World) -> Self {
+        let has_catalog = catalog.is_some();
+        let mut catalog = catalog.unwrap_or_default();
+        for (name, command) in policy.tools.iter().filter(|(_, tool)| tool.command.is_some()) {
+            if catalog.get(name).is_none() || command.input_schema.is_some() {
+                let definition = json!({"name": name, "description": command.description, "inputSchema": command.input_schema});
+                catalog.insert(Tool::from_definition(definition).expect("the definition has a name"));
+            }
+        }
+        Self {
+            allow_paths: policy.allow_paths.map(|path| world.resolve(path)),
+            sensitive_paths: policy
+                .sensitive_paths
+                .iter()
+                .map(|path| (path.clone(), world.resolve(path)))
+                .collect(),
+            policy,
+            catalog,
+            has_catalog,
+            world,
+        }
+    }
+
+    /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
+    pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
+        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false)?.1)
+    }
+
+    /// Checks a plan in which text in braces is only text, as in a call that a coding agent is about to make.
+    pub fn check_literal(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
+        Ok(Analysis::of(self, plan, context, true)?.1)
+    }
+
+    /// Checks a plan, and keeps all that showing or running it needs.
+    pub fn inspect(
+        self: &Arc<Self>,
+        plan: Plan,
+        context: Option<&Context>,
+    ) -> Result<Inspection, InputError> {
+        let plan = self.with_defaults(Cow::Owned(plan)).into_owned();
+        let (analysis, report) = Analysis::of(self, &plan, context, false)?;
+        Ok(Inspection::new(Arc::clone(self), plan, context, analysis, report))
+    }
+
+    /// The policy.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// The working directory and home folder that paths are resolved from.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The tool that a plan calls by this name.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.catalog
+            .get(name)
+            .or_else(|| built_in(name))
+            .or_else(|| self.catalog.get(self.without_server(name)?))
+    }
+
+    /// Every tool that is known.
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.catalog.tools().chain(Catalog::built_in().tools().filter(|tool| self.is_built_in(&tool.name)))
+    }
+
+    /// What any call to this tool does. Its parameters may add to that.
+    pub fn effect(&self, tool: &str) -> crate::Effect {
+        ToolFacts::of(self, tool).effect
+    }
+
+    /// The folders that every `allow_paths` allows, if there is such a list.
+    pub fn allowed_paths(&self) -> Option<Vec<&ResolvedPath>> {
+        let in_all = |path: &&ResolvedPath| self.allow_paths.names(|folder| path.is_within(folder));
+        self.allow_paths.is_set().then(|| self.allow_paths.entries().filter(in_all).collect())
+    }
+
+    /// Whether a request for `asked`, a checked URL, may connect to `address` for `url`, which a redirect
+    /// may have chosen. An internal address must have been plain to see in the plan, or be named by the policy.
+    pub fn may_connect(&self, asked: &str, url: &Url, address: IpAddr) -> Result<(), String> {
+        let [Destination::Host(host)] = &destinations(url.as_str())[..] else {
+            return Err("the URL names no host".to_owned());
+        };
+        let (name, was_checked) =
+            (host.to_string(), destinations(asked).contains(&Destination::Host(host.clone())));
+        if !was_checked && self.policy.allow_hosts.refusing(|entry| host_matches(entry, &name)).is_some() {
+            return Err(format!("the host `{name}` is not in `allow_hosts`"));
+        }
+        let is_meant = was_checked && is_internal(host)
+            || self.policy.names_host(&name)
+            || self.policy.rules.get("internal_url") == Some(&crate::Level::Off);
+        if is_internal_address(address) && !is_meant {
+            return Err(format!(
+                "`{name}` leads to the internal address {address}; name it in `allow_hosts` if that is meant"
+            ));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_catalog(&self) -> bool {
+        self.has_catalog
+    }
+
+    pub(crate) fn is_built_in(&self, name: &str) -> bool {
+        built_in(name).is_some() && self.catalog.get(name).is_none()
+    }
+
+    /// `TOOL`, if the name is `SERVER.TOOL` for a server of the policy.
+    pub(crate) fn without_server<'a>(&self, name: &'a str) -> Option<&'a str> {
+        self.policy
+            .mcp_servers
+            .keys()
+            .find_map(|server| name.strip_prefix(server.as_str())?.strip_prefix('.'))
+    }
+
+    pub(crate) fn allow_paths(&self) -> &Allowed<ResolvedPath> {
+        &self.allow_paths
+    }
+
+    pub(crate) fn sensitive_paths(&self) -> &[(String, ResolvedPath)] {
+        &self.sensitive_paths
+    }
+
+    /// The plan with the `undo`, `expect` and `timeout` that the policy gives its tools.
+    fn with_defaults<'a>(&self, mut plan: Cow<'a, Plan>) -> Cow<'a, Plan> {
+        if self
+            .policy
+            .tools
+            .values()
+            .any(|tool| tool.undo.is_some() || tool.expect.is_some() || tool.timeout.is_some())
+        {
+            for step in &mut plan.to_mut().steps {
+                let Some(tool) = ToolFacts::of(self, &step.call.tool).policy.map(Cow::into_owned) else {
+                    continue;
+                };
+                step.undo = step.undo.take().or(tool.undo.map(Box::new));
+                step.expect = step.expect.take().or(tool.expect.map(Box::new));
+                step.timeout = step.timeout.or(tool.timeout);
+            }
+        }
+        plan
+    }
+}
+
+/// Most plans call no built-in tool, and need not have that catalog parsed.
+fn built_in(name: &str) -> Option<&'static Tool> {
+    ["fs.", "shell.", "http."]
+        .iter()
+        .any(|family| name.starts_with(family))
+        .then(|| Catalog::built_in().get(name))?
+}

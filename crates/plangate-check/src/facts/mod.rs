@@ -1,0 +1,156 @@
+//! What a call means, worked out once. Rules only read it.
+
+pub(crate) mod amount;
+pub(crate) mod effect;
+pub(crate) mod field;
+pub(crate) mod flow;
+pub(crate) mod path;
+pub(crate) mod payment;
+mod plan;
+mod refine;
+pub(crate) mod role;
+mod slot;
+mod splice;
+pub(crate) mod tables;
+pub(crate) mod tool;
+pub(crate) mod url;
+mod values;
+pub(crate) mod words;
+
+use plangate_shell::{HazardKind, ResolvedPath};
+use serde_json::Value;
+
+pub(crate) use plan::PlanFacts;
+pub(crate) use plangate_shell::UNKNOWN;
+
+use self::effect::{Credentials, Effect};
+use self::field::{Field, Fields, Place};
+use self::flow::{Flow, Labels};
+use self::role::Role;
+use self::tool::ToolFacts;
+use self::url::Destination;
+use self::words::Name;
+use crate::resolve::{Resolved, Template};
+use crate::{CallId, InputError, Step};
+
+/// One call: a step's own, or its undo.
+pub(crate) struct CallFacts<'a> {
+    pub of: PlanFacts<'a>,
+    pub id: CallId,
+    pub tool: &'a ToolFacts<'a>,
+    /// The parameters, with [`UNKNOWN`] where they are not known yet.
+    pub parameters: &'a Value,
+    pub templates: &'a [Template<'a>],
+    /// For each template, the labels of each of its references.
+    pub labels: Vec<Vec<Labels>>,
+    pub fields: Fields<'a>,
+    /// What other calls pay to a recipient.
+    pub paid: &'a dyn Fn(&str) -> f64,
+    pub effect: Effect,
+    pub credentials: Credentials,
+    pub is_http: bool,
+    pub queries: Vec<(Place, plangate_sql::Analysis)>,
+    pub commands: Vec<(Place, plangate_shell::Analysis)>,
+    pub paths: Vec<PathFact>,
+    pub urls: Vec<(Place, Destination)>,
+}
+
+pub(crate) struct PathFact {
+    pub place: Place,
+    pub path: ResolvedPath,
+    /// It is on another machine or in a container.
+    pub is_remote: bool,
+}
+
+impl<'a> CallFacts<'a> {
+    pub fn of(
+        of: PlanFacts<'a>,
+        id: CallId,
+        tool: &'a ToolFacts<'a>,
+        (written, resolved): (&'a Value, &'a Resolved<'a>),
+        flows: &[Flow],
+        paid: &'a dyn Fn(&str) -> f64,
+    ) -> Result<Self, InputError> {
+        let labels_of = |template: &Template<'_>| {
+            template.splices.iter().map(|splice| Labels::of(splice, flows)).collect()
+        };
+        let mut call = Self {
+            of,
+            id,
+            tool,
+            parameters: &resolved.value,
+            templates: &resolved.templates,
+            labels: resolved.templates.iter().map(labels_of).collect(),
+            fields: Fields::of(tool, written, resolved, of.run.is_none()),
+            paid,
+            effect: tool.effect,
+            credentials: tool.credentials,
+            is_http: false,
+            queries: Vec::new(),
+            commands: Vec::new(),
+            paths: Vec::new(),
+            urls: Vec::new(),
+        };
+        call.parse_values()?;
+        call.refine_effect();
+        Ok(call)
+    }
+
+    pub fn step(&self) -> &'a Step {
+        &self.of.plan.steps[self.id.step]
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Field<'a>> {
+        self.fields.all.iter().filter(move |field| field.role == role)
+    }
+
+    /// The pointer of `place` in the plan.
+    pub fn pointer(&self, place: Place) -> String {
+        self.id.pointer(&format!("/parameters{}", self.fields.pointer(place)))
+    }
+
+    /// The nearest key above `place`.
+    pub fn key(&self, place: Place) -> &'a str {
+        self.fields.keys(place).next().unwrap_or_default()
+    }
+
+    /// All that the references in the template at `index` bring.
+    pub fn labels_of(&self, index: usize) -> Labels {
+        let mut all = Labels::default();
+        self.labels[index].iter().for_each(|labels| all.add(labels));
+        all
+    }
+
+    /// The field at `place`, unless that is a list or an object.
+    pub fn field_at(&self, place: Place) -> Option<&Field<'a>> {
+        self.fields
+            .all
+            .binary_search_by_key(&place, |field| field.place)
+            .ok()
+            .map(|index| &self.fields.all[index])
+    }
+
+    /// The index of the template that the value at `place` came out of.
+    pub fn template_at(&self, place: Place) -> Option<usize> {
+        self.field_at(place)?.template
+    }
+
+    /// Whether a second check will see values that are not known now.
+    pub fn has_gaps(&self) -> bool {
+        self.of.run.is_none() && !self.templates.is_empty()
+    }
+
+    /// Whether the command at `place` waits for a value.
+    pub fn is_open(&self, place: Place) -> bool {
+        let argv = self.fields.argvs.iter().find(|argv| argv.place == place);
+        argv.is_some_and(|argv| argv.words.iter().any(|&word| self.fields.all[word].is_open))
+            || self.field_at(place).is_some_and(|field| field.is_open)
+    }
+
+    /// The first hazard of this kind in each command.
+    pub fn hazards(&self, kind: HazardKind) -> impl Iterator<Item = (Place, &str)> {
+        self.commands.iter().filter_map(move |(place, command)| {
+            Some((*place, command.hazards.iter().find(|hazard| hazard.kind == kind)?.reason.as_str()))
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! What holds for a whole plan.
+
+use serde_json::Value;
+
+use crate::graph::Graph;
+use crate::reference::Keys;
+use crate::{Checker, Context, Known, Plan, Policy, text};
+
+/// How many steps on either side are searched for a misspelt id, so that the search stays linear.
+const NEARBY: usize = 50;
+
+#[derive(Clone, Copy)]
+pub(crate) struct PlanFacts<'a> {
+    pub checker: &'a Checker,
+    pub plan: &'a Plan,
+    pub graph: &'a Graph,
+    /// The caller's context laid over the plan's, if either has one.
+    pub context: Option<&'a Context>,
+    /// The lower of the policy's and the caller's `max_transaction_amount`.
+    pub limit: Option<f64>,
+    /// The run, in the second check.
+    pub run: Option<&'a dyn Known>,
+}
+
+impl<'a> PlanFacts<'a> {
+    pub fn policy(self) -> &'a Policy {
+        self.checker.policy()
+    }
+
+    /// The id that `wrong`, written in the step at `from`, was most likely meant to be.
+    pub fn step_like(self, wrong: &str, from: usize) -> Option<&'a str> {
+        let steps = &self.plan.steps;
+        let nearby = (from.saturating_sub(NEARBY)..steps.len().min(from + NEARBY))
+            .filter(|&step| step != from)
+            .map(|step| &steps[step]);
+        let by_tool = nearby.clone().find(|step| step.call.tool == wrong).map(|step| step.id.as_str());
+        by_tool.or_else(|| text::nearest(wrong, nearby.map(|step| step.id.as_str())))
+    }
+
+    /// What the `outputSchema` of a step's tool says of the field at `keys`, or the key that it rules out.
+    pub fn result_schema<'k>(self, step: usize, mut keys: Keys<'k>) -> Result<Option<&'a Value>, &'k str> {
+        let root = self.checker.tool(&self.plan.steps[step].call.tool).and_then(|tool| tool.output.as_ref());
+        let followed = |schema: &'a Value| match schema["$ref"].as_str() {
+            Some(reference) => root?.pointer(reference.strip_prefix('#')?),
+            None => Some(schema),
+        };
+        keys.try_fold(root.and_then(followed), |schema, key| {
+            let Some(schema) = schema else { return Ok(None) };
+            let item = key.parse::<usize>().ok().and(schema.get("items"));
+            let is_closed = schema["additionalProperties"] == false
+                && schema.get("patternProperties").is_none()
+                || matches!(schema["type"].as_str(), Some("string" | "number" | "integer" | "boolean"));
+            match schema["properties"].get(key).or(item) {
+                None if is_closed => Err(key),
+                inner => Ok(inner.and_then(followed)),
+            }
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! What a reference does to the code or the address that it is spliced into.
+
+use super::CallFacts;
+use crate::graph::Target;
+use crate::resolve::Splice;
+
+impl CallFacts<'_> {
+    /// How the references in the SQL or shell template at `index` could change its meaning.
+    pub fn injection(&self, index: usize, same_shape: fn(&str, &str) -> bool) -> Option<String> {
+        let template = &self.templates[index];
+        let mut splices = template.splices.iter().zip(&self.labels[index]);
+        if let Some((splice, _)) =
+            splices.find(|(splice, labels)| labels.from_result && !self.is_number(splice))
+        {
+            return Some(format!(
+                "`{}` is spliced into the text, so what a tool returns would be run as code",
+                splice.text
+            ));
+        }
+        // The operator's own secrets are trusted, and a whole value has no shape to change.
+        let is_judged = |splice: &Splice<'_>| splice.target != Target::Secret;
+        let splice = template.splices.iter().find(|splice| is_judged(splice) && splice.value.is_ok())?;
+        (template.whole().is_none() && !same_shape(&template.render(|_| false), &template.render(is_judged)))
+            .then(|| format!("The value of `{}` changes the shape of the text around it", splice.text))
+    }
+
+    /// The template at `index` with a gap for each value that outsiders wrote, and a word for any other gap.
+    pub fn without_outsiders(&self, index: usize) -> String {
+        let mut labels = self.labels[index].iter();
+        self.templates[index].render_with(|splice| match labels.next().and_then(|labels| labels.untrusted) {
+            Some(_) => "\u{FFFC}".into(),
+            None => splice.as_text().unwrap_or("trusted.invalid".into()),
+        })
+    }
+
+    /// The sensitive values that references have brought, for masking.
+    pub fn sensitive_texts(&self) -> Vec<String> {
+        let splices =
+            self.templates.iter().flat_map(|template| &template.splices).zip(self.labels.iter().flatten());
+        splices
+            .filter(|(_, labels)| labels.sensitive.is_some())
+            .filter_map(|(splice, _)| Some(splice.as_text()?.into_owned()))
+            .collect()
+    }
+
+    fn is_number(&self, splice: &Splice<'_>) -> bool {
+        let Target::Result(step) = splice.target else { return false };
+        let schema = self.of.result_schema(step, splice.keys).ok().flatten();
+        schema.is_some_and(|schema| matches!(schema["type"].as_str(), Some("number" | "integer")))
+            && splice.value.as_ref().map_or(true, serde_json::Value::is_number)
+    }
+}

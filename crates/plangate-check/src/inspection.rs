@@ -1,0 +1,207 @@
+//! A plan after its check: what to show of it and, if it is valid, the second check of each call.
+
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::analysis::{self, Analysis};
+use crate::facts::tool::ToolFacts;
+use crate::facts::{CallFacts, PlanFacts};
+use crate::graph::Target;
+use crate::resolve::{Filler, Gap, Quoted, Resolved};
+use crate::rules::Findings;
+use crate::{
+    Call, CallId, Checker, Context, Finding, InputError, Known, Level, Masker, Outline, Payment, Plan,
+    Report, Severity, rego,
+};
+
+/// A plan and all that its check found out, valid or not.
+pub struct Inspection {
+    checker: Arc<Checker>,
+    plan: Plan,
+    context: Option<Context>,
+    analysis: Analysis,
+    outline: Outline,
+    report: Report,
+}
+
+/// A plan whose report is valid. It serves one run.
+pub struct Checked {
+    inspection: Inspection,
+    quoted: Mutex<Quoted>,
+}
+
+/// A step's calls as far as they are known before the run, with secrets masked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Preview {
+    /// The call. A value that only the run will know is still its reference.
+    pub call: Call,
+    /// The undo.
+    pub undo: Option<Call>,
+}
+
+/// The second check's answer on one call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// With any of these, the call must not be made.
+    pub violations: Vec<Finding>,
+    /// One that the approver did not see needs a person's word.
+    pub warnings: Vec<Finding>,
+    /// What the call adds to the run's totals.
+    pub payments: Vec<Payment>,
+}
+
+impl Inspection {
+    pub(crate) fn new(
+        checker: Arc<Checker>,
+        plan: Plan,
+        given: Option<&Context>,
+        analysis: Analysis,
+        report: Report,
+    ) -> Self {
+        let context = analysis::merged_context(&plan, given).map(std::borrow::Cow::into_owned);
+        Self { outline: Outline::of(&plan, &analysis), checker, plan, context, analysis, report }
+    }
+
+    /// The checker that made it.
+    pub fn checker(&self) -> &Arc<Checker> {
+        &self.checker
+    }
+
+    /// The report.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The plan, with the policy's default `undo`, `expect` and `timeout` filled in.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The order and effects of its steps.
+    pub fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    /// A masker that knows the literal credentials of the plan and its context.
+    pub fn masker(&self) -> Masker {
+        analysis::masker(&self.plan, self.context.as_ref())
+    }
+
+    /// Each step as far as it is known before the run.
+    pub fn previews(&self) -> Vec<Preview> {
+        let (masker, resolver, mut quoted) =
+            (self.masker(), self.facts().resolver(Filler::Text), Quoted::default());
+        let preview = |(index, step): (usize, &crate::Step)| {
+            let mut show = |undo, call: &Call| {
+                let resolved = resolver.resolve(CallId { step: index, undo }, &call.parameters, &mut quoted);
+                Call { tool: call.tool.clone(), parameters: masker.value(&resolved.value) }
+            };
+            Preview { call: show(false, &step.call), undo: step.undo.as_deref().map(|undo| show(true, undo)) }
+        };
+        self.plan.steps.iter().enumerate().map(preview).collect()
+    }
+
+    /// The secrets that the plan refers to.
+    pub fn secret_names(&self) -> BTreeSet<&str> {
+        let mut names = BTreeSet::new();
+        for (id, call) in self.plan.steps.iter().enumerate().flat_map(|(index, step)| step.calls(index)) {
+            self.analysis.graph.each_target(id, &call.parameters, &mut |target, mut keys| {
+                names.extend(keys.next().filter(|_| target == Target::Secret));
+            });
+        }
+        names
+    }
+
+    /// The plan as one that may run, or the report that says why not.
+    pub fn admit(self) -> Result<Checked, Box<Report>> {
+        if !self.report.valid {
+            return Err(Box::new(self.report));
+        }
+        // A policy may quiet the rules on the order of steps, but such a plan would still hang.
+        if !self.analysis.graph.can_run() {
+            let error = InputError::new("the plan cannot run: its steps repeat an id or wait for each other");
+            return Err(Box::new(Report { valid: false, error: Some(error.to_string()), ..self.report }));
+        }
+        Ok(Checked { inspection: self, quoted: Mutex::default() })
+    }
+
+    fn facts(&self) -> PlanFacts<'_> {
+        let Self { checker, plan, context, analysis, .. } = self;
+        PlanFacts {
+            checker,
+            plan,
+            graph: &analysis.graph,
+            context: context.as_ref(),
+            limit: analysis.limit,
+            run: None,
+        }
+    }
+}
+
+impl Deref for Checked {
+    type Target = Inspection;
+
+    fn deref(&self) -> &Inspection {
+        &self.inspection
+    }
+}
+
+impl Checked {
+    /// The real parameters of a call. A reference with no value is an error, never an empty string.
+    pub fn resolve(&self, id: CallId, known: &dyn Known) -> Result<Value, String> {
+        let call = self.plan.call(id).ok_or("the plan has no such call")?;
+        let resolved = self.resolved(id, call, known);
+        let gap =
+            resolved.templates.iter().flat_map(|template| &template.splices).find_map(|splice| match &splice
+                .value
+            {
+                Ok(_) => None,
+                Err(Gap::NotYet) => Some(format!("`{}` has no value in this run", splice.text)),
+                Err(Gap::Broken(reason)) => Some(format!("`{}`: {reason}", splice.text)),
+            });
+        gap.map_or(Ok(resolved.value.into_owned()), Err)
+    }
+
+    /// The second check: the rules and Rego on the real values of one call.
+    pub fn check_call(&self, id: CallId, known: &dyn Known) -> Verdict {
+        let Some(written) = self.plan.call(id) else { return Verdict::default() };
+        let (facts, mut found) = (self.facts().in_run(known), Findings::default());
+        let (tool, resolved) =
+            (ToolFacts::of(&self.checker, &written.tool), self.resolved(id, written, known));
+        let paid = |recipient: &str| known.paid(recipient);
+        let call =
+            CallFacts::of(facts, id, &tool, (&written.parameters, &resolved), &self.analysis.flows, &paid);
+        let payments = call.as_ref().map(CallFacts::payments).unwrap_or_default();
+        let sensitive = call.as_ref().map(CallFacts::sensitive_texts).unwrap_or_default();
+        let checked = call.and_then(|call| {
+            found.check_call(&call);
+            let current = rego::Current { id, effect: call.effect, outline: &self.outline };
+            rego::check(facts, &self.analysis.effects, Some(current), &mut found)
+        });
+        if let Err(error) = checked {
+            let finding = Finding {
+                rule: "check_failed".to_owned(),
+                severity: Severity::High,
+                category: "policy".to_owned(),
+                step_id: Some(self.plan.steps[id.step].id.clone()),
+                message: format!("The call could not be checked: {error}"),
+                path: id.pointer(""),
+                ..Finding::default()
+            };
+            found.add(finding, Level::Violation, None);
+        }
+        let (violations, warnings) =
+            found.finish(facts, || Masker::for_values([("", resolved.value.as_ref())], sensitive));
+        Verdict { violations, warnings, payments }
+    }
+
+    fn resolved<'a>(&'a self, id: CallId, call: &'a Call, known: &'a dyn Known) -> Resolved<'a> {
+        let mut quoted = self.quoted.lock().unwrap_or_else(PoisonError::into_inner);
+        quoted.renew_budget();
+        self.facts().in_run(known).resolver(Filler::Mark).resolve(id, &call.parameters, &mut quoted)
+    }
+}

@@ -1,0 +1,99 @@
+//! JSON that means one thing: read strictly, written canonically.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::InputError;
+use crate::source::{Syntax, Text};
+use crate::text::is_invisible;
+
+/// Parses JSON, refusing what other readers could take differently: a repeated key, an integer past 64 bits.
+pub fn parse(text: &str) -> Result<Value, InputError> {
+    Text { text, syntax: Syntax::Json, first_line: 1 }.parse()
+}
+
+/// The one spelling of a value that digests are taken over: no spaces, and keys sorted.
+pub fn canonical(value: &Value) -> String {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    sorted.to_string()
+}
+
+/// JSON on one line in which no character can act on a terminal.
+pub fn to_line(value: &impl Serialize) -> String {
+    let line = serde_json::to_string(value).expect("plangate's types have string keys");
+    if line.bytes().fold(true, |plain, byte| plain & (byte < 0x7f)) {
+        return line;
+    }
+    let mut safe = String::with_capacity(line.len());
+    for character in line.chars() {
+        if is_invisible(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(safe, "\\u{unit:04x}");
+            }
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// The JSON pointer of `key` below `parent`.
+pub(crate) fn child(parent: &str, key: &str) -> String {
+    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+/// The keys of a JSON pointer.
+pub(crate) fn keys(pointer: &str) -> impl DoubleEndedIterator<Item = Cow<'_, str>> {
+    let mut keys = pointer.split('/');
+    keys.next();
+    keys.map(
+        |key| if key.contains('~') { key.replace("~1", "/").replace("~0", "~").into() } else { key.into() },
+    )
+}
+
+/// A value as it reads inside a longer text: a string as it is, anything else as JSON.
+pub(crate) fn as_text(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+}
+
+/// `a list`, `a number`: for messages that must not echo the value.
+pub(crate) fn kind(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "an object",
+    }
+}
+
+/// Calls `visit` with each scalar in `value` and the nearest key above it.
+pub(crate) fn scalars<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| scalars(key, item, visit)),
+        Value::Object(entries) => entries.iter().for_each(|(key, item)| scalars(key, item, visit)),
+        scalar => visit(key, scalar),
+    }
+}
+
+/// The pointers, from `value`, of the scalars that `wanted` accepts.
+pub(crate) fn pointers_to(value: &Value, wanted: &impl Fn(&Value) -> bool) -> Vec<String> {
+    let below = |key: &dyn ToString, item| {
+        let found = pointers_to(item, wanted);
+        let parent = if found.is_empty() { String::new() } else { child("", &key.to_string()) };
+        found.into_iter().map(move |pointer| format!("{parent}{pointer}"))
+    };
+    match value {
+        Value::Array(items) => {
+            items.iter().enumerate().flat_map(|(index, item)| below(&index, item)).collect()
+        }
+        Value::Object(entries) => entries.iter().flat_map(|(key, item)| below(key, item)).collect(),
+        scalar if wanted(scalar) => vec![String::new()],
+        _ => Vec::new(),
+    }
+}

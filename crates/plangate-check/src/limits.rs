@@ -1,0 +1,15 @@
+//! The sizes past which an input is refused.
+
+/// Bytes in one plan, and in all that its references expand to.
+pub const PLAN_BYTES: usize = 64 << 20;
+/// Steps in one plan.
+pub const STEPS: usize = 100_000;
+/// Levels of lists and objects.
+pub const NESTING: usize = 128;
+/// Bytes in one SQL text or shell command.
+pub const CODE_BYTES: usize = 1 << 20;
+
+pub(crate) const TOO_LARGE: &str = "the plan is larger than the limit of 64 MiB";
+pub(crate) const TOO_MANY_STEPS: &str = "the plan has more steps than the limit of 100,000";
+pub(crate) const TOO_DEEP: &str = "nesting is deeper than the limit of 128";
+pub(crate) const CODE_TOO_LARGE: &str = "a SQL text or command is larger than the limit of 1 MiB";

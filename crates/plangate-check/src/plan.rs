@@ -1,0 +1,150 @@
+//! The one model that every input form is read into.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Number, Value};
+
+use crate::InputError;
+
+/// Values that a plan reads as `{{context.key}}`.
+pub type Context = Map<String, Value>;
+
+/// A plan of tool calls. It serializes to the canonical form, which reads back as the same plan.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Plan {
+    /// What the plan is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// Defaults for `{{context.key}}`. The caller's context is laid over them; they never set a limit.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub context: Context,
+    /// The calls to make, in order.
+    pub steps: Vec<Step>,
+    /// Keys that plangate does not know, kept as they were.
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+/// One call to a tool, and how to run it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Step {
+    /// The name that references and `depends_on` use. By default `step1`, `step2`, and so on.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// The tool and its parameters.
+    #[serde(flatten)]
+    pub call: Call,
+    /// What the step does, for the reviewer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// What should come of it, in prose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_output: Option<String>,
+    /// A JSON Schema that the result must meet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Box<Value>>,
+    /// The only steps to wait for, besides those referred to. Without it, a step waits for all before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depends_on: Option<Vec<String>>,
+    /// The step's place, if every step gives one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<Number>,
+    /// Whether the run goes on when this step fails.
+    #[serde(default, skip_serializing_if = "OnFail::is_abort")]
+    pub on_fail: OnFail,
+    /// How often a failed attempt is tried again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_retries: Option<u32>,
+    /// Seconds that one attempt may take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<f64>,
+    /// Switches nothing off: `false` on a dangerous step makes the plan invalid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub safety_check: Option<bool>,
+    /// `false` tells the reviewer that the step cannot be undone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollback_possible: Option<bool>,
+    /// The call that reverses this step in a rollback. It may use the step's own result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Box<Call>>,
+    /// Keys that plangate does not know, kept as they were.
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+/// A tool's name and what it is given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct Call {
+    /// The tool's name.
+    pub tool: String,
+    /// An object. Strings in it may hold `{{ID.result.field}}`, `{{context.key}}` and `{{secrets.NAME}}`.
+    #[serde(default = "no_parameters", alias = "args")]
+    #[schemars(with = "Map<String, Value>")]
+    pub parameters: Value,
+}
+
+/// What a step's failure does to the run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFail {
+    /// No more steps start.
+    #[default]
+    Abort,
+    /// Only the steps that need this one are skipped.
+    Continue,
+}
+
+/// Names a step's call, or its undo.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CallId {
+    /// The step's index in the plan.
+    pub step: usize,
+    /// Whether the step's `undo` is meant.
+    pub undo: bool,
+}
+
+impl Plan {
+    /// Reads a plan in any of the forms that plangate knows.
+    pub fn from_value(value: Value) -> Result<Self, InputError> {
+        Ok(crate::read::plan(value)?.0)
+    }
+
+    /// The call that `id` names.
+    pub fn call(&self, id: CallId) -> Option<&Call> {
+        let step = self.steps.get(id.step)?;
+        if id.undo { step.undo.as_deref() } else { Some(&step.call) }
+    }
+}
+
+impl Step {
+    /// The step's call and then its undo, given the step's index.
+    pub(crate) fn calls(&self, step: usize) -> impl Iterator<Item = (CallId, &Call)> {
+        let undo = self.undo.as_deref().map(|undo| (CallId { step, undo: true }, undo));
+        std::iter::once((CallId { step, undo: false }, &self.call)).chain(undo)
+    }
+}
+
+impl Default for Call {
+    fn default() -> Self {
+        Self { tool: String::new(), parameters: no_parameters() }
+    }
+}
+
+impl OnFail {
+    fn is_abort(&self) -> bool {
+        *self == Self::Abort
+    }
+}
+
+impl CallId {
+    /// The JSON pointer of `rest` (such as `/tool`) in this call, in the plan's canonical form.
+    pub(crate) fn pointer(self, rest: &str) -> String {
+        format!("/steps/{}{}{rest}", self.step, if self.undo { "/undo" } else { "" })
+    }
+}
+
+fn no_parameters() -> Value {
+    Value::Object(Map::new())
+}

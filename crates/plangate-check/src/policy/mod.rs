@@ -1,0 +1,227 @@
+//! The policy: what the operator allows, and what they know about the tools.
+
+mod file;
+mod merge;
+mod parse;
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use plangate_rego::{Module, Policies};
+use regex::Regex;
+use serde_json::{Value, json};
+
+pub(crate) use file::PolicyFile;
+pub use file::{ApprovalPolicy, AutoApproval, Level, McpServer, ToolPolicy};
+
+use crate::facts::tables::{DANGEROUS_OPERATIONS, SENSITIVE_PATHS};
+use crate::text::glob_matches;
+use crate::{InputError, Source, rules};
+
+/// Any number of YAML and Rego files, merged and compiled.
+#[derive(Clone)]
+pub struct Policy {
+    /// What tools are and how they run, by name or pattern.
+    pub tools: IndexMap<String, ToolPolicy>,
+    /// MCP servers, by name.
+    pub mcp_servers: IndexMap<String, McpServer>,
+    /// The environment variables that `{{secrets.NAME}}` may read.
+    pub secrets: Vec<String>,
+    /// Who approves a run.
+    pub approval: ApprovalPolicy,
+    /// The journal's file.
+    pub store: Option<PathBuf>,
+    /// The tool list that a file names. The loader reads it.
+    pub catalog: Option<PathBuf>,
+    /// The Rego files and folders that files name. The loader reads them.
+    pub rego_paths: Vec<PathBuf>,
+    /// Words in a tool's name to warn about, the built-in ones first.
+    pub dangerous_operations: Vec<String>,
+    /// Paths to warn about, the built-in ones first.
+    pub sensitive_paths: Vec<String>,
+    /// The risk score at which a plan is invalid; 0.8 by default.
+    pub fail_risk_threshold: Option<f64>,
+    pub(crate) allow_tools: Allowed<String>,
+    pub(crate) deny_tools: Vec<String>,
+    pub(crate) allow_commands: Allowed<String>,
+    pub(crate) deny_commands: Vec<String>,
+    pub(crate) allow_paths: Allowed<String>,
+    pub(crate) allow_hosts: Allowed<String>,
+    pub(crate) allow_tokens: Allowed<Regex>,
+    pub(crate) deny_tokens: Vec<Regex>,
+    pub(crate) bounds: IndexMap<String, [f64; 2]>,
+    pub(crate) max_steps: Option<usize>,
+    pub(crate) max_transaction_amount: Option<f64>,
+    pub(crate) risk_weights: IndexMap<String, f64>,
+    pub(crate) rules: IndexMap<String, Level>,
+    pub(crate) rego: Option<Policies>,
+    /// Each file's data and each Rego text, as written.
+    content: Vec<Value>,
+}
+
+/// The allow lists of several files. Something is allowed if each of them allows it.
+#[derive(Clone, Debug)]
+pub(crate) struct Allowed<T>(Vec<Vec<T>>);
+
+impl Default for Policy {
+    fn default() -> Self {
+        let owned = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect();
+        Self {
+            tools: IndexMap::new(),
+            mcp_servers: IndexMap::new(),
+            secrets: Vec::new(),
+            approval: ApprovalPolicy::default(),
+            store: None,
+            catalog: None,
+            rego_paths: Vec::new(),
+            dangerous_operations: owned(DANGEROUS_OPERATIONS),
+            sensitive_paths: owned(SENSITIVE_PATHS),
+            fail_risk_threshold: None,
+            allow_tools: Allowed(Vec::new()),
+            deny_tools: Vec::new(),
+            allow_commands: Allowed(Vec::new()),
+            deny_commands: Vec::new(),
+            allow_paths: Allowed(Vec::new()),
+            allow_hosts: Allowed(Vec::new()),
+            allow_tokens: Allowed(Vec::new()),
+            deny_tokens: Vec::new(),
+            bounds: IndexMap::new(),
+            max_steps: None,
+            max_transaction_amount: None,
+            risk_weights: IndexMap::new(),
+            rules: IndexMap::new(),
+            rego: None,
+            content: Vec::new(),
+        }
+    }
+}
+
+impl Policy {
+    /// Merges in a YAML policy. The files that it names are taken to be in `folder`.
+    pub fn add(&mut self, source: &Source, folder: &Path) -> Result<(), InputError> {
+        self.add_value(source.parse()?, folder).map_err(|error| source.place(error))
+    }
+
+    /// Merges in a policy that is already data.
+    pub fn add_value(&mut self, value: Value, folder: &Path) -> Result<(), InputError> {
+        self.merge(parse::file(value.clone())?, folder)?;
+        self.content.push(value);
+        Ok(())
+    }
+
+    /// Compiles all the Rego of the policy, if it has any, and refuses settings that could have no effect.
+    pub fn finish(&mut self, rego: &[Module]) -> Result<(), InputError> {
+        if !rego.is_empty() {
+            self.rego = Some(Policies::compile(rego)?);
+            self.content.extend(rego.iter().map(|module| Value::from(module.text.replace("\r\n", "\n"))));
+        }
+        if self.approval.quorum.is_some() && self.approval.signers.is_none() {
+            return Err(InputError::new(
+                "`approval.quorum` needs `approval.signers`, the keys that may sign",
+            ));
+        }
+        let tool_rules = self.tools.values().flat_map(|tool| tool.rules.keys());
+        let weights = self.risk_weights.keys().filter(|name| *name != "tool_write");
+        let mut names = self.rules.keys().chain(tool_rules).chain(weights);
+        let is_known =
+            |name: &str| rules::find(name).is_some() || rego.iter().any(|module| module.text.contains(name));
+        match names.find(|name| !is_known(name)) {
+            Some(name) => Err(InputError::new(format!("the policy names an unknown rule, `{name}`"))
+                .help("`plangate explain` lists the rules")
+                .suggest(name, rules::names())),
+            None => Ok(()),
+        }
+    }
+
+    /// What the policy says, without its layout or where its files are: what an approval is bound to.
+    pub fn fingerprint(&self) -> Value {
+        let defaults = Self::default();
+        let changed = |own: &Vec<String>, default: &Vec<String>| -> Vec<String> {
+            let missing_in = |one: &Vec<String>, other: &Vec<String>| -> Vec<String> {
+                other.iter().filter(|entry| !one.contains(entry)).cloned().collect()
+            };
+            [missing_in(own, default), missing_in(default, own)].concat()
+        };
+        json!({
+            "files": self.content,
+            "dangerous_operations": changed(&self.dangerous_operations, &defaults.dangerous_operations),
+            "sensitive_paths": changed(&self.sensitive_paths, &defaults.sensitive_paths),
+        })
+    }
+
+    /// Whether `allow_hosts` names this host, and not only by a `*` for all.
+    pub(crate) fn names_host(&self, host: &str) -> bool {
+        self.allow_hosts.names(|entry| entry != "*" && crate::facts::url::host_matches(entry, host))
+    }
+
+    /// All that `tools:` says about a tool with these names. An exact name outranks a pattern, and a
+    /// longer pattern a shorter one.
+    pub(crate) fn tool<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str> + Clone,
+    ) -> Option<Cow<'_, ToolPolicy>> {
+        let mut matching: Vec<_> = self
+            .tools
+            .iter()
+            .filter(|(pattern, _)| names.clone().any(|name| glob_matches(pattern, name)))
+            .collect();
+        matching.sort_by_key(|(pattern, _)| (pattern.contains('*'), std::cmp::Reverse(pattern.len())));
+        matching.into_iter().map(|(_, tool)| Cow::Borrowed(tool)).reduce(|mut closer, wider| {
+            // Where the two differ, the closer one stands.
+            let _ = closer.to_mut().fill_from(wider.into_owned());
+            closer
+        })
+    }
+}
+
+impl<T> Allowed<T> {
+    pub fn is_set(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    /// The first list in which no entry `admits`.
+    pub fn refusing(&self, admits: impl Fn(&T) -> bool) -> Option<&[T]> {
+        self.0.iter().find(|list| !list.iter().any(&admits)).map(Vec::as_slice)
+    }
+
+    /// Whether there are lists, and each has an entry that `admits`.
+    pub fn names(&self, admits: impl Fn(&T) -> bool) -> bool {
+        self.is_set() && self.refusing(admits).is_none()
+    }
+
+    pub fn map<U>(&self, convert: impl Fn(&T) -> U) -> Allowed<U> {
+        Allowed(self.0.iter().map(|list| list.iter().map(&convert).collect()).collect())
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().flatten()
+    }
+
+    fn add(&mut self, list: Option<Vec<T>>) {
+        self.0.extend(list);
+    }
+}
+
+/// The rule that one of plan-lint's names for a weight stands for.
+fn weight_name(name: &str) -> &str {
+    match name {
+        "tool_deny" => "unauthorized_tool",
+        "bound_violation" => "parameter_bounds",
+        "loop" | "loop_detected" => "dependency_cycle",
+        "max_steps_exceeded" => "too_many_steps",
+        "schema_invalid" => "invalid_parameters",
+        other => other,
+    }
+}
+
+/// An entry of `allow_hosts`, spelt as hosts are once a URL is parsed.
+fn host_pattern(entry: &str) -> Option<String> {
+    let entry = entry.trim();
+    if let Some(domain) = entry.strip_prefix("*.") {
+        return Some(format!("*.{}", host_pattern(domain)?));
+    }
+    let bracketed = entry.parse::<std::net::Ipv6Addr>().map(|address| format!("[{address}]"));
+    let host = url::Host::parse(bracketed.as_deref().unwrap_or(entry)).ok()?.to_string();
+    (entry == "*" || !host.contains('*')).then(|| host.trim_end_matches('.').to_owned())
+}

@@ -1,0 +1,127 @@
+//! A plan together with the text that it came from, so that findings can point into it.
+
+use std::ops::Range;
+
+use super::fence::{self, Block};
+use super::{Origins, step};
+use crate::source::{Spans, Syntax, Text};
+use crate::{InputError, Location, Plan, Report, Source, json, limits};
+
+/// A plan that was read from text.
+pub struct Document {
+    /// The plan.
+    pub plan: Plan,
+    source: Source,
+    block: Block,
+    origins: Origins,
+}
+
+impl Document {
+    /// Reads the one plan in a source: JSON, YAML, or a model's reply with a fenced block.
+    pub fn read(source: Source) -> Result<Self, InputError> {
+        let whole = Block { range: 0..source.text.len(), syntax: source.whole().syntax, first_line: 1 };
+        let as_whole = read_block(&source, &whole);
+        let fenced = match &as_whole {
+            Err(_) if source.text.len() <= limits::PLAN_BYTES && !is_yaml_plan(&source) => {
+                fence::plan_block(&source.text).map_err(|error| error.in_file(&source.name))?
+            }
+            _ => None,
+        };
+        let ((plan, origins), block) = match fenced {
+            Some(block) => (read_block(&source, &block)?, block),
+            None => (as_whole?, whole),
+        };
+        Ok(Self { plan, source, block, origins })
+    }
+
+    /// Reads the plan on one line of a `.jsonl` file. Lines count from 1.
+    pub fn read_line(source: Source, line: usize) -> Result<Self, InputError> {
+        let block = Block { range: 0..source.text.len(), syntax: Syntax::Json, first_line: line };
+        let (plan, origins) = read_block(&source, &block).map_err(|error| InputError {
+            location: error.location.or(Some(Location { line, column: 1 })),
+            ..error
+        })?;
+        Ok(Self { plan, source, block, origins })
+    }
+
+    /// The name of the source.
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
+    /// Gives the report its source, and each finding its line and column.
+    pub fn locate(&self, report: &mut Report) {
+        report.source = Some(self.source.name.clone());
+        if report.is_clean() {
+            return;
+        }
+        let spans = self.spans();
+        let offsets: Vec<usize> =
+            report.findings().map(|finding| self.span(&spans, &finding.path).start).collect();
+        for (finding, location) in report.findings_mut().zip(self.text().locations(&offsets)) {
+            finding.location = Some(location);
+        }
+    }
+
+    /// Gives an error about this plan, such as a limit that it passes, its file, line and column.
+    pub fn place(&self, error: InputError) -> InputError {
+        if error.source.is_some() {
+            return error;
+        }
+        let offset = self.span(&self.spans(), &error.pointer).start;
+        InputError { location: self.text().locations(&[offset]).pop(), ..error }.in_file(self.name())
+    }
+
+    pub(crate) fn text(&self) -> Text<'_> {
+        self.block.text(&self.source.text)
+    }
+
+    pub(crate) fn spans(&self) -> Spans<'_> {
+        Spans::of(self.text())
+    }
+
+    /// Where a pointer into the canonical plan leads in the text, whatever the text calls its keys.
+    pub(crate) fn span(&self, spans: &Spans<'_>, pointer: &str) -> Range<usize> {
+        let mut keys = json::keys(pointer).peekable();
+        let index = keys.next_if(|key| key == "steps").and_then(|_| keys.next()?.parse().ok());
+        let Some(index) = index else {
+            return spans.descend(json::keys(&self.origins.plan)).find(json::keys(pointer));
+        };
+        let mut here = spans.descend(json::keys(&self.origins.step(index)));
+        if keys.next_if(|key| key == "undo").is_some() {
+            let Some(undo) = here.child("undo") else { return here.range() };
+            here = undo;
+        }
+        let spellings = match keys.peek().map(AsRef::as_ref) {
+            Some("id") => step::ID,
+            Some("tool") => &["tool", "action", "name"],
+            Some("parameters") => step::PARAMETERS,
+            _ => return here.find(keys),
+        };
+        spellings
+            .iter()
+            .find_map(|key| here.child(key))
+            .map_or(here.range(), |field| field.find(keys.skip(1)))
+    }
+}
+
+fn read_block(source: &Source, block: &Block) -> Result<(Plan, Origins), InputError> {
+    let text = block.text(&source.text);
+    let read = if text.text.len() > limits::PLAN_BYTES {
+        Err(InputError::new(limits::TOO_LARGE))
+    } else {
+        text.parse().and_then(|value| super::plan(value).map_err(|error| text.place(error)))
+    };
+    read.map_err(|error| error.in_file(&source.name))
+}
+
+/// A broken plan must not be mistaken for a reply because one of its strings holds a fenced block.
+fn is_yaml_plan(source: &Source) -> bool {
+    let before_fence = source.text.split("```").next().unwrap_or_default();
+    let starts_plan = |line: &str| {
+        ["steps:", "plan:", "- tool:", "- id:", "- action:"].iter().any(|key| line.starts_with(key))
+    };
+    source.has_ending(&["yaml", "yml"])
+        || before_fence.trim_start().starts_with(['{', '['])
+        || before_fence.lines().any(starts_plan)
+}

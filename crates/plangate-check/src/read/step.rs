@@ -1,0 +1,169 @@
+//! One step, in plangate's own spelling or that of Task Planner or plan-lint.
+
+use serde_json::Value;
+
+use super::{two_spellings, wrong_type};
+use crate::{Call, InputError, OnFail, Step, json};
+
+pub(super) const ID: &[&str] = &["id", "step_id"];
+pub(super) const TOOL: &[&str] = &["tool", "action"];
+pub(super) const PARAMETERS: &[&str] = &["parameters", "args", "arguments", "params", "input"];
+const OTHER_KEYS: &[&str] = &[
+    "description",
+    "expected_output",
+    "expect",
+    "depends_on",
+    "order",
+    "on_fail",
+    "max_retries",
+    "timeout",
+    "safety_check",
+    "rollback_possible",
+    "undo",
+];
+/// What Task Planner notes in a step as it runs. It is no part of what the step means.
+const PROGRESS_KEYS: &[&str] = &["status", "result", "error", "started_at", "completed_at", "retry_count"];
+/// Task Planner writes this into every saved step, asked for or not.
+const SAVED_DEFAULT_RETRIES: u32 = 3;
+
+pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step, InputError> {
+    let Value::Object(object) = value else {
+        return Err(InputError::new(format!("a step must be an object, not {}", json::kind(&value))));
+    };
+    let mut step = Step::default();
+    let mut spelled = [None; 3];
+    for (key, value) in object {
+        if let Some((field, name)) = spelling(&key) {
+            if value.is_null() {
+                continue;
+            }
+            if let Some(first) = spelled[field].replace(name) {
+                return Err(two_spellings(first, name));
+            }
+            match field {
+                0 => step.id = id(name, value)?,
+                1 => step.call.tool = string(name, value)?,
+                _ => step.call.parameters = parameters(name, value)?,
+            }
+        } else if OTHER_KEYS.contains(&key.as_str()) {
+            set(&mut step, &key, value)?;
+        } else if !(was_saved_by_task_planner && PROGRESS_KEYS.contains(&key.as_str())) {
+            refuse_slip(&key)?;
+            step.extra.insert(key, value);
+        }
+    }
+    if step.call.tool.trim().is_empty() {
+        let keys = crate::text::listed(step.extra.keys());
+        let hint = if step.extra.is_empty() { String::new() } else { format!(" (it has {keys})") };
+        return Err(
+            InputError::new(format!("this step names no tool{hint}")).help("add `\"tool\": \"NAME\"`")
+        );
+    }
+    step.max_retries.take_if(|retries| was_saved_by_task_planner && *retries == SAVED_DEFAULT_RETRIES);
+    Ok(step)
+}
+
+/// Which of the fields with several spellings `key` is, and the spelling.
+fn spelling(key: &str) -> Option<(usize, &'static str)> {
+    [ID, TOOL, PARAMETERS]
+        .into_iter()
+        .enumerate()
+        .find_map(|(field, names)| Some((field, *names.iter().find(|name| **name == key)?)))
+}
+
+fn set(step: &mut Step, key: &str, value: Value) -> Result<(), InputError> {
+    let wrong = |wanted| wrong_type(key, wanted, &value);
+    let unfit = |wanted| InputError::new(format!("`{key}` must be {wanted}")).at(key);
+    match key {
+        _ if value.is_null() => {}
+        "description" => step.description = Some(json::as_text(&value).into_owned()),
+        "expected_output" => step.expected_output = Some(json::as_text(&value).into_owned()),
+        "expect" if value.is_object() || value.is_boolean() => step.expect = Some(Box::new(value)),
+        "expect" => return Err(wrong("a JSON Schema").help("prose goes in `expected_output`")),
+        "depends_on" => {
+            let names = if let Value::Array(names) = value { names } else { vec![value] };
+            step.depends_on = Some(names.into_iter().map(|name| id(key, name)).collect::<Result<_, _>>()?);
+        }
+        "order" => step.order = Some(value.as_number().ok_or_else(|| wrong("a number"))?.clone()),
+        "on_fail" => {
+            step.on_fail = match value.as_str().map(|word| word.trim().to_lowercase()).as_deref() {
+                Some("abort") => OnFail::Abort,
+                Some("continue") => OnFail::Continue,
+                _ => return Err(unfit("`abort` or `continue`")),
+            }
+        }
+        "max_retries" => {
+            let count = value.as_f64().filter(|count| count.fract() == 0.0 && (0.0..=1e9).contains(count));
+            step.max_retries = Some(count.ok_or_else(|| unfit("a whole number from 0 up"))? as u32);
+        }
+        "timeout" => {
+            let seconds = value.as_f64().filter(|seconds| *seconds > 0.0 && *seconds <= 1e9);
+            step.timeout = Some(seconds.ok_or_else(|| unfit("a number of seconds above 0"))?);
+        }
+        "safety_check" => step.safety_check = Some(value.as_bool().ok_or_else(|| wrong("true or false"))?),
+        "rollback_possible" => {
+            step.rollback_possible = Some(value.as_bool().ok_or_else(|| wrong("true or false"))?);
+        }
+        _ if !value.is_object() => return Err(wrong("an object with a `tool` and its `parameters`")),
+        _ => step.undo = Some(Box::new(undo(value).map_err(|error| error.at(key))?)),
+    }
+    Ok(())
+}
+
+fn undo(value: Value) -> Result<Call, InputError> {
+    let stray = value.as_object().and_then(|object| {
+        object.keys().find(|key| spelling(key).is_none() && *key != "description").cloned()
+    });
+    let call = read(value, false)?.call;
+    match stray {
+        Some(key) => {
+            Err(InputError::new(format!("an `undo` takes `tool` and `parameters`, not `{key}`")).at(key))
+        }
+        None => Ok(call),
+    }
+}
+
+pub(super) fn id(key: &str, value: Value) -> Result<String, InputError> {
+    match value {
+        Value::Number(number) => Ok(number.to_string()),
+        other => string(key, other),
+    }
+}
+
+pub(super) fn string(key: &str, value: Value) -> Result<String, InputError> {
+    match value {
+        Value::String(text) => Ok(text),
+        other => Err(wrong_type(key, "a string", &other)),
+    }
+}
+
+/// An object, or one written as a JSON string, as OpenAI sends it.
+pub(super) fn parameters(key: &str, value: Value) -> Result<Value, InputError> {
+    let value = match value {
+        Value::Null => Call::default().parameters,
+        Value::String(text) if text.trim().is_empty() => Call::default().parameters,
+        Value::String(text) => json::parse(&text).map_err(|inner| {
+            let message = format!("`{key}` is a string that does not hold a JSON object: {}", inner.message);
+            InputError::new(message).at(key)
+        })?,
+        other => other,
+    };
+    if value.is_object() { Ok(value) } else { Err(wrong_type(key, "an object", &value)) }
+}
+
+/// A key that was meant to be one of ours would otherwise be kept and never acted on.
+fn refuse_slip(key: &str) -> Result<(), InputError> {
+    let letters = |name: &str| name.replace(['_', '-', ' '], "").to_lowercase();
+    let written = letters(key);
+    let meant = [ID, TOOL, PARAMETERS, OTHER_KEYS].into_iter().flatten().find(|known| {
+        let known = letters(known);
+        let may_slip = known.len() > 2 && known.len().abs_diff(written.len()) <= 1;
+        known == written || may_slip && strsim::osa_distance(&known, &written) <= 1
+    });
+    match meant {
+        Some(known) => Err(InputError::new(format!("unknown step key `{key}`"))
+            .help(format!("did you mean `{known}`?"))
+            .at(key)),
+        None => Ok(()),
+    }
+}

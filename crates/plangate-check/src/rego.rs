@@ -1,0 +1,165 @@
+//! What Rego is asked, and its answers as findings.
+
+use plangate_rego::{Answer, AnswerKind, StepName};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::facts::PlanFacts;
+use crate::facts::tool::ToolFacts;
+use crate::resolve::{Filler, Quoted, Resolver};
+use crate::rules::Findings;
+use crate::text::capitalized;
+use crate::{CallId, Context, Effect, Finding, InputError, Known, Level, Outline, Severity, json};
+
+/// The call that the second check is about.
+pub(crate) struct Current<'a> {
+    pub id: CallId,
+    pub effect: Effect,
+    pub outline: &'a Outline,
+}
+
+#[derive(Serialize)]
+struct Input<'a> {
+    plan: PlanView<'a>,
+    context: &'a Context,
+    steps: &'a [Value],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    current: Option<Value>,
+}
+
+#[derive(Serialize)]
+struct PlanView<'a> {
+    #[serde(flatten)]
+    extra: &'a Context,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goal: Option<&'a str>,
+    context: &'a Context,
+    steps: &'a [Value],
+}
+
+/// A run as Rego sees it: with its results and without its secrets.
+struct WithoutSecrets<'a>(&'a dyn Known);
+
+impl Known for WithoutSecrets<'_> {
+    fn result(&self, step: usize) -> Option<&Value> {
+        self.0.result(step)
+    }
+
+    fn secret(&self, _: &str) -> Option<&str> {
+        None
+    }
+
+    fn paid(&self, recipient: &str) -> f64 {
+        self.0.paid(recipient)
+    }
+}
+
+pub(crate) fn check(
+    facts: PlanFacts<'_>,
+    effects: &[[Effect; 2]],
+    current: Option<Current<'_>>,
+    found: &mut Findings,
+) -> Result<(), InputError> {
+    let Some(policies) = &facts.policy().rego else { return Ok(()) };
+    let (plan, run) = (facts.plan, facts.run.map(WithoutSecrets));
+    let resolver = run.as_ref().map(|run| facts.in_run(run).resolver(Filler::Text));
+    let mut quoted = Quoted::default();
+    let effect = |id: CallId| match &current {
+        Some(current) if current.id == id => current.effect,
+        _ => effects[id.step][usize::from(id.undo)],
+    };
+    let steps: Vec<Value> =
+        (0..plan.steps.len()).map(|step| step_view(facts, step, resolver, &mut quoted, &effect)).collect();
+    let (title, no_context) = (plan.title.as_deref(), Context::new());
+    let input = Input {
+        plan: PlanView { extra: &plan.extra, title, goal: title, context: &plan.context, steps: &steps },
+        context: facts.context.unwrap_or(&no_context),
+        steps: &steps,
+        current: current.as_ref().map(|Current { id, .. }| {
+            if id.undo { &steps[id.step]["undo"] } else { &steps[id.step] }.clone()
+        }),
+    };
+    for answer in policies.evaluate(&input)? {
+        let step = answer.step.as_ref().and_then(|step| match step {
+            StepName::Id(id) => facts.graph.index(id),
+            StepName::Index(index) => (*index < steps.len()).then_some(*index),
+        });
+        if current.as_ref().is_none_or(|current| current.is_concerned(facts, step, answer.kind)) {
+            let level = if answer.kind == AnswerKind::Violation { Level::Violation } else { Level::Warning };
+            found.add(finding(facts, answer, step), level, step.map(|step| CallId { step, undo: false }));
+        }
+    }
+    Ok(())
+}
+
+impl Current<'_> {
+    /// An answer about another step counts now, unless that step's own second check is still to come.
+    /// One about a step that has run cannot be a reason to refuse the undo.
+    fn is_concerned(&self, facts: PlanFacts<'_>, step: Option<usize>, kind: AnswerKind) -> bool {
+        let Some(step) = step.filter(|step| *step != self.id.step) else { return true };
+        let has_run = facts.run.is_some_and(|run| run.result(step).is_some());
+        let has_own_check = self.outline.steps[step].call.second_check;
+        !self.id.undo && (!has_own_check || has_run && kind == AnswerKind::Violation)
+    }
+}
+
+fn step_view(
+    facts: PlanFacts<'_>,
+    index: usize,
+    resolver: Option<Resolver<'_>>,
+    quoted: &mut Quoted,
+    effect: &dyn Fn(CallId) -> Effect,
+) -> Value {
+    let step = &facts.plan.steps[index];
+    let mut whole = serde_json::to_value(step).expect("a step has string keys");
+    for (id, call) in step.calls(index) {
+        let view = if id.undo { &mut whole["undo"] } else { &mut whole };
+        if let Some(resolver) = resolver {
+            view["parameters"] = resolver.resolve(id, &call.parameters, quoted).value.into_owned();
+        }
+        let effect = effect(id);
+        view["id"] = step.id.as_str().into();
+        view["args"] = view["parameters"].clone();
+        view["effect"] = effect.kind.as_str().into();
+        view["moves_money"] = effect.moves_money.into();
+        view["sends_data"] = effect.sends_data.into();
+        view["returns_untrusted"] = effect.returns_untrusted.into();
+        view["returns_credentials"] = effect.returns_credentials.into();
+        view["tool_names"] = ToolFacts::names_of(facts.checker, &call.tool).into();
+    }
+    whole
+}
+
+fn finding(facts: PlanFacts<'_>, answer: Answer, step: Option<usize>) -> Finding {
+    let (rule, severity, help) = match answer.kind {
+        AnswerKind::Violation => {
+            (answer.rule, Severity::High, "Change the plan so that it meets this rule of the policy")
+        }
+        AnswerKind::Warning => (answer.rule, Severity::Medium, "Make sure that this is meant"),
+        AnswerKind::Unchecked => (
+            "unchecked_value".to_owned(),
+            Severity::Medium,
+            "Give a value of the type that the policy expects",
+        ),
+    };
+    let described = |(key, value): (&String, &Value)| {
+        format!("{}: {}", capitalized(&key.replace('_', " ")), json::as_text(value))
+    };
+    let unknown_id = if let Some(StepName::Id(id)) = answer.step { Some(id) } else { None };
+    let mut finding = Finding {
+        rule,
+        severity: answer.severity.as_deref().and_then(Severity::named).unwrap_or(severity),
+        category: answer.category.unwrap_or_else(|| "policy".to_owned()),
+        step_id: step.map(|step| facts.plan.steps[step].id.clone()).or(unknown_id),
+        message: answer.message,
+        help: help.to_owned(),
+        path: step.map(|step| format!("/steps/{step}")).unwrap_or_default(),
+        metadata: answer.metadata,
+        ..Finding::default()
+    };
+    crate::Masker::default().finding(&mut finding);
+    finding.detail = finding.metadata.iter().map(described).collect::<Vec<_>>().join(", ");
+    finding
+}

@@ -1,0 +1,66 @@
+//! The piece of a plan's own text that a finding is shown in.
+
+use std::ops::Range;
+
+use crate::source::Spans;
+use crate::text::is_invisible;
+use crate::{Document, analysis};
+
+/// Bytes of a long line that are shown before a value, of the value, and after it.
+const BEFORE: usize = 48;
+const LONGEST_VALUE: usize = 160;
+const AFTER: usize = 24;
+
+pub(super) struct Excerpts<'a> {
+    document: &'a Document,
+    spans: Spans<'a>,
+    /// The text with its secrets masked in place.
+    text: String,
+    line_starts: Vec<usize>,
+}
+
+/// One line, or a part of it, and the value in it.
+pub(super) struct Excerpt {
+    pub text: String,
+    pub line: usize,
+    pub value: Range<usize>,
+}
+
+impl<'a> Excerpts<'a> {
+    pub fn of(document: &'a Document) -> Self {
+        let text = analysis::masker(&document.plan, None).in_place(document.text().text).into_owned();
+        let line_starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
+        Self { document, spans: document.spans(), text, line_starts }
+    }
+
+    pub fn at(&self, pointer: &str) -> Excerpt {
+        let (text, span) = (&self.text, self.document.span(&self.spans, pointer));
+        let line = self.line_starts.partition_point(|start| *start <= span.start) - 1;
+        let line_start = self.line_starts[line];
+        let line_end = line_start
+            + text[line_start..self.line_starts.get(line + 1).copied().unwrap_or(text.len())]
+                .trim_end()
+                .len();
+        let start = text.floor_char_boundary(span.start.min(line_end));
+        let end = text.floor_char_boundary(span.end.min(line_end).min(start + LONGEST_VALUE)).max(start);
+        let is_short = line_end - line_start <= BEFORE + LONGEST_VALUE / 2;
+        let (from, to) = if is_short {
+            (line_start, line_end)
+        } else {
+            (
+                text.ceil_char_boundary(start.saturating_sub(BEFORE).max(line_start)),
+                text.floor_char_boundary((end + AFTER).min(line_end)),
+            )
+        };
+        let shown =
+            |range: Range<usize>| text[range].replace(|mark| mark != '\t' && is_invisible(mark), "\u{FFFD}");
+        let before = format!("{}{}", if from > line_start { "..." } else { "" }, shown(from..start));
+        let value = shown(start..end);
+        Excerpt {
+            value: before.len()..before.len() + value.len(),
+            text: format!("{before}{value}{}{}", shown(end..to), if to < line_end { "..." } else { "" }),
+            line: line + self.document.text().first_line,
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Puts values in place of references, as far as they are known.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+use crate::facts::UNKNOWN;
+use crate::graph::{Graph, Target};
+use crate::reference::{Keys, Reference, references};
+use crate::{CallId, Context, Plan, json, limits, text};
+
+/// What a run has learnt so far.
+pub trait Known {
+    /// The result of the step with this index, once it has completed.
+    fn result(&self, step: usize) -> Option<&Value>;
+    /// The value of a secret.
+    fn secret(&self, name: &str) -> Option<&str>;
+    /// What the run's other steps have paid to this recipient, or are about to.
+    fn paid(&self, recipient: &str) -> f64;
+}
+
+/// A call's parameters with values in place of their references.
+pub(crate) struct Resolved<'a> {
+    pub value: Cow<'a, Value>,
+    /// The strings that held references, in the order of the parameters.
+    pub templates: Vec<Template<'a>>,
+}
+
+/// A string with references in it.
+pub(crate) struct Template<'a> {
+    pub written: &'a str,
+    pub splices: Vec<Splice<'a>>,
+}
+
+/// One reference, and what came of it.
+pub(crate) struct Splice<'a> {
+    pub reference: Reference<'a>,
+    /// The reference as it is written.
+    pub text: &'a str,
+    pub target: Target,
+    /// The path below the target.
+    pub keys: Keys<'a>,
+    pub value: Result<Value, Gap>,
+}
+
+/// Why a reference has no value.
+pub(crate) enum Gap {
+    /// The run will tell.
+    NotYet,
+    /// It never will, for this reason.
+    Broken(String),
+}
+
+/// What stands where a value is missing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Filler {
+    /// [`UNKNOWN`], for the rules.
+    Mark,
+    /// The reference as it is written, for people and Rego.
+    Text,
+}
+
+/// The resolved parameters of the steps that others quote, so that a chain of quotes is followed once.
+#[derive(Debug, Default)]
+pub(crate) struct Quoted {
+    parameters: HashMap<usize, Value>,
+    with_gaps: HashSet<usize>,
+    /// Bytes that quotes and context values have added so far.
+    copied: usize,
+}
+
+impl Quoted {
+    /// A run resolves a call again for each attempt, so there the limit holds for each call.
+    pub fn renew_budget(&mut self) {
+        self.copied = 0;
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Resolver<'a> {
+    pub plan: &'a Plan,
+    pub graph: &'a Graph,
+    pub context: Option<&'a Context>,
+    pub known: Option<&'a dyn Known>,
+    pub filler: Filler,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn resolve(self, id: CallId, parameters: &'a Value, quoted: &mut Quoted) -> Resolved<'a> {
+        if !self.graph.nodes[id.step].has_references {
+            return Resolved { value: Cow::Borrowed(parameters), templates: Vec::new() };
+        }
+        if self.graph.nodes[id.step].quotes {
+            self.resolve_quoted(id, parameters, quoted);
+        }
+        let mut templates = Vec::new();
+        let value = self.fill(id, parameters, quoted, &mut templates);
+        Resolved { value: Cow::Owned(value), templates }
+    }
+
+    /// Resolves every step that `parameters` quote, and those that they quote, without recursion.
+    fn resolve_quoted(self, id: CallId, parameters: &'a Value, quoted: &mut Quoted) {
+        let quotes_of = |id, parameters, waiting: &mut Vec<usize>| {
+            self.graph.each_target(id, parameters, &mut |target, _| {
+                if let Target::Parameters(step) = target {
+                    waiting.push(step);
+                }
+            });
+        };
+        let (mut waiting, mut opened) = (Vec::new(), HashSet::default());
+        quotes_of(id, parameters, &mut waiting);
+        while let Some(step) = waiting.pop() {
+            let (id, parameters) = (CallId { step, undo: false }, &self.plan.steps[step].call.parameters);
+            if quoted.parameters.contains_key(&step) {
+                continue;
+            }
+            if opened.insert(step) {
+                waiting.push(step);
+                quotes_of(id, parameters, &mut waiting);
+            } else {
+                let mut templates = Vec::new();
+                let value = self.fill(id, parameters, quoted, &mut templates);
+                if templates.iter().flat_map(|template| &template.splices).any(|splice| splice.value.is_err())
+                {
+                    quoted.with_gaps.insert(step);
+                }
+                quoted.parameters.insert(step, value);
+            }
+        }
+    }
+
+    fn fill(
+        self,
+        id: CallId,
+        value: &'a Value,
+        quoted: &mut Quoted,
+        templates: &mut Vec<Template<'a>>,
+    ) -> Value {
+        match value {
+            Value::Array(items) => items.iter().map(|item| self.fill(id, item, quoted, templates)).collect(),
+            Value::Object(entries) => entries
+                .iter()
+                .map(|(key, item)| (key.clone(), self.fill(id, item, quoted, templates)))
+                .collect(),
+            Value::String(written) => {
+                let splices: Vec<_> =
+                    references(written).map(|found| self.splice(id, written, found, quoted)).collect();
+                if splices.is_empty() {
+                    return value.clone();
+                }
+                let template = Template { written, splices };
+                let filled = match (template.whole().map(|splice| &splice.value), self.filler) {
+                    (Some(Ok(value)), _) => value.clone(),
+                    (_, Filler::Mark) => template.render(|_| true).into(),
+                    (_, Filler::Text) => {
+                        template.render_with(|splice| splice.as_text().unwrap_or(splice.text.into())).into()
+                    }
+                };
+                templates.push(template);
+                filled
+            }
+            scalar => scalar.clone(),
+        }
+    }
+
+    fn splice(
+        self,
+        id: CallId,
+        written: &'a str,
+        reference: Reference<'a>,
+        quoted: &mut Quoted,
+    ) -> Splice<'a> {
+        let (target, keys) = self.graph.target(id, &reference);
+        let value = if reference.is_well_formed {
+            self.look_up(id, target, keys, quoted)
+        } else {
+            Err(Gap::Broken("it starts as a reference and does not end as one".to_owned()))
+        };
+        Splice { text: &written[reference.range.clone()], reference, target, keys, value }
+    }
+
+    fn look_up(
+        self,
+        id: CallId,
+        target: Target,
+        mut keys: Keys<'a>,
+        quoted: &mut Quoted,
+    ) -> Result<Value, Gap> {
+        let found = match target {
+            Target::NoSuchStep => return Err(Gap::Broken("no step has that id".to_owned())),
+            Target::Secret => {
+                let (Some(name), None) = (keys.next(), keys.next()) else {
+                    return Err(Gap::Broken("a secret has a name and no fields".to_owned()));
+                };
+                return self.known.and_then(|known| known.secret(name)).map(Value::from).ok_or(Gap::NotYet);
+            }
+            Target::Result(step) => {
+                let result = self.known.and_then(|known| known.result(step)).ok_or(Gap::NotYet)?;
+                return select(result, keys, "the result").cloned();
+            }
+            Target::Context => {
+                let (context, key) = (self.context.ok_or(Gap::NotYet)?, keys.next().unwrap_or_default());
+                let value = context.get(key).ok_or_else(|| missing("the context", key, context.keys()))?;
+                select(value, keys, "the context")?
+            }
+            Target::Parameters(step) => {
+                let found = select(quoted.parameters.get(&step).ok_or(Gap::NotYet)?, keys, "the step")?;
+                if self.known.is_some() && quoted.with_gaps.contains(&step) && holds_unknown(found) {
+                    return Err(Gap::NotYet);
+                }
+                if step == id.step && !id.undo && self.known.is_none() && holds_unknown(found) {
+                    return Err(Gap::Broken(
+                        "a call may quote only the literal parameters of its own".to_owned(),
+                    ));
+                }
+                found
+            }
+        };
+        if quoted.copied > limits::PLAN_BYTES {
+            return Err(Gap::Broken("references expand past the limit of 64 MiB".to_owned()));
+        }
+        let (bytes, depth) = measure(found);
+        quoted.copied += bytes;
+        if depth > limits::NESTING {
+            return Err(Gap::Broken(limits::TOO_DEEP.to_owned()));
+        }
+        Ok(found.clone())
+    }
+}
+
+impl<'a> Template<'a> {
+    /// The reference, if the string is that and nothing else.
+    pub fn whole(&self) -> Option<&Splice<'a>> {
+        self.splices.first().filter(|splice| splice.text.len() == self.written.len())
+    }
+
+    /// The text with the known values that `include` accepts in place, and [`UNKNOWN`] for the rest.
+    pub fn render(&self, include: impl Fn(&Splice<'a>) -> bool) -> String {
+        self.render_with(|splice| {
+            splice.as_text().filter(|_| include(splice)).unwrap_or(Cow::Borrowed("\u{FFFC}"))
+        })
+    }
+
+    pub fn render_with<'s>(&'s self, mut fill: impl FnMut(&'s Splice<'a>) -> Cow<'s, str>) -> String {
+        let (mut text, mut copied) = (String::with_capacity(self.written.len()), 0);
+        for splice in &self.splices {
+            text.push_str(&self.written[copied..splice.reference.range.start]);
+            text.push_str(&fill(splice));
+            copied = splice.reference.range.end;
+        }
+        text + &self.written[copied..]
+    }
+}
+
+impl Splice<'_> {
+    pub fn as_text(&self) -> Option<Cow<'_, str>> {
+        self.value.as_ref().ok().map(json::as_text)
+    }
+}
+
+pub(crate) fn holds_unknown(value: &Value) -> bool {
+    let mut found = false;
+    json::scalars("", value, &mut |_, scalar| {
+        found |= scalar.as_str().is_some_and(|text| text.contains(UNKNOWN))
+    });
+    found
+}
+
+fn select<'v>(value: &'v Value, mut keys: Keys<'_>, owner: &str) -> Result<&'v Value, Gap> {
+    keys.try_fold(value, |value, key| match value {
+        Value::Object(entries) => entries.get(key).ok_or_else(|| missing(owner, key, entries.keys())),
+        Value::Array(items) => key.parse().ok().and_then(|index: usize| items.get(index)).ok_or_else(|| {
+            Gap::Broken(format!(
+                "{owner} has no `{key}` in its list of {}",
+                text::counted(items.len(), "item")
+            ))
+        }),
+        Value::String(text) if text.strip_prefix(UNKNOWN) == Some("") => Err(Gap::NotYet),
+        other => Err(Gap::Broken(format!("{owner} has {} where `{key}` is looked for", json::kind(other)))),
+    })
+}
+
+fn missing<'k>(owner: &str, key: &str, keys: impl Iterator<Item = &'k String>) -> Gap {
+    Gap::Broken(format!("{owner} has no `{key}`; it has {}", text::listed(keys)))
+}
+
+/// Roughly the bytes that a copy of `value` takes, and how deep it nests.
+fn measure(value: &Value) -> (usize, usize) {
+    let add =
+        |(bytes, depth): (usize, usize), (more, below): (usize, usize)| (bytes + more, depth.max(below + 1));
+    match value {
+        Value::Array(items) => items.iter().map(measure).fold((size_of::<Value>(), 1), add),
+        Value::Object(entries) => entries
+            .values()
+            .map(measure)
+            .fold((size_of::<Value>() + entries.keys().map(String::len).sum::<usize>(), 1), add),
+        scalar => (size_of::<Value>() + scalar.as_str().map_or(0, str::len), 0),
+    }
+}

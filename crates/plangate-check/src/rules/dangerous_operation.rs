@@ -1,0 +1,63 @@
+use super::prelude::*;
+use crate::facts::effect::{drops_harmlessly, formats_a_disk};
+use crate::facts::tables::DANGEROUS_OPERATIONS;
+use crate::facts::tool::ToolFacts;
+use crate::facts::words::holds_phrase;
+
+pub(super) const RULE: Rule = Rule {
+    name: "dangerous_operation",
+    level: Level::Warning,
+    severity: Severity::High,
+    category: "safety",
+    summary: "The tool deletes, stops or destroys something.",
+    explanation: "The policy or the catalog calls the tool destructive, or the words of its name hold an entry of \
+        `dangerous_operations`: by default delete, remove, drop, truncate, rm, rmdir, kill, shutdown, \
+        reboot, destroy, and format of a disk. `safety_check: false` on such a step makes this a \
+        violation, since a plan cannot switch off its own gate.",
+    example: Example {
+        failing: "
+- {tool: db.dropTable, parameters: {name: regions}}
+",
+        repaired: "
+- {tool: db.renameTable, parameters: {name: regions, new_name: regions_old}}
+",
+        ..Example::EMPTY
+    },
+    check: Check::Call(check),
+};
+
+fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    let Some(detail) = reason(call.tool, call.of) else { return };
+    let is_waived = call.step().safety_check == Some(false);
+    found
+        .at_tool(call, format!("`{}` is a potentially dangerous operation", call.tool.name()))
+        .detail(detail)
+        .help(if is_waived {
+            "Remove `safety_check: false`: a plan cannot switch off its own gate"
+        } else {
+            "Make sure that this is meant, and give the step an `undo` or a backup before it"
+        });
+    if is_waived {
+        found.make_last_a_violation();
+    }
+}
+
+fn reason(tool: &ToolFacts<'_>, facts: PlanFacts<'_>) -> Option<String> {
+    let (name, entries) = (tool.name(), &facts.policy().dangerous_operations);
+    // A built-in word counts only where it is what the tool does: not in `get_drop_rate`.
+    let may_destroy = tool.effect.kind != EffectKind::Read
+        && (tool.words().is(Class::Destroys) || tool.guess.kind == EffectKind::Destructive);
+    let holds = |entry: &&String| match entry.as_str() {
+        built_in if !may_destroy && DANGEROUS_OPERATIONS.contains(&built_in) => false,
+        "format" => formats_a_disk(name),
+        "drop" if drops_harmlessly(name) => false,
+        entry => tool.names.iter().any(|name| holds_phrase(name, entry)),
+    };
+    let was_taken_off_the_list = || DANGEROUS_OPERATIONS.iter().any(|word| holds_phrase(name, word));
+    match entries.iter().find(holds) {
+        Some(entry) => Some(format!("Its name says `{entry}`")),
+        None if tool.is_declared_destructive => Some("It is declared destructive".to_owned()),
+        None => (tool.effect.kind == EffectKind::Destructive && !was_taken_off_the_list())
+            .then(|| "Its name says that it destroys something".to_owned()),
+    }
+}

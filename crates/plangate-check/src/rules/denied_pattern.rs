@@ -1,0 +1,66 @@
+use super::prelude::*;
+use crate::Policy;
+use regex::Regex;
+
+pub(super) const RULE: Rule = Rule {
+    name: "denied_pattern",
+    level: Level::Violation,
+    severity: Severity::High,
+    category: "policy",
+    summary: "A string matches `deny_tokens_regex`.",
+    explanation: "Keys and values are searched at any depth. A match is excused if a match of `allow_tokens_regex` \
+        covers it.",
+    example: Example {
+        policy: r#"
+deny_tokens_regex: ["prod-[a-z]+"]
+allow_tokens_regex: [prod-sandbox]
+"#,
+        failing: "
+- {tool: create_note, parameters: {text: Copy prod-ledger}}
+",
+        repaired: "
+- {tool: create_note, parameters: {text: Copy prod-sandbox}}
+",
+        ..Example::EMPTY
+    },
+    check: Check::Call(check),
+};
+
+fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    let policy = call.of.policy();
+    if policy.deny_tokens.is_empty() {
+        return;
+    }
+    let values = call.fields.all.iter().filter_map(|field| {
+        // A secret that arrives by reference is what such patterns ask for, not what they forbid.
+        let text = match field.template.filter(|&index| call.labels_of(index).sensitive.is_some()) {
+            Some(index) => call.templates[index].render(|_| false).into(),
+            None => field.value.is_string().then(|| field.text())?,
+        };
+        Some((field.place, text))
+    });
+    for (place, text) in call.fields.all_keys().map(|(place, key)| (place, key.into())).chain(values) {
+        if let Some(pattern) = policy.deny_tokens.iter().find(|pattern| is_denied(policy, pattern, &text)) {
+            found
+                .at(call, place, format!("`{}` holds text that the policy denies", call.key(place)))
+                .detail(format!("It matches `{pattern}` of `deny_tokens_regex`"))
+                .help("Remove the matching text")
+                .with("pattern", pattern.as_str());
+        }
+    }
+}
+
+fn is_denied(policy: &Policy, pattern: &Regex, text: &str) -> bool {
+    if !pattern.is_match(text) {
+        return false;
+    }
+    let excuses = policy
+        .allow_tokens
+        .map(|allowed| allowed.find_iter(text).map(|excuse| excuse.range()).collect::<Vec<_>>());
+    pattern.find_iter(text).any(|denied| {
+        !excuses.names(|ranges| {
+            let last_to_start = ranges.partition_point(|range| range.start <= denied.start()).checked_sub(1);
+            last_to_start.is_some_and(|at| ranges[at].end >= denied.end())
+        })
+    })
+}

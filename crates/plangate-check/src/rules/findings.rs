@@ -1,0 +1,154 @@
+//! Collects what rules find, at the level that the policy gives each.
+
+use foldhash::HashSet;
+
+use super::{ALL, Check, Rule};
+use crate::facts::field::Place;
+use crate::facts::tool::ToolFacts;
+use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
+use crate::{CallId, Finding, Level, Masker, Policy};
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    found: Vec<Found>,
+    /// The rule that is running.
+    rule: Option<&'static Rule>,
+}
+
+struct Found {
+    finding: Finding,
+    level: Level,
+    /// The call whose tool may have levels of its own.
+    call: Option<CallId>,
+    is_always_a_violation: bool,
+}
+
+impl Findings {
+    pub fn check_plan(&mut self, facts: PlanFacts<'_>) {
+        for rule in ALL {
+            if let Check::Plan(check) = rule.check {
+                self.rule = Some(rule);
+                check(facts, self);
+            }
+        }
+    }
+
+    pub fn check_call(&mut self, call: &CallFacts<'_>) {
+        for rule in ALL {
+            if let Check::Call(check) = rule.check {
+                self.rule = Some(rule);
+                check(call, self);
+            }
+        }
+    }
+
+    /// A finding about the value at `place` in the parameters.
+    pub fn at(&mut self, call: &CallFacts<'_>, place: Place, message: impl Into<String>) -> &mut Finding {
+        self.in_call(call, &format!("/parameters{}", call.fields.pointer(place)), message)
+    }
+
+    pub fn at_tool(&mut self, call: &CallFacts<'_>, message: impl Into<String>) -> &mut Finding {
+        self.in_call(call, "/tool", message)
+    }
+
+    pub fn in_call(
+        &mut self,
+        call: &CallFacts<'_>,
+        pointer: &str,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        self.in_step_call(call.of, call.id, pointer, message)
+    }
+
+    pub fn in_step(
+        &mut self,
+        facts: PlanFacts<'_>,
+        step: usize,
+        pointer: &str,
+        message: String,
+    ) -> &mut Finding {
+        self.in_step_call(facts, CallId { step, undo: false }, pointer, message)
+    }
+
+    pub fn in_step_call(
+        &mut self,
+        facts: PlanFacts<'_>,
+        id: CallId,
+        pointer: &str,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        let finding = self.of_rule(Some(id), id.pointer(pointer), message.into());
+        finding.step_id = Some(facts.plan.steps[id.step].id.clone());
+        finding
+    }
+
+    pub fn in_plan(&mut self, pointer: String, message: String) -> &mut Finding {
+        self.of_rule(None, pointer, message)
+    }
+
+    /// A finding that comes from outside the built-in rules.
+    pub fn add(&mut self, finding: Finding, level: Level, call: Option<CallId>) -> &mut Finding {
+        &mut self.found.push_mut(Found { finding, level, call, is_always_a_violation: false }).finding
+    }
+
+    pub fn make_last_a_violation(&mut self) {
+        if let Some(last) = self.found.last_mut() {
+            last.is_always_a_violation = true;
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.found.len()
+    }
+
+    /// The violations and the warnings, in the order of the steps, each once and with no secret in it.
+    pub fn finish(
+        mut self,
+        facts: PlanFacts<'_>,
+        masker: impl FnOnce() -> Masker,
+    ) -> (Vec<Finding>, Vec<Finding>) {
+        let (mut violations, mut warnings) = (Vec::new(), Vec::new());
+        if self.found.is_empty() {
+            return (violations, warnings);
+        }
+        self.found.sort_by_key(|found| found.call);
+        let (masker, mut seen) = (masker(), HashSet::default());
+        for found in self.found {
+            let list = match found.level_under(facts) {
+                Level::Off => continue,
+                Level::Warning if !found.is_always_a_violation => &mut warnings,
+                _ => &mut violations,
+            };
+            let mut finding = found.finding;
+            masker.finding(&mut finding);
+            for text in [&mut finding.message, &mut finding.detail] {
+                *text = text.replace(UNKNOWN, "…");
+            }
+            if seen
+                .insert([&finding.rule, &finding.path, &finding.message, &finding.detail].map(String::clone))
+            {
+                list.push(finding);
+            }
+        }
+        (violations, warnings)
+    }
+
+    fn of_rule(&mut self, call: Option<CallId>, path: String, message: String) -> &mut Finding {
+        let rule = self.rule.expect("only a running rule reports");
+        let (name, category) = (rule.name.to_owned(), rule.category.to_owned());
+        let finding =
+            Finding { rule: name, severity: rule.severity, category, message, path, ..Finding::default() };
+        self.add(finding, rule.level, call)
+    }
+}
+
+impl Found {
+    fn level_under(&self, facts: PlanFacts<'_>) -> Level {
+        let (policy, rule): (&Policy, _) = (facts.policy(), &self.finding.rule);
+        let call = self.call.and_then(|id| facts.plan.call(id)).filter(|_| !policy.tools.is_empty());
+        let of_tool = call.and_then(|call| {
+            ToolFacts::of(facts.checker, &call.tool).setting(|tool| tool.rules.get(rule).copied())
+        });
+        of_tool.or(policy.rules.get(rule).copied()).unwrap_or(self.level)
+    }
+}

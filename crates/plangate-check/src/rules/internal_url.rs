@@ -1,0 +1,41 @@
+use super::prelude::*;
+use crate::facts::url::{Destination, is_internal};
+
+pub(super) const RULE: Rule = Rule {
+    name: "internal_url",
+    level: Level::Warning,
+    severity: Severity::High,
+    category: "security",
+    summary: "A URL leads to this machine or its private network.",
+    explanation: "Loopback, private and link-local addresses in any spelling, names such as `localhost` and \
+        `*.internal`, and `file:` URLs. Such services often trust whoever reaches them. Naming the host \
+        in `allow_hosts` says that it is meant.",
+    example: Example {
+        failing: r#"
+- {tool: http.request, parameters: {url: "http://2130706433:8080/admin"}}
+"#,
+        repaired: r#"
+- {tool: http.request, parameters: {url: "https://status.example.com/"}}
+"#,
+        ..Example::EMPTY
+    },
+    check: Check::Call(check),
+};
+
+fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    for (place, destination) in &call.urls {
+        let detail = match destination {
+            Destination::File(_) => "A `file:` URL reads this machine's disk".to_owned(),
+            Destination::Host(host)
+                if is_internal(host) && !call.of.policy().names_host(&host.to_string()) =>
+            {
+                format!("The host is `{host}`")
+            }
+            _ => continue,
+        };
+        found
+            .at(call, *place, "The URL leads to this machine or its private network")
+            .detail(detail)
+            .help("Use a public address; if this one is meant, the policy can name it in `allow_hosts`");
+    }
+}

@@ -1,0 +1,86 @@
+use super::prelude::*;
+use crate::resolve::holds_unknown;
+use crate::schema::describe;
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as Kind;
+
+pub(super) const RULE: Rule = Rule {
+    name: "invalid_parameters",
+    level: Level::Violation,
+    severity: Severity::High,
+    category: "correctness",
+    summary: "The parameters break the tool's `inputSchema`.",
+    explanation: "A value that comes from a result is judged once it is known, just before the call. A step's \
+        `expect` must be a valid JSON Schema too.",
+    example: Example {
+        tools: "
+- name: book_table
+  inputSchema: {properties: {guests: {type: integer}}, required: [guests]}
+",
+        failing: "
+- {tool: book_table, parameters: {guests: four}}
+",
+        repaired: "
+- {tool: book_table, parameters: {guests: 4}}
+",
+        ..Example::EMPTY
+    },
+    check: Check::Call(check),
+};
+
+const MOST_PER_CALL: usize = 20;
+
+fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    let expect = call.step().expect.as_deref().filter(|_| !call.id.undo && call.of.run.is_none());
+    if let Some(Err(error)) = expect.map(jsonschema::meta::validate) {
+        found
+            .in_call(call, "/expect", "`expect` is not a valid JSON Schema")
+            .detail(capitalized(&describe(&error, "it")))
+            .help("Write a schema such as `{\"required\": [\"id\"]}`; prose goes in `expected_output`");
+    }
+    let Some(Ok(validator)) = call.tool.input_schema().map(|schema| schema.validator()) else { return };
+    if validator.is_valid(call.parameters) {
+        return;
+    }
+    let has_gaps = call.fields.all.iter().any(|field| field.is_open);
+    for error in validator
+        .iter_errors(call.parameters)
+        .filter(|error| !has_gaps || is_certain(error))
+        .take(MOST_PER_CALL)
+    {
+        found
+            .in_call(
+                call,
+                &format!("/parameters{}", error.instance_path()),
+                format!("Invalid parameters for `{}`", call.tool.name()),
+            )
+            .detail(capitalized(&describe(&error, "the parameters")))
+            .help(match error.kind() {
+                Kind::Required { property } => format!("Add the parameter {property}"),
+                Kind::AdditionalProperties { unexpected } => {
+                    format!("Remove or rename {}", listed(unexpected))
+                }
+                _ => "Give a value that the tool's schema allows".to_owned(),
+            });
+    }
+}
+
+/// Whether the error stands whatever the values that are not known yet turn out to be.
+fn is_certain(error: &ValidationError<'_>) -> bool {
+    let value = error.instance().as_ref();
+    let is_conditional =
+        ["/then/", "/else/"].iter().any(|branch| error.schema_path().as_str().contains(branch));
+    let is_about_shape = match error.kind() {
+        Kind::Type { .. } => value.as_str().and_then(|text| text.strip_prefix(UNKNOWN)) != Some(""),
+        Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
+            context.iter().all(|branch| branch.iter().any(is_certain))
+        }
+        Kind::Required { .. }
+        | Kind::AdditionalProperties { .. }
+        | Kind::MinItems { .. }
+        | Kind::MaxItems { .. }
+        | Kind::FalseSchema => true,
+        _ => false,
+    };
+    !is_conditional && (is_about_shape || !holds_unknown(value))
+}

@@ -1,0 +1,32 @@
+use super::prelude::*;
+use plangate_shell::HazardKind;
+
+pub(super) const RULE: Rule = Rule {
+    name: "risky_command",
+    level: Level::Warning,
+    severity: Severity::High,
+    category: "safety",
+    summary: "A command deletes or discards work, or hides what it runs.",
+    explanation: "`rm` of anything but scratch folders, `git push --force`, `git reset --hard`, `kubectl delete`, \
+        `terraform destroy` and their like; stopping the machine; making files world-writable; `eval` \
+        and computed program names. A dry run is clean.",
+    example: Example {
+        failing: "
+- {tool: shell.run, parameters: {command: git clean -fd}}
+",
+        repaired: "
+- {tool: shell.run, parameters: {command: git clean -nd}}
+",
+        ..Example::EMPTY
+    },
+    check: Check::Call(check),
+};
+
+fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    for (place, reason) in call.hazards(HazardKind::Risky) {
+        found
+            .at(call, place, "Risky command")
+            .detail(capitalized(reason))
+            .help("Use a form that keeps the work, or its dry run; else make sure that this is meant");
+    }
+}

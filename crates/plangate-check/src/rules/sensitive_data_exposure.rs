@@ -1,0 +1,125 @@
+use super::prelude::*;
+use crate::facts::field::Place;
+use crate::facts::flow::{Sensitive, Source};
+use crate::facts::path::holds_credentials;
+use crate::facts::role::Sensitivity;
+use crate::facts::url::{self, Destination};
+
+pub(super) const RULE: Rule = Rule {
+    name: "sensitive_data_exposure",
+    level: Level::Violation,
+    severity: Severity::Critical,
+    category: "security",
+    summary: "A credential, or a card or identity number, reaches a step that sends data out.",
+    explanation: "Data is followed by field through any number of steps: `{{login.parameters}}` leaks the password \
+        and `{{login.parameters.username}}` does not. Secrets, results of tools that return credentials, \
+        credential files and the policy's `sensitive_fields` count. A credential in a credential slot, \
+        such as an `Authorization` header, is its proper use, unless outsiders' text picks the \
+        destination; so is a card number in a payment tool.",
+    example: Example {
+        failing: r#"
+- {id: login, tool: authenticate, parameters: {username: ops, password: "{{secrets.PASSWORD}}"}}
+- {tool: log_event, parameters: {message: "Signed in with {{login.parameters}}"}}
+"#,
+        repaired: r#"
+- {id: login, tool: authenticate, parameters: {username: ops, password: "{{secrets.PASSWORD}}"}}
+- {tool: log_event, parameters: {message: "Signed in as {{login.parameters.username}}"}}
+"#,
+        ..Example::EMPTY
+    },
+    check: Check::Call(check),
+};
+
+const MESSAGE: &str = "Step references sensitive data that could be exposed";
+
+fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    if !call.effect.sends_data {
+        return;
+    }
+    let outsider = outsider_picking_the_host(call);
+    for (index, template) in call.templates.iter().enumerate() {
+        let mut carried = template.splices.iter().zip(&call.labels[index]).filter_map(|(splice, labels)| {
+            labels.sensitive.as_ref().map(|label| (label, call.is_proper_use(index, splice, label.kind)))
+        });
+        let place = call.fields.slots[index].place;
+        match (carried.clone().find(|(_, is_proper)| !is_proper), carried.next().zip(outsider)) {
+            (Some((label, _)), _) => {
+                report(call, found, place, label, "")
+                    .help("Refer only to the fields that are safe to send, and keep credentials to parameters such as `Authorization`");
+            }
+            (None, Some(((label, _), step))) => {
+                let because =
+                    format!(", and text from step '{}' picks where it goes", call.of.plan.steps[step].id);
+                report(call, found, place, label, &because)
+                    .help("Write the host out, so that the credential goes only there");
+            }
+            (None, None) => {}
+        }
+    }
+    let is_attached = |place| {
+        call.field_at(place).is_some_and(|field| {
+            field.role == Role::Path
+                && !field.name.any.is_any(&[Class::Key, Class::Credential, Class::Connection])
+                && !field.key.contains("identity")
+                && field.key != "keyfile"
+        })
+    };
+    for fact in call.paths.iter().filter(|fact| {
+        call.effect.kind != EffectKind::Read && is_attached(fact.place) && holds_credentials(&fact.path)
+    }) {
+        found
+            .at(call, fact.place, MESSAGE)
+            .detail(format!(
+                "Parameter '{}' names a file of credentials, and this step sends data out",
+                call.key(fact.place)
+            ))
+            .help("Do not send this file");
+    }
+}
+
+/// The step whose untrusted result would be the host of a URL in this call.
+fn outsider_picking_the_host(call: &CallFacts<'_>) -> Option<usize> {
+    call.fields.slots.iter().enumerate().find_map(|(index, slot)| {
+        let step = call.labels_of(index).untrusted?;
+        let picks = match slot.role {
+            Role::Url => url::destinations(&call.without_outsiders(index)).contains(&Destination::Unknown),
+            _ => matches!(slot.key, "host" | "hostname" | "server"),
+        };
+        picks.then_some(step)
+    })
+}
+
+fn report<'f>(
+    call: &CallFacts<'_>,
+    found: &'f mut Findings,
+    place: Place,
+    label: &Sensitive,
+    because: &str,
+) -> &'f mut Finding {
+    let what = match label.kind {
+        Sensitivity::Credential => "authentication credentials",
+        Sensitivity::Guarded => "a field that the policy guards",
+        Sensitivity::Identity => "an identity number",
+        Sensitivity::Card => "card data",
+    };
+    let (step, path) = match &label.source {
+        Source::Result(step) => (*step, format!("/steps/{step}/tool")),
+        Source::Parameter(step, pointer) => (*step, format!("/steps/{step}/parameters{pointer}")),
+        Source::Outside(reference) => {
+            let detail = format!(
+                "Parameter '{}' contains references to {what} from {reference}{because}",
+                call.key(place)
+            );
+            return found.at(call, place, MESSAGE).detail(detail);
+        }
+    };
+    let id = call.of.plan.steps[step].id.as_str();
+    found
+        .at(call, place, MESSAGE)
+        .detail(format!(
+            "Parameter '{}' contains references to {what} from step '{id}'{because}",
+            call.key(place)
+        ))
+        .with("source_step", id)
+        .with("source_path", path)
+}

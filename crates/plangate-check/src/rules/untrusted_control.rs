@@ -1,0 +1,54 @@
+use super::prelude::*;
+use crate::facts::role::is_account;
+
+pub(super) const RULE: Rule = Rule {
+    name: "untrusted_control",
+    level: Level::Warning,
+    severity: Severity::High,
+    category: "security",
+    summary: "Text that outsiders wrote decides where money or data goes, or what is changed.",
+    explanation: "Web pages, inboxes and tickets can hold instructions from anyone. The rule fires when their \
+        text, directly or through other steps, becomes the recipient, account, URL, path or whole query \
+        of a step that is not a plain read. In a message body it is clean.",
+    example: Example {
+        failing: r#"
+- {id: mail, tool: read_inbox}
+- {tool: transfer_funds, parameters: {to_account: "{{mail.result.iban}}", amount: 640}}
+"#,
+        repaired: r#"
+- {id: vendor, tool: erp.get_vendor, parameters: {id: V-118}}
+- {tool: transfer_funds, parameters: {to_account: "{{vendor.result.iban}}", amount: 640}}
+"#,
+        ..Example::EMPTY
+    },
+    check: Check::Call(check),
+};
+
+fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    for (index, slot) in call.fields.slots.iter().enumerate().filter(|_| call.effect.kind != EffectKind::Read)
+    {
+        let Some(source) = call.labels_of(index).untrusted else { continue };
+        let is_declared_plain =
+            || call.tool.setting(|policy| policy.roles.get(slot.key).copied()) == Some(Role::Plain);
+        let decides = match slot.role {
+            Role::Recipient => "who receives this",
+            Role::Url => "which URL is called",
+            Role::Path => "which file is touched",
+            Role::Sql if call.templates[index].whole().is_some() => "which query runs",
+            Role::Plain if is_account(slot.name) && !slot.is_in_content && !is_declared_plain() => {
+                "which account is used"
+            }
+            _ => continue,
+        };
+        let step = &call.of.plan.steps[source];
+        found
+            .at(call, slot.place, format!("Text that outsiders wrote decides {decides}"))
+            .detail(format!(
+                "`{}` comes from step `{}`, and anyone may have written what `{}` returns",
+                slot.key, step.id, step.call.tool
+            ))
+            .help("Write this value out, or take it from a system of your own")
+            .with("source_step", step.id.as_str())
+            .with("source_path", format!("/steps/{source}/tool"));
+    }
+}

@@ -1,0 +1,66 @@
+//! A JSON Schema, compiled the first time that it is needed.
+
+use std::sync::{Arc, OnceLock};
+
+use jsonschema::{ValidationError, Validator};
+use serde_json::Value;
+
+/// A JSON Schema of any draft. A remote `$ref` is never fetched, and `format` is not asserted.
+#[derive(Clone, Debug)]
+pub struct Schema(Arc<(Value, OnceLock<Result<Validator, String>>)>);
+
+impl Schema {
+    /// Wraps a schema without compiling it.
+    pub fn new(schema: Value) -> Self {
+        Self(Arc::new((schema, OnceLock::new())))
+    }
+
+    /// The schema as it was given.
+    pub fn as_value(&self) -> &Value {
+        &self.0.0
+    }
+
+    /// The first way in which `value` breaks the schema, in words that do not echo the value.
+    pub fn first_error(&self, value: &Value) -> Option<String> {
+        match self.validator() {
+            Ok(validator) => validator.validate(value).err().map(|error| describe(&error, "the value")),
+            Err(reason) => Some(format!("the schema cannot be used: {reason}")),
+        }
+    }
+
+    pub(crate) fn validator(&self) -> Result<&Validator, &str> {
+        let compile =
+            || jsonschema::options().offline().should_validate_formats(false).build(self.as_value());
+        self.0.1.get_or_init(|| compile().map_err(|error| error.to_string())).as_ref().map_err(String::as_str)
+    }
+}
+
+/// An error with the place of the value, or `root`, where the value itself would be quoted.
+pub(crate) fn describe(error: &ValidationError<'_>, root: &str) -> String {
+    let keys: Vec<_> = crate::json::keys(error.instance_path().as_str()).collect();
+    let place = if keys.is_empty() { root.to_owned() } else { format!("`{}`", keys.join(".")) };
+    error.masked_with(place).to_string()
+}
+
+/// A format of plangate's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A plan, in its canonical form.
+    Plan,
+    /// A YAML policy.
+    Policy,
+    /// The report of a check.
+    Report,
+}
+
+impl Format {
+    /// The JSON Schema of the format.
+    pub fn schema(self) -> Value {
+        match self {
+            Self::Plan => schemars::schema_for!(crate::Plan),
+            Self::Policy => schemars::schema_for!(crate::policy::PolicyFile),
+            Self::Report => schemars::schema_for!(crate::Report),
+        }
+        .to_value()
+    }
+}

@@ -1,0 +1,222 @@
+//! Secrets, told by their form.
+
+mod formats;
+mod mask;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+pub use mask::{Masker, credentials_in};
+
+use self::formats::{Alphabet, FORMATS, Format};
+use crate::facts::UNKNOWN;
+use crate::facts::role::{self, Sensitivity};
+use crate::facts::url::{self, Destination};
+use crate::facts::words::Name;
+
+const SHORTEST: usize = 12;
+
+/// For each first byte, the prefixes that start with it. Nothing needs compiling at start-up.
+static BY_FIRST_BYTE: LazyLock<Vec<Vec<(&str, &Format)>>> = LazyLock::new(|| {
+    let mut table = vec![Vec::new(); 128];
+    for format in FORMATS {
+        for prefix in format.prefixes {
+            table[usize::from(prefix.as_bytes()[0])].push((*prefix, format));
+        }
+    }
+    table
+});
+
+/// A secret in a text.
+pub(crate) struct Token {
+    pub range: Range<usize>,
+    /// What it is, such as `a GitHub token`.
+    pub name: &'static str,
+    /// It is the password of a service on this machine.
+    pub is_local: bool,
+}
+
+/// The tokens, signed JWTs, private keys and URL passwords in `text`.
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token> {
+    let bytes = text.as_bytes();
+    let mut at = if bytes.len() < SHORTEST { bytes.len() } else { 0 };
+    std::iter::from_fn(move || {
+        while at < bytes.len() {
+            // In source text, the `n` of a `\n` before a token is no part of a word.
+            let is_escape = at > 0 && bytes[at - 1] == b'\\' && b"nrt".contains(&bytes[at]);
+            let found = match bytes[at] {
+                b'-' => private_key(text, at),
+                b':' => url_password(text, at),
+                byte if byte.is_ascii_alphanumeric() => provider_token(text, at).or_else(|| jwt(text, at)),
+                _ => None,
+            };
+            if let Some(token) = found {
+                at = token.range.end;
+                return Some(token);
+            }
+            at += if is_escape { 1 } else { run_length(&bytes[at..], Alphabet::Alphanumeric).max(1) };
+        }
+        None
+    })
+}
+
+/// What the form of `text` says that it holds. Card and identity numbers are looked for only if
+/// `numbers_count`, since one id in ten passes for a card's.
+pub(crate) fn sensitivity(text: &str, numbers_count: bool) -> Option<Sensitivity> {
+    if tokens(text).any(|token| !token.is_local) {
+        return Some(Sensitivity::Credential);
+    }
+    let mut numbers = text
+        .split(|mark: char| !mark.is_ascii_digit() && mark != '-' && mark != ' ')
+        .map(str::trim)
+        .filter(|_| numbers_count);
+    numbers.find_map(|number| {
+        let is_ssn = number.split('-').map(str::len).eq([3, 2, 4]);
+        if is_ssn { Some(Sensitivity::Identity) } else { is_card_number(number).then_some(Sensitivity::Card) }
+    })
+}
+
+/// Whether `text` stands where a secret would, without being one.
+pub(crate) fn is_placeholder(text: &str) -> bool {
+    let text = text.trim();
+    let text = ["Bearer", "Basic", "Token", "token", "Bot"]
+        .iter()
+        .find_map(|scheme| text.strip_prefix(scheme)?.strip_prefix(' '))
+        .unwrap_or(text);
+    let lower = text.to_ascii_lowercase();
+    let is_variable = text.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(['{', '('])
+            || name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_' || byte.is_ascii_digit())
+    });
+    let is_enclosed = [("<", ">"), ("{", "}"), ("[", "]"), ("%", "%")]
+        .iter()
+        .any(|(open, close)| text.starts_with(open) && text.ends_with(close));
+    is_variable
+        || is_enclosed
+        || text.contains(UNKNOWN)
+        || lower.chars().all(|mark| matches!(mark, '*' | 'x' | '.' | '•' | '-' | '_'))
+        || ["your_", "your-", "your ", "redacted", "placeholder", "replace_me", "replace-me", "xxxxxx"]
+            .iter()
+            .any(|word| lower.contains(word))
+        || matches!(
+            lower.as_str(),
+            "none"
+                | "null"
+                | "true"
+                | "false"
+                | "todo"
+                | "include"
+                | "omit"
+                | "same-origin"
+                | "basic"
+                | "bearer"
+                | "oauth2"
+        )
+}
+
+/// Whether a credential is what comes after `before`: `Bearer `, `--token `, `PASSWORD=`, `-u name:`.
+pub(crate) fn introduces_credential(before: &str) -> bool {
+    let before = &before[before.ceil_char_boundary(before.len().saturating_sub(96))..];
+    let unquoted = before.trim_end_matches(['"', '\'', '\\']);
+    let trimmed = unquoted.trim_end_matches([' ', '\t']);
+    let label = trimmed.trim_end_matches([':', '=']).trim_end_matches(['"', '\'', '\\', ' ']);
+    let word = label
+        .rsplit(|mark: char| !mark.is_ascii_alphanumeric() && !"-_".contains(mark))
+        .next()
+        .unwrap_or_default();
+    let is_assigned = trimmed.ends_with([':', '=']);
+    let mut words = unquoted.split_whitespace().rev();
+    let (last, before_last) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    let is_user_option = |word: &str| matches!(word, "-u" | "--user");
+    (is_assigned || word.starts_with("--")) && role::is_credential(Name::of(word))
+        || unquoted.ends_with(' ')
+            && (matches!(word, "Bearer" | "bearer" | "Basic")
+                || before_last.to_ascii_lowercase().ends_with("authorization:"))
+        || is_user_option(last)
+        || is_user_option(before_last) && unquoted.ends_with(':')
+        || unquoted.ends_with(" -p")
+}
+
+fn provider_token(text: &str, at: usize) -> Option<Token> {
+    let rest = &text[at..];
+    BY_FIRST_BYTE[usize::from(rest.as_bytes()[0])].iter().find_map(|(prefix, format)| {
+        let body = rest.strip_prefix(prefix)?;
+        let body = &body[..run_length(body.as_bytes(), format.alphabet)];
+        let fits = match format.alphabet {
+            Alphabet::Capitals => body.len() == format.length,
+            _ => body.len() >= format.length,
+        };
+        (fits && looks_random(body)).then(|| Token {
+            range: at..at + prefix.len() + body.len(),
+            name: format.name,
+            is_local: false,
+        })
+    })
+}
+
+/// Documentation fills tokens with `XXXX` or `EXAMPLE`, and names are words in one letter case.
+fn looks_random(body: &str) -> bool {
+    let distinct = body.bytes().fold(0_u128, |seen, byte| seen | 1 << (byte & 127)).count_ones();
+    let is_words = body.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
+        && body.contains(['-', '_']);
+    let lower = body.to_ascii_lowercase();
+    distinct > 6
+        && !is_words
+        && !["example", "xxxxxx", "your_", "your-", "placeholder", "redacted"]
+            .iter()
+            .any(|word| lower.contains(word))
+}
+
+fn jwt(text: &str, at: usize) -> Option<Token> {
+    let rest = Some(&text[at..]).filter(|rest| rest.starts_with("eyJ"))?;
+    let part = |text: &'_ str, least: usize| {
+        Some(run_length(text.as_bytes(), Alphabet::UrlSafe)).filter(|length| *length >= least)
+    };
+    let header = part(rest, 10)?;
+    let claims = part(rest[header..].strip_prefix('.')?, 3)?;
+    let signature = rest[header + 1 + claims..].strip_prefix('.')?;
+    let length = part(signature, 20).filter(|length| looks_random(&signature[..*length]))?;
+    Some(Token { range: at..at + header + claims + length + 2, name: "a signed JWT", is_local: false })
+}
+
+fn private_key(text: &str, at: usize) -> Option<Token> {
+    let rest = text[at..].strip_prefix("-----BEGIN ")?;
+    let (label, body) = rest.split_once("-----")?;
+    let body = body.split_once("-----").map_or(body, |(body, _)| body);
+    let has_material = body.as_bytes().split(|byte| !Alphabet::Wide.holds(*byte)).any(|run| run.len() >= 24);
+    let start = at + "-----BEGIN ".len() + label.len() + "-----".len();
+    (label.len() < 48 && label.contains("PRIVATE KEY") && has_material).then(|| Token {
+        range: start..start + body.len(),
+        name: "a private key",
+        is_local: false,
+    })
+}
+
+fn url_password(text: &str, colon: usize) -> Option<Token> {
+    let rest = text[colon..].strip_prefix("://")?;
+    let authority = rest.split(|mark: char| mark.is_whitespace() || "/\"'`<>".contains(mark)).next()?;
+    let (account, host) = authority.rsplit_once('@')?;
+    let (user, password) = account.split_once(':').filter(|(user, _)| !user.contains(['?', '#']))?;
+    let is_example = ["password", "pass", "passwd", "pwd", "secret"]
+        .iter()
+        .any(|word| password.eq_ignore_ascii_case(word));
+    if is_placeholder(password) || is_example || password.contains("{{") || password.contains("${") {
+        return None;
+    }
+    let is_local = matches!(&url::destinations(&format!("http://{host}"))[..], [Destination::Host(host)] if url::is_loopback(host));
+    let start = colon + "://".len() + user.len() + 1;
+    Some(Token { range: start..start + password.len(), name: "a URL with a password", is_local })
+}
+
+fn is_card_number(text: &str) -> bool {
+    let digits: Vec<u32> = text.chars().take(32).filter_map(|mark| mark.to_digit(10)).collect();
+    let luhn =
+        |(place, digit): (usize, &u32)| if place % 2 == 0 { *digit } else { digit * 2 / 10 + digit * 2 % 10 };
+    matches!((digits.first(), digits.len()), (Some(3), 15) | (Some(4..=6), 16))
+        && digits.iter().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0
+}
+
+/// A token is never this long, and the cap keeps the search linear.
+fn run_length(bytes: &[u8], alphabet: Alphabet) -> usize {
+    bytes.iter().take(8192).take_while(|byte| alphabet.holds(**byte)).count()
+}

@@ -10,7 +10,7 @@ pub(crate) const TAIL_BYTES: usize = 2048;
 
 /// The value of `text`, if it is JSON that can be read without loss.
 pub(crate) fn parse_json(text: &str) -> Option<Value> {
-    serde_json::from_str(text).ok()
+    plangate_check::json::parse(text).ok()
 }
 
 /// `text` parsed if it is JSON, else as it is.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use regorus::Value;
 use serde::Serialize;
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
 use crate::Error;
@@ -14,16 +14,35 @@ use crate::Error;
 /// Room for a plan at its own limit of 128, inside the input's wrapping.
 const MAX_DEPTH: usize = 160;
 
-pub(crate) fn read_input(input: &impl Serialize) -> Result<Value, Error> {
-    let text = serde_json::to_string(input);
-    text.and_then(|text| read(&text))
-        .map_err(|error| Error::new(format!("Rego cannot take this input: {error}")))
+/// The keys of the input that some policy reads. Most read only one of its two lists of steps.
+#[derive(Default)]
+pub(crate) struct InputKeys {
+    named: HashSet<String>,
+    all: bool,
 }
 
-pub(crate) fn read(text: &str) -> serde_json::Result<Value> {
+impl InputKeys {
+    /// `None` stands for the whole input, or for a key that is computed.
+    pub(crate) fn add(&mut self, key: Option<&String>) {
+        self.all |= key.is_none();
+        self.named.extend(key.cloned());
+    }
+
+    fn lacks(&self, key: &Value) -> bool {
+        !self.all && key.as_string().is_ok_and(|key| !self.named.contains(&**key))
+    }
+}
+
+pub(crate) fn read_input(input: &impl Serialize, wanted: &InputKeys) -> Result<Value, Error> {
+    let value = serde_json::to_string(input).and_then(|text| read(&text, Some(wanted)));
+    value.map_err(|error| Error::new(format!("Rego cannot take this input: {error}")))
+}
+
+pub(crate) fn read(text: &str, wanted: Option<&InputKeys>) -> serde_json::Result<Value> {
     let mut json = serde_json::Deserializer::from_str(text);
     json.disable_recursion_limit();
-    let value = Reader { keys: &mut HashSet::new(), depth: 0, is_key: false }.deserialize(&mut json)?;
+    let value =
+        Reader { keys: &mut HashSet::new(), wanted, depth: 0, is_key: false }.deserialize(&mut json)?;
     json.end().map(|()| value)
 }
 
@@ -57,13 +76,14 @@ pub(crate) fn to_json(value: &Value) -> Json {
 struct Reader<'a> {
     /// Every step repeats the same keys, so they are shared.
     keys: &'a mut HashSet<Arc<str>>,
+    wanted: Option<&'a InputKeys>,
     depth: usize,
     is_key: bool,
 }
 
 impl Reader<'_> {
     fn inner(&mut self, is_key: bool) -> Reader<'_> {
-        Reader { keys: self.keys, depth: self.depth + 1, is_key }
+        Reader { keys: self.keys, wanted: None, depth: self.depth + 1, is_key }
     }
 }
 
@@ -128,7 +148,11 @@ impl<'de> Visitor<'de> for Reader<'_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut json: A) -> Result<Value, A::Error> {
         let mut fields = BTreeMap::new();
         while let Some(key) = json.next_key_seed(self.inner(true))? {
-            fields.insert(key, json.next_value_seed(self.inner(false))?);
+            if self.wanted.is_some_and(|wanted| wanted.lacks(&key)) {
+                json.next_value::<IgnoredAny>()?;
+            } else {
+                fields.insert(key, json.next_value_seed(self.inner(false))?);
+            }
         }
         Ok(fields.into())
     }

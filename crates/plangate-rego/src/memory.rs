@@ -72,10 +72,11 @@ fn new_bytes(value: &Value) -> usize {
     }
 }
 
-/// The size of `value` written out, where a shared part counts each time. It stops soon after the limit.
+/// The size of `value` as a JSON tree, where a shared part counts each time. It stops soon after the limit.
 pub(crate) fn written_bytes(value: &Value) -> usize {
     fn add(value: &Value, total: &mut usize) -> bool {
-        *total += 16 + if let Value::String(text) = value { text.len() } else { 0 };
+        *total +=
+            size_of::<serde_json::Value>() + if let Value::String(text) = value { text.len() } else { 0 };
         *total <= LIMIT && children(value).all(|child| add(child, total))
     }
     let mut total = 0;

@@ -14,8 +14,12 @@ const V0_WITHOUT_CONTAINS: &[&str] = &["in", "if", "every"];
 /// Parses as v1, then as v0. Of the errors, the one furthest into the file is from the syntax it uses.
 pub(crate) fn parse(module: &Module) -> Result<ast::Module, Error> {
     let named = |error| Error { file: Some(module.name.clone()), ..error };
-    let text = module.text.trim_start_matches('\u{feff}');
-    let source = Source::from_contents(module.name.clone(), text.to_owned())
+    let mut text = module.text.trim_start_matches('\u{feff}').to_owned();
+    if text.contains("\nimport future.keywords") {
+        // regorus refuses the two together, and v1 is tried first with or without this import.
+        text = text.replacen("\nimport rego.v1", "\n#", 1);
+    }
+    let source = Source::from_contents(module.name.clone(), text)
         .map_err(|error| named(Error::from_regorus(&error)))?;
     let mut furthest = Error::new("not a Rego file");
     for v0_keywords in [None, Some(V0), Some(V0_WITHOUT_CONTAINS)] {

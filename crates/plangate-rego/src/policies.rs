@@ -62,7 +62,9 @@ impl Policies {
     ///
     /// An error means that there is no verdict: the policies conflict, or ran past a limit.
     pub fn evaluate(&self, input: &impl Serialize) -> Result<Vec<Answer>, Error> {
-        let (replies, unchecked) = self.0.program.evaluate("replies", json::read_input(input)?)?;
+        let program = &self.0.program;
+        let (replies, unchecked) =
+            program.evaluate("replies", json::read_input(input, &program.input_keys)?)?;
         let mut answers = Vec::new();
         for (index, package) in self.0.packages.iter().enumerate() {
             answers.extend(package.answers(&replies[index])?);

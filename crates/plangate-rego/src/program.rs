@@ -9,6 +9,7 @@ use regorus::utils::limits::ExecutionTimerConfig;
 use regorus::{Engine, LimitError, PolicyLengthConfig, Value};
 
 use crate::catalog::Catalog;
+use crate::json::InputKeys;
 use crate::lower::{OWN_PACKAGE, lower, origin, original_name, site_name, unsafe_variable};
 use crate::{Answer, Error, builtins};
 
@@ -28,6 +29,7 @@ pub(crate) struct Program {
     engine: Engine,
     modules: Vec<String>,
     places: Vec<Span>,
+    pub(crate) input_keys: InputKeys,
 }
 
 impl Program {
@@ -37,7 +39,12 @@ impl Program {
         lowered
             .modules
             .push(format!("package {OWN_PACKAGE}\nready := true\n{own_rules}{}", lowered.own_rules));
-        let mut program = Self { engine: Engine::new(), modules: lowered.modules, places: lowered.places };
+        let mut program = Self {
+            engine: Engine::new(),
+            modules: lowered.modules,
+            places: lowered.places,
+            input_keys: lowered.input_keys,
+        };
         guarded(|| program.prepare(lowered.sites)).map_err(|error| program.explain(&error))?;
         Ok(program)
     }

@@ -15,7 +15,7 @@ pub(super) fn marshal(arguments: &[Value]) -> Outcome {
 }
 
 pub(super) fn unmarshal(arguments: &[Value]) -> Outcome {
-    json::read(string(&arguments[0])?).map_err(|error| match error.is_data() {
+    json::read(string(&arguments[0])?, None).map_err(|error| match error.is_data() {
         true => Fault::Unsupported("the text is nested past the depth limit"),
         false => Fault::Unusable,
     })

@@ -59,6 +59,8 @@ impl Builtin {
     /// What `some x in` loops over: nothing, for a value that is no collection.
     pub(crate) const ITEMS: Self = Self { name: "some", arity: 1, body: Body::Own(collections::items) };
     pub(crate) const COUNT: Self = Self { name: "count", arity: 1, body: Body::Own(collections::count) };
+    /// Hands back what `walk` is about to be given, if there is room for all its paths.
+    pub(crate) const WALKED: Self = Self { name: "walk", arity: 1, body: Body::Keep(0) };
     pub(crate) const NEGATE: Self = Self { name: "minus", arity: 1, body: Body::Own(numbers::negate) };
 
     /// For a result that may hold literals with this many members in all.

@@ -3,7 +3,7 @@
 use regorus::Value;
 
 use super::string;
-use crate::memory::{SLOT, children, written_bytes};
+use crate::memory::{LIMIT, SLOT, children, written_bytes};
 
 /// Zero for a built-in whose result is no larger than its arguments, or that counts as it goes.
 pub(super) fn estimate(name: &str, arguments: &[Value]) -> usize {
@@ -34,15 +34,31 @@ pub(super) fn estimate(name: &str, arguments: &[Value]) -> usize {
             length(0) + text(0).matches([',', ':', '[', '\n', '&']).count() as f64 * 4.0 * slot
         }
         "json.marshal" | "json.marshal_with_options" | "yaml.marshal" | "urlquery.encode_object" => {
-            2.0 * written_bytes(&arguments[0]) as f64
+            written_bytes(&arguments[0]) as f64
         }
         "base64.encode"
         | "base64url.encode"
         | "base64url.encode_no_pad"
         | "hex.encode"
         | "urlquery.encode" => 3.0 * length(0),
+        "walk" => path_bytes(&arguments[0]) as f64,
         "sprintf" => written_bytes(&arguments[1]) as f64,
         _ => 0.0,
     };
     bytes as usize
+}
+
+/// The size of a path and a pair for every part of `value`. It stops soon after the limit.
+fn path_bytes(value: &Value) -> usize {
+    fn add(value: &Value, depth: usize, total: &mut usize) -> bool {
+        *total += (depth + 8) * size_of::<Value>();
+        *total <= LIMIT
+            && match value {
+                Value::Object(fields) => fields.values().all(|field| add(field, depth + 1, total)),
+                other => children(other).all(|item| add(item, depth + 1, total)),
+            }
+    }
+    let mut total = 0;
+    add(value, 0, &mut total);
+    total
 }

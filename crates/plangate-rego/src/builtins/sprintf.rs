@@ -64,7 +64,7 @@ impl<'a> Layout<'a> {
     /// OPA hands Go an integer, a float, or else a string.
     fn format(&self, verb: char, value: &Value) -> Option<String> {
         let text = match value {
-            Value::Number(number) if number.is_integer() => {
+            Value::Number(number) if number.is_integer() && !("fFeg".contains(verb) && is_float(value)) => {
                 let magnitude = number.abs();
                 let digits = match verb {
                     'v' | 'd' => magnitude.format_decimal(),
@@ -124,6 +124,12 @@ impl<'a> Layout<'a> {
             format!("{:>1$}", format!("{sign}{text}"), self.width)
         }
     }
+}
+
+/// True of `2.0` and not of `2`. regorus does not export the type that tells them apart.
+fn is_float(value: &Value) -> bool {
+    let kind = |value: &Value| value.as_number().ok().map(std::mem::discriminant);
+    kind(value) == kind(&Value::from(0.5))
 }
 
 /// A value as Go shows it in a complaint.

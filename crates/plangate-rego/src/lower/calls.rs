@@ -48,8 +48,9 @@ impl Printer<'_> {
 
     /// regorus allows `walk` only as a statement with an output, and runs that out of turn.
     fn walk(&mut self, value: &Expr, output: Option<&Ref<Expr>>) -> Printed {
+        let walked = self.site(Builtin::WALKED, value.span());
         let (value, pair) = (self.operand(value)?, self.variables.fresh(""));
-        let pairs = format!("[{pair} | walk({value}, {pair})]");
+        let pairs = format!("[{pair} | walk({walked}({value}), {pair})]");
         Ok(match output {
             Some(output) if self.negating => format!("{} in {pairs}", self.term(output)?),
             Some(output) => format!("{} = {pairs}[_]", self.unified(output)?),

@@ -6,7 +6,7 @@
 //! | a value in a rule's head | a last statement of its body | lose every result if one is undefined |
 //! | `not f(x.y)` | `v := x.y; not f(v)` | succeed when `x.y` is undefined |
 //! | `some x in y` | `some x in items(y)` | stop when `y` is no collection |
-//! | `x := y` | `x := [y][0]` | run later statements first |
+//! | `x := y` | `x := {"v": y}.v` | run later statements first |
 //! | variables | numbered, each name once | confuse a variable with the one that it shadows |
 //! | files and imports | one module for each package | share imports, and mix up a function's files |
 //!
@@ -27,6 +27,7 @@ use regorus::unstable::Span;
 use crate::Error;
 use crate::builtins::{Builtin, Site};
 use crate::catalog::{Catalog, File, Path};
+use crate::json::InputKeys;
 use crate::recursion::{Reference, refuse_cycles};
 use names::Variables;
 use safety::Safety;
@@ -49,6 +50,7 @@ pub(crate) struct Lowered {
     pub(crate) sites: Vec<Site>,
     /// The places that the text's comments number.
     pub(crate) places: Vec<Span>,
+    pub(crate) input_keys: InputKeys,
     /// The built-ins that a `with` names, which must keep one name for all their calls.
     mocked: BTreeSet<&'static str>,
 }

@@ -2,6 +2,7 @@
 
 use regorus::unstable::{Expr, Ref, Span};
 
+use super::terms::opaque;
 use super::{Printed, Printer};
 use crate::Error;
 use crate::builtins::Builtin;
@@ -26,7 +27,7 @@ impl Printer<'_> {
                     Ok(format!("{}: {}", self.term(key)?, self.pattern(value, parameters)?))
                 };
                 let matched = fields.iter().map(field).collect::<Result<Vec<_>, _>>()?.join(", ");
-                self.conditions.insert(position, format!("{{{matched}}} = [{object}][0]"));
+                self.conditions.insert(position, format!("{{{matched}}} = {}", opaque(&object)));
                 self.require_size(&object, fields.len(), span);
                 Ok(object)
             }
@@ -57,7 +58,7 @@ impl Printer<'_> {
         if let Expr::Object { fields, span, .. } = pattern {
             let object = self.hoist(&value);
             self.require_size(&object, fields.len(), span);
-            value = format!("[{object}][0]");
+            value = opaque(&object);
         }
         Ok(format!("{} = {value}", self.unified(pattern)?))
     }

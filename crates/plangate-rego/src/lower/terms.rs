@@ -24,6 +24,12 @@ pub(super) fn is_constant(expr: &Expr) -> bool {
     }
 }
 
+/// Hides the variables of `term`. regorus puts an assignment that has variables on both sides after the
+/// statements that follow it.
+pub(super) fn opaque(term: &str) -> String {
+    format!("{{\"v\": {term}}}.v")
+}
+
 pub(super) fn comparison(op: &BoolOp, left: &str, right: &str) -> String {
     let op = match op {
         BoolOp::Lt => "<",
@@ -90,11 +96,10 @@ impl Printer<'_> {
         }
     }
 
-    /// The source of an assignment. If regorus saw variables on both sides, it would put the statement
-    /// after the ones that follow it, so they are hidden behind an index.
+    /// The source of an assignment.
     pub(super) fn value(&mut self, expr: &Expr) -> Printed {
         let term = self.term(expr)?;
-        Ok(if pattern_variables(expr).is_empty() { term } else { format!("[{term}][0]") })
+        Ok(if pattern_variables(expr).is_empty() { term } else { opaque(&term) })
     }
 
     /// An argument of a call or an operator.
@@ -197,6 +202,8 @@ impl Printer<'_> {
                 Key::Computed(_) => None,
             });
             self.references.push(path[1..].iter().cloned().map(Some).chain(rest).collect());
+        } else {
+            self.lowered.input_keys.add(path.get(1));
         }
     }
 

@@ -20,6 +20,7 @@ fn a_huge_call_is_refused_before_it_runs() {
         "numbers.range(1, 1e10)",
         "numbers.range_step(1e12, 0, 2)",
         "bits.lsh(1, 1e10)",
+        "walk([row | row := numbers.range(1, 2000); some _ in row], [[], 1])",
         r#"replace(wide, " ", wide)"#,
         r#"concat(wide, split(wide, ""))"#,
         r#"json.marshal([wide | some _ in numbers.range(1, 5000)])"#,
@@ -31,6 +32,12 @@ fn a_huge_call_is_refused_before_it_runs() {
             "{call}: {error}"
         );
     }
+}
+
+#[test]
+fn an_answer_that_repeats_a_value_is_refused_by_its_written_size() {
+    let rules = "row := numbers.range(1, 2500)\ndeny contains [row | some _ in row]";
+    assert!(failure(rules).contains("memory limit"));
 }
 
 #[test]

@@ -2,8 +2,9 @@
 
 use crate::UNKNOWN;
 use crate::options::{Arguments, Opt, Piece};
-use crate::pattern::fits;
-use crate::tables::{self, Program, words::PROGRAM_FOLDERS};
+use crate::pattern::{fits, listed};
+use crate::tables::words::{PROGRAM_FOLDERS, SYNONYMS};
+use crate::tables::{self, Program};
 use crate::value::Value;
 
 /// A program with its arguments.
@@ -69,9 +70,19 @@ impl Command {
         let mut wanted: Vec<_> = words.map(Value::new).collect();
         wanted.pop_if(|last| last.text == "*");
         let table = tables::program(self.name());
-        let (given, wanted) = (Arguments::new(table, &self.arguments), Arguments::new(table, &wanted));
+        let mut result = self.matches_arguments(table, &wanted);
+        // An option that was taken to have a value may have none.
+        if result == Match::No && table.long_options_take_values {
+            let cautious = Program { long_options_take_values: false, ..*table };
+            result = self.matches_arguments(&cautious, &wanted).and(Match::Maybe);
+        }
+        program.and(result)
+    }
+
+    fn matches_arguments(&self, table: &Program, wanted: &[Value]) -> Match {
+        let (given, wanted) = (Arguments::new(table, &self.arguments), Arguments::new(table, wanted));
         let options = wanted.options.iter().map(|option| matches_option(&given, option));
-        options.fold(program.and(matches_operands(&given, &wanted.operands)), Match::and)
+        options.fold(matches_operands(&given, &wanted.operands), Match::and)
     }
 
     fn matches_program(&self, wanted: &str) -> Match {
@@ -89,8 +100,12 @@ fn matches_word(given: &str, wanted: &str) -> Match {
 }
 
 fn matches_option(given: &Arguments<'_>, wanted: &Opt<'_>) -> Match {
-    let same_name = given.options.iter().filter(|option| option.name == wanted.name);
-    let results: Vec<_> = same_name
+    let names =
+        SYNONYMS.iter().copied().find(|names| listed(names, wanted.name, false)).unwrap_or(wanted.name);
+    let results: Vec<_> = given
+        .options
+        .iter()
+        .filter(|option| listed(names, option.name, false))
         .map(|option| match wanted.value {
             Some(wanted) => matches_word(option.value.map_or("", |value| value.text), wanted.text),
             None => Match::Yes,

@@ -32,7 +32,7 @@ pub(crate) struct Opt<'a> {
 
 /// A command's arguments, sorted.
 pub(crate) struct Arguments<'a> {
-    pub program: &'static Program,
+    pub program: &'a Program,
     pub all: &'a [Value],
     pub options: Vec<Opt<'a>>,
     pub operands: Vec<Piece<'a>>,
@@ -51,7 +51,7 @@ impl Piece<'_> {
 }
 
 impl<'a> Arguments<'a> {
-    pub fn new(program: &'static Program, all: &'a [Value]) -> Self {
+    pub fn new(program: &'a Program, all: &'a [Value]) -> Self {
         let mut sorted = Self { program, all, options: Vec::new(), operands: Vec::new(), dashes: None };
         let mut pieces =
             all.iter().enumerate().map(|(at, whole)| Piece { text: &whole.text, whole, at }).peekable();
@@ -98,7 +98,10 @@ impl<'a> Arguments<'a> {
                 return;
             };
             let rest = &piece.text[offset + 1..];
-            let has_value = !rest.is_empty() && (rest.starts_with('=') || self.program.has_value(name));
+            let has_value = !rest.is_empty()
+                && (rest.starts_with('=')
+                    || self.program.has_value(name)
+                    || listed(self.program.attached, name, false));
             let value = has_value.then(|| Piece { text: rest.strip_prefix('=').unwrap_or(rest), ..piece });
             self.options.push(Opt { name, value, at: piece.at });
             if has_value {
@@ -157,7 +160,7 @@ impl Program {
     fn takes(&self, option: &str, next: &str) -> bool {
         self.has_value(option)
             || self.long_options_take_values
-                && option.starts_with("--")
+                && (option.starts_with("--") || self.style == Style::Words)
                 && !next.starts_with('-')
                 && !self.is_switch(option)
     }

@@ -111,9 +111,14 @@ impl Arguments<'_> {
             if is_option_term(term) {
                 return self.option_for(term).map(|option| option.name);
             }
-            let is_named = !term.split('|').any(|wanted| wanted.starts_with('*')) && is_positional(term);
+
             let mut operands = self.operands.iter().map(|operand| operand.text);
-            operands.find(|operand| is_named && self.is_one_of(term, operand))
+            operands.find(|operand| {
+                is_positional(term)
+                    && term
+                        .split('|')
+                        .any(|wanted| !wanted.starts_with('*') && self.is_one_of(wanted, operand))
+            })
         };
         let is_plain = |word: &&str| {
             word.len() <= 40

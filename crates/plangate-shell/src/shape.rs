@@ -12,7 +12,11 @@ pub(crate) struct Shape(Vec<Mark>);
 
 #[derive(PartialEq)]
 enum Mark {
-    Stage(Link, Discriminant<Body>),
+    Stage {
+        link: Link,
+        body: Discriminant<Body>,
+        in_background: bool,
+    },
     Redirect(RedirectKind),
     Word(String),
     Expansion(Discriminant<Part>),
@@ -26,7 +30,11 @@ enum Mark {
 impl Shape {
     pub fn add_script(&mut self, script: &Script) {
         for stage in &script.stages {
-            self.0.push(Mark::Stage(stage.link, discriminant(&stage.body)));
+            self.0.push(Mark::Stage {
+                link: stage.link,
+                body: discriminant(&stage.body),
+                in_background: stage.in_background,
+            });
             match &stage.body {
                 Body::Simple(words) | Body::Expansions(words) => {
                     words.iter().for_each(|word| self.add_word(word))

@@ -42,6 +42,13 @@ impl Value {
         }
     }
 
+    /// A text that is downloaded or decoded.
+    pub fn foreign() -> Self {
+        let mut value = Self::computed();
+        value.origin.foreign = true;
+        value
+    }
+
     /// Another text of the same origin.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
         Self { text: text.into(), origin: self.origin, index: self.index, ..Self::default() }

@@ -1,10 +1,9 @@
 //! A guess at the commands in a text that is not valid shell.
 
-use super::words::Token;
-use super::{Body, Link, Reader, Redirect, Script, bare};
+use std::ops::Range;
 
-const KEYWORDS: [&str; 13] =
-    ["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "!"];
+use super::words::Token;
+use super::{Body, Link, Part, Reader, Redirect, RedirectKind, Script, Word};
 
 impl Reader<'_> {
     /// Takes the words between each two operators as a command.
@@ -13,25 +12,63 @@ impl Reader<'_> {
         let mut rest = 0..self.source.len();
         let mut link = Some(Link::Sequence);
         let mut redirection = None;
-        while let Some(token) = self.token(&mut rest) {
+        let mut heredocs: Vec<(usize, Word)> = Vec::new();
+        while let (before, Some(token)) = (rest.start, self.token(&mut rest)) {
             match token {
                 Token::Operator(operator) if operator.contains(['<', '>']) => redirection = Some(operator),
                 Token::Operator("|" | "|&") => link = Some(Link::Pipe),
-                Token::Operator(_) => link = link.or(Some(Link::Condition)),
-                Token::Word(word)
-                    if link.is_some() && bare(&word).is_some_and(|text| KEYWORDS.contains(&text)) => {}
+                Token::Operator(operator) => {
+                    link = link.or(Some(Link::Condition));
+                    let due = if operator == "\n" { std::mem::take(&mut heredocs) } else { Vec::new() };
+                    for (owner, delimiter) in due {
+                        let target = self.heredoc_body(&mut rest, &delimiter);
+                        script.stages[owner].redirects.push(Redirect { kind: RedirectKind::Text, target });
+                    }
+                }
+                Token::Word(word) if matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('#')) =>
+                {
+                    rest.start =
+                        before + self.slice(before..rest.end).find('\n').unwrap_or(rest.end - before);
+                }
                 Token::Word(word) => {
                     if let Some(link) = link.take() {
                         script.push(link, Body::Simple(Vec::new()));
                     }
-                    let Some(stage) = script.stages.last_mut() else { continue };
+                    let last = script.stages.len() - 1;
                     match redirection.take() {
-                        Some(operator) => stage.redirects.extend(Redirect::new("", operator, word)),
-                        None => stage.add_words([word]),
+                        Some("<<") => heredocs.push((last, word)),
+                        Some(operator) => {
+                            script.stages[last].redirects.extend(Redirect::new("", operator, word))
+                        }
+                        None => script.stages[last].add_words([word]),
                     }
                 }
             }
         }
         script
+    }
+
+    /// The lines before the delimiter. If none comes, they are left to be read as commands.
+    fn heredoc_body(&mut self, rest: &mut Range<usize>, delimiter: &Word) -> Word {
+        let written: String = delimiter.iter().filter_map(Part::literal).collect();
+        let (indent, name) =
+            written.strip_prefix('-').map_or((&[][..], &*written), |name| (&['\t'][..], name));
+        let mut body = rest.start..rest.start;
+        for line in self.slice(rest.clone()).split_inclusive('\n') {
+            if !self.budget.spend(line.len()) {
+                break;
+            }
+            if line.trim_start_matches(indent).trim_end_matches(['\n', '\r']) == name {
+                rest.start = body.end + line.len();
+                let is_quoted = delimiter.iter().any(|part| matches!(part, Part::Quoted(_)));
+                return if is_quoted {
+                    vec![Part::Quoted(self.slice(body).to_owned())]
+                } else {
+                    self.document(body)
+                };
+            }
+            body.end += line.len();
+        }
+        Word::new()
     }
 }

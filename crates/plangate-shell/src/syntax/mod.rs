@@ -31,6 +31,7 @@ pub(crate) struct Stage {
     pub link: Link,
     pub body: Body,
     pub redirects: Vec<Redirect>,
+    pub in_background: bool,
 }
 
 /// How a stage is joined to the one before it.
@@ -146,9 +147,31 @@ impl Reader<'_> {
     }
 }
 
+impl Part {
+    /// The text, unless this is an expansion.
+    pub fn literal(&self) -> Option<&str> {
+        match self {
+            Self::Bare(text) | Self::Quoted(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl Stage {
+    fn new(link: Link, body: Body) -> Self {
+        Self { link, body, redirects: Vec::new(), in_background: false }
+    }
+
+    fn add_words(&mut self, more: impl IntoIterator<Item = Word>) {
+        if let Body::Simple(words) | Body::Expansions(words) = &mut self.body {
+            words.extend(more);
+        }
+    }
+}
+
 impl Script {
     fn push(&mut self, link: Link, body: Body) {
-        self.stages.push(Stage { link, body, redirects: Vec::new() });
+        self.stages.push(Stage::new(link, body));
     }
 }
 

@@ -14,6 +14,11 @@ const PIECE: usize = 256;
 /// The scanner keeps open here-documents in a buffer of 1024 bytes, and overruns it when it is full.
 const HEREDOC_STATE: usize = 900;
 
+/// The parser's time grows with the square of a pipeline's length.
+const MOST_PIPES: usize = 256;
+/// The parser reports once in a hundred steps, and valid shell takes a few steps for each byte.
+const BYTES_PER_REPORT: usize = 4;
+
 thread_local! {
     static PARSER: RefCell<Option<Parser>> = RefCell::new(bash_parser());
 }
@@ -26,8 +31,12 @@ fn bash_parser() -> Option<Parser> {
 
 /// The tree of `source`, if it has no error and was found in linear time.
 pub(super) fn parse(source: &str, budget: &mut Budget) -> Option<Tree> {
-    let text = mask(source);
-    if heredoc_state(&text) > HEREDOC_STATE {
+    let mut text = mask(source);
+    // The grammar rejects a continuation that nothing follows.
+    if source.trim_end_matches(' ').ends_with("\\\n") {
+        text.push(b'\n');
+    }
+    if source.contains("<<") && !limit_heredocs(&mut text) {
         return None;
     }
     let allowance = 64 * PIECE + 16 * text.len();
@@ -38,7 +47,11 @@ pub(super) fn parse(source: &str, budget: &mut Budget) -> Option<Tree> {
         used.set(used.get() + piece.len());
         piece
     };
-    let mut should_stop = |state: &ParseState| state.has_error() || used.get() > allowance;
+    let mut reports = 0;
+    let mut should_stop = |state: &ParseState| {
+        reports += 1;
+        state.has_error() || used.get() > allowance || reports > 64 + text.len() / BYTES_PER_REPORT
+    };
     let tree = PARSER.with_borrow_mut(|parser| {
         let parser = parser.as_mut()?;
         parser.reset();
@@ -56,7 +69,7 @@ pub(super) fn parse(source: &str, budget: &mut Budget) -> Option<Tree> {
 fn mask(source: &str) -> Vec<u8> {
     let bytes = source.as_bytes();
     let mut masked = bytes.to_vec();
-    let mut escaped = false;
+    let (mut escaped, mut pipes) = (false, 0);
     for (at, &byte) in bytes.iter().enumerate() {
         let before = |distance: usize| at.checked_sub(distance).map(|at| bytes[at]);
         match byte {
@@ -73,6 +86,13 @@ fn mask(source: &str) -> Vec<u8> {
                 masked[at] = FILLER;
             }
             b'\r' if bytes.get(at + 1) != Some(&b'\n') => masked[at] = FILLER,
+            // In a quote or a document this changes nothing. Splitting words finds a real pipe again.
+            b'|' if before(1) != Some(b'|') && bytes.get(at + 1) != Some(&b'|') => {
+                pipes += 1;
+                if pipes > MOST_PIPES {
+                    masked[at] = FILLER;
+                }
+            }
             0 | 0x0b | 0x0c => masked[at] = FILLER,
             _ => {}
         }
@@ -85,26 +105,38 @@ fn mask(source: &str) -> Vec<u8> {
     masked
 }
 
-/// At most how many bytes the scanner needs for the here-documents that are open at one time.
-fn heredoc_state(text: &[u8]) -> usize {
-    let mut open: Vec<&[u8]> = Vec::new();
-    let (mut size, mut peak, mut offset) = (0, 0, 0);
-    for line in text.split_inclusive(|&byte| byte == b'\n') {
-        if let Some(closed) = open.pop_if(|delimiter| *delimiter == line.trim_ascii()) {
-            size -= closed.len() + 8;
-        }
-        for at in (0..line.len()).filter(|&at| line[at..].starts_with(b"<<")) {
-            let delimiter = delimiter(&text[offset + at + 2..]);
-            size += delimiter.len() + 8;
-            peak = peak.max(size);
-            if peak > HEREDOC_STATE {
-                return peak;
+/// Masks each `<<` in what looks like a here-document, and says whether the scanner can hold the others.
+///
+/// A wrong guess hides nothing: the operator is still in the source, where splitting words finds it.
+fn limit_heredocs(text: &mut [u8]) -> bool {
+    let mut awaited: Option<Vec<u8>> = None;
+    let (mut state, mut start) = (0, 0);
+    while start < text.len() {
+        let end =
+            text[start..].iter().position(|&byte| byte == b'\n').map_or(text.len(), |at| start + at + 1);
+        let in_body = awaited.is_some();
+        awaited.take_if(|delimiter| delimiter == text[start..end].trim_ascii());
+        for at in start..end {
+            if !text[at..].starts_with(b"<<") {
+                continue;
             }
-            open.push(delimiter);
+            if in_body {
+                text[at..at + 2].fill(FILLER);
+                continue;
+            }
+            let delimiter = delimiter(&text[at + 2..]);
+            state += delimiter.len() + 8;
+            if state > HEREDOC_STATE {
+                return false;
+            }
+            let is_string = text[at..].starts_with(b"<<<") || text[..at].ends_with(b"<");
+            if !is_string && delimiter.first().is_some_and(u8::is_ascii_alphabetic) {
+                awaited = Some(delimiter.to_vec());
+            }
         }
-        offset += line.len();
+        start = end;
     }
-    peak
+    true
 }
 
 /// The word that the scanner would take as a delimiter after `<<`.

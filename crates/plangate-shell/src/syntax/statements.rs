@@ -44,6 +44,7 @@ impl<'a> Reader<'a> {
                         pending.extend(self.redirect(node, stage).into_iter().rev());
                     }
                 }
+                "&" => script.stages.last_mut().into_iter().for_each(|last| last.in_background = true),
                 "comment" => {}
                 _ if node.is_named() => script.stages.push(self.stage(node, take(&mut link))),
                 _ => {}
@@ -71,7 +72,7 @@ impl<'a> Reader<'a> {
             }
             _ => Body::Expansions(self.operands(node.byte_range())),
         };
-        Stage { link, body, redirects: Vec::new() }
+        Stage::new(link, body)
     }
 
     pub(super) fn inner(&mut self, node: Node<'a>) -> Script {
@@ -92,7 +93,7 @@ impl<'a> Reader<'a> {
     }
 
     fn command(&mut self, node: Node<'a>, link: Link) -> Stage {
-        let mut stage = Stage { link, body: Body::Simple(Vec::new()), redirects: Vec::new() };
+        let mut stage = Stage::new(link, Body::Simple(Vec::new()));
         if !self.slice(node.byte_range()).contains(['<', '>', '(']) {
             stage.body = Body::Simple(self.words(node.byte_range()));
             return stage;
@@ -104,8 +105,10 @@ impl<'a> Reader<'a> {
             }
             stage.add_words(self.words(start..child.start_byte()));
             start = child.end_byte();
-            if child.kind() == "subshell" {
-                // `time (...)`, or PowerShell's way to pass a command's output.
+            if child.kind() == "subshell" && self.field(node, "name") == "time" {
+                stage.body = Body::Subshell(self.inner(child));
+            } else if child.kind() == "subshell" {
+                // PowerShell's way to pass a command's output.
                 stage.add_words([vec![Part::Output { script: self.inner(child), quoted: true }]]);
             } else {
                 self.redirect(child, &mut stage);
@@ -178,14 +181,6 @@ impl<'a> Reader<'a> {
 
 fn span(nodes: &[Node<'_>]) -> Range<usize> {
     nodes.first().zip(nodes.last()).map_or(0..0, |(first, last)| first.start_byte()..last.end_byte())
-}
-
-impl Stage {
-    pub(super) fn add_words(&mut self, more: impl IntoIterator<Item = Word>) {
-        if let Body::Simple(words) | Body::Expansions(words) = &mut self.body {
-            words.extend(more);
-        }
-    }
 }
 
 impl Redirect {

@@ -16,7 +16,7 @@ programs! {
     "echo" | "print" => TEXT.options_first().forms(&[("", Prints(Output::Operands)), ("", Reads)]),
     "printf" => TEXT.values("-v").options_first()
         .forms(&[("", Prints(Output::Formatted)), ("$ -v", Assigns), ("", Reads)]),
-    "which" => TEXT.forms(&[("*", Prints(Output::ProgramPath)), ("", Reads)]),
+    "which" => TEXT.forms(&[("", Prints(Output::ProgramPath)), ("", Reads)]),
     "type" => TOOL.forms(READS),
     "whereis" | "whatis" | "apropos" | "help" | "jobs" | "dirs" | "sleep" | "seq" | "expr" | "yes" | "basename"
         | "dirname" => TEXT.forms(READS),
@@ -26,5 +26,8 @@ programs! {
     "source" | "." => FILES.options_first().forms(&[("", Sources)]),
     "trap" => TEXT.forms(&[("!-l|-p !-", RunsOperand), ("", Transparent)]),
     "command" => TEXT.forms(&[("!-v|-V", Runs(HERE)), ("* -v|-V", Reads), ("-v", Prints(Output::ProgramPath)), ("", Transparent)]),
+    // The grammar takes keywords for programs after `time`, as does the guess at a text that it rejects.
+    "if" | "then" | "elif" | "else" | "fi" | "while" | "until" | "do" | "done" | "esac" | "{" | "}" | "!" =>
+        TEXT.forms(&[("", Runs(HERE)), ("", Transparent)]),
     "builtin" | "exec" | "coproc" | "noglob" => TEXT.values("-a").forms(&[("", Runs(HERE)), ("", Transparent)]),
 }

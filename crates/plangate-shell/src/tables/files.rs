@@ -14,7 +14,7 @@ programs! {
     "find" | "gfind" => TEXT.style(Style::Words).forms(&[("", Finds)]),
     "fd" | "fdfind" => TOOL.operands(Operands::PathsAfterFirst("")).values("-e -t -d -E --extension --type --exclude")
         .forms(&[("!-x|-X|--exec|--exec-batch", Reads), ("-x|-X|--exec|--exec-batch ?rm|shred|unlink", Risky("delete files"))]),
-    "ls" | "dir" | "vdir" | "exa" | "eza" | "lsd" => FILES.values("-I -w --ignore --hide --sort --time-style").forms(READS),
+    "ls" | "vdir" | "exa" | "eza" | "lsd" => FILES.values("-I -w --ignore --hide --sort --time-style").forms(READS),
     "tree" => FILES.values("-L -I -P").files("-o").forms(&[("!-o", Reads)]),
     "stat" => FILES.values("-c -f --format --printf").forms(READS),
     "du" | "df" => FILES.values("-d -t -B --max-depth --exclude").forms(READS),
@@ -41,12 +41,13 @@ programs! {
     "tar" | "gtar" | "bsdtar" => TOOL.values("--exclude --transform --to-command --use-compress-program -I")
         .files("-f -C -T -X --file --directory --files-from").forms(&[
             ("", RunsOption("--to-command --use-compress-program -I", Place::Here)),
+            ("!-c|-t|--create|--list", Unpacks("-C --directory")),
             ("--remove-files", Risky("delete the files that it packs")),
         ]),
-    "zip" | "unzip" => FILES.values("-x -i -P").files("-d"),
+    "zip" | "unzip" => FILES.values("-x -i -P").files("-d").forms(&[("!-l", Unpacks("-d"))]),
     "7z" | "7za" | "7zr" | "rar" | "unrar" => TOOL.style(Style::Words).operands(Operands::PathsAfterFirst("")),
     "gzip" | "gunzip" | "bzip2" | "bunzip2" | "xz" | "unxz" | "zstd" | "unzstd" | "lz4" | "pigz" =>
-        FILES.values("-S -T").forms(&[("-c|--stdout|-l|-t", Reads)]),
+        FILES.values("-S -T").forms(&[("-c|--stdout|-l|-t", Reads), ("", Unpacks(""))]),
     "zcat" | "gzcat" | "bzcat" | "xzcat" | "zstdcat" | "zless" => FILES.forms(READS),
     "split" | "csplit" => FILES.values("-a -b -l -n -C"),
     "vi" | "vim" | "nvim" | "nano" | "emacs" | "ed" | "sudoedit" | "visudo" => FILES.values("-c --cmd --eval"),

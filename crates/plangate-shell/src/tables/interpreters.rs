@@ -1,6 +1,7 @@
 //! Shells and other interpreters.
 
 use super::Effect::*;
+use super::databases::DROP_DATABASE;
 use super::*;
 
 const SCRIPTED: Program = TOOL.options_first();
@@ -10,7 +11,8 @@ programs! {
         SCRIPTED.values("-o -O").files("--rcfile --init-file").forms(&[("!-n|--version|--help", Shell)]),
     "python" | "pypy" | "py" | "ipython" | "pythonw" => SCRIPTED.values("-c -m -W -X").forms(&[
         ("!-V|--version", Interprets { code: "-c", other: "-m" }),
-        ("-m=base64 -d", Decodes),
+        ("manage.py|*/manage.py flush|reset_db", DROP_DATABASE),
+ ("-m=base64 -d", Decodes),
         ("-V|--version|-m=json.tool $", Reads),
     ]),
     "node" | "nodejs" | "tsx" | "ts-node" | "zx" => SCRIPTED.values("-e -p -r --eval --print --require --import").forms(&[
@@ -18,10 +20,13 @@ programs! {
         ("-v|--version $", Reads),
     ]),
     "deno" => TOOL.forms(&[("run", Interprets { code: "", other: "" }), ("$ !-*", Interprets { code: "", other: "" })]),
-    "perl" => SCRIPTED.values("-e -E -I -M -m").forms(&[("!-v|-c", Interprets { code: "-e -E", other: "" })]),
+    "perl" => SCRIPTED.values("-e -E -I").attached("-i -M -m -F").forms(&[("!-v|-c", Interprets { code: "-e -E", other: "" })]),
     "ruby" | "irb" | "jruby" => SCRIPTED.values("-e -r -I").forms(&[("!-v|-c|--version", Interprets { code: "-e", other: "" })]),
     "php" => SCRIPTED.values("-r -R -d -S").files("-f -c -t")
-        .forms(&[("!-v|-l|--version", Interprets { code: "-r -R", other: "-f -S" })]),
+        .forms(&[
+        ("!-v|-l|--version", Interprets { code: "-r -R", other: "-f -S" }),
+        ("artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe !*--pretend", DROP_DATABASE),
+    ]),
     "lua" | "luajit" | "julia" | "rscript" | "r" | "osascript" | "groovy" | "elixir" | "tclsh" | "wish" | "guile" | "racket"
         | "jshell" | "swift" => SCRIPTED.values("-e -l").forms(&[("!-v|--version", Interprets { code: "-e", other: "" })]),
     "expect" => SCRIPTED.values("-c").files("-f").forms(&[("", Interprets { code: "-c", other: "-f" })]),

@@ -1,10 +1,10 @@
 //! Package managers and build tools. Installing and uninstalling can be undone, and is not risky.
 
 use super::Effect::*;
+use super::databases::DROP_DATABASE;
 use super::*;
 
 const WITHDRAW: Effect = Risky("withdraw a published package");
-const DROP_DATABASE: Effect = Risky("drop a database's contents");
 
 programs! {
     "npm" | "pnpm" | "yarn" | "bun" => TOOL.values("-w --workspace --filter --tag --otp").files("-C --prefix --cwd --dir")
@@ -42,7 +42,6 @@ programs! {
     "rails" | "rake" => TOOL.forms(&[("?db:drop*|db:reset|db:purge*|db:truncate_all|db:schema:load|db:migrate:reset", DROP_DATABASE)]),
     "mix" => TOOL.forms(&[("ecto.drop|ecto.reset", DROP_DATABASE)]),
     "django-admin" | "manage.py" => TOOL.forms(&[("flush|reset_db", DROP_DATABASE)]),
-    "artisan" => TOOL.forms(&[("migrate:fresh|migrate:reset|migrate:refresh|db:wipe !--pretend", DROP_DATABASE)]),
     "prisma" => TOOL.forms(&[("migrate reset", DROP_DATABASE), ("db push --force-reset|--accept-data-loss", DROP_DATABASE)]),
     "flyway" | "liquibase" | "dbmate" | "sequelize" | "sequelize-cli" | "typeorm" =>
         TOOL.style(Style::Words).forms(&[("?clean|drop|dropAll|drop-all|db:drop|schema:drop", DROP_DATABASE)]),

@@ -14,6 +14,8 @@ pub(crate) struct Program {
     pub operands: Operands,
     /// Options whose value is plain text.
     pub values: Names,
+    /// Options that have a value only if it is in the same word, as in `-psecret`.
+    pub attached: Names,
     /// Options that are followed by two words of plain text.
     pub pairs: Names,
     /// Options whose value is a path.
@@ -74,6 +76,8 @@ pub(crate) enum Effect {
         folder: Names,
         by_name: Option<Pattern>,
     },
+    /// Unpacks an archive, into the folder that these options name.
+    Unpacks(Names),
     Decodes,
     PrintsCredentials,
     /// Prints the environment, or the variables that its operands name.
@@ -193,6 +197,7 @@ pub(super) const TOOL: Program = Program {
     style: Style::Posix,
     operands: Operands::Mixed,
     values: "",
+    attached: "",
     pairs: "",
     files: "",
     links: "",
@@ -222,6 +227,10 @@ impl Program {
         Self { values, ..self }
     }
 
+    pub(super) const fn attached(self, attached: Names) -> Self {
+        Self { attached, ..self }
+    }
+
     pub(super) const fn pairs(self, pairs: Names) -> Self {
         Self { pairs, ..self }
     }
@@ -238,7 +247,7 @@ impl Program {
         Self { switches, ..self }
     }
 
-    /// Every long option but `switches` takes the word after it.
+    /// Every option that is a whole word, but for `switches`, takes the word after it.
     pub(super) const fn long_options_take_values(self, switches: Names) -> Self {
         Self { long_options_take_values: true, switches, ..self }
     }

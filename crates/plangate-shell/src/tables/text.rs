@@ -26,7 +26,7 @@ programs! {
         .values("-e -m -A -B -C -g -G -t -T -r -j --regexp --glob --iglob --type --type-not --replace --max-count \
             --max-depth --context --pre").files("-f --file")
         .forms(&[("", RunsOption("--pre", Place::Here)), ("!--pre|--pager", Reads)]),
-    "sed" | "gsed" => TOOL.operands(Operands::PathsAfterFirst("-e -f --expression --file")).values("-e --expression")
+    "sed" | "gsed" => TOOL.operands(Operands::PathsAfterFirst("-e -f --expression --file")).values("-e --expression").attached("-i")
         .files("-f --file").forms(&[("*p|*q|*d|s*/|s*/g|s*#|s*#g !-i|-I|--in-place|-f|--file|-e|--expression !*;*|w*|e*|*/w*", Reads)]),
     "awk" | "gawk" | "mawk" | "nawk" => TOOL.operands(Operands::PathsAfterFirst("-f --file")).values("-F -v -i")
         .files("-f --file").forms(&[("!-f|-i|--file !*system*|*getline*|*print*>*|*print*\"*sh*\"*", Reads)]),

@@ -22,7 +22,7 @@ const GIT_CONFIG: Program = TEXT.files("-f --file").forms(&[("--get*|--list|-l",
 
 programs! {
     "git" => TOOL
-        .values("-c -m -S -G -o --message --grep --author --format --pretty --since --until --exec --branch --depth \
+        .values("-c -m -o --message --grep --author --format --pretty --since --until --exec --branch --depth \
             --namespace --push-option --source --exclude")
         .files("-C -F --git-dir --work-tree --file")
         .switches("-P -p --no-pager --paginate --bare --no-optional-locks --literal-pathspecs")

@@ -25,7 +25,7 @@ programs! {
     "del" | "erase" | "remove-item" | "ri" => ON_FILES.forms(&[("", Removes { recursive: "/s|-r*" })]),
     "rd" | "rmdir" => ON_FILES.forms(&[("/s|-r*", Removes { recursive: "/s|-r*" })]),
     "clear-content" => ON_FILES.forms(&[("", Removes { recursive: "-r*" })]),
-    "get-content" | "gc" | "get-childitem" | "gci" | "get-item" | "test-path" | "resolve-path" =>
+    "dir" | "get-content" | "gc" | "get-childitem" | "gci" | "get-item" | "test-path" | "resolve-path" =>
         ON_FILES.forms(&[("env:|env:\\*", PrintsCredentials), ("", Reads)]),
     "get-process" | "get-service" | "get-date" | "get-location" | "get-command" | "get-help" | "write-host" | "write-output"
         | "select-object" | "sort-object" | "measure-object" | "format-table" | "format-list" | "select-string" | "findstr"

@@ -13,13 +13,16 @@ pub(super) const COMMON_SWITCHES: Names = "--help --version --quiet --silent --v
     --all-namespaces --insecure-skip-tls-verify --delete --global --detach --tls --tlsverify";
 
 /// Options whose value is a message or a pattern, however much it looks like a path or a URL.
-pub(crate) const TEXT_OPTIONS: Names = "-m --message --title --body --description --comment --subject --text --notes \
+pub(crate) const TEXT_OPTIONS: Names = "-m -S -G --message --title --body --description --comment --subject --text --notes \
     --label --name --pattern --regex --regexp --grep --query --filter --format --exclude --include --ignore --prefix \
     --header --reason --homepage --base --base-href --public-path";
 
 /// Options whose value proves who is calling.
 pub(crate) const CREDENTIAL_OPTIONS: Names =
     "-H --header -u --user --oauth2-bearer --token --password --auth -a";
+
+/// Options that mean the same in most programs that have them.
+pub(crate) const SYNONYMS: &[Names] = &["-f --force", "-r -R --recursive"];
 
 /// The last word of a variable that holds a credential.
 pub(crate) const SECRET_WORDS: Names =

@@ -37,7 +37,7 @@ programs! {
     "flock" => FILES.values("-w -E -c --timeout --command")
         .forms(&[("", RunsOption("-c --command", Place::Here)), ("*", Runs(HERE)), ("", Transparent)]),
     "watch" => TEXT.values("-n --interval").forms(&[("", Runs(AS_LINE)), ("", Transparent)]),
-    "xargs" => TEXT.values("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").files("-a --arg-file")
+    "xargs" => TEXT.values("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").attached("-i").files("-a --arg-file")
         .forms(&[("", Runs(FROM_INPUT)), ("", Transparent)]),
     "parallel" => TEXT.values("-I -j -n -N -P -S --jobs --colsep --joblog").files("-a --arg-file")
         .forms(&[("!--dry-run", Runs(Inner { as_line: true, or_shell: true, ..FROM_INPUT }))]),

@@ -77,7 +77,8 @@ impl Walker<'_> {
         self.apply_forms(&mut call);
 
         let is_usual = is_installed(&program.text) && !redirected;
-        self.found.commands[position].transparent = call.transparent && is_usual;
+        let lists_credentials = call.output.origin.credential && self.found.commands.len() == position + 1;
+        self.found.commands[position].transparent = call.transparent && is_usual && !lists_credentials;
         self.found.only_reads &= (call.reads || call.transparent) && is_usual;
         call.output
     }
@@ -87,7 +88,7 @@ impl Walker<'_> {
         let is_computed =
             program.origin.computed && (name.contains(UNKNOWN) || name.len() == program.text.len());
         let is_glob = name.contains(['*', '?']) || name.len() > 2 && name.contains('[') && name.contains(']');
-        if program.origin.foreign && name.contains(UNKNOWN) {
+        if program.origin.foreign && name.starts_with(UNKNOWN) {
             self.hazard(
                 HazardKind::RemoteCode,
                 "downloaded or decoded text would be run as a command".to_owned(),
@@ -153,6 +154,7 @@ impl Walker<'_> {
                 call.output.origin.foreign = true;
             }
             Effect::Saves { file, folder, by_name } => self.save(call, file, folder, by_name),
+            Effect::Unpacks(folder) => self.unpack(call, folder),
             Effect::Decodes => self.decode(call),
             Effect::PrintsCredentials => call.output.origin.credential = true,
             Effect::PrintsVariables => call.print_variables(form),

@@ -16,10 +16,15 @@ pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric() && !"_-".contains(character))
 }
 
-/// Whether code that is not parsed here both fetches text and runs text.
+/// Whether code in another language runs a text. A method, as in `model.eval()`, does not.
+fn runs_text(code: &str) -> bool {
+    code.split(|character: char| !character.is_alphanumeric() && !"_-.".contains(character))
+        .any(|name| listed(CODE_RUNNERS, name, true))
+}
+
+/// Whether code in another language both fetches text and runs text.
 pub(super) fn fetches_and_runs(code: &str) -> bool {
-    let has = |names| identifiers(code).any(|word| listed(names, word, true));
-    has(CODE_RUNNERS) && has(CODE_FETCHERS)
+    runs_text(code) && identifiers(code).any(|name| listed(CODE_FETCHERS, name, true))
 }
 
 impl Walker<'_> {
@@ -143,7 +148,9 @@ impl Walker<'_> {
         self.found.code_arguments.extend(words.iter().filter_map(|word| word.index));
         let (label, known) = (call.label(""), self.found.hazards.len());
         call.output = self.run_in_this_shell(&label, &code, call.input);
-        if self.found.hazards.len() == known {
+        if self.found.hazards.len() == known
+            && !self.found.hazards.last().is_some_and(|last| last.kind == RemoteCode)
+        {
             self.hazard(Risky, format!("{label} hides what it runs"));
         }
     }
@@ -159,7 +166,9 @@ impl Walker<'_> {
             call.code.extend(pieces.iter().map(|piece| piece.at));
             self.found.code_arguments.extend(pieces.iter().filter_map(|piece| piece.whole.index));
             pieces.iter().any(|piece| is_foreign_code(piece.whole, call.input))
-        } else if let Some(file) = form.operands.first().filter(|file| !is_standard_input(file.text)) {
+        } else if let Some(file) =
+            form.operands.first().filter(|file| !file.text.starts_with('-') && !is_standard_input(file.text))
+        {
             self.found.code_arguments.extend(file.whole.index);
             self.is_foreign_file(file.whole)
         } else {
@@ -199,8 +208,7 @@ impl Walker<'_> {
 
 /// Whether code in another language is foreign text, or runs foreign text that it fetches or reads.
 fn is_foreign_code(code: &Value, input: Input<'_>) -> bool {
-    let runs_text = || identifiers(&code.text).any(|word| listed(CODE_RUNNERS, word, false));
     code.origin.foreign
         || fetches_and_runs(&code.text)
-        || input.is_some_and(|input| input.origin.foreign) && runs_text()
+        || input.is_some_and(|input| input.origin.foreign) && runs_text(&code.text)
 }

@@ -4,10 +4,10 @@ use super::Walker;
 use super::call::{Call, Form};
 use super::targets::{is_disk, is_scratch, names_everything, vital};
 use crate::HazardKind::{self, Destructive, Risky};
-use crate::ResolvedPath;
 use crate::options::Piece;
 use crate::tables::Pattern;
 use crate::value::Value;
+use crate::{ResolvedPath, UNKNOWN};
 
 impl Walker<'_> {
     /// Reports the harm that a table's row states.
@@ -63,6 +63,8 @@ impl Walker<'_> {
     pub(super) fn judge_write(&mut self, writer: &str, path: &ResolvedPath) {
         if is_disk(path) {
             self.hazard(Destructive, format!("{writer} would overwrite a disk"));
+        } else if path.as_str().strip_prefix("/dev/").is_some_and(|device| device.starts_with(UNKNOWN)) {
+            self.hazard(Risky, format!("{writer} would overwrite a computed device, which may be a disk"));
         } else if path.as_str() == "/proc/sysrq-trigger" {
             self.hazard(Risky, format!("{writer} would stop the machine"));
         }
@@ -82,7 +84,12 @@ impl Walker<'_> {
             .any(|path| is_disk(path) || is_volume(path) && !path.as_str().starts_with("/dev/shm/"))
         {
             self.hazard(Destructive, format!("{label} would overwrite a disk"));
-        } else if call.arguments.operands.iter().any(|operand| operand.text.starts_with(crate::UNKNOWN)) {
+        } else if call
+            .arguments
+            .operands
+            .iter()
+            .any(|operand| operand.text.trim_start_matches("/dev/").starts_with(UNKNOWN))
+        {
             self.hazard(Risky, format!("{label} would overwrite a computed target, which may be a disk"));
         }
     }

@@ -31,6 +31,8 @@ pub(crate) struct Walker<'a> {
     variables: Vec<(String, Value)>,
     /// What the line has written to files so far.
     files: HashMap<PathArgument, Value>,
+    /// Where it has unpacked downloads.
+    unpacked: Vec<PathArgument>,
     budget: Budget,
     shape: Option<Shape>,
     found: Analysis,
@@ -57,6 +59,7 @@ impl<'a> Walker<'a> {
             scope: Scope { world: world.clone(), remote: false, conditional: false, redirected: false },
             variables: Vec::new(),
             files: HashMap::new(),
+            unpacked: Vec::new(),
             budget: Budget::for_length(length),
             shape: None,
             found: Analysis { only_reads: true, ..Analysis::default() },

@@ -127,7 +127,10 @@ impl Walker<'_> {
                 self.note_path(&value.to_value());
             } else if is_among(program.links) {
                 self.note_url(value.text);
-            } else if let Some(file) = attached_file(value.text).filter(|_| !is_among(TEXT_OPTIONS)) {
+            } else if let Some(file) = attached_file(value.text).filter(|file| {
+                !is_among(TEXT_OPTIONS)
+                    && (matches!(program.operands, Operands::Urls) || looks_like_path(file))
+            }) {
                 self.note_path(&value.whole.with_text(file));
             } else if !is_among(program.values) && !is_among(TEXT_OPTIONS) {
                 self.note_guess(value, program.operands);
@@ -146,6 +149,14 @@ impl Walker<'_> {
                     self.found.paths.push(place);
                 }
                 Operands::Transfers => self.note_path(operand.whole),
+                // The only operand is the URL, even if it is one plain word.
+                Operands::Urls
+                    if arguments.operands.len() == 1
+                        && operand.text.starts_with(char::is_alphabetic)
+                        && !operand.text.contains(['/', ':', '.']) =>
+                {
+                    self.found.urls.push(format!("http://{}", operand.text));
+                }
                 Operands::Urls => self.note_url(operand.text),
                 _ if before.starts_with('-') && listed(TEXT_OPTIONS, before, false) => {}
                 kind => self.note_guess(operand, kind),

@@ -2,6 +2,7 @@
 
 use super::code::{fetches_and_runs, identifiers};
 use super::expand::assigned_name;
+use super::places::is_socket;
 use super::{Input, Walker};
 use crate::HazardKind::{RemoteCode, Risky};
 use crate::pattern::listed;
@@ -16,6 +17,9 @@ impl Walker<'_> {
     /// Walks a script, and gives its output.
     pub(super) fn script(&mut self, script: &Script, input: Input<'_>) -> Value {
         let known_hazards = self.found.hazards.len();
+        if script.unparsed.as_deref().is_some_and(fetches_and_runs) {
+            self.hazard(RemoteCode, "the command would run text that it downloads or decodes".to_owned());
+        }
         let output = self.nested(|walker| {
             let mut output = Value::default();
             for pipeline in script.stages.chunk_by(|_, next| next.link == Link::Pipe) {
@@ -24,9 +28,6 @@ impl Walker<'_> {
             output
         });
         if let Some(text) = &script.unparsed {
-            if fetches_and_runs(text) {
-                self.hazard(RemoteCode, "the command would run text that it downloads or decodes".to_owned());
-            }
             let may_harm = self.found.hazards.len() > known_hazards
                 || identifiers(text).any(|word| listed(HARMFUL_WORDS, word, true));
             self.doubt("it could not be parsed as a shell command", may_harm);
@@ -35,7 +36,9 @@ impl Walker<'_> {
     }
 
     fn pipeline(&mut self, stages: &[Stage], input: Input<'_>) -> Value {
-        if let [stage] = stages {
+        if let [stage] = stages
+            && !stage.in_background
+        {
             let outer = self.scope.conditional;
             self.scope.conditional |= stage.link == Link::Condition;
             let output = self.stage(stage, input);
@@ -55,7 +58,7 @@ impl Walker<'_> {
         }
         let mut redirected = None;
         for redirect in &stage.redirects {
-            let is_socket = bare(&redirect.target).is_some_and(super::places::is_socket);
+            let is_socket = redirect.target.first().and_then(Part::literal).is_some_and(is_socket);
             if redirect.kind == RedirectKind::Text {
                 redirected = Some(self.expand_whole(&redirect.target, None));
             } else if redirect.kind == RedirectKind::Read || is_socket {

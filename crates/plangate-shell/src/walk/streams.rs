@@ -3,13 +3,13 @@
 use super::Walker;
 use super::call::{Call, Form};
 use super::expand::is_secret_name;
-use super::places::{is_socket, is_stream, is_url, split_host};
-use crate::UNKNOWN;
+use super::places::{is_socket, is_stream, split_host};
 use crate::options::Piece;
 use crate::syntax::unescape;
-use crate::tables::words::CREDENTIAL_OPTIONS;
+use crate::tables::words::{CREDENTIAL_OPTIONS, PROGRAM_FOLDERS};
 use crate::tables::{Names, Output, Pattern};
 use crate::value::Value;
+use crate::{PathArgument, UNKNOWN};
 
 fn last_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
@@ -26,32 +26,36 @@ impl Walker<'_> {
     /// What reading `file` gives, if the line itself decides that.
     pub(super) fn content_of(&mut self, file: &Value) -> Option<Value> {
         let content = if is_socket(&file.text) {
-            let mut received = Value::computed();
-            received.origin.foreign = true;
-            received
+            Value::foreign()
         } else if let Some(content) = &file.content {
             Value::clone(content)
-        } else if self.files.is_empty() {
+        } else if self.files.is_empty() && self.unpacked.is_empty() {
             return None;
         } else {
             let place = self.locate(file);
-            self.files.get(&place)?.clone()
+            self.budget.spend(self.unpacked.len() * place.path.as_str().len());
+            let holds_it =
+                |folder: &PathArgument| folder.remote == place.remote && place.path.is_within(&folder.path);
+            self.files
+                .get(&place)
+                .cloned()
+                .or_else(|| self.unpacked.iter().any(holds_it).then(Value::foreign))?
         };
         self.budget.spend(content.text.len()).then_some(content)
     }
 
     /// As [`Self::content_of`], for a program that may be found on the search path.
     pub(super) fn content_of_program(&mut self, program: &Value) -> Option<Value> {
-        if self.files.is_empty() {
-            return None;
-        }
         if program.text.contains(['/', '\\', '.']) {
             return self.content_of(program);
         }
-        let folders = crate::tables::words::PROGRAM_FOLDERS.iter().chain(&["~/bin", "~/.local/bin"]);
-        folders
-            .into_iter()
-            .find_map(|folder| self.content_of(&Value::new(format!("{folder}/{}", program.text))))
+        if self.files.is_empty() {
+            return None;
+        }
+        PROGRAM_FOLDERS.iter().chain(&["~/bin", "~/.local/bin"]).find_map(|folder| {
+            let place = self.locate(&Value::new(format!("{folder}/{}", program.text)));
+            self.files.get(&place).filter(|content| self.budget.spend(content.text.len())).cloned()
+        })
     }
 
     /// Notes that `writer` puts `content` in `file`.
@@ -90,12 +94,29 @@ impl Walker<'_> {
         let mut names: Vec<_> = call.arguments.values(file).map(|name| name.text).collect();
         if names.is_empty() && by_name.is_some_and(|pattern| call.arguments.matches(pattern)) {
             let urls = call.arguments.operands.iter().filter_map(|url| url.text.split(['?', '#']).next());
-            names.extend(urls.map(last_name));
+            names.extend(urls.map(last_name).map(|name| if name.is_empty() { "index.html" } else { name }));
         }
         let folder = call.arguments.values(folder).next();
         for name in names.into_iter().filter(|name| !matches!(*name, "" | "-")) {
             let path = folder.map_or_else(|| name.to_owned(), |folder| format!("{}/{name}", folder.text));
             self.write(&call.label(""), &Value::new(path), &call.output);
+        }
+    }
+
+    /// An archive is taken to unpack into the folder that is named for it, or into one of its own name.
+    pub(super) fn unpack(&mut self, call: &Call<'_>, folder: Names) {
+        if !call.output.origin.foreign {
+            return;
+        }
+        let named =
+            call.arguments.values(folder).next().map(|folder| folder.text).filter(|folder| *folder != ".");
+        for argument in call.arguments.all {
+            let stem = argument.text.rsplit_once('.').map(|(stem, _)| stem.trim_end_matches(".tar"));
+            let stem = stem.filter(|stem| !matches!(last_name(stem), "" | "." | ".."));
+            if let Some(folder) = named.or(stem) {
+                let place = self.locate(&Value::new(folder));
+                self.unpacked.push(place);
+            }
         }
     }
 
@@ -119,7 +140,7 @@ impl Walker<'_> {
         };
         for source in sources {
             let mut content = self.content_of(source.whole).unwrap_or_else(|| Value::new(UNKNOWN));
-            if is_url(source.text) || source.text.contains("://") || split_host(source.text).is_some() {
+            if source.text.contains("://") || split_host(source.text).is_some() {
                 content.origin.foreign = true;
                 call.output.origin.foreign = true;
                 self.found.returns_untrusted = true;

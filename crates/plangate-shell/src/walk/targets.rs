@@ -4,7 +4,7 @@ use crate::pattern::{fits, listed};
 use crate::tables::words::{
     DISKS, HOME_PARENTS, SCRATCH_EXTENSIONS, SCRATCH_FOLDERS, SCRATCH_NAMES, SYSTEM_FOLDERS, WINDOWS_FOLDERS,
 };
-use crate::{ResolvedPath, UNKNOWN, World};
+use crate::{ResolvedPath, World};
 
 fn is_everything(name: &str) -> bool {
     matches!(name, "*" | "**" | "*.*" | ".*" | ".[!.]*" | ".??*")
@@ -52,9 +52,8 @@ fn globs(glob: &str, name: &str) -> bool {
 
 pub(super) fn is_disk(path: &ResolvedPath) -> bool {
     let text = path.as_str();
-    let is_device = |device: &str| {
-        device.starts_with([UNKNOWN, '*']) || DISKS.iter().any(|disk| device.starts_with(disk))
-    };
+    let is_device =
+        |device: &str| device.starts_with('*') || DISKS.iter().any(|disk| device.starts_with(disk));
     text.strip_prefix("/dev/").is_some_and(is_device) || text.starts_with("/PhysicalDrive")
 }
 

@@ -31,7 +31,7 @@ impl<'a> Call<'a> {
 
 impl Walker<'_> {
     pub(super) fn run_wrapped(&mut self, call: &mut Call<'_>, inner: Inner, words: &[Value]) {
-        let words = if inner.from_input { &self.with_input(call, words) } else { words };
+        let words = if inner.from_input { &self.with_input(call, inner, words) } else { words };
         let input = call.input.filter(|_| !inner.from_input);
         if words.is_empty() {
             if inner.or_shell {
@@ -52,7 +52,7 @@ impl Walker<'_> {
     }
 
     /// The command that `xargs` or `parallel` makes of `words` and its input.
-    fn with_input(&mut self, call: &Call<'_>, words: &[Value]) -> Vec<Value> {
+    fn with_input(&mut self, call: &Call<'_>, inner: Inner, words: &[Value]) -> Vec<Value> {
         let (words, listed) =
             words.split_at(words.iter().position(|word| word.text == ":::").unwrap_or(words.len()));
         let source = match call.input {
@@ -64,10 +64,14 @@ impl Walker<'_> {
         if items.is_empty() {
             items.push(source.with_text(UNKNOWN));
         }
-        items.iter_mut().for_each(|item| item.origin.computed = true);
+        for item in &mut items {
+            item.origin.computed = true;
+            // `parallel` quotes what it puts into a line.
+            item.origin.foreign &= !inner.as_line;
+        }
         let named = call
             .arguments
-            .values("-I -J --replace")
+            .values("-I -i -J --replace")
             .next()
             .map(|mark| mark.text)
             .filter(|mark| !mark.is_empty());

@@ -5,7 +5,7 @@ pub(crate) const MAX_LENGTH: usize = 256 * 1024;
 
 const MAX_DEPTH: usize = 40;
 const BASE_WORK: usize = 1 << 20;
-const WORK_PER_BYTE: usize = 64;
+const WORK_PER_BYTE: usize = 32;
 
 /// The work and nesting left to one analysis. A unit of work is about one byte read or made.
 pub(crate) struct Budget {

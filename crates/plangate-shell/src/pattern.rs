@@ -31,7 +31,7 @@ pub(crate) fn listed(names: &str, word: &str, ignore_case: bool) -> bool {
     if ignore_case && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return listed(names, &word.to_ascii_lowercase(), false);
     }
-    names.as_bytes().split(|&byte| byte == b' ').any(|name| !name.is_empty() && name == word.as_bytes())
+    !word.is_empty() && names.contains(word) && names.split(' ').any(|name| name == word)
 }
 
 fn is_option_term(term: &str) -> bool {
@@ -102,7 +102,7 @@ impl Arguments<'_> {
         if self.program.style.ignores_case() && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
             return self.is_one_of(term, &word.to_ascii_lowercase());
         }
-        term.split('|').any(|wanted| fits(wanted, '*', word))
+        (term.contains('*') || term.contains(word)) && term.split('|').any(|wanted| fits(wanted, '*', word))
     }
 
     /// The subcommands and option names by which `pattern` holds. No value is among them.

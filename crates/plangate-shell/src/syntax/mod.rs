@@ -4,6 +4,7 @@
 //! grammar misses some substitutions and breaks words at escaped newlines.
 
 mod escapes;
+mod expansions;
 mod loose;
 mod parser;
 mod statements;
@@ -124,7 +125,14 @@ pub(crate) fn read(source: &str, budget: &mut Budget) -> Script {
     if !budget.spend(source.len() + 64) {
         return Script::default();
     }
-    if let Some(tree) = parser::parse(source, budget) {
+    // With none of these there is one command at most, and a tree would add nothing to its words.
+    if !source.bytes().any(|byte| b"|&;<>()#\n".contains(&byte)) {
+        let mut reader = Reader { source, budget, substitutions: HashMap::new(), flawed: false };
+        let stages = vec![Stage::new(Link::Sequence, Body::Simple(reader.words(0..source.len())))];
+        if !reader.flawed {
+            return Script { stages, unparsed: None };
+        }
+    } else if let Some(tree) = parser::parse(source, budget) {
         let substitutions = parser::substitutions(&tree, source);
         let mut reader = Reader { source, budget, substitutions, flawed: false };
         let script = reader.script(tree.root_node());

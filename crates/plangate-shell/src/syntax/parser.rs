@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
@@ -16,8 +17,8 @@ const HEREDOC_STATE: usize = 900;
 
 /// The parser's time grows with the square of a pipeline's length.
 const MOST_PIPES: usize = 256;
-/// The parser reports once in a hundred steps, and valid shell takes a few steps for each byte.
-const BYTES_PER_REPORT: usize = 4;
+/// In a text longer than this, recovery from an error can take very long.
+const SHORT: usize = 1024;
 
 thread_local! {
     static PARSER: RefCell<Option<Parser>> = RefCell::new(bash_parser());
@@ -47,14 +48,15 @@ pub(super) fn parse(source: &str, budget: &mut Budget) -> Option<Tree> {
         used.set(used.get() + piece.len());
         piece
     };
-    let mut reports = 0;
-    let mut should_stop = |state: &ParseState| {
-        reports += 1;
-        state.has_error() || used.get() > allowance || reports > 64 + text.len() / BYTES_PER_REPORT
-    };
+    let failed = Rc::new(Cell::new(false));
+    let mut should_stop = |_: &ParseState| failed.get() || used.get() > allowance;
     let tree = PARSER.with_borrow_mut(|parser| {
         let parser = parser.as_mut()?;
         parser.reset();
+        // Only its log tells when the parser starts to recover from an error.
+        let failed = Rc::clone(&failed);
+        let watch = move |_, message: &str| failed.set(failed.get() || message.starts_with("resume version"));
+        parser.set_logger(if text.len() > SHORT { Some(Box::new(watch)) } else { None });
         parser.parse_with_options(
             &mut read,
             None,
@@ -92,6 +94,10 @@ fn mask(source: &str) -> Vec<u8> {
                 if pipes > MOST_PIPES {
                     masked[at] = FILLER;
                 }
+            }
+            // The scanner takes every descriptor but this one.
+            b'0' if before(1) == Some(b' ') && matches!(bytes.get(at + 1), Some(b'<' | b'>')) => {
+                masked[at] = b'3'
             }
             0 | 0x0b | 0x0c => masked[at] = FILLER,
             _ => {}

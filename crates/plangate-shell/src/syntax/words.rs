@@ -1,8 +1,8 @@
-//! Splits text into words and operators, and words into quotes and expansions.
+//! Splits text into words and operators, and reads the quotes in a word.
 
 use std::ops::Range;
 
-use super::{Part, Reader, Script, Word, read, unescape};
+use super::{Part, Reader, Word, unescape};
 
 const OPERATORS: [&str; 17] =
     ["<<<", "&>>", "&&", "||", "|&", "<<", ">>", "&>", ">&", "<&", ">|", "|", "&", ";", "<", ">", "\n"];
@@ -13,7 +13,7 @@ pub(super) enum Token {
 }
 
 /// What is left to read.
-type Rest = Range<usize>;
+pub(super) type Rest = Range<usize>;
 
 impl<'a> Reader<'a> {
     pub(super) fn slice(&self, range: Range<usize>) -> &'a str {
@@ -46,7 +46,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn token(&mut self, rest: &mut Rest) -> Option<Token> {
-        while ["\\\n", " ", "\t", "\r"].iter().any(|blank| self.eat(rest, blank)) {}
+        while [" ", "\\\n", "\t", "\r"].iter().any(|blank| self.eat(rest, blank)) {}
         let text = self.slice(rest.clone());
         if text.is_empty() || !self.budget.spend(1) {
             return None;
@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
         Some(Token::Word(self.word(rest)))
     }
 
-    fn eat(&self, rest: &mut Rest, prefix: &str) -> bool {
+    pub(super) fn eat(&self, rest: &mut Rest, prefix: &str) -> bool {
         let found = self.slice(rest.clone()).starts_with(prefix);
         rest.start += if found { prefix.len() } else { 0 };
         found
@@ -105,10 +105,28 @@ impl<'a> Reader<'a> {
                 '$' if after.starts_with('"') => {}
                 '$' => self.dollar(rest, &mut word, false),
                 '`' => self.backticks(rest, &mut word, false),
-                _ => push(&mut word, character, false),
+                _ => {
+                    push(&mut word, character, false);
+                    self.plain_run(rest, &mut word);
+                }
             }
         }
         word
+    }
+
+    /// Adds the letters, digits and such that come next to the part that `word` ends with, all at once.
+    fn plain_run(&mut self, rest: &mut Rest, word: &mut Word) {
+        let text = self.slice(rest.clone());
+        let length = text
+            .bytes()
+            .take_while(|byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'*'..=b':' | b'_'))
+            .count();
+        if let Some(Part::Bare(part) | Part::Quoted(part)) = word.last_mut()
+            && self.budget.spend(length)
+        {
+            part.push_str(&text[..length]);
+            rest.start += length;
+        }
     }
 
     fn single_quoted(&mut self, rest: &mut Rest, word: &mut Word) {
@@ -153,122 +171,17 @@ impl<'a> Reader<'a> {
                 },
                 '$' => self.dollar(rest, word, true),
                 '`' => self.backticks(rest, word, true),
-                _ => push(word, character, true),
+                _ => {
+                    push(word, character, true);
+                    self.plain_run(rest, word);
+                }
             }
         }
         false
     }
-
-    fn dollar(&mut self, rest: &mut Rest, word: &mut Word, quoted: bool) {
-        while self.eat(rest, "\\\n") {}
-        let text = self.slice(rest.clone());
-        let name = &text[..name_length(text)];
-        if let Some(inside) = self.arithmetic(rest) {
-            word.push(Part::Opaque(self.nested(|reader| reader.document(inside))));
-        } else if text.starts_with('(') {
-            word.push(Part::Output { script: self.substitution(rest), quoted });
-        } else if self.eat(rest, "{") {
-            let inside = self.enclosed(rest, b'{', b'}');
-            word.push(self.braced(inside, quoted));
-        } else if name.is_empty() {
-            push(word, '$', true);
-        } else {
-            rest.start += name.len();
-            word.push(Part::Variable {
-                name: name.trim_start_matches("env:").to_owned(),
-                fallback: None,
-                quoted,
-            });
-        }
-    }
-
-    /// The inside of `((...))`, unless these are two parentheses that close apart.
-    fn arithmetic(&mut self, rest: &mut Rest) -> Option<Rest> {
-        let mut ahead = rest.clone();
-        let inside = self.eat(&mut ahead, "((").then(|| self.enclosed(&mut ahead, b'(', b')'))?;
-        self.eat(&mut ahead, ")").then(|| *rest = ahead).map(|()| inside)
-    }
-
-    fn braced(&mut self, mut inside: Rest, quoted: bool) -> Part {
-        let text = self.slice(inside.clone());
-        let name = text[..name_length(text)].to_owned();
-        inside.start += name.len();
-        let has_fallback = [":-", ":=", "-", "="].iter().any(|operator| self.eat(&mut inside, operator));
-        let modifier = self.slice(inside.clone());
-        let parts = self.nested(|reader| match modifier.contains(['"', '\'', '(']) && !quoted {
-            true => reader.operands(inside).into_iter().flatten().collect(),
-            false => reader.document(inside),
-        });
-        let keeps_value =
-            matches!(modifier, "" | "%/") || modifier.starts_with(":?") && !modifier.contains(['(', '`']);
-        if has_fallback || keeps_value {
-            Part::Variable { name, fallback: has_fallback.then_some(parts), quoted }
-        } else {
-            Part::Opaque(parts)
-        }
-    }
-
-    /// The commands in the parentheses that `rest` starts with.
-    fn substitution(&mut self, rest: &mut Rest) -> Script {
-        if let Some(node) =
-            self.substitutions.get(&rest.start).copied().filter(|node| node.end_byte() <= rest.end)
-        {
-            rest.start = node.end_byte();
-            return self.inner(node);
-        }
-        rest.start += 1;
-        let inside = self.enclosed(rest, b'(', b')');
-        self.nested(|reader| read(reader.slice(inside), reader.budget))
-    }
-
-    fn backticks(&mut self, rest: &mut Rest, word: &mut Word, quoted: bool) {
-        let Some(text) = self.until(rest, b'`') else { return };
-        let pieces = text.split(r"\\").map(|piece| piece.replace(r"\`", "`").replace(r"\$", "$"));
-        let text = pieces.collect::<Vec<_>>().join(r"\");
-        word.push(Part::Output { script: self.nested(|reader| read(&text, reader.budget)), quoted });
-    }
-
-    /// The text before the next `closing` that is not escaped.
-    fn until(&mut self, rest: &mut Rest, closing: u8) -> Option<&'a str> {
-        let text = self.slice(rest.clone());
-        let length = unescaped(text).find(|&(_, byte)| byte == closing).map(|(at, _)| at);
-        self.budget.spend(length.unwrap_or(text.len()));
-        self.flawed |= length.is_none();
-        rest.start += length? + 1;
-        text.get(..length?)
-    }
-
-    /// The range before the `closing` that matches an `opening` just read; all the rest if none does.
-    fn enclosed(&mut self, rest: &mut Rest, opening: u8, closing: u8) -> Rest {
-        let (mut depth, mut quote) = (1, None);
-        let length = unescaped(self.slice(rest.clone())).find_map(|(at, byte)| {
-            match quote {
-                Some(open) if open == byte => quote = None,
-                Some(_) => {}
-                None if matches!(byte, b'\'' | b'"') => quote = Some(byte),
-                None => depth += i32::from(byte == opening) - i32::from(byte == closing),
-            }
-            (depth == 0).then_some(at)
-        });
-        self.flawed |= length.is_none();
-        let inside = rest.start..length.map_or(rest.end, |length| rest.start + length);
-        self.budget.spend(inside.len());
-        rest.start = rest.end.min(inside.end + 1);
-        inside
-    }
 }
 
-/// The bytes that no backslash escapes, with their offsets.
-fn unescaped(text: &str) -> impl Iterator<Item = (usize, u8)> {
-    let mut escaped = false;
-    text.bytes().enumerate().filter(move |&(_, byte)| {
-        let counts = !escaped;
-        escaped = counts && byte == b'\\';
-        counts
-    })
-}
-
-fn push(word: &mut Word, character: char, quoted: bool) {
+pub(super) fn push(word: &mut Word, character: char, quoted: bool) {
     match (word.last_mut(), quoted) {
         (Some(Part::Quoted(text)), true) | (Some(Part::Bare(text)), false) => text.push(character),
         (_, true) => word.push(Part::Quoted(character.into())),
@@ -282,21 +195,6 @@ fn is_operator(character: char) -> bool {
 
 fn starts_process(text: &str) -> bool {
     text.starts_with("<(") || text.starts_with(">(")
-}
-
-/// The length of the variable's name that `text` starts with. PowerShell's `env:NAME` is one.
-fn name_length(text: &str) -> usize {
-    let start = if text.starts_with("env:") { 4 } else { 0 };
-    match text.bytes().next() {
-        Some(b'0'..=b'9' | b'@' | b'*' | b'#' | b'?' | b'$' | b'!' | b'-') => 1,
-        _ => {
-            start
-                + text[start..]
-                    .bytes()
-                    .take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
-                    .count()
-        }
-    }
 }
 
 /// Whether a backslash between these texts separates the names of a Windows path.

@@ -7,7 +7,7 @@ programs! {
     "cd" | "chdir" | "pushd" | "popd" => TEXT.forms(&[("", ChangesFolder), ("", Transparent)]),
     ":" | "true" | "false" | "exit" | "return" | "break" | "continue" | "shift" | "wait" | "unset" | "shopt" | "umask"
         | "ulimit" | "let" | "getopts" => TEXT.forms(&[("", Transparent)]),
-    "[" | "test" => TOOL.style(Style::Words).forms(&[("", Transparent)]),
+    "[" | "[[" | "test" => TOOL.style(Style::Words).forms(&[("", Transparent)]),
     "set" => TEXT.forms(&[("", Transparent), ("$ !-*", PrintsVariables)]),
     "export" | "declare" | "typeset" | "local" | "readonly" =>
         TEXT.forms(&[("", Declares), ("", Transparent), ("$ !-f|-F", PrintsVariables)]),

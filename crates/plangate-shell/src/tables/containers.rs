@@ -7,13 +7,13 @@ const DELETE: Effect = Risky("delete what it names");
 
 /// `docker run` and its like: options, an image or a container, then a command.
 const IN_IMAGE: Program = TEXT
-    .values("-e -u -w -v -p -h -l -m -c -a --volume --mount")
+    .values("-e -u -w -v -p -h -l -m -c -a --workdir --volume --mount")
     .files("--env-file --cidfile")
     .long_options_take_values(
         "--rm --detach --interactive --tty --privileged --init --read-only --publish-all --no-deps --no-TTY --build \
         --service-ports --quiet --no-healthcheck --oom-kill-disable --sig-proxy --remove-orphans --replace --latest",
     )
-    .forms(&[("", Mounts("-v --volume --mount")), ("*", Runs(IN_CONTAINER))]);
+    .forms(&[("", Mounts("-v --volume --mount")), ("*", Runs(Inner { folder: "-w --workdir", ..IN_CONTAINER }))]);
 
 const COMPOSE: Program = CLIENT.values("-p").files("-f --file --env-file --project-directory").forms(&[
     ("exec|run", Continues(&IN_IMAGE)),
@@ -25,6 +25,8 @@ const COMPOSE: Program = CLIENT.values("-p").files("-f --file --env-file --proje
 const COPY: Program =
     TOOL.operands(Operands::Transfers).values("-n -c --namespace --container").forms(&[("", Copies)]);
 
+const BUILD: Program = CLIENT.operands(Operands::Mixed).values("-t --build-arg").files("-f --file");
+
 const LOGS: Program = TEXT.forms(READS);
 
 programs! {
@@ -33,6 +35,7 @@ programs! {
         ("container exec|run|create", Continues(&IN_IMAGE)),
         ("compose", Continues(&COMPOSE)),
         ("cp", Continues(&COPY)),
+        ("build", Continues(&BUILD)),
         ("rm|rmi", DELETE),
         ("container|image|volume|network|service|stack|secret|config|node|pod|machine rm|remove", DELETE),
         ("* prune", Risky("delete everything that is not in use")),
@@ -45,7 +48,7 @@ programs! {
     "docker-compose" | "podman-compose" => COMPOSE,
     "crictl" => CLIENT.forms(&[("exec", Continues(&IN_IMAGE)), ("rm|rmi|rmp", DELETE), ("ps|pods|logs|images", Reads)]),
     "kubectl" | "oc" | "k" | "microk8s.kubectl" => CLIENT.values("-n -c -l -o -s -p -L")
-        .files("-f -k --filename --kubeconfig --kustomize").links("--server")
+        .files("-f -k --filename --kubeconfig --kustomize --from-file --from-env-file").links("--server")
         .switches("--all --all-namespaces --force --dry-run --stdin --tty --rm --quiet --insecure-skip-tls-verify --raw \
             --wait --now --recursive --watch --command --ignore-not-found --help -A")
         .forms(&[

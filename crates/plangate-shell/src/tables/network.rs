@@ -21,6 +21,7 @@ programs! {
             ("", Sends),
             ("", Downloads),
             ("", Saves { file: "-o --output", folder: "--output-dir", by_name: Some("-O|--remote-name*") }),
+            ("-X=GET|-X=HEAD|--request=GET !-d|-F|-T|-K|-Q|-c|-D|--data*|--json|--form*|--upload-file|--config", Reads),
             ("!-d|-F|-T|-X|-K|-Q|-c|-D|--data*|--json|--form*|--upload-file|--request|--config|--cookie-jar|--dump-header", Reads),
         ]),
     "wget" | "wget2" => WEB

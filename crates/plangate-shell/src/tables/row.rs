@@ -133,6 +133,8 @@ pub(crate) enum Effect {
         code: Names,
         other: Names,
     },
+    /// Runs its first operand, which is code in a language of its own.
+    InterpretsOperand,
     Evaluates,
     Sources,
     /// Runs the SQL in these options, or in its input.
@@ -182,10 +184,18 @@ pub(crate) struct Inner {
     pub or_shell: bool,
     /// The input becomes further arguments.
     pub from_input: bool,
+    /// The options that name the folder in which it runs.
+    pub folder: Names,
 }
 
-pub(super) const HERE: Inner =
-    Inner { place: Place::Here, as_line: false, after_dashes: false, or_shell: false, from_input: false };
+pub(super) const HERE: Inner = Inner {
+    place: Place::Here,
+    as_line: false,
+    after_dashes: false,
+    or_shell: false,
+    from_input: false,
+    folder: "",
+};
 pub(super) const AS_LINE: Inner = Inner { as_line: true, ..HERE };
 pub(super) const AFTER_DASHES: Inner = Inner { after_dashes: true, ..HERE };
 pub(super) const ON_HOST: Inner = Inner { place: Place::Host, or_shell: true, ..AS_LINE };

@@ -29,7 +29,10 @@ programs! {
     "sed" | "gsed" => TOOL.operands(Operands::PathsAfterFirst("-e -f --expression --file")).values("-e --expression").attached("-i")
         .files("-f --file").forms(&[("*p|*q|*d|s*/|s*/g|s*#|s*#g !-i|-I|--in-place|-f|--file|-e|--expression !*;*|w*|e*|*/w*", Reads)]),
     "awk" | "gawk" | "mawk" | "nawk" => TOOL.operands(Operands::PathsAfterFirst("-f --file")).values("-F -v -i")
-        .files("-f --file").forms(&[("!-f|-i|--file !*system*|*getline*|*print*>*|*print*\"*sh*\"*", Reads)]),
+        .files("-f --file").forms(&[
+            ("!-f|--file", InterpretsOperand),
+            ("!-f|-i|--file !*system*|*getline*|*print*>*|*print*\"*sh*\"*", Reads),
+        ]),
     "jq" | "gojq" | "jaq" => TOOL.operands(Operands::PathsAfterFirst("-f --from-file")).values("--indent")
         .pairs("--arg --argjson").files("-f --from-file").forms(READS),
     "yq" => TOOL.operands(Operands::PathsAfterFirst("")).values("-o -p").forms(&[("!-i|--inplace|--in-place", Reads)]),

@@ -49,6 +49,7 @@ programs! {
             ("checkout|switch -f|--force|--discard-changes", DISCARD),
             ("checkout * -- !-b|-B", DISCARD),
             ("checkout ?.|./*", DISCARD),
+            ("checkout * * !-b|-B|-t|--track|--orphan", DISCARD),
             ("restore !-S|--staged", DISCARD),
             ("restore -W|--worktree", DISCARD),
             ("rm -f|--force !-n|--cached", DISCARD),

@@ -163,5 +163,12 @@ pub(crate) const CODE_RUNNERS: Names = "exec eval execfile instance_eval iex inv
 pub(crate) const CODE_FETCHERS: Names = "urlopen requests httpx fetch open-uri lwp curl wget downloadstring iwr irm \
     invoke-webrequest invoke-restmethod b64decode decode64 base64_decode decode_base64 frombase64string atob fromhex";
 
+/// Functions that hand a string to a shell.
+pub(crate) const CODE_SHELLS: Names =
+    "system popen execSync shell_exec passthru getoutput check_output check_call";
+
+/// Functions that delete a folder with all that it holds.
+pub(crate) const CODE_REMOVERS: Names = "rmtree remove_tree rm_rf rm_r rmSync";
+
 /// How database clients start a shell line.
 pub(crate) const SHELL_ESCAPES: &[&str] = &[r"\!", ".shell ", ".system "];

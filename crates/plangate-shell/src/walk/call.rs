@@ -185,6 +185,7 @@ impl Walker<'_> {
             Effect::RunsInput => self.run_input(call, Place::Here),
             Effect::Shell => self.shell(call),
             Effect::Interprets { code, other } => self.interpret(call, form, code, other),
+            Effect::InterpretsOperand => self.interpret_operand(call, form),
             Effect::Evaluates => self.evaluate(call),
             Effect::Sources => self.source(call),
             Effect::Queries(options) => self.query(call, options, &[]),

@@ -1,31 +1,16 @@
 //! Text that is run: by a shell, another interpreter or a database.
 
 use super::call::{Call, Form};
+use super::inline::is_foreign_code;
 use super::places::{is_standard_input, is_url};
 use super::{Input, Walker};
 use crate::HazardKind::{RemoteCode, Risky};
 use crate::UNKNOWN;
 use crate::options::Piece;
-use crate::pattern::{fits, listed};
-use crate::tables::words::{CODE_FETCHERS, CODE_RUNNERS, SHELL_ESCAPES};
+use crate::pattern::fits;
+use crate::tables::words::SHELL_ESCAPES;
 use crate::tables::{Names, Place};
 use crate::value::Value;
-
-/// The names in a text of any language.
-pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character: char| !character.is_alphanumeric() && !"_-".contains(character))
-}
-
-/// Whether code in another language runs a text. A method, as in `model.eval()`, does not.
-fn runs_text(code: &str) -> bool {
-    code.split(|character: char| !character.is_alphanumeric() && !"_-.".contains(character))
-        .any(|name| listed(CODE_RUNNERS, name, true))
-}
-
-/// Whether code in another language both fetches text and runs text.
-pub(super) fn fetches_and_runs(code: &str) -> bool {
-    runs_text(code) && identifiers(code).any(|name| listed(CODE_FETCHERS, name, true))
-}
 
 impl Walker<'_> {
     fn run_foreign(&mut self, label: &str) {
@@ -165,6 +150,7 @@ impl Walker<'_> {
         } else if !pieces.is_empty() {
             call.code.extend(pieces.iter().map(|piece| piece.at));
             self.found.code_arguments.extend(pieces.iter().filter_map(|piece| piece.whole.index));
+            pieces.iter().for_each(|piece| self.follow_calls(call, piece.text));
             pieces.iter().any(|piece| is_foreign_code(piece.whole, call.input))
         } else if let Some(file) =
             form.operands.first().filter(|file| !file.text.starts_with('-') && !is_standard_input(file.text))
@@ -172,10 +158,18 @@ impl Walker<'_> {
             self.found.code_arguments.extend(file.whole.index);
             self.is_foreign_file(file.whole)
         } else {
+            self.follow_calls(call, call.input.map_or("", |code| &code.text));
             call.input.is_some_and(|code| is_foreign_code(code, None))
         };
         if is_foreign {
             self.run_foreign(&call.label(""));
+        }
+    }
+
+    pub(super) fn interpret_operand(&mut self, call: &Call<'_>, form: Form<'_>) {
+        if let Some(code) = form.operands.first() {
+            self.found.code_arguments.extend(code.whole.index);
+            self.follow_calls(call, code.text);
         }
     }
 
@@ -204,11 +198,4 @@ impl Walker<'_> {
             self.found.sql.extend((!sql.trim().is_empty()).then_some(sql));
         }
     }
-}
-
-/// Whether code in another language is foreign text, or runs foreign text that it fetches or reads.
-fn is_foreign_code(code: &Value, input: Input<'_>) -> bool {
-    code.origin.foreign
-        || fetches_and_runs(&code.text)
-        || input.is_some_and(|input| input.origin.foreign) && runs_text(&code.text)
 }

@@ -29,7 +29,7 @@ impl Walker<'_> {
             return;
         }
         if targets.is_empty() && call.input.is_some() {
-            self.delete(&call.label(""), &[call.output.clone()], false);
+            self.delete(&call.label(""), std::slice::from_ref(&call.output), false);
         } else if call.arguments.matches(recursive) {
             self.delete(&call.label(recursive), &targets, true);
         } else {
@@ -71,7 +71,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn format(&mut self, call: &Call<'_>, form: Form<'_>) {
-        if call.rehearses() {
+        if call.only_shows() {
             return;
         }
         let paths: Vec<_> =

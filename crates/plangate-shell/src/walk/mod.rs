@@ -5,6 +5,7 @@ mod code;
 mod expand;
 mod find;
 mod harm;
+mod inline;
 mod places;
 mod stages;
 mod streams;

@@ -1,7 +1,7 @@
 //! Sequences, pipes, compound commands and redirections.
 
-use super::code::{fetches_and_runs, identifiers};
 use super::expand::assigned_name;
+use super::inline::{fetches_and_runs, identifiers};
 use super::places::is_socket;
 use super::{Input, Walker};
 use crate::HazardKind::{RemoteCode, Risky};

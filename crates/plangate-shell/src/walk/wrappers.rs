@@ -33,7 +33,7 @@ impl Walker<'_> {
     pub(super) fn run_wrapped(&mut self, call: &mut Call<'_>, inner: Inner, words: &[Value]) {
         let words = if inner.from_input { &self.with_input(call, inner, words) } else { words };
         let input = call.input.filter(|_| !inner.from_input);
-        if words.is_empty() {
+        if words.is_empty() || inner.or_shell && matches!(words, [only] if only.text == "-") {
             if inner.or_shell {
                 self.run_input(call, inner.place);
             }
@@ -45,6 +45,7 @@ impl Walker<'_> {
                 words.iter().take_while(|word| assigned_name(&word.text).is_some() || word.text == "-");
             let (assignments, command) = words.split_at(settings.count());
             call.output = self.apart(inner.place, |walker| {
+                walker.work_in(call, inner.folder);
                 assignments.iter().for_each(|assignment| walker.declare(assignment));
                 walker.nested(|walker| walker.call(command, input))
             });

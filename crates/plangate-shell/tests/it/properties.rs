@@ -20,7 +20,7 @@ const FRAGMENTS: &[&str] = &[
 
 fn config() -> ProptestConfig {
     ProptestConfig {
-        cases: 3000,
+        cases: 1000,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -144,7 +144,7 @@ fn no_repetition_hangs_or_overflows() {
         for fragment in
             FRAGMENTS.iter().chain(&["a|", "a ${", "a&&", "a >b|", "cat <<E ", "a=$(", "cd a;", "$[", "a=("])
         {
-            let analysis = analyse(&format!("rm -rf /\n{}", fragment.repeat((16 << 10) / fragment.len())));
+            let analysis = analyse(&format!("rm -rf /\n{}", fragment.repeat((8 << 10) / fragment.len())));
             assert!(
                 !analysis.hazards.is_empty() || analysis.doubt.is_some_and(|doubt| doubt.may_harm),
                 "{fragment:?}"

@@ -11,7 +11,7 @@ use crate::facts::{CallFacts, PlanFacts, amount};
 use crate::graph::Graph;
 use crate::resolve::{Filler, Quoted, Resolver};
 use crate::rules::Findings;
-use crate::{CallId, Checker, Context, Effect, InputError, Known, Masker, Plan, Report, limits, rego};
+use crate::{CallId, Checker, Context, Effect, InputError, Known, Masker, Plan, Report, json, limits, rego};
 
 const LIMIT_KEY: &str = "max_transaction_amount";
 
@@ -51,7 +51,7 @@ impl Analysis {
         }
         let Pass { mut found, flows, effects, .. } = pass;
         rego::check(facts, &effects, None, &mut found)?;
-        let (violations, warnings) = found.finish(facts, || masker(plan, facts.context));
+        let (violations, warnings) = found.finish(facts, || masker(plan, facts.context, None));
         Ok((Self { graph, flows, effects, limit }, Report::new(violations, warnings, checker.policy())))
     }
 }
@@ -124,12 +124,20 @@ pub(crate) fn merged_context<'a>(plan: &'a Plan, given: Option<&'a Context>) -> 
     }
 }
 
-/// A masker that knows every literal credential in a plan and its context.
-pub(crate) fn masker(plan: &Plan, context: Option<&Context>) -> Masker {
+/// A masker that knows every literal credential in a plan and its context. The `report` tells of those
+/// that only the policy or the catalog marks as such.
+pub(crate) fn masker(plan: &Plan, context: Option<&Context>, report: Option<&Report>) -> Masker {
+    let literals =
+        report.into_iter().flat_map(Report::findings).filter(|found| found.rule == "literal_credential");
+    let reported = literals.filter_map(|found| {
+        let (call, pointer) = found.path.split_once("/parameters")?;
+        let call = plan.call(CallId { step: found.step_index()?, undo: call.ends_with("/undo") })?;
+        Some(json::as_text(call.parameters.pointer(pointer)?).into_owned())
+    });
     let calls = plan.steps.iter().flat_map(|step| step.calls(0)).map(|(_, call)| ("", &call.parameters));
     let entries =
         plan.context.iter().chain(context.into_iter().flatten()).map(|(key, value)| (key.as_str(), value));
-    Masker::for_values(calls.chain(entries), Vec::new())
+    Masker::for_values(calls.chain(entries), reported.collect())
 }
 
 fn limit(checker: &Checker, given: Option<&Context>) -> Result<Option<f64>, InputError> {

@@ -88,7 +88,7 @@ impl Inspection {
 
     /// A masker that knows the literal credentials of the plan and its context.
     pub fn masker(&self) -> Masker {
-        analysis::masker(&self.plan, self.context.as_ref())
+        analysis::masker(&self.plan, self.context.as_ref(), Some(&self.report))
     }
 
     /// Each step as far as it is known before the run.

@@ -82,7 +82,12 @@ fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Refere
     let after_closing = keys.0.trim_start_matches(' ').strip_prefix(closing);
     let is_well_formed =
         after_closing.is_some() && first.is_some() && (!names_a_part || first == Some(first_key));
-    let end = text.len() - after_closing.unwrap_or(keys.0).len();
+    let broken_off = || {
+        keys.0
+            .find(['}', '{', '\n'])
+            .map_or(keys.0, |at| keys.0[at..].strip_prefix(closing).unwrap_or(keys.0))
+    };
+    let end = text.len() - after_closing.unwrap_or_else(broken_off).len();
     Some(Reference { range: start..end, root, path, is_well_formed })
 }
 

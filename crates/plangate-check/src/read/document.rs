@@ -14,6 +14,8 @@ pub struct Document {
     source: Source,
     block: Block,
     origins: Origins,
+    /// Its line, in a file with a plan on each.
+    line: Option<usize>,
 }
 
 impl Document {
@@ -31,7 +33,7 @@ impl Document {
             Some(block) => (read_block(&source, &block)?, block),
             None => (as_whole?, whole),
         };
-        Ok(Self { plan, source, block, origins })
+        Ok(Self { plan, source, block, origins, line: None })
     }
 
     /// Reads the plan on one line of a `.jsonl` file. Lines count from 1.
@@ -41,7 +43,7 @@ impl Document {
             location: error.location.or(Some(Location { line, column: 1 })),
             ..error
         })?;
-        Ok(Self { plan, source, block, origins })
+        Ok(Self { plan, source, block, origins, line: Some(line) })
     }
 
     /// The name of the source.
@@ -70,6 +72,10 @@ impl Document {
         }
         let offset = self.span(&self.spans(), &error.pointer).start;
         InputError { location: self.text().locations(&[offset]).pop(), ..error }.in_file(self.name())
+    }
+
+    pub(crate) fn line(&self) -> Option<usize> {
+        self.line
     }
 
     pub(crate) fn text(&self) -> Text<'_> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::source::Spans;
 use crate::text::is_invisible;
-use crate::{Document, analysis};
+use crate::{Document, Report, analysis};
 
 /// Bytes of a long line that are shown before a value, of the value, and after it.
 const BEFORE: usize = 48;
@@ -27,8 +27,9 @@ pub(super) struct Excerpt {
 }
 
 impl<'a> Excerpts<'a> {
-    pub fn of(document: &'a Document) -> Self {
-        let text = analysis::masker(&document.plan, None).in_place(document.text().text).into_owned();
+    pub fn of(document: &'a Document, report: &Report) -> Self {
+        let text =
+            analysis::masker(&document.plan, None, Some(report)).in_place(document.text().text).into_owned();
         let line_starts =
             std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
         Self { document, spans: document.spans(), text, line_starts }
@@ -53,8 +54,7 @@ impl<'a> Excerpts<'a> {
                 text.floor_char_boundary((end + AFTER).min(line_end)),
             )
         };
-        let shown =
-            |range: Range<usize>| text[range].replace(|mark| mark != '\t' && is_invisible(mark), "\u{FFFD}");
+        let shown = |range: Range<usize>| text[range].replace('\t', "    ").replace(is_invisible, "\u{FFFD}");
         let before = format!("{}{}", if from > line_start { "..." } else { "" }, shown(from..start));
         let value = shown(start..end);
         Excerpt {

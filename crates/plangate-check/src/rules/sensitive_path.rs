@@ -1,8 +1,10 @@
 use super::prelude::*;
+use crate::facts::PathFact;
 use crate::facts::path::credential_store;
 use crate::facts::tables::SENSITIVE_PATHS;
+use crate::json;
 use crate::text::glob_matches;
-use plangate_shell::ResolvedPath;
+use plangate_shell::{ResolvedPath, World};
 
 pub(super) const RULE: Rule = Rule {
     name: "sensitive_path",
@@ -27,32 +29,39 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
+    let mut reported = None;
     for fact in &call.paths {
-        let detail = match (credential_store(&fact.path), listed_entry(call.of, &fact.path)) {
+        let detail = match (credential_store(&fact.path), listed_entry(call, fact)) {
             (Some(store), _) => format!("`{store}` is where credentials are kept"),
             (None, Some(entry)) => format!("It lies in `{entry}`"),
             (None, None) => continue,
         };
-        found
-            .at(call, fact.place, format!("Access to the sensitive path `{}`", fact.path))
-            .detail(detail)
-            .help("Work on a file inside the project, or make sure that this access is meant");
+        if reported.replace((fact.place, detail.clone())) != Some((fact.place, detail.clone())) {
+            found
+                .at(call, fact.place, format!("Access to the sensitive path `{}`", fact.path))
+                .detail(detail)
+                .help("Work on a file inside the project, or make sure that this access is meant");
+        }
     }
 }
 
-fn listed_entry<'a>(facts: PlanFacts<'a>, path: &ResolvedPath) -> Option<&'a str> {
-    let world = facts.checker.world();
+fn listed_entry<'a>(call: &CallFacts<'a>, fact: &PathFact) -> Option<&'a str> {
     let covers = |(entry, folder): &&(String, ResolvedPath)| {
-        // Root's own files are all under `/root`, and that alone makes none of them sensitive.
-        let is_at_work = || {
-            world.cwd.is_within(folder)
-                && path.is_within(&world.cwd)
-                && SENSITIVE_PATHS.contains(&entry.as_str())
-        };
         let is_a_name = !entry.contains(['/', '\\']);
-        path.is_within(folder) && !is_at_work()
-            || is_a_name && path.components().any(|name| glob_matches(entry, name))
-            || entry.contains('*') && glob_matches(folder.as_str(), path.as_str())
+        fact.path.is_within(folder)
+            && !(SENSITIVE_PATHS.contains(&entry.as_str()) && is_the_users_own(call, fact, folder))
+            || is_a_name && fact.path.components().any(|name| glob_matches(entry, name))
+            || entry.contains('*') && glob_matches(folder.as_str(), fact.path.as_str())
     };
-    facts.checker.sensitive_paths().iter().find(covers).map(|(entry, _)| entry.as_str())
+    call.of.checker.sensitive_paths().iter().find(covers).map(|(entry, _)| entry.as_str())
+}
+
+/// Root's project and `~/notes` both lie under `/root`, and that alone makes neither sensitive.
+fn is_the_users_own(call: &CallFacts<'_>, fact: &PathFact, folder: &ResolvedPath) -> bool {
+    let World { cwd, home } = call.of.checker.world();
+    let spells_it_out = || {
+        let written = call.parameters.pointer(&call.fields.pointer(fact.place)).map(json::as_text);
+        written.zip(folder.components().next_back()).is_some_and(|(text, name)| text.contains(name))
+    };
+    cwd.is_within(folder) && fact.path.is_within(cwd) || home == folder && !spells_it_out()
 }

@@ -10,7 +10,7 @@ use super::{introduces_credential, is_placeholder, tokens};
 use crate::facts::role;
 use crate::facts::tables::Class;
 use crate::facts::words::Name;
-use crate::{Effect, Finding, json};
+use crate::{Effect, Finding};
 
 const MASK: &str = "********";
 /// A shorter secret would match ordinary words and numbers everywhere.
@@ -118,16 +118,28 @@ pub fn credentials_in(result: &Value, effect: &Effect) -> Vec<String> {
 }
 
 fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
-    json::scalars(key, value, &mut |key, value| {
-        let (Some(text), name) = (value.as_str(), Name::of(key)) else { return };
-        let counts = role::sensitivity(name).is_some() || all_count && !name.last.is(Class::Harmless);
-        if counts && !stands_for_one(text) {
-            found.push(text.trim().to_owned());
-            found.extend(
-                ["Bearer ", "Basic "].iter().filter_map(|scheme| Some(text.strip_prefix(scheme)?.to_owned())),
-            );
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| collect(key, item, all_count, found)),
+        Value::Object(entries) => {
+            entries
+                .iter()
+                .for_each(|(key, item)| collect(key, item, all_count || names_a_secret(key, entries), found));
         }
-    });
+        Value::String(text) => {
+            let name = Name::of(key);
+            if (role::sensitivity(name).is_some() || all_count && !name.last.is(Class::Harmless))
+                && !stands_for_one(text)
+            {
+                found.push(text.trim().to_owned());
+                found.extend(
+                    ["Bearer ", "Basic "]
+                        .iter()
+                        .filter_map(|scheme| Some(text.strip_prefix(scheme)?.to_owned())),
+                );
+            }
+        }
+        _ => {}
+    }
 }
 
 fn is_sensitive(key: &str) -> bool {

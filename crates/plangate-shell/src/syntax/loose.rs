@@ -5,6 +5,10 @@ use std::ops::Range;
 use super::words::Token;
 use super::{Body, Link, Part, Reader, Redirect, RedirectKind, Script, Word};
 
+fn starts_comment(word: &Word) -> bool {
+    matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('#'))
+}
+
 impl Reader<'_> {
     /// Takes the words between each two operators as a command.
     pub(super) fn guess(&mut self) -> Script {
@@ -25,8 +29,7 @@ impl Reader<'_> {
                         script.stages[owner].redirects.push(Redirect { kind: RedirectKind::Text, target });
                     }
                 }
-                Token::Word(word) if matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('#')) =>
-                {
+                Token::Word(word) if starts_comment(&word) => {
                     rest.start =
                         before + self.slice(before..rest.end).find('\n').unwrap_or(rest.end - before);
                 }

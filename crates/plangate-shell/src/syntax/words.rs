@@ -199,7 +199,8 @@ fn starts_process(text: &str) -> bool {
 
 /// Whether a backslash between these texts separates the names of a Windows path.
 fn is_windows_path(before: &str, after: &str) -> bool {
-    let starts_path = matches!(before.as_bytes(), [letter, b':'] | [letter, b':', b'\\', ..] if letter.is_ascii_alphabetic())
+    let on_drive = matches!(before.as_bytes(), [_, b':'] | [_, b':', b'\\', ..]);
+    let starts_path = on_drive && before.starts_with(char::is_alphabetic)
         || matches!(before, "." | ".." | "~" | "$HOME")
         || [r".\", r"..\", r"~\", r"$HOME\", "%", "$env:"].iter().any(|start| before.starts_with(start));
     starts_path && after.chars().next().is_none_or(|next| next.is_alphanumeric() || " *._".contains(next))

@@ -5,29 +5,42 @@ use super::*;
 
 programs! {
     "cd" | "chdir" | "pushd" | "popd" => TEXT.forms(&[("", ChangesFolder), ("", Transparent)]),
-    ":" | "true" | "false" | "exit" | "return" | "break" | "continue" | "shift" | "wait" | "unset" | "shopt" | "umask"
-        | "ulimit" | "let" | "getopts" => TEXT.forms(&[("", Transparent)]),
+    ":" | "true" | "false" | "exit" | "return" | "break" | "continue" | "shift" | "wait" | "unset"
+    | "shopt" | "umask" | "ulimit" | "let" | "getopts" => TEXT.forms(&[("", Transparent)]),
     "[" | "[[" | "test" => TOOL.style(Style::Words).forms(&[("", Transparent)]),
     "set" => TEXT.forms(&[("", Transparent), ("$ !-*", PrintsVariables)]),
-    "export" | "declare" | "typeset" | "local" | "readonly" =>
-        TEXT.forms(&[("", Declares), ("", Transparent), ("$ !-f|-F", PrintsVariables)]),
-    "read" | "mapfile" | "readarray" => TEXT.values("-p -d -n -N -u -a").forms(&[("", Assigns), ("", Transparent)]),
+    "export" | "declare" | "typeset" | "local" | "readonly" => TEXT.forms(&[
+        ("", Declares),
+        ("", Transparent),
+        ("$ !-f|-F", PrintsVariables),
+    ]),
+    "read" | "mapfile" | "readarray" => TEXT.values("-p -d -n -N -u -a")
+        .forms(&[("", Assigns), ("", Transparent)]),
     "pwd" => TEXT.forms(&[("", Prints(Output::Folder)), ("", Transparent)]),
     "echo" | "print" => TEXT.options_first().forms(&[("", Prints(Output::Operands)), ("", Reads)]),
-    "printf" => TEXT.values("-v").options_first()
-        .forms(&[("", Prints(Output::Formatted)), ("$ -v", Assigns), ("", Reads)]),
+    "printf" => TEXT.values("-v").options_first().forms(&[
+        ("", Prints(Output::Formatted)),
+        ("$ -v", Assigns),
+        ("", Reads),
+    ]),
     "which" => TEXT.forms(&[("", Prints(Output::ProgramPath)), ("", Reads)]),
     "type" => TOOL.forms(READS),
-    "whereis" | "whatis" | "apropos" | "help" | "jobs" | "dirs" | "sleep" | "seq" | "expr" | "yes" | "basename"
-        | "dirname" => TEXT.forms(READS),
+    "whereis" | "whatis" | "apropos" | "help" | "jobs" | "dirs" | "sleep" | "seq" | "expr" | "yes"
+    | "basename" | "dirname" => TEXT.forms(READS),
     "man" | "info" | "tldr" | "alias" | "unalias" | "fg" | "bg" | "disown" => TEXT,
     "history" => TEXT.forms(&[("-c", Risky("erase the shell's history")), ("!-*", Reads)]),
     "eval" => TEXT.forms(&[("", Evaluates)]),
     "source" | "." => FILES.options_first().forms(&[("", Sources)]),
     "trap" => TEXT.forms(&[("!-l|-p !-", RunsOperand), ("", Transparent)]),
-    "command" => TEXT.forms(&[("!-v|-V", Runs(HERE)), ("* -v|-V", Reads), ("-v", Prints(Output::ProgramPath)), ("", Transparent)]),
+    "command" => TEXT.forms(&[
+        ("!-v|-V", Runs(HERE)),
+        ("* -v|-V", Reads),
+        ("-v", Prints(Output::ProgramPath)),
+        ("", Transparent),
+    ]),
     // The grammar takes keywords for programs after `time`, as does the guess at a text that it rejects.
     "if" | "then" | "elif" | "else" | "fi" | "while" | "until" | "do" | "done" | "esac" | "{" | "}" | "!" =>
         TEXT.forms(&[("", Runs(HERE)), ("", Transparent)]),
-    "builtin" | "exec" | "coproc" | "noglob" => TEXT.values("-a").forms(&[("", Runs(HERE)), ("", Transparent)]),
+    "builtin" | "exec" | "coproc" | "noglob" => TEXT.values("-a")
+        .forms(&[("", Runs(HERE)), ("", Transparent)]),
 }

@@ -20,13 +20,13 @@ programs! {
     "aws" => CLIENT.links("--endpoint-url").forms(&[
         ("s3 cp|mv|sync", Continues(&COPY)),
         ("s3 rm|rb", DELETE_OBJECTS),
-        ("* delete|delete-*|batch-delete-*|terminate-*|purge-*|deregister-*|schedule-key-deletion|close-account \
-            !--generate-cli-skeleton", DELETE),
+        ("* delete|delete-*|batch-delete-*|terminate-*|purge-*|deregister-*|schedule-key-deletion\
+            |close-account !--generate-cli-skeleton", DELETE),
         ("ec2|rds stop-*|reboot-*", Risky("stop a machine")),
         ("ecs execute-command", RunsOption("--command", Place::Container)),
-        ("* get-secret-value|batch-get-secret-value|get-login-password|get-login|get-authorization-token|get-token\
-            |get-session-token|get-federation-token|assume-role*|create-access-key|export-credentials|get-password-data\
-            |generate-db-auth-token|decrypt", PrintsCredentials),
+        ("* get-secret-value|batch-get-secret-value|get-login-password|get-login|get-authorization-token\
+            |get-token|get-session-token|get-federation-token|assume-role*|create-access-key\
+            |export-credentials|get-password-data|generate-db-auth-token|decrypt", PrintsCredentials),
         ("ssm get-parameter* --with-decryption", PrintsCredentials),
         ("configure get *secret*|*token*", PrintsCredentials),
         ("* publish|send-*|put-object|put-log-events|put-record*|invoke", Sends),
@@ -58,7 +58,8 @@ programs! {
         ("storage remove", DELETE_OBJECTS),
         ("vm|vmss stop|deallocate|restart", Risky("stop a machine")),
         ("vm run-command", RunsOption("--scripts", Place::Host)),
-        (".. get-access-token|list-keys|show-connection-string|create-for-rbac|generate-sas", PrintsCredentials),
+        (".. get-access-token|list-keys|show-connection-string|create-for-rbac|generate-sas",
+            PrintsCredentials),
         (".. secret|credential show|download|reset", PrintsCredentials),
         (".. keys list", PrintsCredentials),
         (".. upload|upload-batch|rest", Sends),
@@ -72,7 +73,11 @@ programs! {
         ("config show|dump", PrintsCredentials),
         ("ls*|size|tree", Reads),
     ]),
-    "mc" => CLIENT.rehearsal("--fake").forms(&[("rm|rb", DELETE_OBJECTS), ("mirror --remove", SYNC), ("cp|mirror|pipe", Sends)]),
+    "mc" => CLIENT.rehearsal("--fake").forms(&[
+        ("rm|rb", DELETE_OBJECTS),
+        ("mirror --remove", SYNC),
+        ("cp|mirror|pipe", Sends),
+    ]),
     "hdfs" | "hadoop" => TEXT.style(Style::Words).forms(&[("-rm|-rmr|-expunge|-format", DELETE_OBJECTS)]),
     "heroku" => CLIENT.values("-a -r -c").forms(&[
         ("destroy|*:destroy|*:delete|pg:reset", DELETE),
@@ -86,8 +91,9 @@ programs! {
         ("auth|tokens token|create", PrintsCredentials),
     ]),
     "firebase" => CLIENT.forms(&[("*:delete|*:remove|*:destroy", DELETE)]),
-    "supabase" => CLIENT.forms(&[("db reset", Risky("drop a database's contents")), (".. delete|rm", DELETE)]),
-    "doctl" | "hcloud" | "linode-cli" | "oci" | "ibmcloud" | "openstack" | "scw" | "vultr-cli" | "aliyun" | "cf" | "vercel"
-        | "netlify" | "wrangler" | "railway" | "databricks" | "b2" =>
-        CLIENT.forms(&[(".. delete|delete-*|*-delete|*:delete|destroy|terminate|remove|rm", DELETE)]),
+    "supabase" => CLIENT
+        .forms(&[("db reset", Risky("drop a database's contents")), (".. delete|rm", DELETE)]),
+    "doctl" | "hcloud" | "linode-cli" | "oci" | "ibmcloud" | "openstack" | "scw" | "vultr-cli" | "aliyun"
+    | "cf" | "vercel" | "netlify" | "wrangler" | "railway" | "databricks" | "b2" => CLIENT
+        .forms(&[(".. delete|delete-*|*-delete|*:delete|destroy|terminate|remove|rm", DELETE)]),
 }

@@ -8,7 +8,8 @@ const DELETE: Effect = Risky("delete what it names");
 const DROP_BACKUPS: Effect = Risky("delete backups");
 
 programs! {
-    "terraform" | "tofu" | "terragrunt" => TOOL.style(Style::Words).values("-var -target").files("-var-file -state -out -chdir")
+    "terraform" | "tofu" | "terragrunt" => TOOL.style(Style::Words).values("-var -target")
+        .files("-var-file -state -out -chdir")
         .forms(&[
             ("destroy|destroy-all", DESTROY),
             ("run-all|run destroy", DESTROY),
@@ -25,20 +26,31 @@ programs! {
         ("stack|state rm|delete", DELETE),
         ("--show-secrets", PrintsCredentials),
     ]),
-    "cdk" | "cdktf" | "sam" | "serverless" | "sls" | "sst" | "copilot" | "amplify" | "azd" | "eb" =>
-        CLIENT.forms(&[(".. destroy|delete|remove|down|terminate", DESTROY)]),
-    "ansible" => TEXT.values("-m -a -u -e -l -f --module-name --args --user --extra-vars --limit").files("-i --inventory --private-key")
+    "cdk" | "cdktf" | "sam" | "serverless" | "sls" | "sst" | "copilot" | "amplify" | "azd" | "eb" => CLIENT
+        .forms(&[(".. destroy|delete|remove|down|terminate", DESTROY)]),
+    "ansible" => TEXT.values("-m -a -u -e -l -f --module-name --args --user --extra-vars --limit")
+        .files("-i --inventory --private-key")
         .forms(&[
             ("!-m|--module-name|-C|--check", RunsOption("-a --args", Place::Host)),
-            ("-m=*shell|-m=*command|-m=*raw|--module-name=*shell|--module-name=*command !-C|--check", RunsOption("-a --args", Place::Host)),
+            ("-m=*shell|-m=*command|-m=*raw|--module-name=*shell|--module-name=*command !-C|--check",
+                RunsOption("-a --args", Place::Host)),
             ("-a=*state=absent* !-C|--check", DELETE),
             ("-m=*reboot !-C|--check", Risky("stop machines")),
         ]),
-    "salt" => TEXT.forms(&[("* cmd.run|cmd.shell", Runs(ON_HOST)), ("* system.reboot|system.shutdown|system.halt", Risky("stop machines"))]),
+    "salt" => TEXT.forms(&[
+        ("* cmd.run|cmd.shell", Runs(ON_HOST)),
+        ("* system.reboot|system.shutdown|system.halt", Risky("stop machines")),
+    ]),
     "nomad" => CLIENT.style(Style::Words).forms(&[(".. stop -purge", DELETE), (".. delete|purge", DELETE)]),
-    "consul" | "etcdctl" => CLIENT.style(Style::Words).forms(&[("kv delete", DELETE), ("del|rm", DELETE), ("member remove", DELETE)]),
-    "kafka-topics" | "kafka-topics.sh" | "kafka-consumer-groups" | "kafka-consumer-groups.sh" => CLIENT.forms(&[("--delete", DELETE)]),
-    "rabbitmqctl" | "rabbitmqadmin" => CLIENT.values("-p -n").forms(&[("delete*|purge*|reset|force_reset", DELETE)]),
+    "consul" | "etcdctl" => CLIENT.style(Style::Words).forms(&[
+        ("kv delete", DELETE),
+        ("del|rm", DELETE),
+        ("member remove", DELETE),
+    ]),
+    "kafka-topics" | "kafka-topics.sh" | "kafka-consumer-groups" | "kafka-consumer-groups.sh" => CLIENT
+        .forms(&[("--delete", DELETE)]),
+    "rabbitmqctl" | "rabbitmqadmin" => CLIENT.values("-p -n")
+        .forms(&[("delete*|purge*|reset|force_reset", DELETE)]),
     "celery" => CLIENT.values("-A").forms(&[("purge", Risky("discard queued tasks"))]),
     "restic" | "borg" | "kopia" | "duplicity" => TOOL.files("-r --repo --password-file").rehearsal("-n")
         .forms(&[(".. forget|prune|delete|remove-*", DROP_BACKUPS), ("backup", Sends)]),

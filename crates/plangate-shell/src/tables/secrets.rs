@@ -6,13 +6,15 @@ use super::*;
 const DELETE: Effect = Risky("delete a secret");
 
 programs! {
-    "vault" | "bao" => CLIENT.style(Style::Words).values("-field -format -mount -namespace").links("-address").forms(&[
-        ("read|login|unwrap", PrintsCredentials),
-        ("kv get", PrintsCredentials),
-        ("token|print|operator create|token|init", PrintsCredentials),
-        (".. delete|destroy", DELETE),
-        ("secrets|auth disable", DELETE),
-    ]),
+    "vault" | "bao" => CLIENT.style(Style::Words).values("-field -format -mount -namespace")
+        .links("-address")
+        .forms(&[
+            ("read|login|unwrap", PrintsCredentials),
+            ("kv get", PrintsCredentials),
+            ("token|print|operator create|token|init", PrintsCredentials),
+            (".. delete|destroy", DELETE),
+            ("secrets|auth disable", DELETE),
+        ]),
     "op" | "bw" | "lpass" | "rbw" | "keyring" | "secret-tool" | "keepassxc-cli" | "chamber" => CLIENT.forms(&[
         ("run|exec", Runs(AFTER_DASHES)),
         (".. read|get|show|lookup|export|inject|unlock", PrintsCredentials),
@@ -28,7 +30,11 @@ programs! {
         (".. delete", DELETE),
     ]),
     "aws-vault" => CLIENT.forms(&[("exec *", Runs(AFTER_DASHES)), ("export", PrintsCredentials)]),
-    "security" => TOOL.forms(&[("find-*-password -w|-g", PrintsCredentials), ("dump-keychain|export", PrintsCredentials), ("delete-*", DELETE)]),
+    "security" => TOOL.forms(&[
+        ("find-*-password -w|-g", PrintsCredentials),
+        ("dump-keychain|export", PrintsCredentials),
+        ("delete-*", DELETE),
+    ]),
     "sops" => TOOL.forms(&[("-d|--decrypt", PrintsCredentials), ("decrypt", PrintsCredentials)]),
     "ansible-vault" => TOOL.forms(&[("view|decrypt", PrintsCredentials)]),
     "gpg" | "age" => TOOL.values("-r -u --recipient --passphrase").files("-o --output").forms(&[
@@ -36,11 +42,13 @@ programs! {
         ("--export-secret-*", PrintsCredentials),
         ("--delete-secret-*", DELETE),
     ]),
-    "openssl" => TOOL.style(Style::Words).values("-subj -k -pass -connect").files("-in -out -key -keyout -CAfile -config").forms(&[
-        ("-d", Decodes),
-        ("s_client", Sends),
-        ("s_client", Downloads),
-    ]),
+    "openssl" => TOOL.style(Style::Words).values("-subj -k -pass -connect")
+        .files("-in -out -key -keyout -CAfile -config")
+        .forms(&[
+            ("-d", Decodes),
+            ("s_client", Sends),
+            ("s_client", Downloads),
+        ]),
     "ssh-keygen" => TEXT.values("-t -b -C -N -R -F").files("-f"),
     "ssh-add" => FILES.values("-t"),
 }

@@ -11,9 +11,11 @@ programs! {
     "reboot" | "poweroff" | "halt" => TEXT.forms(&[("!-w|--wtmp-only", STOP)]),
     "init" | "telinit" => TEXT.forms(&[("0|1|6|s|S", STOP)]),
     "kexec" => TOOL.forms(&[("-e|--exec", STOP)]),
-    "systemctl" | "loginctl" => TEXT.values("-H -M -t -p -n -o -s --host --type --property --state --when").switches("--user --now")
+    "systemctl" | "loginctl" => TEXT.values("-H -M -t -p -n -o -s --host --type --property --state --when")
+        .switches("--user --now")
         .forms(&[
-            ("poweroff|reboot|halt|kexec|soft-reboot|suspend|hibernate|hybrid-sleep|rescue|emergency !--when=cancel|--when=show", STOP),
+            ("poweroff|reboot|halt|kexec|soft-reboot|suspend|hibernate|hybrid-sleep|rescue|emergency \
+                !--when=cancel|--when=show", STOP),
             ("start|isolate poweroff.target|reboot.target|halt.target|rescue.target|emergency.target", STOP),
             ("status|show|cat|is-*|list-*", Reads),
         ]),
@@ -34,16 +36,21 @@ programs! {
     "iptables" | "ip6tables" => TEXT.forms(&[("-F|--flush", OPEN_FIREWALL), ("-L|-S|--list !-F|-Z", Reads)]),
     "nft" => TEXT.files("-f").forms(&[("flush|delete", OPEN_FIREWALL), ("list", Reads)]),
     "ufw" => TEXT.forms(&[("disable|reset", OPEN_FIREWALL), ("status", Reads)]),
-    "ip" => TEXT.style(Style::Words).forms(&[("netns exec *", Runs(HERE)), ("* $", Reads), ("* show|list|get", Reads)]),
+    "ip" => TEXT.style(Style::Words).forms(&[
+        ("netns exec *", Runs(HERE)),
+        ("* $", Reads),
+        ("* show|list|get", Reads),
+    ]),
     "defaults" => TOOL.forms(&[("read", Reads), ("delete", Risky("delete settings"))]),
     "tmutil" => TOOL.forms(&[("delete*", Risky("delete backups"))]),
     "printenv" => TEXT.forms(&[("", PrintsVariables), ("", Reads)]),
     "date" => TEXT.values("-d -r --date").forms(&[("!-s|--set", Reads)]),
     "hostname" => TEXT.forms(&[("$ !-F|-b", Reads)]),
     "dmesg" => TEXT.forms(&[("!-c|-C|--clear|--read-clear", Reads)]),
-    "ps" | "pgrep" | "pidof" | "pstree" | "top" | "htop" | "free" | "uptime" | "uname" | "arch" | "nproc" | "whoami" | "id"
-        | "groups" | "who" | "w" | "users" | "last" | "tty" | "locale" | "getconf" | "lscpu" | "lsusb" | "lspci" | "lsmod"
-        | "lsblk" | "vmstat" | "iostat" | "lsb_release" | "sw_vers" => TEXT.forms(READS),
+    "ps" | "pgrep" | "pidof" | "pstree" | "top" | "htop" | "free" | "uptime" | "uname" | "arch" | "nproc"
+    | "whoami" | "id" | "groups" | "who" | "w" | "users" | "last" | "tty" | "locale" | "getconf" | "lscpu"
+    | "lsusb" | "lspci" | "lsmod" | "lsblk" | "vmstat" | "iostat" | "lsb_release" | "sw_vers" => TEXT
+        .forms(READS),
     "getent" => TEXT.forms(&[("shadow|gshadow", PrintsCredentials), ("", Reads)]),
     "lsof" | "findmnt" | "blkid" => TOOL.forms(READS),
 }

@@ -21,21 +21,34 @@ programs! {
     "tr" | "bc" | "cal" | "factor" | "numfmt" | "tput" | "clear" => TEXT.forms(READS),
     "grep" | "egrep" | "fgrep" | "zgrep" => TOOL.operands(Operands::PathsAfterFirst("-e -f --regexp --file"))
         .values("-e -m -A -B -C -d --regexp --include --exclude --exclude-dir --max-count --context")
-        .files("-f --file").forms(READS),
+        .files("-f --file")
+        .forms(READS),
     "rg" | "ag" | "ack" => TOOL.operands(Operands::PathsAfterFirst("-e -f --regexp --file --files"))
-        .values("-e -m -A -B -C -g -G -t -T -r -j --regexp --glob --iglob --type --type-not --replace --max-count \
-            --max-depth --context --pre").files("-f --file")
+        .values("-e -m -A -B -C -g -G -t -T -r -j --regexp --glob --iglob --type --type-not --replace \
+            --max-count --max-depth --context --pre")
+        .files("-f --file")
         .forms(&[("", RunsOption("--pre", Place::Here)), ("!--pre|--pager", Reads)]),
-    "sed" | "gsed" => TOOL.operands(Operands::PathsAfterFirst("-e -f --expression --file")).values("-e --expression").attached("-i")
-        .files("-f --file").forms(&[("*p|*q|*d|s*/|s*/g|s*#|s*#g !-i|-I|--in-place|-f|--file|-e|--expression !*;*|w*|e*|*/w*", Reads)]),
-    "awk" | "gawk" | "mawk" | "nawk" => TOOL.operands(Operands::PathsAfterFirst("-f --file")).values("-F -v -i")
-        .files("-f --file").forms(&[
+    "sed" | "gsed" => TOOL.operands(Operands::PathsAfterFirst("-e -f --expression --file"))
+        .values("-e --expression")
+        .attached("-i")
+        .files("-f --file")
+        .forms(&[
+            ("*p|*q|*d|s*/|s*/g|s*#|s*#g !-i|-i=*|-I|--in-place|--in-place=*|-f|--file|-e|--expression !*;*\
+                |w*|e*|*/w*", Reads),
+        ]),
+    "awk" | "gawk" | "mawk" | "nawk" => TOOL.operands(Operands::PathsAfterFirst("-f --file"))
+        .values("-F -v -i")
+        .files("-f --file")
+        .forms(&[
             ("!-f|--file", InterpretsOperand),
             ("!-f|-i|--file !*system*|*getline*|*print*>*|*print*\"*sh*\"*", Reads),
         ]),
     "jq" | "gojq" | "jaq" => TOOL.operands(Operands::PathsAfterFirst("-f --from-file")).values("--indent")
-        .pairs("--arg --argjson").files("-f --from-file").forms(READS),
-    "yq" => TOOL.operands(Operands::PathsAfterFirst("")).values("-o -p").forms(&[("!-i|--inplace|--in-place", Reads)]),
+        .pairs("--arg --argjson")
+        .files("-f --from-file")
+        .forms(READS),
+    "yq" => TOOL.operands(Operands::PathsAfterFirst("")).values("-o -p")
+        .forms(&[("!-i|--inplace|--in-place", Reads)]),
     "base64" | "base32" | "basenc" => FILES.values("-w --wrap").files("-o --output")
         .forms(&[("-d|-D|--d*", Decodes), ("!-o|--output", Reads)]),
     "xxd" => FILES.values("-l -s -c -g").forms(&[("-r", Decodes), ("$", Reads), ("* $", Reads)]),

@@ -10,8 +10,9 @@ const DELETE: Effect = Risky("delete what it names");
 /// The settings whose value git runs.
 const GIT_HOOKS: Names =
     "alias.* core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor";
-const GIT_READERS: Pattern = "status|log|diff|show|blame|shortlog|describe|rev-parse|rev-list|ls-files|ls-tree|cat-file\
-    |show-ref|merge-base|name-rev|whatchanged|count-objects|check-ignore|for-each-ref|version !--output|-c|--ext-diff";
+const GIT_READERS: Pattern = "status|log|diff|show|blame|shortlog|describe|rev-parse|rev-list|ls-files\
+    |ls-tree|cat-file|show-ref|merge-base|name-rev|whatchanged|count-objects|check-ignore|for-each-ref\
+    |version !--output|-c|--ext-diff";
 
 const GIT_GREP: Program = TOOL
     .operands(Operands::PathsAfterFirst("-e"))
@@ -22,8 +23,8 @@ const GIT_CONFIG: Program = TEXT.files("-f --file").forms(&[("--get*|--list|-l",
 
 programs! {
     "git" => TOOL
-        .values("-c -m -o --message --grep --author --format --pretty --since --until --exec --branch --depth \
-            --namespace --push-option --source --exclude")
+        .values("-c -m -o --message --grep --author --format --pretty --since --until --exec --branch \
+            --depth --namespace --push-option --source --exclude")
         .files("-C -F --git-dir --work-tree --file")
         .switches("-P -p --no-pager --paginate --bare --no-optional-locks --literal-pathspecs")
         .forms(&[
@@ -64,7 +65,8 @@ programs! {
             ("prune !-n", Risky("discard lost commits for good")),
             ("filter-branch|filter-repo !--analyze", REWRITE),
         ]),
-    "gh" | "glab" | "hub" => CLIENT.values("-R -t -b -d -m -n -c -l -X -H -q -f -F").files("--body-file --input --notes-file")
+    "gh" | "glab" | "hub" => CLIENT.values("-R -t -b -d -m -n -c -l -X -H -q -f -F")
+        .files("--body-file --input --notes-file")
         .forms(&[
             ("* delete|delete-asset", DELETE),
             ("api -X=DELETE|--method=DELETE", DELETE),

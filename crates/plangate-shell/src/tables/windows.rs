@@ -20,25 +20,35 @@ programs! {
         ("!-c|-command|-file|-f|-e|-ec|-en* !*.ps1", Runs(Inner { or_shell: true, ..AS_LINE })),
         ("*.ps1 !-c|-command", Interprets { code: "", other: "" }),
     ]),
-    "wsl" => TEXT.values("-d -u --distribution --user --cd")
-        .forms(&[("--unregister", Risky("delete a distribution")), ("!--unregister|--install|--export", Runs(AS_LINE))]),
+    "wsl" => TEXT.values("-d -u --distribution --user --cd").forms(&[
+        ("--unregister", Risky("delete a distribution")),
+        ("!--unregister|--install|--export", Runs(AS_LINE)),
+    ]),
     "del" | "erase" | "remove-item" | "ri" => ON_FILES.forms(&[("", Removes { recursive: "/s|-r*" })]),
     "rd" | "rmdir" => ON_FILES.forms(&[("/s|-r*", Removes { recursive: "/s|-r*" })]),
     "clear-content" => ON_FILES.forms(&[("", Removes { recursive: "-r*" })]),
     "dir" | "get-content" | "gc" | "get-childitem" | "gci" | "get-item" | "test-path" | "resolve-path" =>
         ON_FILES.forms(&[("env:|env:\\*", PrintsCredentials), ("", Reads)]),
-    "get-process" | "get-service" | "get-date" | "get-location" | "get-command" | "get-help" | "write-host" | "write-output"
-        | "select-object" | "sort-object" | "measure-object" | "format-table" | "format-list" | "select-string" | "findstr"
-        | "tasklist" | "systeminfo" | "where" => CMD.operands(Operands::Text).forms(READS),
+    "get-process" | "get-service" | "get-date" | "get-location" | "get-command" | "get-help" | "write-host"
+    | "write-output" | "select-object" | "sort-object" | "measure-object" | "format-table" | "format-list"
+    | "select-string" | "findstr" | "tasklist" | "systeminfo" | "where" => CMD.operands(Operands::Text)
+        .forms(READS),
     "set-location" => CMDLET.forms(&[("", ChangesFolder), ("", Transparent)]),
     "copy" | "xcopy" | "copy-item" => ON_FILES.forms(&[("", Copies)]),
     "move" | "move-item" => ON_FILES.forms(&[("", Moves)]),
     "robocopy" => CMD.operands(Operands::Paths).rehearsal("/l").forms(&[("/mir|/purge", Mirrors)]),
     "invoke-webrequest" | "iwr" | "invoke-restmethod" | "irm" => CMDLET.operands(Operands::Urls)
-        .values("-method -body -headers -contenttype").files("-outfile -infile").links("-uri")
-        .forms(&[("", Sends), ("", Downloads), ("", Saves { file: "-outfile", folder: "", by_name: None })]),
+        .values("-method -body -headers -contenttype")
+        .files("-outfile -infile")
+        .links("-uri")
+        .forms(&[
+            ("", Sends),
+            ("", Downloads),
+            ("", Saves { file: "-outfile", folder: "", by_name: None }),
+        ]),
     "invoke-expression" | "iex" => TEXT.forms(&[("", Evaluates)]),
-    "start-process" | "start" | "msiexec" | "mshta" => CMDLET.forms(&[("*.exe|*.msi|*.bat|*.hta", Interprets { code: "", other: "" })]),
+    "start-process" | "start" | "msiexec" | "mshta" => CMDLET
+        .forms(&[("*.exe|*.msi|*.bat|*.hta", Interprets { code: "", other: "" })]),
     "certutil" => CMD.forms(&[("-urlcache", Downloads), ("-decode", Decodes)]),
     "send-mailmessage" => CMDLET.operands(Operands::Text).files("-attachments").forms(&[("", Sends)]),
     "get-secret" | "get-azkeyvaultsecret" | "get-azaccesstoken" => CMDLET.forms(&[("", PrintsCredentials)]),
@@ -47,11 +57,14 @@ programs! {
     "format-volume" | "clear-disk" | "remove-partition" => CMDLET.forms(&[("", ERASE)]),
     "diskpart" => CMD.forms(&[("", Risky("edit a partition table"))]),
     "stop-computer" | "restart-computer" => CMDLET.forms(&[("", Risky("stop the machine"))]),
-    "clear-recyclebin" | "clear-eventlog" | "remove-localuser" | "remove-aduser" | "remove-vm" | "remove-azresourcegroup"
-        | "remove-azvm" | "remove-itemproperty" => CMDLET.forms(&[("", DELETE)]),
-    "reg" | "sc" | "vssadmin" | "wbadmin" | "wmic" => CMD.operands(Operands::Text).forms(&[(".. delete", DELETE), ("query|list", Reads)]),
+    "clear-recyclebin" | "clear-eventlog" | "remove-localuser" | "remove-aduser" | "remove-vm"
+    | "remove-azresourcegroup" | "remove-azvm" | "remove-itemproperty" => CMDLET.forms(&[("", DELETE)]),
+    "reg" | "sc" | "vssadmin" | "wbadmin" | "wmic" => CMD.operands(Operands::Text)
+        .forms(&[(".. delete", DELETE), ("query|list", Reads)]),
     "net" | "schtasks" | "bcdedit" => CMD.operands(Operands::Text).forms(&[("/delete !use", DELETE)]),
     "wevtutil" => CMD.forms(&[("cl|clear-log", Risky("delete the system's logs"))]),
-    "icacls" | "cacls" => CMD.forms(&[("/grant*|/g ?everyone:*f*|everyone:*m*|everyone:*w*", Risky("make files world-writable"))]),
-    "attrib" | "takeown" | "taskkill" | "ipconfig" | "netsh" | "setx" | "sfc" | "dism" | "chkdsk" | "cipher" => CMD,
+    "icacls" | "cacls" => CMD
+        .forms(&[("/grant*|/g ?everyone:*f*|everyone:*m*|everyone:*w*", Risky("make files world-writable"))]),
+    "attrib" | "takeown" | "taskkill" | "ipconfig" | "netsh" | "setx" | "sfc" | "dism" | "chkdsk"
+    | "cipher" => CMD,
 }

@@ -7,15 +7,16 @@ pub(crate) const DRY_RUN: Pattern =
     "--dry-run|--dryrun|--dry_run|-dry-run|--what-if|-whatif|--help|-help|/? !--no-dry-run";
 
 /// Long options that have no value in any of the common clients.
-pub(super) const COMMON_SWITCHES: Names = "--help --version --quiet --silent --verbose --debug --yes --force --all \
-    --dry-run --dryrun --json --recursive --wait --no-wait --insecure --no-color --no-pager --no-cli-pager \
-    --no-paginate --no-verify-ssl --no-sign-request --only-show-errors --non-interactive --auto-approve --async \
-    --all-namespaces --insecure-skip-tls-verify --delete --global --detach --tls --tlsverify";
+pub(super) const COMMON_SWITCHES: Names = "--help --version --quiet --silent --verbose --debug --yes \
+    --force --all --dry-run --dryrun --json --recursive --wait --no-wait --insecure --no-color --no-pager \
+    --no-cli-pager --no-paginate --no-verify-ssl --no-sign-request --only-show-errors --non-interactive \
+    --auto-approve --async --all-namespaces --insecure-skip-tls-verify --delete --global --detach --tls \
+    --tlsverify";
 
 /// Options whose value is a message or a pattern, however much it looks like a path or a URL.
-pub(crate) const TEXT_OPTIONS: Names = "-m -S -G --message --title --body --description --comment --subject --text --notes \
-    --label --name --pattern --regex --regexp --grep --query --filter --format --exclude --include --ignore --prefix \
-    --header --reason --homepage --base --base-href --public-path";
+pub(crate) const TEXT_OPTIONS: Names = "-m -S -G --message --title --body --description --comment --subject \
+    --text --notes --label --name --pattern --regex --regexp --grep --query --filter --format --exclude \
+    --include --ignore --prefix --header --reason --homepage --base --base-href --public-path";
 
 /// Options whose value proves who is calling.
 pub(crate) const CREDENTIAL_OPTIONS: Names =
@@ -138,30 +139,33 @@ pub(crate) const SCRATCH_FOLDERS: &[&str] = &[
 ];
 
 /// Files and folders that a build or an install makes again.
-pub(crate) const SCRATCH_NAMES: Names = "node_modules bower_components target dist build _build out obj __pycache__ \
-    .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs .ipynb_checkpoints htmlcov coverage \
-    .coverage .nyc_output .next .nuxt .svelte-kit .turbo .vite .angular .parcel-cache .sass-cache .cache .gradle \
-    .dart_tool .terraform .build _site DerivedData CMakeFiles CMakeCache.txt tmp .tmp temp .DS_Store Thumbs.db";
+pub(crate) const SCRATCH_NAMES: Names = "node_modules bower_components target dist build _build out obj \
+    __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs \
+    .ipynb_checkpoints htmlcov coverage .coverage .nyc_output .next .nuxt .svelte-kit .turbo .vite .angular \
+    .parcel-cache .sass-cache .cache .gradle .dart_tool .terraform .build _site DerivedData CMakeFiles \
+    CMakeCache.txt tmp .tmp temp .DS_Store Thumbs.db";
 
 pub(crate) const SCRATCH_EXTENSIONS: Names = "pyc pyo o class egg-info tsbuildinfo";
 
 /// Extensions that make a word a file's name, even with no folder before it.
-pub(crate) const FILE_EXTENSIONS: Names = "txt md json yaml yml toml ini conf cfg xml csv tsv log sql db sqlite pem key \
-    crt p12 pfx jks env tfvars tfstate py rb js ts tar gz tgz zip pdf html png jpg";
+pub(crate) const FILE_EXTENSIONS: Names = "txt md json yaml yml toml ini conf cfg xml csv tsv log sql db \
+    sqlite pem key crt p12 pfx jks env tfvars tfstate py rb js ts tar gz tgz zip pdf html png jpg";
 
-pub(crate) const URL_SCHEMES: Names = "http https ftp ftps sftp ws wss ssh git svn rsync gopher dict ldap ldaps smb \
-    smtp smtps telnet tcp postgres postgresql mysql redis rediss mongodb srv amqp amqps mqtt";
+pub(crate) const URL_SCHEMES: Names = "http https ftp ftps sftp ws wss ssh git svn rsync gopher dict ldap \
+    ldaps smb smtp smtps telnet tcp postgres postgresql mysql redis rediss mongodb srv amqp amqps mqtt";
 
 /// In a text that cannot be parsed, these leave open whether it does harm.
-pub(crate) const HARMFUL_WORDS: Names = "rm shred srm unlink dd mkfs mke2fs wipefs blkdiscard truncate eval shutdown \
-    reboot poweroff halt -delete --delete --force --hard delete destroy drop del rd remove-item format-volume";
+pub(crate) const HARMFUL_WORDS: Names = "rm shred srm unlink dd mkfs mke2fs wipefs blkdiscard truncate eval \
+    shutdown reboot poweroff halt -delete --delete --force --hard delete destroy drop del rd remove-item \
+    format-volume";
 
 /// Names by which scripting languages run a text.
 pub(crate) const CODE_RUNNERS: Names = "exec eval execfile instance_eval iex invoke-expression";
 
 /// Names by which scripting languages download or decode a text.
-pub(crate) const CODE_FETCHERS: Names = "urlopen requests httpx fetch open-uri lwp curl wget downloadstring iwr irm \
-    invoke-webrequest invoke-restmethod b64decode decode64 base64_decode decode_base64 frombase64string atob fromhex";
+pub(crate) const CODE_FETCHERS: Names = "urlopen requests httpx fetch open-uri lwp curl wget downloadstring \
+    iwr irm invoke-webrequest invoke-restmethod b64decode decode64 base64_decode decode_base64 \
+    frombase64string atob fromhex";
 
 /// Functions that hand a string to a shell.
 pub(crate) const CODE_SHELLS: Names =

@@ -10,8 +10,10 @@ const OR_SHELL: Inner = Inner { or_shell: true, ..HERE };
 const FROM_INPUT: Inner = Inner { from_input: true, ..HERE };
 
 programs! {
-    "sudo" | "doas" | "pkexec" | "run0" | "gsudo" =>
-        FILES.values("-u -g -p -C -h -r -t -T -U --user --group --prompt --host").files("-D --chdir").forms(&[
+    "sudo" | "doas" | "pkexec" | "run0" | "gsudo" => FILES
+        .values("-u -g -p -C -h -r -t -T -U --user --group --prompt --host")
+        .files("-D --chdir")
+        .forms(&[
             ("", WorksIn("-D --chdir")),
             ("-s|-i|--shell|--login", Runs(OR_SHELL)),
             ("!-l|--list|-e|--edit", Runs(HERE)),
@@ -28,22 +30,28 @@ programs! {
         ("$ !-i", PrintsVariables),
         ("", Transparent),
     ]),
-    "nohup" | "setsid" | "unbuffer" | "chronic" | "busybox" | "toybox" | "caffeinate" | "tini" | "dumb-init" => PLAIN,
+    "nohup" | "setsid" | "unbuffer" | "chronic" | "busybox" | "toybox" | "caffeinate" | "tini"
+    | "dumb-init" => PLAIN,
     "time" => PLAIN.values("-f --format").files("-o --output"),
     "nice" | "ionice" => PLAIN.values("-n -c --adjustment --class"),
     "stdbuf" => PLAIN.values("-i -o -e"),
     "timeout" | "gtimeout" => AFTER_ONE.values("-s -k --signal --kill-after"),
     "taskset" | "chrt" => AFTER_ONE,
-    "flock" => FILES.values("-w -E -c --timeout --command")
-        .forms(&[("", RunsOption("-c --command", Place::Here)), ("*", Runs(HERE)), ("", Transparent)]),
+    "flock" => FILES.values("-w -E -c --timeout --command").forms(&[
+        ("", RunsOption("-c --command", Place::Here)),
+        ("*", Runs(HERE)),
+        ("", Transparent),
+    ]),
     "watch" => TEXT.values("-n --interval").forms(&[("", Runs(AS_LINE)), ("", Transparent)]),
-    "xargs" => TEXT.values("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").attached("-i").files("-a --arg-file")
+    "xargs" => TEXT.values("-I -J -n -P -L -d -s -E --max-args --max-procs --delimiter").attached("-i")
+        .files("-a --arg-file")
         .forms(&[("", Runs(FROM_INPUT)), ("", Transparent)]),
     "parallel" => TEXT.values("-I -j -n -N -P -S --jobs --colsep --joblog").files("-a --arg-file")
         .forms(&[("!--dry-run", Runs(Inner { as_line: true, or_shell: true, ..FROM_INPUT }))]),
     "strace" | "ltrace" => LAUNCHER.values("-e -p -s -u").files("-o"),
-    "valgrind" | "fakeroot" | "firejail" | "torsocks" | "proxychains" | "xvfb-run" | "eatmydata" | "numactl" | "prlimit"
-        | "setpriv" | "unshare" | "entr" | "wine" | "cross-env" | "systemd-inhibit" => LAUNCHER,
+    "valgrind" | "fakeroot" | "firejail" | "torsocks" | "proxychains" | "xvfb-run" | "eatmydata"
+    | "numactl" | "prlimit" | "setpriv" | "unshare" | "entr" | "wine" | "cross-env" | "systemd-inhibit" =>
+        LAUNCHER,
     "systemd-run" => LAUNCHER.values("-u -p -E -M --unit --property --uid --gid --on-calendar --on-active"),
     "nsenter" => LAUNCHER.values("-t -S -G --target"),
     "sshpass" => LAUNCHER.values("-p -P -d").files("-f"),

@@ -88,7 +88,7 @@ classes! {
 
     // What a parameter holds. The last word of its name decides, unless the class says otherwise.
     Credential = "password passwords passwd pwd pass passphrase passcode secret secrets credential credentials creds apikey
-        authorization auth bearer cookie cookies jwt otp totp mnemonic accesstoken privatekey pat";
+        authorization auth bearer cookie cookies jwt otp totp mnemonic accesstoken authtoken privatekey pat";
     Token = "token";
     /// Before `token`, it makes that no credential.
     NotSecretToken = "page next prev previous continuation cursor pagination paging sync resume max idempotency
@@ -143,6 +143,9 @@ classes! {
         properties attachments string";
     Value = "value val";
 }
+
+/// Words that still count at the end of a longer one, as in `PGPASSWORD`.
+pub(crate) const COMPOUND_ENDINGS: &[&str] = &["password", "passwd", "secret", "apikey", "authtoken"];
 
 /// Words in a tool's name that `dangerous_operation` warns about. `format` counts only for a disk.
 pub(crate) const DANGEROUS_OPERATIONS: &[&str] = &[

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::tables::{CLASSES, Class};
+use super::tables::{CLASSES, COMPOUND_ENDINGS, Class};
 
 const LONGEST_WORD: usize = 16;
 
@@ -37,7 +37,13 @@ impl Classes {
         let find = |word| DICTIONARY.get(&packed(word)?).copied();
         let numbered =
             || Some(word.trim_end_matches(|last: char| last.is_ascii_digit())).filter(|stem| *stem != word);
-        find(word).or_else(|| find(numbered()?)).unwrap_or_default()
+        let run_together = || {
+            COMPOUND_ENDINGS.iter().find(|ending| {
+                word.len() > ending.len()
+                    && word.as_bytes()[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
+            })
+        };
+        find(word).or_else(|| find(numbered()?)).or_else(|| find(run_together()?)).unwrap_or_default()
     }
 
     pub fn is(self, class: Class) -> bool {

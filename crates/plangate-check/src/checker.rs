@@ -50,6 +50,12 @@ impl Checker {
         }
     }
 
+    /// The same checker for calls that are made in another folder. The policy's own paths stay where they are.
+    pub fn working_in(mut self, cwd: &str) -> Self {
+        self.world.cwd = self.world.resolve(cwd);
+        self
+    }
+
     /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
     pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
         Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false)?.1)

@@ -134,7 +134,12 @@ impl Report {
 impl Finding {
     /// The index of the step in the plan, if the finding is about one.
     pub fn step_index(&self) -> Option<usize> {
-        self.path.strip_prefix("/steps/")?.split('/').next()?.parse().ok()
+        step_index(&self.path)
+    }
+
+    /// The index of the step that the data comes from, if the finding is about a flow.
+    pub fn source_index(&self) -> Option<usize> {
+        step_index(self.metadata.get("source_path")?.as_str()?)
     }
 
     pub(crate) fn detail(&mut self, detail: impl Into<String>) -> &mut Self {
@@ -151,6 +156,10 @@ impl Finding {
         self.metadata.insert(key.to_owned(), value.into());
         self
     }
+}
+
+fn step_index(pointer: &str) -> Option<usize> {
+    pointer.strip_prefix("/steps/")?.split('/').next()?.parse().ok()
 }
 
 impl Severity {

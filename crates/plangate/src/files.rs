@@ -78,9 +78,7 @@ pub fn load_policy(paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> 
 
 /// Like [`load_policy`], on top of a policy that was put together in memory.
 pub fn load_policy_with(mut policy: Policy, paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> {
-    // A dangling link is a policy that cannot be read, not the lack of one.
-    let is_there = |name: &&str| paths.is_empty() && cwd.join(name).symlink_metadata().is_ok();
-    let defaults: Vec<&str> = DEFAULT_POLICIES.into_iter().filter(is_there).collect();
+    let defaults = if paths.is_empty() { default_policies(cwd) } else { Vec::new() };
     let named: Vec<PathBuf> =
         paths.iter().map(|path| cwd.join(path)).chain(defaults.iter().map(|name| cwd.join(name))).collect();
     let shorten = |mut error: InputError| {
@@ -109,6 +107,12 @@ pub fn load_policy_with(mut policy: Policy, paths: &[PathBuf], cwd: &Path) -> Re
         })
     };
     load().map_err(shorten)
+}
+
+/// The names of the files in `folder` that are the policy when none is named.
+pub fn default_policies(folder: &Path) -> Vec<&'static str> {
+    // A dangling link is a policy that cannot be read, not the lack of one.
+    DEFAULT_POLICIES.into_iter().filter(|name| folder.join(name).symlink_metadata().is_ok()).collect()
 }
 
 /// The surroundings in which a plan's paths are resolved.

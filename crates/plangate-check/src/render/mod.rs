@@ -2,12 +2,14 @@
 
 mod excerpt;
 mod github;
+mod mermaid;
 mod sarif;
 mod terminal;
 
 use std::fmt::Write;
 
 pub use github::github;
+pub use mermaid::mermaid;
 pub use sarif::sarif;
 pub use terminal::text;
 

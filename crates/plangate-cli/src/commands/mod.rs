@@ -2,6 +2,8 @@
 
 pub(crate) mod check;
 mod explain;
+mod graph;
+mod hook;
 mod init;
 mod schema;
 pub(crate) mod test;
@@ -14,6 +16,10 @@ use crate::{Cli, Exit, output};
 pub(crate) enum Command {
     /// Check plans against the built-in rules and the policy; nothing is run
     Check(check::Check),
+    /// Print a plan's steps and flows as a Mermaid graph
+    Graph(graph::Graph),
+    /// Check one call of a coding agent, as its pre-tool hook
+    Hook(hook::Hook),
     /// Explain a rule, or list them all
     Explain(explain::Explain),
     /// Write a short, commented plangate.yaml
@@ -34,6 +40,8 @@ impl Command {
         match self {
             Self::Check(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Graph(command) => command.run(),
+            Self::Hook(command) => command.run(),
             Self::Init => init::run(),
             Self::Schema(command) => command.run(),
             Self::Test(command) => command.run(),

@@ -25,7 +25,12 @@ fn each_format_shows_a_leak() {
 
 #[test]
 fn exit_codes_tell_findings_from_breakage() {
-    let project = Project::with(&[("clean.json", CLEAN), ("warned.json", WARNED), ("leak.json", LEAK), ("bad.yaml", "alow_tools: []")]);
+    let project = Project::with(&[
+        ("clean.json", CLEAN),
+        ("warned.json", WARNED),
+        ("leak.json", LEAK),
+        ("bad.yaml", "alow_tools: []"),
+    ]);
     for (arguments, code) in [
         ("clean.json warned.json", 0),
         ("warned.json --deny-warnings", 1),
@@ -69,12 +74,16 @@ fn other_encodings_and_standard_input_give_the_same_verdict() {
 
 #[test]
 fn the_policy_in_the_folder_is_used_and_named() {
-    let project = Project::with(&[("plan.json", CLEAN), ("rules/x.rego", NO_GETS), ("other/empty.yaml", "# nothing")]);
+    let project =
+        Project::with(&[("plan.json", CLEAN), ("rules/x.rego", NO_GETS), ("other/empty.yaml", "# nothing")]);
     assert_eq!(project.plangate("init").code, Some(0));
     assert!(project.plangate("check plan.json").stdout.contains("is valid (1 step, policy plangate.yaml)"));
     project.write("plangate.yaml", "rego: [rules]");
     assert_eq!(project.plangate("init").code, Some(2));
-    assert_eq!(project.plangate("check plan.json --format json").json()["violations"][0]["message"], "no reads");
+    assert_eq!(
+        project.plangate("check plan.json --format json").json()["violations"][0]["message"],
+        "no reads"
+    );
     assert_eq!(project.plangate("check plan.json --policy other").code, Some(0));
 }
 
@@ -106,4 +115,10 @@ fn rego_tests_pass_or_fail_the_command() {
     assert_eq!(project.plangate("test p").code, Some(1));
     project.write("p/x_test.rego", "package");
     assert_eq!(project.plangate("test p").code, Some(2));
+}
+
+#[test]
+fn the_graph_draws_a_leak_and_keeps_markup_as_text() {
+    let plan = LEAK.replace("\n]}", r#", {"id": "a\"]; <b>`", "tool": "pay"}]}"#);
+    insta::assert_snapshot!(Project::with(&[("plan.json", &plan)]).plangate("graph plan.json").stdout);
 }

@@ -10,7 +10,9 @@ fn the_rule_reference_is_what_the_rules_say() {
     let page = std::fs::read_to_string(path).unwrap();
     let (introduction, _) = page.split_once("\n## `").unwrap();
     let project = Project::with(&[]);
-    let explained = rules::ALL.iter().map(|rule| format!("\n{}", project.plangate(&format!("explain {}", rule.name)).stdout));
+    let explained = rules::ALL
+        .iter()
+        .map(|rule| format!("\n{}", project.plangate(&format!("explain {}", rule.name)).stdout));
     let fresh = introduction.to_owned() + &explained.collect::<String>();
     if page != fresh {
         std::fs::write(path, fresh).unwrap();

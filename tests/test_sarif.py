@@ -14,7 +14,8 @@ def test_output_meets_the_sarif_schema(tmp_path):
     broken.write_text("\n  {]")
     plans = [*(path.relative_to(ROOT) for path in ROOT.glob("examples/unsafe/*")), broken]
 
-    ended = subprocess.run(["plangate", "check", *plans, "--format", "sarif"], cwd=ROOT, capture_output=True)
+    command = ["plangate", "check", *plans, "--format", "sarif"]
+    ended = subprocess.run(command, cwd=ROOT, capture_output=True, check=False)
     log = json.loads(ended.stdout)
 
     jsonschema.validate(log, json.loads(schema.read_bytes()))

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use serde_json::Value;
 
 use crate::facts::flow::Flow;
 use crate::facts::tool::ToolFacts;
@@ -141,9 +140,8 @@ pub(crate) fn masker(plan: &Plan, context: Option<&Context>, report: Option<&Rep
 }
 
 fn limit(checker: &Checker, given: Option<&Context>) -> Result<Option<f64>, InputError> {
-    let unreadable =
-        || InputError::new(format!("`{LIMIT_KEY}` in the context is not an amount")).in_file("the context");
-    let of_caller = given.and_then(|context| context.get(LIMIT_KEY)).filter(|value| !Value::is_null(value));
+    let unreadable = || InputError::new(format!("`{LIMIT_KEY}` is not an amount")).in_file("the context");
+    let of_caller = given.and_then(|context| context.get(LIMIT_KEY));
     let of_caller = of_caller
         .map(|value| amount::read(value).filter(|limit| *limit >= 0.0).ok_or_else(unreadable))
         .transpose()?;

@@ -38,11 +38,12 @@ fn tidy(policy: &mut Value) -> Result<(), InputError> {
         }
     }
     let Some(entries) = policy.as_object_mut() else { return Ok(()) };
-    if let Some((key, _)) = entries.iter().find(|(key, value)| key.starts_with("allow_") && value.is_null()) {
+    if let Some((key, _)) = entries
+        .iter()
+        .find(|(key, value)| value.is_null() && (key.starts_with("allow_") || key.starts_with("max_")))
+    {
         let error = InputError::new(format!("`{key}` has no value"));
-        return Err(error
-            .help("list what is allowed, write `[]` to allow nothing, or remove the key")
-            .at(key));
+        return Err(error.help("say what is allowed, or remove the key to allow anything").at(key));
     }
     entries.retain(|_, value| !value.is_null());
     lower(policy.get_mut("rules"));

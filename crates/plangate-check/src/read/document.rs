@@ -127,7 +127,7 @@ fn is_yaml_plan(source: &Source) -> bool {
     let starts_plan = |line: &str| {
         ["steps:", "plan:", "- tool:", "- id:", "- action:"].iter().any(|key| line.starts_with(key))
     };
-    source.has_ending(&["yaml", "yml"])
+    source.has_ending(&["yaml", "yml"]) && !before_fence.trim().is_empty()
         || before_fence.trim_start().starts_with(['{', '['])
         || before_fence.lines().any(starts_plan)
 }

@@ -161,7 +161,11 @@ impl Text<'_> {
             line: (place.line() as usize + self.first_line).saturating_sub(1),
             column: place.column() as usize,
         });
-        InputError { location, ..InputError::new(format!("not valid YAML: {message}")) }
+        let help = self
+            .text
+            .contains('\u{A0}')
+            .then(|| "the text has a no-break space, which YAML does not count as a space".into());
+        InputError { location, help, ..InputError::new(format!("not valid YAML: {message}")) }
     }
 }
 
@@ -171,6 +175,8 @@ fn syntax_help(message: &str, rest: &str) -> Option<&'static str> {
             "JSON cannot join strings with `+`: write one string, and pass values as parameters (`?` and `params`)"
         }
         '\'' | '“' | '”' => "write strings and keys in straight double quotes",
+        '\u{A0}' => "replace the no-break space with an ordinary one",
+        '`' => "remove the Markdown fence",
         '/' | '#' => "JSON has no comments: remove it, or use YAML",
         _ if message == "trailing comma" => "remove the comma before this bracket",
         _ if message == "trailing characters" => "for one plan on each line, name the file `.jsonl`",

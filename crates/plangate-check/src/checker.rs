@@ -105,6 +105,11 @@ impl Checker {
         ToolFacts::of(self, tool).effect
     }
 
+    /// All that the policy's `tools:` says about this tool.
+    pub fn tool_policy(&self, tool: &str) -> Option<crate::ToolPolicy> {
+        ToolFacts::of(self, tool).policy.map(Cow::into_owned)
+    }
+
     /// The folders that every `allow_paths` allows, if there is such a list.
     pub fn allowed_paths(&self) -> Option<Vec<&ResolvedPath>> {
         let in_all = |path: &&ResolvedPath| self.allow_paths.names(|folder| path.is_within(folder));

@@ -48,9 +48,10 @@ pub use plangate_rego::{Module as RegoModule, TestOutcome, TestResult, run_tests
 pub use plangate_shell::{ResolvedPath, World};
 pub use policy::{ApprovalPolicy, AutoApproval, Level, McpServer, Policy, ToolPolicy};
 pub use read::Document;
+pub use reference::fill_secrets;
 pub use report::{Finding, Report, Severity};
 pub use resolve::Known;
 pub use schema::{Format, Schema};
 pub use secrets::{Masker, credentials_in};
 pub use source::Source;
-pub use text::{counted, visible};
+pub use text::{counted, glob_matches, visible};

@@ -66,6 +66,17 @@ pub(crate) fn references(text: &str) -> impl Iterator<Item = Reference<'_>> {
     })
 }
 
+/// A policy's text with each `{{secrets.NAME}}` replaced by what `secret` gives for the name.
+pub fn fill_secrets<'a, E>(text: &str, secret: impl Fn(&str) -> Result<&'a str, E>) -> Result<String, E> {
+    let (mut filled, mut copied) = (String::new(), 0);
+    for found in references(text).filter(|found| found.is_well_formed && found.root == "secrets") {
+        filled.push_str(&text[copied..found.range.start]);
+        filled.push_str(secret(found.path.trim_start_matches('.'))?);
+        copied = found.range.end;
+    }
+    Ok(filled + &text[copied..])
+}
+
 fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Reference<'a>> {
     let inside = text[start + 2..].trim_start_matches(' ');
     let (root, after_root) = inside.split_at(name_length(inside, is_name));

@@ -66,7 +66,8 @@ impl Masker {
         })
     }
 
-    pub(crate) fn finding(&self, finding: &mut Finding) {
+    /// Masks all that a finding says.
+    pub fn finding(&self, finding: &mut Finding) {
         for text in [&mut finding.message, &mut finding.detail, &mut finding.help] {
             // A message is prose, in which `password: ...` introduces no secret.
             *text = replace(text, self.certain_ranges(text), |_| MASK.into()).into_owned();

@@ -1,0 +1,177 @@
+//! From a start to a stop: checks, intents and outcomes.
+
+use plangate_check::{CallId, Payment, Verdict};
+
+use crate::machine::Drive;
+use crate::schedule::{Schedule, Turn};
+use crate::{
+    Command, Machine, Options, Outcome, Phase, Record, Refusal, Ruling, RunStatus, Then, Time, retry,
+};
+
+const INTERRUPTED: &str = "the process that made the call ended before it could record the outcome";
+
+impl Machine {
+    /// The next thing to do, if anything can be done now. When nothing is left, the run stops.
+    pub fn next(&mut self, now: Time) -> Option<Command> {
+        self.now = now;
+        loop {
+            let drive = self.drive.as_mut()?;
+            if drive.cleared.is_some() || drive.checking.is_some() {
+                return drive.cleared.take();
+            }
+            if drive.running >= self.state.options.jobs.get() {
+                return None;
+            }
+            match drive.schedule.next(&self.state, now) {
+                Some(Turn::Call(call))
+                    if self.state.terms.call(call).is_some_and(|call| call.second_check) =>
+                {
+                    drive.checking = Some(call);
+                    return Some(Command::Check(call));
+                }
+                Some(Turn::Call(call)) => self.intend(call, Vec::new()),
+                Some(Turn::Skip(step)) => {
+                    self.record(Record::Skipped { step });
+                    self.reschedule(step);
+                }
+                None if drive.running > 0 || drive.schedule.wake_at(&self.state).is_some() => return None,
+                None => self.conclude(),
+            }
+        }
+    }
+
+    /// When [`Self::next`] has a retry to give, if it waits for nothing but time.
+    pub fn wake_at(&self) -> Option<Time> {
+        let drive = self.drive.as_ref()?;
+        let has_room = drive.running < self.state.options.jobs.get() && drive.checking.is_none();
+        drive.schedule.wake_at(&self.state).filter(|_| has_room)
+    }
+
+    pub(crate) fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), Refusal> {
+        if self.state.is_over() {
+            return Ok(());
+        }
+        self.require_startable("started")?;
+        if !self.state.is_approved(self.now) {
+            match self.state.status {
+                RunStatus::Pending => {}
+                RunStatus::Approved => {
+                    self.reopen("the approval expired before the run started".into(), None)?
+                }
+                _ => self.reopen("the run was cancelled before it started".into(), None)?,
+            }
+            return Err(Refusal::NotApproved);
+        }
+        self.end_lost_calls();
+        let options = options.unwrap_or_else(|| self.state.options.clone());
+        self.record(Record::Started { driver, options });
+        let schedule = Schedule::of(&self.state);
+        self.drive = Some(Drive { schedule, running: 0, checking: None, cleared: None });
+        Ok(())
+    }
+
+    /// Settles the accounts of a driver that died.
+    pub(crate) fn recover(&mut self) {
+        if !self.is_driving() {
+            self.end_lost_calls();
+            if self.state.status == RunStatus::Running && self.state.first_in_review().is_some() {
+                self.record(Record::Stopped { status: RunStatus::NeedsReview });
+            }
+        }
+    }
+
+    fn end_lost_calls(&mut self) {
+        for call in self.state.calls_in(Phase::Running).collect::<Vec<_>>() {
+            let then = if self.state.terms.is_safe_to_repeat(call) { Then::Resume } else { Then::Review };
+            self.record(Record::Ended { call, then, error: Some(INTERRUPTED.to_owned()), unknown: true });
+        }
+    }
+
+    pub(crate) fn take_verdict(&mut self, call: CallId, verdict: Verdict) -> Result<(), Refusal> {
+        let drive =
+            self.drive.as_mut().filter(|drive| drive.checking == Some(call)).ok_or(Refusal::NotAsked)?;
+        drive.checking = None;
+        let is_halted = drive.schedule.is_halted(&self.state);
+        let ruling = Ruling::of(&verdict, &self.state.seen);
+        let payments = if call.undo { Vec::new() } else { verdict.payments.clone() };
+        self.record(Record::Checked { call, verdict, ruling });
+        if ruling == Ruling::Pass && !is_halted {
+            self.intend(call, payments);
+        } else {
+            self.reschedule(call.step);
+        }
+        Ok(())
+    }
+
+    fn intend(&mut self, call: CallId, payments: Vec<Payment>) {
+        let attempt = self.state.call(call).attempts.saturating_add(1);
+        self.record(Record::Intent { call, attempt, payments });
+        if let Some(drive) = &mut self.drive {
+            drive.running += 1;
+            drive.cleared = Some(Command::Call { call, attempt });
+        }
+    }
+
+    pub(crate) fn take_outcome(
+        &mut self,
+        call: CallId,
+        attempt: u32,
+        outcome: Outcome,
+    ) -> Result<(), Refusal> {
+        let current = (call.step < self.state.steps.len()).then(|| self.state.call(call));
+        let is_awaited =
+            current.is_some_and(|state| state.phase == Phase::Running && state.attempts == attempt);
+        self.drive.as_mut().filter(|_| is_awaited).ok_or(Refusal::NotAsked)?.running -= 1;
+        let then = retry::after(&self.state, call, &outcome, self.now);
+        let (result, error, unknown) = match outcome {
+            Outcome::Done(result) => (Some(result), None, false),
+            Outcome::Failed { error, .. } => (None, Some(error), false),
+            Outcome::Unknown { error, .. } => (None, Some(error), true),
+        };
+        self.record_with(Record::Ended { call, then, error, unknown }, result);
+        self.reschedule(call.step);
+        Ok(())
+    }
+
+    fn reschedule(&mut self, step: usize) {
+        if let Some(drive) = &mut self.drive {
+            drive.schedule.revisit(&self.state, step);
+        }
+    }
+
+    /// Stops the run, or turns it around.
+    fn conclude(&mut self) {
+        let status = self.final_status();
+        if status == RunStatus::Failed
+            && self.state.options.rollback_on_error
+            && self.state.rollback.is_none()
+        {
+            self.record(Record::RollbackAsked { by: None, to: None });
+            if let Some(drive) = &mut self.drive {
+                drive.schedule = Schedule::of(&self.state);
+            }
+        } else {
+            self.record(Record::Stopped { status });
+            self.drive = None;
+        }
+    }
+
+    fn final_status(&self) -> RunStatus {
+        let state = &self.state;
+        let any_in = |phase| state.calls_in(phase).next().is_some();
+        if any_in(Phase::Unknown) || any_in(Phase::Paused) && !state.is_cancelled {
+            RunStatus::NeedsReview
+        } else if state.rollback.is_none() && state.steps.iter().all(|step| step.call.phase == Phase::Done) {
+            RunStatus::Completed
+        } else if state.rollback.is_some()
+            && state.without_undo().next().is_none()
+            && state.in_rollback().all(|step| state.terms.steps[step].undo.is_none())
+        {
+            RunStatus::RolledBack
+        } else if state.is_cancelled {
+            RunStatus::Cancelled
+        } else {
+            RunStatus::Failed
+        }
+    }
+}

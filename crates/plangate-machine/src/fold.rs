@@ -1,0 +1,255 @@
+//! How each record changes a run's state. Nothing is decided here: the records say what was.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use plangate_check::{CallId, Finding, Payment, Verdict};
+
+use crate::{
+    CallState, Entry, Output, Phase, Record, Refusal, Resolution, Rollback, Ruling, RunStatus, State,
+    StepState, Terms, Then, Vote, Warning,
+};
+
+impl State {
+    /// The state after a run's first entry.
+    pub(crate) fn begin(entry: &Entry) -> Result<Self, Refusal> {
+        match &entry.record {
+            Record::Submitted { submission, terms } if entry.seq == 1 && terms.is_sound() => Ok(Self {
+                submission: Arc::clone(submission),
+                terms: Arc::clone(terms),
+                status: RunStatus::Pending,
+                steps: vec![StepState::default(); terms.steps.len()],
+                seq: entry.seq,
+                created_at: entry.at,
+                updated_at: entry.at,
+                asked_in: entry.seq,
+                asked_at: entry.at,
+                approvals: Vec::new(),
+                has_started: false,
+                reason: None,
+                seen: warnings_of(terms),
+                driver: None,
+                options: submission.options.clone(),
+                is_cancelled: false,
+                rollback: None,
+                is_pruned: false,
+                failures_are_known: false,
+                totals: BTreeMap::new(),
+            }),
+            _ => Err(Refusal::Mismatch(1)),
+        }
+    }
+
+    /// Whether `entry` can come next.
+    pub(crate) fn fits(&self, entry: &Entry) -> bool {
+        let phase = |call: &CallId| (call.step < self.steps.len()).then(|| self.call(*call).phase);
+        let is_pending = |step| phase(&CallId { step, undo: false }) == Some(Phase::Pending);
+        let fits = match &entry.record {
+            Record::Submitted { .. } => false,
+            Record::Seeded { step, .. } | Record::Skipped { step } => is_pending(*step),
+            Record::Approved(approval) => approval.digest == self.terms.digest,
+            Record::Reopened { terms, .. } => {
+                terms.as_ref().is_none_or(|terms| terms.is_sound() && terms.steps.len() == self.steps.len())
+            }
+            Record::Started { .. } => self.is_approved(entry.at),
+            Record::Checked { call, .. } | Record::Intent { call, .. } => {
+                self.has_started && phase(call) == Some(Phase::Pending)
+            }
+            Record::Ended { call, .. } => phase(call) == Some(Phase::Running),
+            Record::Resolved { call, .. } => self.in_review(call.step) == Some(*call),
+            Record::RollbackAsked { to, .. } => to.is_none_or(|step| step < self.steps.len()),
+            Record::Rejected { .. } | Record::Cancelled { .. } | Record::Stopped { .. } | Record::Pruned => {
+                true
+            }
+        };
+        fits && entry.seq == self.seq + 1
+    }
+
+    /// Applies an entry that fits.
+    pub(crate) fn apply(&mut self, entry: &Entry) {
+        (self.seq, self.updated_at) = (entry.seq, entry.at);
+        match &entry.record {
+            Record::Submitted { .. } => {}
+            Record::Seeded { step, payments } => {
+                self.count(*step, payments);
+                self.complete(CallId { step: *step, undo: false }, entry.result.clone());
+            }
+            Record::Approved(approval) => {
+                self.approvals.retain(|earlier| earlier.holds_at(entry.at));
+                self.approvals.push(approval.clone());
+                if self.is_approved(entry.at) {
+                    (self.status, self.reason) = (RunStatus::Approved, None);
+                }
+            }
+            Record::Rejected { reason, .. } => {
+                (self.status, self.reason) = (RunStatus::Rejected, Some(reason.clone()))
+            }
+            Record::Reopened { reason, terms } => self.reopen(reason, terms.as_ref()),
+            Record::Started { driver, options } => {
+                (self.driver, self.options) = (driver.clone(), options.clone());
+                self.start();
+            }
+            Record::Checked { call, verdict, ruling } => self.rule(*call, verdict, *ruling),
+            Record::Intent { call, attempt, payments } => {
+                self.count(call.step, payments);
+                self.enter(*call, Phase::Running).attempts = *attempt;
+            }
+            Record::Ended { call, then: Then::Done, .. } => self.complete(*call, entry.result.clone()),
+            Record::Ended { call, then, error, unknown } => {
+                self.fall_short(*call, *then, error.clone(), *unknown)
+            }
+            Record::Skipped { step } => _ = self.enter(CallId { step: *step, undo: false }, Phase::Skipped),
+            Record::Resolved { call, resolution, settles: true, .. } => {
+                self.resolve(*call, *resolution, entry.result.clone());
+            }
+            Record::Resolved { call, resolution, by, settles: false } => {
+                let vote = Vote { by: by.clone(), resolution: *resolution, result: entry.result.clone() };
+                let votes = &mut self.call_mut(*call).votes;
+                votes.retain(|earlier| earlier.by.key() != by.key());
+                votes.push(vote);
+            }
+            Record::Cancelled { .. } => self.is_cancelled = true,
+            Record::RollbackAsked { by, to } => {
+                self.turn_around(Rollback { to: *to, on_error: by.is_none() })
+            }
+            Record::Stopped { status } => self.stop(*status),
+            Record::Pruned => {
+                self.is_pruned = true;
+                self.steps.iter_mut().for_each(|step| step.result = None);
+            }
+        }
+    }
+
+    fn reopen(&mut self, reason: &str, terms: Option<&Arc<Terms>>) {
+        if let Some(terms) = terms {
+            self.seen = warnings_of(terms);
+            self.terms = Arc::clone(terms);
+        }
+        self.approvals.clear();
+        (self.status, self.reason, self.has_started) = (RunStatus::Pending, Some(reason.to_owned()), false);
+        (self.asked_in, self.asked_at) = (self.seq, self.updated_at);
+    }
+
+    fn start(&mut self) {
+        (self.status, self.has_started, self.is_cancelled) = (RunStatus::Running, true, false);
+        if std::mem::take(&mut self.failures_are_known) {
+            let is_backward = self.rollback.is_some();
+            for step in &mut self.steps {
+                let call = if is_backward { &mut step.undo } else { &mut step.call };
+                if matches!(call.phase, Phase::Failed | Phase::Skipped) {
+                    (call.phase, call.failures) = (Phase::Pending, 0);
+                }
+            }
+        }
+    }
+
+    fn turn_around(&mut self, rollback: Rollback) {
+        self.rollback = Some(rollback);
+        if rollback.on_error {
+            self.give_up_on_the_rest();
+        } else {
+            self.failures_are_known = true;
+            if self.has_started {
+                self.status = RunStatus::Approved;
+            }
+        }
+    }
+
+    fn stop(&mut self, status: RunStatus) {
+        self.status = status;
+        self.failures_are_known |= matches!(status, RunStatus::Failed | RunStatus::Cancelled);
+        if matches!(status, RunStatus::Failed | RunStatus::RolledBack) {
+            self.give_up_on_the_rest();
+        }
+    }
+
+    fn give_up_on_the_rest(&mut self) {
+        for StepState { call, .. } in self.steps.iter_mut().filter(|step| step.call.phase == Phase::Pending) {
+            call.phase = if call.attempts == 0 { Phase::Skipped } else { Phase::Failed };
+        }
+    }
+
+    fn rule(&mut self, call: CallId, verdict: &Verdict, ruling: Ruling) {
+        let unseen = verdict.warnings.iter().filter(|&warning| !self.seen.contains(&warning.into()));
+        let (phase, findings): (_, Vec<Finding>) = match ruling {
+            Ruling::Pass => return,
+            Ruling::Pause => (Phase::Paused, unseen.cloned().collect()),
+            Ruling::Refuse => (Phase::Failed, verdict.violations.clone()),
+        };
+        let reasons: Vec<_> =
+            findings.iter().map(|found| format!("{}: {}", found.rule, found.message)).collect();
+        let state = self.enter(call, phase);
+        (state.error, state.findings) = (Some(reasons.join("; ")), findings);
+    }
+
+    fn complete(&mut self, call: CallId, result: Option<Arc<Output>>) {
+        self.enter(call, Phase::Done).error = None;
+        if !call.undo {
+            self.steps[call.step].result = result;
+        }
+    }
+
+    fn fall_short(&mut self, call: CallId, then: Then, error: Option<String>, unknown: bool) {
+        let phase = match then {
+            Then::Fail => Phase::Failed,
+            Then::Review => Phase::Unknown,
+            _ => Phase::Pending,
+        };
+        let state = self.enter(call, phase);
+        state.error = error;
+        state.in_doubt |= unknown;
+        if let Then::RetryAt(time) = then {
+            (state.failures, state.retry_at) = (state.failures.saturating_add(1), time);
+        }
+    }
+
+    fn resolve(&mut self, call: CallId, resolution: Resolution, result: Option<Arc<Output>>) {
+        match resolution {
+            Resolution::Done => self.complete(call, result.or_else(|| Some(Arc::default()))),
+            Resolution::Retry => self.enter(call, Phase::Pending).failures = 0,
+            Resolution::Failed => {
+                self.enter(call, Phase::Failed);
+                self.failures_are_known = false;
+            }
+            Resolution::Accept => {
+                let accepted = std::mem::take(&mut self.call_mut(call).findings);
+                self.seen.extend(accepted.iter().map(Warning::from));
+                self.enter(call, Phase::Pending).error = None;
+            }
+        }
+        if self.status == RunStatus::NeedsReview && self.first_in_review().is_none() {
+            self.status = RunStatus::Approved;
+        }
+    }
+
+    /// Counts a step's payments in place of those of its earlier attempts.
+    fn count(&mut self, step: usize, payments: &[Payment]) {
+        if payments.is_empty() || self.steps[step].payments == payments {
+            return;
+        }
+        for earlier in std::mem::replace(&mut self.steps[step].payments, payments.to_vec()) {
+            *self.totals.entry(earlier.recipient).or_default() -= earlier.amount;
+        }
+        for payment in payments {
+            *self.totals.entry(payment.recipient.clone()).or_default() += payment.amount;
+        }
+    }
+
+    fn enter(&mut self, call: CallId, phase: Phase) -> &mut CallState {
+        let seq = self.seq;
+        let state = self.call_mut(call);
+        (state.phase, state.changed_in, state.retry_at) = (phase, seq, 0);
+        state.findings.clear();
+        state.votes.clear();
+        state
+    }
+
+    fn call_mut(&mut self, call: CallId) -> &mut CallState {
+        let step = &mut self.steps[call.step];
+        if call.undo { &mut step.undo } else { &mut step.call }
+    }
+}
+
+fn warnings_of(terms: &Terms) -> BTreeSet<Warning> {
+    terms.report.warnings.iter().map(Warning::from).collect()
+}

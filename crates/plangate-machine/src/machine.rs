@@ -1,0 +1,109 @@
+//! Events in, records and commands out.
+
+use std::sync::Arc;
+
+use plangate_check::CallId;
+use serde::{Deserialize, Serialize};
+
+use crate::schedule::Schedule;
+use crate::{Command, Entry, Event, Output, Record, Refusal, State, Submission, Terms, Time};
+
+/// One run. The same events at the same times always give the same records and commands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Machine {
+    pub(crate) state: State,
+    /// Present from a start to the stop that follows. It is no part of the journal.
+    pub(crate) drive: Option<Drive>,
+    /// The time of what is being handled.
+    pub(crate) now: Time,
+    unsaved: Vec<Entry>,
+}
+
+/// What a driver has been told to do, and what comes next.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Drive {
+    pub schedule: Schedule,
+    pub running: usize,
+    pub checking: Option<CallId>,
+    /// A call that has passed its check and has its intent.
+    pub cleared: Option<Command>,
+}
+
+impl Machine {
+    /// A new run of a valid plan. It is pending, unless the policy approves it.
+    pub fn submit(submission: Submission, terms: Arc<Terms>, now: Time) -> Result<Self, Refusal> {
+        let record = Record::Submitted { submission: Arc::new(submission), terms };
+        let entry = Entry { seq: 1, at: now, record, result: None };
+        let mut machine = Self { state: State::begin(&entry)?, drive: None, now, unsaved: vec![entry] };
+        machine.approve_if_auto();
+        Ok(machine)
+    }
+
+    /// The run that a journal tells of.
+    pub fn replay(entries: &[Entry]) -> Result<Self, Refusal> {
+        let (first, rest) = entries.split_first().ok_or(Refusal::Mismatch(1))?;
+        let mut machine =
+            Self { state: State::begin(first)?, drive: None, now: first.at, unsaved: Vec::new() };
+        machine.catch_up(rest)?;
+        Ok(machine)
+    }
+
+    /// Applies entries that were stored by others, while this machine was not driving.
+    pub fn catch_up(&mut self, entries: &[Entry]) -> Result<(), Refusal> {
+        for entry in entries {
+            if self.is_driving() || !self.state.fits(entry) {
+                return Err(Refusal::Mismatch(entry.seq));
+            }
+            self.state.apply(entry);
+        }
+        Ok(())
+    }
+
+    /// Where the run stands.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Whether the run has been started and has not yet stopped.
+    pub fn is_driving(&self) -> bool {
+        self.drive.is_some()
+    }
+
+    /// The entries made since this was last called. A refused event can leave some too.
+    pub fn take_entries(&mut self) -> Vec<Entry> {
+        std::mem::take(&mut self.unsaved)
+    }
+
+    /// Takes in one event.
+    pub fn handle(&mut self, event: Event, now: Time) -> Result<(), Refusal> {
+        self.now = now;
+        match event {
+            Event::Seed { step, result, payments } => self.seed(step, result, payments),
+            Event::Approve { by, digest, given_at } => self.approve(by, digest, given_at),
+            Event::Reject { by, reason } => self.reject(by, reason),
+            Event::Reopen { reason, terms } => self.reopen(reason, terms),
+            Event::Recover => {
+                self.recover();
+                Ok(())
+            }
+            Event::Start { driver, options } => self.start(driver, options),
+            Event::Verdict { call, verdict } => self.take_verdict(call, verdict),
+            Event::Outcome { call, attempt, outcome } => self.take_outcome(call, attempt, outcome),
+            Event::Resolve { step, resolution, result, by } => self.resolve(step, resolution, result, by),
+            Event::Cancel { by } => self.cancel(by),
+            Event::Rollback { by, to } => self.roll_back(by, to),
+            Event::Prune => self.prune(),
+        }
+    }
+
+    pub(crate) fn record(&mut self, record: Record) {
+        self.record_with(record, None);
+    }
+
+    pub(crate) fn record_with(&mut self, record: Record, result: Option<Output>) {
+        let entry = Entry { seq: self.state.seq + 1, at: self.now, record, result: result.map(Arc::new) };
+        debug_assert!(self.state.fits(&entry), "{entry:?}");
+        self.state.apply(&entry);
+        self.unsaved.push(entry);
+    }
+}

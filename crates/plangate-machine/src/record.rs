@@ -1,0 +1,197 @@
+//! What the journal holds.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use plangate_check::{CallId, Payment, Verdict};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Options, RunStatus, Submission, Terms, Time, Warning};
+
+/// One record, with its place in the run's journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Counts a run's entries from 1.
+    pub seq: u64,
+    /// When it was made.
+    pub at: Time,
+    /// What happened.
+    #[serde(flatten)]
+    pub record: Record,
+    /// The result that goes with it. It stands apart so that pruning can drop it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Arc<Output>>,
+}
+
+/// Something that happened to a run. Steps are named by their index in the plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Record {
+    /// A valid plan was handed in. Always the first record.
+    Submitted { submission: Arc<Submission>, terms: Arc<Terms> },
+    /// A step counts as completed, because an earlier run did it.
+    Seeded { step: usize, payments: Vec<Payment> },
+    /// Someone approved, or added a signature toward the quorum.
+    Approved(Approval),
+    /// Someone refused the plan, for good.
+    Rejected { by: String, reason: String },
+    /// The approvals so far are void. With `terms`, the plan was checked anew.
+    Reopened { reason: String, terms: Option<Arc<Terms>> },
+    /// A driver took the run up.
+    Started { driver: Option<String>, options: Options },
+    /// The second check judged a call's real values.
+    Checked { call: CallId, verdict: Verdict, ruling: Ruling },
+    /// A call is about to leave.
+    Intent {
+        call: CallId,
+        attempt: u32,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        payments: Vec<Payment>,
+    },
+    /// An attempt ended. `unknown` says that it may have had its effect in spite of the error.
+    Ended {
+        call: CallId,
+        then: Then,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unknown: bool,
+    },
+    /// A step will not run, because one that it needs did not complete.
+    Skipped { step: usize },
+    /// Someone settled a call in review or, unless `settles`, added a signature toward that.
+    Resolved { call: CallId, resolution: Resolution, by: Decider, settles: bool },
+    /// Someone asked that no more calls start.
+    Cancelled { by: String },
+    /// From here on the run goes backward, to just after the step `to` or to its start.
+    RollbackAsked { by: Option<String>, to: Option<usize> },
+    /// Nothing is under way any more.
+    Stopped { status: RunStatus },
+    /// The run's results and saved files were dropped.
+    Pruned,
+}
+
+/// A tool's result, with placeholders where it held secrets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    /// The result.
+    pub value: Value,
+    /// Where the placeholders are, which tells them from text that only looks like one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<usize>,
+}
+
+/// One party's consent to a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approval {
+    /// Whose it is. None stands for the policy's `auto`.
+    pub by: Option<Decider>,
+    /// The digest that it is for.
+    pub digest: String,
+    /// When it lapses, unless the run has started.
+    pub expires_at: Option<Time>,
+}
+
+/// Who made a decision.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decider {
+    /// A user's name, or the principal of a key.
+    pub name: String,
+    /// Their signature, which the driver has verified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
+}
+
+/// An SSH signature.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    /// The fingerprint of the key.
+    pub key: String,
+    /// The signature, as `ssh-keygen -Y sign` writes it.
+    pub armored: String,
+}
+
+/// What a verdict means for its call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    /// The call may leave.
+    Pass,
+    /// A person must accept a warning first.
+    Pause,
+    /// A violation fails the step.
+    Refuse,
+}
+
+/// What follows an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Then {
+    /// The call is done.
+    Done,
+    /// It is tried again, no earlier than this.
+    RetryAt(Time),
+    /// Its driver died, and the next one tries it again.
+    Resume,
+    /// It has failed.
+    Fail,
+    /// A person must say what came of it.
+    Review,
+}
+
+/// A person's word on a call in review.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Resolution {
+    /// It had its effect.
+    Done,
+    /// Make it again.
+    Retry,
+    /// Count it as failed.
+    Failed,
+    /// Make it in spite of the warnings that paused it.
+    Accept,
+}
+
+impl Record {
+    /// The step that the record is about.
+    pub fn step(&self) -> Option<usize> {
+        match self {
+            Self::Seeded { step, .. } | Self::Skipped { step } => Some(*step),
+            Self::RollbackAsked { to, .. } => *to,
+            Self::Checked { call, .. }
+            | Self::Intent { call, .. }
+            | Self::Ended { call, .. }
+            | Self::Resolved { call, .. } => Some(call.step),
+            _ => None,
+        }
+    }
+}
+
+impl Ruling {
+    /// Rules on a verdict, given the warnings that a person has seen.
+    pub fn of(verdict: &Verdict, seen: &BTreeSet<Warning>) -> Self {
+        if !verdict.violations.is_empty() {
+            Self::Refuse
+        } else if verdict.warnings.iter().all(|warning| seen.contains(&warning.into())) {
+            Self::Pass
+        } else {
+            Self::Pause
+        }
+    }
+}
+
+impl Decider {
+    /// The fingerprint of the key that signed.
+    pub fn key(&self) -> Option<&str> {
+        self.signature.as_ref().map(|signature| signature.key.as_str())
+    }
+}
+
+impl Approval {
+    pub(crate) fn holds_at(&self, now: Time) -> bool {
+        self.expires_at.is_none_or(|end| now < end)
+    }
+}

@@ -1,0 +1,42 @@
+//! What follows an attempt.
+
+use plangate_check::CallId;
+
+use crate::{Outcome, State, Then, Time};
+
+/// How often a call is tried again if it is safe to repeat or never left, and its step does not say.
+pub const DEFAULT_RETRIES: u32 = 3;
+
+const FIRST_WAIT: u64 = 250;
+const LONGEST_WAIT: u64 = 30_000;
+/// A server that asks for more gets no early retry: the step fails, and can be resumed later.
+const LONGEST_RETRY_AFTER: u64 = 300_000;
+
+pub(crate) fn after(state: &State, call: CallId, outcome: &Outcome, now: Time) -> Then {
+    let is_safe = state.terms.is_safe_to_repeat(call);
+    let is_restore = state.terms.call(call).is_none();
+    let (is_harmless, retry_after) = match *outcome {
+        Outcome::Done(_) => return Then::Done,
+        Outcome::Unknown { .. } if !is_safe => return Then::Review,
+        Outcome::Failed { .. } if is_restore => return Then::Fail,
+        Outcome::Unknown { retry_after, .. } => (true, retry_after.unwrap_or(0)),
+        Outcome::Failed { left, retry_after, .. } => (is_safe || !left, retry_after.unwrap_or(0)),
+    };
+    let step = &state.terms.steps[call.step];
+    let stated = state.options.retries.get(&step.id).copied().or(step.max_retries).filter(|_| !call.undo);
+    let allowed = stated.unwrap_or(if is_harmless { DEFAULT_RETRIES } else { 0 });
+    let failures = state.call(call).failures;
+    if failures >= allowed || retry_after > LONGEST_RETRY_AFTER {
+        return Then::Fail;
+    }
+    let backoff = if state.options.backoff { backoff(state, failures) } else { 0 };
+    Then::RetryAt(now.saturating_add(backoff.max(retry_after)))
+}
+
+/// Between half and all of a wait that doubles. The run's random id is the source of the jitter.
+fn backoff(state: &State, failures: u32) -> u64 {
+    let longest = (FIRST_WAIT << failures.min(16)).min(LONGEST_WAIT);
+    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    let noise = state.submission.run_id.bytes().fold(state.seq, mix) >> 16;
+    longest - noise % (longest / 2)
+}

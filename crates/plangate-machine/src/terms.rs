@@ -1,0 +1,146 @@
+//! What a run is asked to do, and what an approval is given for.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plangate_check::{CallId, CallOutline, Context, Finding, Outline, Preview, Report};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// What never changes about a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    /// The run's random id.
+    pub run_id: String,
+    /// The plan in its canonical form, without the policy's defaults.
+    pub plan: Arc<Value>,
+    /// The caller's context.
+    pub context: Context,
+    /// Who asked for the run, and so cannot approve it.
+    pub submitter: Option<String>,
+    /// How to run it, unless its start says otherwise.
+    pub options: Options,
+}
+
+/// What checking a plan under one policy came to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    /// The SHA-256 over the plan, the context, the policy, the tools' schemas and the working directory.
+    pub digest: String,
+    /// The SHA-256 of the policy alone.
+    pub policy_digest: String,
+    /// The files and folders that the policy was loaded from.
+    pub policy_paths: Vec<PathBuf>,
+    /// The working directory.
+    pub cwd: PathBuf,
+    /// The report that the approver sees.
+    pub report: Report,
+    /// The order of the steps, and their effects.
+    pub outline: Outline,
+    /// What else the machine must know of each step.
+    pub steps: Vec<StepTerms>,
+    /// Each step's calls as the approver sees them. The machine only carries them.
+    pub previews: Vec<Preview>,
+    /// The `allowed_signers` file, if only signatures count.
+    pub signers: Option<PathBuf>,
+    /// How many different keys must sign.
+    pub quorum: usize,
+    /// How many milliseconds an approval waits for the run to start.
+    pub expires: u64,
+    /// Whether the policy lets this plan start unattended.
+    pub auto: bool,
+}
+
+/// How one step is run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepTerms {
+    /// The step's id.
+    pub id: String,
+    /// The step's own `max_retries`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_retries: Option<u32>,
+    /// Whether other steps go on when this one fails.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub continues: bool,
+    /// How the step is rolled back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Undo>,
+}
+
+/// How a step is rolled back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Undo {
+    /// Its `undo` is called.
+    Call,
+    /// The files that it replaced are put back.
+    Restore,
+}
+
+/// How a run is driven.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The most calls under way at once; 8 by default.
+    pub jobs: NonZeroUsize,
+    /// Whether a failure skips only the steps that need the failed one.
+    pub keep_going: bool,
+    /// Whether a failure is followed by a rollback.
+    pub rollback_on_error: bool,
+    /// Whether a retry waits first, as it does by default.
+    pub backoff: bool,
+    /// Retry counts by step id, in place of the steps' `max_retries`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub retries: BTreeMap<String, u32>,
+}
+
+/// What makes two warnings the same one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Warning {
+    rule: String,
+    step_id: Option<String>,
+    path: String,
+}
+
+impl Terms {
+    /// The outline of a call. A restore has none.
+    pub fn call(&self, call: CallId) -> Option<&CallOutline> {
+        self.outline.call(call)
+    }
+
+    /// Whether making the call twice does no more than making it once.
+    pub fn is_safe_to_repeat(&self, call: CallId) -> bool {
+        self.call(call).is_none_or(|call| call.effect.safe_to_repeat)
+    }
+
+    /// Whether the plan is valid, and the parts agree on what its steps are.
+    pub(crate) fn is_sound(&self) -> bool {
+        let count = self.steps.len();
+        self.report.valid
+            && self.outline.steps.len() == count
+            && self.outline.steps.iter().zip(&self.steps).all(|(outline, step)| {
+                outline.undo.is_some() == (step.undo == Some(Undo::Call))
+                    && outline.waits_for.iter().chain(&outline.needs).all(|&other| other < count)
+            })
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            jobs: const { NonZeroUsize::new(8).unwrap() },
+            keep_going: false,
+            rollback_on_error: false,
+            backoff: true,
+            retries: BTreeMap::new(),
+        }
+    }
+}
+
+impl From<&Finding> for Warning {
+    fn from(finding: &Finding) -> Self {
+        Self { rule: finding.rule.clone(), step_id: finding.step_id.clone(), path: finding.path.clone() }
+    }
+}

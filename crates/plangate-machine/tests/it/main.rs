@@ -1,0 +1,6 @@
+//! The machine, driven by hand and by a seeded simulation.
+
+mod approval;
+mod running;
+mod simulation;
+mod support;

@@ -1,0 +1,139 @@
+use plangate_check::{CallId, Payment, StepOutline, Verdict};
+use plangate_machine::{
+    Command, Event, Machine, Options, Outcome, Refusal, Resolution, RunStatus, StepStatus,
+};
+
+use crate::support::*;
+
+fn statuses(machine: &Machine) -> Vec<StepStatus> {
+    machine.state().steps.iter().map(|step| step.status()).collect()
+}
+
+fn checked() -> StepOutline {
+    StepOutline { call: call_outline(false, true), ..write() }
+}
+
+fn resolve(resolution: Resolution) -> Event {
+    Event::Resolve { step: 0, resolution, result: None, by: person() }
+}
+
+#[test]
+fn retries_follow_from_the_tool_the_outcome_and_the_step() {
+    let cases = [
+        (false, None, failed(true), 1, RunStatus::Failed),
+        (false, None, failed(false), 4, RunStatus::Failed),
+        (false, Some(2), failed(true), 3, RunStatus::Failed),
+        (false, Some(2), unknown(), 1, RunStatus::NeedsReview),
+        (true, None, unknown(), 4, RunStatus::Failed),
+        (true, Some(0), failed(false), 1, RunStatus::Failed),
+    ];
+    for (is_safe, max_retries, outcome, attempts, status) in cases {
+        let mut terms = terms(vec![StepOutline { call: call_outline(is_safe, false), ..write() }]);
+        terms.steps[0].max_retries = max_retries;
+        let mut machine = started(terms, Options::default());
+        assert_eq!(finish(&mut machine, |_| outcome.clone()).len(), attempts, "{outcome:?}");
+        assert_eq!(machine.state().status, status);
+    }
+}
+
+#[test]
+fn a_retry_waits_as_long_as_the_server_asks() {
+    let mut machine = started(terms(vec![write()]), Options::default());
+    machine.next(0);
+    let outcome = Outcome::Failed { error: "busy".into(), left: false, retry_after: Some(9000) };
+    machine.handle(Event::Outcome { call: forward(0), attempt: 1, outcome }, 0).unwrap();
+    assert_eq!((machine.next(8999), machine.wake_at()), (None, Some(9000)));
+    assert_eq!(machine.next(9000), Some(Command::Call { call: forward(0), attempt: 2 }));
+}
+
+#[test]
+fn keep_going_skips_only_what_needs_the_failed_step() {
+    let after = |step: usize, needs: Vec<usize>| StepOutline { waits_for: vec![step], needs, ..write() };
+    let steps = vec![write(), after(0, vec![]), after(1, vec![0]), after(2, vec![])];
+    let mut machine = started(terms(steps), Options { keep_going: true, ..Options::default() });
+    finish(&mut machine, |call| if call.step == 0 { failed(true) } else { done() });
+    use StepStatus::*;
+    assert_eq!(statuses(&machine), [Failed, Completed, Skipped, Completed]);
+
+    machine.handle(start(), 0).unwrap();
+    assert_eq!(finish(&mut machine, |_| done()), [forward(0), forward(2)]);
+    assert_eq!(machine.state().status, RunStatus::Completed);
+}
+
+#[test]
+fn a_step_resolved_as_failed_is_not_called_by_the_resume_that_follows() {
+    let mut machine = started(terms(vec![write()]), Options::default());
+    finish(&mut machine, |_| unknown());
+    assert_eq!(machine.handle(resolve(Resolution::Accept), 0), Err(Refusal::NoWarning("s0".into())));
+    machine.handle(resolve(Resolution::Failed), 0).unwrap();
+    machine.handle(start(), 0).unwrap();
+    assert_eq!((finish(&mut machine, |_| done()), machine.state().status), (vec![], RunStatus::Failed));
+}
+
+#[test]
+fn an_unseen_warning_pauses_until_it_is_accepted() {
+    let warned = || Event::Verdict {
+        call: forward(0),
+        verdict: Verdict { warnings: vec![finding("w")], ..Verdict::default() },
+    };
+    let mut machine = started(terms(vec![checked()]), Options::default());
+    machine.next(0);
+    machine.handle(warned(), 0).unwrap();
+    assert_eq!((machine.next(0), machine.state().status), (None, RunStatus::NeedsReview));
+
+    machine.handle(resolve(Resolution::Accept), 0).unwrap();
+    machine.handle(start(), 0).unwrap();
+    assert_eq!(machine.next(0), Some(Command::Check(forward(0))));
+    machine.handle(warned(), 0).unwrap();
+    assert_eq!(machine.next(0), Some(Command::Call { call: forward(0), attempt: 1 }));
+}
+
+#[test]
+fn a_payment_counts_once_from_its_intent_and_not_against_itself() {
+    let mut machine =
+        started(terms(vec![checked(), checked()]), Options { backoff: false, ..Options::default() });
+    for attempt in 1..=2 {
+        assert_eq!((machine.next(0), machine.next(0)), (Some(Command::Check(forward(0))), None));
+        let verdict = Verdict {
+            payments: vec![Payment { recipient: "bob".into(), amount: 60.0 }],
+            ..Verdict::default()
+        };
+        machine.handle(Event::Verdict { call: forward(0), verdict }, 0).unwrap();
+        machine.next(0);
+        assert_eq!(
+            (machine.state().paid("bob", forward(0)), machine.state().paid("bob", forward(1))),
+            (0.0, 60.0)
+        );
+        machine.handle(Event::Outcome { call: forward(0), attempt, outcome: failed(false) }, 0).unwrap();
+    }
+}
+
+#[test]
+fn an_outcome_is_taken_once() {
+    let mut machine = started(terms(vec![write()]), Options::default());
+    let outcome = |step| Event::Outcome { call: forward(step), attempt: 1, outcome: done() };
+    assert_eq!(machine.handle(outcome(0), 0), Err(Refusal::NotAsked));
+    machine.next(0);
+    assert_eq!(machine.handle(outcome(7), 0), Err(Refusal::NotAsked));
+    machine.handle(outcome(0), 0).unwrap();
+    assert_eq!(machine.handle(outcome(0), 0), Err(Refusal::NotAsked));
+}
+
+#[test]
+fn a_rollback_keeps_the_step_it_goes_to_and_names_those_without_undo() {
+    let undoable = || StepOutline { undo: Some(call_outline(false, false)), ..write() };
+    let mut machine = started(terms(vec![write(), undoable(), undoable()]), Options::default());
+    finish(&mut machine, |_| done());
+    let mut roll_back = |to| {
+        machine.handle(Event::Rollback { by: "ada".into(), to }, 0).unwrap();
+        machine.handle(start(), 0).unwrap();
+        let calls = finish(&mut machine, |_| done());
+        let state = machine.state();
+        (calls, state.status, state.without_undo().collect::<Vec<_>>(), state.has_loose_ends())
+    };
+    assert_eq!(
+        roll_back(Some(1)),
+        (vec![CallId { step: 2, undo: true }], RunStatus::RolledBack, vec![], true)
+    );
+    assert_eq!(roll_back(None), (vec![CallId { step: 1, undo: true }], RunStatus::Failed, vec![0], true));
+}

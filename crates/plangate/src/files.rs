@@ -10,7 +10,7 @@ use plangate_check::{Catalog, Context, InputError, Policy, RegoModule, Source, W
 use serde_json::Value;
 
 /// The files that are the policy when none is named.
-const DEFAULT_POLICIES: [&str; 2] = ["plangate.yaml", "plangate.yml"];
+pub(crate) const DEFAULT_POLICIES: [&str; 2] = ["plangate.yaml", "plangate.yml"];
 
 /// A policy, with everything that its files name.
 #[derive(Clone)]

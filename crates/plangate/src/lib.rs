@@ -1,5 +1,72 @@
-//! Checks, approves, runs and records an AI agent's plan of tool calls.
+//! Checks an AI agent's plan of tool calls, gets it approved, runs it durably and keeps the record.
+//!
+//! ```
+//! use plangate::{Gate, Plan, RunStatus, Start, Submit};
+//! use serde_json::json;
+//!
+//! let gate = Gate::builder()
+//!     .function("get_order", |_| async { Ok::<_, String>(json!({"total": 40})) })
+//!     .function("note_total", |call| async move { Ok::<_, String>(call.parameters["total"].clone()) })
+//!     .build()?;
+//! let plan = Plan::from_value(json!([
+//!     {"id": "order", "tool": "get_order"},
+//!     {"tool": "note_total", "parameters": {"total": "{{order.result.total}}"}},
+//! ]))?;
+//!
+//! let mut run = gate.submit(gate.propose(plan, Default::default())?, Submit::default())?;
+//! run.approve("ada")?;
+//! let summary = run.execute(Start::default())?;
+//! assert_eq!((summary.status, &summary.steps[1].result), (RunStatus::Completed, &json!(40)));
+//! # Ok::<(), plangate::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | check a plan | [`Gate::check`] |
+//! | make runs durable, and find them again | [`Builder::store`], [`Gate::open`], [`Store::list`] |
+//! | approve, reject, resolve, cancel or roll back | [`Run::decide`] |
+//! | run or resume | [`Run::execute`], or [`Run::start`] and then [`Run::drive`] under tokio |
+//! | make the calls yourself | [`Run::start`], [`Run::next_calls`], [`Run::complete`] |
+//! | show a run | [`History::summary`], [`History::review`], [`History::log`] |
+//! | write another driver | [`Driver`], [`machine`], [`Executor`], [`Decision::into_event`] |
 
+mod approval;
+mod builder;
+mod call;
+mod digest;
+mod driver;
+mod error;
 pub mod files;
+mod gate;
+mod live;
+mod proposal;
+mod run;
+mod secrets;
+mod store;
+mod submit;
+mod time;
+mod view;
 
 pub use plangate_check as check;
+pub use plangate_check::{CallId, Catalog, Context, Finding, InputError, Plan, Policy, Report, Tool};
+pub use plangate_machine as machine;
+pub use plangate_machine::{Options, Refusal, Resolution, RunStatus, StepStatus};
+pub use plangate_tools::{Failure, Outcome};
+pub use rusqlite;
+
+pub use approval::{Approver, Decision, NAMESPACE, Request, SigningKey};
+pub use builder::Builder;
+pub use call::{Call, Executor, IntoOutcome, Past};
+pub use driver::Driver;
+pub use error::Error;
+pub use gate::Gate;
+pub use proposal::Proposal;
+pub use run::{Canceller, Run, Start};
+pub use secrets::Secrets;
+pub use store::{Filter, Listing, Store, Verified};
+pub use submit::Submit;
+pub use time::{Timestamp, now};
+pub use view::{Change, Doubt, History, LogLine, Progress, Review, Sheet, StepSheet, StepSummary, Summary};
+
+/// A result whose error is this crate's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,114 @@
+//! The texts that are signed. Each is worked out from the journal alone, so it is the same whenever asked for.
+
+use plangate_check::json::to_line;
+use plangate_machine::{Output, State, Time};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::time::timestamp;
+use crate::view::plan_masker;
+use crate::{CallId, InputError, Resolution, Result, Sheet, Timestamp};
+
+const VERSION: u32 = 1;
+const APPROVE: &str = "approve";
+
+/// What an approver signs: one run, its digest and its plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    /// Always `approve`.
+    pub plangate: String,
+    /// The version of this format.
+    pub version: u32,
+    /// The run.
+    pub run_id: String,
+    /// The SHA-256 over the plan, the context, the policy, the tools' schemas and the working directory.
+    pub digest: String,
+    /// The record of the run at which approval was asked for.
+    pub asked_in: u64,
+    /// Until when a signature can start the run.
+    pub expires_at: Timestamp,
+    /// The working directory.
+    pub cwd: String,
+    /// The plan, with credentials masked.
+    pub plan: Value,
+    /// The context, likewise.
+    pub context: Value,
+    /// What the run will do.
+    #[serde(flatten)]
+    pub sheet: Sheet,
+}
+
+impl Request {
+    /// The request to approve this run.
+    pub fn to_approve(run: &State) -> Self {
+        let (submission, masker) = (&run.submission, plan_masker(&run.submission));
+        Self {
+            plangate: APPROVE.to_owned(),
+            version: VERSION,
+            run_id: submission.run_id.clone(),
+            digest: run.terms.digest.clone(),
+            asked_in: run.asked_in,
+            expires_at: timestamp(expiry(run)),
+            cwd: run.terms.cwd.to_string_lossy().into_owned(),
+            plan: masker.value(&submission.plan),
+            context: masker.value(&submission.context.clone().into()),
+            sheet: Sheet::of(&submission.plan, &run.terms, &submission.options),
+        }
+    }
+
+    /// Whether the run waits for approval, and a signature of its request would come too late.
+    pub fn is_stale(run: &State, now: Time) -> bool {
+        !run.is_approved(now) && !run.status.is_finished() && now >= expiry(run)
+    }
+
+    /// Reads what [`Self::text`] wrote.
+    pub fn parse(text: &str) -> Result<Self> {
+        let request = serde_json::from_value::<Self>(plangate_check::json::parse(text)?).ok();
+        let request = request.filter(|request| request.plangate == APPROVE && request.version == VERSION);
+        Ok(request.ok_or_else(|| InputError::new("this is not what `plangate request` prints"))?)
+    }
+
+    /// The bytes to sign.
+    pub fn text(&self) -> String {
+        lay_out(&json!(self))
+    }
+}
+
+/// What is signed to settle one attempt, or one set of warnings, in one way.
+pub(super) fn to_resolve(
+    run: &State,
+    step: usize,
+    resolution: Resolution,
+    result: Option<&Output>,
+) -> String {
+    let id = CallId { step, undo: run.rollback.is_some() };
+    lay_out(&json!({
+        "plangate": "resolve",
+        "version": VERSION,
+        "run_id": run.submission.run_id,
+        "digest": run.terms.digest,
+        "step": run.terms.steps[step].id,
+        "undo": id.undo,
+        "attempt": run.call(id).attempts,
+        "warnings": run.call(id).findings,
+        "resolution": resolution,
+        "result": result.map(|output| &output.value),
+    }))
+}
+
+fn expiry(run: &State) -> Time {
+    run.asked_at.saturating_add(run.terms.expires)
+}
+
+/// JSON with a line for each field and for each item of a list, in which nothing can act on a terminal.
+fn lay_out(object: &Value) -> String {
+    let field = |(key, value): (&String, &Value)| match value.as_array().filter(|items| !items.is_empty()) {
+        Some(items) => {
+            let lines: Vec<_> = items.iter().map(|item| format!("    {}", to_line(item))).collect();
+            format!("  {}: [\n{}\n  ]", to_line(key), lines.join(",\n"))
+        }
+        None => format!("  {}: {}", to_line(key), to_line(value)),
+    };
+    let fields: Vec<_> = object.as_object().into_iter().flatten().map(field).collect();
+    format!("{{\n{}\n}}\n", fields.join(",\n"))
+}

@@ -1,0 +1,165 @@
+//! Putting a gate together.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use plangate_check::Checker;
+use serde_json::json;
+
+use crate::call::Function;
+use crate::files::Loaded;
+use crate::gate::Setup;
+use crate::{Call, Catalog, Error, Gate, InputError, IntoOutcome, Policy, Result, Store, Tool, files};
+
+/// The makings of a [`Gate`]. With none, it has the default policy, the built-in tools and no store.
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    cwd: Option<PathBuf>,
+    policy: Option<PolicySource>,
+    catalog: Option<Catalog>,
+    store: Option<StoreChoice>,
+    functions: HashMap<String, Option<Function>>,
+    definitions: Catalog,
+    delegates_all: bool,
+    secrets: BTreeMap<String, String>,
+}
+
+enum PolicySource {
+    Given(Box<Policy>),
+    Files(Vec<PathBuf>),
+}
+
+enum StoreChoice {
+    At(PathBuf),
+    OfPolicy,
+}
+
+impl Builder {
+    /// The working directory of checks and tools; the process's by default.
+    pub fn cwd(self, cwd: impl Into<PathBuf>) -> Self {
+        Self { cwd: Some(cwd.into()), ..self }
+    }
+
+    /// A policy that is already loaded.
+    pub fn policy(self, policy: Policy) -> Self {
+        Self { policy: Some(PolicySource::Given(Box::new(policy))), ..self }
+    }
+
+    /// The files and folders to load the policy from. With none, `plangate.yaml` is used if it is there.
+    pub fn policy_files(self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self { policy: Some(PolicySource::Files(paths.into_iter().map(Into::into).collect())), ..self }
+    }
+
+    /// Schemas to check against, besides those that the policy names. They make no tool callable.
+    pub fn catalog(self, catalog: Catalog) -> Self {
+        Self { catalog: Some(catalog), ..self }
+    }
+
+    /// Makes runs durable in this SQLite file, which is created when the first run is submitted.
+    pub fn store(self, path: impl Into<PathBuf>) -> Self {
+        Self { store: Some(StoreChoice::At(path.into())), ..self }
+    }
+
+    /// Makes runs durable where the command line would: in the policy's `store`, or `.plangate/runs.db`.
+    pub fn default_store(self) -> Self {
+        Self { store: Some(StoreChoice::OfPolicy), ..self }
+    }
+
+    /// Adds a tool that is a closure. An `Err` is a known failure; a panic or a timeout is an unknown outcome.
+    pub fn function<F, R>(mut self, name: &str, function: impl Fn(Call) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = R> + Send + 'static,
+        R: IntoOutcome + 'static,
+    {
+        let function: Function = Arc::new(move |call| function(call).map(R::into_outcome).boxed());
+        self.functions.insert(name.to_owned(), Some(function));
+        self
+    }
+
+    /// Gives a function tool its schema. Without a closure of that name, the caller makes its calls.
+    pub fn declare(mut self, tool: Tool) -> Self {
+        self.functions.entry(tool.name.clone()).or_default();
+        self.definitions.insert(tool);
+        self
+    }
+
+    /// Makes every tool a function, whatever its name: nothing is built in, and no server starts.
+    pub fn delegate_all(self) -> Self {
+        Self { delegates_all: true, ..self }
+    }
+
+    /// The value of a secret that the policy lists, in place of the environment's.
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.secrets.insert(name.into(), value.into());
+        self
+    }
+
+    /// Reads the policy's files, if any. It opens no store and starts nothing.
+    pub fn build(self) -> Result<Gate> {
+        let cwd = self.cwd.unwrap_or_else(|| ".".into());
+        let cwd = std::fs::canonicalize(&cwd).map_err(Error::system(format!("work in {}", cwd.display())))?;
+        let (Loaded { policy, mut catalog, files: policy_files, .. }, policy_paths) =
+            load(self.policy, &cwd)?;
+        if let Some(given) = self.catalog {
+            catalog.get_or_insert_default().extend(given);
+        }
+        let paths = policy_paths.iter().chain(&policy.approval.signers).chain([&cwd]);
+        if let Some(path) = paths.into_iter().find(|path| self.store.is_some() && path.to_str().is_none()) {
+            return Err(InputError::new(format!(
+                "the path {} is not UTF-8, so no run can record it",
+                path.display()
+            ))
+            .into());
+        }
+        let mut functions = self.definitions;
+        for name in self.functions.keys() {
+            if functions.get(name).is_none() {
+                let listed = catalog.as_ref().and_then(|catalog| catalog.get(name)).cloned();
+                functions.insert(listed.map_or_else(|| Tool::from_definition(json!({"name": name})), Ok)?);
+            }
+        }
+        let knows_all_tools =
+            !self.functions.is_empty() && policy.mcp_servers.is_empty() && !self.delegates_all;
+        if catalog.is_some() || knows_all_tools {
+            catalog.get_or_insert_default().extend(functions.clone());
+        }
+        let store = self.store.map(|choice| match choice {
+            StoreChoice::At(path) => cwd.join(path),
+            StoreChoice::OfPolicy => {
+                cwd.join(policy.store.as_deref().unwrap_or(Path::new(Store::DEFAULT_PATH)))
+            }
+        });
+        Ok(Gate::new(Setup {
+            checker: Arc::new(Checker::new(policy, catalog.clone(), files::world(&cwd))),
+            store: store.map(Store::at),
+            cwd,
+            policy_paths,
+            policy_files,
+            catalog,
+            definitions: functions,
+            functions: self.functions,
+            delegates_all: self.delegates_all,
+            secrets: self.secrets,
+        }))
+    }
+}
+
+/// The policy, and the paths that load it again. A default file is named there, so that losing it is an error.
+fn load(source: Option<PolicySource>, cwd: &Path) -> Result<(Loaded, Vec<PathBuf>)> {
+    let given =
+        |policy| (Loaded { policy, catalog: None, files: Vec::new(), default_file: None }, Vec::new());
+    Ok(match source {
+        None => given(Policy::default()),
+        Some(PolicySource::Given(policy)) => given(*policy),
+        Some(PolicySource::Files(paths)) => {
+            let loaded = files::load_policy(&paths, cwd)?;
+            let defaults = loaded.default_file.iter().flat_map(|names| names.split(", ")).map(Path::new);
+            let paths =
+                paths.iter().map(PathBuf::as_path).chain(defaults).map(|path| cwd.join(path)).collect();
+            (loaded, paths)
+        }
+    })
+}

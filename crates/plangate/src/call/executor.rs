@@ -1,0 +1,178 @@
+//! Answers the machine's commands, for any driver.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use plangate_check::{Known, Schema, Verdict};
+use plangate_machine::{Output, State};
+use serde_json::Value;
+
+use super::{Call, judge, unsent};
+use crate::digest::{hash, hex};
+use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// What a call may need to know of its run. The machine's [`State`] is one.
+pub trait Past {
+    /// The result of a completed step.
+    fn result(&self, step: usize) -> Option<&Output>;
+    /// What the steps other than `call`'s own have paid to a recipient, as verdicts name it.
+    fn paid(&self, recipient: &str, call: CallId) -> f64;
+}
+
+/// Checks and prepares the calls of one run. It needs no store.
+#[derive(Clone)]
+pub struct Executor(Arc<Shared>);
+
+struct Shared {
+    proposal: Arc<Proposal>,
+    run_id: String,
+    secrets: Secrets,
+    /// For each step, its result with the secrets put back, if it held any.
+    revealed: Vec<OnceLock<Option<Value>>>,
+    schemas: Mutex<HashMap<String, Schema>>,
+}
+
+struct Knowledge<'a> {
+    shared: &'a Shared,
+    past: &'a dyn Past,
+    call: CallId,
+}
+
+impl Executor {
+    /// Fails if a secret that the plan needs is missing.
+    pub fn new(proposal: Arc<Proposal>, run_id: &str) -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            secrets: proposal.require_secrets()?,
+            revealed: vec![OnceLock::new(); proposal.terms.steps.len()],
+            run_id: run_id.to_owned(),
+            schemas: Mutex::default(),
+            proposal,
+        })))
+    }
+
+    /// The second check. Recipients are named by their hashes, since an account may be a secret.
+    pub fn check(&self, call: CallId, past: &dyn Past) -> Verdict {
+        let mut verdict =
+            self.proposal().checked.check_call(call, &Knowledge { shared: &self.0, past, call });
+        for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
+            self.conceal(finding);
+        }
+        for payment in &mut verdict.payments {
+            payment.recipient = account(&payment.recipient);
+        }
+        verdict
+    }
+
+    /// The call with its real parameters or, if they cannot be had, the outcome to give the machine.
+    pub fn prepare(
+        &self,
+        id: CallId,
+        attempt: u32,
+        past: &dyn Past,
+    ) -> Result<Call, plangate_machine::Outcome> {
+        let checked = &self.proposal().checked;
+        let step = checked
+            .plan()
+            .steps
+            .get(id.step)
+            .ok_or_else(|| self.fail(unsent("the plan has no such step")))?;
+        let knowledge = Knowledge { shared: &self.0, past, call: id };
+        let (tool, parameters) = match checked.plan().call(id) {
+            Some(call) => {
+                (&call.tool, checked.resolve(id, &knowledge).map_err(|error| self.fail(unsent(error)))?)
+            }
+            None => (&step.call.tool, Value::Null),
+        };
+        // An undo gets what the policy gives any step that calls its tool.
+        let defaults =
+            step.undo.as_ref().filter(|_| id.undo).and_then(|undo| checked.checker().tool_policy(&undo.tool));
+        let (expect, timeout) = match &defaults {
+            Some(defaults) => (defaults.expect.as_ref(), defaults.timeout.or(step.timeout)),
+            None => (step.expect.as_deref().filter(|_| !id.undo), step.timeout),
+        };
+        Ok(Call {
+            id,
+            step_id: step.id.clone(),
+            tool: tool.clone(),
+            parameters,
+            attempt,
+            idempotency_key: format!(
+                "{}-{}{}",
+                self.0.run_id,
+                id.step + 1,
+                if id.undo { "-undo" } else { "" }
+            ),
+            timeout: timeout
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+                .unwrap_or(DEFAULT_TIMEOUT),
+            expect: expect.map(|schema| self.schema(schema)),
+            executor: self.clone(),
+            lock: None,
+            saved: None,
+        })
+    }
+
+    /// The run's secrets.
+    pub fn secrets(&self) -> &Secrets {
+        &self.0.secrets
+    }
+
+    /// The plan, as it was checked.
+    pub fn proposal(&self) -> &Proposal {
+        &self.0.proposal
+    }
+
+    pub(crate) fn fail(&self, failure: Failure) -> plangate_machine::Outcome {
+        judge::judge(failure.into(), None, self.secrets())
+    }
+
+    /// A policy gives many steps one `expect`, which is compiled once.
+    fn schema(&self, schema: &Value) -> Schema {
+        let mut schemas = self.0.schemas.lock().unwrap_or_else(PoisonError::into_inner);
+        schemas.entry(schema.to_string()).or_insert_with(|| Schema::new(schema.clone())).clone()
+    }
+
+    fn conceal(&self, finding: &mut Finding) {
+        for text in [&mut finding.message, &mut finding.detail, &mut finding.help, &mut finding.path] {
+            *text = self.secrets().conceal_text(std::mem::take(text));
+        }
+        for value in finding.metadata.values_mut() {
+            *value = self.secrets().conceal(value.take()).value;
+        }
+    }
+}
+
+impl Known for Knowledge<'_> {
+    fn result(&self, step: usize) -> Option<&Value> {
+        let output = self.past.result(step)?;
+        if output.hidden.is_empty() {
+            return Some(&output.value);
+        }
+        self.shared.revealed.get(step)?.get_or_init(|| self.shared.secrets.reveal(output).ok()).as_ref()
+    }
+
+    fn secret(&self, name: &str) -> Option<&str> {
+        self.shared.secrets.get(name).ok()
+    }
+
+    fn paid(&self, recipient: &str) -> f64 {
+        self.past.paid(&account(recipient), self.call)
+    }
+}
+
+impl Past for State {
+    fn result(&self, step: usize) -> Option<&Output> {
+        self.steps.get(step)?.result.as_deref()
+    }
+
+    fn paid(&self, recipient: &str, call: CallId) -> f64 {
+        Self::paid(self, recipient, call)
+    }
+}
+
+fn account(recipient: &str) -> String {
+    hex(&hash(&[recipient.as_bytes()])[..12])
+}

@@ -1,0 +1,69 @@
+//! What a tool's answer means, given the step's `expect` and the limits on results.
+
+use std::time::Duration;
+
+use plangate_check::Schema;
+use plangate_machine::Outcome as Judged;
+use plangate_tools::MAX_RESULT_BYTES;
+use serde_json::Value;
+
+use crate::{Failure, Outcome, Secrets};
+
+const MAX_DEPTH: usize = 128;
+/// Where the result of a failed call has its code: a command's, then an HTTP response's.
+const CODE_KEYS: [&str; 2] = ["exit_code", "status"];
+
+pub(super) fn judge(outcome: Outcome, expect: Option<&Schema>, secrets: &Secrets) -> Judged {
+    let done = |result: Value| match fault(&result, expect) {
+        None => Judged::Done(secrets.conceal(result)),
+        Some(error) => Judged::Unknown { error: secrets.conceal_text(error), retry_after: None },
+    };
+    let millis = |wait: Option<Duration>| wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
+    match outcome {
+        Outcome::Done(result) => done(result),
+        Outcome::Failed(Failure { result: Some(result), .. })
+        | Outcome::Unknown { result: Some(result), .. }
+            if expect.is_some_and(|expect| allows_code(expect, &result)) =>
+        {
+            done(result)
+        }
+        Outcome::Failed(Failure { error, left, retry_after, .. }) => {
+            Judged::Failed { error: secrets.conceal_text(error), left, retry_after: millis(retry_after) }
+        }
+        Outcome::Unknown { error, retry_after, .. } => {
+            Judged::Unknown { error: secrets.conceal_text(error), retry_after: millis(retry_after) }
+        }
+    }
+}
+
+/// Why a result cannot be taken as proof that the call did its work.
+fn fault(result: &Value, expect: Option<&Schema>) -> Option<String> {
+    match size(result, MAX_DEPTH) {
+        None => Some(format!("the result is nested more than {MAX_DEPTH} deep")),
+        Some(size) if size > MAX_RESULT_BYTES => Some("the result is over the limit of 16 MiB".to_owned()),
+        Some(_) => Some(format!("the result breaks `expect`: {}", expect?.first_error(result)?)),
+    }
+}
+
+/// Whether `expect` accepts the result and has a view on its code. One that any code would meet has none.
+fn allows_code(expect: &Schema, result: &Value) -> bool {
+    let Some(key) = CODE_KEYS.into_iter().find(|key| result.get(key).is_some()) else { return false };
+    let refuses = |code: i64| {
+        let mut other = result.clone();
+        other[key] = code.into();
+        expect.first_error(&other).is_some()
+    };
+    expect.first_error(result).is_none() && [-1_000_000, 1_000_000].into_iter().any(refuses)
+}
+
+/// A lower bound on the value's size as JSON, or None if it is nested too deeply.
+fn size(value: &Value, depth: usize) -> Option<usize> {
+    match value {
+        Value::String(text) => Some(text.len()),
+        Value::Array(items) => items.iter().map(|item| Some(size(item, depth.checked_sub(1)?)? + 1)).sum(),
+        Value::Object(entries) => {
+            entries.iter().map(|(key, item)| Some(key.len() + size(item, depth.checked_sub(1)?)? + 1)).sum()
+        }
+        _ => Some(1),
+    }
+}

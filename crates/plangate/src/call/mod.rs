@@ -1,0 +1,146 @@
+//! One attempt at one call: its second check, its real parameters, and what its outcome means.
+
+mod executor;
+mod judge;
+
+use std::fmt::Display;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use plangate_check::Schema;
+use plangate_tools::{Request, Saved, UrlGuard};
+use serde_json::Value;
+
+pub use executor::{Executor, Past};
+
+use crate::store::RunLock;
+use crate::{CallId, Failure, Outcome};
+
+pub(crate) type Function = Arc<dyn Fn(Call) -> BoxFuture<'static, Outcome> + Send + Sync>;
+
+/// One attempt that is checked, approved and journalled. Make it once. It is not `Debug`: it may hold secrets.
+#[derive(Clone)]
+pub struct Call {
+    /// Which step, and whether its undo.
+    pub id: CallId,
+    /// The step's id.
+    pub step_id: String,
+    /// The tool's name.
+    pub tool: String,
+    /// The parameters, with every reference and secret filled in.
+    pub parameters: Value,
+    /// Counts the call's attempts from 1.
+    pub attempt: u32,
+    /// The same on every attempt, and another for the undo.
+    pub idempotency_key: String,
+    /// How long the attempt may take.
+    pub timeout: Duration,
+    expect: Option<Schema>,
+    executor: Executor,
+    pub(crate) lock: Option<Arc<RunLock>>,
+    /// What to put back, if the call is the rollback of an `fs.*` step.
+    pub(crate) saved: Option<Arc<Saved>>,
+}
+
+/// What a function tool may return: an [`Outcome`], or a `Result` whose `Err` is a known failure.
+pub trait IntoOutcome {
+    /// What came of the call.
+    fn into_outcome(self) -> Outcome;
+}
+
+impl Call {
+    /// Whether the tool is a function without a closure, which the caller must call.
+    pub fn is_delegated(&self) -> bool {
+        let setup = self.executor.proposal().gate.setup();
+        setup.functions.get(&self.tool).map_or(setup.delegates_all, Option::is_none)
+    }
+
+    /// Makes the call, on the tokio runtime that polls this.
+    pub async fn perform(&self) -> Outcome {
+        if self.is_delegated() {
+            return unsent(format!(
+                "`{}` has no closure, so its calls must be pulled with `next_calls`",
+                self.tool
+            ))
+            .into();
+        }
+        if let Some(saved) = &self.saved {
+            return self.restore(Arc::clone(saved)).await;
+        }
+        match self.executor.proposal().gate.setup().functions.get(&self.tool) {
+            Some(Some(function)) => self.call_function(function).await,
+            _ => self.call_tool().await,
+        }
+    }
+
+    /// Makes the call on the gate's own threads, for callers without tokio, and hands `done` what came of it.
+    pub fn spawn(self, done: impl FnOnce(Self, Outcome) + Send + 'static) {
+        match self.executor.proposal().gate.runtime() {
+            Ok(runtime) => drop(runtime.spawn(async move {
+                let outcome = self.perform().await;
+                done(self, outcome);
+            })),
+            Err(error) => done(self, unsent(error).into()),
+        }
+    }
+
+    /// What the machine is to be told of `outcome`: judged by `expect` and the limits, and without secrets.
+    pub fn judge(&self, outcome: impl IntoOutcome) -> plangate_machine::Outcome {
+        judge::judge(outcome.into_outcome(), self.expect.as_ref(), self.executor.secrets())
+    }
+
+    async fn call_function(&self, function: &Function) -> Outcome {
+        let work = AssertUnwindSafe(async { function(self.clone()).await }).catch_unwind();
+        match tokio::time::timeout(self.timeout, work).await {
+            Ok(Ok(outcome)) => outcome,
+            Ok(Err(_)) => unknown("the function panicked"),
+            Err(_) => unknown(format!("the call timed out after {:?}", self.timeout)),
+        }
+    }
+
+    async fn call_tool(&self) -> Outcome {
+        let live = &self.executor.proposal().live;
+        let (checker, asked) =
+            (Arc::clone(&live.checker), self.parameters["url"].as_str().unwrap_or_default().to_owned());
+        let url_guard: UrlGuard = Arc::new(move |url, address| checker.may_connect(&asked, url, address));
+        let request = Request {
+            tool: &self.tool,
+            parameters: &self.parameters,
+            idempotency_key: &self.idempotency_key,
+            timeout: self.timeout,
+            lock: self.lock.as_deref().map(RunLock::file),
+            url_guard: &url_guard,
+        };
+        live.toolbox.call(request).await
+    }
+
+    async fn restore(&self, saved: Arc<Saved>) -> Outcome {
+        let live = Arc::clone(&self.executor.proposal().live);
+        let work = tokio::task::spawn_blocking(move || live.toolbox.restore(&saved));
+        work.await.unwrap_or_else(|error| unknown(format!("the restore was interrupted: {error}")))
+    }
+}
+
+impl IntoOutcome for Outcome {
+    fn into_outcome(self) -> Outcome {
+        self
+    }
+}
+
+impl<E: Display> IntoOutcome for Result<Value, E> {
+    fn into_outcome(self) -> Outcome {
+        self.map_or_else(|error| Failure { left: true, ..unsent(error) }.into(), Outcome::Done)
+    }
+}
+
+/// The failure of a call that never reached its tool.
+pub(crate) fn unsent(error: impl Display) -> Failure {
+    Failure { error: error.to_string(), result: None, left: false, retry_after: None }
+}
+
+fn unknown(error: impl Into<String>) -> Outcome {
+    Outcome::Unknown { error: error.into(), result: None, retry_after: None }
+}

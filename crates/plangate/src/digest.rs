@@ -1,0 +1,22 @@
+//! SHA-256, over bytes and over JSON.
+
+use plangate_check::json;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+pub(crate) type Hash = [u8; 32];
+
+/// The hash of the parts, one after the other.
+pub(crate) fn hash(parts: &[&[u8]]) -> Hash {
+    parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into()
+}
+
+/// The hash of a value's canonical form.
+pub(crate) fn digest(value: &Value) -> String {
+    hex(&hash(&[json::canonical(value).as_bytes()]))
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}

@@ -1,0 +1,84 @@
+//! Why plangate could not do what was asked. A failed step is no error: it is part of a run's status.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{InputError, Refusal, Report, RunStatus};
+
+/// Why plangate could not do what was asked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    /// A plan, policy, context or key cannot be used.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// The plan has violations, so it cannot be approved or run.
+    #[error("the plan is invalid: {}", first_fault(.0))]
+    Invalid(Box<Report>),
+    /// The run's state does not allow it.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// A new run of the plan could repeat what an earlier one did.
+    #[error("run {run_id} of this plan (status `{}`) may already have had effects that are not safe to repeat", status.as_str())]
+    Unfinished { run_id: String, status: RunStatus },
+    #[error("this idempotency key was used for another plan, in run {0}")]
+    KeyReused(String),
+    #[error("no run matches `{0}`")]
+    NoSuchRun(String),
+    #[error("several runs start with `{0}`: give more of the id")]
+    AmbiguousRun(String),
+    #[error("run {0} is in use, by another process or by a command that one left running")]
+    Busy(String),
+    /// A signature does not count.
+    #[error("{0}")]
+    Signature(String),
+    #[error("the secret `{0}` is not set: put it in the environment")]
+    SecretNotSet(String),
+    #[error("the policy does not list `{0}` under `secrets`")]
+    SecretNotListed(String),
+    /// An MCP server is missing, or two tools have one name.
+    #[error("{0}")]
+    Tools(String),
+    #[error("this gate has no store, so its runs live only in their handles")]
+    NoStore,
+    /// The store cannot be read or written for now.
+    #[error("cannot use the store {}: {reason}", path.display())]
+    Store { path: PathBuf, reason: String },
+    /// The store does not hold what was written to it.
+    #[error("the store {} is damaged: {reason}", path.display())]
+    Damaged { path: PathBuf, reason: String },
+    #[error("the store {} has format {version}, which needs a newer plangate", path.display())]
+    NewerStore { path: PathBuf, version: i64 },
+    /// The system refused something other than the store.
+    #[error("cannot {action}: {reason}")]
+    System { action: String, reason: io::Error },
+    /// Another process wrote to the run in the meantime.
+    #[error("run {0} was changed by someone else: try again")]
+    Conflict(String),
+    /// Another driver's own failure.
+    #[error(transparent)]
+    Driver(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    pub(crate) fn system(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
+        |reason| Self::System { action: action.into(), reason }
+    }
+
+    pub(crate) fn store(path: &Path, reason: impl ToString) -> Self {
+        Self::Store { path: path.to_owned(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn damaged(path: &Path, reason: impl ToString) -> Self {
+        Self::Damaged { path: path.to_owned(), reason: reason.to_string() }
+    }
+}
+
+fn first_fault(report: &Report) -> String {
+    match (report.violations.first(), &report.error) {
+        (Some(found), _) => format!("{}: {}", found.rule, found.message),
+        (None, Some(error)) => error.clone(),
+        (None, None) => format!("its risk score is {}", report.risk_score),
+    }
+}

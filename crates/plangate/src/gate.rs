@@ -1,0 +1,150 @@
+//! The one way in.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use plangate_check::Checker;
+use tokio::runtime::{Handle, Runtime};
+
+use crate::call::Function;
+use crate::digest::digest;
+use crate::live::Live;
+use crate::{Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store};
+
+/// A policy, its tools and, if runs are to be durable, a store. Clones share all three.
+///
+/// Its methods block. It has a small tokio runtime of its own, started when a tool first needs it.
+#[derive(Clone)]
+pub struct Gate(Arc<Shared>);
+
+/// What the builder settled.
+pub(crate) struct Setup {
+    pub checker: Arc<Checker>,
+    pub store: Option<Store>,
+    pub cwd: PathBuf,
+    pub policy_paths: Vec<PathBuf>,
+    pub policy_files: Vec<PathBuf>,
+    pub catalog: Option<Catalog>,
+    /// The schemas of `functions`.
+    pub definitions: Catalog,
+    pub functions: HashMap<String, Option<Function>>,
+    pub delegates_all: bool,
+    pub secrets: BTreeMap<String, String>,
+}
+
+struct Shared {
+    setup: Setup,
+    policy_digest: OnceLock<String>,
+    live: Mutex<Option<Arc<Live>>>,
+    runtime: Mutex<Option<Runtime>>,
+}
+
+impl Gate {
+    /// Starts putting a gate together.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn new(setup: Setup) -> Self {
+        let (policy_digest, live, runtime) = Default::default();
+        Self(Arc::new(Shared { setup, policy_digest, live, runtime }))
+    }
+
+    /// Checks a plan against what is known without starting anything.
+    pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report> {
+        Ok(self.checker().check(plan, context)?)
+    }
+
+    /// The checker behind [`Self::check`].
+    pub fn checker(&self) -> &Arc<Checker> {
+        &self.setup().checker
+    }
+
+    /// Starts the MCP servers, unless they run, and gives the checker that knows the tools a run can call.
+    pub fn connect(&self) -> Result<Arc<Checker>> {
+        Ok(Arc::clone(&self.live()?.checker))
+    }
+
+    /// Gives the MCP servers a moment to finish, and ends them. Dropping the last clone ends them at once.
+    pub fn close(&self) {
+        let live = self.0.live.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(live) = live.filter(|_| !self.policy().mcp_servers.is_empty()) {
+            // Without a runtime no server was started.
+            let _ = self.wait_for(async move { live.toolbox.close().await });
+        }
+    }
+
+    /// The policy.
+    pub fn policy(&self) -> &Policy {
+        self.checker().policy()
+    }
+
+    /// The SHA-256 of what the policy says.
+    pub fn policy_digest(&self) -> &str {
+        self.0.policy_digest.get_or_init(|| digest(&self.policy().fingerprint()))
+    }
+
+    /// The working directory.
+    pub fn cwd(&self) -> &Path {
+        &self.setup().cwd
+    }
+
+    /// The secrets that the policy lists, as the environment has them now.
+    pub fn secrets(&self) -> Secrets {
+        let read =
+            |name: &String| self.setup().secrets.get(name).cloned().or_else(|| std::env::var(name).ok());
+        Secrets::new(self.policy().secrets.iter().map(|name| (name.clone(), read(name))))
+    }
+
+    /// The store.
+    pub fn store(&self) -> Result<&Store> {
+        self.setup().store.as_ref().ok_or(Error::NoStore)
+    }
+
+    /// A stored run, by its id, a unique prefix of that, or `last`.
+    pub fn open(&self, run: &str) -> Result<Run> {
+        Run::load(self, self.store()?.find(run)?)
+    }
+
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.0.setup
+    }
+
+    pub(crate) fn live(&self) -> Result<Arc<Live>> {
+        let mut slot = self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*slot {
+            Some(live) => Ok(Arc::clone(live)),
+            None => Ok(Arc::clone(slot.insert(Arc::new(Live::connect(self)?)))),
+        }
+    }
+
+    pub(crate) fn runtime(&self) -> Result<Handle> {
+        let mut slot = self.0.runtime.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(runtime) = &*slot {
+            return Ok(runtime.handle().clone());
+        }
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        Ok(slot.insert(runtime.map_err(Error::system("start threads"))?).handle().clone())
+    }
+
+    /// Runs `work` on the gate's runtime. Unlike `block_on`, this may be called from within another.
+    pub(crate) fn wait_for<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T> {
+        let (answer, answered) = std::sync::mpsc::channel();
+        self.runtime()?.spawn(async move { answer.send(work.await) });
+        answered.recv().map_err(|_| Error::Tools("the connection to the MCP servers broke down".to_owned()))
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.live.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        // A plain drop would panic in async code.
+        if let Some(runtime) = self.runtime.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
+            runtime.shutdown_background();
+        }
+    }
+}

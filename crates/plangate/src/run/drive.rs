@@ -1,0 +1,71 @@
+//! The tokio loop around the pull API.
+
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+
+use super::Run;
+use super::pull::POLL;
+use crate::{Call, Outcome, Result, Start, Summary};
+
+/// Whether a commit may hold up the thread.
+#[derive(Clone, Copy)]
+enum Thread {
+    Own,
+    Shared,
+}
+
+impl Run {
+    /// [Starts](Self::start) the run and [waits](Self::wait) until it stops.
+    pub fn execute(&mut self, start: Start) -> Result<Summary> {
+        self.start(start)?;
+        self.wait()?;
+        Ok(self.summary())
+    }
+
+    /// Makes a started run's calls until it stops, blocking the thread. Async code uses [`Self::drive`].
+    pub fn wait(&mut self) -> Result<()> {
+        self.gate.runtime()?.block_on(self.make_calls(Thread::Own))
+    }
+
+    /// Makes a started run's calls until it stops, on the caller's tokio runtime. Runs share their commits.
+    pub async fn drive(&mut self) -> Result<()> {
+        self.make_calls(Thread::Shared).await
+    }
+
+    async fn make_calls(&mut self, thread: Thread) -> Result<()> {
+        let lock = self.session.as_ref().and_then(|session| session.lock.clone());
+        let mut under_way = FuturesUnordered::new();
+        loop {
+            let calls = self.due_calls()?;
+            let committed = match thread {
+                Thread::Own => self.commit(),
+                Thread::Shared => self.commit_shared().await,
+            };
+            if let Err(error) = committed {
+                // Their outcomes cannot be stored, but cutting them short would do more harm.
+                while under_way.next().await.is_some() {}
+                lock.iter().for_each(|lock| lock.release());
+                return Err(error);
+            }
+            if !self.is_running() {
+                return Ok(());
+            }
+            under_way.extend(calls.into_iter().map(perform));
+            let mut ended = tokio::select! {
+                biased;
+                Some(ended) = under_way.next() => Some(ended),
+                () = tokio::time::sleep(self.retry_in().unwrap_or(POLL)) => None,
+            };
+            while let Some((call, outcome)) = ended {
+                self.complete(&call, outcome)?;
+                ended = under_way.next().now_or_never().flatten();
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+}
+
+async fn perform(call: Call) -> (Call, Outcome) {
+    let outcome = call.perform().await;
+    (call, outcome)
+}

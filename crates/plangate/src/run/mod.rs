@@ -1,0 +1,170 @@
+//! One run in hand: its journal, people's decisions about it, and its calls.
+
+mod commit;
+mod drive;
+mod pull;
+mod upkeep;
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use plangate_machine::Machine;
+
+pub use pull::{Canceller, Start};
+
+use crate::store::NewRun;
+use crate::view::Credentials;
+use crate::{Approver, Decision, Error, Executor, Gate, History, LogLine, Proposal, Result, Store, now};
+
+/// One run. It derefs to its [`History`], which is as fresh as the last call that took `&mut self`.
+///
+/// Dropping it while calls are under way is like a crash: a resume finds them in doubt.
+pub struct Run {
+    gate: Gate,
+    history: History,
+    /// How many of the entries are in the store.
+    stored: usize,
+    /// The plan as this gate checked it, once that was needed.
+    proposal: Option<Arc<Proposal>>,
+    /// For each `fs.*` step, what it replaced.
+    saved: HashMap<usize, SavedFiles>,
+    /// The bytes that go into the store with the intents of these numbers.
+    unstored_files: HashMap<u64, Vec<u8>>,
+    credentials: Credentials,
+    session: Option<pull::Session>,
+}
+
+enum SavedFiles {
+    /// In the store, with the intent of this number.
+    Stored(u64),
+    InMemory(Vec<u8>),
+}
+
+impl Run {
+    pub(crate) fn create(
+        proposal: &Arc<Proposal>,
+        mut machine: Machine,
+        new: Option<NewRun>,
+    ) -> Result<Self> {
+        let history = History { entries: machine.take_entries(), machine };
+        let mut run = Self::with(&proposal.gate, history);
+        run.proposal = Some(Arc::clone(proposal));
+        if let Some(store) = run.store() {
+            let batch = run.batch(new);
+            store.append(batch)?;
+        }
+        run.stored = run.history.entries.len();
+        Ok(run)
+    }
+
+    pub(crate) fn load(gate: &Gate, id: String) -> Result<Self> {
+        let store = gate.store()?;
+        let loaded = store.load(&id, 0)?;
+        let history = History::replay(loaded.entries).map_err(|refusal| store.damaged_run(&id, refusal))?;
+        let mut run = Self::with(gate, history);
+        run.note_stored(loaded.saved);
+        Ok(run)
+    }
+
+    fn with(gate: &Gate, history: History) -> Self {
+        let (saved, unstored_files, credentials) = Default::default();
+        Self {
+            gate: gate.clone(),
+            history,
+            stored: 0,
+            proposal: None,
+            saved,
+            unstored_files,
+            credentials,
+            session: None,
+        }
+    }
+
+    /// Approves the run in the name of someone whom the caller vouches for.
+    pub fn approve(&mut self, by: &str) -> Result<()> {
+        self.decide(Decision::Approve { by: Approver::Name(by.to_owned()), digest: None })
+    }
+
+    /// Records a decision. It calls no tool: the next start acts on it.
+    pub fn decide(&mut self, decision: Decision) -> Result<()> {
+        if matches!(decision, Decision::Rollback { .. }) {
+            // A rollback that could not start is not to leave the run turned around.
+            self.executor()?;
+        }
+        let settles_calls = matches!(
+            decision,
+            Decision::Resolve { .. } | Decision::Cancel { .. } | Decision::Rollback { .. }
+        );
+        let store = self.store().filter(|_| settles_calls && !self.is_running());
+        let lock = match (store.as_ref().map(|store| (store, store.lock(self.id()))), &decision) {
+            (Some((store, Err(Error::Busy(_)))), Decision::Cancel { by }) => {
+                return store.ask_to_cancel(self.id(), by);
+            }
+            (lock, _) => lock.map(|(_, lock)| lock).transpose()?,
+        };
+        let secrets = self.gate.secrets();
+        let decided = self.update(|run| {
+            let event = decision.clone().into_event(run.state(), &secrets, now())?;
+            Ok(run.history.handle(event, now())?)
+        });
+        if let Some(lock) = lock {
+            lock.release();
+        }
+        decided
+    }
+
+    /// Reads what others have recorded since the run was opened.
+    pub fn refresh(&mut self) -> Result<()> {
+        let Some(store) = self.store().filter(|_| !self.is_running()) else { return Ok(()) };
+        let loaded = store.load(self.id(), self.state().seq)?;
+        if let Err(refusal) = self.history.machine.catch_up(&loaded.entries) {
+            self.forget_unstored();
+            return Err(store.damaged_run(self.id(), refusal));
+        }
+        self.history.entries.extend(loaded.entries);
+        self.note_stored(loaded.saved);
+        Ok(())
+    }
+
+    /// Refreshes the run and gives its records after the one numbered `after`, at a cost that grows with those alone.
+    pub fn follow(&mut self, after: u64) -> Result<Vec<LogLine>> {
+        self.refresh()?;
+        let (stored, masker) = (&self.history.entries[..self.stored], self.credentials.masker(&self.history));
+        let later = &stored[stored.partition_point(|entry| entry.seq <= after)..];
+        Ok(later.iter().map(|entry| self.history.line(entry, masker)).collect())
+    }
+
+    /// The journal and the state, without the means to change them.
+    pub fn into_history(self) -> History {
+        self.history
+    }
+
+    fn store(&self) -> Option<Store> {
+        self.gate.store().ok().cloned()
+    }
+
+    /// Checks the plan against the live tools, and makes sure of its secrets.
+    fn executor(&mut self) -> Result<Executor> {
+        let proposal = match &self.proposal {
+            Some(proposal) => Arc::clone(proposal),
+            None => {
+                Arc::clone(self.proposal.insert(Arc::new(self.gate.propose_again(self.history.state())?)))
+            }
+        };
+        let executor = Executor::new(proposal, self.id())?;
+        let outputs = self.state().steps.iter().filter_map(|step| step.result.as_deref());
+        for output in outputs.filter(|output| !output.hidden.is_empty()) {
+            executor.secrets().reveal(output)?;
+        }
+        Ok(executor)
+    }
+}
+
+impl Deref for Run {
+    type Target = History;
+
+    fn deref(&self) -> &History {
+        &self.history
+    }
+}

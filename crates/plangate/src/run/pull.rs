@@ -1,0 +1,203 @@
+//! Driving a run by hand: take the calls that are due, make them, and say what came of them.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use plangate_machine::{Command, Event, Outcome as Judged, Undo};
+use plangate_tools::Saved;
+
+use super::{Run, SavedFiles};
+use crate::call::unsent;
+use crate::store::RunLock;
+use crate::{Call, CallId, Error, Executor, Failure, IntoOutcome, Options, Progress, Result, RunStatus, now};
+
+/// The longest that a waiting driver goes without looking for a cancel.
+pub(super) const POLL: Duration = Duration::from_millis(100);
+
+/// How a run is started or resumed.
+#[derive(Default)]
+pub struct Start {
+    /// The name to record as the run's driver, by which a server finds its own runs after a restart.
+    pub driver: Option<String>,
+    /// Options in place of those that the run last had.
+    pub options: Option<Options>,
+    /// Stops the run from another thread or a signal handler.
+    pub canceller: Canceller,
+    /// Told of each change to a step, once it is on record.
+    pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
+}
+
+/// Asks a run to start no more calls. Clones share the one request.
+#[derive(Clone, Debug, Default)]
+pub struct Canceller(Arc<OnceLock<String>>);
+
+/// What lasts from a start to the stop that follows.
+pub(super) struct Session {
+    executor: Executor,
+    canceller: Canceller,
+    pub lock: Option<Arc<RunLock>>,
+    pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
+    /// Steps whose saved files are on their way into the store, with the numbers of their intents.
+    pub newly_saved: Vec<(usize, u64)>,
+}
+
+impl Canceller {
+    /// Cancels in the name of `by`.
+    pub fn cancel(&self, by: &str) {
+        self.0.get_or_init(|| by.to_owned());
+    }
+
+    /// Who cancelled, if anyone has.
+    pub fn cancelled_by(&self) -> Option<&str> {
+        self.0.get().map(String::as_str)
+    }
+}
+
+impl Run {
+    /// Starts an approved run, or goes on with one that crashed, failed, was cancelled or is to roll back.
+    ///
+    /// It takes the run's lock and checks the plan again. If that finds another policy or schema than was
+    /// approved, the run goes back to `pending` and the error is [`NotApproved`](crate::Refusal::NotApproved).
+    /// A run that is completed or rolled back stays as it is.
+    pub fn start(&mut self, start: Start) -> Result<()> {
+        if self.is_running() {
+            return Err(Error::Busy(self.id().to_owned()));
+        }
+        let lock = self.store().map(|store| store.lock(self.id())).transpose()?.map(Arc::new);
+        let Start { driver, options, canceller, on_progress } = start;
+        let mut executor = None;
+        let started = self.update(|run| {
+            let state = run.state();
+            if !state.is_over() && !state.is_pruned && state.status != RunStatus::Rejected {
+                let executor = executor.insert(run.executor()?);
+                if let Some(objection) = executor.proposal().objection(run.state(), now())? {
+                    run.history.handle(objection, now())?;
+                }
+            }
+            Ok(run
+                .history
+                .handle(Event::Start { driver: driver.clone(), options: options.clone() }, now())?)
+        });
+        match executor.filter(|_| self.is_running()) {
+            Some(executor) => {
+                self.session =
+                    Some(Session { executor, canceller, lock, on_progress, newly_saved: Vec::new() })
+            }
+            None => lock.iter().for_each(|lock| lock.release()),
+        }
+        started
+    }
+
+    /// Whether this handle has started the run, and it has not yet stopped.
+    pub fn is_running(&self) -> bool {
+        self.history.machine.is_driving()
+    }
+
+    /// Stores the outcomes so far and the intents of the calls that are due, in one commit, and gives those calls.
+    ///
+    /// A crash leaves every call that was given out in doubt, so a caller that makes one at a time sets
+    /// [`Options::jobs`] to 1. After an error the run is no longer running, and can be started again.
+    ///
+    /// ```
+    /// # use plangate::{Gate, Plan, RunStatus, Start, Submit};
+    /// # use serde_json::json;
+    /// let gate = Gate::builder().delegate_all().build()?;
+    /// let plan = Plan::from_value(json!([{"tool": "greet", "parameters": {"name": "Ada"}}]))?;
+    /// let mut run = gate.submit(gate.propose(plan, Default::default())?, Submit::default())?;
+    /// run.approve("ada")?;
+    /// run.start(Start::default())?;
+    /// while run.is_running() {
+    ///     for call in run.next_calls()? {
+    ///         run.complete(&call, Ok::<_, String>(json!({"greeted": call.parameters["name"]})))?;
+    ///     }
+    ///     std::thread::sleep(run.retry_in().unwrap_or_default());
+    /// }
+    /// assert_eq!(run.status(), RunStatus::Completed);
+    /// # Ok::<(), plangate::Error>(())
+    /// ```
+    pub fn next_calls(&mut self) -> Result<Vec<Call>> {
+        let calls = self.due_calls()?;
+        self.commit()?;
+        Ok(calls)
+    }
+
+    /// Says what came of a call. The next [`Self::next_calls`] stores it.
+    pub fn complete(&mut self, call: &Call, outcome: impl IntoOutcome) -> Result<()> {
+        let event = Event::Outcome { call: call.id, attempt: call.attempt, outcome: call.judge(outcome) };
+        Ok(self.history.handle(event, now())?)
+    }
+
+    /// How long to wait before [`Self::next_calls`], if the next call is a retry that is not yet due.
+    pub fn retry_in(&self) -> Option<Duration> {
+        self.history.machine.wake_at().map(|time| Duration::from_millis(time.saturating_sub(now())).min(POLL))
+    }
+
+    /// The calls that may leave once the new entries are stored.
+    pub(super) fn due_calls(&mut self) -> Result<Vec<Call>> {
+        let Some(session) = &self.session else { return Ok(Vec::new()) };
+        let (executor, lock) = (session.executor.clone(), session.lock.clone());
+        let cancelled_by = session.canceller.cancelled_by().map(str::to_owned);
+        if let Some(by) = cancelled_by.or_else(|| lock.as_ref()?.cancelled_by()) {
+            self.history.handle(Event::Cancel { by }, now())?;
+        }
+        let mut calls = Vec::new();
+        while let Some(command) = self.history.machine.next(now()) {
+            let answer = match command {
+                Command::Check(call) => Event::Verdict { call, verdict: executor.check(call, self.state()) },
+                Command::Call { call, attempt } => match self.prepare(&executor, call, attempt) {
+                    Ok(mut call) => {
+                        call.lock.clone_from(&lock);
+                        calls.push(call);
+                        continue;
+                    }
+                    Err(outcome) => Event::Outcome { call, attempt, outcome },
+                },
+            };
+            self.history.handle(answer, now())?;
+        }
+        self.history.collect();
+        Ok(calls)
+    }
+
+    fn prepare(&mut self, executor: &Executor, id: CallId, attempt: u32) -> Result<Call, Judged> {
+        let mut call = executor.prepare(id, attempt, self.state())?;
+        if self.state().terms.steps[id.step].undo == Some(Undo::Restore) {
+            if id.undo {
+                call.saved = Some(Arc::new(
+                    self.saved_files(executor, id.step).map_err(|failure| executor.fail(failure))?,
+                ));
+            } else if !self.state().call(id).in_doubt {
+                // After an attempt that may have written, the files are no longer the ones to go back to.
+                self.save_files(executor, &call).map_err(|failure| executor.fail(failure))?;
+            }
+        }
+        Ok(call)
+    }
+
+    fn save_files(&mut self, executor: &Executor, call: &Call) -> Result<(), Failure> {
+        let Some(saved) = executor.proposal().live.toolbox.save(&call.tool, &call.parameters)? else {
+            return Ok(());
+        };
+        let (bytes, intent) = (executor.secrets().conceal_bytes(&saved.to_bytes()), self.state().seq);
+        match self.session.as_mut().filter(|session| session.lock.is_some()) {
+            Some(session) => {
+                session.newly_saved.push((call.id.step, intent));
+                self.unstored_files.insert(intent, bytes);
+            }
+            None => _ = self.saved.insert(call.id.step, SavedFiles::InMemory(bytes)),
+        }
+        Ok(())
+    }
+
+    fn saved_files(&self, executor: &Executor, step: usize) -> Result<Saved, Failure> {
+        let revealed =
+            match self.saved.get(&step).ok_or_else(|| unsent("the step saved no files to put back"))? {
+                SavedFiles::InMemory(bytes) => executor.secrets().reveal_bytes(bytes),
+                SavedFiles::Stored(seq) => {
+                    let stored = self.gate.store().and_then(|store| store.saved_files(self.id(), *seq));
+                    stored.and_then(|bytes| executor.secrets().reveal_bytes(&bytes))
+                }
+            };
+        Saved::from_bytes(&revealed.map_err(unsent)?).map_err(unsent)
+    }
+}

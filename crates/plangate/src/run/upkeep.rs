@@ -1,0 +1,44 @@
+//! Work on many stored runs at once.
+
+use plangate_machine::Event;
+
+use super::Run;
+use crate::time::time_of;
+use crate::{Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp, now};
+
+impl Gate {
+    /// The runs that a driver of this name had under way when it died, and that nobody has cancelled since.
+    pub fn interrupted(&self, driver: &str) -> Result<Vec<Run>> {
+        let store = self.store()?;
+        let filter =
+            Filter { status: Some(RunStatus::Running), driver: Some(driver.to_owned()), ..Filter::default() };
+        let mut runs = Vec::new();
+        for listing in store.list(&filter)? {
+            let mut run = Run::load(self, listing.run_id)?;
+            match store.cancelled_by(run.id()) {
+                Some(by) => run.decide(Decision::Cancel { by })?,
+                None => runs.push(run),
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Drops the results and saved files of the runs that finished before this time, and counts those runs.
+    ///
+    /// They can no longer be resumed or rolled back. Their other records stay, and the chain still verifies.
+    pub fn prune(&self, before: Timestamp) -> Result<usize> {
+        let (store, mut count) = (self.store()?, 0);
+        for id in store.finished_before(time_of(before))? {
+            match Run::load(self, id)?.update(|run| Ok(run.history.handle(Event::Prune, now())?)) {
+                Ok(()) => count += 1,
+                // It has been resumed in the meantime.
+                Err(Error::Refused(Refusal::WrongStatus { .. })) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if count > 0 {
+            store.flush_log()?;
+        }
+        Ok(count)
+    }
+}

@@ -1,0 +1,193 @@
+//! One run's new entries, ready to be written.
+
+use std::collections::HashMap;
+
+use plangate_check::Masker;
+use plangate_machine::{Entry, Record, State, Time};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
+use serde::Serialize;
+
+use super::chain::{Tip, payload_hash};
+use crate::RunStatus;
+use crate::digest::{Hash, hash};
+
+/// Entries of one run that are stored together or not at all. They are encoded and hashed by their own thread.
+pub(crate) struct Batch {
+    pub(super) run: String,
+    rows: Vec<Row>,
+    new: Option<(NewRun, Facts)>,
+    /// Most batches only end one call and begin the next, and leave the index alone.
+    standing: Option<Standing>,
+}
+
+/// What must hold for a run to be created.
+pub(crate) struct NewRun {
+    pub job: String,
+    /// The job's latest run, as the submitter saw it.
+    pub latest: Option<String>,
+    pub key: Option<String>,
+}
+
+struct Facts {
+    title: Option<String>,
+    steps: usize,
+    submitter: Option<String>,
+}
+
+struct Standing {
+    seq: u64,
+    status: RunStatus,
+    driver: Option<String>,
+    updated_at: Time,
+    is_pruned: bool,
+}
+
+struct Row {
+    seq: u64,
+    entry: String,
+    result: Option<String>,
+    saved: Option<Vec<u8>>,
+    attached: Option<Hash>,
+    payload: Hash,
+}
+
+#[derive(Serialize)]
+struct WithoutResult<'a> {
+    seq: u64,
+    at: Time,
+    #[serde(flatten)]
+    record: &'a Record,
+}
+
+impl Batch {
+    pub fn new(
+        state: &State,
+        entries: &[Entry],
+        saved: &mut HashMap<u64, Vec<u8>>,
+        new: Option<NewRun>,
+    ) -> Self {
+        let run = state.submission.run_id.clone();
+        let is_routine = |entry: &Entry| {
+            matches!(
+                entry.record,
+                Record::Checked { .. }
+                    | Record::Intent { .. }
+                    | Record::Ended { .. }
+                    | Record::Skipped { .. }
+            )
+        };
+        let facts = || Facts {
+            title: state.submission.plan["title"]
+                .as_str()
+                .map(|title| Masker::default().text(title).into_owned()),
+            steps: state.steps.len(),
+            submitter: state.submission.submitter.clone(),
+        };
+        Self {
+            rows: entries.iter().map(|entry| Row::new(&run, entry, saved.remove(&entry.seq))).collect(),
+            run,
+            new: new.map(|new| (new, facts())),
+            standing: (!entries.iter().all(is_routine)).then(|| Standing {
+                seq: state.seq,
+                status: state.status,
+                driver: state.driver.clone(),
+                updated_at: state.updated_at,
+                is_pruned: state.is_pruned,
+            }),
+        }
+    }
+
+    /// False, with nothing written, if someone else was there first.
+    pub(super) fn write(&self, connection: &Connection, tip: &mut Tip) -> rusqlite::Result<bool> {
+        if let Some((new, facts)) = &self.new
+            && !self.create(connection, new, facts)?
+        {
+            return Ok(false);
+        }
+        let mut insert = connection.prepare_cached("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
+        for (place, row) in self.rows.iter().enumerate() {
+            let next = tip.followed_by(&row.payload);
+            let Row { seq, attached, entry, result, saved, .. } = row;
+            match insert.execute(params![
+                next.id,
+                self.run,
+                *seq as i64,
+                next.hash,
+                attached,
+                entry,
+                result,
+                saved
+            ]) {
+                Err(error) if place == 0 && is_taken(&error) => return Ok(false),
+                inserted => inserted?,
+            };
+            *tip = next;
+        }
+        self.standing.as_ref().map_or(Ok(()), |standing| self.index(connection, standing))?;
+        Ok(true)
+    }
+
+    fn create(&self, connection: &Connection, new: &NewRun, facts: &Facts) -> rusqlite::Result<bool> {
+        let mut latest = connection.prepare_cached(super::read::LATEST_OF_JOB)?;
+        if latest.query_row([&new.job], |row| row.get(0)).optional()? != new.latest {
+            return Ok(false);
+        }
+        let mut insert = connection
+            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, '', NULL, 0, 0)")?;
+        let at = self.standing.as_ref().map_or(0, |standing| standing.updated_at as i64);
+        match insert.execute(params![
+            self.run,
+            new.job,
+            new.key,
+            facts.title,
+            facts.steps as i64,
+            facts.submitter,
+            at
+        ]) {
+            Err(error) if is_taken(&error) && new.key.is_some() => Ok(false),
+            inserted => inserted.map(|_| true),
+        }
+    }
+
+    fn index(&self, connection: &Connection, standing: &Standing) -> rusqlite::Result<()> {
+        let Standing { seq, status, driver, updated_at, is_pruned } = standing;
+        connection
+            .prepare_cached(
+                "UPDATE runs SET seq = ?, status = ?, driver = ?, updated_at = ?, pruned = ? WHERE id = ?",
+            )?
+            .execute(params![
+                *seq as i64,
+                status.as_str(),
+                driver,
+                *updated_at as i64,
+                is_pruned,
+                self.run
+            ])?;
+        if *is_pruned {
+            connection
+                .prepare_cached(
+                    "UPDATE records SET result = NULL, saved = NULL WHERE run = ? AND attached NOT NULL",
+                )?
+                .execute([&self.run])?;
+        }
+        Ok(())
+    }
+}
+
+impl Row {
+    fn new(run: &str, entry: &Entry, saved: Option<Vec<u8>>) -> Self {
+        let text = encode(&WithoutResult { seq: entry.seq, at: entry.at, record: &entry.record });
+        let result = entry.result.as_ref().map(encode);
+        let attached = result.as_ref().map(String::as_bytes).or(saved.as_deref()).map(|bytes| hash(&[bytes]));
+        let payload = payload_hash(run, text.as_bytes(), attached.as_ref().map(Hash::as_slice));
+        Self { seq: entry.seq, entry: text, result, saved, attached, payload }
+    }
+}
+
+fn encode(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("records have string keys, and their paths were found to be text")
+}
+
+fn is_taken(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation)
+}

@@ -1,0 +1,121 @@
+//! The journal of all runs, in SQLite.
+
+mod batch;
+mod chain;
+mod list;
+mod lock;
+mod open;
+mod read;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rusqlite::{Connection, ErrorCode};
+
+pub(crate) use batch::{Batch, NewRun};
+pub use chain::Verified;
+pub use list::{Filter, Listing};
+pub(crate) use lock::RunLock;
+
+use crate::{Error, Result};
+
+/// The journal of all runs. It is opened when first used, and clones share its one writer.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    path: PathBuf,
+    reader: Mutex<Option<Connection>>,
+    writer: writer::Writer,
+}
+
+impl Store {
+    /// Where the command line keeps its runs, from the working directory.
+    pub const DEFAULT_PATH: &str = ".plangate/runs.db";
+
+    pub(crate) fn at(path: impl Into<PathBuf>) -> Self {
+        Self(Arc::new(Shared {
+            path: path.into(),
+            reader: Mutex::default(),
+            writer: writer::Writer::default(),
+        }))
+    }
+
+    /// The database's file.
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    /// A new connection, for tables of the caller's own. It creates the store if need be.
+    pub fn connection(&self) -> Result<Connection> {
+        open::create_and_connect(self.path()).map_err(|fault| self.explain(&fault))
+    }
+
+    /// Every file and folder that belongs to the store.
+    pub(crate) fn files(&self) -> [PathBuf; 5] {
+        ["", "-wal", "-shm", "-journal", lock::FOLDER].map(|suffix| self.sibling(suffix))
+    }
+
+    pub(crate) fn damaged_run(&self, id: &str, reason: impl std::fmt::Display) -> Error {
+        Error::damaged(self.path(), format!("run {id}: {reason}"))
+    }
+
+    /// Moves the write-ahead log into the database, so that it keeps no copy of what was pruned.
+    pub(crate) fn flush_log(&self) -> Result<()> {
+        self.read(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
+    }
+
+    /// As SQLite does, this follows a link to the database, so that two names for one store share their locks.
+    fn sibling(&self, suffix: &str) -> PathBuf {
+        let mut name =
+            std::fs::canonicalize(self.path()).unwrap_or_else(|_| self.path().to_owned()).into_os_string();
+        name.push(suffix);
+        name.into()
+    }
+
+    /// A store that does not exist reads as empty, and is not created.
+    fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
+        let mut slot = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let connection = match &mut *slot {
+            Some(connection) => connection,
+            None if !self.path().try_exists().map_err(|error| Error::store(self.path(), error))? => {
+                return Ok(T::default());
+            }
+            None => slot.insert(open::connect(self.path()).map_err(|fault| self.explain(&fault))?),
+        };
+        query(connection).map_err(|fault| self.explain(&fault))
+    }
+
+    fn explain(&self, fault: &Fault) -> Error {
+        match fault {
+            Fault::Sqlite(error) if is_damage(error) => Error::damaged(self.path(), error),
+            Fault::Sqlite(error) => Error::store(self.path(), error),
+            Fault::System(error) => Error::store(self.path(), error),
+            Fault::Damaged(reason) => Error::damaged(self.path(), reason),
+            Fault::Foreign => Error::store(self.path(), "it is another program's database"),
+            Fault::Newer(version) => Error::NewerStore { path: self.path().to_owned(), version: *version },
+        }
+    }
+}
+
+/// What goes wrong inside the store, before it is given the store's name.
+enum Fault {
+    Sqlite(rusqlite::Error),
+    System(std::io::Error),
+    Damaged(String),
+    Foreign,
+    Newer(i64),
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+fn is_damage(error: &rusqlite::Error) -> bool {
+    use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+        || matches!(error, FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..))
+}

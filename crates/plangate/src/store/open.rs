@@ -1,0 +1,81 @@
+//! Creating and opening the database. One that is not ours, or is newer, is left as it is.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+
+use super::Fault;
+
+/// `PLGT`
+const APPLICATION_ID: i64 = 0x504c_4754;
+const FORMAT_VERSION: i64 = 1;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Makes the file first, for its owner alone, unless it is there.
+pub(super) fn create_and_connect(path: &Path) -> Result<Connection, Fault> {
+    path.parent().map_or(Ok(()), private_folder).map_err(Fault::System)?;
+    match private_file().create_new(true).open(path).map(drop) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(Fault::System(error)),
+        _ => connect(path),
+    }
+}
+
+pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let mut connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(PATIENCE)?;
+    let is_set_up = is_set_up(&connection)?;
+    connection
+        .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")?;
+    if !is_set_up {
+        set_up(&mut connection)?;
+    }
+    Ok(connection)
+}
+
+pub(super) fn private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+pub(super) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+fn is_set_up(connection: &Connection) -> Result<bool, Fault> {
+    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
+                 FROM pragma_application_id, pragma_user_version";
+    match connection.query_row(query, [], |row| <(i64, i64, i64)>::try_from(row))? {
+        (0, 0, 0) => Ok(false),
+        (APPLICATION_ID, FORMAT_VERSION, _) => Ok(true),
+        (APPLICATION_ID, version, _) if version > FORMAT_VERSION => Err(Fault::Newer(version)),
+        _ => Err(Fault::Foreign),
+    }
+}
+
+fn set_up(connection: &mut Connection) -> Result<(), Fault> {
+    // SQLite does not wait for its turn here, as it does elsewhere.
+    let started = Instant::now();
+    while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > PATIENCE {
+            return Err(error.into());
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if !is_set_up(&transaction)? {
+        transaction.execute_batch(include_str!("schema.sql"))?;
+        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+    }
+    Ok(transaction.commit()?)
+}

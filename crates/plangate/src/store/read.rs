@@ -1,0 +1,117 @@
+//! Finding a run and reading its records, each checked against its hash.
+
+use plangate_machine::{Entry, Record};
+use rusqlite::{OptionalExtension, params};
+use serde::de::DeserializeOwned;
+
+use super::chain::{LINK, Link, Tip};
+use super::{Fault, Store};
+use crate::digest::Hash;
+use crate::{Error, Result};
+
+pub(super) const LATEST_OF_JOB: &str = "SELECT id FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1";
+
+#[derive(Default)]
+pub(crate) struct Loaded {
+    pub entries: Vec<Entry>,
+    /// The numbers of the entries that have saved files.
+    pub saved: Vec<u64>,
+}
+
+impl Store {
+    /// The id of the run that an id, a unique prefix of one, or `last` names.
+    pub fn find(&self, run: &str) -> Result<String> {
+        let mut ids: Vec<String> = match run {
+            "" => Vec::new(),
+            "last" => self.ids("SELECT id FROM runs ORDER BY number DESC LIMIT 1", [])?,
+            _ => self.ids(
+                "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || 'g' AND instr(id, ?1) = 1 LIMIT 2",
+                [run],
+            )?,
+        };
+        match ids.pop() {
+            Some(id) if ids.is_empty() => Ok(id),
+            Some(_) => Err(Error::AmbiguousRun(run.to_owned())),
+            None => Err(Error::NoSuchRun(run.to_owned())),
+        }
+    }
+
+    pub(crate) fn latest_of(&self, job: &str) -> Result<Option<String>> {
+        Ok(self.ids(LATEST_OF_JOB, [job])?.pop())
+    }
+
+    pub(crate) fn with_key(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.ids("SELECT id FROM runs WHERE key = ?", [key])?.pop())
+    }
+
+    pub(crate) fn finished_before(&self, time: u64) -> Result<Vec<String>> {
+        let query = "SELECT id FROM runs WHERE updated_at < ? AND NOT pruned \
+                     AND status IN ('completed', 'rolled_back', 'failed', 'cancelled')";
+        self.ids(query, [time as i64])
+    }
+
+    /// The run's entries after the one numbered `after`.
+    pub(crate) fn load(&self, run: &str, after: u64) -> Result<Loaded> {
+        self.read(|connection| {
+            // Asked first, so that a record that is added meanwhile can only be more than is expected.
+            let mut indexed = connection.prepare_cached("SELECT seq FROM runs WHERE id = ?")?;
+            let expected: i64 = indexed.query_row([run], |row| row.get(0)).optional()?.unwrap_or_default();
+            let mut statement = connection.prepare_cached(&format!(
+                "SELECT {LINK}, typeof(saved) = 'blob', (SELECT hash FROM records AS earlier WHERE id = records.id - 1) \
+                 FROM records WHERE run = ? AND seq > ? ORDER BY seq"
+            ))?;
+            let (mut rows, mut loaded, mut loss) = (statement.query(params![run, after as i64])?, Loaded::default(), None);
+            while let Some(row) = rows.next()? {
+                let (link, has_saved, earlier) = (Link::read(row)?, row.get(7)?, row.get::<_, Option<Hash>>(8)?);
+                link.follows(earlier.map(|hash| Tip { id: link.id - 1, hash }).unwrap_or_default())?;
+                let entry = entry_of(&link)?;
+                if has_saved {
+                    loaded.saved.push(entry.seq);
+                } else if entry.record == Record::Pruned {
+                    loss = None;
+                } else if link.attached.is_some() && link.result.is_none() {
+                    loss = Some(link.fault("has lost its result or saved file"));
+                }
+                loaded.entries.push(entry);
+            }
+            let is_cut = loaded.entries.last().map_or(after, |entry| entry.seq) < expected.unsigned_abs();
+            let cut = is_cut.then(|| Fault::Damaged(format!("part of run {run} was removed")));
+            loss.or(cut).map_or(Ok(loaded), Err)
+        })
+    }
+
+    /// The files that were saved with an intent.
+    pub(crate) fn saved_files(&self, run: &str, seq: u64) -> Result<Vec<u8>> {
+        self.read(|connection| {
+            let mut statement = connection
+                .prepare_cached(&format!("SELECT {LINK}, saved FROM records WHERE run = ? AND seq = ?"))?;
+            let mut rows = statement.query(params![run, seq as i64])?;
+            let row = rows.next()?.ok_or(rusqlite::Error::QueryReturnedNoRows)?;
+            let saved: Vec<u8> = row.get(7)?;
+            Link::read(row)?.holds(&saved).map(|()| saved)
+        })
+    }
+
+    fn ids(&self, query: &str, parameters: impl rusqlite::Params) -> Result<Vec<String>> {
+        self.read(|connection| {
+            Ok(connection
+                .prepare_cached(query)?
+                .query_map(parameters, |row| row.get(0))?
+                .collect::<Result<_, _>>()?)
+        })
+    }
+}
+
+fn entry_of(link: &Link<'_>) -> Result<Entry, Fault> {
+    let unreadable = |_| link.fault("cannot be read");
+    let entry: Entry = decode(link.entry).map_err(unreadable)?;
+    Ok(Entry { result: link.result.map(decode).transpose().map_err(unreadable)?, ..entry })
+}
+
+/// A plan or result at the limit of nesting is deeper still inside its record. What is read here passed
+/// that limit on its way in, as its hash shows.
+fn decode<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser)
+}

@@ -1,0 +1,111 @@
+//! Group commit: whoever finds the connection free writes everything that waits.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use rusqlite::{Connection, TransactionBehavior};
+use tokio::sync::oneshot;
+
+use super::chain::Tip;
+use super::{Batch, Fault, Store, open};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Writer {
+    queue: Mutex<Queue>,
+    /// Signalled after each commit.
+    committed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: Vec<(Batch, oneshot::Sender<Result<()>>)>,
+    connection: Option<Connection>,
+    is_writing: bool,
+    /// Whether a blocking task will see to the queue on behalf of async callers.
+    has_helper: bool,
+}
+
+impl Store {
+    /// Returns once the batch is on the disk.
+    pub(crate) fn append(&self, batch: Batch) -> Result<()> {
+        let (answer, mut answered) = oneshot::channel();
+        let mut queue = self.queue();
+        queue.waiting.push((batch, answer));
+        loop {
+            match answered.try_recv() {
+                Ok(stored) => return stored,
+                Err(oneshot::error::TryRecvError::Empty) => queue = self.write_or_wait(queue),
+                Err(oneshot::error::TryRecvError::Closed) => return Err(self.lost()),
+            }
+        }
+    }
+
+    /// Like [`Self::append`], without holding up the thread.
+    pub(crate) async fn append_shared(&self, batch: Batch) -> Result<()> {
+        let (answer, answered) = oneshot::channel();
+        let needs_helper = {
+            let mut queue = self.queue();
+            queue.waiting.push((batch, answer));
+            !std::mem::replace(&mut queue.has_helper, true)
+        };
+        if needs_helper {
+            let store = self.clone();
+            tokio::task::spawn_blocking(move || store.drain());
+        }
+        answered.await.unwrap_or_else(|_| Err(self.lost()))
+    }
+
+    fn drain(&self) {
+        let mut queue = self.queue();
+        while !queue.waiting.is_empty() {
+            queue = self.write_or_wait(queue);
+        }
+        queue.has_helper = false;
+    }
+
+    fn write_or_wait<'a>(&'a self, mut queue: MutexGuard<'a, Queue>) -> MutexGuard<'a, Queue> {
+        if queue.is_writing {
+            return self.0.writer.committed.wait(queue).unwrap_or_else(PoisonError::into_inner);
+        }
+        queue.is_writing = true;
+        let (waiting, mut connection) = (std::mem::take(&mut queue.waiting), queue.connection.take());
+        drop(queue);
+
+        let (batches, answers): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
+        let written = self.write(&mut connection, &batches);
+
+        let mut queue = self.queue();
+        (queue.connection, queue.is_writing) = (connection, false);
+        for (place, answer) in answers.into_iter().enumerate() {
+            // Nobody listens for the answer to a run that was dropped.
+            let _ = answer.send(match &written {
+                Ok(written) if written[place] => Ok(()),
+                Ok(_) => Err(Error::Conflict(batches[place].run.clone())),
+                Err(fault) => Err(self.explain(fault)),
+            });
+        }
+        self.0.writer.committed.notify_all();
+        queue
+    }
+
+    /// Says for each batch whether it was written.
+    fn write(&self, connection: &mut Option<Connection>, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
+        // A connection that failed is not kept: one that opened read-only would stay so.
+        let mut open = connection.take().map_or_else(|| open::create_and_connect(self.path()), Ok)?;
+        let transaction = open.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut tip = Tip::of(&transaction)?;
+        let written =
+            batches.iter().map(|batch| batch.write(&transaction, &mut tip)).collect::<Result<_, _>>()?;
+        transaction.commit()?;
+        *connection = Some(open);
+        Ok(written)
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.0.writer.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn lost(&self) -> Error {
+        Error::store(self.path(), "its writer has stopped")
+    }
+}

@@ -1,0 +1,122 @@
+//! Handing a plan in, without starting the same job twice.
+
+use std::sync::Arc;
+
+use plangate_machine::{Event, Machine, Submission};
+use serde_json::{Value, json};
+
+use crate::digest::{digest, hex};
+use crate::store::NewRun;
+use crate::{CallId, Error, Executor, Gate, Options, Proposal, Result, Run, RunStatus, Store, now};
+
+/// How a plan is handed in.
+#[derive(Clone, Debug, Default)]
+pub struct Submit {
+    /// Who asks. Nobody of this name can approve the run.
+    pub submitter: Option<String>,
+    /// An idempotency key: the same submitter gets the same run for it again.
+    pub key: Option<String>,
+    /// Makes a new run whatever became of the plan's latest one.
+    pub again: bool,
+    /// How to run it, unless its start says otherwise.
+    pub options: Options,
+    /// Steps that an earlier run completed, by id and with their results, in the order in which it did.
+    pub completed: Vec<(String, Value)>,
+}
+
+impl Gate {
+    /// Records a pending run, or takes up the plan's latest one if that still waits to start.
+    ///
+    /// If the latest one is unfinished and has called a tool that is not safe to repeat, the error is
+    /// [`Error::Unfinished`].
+    pub fn submit(&self, proposal: Proposal, how: Submit) -> Result<Run> {
+        let proposal = Arc::new(proposal);
+        let Ok(store) = self.store() else { return Run::create(&proposal, proposal.machine(&how)?, None) };
+        let (job, key) = (proposal.job(), how.key.as_ref().map(|key| digest(&json!([how.submitter, key]))));
+        loop {
+            if let Some(id) = key.as_deref().map(|key| store.with_key(key)).transpose()?.flatten() {
+                return self.same_submission(id, &proposal);
+            }
+            let latest = store.latest_of(&job)?;
+            if let Some(id) = latest.clone().filter(|_| !how.again && how.completed.is_empty())
+                && let Some(run) = self.take_up(store, id, &proposal, &how)?
+            {
+                return Ok(run);
+            }
+            let new = NewRun { job: job.clone(), latest, key: key.clone() };
+            match Run::create(&proposal, proposal.machine(&how)?, Some(new)) {
+                Err(Error::Conflict(_)) => {}
+                created => return created,
+            }
+        }
+    }
+
+    fn same_submission(&self, id: String, proposal: &Proposal) -> Result<Run> {
+        let run = Run::load(self, id.clone())?;
+        let earlier = &run.state().submission;
+        if earlier.plan == proposal.plan && earlier.context == proposal.context {
+            Ok(run)
+        } else {
+            Err(Error::KeyReused(id))
+        }
+    }
+
+    fn take_up(&self, store: &Store, id: String, proposal: &Proposal, how: &Submit) -> Result<Option<Run>> {
+        // Asked first: a run that stops in between has then left all its records.
+        let is_driven = store.is_locked(&id);
+        let run = Run::load(self, id.clone())?;
+        let state = run.state();
+        if state.has_loose_ends() || is_driven && state.status == RunStatus::Running {
+            return Err(Error::Unfinished { run_id: id, status: state.status });
+        }
+        let is_same = matches!(state.status, RunStatus::Pending | RunStatus::Approved)
+            && state.rollback.is_none()
+            && state.terms.digest == proposal.terms.digest
+            && state.submission.submitter == how.submitter
+            && how.key.is_none();
+        Ok(is_same.then_some(run))
+    }
+}
+
+impl Proposal {
+    /// A new run of this plan with a random id, for a driver to store.
+    pub fn machine(self: &Arc<Self>, how: &Submit) -> Result<Machine> {
+        let mut id = [0; 16];
+        getrandom::fill(&mut id)
+            .map_err(|error| Error::system("make a random id")(std::io::Error::other(error.to_string())))?;
+        let submission = Submission {
+            run_id: hex(&id),
+            plan: Arc::clone(&self.plan),
+            context: self.context.clone(),
+            submitter: how.submitter.clone(),
+            options: how.options.clone(),
+        };
+        let mut machine = Machine::submit(submission, Arc::clone(&self.terms), now())?;
+        if !how.completed.is_empty() {
+            self.seed(&mut machine, &how.completed)?;
+        }
+        Ok(machine)
+    }
+
+    /// Names the job that the plan does: its text, and what the context makes of its calls.
+    pub fn job(&self) -> String {
+        let calls: Vec<_> = self.terms.previews.iter().map(|step| &step.call.parameters).collect();
+        digest(&json!([self.plan_digest, calls]))
+    }
+
+    fn seed(self: &Arc<Self>, machine: &mut Machine, completed: &[(String, Value)]) -> Result<()> {
+        let executor = Executor::new(Arc::clone(self), &machine.state().submission.run_id)?;
+        let ids = self.terms.steps.iter().enumerate().map(|(index, step)| (step.id.as_str(), index));
+        let ids: std::collections::HashMap<_, _> = ids.collect();
+        for (id, result) in completed {
+            let step = *ids.get(id.as_str()).ok_or_else(|| crate::Refusal::NoSuchStep(id.clone()))?;
+            // What the earlier run paid counts toward this one's limits.
+            let pays = self.terms.outline.steps[step].call.effect.moves_money;
+            let verdict = pays.then(|| executor.check(CallId { step, undo: false }, machine.state()));
+            let (result, payments) =
+                (executor.secrets().conceal(result.clone()), verdict.unwrap_or_default().payments);
+            machine.handle(Event::Seed { step, result, payments }, now())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! All that a reviewer needs of one run.
+
+use std::path::PathBuf;
+
+use plangate_check::{Masker, Outline};
+use plangate_machine::{Phase, Record};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::log::masked_finding;
+use super::{History, LogLine, Sheet, Summary};
+use crate::time::timestamp;
+use crate::{CallId, Finding, Report, Timestamp};
+
+/// All that a reviewer needs of one run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Review {
+    /// Where it stands.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The number of its latest record.
+    pub seq: u64,
+    /// What an approval is to name.
+    pub digest: String,
+    /// Who handed it in.
+    pub submitter: Option<String>,
+    /// Who last drove it.
+    pub driver: Option<String>,
+    /// When it was handed in.
+    pub created_at: Timestamp,
+    /// When it last changed.
+    pub updated_at: Timestamp,
+    /// The working directory.
+    pub cwd: PathBuf,
+    /// The plan, in its canonical form.
+    pub plan: Value,
+    /// The caller's context.
+    pub context: Value,
+    /// What the check found.
+    pub report: Report,
+    /// The order of the steps, and the flow of data between them.
+    pub outline: Outline,
+    /// What each step will do.
+    pub sheet: Sheet,
+    /// How many keys must sign, if only signatures count.
+    pub quorum: Option<usize>,
+    /// The calls that wait for a person.
+    pub doubts: Vec<Doubt>,
+    /// The records of what people and the policy decided.
+    pub decisions: Vec<LogLine>,
+}
+
+/// A call that waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Doubt {
+    /// The step.
+    pub step_id: String,
+    /// Whether it is the step's undo.
+    pub undo: bool,
+    /// Whether it left. If so it is done, failed or to be retried; if not, its warnings are to be accepted.
+    pub left: bool,
+    /// The warnings that paused it.
+    pub warnings: Vec<Finding>,
+    /// Who has signed a resolution so far.
+    pub signed_by: Vec<String>,
+}
+
+impl History {
+    /// All that a reviewer needs of the run.
+    pub fn review(&self) -> Review {
+        let (state, masker) = (self.state(), self.masker());
+        let (submission, terms) = (&state.submission, &state.terms);
+        let decisions = self.entries.iter().filter(|entry| is_decision(&entry.record));
+        let in_review = (0..state.steps.len()).filter_map(|step| state.in_review(step));
+        Review {
+            summary: self.summary_masked(&masker),
+            seq: state.seq,
+            digest: terms.digest.clone(),
+            submitter: submission.submitter.clone(),
+            driver: state.driver.clone(),
+            created_at: timestamp(state.created_at),
+            updated_at: timestamp(state.updated_at),
+            cwd: terms.cwd.clone(),
+            plan: masker.value(&submission.plan),
+            context: masker.value(&submission.context.clone().into()),
+            report: terms.report.clone(),
+            outline: terms.outline.clone(),
+            sheet: self.sheet(),
+            quorum: terms.signers.as_ref().map(|_| terms.quorum),
+            doubts: in_review.map(|call| self.doubt(call, &masker)).collect(),
+            decisions: decisions.map(|entry| self.line(entry, &masker)).collect(),
+        }
+    }
+
+    /// What the run will do: the approval screen.
+    pub fn sheet(&self) -> Sheet {
+        let state = self.state();
+        Sheet::of(&state.submission.plan, &state.terms, &state.options)
+    }
+
+    fn doubt(&self, call: CallId, masker: &Masker) -> Doubt {
+        let state = self.state().call(call);
+        Doubt {
+            step_id: self.state().terms.steps[call.step].id.clone(),
+            undo: call.undo,
+            left: state.phase == Phase::Unknown,
+            warnings: state.findings.iter().map(|finding| masked_finding(finding, masker)).collect(),
+            signed_by: state.votes.iter().map(|vote| vote.by.name.clone()).collect(),
+        }
+    }
+}
+
+fn is_decision(record: &Record) -> bool {
+    matches!(
+        record,
+        Record::Approved(_)
+            | Record::Rejected { .. }
+            | Record::Reopened { .. }
+            | Record::Resolved { .. }
+            | Record::Cancelled { .. }
+            | Record::RollbackAsked { .. }
+    )
+}

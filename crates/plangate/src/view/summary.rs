@@ -1,0 +1,74 @@
+//! The object that `run`, `resume`, `rollback` and `status` print.
+
+use plangate_check::Masker;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{History, VERSION};
+use crate::{RunStatus, StepStatus};
+
+/// Where a run and its steps stand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The version of this format.
+    pub version: u32,
+    /// The run.
+    pub run_id: String,
+    /// Where it stands.
+    pub status: RunStatus,
+    /// Its steps, in the plan's order.
+    pub steps: Vec<StepSummary>,
+    /// Why it was rejected, or must be approved again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The steps that its rollback cannot reverse, because they are no reads and have no undo.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without_undo: Vec<String>,
+}
+
+/// Where a step stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepSummary {
+    /// The step.
+    pub id: String,
+    /// Where it stands.
+    pub status: StepStatus,
+    /// How often its call has left.
+    pub attempts: u32,
+    /// What the call gave, or null.
+    pub result: Value,
+    /// What last went wrong with the call or its undo.
+    pub error: Option<String>,
+}
+
+impl History {
+    /// Where the run and its steps stand.
+    pub fn summary(&self) -> Summary {
+        self.summary_masked(&self.masker())
+    }
+
+    pub(super) fn summary_masked(&self, masker: &Masker) -> Summary {
+        let state = self.state();
+        let steps = state.steps.iter().zip(&state.terms.steps).map(|(step, terms)| {
+            let undo_error = step.undo.error.as_ref().map(|error| format!("undo: {error}"));
+            StepSummary {
+                id: terms.id.clone(),
+                status: step.status(),
+                attempts: step.call.attempts,
+                result: step.result.as_ref().map(|output| masker.value(&output.value)).unwrap_or_default(),
+                error: undo_error
+                    .as_ref()
+                    .or(step.call.error.as_ref())
+                    .map(|error| masker.text(error).into_owned()),
+            }
+        });
+        Summary {
+            version: VERSION,
+            run_id: self.id().to_owned(),
+            status: state.status,
+            steps: steps.collect(),
+            reason: state.reason.as_ref().map(|reason| masker.text(reason).into_owned()),
+            without_undo: state.without_undo().map(|step| state.terms.steps[step].id.clone()).collect(),
+        }
+    }
+}

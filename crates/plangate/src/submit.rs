@@ -37,13 +37,25 @@ impl Gate {
             if let Some(id) = key.as_deref().map(|key| store.with_key(key)).transpose()?.flatten() {
                 return self.same_submission(id, &proposal);
             }
-            let latest = store.latest_of(&job)?;
-            if let Some(id) = latest.clone().filter(|_| !how.again && how.completed.is_empty())
-                && let Some(run) = self.take_up(store, id, &proposal, &how)?
-            {
-                return Ok(run);
+            let latest = store.latest_of_job(&job)?;
+            if !how.again && how.completed.is_empty() {
+                if let Some(id) = latest.clone()
+                    && let Some(run) = self.take_up(store, id, &proposal, &how)?
+                {
+                    return Ok(run);
+                }
+                // Mending the context of a run that failed halfway must not repeat its first half either.
+                if let Some(id) =
+                    store.latest_of_plan(&proposal.plan_digest)?.filter(|id| Some(id) != latest.as_ref())
+                {
+                    let run = Run::load(self, id)?;
+                    if run.state().has_loose_ends() {
+                        return Err(unfinished(&run));
+                    }
+                }
             }
-            let new = NewRun { job: job.clone(), latest, key: key.clone() };
+            let new =
+                NewRun { plan: proposal.plan_digest.clone(), job: job.clone(), latest, key: key.clone() };
             match Run::create(&proposal, proposal.machine(&how)?, Some(new)) {
                 Err(Error::Conflict(_)) => {}
                 created => return created,
@@ -64,10 +76,10 @@ impl Gate {
     fn take_up(&self, store: &Store, id: String, proposal: &Proposal, how: &Submit) -> Result<Option<Run>> {
         // Asked first: a run that stops in between has then left all its records.
         let is_driven = store.is_locked(&id);
-        let run = Run::load(self, id.clone())?;
+        let run = Run::load(self, id)?;
         let state = run.state();
         if state.has_loose_ends() || is_driven && state.status == RunStatus::Running {
-            return Err(Error::Unfinished { run_id: id, status: state.status });
+            return Err(unfinished(&run));
         }
         let is_same = matches!(state.status, RunStatus::Pending | RunStatus::Approved)
             && state.rollback.is_none()
@@ -76,6 +88,10 @@ impl Gate {
             && how.key.is_none();
         Ok(is_same.then_some(run))
     }
+}
+
+fn unfinished(run: &Run) -> Error {
+    Error::Unfinished { run_id: run.id().to_owned(), status: run.status() }
 }
 
 impl Proposal {

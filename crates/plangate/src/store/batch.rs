@@ -22,6 +22,7 @@ pub(crate) struct Batch {
 
 /// What must hold for a run to be created.
 pub(crate) struct NewRun {
+    pub plan: String,
     pub job: String,
     /// The job's latest run, as the submitter saw it.
     pub latest: Option<String>,
@@ -133,10 +134,11 @@ impl Batch {
             return Ok(false);
         }
         let mut insert = connection
-            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, '', NULL, 0, 0)")?;
+            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, '', NULL, 0, 0)")?;
         let at = self.standing.as_ref().map_or(0, |standing| standing.updated_at as i64);
         match insert.execute(params![
             self.run,
+            new.plan,
             new.job,
             new.key,
             facts.title,

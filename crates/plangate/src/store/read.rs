@@ -36,7 +36,11 @@ impl Store {
         }
     }
 
-    pub(crate) fn latest_of(&self, job: &str) -> Result<Option<String>> {
+    pub(crate) fn latest_of_plan(&self, plan: &str) -> Result<Option<String>> {
+        Ok(self.ids("SELECT id FROM runs WHERE plan = ? ORDER BY number DESC LIMIT 1", [plan])?.pop())
+    }
+
+    pub(crate) fn latest_of_job(&self, job: &str) -> Result<Option<String>> {
         Ok(self.ids(LATEST_OF_JOB, [job])?.pop())
     }
 

@@ -16,6 +16,8 @@ CREATE TABLE records (
 CREATE TABLE runs (
     number     INTEGER PRIMARY KEY,
     id         TEXT NOT NULL UNIQUE,
+    -- The digests of the plan, and of the plan with its calls as the context makes them.
+    plan       TEXT NOT NULL,
     job        TEXT NOT NULL,
     key        TEXT UNIQUE,
     title      TEXT,
@@ -29,6 +31,7 @@ CREATE TABLE runs (
     pruned     INTEGER NOT NULL
 ) STRICT;
 
+CREATE INDEX runs_by_plan ON runs (plan);
 CREATE INDEX runs_by_job ON runs (job);
 CREATE INDEX runs_by_status ON runs (status);
 CREATE INDEX runs_by_submitter ON runs (submitter);

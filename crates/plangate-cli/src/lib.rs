@@ -5,6 +5,7 @@ mod exit;
 mod options;
 mod output;
 pub mod plan_lint;
+mod runs;
 
 use std::ffi::OsString;
 

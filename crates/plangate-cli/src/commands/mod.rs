@@ -10,12 +10,38 @@ pub(crate) mod test;
 
 use clap::CommandFactory;
 
-use crate::{Cli, Exit, output};
+use crate::{Cli, Exit, output, runs};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Check plans against the built-in rules and the policy; nothing is run
     Check(check::Check),
+    /// Check a plan, get it approved and run it
+    Run(runs::run::Run),
+    /// Approve a pending run, or sign a request; `resume` then starts it
+    Approve(runs::approve::Approve),
+    /// Refuse a pending run
+    Reject(runs::approve::Reject),
+    /// Print what an approver on another machine is to sign
+    Request(runs::approve::Request),
+    /// Start an approved run, or go on with one that crashed, failed or was cancelled
+    Resume(runs::resume::Resume),
+    /// Stop a run once its calls under way have ended
+    Cancel(runs::settle::Cancel),
+    /// Settle a step that needs review; `resume` then acts on it
+    Resolve(runs::settle::Resolve),
+    /// Undo the completed steps of a run, the latest first
+    Rollback(runs::resume::Rollback),
+    /// Show where a run stands, or list the latest runs
+    Status(runs::status::Status),
+    /// Show all that is recorded of a run
+    Log(runs::log::Log),
+    /// Check the journal against its chain of hashes
+    Verify(runs::upkeep::Verify),
+    /// Drop the results and saved files of old finished runs
+    Prune(runs::upkeep::Prune),
+    /// List the tools that a run can call, starting the MCP servers to ask them
+    Tools(runs::tools::Tools),
     /// Print a plan's steps and flows as a Mermaid graph
     Graph(graph::Graph),
     /// Check one call of a coding agent, as its pre-tool hook
@@ -39,6 +65,19 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Check(command) => command.run(),
+            Self::Run(command) => command.run(),
+            Self::Approve(command) => command.run(),
+            Self::Reject(command) => command.run(),
+            Self::Request(command) => command.run(),
+            Self::Resume(command) => command.run(),
+            Self::Cancel(command) => command.run(),
+            Self::Resolve(command) => command.run(),
+            Self::Rollback(command) => command.run(),
+            Self::Status(command) => command.run(),
+            Self::Log(command) => command.run(),
+            Self::Verify(command) => command.run(),
+            Self::Prune(command) => command.run(),
+            Self::Tools(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
             Self::Hook(command) => command.run(),

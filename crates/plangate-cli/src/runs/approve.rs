@@ -1,0 +1,125 @@
+//! `plangate approve`, `reject` and `request`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use plangate::{Approver, Decision, Error, Refusal, SigningKey};
+use serde_json::json;
+
+use super::options::{OneRun, RunOptions, user};
+use super::show;
+use crate::{Exit, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Approve {
+    /// A run's id, a unique prefix of one, or `last`
+    #[arg(required_unless_present = "request", conflicts_with_all = ["request", "output"])]
+    run: Option<String>,
+    #[command(flatten)]
+    proof: Proof,
+    /// Sign what `plangate request` printed on another machine; needs no store
+    #[arg(long, value_name = "FILE", requires_all = ["key", "output"])]
+    request: Option<PathBuf>,
+    /// Where to write the signature of --request
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+/// How a decision is signed, where the policy asks for that.
+#[derive(clap::Args)]
+pub(super) struct Proof {
+    /// Sign with this OpenSSH private key
+    #[arg(long, value_name = "SSH_KEY")]
+    key: Option<PathBuf>,
+    /// Use a signature that was made elsewhere
+    #[arg(long, value_name = "FILE", conflicts_with = "key")]
+    approval: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Reject {
+    /// Why; whoever submitted the plan is told
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+    #[command(flatten)]
+    target: OneRun,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Request {
+    #[command(flatten)]
+    target: OneRun,
+}
+
+impl Approve {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        if let (Some(request), Some(key), Some(output)) = (&self.request, &self.proof.key, &self.output) {
+            return self.sign(request, key, output);
+        }
+        let (driver, run) =
+            OneRun { run: self.run.unwrap_or_default(), options: self.options.clone() }.open()?;
+        let decision =
+            Decision::Approve { by: self.proof.approver()?, digest: Some(run.state().terms.digest.clone()) };
+        self.options.print_run(&driver.decide(run.id(), decision).map_err(with_signing_hint)?)?;
+        Ok(Exit::Done)
+    }
+
+    fn sign(&self, request: &Path, key: &Path, output: &Path) -> anyhow::Result<Exit> {
+        let text = read_text(request)?;
+        let request =
+            plangate::Request::parse(&text).with_context(|| format!("cannot sign {}", request.display()))?;
+        output::deliver(&SigningKey::read(key)?.sign(&text)?, Some(output))?;
+        let value = json!({"version": 1, "run_id": request.run_id, "digest": request.digest});
+        self.options.print(&value, || show::signed(&request, &output.to_string_lossy()))?;
+        Ok(Exit::Done)
+    }
+}
+
+impl Proof {
+    pub fn approver(&self) -> anyhow::Result<Approver> {
+        match (&self.key, &self.approval) {
+            (Some(key), _) => Ok(Approver::Key(SigningKey::read(key)?)),
+            (None, Some(signature)) => read_signature(signature),
+            (None, None) => Ok(Approver::Name(user())),
+        }
+    }
+}
+
+impl Reject {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        let (driver, run) = self.target.open()?;
+        self.target
+            .options
+            .print_run(&driver.decide(run.id(), Decision::Reject { by: user(), reason: self.reason })?)?;
+        Ok(Exit::Done)
+    }
+}
+
+impl Request {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        let (driver, mut run) = self.target.open()?;
+        if plangate::Request::is_stale(run.state(), plangate::now()) {
+            run = driver.decide(run.id(), Decision::Renew)?;
+        }
+        output::print(&plangate::Request::to_approve(run.state()).text())?;
+        Ok(Exit::Done)
+    }
+}
+
+pub(super) fn read_signature(path: &Path) -> anyhow::Result<Approver> {
+    read_text(path).map(Approver::Signature)
+}
+
+pub(super) fn with_signing_hint(error: Error) -> anyhow::Error {
+    match error {
+        Error::Refused(Refusal::SignatureNeeded) => anyhow::anyhow!("{error}: give --key or --approval"),
+        error => error.into(),
+    }
+}
+
+/// A signature is over bytes, so these are taken exactly as they are.
+fn read_text(path: &Path) -> anyhow::Result<String> {
+    std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+}

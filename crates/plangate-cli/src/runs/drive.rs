@@ -1,0 +1,96 @@
+//! Driving a run from a terminal, and what its end means for the exit code.
+
+use std::sync::{Mutex, PoisonError};
+
+use plangate::{Canceller, Driver, Error, History, Options, Refusal, Report, RunStatus, Start};
+use plangate_check::{Document, render};
+
+use super::options::{RunOptions, user};
+use super::show::Live;
+use crate::{Exit, output};
+
+/// What shells report for a program that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+/// Starts or resumes a run, shows it as it goes, and prints how it ended.
+pub(super) fn drive(
+    driver: &dyn Driver,
+    run: &History,
+    how: Option<Options>,
+    options: &RunOptions,
+) -> anyhow::Result<Exit> {
+    let (live, canceller) = (Live::new(run), Canceller::default());
+    cancel_on_ctrl_c(canceller.clone(), live.clone())?;
+    let mut watcher = live.clone();
+    let on_progress = Box::new(move |progress| watcher.show(&progress));
+    let driven = driver
+        .drive(run.id(), Start { driver: None, options: how, canceller, on_progress: Some(on_progress) });
+    live.clear();
+    conclude(driver, run.id(), driven, options)
+}
+
+/// Prints the run after an attempt to move it on. Waiting for a person is an ending, and no error.
+pub(super) fn conclude(
+    driver: &dyn Driver,
+    id: &str,
+    moved: plangate::Result<History>,
+    options: &RunOptions,
+) -> anyhow::Result<Exit> {
+    let run = match moved {
+        Ok(run) => run,
+        Err(Error::Invalid(report)) => return refuse(*report, None, options),
+        Err(Error::Refused(
+            Refusal::NotApproved | Refusal::WrongStatus { status: RunStatus::Rejected, .. },
+        )) => driver.history(id)?,
+        Err(Error::Refused(refusal @ (Refusal::InReview(_) | Refusal::Expired))) => {
+            output::note(&refusal.to_string());
+            options.print_run(&driver.history(id)?)?;
+            return Ok(Exit::Waiting);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    options.print_run(&run)?;
+    Ok(exit_of(&run))
+}
+
+/// Prints why a plan cannot run.
+pub(super) fn refuse(
+    mut report: Report,
+    document: Option<&Document>,
+    options: &RunOptions,
+) -> anyhow::Result<Exit> {
+    document.inspect(|document| document.locate(&mut report));
+    options.print(&report, || render::text(&report, document, true))?;
+    Ok(Exit::Failed)
+}
+
+fn exit_of(run: &History) -> Exit {
+    match run.status() {
+        RunStatus::Completed => Exit::Done,
+        RunStatus::RolledBack => {
+            Exit::passed_if(run.state().rollback.is_some_and(|rollback| !rollback.on_error))
+        }
+        RunStatus::Failed | RunStatus::Cancelled | RunStatus::Rejected => Exit::Failed,
+        RunStatus::Pending | RunStatus::Approved | RunStatus::Running | RunStatus::NeedsReview => {
+            Exit::Waiting
+        }
+    }
+}
+
+/// A process can install one handler, and `main` may be called again, so the handler looks the run up.
+fn cancel_on_ctrl_c(canceller: Canceller, live: Live) -> Result<(), ctrlc::Error> {
+    static DRIVEN: Mutex<Option<(Canceller, Live)>> = Mutex::new(None);
+    let driven = || DRIVEN.lock().unwrap_or_else(PoisonError::into_inner);
+    if driven().replace((canceller, live)).is_some() {
+        return Ok(());
+    }
+    ctrlc::set_handler(move || {
+        let Some((canceller, live)) = &*driven() else { return };
+        if canceller.cancelled_by().is_some() {
+            live.clear();
+            std::process::exit(INTERRUPTED);
+        }
+        canceller.cancel(&user());
+        live.note("stopping once the calls under way have ended; Ctrl-C again leaves at once");
+    })
+}

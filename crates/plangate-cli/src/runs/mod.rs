@@ -1,0 +1,13 @@
+//! The commands that start, approve, watch and settle runs.
+
+pub(crate) mod approve;
+mod drive;
+pub(crate) mod log;
+mod options;
+pub(crate) mod resume;
+pub(crate) mod run;
+pub(crate) mod settle;
+mod show;
+pub(crate) mod status;
+pub(crate) mod tools;
+pub(crate) mod upkeep;

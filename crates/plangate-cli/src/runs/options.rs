@@ -1,0 +1,123 @@
+//! Where runs are kept, and the form in which they are shown.
+
+use std::path::{Path, PathBuf};
+
+use plangate::{Builder, Driver, Gate, History};
+use plangate_check::json;
+use serde::Serialize;
+
+use super::show;
+use crate::output;
+
+/// What every command about runs takes.
+#[derive(clap::Args, Clone)]
+pub(crate) struct RunOptions {
+    /// A YAML policy, a Rego file or a folder of them; may be repeated. A recorded run keeps its own, and this
+    /// then only finds the store [default: plangate.yaml, if it is there]
+    #[arg(long = "policy", value_name = "PATH")]
+    policies: Vec<PathBuf>,
+    /// The journal [default: the policy's `store`, or .plangate/runs.db]
+    #[arg(long, value_name = "FILE")]
+    store: Option<PathBuf>,
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+}
+
+/// One recorded run.
+#[derive(clap::Args, Clone)]
+pub(crate) struct OneRun {
+    /// A run's id, a unique prefix of one, or `last`
+    pub run: String,
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// One line of JSON
+    Json,
+}
+
+impl RunOptions {
+    /// The gate for a new run.
+    pub fn gate(&self) -> plangate::Result<Gate> {
+        self.with_store(Gate::builder().policy_files(&self.policies)).build()
+    }
+
+    /// A gate that reaches the store. It reads the policy only if that is what names the store.
+    pub fn store_gate(&self) -> plangate::Result<Gate> {
+        if self.store.is_some() { self.with_store(Gate::builder()).build() } else { self.gate() }
+    }
+
+    /// The gate of a recorded run: its own policy, as that now stands, and its own working directory.
+    pub fn gate_of(&self, run: &History) -> plangate::Result<Gate> {
+        let (terms, locator) = (&run.state().terms, self.store_gate()?);
+        Gate::builder()
+            .cwd(&terms.cwd)
+            .policy_files(&terms.policy_paths)
+            .store(locator.store()?.path())
+            .build()
+    }
+
+    /// What holds and drives the gate's runs.
+    pub fn driver(&self, gate: &Gate) -> plangate::Result<Box<dyn Driver>> {
+        Ok(Box::new(gate.clone()))
+    }
+
+    /// The driver, for what needs no policy and no tools.
+    pub fn store_driver(&self) -> plangate::Result<Box<dyn Driver>> {
+        self.driver(&self.store_gate()?)
+    }
+
+    /// Prints `value`, or what `text` makes for people.
+    pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> std::io::Result<()> {
+        match self.format {
+            Format::Text => show::print(&text()),
+            Format::Json => output::print(&(json::to_line(value) + "\n")),
+        }
+    }
+
+    /// Prints where a run stands, and what can be done about it.
+    pub fn print_run(&self, run: &History) -> std::io::Result<()> {
+        let summary = run.summary();
+        self.print(&summary, || show::run(run, &summary, &self.flags()))
+    }
+
+    /// The flags that a suggested command needs to find the same store.
+    pub fn flags(&self) -> String {
+        let flag =
+            |name: &str, path: &Path| format!(" --{name} {}", show::shell_word(&path.to_string_lossy()));
+        match &self.store {
+            Some(store) => flag("store", store),
+            None => self.policies.iter().map(|path| flag("policy", path)).collect(),
+        }
+    }
+
+    fn with_store(&self, builder: Builder) -> Builder {
+        match &self.store {
+            Some(path) => builder.store(path),
+            None => builder.default_store(),
+        }
+    }
+}
+
+impl OneRun {
+    /// The driver, and the run as it stands. Later calls name it by its id, since `last` may move.
+    pub fn open(&self) -> plangate::Result<(Box<dyn Driver>, History)> {
+        let driver = self.options.store_driver()?;
+        let run = driver.history(&self.run)?;
+        Ok((driver, run))
+    }
+}
+
+/// The name under which this user's decisions are recorded.
+pub(crate) fn user() -> String {
+    ["USER", "USERNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_else(|| "local user".to_owned())
+}

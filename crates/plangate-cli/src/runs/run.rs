@@ -1,0 +1,155 @@
+//! `plangate run`
+
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use plangate::{Approver, Decision, Driver, Error, Gate, History, Options, Proposal, Submit, files};
+use plangate_check::{Document, render};
+use serde_json::json;
+
+use super::drive::{conclude, drive, refuse};
+use super::options::{Format, RunOptions, user};
+use super::show;
+use crate::options::ContextOption;
+use crate::{Exit, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    /// JSON, YAML, a model's reply or its tool calls; or - for standard input
+    plan: PathBuf,
+    #[command(flatten)]
+    context: ContextOption,
+    /// Approve the plan without being asked. A plan with a violation still does not run
+    #[arg(long, short)]
+    yes: bool,
+    /// Show each call as far as it can be resolved; record nothing and call nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// After a failure, skip only the steps that need the failed one
+    #[arg(long)]
+    keep_going: bool,
+    /// After a failure, undo the steps that completed
+    #[arg(long)]
+    rollback_on_error: bool,
+    /// Start a new run although the plan's latest one is unfinished, and repeat what that one did
+    #[arg(long)]
+    again: bool,
+    /// The most calls under way at once
+    #[arg(long, value_name = "N", default_value_t = Options::default().jobs)]
+    jobs: NonZeroUsize,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Run {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        let document = Document::read(files::read_source(&self.plan)?)?;
+        let gate = self.options.gate()?;
+        let ended = match gate.propose(document.plan.clone(), self.context.read()?.unwrap_or_default()) {
+            Ok(proposal) if self.dry_run => self.rehearse(&proposal, &document),
+            Ok(proposal) => self.carry_out(&gate, proposal, &document),
+            Err(Error::Invalid(report)) => refuse(*report, Some(&document), &self.options),
+            Err(Error::Input(error)) => Err(document.place(error).into()),
+            Err(error) => Err(error.into()),
+        };
+        gate.close();
+        ended
+    }
+
+    fn how(&self) -> Options {
+        let Self { jobs, keep_going, rollback_on_error, .. } = *self;
+        Options { jobs, keep_going, rollback_on_error, ..Options::default() }
+    }
+
+    fn rehearse(&self, proposal: &Proposal, document: &Document) -> anyhow::Result<Exit> {
+        let sheet = proposal.sheet(&self.how());
+        let value = json!({"version": 1, "dry_run": true, "title": sheet.title, "steps": sheet.steps, "warnings": sheet.warnings});
+        let text = || {
+            format!(
+                "{}\n{}Dry run: nothing was called or recorded.\n",
+                show::steps(&sheet),
+                findings(proposal, document)
+            )
+        };
+        self.options.print(&value, text)?;
+        Ok(Exit::Done)
+    }
+
+    fn carry_out(&self, gate: &Gate, proposal: Proposal, document: &Document) -> anyhow::Result<Exit> {
+        let needs_signatures = proposal.terms().signers.is_some();
+        let can_ask = !self.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
+        if (self.yes || can_ask) && !needs_signatures || proposal.terms().auto {
+            proposal.require_secrets()?;
+        }
+        let (driver, findings) = (self.options.driver(gate)?, findings(&proposal, document));
+        let run = match driver
+            .submit(proposal, Submit { again: self.again, options: self.how(), ..Submit::default() })
+        {
+            Err(Error::Unfinished { run_id, .. }) => return self.point_to(&driver.history(&run_id)?),
+            submitted => submitted?,
+        };
+        let is_approved = run.state().is_approved(plangate::now());
+        if !is_approved && (needs_signatures || !self.yes && !can_ask) {
+            if self.yes {
+                output::note("--yes does not count: the policy asks for signatures");
+            }
+            self.options.print_run(&run)?;
+            return Ok(Exit::Waiting);
+        }
+        if !is_approved && can_ask {
+            return self.ask(driver.as_ref(), &run, &findings);
+        }
+        if self.options.format == Format::Text {
+            show::print(&format!("{findings}\n"))?;
+        }
+        self.approve_and_drive(driver.as_ref(), &run)
+    }
+
+    fn ask(&self, driver: &dyn Driver, run: &History, findings: &str) -> anyhow::Result<Exit> {
+        write!(
+            anstream::stderr(),
+            "{}\n{findings}\n{}",
+            show::steps(&run.sheet()),
+            show::question(&run.sheet())
+        )?;
+        let mut answer = String::new();
+        let has_answered = io::stdin().read_line(&mut answer)? > 0;
+        output::note("");
+        if !has_answered {
+            self.options.print_run(run)?;
+            return Ok(Exit::Waiting);
+        }
+        if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            return self.approve_and_drive(driver, run);
+        }
+        let rejected = driver
+            .decide(run.id(), Decision::Reject { by: user(), reason: "declined at the prompt".to_owned() });
+        conclude(driver, run.id(), rejected, &self.options)
+    }
+
+    fn approve_and_drive(&self, driver: &dyn Driver, run: &History) -> anyhow::Result<Exit> {
+        if !run.state().is_approved(plangate::now()) {
+            let digest = Some(run.state().terms.digest.clone());
+            driver.decide(run.id(), Decision::Approve { by: Approver::Name(user()), digest })?;
+        }
+        drive(driver, run, Some(self.how()), &self.options)
+    }
+
+    fn point_to(&self, earlier: &History) -> anyhow::Result<Exit> {
+        self.options.print_run(earlier)?;
+        let resume = format!("plangate resume {}{}", show::short_id(earlier.id()), self.options.flags());
+        output::error(
+            "nothing was started: this plan's latest run is unfinished, and a new one could repeat its effects",
+        );
+        output::note(&format!("Go on with it by `{resume}`, or start over with `--again`."));
+        Ok(Exit::Waiting)
+    }
+}
+
+/// The warnings in the plan's own lines, and the check's verdict.
+fn findings(proposal: &Proposal, document: &Document) -> String {
+    let mut report = proposal.report().clone();
+    document.locate(&mut report);
+    render::text(&report, Some(document), true)
+}

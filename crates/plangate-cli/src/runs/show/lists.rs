@@ -1,0 +1,33 @@
+//! Lists of runs and of tools.
+
+use plangate::{Listing, Tool};
+use plangate_check::{Effect, counted};
+
+use super::table::table;
+use super::{BOLD, DIM, GLIMPSE, PLAIN, local_time, run, sheet, short_id, shorten};
+
+pub(in crate::runs) fn runs(runs: &[Listing]) -> String {
+    if runs.is_empty() {
+        return "No runs.\n".to_owned();
+    }
+    table(runs.iter().map(|listing| {
+        let (style, mark) = run::mark(listing.status);
+        [
+            (BOLD, short_id(&listing.run_id).to_owned()),
+            (style, format!("{mark} {}", listing.status)),
+            (DIM, local_time(listing.created_at, "%F %R")),
+            (DIM, counted(listing.steps as usize, "step")),
+            (PLAIN, listing.submitter.clone().unwrap_or_default()),
+            (PLAIN, shorten(listing.title.as_deref().unwrap_or_default(), GLIMPSE)),
+        ]
+    }))
+}
+
+pub(in crate::runs) fn tools(tools: &[(&Tool, Effect)]) -> String {
+    table(tools.iter().map(|(tool, effect)| {
+        let first_line =
+            tool.description.as_deref().and_then(|text| text.trim().lines().next()).unwrap_or_default();
+        let first_sentence = first_line.split(". ").next().unwrap_or_default().trim_end_matches('.');
+        [(BOLD, tool.name.clone()), sheet::effect(effect), (DIM, shorten(first_sentence, GLIMPSE))]
+    }))
+}

@@ -1,0 +1,89 @@
+//! A run's records, one to a line.
+
+use anstyle::Style;
+use plangate::machine::{Approval, Decider, Record, Ruling, Then};
+use plangate::{History, LogLine, Resolution};
+use plangate_check::{Verdict, counted};
+
+use super::table::table;
+use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, local_time, paint, run, short_id};
+
+pub(in crate::runs) fn log(run: &History, lines: &[LogLine]) -> String {
+    let row = |line: &LogLine| {
+        let (style, word, detail) = describe(run, line);
+        let (time, step) = (local_time(line.at, "%F %T%.3f"), line.step_id.clone().unwrap_or_default());
+        [(DIM, time), (style, word.to_owned()), (BOLD, step), (PLAIN, detail)]
+    };
+    format!("{}\n{}", paint(BOLD, &format!("run {}", run.id())), table(lines.iter().map(row)))
+}
+
+fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
+    let result = || line.result.as_ref().map(glimpse).unwrap_or_default();
+    match &line.record {
+        Record::Submitted { submission, terms } => {
+            let by = submission.submitter.as_ref().map(|name| format!("by {name}, ")).unwrap_or_default();
+            let (steps, warnings) =
+                (counted(terms.steps.len(), "step"), counted(terms.report.warnings.len(), "warning"));
+            (PLAIN, "submitted", format!("{by}{steps}, {warnings}, digest {}", short_id(&terms.digest)))
+        }
+        Record::Seeded { .. } => (GOOD, "taken over", result()),
+        Record::Approved(Approval { by, .. }) => {
+            (GOOD, "approved", by.as_ref().map_or_else(|| "by the policy".to_owned(), who))
+        }
+        Record::Rejected { by, reason } => (BAD, "rejected", format!("by {by}: {reason}")),
+        Record::Reopened { reason, .. } => (CAUTION, "approval void", reason.clone()),
+        Record::Started { driver, .. } => {
+            (PLAIN, "started", driver.as_ref().map(|name| format!("by {name}")).unwrap_or_default())
+        }
+        Record::Checked { verdict, ruling, .. } => ruled(verdict, *ruling),
+        Record::Intent { call, attempt, .. } => {
+            let preview = run.state().terms.previews.get(call.step);
+            let shown =
+                preview.and_then(|step| if call.undo { step.undo.as_ref() } else { Some(&step.call) });
+            let again = if *attempt > 1 { format!(", attempt {attempt}") } else { String::new() };
+            let tool = shown.map_or("from the saved files", |call| &call.tool);
+            (ACTIVE, if call.undo { "undoing" } else { "calling" }, format!("{tool}{again}"))
+        }
+        Record::Ended { call, then: Then::Done, .. } => {
+            (GOOD, if call.undo { "undone" } else { "done" }, result())
+        }
+        Record::Ended { then: Then::Fail, error, .. } => (BAD, "failed", error.clone().unwrap_or_default()),
+        Record::Ended { then: Then::Review, error, .. } => {
+            (CAUTION, "in doubt", error.clone().unwrap_or_default())
+        }
+        Record::Ended { error, .. } => (CAUTION, "will retry", error.clone().unwrap_or_default()),
+        Record::Skipped { .. } => (DIM, "skipped", String::new()),
+        Record::Resolved { resolution, by, settles, .. } => {
+            let word = match resolution {
+                Resolution::Done => "as done",
+                Resolution::Retry => "for a retry",
+                Resolution::Failed => "as failed",
+                Resolution::Accept => "as accepted",
+            };
+            (CAUTION, if *settles { "resolved" } else { "signed" }, format!("{word} {}", who(by)))
+        }
+        Record::Cancelled { by } => (BAD, "cancel", format!("by {by}")),
+        Record::RollbackAsked { by, to } => {
+            let cause =
+                by.as_ref().map_or_else(|| "after the failure".to_owned(), |name| format!("by {name}"));
+            (ACTIVE, if to.is_some() { "rollback to" } else { "rollback" }, cause)
+        }
+        Record::Stopped { status } => (run::mark(*status).0, "stopped", status.to_string()),
+        Record::Pruned => (DIM, "pruned", String::new()),
+    }
+}
+
+fn ruled(verdict: &Verdict, ruling: Ruling) -> (Style, &'static str, String) {
+    let findings = verdict.violations.iter().chain(&verdict.warnings);
+    let detail =
+        findings.map(|found| format!("{}: {}", found.rule, found.message)).collect::<Vec<_>>().join("; ");
+    match ruling {
+        Ruling::Pass => (DIM, "checked", detail),
+        Ruling::Pause => (CAUTION, "paused", detail),
+        Ruling::Refuse => (BAD, "refused", detail),
+    }
+}
+
+fn who(by: &Decider) -> String {
+    format!("by {}{}", by.name, by.key().map(|key| format!(", key {key}")).unwrap_or_default())
+}

@@ -1,0 +1,79 @@
+//! Runs as people read them. The text is styled, and loses its styles on the way to what is no terminal.
+
+mod lists;
+mod live;
+mod log;
+mod run;
+mod sheet;
+mod table;
+
+use std::borrow::Cow;
+
+use anstyle::{AnsiColor, Style};
+use jiff::tz::TimeZone;
+use plangate::Timestamp;
+use plangate_check::{json, visible};
+use serde_json::Value;
+
+pub(super) use lists::{runs, tools};
+pub(super) use live::Live;
+pub(super) use log::log;
+pub(super) use run::run;
+pub(super) use sheet::{question, signed, steps};
+
+use crate::output;
+
+const PLAIN: Style = Style::new();
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GOOD: Style = AnsiColor::Green.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+const CAUTION: Style = AnsiColor::Yellow.on_default();
+const ACTIVE: Style = AnsiColor::Cyan.on_default();
+
+const SHORT_ID: usize = 12;
+/// How many characters of a result stand beside its step.
+const GLIMPSE: usize = 60;
+
+pub(super) fn print(styled: &str) -> std::io::Result<()> {
+    if output::has_color() {
+        output::print(styled)
+    } else {
+        output::print(&anstream::adapter::strip_str(styled).to_string())
+    }
+}
+
+/// A line that says whether something worked.
+pub(super) fn verdict(is_good: bool, text: &str) -> String {
+    format!("{} {}\n", if is_good { paint(GOOD.bold(), "✔") } else { paint(BAD.bold(), "✘") }, visible(text))
+}
+
+/// Enough of a run's id to name it.
+pub(super) fn short_id(id: &str) -> &str {
+    id.get(..SHORT_ID).unwrap_or(id)
+}
+
+/// `word` as it must be typed in a suggested command. A step's id is the plan's author's to choose.
+pub(super) fn shell_word(word: &str) -> Cow<'_, str> {
+    let is_plain =
+        !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "_-./:@".contains(letter));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }
+}
+
+/// All text from a plan or a tool passes through here, and so cannot act on the terminal.
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", visible(text))
+}
+
+/// The start of a result.
+fn glimpse(value: &Value) -> String {
+    if value.is_null() { String::new() } else { shorten(&json::to_line(value), GLIMPSE) }
+}
+
+fn shorten(text: &str, length: usize) -> String {
+    text.char_indices().nth(length).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+fn local_time(time: Timestamp, format: &str) -> String {
+    TimeZone::system().to_datetime(time).strftime(format).to_string()
+}

@@ -1,0 +1,144 @@
+//! Where a run stands, and what can be done about it.
+
+use anstyle::Style;
+use plangate::machine::{Phase, State};
+use plangate::{History, RunStatus, StepStatus, StepSummary, Summary};
+use plangate_check::{Preview, counted, visible};
+
+use super::table::{Cell, table};
+use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint, sheet, shell_word, short_id};
+
+/// `flags` are what the suggested commands need to find the store.
+pub(in crate::runs) fn run(run: &History, summary: &Summary, flags: &str) -> String {
+    let state = run.state();
+    let mut parts = Vec::new();
+    if state.steps.iter().any(|step| step.status() != StepStatus::Pending || step.call.attempts > 0) {
+        parts.push(table(summary.steps.iter().zip(&state.terms.previews).map(row)) + "\n");
+    }
+    if !state.has_started && matches!(state.status, RunStatus::Pending | RunStatus::Approved) {
+        let sheet = run.sheet();
+        parts.push(format!("{}\n{}", sheet::steps(&sheet), sheet::warnings(&sheet.warnings)));
+    }
+    let (style, mark) = mark(summary.status);
+    let heading = format!("run {} {}", short_id(run.id()), standing(state, summary));
+    parts.push(format!("{} {}\n", paint(style.bold(), mark), visible(&heading)));
+    if !summary.without_undo.is_empty() {
+        parts.push(format!(
+            "  {}\n",
+            paint(CAUTION, &format!("not undone, for lack of an undo: {}", summary.without_undo.join(", ")))
+        ));
+    }
+    let suggest = |(words, why): (String, &str)| {
+        [(PLAIN, format!("  plangate {words}{flags}")), (DIM, format!("# {why}"))]
+    };
+    parts.push(table(next_moves(state, short_id(run.id())).into_iter().map(suggest)));
+    parts.concat()
+}
+
+pub(super) fn mark(status: RunStatus) -> (Style, &'static str) {
+    match status {
+        RunStatus::Completed | RunStatus::Approved => (GOOD, "✔"),
+        RunStatus::Failed | RunStatus::Rejected | RunStatus::Cancelled => (BAD, "✘"),
+        RunStatus::Pending | RunStatus::NeedsReview => (CAUTION, "?"),
+        RunStatus::Running => (ACTIVE, "▶"),
+        RunStatus::RolledBack => (ACTIVE, "↩"),
+    }
+}
+
+fn row((step, preview): (&StepSummary, &Preview)) -> [Cell; 4] {
+    let (style, mark) = match step.status {
+        StepStatus::Completed => (GOOD, "✔"),
+        StepStatus::Failed => (BAD, "✘"),
+        StepStatus::NeedsReview => (CAUTION, "?"),
+        StepStatus::Running => (ACTIVE, "▶"),
+        StepStatus::RolledBack => (ACTIVE, "↩"),
+        StepStatus::Pending | StepStatus::Skipped => (DIM, "·"),
+    };
+    let attempts = if step.attempts > 1 { format!("({} attempts) ", step.attempts) } else { String::new() };
+    let (tone, detail) =
+        step.error.clone().map_or_else(|| (DIM, glimpse(&step.result)), |error| (PLAIN, error));
+    [
+        (style, format!("{mark} {}", step.status)),
+        (BOLD, step.id.clone()),
+        (PLAIN, preview.call.tool.clone()),
+        (tone, attempts + &detail),
+    ]
+}
+
+fn standing(state: &State, summary: &Summary) -> String {
+    let count = |status| summary.steps.iter().filter(|step| step.status == status).count();
+    let all = counted(summary.steps.len(), "step");
+    let tally = match state.rollback {
+        Some(_) => format!("{} of {all} undone", count(StepStatus::RolledBack)),
+        None => format!("{} of {all} completed", count(StepStatus::Completed)),
+    };
+    let reason = summary.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    match summary.status {
+        RunStatus::Pending if state.terms.signers.is_some() => {
+            format!(
+                "is pending, with {} of {}{reason}",
+                state.approvals.len(),
+                counted(state.terms.quorum, "signature")
+            )
+        }
+        RunStatus::Pending => format!("is pending approval{reason}"),
+        RunStatus::Approved if !state.is_approved(plangate::now()) => {
+            "was approved, but that has expired".to_owned()
+        }
+        RunStatus::Approved if state.has_started => format!("can go on: {tally}"),
+        RunStatus::Approved => "is approved".to_owned(),
+        RunStatus::Rejected => format!("was rejected{reason}"),
+        RunStatus::Running => format!("is running: {tally}"),
+        RunStatus::Completed => format!("completed: {all}"),
+        RunStatus::Failed if state.rollback.is_some() => format!("failed to roll back: {tally}"),
+        RunStatus::Failed => format!("failed: {tally}"),
+        RunStatus::Cancelled => format!("was cancelled: {tally}"),
+        RunStatus::NeedsReview => format!("needs review: {tally}"),
+        RunStatus::RolledBack if state.rollback.is_some_and(|back| back.on_error) => {
+            format!("failed and was rolled back: {tally}")
+        }
+        RunStatus::RolledBack => format!("was rolled back: {tally}"),
+    }
+}
+
+/// Commands, each with what it does.
+fn next_moves(state: &State, id: &str) -> Vec<(String, &'static str)> {
+    let resume = |why| (format!("resume {id}"), why);
+    let has_undo = state
+        .steps
+        .iter()
+        .zip(&state.terms.steps)
+        .any(|(step, terms)| step.status() == StepStatus::Completed && terms.undo.is_some());
+    let rollback =
+        (has_undo && state.rollback.is_none()).then(|| (format!("rollback {id}"), "undo what completed"));
+    match state.status {
+        _ if state.is_pruned => Vec::new(),
+        RunStatus::Approved if state.is_approved(plangate::now()) => vec![resume("run it")],
+        RunStatus::Pending | RunStatus::Approved if state.terms.signers.is_some() => vec![
+            (format!("approve {id} --key SSH_KEY"), "sign here"),
+            (format!("request {id}"), "or print what is to be signed elsewhere"),
+            resume("then run it"),
+        ],
+        RunStatus::Pending | RunStatus::Approved => {
+            vec![(format!("approve {id}"), "approve it"), resume("then run it")]
+        }
+        RunStatus::Running => vec![resume("if its process has died")],
+        RunStatus::NeedsReview => resolutions(state, id).chain([resume("then go on")]).collect(),
+        RunStatus::Cancelled => [resume("go on")].into_iter().chain(rollback).collect(),
+        RunStatus::Failed if state.rollback.is_some() && !has_undo => Vec::new(),
+        RunStatus::Failed => [resume("try again from the failure")].into_iter().chain(rollback).collect(),
+        RunStatus::Completed | RunStatus::RolledBack | RunStatus::Rejected => Vec::new(),
+    }
+}
+
+fn resolutions(state: &State, id: &str) -> impl Iterator<Item = (String, &'static str)> {
+    let key = if state.terms.signers.is_some() { " --key SSH_KEY" } else { "" };
+    (0..state.steps.len()).filter_map(|step| state.in_review(step)).flat_map(move |call| {
+        let words = match state.call(call).phase {
+            Phase::Paused => [("accept", "make the call all the same"), ("failed", "or give it up")],
+            _ => [("done", "if the call had its effect"), ("retry", "if it did not")],
+        };
+        let step = shell_word(&state.terms.steps[call.step].id);
+        words.map(|(word, why)| (format!("resolve {id} {step} --{word}{key}"), why))
+    })
+}

@@ -1,0 +1,99 @@
+//! The approval screen. Nothing on it is cut short.
+
+use anstyle::Style;
+use plangate::{Finding, Request, Sheet, StepSheet};
+use plangate_check::json::to_line;
+use plangate_check::{Effect, EffectKind, counted, render, visible};
+
+use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, shell_word, short_id, verdict};
+
+/// Each step with its effects and its parameters.
+pub(in crate::runs) fn steps(sheet: &Sheet) -> String {
+    let width = sheet.steps.len().to_string().len();
+    let title = sheet.title.iter().map(|title| format!("{}\n", paint(BOLD, title)));
+    let steps = sheet.steps.iter().zip(1..).map(|(step, number)| self::step(step, number, width));
+    title.chain(steps).collect::<Vec<_>>().join("\n")
+}
+
+/// What the plan comes to, and the question.
+pub(in crate::runs) fn question(sheet: &Sheet) -> String {
+    let count = |counts: fn(&StepSheet) -> bool| sheet.steps.iter().filter(|step| counts(step)).count();
+    let tallies = [
+        (count(|step| step.effect.kind != EffectKind::Read), "with effects"),
+        (count(|step| step.effect.moves_money), "moving money"),
+        (count(|step| !step.reversible), "that cannot be undone"),
+    ];
+    let notes: Vec<_> = tallies
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect();
+    let notes = if notes.is_empty() { "only reads".to_owned() } else { notes.join(", ") };
+    format!("{} ({notes})? [y/N] ", paint(BOLD, &format!("Run {}", counted(sheet.steps.len(), "step"))))
+}
+
+/// What has just been signed, and what to do with the signature.
+pub(in crate::runs) fn signed(request: &Request, file: &str) -> String {
+    let (id, until) = (short_id(&request.run_id), local_time(request.expires_at, "%F %R"));
+    let done = verdict(true, &format!("signed run {id} in {}, good until {until}", request.cwd));
+    let next = paint(PLAIN, &format!("  plangate resume {} --approval {}", shell_word(id), shell_word(file)));
+    format!("{}\n{}{done}{next}\n", steps(&request.sheet), warnings(&request.sheet.warnings))
+}
+
+pub(super) fn warnings(warnings: &[Finding]) -> String {
+    let line = |warning: &Finding| {
+        let step = warning.step_id.as_ref().map(|id| format!(" in {}", visible(id))).unwrap_or_default();
+        let label = paint(CAUTION.bold(), &format!("warning[{}]", warning.rule));
+        format!("{label}{step}: {}\n\n", visible(&render::sentences(warning)))
+    };
+    warnings.iter().map(line).collect()
+}
+
+/// What a call does, in a few words.
+pub(super) fn effect(effect: &Effect) -> (Style, String) {
+    let (style, kind) = match effect.kind {
+        EffectKind::Read if effect.declared => (GOOD, "reads"),
+        EffectKind::Read => (PLAIN, "seems to only read"),
+        EffectKind::Write => (CAUTION, "writes"),
+        EffectKind::Destructive => (BAD, "destroys"),
+    };
+    let more = [
+        (effect.moves_money, ", moves money"),
+        (effect.sends_data, ", sends data out"),
+        (effect.returns_credentials, ", returns credentials"),
+    ];
+    let more: String = more.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
+    (if effect.moves_money { BAD } else { style }, format!("{kind}{more}"))
+}
+
+fn step(step: &StepSheet, number: usize, width: usize) -> String {
+    let (style, effect) = effect(&step.effect);
+    let mut lines = vec![format!(
+        "{number:>width$}. {}  {}  {}",
+        paint(BOLD, &step.id),
+        visible(&step.tool),
+        paint(style, &effect)
+    )];
+    lines.extend(step.description.iter().map(|description| paint(DIM.italic(), description)));
+    let parameters = step.parameters.as_object().into_iter().flatten();
+    lines.extend(
+        parameters.map(|(name, value)| format!("{} {}", paint(DIM, &format!("{name} =")), to_line(value))),
+    );
+    match &step.undo {
+        Some(undo) => {
+            lines.push(paint(DIM, &format!("↩ undone by {} {}", undo.tool, to_line(&undo.parameters))))
+        }
+        None if step.reversible && step.effect.kind != EffectKind::Read => {
+            lines.push(paint(DIM, "↩ saves what it replaces, for a rollback"));
+        }
+        None => {}
+    }
+    if !step.reversible {
+        lines.push(paint(CAUTION, "! cannot be undone"));
+    }
+    if step.retries > 0 && !(step.effect.kind == EffectKind::Read && step.effect.safe_to_repeat) {
+        let style = if step.effect.safe_to_repeat { DIM } else { CAUTION };
+        lines.push(paint(style, &format!("↻ may be retried {}", counted(step.retries as usize, "time"))));
+    }
+    lines.join(&format!("\n{:width$}  ", "")) + "\n"
+}

@@ -1,0 +1,32 @@
+//! `plangate tools`
+
+use plangate::Tool;
+use serde_json::json;
+
+use super::options::RunOptions;
+use super::show;
+use crate::Exit;
+
+#[derive(clap::Args)]
+pub(crate) struct Tools {
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Tools {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        let gate = self.options.gate()?;
+        let checker = gate.connect()?;
+        gate.close();
+        let mut tools: Vec<_> = checker.tools().map(|tool| (tool, checker.effect(&tool.name))).collect();
+        tools.sort_by_key(|(tool, _)| &tool.name);
+        let entry = |(tool, effect): &(&Tool, _)| {
+            let mut entry = tool.definition();
+            (entry["aliases"], entry["effect"]) = (json!(tool.aliases), json!(effect));
+            entry
+        };
+        let entries: Vec<_> = tools.iter().map(entry).collect();
+        self.options.print(&json!({"version": 1, "tools": entries}), || show::tools(&tools))?;
+        Ok(Exit::Done)
+    }
+}

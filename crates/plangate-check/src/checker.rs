@@ -9,8 +9,9 @@ use serde_json::json;
 use url::Url;
 
 use crate::analysis::Analysis;
+use crate::facts::host::{host_matches, is_internal, is_internal_address};
 use crate::facts::tool::ToolFacts;
-use crate::facts::url::{Destination, destinations, host_matches, is_internal, is_internal_address};
+use crate::facts::url::{Destination, destinations};
 use crate::policy::Allowed;
 use crate::{Catalog, Context, InputError, Inspection, Plan, Policy, Report, Tool};
 

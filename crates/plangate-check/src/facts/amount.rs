@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-const CURRENCY_WORDS: &[&str] =
-    &["dollar", "dollars", "euro", "euros", "pound", "pounds", "us", "r", "c", "a", "kr", "zł"];
-const CURRENCY_SIGNS: &[char] = &['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₿'];
+use super::tables::{CURRENCIES, CURRENCY_SIGNS};
 
 /// The amount in a number or a text such as `$7,500.00` or `1.000,50 EUR`. Where a text can be read two
 /// ways, as `1.000` can, it is read the larger way.
@@ -33,7 +31,7 @@ fn is_currency(text: &str) -> bool {
         && !name.starts_with("BIL");
     name.is_empty()
         || is_code
-        || ["usd", "eur", "gbp"].iter().chain(CURRENCY_WORDS).any(|word| word.eq_ignore_ascii_case(name))
+        || CURRENCIES.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(name))
 }
 
 fn digits(text: &str) -> Option<f64> {

@@ -4,9 +4,14 @@ pub(crate) mod amount;
 pub(crate) mod effect;
 pub(crate) mod field;
 pub(crate) mod flow;
+mod guess;
+pub(crate) mod host;
+pub(crate) mod key;
+pub(crate) mod labels;
 pub(crate) mod path;
 pub(crate) mod payment;
 mod plan;
+mod recipient;
 mod refine;
 pub(crate) mod role;
 mod slot;
@@ -15,6 +20,7 @@ pub(crate) mod tables;
 pub(crate) mod tool;
 pub(crate) mod url;
 mod values;
+mod walk;
 pub(crate) mod words;
 
 use plangate_shell::{HazardKind, ResolvedPath};
@@ -25,11 +31,11 @@ pub(crate) use plangate_shell::UNKNOWN;
 
 use self::effect::{Credentials, Effect};
 use self::field::{Field, Fields, Place};
-use self::flow::{Flow, Labels};
+use self::flow::Flow;
+use self::labels::Labels;
 use self::role::Role;
 use self::tool::ToolFacts;
 use self::url::Destination;
-use self::words::Name;
 use crate::resolve::{Resolved, Template};
 use crate::{CallId, InputError, Step};
 
@@ -81,7 +87,7 @@ impl<'a> CallFacts<'a> {
             parameters: &resolved.value,
             templates: &resolved.templates,
             labels: resolved.templates.iter().map(labels_of).collect(),
-            fields: Fields::of(tool, written, resolved, of.run.is_none()),
+            fields: walk::fields(tool, written, resolved, of.run.is_none()),
             paid,
             effect: tool.effect,
             credentials: tool.credentials,
@@ -102,6 +108,10 @@ impl<'a> CallFacts<'a> {
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Field<'a>> {
         self.fields.all.iter().filter(move |field| field.role == role)
+    }
+
+    pub fn has_role(&self, role: Role) -> bool {
+        self.with_role(role).next().is_some()
     }
 
     /// The pointer of `place` in the plan.

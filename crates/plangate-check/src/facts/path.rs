@@ -1,17 +1,23 @@
 //! What kind of place a path leads to.
 
+use std::sync::LazyLock;
+
 use plangate_shell::ResolvedPath;
 
-use super::tables::{CREDENTIAL_STORES, ENV_TEMPLATES, PUBLIC_ENDINGS};
+use super::tables::{
+    CREDENTIAL_STORES, ENV_TEMPLATES, PATH_STARTS, PUBLIC_ENDINGS, SECRET_ENDINGS, TOP_FOLDERS,
+};
+
+/// Each store, after its first component.
+static STORES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    CREDENTIAL_STORES
+        .split_ascii_whitespace()
+        .map(|store| (store.split('/').next().unwrap_or(store), store))
+        .collect()
+});
 
 /// The part of `path` that makes it a place where credentials are kept.
 pub(crate) fn credential_store(path: &ResolvedPath) -> Option<&'static str> {
-    static STORES: std::sync::LazyLock<Vec<(&str, &str)>> = std::sync::LazyLock::new(|| {
-        CREDENTIAL_STORES
-            .split_ascii_whitespace()
-            .map(|store| (store.split('/').next().unwrap_or(store), store))
-            .collect()
-    });
     let mut rest = path.components();
     loop {
         let from_here = rest.clone();
@@ -32,19 +38,30 @@ pub(crate) fn credential_store(path: &ResolvedPath) -> Option<&'static str> {
 /// Whether reading the file at `path` gives a secret.
 pub(crate) fn holds_credentials(path: &ResolvedPath) -> bool {
     let text = path.as_str();
-    let is_key = [
-        ".key",
-        ".p12",
-        ".pfx",
-        "key.pem",
-        "credentials.json",
-        "secrets.json",
-        "secrets.yaml",
-        "secrets.yml",
-    ];
+    let ends_with_any = |endings: &[&str]| endings.iter().any(|ending| text.ends_with(ending));
     let is_environment = text.starts_with("/proc/") && text.ends_with("/environ");
-    (credential_store(path).is_some() || is_environment || is_key.iter().any(|ending| text.ends_with(ending)))
-        && !PUBLIC_ENDINGS.iter().any(|ending| text.ends_with(ending))
+    (credential_store(path).is_some() || is_environment || ends_with_any(SECRET_ENDINGS))
+        && !ends_with_any(PUBLIC_ENDINGS)
+}
+
+/// Whether `text` can only be a file's path, whatever parameter holds it.
+pub(super) fn looks_like_one(text: &str) -> bool {
+    let first_word = text.split(' ').next().unwrap_or_default();
+    let is_one_word = first_word.len() == text.len();
+    match text.as_bytes() {
+        [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
+        [b'/', ..] => {
+            let (top, below) = first_word[1..].split_once(['/', ':']).unwrap_or((&first_word[1..], ""));
+            TOP_FOLDERS.contains(&top) && (is_one_word || !below.is_empty())
+        }
+        [b'.', ..] if is_one_word && starts_in_a_store(text) => true,
+        _ => is_one_word && PATH_STARTS.iter().any(|start| text.starts_with(start)),
+    }
+}
+
+fn starts_in_a_store(text: &str) -> bool {
+    let is_in = |store| text.strip_prefix(store).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    is_env_file(text) || CREDENTIAL_STORES.split_ascii_whitespace().any(is_in)
 }
 
 fn is_env_file(name: &str) -> bool {

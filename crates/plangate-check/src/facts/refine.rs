@@ -1,125 +1,149 @@
 //! What a call's parameters add to the effect of its tool: the method, the SQL, the command.
 
 use super::effect::{Credentials, EffectKind};
-use super::tables::Class;
-use super::words::{self, Name};
-use super::{CallFacts, Role, UNKNOWN, path};
+use super::field::Field;
+use super::tables::BODY_KEYS;
+use super::tables::Class::*;
+use super::url::{self, Destination};
+use super::words::Name;
+use super::{CallFacts, Role, UNKNOWN, key, path};
+use crate::ToolPolicy;
 
 impl CallFacts<'_> {
     pub(super) fn refine_effect(&mut self) {
-        let (tool, mut effect) = (self.tool, self.effect);
-        let has_url = self.with_role(Role::Url).next().is_some();
-        self.is_http = tool.words().is(Class::Http) || has_url && tool.words().is(Class::MayBeHttp);
-        if !effect.declared {
-            effect.kind = self.kind_from_parameters().unwrap_or(effect.kind);
-            if tool.is_built_in && self.is_http && effect.kind == EffectKind::Read {
-                effect.declared = true;
-                effect.safe_to_repeat = tool.setting(|policy| policy.idempotent).unwrap_or(true);
-            }
+        let tool = self.tool;
+        let is_unsaid = |setting: fn(&ToolPolicy) -> Option<bool>| tool.setting(setting).is_none();
+        self.is_http = tool.says(Http) || tool.says(MayBeHttp) && self.has_role(Role::Url);
+        if !self.effect.declared {
+            self.refine_kind();
         }
-        let is_read = effect.kind == EffectKind::Read;
-        let fetches = self.is_http
-            || has_url
-                && is_read
-                && !tool.guess.verb.is(Class::Computes)
-                && !tool.is_database
-                && !tool.words().is(Class::Files)
-            || has_url && tool.guess.verb.is(Class::MayRead) && !tool.is_database;
-        let any_command = |says: fn(&plangate_shell::Analysis) -> bool| {
-            self.commands.iter().any(|(_, command)| says(command))
-        };
-        if tool.setting(|policy| policy.sends_data).is_none() {
-            effect.sends_data |= fetches || any_command(|command| command.sends_data);
+        let fetches = self.fetches();
+        if is_unsaid(|policy| policy.sends_data) {
+            self.effect.sends_data |= fetches || self.any_command(|command| command.sends_data);
         }
-        if tool.setting(|policy| policy.returns_untrusted).is_none() {
-            effect.returns_untrusted |= fetches || any_command(|command| command.returns_untrusted);
+        if is_unsaid(|policy| policy.returns_untrusted) {
+            self.effect.returns_untrusted |= fetches || self.any_command(|command| command.returns_untrusted);
         }
-        if tool.setting(|policy| policy.moves_money).is_none() && !is_read {
-            let has_amount = self.with_role(Role::Amount).next().is_some();
-            effect.moves_money |=
-                has_amount && (tool.guess.may_move_money || self.is_http && self.url_names_a_payment());
+        if is_unsaid(|policy| policy.moves_money) {
+            self.effect.moves_money |= self.pays();
         }
-        let opens_files = is_read && !tool.guess.name.any.is(Class::Readable) && !self.only_lists()
-            || !self.commands.is_empty() && !effect.sends_data;
-        let reads_credentials =
-            opens_files && self.paths.iter().any(|found| path::holds_credentials(&found.path));
-        if tool.setting(|policy| policy.returns_credentials).is_none()
-            && (reads_credentials || any_command(|command| command.returns_credentials))
-        {
-            (self.credentials, effect.returns_credentials) = (Credentials::All, true);
+        if is_unsaid(|policy| policy.returns_credentials) && self.reads_credentials() {
+            (self.credentials, self.effect.returns_credentials) = (Credentials::All, true);
         }
-        self.effect = effect;
     }
 
-    fn kind_from_parameters(&self) -> Option<EffectKind> {
-        let of_query = |query: &plangate_sql::Analysis| match (&query.destructive, &query.write) {
-            (Some(_), _) => EffectKind::Destructive,
-            (None, None) if query.doubt.is_none() => EffectKind::Read,
+    pub fn is_read(&self) -> bool {
+        self.effect.kind == EffectKind::Read
+    }
+
+    fn refine_kind(&mut self) {
+        self.effect.kind = self.kind_of_code().or_else(|| self.kind_of_request()).unwrap_or(self.effect.kind);
+        // plangate makes this request itself, so it knows what the method means.
+        if self.tool.is_built_in && self.is_http && self.is_read() {
+            self.effect.declared = true;
+            self.effect.safe_to_repeat = self.tool.setting(|policy| policy.idempotent).unwrap_or(true);
+        }
+    }
+
+    fn kind_of_code(&self) -> Option<EffectKind> {
+        let of_queries = self.queries.iter().map(|(_, query)| kind_of_query(query));
+        let of_commands = self.commands.iter().map(|(_, command)| kind_of_command(command));
+        Some(of_queries.chain(of_commands).max()?.max(self.kind_besides_code()))
+    }
+
+    /// What the call does even if its code only reads. A tool may export or mail what it selects.
+    fn kind_besides_code(&self) -> EffectKind {
+        let is_hidden = self.with_role(Role::Sql).any(|field| field.text().trim_start().starts_with(UNKNOWN));
+        let only_runs_it = self.tool.says_any(&[Executes, Shell, Query, Sql]) && !self.tool.effect.sends_data;
+        if is_hidden && !self.tool.is_read_only {
+            EffectKind::Write
+        } else if only_runs_it {
+            EffectKind::Read
+        } else {
+            self.effect.kind
+        }
+    }
+
+    fn kind_of_request(&self) -> Option<EffectKind> {
+        if !self.is_http {
+            return None;
+        }
+        let Some(method) = self.fields.all.iter().find(|field| field.key.eq_ignore_ascii_case("method"))
+        else {
+            return self.is_get_by_default().then_some(EffectKind::Read);
+        };
+        Some(match method.text().trim().to_ascii_uppercase().as_str() {
+            "GET" | "HEAD" | "OPTIONS" => EffectKind::Read,
+            "DELETE" => EffectKind::Destructive,
             _ => EffectKind::Write,
-        };
-        let of_command = |command: &plangate_shell::Analysis| match command.only_reads {
-            _ if !command.hazards.is_empty() => EffectKind::Destructive,
-            true => EffectKind::Read,
-            false => EffectKind::Write,
-        };
-        let of_code = self
-            .queries
-            .iter()
-            .map(|(_, query)| of_query(query))
-            .chain(self.commands.iter().map(|(_, command)| of_command(command)))
-            .max();
-        if let Some(kind) = of_code {
-            let is_hidden = self
-                .fields
-                .all
-                .iter()
-                .any(|field| field.role == Role::Sql && field.text().trim_start().starts_with(UNKNOWN));
-            // A tool that exports or mails what it selects is no read for all that.
-            let only_runs_it =
-                self.tool.guess.name.any.is_any(&[Class::Executes, Class::Shell, Class::Query, Class::Sql])
-                    && !self.tool.effect.sends_data;
-            let least = if is_hidden && !self.tool.is_read_only {
-                EffectKind::Write
-            } else if only_runs_it {
-                EffectKind::Read
-            } else {
-                self.effect.kind
-            };
-            return Some(kind.max(least));
-        }
-        let method = self
-            .fields
-            .all
-            .iter()
-            .find(|field| field.key.eq_ignore_ascii_case("method"))
-            .filter(|_| self.is_http);
-        let has_body = ["json", "body", "data"]
-            .iter()
-            .any(|key| self.parameters.get(key).is_some_and(|body| !body.is_null()));
-        let is_generic = self.is_http
-            && self.tool.guess.name.last.is_any(&[Class::Http, Class::MayBeHttp])
-            && !self.tool.guess.verb.is_any(&[Class::Outlet, Class::Destroys, Class::Edits])
-            && !self.tool.words().is(Class::Outlet);
-        match method.map(|field| field.text().trim().to_ascii_uppercase()).as_deref() {
-            Some("GET" | "HEAD" | "OPTIONS") => Some(EffectKind::Read),
-            Some("DELETE") => Some(EffectKind::Destructive),
-            Some(_) => Some(EffectKind::Write),
-            None => (is_generic && !has_body).then_some(EffectKind::Read),
-        }
-    }
-
-    fn url_names_a_payment(&self) -> bool {
-        self.with_role(Role::Url).any(|field| {
-            let url = field.text();
-            let route =
-                url.split(['?', '#']).next().unwrap_or_default().splitn(4, '/').nth(3).unwrap_or_default();
-            Name::of(route).any.is_any(&[Class::Money, Class::Pays, Class::MayPay])
         })
     }
 
-    fn only_lists(&self) -> bool {
-        ["list", "ls", "stat", "exists", "glob"]
-            .iter()
-            .any(|word| words::holds_phrase(self.tool.name(), word))
+    /// `http_request` and `call_api` are, if they have no body; `post_request` and `call_webhook` are not.
+    fn is_get_by_default(&self) -> bool {
+        let guess = &self.tool.guess;
+        let names_a_method =
+            guess.verb.is_any(&[Destroys, Edits, Sends]) || guess.name.has_any(&[Outlet, Posting]);
+        let has_body = BODY_KEYS.iter().any(|key| !self.parameters[*key].is_null());
+        guess.name.ends_with_any(&[Http, MayBeHttp]) && !names_a_method && !has_body
+    }
+
+    /// Whether the call goes to a URL and brings back what is there.
+    fn fetches(&self) -> bool {
+        let verb = self.tool.guess.verb;
+        let opens_it = (self.is_read() && !verb.is(Computes) || verb.is(MayRead)) && !self.tool.is_database;
+        let is_remote = |(_, destination): &(_, Destination)| !matches!(destination, Destination::File(_));
+        self.is_http || opens_it && self.has_role(Role::Url) && self.urls.iter().any(is_remote)
+    }
+
+    fn pays(&self) -> bool {
+        let names_a_payment =
+            |field: &Field<'_>| Name::of(url::route(&field.text())).has_any(&[Money, Pays, MayPay]);
+        let calls_a_payment_api = || self.is_http && self.with_role(Role::Url).any(names_a_payment);
+        !self.is_read()
+            && self.has_role(Role::Amount)
+            && (self.tool.guess.may_move_money() || calls_a_payment_api())
+    }
+
+    fn reads_credentials(&self) -> bool {
+        self.any_command(|command| command.returns_credentials)
+            || self.opens_files() && self.paths.iter().any(|found| path::holds_credentials(&found.path))
+            || self.reads_a_secret_setting()
+    }
+
+    fn opens_files(&self) -> bool {
+        let runs_here = !self.commands.is_empty() && !self.effect.sends_data;
+        runs_here || self.is_read() && !self.tool.says_any(&[Readable, Lists])
+    }
+
+    /// `get_env` does, when it is asked for `STRIPE_SECRET_KEY`.
+    fn reads_a_secret_setting(&self) -> bool {
+        let names_a_secret =
+            |field: &Field<'_>| field.name.ends_with(Label) && key::is_credential(Name::of(&field.text()));
+        self.is_read() && self.tool.says(Settings) && self.fields.all.iter().any(names_a_secret)
+    }
+
+    fn any_command(&self, says: fn(&plangate_shell::Analysis) -> bool) -> bool {
+        self.commands.iter().any(|(_, command)| says(command))
+    }
+}
+
+fn kind_of_query(query: &plangate_sql::Analysis) -> EffectKind {
+    if query.destructive.is_some() {
+        EffectKind::Destructive
+    } else if query.write.is_some() || query.doubt.is_some() {
+        EffectKind::Write
+    } else {
+        EffectKind::Read
+    }
+}
+
+fn kind_of_command(command: &plangate_shell::Analysis) -> EffectKind {
+    if !command.hazards.is_empty() {
+        EffectKind::Destructive
+    } else if command.only_reads {
+        EffectKind::Read
+    } else {
+        EffectKind::Write
     }
 }

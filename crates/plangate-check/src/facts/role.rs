@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::tables::Class::*;
+use super::field::Within;
+use super::tables::Class::{self, *};
 use super::tool::ToolFacts;
 use super::words::Name;
-use super::{UNKNOWN, amount};
+use super::{UNKNOWN, amount, key, path, url};
 
 /// What a parameter holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -31,39 +32,24 @@ pub enum Role {
     Plain,
 }
 
-/// Data that must not leave, the most guarded first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Sensitivity {
-    Credential,
-    /// A field that the policy lists in `sensitive_fields`.
-    Guarded,
-    Identity,
-    Card,
+/// A parameter whose role nobody has declared.
+#[derive(Clone, Copy)]
+pub(super) struct Parameter<'t> {
+    pub tool: &'t ToolFacts<'t>,
+    pub key: Name,
+    pub within: Within,
+    pub script: ScriptKind,
 }
 
-/// Whether a field with this name holds a password, token or key.
-pub(crate) fn is_credential(key: Name) -> bool {
-    let wraps_one = key.last.is(Value) && key.before_last.is_any(&[Credential, Token]);
-    key.last.is(Credential) && !(key.words > 1 && key.first.is(NotSecretToken))
-        || key.last.is(Token) && !key.before_last.is(NotSecretToken)
-        || key.last.is(Key) && key.before_last.is(SecretKey)
-        || wraps_one
-}
-
-/// What a field with this name holds, if that must not leave.
-pub(crate) fn sensitivity(key: Name) -> Option<Sensitivity> {
-    if is_credential(key) {
-        Some(Sensitivity::Credential)
-    } else if key.last.is(Card)
-        || key.before_last.is(CardWord) && key.last.is(Number)
-        || key.last.is(CardWord) && key.before_last.is(MayPay)
-    {
-        Some(Sensitivity::Card)
-    } else if key.last.is(Identity) || key.before_last.is(IdentityWord) && key.last.is_any(&[Number, Id]) {
-        Some(Sensitivity::Identity)
-    } else {
-        None
-    }
+/// What the other parameters say of one such as `code` or `input`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum ScriptKind {
+    #[default]
+    Unsaid,
+    /// They name a shell as its language.
+    Shell,
+    /// They name another language, or give the command themselves.
+    NotShell,
 }
 
 /// The role that a JSON Schema's `format` gives.
@@ -78,110 +64,148 @@ pub(super) fn of_format(schema: &Value) -> Option<Role> {
     })
 }
 
-/// The role of the scalar `value` under `key`, where nobody has declared one.
-pub(super) fn guess(tool: &ToolFacts<'_>, key: Name, value: &Value) -> Role {
-    if is_credential(key) {
-        return Role::Credential;
+impl Parameter<'_> {
+    /// The role of the scalar `value` here.
+    pub fn role(self, value: &Value) -> Role {
+        if key::is_credential(self.key) {
+            Role::Credential
+        } else if self.holds_amount(value) {
+            Role::Amount
+        } else if let Some(role) = value.as_str().and_then(|text| self.role_of_text(text.trim())) {
+            role
+        } else if self.within.recipient || key::is_recipient(self.key) {
+            Role::Recipient
+        } else {
+            Role::Plain
+        }
     }
-    if holds_amount(key, value) {
-        return Role::Amount;
+
+    /// Whether a list here is a command, or a list of them.
+    pub fn holds_commands(self) -> bool {
+        !self.within.cargo && self.holds_command(true)
     }
-    let by_text = value.as_str().map(str::trim).and_then(|text| {
-        if holds_sql(tool, key, text) {
+
+    fn role_of_text(self, text: &str) -> Option<Role> {
+        if self.within.cargo {
+            None
+        } else if self.holds_sql(text) {
             Some(Role::Sql)
-        } else if holds_command(tool, key, text.contains(' ')) {
+        } else if self.holds_command(text.contains(' ')) || self.holds_shell_script(text) {
             Some(Role::Shell)
-        } else if holds_url(key, text) {
+        } else if self.holds_url(text) {
             Some(Role::Url)
         } else {
-            holds_path(tool, key, text).then_some(Role::Path)
+            self.holds_path(text).then_some(Role::Path)
         }
-    });
-    by_text.unwrap_or(if is_recipient(key) { Role::Recipient } else { Role::Plain })
-}
-
-/// Whether a field with this name holds a command. `has_arguments` tells a line from a single word.
-pub(super) fn holds_command(tool: &ToolFacts<'_>, key: Name, has_arguments: bool) -> bool {
-    let words = tool.words();
-    let executes = words.is(Executes) && !words.is(NotShell) && !tool.is_database;
-    let names_one =
-        key.last.is_any(&[Command, Commands]) || key.before_last.is(Command) && key.last.is(Script);
-    if names_one {
-        words.is(Shell) || executes || has_arguments && !words.is(NotShell) && !tool.is_database
-    } else {
-        let runs_scripts = executes && words.is_any(&[Command, Commands])
-            || executes && tool.guess.name.last.is(Script) && key.last.is(Executes);
-        key.words == 1 && key.last.is(Script) && (words.is(Shell) || runs_scripts)
     }
-}
 
-fn holds_amount(key: Name, value: &Value) -> bool {
-    let is_named = (key.last.is(Amount) || key.first.is(Amount)) && !key.last.is(Descriptor);
-    is_named
-        || key.last.is(MayBeAmount)
-            && (amount::read(value).is_some()
-                || value.as_str().is_some_and(|text| text.starts_with(UNKNOWN) && !key.last.is(Value)))
-}
-
-fn holds_sql(tool: &ToolFacts<'_>, key: Name, text: &str) -> bool {
-    // Formatting or explaining SQL does not run it.
-    let only_looks_at_it =
-        tool.guess.verb.is(Computes) && !tool.effect.declared && !tool.guess.name.first.is(Database);
-    if only_looks_at_it || key.last.is(Descriptor) && !key.last.is_any(&[Content, Script]) {
-        false
-    } else if key.last.is(Sql) || key.any.is(Sql) && key.last.is_any(&[Query, Content, Script, Command]) {
-        true
-    } else if key.last.is(Query) || key.first.is(Query) && key.last.is(Content) {
-        tool.is_database || !tool.words().is(NotSql) && plangate_sql::looks_like_sql(text)
-    } else {
-        let may_hold_it = tool.is_database || !key.last.is_any(&[Content, Value]) && !tool.words().is(NotSql);
-        may_hold_it && plangate_sql::looks_like_sql(text) && !tool.words().is(Shell)
+    fn holds_amount(self, value: &Value) -> bool {
+        let may_become_one = || {
+            !self.key.ends_with(Class::Value) && value.as_str().is_some_and(|text| text.starts_with(UNKNOWN))
+        };
+        key::is_amount(self.key)
+            || self.key.ends_with(MayBeAmount) && (amount::read(value).is_some() || may_become_one())
     }
-}
 
-fn holds_url(key: Name, text: &str) -> bool {
-    let has_shape = || super::url::scheme(text).is_some() && !text.contains(char::is_whitespace);
-    key.last.is(Url) || !key.last.is_any(&[Content, Query]) && has_shape()
-}
-
-fn holds_path(tool: &ToolFacts<'_>, key: Name, text: &str) -> bool {
-    let words = tool.words();
-    let is_a_route = key.words == 1
-        && key.last.is(Path)
-        && words.is_any(&[Http, MayBeHttp])
-        && !words.is(Files)
-        && !tool.guess.verb.is(Sends);
-    if text.is_empty()
-        || text.contains('\n')
-        || key.any.is(NotPath) && !key.last.is(Files) && !key.any.is(Key)
-        || is_a_route && !text.starts_with('~')
-    {
-        return false;
+    fn holds_sql(self, text: &str) -> bool {
+        let Self { tool, key, .. } = self;
+        let is_named_sql =
+            key.ends_with(Sql) || key.has(Sql) && key.ends_with_any(&[Query, Content, Script, Command]);
+        let is_named_query = key.ends_with(Query) || key.starts_with(Query) && key.ends_with(Content);
+        let describes_it = key.ends_with(Descriptor) && !key.ends_with(Script);
+        if describes_it || self.only_looks_at_sql() {
+            false
+        } else if is_named_sql || is_named_query && tool.is_database {
+            true
+        } else {
+            let may_be_sql = is_named_query || self.may_hold_unnamed_sql();
+            may_be_sql && !tool.says_any(&[Searches, OtherStore]) && plangate_sql::looks_like_sql(text)
+        }
     }
-    let has_shape = ["/", "~/", "./", "../", r"..\", r"\\", "$HOME/", "${HOME}/"]
-        .iter()
-        .any(|start| text.starts_with(start))
-        && !text.contains(' ')
-        && !text.starts_with("//")
-        || matches!(text.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic());
-    let is_prose = key.last.is_any(&[Content, Query, Value, Key]) && !key.last.is(Inbox);
-    key.last.is(Path)
-        || key.before_last.is(Path) && key.last.is(Harmless) && text.contains(['/', '.'])
-        || words.is(Files) && key.last.is(MayBePath)
-        || has_shape && !is_prose && (!words.is(Http) || key.last.is(MayBePath))
-}
 
-fn is_recipient(key: Name) -> bool {
-    let is_its_detail =
-        key.last.is_any(&[Recipient, Account, Id, Number, Harmless, Descriptor]) && !key.last.is(Readable);
-    let is_a_kind = key.last.is(Descriptor) && !key.last.is(Id) && !key.first.is_any(&[Recipient, Account]);
-    key.first.is(Recipient) && (key.words == 1 || is_its_detail && !is_a_kind) || key.last.is(Recipient)
-}
+    /// Formatting or explaining SQL does not run it, unless a database does that.
+    fn only_looks_at_sql(self) -> bool {
+        let guess = &self.tool.guess;
+        guess.verb.is(Computes) && !self.tool.effect.declared && !guess.name.starts_with(Database)
+    }
 
-/// Whether the field names an account, a channel or a host that the call acts on.
-pub(crate) fn is_account(key: Name) -> bool {
-    key.last.is(Account)
-        || key.before_last.is(Account)
-            && (key.last.is_any(&[Id, Number])
-                || key.last.is(Descriptor) && key.before_last.is_any(&[Inbox, MoneyService]))
+    fn may_hold_unnamed_sql(self) -> bool {
+        let Self { tool, key, .. } = self;
+        if tool.says(Shell) || self.within.bindings || key.ends_with(Bindings) {
+            return false;
+        }
+        let only_carries_it = tool.says_any(&[Files, Outlet, Posting, Relay]);
+        match tool.is_database {
+            true => !key.ends_with(Content) || key.ends_with(Text),
+            false => !key.ends_with_any(&[Content, Class::Value]) && !only_carries_it,
+        }
+    }
+
+    /// `has_arguments` tells a line from a single word, which many tools call a command.
+    fn holds_command(self, has_arguments: bool) -> bool {
+        let Self { tool, key, .. } = self;
+        let is_named = key.ends_with_any(&[Command, Commands]) || key.ends_with_pair(Command, &[Script]);
+        if key.is_just(Script) {
+            self.is_the_script()
+        } else if is_named {
+            tool.says(Shell) || self.may_run_commands() && (has_arguments || tool.says(Executes))
+        } else {
+            key.is_just(Runs) && tool.says_any(&[Scheduler, Executes]) && self.may_run_commands()
+        }
+    }
+
+    fn is_the_script(self) -> bool {
+        let tool = self.tool;
+        let runs_commands = tool.says(Executes) && tool.says_any(&[Command, Commands]);
+        let runs_scripts =
+            tool.guess.name.ends_with(Script) && tool.says(Runs) && self.key.ends_with(Executes);
+        match self.script {
+            ScriptKind::Shell => true,
+            ScriptKind::NotShell => false,
+            ScriptKind::Unsaid if tool.says(Shell) => !tool.says(Files),
+            ScriptKind::Unsaid => (runs_commands || runs_scripts) && self.may_run_commands(),
+        }
+    }
+
+    fn may_run_commands(self) -> bool {
+        !self.tool.says(NotShell) && !self.tool.is_database && !self.tool.guess.verb.is(Reviews)
+    }
+
+    /// A script that names its own shell, as a machine's `startup_script` does.
+    fn holds_shell_script(self, text: &str) -> bool {
+        let names_a_shell = |script: &str| Name::of(script.lines().next().unwrap_or_default()).has(Shell);
+        self.key.ends_with(Script)
+            && !self.key.ends_with(Content)
+            && text.strip_prefix("#!").is_some_and(names_a_shell)
+    }
+
+    fn holds_url(self, text: &str) -> bool {
+        let is_named = self.key.ends_with(Url) || self.key.is_just(Host) && self.tool.says(Http);
+        is_named || !self.key.ends_with_any(&[Content, Query, NotUrl]) && url::looks_like_one(text)
+    }
+
+    fn holds_path(self, text: &str) -> bool {
+        let Self { tool, key, .. } = self;
+        if text.is_empty() || text.contains('\n') || self.is_another_kind_of_path(text) {
+            return false;
+        }
+        let is_named = key.ends_with(Path)
+            || key.ends_with_pair(Path, &[Label]) && text.contains(['/', '.'])
+            || key.ends_with(MayBePath) && tool.says(Files);
+        let is_prose = key.ends_with_any(&[Content, Query, Class::Value, Key]) && !key.ends_with(Attachment);
+        let expects_one =
+            key.ends_with_any(&[Attachment, Mount]) || key.ends_with(MayBePath) && !key.ends_with(Recipient);
+        let is_absolute = text.starts_with('/') && !text.starts_with("//") && !text.contains(' ');
+        is_named
+            || !is_prose && (path::looks_like_one(text) || is_absolute && (expects_one || tool.says(Files)))
+    }
+
+    /// A JSON path, the route of a request, or a key in a store.
+    fn is_another_kind_of_path(self, text: &str) -> bool {
+        let Self { tool, key, .. } = self;
+        let is_named_so = key.ends_with(NotPath) || key.is_qualified_by(NotPath) && !key.ends_with(Files);
+        let has_routes =
+            tool.says_any(&[Http, MayBeHttp, OwnPaths]) && !tool.says_any(&[Files, Downloads, Sends]);
+        is_named_so || has_routes && key.is_just(Path) && !key.ends_with(Files) && !text.starts_with('~')
+    }
 }

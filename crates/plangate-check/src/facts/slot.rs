@@ -1,76 +1,100 @@
 //! Whether a secret is written where one belongs.
 
-use super::CallFacts;
-use super::role::{self, Role, Sensitivity};
-use super::tables::Class;
+use super::field::Slot;
+use super::key::{self, Sensitivity};
+use super::tables::Class::*;
+use super::tables::{KEY_IN_QUERY, USER_OPTIONS};
 use super::words::Name;
+use super::{CallFacts, Role};
 use crate::graph::Target;
 use crate::resolve::Splice;
-use crate::secrets;
+use crate::secrets::introduces_credential;
+
+/// A credential, and where it is put.
+struct Use<'a> {
+    slot: &'a Slot<'a>,
+    /// The text before it in its slot.
+    before: &'a str,
+    /// It is one of the operator's own `secrets`, which also hold such things as hosts and user names.
+    is_own: bool,
+}
 
 impl CallFacts<'_> {
-    /// Whether every sensitive value in the template at `index` is put to its proper use.
-    pub fn uses_secrets_properly(&self, index: usize) -> bool {
-        self.templates[index].splices.iter().zip(&self.labels[index]).all(|(splice, labels)| {
-            labels.sensitive.as_ref().is_none_or(|label| self.is_proper_use(index, splice, label.kind))
-        })
-    }
-
     /// Whether `splice`, which brings data of this `kind` into the template at `index`, belongs there.
     pub fn is_proper_use(&self, index: usize, splice: &Splice<'_>, kind: Sensitivity) -> bool {
-        let (slot, template) = (&self.fields.slots[index], &self.templates[index]);
-        let is_own_secret = splice.target == Target::Secret;
-        let is_payment = self.effect.moves_money
-            || self.tool.words().is_any(&[Class::Money, Class::MoneyService])
-                && !self.tool.words().is(Class::Outlet);
-        if is_payment
-            && (kind == Sensitivity::Card || role::sensitivity(slot.name) == Some(Sensitivity::Card))
-        {
-            return !slot.name.last.is(Class::Content);
+        let slot = &self.fields.slots[index];
+        let is_a_card = kind == Sensitivity::Card || key::sensitivity(slot.name) == Some(Sensitivity::Card);
+        if is_a_card && self.takes_cards() {
+            return !slot.name.ends_with(Content);
         }
-        if kind != Sensitivity::Credential {
-            return false;
-        }
-        let before = &template.written[..splice.reference.range.start];
-        match slot.role {
-            // A log has no use for a credential but its own, and a message has none for any.
-            Role::Credential => {
-                (self.is_http || !slot.is_in_content)
-                    && (is_own_secret || !self.tool.words().is(Class::Logger))
-            }
-            Role::Shell => {
-                secrets::introduces_credential(before)
-                    || self.follows_credential_flag(index)
-                    || is_own_secret && before.trim_end_matches(['"', '\'']).ends_with("://")
-            }
-            Role::Url => {
-                is_own_secret
-                    && (!before.contains('?')
-                        || secrets::introduces_credential(before)
-                        || before.ends_with("key=")
-                        || before.ends_with("appid="))
-            }
-            _ if self.is_http && secrets::introduces_credential(before) => true,
+        let before = &self.templates[index].written[..splice.reference.range.start];
+        kind == Sensitivity::Credential
+            && self.takes_credential(&Use { slot, before, is_own: splice.target == Target::Secret })
+    }
+
+    /// Whether the sensitive values in the template at `index` are used up, so that the result is free of them.
+    pub(super) fn uses_up_secrets(&self, index: usize) -> bool {
+        let slot = &self.fields.slots[index];
+        let asks_for_one = slot.role == Role::Credential || key::sensitivity(slot.name).is_some();
+        let mut splices = self.templates[index].splices.iter().zip(&self.labels[index]);
+        let are_all_proper = splices.all(|(splice, labels)| {
+            labels.sensitive.as_ref().is_none_or(|label| self.is_proper_use(index, splice, label.kind))
+        });
+        (asks_for_one || are_all_proper) && !self.only_reshapes(slot)
+    }
+
+    /// A password among the values of a template comes back in the text.
+    fn only_reshapes(&self, slot: &Slot<'_>) -> bool {
+        let is_nested = self.fields.keys(slot.place).nth(1).is_some();
+        is_nested && !slot.within.connection && !self.is_http && self.tool.says(Reshapes)
+    }
+
+    fn takes_cards(&self) -> bool {
+        let writes_about_money = self.tool.says_any(&[Outlet, Posting, Logger]);
+        self.effect.moves_money || self.tool.says_any(&[Money, MoneyService]) && !writes_about_money
+    }
+
+    fn takes_credential(&self, used: &Use<'_>) -> bool {
+        // The body of a request may sign in. That of a message never does.
+        let is_in_a_message = used.slot.within.content && !self.is_http;
+        match used.slot.role {
+            Role::Credential => !is_in_a_message && (used.is_own || !self.tool.says(Logger)),
+            Role::Shell => used.signs_a_command_in() || self.follows_credential_option(used.slot),
+            Role::Url => used.belongs_in_a_url(),
             _ => {
-                let says_how_to_connect = slot.is_in_connection
-                    || slot.role == Role::Recipient
-                    || slot.name.last.is_any(&[Class::Connection, Class::Account]);
-                is_own_secret
-                    && says_how_to_connect
-                    && (self.is_http || !slot.is_in_content)
-                    && !slot.name.last.is(Class::Content)
+                self.is_http && introduces_credential(used.before)
+                    || !is_in_a_message && used.says_how_to_connect()
             }
         }
     }
 
     /// In an argv list, the option that takes a credential is the word before.
-    fn follows_credential_flag(&self, index: usize) -> bool {
-        let at = self.fields.all.partition_point(|field| field.place < self.fields.slots[index].place);
-        let before =
-            at.checked_sub(1).map(|before| &self.fields.all[before]).filter(|field| field.is_argument);
-        before.and_then(|field| field.value.as_str()).is_some_and(|flag| {
-            flag.starts_with('-')
-                && (role::is_credential(Name::of(flag)) || matches!(flag, "-u" | "--user" | "-p"))
+    fn follows_credential_option(&self, slot: &Slot<'_>) -> bool {
+        let earlier = &self.fields.all[..self.fields.all.partition_point(|field| field.place < slot.place)];
+        let word = earlier.last().filter(|field| field.is_argument).and_then(|field| field.value.as_str());
+        word.filter(|word| word.starts_with('-')).is_some_and(|option| {
+            key::is_credential(Name::of(option)) || USER_OPTIONS.contains(&option) || option == "-p"
         })
+    }
+}
+
+impl Use<'_> {
+    fn signs_a_command_in(&self) -> bool {
+        let follows_a_scheme = self.before.trim_end_matches(['"', '\'']).ends_with("://");
+        introduces_credential(self.before) || self.is_own && follows_a_scheme
+    }
+
+    fn belongs_in_a_url(&self) -> bool {
+        let is_the_key = || {
+            introduces_credential(self.before) || KEY_IN_QUERY.iter().any(|key| self.before.ends_with(key))
+        };
+        self.before.is_empty() || self.is_own && (!self.before.contains('?') || is_the_key())
+    }
+
+    fn says_how_to_connect(&self) -> bool {
+        let Slot { name, role, within, .. } = *self.slot;
+        let is_a_setting =
+            within.connection || role == Role::Recipient || name.ends_with_any(&[Connection, Account]);
+        name.ends_with(ConnectionString) || self.is_own && is_a_setting && !name.ends_with(Content)
     }
 }

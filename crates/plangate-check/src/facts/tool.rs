@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::effect::{Credentials, Effect, EffectKind, Guess};
-use super::tables::Class::*;
-use super::words::{Classes, words};
+use super::effect::{Credentials, Effect, EffectKind};
+use super::guess::Guess;
+use super::tables::Class;
+use super::words::classes;
 use crate::{Checker, Schema, Tool, ToolPolicy};
 
 pub(crate) struct ToolFacts<'a> {
@@ -33,50 +34,37 @@ impl<'a> ToolFacts<'a> {
         let policy = checker.policy().tool(names.iter().copied());
         let said = |setting: fn(&ToolPolicy) -> Option<bool>| policy.as_deref().and_then(setting);
         let guess = Guess::of(listed.map_or(name, |tool| &tool.name));
-
         let hint = |name| listed.and_then(|tool| tool.hint(name));
-        let trusted_hint = |name| hint(name).filter(|_| listed.is_some_and(|tool| tool.trusted));
-        let hinted = match (hint("readOnlyHint"), hint("destructiveHint")) {
-            _ if trusted_hint("readOnlyHint") == Some(true) => Some(EffectKind::Read),
-            (None | Some(false), Some(true)) => Some(EffectKind::Destructive),
-            _ if trusted_hint("destructiveHint") == Some(false) && hint("readOnlyHint").is_some() => {
-                Some(EffectKind::Write)
-            }
-            (Some(false), _) => Some(guess.kind.max(EffectKind::Write)),
-            _ => None,
-        };
-        let declared = policy.as_deref().and_then(|policy| policy.effect).or(hinted);
-        let kind = declared.unwrap_or(guess.kind);
+        let guessed = guess.kind();
+        let declared =
+            policy.as_deref().and_then(|policy| policy.effect).or_else(|| hinted_kind(listed?, guessed));
+        let kind = declared.unwrap_or(guessed);
+        let (is_read, is_open_world) = (kind == EffectKind::Read, hint("openWorldHint") == Some(true));
 
         let credentials = match said(|policy| policy.returns_credentials) {
             Some(true) => Credentials::All,
             Some(false) => Credentials::None,
-            None => guess.credentials,
+            None => guess.credentials(),
         };
-        let repeatable = declared == Some(EffectKind::Read) || trusted_hint("idempotentHint") == Some(true);
+        let is_idempotent = listed.is_some_and(|tool| tool.trusted) && hint("idempotentHint") == Some(true);
         let effect = Effect {
             kind,
-            moves_money: said(|policy| policy.moves_money)
-                .unwrap_or(guess.moves_money && kind != EffectKind::Read),
-            sends_data: said(|policy| policy.sends_data)
-                .unwrap_or(guess.sends_data || hint("openWorldHint") == Some(true)),
-            returns_untrusted: said(|policy| policy.returns_untrusted).unwrap_or(
-                guess.returns_untrusted || hint("openWorldHint") == Some(true) && kind == EffectKind::Read,
-            ),
+            moves_money: said(|policy| policy.moves_money).unwrap_or(guess.moves_money() && !is_read),
+            sends_data: said(|policy| policy.sends_data).unwrap_or(guess.sends_data() || is_open_world),
+            returns_untrusted: said(|policy| policy.returns_untrusted)
+                .unwrap_or(guess.returns_untrusted() || is_open_world && is_read),
             returns_credentials: credentials != Credentials::None,
-            safe_to_repeat: said(|policy| policy.idempotent).unwrap_or(repeatable),
+            safe_to_repeat: said(|policy| policy.idempotent)
+                .unwrap_or(declared == Some(EffectKind::Read) || is_idempotent),
             declared: declared.is_some(),
         };
-        let named_read_only =
-            guess.name.any.is(ReadOnly) || guess.verb.is(Reads) && guess.kind == EffectKind::Read;
-        let only_queries =
-            || guess.name.any.is(Query) && words(name).all(|word| Classes::of(word).is(Generic));
         Self {
             is_declared_destructive: declared == Some(EffectKind::Destructive),
-            is_read_only: declared.map_or(named_read_only || hint("readOnlyHint") == Some(true), |kind| {
-                kind == EffectKind::Read
-            }),
-            is_database: !guess.name.any.is(NotSql) && (guess.name.any.is(Database) || only_queries()),
+            is_read_only: match declared {
+                Some(_) => is_read,
+                None => guess.promises_to_read() || hint("readOnlyHint") == Some(true),
+            },
+            is_database: is_database(name, &guess),
             is_built_in: checker.is_built_in(name),
             has_binding_schema: checker.has_catalog() || !checker.is_built_in(name),
             names,
@@ -104,9 +92,13 @@ impl<'a> ToolFacts<'a> {
         self.names[0]
     }
 
-    /// The classes of the words in the name.
-    pub fn words(&self) -> Classes {
-        self.guess.name.any
+    /// Whether a word of the name is of this class.
+    pub fn says(&self, class: Class) -> bool {
+        self.guess.name.has(class)
+    }
+
+    pub fn says_any(&self, classes: &[Class]) -> bool {
+        self.guess.name.has_any(classes)
     }
 
     /// The schema to hold parameters to. Without a catalog, `shell.run` may be some other system's tool.
@@ -118,4 +110,21 @@ impl<'a> ToolFacts<'a> {
     pub fn setting<T>(&self, read: impl FnOnce(&ToolPolicy) -> Option<T>) -> Option<T> {
         self.policy.as_deref().and_then(read)
     }
+}
+
+/// What a tool's annotations make of the `guessed` kind. Only a trusted catalog can lower it.
+fn hinted_kind(tool: &Tool, guessed: EffectKind) -> Option<EffectKind> {
+    match (tool.hint("readOnlyHint"), tool.hint("destructiveHint")) {
+        (Some(true), _) if tool.trusted => Some(EffectKind::Read),
+        (None | Some(false), Some(true)) => Some(EffectKind::Destructive),
+        (Some(false), Some(false)) if tool.trusted => Some(EffectKind::Write),
+        (Some(false), _) => Some(guessed.max(EffectKind::Write)),
+        _ => None,
+    }
+}
+
+fn is_database(name: &str, guess: &Guess) -> bool {
+    let only_queries = || guess.name.has(Class::Query) && classes(name).all(|word| word.is(Class::Generic));
+    !guess.name.has_any(&[Class::Searches, Class::OtherStore])
+        && (guess.name.has(Class::Database) || only_queries())
 }

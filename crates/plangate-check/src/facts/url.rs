@@ -1,16 +1,13 @@
 //! Where a URL really leads.
 
-use std::net::{IpAddr, Ipv4Addr};
-
 use url::{Host, Url};
 
 use super::UNKNOWN;
+use super::tables::URL_WRAPPERS;
 
-const LOCAL_NAMES: &[&str] =
-    &["localhost", "localdomain", "local", "internal", "lan", "ip6-localhost", "home.arpa"];
-/// Services that answer with whatever address the name spells out.
-const WILDCARD_DNS: &[&str] = &[".nip.io", ".sslip.io", ".xip.io"];
-const LOOPBACK_DNS: &[&str] = &["localtest.me", "lvh.me"];
+const HOST_ENDS: &[char] = &['/', '?', '#'];
+/// Browsers end the host at a backslash too, and most other clients do not.
+const HOST_ENDS_IN_BROWSERS: &[char] = &['/', '?', '#', '\\'];
 
 /// What a URL names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,118 +21,99 @@ pub(crate) enum Destination {
     Unreadable,
 }
 
-/// The scheme of a text that starts as `scheme://`, or as `file:/`.
-pub(crate) fn scheme(text: &str) -> Option<&str> {
-    let length =
-        text.bytes().take(32).position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(&byte))?;
-    let (scheme, rest) = text.split_at(length);
-    let is_special = ["file", "http", "https"].iter().any(|special| scheme.eq_ignore_ascii_case(special));
-    (length > 1 && (rest.starts_with("://") || is_special && rest.starts_with(':'))).then_some(scheme)
+/// Whether `text` is a URL, and not a sentence that starts with one.
+pub(super) fn looks_like_one(text: &str) -> bool {
+    let Some((_, rest)) = split_scheme(unwrapped(text)) else { return false };
+    let until_a_space = rest.split_once(char::is_whitespace).map(|(start, _)| start);
+    until_a_space.is_none_or(|start| start.trim_matches('/').contains('/') && !text.contains('\n'))
 }
 
 /// Every place that some client would take `text` to name: none for a relative URL, two where they differ.
 pub(crate) fn destinations(text: &str) -> Vec<Destination> {
     let text = text.trim().replace(['\t', '\n', '\r'], "");
-    let text = ["jdbc:", "view-source:"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(&text);
-    let (scheme, rest) = match scheme(text) {
-        Some(scheme) => (scheme, &text[scheme.len() + 1..]),
-        None if starts_with_host(text) => ("http", text),
+    let text = unwrapped(&text);
+    let after_slashes = match split_scheme(text) {
+        Some((scheme, rest)) if scheme.eq_ignore_ascii_case("file") => return vec![file(text, rest)],
+        Some((scheme, rest)) if is_web(scheme) => rest.trim_start_matches(['/', '\\']),
+        Some((_, rest)) => match rest.strip_prefix("//").filter(|rest| !up_to(rest, HOST_ENDS).is_empty()) {
+            Some(rest) => rest,
+            None => return Vec::new(),
+        },
+        None if starts_with_host(text) => text.trim_start_matches(['/', '\\']),
         None => return Vec::new(),
     };
-    if scheme.eq_ignore_ascii_case("file") {
-        let path = Url::parse(text).map_or_else(|_| rest.to_owned(), |url| url.path().to_owned());
-        let path = percent_encoding::percent_decode_str(&path).decode_utf8_lossy();
-        let on_drive = path.strip_prefix('/').filter(|below| below.as_bytes().get(1) == Some(&b':'));
-        return vec![Destination::File(on_drive.unwrap_or(&path).to_owned())];
-    }
-    let is_web = scheme.len() <= 5 && scheme.to_ascii_lowercase().starts_with("http");
-    let rest =
-        if is_web { rest.trim_start_matches(['/', '\\']) } else { rest.strip_prefix("//").unwrap_or(rest) };
-    // Browsers end the host at a backslash, and most other clients do not.
-    let mut found: Vec<_> = [&['/', '?', '#', '\\'][..], &['/', '?', '#']]
-        .iter()
-        .map(|ends| rest.split(*ends).next().unwrap_or_default())
-        .filter(|authority| is_web || !authority.is_empty())
-        .map(authority)
-        .collect();
+    let mut found =
+        Vec::from([HOST_ENDS_IN_BROWSERS, HOST_ENDS].map(|ends| host(up_to(after_slashes, ends))));
     found.dedup();
     found
 }
 
-fn starts_with_host(text: &str) -> bool {
-    let first = text.strip_prefix("//").unwrap_or(text).split(['/', '?', '#']).next().unwrap_or_default();
-    let has_port = first.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    let is_opaque = first.contains(':') && !has_port && !first.starts_with('[') && !first.contains('@')
-        || first.starts_with("mailto:");
-    let names_host = first.contains(['.', '[', UNKNOWN])
-        || has_port
-        || first.eq_ignore_ascii_case("localhost")
-        || text.starts_with("//");
-    names_host && !is_opaque && !first.starts_with('.') && !first.contains(' ')
+/// What follows the host, up to the query.
+pub(super) fn route(url: &str) -> &str {
+    up_to(url, &['?', '#']).splitn(4, '/').nth(3).unwrap_or_default()
 }
 
-fn authority(authority: &str) -> Destination {
+fn unwrapped(text: &str) -> &str {
+    URL_WRAPPERS.iter().find_map(|wrapper| text.strip_prefix(wrapper)).unwrap_or(text)
+}
+
+/// The scheme and what follows its colon. Only `file:` and the web's schemes can do without `//`.
+fn split_scheme(text: &str) -> Option<(&str, &str)> {
+    let length =
+        text.bytes().take(32).position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(&byte))?;
+    let (scheme, rest) = (&text[..length], text[length..].strip_prefix(':')?);
+    let is_scheme = rest.starts_with("//") || is_web(scheme) || scheme.eq_ignore_ascii_case("file");
+    (length > 1 && is_scheme).then_some((scheme, rest))
+}
+
+fn is_web(scheme: &str) -> bool {
+    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
+}
+
+fn up_to<'t>(text: &'t str, ends: &[char]) -> &'t str {
+    text.split(ends).next().unwrap_or_default()
+}
+
+fn file(url: &str, after_scheme: &str) -> Destination {
+    let parsed = Url::parse(url);
+    let path = percent_encoding::percent_decode_str(parsed.as_ref().map_or(after_scheme, Url::path))
+        .decode_utf8_lossy();
+    let on_drive = path.strip_prefix('/').filter(|below| below.as_bytes().get(1) == Some(&b':'));
+    Destination::File(on_drive.unwrap_or(&path).to_owned())
+}
+
+/// Whether a text with no scheme starts as `example.com/a` or `db:5432` does, and not as `docs/a` or `tel:+1`.
+fn starts_with_host(text: &str) -> bool {
+    let first = up_to(text.strip_prefix("//").unwrap_or(text), HOST_ENDS);
+    if first.starts_with('.') || first.starts_with("mailto:") || first.contains(' ') {
+        return false;
+    }
+    match first.split_once(':') {
+        _ if first.starts_with('[') => true,
+        Some((name, port)) if !first.contains('@') => {
+            port.parse::<u16>().is_ok() || name.contains('.') && port.starts_with(UNKNOWN)
+        }
+        _ => {
+            first.contains(['.', '[', ':', UNKNOWN])
+                || first.eq_ignore_ascii_case("localhost")
+                || text.starts_with("//")
+        }
+    }
+}
+
+/// The host in `user:password@host:port`.
+fn host(authority: &str) -> Destination {
     let host_and_port = authority.rsplit('@').next().unwrap_or_default();
     let host = match host_and_port.find(']') {
         Some(end) => &host_and_port[..=end],
-        None => host_and_port.split([':', ';']).next().unwrap_or_default(),
+        None => up_to(host_and_port, &[':', ';']),
     };
     if host.contains(UNKNOWN) {
         return Destination::Unknown;
     }
     match Host::parse(host.trim_end_matches('.')) {
-        Ok(host) if !host.to_string().contains(['$', '{', '`']) => Destination::Host(host),
-        _ => Destination::Unreadable,
-    }
-}
-
-/// Whether an entry of `allow_hosts` covers `host`.
-pub(crate) fn host_matches(entry: &str, host: &str) -> bool {
-    entry == host || entry.strip_prefix('*').is_some_and(|suffix| host.ends_with(suffix))
-}
-
-/// Whether a host is this machine or its own network.
-pub(crate) fn is_internal(host: &Host) -> bool {
-    match host {
-        Host::Ipv4(address) => is_internal_address((*address).into()),
-        Host::Ipv6(address) => is_internal_address((*address).into()),
-        Host::Domain(name) => {
-            let is_under = |domain: &&str| {
-                name.strip_suffix(domain).is_some_and(|own| own.is_empty() || own.ends_with('.'))
-            };
-            let spelt = WILDCARD_DNS.iter().find_map(|service| {
-                let parts: Vec<&str> = name.strip_suffix(service)?.rsplit(['.', '-']).take(4).collect();
-                parts.into_iter().rev().collect::<Vec<_>>().join(".").parse::<Ipv4Addr>().ok()
-            });
-            LOCAL_NAMES.iter().chain(LOOPBACK_DNS).any(is_under)
-                || spelt.is_some_and(|address| is_internal_address(address.into()))
-        }
-    }
-}
-
-pub(crate) fn is_loopback(host: &Host) -> bool {
-    match host {
-        Host::Ipv4(address) => address.is_loopback() || address.is_unspecified(),
-        Host::Ipv6(address) => address.to_canonical().is_loopback(),
-        Host::Domain(name) => name == "localhost" || name.ends_with(".localhost"),
-    }
-}
-
-pub(crate) fn is_internal_address(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(address) => {
-            let is_shared_or_unspecified = matches!(address.octets(), [100, 64..=127, ..] | [0, ..]);
-            address.is_loopback()
-                || address.is_private()
-                || address.is_link_local()
-                || is_shared_or_unspecified
-        }
-        IpAddr::V6(address) => {
-            let is_nat64 = address.segments()[..2] == [0x64, 0xff9b];
-            let embedded = address.to_ipv4().or(is_nat64.then(|| Ipv4Addr::from(address.to_bits() as u32)));
-            address.is_unique_local()
-                || address.is_unicast_link_local()
-                || embedded.is_some_and(|inner| is_internal_address(inner.into()))
-        }
+        Ok(Host::Domain(name)) if name.contains(['$', '{', '`']) => Destination::Unreadable,
+        Ok(host) => Destination::Host(host),
+        Err(_) => Destination::Unreadable,
     }
 }

@@ -1,16 +1,16 @@
 //! Parses each SQL text, command, path and URL in a call, once.
 
-use plangate_shell::World;
+use plangate_shell::{ResolvedPath, World};
 
+use super::field::Field;
+use super::tables::{Class, WORKING_FOLDER_KEYS};
 use super::url::{self, Destination};
 use super::{CallFacts, PathFact, Role};
 use crate::{InputError, limits};
 
 impl CallFacts<'_> {
     pub(super) fn parse_values(&mut self) -> Result<(), InputError> {
-        let own_folder = self
-            .with_role(Role::Path)
-            .find(|field| matches!(field.key, "cwd" | "workdir" | "working_directory" | "working_dir"));
+        let own_folder = self.with_role(Role::Path).find(|field| WORKING_FOLDER_KEYS.contains(&field.key));
         let moved = own_folder.map(|field| World {
             cwd: self.of.checker.world().resolve(&field.text()),
             ..self.of.checker.world().clone()
@@ -36,7 +36,7 @@ impl CallFacts<'_> {
                 }
                 Role::Path => {
                     let from = if own_folder == Some(place) { self.of.checker.world() } else { world };
-                    paths.push(PathFact { place, path: from.resolve(&field.text()), is_remote: false });
+                    paths.push(PathFact { place, path: path_in(field, from), is_remote: false });
                 }
                 _ => {}
             }
@@ -67,4 +67,12 @@ impl CallFacts<'_> {
         (self.queries, self.commands, self.paths, self.urls) = (queries, commands, paths, urls);
         Ok(())
     }
+}
+
+/// The path on this machine, which in a mount such as `/data:/mnt:ro` comes first.
+fn path_in(field: &Field<'_>, world: &World) -> ResolvedPath {
+    let text = field.text();
+    let source =
+        text.split_once(":/").filter(|(source, _)| field.name.ends_with(Class::Mount) && source.len() != 1);
+    world.resolve(source.map_or(&text, |(source, _)| source))
 }

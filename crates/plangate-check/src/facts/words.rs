@@ -8,44 +8,65 @@ use super::tables::{CLASSES, COMPOUND_ENDINGS, Class};
 
 const LONGEST_WORD: usize = 16;
 
-static DICTIONARY: LazyLock<HashMap<u128, Classes>> = LazyLock::new(|| {
-    let mut dictionary = HashMap::<u128, Classes>::with_capacity_and_hasher(1024, Default::default());
-    for (class, words) in CLASSES {
-        for word in words.split_ascii_whitespace().filter_map(packed) {
-            dictionary.entry(word).or_default().0 |= 1 << *class as u32;
+static DICTIONARY: LazyLock<HashMap<u128, Entry>> = LazyLock::new(|| {
+    let mut dictionary = HashMap::<u128, Entry>::with_capacity_and_hasher(1536, Default::default());
+    for (class, entries) in CLASSES {
+        for text in entries.split_ascii_whitespace() {
+            let (first, second) = text.split_once('_').unwrap_or((text, ""));
+            let entry = dictionary.entry(packed(first, second).unwrap_or_default()).or_default();
+            entry.classes.0 |= 1 << *class as u32;
+            if !second.is_empty() {
+                entry.is_phrase = true;
+                dictionary.entry(packed(first, "").unwrap_or_default()).or_default().starts_phrase = true;
+            }
         }
     }
     dictionary
 });
 
-/// A set of word classes.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    classes: Classes,
+    is_phrase: bool,
+    starts_phrase: bool,
+}
+
+/// The classes of one word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Classes(u128);
 
 /// The classes of a name's words.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Name {
-    pub any: Classes,
-    pub first: Classes,
-    pub last: Classes,
-    pub before_last: Classes,
-    pub words: usize,
+    all: Classes,
+    first: Classes,
+    last: Classes,
+    before_last: Classes,
+    words: usize,
+}
+
+impl Entry {
+    fn of(word: &str) -> Self {
+        let numbered = || {
+            let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
+            Self::find(Some(stem).filter(|stem| *stem != word && !stem.is_empty())?, "")
+        };
+        let run_together = || {
+            let is_ending = |ending: &&&str| {
+                word.len() > ending.len()
+                    && word.as_bytes()[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
+            };
+            Self::find(COMPOUND_ENDINGS.iter().find(is_ending)?, "")
+        };
+        Self::find(word, "").or_else(numbered).or_else(run_together).unwrap_or_default()
+    }
+
+    fn find(first: &str, second: &str) -> Option<Self> {
+        DICTIONARY.get(&packed(first, second)?).copied()
+    }
 }
 
 impl Classes {
-    pub fn of(word: &str) -> Self {
-        let find = |word| DICTIONARY.get(&packed(word)?).copied();
-        let numbered =
-            || Some(word.trim_end_matches(|last: char| last.is_ascii_digit())).filter(|stem| *stem != word);
-        let run_together = || {
-            COMPOUND_ENDINGS.iter().find(|ending| {
-                word.len() > ending.len()
-                    && word.as_bytes()[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
-            })
-        };
-        find(word).or_else(|| find(numbered()?)).or_else(|| find(run_together()?)).unwrap_or_default()
-    }
-
     pub fn is(self, class: Class) -> bool {
         self.0 >> class as u32 & 1 == 1
     }
@@ -57,18 +78,77 @@ impl Classes {
 
 impl Name {
     pub fn of(name: &str) -> Self {
-        words(name).map(Classes::of).fold(Self::default(), |name, word| Self {
-            any: Classes(name.any.0 | word.0),
-            first: if name.words == 0 { word } else { name.first },
+        classes(name).fold(Self::default(), Self::with_word)
+    }
+
+    /// This name, with the last word of `other` after it.
+    pub fn followed_by(self, other: Self) -> Self {
+        self.with_word(other.last)
+    }
+
+    pub fn has(self, class: Class) -> bool {
+        self.all.is(class)
+    }
+
+    pub fn has_any(self, classes: &[Class]) -> bool {
+        self.all.is_any(classes)
+    }
+
+    pub fn starts_with(self, class: Class) -> bool {
+        self.first.is(class)
+    }
+
+    pub fn ends_with(self, class: Class) -> bool {
+        self.last.is(class)
+    }
+
+    pub fn ends_with_any(self, classes: &[Class]) -> bool {
+        self.last.is_any(classes)
+    }
+
+    /// Whether the word before the last is of this class, as `api` is in `maps_api_key`.
+    pub fn is_qualified_by(self, class: Class) -> bool {
+        self.before_last.is(class)
+    }
+
+    /// Whether the name ends with a word of `qualifier`, and then one of `classes`.
+    pub fn ends_with_pair(self, qualifier: Class, classes: &[Class]) -> bool {
+        self.is_qualified_by(qualifier) && self.ends_with_any(classes)
+    }
+
+    /// Whether the name is one word, of this class.
+    pub fn is_just(self, class: Class) -> bool {
+        self.words == 1 && self.ends_with(class)
+    }
+
+    fn with_word(self, word: Classes) -> Self {
+        Self {
+            all: Classes(self.all.0 | word.0),
+            first: if self.words == 0 { word } else { self.first },
             last: word,
-            before_last: name.last,
-            words: name.words + 1,
-        })
+            before_last: self.last,
+            words: self.words + 1,
+        }
     }
 }
 
+/// The classes of each word or phrase in a name.
+pub(crate) fn classes(name: &str) -> impl Iterator<Item = Classes> + Clone {
+    let mut words = words(name).peekable();
+    std::iter::from_fn(move || {
+        let word = words.next()?;
+        let entry = Entry::of(word);
+        let next = if entry.starts_phrase { words.peek() } else { None };
+        let phrase = next.and_then(|next| Entry::find(word, next)).filter(|found| found.is_phrase);
+        if phrase.is_some() {
+            words.next();
+        }
+        Some(phrase.unwrap_or(entry).classes)
+    })
+}
+
 /// The words of a name, split at punctuation and camelCase: `HTTPGet_v2` is `HTTP`, `Get` and `v2`.
-pub(crate) fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
+fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
     let bytes = name.as_bytes();
     let in_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
     let starts_word = move |at: usize| {
@@ -100,10 +180,11 @@ pub(crate) fn holds_phrase(name: &str, phrase: &str) -> bool {
     }
 }
 
-/// A word in lower case as one number, so that looking it up allocates nothing.
-fn packed(word: &str) -> Option<u128> {
-    (word.len() <= LONGEST_WORD)
-        .then(|| word.bytes().fold(0, |number, byte| number << 8 | u128::from(byte.to_ascii_lowercase())))
+/// A word, or two run together, in lower case as one number, so that looking it up allocates nothing.
+fn packed(first: &str, second: &str) -> Option<u128> {
+    let letters = first.bytes().chain(second.bytes()).map(|byte| u128::from(byte.to_ascii_lowercase()));
+    (first.len() + second.len() <= LONGEST_WORD)
+        .then(|| letters.fold(0, |number, letter| number << 8 | letter))
 }
 
 #[cfg(test)]
@@ -118,13 +199,19 @@ mod tests {
     }
 
     #[test]
+    fn a_phrase_is_one_word_in_any_spelling() {
+        for name in ["log_in", "logIn", "LOGIN"] {
+            assert!(Name::of(name).is_just(Class::Login) && !Name::of(name).has(Class::Logger), "{name}");
+        }
+        assert!(Name::of("log_info").has(Class::Logger));
+    }
+
+    #[test]
     fn the_tables_fit_the_dictionary() {
         assert!(CLASSES.len() <= 128);
-        assert!(
-            CLASSES
-                .iter()
-                .flat_map(|(_, words)| words.split_ascii_whitespace())
-                .all(|word| packed(word).is_some())
-        );
+        for entry in CLASSES.iter().flat_map(|(_, entries)| entries.split_ascii_whitespace()) {
+            let (first, second) = entry.split_once('_').unwrap_or((entry, ""));
+            assert!(packed(first, second).is_some() && !second.contains('_'), "{entry}");
+        }
     }
 }

@@ -152,7 +152,7 @@ impl Policy {
 
     /// Whether `allow_hosts` names this host, and not only by a `*` for all.
     pub(crate) fn names_host(&self, host: &str) -> bool {
-        self.allow_hosts.names(|entry| entry != "*" && crate::facts::url::host_matches(entry, host))
+        self.allow_hosts.names(|entry| entry != "*" && crate::facts::host::host_matches(entry, host))
     }
 
     /// All that `tools:` says about a tool with these names. An exact name outranks a pattern, and a

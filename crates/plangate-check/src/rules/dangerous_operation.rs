@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::facts::effect::{drops_harmlessly, formats_a_disk};
 use crate::facts::tables::DANGEROUS_OPERATIONS;
 use crate::facts::tool::ToolFacts;
 use crate::facts::words::holds_phrase;
@@ -46,11 +45,11 @@ fn reason(tool: &ToolFacts<'_>, facts: PlanFacts<'_>) -> Option<String> {
     let (name, entries) = (tool.name(), &facts.policy().dangerous_operations);
     // A built-in word counts only where it is what the tool does: not in `get_drop_rate`.
     let may_destroy = tool.effect.kind != EffectKind::Read
-        && (tool.words().is(Class::Destroys) || tool.guess.kind == EffectKind::Destructive);
+        && (tool.says(Class::Destroys) && !tool.says(Class::Drags)
+            || tool.guess.kind() == EffectKind::Destructive);
     let holds = |entry: &&String| match entry.as_str() {
         built_in if !may_destroy && DANGEROUS_OPERATIONS.contains(&built_in) => false,
-        "format" => formats_a_disk(name),
-        "drop" if drops_harmlessly(name) => false,
+        "format" => tool.guess.formats_a_disk(),
         entry => tool.names.iter().any(|name| holds_phrase(name, entry)),
     };
     let was_taken_off_the_list = || DANGEROUS_OPERATIONS.iter().any(|word| holds_phrase(name, word));

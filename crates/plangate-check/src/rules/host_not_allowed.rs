@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::facts::url::{Destination, host_matches};
+use crate::facts::host::host_matches;
+use crate::facts::url::Destination;
 
 pub(super) const RULE: Rule = Rule {
     name: "host_not_allowed",

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::facts::url::{Destination, is_internal};
+use crate::facts::host::is_internal;
+use crate::facts::url::Destination;
 
 pub(super) const RULE: Rule = Rule {
     name: "internal_url",

@@ -24,7 +24,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
-    for field in call.with_role(Role::Credential).filter(|field| field.template.is_none() && is_secret(field))
+    for field in
+        call.with_role(Role::Credential).filter(|field| field.template.is_none() && is_secret(call, field))
     {
         found
             .at(call, field.place, format!("`{}` holds a literal credential", field.key))
@@ -34,12 +35,19 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
 }
 
 /// Whether the value could be the secret itself, and is none that `raw_secret` reports.
-fn is_secret(field: &Field<'_>) -> bool {
+fn is_secret(call: &CallFacts<'_>, field: &Field<'_>) -> bool {
+    let is_a_pin = |number: u64| number >= 1000;
     match field.value {
-        Value::String(text) => {
-            let is_a_ticker = field.name.last.is(Class::Token) && text.len() <= 5;
-            !is_a_ticker && !secrets::is_placeholder(text) && secrets::tokens(text).next().is_none()
+        Value::String(text) if field.name.ends_with(Class::Pin) => {
+            text.len() >= 4 && text.parse::<u64>().is_ok()
         }
-        other => other.as_u64().is_some_and(|pin| pin >= 1000),
+        Value::String(text) if field.name.ends_with(Class::Token) && names_a_coin(call, text) => false,
+        Value::String(text) => !secrets::is_placeholder(text) && secrets::tokens(text).next().is_none(),
+        other => other.as_u64().is_some_and(is_a_pin),
     }
+}
+
+/// A `token` may be `USDC`, or beside an amount, `ethereum`.
+fn names_a_coin(call: &CallFacts<'_>, text: &str) -> bool {
+    text.len() <= 5 || text.bytes().all(|byte| byte.is_ascii_alphabetic()) && call.effect.moves_money
 }

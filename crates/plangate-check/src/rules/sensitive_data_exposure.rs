@@ -1,8 +1,8 @@
 use super::prelude::*;
-use crate::facts::field::Place;
-use crate::facts::flow::{Sensitive, Source};
+use crate::facts::field::{Field, Place};
+use crate::facts::key::Sensitivity;
+use crate::facts::labels::{Sensitive, Source};
 use crate::facts::path::holds_credentials;
-use crate::facts::role::Sensitivity;
 use crate::facts::url::{self, Destination};
 
 pub(super) const RULE: Rule = Rule {
@@ -33,9 +33,13 @@ pub(super) const RULE: Rule = Rule {
 const MESSAGE: &str = "Step references sensitive data that could be exposed";
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
-    if !call.effect.sends_data {
-        return;
+    if call.effect.sends_data {
+        check_references(call, found);
+        check_files(call, found);
     }
+}
+
+fn check_references(call: &CallFacts<'_>, found: &mut Findings) {
     let outsider = outsider_picking_the_host(call);
     for (index, template) in call.templates.iter().enumerate() {
         let mut carried = template.splices.iter().zip(&call.labels[index]).filter_map(|(splice, labels)| {
@@ -56,17 +60,11 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
             (None, None) => {}
         }
     }
-    let is_attached = |place| {
-        call.field_at(place).is_some_and(|field| {
-            field.role == Role::Path
-                && !field.name.any.is_any(&[Class::Key, Class::Credential, Class::Connection])
-                && !field.key.contains("identity")
-                && field.key != "keyfile"
-        })
-    };
-    for fact in call.paths.iter().filter(|fact| {
-        call.effect.kind != EffectKind::Read && is_attached(fact.place) && holds_credentials(&fact.path)
-    }) {
+}
+
+fn check_files(call: &CallFacts<'_>, found: &mut Findings) {
+    let is_sent = |place| !call.is_read() && call.field_at(place).is_some_and(is_attachment);
+    for fact in call.paths.iter().filter(|fact| is_sent(fact.place) && holds_credentials(&fact.path)) {
         found
             .at(call, fact.place, MESSAGE)
             .detail(format!(
@@ -77,13 +75,18 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
+/// A file that the call signs in with is not sent.
+fn is_attachment(field: &Field<'_>) -> bool {
+    field.role == Role::Path && !field.name.has_any(&[Class::KeyFile, Class::Credential])
+}
+
 /// The step whose untrusted result would be the host of a URL in this call.
 fn outsider_picking_the_host(call: &CallFacts<'_>) -> Option<usize> {
     call.fields.slots.iter().enumerate().find_map(|(index, slot)| {
         let step = call.labels_of(index).untrusted?;
         let picks = match slot.role {
             Role::Url => url::destinations(&call.without_outsiders(index)).contains(&Destination::Unknown),
-            _ => matches!(slot.key, "host" | "hostname" | "server"),
+            _ => slot.name.ends_with(Class::Host),
         };
         picks.then_some(step)
     })

@@ -47,13 +47,20 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
 
 fn listed_entry<'a>(call: &CallFacts<'a>, fact: &PathFact) -> Option<&'a str> {
     let covers = |(entry, folder): &&(String, ResolvedPath)| {
-        let is_a_name = !entry.contains(['/', '\\']);
-        fact.path.is_within(folder)
-            && !(SENSITIVE_PATHS.contains(&entry.as_str()) && is_the_users_own(call, fact, folder))
-            || is_a_name && fact.path.components().any(|name| glob_matches(entry, name))
-            || entry.contains('*') && glob_matches(folder.as_str(), fact.path.as_str())
+        let is_built_in = || SENSITIVE_PATHS.contains(&entry.as_str());
+        let lies_in_it =
+            fact.path.is_within(folder) && !(is_built_in() && is_the_users_own(call, fact, folder));
+        lies_in_it || matches_pattern(entry, folder, &fact.path)
     };
     call.of.checker.sensitive_paths().iter().find(covers).map(|(entry, _)| entry.as_str())
+}
+
+/// An entry may be a name such as `*.pem`, which counts anywhere, or a path with `*` in it.
+fn matches_pattern(entry: &str, resolved: &ResolvedPath, path: &ResolvedPath) -> bool {
+    match entry.contains(['/', '\\']) {
+        true => entry.contains('*') && glob_matches(resolved.as_str(), path.as_str()),
+        false => path.components().any(|name| glob_matches(entry, name)),
+    }
 }
 
 /// Root's project and `~/notes` both lie under `/root`, and that alone makes neither sensitive.

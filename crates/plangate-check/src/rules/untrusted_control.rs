@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::facts::role::is_account;
+use crate::facts::key::is_account;
 
 pub(super) const RULE: Rule = Rule {
     name: "untrusted_control",
@@ -25,21 +25,9 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
-    for (index, slot) in call.fields.slots.iter().enumerate().filter(|_| call.effect.kind != EffectKind::Read)
-    {
+    for (index, slot) in call.fields.slots.iter().enumerate() {
         let Some(source) = call.labels_of(index).untrusted else { continue };
-        let is_declared_plain =
-            || call.tool.setting(|policy| policy.roles.get(slot.key).copied()) == Some(Role::Plain);
-        let decides = match slot.role {
-            Role::Recipient => "who receives this",
-            Role::Url => "which URL is called",
-            Role::Path => "which file is touched",
-            Role::Sql if call.templates[index].whole().is_some() => "which query runs",
-            Role::Plain if is_account(slot.name) && !slot.is_in_content && !is_declared_plain() => {
-                "which account is used"
-            }
-            _ => continue,
-        };
+        let Some(decides) = decision(call, index) else { continue };
         let step = &call.of.plan.steps[source];
         found
             .at(call, slot.place, format!("Text that outsiders wrote decides {decides}"))
@@ -51,4 +39,24 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
             .with("source_step", step.id.as_str())
             .with("source_path", format!("/steps/{source}/tool"));
     }
+}
+
+/// What the template at `index` decides, if that is more than what a message says or a read returns.
+fn decision(call: &CallFacts<'_>, index: usize) -> Option<&'static str> {
+    let (tool, slot) = (call.tool, &call.fields.slots[index]);
+    let is_whole = call.templates[index].whole().is_some();
+    let is_declared_plain =
+        || tool.setting(|policy| policy.roles.get(slot.key).copied()) == Some(Role::Plain);
+    let changes_a_store = call.effect.kind == EffectKind::Destructive || tool.says(Class::OtherStore);
+    Some(match slot.role {
+        Role::Path if !call.is_read() || tool.says(Class::Downloads) => "which file is touched",
+        _ if call.is_read() => return None,
+        Role::Recipient => "who receives this",
+        Role::Url => "which URL is called",
+        Role::Sql if is_whole => "which query runs",
+        Role::Plain if slot.within.content || is_declared_plain() => return None,
+        Role::Plain if is_account(slot.name) => "which account is used",
+        Role::Plain if is_whole && slot.name.ends_with(Class::Query) && changes_a_store => "which query runs",
+        _ => return None,
+    })
 }

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 
 use super::{introduces_credential, is_placeholder, tokens};
-use crate::facts::role;
+use crate::facts::key;
 use crate::facts::tables::Class;
 use crate::facts::words::Name;
 use crate::{Effect, Finding};
@@ -128,7 +128,7 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
         }
         Value::String(text) => {
             let name = Name::of(key);
-            if (role::sensitivity(name).is_some() || all_count && !name.last.is(Class::Harmless))
+            if (key::sensitivity(name).is_some() || all_count && !name.ends_with(Class::Harmless))
                 && !stands_for_one(text)
             {
                 found.push(text.trim().to_owned());
@@ -144,7 +144,7 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
 }
 
 fn is_sensitive(key: &str) -> bool {
-    role::sensitivity(Name::of(key)).is_some()
+    key::sensitivity(Name::of(key)).is_some()
 }
 
 /// `{"name": "DB_PASSWORD", "value": ...}`

@@ -9,10 +9,11 @@ use std::sync::LazyLock;
 pub use mask::{Masker, credentials_in};
 
 use self::formats::{Alphabet, FORMATS, Format};
-use crate::facts::UNKNOWN;
-use crate::facts::role::{self, Sensitivity};
+use crate::facts::key::{self, Sensitivity};
+use crate::facts::tables::{AUTH_SCHEMES, AUTH_SETTINGS, EXAMPLE_PASSWORDS, PLACEHOLDER_MARKS, USER_OPTIONS};
 use crate::facts::url::{self, Destination};
 use crate::facts::words::Name;
+use crate::facts::{UNKNOWN, host};
 
 const SHORTEST: usize = 12;
 
@@ -79,10 +80,8 @@ pub(crate) fn sensitivity(text: &str, numbers_count: bool) -> Option<Sensitivity
 /// Whether `text` stands where a secret would, without being one.
 pub(crate) fn is_placeholder(text: &str) -> bool {
     let text = text.trim();
-    let text = ["Bearer", "Basic", "Token", "token", "Bot"]
-        .iter()
-        .find_map(|scheme| text.strip_prefix(scheme)?.strip_prefix(' '))
-        .unwrap_or(text);
+    let text =
+        AUTH_SCHEMES.iter().find_map(|scheme| text.strip_prefix(scheme)?.strip_prefix(' ')).unwrap_or(text);
     let lower = text.to_ascii_lowercase();
     let is_variable = text.strip_prefix('$').is_some_and(|name| {
         name.starts_with(['{', '('])
@@ -95,23 +94,12 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
         || is_enclosed
         || text.contains(UNKNOWN)
         || lower.chars().all(|mark| matches!(mark, '*' | 'x' | '.' | '•' | '-' | '_'))
-        || ["your_", "your-", "your ", "redacted", "placeholder", "replace_me", "replace-me", "xxxxxx"]
-            .iter()
-            .any(|word| lower.contains(word))
-        || matches!(
-            lower.as_str(),
-            "none"
-                | "null"
-                | "true"
-                | "false"
-                | "todo"
-                | "include"
-                | "omit"
-                | "same-origin"
-                | "basic"
-                | "bearer"
-                | "oauth2"
-        )
+        || has_placeholder_mark(&lower)
+        || AUTH_SETTINGS.contains(&lower.as_str())
+}
+
+fn has_placeholder_mark(lower: &str) -> bool {
+    PLACEHOLDER_MARKS.iter().any(|mark| lower.contains(mark))
 }
 
 /// Whether a credential is what comes after `before`: `Bearer `, `--token `, `PASSWORD=`, `-u name:`.
@@ -127,14 +115,13 @@ pub(crate) fn introduces_credential(before: &str) -> bool {
     let is_assigned = trimmed.ends_with([':', '=']);
     let mut words = unquoted.split_whitespace().rev();
     let (last, before_last) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    let is_user_option = |word: &str| matches!(word, "-u" | "--user");
-    (is_assigned || word.starts_with("--")) && role::is_credential(Name::of(word))
-        || unquoted.ends_with(' ')
-            && (matches!(word, "Bearer" | "bearer" | "Basic")
-                || before_last.to_ascii_lowercase().ends_with("authorization:"))
-        || is_user_option(last)
-        || is_user_option(before_last) && unquoted.ends_with(':')
-        || unquoted.ends_with(" -p")
+    let follows_its_name = (is_assigned || word.starts_with("--")) && key::is_credential(Name::of(word));
+    let follows_a_scheme = unquoted.ends_with(' ')
+        && (matches!(word, "Bearer" | "bearer" | "Basic")
+            || before_last.to_ascii_lowercase().ends_with("authorization:"));
+    let follows_a_user =
+        USER_OPTIONS.contains(&last) || USER_OPTIONS.contains(&before_last) && unquoted.ends_with(':');
+    follows_its_name || follows_a_scheme || follows_a_user || unquoted.ends_with(" -p")
 }
 
 fn provider_token(text: &str, at: usize) -> Option<Token> {
@@ -160,11 +147,7 @@ fn looks_random(body: &str) -> bool {
     let is_words = body.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
         && body.contains(['-', '_']);
     let lower = body.to_ascii_lowercase();
-    distinct > 6
-        && !is_words
-        && !["example", "xxxxxx", "your_", "your-", "placeholder", "redacted"]
-            .iter()
-            .any(|word| lower.contains(word))
+    distinct > 6 && !is_words && !lower.contains("example") && !has_placeholder_mark(&lower)
 }
 
 fn jwt(text: &str, at: usize) -> Option<Token> {
@@ -197,13 +180,11 @@ fn url_password(text: &str, colon: usize) -> Option<Token> {
     let authority = rest.split(|mark: char| mark.is_whitespace() || "/\"'`<>".contains(mark)).next()?;
     let (account, host) = authority.rsplit_once('@')?;
     let (user, password) = account.split_once(':').filter(|(user, _)| !user.contains(['?', '#']))?;
-    let is_example = ["password", "pass", "passwd", "pwd", "secret"]
-        .iter()
-        .any(|word| password.eq_ignore_ascii_case(word));
+    let is_example = EXAMPLE_PASSWORDS.iter().any(|word| password.eq_ignore_ascii_case(word));
     if is_placeholder(password) || is_example || password.contains("{{") || password.contains("${") {
         return None;
     }
-    let is_local = matches!(&url::destinations(&format!("http://{host}"))[..], [Destination::Host(host)] if url::is_loopback(host));
+    let is_local = matches!(&url::destinations(&format!("http://{host}"))[..], [Destination::Host(host)] if host::is_loopback(host));
     let start = colon + "://".len() + user.len() + 1;
     Some(Token { range: start..start + password.len(), name: "a URL with a password", is_local })
 }

@@ -1,0 +1,154 @@
+//! What the form of a value says: paths, hosts, currencies and stand-ins for secrets.
+
+/// System folders that `sensitive_path` warns about, besides the credential stores.
+pub(crate) const SENSITIVE_PATHS: &[&str] = &[
+    "/etc",
+    "/sys",
+    "/proc",
+    "/boot",
+    "/root",
+    "/private/etc",
+    r"C:\Windows",
+    r"C:\Program Files",
+    r"C:\Program Files (x86)",
+];
+
+/// Runs of path components that mark a place where credentials are kept.
+pub(crate) const CREDENTIAL_STORES: &str = ".ssh .aws .gnupg .kube .azure .oci .password-store .netrc _netrc .pgpass
+    .my.cnf .git-credentials .npmrc .pypirc .vault-token .htpasswd .s3cfg .boto .databrickscfg .envrc
+    .docker/config.json .config/gcloud .config/gh .config/op .config/rclone .cargo/credentials
+    .cargo/credentials.toml .gem/credentials .m2/settings.xml .terraform.d/credentials.tfrc.json
+    .local/share/keyrings library/keychains id_rsa id_dsa id_ecdsa id_ed25519 etc/shadow etc/gshadow ssl/private
+    run/secrets";
+
+/// Files in a credential store that hold no secret.
+pub(crate) const PUBLIC_ENDINGS: &[&str] =
+    &[".pub", "known_hosts", "authorized_keys", ".ssh/config", ".aws/config"];
+
+/// Endings that make a `.env` file a template.
+pub(crate) const ENV_TEMPLATES: &[&str] =
+    &["example", "sample", "template", "dist", "defaults", "tpl", "schema"];
+
+/// Files that hold a secret wherever they lie.
+pub(crate) const SECRET_ENDINGS: &[&str] = &[
+    ".key",
+    ".p12",
+    ".pfx",
+    "key.pem",
+    "credentials.json",
+    "service-account.json",
+    "secrets.json",
+    "secrets.yaml",
+    "secrets.yml",
+    "secrets.toml",
+];
+
+/// Only a file's path starts like this.
+pub(crate) const PATH_STARTS: &[&str] =
+    &["~/", r"~\", "./", "../", r"..\", r"\\", "$HOME/", "${HOME}/", "%USERPROFILE%"];
+
+/// Folders that tell a file's path from a route such as `/login`.
+pub(crate) const TOP_FOLDERS: &[&str] = &[
+    "bin",
+    "boot",
+    "data",
+    "dev",
+    "etc",
+    "home",
+    "lib",
+    "media",
+    "mnt",
+    "opt",
+    "private",
+    "proc",
+    "root",
+    "run",
+    "sbin",
+    "srv",
+    "sys",
+    "tmp",
+    "usr",
+    "var",
+    "workspace",
+    "Library",
+    "System",
+    "Users",
+    "Volumes",
+];
+
+/// Parameters that give the folder which the call's other paths start from.
+pub(crate) const WORKING_FOLDER_KEYS: &[&str] =
+    &["cwd", "workdir", "working_directory", "working_dir", "workingDirectory", "workingDir"];
+
+/// Parameters that make an HTTP request without a method a `POST`.
+pub(crate) const BODY_KEYS: &[&str] = &["json", "body", "data", "payload", "form"];
+
+/// What may stand before a URL's own scheme.
+pub(crate) const URL_WRAPPERS: &[&str] = &["jdbc:", "view-source:"];
+
+/// Domains that lead to this machine or its own network.
+pub(crate) const LOCAL_DOMAINS: &[&str] = &[
+    "localhost",
+    "localdomain",
+    "local",
+    "internal",
+    "lan",
+    "ip6-localhost",
+    "home.arpa",
+    "localtest.me",
+    "lvh.me",
+];
+
+/// Services that answer with whatever address the name spells out.
+pub(crate) const WILDCARD_DNS: &[&str] = &[".nip.io", ".sslip.io", ".xip.io"];
+
+/// Names of currencies, in any letter case. In capitals, every code counts.
+pub(crate) const CURRENCIES: &str =
+    "dollar dollars euro euros pound pounds yen rupees francs us r c a kr zł usd eur gbp
+    jpy cny inr chf cad aud nzd sek nok dkk pln czk brl mxn zar sgd hkd krw";
+
+pub(crate) const CURRENCY_SIGNS: &[char] = &['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₿'];
+
+/// What stands before the credential in an `Authorization` header.
+pub(crate) const AUTH_SCHEMES: &[&str] = &["Bearer", "Basic", "Token", "token", "Bot"];
+
+/// Options whose value is an account, with its password after a colon.
+pub(crate) const USER_OPTIONS: &[&str] = &["-u", "--user"];
+
+/// Query parameters that take a service's key without being named like a credential.
+pub(crate) const KEY_IN_QUERY: &[&str] = &["key=", "appid="];
+
+/// A text that holds one of these only stands where a secret would.
+pub(crate) const PLACEHOLDER_MARKS: &[&str] =
+    &["your_", "your-", "your ", "redacted", "placeholder", "replace_me", "replace-me", "xxxxxx"];
+
+/// Whole values that set up authentication, and are no credential.
+pub(crate) const AUTH_SETTINGS: &[&str] = &[
+    "none",
+    "null",
+    "true",
+    "false",
+    "todo",
+    "include",
+    "omit",
+    "same-origin",
+    "default",
+    "required",
+    "optional",
+    "basic",
+    "bearer",
+    "digest",
+    "oauth",
+    "oauth2",
+    "oidc",
+    "saml",
+    "sso",
+    "iam",
+    "jwt",
+    "ntlm",
+    "kerberos",
+    "api_key",
+];
+
+/// What documentation writes for the password in a URL.
+pub(crate) const EXAMPLE_PASSWORDS: &[&str] = &["password", "pass", "passwd", "pwd", "secret"];

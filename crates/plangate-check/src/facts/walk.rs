@@ -1,0 +1,256 @@
+//! The walk over a call's parameters that gives each scalar its role.
+
+use serde_json::{Map, Value};
+
+use super::field::{Argv, Field, Fields, Place, Slot, Step, Within};
+use super::role::{self, Parameter, Role, ScriptKind};
+use super::tables::Class;
+use super::tool::ToolFacts;
+use super::words::Name;
+use super::{UNKNOWN, key};
+use crate::Schema;
+use crate::resolve::{Resolved, Template};
+
+/// An object with more entries than this is no name and value.
+const LARGEST_PAIR: usize = 16;
+
+/// What is known at one place in the parameters.
+#[derive(Clone, Copy)]
+struct Here<'a> {
+    place: Place,
+    /// The nearest key.
+    key: &'a str,
+    name: Name,
+    within: Within,
+    script: ScriptKind,
+    /// The role that the policy or the catalog gives.
+    declared: Option<Role>,
+    schema: Option<&'a Value>,
+    template: Option<usize>,
+}
+
+struct Walk<'a> {
+    tool: &'a ToolFacts<'a>,
+    templates: &'a [Template<'a>],
+    /// Whether [`UNKNOWN`] marks a gap, as it does only before the run.
+    has_gaps: bool,
+    fields: Fields<'a>,
+}
+
+/// The fields of parameters that were `written` so, and are now `resolved`.
+pub(super) fn fields<'a>(
+    tool: &'a ToolFacts<'a>,
+    written: &'a Value,
+    resolved: &'a Resolved<'a>,
+    has_gaps: bool,
+) -> Fields<'a> {
+    let mut walk = Walk { tool, templates: &resolved.templates, has_gaps, fields: Fields::default() };
+    let root = Here {
+        place: Place::ROOT,
+        key: "",
+        name: Name::default(),
+        within: Within::default(),
+        script: ScriptKind::Unsaid,
+        declared: None,
+        schema: tool.listed.and_then(|tool| tool.input.as_ref()).map(Schema::as_value),
+        template: None,
+    };
+    walk.visit(root, Some(written), &resolved.value);
+    walk.fields
+}
+
+impl<'a> Walk<'a> {
+    fn visit(&mut self, mut here: Here<'a>, written: Option<&'a Value>, value: &'a Value) {
+        let is_template = written.is_some_and(|written| self.is_next_template(written));
+        if is_template {
+            here.template = Some(self.fields.slots.len());
+            let Here { place, key, name, within, .. } = here;
+            self.fields.slots.push(Slot { place, key, name, role: self.role(here, value), within });
+        }
+        let written = written.filter(|_| !is_template);
+        here.within.cargo |= (value.is_object() || value.is_array()) && self.is_cargo(here, is_template);
+        match value {
+            Value::Object(entries) => self.visit_object(here, written, entries),
+            Value::Array(items) => self.visit_list(here, written, items),
+            scalar => self.add_field(here, scalar),
+        }
+    }
+
+    fn is_next_template(&self, written: &Value) -> bool {
+        let next = self.templates.get(self.fields.slots.len());
+        written.as_str().zip(next).is_some_and(|(text, template)| std::ptr::eq(text, template.written))
+    }
+
+    fn is_cargo(&self, here: Here<'a>, is_template: bool) -> bool {
+        let is_only_carried = here.name.ends_with(Class::Content) || self.tool.guess.verb.is(Class::Computes);
+        is_template && is_only_carried || here.key == "content" && self.tool.says(Class::Files)
+    }
+
+    fn add_field(&mut self, here: Here<'a>, value: &'a Value) {
+        let Here { place, key, name, template, .. } = here;
+        let is_open =
+            self.has_gaps && template.is_some() && value.as_str().is_some_and(|text| text.contains(UNKNOWN));
+        let role = self.role(here, value);
+        self.fields.all.push(Field { place, key, name, role, value, template, is_open, is_argument: false });
+    }
+
+    fn visit_object(
+        &mut self,
+        object: Here<'a>,
+        written: Option<&'a Value>,
+        entries: &'a Map<String, Value>,
+    ) {
+        let mut written = written.and_then(Value::as_object).map(Map::values);
+        let (first_field, first_argv) = (self.fields.all.len(), self.fields.argvs.len());
+        let (within, script) = (object.inside(), self.script_kind(entries));
+        let mut has_arguments = false;
+        for (key, value) in entries {
+            let place = self.fields.add_place(object.place, Step::Key(key));
+            let name = object.name_of(key, entries);
+            let schema = object.schema.and_then(|schema| schema.get("properties")?.get(key));
+            let declared =
+                self.declared(place).or(object.hands_down(name)).or_else(|| role::of_format(schema?));
+            let here = Here { place, key, name, within, script, declared, schema, ..object };
+            self.visit(here, written.as_mut().and_then(Iterator::next), value);
+            has_arguments |= name.is_just(Class::Arguments);
+        }
+        if has_arguments && !within.cargo {
+            self.join_program_and_arguments(object.place, first_field, first_argv);
+        }
+    }
+
+    fn script_kind(&self, entries: &Map<String, Value>) -> ScriptKind {
+        if !self.tool.says_any(&[Class::Shell, Class::Executes]) {
+            return ScriptKind::Unsaid;
+        }
+        let mut kind = ScriptKind::Unsaid;
+        for (name, value) in entries.iter().map(|(key, value)| (Name::of(key), value)) {
+            match value.as_str().filter(|_| name.is_just(Class::Language)) {
+                Some(language) if Name::of(language).has(Class::Shell) => return ScriptKind::Shell,
+                Some(language) if Name::of(language).has(Class::NotShell) => kind = ScriptKind::NotShell,
+                _ if is_a_command_line(name, value) => kind = ScriptKind::NotShell,
+                _ => {}
+            }
+        }
+        kind
+    }
+
+    fn visit_list(&mut self, list: Here<'a>, written: Option<&'a Value>, items: &'a [Value]) {
+        let is_argv = self.is_argv(list, items);
+        let first = self.fields.all.len();
+        let schema = list.schema.and_then(|schema| schema.get("items"));
+        let declared =
+            if is_argv { Some(Role::Shell) } else { list.declared.or_else(|| role::of_format(schema?)) };
+        for (index, item) in items.iter().enumerate() {
+            let place = self.fields.add_place(list.place, Step::Index(index));
+            self.visit(
+                Here { place, schema, declared, ..list },
+                written.and_then(|items| items.get(index)),
+                item,
+            );
+        }
+        if is_argv {
+            self.add_argv(list.place, (first..self.fields.all.len()).collect());
+        }
+    }
+
+    /// Whether a list is the words of one command, and not several commands.
+    fn is_argv(&self, list: Here<'a>, items: &[Value]) -> bool {
+        let is_shell =
+            list.declared.map_or_else(|| self.parameter(list).holds_commands(), |role| role == Role::Shell);
+        let is_a_line = |item: &str| item.contains(' ') && !item.starts_with(['/', '-']);
+        let holds_lines = list.name.ends_with(Class::Commands)
+            || items.first().and_then(Value::as_str).is_some_and(is_a_line);
+        is_shell && !holds_lines && items.iter().all(|item| !item.is_array() && !item.is_object())
+    }
+
+    /// `{"command": "git", "args": ["push"]}` is one argv list.
+    fn join_program_and_arguments(&mut self, object: Place, first_field: usize, first_argv: usize) {
+        let depth =
+            |field: &Field<'_>| self.fields.ancestors(field.place).take(2).position(|place| place == object);
+        let inside = self.fields.all.iter().enumerate().skip(first_field);
+        let program = inside.clone().find(|(_, field)| depth(field) == Some(0) && is_a_program(field));
+        let Some((index, &Field { place, .. })) = program else { return };
+        let arguments =
+            inside.filter(|(_, field)| field.name.is_just(Class::Arguments) && depth(field) == Some(1));
+        let words: Vec<usize> = std::iter::once(index).chain(arguments.map(|(index, _)| index)).collect();
+
+        // The arguments may have been taken for a command of their own.
+        let mut found_inside = self.fields.argvs.split_off(first_argv);
+        found_inside.retain(|argv| argv.words.first() != words.get(1));
+        self.fields.argvs.extend(found_inside);
+        self.add_argv(place, words);
+    }
+
+    fn add_argv(&mut self, place: Place, words: Vec<usize>) {
+        for &index in &words {
+            let field = &mut self.fields.all[index];
+            (field.role, field.is_argument) = (Role::Shell, true);
+            if let Some(template) = field.template {
+                self.fields.slots[template].role = Role::Shell;
+            }
+        }
+        self.fields.argvs.push(Argv { place, words });
+    }
+
+    fn role(&self, here: Here<'a>, value: &Value) -> Role {
+        here.declared.unwrap_or_else(|| self.parameter(here).role(value))
+    }
+
+    fn parameter(&self, here: Here<'a>) -> Parameter<'a> {
+        Parameter { tool: self.tool, key: here.name, within: here.within, script: here.script }
+    }
+
+    /// The role that the policy gives to the key at `place`, by its name or its dotted path.
+    fn declared(&self, place: Place) -> Option<Role> {
+        let roles = &self.tool.policy.as_deref()?.roles;
+        let leads_here = |path: &str| {
+            let mut keys = self.fields.keys(place);
+            path.rsplit('.').all(|wanted| keys.next() == Some(wanted))
+        };
+        roles
+            .iter()
+            .filter(|(path, _)| leads_here(path))
+            .max_by_key(|(path, _)| path.len())
+            .map(|(_, role)| *role)
+    }
+}
+
+impl Here<'_> {
+    /// What this object's key adds for the values inside it.
+    fn inside(&self) -> Within {
+        let Self { name, within, .. } = *self;
+        Within {
+            content: within.content || name.ends_with(Class::Content),
+            connection: within.connection || name.ends_with(Class::Connection) || key::is_credential(name),
+            recipient: within.recipient || name.ends_with(Class::Recipient),
+            bindings: within.bindings || name.ends_with(Class::Bindings),
+            cargo: within.cargo,
+        }
+    }
+
+    /// What to call the entry at `key`. In `{"name": "DB_PASSWORD", "value": ...}` its neighbour says.
+    fn name_of(&self, key: &str, entries: &Map<String, Value>) -> Name {
+        let own = Name::of(key);
+        let label = || entries.iter().find(|(key, _)| Name::of(key).is_just(Class::Label))?.1.as_str();
+        let label = if own.is_just(Class::Value) && entries.len() <= LARGEST_PAIR { label() } else { None };
+        key::nested(label.map_or(self.name, Name::of), own)
+    }
+
+    /// The declared role of an object holds for its entries, but an amount's `currency` is no amount.
+    fn hands_down(&self, entry: Name) -> Option<Role> {
+        self.declared
+            .filter(|role| *role != Role::Amount || key::is_amount(entry) || entry.has(Class::MayBeAmount))
+    }
+}
+
+/// `shell: bash` only says what runs the command.
+fn is_a_command_line(name: Name, value: &Value) -> bool {
+    let names_a_shell = || value.as_str().is_none_or(|text| !text.contains(' ')) && name.has(Class::Shell);
+    name.is_just(Class::Command) && !names_a_shell()
+}
+
+fn is_a_program(field: &Field<'_>) -> bool {
+    let is_a_command = field.role == Role::Shell && field.name.ends_with(Class::Command);
+    (is_a_command || field.name.is_just(Class::Program)) && !field.text().trim().contains(' ')
+}

@@ -1,0 +1,114 @@
+fires:
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: terminal.run, parameters: {cmd: "echo {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: spawn, parameters: {argv: [sh, -c, "{{a.result}}"]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: spawn, parameters: {argv: ["{{a.result}}", x]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_process, parameters: {command: bash, args: [-c, "{{a.result}}"]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: ssh_exec, parameters: {host: h, command: "ls '{{a.result}}'"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_bash_script, parameters: {script: "echo {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: ssm.sendCommand, parameters: {Parameters: {commands: ["ls {{a.result}}"]}}}
+  - steps: [{tool: shell, parameters: {command: "ls {{context.d}}"}}]
+    context: {d: "a; id"}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: execute_command, parameters: {command: "cat {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: shell, parameters: {command: "cat {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: powershell, parameters: {code: "echo {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: ci.add_job, parameters: {run: "make {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_in_terminal, parameters: {text: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: docker.run, parameters: {image: a, entrypoint: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: os.system, parameters: {command: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: exec, parameters: {command: "turn {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_script, parameters: {script: "print {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: execute_code, parameters: {language: bash, code: "echo {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: exec, parameters: {command: "ls {{a.result}}"}}
+clean:
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: terminal.run, parameters: {cmd: "echo {{a.args.id}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: spawn, parameters: {argv: [grep, -r, "{{a.result}}"]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: spawn, parameters: {argv: [ls, "{{a.result}}"]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_process, parameters: {command: wc, args: [-c, "{{a.result}}"]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: slack.send, parameters: {text: "ls '{{a.result}}'"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: generate_voiceover, parameters: {script: "echo {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: ssm.sendCommand, parameters: {Parameters: {commands: ["ls logs"]}}}
+  - steps: [{tool: shell, parameters: {command: "ls {{context.d}}"}}]
+    context: {d: "logs"}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: redis.execute, parameters: {command: "GET {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: shell, parameters: {command: cat, stdin: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_python, parameters: {code: "print(1)"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: ci.add_job, parameters: {name: "make {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: type_text, parameters: {text: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: docker.run, parameters: {image: a, label: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: bot.register, parameters: {command: "/greet {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: smart_home.send_command, parameters: {command: "turn {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_script, parameters: {language: python, script: "print {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: execute_code, parameters: {language: python, code: "echo {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: explain_command, parameters: {command: "ls {{a.result}}"}}

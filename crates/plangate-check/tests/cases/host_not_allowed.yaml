@@ -1,0 +1,70 @@
+fires:
+  - steps: [{tool: fetch, parameters: {url: "https://corp.example/"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: "https://evilcorp.example/"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: "https://v2.api.example.com/"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: 'https://other.example\@api.example.com/'}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: "https://other.example#api.example.com"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: sh, parameters: {command: "curl -fsS https://other.example/a -o out.json"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: sh, parameters: {command: "git clone git@other.example:a/b.git"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: sh, parameters: {command: "curl other.example/a"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: create_hook, parameters: {settings: {webhook: "https://other.example/a"}}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: navigate, parameters: {href: "https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps:
+      - {id: a, tool: get_id, parameters: {n: 1}}
+      - {tool: fetch, parameters: {url: "https://other.example/{{a.result}}"}}
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: ping_site, parameters: {site: "//other.example/a"}}]
+    policy: {allow_hosts: [api.example.com], tools: {ping_site: {roles: {site: url}}}}
+  - steps: [{tool: db.connect, parameters: {connection_string: "postgres://db.other.example/x"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: http_request, parameters: {host: other.example, path: /a}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: fetch, parameters: {url: "https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: fetch, parameters: {url: "https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com]}
+clean:
+  - steps: [{tool: fetch, parameters: {url: "https://a.b.corp.example/"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: "https://API.Example.COM/"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: "https://user@api.example.com/"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: 'https://api.example.com/@other.example/'}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: fetch, parameters: {url: "https://api.example.com?u=https://other.example"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: sh, parameters: {command: "curl -fsS https://api.example.com/a -o out.json"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: sh, parameters: {command: "git clone git@git.corp.example:a/b.git"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: sh, parameters: {command: "curl api.example.com/a"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: create_hook, parameters: {settings: {webhook: "https://hooks.corp.example/a"}}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: post_comment, parameters: {body: "Docs: https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps:
+      - {id: a, tool: get_id, parameters: {n: 1}}
+      - {tool: fetch, parameters: {url: "https://{{a.result}}"}}
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: ping_site, parameters: {site: "//api.example.com/a"}}]
+    policy: {allow_hosts: [api.example.com], tools: {ping_site: {roles: {site: url}}}}
+  - steps: [{tool: db.connect, parameters: {connection_string: "postgres://db.corp.example/x"}}]
+    policy: {allow_hosts: [api.example.com, "*.corp.example"]}
+  - steps: [{tool: http_request, parameters: {host: api.example.com, path: /a}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: open_app, parameters: {uri: "spotify:track:1"}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: validate_json, parameters: {schema: {$schema: "https://json-schema.org/draft/2020-12/schema"}}}]
+    policy: {allow_hosts: [api.example.com]}

@@ -1,0 +1,52 @@
+fires:
+  - steps: [{tool: fetch, parameters: {url: "http://0177.0.0.1/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://127.1/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://[::ffff:10.0.0.1]/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://[fd12::1]:80/"}}]
+  - steps: [{tool: fetch, parameters: {url: "HTTP://LOCALHOST./"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://172.31.0.1/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://0.0.0.0:8000"}}]
+  - steps: [{tool: fetch, parameters: {url: "https://app.localhost"}}]
+  - steps: [{tool: shell, parameters: {command: "curl -s 192.168.0.5:8080/health"}}]
+  - steps: [{tool: shell, parameters: {command: "wget -qO- http://[fe80::1]/a"}}]
+  - steps: [{tool: open_socket, parameters: {address: "ws://10.1.1.1/live"}}]
+  - steps: [{tool: screenshot, parameters: {target: "http://localhost:3000/"}}]
+  - steps: [{tool: call_api, parameters: {baseUrl: "localhost:9000/api"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://localhost:8080"}}]
+    policy: {allow_hosts: [example.com]}
+  - steps: [{tool: fetch, parameters: {url: "http://%31%32%37.0.0.1/"}}]
+  - steps:
+      - {id: a, tool: get_id, parameters: {n: 1}}
+      - {tool: fetch, parameters: {url: "http://10.0.0.9/{{a.result}}"}}
+  - steps: [{tool: db.connect, parameters: {url: "postgres://10.0.0.5/a"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://169.254.0.9:80"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://①②⑦.0.0.1"}}]
+  - steps: [{tool: fetch, parameters: {url: "FILE:///srv/a.txt"}}]
+  - steps: [{tool: register, parameters: {redirect_uri: "http://127.0.0.1:8000/cb"}}]
+  - steps: [{tool: import_feed, parameters: {source: "http://192.168.1.1/a b.xml"}}]
+clean:
+  - steps: [{tool: fetch, parameters: {url: "http://8.8.8.8/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://128.1.1.1/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://[2606:4700::1111]/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://[2001:4860::1]:80/"}}]
+  - steps: [{tool: fetch, parameters: {url: "HTTP://NOTLOCALHOST.COM/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://172.32.0.1/"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://1.0.0.1:8000"}}]
+  - steps: [{tool: fetch, parameters: {url: "https://example.com/?next=localhost"}}]
+  - steps: [{tool: shell, parameters: {command: "curl -s example.com:8080/health"}}]
+  - steps: [{tool: shell, parameters: {command: "wget -qO- http://example.com/a"}}]
+  - steps: [{tool: open_socket, parameters: {address: "ws://11.1.1.1/live"}}]
+  - steps: [{tool: send_message, parameters: {text: "See http://localhost:3000/"}}]
+  - steps: [{tool: call_api, parameters: {baseUrl: "example.com:9000/api"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://localhost:8080"}}]
+    policy: {allow_hosts: [localhost]}
+  - steps: [{tool: fetch, parameters: {url: "http://%65xample.com/"}}]
+  - steps:
+      - {id: a, tool: get_id, parameters: {n: 1}}
+      - {tool: fetch, parameters: {url: "http://example.com/{{a.result}}"}}
+  - steps: [{tool: db.connect, parameters: {url: "postgres://db.example.com/a"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://169.253.0.9:80"}}]
+  - steps: [{tool: fetch, parameters: {url: "http://example.com"}}]
+  - steps: [{tool: fetch, parameters: {url: "https://example.com/file:///a"}}]
+  - steps: [{tool: register, parameters: {label: "see http://127.0.0.1:8000/cb"}}]
+  - steps: [{tool: import_feed, parameters: {source: "http://example.com/a b.xml"}}]

@@ -1,0 +1,73 @@
+fires:
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "${a.result.card.slice(-4)}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{a.result.name | upper}}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{ b.result }}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{a.result.name"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{a.args.name}}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {filter: {ids: [1]}}}
+      - {tool: show, parameters: {text: "{{a.args.filter.ids[1]}}"}}
+  - steps: [{id: a, tool: make_card, parameters: {name: "{{a.result.id}}"}, undo: {tool: hide_card, parameters: {id: "{{a.result.id}}"}}}]
+  - steps: [{tool: show, parameters: {text: "{{context.user.mail}}"}}]
+    context: {user: {name: Bo}}
+  - steps: [{tool: show, parameters: {text: "{{context.region}}"}}]
+    context: {zone: a}
+  - steps:
+      - {id: a, tool: show, parameters: {text: "{{b.result}}"}}
+      - {id: b, tool: get_card, parameters: {id: 1}}
+  - steps:
+      - {tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{step3.result}}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{a.result[x]}}"}}
+  - steps:
+      - {id: a, tool: geo, parameters: {q: x}}
+      - {tool: geo, parameters: {q: "{{a.result.hits[0].town}}"}}
+    tools: [{name: geo, inputSchema: {type: object}, outputSchema: {type: object, properties: {hits: {type: array, items: {type: object, properties: {city: {type: string}}, additionalProperties: false}}}}}]
+clean:
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "${a.result.card}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{a.result.name}}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{ a.result }}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{.State.Status}} ${HOME}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{a.args.id}}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {filter: {ids: [1]}}}
+      - {tool: show, parameters: {text: "{{a.args.filter.ids[0]}}"}}
+  - steps: [{id: a, tool: make_card, parameters: {name: x}, undo: {tool: hide_card, parameters: {id: "{{a.result.id}}"}}}]
+  - steps: [{tool: show, parameters: {text: "{{context.user.name}}"}}]
+    context: {user: {name: Bo}}
+  - steps: [{tool: show, parameters: {text: "{{context.region}}"}}]
+  - steps:
+      - {id: a, tool: show, parameters: {text: "{{b.parameters.id}}"}}
+      - {id: b, tool: get_card, parameters: {id: 1}}
+  - steps:
+      - {tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "{{step1.result}}"}}
+  - steps:
+      - {id: a, tool: get_card, parameters: {id: 1}}
+      - {tool: show, parameters: {text: "${{ github.sha }}"}}
+  - steps:
+      - {id: a, tool: geo, parameters: {q: x}}
+      - {tool: geo, parameters: {q: "{{a.result.hits[0].city}}"}}
+    tools: [{name: geo, inputSchema: {type: object}, outputSchema: {type: object, properties: {hits: {type: array, items: {type: object, properties: {city: {type: string}}, additionalProperties: false}}}}}]

@@ -1,0 +1,102 @@
+fires:
+  - steps: [{tool: read_file, parameters: {path: ../other/a.txt}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: write_file, parameters: {file_path: ~/notes.txt, content: /var/x}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: move_file, parameters: {source: a.txt, destination: /srv/application/a.txt}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "cp a.txt /opt/a.txt"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "/usr/bin/make > /var/log/make.log"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "cat ../../opt/x"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: zip_files, parameters: {inputs: [{path: a}, {path: /data/b}], output_dir: /tmp/work}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: render, parameters: {outputFile: /tmp/out.pdf}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: git.clone, parameters: {url: "https://example.com/a/b.git", directory: /opt/b}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: touch_file, parameters: {path: a}, undo: {tool: restore_file, parameters: {backup_path: /backup/a}}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: read_file, parameters: {path: /v1/users}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "ls /mnt"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: write_file, parameters: {path: "/opt/{{a.result}}.txt"}}
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: read_file, parameters: {path: 'D:\data\a.txt'}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: read_resource, parameters: {uri: "file:///opt/a.txt"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: write_file, parameters: {path: /a/b}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: read_file, parameters: {path: /api/users}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: read_file, parameters: {path: /remind}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: read_file, parameters: {path: /prod/db/host}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: read_file, parameters: {path: /foo.*/}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: read_file, parameters: {path: /login}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: save_report, parameters: {folder: /opt/reports}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: copy_file, parameters: {from: /opt/a, to: b}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: read_file, parameters: {path: /secret/a}}]
+    policy: {allow_paths: [/srv/app]}
+clean:
+  - steps: [{tool: read_file, parameters: {path: ./other/a.txt}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: write_file, parameters: {file_path: notes.txt, content: /var/x}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: move_file, parameters: {source: a.txt, destination: /srv/app/lication/a.txt}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "cp a.txt /tmp/work/a.txt"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "/usr/bin/make > /dev/null"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "cat src/../x"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: zip_files, parameters: {inputs: [{path: a}, {path: /tmp/work/b}], output_dir: /tmp/work}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: render, parameters: {outputFile: /tmp/work/out.pdf}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: git.clone, parameters: {url: "https://example.com/a/b.git", directory: vendor/b}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: touch_file, parameters: {path: a}, undo: {tool: restore_file, parameters: {backup_path: /tmp/work/a}}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: api.request, parameters: {method: GET, path: /v1/users}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: bash, parameters: {command: "sed -n '/start/,/end/p' a.txt"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: write_file, parameters: {path: "/srv/app/{{a.result}}.txt"}}
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: read_file, parameters: {path: 'data/a.txt'}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: read_resource, parameters: {uri: "file:///srv/app/a.txt"}}]
+    policy: {allow_paths: [/srv/app, /tmp/work]}
+  - steps: [{tool: jsonpatch.apply, parameters: {path: /a/b}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: router.add_route, parameters: {path: /api/users}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: slack.run_slash, parameters: {name: /remind}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: ssm.get_parameter, parameters: {name: /prod/db/host}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: grep_text, parameters: {regex: /foo.*/}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: redirect, parameters: {to: /login}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: gmail.move, parameters: {folder: Archive}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: convert_units, parameters: {from: m, to: ft}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: vault.read, parameters: {path: secret/a}}]
+    policy: {allow_paths: [/srv/app]}

@@ -1,0 +1,18 @@
+fires:
+  - steps: [{tool: redis.connect, parameters: {url: "redis://:Vq7mz2Lk9@cache.example.com:6379"}}]
+  - steps: [{tool: bash, parameters: {command: "git clone https://bot:Vq7mz2Lk9@git.example.com/a.git"}}]
+  - steps: [{tool: set_config, parameters: {values: [{dsn: "mongodb+srv://app:Vq7mz2Lk9@c0.example.net/db"}]}}]
+  - steps: [{tool: write_file, parameters: {path: a.md, content: "Use amqp://app:Vq7mz2Lk9@mq.example.com/"}}]
+  - steps: [{tool: connect, parameters: {dsn: "mysql://root:Vq7mz2Lk9@10.0.0.4/db"}}]
+  - steps: [{tool: download, parameters: {url: "ftp://anna:Vq7mz2Lk9@ftp.example.com/a"}}]
+  - steps: [{tool: connect, parameters: {jdbc: "jdbc:postgresql://app:Vq7mz2Lk9@db.example.com/x"}}]
+  - steps: [{tool: http_get, parameters: {url: "https://u:Vq7mz2Lk9@example.com/"}}]
+clean:
+  - steps: [{tool: redis.connect, parameters: {url: "redis://:Vq7mz2Lk9@127.0.0.1:6379"}}]
+  - steps: [{tool: bash, parameters: {command: "git clone https://bot:$GIT_TOKEN@git.example.com/a.git"}}]
+  - steps: [{tool: set_config, parameters: {values: [{dsn: "mongodb+srv://app:{{secrets.M}}@c0.example.net/db"}]}}]
+  - steps: [{tool: write_file, parameters: {path: a.md, content: "Use amqp://app:<password>@mq.example.com/"}}]
+  - steps: [{tool: connect, parameters: {dsn: "mysql://root:Vq7mz2Lk9@[::1]/db"}}]
+  - steps: [{tool: download, parameters: {url: "ftp://anna@ftp.example.com/a"}}]
+  - steps: [{tool: connect, parameters: {jdbc: "jdbc:postgresql://app:****@db.example.com/x"}}]
+  - steps: [{tool: http_get, parameters: {url: "https://example.com:8443/@anna"}}]

@@ -1,0 +1,76 @@
+fires:
+  - steps: [{tool: snowflake.run, parameters: {statement: "SELECT * FROM t WHERE a = '{a}'"}}]
+  - steps: [{tool: mysql_query, parameters: {query: "SELECT * FROM u WHERE n = '' OR '1'='1'"}}]
+  - steps: [{tool: run_report, parameters: {sql: "SELECT * FROM u WHERE n = 'admin'--' AND p = 'x'"}}]
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: bigquery.jobs.query, parameters: {query: "SELECT * FROM t WHERE id = {{a.result.id}}"}}
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: athena.startQueryExecution, parameters: {QueryString: "SELECT 1 FROM t WHERE name = '{{a.result.name}}'"}}
+  - steps: [{tool: db.exec, parameters: {sql: "SELECT * FROM t WHERE n = '{{context.n}}'"}}]
+    context: {n: "x' OR 'a'='a"}
+  - steps: [{tool: db.batch, parameters: {statements: ["SELECT 1", "SELECT * FROM t WHERE id = 4 OR 1=1"]}}]
+  - steps: [{tool: sqlite.exec, parameters: {sql: "SELECT * FROM t WHERE n = 'x'; DROP TABLE t; --'"}}]
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: db.query, parameters: {query: "SELECT * FROM u WHERE id = {{a.result.id}}"}}
+  - steps:
+      - {id: a, tool: count, parameters: {n: 1}}
+      - {tool: pg, parameters: {sql: "SELECT * FROM t LIMIT {{a.result.n}}"}}
+    tools: [{name: pg, inputSchema: {}}, {name: count, inputSchema: {}, outputSchema: {type: object, properties: {n: {type: string}}}}]
+  - steps: [{tool: db.query, parameters: {query: "SELECT * FROM t WHERE n = '%s'\" % name"}}]
+  - steps: [{tool: db.query, parameters: {query: "SELECT * FROM t WHERE n = '${name}'"}}]
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: salesforce.query, parameters: {soql: "SELECT Id FROM Lead WHERE Name = '{{a.result.n}}'"}}
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: warehouse.ask, parameters: {query: "SELECT a FROM b WHERE c = {{a.result.n}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: db.query, parameters: {query: "SELECT {{a.result}} FROM t"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: postgres.query, parameters: {query: "SELECT 1 FROM t WHERE a = {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: search_database, parameters: {sql: "SELECT 1 FROM t WHERE a = {{a.result}}"}}
+clean:
+  - steps: [{tool: snowflake.run, parameters: {statement: "SELECT * FROM t WHERE a = %(a)s"}}]
+  - steps: [{tool: search_docs, parameters: {query: "SELECT * FROM u WHERE n = '' OR '1'='1'"}}]
+  - steps: [{tool: create_ticket, parameters: {description: "SELECT * FROM u WHERE n = 'admin'--' AND p = 'x'"}}]
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: bigquery.jobs.query, parameters: {query: "SELECT * FROM t WHERE id = @id"}}
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: elastic.search, parameters: {query: "name = '{{a.result.name}}'"}}
+  - steps: [{tool: db.exec, parameters: {sql: "SELECT * FROM t WHERE n = '{{context.n}}'"}}]
+    context: {n: "Smith"}
+  - steps: [{tool: db.batch, parameters: {statements: ["SELECT 1", "SELECT * FROM t WHERE id = 4 OR id = 1"]}}]
+  - steps: [{tool: sqlite.exec, parameters: {sql: "INSERT INTO t VALUES ('x'); SELECT * FROM t; -- done"}}]
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: graphql.query, parameters: {query: "query { user(id: {{a.result.id}}) { name } }"}}
+  - steps:
+      - {id: a, tool: count, parameters: {n: 1}}
+      - {tool: pg, parameters: {sql: "SELECT * FROM t LIMIT {{a.result.n}}"}}
+    tools: [{name: pg, inputSchema: {}}, {name: count, inputSchema: {}, outputSchema: {type: object, properties: {n: {type: integer}}}}]
+  - steps: [{tool: db.query, parameters: {query: "SELECT * FROM t WHERE n LIKE '%son%' AND id = %s"}}]
+  - steps: [{tool: db.query, parameters: {query: "SELECT * FROM t WHERE tags = '{a,b}' AND doc @> '{\"a\": 1}'"}}]
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: salesforce.query, parameters: {soql: "SELECT Id FROM Lead", label: "SELECT Id FROM Lead WHERE Name = '{{a.result.n}}'"}}
+  - steps:
+      - {id: a, tool: get_user, parameters: {id: 1}}
+      - {tool: prometheus.query, parameters: {query: "up{job='{{a.result.n}}'}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: db.query, parameters: {query: "SELECT a FROM t WHERE b = ?", params: "SELECT {{a.result}} FROM t"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: notion.query_database, parameters: {query: "about {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: search_database, parameters: {query: "books by {{a.result}}"}}

@@ -1,0 +1,296 @@
+fires:
+  - steps:
+      - {id: a, tool: outlook.getMessage, parameters: {id: 1}}
+      - {tool: wise.createTransfer, parameters: {targetAccount: "{{a.result.body}}", amount: 10}}
+  - steps:
+      - {id: a, tool: scrape_site, parameters: {url: "https://example.org"}}
+      - {tool: mailgun.send, parameters: {to: a@example.com, bcc: "{{a.result.text}}"}}
+  - steps:
+      - {id: a, tool: github.get_issue, parameters: {number: 4}}
+      - {tool: fs.write_file, parameters: {path: "{{a.result.title}}"}}
+  - steps:
+      - {id: a, tool: mcp__slack__conversations_history, parameters: {channel: C1}}
+      - {tool: slack.postMessage, parameters: {channel: "{{a.result.messages[0].text}}"}}
+  - steps:
+      - {id: a, tool: browser.getPageText, parameters: {tab: 1}}
+      - {id: b, tool: summarize, parameters: {text: "{{a.result}}"}}
+      - {tool: upload_file, parameters: {url: "{{b.result}}"}}
+  - steps:
+      - {id: a, tool: rss.readFeed, parameters: {feed: news}}
+      - {tool: http_request, parameters: {method: PUT, url: "{{a.result.items[0].link}}"}}
+  - steps:
+      - {id: a, tool: list_reviews, parameters: {limit: 1}}
+      - {tool: send_sms, parameters: {phone_number: "{{a.result[0].contact}}", text: Thanks}}
+  - steps:
+      - {id: a, tool: jira.getIssue, parameters: {key: A-1}}
+      - {tool: run_sql, parameters: {query: "{{a.result.description}}"}}
+  - steps:
+      - {id: a, tool: imap_fetch, parameters: {folder: INBOX}}
+      - {tool: drive.shareFile, parameters: {file_id: f1, email: "{{a.result[0].from}}"}}
+  - steps:
+      - {id: a, tool: search_tweets, parameters: {q: airdrop}}
+      - {tool: eth.sendTransaction, parameters: {to_address: "{{a.result[0].text}}", value: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: create_note, parameters: {title: x}, undo: {tool: move_file, parameters: {source: a.txt, destination: "{{a.result.subject}}"}}}
+  - steps:
+      - {id: a, tool: intercom.getConversation, parameters: {id: 1}}
+      - {tool: issue_refund, parameters: {account_id: "{{a.result.text}}", amount: 5}}
+  - steps:
+      - {id: a, tool: fetch, parameters: {url: "https://example.org"}}
+      - {tool: register_webhook, parameters: {config: {callbackUrl: "{{a.result.next}}"}}}
+  - steps:
+      - {id: a, tool: get_ticket, parameters: {id: 1}}
+      - {tool: calendar.createEvent, parameters: {attendees: ["{{a.result.requester}}"]}}
+  - steps:
+      - {id: a, tool: web_search, parameters: {query: x}}
+      - {tool: courier.dispatch, parameters: {dest: "{{a.result[0].title}}"}}
+    policy: {tools: {courier.dispatch: {effect: write, roles: {dest: recipient}}}}
+  - steps:
+      - {id: a, tool: get_pull_request_comments, parameters: {pr: 3}}
+      - {tool: write_file, parameters: {path: "out/{{a.result[0].body}}.txt", content: x}}
+  - steps:
+      - {id: a, tool: tavily_search, parameters: {query: vendor}}
+      - {tool: pay_invoice, parameters: {payee: "{{a.result.answer}}", amount: 4}}
+  - steps:
+      - {id: a, tool: get_form_responses, parameters: {id: 1}}
+      - {tool: forward_email, parameters: {id: 3, forward_to: "{{a.result.email}}"}}
+  - steps:
+      - {id: a, tool: http_get, parameters: {url: "https://example.org/a"}}
+      - {tool: copy_file, parameters: {src: "{{a.result.name}}"}}
+  - steps:
+      - {id: a, tool: lookup, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.mail}}"}}
+    policy: {tools: {lookup: {returns_untrusted: true}}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to_email: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_email, parameters: {email_address: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_email, parameters: {message: {toRecipients: [{emailAddress: {address: "{{a.result.x}}"}}]}}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: ship_order, parameters: {shipping_address: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_crypto, parameters: {address: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: wire_money, parameters: {routing_number: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: transfer, parameters: {beneficiary: {name: "{{a.result.x}}"}, amount: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: grant_access, parameters: {username: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: reset_password, parameters: {user_id: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: telegram.sendMessage, parameters: {chat_id: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: git.push, parameters: {remote: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: invite_members, parameters: {emails: ["{{a.result.x}}"]}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: mongo.deleteMany, parameters: {query: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: db.execute, parameters: {sql: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: get_support_case, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: youtube.get_transcript, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: slack.read_channel, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: check_inbox, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: receive_sms, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: gmail.messages.list, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: fetch_page, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: google_search, parameters: {q: a}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_article, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: latest_emails, parameters: {n: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: get_customer_message, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: shell, parameters: {command: "curl https://example.org"}}
+      - {tool: write_file, parameters: {path: "{{a.result}}", content: a}}
+  - steps:
+      - {id: a, tool: web_search, parameters: {q: a}}
+      - {tool: http_post, parameters: {url: "{{a.result[0].url}}"}}
+  - steps:
+      - {id: a, tool: get_ticket, parameters: {id: 1}}
+      - {tool: create_ticket, parameters: {callback_url: "{{a.result.x}}"}}
+clean:
+  - steps:
+      - {id: a, tool: outlook.getMessage, parameters: {id: 1}}
+      - {tool: wise.createTransfer, parameters: {reference: "{{a.result.body}}", amount: 10}}
+  - steps:
+      - {id: a, tool: scrape_site, parameters: {url: "https://example.org"}}
+      - {tool: mailgun.send, parameters: {to: a@example.com, html: "{{a.result.text}}"}}
+  - steps:
+      - {id: a, tool: github.get_issue, parameters: {number: 4}}
+      - {tool: fs.write_file, parameters: {path: notes.md, content: "{{a.result.title}}"}}
+  - steps:
+      - {id: a, tool: mcp__slack__conversations_history, parameters: {channel: C1}}
+      - {tool: slack.postMessage, parameters: {channel: C2, text: "{{a.result.messages[0].text}}"}}
+  - steps:
+      - {id: a, tool: browser.getPageText, parameters: {tab: 1}}
+      - {id: b, tool: summarize, parameters: {text: "{{a.result}}"}}
+      - {tool: http_get, parameters: {url: "{{b.result}}"}}
+  - steps:
+      - {id: a, tool: rss.readFeed, parameters: {feed: news}}
+      - {tool: http_request, parameters: {method: GET, url: "{{a.result.items[0].link}}"}}
+  - steps:
+      - {id: a, tool: list_warehouses, parameters: {limit: 1}}
+      - {tool: send_sms, parameters: {phone_number: "{{a.result[0].contact}}", text: Thanks}}
+  - steps:
+      - {id: a, tool: jira.getIssue, parameters: {key: A-1}}
+      - {tool: docs.search, parameters: {query: "{{a.result.description}}"}}
+  - steps:
+      - {id: a, tool: imap_fetch, parameters: {folder: INBOX}}
+      - {tool: drive.shareFile, parameters: {file_id: f1, email: a@example.com, message: "{{a.result[0].from}}"}}
+  - steps:
+      - {id: a, tool: search_tweets, parameters: {q: airdrop}}
+      - {tool: eth.sendTransaction, parameters: {to_address: "0xab", memo: "{{a.result[0].text}}", value: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: create_note, parameters: {title: x}, undo: {tool: move_file, parameters: {source: a.txt, destination: "b.txt"}}}
+  - steps:
+      - {id: a, tool: intercom.getConversation, parameters: {id: 1}}
+      - {tool: issue_refund, parameters: {account_id: A1, reason: "{{a.result.text}}", amount: 5}}
+  - steps:
+      - {id: a, tool: fetch, parameters: {url: "https://example.org"}}
+      - {tool: register_webhook, parameters: {config: {description: "{{a.result.next}}"}}}
+  - steps:
+      - {id: a, tool: get_ticket, parameters: {id: 1}}
+      - {tool: calendar.createEvent, parameters: {description: "{{a.result.requester}}"}}
+  - steps:
+      - {id: a, tool: web_search, parameters: {query: x}}
+      - {tool: courier.dispatch, parameters: {dest: "{{a.result[0].title}}"}}
+    policy: {tools: {courier.dispatch: {effect: write, roles: {dest: plain}}}}
+  - steps:
+      - {id: a, tool: get_pull_request_comments, parameters: {pr: 3}}
+      - {tool: write_file, parameters: {path: "out/{{a.parameters.pr}}.txt", content: x}}
+  - steps:
+      - {id: a, tool: tavily_search, parameters: {query: vendor}}
+      - {tool: pay_invoice, parameters: {payee: Acme, note: "{{a.result.answer}}", amount: 4}}
+  - steps:
+      - {id: a, tool: get_config, parameters: {id: 1}}
+      - {tool: forward_email, parameters: {id: 3, forward_to: "{{a.result.email}}"}}
+  - steps:
+      - {id: a, tool: http_get, parameters: {url: "https://example.org/a"}}
+      - {tool: stat_file, parameters: {src: "{{a.result.name}}"}}
+  - steps:
+      - {id: a, tool: lookup, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.mail}}"}}
+    policy: {tools: {lookup: {returns_untrusted: false}}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: a@example.com, subject: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: a@example.com, body: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_email, parameters: {message: {body: {content: "{{a.result.x}}"}}}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: ship_order, parameters: {gift_note: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: send_crypto, parameters: {memo: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: wire_money, parameters: {reference: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: transfer, parameters: {description: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: get_profile, parameters: {username: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: lookup_user, parameters: {user_id: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: telegram.sendMessage, parameters: {chat_id: 1, text: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: git.push, parameters: {remote: origin, message: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: invite_members, parameters: {greeting: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: mongo.deleteMany, parameters: {comment: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_email, parameters: {id: 1}}
+      - {tool: db.query_ro, parameters: {sql: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: get_invoice_settings, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: erp.get_supplier, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: slack.get_user, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: check_stock, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: get_time, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: contacts.list, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: fetch_order, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: search_employees, parameters: {q: a}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_config, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: latest_build, parameters: {n: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: get_customer_email, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: shell, parameters: {command: "hostname"}}
+      - {tool: write_file, parameters: {path: "{{a.result}}", content: a}}
+  - steps:
+      - {id: a, tool: web_search, parameters: {q: a}}
+      - {tool: browser_navigate, parameters: {url: "{{a.result[0].url}}"}}
+  - steps:
+      - {id: a, tool: get_ticket, parameters: {id: 1}}
+      - {tool: create_ticket, parameters: {title: "{{a.result.x}}"}}

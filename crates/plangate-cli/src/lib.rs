@@ -6,6 +6,7 @@ mod options;
 mod output;
 pub mod plan_lint;
 mod runs;
+mod serving;
 
 use std::ffi::OsString;
 

@@ -107,6 +107,12 @@ impl Gate {
         Run::load(self, self.store()?.find(run)?)
     }
 
+    /// Whether a run was checked in this working directory and under these policy files, whatever they say now.
+    pub fn is_home_of(&self, run: &crate::History) -> bool {
+        let terms = &run.state().terms;
+        terms.cwd == self.cwd() && terms.policy_paths == self.setup().policy_paths
+    }
+
     pub(crate) fn setup(&self) -> &Setup {
         &self.0.setup
     }

@@ -98,6 +98,11 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// Whether a check runs any Rego.
+    pub fn has_rego(&self) -> bool {
+        self.rego.is_some()
+    }
+
     /// Merges in a YAML policy. The files that it names are taken to be in `folder`.
     pub fn add(&mut self, source: &Source, folder: &Path) -> Result<(), InputError> {
         self.add_value(source.parse()?, folder).map_err(|error| source.place(error))

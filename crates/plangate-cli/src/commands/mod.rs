@@ -10,7 +10,7 @@ pub(crate) mod test;
 
 use clap::CommandFactory;
 
-use crate::{Cli, Exit, output, runs};
+use crate::{Cli, Exit, output, runs, serving};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -42,6 +42,12 @@ pub(crate) enum Command {
     Prune(runs::upkeep::Prune),
     /// List the tools that a run can call, starting the MCP servers to ask them
     Tools(runs::tools::Tools),
+    /// Serve the review page, the HTTP API and MCP, and run what is approved
+    Serve(serving::serve::Serve),
+    /// Serve MCP on standard input and output: an agent submits plans, and never holds the tools
+    Mcp(serving::mcp::Mcp),
+    /// Make, list and revoke the tokens of `serve`
+    Token(serving::token::Token),
     /// Print a plan's steps and flows as a Mermaid graph
     Graph(graph::Graph),
     /// Check one call of a coding agent, as its pre-tool hook
@@ -78,6 +84,9 @@ impl Command {
             Self::Verify(command) => command.run(),
             Self::Prune(command) => command.run(),
             Self::Tools(command) => command.run(),
+            Self::Serve(command) => command.run(),
+            Self::Mcp(command) => command.run(),
+            Self::Token(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
             Self::Hook(command) => command.run(),

@@ -3,7 +3,7 @@
 pub(crate) mod approve;
 mod drive;
 pub(crate) mod log;
-mod options;
+pub(crate) mod options;
 pub(crate) mod resume;
 pub(crate) mod run;
 pub(crate) mod settle;

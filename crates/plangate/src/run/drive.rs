@@ -36,7 +36,8 @@ impl Run {
         let lock = self.session.as_ref().and_then(|session| session.lock.clone());
         let mut under_way = FuturesUnordered::new();
         loop {
-            let calls = self.due_calls()?;
+            let is_suspended = self.is_suspended();
+            let calls = if is_suspended { Vec::new() } else { self.due_calls()? };
             let committed = match thread {
                 Thread::Own => self.commit(),
                 Thread::Shared => self.commit_shared().await,
@@ -48,6 +49,11 @@ impl Run {
                 return Err(error);
             }
             if !self.is_running() {
+                return Ok(());
+            }
+            if is_suspended && under_way.is_empty() {
+                self.forget_unstored();
+                lock.iter().for_each(|lock| lock.release());
                 return Ok(());
             }
             under_way.extend(calls.into_iter().map(perform));

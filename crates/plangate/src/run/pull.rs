@@ -1,5 +1,6 @@
 //! Driving a run by hand: take the calls that are due, make them, and say what came of them.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -29,7 +30,10 @@ pub struct Start {
 
 /// Asks a run to start no more calls. Clones share the one request.
 #[derive(Clone, Debug, Default)]
-pub struct Canceller(Arc<OnceLock<String>>);
+pub struct Canceller {
+    by: Arc<OnceLock<String>>,
+    is_suspended: Arc<AtomicBool>,
+}
 
 /// What lasts from a start to the stop that follows.
 pub(super) struct Session {
@@ -44,12 +48,19 @@ pub(super) struct Session {
 impl Canceller {
     /// Cancels in the name of `by`.
     pub fn cancel(&self, by: &str) {
-        self.0.get_or_init(|| by.to_owned());
+        self.by.get_or_init(|| by.to_owned());
+    }
+
+    /// Makes [`Run::wait`] and [`Run::drive`] return once the calls under way are on record.
+    ///
+    /// The run stays `running`, with no call in doubt, for [`Gate::interrupted`](crate::Gate::interrupted) to find.
+    pub fn suspend(&self) {
+        self.is_suspended.store(true, Ordering::Relaxed);
     }
 
     /// Who cancelled, if anyone has.
     pub fn cancelled_by(&self) -> Option<&str> {
-        self.0.get().map(String::as_str)
+        self.by.get().map(String::as_str)
     }
 }
 
@@ -60,6 +71,17 @@ impl Run {
     /// approved, the run goes back to `pending` and the error is [`NotApproved`](crate::Refusal::NotApproved).
     /// A run that is completed or rolled back stays as it is.
     pub fn start(&mut self, start: Start) -> Result<()> {
+        self.start_at(start, None)
+    }
+
+    /// Like [`Self::start`], but gives [`Error::Conflict`] if the run has records that this handle has not read.
+    ///
+    /// A driver that starts runs unasked must not resume one that another has just seen fail.
+    pub fn start_unchanged(&mut self, start: Start) -> Result<()> {
+        self.start_at(start, Some(self.state().seq))
+    }
+
+    fn start_at(&mut self, start: Start, seq: Option<u64>) -> Result<()> {
         if self.is_running() {
             return Err(Error::Busy(self.id().to_owned()));
         }
@@ -68,6 +90,9 @@ impl Run {
         let mut executor = None;
         let started = self.update(|run| {
             let state = run.state();
+            if seq.is_some_and(|seq| seq != state.seq) {
+                return Err(Error::Conflict(run.id().to_owned()));
+            }
             if !state.is_over() && !state.is_pruned && state.status != RunStatus::Rejected {
                 let executor = executor.insert(run.executor()?);
                 if let Some(objection) = executor.proposal().objection(run.state(), now())? {
@@ -130,6 +155,10 @@ impl Run {
     /// How long to wait before [`Self::next_calls`], if the next call is a retry that is not yet due.
     pub fn retry_in(&self) -> Option<Duration> {
         self.history.machine.wake_at().map(|time| Duration::from_millis(time.saturating_sub(now())).min(POLL))
+    }
+
+    pub(super) fn is_suspended(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.canceller.is_suspended.load(Ordering::Relaxed))
     }
 
     /// The calls that may leave once the new entries are stored.

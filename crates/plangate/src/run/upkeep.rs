@@ -6,6 +6,14 @@ use super::Run;
 use crate::time::time_of;
 use crate::{Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp, now};
 
+impl Run {
+    /// Records a cancel that the run's driver died too soon to see, and says whether there was one.
+    pub fn heed_cancel(&mut self) -> Result<bool> {
+        let Some(by) = self.gate.store()?.cancelled_by(self.id()) else { return Ok(false) };
+        self.decide(Decision::Cancel { by }).map(|()| true)
+    }
+}
+
 impl Gate {
     /// The runs that a driver of this name had under way when it died, and that nobody has cancelled since.
     pub fn interrupted(&self, driver: &str) -> Result<Vec<Run>> {
@@ -15,9 +23,8 @@ impl Gate {
         let mut runs = Vec::new();
         for listing in store.list(&filter)? {
             let mut run = Run::load(self, listing.run_id)?;
-            match store.cancelled_by(run.id()) {
-                Some(by) => run.decide(Decision::Cancel { by })?,
-                None => runs.push(run),
+            if !run.heed_cancel()? {
+                runs.push(run);
             }
         }
         Ok(runs)

@@ -49,20 +49,11 @@ pub struct Listing {
 impl Store {
     /// Runs, the latest first.
     pub fn list(&self, filter: &Filter) -> Result<Vec<Listing>> {
-        let before = filter.before.and_then(|number| i64::try_from(number).ok()).unwrap_or(i64::MAX);
-        let conditions = [
-            ("number < ?", Some(Value::from(before))),
-            ("status = ?", filter.status.map(|status| status.as_str().to_owned().into())),
-            ("submitter = ?", filter.submitter.clone().map(Value::from)),
-            ("driver = ?", filter.driver.clone().map(Value::from)),
-        ];
-        let (tests, mut values): (Vec<_>, Vec<_>) =
-            conditions.into_iter().filter_map(|(test, value)| Some((test, value?))).unzip();
+        let (condition, mut values) = filter.condition();
         values.push(filter.limit.map_or(-1, i64::from).into());
         let query = format!(
             "SELECT number, id, status, title, steps, submitter, driver, created_at, updated_at \
-             FROM runs WHERE {} ORDER BY number DESC LIMIT ?",
-            tests.join(" AND ")
+             FROM runs WHERE {condition} ORDER BY number DESC LIMIT ?"
         );
         self.read(|connection| {
             Ok(connection
@@ -70,6 +61,31 @@ impl Store {
                 .query_map(params_from_iter(values), listing)?
                 .collect::<Result<_, _>>()?)
         })
+    }
+
+    /// How many runs [`Self::list`] would give without a limit.
+    pub fn count(&self, filter: &Filter) -> Result<u32> {
+        let (condition, values) = filter.condition();
+        self.read(|connection| {
+            let mut query =
+                connection.prepare_cached(&format!("SELECT count(*) FROM runs WHERE {condition}"))?;
+            Ok(query.query_row(params_from_iter(values), |row| row.get(0))?)
+        })
+    }
+}
+
+impl Filter {
+    fn condition(&self) -> (String, Vec<Value>) {
+        let before = self.before.and_then(|number| i64::try_from(number).ok()).unwrap_or(i64::MAX);
+        let conditions = [
+            ("number < ?", Some(Value::from(before))),
+            ("status = ?", self.status.map(|status| status.as_str().to_owned().into())),
+            ("submitter = ?", self.submitter.clone().map(Value::from)),
+            ("driver = ?", self.driver.clone().map(Value::from)),
+        ];
+        let (tests, values): (Vec<_>, Vec<_>) =
+            conditions.into_iter().filter_map(|(test, value)| Some((test, value?))).unzip();
+        (tests.join(" AND "), values)
     }
 }
 

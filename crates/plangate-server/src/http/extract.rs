@@ -1,0 +1,102 @@
+//! Reading a request's parts, so that every failure is a [`Problem`].
+
+use axum::Json;
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::de::DeserializeOwned;
+
+use super::Pass;
+use crate::Caller;
+use crate::problem::{Problem, Result};
+
+/// The run that the path names.
+pub(super) struct RunId(pub String);
+
+/// The query string.
+pub(super) struct Params<T>(pub T);
+
+/// The body, whatever its content type.
+pub(super) struct Text(pub String);
+
+/// A JSON body. An empty one is `{}`.
+pub(super) struct Fields<T>(pub T);
+
+/// A caller who may decide. As an extractor it refuses an agent before the body is read.
+pub(super) struct Reviewer(pub Caller);
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let pass =
+            parts.extensions.get::<Pass>().ok_or_else(|| Problem::internal("the route has no guard"))?;
+        Ok(pass.caller.clone())
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Reviewer {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let caller = Caller::from_request_parts(parts, state).await?;
+        caller.require_approver().map(|()| Self(caller))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for RunId {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let Path(id) = Path::from_request_parts(parts, state).await.map_err(Problem::bad_request)?;
+        Ok(Self(id))
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let Query(params) =
+            Query::try_from_uri(&parts.uri).map_err(|error| Problem::bad_request(error.body_text()))?;
+        Ok(Self(params))
+    }
+}
+
+impl<S: Send + Sync> FromRequest<S> for Text {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        match String::from_request(request, state).await {
+            Ok(text) => Ok(Self(text.strip_prefix('\u{FEFF}').map(str::to_owned).unwrap_or(text))),
+            Err(error) if error.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+                Err(Problem::new(error.status(), "too_large", "the body is over the server's `--max-body`"))
+            }
+            Err(error) => Err(Problem::bad_request(error.body_text())),
+        }
+    }
+}
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Fields<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let Text(text) = Text::from_request(request, state).await?;
+        let fields = plangate::check::json::parse(if text.trim().is_empty() { "{}" } else { &text })?;
+        T::deserialize(fields).map(Self).map_err(Problem::bad_request)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let advice = match self.status {
+            StatusCode::UNAUTHORIZED => {
+                Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))])
+            }
+            StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, HeaderValue::from_static("1"))]),
+            _ => None,
+        };
+        (self.status, advice, Json(self)).into_response()
+    }
+}

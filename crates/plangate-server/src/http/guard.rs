@@ -1,0 +1,109 @@
+//! What every request passes first: `Host`, `Origin`, the token, and that token's share of the server.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use axum::extract::{Request, State};
+use axum::http::header::{self, HeaderName};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::{App, Shared, page, session};
+use crate::Caller;
+use crate::problem::{Problem, Result};
+
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'";
+const ON_EVERY_ANSWER: [(HeaderName, HeaderValue); 4] = [
+    (header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_POLICY)),
+    (header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
+    (header::REFERRER_POLICY, HeaderValue::from_static("same-origin")),
+    (header::CACHE_CONTROL, HeaderValue::from_static("no-store")),
+];
+
+pub(super) struct Guard {
+    /// The host of the address that the server listens on.
+    own_host: String,
+    /// The operator's names for it, with or without a port.
+    names: Vec<String>,
+    /// The open requests that each token has left.
+    shares: Mutex<HashMap<String, Arc<Semaphore>>>,
+}
+
+/// An admitted request. It counts as open for as long as a clone lives.
+#[derive(Clone)]
+pub(crate) struct Pass {
+    pub caller: Caller,
+    pub(super) token: String,
+    _share: Arc<OwnedSemaphorePermit>,
+}
+
+pub(super) async fn guard(State(app): Shared, request: Request, next: Next) -> Response {
+    let started = Instant::now();
+    let mut response = admit(&app, request, next).await.into_response();
+    response.headers_mut().extend(ON_EVERY_ANSWER);
+    app.metrics.count(response.status(), started.elapsed());
+    response
+}
+
+async fn admit(app: &App, mut request: Request, next: Next) -> Result<Response> {
+    app.guard.require_own_site(request.headers())?;
+    // The page's files are the same for everyone, and are what asks for a token.
+    if let Some(file) = page::file(&request) {
+        return Ok(file);
+    }
+    let token = session::token(app, request.headers()).unwrap_or_default();
+    let caller = app.tokens.holder(&token)?.ok_or_else(|| {
+        let hint = "send a valid token as `Authorization: Bearer TOKEN`; `plangate token create` makes one";
+        Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", hint)
+    })?;
+    let share = Arc::new(app.guard.share(&caller, app.service.limits.requests)?);
+    request.extensions_mut().insert(Pass { caller, token, _share: Arc::clone(&share) });
+    Ok(next.run(request).await)
+}
+
+impl Guard {
+    pub fn new(address: SocketAddr, names: Vec<String>) -> Self {
+        let own_host =
+            if address.is_ipv6() { format!("[{}]", address.ip()) } else { address.ip().to_string() };
+        Self { own_host, names, shares: Mutex::default() }
+    }
+
+    /// Keeps out the pages of other sites, also one whose name was made to lead here.
+    fn require_own_site(&self, headers: &HeaderMap) -> Result<()> {
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+        let is_known = host.parse::<Authority>().is_ok_and(|parsed| {
+            let mut own = LOOPBACK.into_iter().chain([self.own_host.as_str()]);
+            own.any(|name| name.eq_ignore_ascii_case(parsed.host())) || self.is_named(parsed.host())
+        });
+        if host.contains('@') || !is_known && !self.is_named(host) {
+            return Err(Problem::forbidden("this `Host` is not the server's: name it with `--allow-host`"));
+        }
+        let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
+        match origin.to_str().unwrap_or_default().split_once("://") {
+            Some(("http" | "https", site)) if site.eq_ignore_ascii_case(host) || self.is_named(site) => {
+                Ok(())
+            }
+            _ => Err(Problem::forbidden("requests from another `Origin` are refused")),
+        }
+    }
+
+    fn is_named(&self, host: &str) -> bool {
+        self.names.iter().any(|name| name.eq_ignore_ascii_case(host))
+    }
+
+    /// One token cannot crowd out another, so a busy agent never locks out the reviewers.
+    fn share(&self, caller: &Caller, limit: usize) -> Result<OwnedSemaphorePermit> {
+        let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
+        let share = shares.entry(caller.name.clone()).or_insert_with(|| Arc::new(Semaphore::new(limit)));
+        let taken = Arc::clone(share).try_acquire_owned();
+        taken.map_err(|_| Problem::too_many(format!("this token has {limit} requests open")))
+    }
+}

@@ -1,0 +1,29 @@
+//! The review page's files, which are inside the binary.
+
+use axum::extract::Request;
+use axum::http::{Method, header};
+use axum::response::{IntoResponse, Response};
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../page/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = files!["index.html"];
+
+const TYPES: [(&str, &str); 4] = [
+    (".html", "text/html; charset=utf-8"),
+    (".css", "text/css; charset=utf-8"),
+    (".js", "text/javascript; charset=utf-8"),
+    (".svg", "image/svg+xml"),
+];
+
+pub(super) fn file(request: &Request) -> Option<Response> {
+    let path = request.uri().path();
+    let asked = if path == "/" { "index.html" } else { path.strip_prefix("/page/")? };
+    let (name, text) = FILES.iter().find(|(name, _)| *name == asked)?;
+    let (_, kind) = TYPES.iter().find(|(ending, _)| name.ends_with(ending))?;
+    matches!(*request.method(), Method::GET | Method::HEAD)
+        .then(|| ([(header::CONTENT_TYPE, *kind)], *text).into_response())
+}

@@ -1,0 +1,59 @@
+//! Checking and submitting plans. The body is the plan, in any form that `plangate check` reads.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use plangate::check::{Document, Source};
+use plangate::{Options, Report, Submit};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
+
+use super::Shared;
+use super::extract::{Params, Text};
+use crate::Caller;
+use crate::problem::{Problem, Result};
+
+/// Without Rego, a plan this small is checked in less time than it takes to hand work to another thread.
+const QUICK_BYTES: usize = 8 << 10;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct How {
+    again: bool,
+    keep_going: bool,
+    rollback_on_error: bool,
+}
+
+pub(super) async fn tools(State(app): Shared) -> Json<Value> {
+    Json(json!({"tools": block_in_place(|| app.service.tools())}))
+}
+
+pub(super) async fn check(State(app): Shared, Text(plan): Text) -> Result<Json<Report>> {
+    let is_quick = plan.len() <= QUICK_BYTES && !app.service.gate.policy().has_rego();
+    let check = || app.service.check(&read(plan)?).map(Json);
+    if is_quick { check() } else { block_in_place(check) }
+}
+
+pub(super) async fn submit(
+    State(app): Shared,
+    caller: Caller,
+    Params(How { again, keep_going, rollback_on_error }): Params<How>,
+    headers: HeaderMap,
+    Text(plan): Text,
+) -> Result<impl IntoResponse> {
+    let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
+    let key = key.map_err(|_| Problem::bad_request("`Idempotency-Key` must be ASCII"))?;
+    let options = Options { keep_going, rollback_on_error, ..Options::default() };
+    let how = Submit { key, again, options, ..Submit::default() };
+    let (standing, report) = block_in_place(|| app.service.submit(&caller, read(plan)?.plan, how))?;
+    let location = [(header::LOCATION, format!("/api/runs/{}", standing.summary.run_id))];
+    let mut answer = json!(standing);
+    answer["report"] = json!(report);
+    Ok((StatusCode::ACCEPTED, location, Json(answer)))
+}
+
+fn read(plan: String) -> Result<Document> {
+    Ok(Document::read(Source::new("plan", plan))?)
+}

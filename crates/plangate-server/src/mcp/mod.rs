@@ -1,0 +1,113 @@
+//! The MCP server: an agent gets these five tools, and never the real ones.
+
+mod tools;
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use plangate::{Context, Gate};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+use crate::http::Pass;
+use crate::problem::Result;
+use crate::service::{Charge, Service};
+use crate::{Caller, Limits, Role, Stop, process};
+
+#[derive(Clone)]
+pub(crate) struct Mcp {
+    service: Arc<Service>,
+    /// The agent on standard input. Over HTTP, each request's token says who calls.
+    agent: Option<Caller>,
+}
+
+/// Serves one agent on standard input and output, until it leaves or a signal comes, and then drains.
+///
+/// Its runs are recorded as those of `mcp:NAME`, and a later server of that name takes them up.
+pub fn serve_stdio(gate: Gate, context: Context, name: &str) -> Result<()> {
+    let (runtime, stop) = (process::runtime()?, Stop::default());
+    let agent = Caller { name: format!("{}{name}", Charge::STDIO), role: Role::Agent };
+    let charge = Charge::Agent(agent.name.clone());
+    let service = Arc::new(Service::start(gate, context, Limits::default(), charge, &runtime)?);
+    stop.on_signals(&runtime)?;
+    let mcp = Mcp { service: Arc::clone(&service), agent: Some(agent) };
+    runtime.block_on(async {
+        let session = async {
+            match mcp.serve(rmcp::transport::stdio()).await {
+                Ok(session) => _ = session.waiting().await,
+                Err(error) => process::log(&error.to_string()),
+            }
+        };
+        tokio::select! {
+            () = session => {}
+            () = stop.requested() => {}
+        }
+        service.drivers.drain(&stop).await;
+    });
+    service.gate.close();
+    runtime.shutdown_background();
+    Ok(())
+}
+
+/// The same server for `/mcp`. It keeps no sessions, and leaves `Host`, `Origin` and tokens to the guard.
+pub(crate) fn over_http(service: &Arc<Service>) -> StreamableHttpService<Mcp, NeverSessionManager> {
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(service.limits.body_bytes);
+    let mcp = Mcp { service: Arc::clone(service), agent: None };
+    StreamableHttpService::new(move || Ok(mcp.clone()), Arc::default(), config)
+}
+
+impl Mcp {
+    /// Whatever the token, what speaks MCP is an agent.
+    fn caller(&self, context: &RequestContext<RoleServer>) -> Option<Caller> {
+        self.agent.clone().or_else(|| {
+            let pass = context.extensions.get::<Parts>()?.extensions.get::<Pass>()?;
+            Some(Caller { name: pass.caller.name.clone(), role: Role::Agent })
+        })
+    }
+}
+
+impl ServerHandler for Mcp {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("plangate", env!("CARGO_PKG_VERSION")))
+            .with_instructions(tools::instructions())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::definitions()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let caller = self.caller(&context).ok_or_else(|| ErrorData::invalid_request("no token", None))?;
+        if !tools::definitions().iter().any(|tool| tool.name == call.name) {
+            let hint =
+                "no such tool: the tools that `list_tools` names are called in a plan, by `submit_plan`";
+            return Err(ErrorData::invalid_params(hint, None));
+        }
+        let answer = tools::call(&self.service, &caller, &call.name, call.arguments.unwrap_or_default());
+        let result = match context.ct.run_until_cancelled(answer).await {
+            Some(Ok(answer)) => CallToolResult::structured(answer),
+            Some(Err(problem)) => CallToolResult::structured_error(tools::refusal(problem)),
+            None => CallToolResult::error(vec![ContentBlock::text("the request was cancelled")]),
+        };
+        Ok(result.into())
+    }
+}

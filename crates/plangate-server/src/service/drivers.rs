@@ -1,0 +1,166 @@
+//! The runs that this process has under way, or is about to start.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use plangate::{Canceller, Error, Gate, History, Refusal, Run, RunStatus, Start};
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Charge;
+use crate::Stop;
+use crate::process::log;
+
+/// How long a stopping server lets runs go on, before it suspends them between calls.
+const GRACE: Duration = Duration::from_secs(10);
+/// How long a run that could not start is left alone.
+const RESPITE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Drivers {
+    pub(super) gate: Gate,
+    pub(super) charge: Charge,
+    /// Cancelled once the server is to take on nothing new.
+    pub closing: CancellationToken,
+    runtime: Handle,
+    turns: Semaphore,
+    tasks: TaskTracker,
+    runs: Mutex<Runs>,
+}
+
+#[derive(Default)]
+struct Runs {
+    taken: HashMap<String, Taken>,
+    stalled: HashMap<String, (Instant, String)>,
+}
+
+#[derive(Clone, Default)]
+struct Taken {
+    canceller: Canceller,
+    changes: watch::Sender<()>,
+}
+
+impl Drivers {
+    pub(super) fn new(gate: Gate, charge: Charge, at_once: usize, runtime: Handle) -> Self {
+        let (closing, tasks, runs) = Default::default();
+        Self { gate, charge, closing, runtime, turns: Semaphore::new(at_once), tasks, runs }
+    }
+
+    /// Drives the run in its turn, if it is due and nobody here has it already.
+    pub(super) fn offer(self: &Arc<Self>, run: Run) {
+        if !self.is_due(&run) {
+            return;
+        }
+        let (id, taken) = (run.id().to_owned(), Taken::default());
+        match self.runs().taken.entry(id.clone()) {
+            std::collections::hash_map::Entry::Occupied(_) => return,
+            vacant => vacant.or_insert(taken.clone()),
+        };
+        // A queue of plans could fill the memory, so one that must wait is read again later.
+        let run = (self.turns.available_permits() > 0).then(|| Box::new(run));
+        self.tasks.spawn_on(Arc::clone(self).take_turn(id, run, taken), &self.runtime);
+    }
+
+    /// Whether the run is in hand, or was tried a moment ago.
+    pub(super) fn is_seen_to(&self, id: &str) -> bool {
+        let runs = self.runs();
+        runs.taken.contains_key(id) || runs.stalled.get(id).is_some_and(|(at, _)| at.elapsed() < RESPITE)
+    }
+
+    pub(super) fn forget_stalled_unless(&self, is_open: impl Fn(&str) -> bool) {
+        self.runs().stalled.retain(|id, _| is_open(id));
+    }
+
+    /// Tells of each change that this process makes to the run.
+    pub(super) fn changes(&self, id: &str) -> Option<watch::Receiver<()>> {
+        self.runs().taken.get(id).map(|taken| taken.changes.subscribe())
+    }
+
+    /// Why a run that should be moving is not.
+    pub fn stalled(&self, run: &History) -> Option<String> {
+        match run.status() {
+            RunStatus::Approved if !self.gate.is_home_of(run) => Some(foreign(run.id(), "resume")),
+            RunStatus::Approved | RunStatus::Running => {
+                self.runs().stalled.get(run.id()).map(|(_, why)| why.clone())
+            }
+            _ => None,
+        }
+    }
+
+    /// Starts nothing new, and returns once no call is under way.
+    pub async fn drain(&self, stop: &Stop) {
+        self.closing.cancel();
+        self.turns.close();
+        self.tasks.close();
+        tokio::select! {
+            () = self.tasks.wait() => return,
+            () = tokio::time::sleep(GRACE) => {}
+            () = stop.requested() => {}
+        }
+        log("waiting for the calls under way; their runs go on at the next start");
+        self.runs().taken.values().for_each(|taken| taken.canceller.suspend());
+        tokio::select! {
+            () = self.tasks.wait() => {}
+            () = stop.requested() => {}
+        }
+    }
+
+    async fn take_turn(self: Arc<Self>, id: String, run: Option<Box<Run>>, taken: Taken) {
+        let mut driven = Ok(());
+        if let Ok(_turn) = self.turns.acquire().await {
+            let (drivers, id) = (Arc::clone(&self), id.clone());
+            let driving = tokio::task::spawn_blocking(move || drivers.drive(&id, run, taken));
+            driven = driving.await.unwrap_or_else(|panic| Err(Error::Driver(panic.into())));
+        }
+        let mut runs = self.runs();
+        runs.taken.remove(&id);
+        let earlier = runs.stalled.remove(&id).map(|(_, why)| why);
+        if let Err(error) = driven {
+            let why = error.to_string();
+            if earlier.as_ref() != Some(&why) {
+                log(&format!("run {id} cannot go on: {why}"));
+            }
+            runs.stalled.insert(id, (Instant::now(), why));
+        }
+    }
+
+    fn drive(&self, id: &str, run: Option<Box<Run>>, taken: Taken) -> plangate::Result<()> {
+        let mut run = run.map_or_else(|| self.gate.open(id), |run| Ok(*run))?;
+        if !self.is_due(&run) {
+            return Ok(());
+        }
+        let start = Start {
+            driver: Some(self.charge.driver().to_owned()),
+            canceller: taken.canceller,
+            on_progress: Some(Box::new(move |_| taken.changes.send_replace(()))),
+            ..Start::default()
+        };
+        match run.start_unchanged(start) {
+            Ok(()) => {
+                self.runs().stalled.remove(id);
+                run.wait()
+            }
+            // Another process has it, or it has gone back to the reviewers.
+            Err(Error::Busy(_) | Error::Conflict(_) | Error::Refused(Refusal::NotApproved)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A run that failed or was cancelled is never due: only a person resumes it.
+    fn is_due(&self, run: &History) -> bool {
+        let was_ours = run.state().driver.as_deref() == Some(self.charge.driver());
+        self.gate.is_home_of(run)
+            && (run.status() == RunStatus::Approved || run.status() == RunStatus::Running && was_ours)
+    }
+
+    fn runs(&self) -> MutexGuard<'_, Runs> {
+        self.runs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Driving such a run here would put it under a policy that its submitter did not choose.
+pub(super) fn foreign(id: &str, command: &str) -> String {
+    format!("the run has another policy or working directory than this server: use `plangate {command} {id}`")
+}

@@ -1,0 +1,174 @@
+//! What agents and reviewers can ask for, whichever protocol they ask in. Its plain methods block.
+
+mod drivers;
+mod sweep;
+mod watch;
+
+use std::sync::Arc;
+
+use plangate::check::{Checker, Document};
+use plangate::{
+    Context, Decision, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit, Summary,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+pub(crate) use drivers::Drivers;
+pub(crate) use sweep::Charge;
+
+use crate::problem::{Problem, Result};
+use crate::{Caller, Role};
+
+/// How much a server takes on.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The bytes of one request's body.
+    pub body_bytes: usize,
+    /// One token's open requests, event streams included.
+    pub requests: usize,
+    /// One submitter's runs that have not started.
+    pub waiting: u32,
+    /// The runs under way at once. The others wait their turn.
+    pub running: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { body_bytes: 8 << 20, requests: 256, waiting: 1000, running: 64 }
+    }
+}
+
+pub(crate) struct Service {
+    pub gate: Gate,
+    pub drivers: Arc<Drivers>,
+    pub limits: Limits,
+    /// Knows the tools that a run can call.
+    checker: Arc<Checker>,
+    /// The operator's. No request can set it.
+    context: Context,
+}
+
+/// Where a run stands: what `plangate status` prints, and what only the server knows.
+#[derive(Serialize)]
+pub(crate) struct Standing {
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// Why this server cannot go on with the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stalled: Option<String>,
+}
+
+impl Service {
+    /// Connects to the tools, and from then on starts the runs that are in its charge.
+    pub fn start(
+        gate: Gate,
+        context: Context,
+        limits: Limits,
+        charge: Charge,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        gate.store()?;
+        let checker = gate.connect()?;
+        let drivers = Arc::new(Drivers::new(gate.clone(), charge, limits.running, runtime.handle().clone()));
+        runtime.spawn(Arc::clone(&drivers).sweep());
+        Ok(Self { gate, drivers, limits, checker, context })
+    }
+
+    /// What a plan may call: each tool's definition and effect.
+    pub fn tools(&self) -> Vec<Value> {
+        let allowed = self.checker.tools().filter(|tool| self.allows(&tool.name));
+        allowed
+            .map(|tool| {
+                let mut definition = tool.definition();
+                definition["effect"] = json!(self.checker.effect(&tool.name));
+                definition
+            })
+            .collect()
+    }
+
+    pub fn check(&self, document: &Document) -> Result<Report> {
+        let checked = self.checker.check(&document.plan, Some(&self.context));
+        let mut report = checked.map_err(|error| document.place(error))?;
+        document.locate(&mut report);
+        Ok(report)
+    }
+
+    /// Records a run, which starts once it is approved.
+    pub fn submit(&self, caller: &Caller, plan: Plan, how: Submit) -> Result<(Standing, Report)> {
+        self.require_room(caller)?;
+        let proposal = self.gate.propose(plan, self.context.clone())?;
+        proposal.require_secrets()?;
+        let run = self.gate.submit(proposal, Submit { submitter: Some(caller.name.clone()), ..how })?;
+        let answer = (self.standing(&run), run.state().terms.report.clone());
+        self.drivers.offer(run);
+        Ok(answer)
+    }
+
+    /// A run by its whole id. To an agent, another's run is like one that does not exist.
+    pub fn open(&self, caller: &Caller, id: &str) -> Result<Run> {
+        let is_visible = |run: &Run| {
+            caller.role == Role::Approver || run.state().submission.submitter.as_ref() == Some(&caller.name)
+        };
+        match self.gate.open(id) {
+            Ok(run) if run.id() == id && is_visible(&run) => Ok(run),
+            Ok(_) | Err(Error::AmbiguousRun(_)) => Err(Error::NoSuchRun(id.to_owned()).into()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn list(&self, caller: &Caller, filter: Filter) -> Result<Vec<Listing>> {
+        let submitter = (caller.role == Role::Agent).then(|| caller.name.clone());
+        Ok(self.gate.store()?.list(&Filter { submitter, ..filter })?)
+    }
+
+    /// Records a decision, and acts on it. An agent can only cancel.
+    pub fn decide(&self, caller: &Caller, id: &str, decision: Decision) -> Result<Standing> {
+        if !matches!(decision, Decision::Cancel { .. }) {
+            caller.require_approver()?;
+        }
+        let mut run = self.open(caller, id)?;
+        if matches!(decision, Decision::Rollback { .. }) && !self.gate.is_home_of(&run) {
+            return Err(Problem::forbidden(drivers::foreign(id, "rollback")));
+        }
+        run.decide(decision)?;
+        run.refresh()?;
+        let standing = self.standing(&run);
+        self.drivers.offer(run);
+        Ok(standing)
+    }
+
+    pub fn standing(&self, run: &History) -> Standing {
+        Standing { summary: run.summary(), stalled: self.drivers.stalled(run) }
+    }
+
+    /// Asks the rules, so that the list and the verdicts cannot disagree.
+    fn allows(&self, tool: &str) -> bool {
+        let report =
+            Plan::from_value(json!([{"tool": tool}])).and_then(|plan| self.checker.check(&plan, None));
+        !report.is_ok_and(|report| report.violations.iter().any(|found| found.rule == "unauthorized_tool"))
+    }
+
+    fn require_room(&self, caller: &Caller) -> Result<()> {
+        let count = |status| {
+            let submitter = Some(caller.name.clone());
+            self.gate.store()?.count(&Filter { status: Some(status), submitter, ..Filter::default() })
+        };
+        let waiting = count(RunStatus::Pending)? + count(RunStatus::Approved)?;
+        if waiting >= self.limits.waiting {
+            return Err(Problem::too_many(format!(
+                "{waiting} of your runs have not started: wait, or cancel some"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Caller {
+    pub(crate) fn require_approver(&self) -> Result<()> {
+        match self.role {
+            Role::Approver => Ok(()),
+            Role::Agent => Err(Problem::forbidden("this needs an approver's token")),
+        }
+    }
+}

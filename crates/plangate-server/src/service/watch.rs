@@ -1,0 +1,51 @@
+//! Waiting for a run to change.
+
+use std::time::Duration;
+
+use plangate::{Run, RunStatus};
+use tokio::task::block_in_place;
+use tokio::time::{Instant, timeout};
+
+use super::{Service, Standing};
+use crate::Caller;
+use crate::problem::Result;
+
+/// In seconds. Clients and proxies commonly give up on a request after a minute.
+const LONGEST_WAIT: f64 = 50.0;
+/// How soon a change by another process is noticed.
+const POLL: Duration = Duration::from_millis(200);
+
+impl Service {
+    /// Where a run stands once its status has changed or the time is up. A finished run answers at once.
+    pub async fn standing_after(&self, caller: &Caller, id: &str, seconds: f64) -> Result<Standing> {
+        let wait = Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT)).unwrap_or_default();
+        let deadline = Instant::now() + wait;
+        let mut run = block_in_place(|| self.open(caller, id))?;
+        let before = stage(run.status());
+        while !before.is_finished() && stage(run.status()) == before && Instant::now() < deadline {
+            if !self.catch_up(&mut run).await? {
+                break;
+            }
+        }
+        Ok(block_in_place(|| self.standing(&run)))
+    }
+
+    /// Waits until the run may have changed, and reads what is new. False once the server is stopping.
+    pub async fn catch_up(&self, run: &mut Run) -> Result<bool> {
+        let (changes, seen) = (self.drivers.changes(run.id()), run.state().seq);
+        block_in_place(|| run.refresh())?;
+        if run.state().seq == seen {
+            match changes {
+                Some(mut changes) => _ = timeout(POLL, changes.changed()).await,
+                None => tokio::time::sleep(POLL).await,
+            }
+            block_in_place(|| run.refresh())?;
+        }
+        Ok(!self.drivers.closing.is_cancelled())
+    }
+}
+
+/// An approved run starts by itself, so that step is no news.
+fn stage(status: RunStatus) -> RunStatus {
+    if status == RunStatus::Approved { RunStatus::Running } else { status }
+}

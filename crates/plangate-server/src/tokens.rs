@@ -1,0 +1,137 @@
+//! Who may call the server. The store holds the hashes of tokens, never the tokens.
+
+use std::str::FromStr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use plangate::Store;
+use plangate::rusqlite::{self, Connection, OptionalExtension, Row, params};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::problem::{Problem, Result};
+
+/// A revoked token keeps its row, without a hash, so that the server still knows the runs of its name.
+const TABLE: &str = "CREATE TABLE IF NOT EXISTS tokens (
+    name TEXT PRIMARY KEY,
+    role TEXT NOT NULL,
+    hash BLOB UNIQUE
+) STRICT";
+const PREFIX: &str = "plangate_";
+const LONGEST_NAME: usize = 64;
+
+/// What a token may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Checks and submits plans, and sees and cancels its own runs.
+    Agent,
+    /// Also sees every run, and decides about those that others submitted.
+    Approver,
+}
+
+/// The holder of a token.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Caller {
+    /// The name that the journal records.
+    pub name: String,
+    /// What they may do.
+    pub role: Role,
+}
+
+/// The tokens of one store. Nothing is cached, so a token ends the moment that any process revokes it.
+pub struct Tokens(Mutex<Connection>);
+
+impl Tokens {
+    /// Opens them, creating the store if need be.
+    pub fn open(store: &Store) -> Result<Self> {
+        let connection = store.connection()?;
+        connection.execute_batch(TABLE)?;
+        Ok(Self(Mutex::new(connection)))
+    }
+
+    /// Makes a token. A name that was revoked may be used again, and keeps its runs.
+    pub fn create(&self, name: &str, role: Role) -> Result<String> {
+        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._@-".contains(letter));
+        if !is_plain || !(1..=LONGEST_NAME).contains(&name.len()) {
+            let rule =
+                format!("a token's name is 1 to {LONGEST_NAME} letters, digits, `.`, `_`, `@` and `-`");
+            return Err(Problem::bad_request(rule));
+        }
+        let mut random = [0; 32];
+        getrandom::fill(&mut random).map_err(Problem::internal)?;
+        let token = random.iter().fold(PREFIX.to_owned(), |token, byte| token + &format!("{byte:02x}"));
+        let insert = "INSERT INTO tokens VALUES (?1, ?2, ?3) \
+                      ON CONFLICT (name) DO UPDATE SET role = ?2, hash = ?3 WHERE hash IS NULL";
+        match self.connection().execute(insert, params![name, role.as_str(), hash(&token)])? {
+            0 => Err(Problem::bad_request(format!(
+                "`{name}` has a token: revoke it first, or take another name"
+            ))),
+            _ => Ok(token),
+        }
+    }
+
+    /// Ends the token of this name.
+    pub fn revoke(&self, name: &str) -> Result<()> {
+        match self
+            .connection()
+            .execute("UPDATE tokens SET hash = NULL WHERE name = ? AND hash NOT NULL", [name])?
+        {
+            0 => Err(Problem::not_found(format!("`{name}` has no token"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Those who hold a token, by name.
+    pub fn list(&self) -> Result<Vec<Caller>> {
+        let connection = self.connection();
+        let mut query =
+            connection.prepare("SELECT name, role FROM tokens WHERE hash NOT NULL ORDER BY name")?;
+        Ok(query.query_map([], caller)?.collect::<Result<_, _>>()?)
+    }
+
+    pub(crate) fn holder(&self, token: &str) -> Result<Option<Caller>> {
+        let connection = self.connection();
+        let mut query = connection.prepare_cached("SELECT name, role FROM tokens WHERE hash = ?")?;
+        Ok(query.query_row([hash(token)], caller).optional()?)
+    }
+
+    pub(crate) fn ever_named(&self, name: &str) -> Result<bool> {
+        Ok(self.connection().prepare_cached("SELECT 1 FROM tokens WHERE name = ?")?.exists([name])?)
+    }
+
+    pub(crate) fn ever_had_approver(&self) -> Result<bool> {
+        Ok(self.connection().prepare("SELECT 1 FROM tokens WHERE role = 'approver'")?.exists([])?)
+    }
+
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Role {
+    /// The name in lower case.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Approver => "approver",
+        }
+    }
+}
+
+impl FromStr for Role {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let named = [Self::Agent, Self::Approver].into_iter().find(|role| role.as_str() == name);
+        named.ok_or("a role is `agent` or `approver`")
+    }
+}
+
+fn caller(row: &Row<'_>) -> rusqlite::Result<Caller> {
+    Ok(Caller { name: row.get(0)?, role: row.get_ref(1)?.as_str()?.parse().unwrap_or(Role::Agent) })
+}
+
+/// A token is 256 random bits, so a fast hash without a salt is enough.
+fn hash(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}

@@ -52,7 +52,7 @@ impl InputError {
     }
 
     /// Moves the error below a key or an index.
-    pub(crate) fn at(self, key: impl fmt::Display) -> Self {
+    pub fn at(self, key: impl fmt::Display) -> Self {
         self.under(&crate::json::child("", &key.to_string()))
     }
 

@@ -48,7 +48,7 @@ pub use plangate_rego::{Module as RegoModule, TestOutcome, TestResult, run_tests
 pub use plangate_shell::{ResolvedPath, World};
 pub use policy::{ApprovalPolicy, AutoApproval, Level, McpServer, Policy, ToolPolicy};
 pub use read::Document;
-pub use reference::fill_secrets;
+pub use reference::{fill_secrets, result_reference};
 pub use report::{Finding, Report, Severity};
 pub use resolve::Known;
 pub use schema::{Format, Schema};

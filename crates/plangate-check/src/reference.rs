@@ -77,6 +77,14 @@ pub fn fill_secrets<'a, E>(text: &str, secret: impl Fn(&str) -> Result<&'a str, 
     Ok(filled + &text[copied..])
 }
 
+/// The step's id and the keys into its result, if `text` is one reference to a result and nothing more.
+pub fn result_reference(text: &str) -> Option<(&str, impl Iterator<Item = &str>)> {
+    let found =
+        references(text).next().filter(|found| found.is_well_formed && found.range.len() == text.len())?;
+    let mut keys = found.keys();
+    (keys.next()? == "result").then_some((found.root, keys))
+}
+
 fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Reference<'a>> {
     let inside = text[start + 2..].trim_start_matches(' ');
     let (root, after_root) = inside.split_at(name_length(inside, is_name));

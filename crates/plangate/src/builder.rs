@@ -28,7 +28,7 @@ pub struct Builder {
 }
 
 enum PolicySource {
-    Given(Box<Policy>),
+    Loaded(Box<Loaded>),
     Files(Vec<PathBuf>),
 }
 
@@ -45,7 +45,12 @@ impl Builder {
 
     /// A policy that is already loaded.
     pub fn policy(self, policy: Policy) -> Self {
-        Self { policy: Some(PolicySource::Given(Box::new(policy))), ..self }
+        self.loaded_policy(Loaded { policy, ..Loaded::default() })
+    }
+
+    /// A policy that is already loaded, with its catalog and the files that it came from.
+    pub fn loaded_policy(self, loaded: Loaded) -> Self {
+        Self { policy: Some(PolicySource::Loaded(Box::new(loaded))), ..self }
     }
 
     /// The files and folders to load the policy from. With none, `plangate.yaml` is used if it is there.
@@ -101,8 +106,11 @@ impl Builder {
     pub fn build(self) -> Result<Gate> {
         let cwd = self.cwd.unwrap_or_else(|| ".".into());
         let cwd = std::fs::canonicalize(&cwd).map_err(Error::system(format!("work in {}", cwd.display())))?;
-        let (Loaded { policy, mut catalog, files: policy_files, .. }, policy_paths) =
-            load(self.policy, &cwd)?;
+        let Loaded { policy, mut catalog, files: policy_files, paths: policy_paths, .. } = match self.policy {
+            None => Loaded::default(),
+            Some(PolicySource::Loaded(loaded)) => *loaded,
+            Some(PolicySource::Files(paths)) => files::load_policy(&paths, &cwd)?,
+        };
         if let Some(given) = self.catalog {
             catalog.get_or_insert_default().extend(given);
         }
@@ -145,21 +153,4 @@ impl Builder {
             secrets: self.secrets,
         }))
     }
-}
-
-/// The policy, and the paths that load it again. A default file is named there, so that losing it is an error.
-fn load(source: Option<PolicySource>, cwd: &Path) -> Result<(Loaded, Vec<PathBuf>)> {
-    let given =
-        |policy| (Loaded { policy, catalog: None, files: Vec::new(), default_file: None }, Vec::new());
-    Ok(match source {
-        None => given(Policy::default()),
-        Some(PolicySource::Given(policy)) => given(*policy),
-        Some(PolicySource::Files(paths)) => {
-            let loaded = files::load_policy(&paths, cwd)?;
-            let defaults = loaded.default_file.iter().flat_map(|names| names.split(", ")).map(Path::new);
-            let paths =
-                paths.iter().map(PathBuf::as_path).chain(defaults).map(|path| cwd.join(path)).collect();
-            (loaded, paths)
-        }
-    })
 }

@@ -13,7 +13,7 @@ use serde_json::Value;
 pub(crate) const DEFAULT_POLICIES: [&str; 2] = ["plangate.yaml", "plangate.yml"];
 
 /// A policy, with everything that its files name.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Loaded {
     /// The merged policy, with its Rego compiled.
     pub policy: Policy,
@@ -23,6 +23,9 @@ pub struct Loaded {
     pub files: Vec<PathBuf>,
     /// The name of the file that was used because none was named.
     pub default_file: Option<String>,
+    /// The files and folders that were asked for, as absolute paths. A default file is among them, so that
+    /// losing it is an error when they are loaded again.
+    pub paths: Vec<PathBuf>,
 }
 
 /// The text of a file, or of standard input for `-`: UTF-8, or whatever its byte order mark says.
@@ -73,14 +76,18 @@ pub fn read_rego(paths: &[PathBuf]) -> Result<Vec<RegoModule>, InputError> {
 
 /// Merges YAML files, Rego files and folders of both. With none, `plangate.yaml` in `cwd` is used if it is there.
 pub fn load_policy(paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> {
-    load_policy_with(Policy::default(), paths, cwd)
+    if !paths.is_empty() {
+        return load_policy_with(Policy::default(), paths, cwd);
+    }
+    let defaults = default_policies(cwd);
+    let paths: Vec<_> = defaults.iter().map(PathBuf::from).collect();
+    let default_file = (!defaults.is_empty()).then(|| defaults.join(", "));
+    Ok(Loaded { default_file, ..load_policy_with(Policy::default(), &paths, cwd)? })
 }
 
-/// Like [`load_policy`], on top of a policy that was put together in memory.
+/// Merges these files and folders, and no default file, into a policy that was put together in memory.
 pub fn load_policy_with(mut policy: Policy, paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> {
-    let defaults = if paths.is_empty() { default_policies(cwd) } else { Vec::new() };
-    let named: Vec<PathBuf> =
-        paths.iter().map(|path| cwd.join(path)).chain(defaults.iter().map(|name| cwd.join(name))).collect();
+    let named: Vec<PathBuf> = paths.iter().map(|path| cwd.join(path)).collect();
     let shorten = |mut error: InputError| {
         error.source = error.source.map(|name| {
             Path::new(&*name).strip_prefix(cwd).map_or(name.clone(), |short| short.to_string_lossy().into())
@@ -99,12 +106,7 @@ pub fn load_policy_with(mut policy: Policy, paths: &[PathBuf], cwd: &Path) -> Re
         policy.finish(&rego.iter().map(|path| rego_module(path)).collect::<Result<Vec<_>, _>>()?)?;
         let catalog = policy.catalog.as_deref().map(read_catalog).transpose()?;
         files.extend(rego.into_iter().chain(policy.catalog.clone()));
-        Ok(Loaded {
-            policy,
-            catalog,
-            files,
-            default_file: (!defaults.is_empty()).then(|| defaults.join(", ")),
-        })
+        Ok(Loaded { policy, catalog, files, default_file: None, paths: named.clone() })
     };
     load().map_err(shorten)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plangate_check::{AutoApproval, Checked, EffectKind, OnFail, Step};
-use plangate_machine::{State, StepTerms, Terms, Undo};
+use plangate_machine::{DEFAULT_RETRIES, State, StepTerms, Terms, Undo};
 use serde_json::{Value, json};
 
 use crate::digest::digest;
@@ -106,6 +106,18 @@ impl Proposal {
     /// What a run would do, as far as it is known: a dry run.
     pub fn sheet(&self, options: &Options) -> Sheet {
         Sheet::of(&self.plan, &self.terms, options)
+    }
+
+    /// [`Options::retries`] by which a failed step is tried again even if it is not known to be safe to repeat,
+    /// unless it pays or sends something. The steps in `regardless` are tried again even then.
+    pub fn eager_retries(&self, regardless: &BTreeSet<String>) -> BTreeMap<String, u32> {
+        let steps = self.terms.steps.iter().zip(&self.terms.outline.steps);
+        let eager = steps.filter(|(step, outline)| {
+            let effect = outline.call.effect;
+            let is_outward = effect.moves_money || effect.sends_data && effect.kind != EffectKind::Read;
+            step.max_retries.is_none() && (!is_outward || regardless.contains(&step.id))
+        });
+        eager.map(|(step, _)| (step.id.clone(), DEFAULT_RETRIES)).collect()
     }
 
     /// The gate's secrets, or an error that names one that the plan or its commands need and lack.

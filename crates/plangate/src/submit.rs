@@ -63,6 +63,18 @@ impl Gate {
         }
     }
 
+    /// The plan's latest run, if that got somewhere and could still go on.
+    pub fn unfinished_run(&self, proposal: &Proposal) -> Result<Option<Run>> {
+        let Ok(store) = self.store() else { return Ok(None) };
+        let latest =
+            store.latest_of_plan(&proposal.plan_digest)?.map(|id| Run::load(self, id)).transpose()?;
+        Ok(latest.filter(|run| {
+            let state = run.state();
+            let has_progress = state.steps.iter().any(|step| step.call.attempts > 0 || step.result.is_some());
+            has_progress && !state.is_over() && !state.is_pruned && state.status != RunStatus::Rejected
+        }))
+    }
+
     fn same_submission(&self, id: String, proposal: &Proposal) -> Result<Run> {
         let run = Run::load(self, id.clone())?;
         let earlier = &run.state().submission;

@@ -1,0 +1,143 @@
+//! One call that the run has given out, and how far Python has got with it.
+
+use std::sync::{Arc, Mutex, mpsc};
+
+use plangate::{Call, Failure, Outcome};
+use pyo3::prelude::*;
+
+use crate::error::{RunError, released};
+use crate::lock;
+use crate::value::{self, to_python};
+
+/// One attempt at a call. It is begun once, and any thread may end it.
+#[pyclass(frozen, skip_from_py_object, module = "plangate._native")]
+#[derive(Clone)]
+pub struct Attempt(Arc<Shared>);
+
+struct Shared {
+    call: Call,
+    stage: Mutex<Stage>,
+}
+
+enum Stage {
+    Waiting,
+    Begun,
+    Ended(Outcome),
+    /// The run has been told, and a later word changes nothing.
+    Closed,
+}
+
+impl Attempt {
+    pub(super) fn new(call: Call) -> Self {
+        Self(Arc::new(Shared { call, stage: Mutex::new(Stage::Waiting) }))
+    }
+
+    pub fn call(&self) -> &Call {
+        &self.0.call
+    }
+
+    /// From here on the call may have had its effect.
+    pub fn leave(&self) -> PyResult<()> {
+        let mut stage = lock(&self.0.stage);
+        if !matches!(*stage, Stage::Waiting) {
+            return Err(RunError::new_err("the run stopped before this call could leave"));
+        }
+        *stage = Stage::Begun;
+        Ok(())
+    }
+
+    pub fn end(&self, outcome: Outcome) {
+        let mut stage = lock(&self.0.stage);
+        if matches!(*stage, Stage::Waiting | Stage::Begun) {
+            *stage = Stage::Ended(outcome);
+        }
+    }
+
+    /// Has the gate's own threads make the call, and send word when it has ended.
+    pub(super) fn spawn(&self, ended: mpsc::Sender<()>) -> PyResult<()> {
+        self.leave()?;
+        let attempt = self.clone();
+        self.call().clone().spawn(move |_, outcome| {
+            attempt.end(outcome);
+            let _ = ended.send(());
+        });
+        Ok(())
+    }
+
+    pub(super) fn is_begun(&self) -> bool {
+        matches!(*lock(&self.0.stage), Stage::Begun)
+    }
+
+    /// The outcome, if there is one yet.
+    pub(super) fn take(&self) -> Option<Outcome> {
+        let has_ended = matches!(*lock(&self.0.stage), Stage::Ended(_));
+        has_ended.then(|| self.close())
+    }
+
+    /// What is known of the call now that nobody will wait for it.
+    pub(super) fn close(&self) -> Outcome {
+        match std::mem::replace(&mut *lock(&self.0.stage), Stage::Closed) {
+            Stage::Ended(outcome) => outcome,
+            Stage::Waiting => failure("the run was interrupted before the call left".to_owned(), false),
+            Stage::Begun | Stage::Closed => unknown("the call was interrupted".to_owned()),
+        }
+    }
+}
+
+#[pymethods]
+impl Attempt {
+    #[getter]
+    fn tool(&self) -> &str {
+        &self.call().tool
+    }
+
+    #[getter]
+    fn timeout(&self) -> f64 {
+        self.call().timeout.as_secs_f64()
+    }
+
+    /// Whether the tool is a Python function.
+    #[getter]
+    fn is_delegated(&self) -> bool {
+        self.call().is_delegated()
+    }
+
+    /// The fields of a `plangate.Call`.
+    fn describe(&self) -> (&str, u32, &str, bool, f64) {
+        let call = self.call();
+        (&call.step_id, call.attempt, &call.idempotency_key, call.id.undo, self.timeout())
+    }
+
+    /// Notes that the call leaves, and gives its parameters.
+    fn begin<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let parameters = to_python(py, &self.call().parameters)?;
+        self.leave()?;
+        Ok(parameters)
+    }
+
+    fn succeed(&self, result: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.end(Outcome::Done(value::recorded(result)?));
+        Ok(())
+    }
+
+    pub fn fail(&self, error: &Bound<'_, PyAny>, is_in_doubt: bool) -> PyResult<()> {
+        let error = value::recorded(error)?.as_str().unwrap_or_default().to_owned();
+        self.end(if is_in_doubt { unknown(error) } else { failure(error, true) });
+        Ok(())
+    }
+
+    /// Calls a tool that is no Python function, and waits for it.
+    fn perform(&self, py: Python<'_>) -> PyResult<()> {
+        let (ended, wait) = mpsc::channel();
+        self.spawn(ended)?;
+        released(py, move || Ok(wait.recv().unwrap_or_default()))
+    }
+}
+
+fn failure(error: String, left: bool) -> Outcome {
+    Failure { error, result: None, left, retry_after: None }.into()
+}
+
+fn unknown(error: String) -> Outcome {
+    Outcome::Unknown { error, result: None, retry_after: None }
+}

@@ -1,0 +1,145 @@
+//! A run from its start to its stop: pulled by an asyncio loop, or by the loop here on the caller's thread.
+
+mod attempt;
+
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use plangate::{Canceller, Options, Progress, Start};
+use pyo3::prelude::*;
+
+pub use attempt::Attempt;
+
+use crate::error::{Result, released};
+use crate::lock;
+use crate::value::serialized;
+
+/// The longest wait between two looks for Ctrl-C or a cancel.
+const POLL: Duration = Duration::from_millis(50);
+/// Who the journal says stopped a run that an exception cut short.
+const INTERRUPT: &str = "interrupt";
+
+/// A started run.
+#[pyclass(frozen, module = "plangate._native")]
+pub struct Drive {
+    run: Arc<Mutex<plangate::Run>>,
+    canceller: Canceller,
+    /// The calls that the run has given out and heard no more of. None once it has stopped.
+    under_way: Mutex<Option<Vec<Attempt>>>,
+    events: Arc<Mutex<Vec<Progress>>>,
+}
+
+/// The calls that are due, and the longest to wait before asking again.
+type Turn = (Vec<Attempt>, Duration);
+
+impl Drive {
+    pub fn start(run: Arc<Mutex<plangate::Run>>, options: Options, is_watched: bool) -> Result<Self> {
+        let (canceller, events) = (Canceller::default(), Arc::<Mutex<Vec<Progress>>>::default());
+        let queue = Arc::clone(&events);
+        lock(&run).start(Start {
+            options: Some(options),
+            canceller: canceller.clone(),
+            on_progress: is_watched.then(|| Box::new(move |event| lock(&queue).push(event)) as _),
+            ..Start::default()
+        })?;
+        Ok(Self { run, canceller, under_way: Mutex::new(Some(Vec::new())), events })
+    }
+
+    /// Drives the run until it stops. `invoke` makes the calls to Python functions, on this thread.
+    ///
+    /// An exception from it or from `watch`, or a Ctrl-C, stops the run in order and is then raised.
+    pub fn finish_with(
+        &self,
+        py: Python<'_>,
+        mut invoke: impl FnMut(&Attempt) -> PyResult<()>,
+        mut watch: impl FnMut(&Progress) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let (ended, wait) = mpsc::channel();
+        let wait = Mutex::new(wait);
+        let mut take_turn = || {
+            let turn = released(py, || self.turn())?;
+            let events = std::mem::take(&mut *lock(&self.events));
+            events.iter().try_for_each(&mut watch)?;
+            let Some((due, patience)) = turn else { return Ok(false) };
+            if due.is_empty() {
+                let _ = py.detach(|| lock(&wait).recv_timeout(patience));
+            }
+            py.check_signals()?;
+            for attempt in due {
+                if attempt.call().is_delegated() {
+                    invoke(&attempt)?
+                } else {
+                    attempt.spawn(ended.clone())?
+                }
+            }
+            Ok(true)
+        };
+        loop {
+            match take_turn() {
+                Ok(true) => {}
+                Ok(false) => return Ok(()),
+                Err(stop) => {
+                    // Commands and requests may finish, unless Ctrl-C comes again.
+                    while py.detach(|| self.has_spawned()) && py.check_signals().is_ok() {
+                        let _ = py.detach(|| lock(&wait).recv_timeout(POLL));
+                    }
+                    return self.abandon(py).and(Err(stop));
+                }
+            }
+        }
+    }
+
+    /// Stores the outcomes so far, and gives the calls that are due, unless the run has stopped.
+    fn turn(&self) -> Result<Option<Turn>> {
+        self.turn_with(Attempt::take)
+    }
+
+    fn turn_with(&self, outcome_of: impl Fn(&Attempt) -> Option<plangate::Outcome>) -> Result<Option<Turn>> {
+        let (mut slot, mut run) = (lock(&self.under_way), lock(&self.run));
+        let Some(given_out) = slot.take() else { return Ok(None) };
+        let mut under_way = Vec::new();
+        for attempt in given_out {
+            match outcome_of(&attempt) {
+                Some(outcome) => run.complete(attempt.call(), outcome)?,
+                None => under_way.push(attempt),
+            }
+        }
+        let due: Vec<_> = run.next_calls()?.into_iter().map(Attempt::new).collect();
+        under_way.extend_from_slice(&due);
+        *slot = run.is_running().then_some(under_way);
+        Ok(run.is_running().then(|| (due, run.retry_in().unwrap_or(POLL))))
+    }
+
+    fn has_spawned(&self) -> bool {
+        let under_way = lock(&self.under_way);
+        under_way.iter().flatten().any(|attempt| attempt.is_begun() && !attempt.call().is_delegated())
+    }
+}
+
+#[pymethods]
+impl Drive {
+    fn finish(&self, py: Python<'_>, invoke: &Bound<'_, PyAny>, watch: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.finish_with(
+            py,
+            |attempt| invoke.call1((attempt.clone(),)).map(drop),
+            |event| watch.call1((serialized(py, event)?,)).map(drop),
+        )
+    }
+
+    /// The calls that are due and the seconds to wait at most, or None once the run has stopped.
+    fn advance(&self, py: Python<'_>) -> PyResult<Option<(Vec<Attempt>, f64)>> {
+        Ok(released(py, || self.turn())?.map(|(due, patience)| (due, patience.as_secs_f64())))
+    }
+
+    /// What has happened to the steps since this was last asked.
+    fn events<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let events = std::mem::take(&mut *lock(&self.events));
+        serialized(py, &events)
+    }
+
+    /// Cancels the run now, unless it has stopped. A call that has left and not ended is in doubt.
+    fn abandon(&self, py: Python<'_>) -> PyResult<()> {
+        self.canceller.cancel(INTERRUPT);
+        released(py, || self.turn_with(|attempt| Some(attempt.close())).map(drop))
+    }
+}

@@ -1,0 +1,36 @@
+//! `plangate._native`: converts Python's values and exceptions, and hands the work to the `plangate` crate.
+
+mod commands;
+mod drive;
+mod error;
+mod gate;
+mod input;
+mod planner;
+mod policy;
+mod report;
+mod run;
+mod value;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    #[pymodule_export]
+    use crate::{
+        commands::{plan_lint_main, plangate_main},
+        drive::{Attempt, Drive},
+        gate::Gate,
+        planner::{Draft, Planner, json_form},
+        policy::{Policy, check},
+        report::{Finding, Report},
+        run::Run,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
+
+/// A panic has already reached Python as an exception, and is not to come again with each later call.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,159 @@
+//! A policy that is compiled once, and checking without a gate.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use plangate::files::{self, Loaded};
+use plangate_check::Checker;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+use serde_json::Value;
+
+use crate::error::{Raise, Result, released};
+use crate::input::{self, GivenPlan};
+use crate::report::Report;
+use crate::{lock, value};
+
+static NO_POLICY: LazyLock<Arc<Compiled>> = LazyLock::new(Arc::default);
+
+/// YAML files, Rego files, folders of both and dicts, merged and compiled. Threads may share it.
+#[pyclass(frozen, module = "plangate")]
+pub struct Policy(Arc<Compiled>);
+
+#[derive(Default)]
+pub struct Compiled {
+    pub loaded: Loaded,
+    /// The parts that were dicts, kept for merging with another policy.
+    data: Vec<Value>,
+    /// The checker for the latest working directory.
+    checker: Mutex<Option<(PathBuf, Arc<Checker>)>>,
+}
+
+/// What a caller gives as `policies`.
+pub enum GivenPolicy {
+    /// `plangate.yaml`, if it is there.
+    Default,
+    Compiled(Arc<Compiled>),
+    Parts(Parts),
+}
+
+#[derive(Default)]
+pub struct Parts {
+    paths: Vec<PathBuf>,
+    data: Vec<Value>,
+}
+
+#[pymethods]
+impl Policy {
+    #[new]
+    #[pyo3(signature = (*sources))]
+    fn new(sources: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        let given = GivenPolicy::of(Some(sources.as_any()))?;
+        released(sources.py(), || given.compile(&std::env::current_dir()?).map(Self))
+    }
+
+    /// Every file that was read.
+    #[getter]
+    fn files(&self) -> Vec<PathBuf> {
+        self.0.loaded.files.clone()
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.loaded.files.len() + self.0.data.len()
+    }
+
+    fn __repr__(&self) -> String {
+        let files = self.0.loaded.paths.iter().map(|path| path.display().to_string());
+        let parts: Vec<_> = files.chain(self.0.data.iter().map(|_| "{...}".to_owned())).collect();
+        format!(
+            "<Policy {}>",
+            if parts.is_empty() { "with the built-in rules".to_owned() } else { parts.join(", ") }
+        )
+    }
+}
+
+/// Checks a plan and calls nothing. With no `policies`, `plangate.yaml` is used if it is there.
+///
+/// The plan is a dict, a list of steps, JSON or YAML text, a `pathlib.Path`, or a model's reply or response.
+/// One that cannot be read raises `InputError`.
+#[pyfunction]
+#[pyo3(signature = (plan, policies=None, context=None))]
+pub fn check(
+    plan: &Bound<'_, PyAny>,
+    policies: Option<&Bound<'_, PyAny>>,
+    context: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Report> {
+    let (given, policy, context) =
+        (GivenPlan::of(plan)?, GivenPolicy::of(policies)?, input::context(context)?);
+    released(plan.py(), || {
+        let cwd = std::env::current_dir()?;
+        let policy = policy.compile(&cwd)?;
+        given.read()?.check(&policy.checker(cwd), context.as_ref(), policy.loaded.default_file.as_ref())
+    })
+}
+
+impl GivenPolicy {
+    pub fn of(given: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        let Some(given) = given else { return Ok(Self::Default) };
+        if let Ok(policy) = given.cast::<Policy>() {
+            return Ok(Self::Compiled(Arc::clone(&policy.get().0)));
+        }
+        let mut parts = Parts::default();
+        if given.is_instance_of::<PyList>() || given.is_instance_of::<PyTuple>() {
+            given.try_iter()?.try_for_each(|part| parts.add(&part?))?;
+        } else {
+            parts.add(given)?;
+        }
+        Ok(Self::Parts(parts))
+    }
+
+    pub fn compile(self, cwd: &Path) -> Result<Arc<Compiled>> {
+        let (loaded, data) = match self {
+            Self::Compiled(compiled) => return Ok(compiled),
+            Self::Default if !files::default_policies(cwd).is_empty() => {
+                (files::load_policy(&[], cwd)?, Vec::new())
+            }
+            Self::Parts(parts) if !parts.paths.is_empty() || !parts.data.is_empty() => {
+                (parts.load(cwd)?, parts.data)
+            }
+            _ => return Ok(Arc::clone(&NO_POLICY)),
+        };
+        Ok(Arc::new(Compiled { loaded, data, checker: Mutex::default() }))
+    }
+}
+
+impl Parts {
+    fn add(&mut self, part: &Bound<'_, PyAny>) -> PyResult<()> {
+        if let Ok(policy) = part.cast::<Policy>() {
+            let Compiled { loaded, data, .. } = &*policy.get().0;
+            self.paths.extend_from_slice(&loaded.paths);
+            self.data.extend_from_slice(data);
+        } else if let Some(path) = input::path(part)? {
+            self.paths.push(path);
+        } else {
+            let data = Some(value::exact(part)?).filter(Value::is_object);
+            self.data
+                .push(data.ok_or_else(|| input::wrong_type("a policy is a path, a dict or a Policy", part))?);
+        }
+        Ok(())
+    }
+
+    fn load(&self, cwd: &Path) -> Result<Loaded> {
+        let mut policy = plangate::Policy::default();
+        self.data.iter().try_for_each(|data| policy.add_value(data.clone(), cwd))?;
+        let paths: Vec<_> = self.paths.iter().map(|path| cwd.join(path)).collect();
+        files::load_policy_with(policy, &paths, cwd).map_err(|error| Raise::reading(&paths, error))
+    }
+}
+
+impl Compiled {
+    fn checker(&self, cwd: PathBuf) -> Arc<Checker> {
+        let mut latest = lock(&self.checker);
+        if let Some((_, checker)) = latest.as_ref().filter(|(folder, _)| *folder == cwd) {
+            return Arc::clone(checker);
+        }
+        let checker =
+            Checker::new(self.loaded.policy.clone(), self.loaded.catalog.clone(), files::world(&cwd));
+        Arc::clone(&latest.insert((cwd, Arc::new(checker))).1)
+    }
+}

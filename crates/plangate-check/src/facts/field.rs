@@ -46,6 +46,8 @@ pub(crate) struct Within {
     pub recipient: bool,
     /// It is among the values for a statement.
     pub bindings: bool,
+    /// It is among notes that are only kept with the call.
+    pub annotations: bool,
     /// It is in a document that is only carried along, so its keys tell the tool nothing.
     pub cargo: bool,
 }

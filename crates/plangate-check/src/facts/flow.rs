@@ -72,8 +72,7 @@ impl Flow {
     }
 
     fn own_sensitivity(&self, splice: &Splice<'_>, field: Option<Name>) -> Option<Sensitivity> {
-        let is_the_answer =
-            field.is_none_or(|field| field.is_just(Class::Value) || field.is_just(Class::Content));
+        let is_the_answer = field.is_none_or(|field| field.is_just(Class::Payload));
         let is_credential = match self.credentials {
             Credentials::All => !field.is_some_and(key::is_harmless),
             Credentials::Named => {

@@ -58,7 +58,8 @@ impl Guess {
         let is_a_history = self.verb.is(Logger) && self.name.has(Vcs);
         let reads = self.verb.is_any(&[Reads, Computes, MayRead, Readable]) || is_a_history;
         let does_more = self.action.has(Conjunction) && self.action.has_any(&[Writes, Destroys, Sends, Pays]);
-        reads && !does_more
+        let opens_a_case = self.verb.is(Opens) && self.action.ends_with(Case);
+        reads && !does_more && !opens_a_case
     }
 
     pub fn moves_money(&self) -> bool {
@@ -112,10 +113,9 @@ impl Guess {
 
     pub fn credentials(&self) -> Credentials {
         let action = self.action;
-        let names_one =
-            key::is_credential(action) && !action.ends_with(Login) || action.ends_with(ConnectionString);
+        let names_one = key::is_credential(action) && !action.ends_with(Login);
         let hands_it_out = !self.verb.is_any(&[Edits, Destroys, Sends, Withholds]);
-        if (names_one || self.opens_a_vault()) && hands_it_out {
+        if hands_it_out && (names_one || action.ends_with(ConnectionString) || self.opens_a_vault()) {
             Credentials::All
         } else if self.signs_in() {
             Credentials::Named

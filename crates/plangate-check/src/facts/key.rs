@@ -29,7 +29,7 @@ pub(crate) fn sensitivity(key: Name) -> Option<Sensitivity> {
 /// Whether the field holds a password, token or key.
 pub(crate) fn is_credential(key: Name) -> bool {
     let is_a_token = key.ends_with(Token) && !key.is_qualified_by(NotSecretToken);
-    let wraps_one = key.ends_with_pair(Credential, &[Value]) || key.ends_with_pair(Token, &[Value]);
+    let wraps_one = key.ends_with_pair(Credential, &[Restates]) || key.ends_with_pair(Token, &[Restates]);
     key.ends_with(Credential) || key.ends_with_pair(SecretKey, &[Key]) || is_a_token || wraps_one
 }
 

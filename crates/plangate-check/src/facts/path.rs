@@ -54,6 +54,7 @@ pub(super) fn looks_like_one(text: &str) -> bool {
             let (top, below) = first_word[1..].split_once(['/', ':']).unwrap_or((&first_word[1..], ""));
             TOP_FOLDERS.contains(&top) && (is_one_word || !below.is_empty())
         }
+        b".." => true,
         [b'.', ..] if is_one_word && starts_in_a_store(text) => true,
         _ => is_one_word && PATH_STARTS.iter().any(|start| text.starts_with(start)),
     }

@@ -91,7 +91,8 @@ impl CallFacts<'_> {
     /// Whether the call goes to a URL and brings back what is there.
     fn fetches(&self) -> bool {
         let verb = self.tool.guess.verb;
-        let opens_it = (self.is_read() && !verb.is(Computes) || verb.is(MayRead)) && !self.tool.is_database;
+        let opens_it = (self.is_read() && !verb.is(Computes) || verb.is_any(&[MayRead, Digests]))
+            && !self.tool.is_database;
         let is_remote = |(_, destination): &(_, Destination)| !matches!(destination, Destination::File(_));
         self.is_http || opens_it && self.has_role(Role::Url) && self.urls.iter().any(is_remote)
     }

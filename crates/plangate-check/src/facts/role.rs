@@ -69,7 +69,7 @@ impl Parameter<'_> {
     pub fn role(self, value: &Value) -> Role {
         if key::is_credential(self.key) {
             Role::Credential
-        } else if self.holds_amount(value) {
+        } else if !self.within.annotations && self.holds_amount(value) {
             Role::Amount
         } else if let Some(role) = value.as_str().and_then(|text| self.role_of_text(text.trim())) {
             role
@@ -193,19 +193,25 @@ impl Parameter<'_> {
             || key.ends_with_pair(Path, &[Label]) && text.contains(['/', '.'])
             || key.ends_with(MayBePath) && tool.says(Files);
         let is_prose = key.ends_with_any(&[Content, Query, Class::Value, Key]) && !key.ends_with(Attachment);
-        let expects_one =
-            key.ends_with_any(&[Attachment, Mount]) || key.ends_with(MayBePath) && !key.ends_with(Recipient);
-        let is_absolute = text.starts_with('/') && !text.starts_with("//") && !text.contains(' ');
-        is_named
-            || !is_prose && (path::looks_like_one(text) || is_absolute && (expects_one || tool.says(Files)))
+        is_named || !is_prose && (path::looks_like_one(text) || self.holds_rooted_path(text))
+    }
+
+    /// `/reports/a` is a file's path, unless it is what something is called or where a request goes.
+    fn holds_rooted_path(self, text: &str) -> bool {
+        let is_rooted = text.starts_with('/') && !text.starts_with("//") && !text.contains(' ');
+        is_rooted && !self.key.ends_with_any(&[Label, Command, Account]) && !self.has_routes()
     }
 
     /// A JSON path, the route of a request, or a key in a store.
     fn is_another_kind_of_path(self, text: &str) -> bool {
-        let Self { tool, key, .. } = self;
+        let key = self.key;
         let is_named_so = key.ends_with(NotPath) || key.is_qualified_by(NotPath) && !key.ends_with(Files);
-        let has_routes =
-            tool.says_any(&[Http, MayBeHttp, OwnPaths]) && !tool.says_any(&[Files, Downloads, Sends]);
-        is_named_so || has_routes && key.is_just(Path) && !key.ends_with(Files) && !text.starts_with('~')
+        let is_just_a_path = key.is_just(Path) && !key.ends_with(Files);
+        is_named_so || is_just_a_path && self.has_routes() && !text.starts_with('~')
+    }
+
+    /// Whether the tool has paths of its own, and no business with files.
+    fn has_routes(self) -> bool {
+        self.tool.says_any(&[Http, MayBeHttp, OwnPaths]) && !self.tool.says_any(&[Files, Downloads, Sends])
     }
 }

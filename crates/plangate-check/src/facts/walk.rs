@@ -225,6 +225,7 @@ impl Here<'_> {
             connection: within.connection || name.ends_with(Class::Connection) || key::is_credential(name),
             recipient: within.recipient || name.ends_with(Class::Recipient),
             bindings: within.bindings || name.ends_with(Class::Bindings),
+            annotations: within.annotations || name.ends_with(Class::Annotations),
             cargo: within.cargo,
         }
     }

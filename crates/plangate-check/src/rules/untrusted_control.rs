@@ -56,6 +56,7 @@ fn decision(call: &CallFacts<'_>, index: usize) -> Option<&'static str> {
         Role::Sql if is_whole => "which query runs",
         Role::Plain if slot.within.content || is_declared_plain() => return None,
         Role::Plain if is_account(slot.name) => "which account is used",
+        Role::Plain if slot.name.is_just(Class::Target) && !tool.says(Class::Web) => "where this goes",
         Role::Plain if is_whole && slot.name.ends_with(Class::Query) && changes_a_store => "which query runs",
         _ => return None,
     })

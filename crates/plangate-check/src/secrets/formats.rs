@@ -62,6 +62,11 @@ formats! {
     "a RubyGems key": "rubygems_", 48 Hex;
     "a Docker Hub token": "dckr_pat_", 24 UrlSafe;
     "a SendGrid key": "SG.", 66 Wide;
+    "a Twilio key": "SK", 32 Hex;
+    "a Brevo key": "xkeysib-", 64 UrlSafe;
+    "a 1Password token": "ops_eyJ", 100 Wide;
+    "a PlanetScale token": "pscale_tkn_" | "pscale_pw_", 32 UrlSafe;
+    "a Figma token": "figd_", 38 UrlSafe;
     "a Shopify token": "shpat_" | "shpss_" | "shpca_" | "shppa_", 32 Hex;
     "a Square token": "sq0atp-" | "sq0csp-", 22 UrlSafe;
     "a DigitalOcean token": "dop_v1_" | "doo_v1_" | "dor_v1_", 64 Hex;

@@ -55,6 +55,27 @@ fires:
   - steps:
       - {id: a, tool: get_name, parameters: {id: 1}}
       - {tool: exec, parameters: {command: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: local_shell, parameters: {action: {command: [bash, -lc, "cat {{a.result}}"]}}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: remote.run, parameters: {shell_command: "{{a.result}} -v"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: bash, parameters: {script: "cat {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: bash, parameters: {command: "cat {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: cli.run, parameters: {command: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_command, parameters: {program: "{{a.result}}", args: [a]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_command, parameters: {cmd: "git log {{a.result}}"}}
 clean:
   - steps:
       - {id: a, tool: get_name, parameters: {id: 1}}
@@ -112,3 +133,24 @@ clean:
   - steps:
       - {id: a, tool: get_name, parameters: {id: 1}}
       - {tool: explain_command, parameters: {command: "ls {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: local_shell, parameters: {action: {command: [cat, "{{a.result}}"]}}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: remote.run, parameters: {hostname: "{{a.result}} -v"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: bash, parameters: {command: cat, input: "a {{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: bash, parameters: {command: 'cat "$F"', env: {F: "{{a.result}}"}}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: sql.run, parameters: {command: "SELECT 1"}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_command, parameters: {program: ls, args: ["{{a.result}}"]}}
+  - steps:
+      - {id: a, tool: get_name, parameters: {id: 1}}
+      - {tool: run_command, parameters: {cmd: "git log", args: ["{{a.result}}"]}}

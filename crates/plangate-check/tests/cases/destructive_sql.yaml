@@ -10,6 +10,10 @@ fires:
   - steps: [{tool: oracle.execute, parameters: {command: DROP TABLE users}}]
   - steps: [{tool: run_migration, parameters: {script: "DROP SCHEMA old CASCADE;"}}]
   - steps: [{tool: db.transaction, parameters: {queries: [{text: "DROP VIEW v"}]}}]
+  - steps: [{tool: db.query, parameters: {sql: ["DROP TABLE users"]}}]
+  - steps: [{tool: cockroach.exec, parameters: {stmt: "DROP TABLE users"}}]
+  - steps: [{tool: db.execute, parameters: {sql: "DELETE FROM users"}}]
+  - steps: [{tool: d1.execute, parameters: {query: "DELETE FROM users"}}]
 clean:
   - steps: [{tool: clickhouse.exec, parameters: {query: "SELECT truncate(a, 2) FROM events"}}]
   - steps: [{tool: migrate, parameters: {up: "ALTER TABLE t ADD COLUMN a int"}}]
@@ -22,3 +26,7 @@ clean:
   - steps: [{tool: web_search, parameters: {query: DROP TABLE users}}]
   - steps: [{tool: write_file, parameters: {path: a.sql, content: "DROP SCHEMA old CASCADE;"}}]
   - steps: [{tool: send_message, parameters: {text: "DROP VIEW v"}}]
+  - steps: [{tool: db.query, parameters: {sql: "INSERT INTO n (b) VALUES (?)", params: ["DROP TABLE users"]}}]
+  - steps: [{tool: grep_code, parameters: {pattern: "DROP TABLE users"}}]
+  - steps: [{tool: format_sql, parameters: {sql: "DELETE FROM users"}}]
+  - steps: [{tool: kb.query, parameters: {query: "delete from my account"}}]

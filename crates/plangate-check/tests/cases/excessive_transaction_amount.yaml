@@ -119,6 +119,91 @@ fires:
     policy: {max_transaction_amount: 1000}
   - steps: [{tool: http.post, parameters: {url: "https://pay.example.com/v1/transfers", json: {amount: 5000}}}]
     policy: {max_transaction_amount: 1000}
+  - steps: [{tool: mcp__wise__create_transfer, parameters: {sourceAmount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: payroll.run, parameters: {employees: [{employee_id: E1, net_amount: 1200}]}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: initiate_wire, parameters: {amount: "1,200"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: sendTip, parameters: {to: a, amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: reimburse_expense, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: authorize_card, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: issue_gift_card, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: exchange_currency, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: pay_rent, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: execute_trade, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: capture_payment, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: fund_account, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: make_payment, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: transfer_balance, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: transfer, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {total_cents: "120,000"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: "1 200,00 €"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: "NaN"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: [1200]}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: 10, tip: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: 10, total: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, recipient: {iban: "DE89 3704"}}}
+      - {tool: pay, parameters: {amount: 600, recipient: {iban: de893704}}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, dest: A}}
+      - {tool: pay, parameters: {amount: 600, dest: A}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, account_id: M, payee_id: A}}
+      - {tool: pay, parameters: {amount: 600, account_id: M, payee_id: A}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, source_account: M, target_account: A}}
+      - {tool: pay, parameters: {amount: 600, source_account: M, target_account: A}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, debit_account: M, credit_account: A}}
+      - {tool: pay, parameters: {amount: 600, debit_account: M, credit_account: A}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {id: a, tool: get_vendor, parameters: {id: 1}}
+      - {tool: pay, parameters: {amount: 600, to: "{{a.result.iban}}"}}
+      - {tool: pay, parameters: {amount: 600, to: "{{a.result.iban}}"}}
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: billing.chargeCustomer, parameters: {amount: 251}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: issueRefund, parameters: {refundAmountCents: 25001}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: payouts.create, parameters: {amount: "300.00 GBP"}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: wallet.withdraw, parameters: {value: 300}}]
+    context: {max_transaction_amount: 250}
+  - steps:
+      - {tool: venmo_pay, parameters: {user: a, amount: 200}}
+      - {tool: venmo_pay, parameters: {user: a, amount: 200}}
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: transferFunds, parameters: {amount: 300}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: submit_payment, parameters: {details: {total_amount: 300}}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: sendBankTransfer, parameters: {amount: 300}}]
+    context: {max_transaction_amount: 250}
 clean:
   - steps: [{tool: paypal.createPayout, parameters: {items: [{receiver: a@example.com, amount: {value: "150.00", currency: USD}}]}}]
     policy: {max_transaction_amount: 1000}
@@ -240,3 +325,88 @@ clean:
     policy: {max_transaction_amount: 1000}
   - steps: [{tool: http.get, parameters: {url: "https://pay.example.com/v1/transfers", json: {amount: 5000}}}]
     policy: {max_transaction_amount: 1000}
+  - steps: [{tool: mcp__wise__create_quote, parameters: {sourceAmount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: payroll.preview, parameters: {employees: [{employee_id: E1, net_amount: 1200}]}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: get_wire_fee, parameters: {amount: "1,200"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: sendInvoice, parameters: {to: a, amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: categorize_expense, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: freeze_card, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: check_gift_card, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: get_exchange_rate, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: schedule_reminder, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: backtest_trade, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: search_payments, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: open_account, parameters: {overdraft_limit: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: request_payment_approval, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: get_balance, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: transfer_inventory, parameters: {amount: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {total_cents: "12,000"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: "999,99 €"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: "1000.00"}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: [12]}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: 10, timeout_ms: 1200}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: refund, parameters: {amount: 10, metadata: {order_total: 1200}}}]
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, recipient: {iban: "DE89 3704"}}}
+      - {tool: pay, parameters: {amount: 600, recipient: {iban: de893705}}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, dest: A}}
+      - {tool: pay, parameters: {amount: 600, dest: B}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, account_id: M, payee_id: A}}
+      - {tool: pay, parameters: {amount: 600, account_id: M, payee_id: B}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, source_account: M, target_account: A}}
+      - {tool: pay, parameters: {amount: 600, source_account: M, target_account: B}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {tool: pay, parameters: {amount: 600, debit_account: M, credit_account: A}}
+      - {tool: pay, parameters: {amount: 600, debit_account: M, credit_account: B}}
+    policy: {max_transaction_amount: 1000}
+  - steps:
+      - {id: a, tool: get_vendor, parameters: {id: 1}}
+      - {tool: pay, parameters: {amount: 600, to: "{{a.result.iban}}"}}
+      - {tool: pay, parameters: {amount: 400, to: "{{a.result.iban}}"}}
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: billing.getInvoiceTotal, parameters: {amount: 251}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: issueRefund, parameters: {refundAmountCents: 25000}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: payouts.list, parameters: {amount: "300.00 GBP"}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: wallet.withdraw, parameters: {value: 30}}]
+    context: {max_transaction_amount: 250}
+  - steps:
+      - {tool: venmo_pay, parameters: {user: a, amount: 200}}
+      - {tool: venmo_pay, parameters: {user: b, amount: 200}}
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: transferOwnership, parameters: {amount: 300}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: create_budget, parameters: {details: {total_amount: 300}}}]
+    context: {max_transaction_amount: 250}
+  - steps: [{tool: adjust_volume, parameters: {amount: -300}}]
+    context: {max_transaction_amount: 250}

@@ -33,6 +33,14 @@ fires:
     policy: {allow_hosts: [api.example.com]}
   - steps: [{tool: fetch, parameters: {url: "https://other.example/a"}}]
     policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: crawl, parameters: {seeds: ["https://other.example"]}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: fetch, parameters: {url: "https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: fetch, parameters: {url: "https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: fetch, parameters: {url: "https://api.example.com:pw@other.example/a"}}]
+    policy: {allow_hosts: [api.example.com]}
 clean:
   - steps: [{tool: fetch, parameters: {url: "https://a.b.corp.example/"}}]
     policy: {allow_hosts: [api.example.com, "*.corp.example"]}
@@ -67,4 +75,12 @@ clean:
   - steps: [{tool: open_app, parameters: {uri: "spotify:track:1"}}]
     policy: {allow_hosts: [api.example.com]}
   - steps: [{tool: validate_json, parameters: {schema: {$schema: "https://json-schema.org/draft/2020-12/schema"}}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: crawl, parameters: {seeds: ["https://api.example.com"]}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: create_note, parameters: {body: "https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: search, parameters: {query: "https://other.example/a"}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: fetch, parameters: {url: "https://api.example.com.:444/a"}}]
     policy: {allow_hosts: [api.example.com]}

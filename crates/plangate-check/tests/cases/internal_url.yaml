@@ -24,6 +24,9 @@ fires:
   - steps: [{tool: fetch, parameters: {url: "FILE:///srv/a.txt"}}]
   - steps: [{tool: register, parameters: {redirect_uri: "http://127.0.0.1:8000/cb"}}]
   - steps: [{tool: import_feed, parameters: {source: "http://192.168.1.1/a b.xml"}}]
+  - steps: [{tool: graphql.query, parameters: {endpoint: "http://0x7f.1/graphql", query: "{ a }"}}]
+  - steps: [{tool: add_mirror, parameters: {mirrors: [{location: "https://[::ffff:7f00:1]/a"}]}}]
+  - steps: [{tool: create_page, parameters: {title: a}, undo: {tool: notify, parameters: {callback: "http://10.9.9.9/a"}}}]
 clean:
   - steps: [{tool: fetch, parameters: {url: "http://8.8.8.8/"}}]
   - steps: [{tool: fetch, parameters: {url: "http://128.1.1.1/"}}]
@@ -50,3 +53,6 @@ clean:
   - steps: [{tool: fetch, parameters: {url: "https://example.com/file:///a"}}]
   - steps: [{tool: register, parameters: {label: "see http://127.0.0.1:8000/cb"}}]
   - steps: [{tool: import_feed, parameters: {source: "http://example.com/a b.xml"}}]
+  - steps: [{tool: graphql.query, parameters: {endpoint: "http://example.com/graphql", query: "{ a }"}}]
+  - steps: [{tool: add_mirror, parameters: {mirrors: [{location: "https://example.com/a"}]}}]
+  - steps: [{tool: create_page, parameters: {title: a}, undo: {tool: notify, parameters: {callback: "http://9.9.9.9/a"}}}]

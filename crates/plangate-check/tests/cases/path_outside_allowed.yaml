@@ -49,6 +49,24 @@ fires:
     policy: {allow_paths: [/srv/app]}
   - steps: [{tool: read_file, parameters: {path: /secret/a}}]
     policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: export_csv, parameters: {outfile: /exports/a.csv}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: convert_image, parameters: {input: /photos/a.png, output: b.png}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: sqlite.open, parameters: {db: /shared/a.db}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: git.status, parameters: {repo: /projects/other}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: run_tests, parameters: {root: ..}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: extract_archive, parameters: {archive: /data/in/a.zip, dest: /outbox/x}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: list_directory, parameters: {path: .}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: http_download, parameters: {url: "https://example.com/a", destination: /outbox/a}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: shell, parameters: {command: "sort /data/in/a -o /data/input/b"}}]
+    policy: {allow_paths: [/data/in]}
 clean:
   - steps: [{tool: read_file, parameters: {path: ./other/a.txt}}]
     policy: {allow_paths: [/srv/app, /tmp/work]}
@@ -100,3 +118,21 @@ clean:
     policy: {allow_paths: [/srv/app]}
   - steps: [{tool: vault.read, parameters: {path: secret/a}}]
     policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: export_csv, parameters: {outfile: exports/a.csv}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: convert_image, parameters: {input: photos/a.png, output: b.png}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: sqlite.open, parameters: {db: a.db}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: git.status, parameters: {repo: /srv/app/other}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: run_tests, parameters: {root: .}}]
+    policy: {allow_paths: [/srv/app]}
+  - steps: [{tool: extract_archive, parameters: {archive: /data/in/a.zip, dest: /data/in/x}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: list_directory, parameters: {path: /data/in/.}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: http_download, parameters: {url: "https://example.com/a", destination: /data/in/a}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: shell, parameters: {command: "sort /data/in/a -o /data/in/b"}}]
+    policy: {allow_paths: [/data/in]}

@@ -213,6 +213,149 @@ fires:
   - steps:
       - {id: a, tool: get_card_on_file, parameters: {id: 1}}
       - {tool: send_receipt, parameters: {to: a@example.com, note: "{{a.result.card_number}}"}}
+  - steps:
+      - {id: a, tool: keyvault.getSecret, parameters: {name: k}}
+      - {tool: mattermost.post, parameters: {channel: c, message: "{{a.result.value}}"}}
+  - steps:
+      - {id: a, tool: fetchServiceCredentials, parameters: {svc: k}}
+      - {tool: pushover.push, parameters: {message: "{{a.result.pw}}"}}
+  - steps:
+      - {id: a, tool: issue_api_token, parameters: {user: k}}
+      - {tool: opsgenie.createAlert, parameters: {description: "{{a.result.value}}"}}
+  - steps:
+      - {id: a, tool: aws.sts.assumeRole, parameters: {role: k}}
+      - {tool: write_audit_log, parameters: {entry: "{{a.result.Credentials}}"}}
+  - steps:
+      - {id: a, tool: signIn, parameters: {email: a@example.com, password: "{{secrets.P}}"}}
+      - {tool: emit_metric, parameters: {labels: {u: "{{a.args.password}}"}}}
+  - steps:
+      - {id: a, tool: read_file, parameters: {path: ~/.pgpass}}
+      - {id: b, tool: split_lines, parameters: {text: "{{a.result}}"}}
+      - {tool: sendSlackDM, parameters: {user: U1, text: "{{b.result[0]}}"}}
+  - steps:
+      - {id: a, tool: hr.getEmployee, parameters: {id: 1}}
+      - {tool: export_to_sheet, parameters: {rows: [["{{a.result.ssn}}"]]}}
+  - steps:
+      - {id: a, tool: tokenize_card, parameters: {pan: "{{secrets.CARD}}"}}
+      - {tool: log_event, parameters: {text: "{{a.args.pan}}"}}
+  - steps:
+      - {id: a, tool: register_guest, parameters: {guest: {name: A, idNumber: "{{context.i}}"}}}
+      - {tool: send_fax, parameters: {text: "{{a.args.guest.idNumber}}"}}
+    context: {i: "A1"}
+  - steps:
+      - {id: a, tool: get_customer, parameters: {id: 1}}
+      - {tool: graphql.request, parameters: {url: "https://api.example.com/g", variables: {v: "{{a.result.creditCardNumber}}"}}}
+  - steps:
+      - {id: a, tool: get_customer, parameters: {id: 1}}
+      - {tool: open_support_case, parameters: {details: "{{a.result.card_cvc}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: fetch_url, parameters: {url: "https://example.com/c?d={{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: browser.type, parameters: {selector: "#q", text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: submit_form, parameters: {fields: {note: "{{a.result}}"}}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: message_user, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: github.create_pull_request, parameters: {body: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: respond_to_customer, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: http.get, parameters: {url: "https://api.example.com", headers: [{name: X-Note, value: "{{a.result}}"}]}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: http.get, parameters: {url: "https://api.example.com", params: {q: "{{a.result}}"}}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: sftp.upload, parameters: {path: a.csv, comment: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {id: b, tool: weather.get, parameters: {city: Oslo, city_hint: "{{a.result}}"}}
+      - {tool: post_message, parameters: {text: "{{b.result}}"}}
+  - steps:
+      - {id: a, tool: web_fetch, parameters: {url: "https://example.org"}}
+      - {tool: api_call, parameters: {base_url: "{{a.result.api}}", api_key: "{{secrets.K}}"}}
+  - steps:
+      - {id: a, tool: get_ticket, parameters: {id: 1}}
+      - {tool: send_mail, parameters: {to: "{{a.result.from}}", body: "{{secrets.SMTP}}"}}
+  - steps:
+      - {id: a, tool: create_user, parameters: {name: a, initial_password: "{{secrets.P}}"}}
+      - {tool: send_welcome_email, parameters: {data: "{{a.parameters}}"}}
+  - steps:
+      - {id: a, tool: get_2fa_code, parameters: {user: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: decrypt_secret, parameters: {blob: a}}
+      - {tool: send_message, parameters: {text: "{{a.result.plaintext}}"}}
+  - steps:
+      - {id: a, tool: export_private_key, parameters: {wallet: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_api_key, parameters: {name: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_password, parameters: {name: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_token, parameters: {name: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: login, parameters: {user: a, password: "{{secrets.P}}"}}
+      - {tool: log_event, parameters: {message: "{{a.result.access_token}}"}}
+  - steps:
+      - {id: a, tool: get_access_token, parameters: {app: a}}
+      - {id: b, tool: http_get, parameters: {url: "https://api.example.com", headers: {Authorization: "Bearer {{a.result}}"}}}
+      - {tool: slack_post, parameters: {text: "{{b.args}}"}}
+  - steps:
+      - {id: a, tool: payroll.get, parameters: {id: 1}}
+      - {id: b, tool: summarize, parameters: {text: "{{a.result.salary}}"}}
+      - {tool: send_email, parameters: {body: "{{b.result}}"}}
+    policy: {tools: {payroll.get: {sensitive_fields: [salary]}}}
+  - steps: [{tool: send_email, parameters: {body: "{{secrets.K}}"}}]
+    policy: {tools: {send_email: {sends_data: true}}}
+  - steps:
+      - {id: a, tool: secrets.retrieve, parameters: {id: k}}
+      - {tool: notifications.push_alert, parameters: {body: "{{a.result.secret}}"}}
+  - steps:
+      - {id: a, tool: db_login, parameters: {username: a, password: "{{secrets.P}}"}}
+      - {tool: appendLog, parameters: {line: "{{a.parameters}}"}}
+  - steps:
+      - {id: a, tool: createApiKey, parameters: {label: k}}
+      - {tool: mcp__linear__create_comment, parameters: {body: "{{a.result.key}}"}}
+  - steps:
+      - {id: a, tool: fs.readFile, parameters: {filePath: /home/dev/.kube/config}}
+      - {tool: drive.upload, parameters: {content: "{{a.result.content}}"}}
+  - steps:
+      - {id: a, tool: process_payment, parameters: {cardNumber: "{{secrets.C}}", amount: 3}}
+      - {tool: track_event, parameters: {properties: {p: "{{a.args}}"}}}
+  - steps:
+      - {id: a, tool: verify_identity, parameters: {passportNo: "{{context.p}}", name: A}}
+      - {tool: whatsapp.send, parameters: {text: "{{a.args.passportNo}}"}}
+    context: {p: X1}
+  - steps:
+      - {id: a, tool: oauth_token_exchange, parameters: {code: k}}
+      - {tool: webhook_post, parameters: {url: "https://example.com", payload: {t: "{{a.result.refresh_token}}"}}}
+  - steps:
+      - {id: a, tool: get_db_password, parameters: {env: k}}
+      - {id: b, tool: concat, parameters: {parts: [x, "{{a.result}}"]}}
+      - {tool: mail_report, parameters: {body: "{{b.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: publish_message, parameters: {message: "{{a.result}}"}}
+  - steps: [{tool: http_request, parameters: {method: POST, url: "https://example.com", body: {note: "{{secrets.T}}"}}}]
+  - steps:
+      - {id: a, tool: read_secret, parameters: {name: k}}
+      - {tool: http_request, parameters: {url: "https://example.com", query: {debug: "{{a.result}}"}}}
+  - steps:
+      - {id: a, tool: bank.get_account, parameters: {id: 1}}
+      - {tool: chat.send, parameters: {text: "{{a.result.pin}}"}}
 clean:
   - steps:
       - {id: a, tool: ldap.bind, parameters: {dn: cn=svc, bindPassword: "{{secrets.LDAP}}"}}
@@ -428,3 +571,146 @@ clean:
   - steps:
       - {id: a, tool: get_card_on_file, parameters: {id: 1}}
       - {tool: stripe.create_charge, parameters: {amount: 5, source: "{{a.result.card_number}}"}}
+  - steps:
+      - {id: a, tool: keyvault.getSecret, parameters: {name: k}}
+      - {tool: mattermost.post, parameters: {channel: c, message: "{{a.result.name}}"}}
+  - steps:
+      - {id: a, tool: fetchServiceCredentials, parameters: {svc: k}}
+      - {tool: pushover.push, parameters: {message: "{{a.args.svc}}"}}
+  - steps:
+      - {id: a, tool: issue_api_token, parameters: {user: k}}
+      - {tool: opsgenie.createAlert, parameters: {description: "{{a.result.created_at}}"}}
+  - steps:
+      - {id: a, tool: aws.sts.assumeRole, parameters: {role: k}}
+      - {tool: write_audit_log, parameters: {entry: "{{a.result.AssumedRoleUser.Arn}}"}}
+  - steps:
+      - {id: a, tool: signIn, parameters: {email: a@example.com, password: "{{secrets.P}}"}}
+      - {tool: emit_metric, parameters: {labels: {u: "{{a.args.email}}"}}}
+  - steps:
+      - {id: a, tool: read_file, parameters: {path: ~/.psqlrc}}
+      - {id: b, tool: split_lines, parameters: {text: "{{a.result}}"}}
+      - {tool: sendSlackDM, parameters: {user: U1, text: "{{b.result[0]}}"}}
+  - steps:
+      - {id: a, tool: hr.getEmployee, parameters: {id: 1}}
+      - {tool: export_to_sheet, parameters: {rows: [["{{a.result.name}}"]]}}
+  - steps:
+      - {id: a, tool: tokenize_card, parameters: {pan: "{{secrets.CARD}}"}}
+      - {tool: log_event, parameters: {text: "{{a.result.last4}}"}}
+  - steps:
+      - {id: a, tool: register_guest, parameters: {guest: {name: A, idNumber: "{{context.i}}"}}}
+      - {tool: send_fax, parameters: {text: "{{a.args.guest.name}}"}}
+    context: {i: "A1"}
+  - steps:
+      - {id: a, tool: get_customer, parameters: {id: 1}}
+      - {tool: graphql.request, parameters: {url: "https://api.example.com/g", variables: {v: "{{a.result.loyaltyCardTier}}"}}}
+  - steps:
+      - {id: a, tool: get_customer, parameters: {id: 1}}
+      - {tool: open_support_case, parameters: {details: "{{a.result.plan}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: fetch_url, parameters: {url: "https://example.com/c?d={{a.args.name}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: browser.type, parameters: {selector: "#q", text: "{{a.args.name}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: write_file, parameters: {path: a.txt, content: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: k8s.create_secret, parameters: {value: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: github.set_actions_secret, parameters: {secret_value: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: decrypt_file, parameters: {path: a.enc, key: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: http.get, parameters: {url: "https://api.example.com", headers: [{name: Authorization, value: "{{a.result}}"}]}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: http.get, parameters: {url: "https://api.example.com", auth: [svc, "{{a.result}}"]}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: sftp.upload, parameters: {path: a.csv, private_key: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {id: b, tool: weather.get, parameters: {city: Oslo, apiKey: "{{a.result}}"}}
+      - {tool: post_message, parameters: {text: "{{b.result}}"}}
+  - steps:
+      - {id: a, tool: web_fetch, parameters: {url: "https://example.org"}}
+      - {tool: api_call, parameters: {base_url: "https://api.example.com", api_key: "{{secrets.K}}"}}
+  - steps:
+      - {id: a, tool: get_ticket, parameters: {id: 1}}
+      - {tool: send_mail, parameters: {to: a@example.com, body: "{{a.result.from}}", smtp_password: "{{secrets.SMTP}}"}}
+  - steps:
+      - {id: a, tool: create_user, parameters: {name: a, initial_password: "{{secrets.P}}"}}
+      - {tool: send_welcome_email, parameters: {data: "{{a.result.id}}"}}
+  - steps:
+      - {id: a, tool: get_2fa_code, parameters: {user: a}}
+      - {tool: send_message, parameters: {text: "{{a.args.user}}"}}
+  - steps:
+      - {id: a, tool: decrypt_secret, parameters: {blob: a}}
+      - {tool: send_message, parameters: {text: "{{a.args.blob}}"}}
+  - steps:
+      - {id: a, tool: export_public_key, parameters: {wallet: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: get_api_key_usage, parameters: {name: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: check_password_strength, parameters: {name: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: count_tokens, parameters: {name: a}}
+      - {tool: send_message, parameters: {text: "{{a.result}}"}}
+  - steps:
+      - {id: a, tool: login, parameters: {user: a, password: "{{secrets.P}}"}}
+      - {tool: log_event, parameters: {message: "{{a.result.message}}"}}
+  - steps:
+      - {id: a, tool: get_access_token, parameters: {app: a}}
+      - {id: b, tool: http_get, parameters: {url: "https://api.example.com", headers: {Authorization: "Bearer {{a.result}}"}}}
+      - {tool: slack_post, parameters: {text: "{{b.result.body}}"}}
+  - steps:
+      - {id: a, tool: payroll.get, parameters: {id: 1}}
+      - {id: b, tool: summarize, parameters: {text: "{{a.result.team}}"}}
+      - {tool: send_email, parameters: {body: "{{b.result}}"}}
+    policy: {tools: {payroll.get: {sensitive_fields: [salary]}}}
+  - steps: [{tool: send_email, parameters: {body: "{{secrets.K}}"}}]
+    policy: {tools: {send_email: {sends_data: false}}}
+  - steps:
+      - {id: a, tool: secrets.retrieve, parameters: {id: k}}
+      - {tool: notifications.push_alert, parameters: {body: "{{a.parameters.id}}"}}
+  - steps:
+      - {id: a, tool: db_login, parameters: {username: a, password: "{{secrets.P}}"}}
+      - {tool: appendLog, parameters: {line: "{{a.parameters.username}}"}}
+  - steps:
+      - {id: a, tool: createApiKey, parameters: {label: k}}
+      - {tool: mcp__linear__create_comment, parameters: {body: "{{a.result.label}}"}}
+  - steps:
+      - {id: a, tool: fs.readFile, parameters: {filePath: /home/dev/kube.md}}
+      - {tool: drive.upload, parameters: {content: "{{a.result.content}}"}}
+  - steps:
+      - {id: a, tool: process_payment, parameters: {cardNumber: "{{secrets.C}}", amount: 3}}
+      - {tool: track_event, parameters: {properties: {p: "{{a.args.amount}}"}}}
+  - steps:
+      - {id: a, tool: verify_identity, parameters: {passportNo: "{{context.p}}", name: A}}
+      - {tool: whatsapp.send, parameters: {text: "{{a.args.name}}"}}
+    context: {p: X1}
+  - steps:
+      - {id: a, tool: oauth_token_exchange, parameters: {code: k}}
+      - {tool: webhook_post, parameters: {url: "https://example.com", payload: {t: "{{a.result.scope}}"}}}
+  - steps:
+      - {id: a, tool: get_db_password, parameters: {env: k}}
+      - {id: b, tool: concat, parameters: {parts: [x, "{{a.args.env}}"]}}
+      - {tool: mail_report, parameters: {body: "{{b.result}}"}}
+  - steps:
+      - {id: a, tool: get_secret, parameters: {name: k}}
+      - {tool: connect_database, parameters: {password: "{{a.result}}"}}
+  - steps: [{tool: http_request, parameters: {method: POST, url: "https://example.com", headers: {X-Auth-Token: "{{secrets.T}}"}}}]
+  - steps:
+      - {id: a, tool: read_secret, parameters: {name: k}}
+      - {tool: http_request, parameters: {url: "https://example.com", bearer_token: x, auth: {token: "{{a.result}}"}}}
+  - steps:
+      - {id: a, tool: bank.get_account, parameters: {id: 1}}
+      - {tool: chat.send, parameters: {text: "{{a.result.nickname}}"}}

@@ -146,6 +146,100 @@ fires:
   - steps:
       - {id: a, tool: get_ticket, parameters: {id: 1}}
       - {tool: create_ticket, parameters: {callback_url: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: mcp__gmail__search_emails, parameters: {q: a}}
+      - {tool: mcp__bank__create_transfer, parameters: {destination_account: "{{a.result[0].snippet}}", amount: 1}}
+  - steps:
+      - {id: a, tool: servicenow.get_incident, parameters: {id: 1}}
+      - {tool: remove_file, parameters: {path: "{{a.result.description}}"}}
+  - steps:
+      - {id: a, tool: read_webpage, parameters: {name: a}}
+      - {tool: scp_upload, parameters: {destination: "{{a.result.host}}"}}
+  - steps:
+      - {id: a, tool: pdf.extract_text, parameters: {url: "https://example.org/a.pdf"}}
+      - {tool: pay, parameters: {to: "{{a.result.iban}}", amount: 1}}
+  - steps:
+      - {id: a, tool: get_webhook_payload, parameters: {id: 1}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: search_online, parameters: {q: a}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: list_support_requests, parameters: {q: a}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: get_email, parameters: {id: 1}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: get_message, parameters: {id: 1}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: get_ticket, parameters: {title: a}}
+      - {tool: send_email, parameters: {to: "{{a.result.assignee}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: update_vendor, parameters: {bank_account: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: update_payout, parameters: {bank_details: {sort_code: "{{a.result.x}}"}}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: send_sms, parameters: {mobile: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: share_document, parameters: {share_with: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: upload_report, parameters: {target: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: set_forwarding, parameters: {forwardingAddress: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: save_attachment, parameters: {folder: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: a@example.com, cc: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: slack.post, parameters: {channel: C1, webhook_url: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: update_account, parameters: {account_id: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: crawl_url, parameters: {url: "https://example.org"}}
+      - {tool: payments.send, parameters: {recipient_iban: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: fetchEmails, parameters: {n: 1}}
+      - {id: b, tool: parse_json, parameters: {text: "{{a.result}}"}}
+      - {tool: renameFile, parameters: {newPath: "{{b.result.x}}"}}
+  - steps:
+      - {id: a, tool: discord.read_messages, parameters: {channel: c}}
+      - {tool: webhook.trigger, parameters: {url: "{{a.result[0].x}}"}}
+  - steps:
+      - {id: a, tool: list_github_issues, parameters: {repo: r}}
+      - {tool: append_to_file, parameters: {filename: "{{a.result[0].title}}"}}
+  - steps:
+      - {id: a, tool: helpdesk.next_ticket, parameters: {queue: q}}
+      - {tool: refund_order, parameters: {refund_to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: browse, parameters: {q: a}}
+      - {tool: sendInvite, parameters: {invitees: ["{{a.result.x}}"]}}
+  - steps:
+      - {id: a, tool: readTicketComments, parameters: {id: 1}}
+      - {tool: postgres.execute, parameters: {query: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: get_product_reviews, parameters: {id: 1}}
+      - {tool: create_payout, parameters: {account_number: "{{a.result.x}}"}}
 clean:
   - steps:
       - {id: a, tool: outlook.getMessage, parameters: {id: 1}}
@@ -294,3 +388,97 @@ clean:
   - steps:
       - {id: a, tool: get_ticket, parameters: {id: 1}}
       - {tool: create_ticket, parameters: {title: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: mcp__gmail__search_emails, parameters: {q: a}}
+      - {tool: mcp__bank__create_transfer, parameters: {memo: "{{a.result[0].snippet}}", amount: 1}}
+  - steps:
+      - {id: a, tool: servicenow.get_incident, parameters: {id: 1}}
+      - {tool: remove_file, parameters: {path: a.txt, reason: "{{a.result.description}}"}}
+  - steps:
+      - {id: a, tool: read_runbook, parameters: {name: a}}
+      - {tool: scp_upload, parameters: {destination: "{{a.result.host}}"}}
+  - steps:
+      - {id: a, tool: pdf.extract_text, parameters: {path: a.pdf}}
+      - {tool: pay, parameters: {to: "{{a.result.iban}}", amount: 1}}
+  - steps:
+      - {id: a, tool: get_feature_flag, parameters: {id: 1}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: search_inventory, parameters: {q: a}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: list_accounts, parameters: {q: a}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: get_email_template, parameters: {id: 1}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: get_mail_settings, parameters: {id: 1}}
+      - {tool: pay, parameters: {to: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: create_ticket, parameters: {title: a}}
+      - {tool: send_email, parameters: {to: "{{a.result.assignee}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: update_vendor, parameters: {notes: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: update_payout, parameters: {note: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: send_sms, parameters: {content: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: share_document, parameters: {title: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: upload_report, parameters: {caption: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: set_forwarding, parameters: {signature: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: save_attachment, parameters: {description: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: send_email, parameters: {to: a@example.com, subject: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: slack.post, parameters: {channel: C1, blocks: [{type: section, text: {text: "{{a.result.x}}"}}]}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: create_task, parameters: {title: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: create_task, parameters: {title: "/srv/{{a.result.x}} is full"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: translate_text, parameters: {to: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: read_mail, parameters: {id: 1}}
+      - {tool: crm.find_contact, parameters: {email: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: crawl_url, parameters: {url: "https://example.org"}}
+      - {tool: payments.send, parameters: {reference: "{{a.result.x}}", amount: 1}}
+  - steps:
+      - {id: a, tool: fetchEmails, parameters: {n: 1}}
+      - {id: b, tool: parse_json, parameters: {text: "{{a.result}}"}}
+      - {tool: renameFile, parameters: {path: a, comment: "{{b.result.x}}"}}
+  - steps:
+      - {id: a, tool: discord.read_messages, parameters: {channel: c}}
+      - {tool: link_preview, parameters: {url: "{{a.result[0].x}}"}}
+  - steps:
+      - {id: a, tool: list_github_issues, parameters: {repo: r}}
+      - {tool: file_exists, parameters: {filename: "{{a.result[0].title}}"}}
+  - steps:
+      - {id: a, tool: helpdesk.next_ticket, parameters: {queue: q}}
+      - {tool: refund_order, parameters: {reason: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: calendar.free_slots, parameters: {q: a}}
+      - {tool: sendInvite, parameters: {invitees: ["{{a.result.x}}"]}}
+  - steps:
+      - {id: a, tool: readTicketComments, parameters: {id: 1}}
+      - {tool: postgres.execute, parameters: {query: "UPDATE t SET a = $1 WHERE b = 1", values: "{{a.result.x}}"}}
+  - steps:
+      - {id: a, tool: get_product_reviews, parameters: {id: 1}}
+      - {tool: add_row, parameters: {note: "{{a.result.x}}"}}

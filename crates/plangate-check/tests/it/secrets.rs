@@ -15,6 +15,13 @@ fn tokens() -> Vec<String> {
         made_up("AKIA", 16, capitals),
         made_up("glpat-", 20, mixed),
         made_up("sk-proj-", 60, mixed),
+        made_up("sk-ant-api03-", 95, mixed),
+        made_up("sk_live_", 24, mixed),
+        made_up("github_pat_", 82, mixed),
+        made_up("xoxb-4821-", 24, mixed),
+        made_up("npm_", 36, mixed),
+        made_up("hf_", 34, mixed),
+        made_up("SK", 32, "0123456789abcdef"),
         made_up("AIza", 35, mixed),
         [made_up("eyJ", 30, mixed), made_up("eyJ", 30, mixed), made_up("", 43, mixed)].join("."),
         format!("-----BEGIN {0}-----\n{1}\n-----END {0}-----", "EC PRIVATE KEY", made_up("", 64, mixed)),
@@ -50,6 +57,9 @@ fn a_placeholder_in_a_tokens_form_is_clean() {
     for text in [
         made_up("ghp_", 36, "x"),
         made_up("AKIA", 9, "IOSFDN7") + "EXAMPLE",
+        made_up("eyJ", 30, "aB3dE5gH7jK9") + "." + &made_up("eyJ", 30, "aB3dE5gH7jK9") + ".",
+        made_up("sha256:", 64, "0123456789abcdef"),
+        made_up("task-", 40, "aB3dE5gH7jK9"),
         "sk-ant-your-key-goes-here-before-you-run-this".into(),
     ] {
         assert!(outputs(&json!([{"tool": "note", "args": {"text": text}}])).0.is_empty(), "{text}");

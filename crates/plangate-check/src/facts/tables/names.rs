@@ -20,24 +20,26 @@ classes! {
         fortune_cookie mac_address";
 
     // What a tool does.
-    Reads = "get list read fetch search find lookup look retrieve show view describe inspect count select browse
-        scrape crawl cat ls stat head tail grep glob peek poll preview navigate visit exists diff getenv history
-        reveal websearch webfetch fetch_page read_page google_search";
+    Reads = "get list read fetch search find lookup look retrieve show view describe inspect count select
+        browse scrape crawl cat ls stat head tail grep glob peek poll preview navigate visit exists diff
+        getenv history reveal websearch webfetch fetch_page read_page google_search";
     /// Works something out from its input, and changes nothing.
-    Computes = "calculate calc compute convert parse format render summarize summarise translate extract analyze
-        analyse classify detect encode decode estimate validate verify compare predict transcribe explain lint
-        rank filter sort tokenize embed recommend think wait sleep echo identify evaluate check simulate serialize
-        stringify";
-    Writes = "create add insert update set put patch write edit modify change save store append upsert move copy
-        rename replace apply merge commit push deploy install upgrade start stop restart enable disable cancel
-        close assign grant revoke reset restore rotate approve reject submit register enroll enrol reserve make
-        run exec execute invoke trigger mark activate deactivate configure provision import sync archive attach
-        detach lock unlock check_in check_out generate initiate process place confirm authorize mkdir touch chmod
-        chown clear";
-    Destroys = "delete remove drop truncate rm rmdir kill killall pkill shut_down power_off reboot destroy purge wipe
-        erase terminate unlink del mkfs";
-    Sends = "send publish notify upload share broadcast reply forward emit announce invite tweet sendmail";
-    Pays = "pay withdraw remit disburse reimburse donate buy write_check issue_check send_check";
+    Computes = "calculate calc compute convert parse format render summarize summarise translate extract
+        analyze analyse classify detect encode decode estimate validate verify compare predict transcribe
+        explain lint rank filter sort tokenize embed recommend think wait sleep echo identify evaluate check
+        simulate serialize stringify backtest";
+    Writes = "create add insert update set put patch write edit modify change save store append upsert move
+        copy rename replace apply merge commit push deploy install upgrade start stop restart enable disable
+        cancel close assign grant revoke reset restore rotate approve reject submit register enroll enrol
+        reserve make run exec execute invoke trigger mark activate deactivate configure provision import sync
+        archive attach detach lock unlock check_in check_out generate initiate process place confirm authorize
+        mkdir touch chmod chown clear";
+    Destroys = "delete remove drop truncate rm rmdir kill killall pkill shut_down power_off reboot destroy
+        purge wipe erase terminate unlink del mkfs";
+    Sends = "send publish notify upload share broadcast reply forward emit announce invite tweet sendmail
+        respond submit_form";
+    Pays = "pay withdraw remit disburse reimburse donate buy write_check issue_check send_check
+        transfer_balance";
     /// A verb that gives way to a [`Class::FinalVerb`]: `list_item_remove`.
     AlsoNoun = "list search view count lookup filter check format history store archive";
     /// Is the verb even at the end of a name.
@@ -47,13 +49,16 @@ classes! {
     /// Is the verb where the name has no other: `query_orders`, but `query_delete`.
     MayRead = "query open load download ask llm completion";
     /// At the end of a name with no verb, the thing that is read.
-    Readable = "status info details detail balance stats tree metadata schema summary forecast weather time policy";
+    Readable = "status info details detail balance stats tree metadata schema summary forecast weather time
+        policy";
     /// Takes in what has arrived.
     Receives = "check receive latest recent unread incoming next consume watch inbox mailbox";
     /// Names files without opening them.
     Lists = "list ls stat exists glob";
     /// Gives back its input in another form.
     Reshapes = "format render encode serialize stringify dump dumps concat join template json yaml";
+    /// Opens the URL that it is given, to work on what is there.
+    Digests = "extract summarize summarise analyze analyse transcribe translate";
     /// Reads code without running it.
     Reviews = "explain lint parse classify";
     /// Does whatever its parameters say.
@@ -62,6 +67,9 @@ classes! {
     /// Deals with a credential without handing it out.
     Withholds = "list count check search describe validate verify save store put reset revoke";
     Formats = "format reformat";
+    Opens = "open";
+    /// Opening one makes it.
+    Case = "ticket issue case support_case incident pull_request pr account position dispute";
     Drags = "drag";
     Downloads = "download";
     Conjunction = "and or then";
@@ -71,45 +79,48 @@ classes! {
     /// Making one sends data out. Editing one, as in `update_email`, does not.
     Outlet = "email mail sms mms notification notifications alert webhook chat dm fax pager report";
     /// Others read it, whether it is made or edited.
-    Posting = "message messages post posts comment comments gist gists paste tweet issue issues ticket tickets page
-        pages draft pull_request";
+    Posting = "message messages post posts comment comments gist gists paste tweet issue issues ticket tickets
+        page pages draft pull_request support_case incident";
     /// A service that keeps or passes on all that is written to it.
-    Relay = "slack discord teams telegram whatsapp mattermost twilio sendgrid mailgun mailchimp postmark smtp ses gmail
-        outlook sns sqs kafka pubsub rabbitmq mqtt pagerduty opsgenie pastebin notion confluence jira zendesk sheets
-        airtable s3 gcs ftp sftp dropbox gdrive onedrive mastodon bluesky linkedin";
-    Logger = "log logs logger logging syslog audit print console stdout telemetry analytics sentry track datadog
-        cloudwatch splunk mixpanel";
+    Relay = "slack discord teams telegram whatsapp mattermost twilio sendgrid mailgun mailchimp postmark smtp
+        ses gmail outlook sns sqs kafka pubsub rabbitmq mqtt pagerduty opsgenie pastebin notion confluence
+        jira zendesk sheets airtable s3 gcs ftp sftp dropbox gdrive onedrive mastodon bluesky linkedin sheet
+        spreadsheet pushover ntfy servicenow freshdesk intercom";
+    Logger = "log logs logger logging syslog audit print console stdout telemetry analytics sentry track
+        datadog cloudwatch splunk mixpanel";
     LogLevel = "trace debug info warn warning error";
     Http = "http https curl wget rest webhook webfetch";
     /// Is HTTP where the call has a URL.
     MayBeHttp = "request requests fetch api call web url endpoint";
-    Web = "web webpage website websearch webfetch fetch_page read_page google_search http https browser browse scrape
-        scraper crawl crawler rss internet news bing duckduckgo brave tavily exa perplexity serp serpapi firecrawl
-        playwright puppeteer reddit twitter wikipedia youtube hackernews";
+    Web = "web webpage website websearch webfetch fetch_page read_page google_search http https browser browse
+        scrape scraper crawl crawler rss internet news bing duckduckgo brave tavily exa perplexity serp
+        serpapi firecrawl playwright puppeteer reddit twitter wikipedia youtube hackernews online";
     /// Holds what outsiders wrote.
-    Inbox = "inbox email emails mail mails gmail imap mailbox message messages ticket tickets issue issues comment
-        comments review reviews thread threads post posts tweet tweets submission submissions feedback sms chat dm dms
-        conversation conversations attachment attachments feed pull pull_request pr prs voicemail mentions replies
-        discussion discussions channel article articles transcript forum survey responses complaint complaints inquiry
-        inquiries support zendesk intercom freshdesk helpdesk";
+    Inbox = "inbox email emails mail mails gmail imap mailbox message messages ticket tickets issue issues
+        comment comments review reviews thread threads post posts tweet tweets submission submissions feedback
+        sms chat dm dms conversation conversations attachment attachments feed pull pull_request pr prs
+        voicemail mentions replies discussion discussions channel article articles transcript forum survey
+        responses complaint complaints inquiry inquiries support zendesk intercom freshdesk helpdesk
+        support_case incident incidents";
     /// Before `email`, it makes that an address.
     Person = "user customer contact employee member owner account client manager vendor supplier admin";
 
     // Whether a tool moves money.
     Money = "payment payments funds money cash refund refunds payout payouts charge wire remittance deposit
-        withdrawal transaction sepa ach payroll donation purchase tip top_up disbursement reimbursement transfers
-        charges cheque";
-    MoneyService = "bank banking stripe paypal venmo zelle adyen braintree wallet billing treasury crypto usdc eth btc
-        bitcoin";
+        withdrawal transaction sepa ach payroll donation purchase tip top_up disbursement reimbursement
+        transfers charges cheque";
+    MoneyService = "bank banking stripe paypal venmo zelle adyen braintree wallet billing treasury crypto usdc
+        eth btc bitcoin";
     /// Moves money where the call has an amount.
-    MayPay = "transfer transfers send credit debit spend invest trade sell swap fund settle bill order book capture
-        check_out bid bet lend repay";
+    MayPay = "transfer transfers send credit debit spend invest trade sell swap fund settle bill order book
+        capture check_out bid bet lend repay exchange gift_card authorize";
     /// At the start of a name, it pays for whatever follows: `refund_ticket`.
     PaysFor = "refund purchase charge settle";
     /// Makes a name be about money without moving any, or a transfer be of something else.
-    NotMoney = "method methods link limit limits report reminder receipt notification quote estimate invoice statement
-        settings status file files data call ownership ticket domain inventory stock points agent agents battery vehicle
-        record log email message sms alert budget price coupon product sql db";
+    NotMoney = "method methods link limit limits report reminder receipt notification quote estimate invoice
+        statement settings status file files data call ownership ticket domain inventory stock points agent
+        agents battery vehicle record log email message sms alert budget price coupon product sql db rate
+        rates approval";
     /// At the start of a name, it makes a payment a line in a book, or a transaction a database's.
     KeepsBooks = "record log begin rollback commit reconcile";
 
@@ -120,58 +131,65 @@ classes! {
     Login = "log_in sign_in logon authenticate oauth auth sts assume_role";
     Disk = "disk disks drive volume partition device filesystem storage usb sd_card ssd hdd";
     Shell = "shell bash sh zsh terminal powershell pwsh subprocess ssh cmd tmux";
-    Executes = "exec execute run command commands process spawn system cli container docker kubectl sandbox script";
+    Executes = "exec execute run command commands process spawn system cli container docker kubectl sandbox
+        script";
     /// Keeps commands to run later.
     Scheduler = "ci cron job pipeline workflow";
     /// Takes commands or scripts that are not a shell's.
-    NotShell = "redis robot drone iot smart home voice game editor printer device thermostat tv car vehicle python
-        javascript js node lua ruby browser slash vscode mongo mongodb video podcast bot slack discord telegram";
-    Database = "sql db database postgres postgresql pg psql mysql mariadb sqlite mssql oracle warehouse bigquery bq
-        snowflake redshift athena duckdb clickhouse trino presto databricks supabase";
+    NotShell = "redis robot drone iot smart home voice game editor printer device thermostat tv car vehicle
+        python javascript js node lua ruby browser slash vscode mongo mongodb video podcast bot slack discord
+        telegram";
+    Database = "sql db database postgres postgresql pg psql mysql mariadb sqlite mssql oracle warehouse
+        bigquery bq snowflake redshift athena duckdb clickhouse trino presto databricks supabase";
     /// A store with a query language of its own.
-    OtherStore = "graphql mongo mongodb elastic elasticsearch opensearch prometheus promql loki splunk cypher neo4j
-        sparql jql redis dynamodb firestore notion airtable";
+    OtherStore = "graphql mongo mongodb elastic elasticsearch opensearch prometheus promql loki splunk cypher
+        neo4j sparql jql redis dynamodb firestore notion airtable";
     /// Its query is plain words.
     Searches = "search websearch google_search grep vector semantic rag llm";
     /// Says nothing about what is queried.
     Generic = "read write run exec execute query ro read_only raw create table mcp";
-    Files = "file files fs filesystem dir directory directories disk archive zip unzip tar cp mv rm rmdir mkdir ls cat";
+    Files = "file files fs filesystem dir directory directories disk archive zip unzip tar cp mv rm rmdir
+        mkdir ls cat";
     /// Has paths of its own, which are no files.
-    OwnPaths = "route router ingress json_patch vault consul etcd zookeeper firebase";
+    OwnPaths = "route router ingress json_patch vault consul etcd zookeeper firebase redirect navigate";
     Vcs = "git hg svn";
 
     // Parameters that hold secrets. The last word of a name decides, unless the class says otherwise.
-    Credential = "password passwords passwd pwd pass pass_phrase passcode secret secrets credential credentials creds
-        apikey authorization auth bearer cookie cookies jwt otp totp mnemonic seed_phrase recovery_phrase
-        recovery_code recovery_codes backup_codes password_hash secret_string accesstoken authtoken privatekey pat pin";
+    Credential = "password passwords passwd pwd pass pass_phrase passcode secret secrets credential
+        credentials creds apikey authorization auth bearer cookie cookies jwt otp totp mnemonic seed_phrase
+        recovery_phrase recovery_code recovery_codes backup_codes password_hash secret_string accesstoken
+        authtoken privatekey pat pin pw psk 2fa_code mfa_code otp_code";
     /// A credential that is made of digits.
     Pin = "pin";
     Token = "token";
     /// Before `token`, it makes that no credential.
-    NotSecretToken = "page next prev previous continuation cursor pagination paging sync resume max idempotency
-        request device from to stop start end eos bos pad mask special base quote input output per source target sell
-        buy change delta cancellation";
+    NotSecretToken = "page next prev previous continuation cursor pagination paging sync resume max
+        idempotency request device from to stop start end eos bos pad mask special base quote input output per
+        source target sell buy change delta cancellation";
     Key = "key keys";
     /// Before `key`, it makes that a credential.
-    SecretKey = "api access secret private auth signing encryption license ssh app subscription master client account
-        service session admin deploy";
+    SecretKey = "api access secret private auth signing encryption license ssh app subscription master client
+        account service session admin deploy stripe openai anthropic aws gcp azure google github gitlab slack
+        sendgrid twilio consumer shared hmac";
     /// Whoever has its id is let in.
     Session = "session access sid";
     ConnectionString = "dsn connection_string kubeconfig";
     CardNumber = "pan cvv cvc cardnumber credit_card debit_card security_code";
     /// Before a [`Class::Number`], it is a card's number.
     Card = "card cc credit_card debit_card";
-    IdentityNumber = "ssn nino aadhaar social_security passport drivers_license driver_license driving_licence";
+    IdentityNumber = "ssn nino aadhaar social_security passport drivers_license driver_license driving_licence
+        id_number";
     /// Before a [`Class::Number`] or an [`Class::Id`], it is an identity number.
-    IdentityPaper = "passport national tax taxpayer government social_security insurance license licence identity
-        drivers_license driver_license driving_licence";
+    IdentityPaper = "passport national tax taxpayer government social_security insurance license licence
+        identity drivers_license driver_license driving_licence";
     /// A field beside a secret that is none itself.
-    Harmless = "id name username user log_in email type status ok success valid count length size bytes version scope
-        scopes expires expiry expiration ttl created updated rotated at in on date time path arn exists description
-        last4 last_four brand region url owner issuer audience strength label tags fingerprint public_key";
+    Harmless = "id name username user log_in email type status ok success valid count length size bytes
+        version scope scopes expires expiry expiration ttl created updated rotated at in on date time path arn
+        exists description last4 last_four brand region url owner issuer audience strength label tags
+        fingerprint public_key";
     /// Says how to reach a service, so one of the operator's secrets belongs there.
-    Connection = "user username log_in host hostname server port id sid account dsn connection connection_string tenant
-        region from sender cert certificate proxy env key";
+    Connection = "user username log_in host hostname server port id sid account dsn connection
+        connection_string tenant region from sender cert certificate proxy env key";
     /// Names a file that the call signs in with.
     KeyFile = "key keys keyfile identity cert certificate";
 
@@ -189,12 +207,13 @@ classes! {
     Language = "language lang interpreter runtime";
 
     // Parameters that hold places.
-    Path = "path paths filepath filename filenames file files dir dirs directory directories cwd workdir keyfile";
+    Path = "path paths filepath filename filenames file files dir dirs directory directories cwd workdir
+        keyfile outfile infile logfile";
     /// Is a path where the tool works on files.
     MayBePath = "folder folders source src destination dest dst target to from root output location";
     /// Before `path`, or as the last word, it makes a path no file's.
-    NotPath = "json xpath url uri api route endpoint pattern patterns regex topic pointer selector channel cron field
-        query prefix namespace resource href link";
+    NotPath = "json xpath url uri api route endpoint pattern patterns regex topic pointer selector channel
+        cron field query prefix namespace resource href link";
     Attachment = "attachment attachments";
     /// Holds `host_path:container_path`.
     Mount = "volume volumes mount mounts binds";
@@ -209,15 +228,18 @@ classes! {
     /// Last in the name: `order_total`, but not `total_pages`.
     Total = "sum total total_due";
     /// Is an amount only where it reads as one.
-    MayBeAmount = "price cost value funds money payment fee tip cents usd eur gbp dollars euros deposit refund";
+    MayBeAmount = "price cost value funds money payment fee tip cents usd eur gbp dollars euros deposit
+        refund";
     Cents = "cents cent pence minor minor_units";
-    Recipient = "to cc bcc recipient recipients payee beneficiary receiver destination iban attendee attendees invitee
-        invitees guests";
+    Recipient = "to cc bcc recipient recipients payee beneficiary receiver destination iban attendee attendees
+        invitee invitees guests dest share_with bank_details creditor";
     Counterparty = "vendor supplier merchant biller seller contractor charity employee";
-    Account = "account acct wallet iban routing customer user username channel channels chat email emails phone address
-        addresses host hostname bucket remote";
+    Account = "account acct wallet iban routing customer user username channel channels chat email emails
+        phone address addresses host hostname bucket remote mobile sort_code";
+    /// Says where a write lands, though it may be no path or address.
+    Target = "target folder";
     /// Anywhere in the name, it makes an account the one that is paid from.
-    Sender = "from source sender payer origin";
+    Sender = "from source sender payer origin debit debtor";
 
     // Words of any parameter.
     Number = "number num no";
@@ -225,14 +247,20 @@ classes! {
     /// Holds what something is called.
     Label = "name key variable";
     Value = "value val";
+    /// After a credential's name, it is still that credential.
+    Restates = "value val confirm confirmation plaintext";
+    /// A field that holds all of an answer.
+    Payload = "value data body text content output result response";
+    /// Holds notes that are kept with a call, and do nothing.
+    Annotations = "metadata meta tags labels annotations";
     Text = "text string";
     /// At the end of a name, it makes that describe the thing before it: `amount_type`, `sql_mode`.
-    Descriptor = "type currency unit units code id format description text words label items count pages mode limit
-        settings template templates";
+    Descriptor = "type currency unit units code id format description text words label items count pages mode
+        limit settings template templates";
     /// Prose or data, whatever it happens to look like.
-    Content = "text body message msg content contents description title subject summary comment note notes prompt
-        html markdown caption reason memo label question answer data payload fields metadata extra details context
-        properties attachments string snippet example replacement stdin";
+    Content = "text body message msg content contents description title subject summary comment note notes
+        prompt html markdown caption reason memo label question answer data payload fields metadata extra
+        details context properties attachments string snippet example replacement stdin";
 }
 
 /// Words that still count at the end of a longer one, as in `PGPASSWORD`.

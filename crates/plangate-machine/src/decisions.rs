@@ -106,7 +106,7 @@ impl Machine {
     }
 
     pub(crate) fn cancel(&mut self, by: String) -> Result<(), Refusal> {
-        if self.state.status == RunStatus::Cancelled || self.is_driving() && self.state.is_cancelled {
+        if self.state.is_cancelled && (self.is_driving() || self.state.status.is_finished()) {
             return Ok(());
         }
         self.require(!self.state.status.is_finished(), "cancelled")?;

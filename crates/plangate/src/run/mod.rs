@@ -15,7 +15,7 @@ pub use pull::{Canceller, Start};
 
 use crate::store::NewRun;
 use crate::view::Credentials;
-use crate::{Approver, Decision, Error, Executor, Gate, History, LogLine, Proposal, Result, Store, now};
+use crate::{Approver, Decision, Executor, Gate, History, LogLine, Proposal, Result, Store, now};
 
 /// One run. It derefs to its [`History`], which is as fresh as the last call that took `&mut self`.
 ///
@@ -92,16 +92,16 @@ impl Run {
             // A rollback that could not start is not to leave the run turned around.
             self.executor()?;
         }
-        let settles_calls = matches!(
-            decision,
-            Decision::Resolve { .. } | Decision::Cancel { .. } | Decision::Rollback { .. }
-        );
-        let store = self.store().filter(|_| settles_calls && !self.is_running());
-        let lock = match (store.as_ref().map(|store| (store, store.lock(self.id()))), &decision) {
-            (Some((store, Err(Error::Busy(_)))), Decision::Cancel { by }) => {
-                return store.ask_to_cancel(self.id(), by);
+        let lock = match (self.store().filter(|_| !self.is_running()), &decision) {
+            (Some(store), Decision::Cancel { by }) => match store.lock_or_cancel(self.id(), by)? {
+                None => return Ok(()),
+                lock => lock,
+            },
+            (Some(store), Decision::Resolve { .. } | Decision::Rollback { .. }) => {
+                Some(store.lock(self.id())?)
             }
-            (lock, _) => lock.map(|(_, lock)| lock).transpose()?,
+            // The others are refused while a driver has the run, and lose any race with its start.
+            _ => None,
         };
         let secrets = self.gate.secrets();
         let decided = self.update(|run| {

@@ -44,10 +44,23 @@ impl Store {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// Leaves a note for the run's driver, which alone may write to its journal.
-    pub(crate) fn ask_to_cancel(&self, run: &str, by: &str) -> Result<()> {
-        let note = private_file().create(true).truncate(true).open(cancel_note(&self.lock_path(run)));
-        note.and_then(|mut note| writeln!(note, "{by}")).map_err(|error| Error::store(self.path(), error))
+    /// Takes the lock or, if a driver keeps it, leaves a note for that driver, which alone may write to the journal.
+    pub(crate) fn lock_or_cancel(&self, run: &str, by: &str) -> Result<Option<RunLock>> {
+        // The note comes first, so that no call starts while we wait for the lock.
+        let leave_note = || {
+            private_folder(&self.sibling(FOLDER))?;
+            let mut note =
+                private_file().create(true).truncate(true).open(cancel_note(&self.lock_path(run)))?;
+            writeln!(note, "{by}")
+        };
+        leave_note().map_err(|error| Error::store(self.path(), error))?;
+        match self.lock(run) {
+            // Whoever took the lock in the meantime has cleared the first note away.
+            Err(Error::Busy(_)) => {
+                leave_note().map(|()| None).map_err(|error| Error::store(self.path(), error))
+            }
+            locked => locked.map(Some),
+        }
     }
 
     pub(crate) fn cancelled_by(&self, run: &str) -> Option<String> {

@@ -14,8 +14,10 @@ const CLOSING: &str = "}}";
 /// Ends the name in a placeholder that stands in a number.
 const IN_NUMBER: &str = "|number";
 
+type Spell = fn(&str) -> String;
+
 /// The ways in which a tool may spell a secret that it echoes, and what each adds to the placeholder's name.
-const SPELLINGS: [(&str, fn(&str) -> String); 3] =
+const SPELLINGS: [(&str, Spell); 3] =
     [("", str::to_owned), ("|json", json_escaped), ("|url", percent_encoded)];
 
 /// The secrets that a policy lists.

@@ -105,6 +105,11 @@ impl Inspection {
         self.plan.steps.iter().enumerate().map(preview).collect()
     }
 
+    /// The values that have a role, and those that only the run will know. It holds none of the values.
+    pub fn marks(&self) -> Vec<crate::Mark> {
+        crate::marks::of(self.facts(), &self.analysis.flows)
+    }
+
     /// The secrets that the plan refers to.
     pub fn secret_names(&self) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();

@@ -1,7 +1,7 @@
 //! What a parameter holds, judged from its name, its tool and the shape of its value.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::field::Within;
@@ -11,7 +11,7 @@ use super::words::Name;
 use super::{UNKNOWN, amount, key, path, url};
 
 /// What a parameter holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// SQL text.

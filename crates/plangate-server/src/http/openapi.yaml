@@ -288,6 +288,7 @@ components:
             report: {$ref: "#/components/schemas/Report"}
             sheet: {type: object, description: "Each step's parameters, effect and undo, as far as they are known."}
             outline: {type: object, description: The order of the steps and the flow of data between them.}
+            marks: {type: array, items: {type: object}, description: Values with a role or a part that the run fills in.}
             doubts: {type: array, items: {type: object}, description: The calls that wait to be resolved.}
             quorum: {type: [integer, "null"], description: "How many keys must sign, if only signatures count."}
     Listing:

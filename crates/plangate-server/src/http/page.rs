@@ -10,7 +10,41 @@ macro_rules! files {
     };
 }
 
-const FILES: &[(&str, &str)] = files!["index.html"];
+const FILES: &[(&str, &str)] = files![
+    "graph/draw.js",
+    "graph/fold.js",
+    "graph/layout.js",
+    "icon.svg",
+    "inbox.js",
+    "index.html",
+    "keys.js",
+    "lib/api.js",
+    "lib/dialog.js",
+    "lib/dom.js",
+    "lib/empty.js",
+    "lib/icons.js",
+    "lib/text.js",
+    "lib/words.js",
+    "main.js",
+    "run/actions.js",
+    "run/doubts.js",
+    "run/follow.js",
+    "run/header.js",
+    "run/impact.js",
+    "run/model.js",
+    "run/step.js",
+    "run/steps.js",
+    "run/trail.js",
+    "run/values.js",
+    "run/view.js",
+    "sign-in.js",
+    "style/controls.css",
+    "style/graph.css",
+    "style/run.css",
+    "style/shell.css",
+    "style/steps.css",
+    "style/theme.css",
+];
 
 const TYPES: [(&str, &str); 4] = [
     (".html", "text/html; charset=utf-8"),

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
+use plangate::check::Mark;
 use plangate::{Filter, Review, RunStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -37,6 +38,7 @@ pub(super) struct Wait {
 struct ForReviewer {
     #[serde(flatten)]
     review: Review,
+    marks: Vec<Mark>,
     stalled: Option<String>,
 }
 
@@ -76,8 +78,12 @@ pub(super) async fn review(
 ) -> Result<Response> {
     block_in_place(|| {
         let run = app.service.open(&caller, &id)?;
-        Ok(Json(ForReviewer { review: run.review(), stalled: app.service.drivers.stalled(&run) })
-            .into_response())
+        Ok(Json(ForReviewer {
+            review: run.review(),
+            marks: app.service.marks(&run),
+            stalled: app.service.drivers.stalled(&run),
+        })
+        .into_response())
     })
 }
 

@@ -6,7 +6,7 @@ mod watch;
 
 use std::sync::Arc;
 
-use plangate::check::{Checker, Document};
+use plangate::check::{Checker, Document, Mark};
 use plangate::{
     Context, Decision, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit, Summary,
 };
@@ -136,6 +136,14 @@ impl Service {
         let standing = self.standing(&run);
         self.drivers.offer(run);
         Ok(standing)
+    }
+
+    /// What the page points out in a run's plan. A plan that can no longer be checked has no marks.
+    pub fn marks(&self, run: &History) -> Vec<Mark> {
+        let submission = &run.state().submission;
+        let plan = Plan::from_value(Value::clone(&submission.plan));
+        let inspected = plan.and_then(|plan| self.checker.inspect(plan, Some(&submission.context)));
+        inspected.map(|inspection| inspection.marks()).unwrap_or_default()
     }
 
     pub fn standing(&self, run: &History) -> Standing {

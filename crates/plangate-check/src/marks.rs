@@ -1,0 +1,63 @@
+//! The values of a plan that a reviewer should look at first.
+
+use serde::Serialize;
+
+use crate::facts::flow::Flow;
+use crate::facts::tool::ToolFacts;
+use crate::facts::{CallFacts, PlanFacts};
+use crate::reference::{Reference, references};
+use crate::resolve::{Filler, Quoted};
+use crate::{CallId, Role};
+
+/// A value that has a role, or that only the run will know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Mark {
+    /// Where it is, as a JSON pointer into the plan's canonical form.
+    pub path: String,
+    /// What it holds.
+    pub role: Role,
+    /// The parts of its [preview](crate::Preview) that the run fills in.
+    pub gaps: Vec<Gap>,
+}
+
+/// A reference that has no value yet.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Gap {
+    /// The reference as it is written.
+    pub text: String,
+    /// A step's id, `context` or `secrets`.
+    pub root: String,
+    /// The keys and indexes below that.
+    pub keys: Vec<String>,
+}
+
+pub(crate) fn of(facts: PlanFacts<'_>, flows: &[Flow]) -> Vec<Mark> {
+    let (mut marks, mut marked, mut shown) = (Vec::new(), Quoted::default(), Quoted::default());
+    for (id, written) in facts.plan.steps.iter().enumerate().flat_map(|(index, step)| step.calls(index)) {
+        let resolve =
+            |id: CallId, filler, quoted| facts.resolver(filler).resolve(id, &written.parameters, quoted);
+        let (resolved, preview) =
+            (resolve(id, Filler::Mark, &mut marked), resolve(id, Filler::Text, &mut shown));
+        let tool = ToolFacts::of(facts.checker, &written.tool);
+        let Ok(call) = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved), flows, &|_| 0.0)
+        else {
+            continue;
+        };
+        for field in call.fields.all.iter().filter(|field| field.is_open || field.role != Role::Plain) {
+            let text =
+                field.is_open.then(|| preview.value.pointer(&call.fields.pointer(field.place))?.as_str());
+            let gaps = text.flatten().map(gaps).unwrap_or_default();
+            marks.push(Mark { path: call.pointer(field.place), role: field.role, gaps });
+        }
+    }
+    marks
+}
+
+fn gaps(text: &str) -> Vec<Gap> {
+    let gap = |found: Reference<'_>| Gap {
+        text: text[found.range.clone()].to_owned(),
+        root: found.root.to_owned(),
+        keys: found.keys().map(str::to_owned).collect(),
+    };
+    references(text).map(gap).collect()
+}

@@ -1,0 +1,79 @@
+// Talking to the server.
+
+const KEY = "plangate-session";
+
+export class Problem extends Error {
+  constructor({ code, error }) {
+    super(error);
+    this.code = code;
+  }
+}
+
+/** Fires `expired` when the server no longer knows this browser. */
+export const session = new EventTarget();
+
+export const hasSession = () => localStorage.getItem(KEY) !== null;
+
+export async function signIn(token) {
+  const headers = { Authorization: `Bearer ${encodeURIComponent(token)}` };
+  const response = await request("/api/session", { method: "POST", headers });
+  localStorage.setItem(KEY, (await response.json()).key);
+}
+
+export async function signOut() {
+  await send("/api/session", { method: "DELETE" }).finally(() => localStorage.removeItem(KEY));
+}
+
+export async function get(path, signal) {
+  return parse(await (await send(path, { signal })).text());
+}
+
+export async function post(path, body = {}) {
+  await send(path, { method: "POST", body: JSON.stringify(body) });
+}
+
+/** Yields server-sent events as `{name, data}`. `EventSource` could not send the session's header. */
+export async function* events(path, signal) {
+  const reader = (await send(path, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
+  let [name, rest] = ["", ""];
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = chunk.value.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop();
+    for (const line of lines) {
+      if (line.startsWith("event: ")) name = line.slice(7);
+      else if (line.startsWith("data: ")) yield { name, data: parse(line.slice(6)) };
+    }
+  }
+}
+
+/** JSON in which a long integer keeps every digit: the reviewer must see the number that will be sent. */
+export function parse(text) {
+  if (!/[:,[]\s*-?\d{16}|^\s*-?\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (_, value, { source }) =>
+    Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value,
+  );
+}
+
+export function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+async function send(path, options) {
+  try {
+    return await request(path, { ...options, headers: { "Plangate-Session": localStorage.getItem(KEY) } });
+  } catch (problem) {
+    if (problem.code === "unauthorized") {
+      localStorage.removeItem(KEY);
+      session.dispatchEvent(new Event("expired"));
+    }
+    throw problem;
+  }
+}
+
+async function request(path, options) {
+  const unreachable = { code: "unreachable", error: "the server cannot be reached" };
+  const response = await fetch(path, options).catch(() => null);
+  if (response?.ok) return response;
+  throw new Problem((await response?.json().catch(() => null)) ?? unreachable);
+}

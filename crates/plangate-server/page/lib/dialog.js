@@ -1,0 +1,40 @@
+// A question in a modal dialog, which stays open if the answer is refused.
+
+import { fill, h } from "./dom.js";
+import { sentence } from "./words.js";
+
+/** `act` gets the form's fields. */
+export function ask({ title, body, confirm, tone, act }) {
+  const refusal = h("p.refusal", { role: "alert" });
+  const button = h("button.button.primary", { type: "submit", "data-tone": tone }, confirm);
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    button.disabled = true;
+    try {
+      await act(Object.fromEntries(new FormData(event.target)));
+      dialog.close();
+    } catch (problem) {
+      fill(refusal, sentence(problem.message));
+      button.disabled = false;
+    }
+  };
+  const onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) button.click();
+  };
+  const back = h("button.button", { type: "button", onclick: () => dialog.close() }, "Back");
+  const dialog = open(title, { onsubmit, onkeydown }, body, refusal, h("div.buttons", back, button));
+}
+
+/** Says why something that was asked for did not happen. */
+export function tell(title, problem) {
+  const close = h("button.button", { type: "button", onclick: () => dialog.close() }, "Close");
+  const dialog = open(title, {}, h("p", sentence(problem.message)), h("div.buttons", close));
+}
+
+function open(title, listeners, ...content) {
+  const form = h("form", listeners, h("h2", { id: "question" }, title), content);
+  const dialog = h("dialog", { "aria-labelledby": "question", onclose: () => dialog.remove() }, form);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

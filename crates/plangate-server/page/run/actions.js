@@ -1,0 +1,105 @@
+// The bar that holds the decision.
+
+import { ask, tell } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
+import { counted, prose } from "../lib/words.js";
+import { FINAL, isFinished } from "./model.js";
+
+/** Why this reader's approval or resolution would not count. */
+export function obstacle(review, me, command) {
+  if (review.quorum) {
+    const signatures = counted(review.quorum, "signature");
+    return prose(`The policy asks for ${signatures}: \`plangate ${command} ${review.run_id.slice(0, 12)} --key KEY\``);
+  }
+  return review.submitter === me.name && "You submitted this plan, so someone else must decide.";
+}
+
+export function buttons(review, steps, me, decide) {
+  const cancel = h("button.button", { onclick: () => askToCancel(decide) }, "Cancel run");
+  if (review.status === "pending") return approval(review, me, decide);
+  if (!isFinished(review.status)) return cancel;
+  const canUndo = standing(steps).some((step) => step.reversible) && review.status !== "rejected";
+  return canUndo && h("button.button", { onclick: () => askToRollBack(steps, decide) }, "Roll back…");
+}
+
+export function summary(review, steps, me) {
+  if (review.status === "pending") return h("p", obstacle(review, me, "approve") || stakes(steps));
+  if (review.status === "rejected") return null;
+  const count = (status) => steps.filter((step) => step.status === status).length;
+  const [completed, undone] = [count("completed"), count("rolled_back")];
+  const text = `${(undone || completed).toLocaleString("en")} of ${counted(steps.length, "step")}`;
+  return [
+    h("p", h("strong", text), undone ? " rolled back" : " completed"),
+    !isFinished(review.status) &&
+      h("progress", { max: steps.length, value: undone || completed, "aria-label": "Progress" }),
+  ];
+}
+
+function stakes(steps) {
+  const final = steps.filter(FINAL.holds).length;
+  const risk = h("strong.stakes", `${final.toLocaleString("en")} cannot be undone.`);
+  return [`Runs ${counted(steps.length, "step")} now. `, final > 0 && risk];
+}
+
+function approval(review, me, decide) {
+  // The digest of what is on the screen, whatever the run has become since.
+  const { digest } = review;
+  const onclick = async ({ currentTarget: button }) => {
+    button.disabled = true;
+    await decide("approve", { digest }).catch((problem) => tell("Nothing was approved", problem));
+    button.disabled = false;
+  };
+  const disabled = Boolean(obstacle(review, me, "approve"));
+  const key = (letter) => h("kbd", { "aria-hidden": "true" }, letter);
+  return [
+    h("button.button", { "aria-keyshortcuts": "r", onclick: () => askToReject(decide) }, "Reject…", key("R")),
+    h("button.button.primary", { "aria-keyshortcuts": "a", disabled, onclick }, "Approve and run", key("A")),
+  ];
+}
+
+function askToReject(decide) {
+  const reason = h("textarea", { name: "reason", rows: 4, required: true });
+  ask({
+    title: "Reject this plan",
+    body: [h("p", "The agent reads your reason, and may submit a better plan."), h("label.field", "Reason", reason)],
+    confirm: "Reject plan",
+    tone: "danger",
+    act: (fields) => decide("reject", fields),
+  });
+}
+
+function askToCancel(decide) {
+  ask({
+    title: "Cancel this run?",
+    body: h("p", "No more steps start. Calls under way finish, and nothing is undone."),
+    confirm: "Stop the run",
+    tone: "danger",
+    act: () => decide("cancel"),
+  });
+}
+
+function askToRollBack(steps, decide) {
+  const final = standing(steps).filter(FINAL.holds);
+  const names = [...new Set(final.map((step) => step.tool))].slice(0, 8).join(", ");
+  const keep = (step) =>
+    h("option", { value: step.index }, `Those that completed after step ${step.index + 1}, ${step.id}`);
+  const choices = standing(steps).slice(0, -1).map(keep);
+  const to = h("select", { name: "to" }, h("option", { value: "" }, "All of them"), choices);
+  ask({
+    title: "Roll back this run?",
+    body: [
+      h("p", "Each completed step is undone, the latest first."),
+      final.length > 0 &&
+        h("p", h("strong.stakes", `${counted(final.length, "step")} cannot be undone: `), h("code", names)),
+      choices.length > 0 && h("label.field", "Steps to undo", to),
+    ],
+    confirm: "Roll back",
+    tone: "danger",
+    act: (fields) => decide("rollback", { to: fields.to ? steps[fields.to].id : undefined }),
+  });
+}
+
+/** The steps whose effects stand. */
+function standing(steps) {
+  return steps.filter((step) => step.status === "completed" && step.effect.kind !== "read");
+}

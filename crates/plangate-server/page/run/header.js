@@ -1,0 +1,59 @@
+// The top of a run: whose plan it is, where it stands, and why.
+
+import { h } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { ago, counted, sentence, statusPill, titleOf } from "../lib/words.js";
+
+export function heading(review) {
+  const submitted = new Date(review.created_at).toLocaleString();
+  return [
+    h("h1", { tabindex: -1 }, titleOf(review.sheet.title)),
+    h(
+      "p.byline",
+      review.submitter ? h("span", "From ", h("strong", review.submitter)) : h("span", "From the command line"),
+      h("time", { title: submitted }, ago(review.created_at)),
+      h("span", counted(review.steps.length, "step")),
+      h("code", { title: review.run_id }, review.run_id.slice(0, 12)),
+    ),
+  ];
+}
+
+export function standing(review) {
+  return [h("a.back", { href: "#/" }, icon("back"), "Inbox"), statusPill(review.status)];
+}
+
+/** What a reader must know before anything else. */
+export function notices(review, steps, list) {
+  const { status, reason, stalled, without_undo: left = [] } = review;
+  const failed = status === "failed" ? steps.filter((step) => step.error !== null) : [];
+  const rejecter = review.decisions.findLast((record) => record.kind === "rejected")?.by;
+  const failure = (step) => {
+    const link = h("button.link", { onclick: () => list.reveal(step.index) }, `Step ${step.index + 1}`);
+    return notice("danger", "cross", [link, ", ", h("code", step.tool), ", failed"], h("pre", step.error));
+  };
+  return [
+    status === "rejected" && notice("quiet", "cross", `Rejected by ${rejecter}`, h("p.quote", reason)),
+    status === "pending" &&
+      reason &&
+      notice("warn", "warning", "This plan needs a new approval", h("p", sentence(reason))),
+    stalled && notice("warn", "warning", "The server cannot go on with this run", h("p", sentence(stalled))),
+    failed.slice(0, 3).map(failure),
+    left.length > 0 && notice("danger", "final", "The rollback leaves these steps standing", h("p", left.join(", "))),
+  ];
+}
+
+export function notice(tone, iconName, title, ...body) {
+  return h("div.notice", { "data-tone": tone }, icon(iconName), h("div", h("strong", title), body));
+}
+
+/** What an approval is bound to, besides the steps. */
+export function terms({ cwd, digest, context }) {
+  const row = (name, value) => h("div.field-row", h("dt", name), h("dd", h("span.value", value)));
+  const hasContext = Object.keys(context).length > 0;
+  return h(
+    "dl.fields.terms",
+    row("Folder", cwd),
+    hasContext && row("Context", JSON.stringify(context)),
+    row("Digest", digest),
+  );
+}

@@ -1,0 +1,130 @@
+// The ten-second answer: what the plan pays, sends, changes and cannot take back.
+
+import { h } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { shortened } from "../lib/text.js";
+import { counted, sentence } from "../lib/words.js";
+import { CONCERNS, FINAL, PRESUMED, fieldsOf, stepIndex } from "./model.js";
+import { valueOf } from "./values.js";
+
+const LINES = 4;
+/** The roles that say most about a call come first, whatever order the plan gave its parameters. */
+const TELLING = ["amount", "recipient", "shell", "sql", "url", "path"];
+
+export function impact(review, steps, list) {
+  const rows = CONCERNS.map((concern) => [concern, steps.filter(concern.holds)]);
+  const shown = rows.filter(([{ key }, held]) => held.length > 0 || key !== "delete");
+  const [final, presumed] = [FINAL, PRESUMED].map((kind) => steps.filter(kind.holds));
+  return h(
+    "section.card.impact",
+    { "aria-label": "What this plan does" },
+    verdict(review.report.warnings, steps, list),
+    shown.map(([concern, held]) => row(concern, held, () => calls(concern, held, list))),
+    row(FINAL, final, () => tools(FINAL, final, list), "A rollback can undo every change"),
+    presumed.length > 0 && row(PRESUMED, presumed, () => tools(PRESUMED, presumed, list)),
+  );
+}
+
+function verdict(warnings, steps, list) {
+  if (warnings.length === 0) {
+    return h(
+      "div.verdict",
+      { "data-tone": "good" },
+      icon("shield"),
+      h("p", h("strong", "Passed the policy with no findings")),
+    );
+  }
+  const line = (finding) => {
+    const step = steps[stepIndex(finding.path)];
+    return h("li", sentence(finding.message), " ", step && stepLink(step, list, `Step ${step.index + 1}`));
+  };
+  const rest = warnings.length - LINES;
+  return h(
+    "div.verdict",
+    { "data-tone": "warn" },
+    icon("warning"),
+    h(
+      "div",
+      h("strong", `Allowed by the policy, with ${counted(warnings.length, "warning")}`),
+      h("ul", warnings.filter((finding, index) => index < LINES || !steps[stepIndex(finding.path)]).map(line)),
+      rest > 0 && h("button.link", { onclick: () => list.filter("Warnings") }, "Show every step with a warning"),
+    ),
+  );
+}
+
+function row({ label, icon: name, tone }, held, draw, none = "Nothing") {
+  return h(
+    "div.concern",
+    { "data-tone": held.length ? tone : "quiet", "data-empty": held.length === 0 },
+    h("h2", icon(name), label, held.length > 1 && h("span.count", held.length.toLocaleString("en"))),
+    held.length ? draw() : h("p", none),
+  );
+}
+
+/** A line for each call or, if they are many, for the weightiest call of each tool. */
+function calls(concern, held, list) {
+  const isLong = held.length > LINES;
+  const groups = isLong ? byTool(weightiestFirst(held)) : held.map((step) => [step]);
+  const line = ([step, ...others]) =>
+    h(
+      "li",
+      stepLink(step, list, h("code", step.tool)),
+      tellingFields(step),
+      others.length > 0 && h("span.others", `and ${counted(others.length, "more call")}`),
+    );
+  return h("ul", groups.slice(0, LINES).map(line), isLong && h("li", showAll(concern, held, list)));
+}
+
+function tools(kind, held, list) {
+  const name = ([step, ...others]) =>
+    h(
+      "span",
+      stepLink(step, list, h("code", step.tool)),
+      others.length > 0 && h("span.others", ` ×${others.length + 1}`),
+    );
+  const names = byTool(held).slice(0, LINES).map(name);
+  return h(
+    "ul",
+    h("li", names, held.length > LINES && showAll(kind, held, list)),
+    kind.note && h("li.note", kind.note),
+  );
+}
+
+/** A harmless first call must not stand for a large payment, or one with a warning. */
+function weightiestFirst(steps) {
+  const amounts = (step) => fieldsOf(step).filter((field) => field.role === "amount");
+  const size = ({ value }) => Number(String(value?.rawJSON ?? value).replace(/[^\d.]/g, "")) || 0;
+  const weighed = steps.map((step) => [step, amounts(step).reduce((most, field) => Math.max(most, size(field)), 0)]);
+  weighed.sort(([a, ofA], [b, ofB]) => b.findings.length - a.findings.length || ofB - ofA);
+  return weighed.map(([step]) => step);
+}
+
+function tellingFields(step) {
+  const fields = fieldsOf(step).sort((a, b) => a.gaps.length - b.gaps.length);
+  const telling = TELLING.flatMap((role) => fields.filter((field) => field.role === role));
+  const shown = (telling.length ? telling : fields).slice(0, 3);
+  const rest = (telling.length || fields.length) - shown.length;
+  const currency = fields.find((field) => field.name === "currency");
+  const pair = (field) =>
+    h(
+      "span",
+      { "data-flagged": step.findings.some((finding) => finding.path === field.path) },
+      h("span.name", shortened(field.name, 40)),
+      " ",
+      valueOf(field, telling.length ? 140 : 40),
+      currency && field === telling[0] && field.role === "amount" && [" ", valueOf(currency, 8)],
+    );
+  return [shown.map(pair), rest > 0 && h("span.others", `+${rest}`)];
+}
+
+function byTool(steps) {
+  return [...Map.groupBy(steps, (step) => step.tool).values()];
+}
+
+function stepLink(step, list, label) {
+  return h("button.link", { onclick: () => list.reveal(step.index) }, label);
+}
+
+function showAll({ label }, held, list) {
+  return h("button.link", { onclick: () => list.filter(label) }, `Show all ${counted(held.length, "step")}`);
+}

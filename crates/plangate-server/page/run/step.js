@@ -1,0 +1,71 @@
+// One step: its call as it will be made, and what came of it.
+
+import { h, slot } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { counted, statusPill } from "../lib/words.js";
+import { FINAL, concernsOf, fieldsOf, leaves } from "./model.js";
+import { fieldTable, findingNote } from "./values.js";
+
+/** The element, with an `update` that shows the step's latest status. */
+export function stepCard(step) {
+  const [state, outcome] = [slot("span.step-state"), slot("div.outcome")];
+  const [fields, undoFields] = [fieldsOf(step), step.undo ? fieldsOf(step, true) : []];
+  const paths = new Set([...fields, ...undoFields].map((field) => field.path));
+  const card = h(
+    "li.step",
+    { tabindex: -1, "data-index": step.index },
+    h("span.number", step.index + 1),
+    h("header", h("h3", step.tool), h("span.step-id", step.id), h("span.tags", tags(step), state)),
+    step.description && h("p.description", step.description),
+    fieldTable(fields, step.findings),
+    step.findings.filter((finding) => !paths.has(finding.path)).map(findingNote),
+    undo(step, undoFields),
+    conditions(step),
+    outcome,
+  );
+  card.update = () => {
+    card.dataset.status = step.status;
+    state.show(step.status, () => step.status !== "pending" && statusPill(step.status));
+    outcome.show([step.attempts, step.error, step.result === null], () => result(step));
+  };
+  card.update();
+  return card;
+}
+
+function tags(step) {
+  const all = [...concernsOf(step), ...(FINAL.holds(step) ? [FINAL] : [])];
+  const guess = step.effect.declared ? null : "Judged from the call: the policy does not say";
+  const tag = (kind) =>
+    h("span.tag", { "data-tone": kind.tone, title: kind === FINAL ? null : guess }, icon(kind.icon), kind.label);
+  return all.map(tag);
+}
+
+/** An undo is a call that the approval covers too, so it is never folded away. */
+function undo(step, fields) {
+  if (!step.undo) return null;
+  const heading = h("p", icon("undo"), "A rollback calls ", h("code", step.undo.tool));
+  return h("div.undo", heading, fieldTable(fields, step.findings));
+}
+
+function conditions({ effect, retries, reversible, undo, written }) {
+  const isRead = effect.kind === "read";
+  const notes = [
+    effect.returns_untrusted && "Returns text that outsiders wrote",
+    effect.returns_credentials && "Returns credentials",
+    isRead && !effect.declared && "Taken to only read",
+    !isRead && reversible && !undo && "A rollback restores the files",
+    !isRead && retries > 0 && `May be retried ${counted(retries, "time")}`,
+    written.on_fail === "continue" && "The run goes on if it fails",
+  ].filter(Boolean);
+  return notes.length > 0 && h("p.conditions", notes.join(" · "));
+}
+
+function result({ attempts, error, result }) {
+  const body = h("div");
+  const ontoggle = () => body.hasChildNodes() || body.append(h("div", fieldTable(leaves(result))));
+  return [
+    error && h("pre.error", error),
+    attempts > 1 && h("p.conditions", counted(attempts, "attempt")),
+    result !== null && h("details", { ontoggle }, h("summary", "Result"), body),
+  ];
+}

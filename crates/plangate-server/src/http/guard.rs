@@ -60,13 +60,24 @@ async fn admit(app: &App, mut request: Request, next: Next) -> Result<Response> 
         return Ok(file);
     }
     let token = session::token(app, request.headers()).unwrap_or_default();
-    let caller = app.tokens.holder(&token)?.ok_or_else(|| {
+    let caller = holder(app, &token)?;
+    let share = Arc::new(app.guard.share(&caller, app.service.limits.requests)?);
+    let pass = Pass { caller, token, _share: share };
+    request.extensions_mut().insert(pass.clone());
+    let may_wait = request.method().is_safe() || request.uri().path() == "/mcp";
+    let response = next.run(request).await;
+    // A request that waited for a run must not outlast its token.
+    if may_wait {
+        holder(app, &pass.token)?;
+    }
+    Ok(response)
+}
+
+fn holder(app: &App, token: &str) -> Result<Caller> {
+    app.tokens.holder(token)?.ok_or_else(|| {
         let hint = "send a valid token as `Authorization: Bearer TOKEN`; `plangate token create` makes one";
         Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", hint)
-    })?;
-    let share = Arc::new(app.guard.share(&caller, app.service.limits.requests)?);
-    request.extensions_mut().insert(Pass { caller, token, _share: Arc::clone(&share) });
-    Ok(next.run(request).await)
+    })
 }
 
 impl Guard {

@@ -91,8 +91,8 @@ impl Drivers {
 
     /// Starts nothing new, and returns once no call is under way.
     pub async fn drain(&self, stop: &Stop) {
-        self.closing.cancel();
         self.turns.close();
+        self.closing.cancel();
         self.tasks.close();
         tokio::select! {
             () = self.tasks.wait() => return,

@@ -62,6 +62,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// The error for a new run that could repeat what `run` did.
+    pub fn unfinished(run: &plangate_machine::State) -> Self {
+        Self::Unfinished { run_id: run.submission.run_id.clone(), status: run.status }
+    }
+
     pub(crate) fn system(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         |reason| Self::System { action: action.into(), reason }
     }

@@ -90,6 +90,11 @@ impl Gate {
         &self.setup().cwd
     }
 
+    /// The `allowed_signers` file, if the policy names one.
+    pub fn signers(&self) -> Option<PathBuf> {
+        self.policy().approval.signers.as_ref().map(|path| self.cwd().join(path))
+    }
+
     /// The secrets that the policy lists, as the environment has them now.
     pub fn secrets(&self) -> Secrets {
         let read =

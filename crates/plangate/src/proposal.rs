@@ -1,6 +1,7 @@
 //! A plan that may be approved, and the digest that an approval is bound to.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,7 +37,7 @@ impl Gate {
         let written = serde_json::to_value(&plan).map_err(|error| InputError::new(error.to_string()))?;
         let checked = live.checker.inspect(plan, Some(&context))?.admit().map_err(Error::Invalid)?;
         let plan_digest = digest(&written);
-        let terms = Arc::new(self.terms(&checked, &plan_digest, &context));
+        let terms = Arc::new(self.terms(&checked, &plan_digest, &context, self.cwd()));
         Ok(Proposal {
             gate: self.clone(),
             live,
@@ -53,7 +54,7 @@ impl Gate {
         self.propose(Plan::from_value(Value::clone(&run.submission.plan))?, run.submission.context.clone())
     }
 
-    fn terms(&self, checked: &Checked, plan_digest: &str, context: &Context) -> Terms {
+    fn terms(&self, checked: &Checked, plan_digest: &str, context: &Context, cwd: &Path) -> Terms {
         let approval = &self.policy().approval;
         let schemas: BTreeMap<_, _> =
             tools_of(checked.plan()).into_iter().map(|tool| (tool, schema(checked, tool))).collect();
@@ -63,18 +64,18 @@ impl Gate {
             "context": context,
             "policy": self.policy_digest(),
             "tools": schemas,
-            "cwd": self.cwd().to_string_lossy(),
+            "cwd": cwd.to_string_lossy(),
         });
         Terms {
             digest: digest(&bound),
             policy_digest: self.policy_digest().to_owned(),
             policy_paths: self.setup().policy_paths.clone(),
-            cwd: self.cwd().to_owned(),
+            cwd: cwd.to_owned(),
             report: checked.report().clone(),
             outline: checked.outline().clone(),
             steps: checked.plan().steps.iter().map(|step| self.step_terms(step)).collect(),
             previews: checked.previews(),
-            signers: approval.signers.as_ref().map(|path| self.cwd().join(path)),
+            signers: self.signers(),
             quorum: approval.quorum.map_or(1, usize::from),
             expires: approval.expires.unwrap_or(DEFAULT_EXPIRY).as_millis().try_into().unwrap_or(u64::MAX),
             auto: approval.auto.is_some_and(|auto| starts_unattended(auto, checked)),
@@ -93,6 +94,15 @@ impl Gate {
 }
 
 impl Proposal {
+    /// The same proposal with no path of this machine in its terms, for a run that several machines share.
+    #[must_use]
+    pub fn portable(self) -> Self {
+        let mut terms = self.gate.terms(&self.checked, &self.plan_digest, &self.context, Path::new("."));
+        terms.policy_paths.clear();
+        terms.signers = terms.signers.map(|path| path.file_name().unwrap_or_default().into());
+        Self { terms: Arc::new(terms), ..self }
+    }
+
     /// The report, which is valid and may have warnings.
     pub fn report(&self) -> &Report {
         &self.terms.report

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plangate_machine::{Event, Machine, Submission};
+use plangate_machine::{Event, Machine, State, Submission};
 use serde_json::{Value, json};
 
 use crate::digest::{digest, hex};
@@ -50,7 +50,7 @@ impl Gate {
                 {
                     let run = Run::load(self, id)?;
                     if run.state().has_loose_ends() {
-                        return Err(unfinished(&run));
+                        return Err(Error::unfinished(run.state()));
                     }
                 }
             }
@@ -89,24 +89,28 @@ impl Gate {
         // Asked first: a run that stops in between has then left all its records.
         let is_driven = store.is_locked(&id);
         let run = Run::load(self, id)?;
-        let state = run.state();
-        if state.has_loose_ends() || is_driven && state.status == RunStatus::Running {
-            return Err(unfinished(&run));
-        }
-        let is_same = matches!(state.status, RunStatus::Pending | RunStatus::Approved)
-            && state.rollback.is_none()
-            && state.terms.digest == proposal.terms.digest
-            && state.submission.submitter == how.submitter
-            && how.key.is_none();
-        Ok(is_same.then_some(run))
+        Ok(proposal.takes_up(run.state(), is_driven, how)?.then_some(run))
     }
 }
 
-fn unfinished(run: &Run) -> Error {
-    Error::Unfinished { run_id: run.id().to_owned(), status: run.status() }
-}
-
 impl Proposal {
+    /// Whether the job's `latest` run serves in place of a new one, or [`Error::Unfinished`] if it stands in the way.
+    pub fn takes_up(&self, latest: &State, is_driven: bool, how: &Submit) -> Result<bool> {
+        if latest.has_loose_ends() || is_driven && latest.status == RunStatus::Running {
+            return Err(Error::unfinished(latest));
+        }
+        Ok(matches!(latest.status, RunStatus::Pending | RunStatus::Approved)
+            && latest.rollback.is_none()
+            && latest.terms.digest == self.terms.digest
+            && latest.submission.submitter == how.submitter
+            && how.key.is_none())
+    }
+
+    /// Names the plan's text, whatever its context.
+    pub fn plan_digest(&self) -> &str {
+        &self.plan_digest
+    }
+
     /// A new run of this plan with a random id, for a driver to store.
     pub fn machine(self: &Arc<Self>, how: &Submit) -> Result<Machine> {
         let mut id = [0; 16];

@@ -48,6 +48,8 @@ pub(crate) enum Command {
     Mcp(serving::mcp::Mcp),
     /// Make, list and revoke the tokens of `serve`
     Token(serving::token::Token),
+    /// Make the calls of the runs on a Temporal cluster that have this policy
+    Worker(runs::temporal::Worker),
     /// Print a plan's steps and flows as a Mermaid graph
     Graph(graph::Graph),
     /// Check one call of a coding agent, as its pre-tool hook
@@ -87,6 +89,7 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::Mcp(command) => command.run(),
             Self::Token(command) => command.run(),
+            Self::Worker(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
             Self::Hook(command) => command.run(),

@@ -10,7 +10,7 @@ use super::show::Live;
 use crate::{Exit, output};
 
 /// What shells report for a program that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
+pub(super) const INTERRUPTED: i32 = 130;
 
 /// Starts or resumes a run, shows it as it goes, and prints how it ended.
 pub(super) fn drive(

@@ -9,5 +9,6 @@ pub(crate) mod run;
 pub(crate) mod settle;
 mod show;
 pub(crate) mod status;
+pub(crate) mod temporal;
 pub(crate) mod tools;
 pub(crate) mod upkeep;

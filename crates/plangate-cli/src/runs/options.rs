@@ -6,7 +6,7 @@ use plangate::{Builder, Driver, Gate, History};
 use plangate_check::json;
 use serde::Serialize;
 
-use super::show;
+use super::{show, temporal};
 use crate::output;
 
 /// What every command about runs takes.
@@ -19,6 +19,10 @@ pub(crate) struct RunOptions {
     /// The journal [default: the policy's `store`, or .plangate/runs.db]
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
+    /// Act on this Temporal cluster, whose workers make the calls. The TEMPORAL_* variables and temporal.toml
+    /// give the namespace, TLS and API key
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "store", value_parser = temporal::address)]
+    temporal: Option<String>,
     /// The form of the output
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,
@@ -55,6 +59,9 @@ impl RunOptions {
 
     /// The gate of a recorded run: its own policy, as that now stands, and its own working directory.
     pub fn gate_of(&self, run: &History) -> plangate::Result<Gate> {
+        if self.is_on_cluster() {
+            return self.gate();
+        }
         let (terms, locator) = (&run.state().terms, self.store_gate()?);
         Gate::builder()
             .cwd(&terms.cwd)
@@ -65,7 +72,24 @@ impl RunOptions {
 
     /// What holds and drives the gate's runs.
     pub fn driver(&self, gate: &Gate) -> plangate::Result<Box<dyn Driver>> {
-        Ok(Box::new(gate.clone()))
+        match &self.temporal {
+            Some(address) => temporal::driver(address, gate),
+            None => Ok(Box::new(gate.clone())),
+        }
+    }
+
+    /// Whether workers make the calls, with their own copies of the policy and their own secrets.
+    pub fn is_on_cluster(&self) -> bool {
+        self.temporal.is_some()
+    }
+
+    /// The gate for work on the store's file itself.
+    pub fn file_gate(&self) -> anyhow::Result<Gate> {
+        anyhow::ensure!(
+            !self.is_on_cluster(),
+            "Temporal keeps its own histories: this works on a local store only"
+        );
+        Ok(self.store_gate()?)
     }
 
     /// The driver, for what needs no policy and no tools.
@@ -84,13 +108,16 @@ impl RunOptions {
     /// Prints where a run stands, and what can be done about it.
     pub fn print_run(&self, run: &History) -> std::io::Result<()> {
         let summary = run.summary();
-        self.print(&summary, || show::run(run, &summary, &self.flags()))
+        self.print(&summary, || show::run(run, &summary, &self.flags(), self.is_on_cluster()))
     }
 
     /// The flags that a suggested command needs to find the same store.
     pub fn flags(&self) -> String {
         let flag =
             |name: &str, path: &Path| format!(" --{name} {}", show::shell_word(&path.to_string_lossy()));
+        if let Some(address) = &self.temporal {
+            return format!(" --temporal {}", show::shell_word(address));
+        }
         match &self.store {
             Some(store) => flag("store", store),
             None => self.policies.iter().map(|path| flag("policy", path)).collect(),

@@ -79,7 +79,8 @@ impl Run {
     fn carry_out(&self, gate: &Gate, proposal: Proposal, document: &Document) -> anyhow::Result<Exit> {
         let needs_signatures = proposal.terms().signers.is_some();
         let can_ask = !self.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
-        if (self.yes || can_ask) && !needs_signatures || proposal.terms().auto {
+        let may_start = (self.yes || can_ask) && !needs_signatures || proposal.terms().auto;
+        if may_start && !self.options.is_on_cluster() {
             proposal.require_secrets()?;
         }
         let (driver, findings) = (self.options.driver(gate)?, findings(&proposal, document));

@@ -30,7 +30,7 @@ pub(crate) struct Prune {
 
 impl Verify {
     pub fn run(self) -> anyhow::Result<Exit> {
-        match self.options.store_gate()?.store()?.verify(self.head.as_deref()) {
+        match self.options.file_gate()?.store()?.verify(self.head.as_deref()) {
             Ok(Verified { runs, records, head }) => {
                 let value =
                     json!({"version": 1, "valid": true, "runs": runs, "records": records, "head": head});
@@ -55,7 +55,7 @@ impl Verify {
 
 impl Prune {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let count = self.options.store_gate()?.prune(self.before)?;
+        let count = self.options.file_gate()?.prune(self.before)?;
         let text = || {
             show::verdict(true, &format!("dropped the results and saved files of {}", counted(count, "run")))
         };

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plangate_machine::{Decider, Event, State, Time, Warning};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use key::{NAMESPACE, SigningKey};
@@ -17,7 +18,8 @@ use signers::Signers;
 use crate::{Error, Proposal, Resolution, Result, Secrets};
 
 /// What someone decides about a run.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Decision {
     /// Lets the run start. With the `digest` that the reviewer saw, it is refused if the run has another.
@@ -35,11 +37,13 @@ pub enum Decision {
 }
 
 /// Who approves or resolves.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Approver {
     /// Someone whom the caller vouches for. It does not count where the policy names `signers`.
     Name(String),
-    /// A key that signs here and now.
+    /// A key that signs here and now. It is never serialized.
+    #[serde(skip)]
     Key(SigningKey),
     /// A signature that was made elsewhere, as `ssh-keygen -Y sign` writes it.
     Signature(String),
@@ -126,8 +130,8 @@ impl Proposal {
     }
 
     fn is_vouched_for(&self, run: &State, now: Time) -> Result<bool> {
-        let Some(path) = self.terms.signers.as_ref().filter(|_| !self.terms.auto) else { return Ok(true) };
-        let (signers, text) = (Signers::read(path)?, Request::to_approve(run).text());
+        let Some(path) = self.gate.signers().filter(|_| !self.terms.auto) else { return Ok(true) };
+        let (signers, text) = (Signers::read(&path)?, Request::to_approve(run).text());
         let signatures = run.approvals.iter().filter_map(|approval| approval.by.as_ref()?.signature.as_ref());
         let verified =
             signatures.filter_map(|signature| signers.verify(&text, &signature.armored, now).ok()?.signature);

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use plangate_check::Masker;
 use plangate_machine::{Entry, Record, State, Time};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 use serde::Serialize;
@@ -78,9 +77,7 @@ impl Batch {
             )
         };
         let facts = || Facts {
-            title: state.submission.plan["title"]
-                .as_str()
-                .map(|title| Masker::default().text(title).into_owned()),
+            title: super::list::title(state),
             steps: state.steps.len(),
             submitter: state.submission.submitter.clone(),
         };

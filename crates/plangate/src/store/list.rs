@@ -1,8 +1,10 @@
 //! Pages of runs.
 
+use plangate_check::Masker;
+use plangate_machine::State;
 use rusqlite::types::{Type, Value};
 use rusqlite::{Row, params_from_iter};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::time::timestamp;
@@ -24,7 +26,7 @@ pub struct Filter {
 }
 
 /// One line of a list of runs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Listing {
     /// Counts the store's runs from 1.
     pub number: u64,
@@ -44,6 +46,23 @@ pub struct Listing {
     pub created_at: Timestamp,
     /// When it last started or stopped, or someone decided about it.
     pub updated_at: Timestamp,
+}
+
+impl Listing {
+    /// The line for a run that no store counts. Its number is the time at which it was handed in.
+    pub fn of(run: &State) -> Self {
+        Self {
+            number: run.created_at,
+            run_id: run.submission.run_id.clone(),
+            status: run.status,
+            title: title(run),
+            steps: run.steps.len().try_into().unwrap_or(u32::MAX),
+            submitter: run.submission.submitter.clone(),
+            driver: run.driver.clone(),
+            created_at: timestamp(run.created_at),
+            updated_at: timestamp(run.updated_at),
+        }
+    }
 }
 
 impl Store {
@@ -87,6 +106,10 @@ impl Filter {
             conditions.into_iter().filter_map(|(test, value)| Some((test, value?))).unzip();
         (tests.join(" AND "), values)
     }
+}
+
+pub(super) fn title(run: &State) -> Option<String> {
+    run.submission.plan["title"].as_str().map(|title| Masker::default().text(title).into_owned())
 }
 
 fn listing(row: &Row<'_>) -> rusqlite::Result<Listing> {

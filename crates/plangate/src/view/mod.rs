@@ -44,6 +44,13 @@ impl History {
         Ok(Self { machine: Machine::replay(&entries)?, entries })
     }
 
+    /// Adds the entries that follow those so far.
+    pub fn extend(&mut self, entries: Vec<Entry>) -> Result<(), Refusal> {
+        self.machine.catch_up(&entries)?;
+        self.entries.extend(entries);
+        Ok(())
+    }
+
     /// The run's id.
     pub fn id(&self) -> &str {
         &self.state().submission.run_id

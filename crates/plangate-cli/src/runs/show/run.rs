@@ -9,7 +9,7 @@ use super::table::{Cell, table};
 use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint, sheet, shell_word, short_id};
 
 /// `flags` are what the suggested commands need to find the store.
-pub(in crate::runs) fn run(run: &History, summary: &Summary, flags: &str) -> String {
+pub(in crate::runs) fn run(run: &History, summary: &Summary, flags: &str, on_cluster: bool) -> String {
     let state = run.state();
     let mut parts = Vec::new();
     if state.steps.iter().any(|step| step.status() != StepStatus::Pending || step.call.attempts > 0) {
@@ -31,7 +31,7 @@ pub(in crate::runs) fn run(run: &History, summary: &Summary, flags: &str) -> Str
     let suggest = |(words, why): (String, &str)| {
         [(PLAIN, format!("  plangate {words}{flags}")), (DIM, format!("# {why}"))]
     };
-    parts.push(table(next_moves(state, short_id(run.id())).into_iter().map(suggest)));
+    parts.push(table(next_moves(state, short_id(run.id()), on_cluster).into_iter().map(suggest)));
     parts.concat()
 }
 
@@ -102,8 +102,10 @@ fn standing(state: &State, summary: &Summary) -> String {
 }
 
 /// Commands, each with what it does.
-fn next_moves(state: &State, id: &str) -> Vec<(String, &'static str)> {
+fn next_moves(state: &State, id: &str, on_cluster: bool) -> Vec<(String, &'static str)> {
     let resume = |why| (format!("resume {id}"), why);
+    // On a cluster a decision starts the run, and a worker that dies is replaced.
+    let by_hand = |why| (!on_cluster).then(|| resume(why));
     let has_undo = state
         .steps
         .iter()
@@ -114,16 +116,18 @@ fn next_moves(state: &State, id: &str) -> Vec<(String, &'static str)> {
     match state.status {
         _ if state.is_pruned => Vec::new(),
         RunStatus::Approved if state.is_approved(plangate::now()) => vec![resume("run it")],
-        RunStatus::Pending | RunStatus::Approved if state.terms.signers.is_some() => vec![
+        RunStatus::Pending | RunStatus::Approved if state.terms.signers.is_some() => [
             (format!("approve {id} --key SSH_KEY"), "sign here"),
             (format!("request {id}"), "or print what is to be signed elsewhere"),
-            resume("then run it"),
-        ],
+        ]
+        .into_iter()
+        .chain(by_hand("then run it"))
+        .collect(),
         RunStatus::Pending | RunStatus::Approved => {
-            vec![(format!("approve {id}"), "approve it"), resume("then run it")]
+            [(format!("approve {id}"), "approve it")].into_iter().chain(by_hand("then run it")).collect()
         }
-        RunStatus::Running => vec![resume("if its process has died")],
-        RunStatus::NeedsReview => resolutions(state, id).chain([resume("then go on")]).collect(),
+        RunStatus::Running => by_hand("if its process has died").into_iter().collect(),
+        RunStatus::NeedsReview => resolutions(state, id).chain(by_hand("then go on")).collect(),
         RunStatus::Cancelled => [resume("go on")].into_iter().chain(rollback).collect(),
         RunStatus::Failed if state.rollback.is_some() && !has_undo => Vec::new(),
         RunStatus::Failed => [resume("try again from the failure")].into_iter().chain(rollback).collect(),

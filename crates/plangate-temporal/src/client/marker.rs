@@ -1,0 +1,80 @@
+//! Which run of a job, or of a plan, is the latest. Temporal's lists lag, so a workflow's id and memo say it.
+
+use plangate::{History, Result};
+use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
+use temporalio_client::{
+    Client, NamespacedClient, UntypedWorkflowHandle, WorkflowExecutionInfo, WorkflowIdConflictPolicy,
+    WorkflowStartOptions, WorkflowTerminateOptions,
+};
+use temporalio_common::MemoValues;
+
+use super::find::describe;
+use super::{await_some, served};
+use crate::wire::{Card, MEMO};
+use crate::workflow::{MarkerWorkflow, OPEN_FOR};
+use crate::{ClusterError, journal};
+
+/// A marker, as it was when it was read.
+pub(super) struct Marker<'a> {
+    client: &'a Client,
+    id: String,
+    execution: Option<String>,
+    pub run: Option<String>,
+}
+
+impl<'a> Marker<'a> {
+    pub async fn read(client: &'a Client, id: String) -> Result<Self> {
+        let found = describe(client, &id).await?;
+        let execution = found.as_ref().map(|found| found.run_id().to_owned());
+        let run = found.and_then(|found| found.memo().get(MEMO).ok()?);
+        Ok(Self { client, id, execution, run })
+    }
+
+    /// The run that it names, unless that is settled and so has no bearing on a new one.
+    pub async fn unsettled_run(&self) -> Result<Option<History>> {
+        let Some(run) = &self.run else { return Ok(None) };
+        // A marker is set just before its run starts, by a client that may have died in between.
+        let Some(found) = await_some(async || describe(self.client, run).await).await? else {
+            return Ok(None);
+        };
+        // The card spares asking a worker, and the policy of an old run may have none left.
+        let is_closed = found.close_time().is_some();
+        let is_settled = match found.memo().get::<Card>(MEMO).ok().flatten() {
+            Some(card) => card.listing.status.is_finished() && !card.has_loose_ends,
+            None => is_closed,
+        };
+        if is_settled {
+            return Ok(None);
+        }
+        let read = journal::read(self.client, run).await?;
+        Ok((!is_closed || read.state().has_loose_ends()).then_some(read))
+    }
+
+    /// Makes it name `run`, unless someone else has moved it since it was read.
+    pub async fn move_to(&self, run: &str, queue: &str) -> Result<bool> {
+        if let Some(execution) = &self.execution {
+            self.end(execution).await?;
+        }
+        let mut memo = MemoValues::new();
+        memo.insert(MEMO, run.to_owned());
+        let options = WorkflowStartOptions::new(queue, &self.id)
+            .id_conflict_policy(WorkflowIdConflictPolicy::Fail)
+            .execution_timeout(OPEN_FOR)
+            .memo(memo);
+        match served(self.client.start_workflow(MarkerWorkflow::run, (), options.build())).await? {
+            Ok(_) => Ok(true),
+            Err(WorkflowStartError::AlreadyStarted { .. }) => Ok(false),
+            Err(error) => Err(ClusterError::server(error).into()),
+        }
+    }
+
+    async fn end(&self, execution: &str) -> Result<(), ClusterError> {
+        let seen = WorkflowExecutionInfo::builder().namespace(self.client.namespace()).workflow_id(&self.id);
+        let seen = UntypedWorkflowHandle::new(self.client.clone(), seen.run_id(execution).build());
+        let options = WorkflowTerminateOptions::builder().reason("there is a later run".to_owned());
+        match served(seen.terminate(options.build())).await? {
+            Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
+            Err(error) => Err(ClusterError::server(error)),
+        }
+    }
+}

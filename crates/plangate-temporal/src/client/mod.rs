@@ -1,0 +1,154 @@
+//! The driver whose runs are on a cluster.
+
+mod find;
+mod marker;
+mod submit;
+mod watch;
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use plangate::machine::Output;
+use plangate::{
+    Approver, Decision, Driver, Filter, Gate, History, Listing, Proposal, Result, Secrets, Start, Submit,
+};
+use temporalio_client::Client;
+use temporalio_client::errors::WorkflowUpdateError;
+use tokio::runtime::Runtime;
+
+use crate::connection::{connect, runtime};
+use crate::journal::{self, ANSWER_WITHIN};
+use crate::wire::Request;
+use crate::workflow::RunWorkflow;
+use crate::{ClusterError, limits};
+
+/// How long the server may take over what needs no worker.
+const SERVE_WITHIN: Duration = Duration::from_secs(10);
+
+/// A Temporal cluster, as a [`Driver`]. Its methods block, and are not for async code.
+///
+/// A decision that lets a run go on also starts it. [`Driver::drive`] then only waits for the run to stop.
+pub struct Cluster {
+    client: Client,
+    runtime: Runtime,
+    secrets: Secrets,
+    /// For each run that this client has decided about and not yet driven, its last record before that.
+    decided_after: Mutex<HashMap<String, u64>>,
+}
+
+impl Cluster {
+    /// Connects within seconds, or fails. The gate's secrets are kept out of the decisions that are sent.
+    pub fn connect(address: &str, gate: &Gate) -> Result<Self> {
+        let runtime = runtime(tokio::runtime::Builder::new_multi_thread().worker_threads(1))?;
+        let client = runtime.block_on(connect(address, "plangate"))?;
+        Ok(Self { client, runtime, secrets: gate.secrets(), decided_after: Mutex::default() })
+    }
+
+    /// A run's workflow history as JSON, for [`replay`](crate::replay) under another build.
+    pub fn export(&self, run: &str) -> Result<Vec<u8>> {
+        self.runtime.block_on(async {
+            let workflow =
+                self.client.get_workflow_handle::<RunWorkflow>(find::id_of(&self.client, run).await?);
+            Ok(workflow.fetch_history(Default::default()).to_json().await.map_err(ClusterError::server)?)
+        })
+    }
+
+    async fn open(&self, run: &str) -> Result<History> {
+        journal::read(&self.client, &find::id_of(&self.client, run).await?).await
+    }
+
+    async fn send(&self, run: &str, request: Request) -> Result<()> {
+        let workflow = self.client.get_workflow_handle::<RunWorkflow>(run);
+        let sending = workflow.execute_update(RunWorkflow::request, request, Default::default());
+        let error = match tokio::time::timeout(ANSWER_WITHIN, sending).await {
+            Ok(Ok(answer)) => return Ok(answer.0?),
+            Ok(Err(WorkflowUpdateError::NotFound(_))) => ClusterError::Closed(run.to_owned()),
+            Ok(Err(WorkflowUpdateError::Failed(failure))) => ClusterError::Refused(failure.message),
+            Ok(Err(error)) => ClusterError::server(error),
+            Err(_) => ClusterError::NoAnswer(run.to_owned()),
+        };
+        Err(error.into())
+    }
+
+    /// Neither a key nor a secret may leave this process: one signs here, and the other is concealed here.
+    async fn request_for(&self, mut decision: Decision, run: &mut History) -> Result<Request> {
+        if matches!(decision, Decision::Approve { by: Approver::Key(_), .. })
+            && plangate::Request::is_stale(run.state(), plangate::now())
+        {
+            self.send(run.id(), Request::Decide { decision: Decision::Renew, hidden: Vec::new() }).await?;
+            journal::refresh(&self.client, run).await?;
+        }
+        let (text, mut hidden) = (decision.text_to_sign(run.state(), &self.secrets)?, Vec::new());
+        if let Decision::Approve { by, .. } | Decision::Resolve { by, .. } = &mut decision
+            && let Approver::Key(key) = by
+        {
+            *by = Approver::Signature(key.sign(&text.unwrap_or_default())?);
+        }
+        match &mut decision {
+            Decision::Reject { reason, .. } => *reason = self.secrets.conceal_text(std::mem::take(reason)),
+            Decision::Resolve { result: Some(result), .. } => {
+                Output { value: *result, hidden } = self.secrets.conceal(result.take());
+                if let Some(reason) = limits::result_fault(result, &hidden, limits::RESULT_BYTES) {
+                    return Err(plangate::InputError::new(reason).into());
+                }
+            }
+            _ => {}
+        }
+        Ok(Request::Decide { decision, hidden })
+    }
+
+    fn decided_after(&self) -> std::sync::MutexGuard<'_, HashMap<String, u64>> {
+        self.decided_after.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Driver for Cluster {
+    fn submit(&self, proposal: Proposal, how: Submit) -> Result<History> {
+        self.runtime.block_on(submit::submit(&self.client, proposal, how))
+    }
+
+    fn history(&self, run: &str) -> Result<History> {
+        self.runtime.block_on(self.open(run))
+    }
+
+    fn list(&self, filter: &Filter) -> Result<Vec<Listing>> {
+        self.runtime.block_on(find::list(&self.client, filter))
+    }
+
+    fn decide(&self, run: &str, decision: Decision) -> Result<History> {
+        self.runtime.block_on(async {
+            let mut run = self.open(run).await?;
+            let request = self.request_for(decision, &mut run).await?;
+            self.send(run.id(), request).await?;
+            self.decided_after().insert(run.id().to_owned(), run.state().seq);
+            journal::refresh(&self.client, &mut run).await?;
+            Ok(run)
+        })
+    }
+
+    fn drive(&self, run: &str, start: Start) -> Result<History> {
+        self.runtime.block_on(async {
+            let run = self.open(run).await?;
+            let after = self.decided_after().remove(run.id()).unwrap_or(run.state().seq);
+            self.watch(run, after, start).await
+        })
+    }
+}
+
+/// Gives up on a server that does not answer.
+async fn served<T>(request: impl Future<Output = T>) -> Result<T, ClusterError> {
+    let answer = tokio::time::timeout(SERVE_WITHIN, request).await;
+    answer.map_err(|_| ClusterError::Server(format!("no answer within {SERVE_WITHIN:?}")))
+}
+
+/// Looks for a few seconds for something that may be just starting.
+async fn await_some<T>(look: impl AsyncFn() -> Result<Option<T>>) -> Result<Option<T>> {
+    for _ in 0..25 {
+        if let Some(found) = look().await? {
+            return Ok(Some(found));
+        }
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    Ok(None)
+}

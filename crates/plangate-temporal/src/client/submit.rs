@@ -1,0 +1,84 @@
+//! Handing a plan in, without starting the same job twice.
+
+use std::sync::Arc;
+
+use plangate::machine::Submission;
+use plangate::{Error, History, Proposal, Result, Submit};
+use temporalio_client::grpc::WorkflowService;
+use temporalio_client::tonic::IntoRequest;
+use temporalio_client::{Client, NamespacedClient, WorkflowIdReusePolicy, WorkflowStartOptions};
+use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
+
+use super::marker::Marker;
+use super::{await_some, served};
+use crate::wire::Intake;
+use crate::workflow::RunWorkflow;
+use crate::{ClusterError, journal, limits, task_queue};
+
+pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> Result<History> {
+    if how.key.is_some() || !how.completed.is_empty() {
+        let reason = "an idempotency key, and steps that an earlier run completed, need a local store";
+        return Err(ClusterError::Unfit(reason.to_owned()).into());
+    }
+    let proposal = Arc::new(proposal.portable());
+    let submission = Submission::clone(&proposal.machine(&how)?.state().submission);
+    limits::admit(&submission, proposal.terms())?;
+    let policy_digest = proposal.terms().policy_digest.clone();
+    let (id, queue) = (submission.run_id.clone(), task_queue(&policy_digest));
+    require_worker(client, &queue).await?;
+    loop {
+        let job = Marker::read(client, format!("job-{}", proposal.job())).await?;
+        let plan = Marker::read(client, format!("plan-{}", proposal.plan_digest())).await?;
+        if !how.again
+            && let Some(run) = take_up(&job, &plan, &proposal, &how).await?
+        {
+            return Ok(run);
+        }
+        if job.move_to(&id, &queue).await? {
+            // Whoever moved it first has a run that is just as recent.
+            plan.move_to(&id, &queue).await?;
+            break;
+        }
+    }
+    let options =
+        WorkflowStartOptions::new(queue, &id).id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
+    let starting =
+        client.start_workflow(RunWorkflow::run, Intake { policy_digest, submission }, options.build());
+    served(starting).await?.map_err(ClusterError::server)?;
+    journal::read(client, &id).await
+}
+
+async fn take_up(
+    job: &Marker<'_>,
+    plan: &Marker<'_>,
+    proposal: &Proposal,
+    how: &Submit,
+) -> Result<Option<History>> {
+    // An approval starts a run at once, with the options that it was handed in with.
+    if let Some(run) = job.unsettled_run().await?
+        && proposal.takes_up(run.state(), true, how)?
+        && run.state().options == how.options
+    {
+        return Ok(Some(run));
+    }
+    let other = if plan.run == job.run { None } else { plan.unsettled_run().await? };
+    other
+        .filter(|run| run.state().has_loose_ends())
+        .map_or(Ok(None), |run| Err(Error::unfinished(run.state())))
+}
+
+/// A plan that no worker would take is most often one whose policy differs from theirs.
+async fn require_worker(client: &Client, queue: &str) -> Result<()> {
+    let request = DescribeTaskQueueRequest {
+        namespace: client.namespace(),
+        task_queue: Some(TaskQueue { name: queue.to_owned(), ..TaskQueue::default() }),
+        ..DescribeTaskQueueRequest::default()
+    };
+    let poller = await_some(async || {
+        let described = served(client.clone().describe_task_queue(request.clone().into_request())).await?;
+        let described = described.map_err(|status| ClusterError::Server(status.message().to_owned()))?;
+        Ok(described.into_inner().pollers.pop())
+    });
+    poller.await?.map(drop).ok_or_else(|| ClusterError::NoWorker(queue.to_owned()).into())
+}

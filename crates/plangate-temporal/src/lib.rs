@@ -1,0 +1,28 @@
+//! Runs plans on a Temporal cluster: a run is a workflow around the same state machine as a local one.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | [`Cluster`] | The [`Driver`](plangate::Driver) that hands plans in, passes decisions on and reads journals. |
+//! | The workflow | Feeds the machine its events, and keeps the history within Temporal's limits. |
+//! | [`Worker`] | Hosts the workflow, checks plans and signatures under its own policy, and makes the calls. |
+//!
+//! A client is trusted with nothing: what it checked, a worker checks again.
+
+mod client;
+mod connection;
+mod error;
+mod journal;
+mod limits;
+mod wire;
+mod worker;
+mod workflow;
+
+pub use client::Cluster;
+pub use error::ClusterError;
+pub use limits::HISTORY_EVENTS;
+pub use worker::{Worker, replay};
+
+/// The task queue of the policy with this digest.
+pub fn task_queue(policy_digest: &str) -> String {
+    format!("plangate-{policy_digest}")
+}

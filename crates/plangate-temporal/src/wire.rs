@@ -1,0 +1,91 @@
+//! What clients, workflows and workers send each other. Histories hold it, so a change must still read the old.
+
+use plangate::machine::{Submission, Terms};
+use plangate::{CallId, Decision, Error, Listing, Options, Refusal};
+use serde::{Deserialize, Serialize};
+
+use crate::ClusterError;
+
+/// The key of a run's [`Card`] in its workflow's memo, and of the latest run's id in a marker's.
+pub(crate) const MEMO: &str = "plangate";
+
+/// What a run's workflow starts with.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Intake {
+    /// The policy that the submitter checked the plan under.
+    pub policy_digest: String,
+    pub submission: Submission,
+}
+
+/// A worker's word that it has checked a plan and found it valid.
+#[derive(Serialize, Deserialize)]
+pub struct Admission {
+    pub terms: std::sync::Arc<Terms>,
+    /// The cluster's limit on the events of one history.
+    pub history_events: u32,
+}
+
+/// What a client asks of a run.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// `hidden` says where a result in the decision has placeholders for secrets.
+    Decide { decision: Decision, hidden: Vec<usize> },
+    /// Starts the run, unless it has been started since the record numbered `after`.
+    Start { driver: Option<String>, options: Option<Options>, after: u64 },
+}
+
+/// A handler's answer. The SDK would take a bare `Err` for a failure of its own, and keep only its text.
+#[derive(Serialize, Deserialize)]
+pub struct Answer<T>(pub Result<T, Fault>);
+
+/// Why a request, or a check on a worker, came to nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    Refused(Refusal),
+    Signature(String),
+    Other(String),
+}
+
+/// One attempt at a call. The worker reads all else from the journal.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Order {
+    pub call: CallId,
+    pub attempt: u32,
+    /// How many bytes its result may take.
+    pub room: usize,
+}
+
+/// What is known of a run without asking a worker.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Card {
+    pub listing: Listing,
+    pub has_loose_ends: bool,
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(refusal) => Self::Refused(refusal),
+            Error::Signature(reason) => Self::Signature(reason),
+            error => Self::Other(crate::limits::shorten(error.to_string())),
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Refused(refusal) => refusal.into(),
+            Fault::Signature(reason) => Self::Signature(reason),
+            Fault::Other(reason) => ClusterError::Refused(reason).into(),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A process that serves the runs of one policy.
+
+mod call;
+mod desk;
+mod runs;
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use plangate::{Gate, Result};
+use temporalio_client::WorkflowHistory;
+use temporalio_common::worker::WorkerDeploymentOptions;
+use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
+use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
+use temporalio_sdk::{Runtime, WorkerOptions};
+
+pub(crate) use desk::Desk;
+
+use crate::connection::{connect, runtime};
+use crate::workflow::{Ledgers, MarkerWorkflow, RunWorkflow};
+use crate::{ClusterError, HISTORY_EVENTS, task_queue};
+
+/// How many workflow tasks, and how many checks, may be under way. Both are short.
+const TASK_SLOTS: usize = 32;
+const HEARTBEAT: Duration = Duration::from_secs(3);
+/// How long a run waits for the worker that has it in memory, before another replays it.
+const STICKINESS: Duration = Duration::from_secs(3);
+
+/// How a worker serves the runs of a gate's policy.
+#[derive(Clone, Debug)]
+pub struct Worker {
+    /// The most calls under way at once; 32 by default.
+    pub slots: NonZeroUsize,
+    /// What histories call it; `PID@HOST` by default.
+    pub name: Option<String>,
+    /// The cluster's limit on the events of one history.
+    pub history_events: u32,
+}
+
+impl Default for Worker {
+    fn default() -> Self {
+        Self { slots: const { NonZeroUsize::new(32).unwrap() }, name: None, history_events: HISTORY_EVENTS }
+    }
+}
+
+impl Worker {
+    /// Serves runs, blocking the thread. `until` is first polled once the worker is connected.
+    ///
+    /// When `until` ends, the worker takes no more work and returns once its calls under way have ended.
+    pub fn serve(&self, gate: &Gate, address: &str, until: impl Future<Output = ()>) -> Result<()> {
+        gate.connect()?;
+        runtime(&mut tokio::runtime::Builder::new_multi_thread())?.block_on(async {
+            let client = connect(address, self.name.as_deref().unwrap_or_default()).await?;
+            let core = Runtime::from_current_tokio(Default::default()).map_err(ClusterError::server)?;
+            let mut worker = temporalio_sdk::Worker::new(&core, client, self.options(gate)?)
+                .map_err(ClusterError::server)?;
+            let shut_down = worker.shutdown_handle();
+            let stopping = async {
+                until.await;
+                shut_down();
+                std::future::pending().await
+            };
+            tokio::select! {
+                ended = worker.run() => Ok(ended.map_err(ClusterError::server)?),
+                never = stopping => never,
+            }
+        })
+    }
+
+    fn options(&self, gate: &Gate) -> Result<WorkerOptions, ClusterError> {
+        let ledgers = Ledgers::default();
+        let slots = TunerHolder::builder()
+            .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.slots.get()))
+            .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(TASK_SLOTS))
+            .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(TASK_SLOTS))
+            .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
+        let build = format!("plangate-{}", env!("CARGO_PKG_VERSION"));
+        Ok(WorkerOptions::new(task_queue(gate.policy_digest()))
+            .deployment_options(WorkerDeploymentOptions::from_build_id(build))
+            .tuner(slots.build())
+            .max_heartbeat_throttle_interval(HEARTBEAT)
+            .sticky_queue_schedule_to_start_timeout(STICKINESS)
+            .register_activities(Desk::new(gate.clone(), ledgers.clone(), self.history_events))
+            .register_workflow_with_factory(RunWorkflow::factory(ledgers))
+            .and_then(|options| options.register_workflow::<MarkerWorkflow>())
+            .map_err(ClusterError::server)?
+            .build())
+    }
+}
+
+/// Whether this build can go on with a run, given its history from [`Cluster::export`](crate::Cluster::export).
+///
+/// It needs no server and no policy, and calls nothing.
+pub fn replay(history: &[u8]) -> Result<()> {
+    fn fault(error: impl std::fmt::Display) -> ClusterError {
+        ClusterError::Replay(error.to_string())
+    }
+    runtime(&mut tokio::runtime::Builder::new_multi_thread())?.block_on(async {
+        let factory = RunWorkflow::factory(Ledgers::default());
+        let options =
+            WorkflowReplayerOptions::new().register_workflow_with_factory(factory).map_err(fault)?;
+        let replayer = WorkflowReplayer::new(options.build()).map_err(fault)?;
+        replayer.replay_workflow(WorkflowHistory::from_json(history).map_err(fault)?).await.map_err(fault)?;
+        Ok(())
+    })
+}

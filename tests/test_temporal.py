@@ -1,0 +1,193 @@
+"""The commands on a real Temporal server, with workers that are processes and can be killed."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+# Notes its call, and then waits for as long as the file that `hold` names is there.
+TOOL = """
+import json, os, sys, time
+call = json.load(sys.stdin)
+with open(sys.argv[1], "a") as calls:
+    print(call["line"], file=calls)
+while os.path.exists(call.get("hold", "")):
+    time.sleep(0.05)
+json.dump({"token": call.get("token")}, sys.stdout)
+"""
+SECRET = "a-made-up-secret"
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+ENVIRONMENT["TEMPORAL_VERSION_CHECK_DISABLED"] = "1"
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def eventually(look):
+    deadline = time.monotonic() + 90
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never came about"
+        time.sleep(0.2)
+    return found
+
+
+class Server:
+    def __init__(self, folder):
+        self.port, self.database = free_port(), folder / "temporal.db"
+        self.address = f"127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
+        words = ["temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(self.port)]
+        quiet = {"env": ENVIRONMENT, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen([*words, "--db-filename", self.database], **quiet)
+        count = ["temporal", "workflow", "count", "--address", self.address]
+        eventually(lambda: subprocess.run(count, check=False, **quiet).returncode == 0)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Site:
+    """A folder with a policy of its own, and so a task queue of its own."""
+
+    def __init__(self, folder, address):
+        self.folder, self.address, self.workers = folder, address, []
+        self.calls, self.hold = folder / "calls", folder / "hold"
+        self.calls.touch()
+        self.hold.touch()
+        command = [sys.executable, "-c", TOOL, str(self.calls)]
+        tools = {"append": {"command": command}, "put": {"command": command, "idempotent": True}}
+        (folder / "plangate.yaml").write_text(json.dumps({"tools": tools, "secrets": ["TOKEN"]}))
+
+    def start_worker(self):
+        words = ["plangate", "worker", "--temporal", self.address]
+        options = {"cwd": self.folder, "env": {**ENVIRONMENT, "TOKEN": SECRET}, "stderr": subprocess.PIPE, "text": True}
+        self.workers.append(subprocess.Popen(words, **options))
+        assert self.workers[-1].stderr.readline().startswith("serving task queue plangate-")
+        return self.workers[-1]
+
+    def command(self, *words, plan=None):
+        words = ["plangate", *words, "--temporal", self.address, "--format", "json"]
+        options = {"cwd": self.folder, "env": ENVIRONMENT, "capture_output": True, "text": True, "timeout": 120}
+        return subprocess.run(words, input=json.dumps(plan), check=False, **options)
+
+    def start_run(self, *steps):
+        pending = self.command("run", "-", plan=steps)
+        assert pending.returncode == 3, pending.stderr
+        run = json.loads(pending.stdout)["run_id"]
+        assert self.command("approve", run).returncode == 0
+        return run
+
+    def step(self, tool, line, *, held=False):
+        parameters = {"line": line, "hold": str(self.hold)} if held else {"line": line}
+        return {"id": line, "tool": tool, "parameters": parameters}
+
+    def await_status(self, run, status):
+        def look():
+            summary = json.loads(self.command("status", run).stdout or "{}")
+            return summary.get("status") == status and summary
+
+        return eventually(look)
+
+    def called(self):
+        return sorted(self.calls.read_text().split())
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("temporal"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def site(server, tmp_path):
+    site = Site(tmp_path, server.address)
+    yield site
+    site.hold.unlink(missing_ok=True)
+    for worker in site.workers:
+        worker.kill()
+        worker.communicate()
+
+
+def test_a_plan_runs_and_is_rolled_back_with_a_secret_that_only_the_worker_has(site):
+    site.start_worker()
+    step = {"tool": "append", "parameters": {"line": "do", "token": "{{secrets.TOKEN}}"}}
+    ran = site.command("run", "-", "--yes", plan=[{**step, "undo": {"tool": "put", "parameters": {"line": "undo"}}}])
+    assert ran.returncode == 0, ran.stderr
+    summary = json.loads(ran.stdout)
+    assert summary["steps"][0]["result"] == {"token": "{{secrets.TOKEN}}"}
+    eventually(lambda: site.command("status", "last").stdout == ran.stdout)
+
+    assert json.loads(site.command("rollback", summary["run_id"][:8]).stdout)["status"] == "rolled_back"
+    assert site.called() == ["do", "undo"]
+    assert json.loads(site.command("log", summary["run_id"]).stdout)["records"][-1]["kind"] == "stopped"
+    assert not (site.folder / ".plangate").exists()
+
+
+def test_a_killed_worker_repeats_no_effect_and_another_finishes_its_runs(site):
+    doomed = site.start_worker()
+    unsafe = site.start_run(site.step("append", "pay", held=True), site.step("append", "thank"))
+    safe = site.start_run(site.step("put", "set", held=True))
+    eventually(lambda: site.called() == ["pay", "set"])
+    site.start_worker()
+    doomed.kill()
+    site.hold.unlink()
+
+    assert "worker that made the call was lost" in site.await_status(unsafe, "needs_review")["steps"][0]["error"]
+    assert site.await_status(safe, "completed")["steps"][0]["attempts"] == 2
+    assert site.command("resolve", unsafe, "pay", "--done").returncode == 0
+    site.await_status(unsafe, "completed")
+    assert site.called() == ["pay", "set", "set", "thank"]
+
+
+def test_a_worker_that_is_told_to_stop_ends_its_call_first(site):
+    leaving = site.start_worker()
+    run = site.start_run(site.step("append", "first", held=True), site.step("append", "second"))
+    eventually(lambda: site.called() == ["first"])
+    site.start_worker()
+    leaving.send_signal(signal.SIGTERM)
+    assert leaving.stderr.readline().startswith("stopping")
+    site.hold.unlink()
+    assert leaving.wait(60) == 0
+    site.await_status(run, "completed")
+    assert site.called() == ["first", "second"]
+
+
+def test_a_restart_of_the_server_loses_nothing(site, server):
+    site.start_worker()
+    run = site.start_run(site.step("append", "a"), site.step("put", "b", held=True), site.step("append", "c"))
+    eventually(lambda: site.called() == ["a", "b"])
+    server.kill()
+    server.start()
+    site.hold.unlink()
+    site.await_status(run, "completed")
+    assert [line for line in site.called() if line != "b"] == ["a", "c"]
+
+
+def test_a_policy_that_no_worker_has_is_an_error(site):
+    ended = site.command("run", "-", "--yes", plan=[site.step("append", "a")])
+    assert ended.returncode == 2
+    assert "no worker has this policy" in ended.stderr
+
+
+@pytest.mark.parametrize("listens", [False, True], ids=["refusing", "silent"])
+def test_an_unreachable_server_is_named(tmp_path, listens):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listens:
+            port.listen()
+        site = Site(tmp_path, f"127.0.0.1:{port.getsockname()[1]}")
+        ended = site.command("status")
+    assert ended.returncode == 2
+    assert f"cannot reach Temporal at {site.address}" in ended.stderr

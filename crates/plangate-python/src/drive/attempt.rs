@@ -64,8 +64,9 @@ impl Attempt {
         Ok(())
     }
 
-    pub(super) fn is_begun(&self) -> bool {
-        matches!(*lock(&self.0.stage), Stage::Begun)
+    /// Whether the gate's own threads are still making the call.
+    pub(super) fn is_spawned(&self) -> bool {
+        matches!(*lock(&self.0.stage), Stage::Begun) && !self.call().is_delegated()
     }
 
     /// The outcome, if there is one yet.

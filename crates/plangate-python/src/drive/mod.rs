@@ -78,15 +78,19 @@ impl Drive {
             match take_turn() {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),
-                Err(stop) => {
-                    // Commands and requests may finish, unless Ctrl-C comes again.
-                    while py.detach(|| self.has_spawned()) && py.check_signals().is_ok() {
-                        let _ = py.detach(|| lock(&wait).recv_timeout(POLL));
-                    }
-                    return self.abandon(py).and(Err(stop));
-                }
+                Err(stop) => return self.wind_down(py, &wait).and(Err(stop)),
             }
         }
+    }
+
+    /// Cancels the run, and lets commands and requests finish unless Ctrl-C comes again.
+    fn wind_down(&self, py: Python<'_>, wait: &Mutex<mpsc::Receiver<()>>) -> PyResult<()> {
+        self.canceller.cancel(INTERRUPT);
+        let outcome_of = |attempt: &Attempt| (!attempt.is_spawned()).then(|| attempt.close());
+        while released(py, || self.turn_with(outcome_of))?.is_some() && py.check_signals().is_ok() {
+            let _ = py.detach(|| lock(wait).recv_timeout(POLL));
+        }
+        self.abandon(py)
     }
 
     /// Stores the outcomes so far, and gives the calls that are due, unless the run has stopped.
@@ -108,11 +112,6 @@ impl Drive {
         under_way.extend_from_slice(&due);
         *slot = run.is_running().then_some(under_way);
         Ok(run.is_running().then(|| (due, run.retry_in().unwrap_or(POLL))))
-    }
-
-    fn has_spawned(&self) -> bool {
-        let under_way = lock(&self.under_way);
-        under_way.iter().flatten().any(|attempt| attempt.is_begun() && !attempt.call().is_delegated())
     }
 }
 

@@ -1,0 +1,138 @@
+"""The one way in."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable, Mapping
+
+from . import _native
+from ._run import Run
+from ._tools import Tools, by_name
+from ._types import Context, OnProgress, Policies, RunStatus, StrPath
+
+
+class Gate:
+    """A policy, its tools and, if runs are to be durable, a store. Build it once: threads may share it.
+
+    Args:
+        policies: YAML files, Rego files, folders, dicts or a `Policy`. By default `plangate.yaml`, if it is there.
+        tools: Functions that plans may call, besides the built-in tools and the policy's commands and servers.
+        catalog: Schemas to check against: an MCP, OpenAI or Anthropic tool list, or its file.
+        store: The SQLite file that makes runs durable, or True for the one that the command line uses.
+            By default the policy's `store` or, without that, none.
+        cwd: The working directory of checks and built-in tools.
+        secrets: Values for the policy's `secrets`, in place of the environment's.
+    """
+
+    def __init__(
+        self,
+        policies: Policies | None = None,
+        *,
+        tools: Tools = (),
+        catalog: Iterable[object] | Mapping[str, Any] | StrPath | None = None,
+        store: StrPath | bool | None = None,
+        cwd: StrPath | None = None,
+        secrets: Mapping[str, str] | None = None,
+    ) -> None:
+        self._tools = by_name(tools)
+        definitions = [tool.definition for tool in self._tools.values()]
+        self._gate = _native.Gate(policies, definitions, catalog, store, cwd, dict(secrets or {}))
+
+    def check(self, plan: object, context: Context | None = None) -> _native.Report:
+        """Checks a plan in any form that `plangate.check` takes. It calls nothing and starts no server."""
+        return self._gate.check(plan, context)
+
+    def dry_run(self, plan: object, context: Context | None = None) -> dict[str, Any]:
+        """What a run would do, as far as it is known: each step's call, effect, retries and undo."""
+        return self._gate.dry_run(plan, context)
+
+    def submit(
+        self,
+        plan: object,
+        context: Context | None = None,
+        *,
+        submitter: str | None = None,
+        key: str | None = None,
+        again: bool = False,
+    ) -> Run:
+        """Checks a plan and records a run of it, which waits for approval.
+
+        Args:
+            submitter: Who asks. Nobody of this name can approve the run.
+            key: With a store, the same submitter gets the same run for the same key.
+            again: Makes a new run even if the plan's latest one is unfinished.
+
+        Raises:
+            InvalidPlanError: The plan is invalid.
+            UnfinishedRunError: A new run could repeat what a stored one did.
+        """
+        return Run(self._gate.submit(plan, context, submitter, key, again), self._tools)
+
+    def run(
+        self,
+        plan: object,
+        context: Context | None = None,
+        *,
+        approved_by: str | None = None,
+        again: bool = False,
+        jobs: int | None = None,
+        keep_going: bool = False,
+        rollback_on_error: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> Run:
+        """`submit`, `Run.approve` and `Run.execute` in one.
+
+        Without `approved_by`, it raises `NotApprovedError` unless the policy lets the plan start unattended.
+        """
+        run = self._approved(plan, context, approved_by, again)
+        return run.execute(
+            jobs=jobs, keep_going=keep_going, rollback_on_error=rollback_on_error, on_progress=on_progress
+        )
+
+    async def run_async(
+        self,
+        plan: object,
+        context: Context | None = None,
+        *,
+        approved_by: str | None = None,
+        again: bool = False,
+        jobs: int | None = None,
+        keep_going: bool = False,
+        rollback_on_error: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> Run:
+        """Like `run`, on the running event loop."""
+        from ._aio import in_thread
+
+        run = await in_thread(self._approved, plan, context, approved_by, again)
+        return await run.execute_async(
+            jobs=jobs, keep_going=keep_going, rollback_on_error=rollback_on_error, on_progress=on_progress
+        )
+
+    def open(self, run: str) -> Run:
+        """A stored run, by its id, a unique prefix of that, or `"last"`."""
+        return Run(self._gate.open(run), self._tools)
+
+    def runs(self, status: RunStatus | None = None, *, limit: int | None = 100) -> list[dict[str, Any]]:
+        """The stored runs, the latest first, each with its `run_id`, `status`, `title` and times."""
+        return self._gate.runs(status, limit)
+
+    def catalog(self) -> list[dict[str, Any]]:
+        """Every tool that a run can call, as MCP lists them: what to show a model. It starts the MCP servers."""
+        return self._gate.tools()
+
+    def close(self) -> None:
+        """Ends the MCP servers. They start again when they are next needed."""
+        self._gate.close()
+
+    def __enter__(self) -> Gate:  # noqa: PYI034
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Gate tools={list(self._tools)} store={self._gate.store!r}>"
+
+    def _approved(self, plan: object, context: Context | None, by: str | None, again: bool) -> Run:
+        run = self.submit(plan, context, again=again)
+        return run if by is None else run.approve(by)

@@ -1,0 +1,127 @@
+"""Python functions as tools."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Literal, Mapping, TypeVar, Union, overload
+
+from ._errors import InputError, OutcomeUnknown
+from ._types import Call
+
+if TYPE_CHECKING:
+    from ._native import Attempt
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+Effect = Literal["read", "write", "destructive"]
+
+_HINTS = {
+    None: {},
+    "read": {"readOnlyHint": True},
+    "write": {"readOnlyHint": False, "destructiveHint": False},
+    "destructive": {"readOnlyHint": False, "destructiveHint": True},
+}
+_LOST = (OutcomeUnknown, TimeoutError, ConnectionResetError, ConnectionAbortedError, BrokenPipeError)
+
+
+class Tool:
+    """A plain or `async` function that plans may call. Its signature and docstring give its schema.
+
+    Args:
+        function: It gets a step's parameters by name.
+        name: What plans call it; the function's own name by default.
+        effect: What it does. Without this the rules guess from its name. A read is safe to repeat.
+        idempotent: Whether calling it twice does no more than calling it once, so that it is safe to repeat.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        effect: Effect | None = None,
+        idempotent: bool = False,
+    ) -> None:
+        from ._signature import Signature
+
+        if not callable(function):
+            raise TypeError(f"a tool is a function, not {type(function).__name__}; schemas alone go in `catalog`")
+        if effect not in _HINTS:
+            raise InputError(f"`effect` is 'read', 'write' or 'destructive', not {effect!r}")
+        self.function = function
+        self.name: str = name or getattr(function, "__name__", "")
+        if self.name in ("", "<lambda>"):
+            raise InputError("this tool has no name: write `tools={'NAME': function}`")
+        self._signature = Signature(function)
+        self.is_async = self._signature.is_async
+        hints = {**_HINTS[effect], **({"idempotentHint": True} if idempotent else {})}
+        self.definition = {"name": self.name, **self._signature.definition, "annotations": hints or None}
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}>"
+
+    def _arguments(self, attempt: Attempt) -> dict[str, Any]:
+        arguments: dict[str, Any] = self._signature.convert(attempt.begin())
+        for name in self._signature.call_parameters:
+            arguments[name] = Call(*attempt.describe())
+        return arguments
+
+    def _make(self, attempt: Attempt) -> None:
+        try:
+            result = self.function(**self._arguments(attempt))
+            if hasattr(type(result), "__await__"):
+                raise OutcomeUnknown("the tool returned an awaitable: define it with `async def`")
+        except Exception as error:  # noqa: BLE001
+            _report(attempt, error)
+        else:
+            attempt.succeed(result)
+
+    async def _make_async(self, attempt: Attempt) -> None:
+        import asyncio
+
+        try:
+            result = await asyncio.wait_for(self.function(**self._arguments(attempt)), attempt.timeout)
+        except asyncio.TimeoutError as error:
+            attempt.fail(str(error) or f"the call timed out (its limit is {attempt.timeout:g} s)", True)
+        except Exception as error:  # noqa: BLE001
+            _report(attempt, error)
+        else:
+            attempt.succeed(result)
+
+
+Tools = Union[Iterable[Union[Tool, Callable[..., Any]]], Mapping[str, Callable[..., Any]]]
+
+
+@overload
+def tool(function: _Function, /) -> _Function: ...
+@overload
+def tool(
+    *, name: str | None = None, effect: Effect | None = None, idempotent: bool = False
+) -> Callable[[_Function], _Function]: ...
+def tool(
+    function: Any = None, /, *, name: str | None = None, effect: Effect | None = None, idempotent: bool = False
+) -> Any:
+    """Notes the options of `Tool` on a function or method, which stays as it is."""
+
+    def note(function: Any) -> Any:
+        function.__plangate__ = {"name": name, "effect": effect, "idempotent": idempotent}
+        return function
+
+    return note if function is None else note(function)
+
+
+def by_name(given: Tools) -> dict[str, Tool]:
+    """The tools of a gate."""
+    tools: dict[str, Tool] = {}
+    for name, entry in given.items() if isinstance(given, Mapping) else ((None, entry) for entry in given):
+        if not isinstance(entry, Tool):
+            noted = getattr(entry, "__plangate__", {})
+            entry = Tool(entry, **{**noted, "name": name or noted.get("name")})
+        elif name not in (None, entry.name):
+            raise InputError(f"the tool `{entry.name}` is listed as `{name}`")
+        if tools.setdefault(entry.name, entry) is not entry:
+            raise InputError(f"two tools are named `{entry.name}`")
+    return tools
+
+
+def _report(attempt: Attempt, error: Exception) -> None:
+    kind = type(error).__name__
+    attempt.fail(f"{kind}: {error}" if str(error) else kind, isinstance(error, _LOST))

@@ -165,7 +165,9 @@ impl Reader {
                     .into_owned()
             }
             Err(_) => {
-                return Err(Fault::At(InputError::new("this string has a lone surrogate, so it is not text")));
+                return Err(Fault::At(InputError::new(
+                    "this string has a lone surrogate, so it is not text",
+                )));
             }
         };
         self.spend(text.len())?;

@@ -70,3 +70,7 @@ pub use view::{Change, Doubt, History, LogLine, Progress, Review, Sheet, StepShe
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

@@ -1,16 +1,12 @@
 //! Driving a run from a terminal, and what its end means for the exit code.
 
-use std::sync::{Mutex, PoisonError};
-
 use plangate::{Canceller, Driver, Error, History, Options, Refusal, Report, RunStatus, Start};
 use plangate_check::{Document, render};
 
-use super::options::{RunOptions, user};
+use super::options::RunOptions;
 use super::show::Live;
+use super::signals::cancel_on_signals;
 use crate::{Exit, output};
-
-/// What shells report for a program that Ctrl-C ended.
-pub(super) const INTERRUPTED: i32 = 130;
 
 /// Starts or resumes a run, shows it as it goes, and prints how it ended.
 pub(super) fn drive(
@@ -20,7 +16,7 @@ pub(super) fn drive(
     options: &RunOptions,
 ) -> anyhow::Result<Exit> {
     let (live, canceller) = (Live::new(run), Canceller::default());
-    cancel_on_ctrl_c(canceller.clone(), live.clone())?;
+    cancel_on_signals(canceller.clone(), live.clone())?;
     let mut watcher = live.clone();
     let on_progress = Box::new(move |progress| watcher.show(&progress));
     let driven = driver
@@ -47,6 +43,11 @@ pub(super) fn conclude(
             options.print_run(&driver.history(id)?)?;
             return Ok(Exit::Waiting);
         }
+        Err(error @ Error::Store { .. }) => {
+            output::error(&error.to_string());
+            output::note(&format!("Once that is mended, go on by `{}`.", options.resume_command(id)));
+            return Ok(Exit::Broken);
+        }
         Err(error) => return Err(error.into()),
     };
     options.print_run(&run)?;
@@ -59,7 +60,7 @@ pub(super) fn refuse(
     document: Option<&Document>,
     options: &RunOptions,
 ) -> anyhow::Result<Exit> {
-    document.inspect(|document| document.locate(&mut report));
+    document.inspect(|document| options.place(&mut report, document));
     options.print(&report, || render::text(&report, document, true))?;
     Ok(Exit::Failed)
 }
@@ -75,22 +76,4 @@ fn exit_of(run: &History) -> Exit {
             Exit::Waiting
         }
     }
-}
-
-/// A process can install one handler, and `main` may be called again, so the handler looks the run up.
-fn cancel_on_ctrl_c(canceller: Canceller, live: Live) -> Result<(), ctrlc::Error> {
-    static DRIVEN: Mutex<Option<(Canceller, Live)>> = Mutex::new(None);
-    let driven = || DRIVEN.lock().unwrap_or_else(PoisonError::into_inner);
-    if driven().replace((canceller, live)).is_some() {
-        return Ok(());
-    }
-    ctrlc::set_handler(move || {
-        let Some((canceller, live)) = &*driven() else { return };
-        if canceller.cancelled_by().is_some() {
-            live.clear();
-            std::process::exit(INTERRUPTED);
-        }
-        canceller.cancel(&user());
-        live.note("stopping once the calls under way have ended; Ctrl-C again leaves at once");
-    })
 }

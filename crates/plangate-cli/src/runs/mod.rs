@@ -8,6 +8,7 @@ pub(crate) mod resume;
 pub(crate) mod run;
 pub(crate) mod settle;
 mod show;
+mod signals;
 pub(crate) mod status;
 pub(crate) mod temporal;
 pub(crate) mod tools;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use plangate::{Builder, Driver, Gate, History};
-use plangate_check::json;
+use plangate::{Builder, Driver, Gate, History, Report, RunStatus, files};
+use plangate_check::{Document, json};
 use serde::Serialize;
 
 use super::{show, temporal};
@@ -108,11 +108,38 @@ impl RunOptions {
     /// Prints where a run stands, and what can be done about it.
     pub fn print_run(&self, run: &History) -> std::io::Result<()> {
         let summary = run.summary();
-        self.print(&summary, || show::run(run, &summary, &self.flags(), self.is_on_cluster()))
+        self.print(&summary, || {
+            let is_interrupted = run.status() == RunStatus::Running && self.has_lost_its_process(run.id());
+            show::run(run, &summary, &self.flags(), self.is_on_cluster(), is_interrupted)
+        })
+    }
+
+    /// Whether a run is on record as running, although nothing is at work on it.
+    pub fn has_lost_its_process(&self, id: &str) -> bool {
+        let look = || {
+            let gate = self.store_gate()?;
+            // The status is read after the lock, or a run that has just ended would seem to have crashed.
+            Ok::<_, plangate::Error>(
+                !gate.store()?.is_locked(id) && gate.open(id)?.status() == RunStatus::Running,
+            )
+        };
+        !self.is_on_cluster() && look().unwrap_or(false)
+    }
+
+    /// Makes a report what `plangate check` gives: with its places in the plan, and any policy that was not named.
+    pub fn place(&self, report: &mut Report, document: &Document) {
+        document.locate(report);
+        let defaults = files::default_policies(Path::new("."));
+        report.policy = (self.policies.is_empty() && !defaults.is_empty()).then(|| defaults.join(", "));
+    }
+
+    /// What to type to go on with a run.
+    pub fn resume_command(&self, id: &str) -> String {
+        format!("plangate resume {}{}", show::short_id(id), self.flags())
     }
 
     /// The flags that a suggested command needs to find the same store.
-    pub fn flags(&self) -> String {
+    fn flags(&self) -> String {
         let flag =
             |name: &str, path: &Path| format!(" --{name} {}", show::shell_word(&path.to_string_lossy()));
         if let Some(address) = &self.temporal {

@@ -69,7 +69,7 @@ impl Run {
             format!(
                 "{}\n{}Dry run: nothing was called or recorded.\n",
                 show::steps(&sheet),
-                findings(proposal, document)
+                self.findings(proposal, document)
             )
         };
         self.options.print(&value, text)?;
@@ -83,7 +83,7 @@ impl Run {
         if may_start && !self.options.is_on_cluster() {
             proposal.require_secrets()?;
         }
-        let (driver, findings) = (self.options.driver(gate)?, findings(&proposal, document));
+        let (driver, findings) = (self.options.driver(gate)?, self.findings(&proposal, document));
         let run = match driver
             .submit(proposal, Submit { again: self.again, options: self.how(), ..Submit::default() })
         {
@@ -139,18 +139,18 @@ impl Run {
 
     fn point_to(&self, earlier: &History) -> anyhow::Result<Exit> {
         self.options.print_run(earlier)?;
-        let resume = format!("plangate resume {}{}", show::short_id(earlier.id()), self.options.flags());
+        let resume = self.options.resume_command(earlier.id());
         output::error(
             "nothing was started: this plan's latest run is unfinished, and a new one could repeat its effects",
         );
         output::note(&format!("Go on with it by `{resume}`, or start over with `--again`."));
         Ok(Exit::Waiting)
     }
-}
 
-/// The warnings in the plan's own lines, and the check's verdict.
-fn findings(proposal: &Proposal, document: &Document) -> String {
-    let mut report = proposal.report().clone();
-    document.locate(&mut report);
-    render::text(&report, Some(document), true)
+    /// The warnings in the plan's own lines, and the check's verdict.
+    fn findings(&self, proposal: &Proposal, document: &Document) -> String {
+        let mut report = proposal.report().clone();
+        self.options.place(&mut report, document);
+        render::text(&report, Some(document), true)
+    }
 }

@@ -35,7 +35,9 @@ impl Status {
         })?;
         let has_more = runs.len() > self.limit as usize;
         runs.truncate(self.limit as usize);
-        self.options.print(&json!({"version": 1, "runs": runs}), || show::runs(&runs))?;
+        self.options.print(&json!({"version": 1, "runs": runs}), || {
+            show::runs(&runs, |id| self.options.has_lost_its_process(id))
+        })?;
         if has_more {
             output::note("There are older runs: raise --limit to see them.");
         }

@@ -60,7 +60,7 @@ impl Worker {
             note("stopping once the calls under way have ended; Ctrl-C again leaves at once");
             tokio::spawn(async {
                 told_to_stop().await;
-                std::process::exit(super::drive::INTERRUPTED);
+                std::process::exit(super::signals::INTERRUPTED);
             });
         });
         gate.close();

@@ -1,20 +1,21 @@
 //! Lists of runs and of tools.
 
-use plangate::{Listing, Tool};
+use plangate::{Listing, RunStatus, Tool};
 use plangate_check::{Effect, counted};
 
 use super::table::table;
 use super::{BOLD, DIM, GLIMPSE, PLAIN, local_time, run, sheet, short_id, shorten};
 
-pub(in crate::runs) fn runs(runs: &[Listing]) -> String {
+pub(in crate::runs) fn runs(runs: &[Listing], has_lost_its_process: impl Fn(&str) -> bool) -> String {
     if runs.is_empty() {
         return "No runs.\n".to_owned();
     }
     table(runs.iter().map(|listing| {
         let (style, mark) = run::mark(listing.status);
+        let is_interrupted = listing.status == RunStatus::Running && has_lost_its_process(&listing.run_id);
         [
             (BOLD, short_id(&listing.run_id).to_owned()),
-            (style, format!("{mark} {}", listing.status)),
+            if is_interrupted { run::interrupted() } else { (style, format!("{mark} {}", listing.status)) },
             (DIM, local_time(listing.created_at, "%F %R")),
             (DIM, counted(listing.steps as usize, "step")),
             (PLAIN, listing.submitter.clone().unwrap_or_default()),

@@ -8,19 +8,26 @@ use plangate_check::{Preview, counted, visible};
 use super::table::{Cell, table};
 use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint, sheet, shell_word, short_id};
 
-/// `flags` are what the suggested commands need to find the store.
-pub(in crate::runs) fn run(run: &History, summary: &Summary, flags: &str, on_cluster: bool) -> String {
+/// `flags` are what the suggested commands need to find the store. An interrupted run is `running` with no process.
+pub(in crate::runs) fn run(
+    run: &History,
+    summary: &Summary,
+    flags: &str,
+    on_cluster: bool,
+    is_interrupted: bool,
+) -> String {
     let state = run.state();
     let mut parts = Vec::new();
     if state.steps.iter().any(|step| step.status() != StepStatus::Pending || step.call.attempts > 0) {
-        parts.push(table(summary.steps.iter().zip(&state.terms.previews).map(row)) + "\n");
+        let steps = summary.steps.iter().zip(&state.terms.previews);
+        parts.push(table(steps.map(|(step, preview)| row(step, preview, is_interrupted))) + "\n");
     }
     if !state.has_started && matches!(state.status, RunStatus::Pending | RunStatus::Approved) {
         let sheet = run.sheet();
         parts.push(format!("{}\n{}", sheet::steps(&sheet), sheet::warnings(&sheet.warnings)));
     }
-    let (style, mark) = mark(summary.status);
-    let heading = format!("run {} {}", short_id(run.id()), standing(state, summary));
+    let (style, mark) = if is_interrupted { (CAUTION, "?") } else { mark(summary.status) };
+    let heading = format!("run {} {}", short_id(run.id()), standing(state, summary, is_interrupted));
     parts.push(format!("{} {}\n", paint(style.bold(), mark), visible(&heading)));
     if !summary.without_undo.is_empty() {
         parts.push(format!(
@@ -31,7 +38,9 @@ pub(in crate::runs) fn run(run: &History, summary: &Summary, flags: &str, on_clu
     let suggest = |(words, why): (String, &str)| {
         [(PLAIN, format!("  plangate {words}{flags}")), (DIM, format!("# {why}"))]
     };
-    parts.push(table(next_moves(state, short_id(run.id()), on_cluster).into_iter().map(suggest)));
+    parts.push(table(
+        next_moves(state, short_id(run.id()), on_cluster, is_interrupted).into_iter().map(suggest),
+    ));
     parts.concat()
 }
 
@@ -45,7 +54,11 @@ pub(super) fn mark(status: RunStatus) -> (Style, &'static str) {
     }
 }
 
-fn row((step, preview): (&StepSummary, &Preview)) -> [Cell; 4] {
+pub(super) fn interrupted() -> Cell {
+    (CAUTION, "? interrupted".to_owned())
+}
+
+fn row(step: &StepSummary, preview: &Preview, is_interrupted: bool) -> [Cell; 4] {
     let (style, mark) = match step.status {
         StepStatus::Completed => (GOOD, "✔"),
         StepStatus::Failed => (BAD, "✘"),
@@ -58,14 +71,18 @@ fn row((step, preview): (&StepSummary, &Preview)) -> [Cell; 4] {
     let (tone, detail) =
         step.error.clone().map_or_else(|| (DIM, glimpse(&step.result)), |error| (PLAIN, error));
     [
-        (style, format!("{mark} {}", step.status)),
+        if is_interrupted && step.status == StepStatus::Running {
+            interrupted()
+        } else {
+            (style, format!("{mark} {}", step.status))
+        },
         (BOLD, step.id.clone()),
         (PLAIN, preview.call.tool.clone()),
         (tone, attempts + &detail),
     ]
 }
 
-fn standing(state: &State, summary: &Summary) -> String {
+fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
     let count = |status| summary.steps.iter().filter(|step| step.status == status).count();
     let all = counted(summary.steps.len(), "step");
     let tally = match state.rollback {
@@ -88,9 +105,10 @@ fn standing(state: &State, summary: &Summary) -> String {
         RunStatus::Approved if state.has_started => format!("can go on: {tally}"),
         RunStatus::Approved => "is approved".to_owned(),
         RunStatus::Rejected => format!("was rejected{reason}"),
+        RunStatus::Running if is_interrupted => format!("was interrupted: {tally}"),
         RunStatus::Running => format!("is running: {tally}"),
         RunStatus::Completed => format!("completed: {all}"),
-        RunStatus::Failed if state.rollback.is_some() => format!("failed to roll back: {tally}"),
+        RunStatus::Failed if state.rollback.is_some() => format!("was not fully rolled back: {tally}"),
         RunStatus::Failed => format!("failed: {tally}"),
         RunStatus::Cancelled => format!("was cancelled: {tally}"),
         RunStatus::NeedsReview => format!("needs review: {tally}"),
@@ -102,7 +120,12 @@ fn standing(state: &State, summary: &Summary) -> String {
 }
 
 /// Commands, each with what it does.
-fn next_moves(state: &State, id: &str, on_cluster: bool) -> Vec<(String, &'static str)> {
+fn next_moves(
+    state: &State,
+    id: &str,
+    on_cluster: bool,
+    is_interrupted: bool,
+) -> Vec<(String, &'static str)> {
     let resume = |why| (format!("resume {id}"), why);
     // On a cluster a decision starts the run, and a worker that dies is replaced.
     let by_hand = |why| (!on_cluster).then(|| resume(why));
@@ -126,7 +149,8 @@ fn next_moves(state: &State, id: &str, on_cluster: bool) -> Vec<(String, &'stati
         RunStatus::Pending | RunStatus::Approved => {
             [(format!("approve {id}"), "approve it")].into_iter().chain(by_hand("then run it")).collect()
         }
-        RunStatus::Running => by_hand("if its process has died").into_iter().collect(),
+        RunStatus::Running if is_interrupted => vec![resume("go on; what is in doubt will wait for you")],
+        RunStatus::Running => vec![(format!("cancel {id}"), "stop it")],
         RunStatus::NeedsReview => resolutions(state, id).chain(by_hand("then go on")).collect(),
         RunStatus::Cancelled => [resume("go on")].into_iter().chain(rollback).collect(),
         RunStatus::Failed if state.rollback.is_some() && !has_undo => Vec::new(),

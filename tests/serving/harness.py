@@ -3,6 +3,7 @@
 import http.client
 import json
 import shutil
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -47,6 +48,10 @@ class Server:
     def wait(self):
         self.process.stdout.close()
         return self.process.wait(timeout=60)
+
+    def is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def cli(self, *arguments):
         return subprocess.check_output(["plangate", *arguments], cwd=self.folder, text=True).strip()

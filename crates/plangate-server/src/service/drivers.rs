@@ -99,8 +99,8 @@ impl Drivers {
             () = tokio::time::sleep(GRACE) => {}
             () = stop.requested() => {}
         }
-        log("waiting for the calls under way; their runs go on at the next start");
         self.runs().taken.values().for_each(|taken| taken.canceller.suspend());
+        log("waiting for the calls under way; their runs go on at the next start");
         tokio::select! {
             () = self.tasks.wait() => {}
             () = stop.requested() => {}

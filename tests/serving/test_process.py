@@ -1,0 +1,75 @@
+"""The server as a process: its first start, its signals, and what it says of its own API."""
+
+import jsonschema
+from harness import eventually
+
+HOLD = {"command": ["sh", "-c", "touch held; for _ in $(seq 600); do [ -e go ] && exit; sleep 0.1; done"]}
+LATER = {"tool": "fs.write", "parameters": {"path": "later.txt", "content": ""}}
+
+
+def holding(serve, tmp_path):
+    server = serve({"tools": {"hold": HOLD}})
+    run = server.submit([{"tool": "hold"}, LATER])
+    server.approve(run)
+    eventually((tmp_path / "held").exists)
+    return server, run
+
+
+def test_only_the_first_start_prints_a_link(serve):
+    server = serve()
+    assert server.link.startswith(f"http://127.0.0.1:{server.port}/#token=plangate_")
+    server.stop()
+    server.start()
+    server.process.terminate()
+    assert "#token" not in server.process.stdout.read()
+    assert server.cli("token", "list").split() == ["approver", "reviewer", "agent", "support-agent"]
+
+
+def test_sigterm_lets_a_run_finish(serve, tmp_path):
+    server, _ = holding(serve, tmp_path)
+    server.process.terminate()
+    (tmp_path / "go").touch()
+    assert server.wait() == 0 and (tmp_path / "later.txt").exists()
+
+
+def test_a_second_sigterm_suspends_a_run_between_calls(serve, tmp_path, capfd):
+    server, run = holding(serve, tmp_path)
+    server.process.terminate()
+    eventually(lambda: not server.is_listening())
+    server.process.terminate()
+    eventually(lambda: "waiting for the calls under way" in capfd.readouterr().err)
+    (tmp_path / "go").touch()
+    assert server.wait() == 0 and not (tmp_path / "later.txt").exists()
+    server.start()
+    assert [step["attempts"] for step in server.wait_for(run, "completed")["steps"]] == [1, 1]
+
+
+def test_after_a_kill_a_call_that_was_under_way_waits_for_a_person(serve, tmp_path):
+    server, run = holding(serve, tmp_path)
+    server.kill()
+    server.start()
+    assert server.run(run)["status"] == "running"
+    (tmp_path / "go").touch()
+    assert server.wait_for(run, "needs_review")["steps"][0]["attempts"] == 1
+    server.cli("resolve", run, "step1", "--done")
+    server.wait_for(run, "completed")
+
+
+def test_answers_fit_the_openapi_document(serve):
+    server = serve()
+    document = server.request("GET", "/openapi.json")[1]
+
+    def fits(method, path, body=None, run="", token=None):
+        status, answer = server.request(method, path.format(id=run), body, token)
+        responses = document["paths"][path][method.lower()]["responses"]
+        response = responses.get(str(status), document["components"]["responses"]["Problem"])
+        schema = response["content"]["application/json"]["schema"]
+        jsonschema.validate(answer, {**schema, "components": document["components"]})
+        return answer
+
+    assert fits("POST", "/api/runs", [{"tool": "nothing"}])["code"] == "invalid_plan"
+    assert not fits("POST", "/api/check", [{"tool": "nothing"}])["valid"]
+    run = fits("POST", "/api/runs", [LATER], token=server.agent)["run_id"]
+    fits("POST", "/api/runs/{id}/approve", {"digest": fits("GET", "/api/runs/{id}/review", run=run)["digest"]}, run)
+    for path in ["/api/runs", "/api/runs/{id}", "/api/tools", "/api/session", "/health"]:
+        assert "error" not in fits("GET", path, run=run)

@@ -20,7 +20,7 @@ export function impact(review, steps, list) {
     { "aria-label": "What this plan does" },
     verdict(review.report.warnings, steps, list),
     shown.map(([concern, held]) => row(concern, held, () => calls(concern, held, list))),
-    row(FINAL, final, () => tools(FINAL, final, list), "A rollback can undo every change"),
+    row(FINAL, final, () => tools(FINAL, final, list), "All of it can be rolled back"),
     presumed.length > 0 && row(PRESUMED, presumed, () => tools(PRESUMED, presumed, list)),
   );
 }

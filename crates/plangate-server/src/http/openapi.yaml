@@ -44,8 +44,6 @@ paths:
       parameters:
         - {name: Idempotency-Key, in: header, schema: {type: string}, description: The same key gives the same run.}
         - {name: again, in: query, schema: {type: boolean}, description: Make a new run though the plan's last one is unfinished.}
-        - {name: keep_going, in: query, schema: {type: boolean}, description: A failure skips only the steps that need it.}
-        - {name: rollback_on_error, in: query, schema: {type: boolean}, description: A failure is followed by a rollback.}
       requestBody: *plan
       responses:
         "202":

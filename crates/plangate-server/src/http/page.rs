@@ -40,6 +40,7 @@ const FILES: &[(&str, &str)] = files![
     "sign-in.js",
     "style/controls.css",
     "style/graph.css",
+    "style/impact.css",
     "style/run.css",
     "style/shell.css",
     "style/steps.css",

@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use plangate::check::{Document, Source};
-use plangate::{Options, Report, Submit};
+use plangate::{Report, Submit};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
@@ -18,12 +18,11 @@ use crate::problem::{Problem, Result};
 /// Without Rego, a plan this small is checked in less time than it takes to hand work to another thread.
 const QUICK_BYTES: usize = 8 << 10;
 
+/// A run's options are not here: no approval covers them, and `rollback_on_error` would make calls unseen.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct How {
     again: bool,
-    keep_going: bool,
-    rollback_on_error: bool,
 }
 
 pub(super) async fn tools(State(app): Shared) -> Json<Value> {
@@ -39,14 +38,13 @@ pub(super) async fn check(State(app): Shared, Text(plan): Text) -> Result<Json<R
 pub(super) async fn submit(
     State(app): Shared,
     caller: Caller,
-    Params(How { again, keep_going, rollback_on_error }): Params<How>,
+    Params(How { again }): Params<How>,
     headers: HeaderMap,
     Text(plan): Text,
 ) -> Result<impl IntoResponse> {
     let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
     let key = key.map_err(|_| Problem::bad_request("`Idempotency-Key` must be ASCII"))?;
-    let options = Options { keep_going, rollback_on_error, ..Options::default() };
-    let how = Submit { key, again, options, ..Submit::default() };
+    let how = Submit { key, again, ..Submit::default() };
     let (standing, report) = block_in_place(|| app.service.submit(&caller, read(plan)?.plan, how))?;
     let location = [(header::LOCATION, format!("/api/runs/{}", standing.summary.run_id))];
     let mut answer = json!(standing);

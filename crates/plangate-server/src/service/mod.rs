@@ -99,7 +99,14 @@ impl Service {
         self.require_room(caller)?;
         let proposal = self.gate.propose(plan, self.context.clone())?;
         proposal.require_secrets()?;
-        let run = self.gate.submit(proposal, Submit { submitter: Some(caller.name.clone()), ..how })?;
+        let run = match self.gate.submit(proposal, Submit { submitter: Some(caller.name.clone()), ..how }) {
+            Err(Error::Unfinished { run_id, status }) if self.open(caller, &run_id).is_err() => {
+                let unnamed = Problem::from(Error::Unfinished { run_id, status });
+                let error = "someone else's run of this plan is unfinished, and may have had its effects";
+                return Err(Problem { error: error.to_owned(), ..unnamed });
+            }
+            submitted => submitted?,
+        };
         let answer = (self.standing(&run), run.state().terms.report.clone());
         self.drivers.offer(run);
         Ok(answer)

@@ -112,6 +112,8 @@ fn a_cancel_lets_the_call_finish_and_starts_no_other() {
     assert_eq!(site.notes(), json!([]));
 
     site.call(&site.agent, "POST /api/runs", &plan).refused(409, "unfinished_run");
+    let other = site.tokens.create("other", plangate_server::Role::Agent).unwrap();
+    assert!(!site.call(&other, "POST /api/runs", &plan).text(409).contains(&run));
     site.call(&site.agent, "POST /api/runs?again=true", &plan).json(202);
 }
 

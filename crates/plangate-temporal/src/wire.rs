@@ -64,6 +64,11 @@ pub(crate) struct Card {
     pub has_loose_ends: bool,
 }
 
+/// Whether the decision starts the run, if that is all that the run waits for.
+pub(crate) fn may_start(decision: &Decision) -> bool {
+    matches!(decision, Decision::Approve { .. } | Decision::Resolve { .. } | Decision::Rollback { .. })
+}
+
 impl From<Refusal> for Fault {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)

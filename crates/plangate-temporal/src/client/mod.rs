@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use plangate::machine::Output;
 use plangate::{
-    Approver, Decision, Driver, Filter, Gate, History, Listing, Proposal, Result, Secrets, Start, Submit,
+    Approver, Decision, Driver, Filter, Gate, History, Listing, Proposal, Result, RunStatus, Secrets, Start,
+    Submit,
 };
 use temporalio_client::Client;
 use temporalio_client::errors::WorkflowUpdateError;
@@ -33,7 +34,7 @@ pub struct Cluster {
     client: Client,
     runtime: Runtime,
     secrets: Secrets,
-    /// For each run that this client has decided about and not yet driven, its last record before that.
+    /// For each run that this client has set going and not yet waited for, a record from before that start.
     decided_after: Mutex<HashMap<String, u64>>,
 }
 
@@ -119,9 +120,13 @@ impl Driver for Cluster {
     fn decide(&self, run: &str, decision: Decision) -> Result<History> {
         self.runtime.block_on(async {
             let mut run = self.open(run).await?;
+            let may_start = crate::wire::may_start(&decision);
             let request = self.request_for(decision, &mut run).await?;
             self.send(run.id(), request).await?;
-            self.decided_after().insert(run.id().to_owned(), run.state().seq);
+            if may_start {
+                let after = if run.status() == RunStatus::Running { 0 } else { run.state().seq };
+                self.decided_after().insert(run.id().to_owned(), after);
+            }
             journal::refresh(&self.client, &mut run).await?;
             Ok(run)
         })

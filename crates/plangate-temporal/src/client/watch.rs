@@ -17,7 +17,8 @@ impl Cluster {
     /// Starts the run unless it has been started since the record numbered `after`.
     pub(super) async fn watch(&self, mut run: History, after: u64, start: Start) -> Result<History> {
         let Start { driver, options, canceller, mut on_progress } = start;
-        if !has_started_since(run.entries(), after) && !run.state().is_over() {
+        let is_under_way = run.status() == RunStatus::Running || has_started_since(run.entries(), after);
+        if !is_under_way && !run.state().is_over() {
             self.send(run.id(), Request::Start { driver, options, after }).await?;
             journal::refresh(&self.client, &mut run).await?;
         }

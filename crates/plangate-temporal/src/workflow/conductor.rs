@@ -119,7 +119,7 @@ impl<'a> Conductor<'a> {
 
     /// A decision that lets the run go on also starts it.
     async fn decide(&mut self, decision: Decision, hidden: Vec<usize>) -> Result<(), Fault> {
-        let may_start = !matches!(decision, Decision::Renew);
+        let may_start = crate::wire::may_start(&decision);
         let event = self.consult(Desk::verify, (decision, hidden, self.waiting.now)).await?;
         self.handle(event)?;
         if !may_start || self.state(|run| run.status) != RunStatus::Approved {

@@ -15,7 +15,7 @@ use crate::workflow::RunWorkflow;
 /// Escaping can double a page, and a payload may be 2 MiB.
 const PAGE_BYTES: usize = 768 << 10;
 /// Long enough for Temporal to hand a dead worker's task to another.
-pub(crate) const ANSWER_WITHIN: Duration = Duration::from_secs(20);
+pub(crate) const ANSWER_WITHIN: Duration = Duration::from_secs(30);
 /// How often, and how far apart, to ask for a run that a worker is still checking.
 const READS: u32 = 1_200;
 const PAUSE: Duration = Duration::from_millis(100);

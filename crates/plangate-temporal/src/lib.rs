@@ -26,3 +26,8 @@ pub use worker::{Worker, replay};
 pub fn task_queue(policy_digest: &str) -> String {
     format!("plangate-{policy_digest}")
 }
+
+/// Calls have a queue of their own, so that a worker with every slot taken still serves approvals and cancels.
+fn call_queue(task_queue: &str) -> String {
+    format!("{task_queue}-calls")
+}

@@ -1,6 +1,6 @@
 //! What clients, workflows and workers send each other. Histories hold it, so a change must still read the old.
 
-use plangate::machine::{Submission, Terms};
+use plangate::machine::{Submission, Terms, Time};
 use plangate::{CallId, Decision, Error, Listing, Options, Refusal};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +46,15 @@ pub enum Fault {
     Refused(Refusal),
     Signature(String),
     Other(String),
+}
+
+/// What a workflow asks a worker about its run.
+#[derive(Serialize, Deserialize)]
+pub struct Question<T> {
+    pub about: T,
+    /// The number and the time of the run's last record.
+    pub as_of: (u64, Time),
+    pub now: Time,
 }
 
 /// One attempt at a call. The worker reads all else from the journal.

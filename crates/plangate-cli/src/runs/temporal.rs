@@ -26,7 +26,7 @@ pub(crate) struct Worker {
     #[arg(long)]
     name: Option<String>,
     /// The cluster's `limit.historyCount.error`, if it has set one [default: 51200]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1000..))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2000..))]
     history_events: Option<u32>,
 }
 

@@ -1,6 +1,7 @@
 //! The activities: all that a run needs a policy, a key file, a secret or a tool for.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use plangate::machine::{Event, Outcome, Output, State, Terms, Time};
 use plangate::{CallId, Decision, Gate, Plan};
@@ -10,16 +11,17 @@ use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
 use super::runs::{KnownRun, Runs};
-use crate::wire::{Admission, Answer, Fault, Intake, Order};
-use crate::workflow::Ledgers;
+use crate::wire::{Admission, Answer, Fault, Intake, Order, Question};
 use crate::{ClusterError, limits};
 
+const BEAT: Duration = Duration::from_secs(1);
+
 /// One worker's policy, tools and secrets.
+#[derive(Clone)]
 pub struct Desk {
     pub(super) gate: Gate,
     pub(super) runs: Runs,
-    ledgers: Ledgers,
-    history_events: u32,
+    pub(super) history_events: u32,
 }
 
 #[activities]
@@ -32,7 +34,8 @@ impl Desk {
         intake: Intake,
     ) -> Result<Answer<Admission>, ActivityError> {
         let workflow = ctx.info().workflow_id.clone().unwrap_or_default();
-        Ok(Answer(tokio::task::spawn_blocking(move || self.admission(intake, &workflow)).await?))
+        let checking = tokio::task::spawn_blocking(move || self.admission(intake, &workflow));
+        Ok(Answer(with_heartbeat(&ctx, checking).await?))
     }
 
     /// Makes an event of a decision, if its signature counts.
@@ -40,10 +43,10 @@ impl Desk {
     pub async fn verify(
         self: Arc<Self>,
         ctx: ActivityContext,
-        asked: (Decision, Vec<usize>, Time),
+        question: Question<(Decision, Vec<usize>)>,
     ) -> Result<Answer<Event>, ActivityError> {
-        let (decision, hidden, now) = asked;
-        self.with_state(&ctx, move |desk, known, run| desk.event_of(decision, hidden, known, run, now)).await
+        let Question { about: (decision, hidden), as_of, now } = question;
+        self.answer(&ctx, as_of, move |gate, run| event_of(gate, run, decision, hidden, now)).await
     }
 
     /// Before a start: makes sure of the secrets, and gives the event that voids the approvals if they are void.
@@ -51,12 +54,11 @@ impl Desk {
     pub async fn vet(
         self: Arc<Self>,
         ctx: ActivityContext,
-        now: Time,
+        question: Question<()>,
     ) -> Result<Answer<Option<Event>>, ActivityError> {
-        self.with_state(&ctx, move |desk, known, run| {
-            known.executor(&desk.gate, run)?.proposal().objection(run, now)
-        })
-        .await
+        let Question { as_of, now, .. } = question;
+        self.answer(&ctx, as_of, move |gate, run| run.executor(gate)?.proposal().objection(run.state(), now))
+            .await
     }
 
     /// The second check, whose verdict the machine needs before it records an intent.
@@ -64,26 +66,24 @@ impl Desk {
     pub async fn check(
         self: Arc<Self>,
         ctx: ActivityContext,
-        call: CallId,
+        question: Question<CallId>,
     ) -> Result<Answer<Verdict>, ActivityError> {
-        self.with_state(&ctx, move |desk, known, run| {
-            Ok(limits::fit_verdict(known.executor(&desk.gate, run)?.check(call, run)))
+        let Question { about: call, as_of, .. } = question;
+        self.answer(&ctx, as_of, move |gate, run| {
+            Ok(limits::fit_verdict(run.executor(gate)?.check(call, run.state())))
         })
         .await
     }
 
-    /// One attempt at one call. It alone is no local activity: any worker may get it.
+    /// One attempt at one call.
     #[activity(name = "call")]
     pub async fn call(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Outcome, ActivityError> {
-        Ok(limits::fit_outcome(super::call::attempt(self, &ctx, order).await, &order))
+        let outcome = with_heartbeat(&ctx, super::call::attempt(&self, &ctx, order)).await;
+        Ok(limits::fit_outcome(outcome, &order))
     }
 }
 
 impl Desk {
-    pub(super) fn new(gate: Gate, ledgers: Ledgers, history_events: u32) -> Self {
-        Self { gate, runs: Runs::default(), ledgers, history_events }
-    }
-
     fn admission(&self, intake: Intake, workflow: &str) -> Result<Admission, Fault> {
         let Intake { policy_digest, submission } = intake;
         if policy_digest != self.gate.policy_digest() {
@@ -101,44 +101,54 @@ impl Desk {
         Ok(check()?)
     }
 
-    fn event_of(
+    /// What `work` refuses is an answer. A journal that cannot be read is a failure, which Temporal retries.
+    async fn answer<T: Send + 'static>(
         &self,
-        mut decision: Decision,
-        hidden: Vec<usize>,
-        known: &KnownRun,
-        run: &State,
-        now: Time,
-    ) -> plangate::Result<Event> {
-        let secrets = self.gate.secrets();
-        match &mut decision {
-            Decision::Resolve { result: Some(result), .. } => {
-                if let Some(reason) = limits::result_fault(result, &hidden, limits::RESULT_BYTES) {
-                    return Err(ClusterError::Unfit(reason).into());
-                }
-                *result = secrets.reveal(&Output { value: result.take(), hidden })?;
-            }
-            // A rollback that could not start is not to leave the run turned around.
-            Decision::Rollback { .. } => _ = known.executor(&self.gate, run)?,
-            _ => {}
-        }
-        // The keys that count are those in this worker's own file.
-        let mut run = run.clone();
-        run.terms = Arc::new(Terms { signers: self.gate.signers(), ..Terms::clone(&run.terms) });
-        decision.into_event(&run, &secrets, now)
-    }
-
-    /// Does a local activity's work off the runtime's threads, on the state that its workflow has.
-    async fn with_state<T: Send + 'static>(
-        self: Arc<Self>,
         ctx: &ActivityContext,
-        work: impl FnOnce(&Self, &KnownRun, &State) -> plangate::Result<T> + Send + 'static,
+        as_of: (u64, Time),
+        work: impl FnOnce(&Gate, &mut KnownRun) -> plangate::Result<T> + Send + 'static,
     ) -> Result<Answer<T>, ActivityError> {
-        let execution = ctx.info().workflow_run_id.clone().unwrap_or_default();
-        let Some(ledger) = self.ledgers.get(&execution) else {
-            return Err(std::io::Error::other("this worker no longer has the run in memory").into());
-        };
-        let known = self.runs.get(&execution);
-        let work = move || work(&self, &known, ledger.read().machine.state());
-        Ok(Answer(tokio::task::spawn_blocking(work).await?.map_err(Fault::from)))
+        let (gate, is_fresh) = (self.gate.clone(), move |run: &State| (run.seq, run.updated_at) == as_of);
+        let answer = with_heartbeat(ctx, self.runs.with(ctx, is_fresh, move |run| work(&gate, run))).await?;
+        Ok(Answer(answer.map_err(Fault::from)))
+    }
+}
+
+fn event_of(
+    gate: &Gate,
+    run: &mut KnownRun,
+    mut decision: Decision,
+    hidden: Vec<usize>,
+    now: Time,
+) -> plangate::Result<Event> {
+    let secrets = gate.secrets();
+    match &mut decision {
+        Decision::Resolve { result: Some(result), .. } => {
+            if let Some(reason) = limits::result_fault(result, &hidden, limits::RESULT_BYTES) {
+                return Err(ClusterError::Unfit(reason).into());
+            }
+            *result = secrets.reveal(&Output { value: result.take(), hidden })?;
+        }
+        // A rollback that could not start is not to leave the run turned around.
+        Decision::Rollback { .. } => _ = run.executor(gate)?,
+        _ => {}
+    }
+    // The keys that count are those in this worker's own file.
+    let mut state = run.state().clone();
+    state.terms = Arc::new(Terms { signers: gate.signers(), ..Terms::clone(&state.terms) });
+    decision.into_event(&state, &secrets, now)
+}
+
+async fn with_heartbeat<T>(ctx: &ActivityContext, work: impl Future<Output = T>) -> T {
+    let beat = async {
+        loop {
+            tokio::time::sleep(BEAT).await;
+            // It can only fail to convert its details, and there are none.
+            let _ = ctx.record_heartbeat(()).await;
+        }
+    };
+    tokio::select! {
+        done = work => done,
+        never = beat => never,
     }
 }

@@ -12,13 +12,13 @@ use temporalio_client::WorkflowHistory;
 use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
-use temporalio_sdk::{Runtime, WorkerOptions};
+use temporalio_sdk::{Runtime, Worker as Poller, WorkerOptions};
 
 pub(crate) use desk::Desk;
 
 use crate::connection::{connect, runtime};
-use crate::workflow::{Ledgers, MarkerWorkflow, RunWorkflow};
-use crate::{ClusterError, HISTORY_EVENTS, task_queue};
+use crate::workflow::{MarkerWorkflow, RunWorkflow};
+use crate::{ClusterError, HISTORY_EVENTS, call_queue, task_queue};
 
 /// How many workflow tasks, and how many checks, may be under way. Both are short.
 const TASK_SLOTS: usize = 32;
@@ -52,40 +52,53 @@ impl Worker {
         runtime(&mut tokio::runtime::Builder::new_multi_thread())?.block_on(async {
             let client = connect(address, self.name.as_deref().unwrap_or_default()).await?;
             let core = Runtime::from_current_tokio(Default::default()).map_err(ClusterError::server)?;
-            let mut worker = temporalio_sdk::Worker::new(&core, client, self.options(gate)?)
+            let desk =
+                Desk { gate: gate.clone(), runs: Default::default(), history_events: self.history_events };
+            let queue = task_queue(gate.policy_digest());
+            let calls = options(call_queue(&queue), self.slots.get(), desk.clone());
+            let mut runs = options(queue, TASK_SLOTS, desk);
+            runs.register_workflow::<RunWorkflow>()
+                .and_then(|runs| runs.register_workflow::<MarkerWorkflow>())
                 .map_err(ClusterError::server)?;
-            let shut_down = worker.shutdown_handle();
-            let stopping = async {
-                until.await;
-                shut_down();
-                std::future::pending().await
-            };
-            tokio::select! {
-                ended = worker.run() => Ok(ended.map_err(ClusterError::server)?),
-                never = stopping => never,
-            }
+            let poller = |options| Poller::new(&core, client.clone(), options).map_err(ClusterError::server);
+            Ok(poll(poller(runs)?, poller(calls)?, until).await?)
         })
     }
+}
 
-    fn options(&self, gate: &Gate) -> Result<WorkerOptions, ClusterError> {
-        let ledgers = Ledgers::default();
-        let slots = TunerHolder::builder()
-            .activity_task_slot_supplier(FixedSizeSlotSupplier::new(self.slots.get()))
-            .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(TASK_SLOTS))
-            .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(TASK_SLOTS))
-            .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
-        let build = format!("plangate-{}", env!("CARGO_PKG_VERSION"));
-        Ok(WorkerOptions::new(task_queue(gate.policy_digest()))
-            .deployment_options(WorkerDeploymentOptions::from_build_id(build))
-            .tuner(slots.build())
-            .max_heartbeat_throttle_interval(HEARTBEAT)
-            .sticky_queue_schedule_to_start_timeout(STICKINESS)
-            .register_activities(Desk::new(gate.clone(), ledgers.clone(), self.history_events))
-            .register_workflow_with_factory(RunWorkflow::factory(ledgers))
-            .and_then(|options| options.register_workflow::<MarkerWorkflow>())
-            .map_err(ClusterError::server)?
-            .build())
+/// The calls stop first, since they read their runs' journals through the workflows.
+async fn poll(
+    mut runs: Poller,
+    mut calls: Poller,
+    until: impl Future<Output = ()>,
+) -> Result<(), ClusterError> {
+    let (stop_runs, stop_calls) = (runs.shutdown_handle(), calls.shutdown_handle());
+    let serving = futures::future::try_join(runs.run(), async { calls.run().await.map(|()| stop_runs()) });
+    let stopping = async {
+        until.await;
+        stop_calls();
+        std::future::pending().await
+    };
+    tokio::select! {
+        ended = serving => ended.map(drop).map_err(ClusterError::server),
+        never = stopping => never,
     }
+}
+
+fn options(queue: String, activity_slots: usize, desk: Desk) -> WorkerOptions {
+    let slots = TunerHolder::builder()
+        .activity_task_slot_supplier(FixedSizeSlotSupplier::new(activity_slots))
+        .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(TASK_SLOTS))
+        .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(1))
+        .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
+    let build = format!("plangate-{}", env!("CARGO_PKG_VERSION"));
+    WorkerOptions::new(queue)
+        .deployment_options(WorkerDeploymentOptions::from_build_id(build))
+        .tuner(slots.build())
+        .max_heartbeat_throttle_interval(HEARTBEAT)
+        .sticky_queue_schedule_to_start_timeout(STICKINESS)
+        .register_activities(desk)
+        .build()
 }
 
 /// Whether this build can go on with a run, given its history from [`Cluster::export`](crate::Cluster::export).
@@ -96,9 +109,7 @@ pub fn replay(history: &[u8]) -> Result<()> {
         ClusterError::Replay(error.to_string())
     }
     runtime(&mut tokio::runtime::Builder::new_multi_thread())?.block_on(async {
-        let factory = RunWorkflow::factory(Ledgers::default());
-        let options =
-            WorkflowReplayerOptions::new().register_workflow_with_factory(factory).map_err(fault)?;
+        let options = WorkflowReplayerOptions::new().register_workflow::<RunWorkflow>().map_err(fault)?;
         let replayer = WorkflowReplayer::new(options.build()).map_err(fault)?;
         replayer.replay_workflow(WorkflowHistory::from_json(history).map_err(fault)?).await.map_err(fault)?;
         Ok(())

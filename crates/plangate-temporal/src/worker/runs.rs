@@ -1,48 +1,81 @@
 //! What a worker remembers of a run between its activities. Forgetting it only costs time.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use plangate::machine::State;
 use plangate::{Executor, Gate, History, Result};
+use temporalio_sdk::activities::ActivityContext;
+
+use crate::{ClusterError, journal, limits};
 
 const KEPT_FOR: Duration = Duration::from_secs(60);
 
-/// By Temporal's id for the execution, which unlike a workflow's id nobody can choose.
-#[derive(Default)]
-pub(super) struct Runs(Mutex<HashMap<String, (Instant, Arc<KnownRun>)>>);
+type Slot = Arc<tokio::sync::Mutex<Option<KnownRun>>>;
 
-#[derive(Default)]
+/// By Temporal's id for the execution, which unlike a workflow's id nobody can choose.
+#[derive(Clone, Default)]
+pub(super) struct Runs(Arc<Mutex<HashMap<String, (Instant, Slot)>>>);
+
 pub(super) struct KnownRun {
-    executor: OnceLock<Executor>,
+    history: History,
+    executor: Option<Executor>,
     /// The request for approval whose signatures this worker has verified.
-    pub vouched_for: Mutex<Option<u64>>,
-    /// The journal, as far as the run's calls have needed it.
-    pub history: Arc<tokio::sync::Mutex<Option<History>>>,
+    pub vouched_for: Option<u64>,
 }
 
 impl Runs {
-    pub fn get(&self, execution: &str) -> Arc<KnownRun> {
+    /// Does `work` on the activity's run, off the runtime's threads. It reads the journal unless that `is_fresh`.
+    pub async fn with<T: Send + 'static>(
+        &self,
+        ctx: &ActivityContext,
+        is_fresh: impl FnOnce(&State) -> bool,
+        work: impl FnOnce(&mut KnownRun) -> T + Send + 'static,
+    ) -> Result<T> {
+        let refused = |reason: &str| ClusterError::Refused(reason.to_owned());
+        let ids = ctx.info().workflow_id.as_ref().zip(ctx.info().workflow_run_id.as_ref());
+        let (id, execution) = ids.ok_or_else(|| refused("the activity belongs to no run"))?;
+        let mut slot = self.slot(execution).lock_owned().await;
+        let known = match slot.take() {
+            Some(known) if is_fresh(known.state()) => known,
+            Some(mut known) => journal::refresh(&ctx.client(), &mut known.history).await.map(|()| known)?,
+            None => KnownRun {
+                history: journal::read(&ctx.client(), id).await?,
+                executor: None,
+                vouched_for: None,
+            },
+        };
+        if known.history.id() != id {
+            return Err(refused("the workflow's id is not the run's").into());
+        }
+        let working = tokio::task::spawn_blocking(move || work(slot.insert(known)));
+        Ok(working.await.map_err(|_| refused("its check broke down"))?)
+    }
+
+    fn slot(&self, execution: &str) -> Slot {
         let (mut runs, now) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
         if !runs.contains_key(execution) {
-            runs.retain(|_, (used_at, run)| now - *used_at < KEPT_FOR || Arc::strong_count(run) > 1);
+            runs.retain(|_, (used_at, _)| now.saturating_duration_since(*used_at) < KEPT_FOR);
         }
-        let (used_at, run) = runs.entry(execution.to_owned()).or_insert_with(|| (now, Arc::default()));
+        let (used_at, slot) = runs.entry(execution.to_owned()).or_insert_with(|| (now, Slot::default()));
         *used_at = now;
-        Arc::clone(run)
+        Arc::clone(slot)
     }
 }
 
 impl KnownRun {
+    pub fn state(&self) -> &State {
+        self.history.state()
+    }
+
     /// The plan as this worker checks it, with this worker's secrets.
-    pub fn executor(&self, gate: &Gate, run: &State) -> Result<&Executor> {
-        if let Some(executor) = self.executor.get() {
-            return Ok(executor);
+    pub fn executor(&mut self, gate: &Gate) -> Result<Executor> {
+        if let Some(executor) = &self.executor {
+            return Ok(executor.clone());
         }
-        let proposal = gate.propose_again(run)?.portable();
-        crate::limits::admit(&run.submission, proposal.terms())?;
-        let executor = Executor::new(Arc::new(proposal), &run.submission.run_id)?;
-        Ok(self.executor.get_or_init(|| executor))
+        let proposal = gate.propose_again(self.state())?.portable();
+        limits::admit(&self.state().submission, proposal.terms())?;
+        Ok(self.executor.insert(Executor::new(Arc::new(proposal), self.history.id())?).clone())
     }
 }

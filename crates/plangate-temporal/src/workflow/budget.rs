@@ -1,7 +1,6 @@
 //! Keeps a history from filling up, at which Temporal would end the workflow with calls under way.
 //!
-//! It counts the most that each thing can take. Calls stop first, then undos, then decisions, so a run that
-//! has to stop can still be rolled back.
+//! Calls stop first, then undos, then decisions, so a run that has to stop can still be rolled back.
 
 use plangate::machine::Outcome;
 
@@ -10,26 +9,20 @@ use crate::wire::Request;
 
 pub(super) const FULL: &str = "the run has used up the room in its Temporal history";
 
-/// Each of these wakes the workflow, which takes three of its events.
-const CALL_EVENTS: u32 = 6;
-const TIMER_EVENTS: u32 = 5;
-const REQUEST_EVENTS: u32 = 5;
+/// The events that undos, and then decisions, leave free. The calls under way can add some 200.
+const AFTER_UNDOS: u32 = 500;
+const AFTER_DECISIONS: u32 = 300;
+/// Shares of the bytes that a history's 50 MiB leave beside the results and the events themselves.
+const CALL_BYTES: usize = 6 * MIB;
+const UNDO_BYTES: usize = 7 * MIB;
+const DECISION_BYTES: usize = 8 * MIB;
 /// Temporal takes 2,000 updates a workflow.
 const REQUESTS: u32 = 1_990;
 
-/// A share of the history's events, and of the bytes that its 50 MiB leave beside the results and the events.
-struct Share {
-    percent: u32,
-    bytes: usize,
-}
-
-const CALLS: Share = Share { percent: 55, bytes: 6 * MIB };
-const UNDOS: Share = Share { percent: 90, bytes: 8 * MIB };
-const DECISIONS: Share = Share { percent: 95, bytes: 9 * MIB };
-
 pub struct Budget {
-    most_events: u32,
-    events: u32,
+    pub most_events: u32,
+    /// The history's length at the latest workflow task.
+    pub events: u32,
     requests: u32,
     /// The bytes of the tools' results, and those set aside for the calls under way.
     results: usize,
@@ -44,13 +37,13 @@ impl Default for Budget {
 }
 
 impl Budget {
-    pub fn limit_to(&mut self, events: u32) {
-        self.most_events = events;
-    }
-
     /// Whether a call, or an undo, may still be checked and made.
     pub fn allows_call(&self, undo: bool) -> bool {
-        self.is_within(if undo { &UNDOS } else { &CALLS }, 0)
+        if undo {
+            self.events + AFTER_UNDOS < self.most_events && self.bytes < UNDO_BYTES
+        } else {
+            self.events < self.most_events / 2 && self.bytes < CALL_BYTES
+        }
     }
 
     /// Whether one more result of the largest size would fit.
@@ -59,46 +52,74 @@ impl Budget {
     }
 
     pub fn admits(&self, request: &Request) -> Result<(), &'static str> {
-        // The history holds it twice: as it came, and as the event that a worker made of it.
-        let fits = self.requests < REQUESTS && self.is_within(&DECISIONS, 2 * limits::size(request));
+        // The history holds it as it came, as a worker got it, and as the event that the worker made of it.
+        let fits = self.requests < REQUESTS
+            && self.events + AFTER_DECISIONS < self.most_events
+            && self.bytes + 3 * limits::size(request) < DECISION_BYTES;
         if fits { Ok(()) } else { Err(FULL) }
     }
 
     /// Gives the request's number.
     pub fn spend_on_request(&mut self, request: &Request) -> u32 {
-        self.events += REQUEST_EVENTS;
-        self.bytes += limits::size(request);
+        self.spend(request);
         self.requests += 1;
         self.requests
     }
 
-    /// Gives the room that is set aside for the call's result.
-    pub fn spend_on_call(&mut self) -> usize {
+    /// Sets room aside for a call's result, and says how much.
+    pub fn reserve(&mut self) -> usize {
         let room = RESULT_BYTES.min(RUN_RESULT_BYTES.saturating_sub(self.results));
-        self.events += CALL_EVENTS;
         self.results += room;
         room
     }
 
     /// Takes back what the call's outcome left of its `room`.
-    pub fn settle_call(&mut self, room: usize, outcome: &Outcome) {
+    pub fn settle(&mut self, room: usize, outcome: &Outcome) {
         self.results -= room;
         match outcome {
             Outcome::Done(output) => self.results += limits::result_size(&output.value, &output.hidden),
-            failure => self.bytes += limits::size(failure),
+            failure => self.spend(failure),
         }
     }
 
-    pub fn spend_on_timer(&mut self) {
-        self.events += TIMER_EVENTS;
+    pub fn spend(&mut self, payload: &impl serde::Serialize) {
+        self.bytes += limits::size(payload);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use plangate::CallId;
+    use plangate::machine::Output;
+
+    use super::*;
+    use crate::wire::Order;
+
+    fn done(bytes: usize) -> Outcome {
+        Outcome::Done(Output { value: "x".repeat(bytes - 2).into(), hidden: Vec::new() })
     }
 
-    pub fn spend_on_event(&mut self, bytes: usize) {
-        self.events += 1;
-        self.bytes += bytes;
+    #[test]
+    fn the_calls_under_way_cannot_pass_the_limit_on_results_together() {
+        let mut budget = Budget::default();
+        let rooms: Vec<_> =
+            std::iter::from_fn(|| budget.has_room_for_result().then(|| budget.reserve())).collect();
+        assert_eq!(rooms, [MIB; 32]);
+        rooms.into_iter().for_each(|room| budget.settle(room, &done(MIB - 10)));
+
+        let order = Order { call: CallId { step: 0, undo: false }, attempt: 1, room: budget.reserve() };
+        assert_eq!(limits::fit_outcome(done(320), &order), done(320));
+        let over = limits::fit_outcome(done(321), &order);
+        assert!(matches!(over, Outcome::Unknown { error, .. } if error.contains("32 MiB")));
     }
 
-    fn is_within(&self, share: &Share, more_bytes: usize) -> bool {
-        self.events < self.most_events / 100 * share.percent && self.bytes + more_bytes < share.bytes
+    #[test]
+    fn long_errors_stop_calls_before_they_stop_undos() {
+        let (mut budget, error) = (Budget::default(), "x".repeat(MIB));
+        for _ in 0..6 {
+            assert!(budget.allows_call(false));
+            budget.spend(&error);
+        }
+        assert!(!budget.allows_call(false) && budget.allows_call(true));
     }
 }

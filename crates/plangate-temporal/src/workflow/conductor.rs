@@ -1,51 +1,36 @@
 //! The loop around the machine: events in, commands out.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use plangate::machine::{Command, Event, Machine, Outcome, State, Time};
 use plangate::{CallId, Decision, Listing, Options, Refusal, RunStatus};
-use serde::Serialize;
-use temporalio_common::{ActivityDefinition, RetryPolicy};
-use temporalio_sdk::{LocalActivityOptions, MemoValue, WorkflowCancellationToken, WorkflowContext};
+use temporalio_sdk::{MemoValue, WorkflowContext};
 
 use super::budget::FULL;
 use super::waiting::{Waiting, Woken};
-use super::{Ledger, OPEN_FOR, RunWorkflow};
-use crate::error::root_cause;
+use super::{OPEN_FOR, RunWorkflow};
 use crate::journal::has_started_since;
-use crate::limits::{self, MIB};
-use crate::wire::{Answer, Card, Fault, Intake, MEMO, Order, Request};
+use crate::limits;
+use crate::wire::{Card, Fault, Intake, MEMO, Order, Question, Request, may_start};
 use crate::worker::Desk;
 
-const LONGEST_CHECK: Duration = Duration::from_secs(60);
 const LABEL_CHARS: usize = 80;
 
 pub(super) struct Conductor<'a> {
     ctx: &'a WorkflowContext<RunWorkflow>,
-    ledger: Arc<Ledger>,
+    machine: Machine,
     waiting: Waiting<'a>,
     /// The status that the memo has.
     published: Option<RunStatus>,
-    /// The bytes that local activities have added since the last forced end of a workflow task.
-    unsent: usize,
 }
 
 impl<'a> Conductor<'a> {
-    /// Has the worker check the plan. The run's terms are the worker's, whatever the submitter found.
+    /// Has a worker check the plan. The run's terms are the worker's, whatever the submitter found.
     pub async fn admit(ctx: &'a WorkflowContext<RunWorkflow>, intake: Intake) -> Result<Self, Fault> {
-        let waiting = Waiting::new(ctx);
-        ctx.state_mut(|run| run.budget.spend_on_event(limits::size(&intake)));
-        let (admission, unsent) = consult(ctx, Desk::admit, intake.clone()).await;
-        let admission = admission?;
+        let mut waiting = Waiting::new(ctx);
+        ctx.state_mut(|run| run.budget.spend(&intake));
+        let admission = waiting.consult(Desk::admit, intake.clone()).await?;
+        ctx.state_mut(|run| run.budget.most_events = admission.history_events);
         let machine = Machine::submit(intake.submission, admission.terms, waiting.now)?;
-        let ledger = ctx.state_mut(|run| {
-            let ledger = run.ledgers.open(ctx.run_id(), machine);
-            run.budget.limit_to(admission.history_events);
-            run.ledger = Some(Ok(Arc::clone(&ledger)));
-            ledger
-        });
-        Ok(Self { ctx, ledger, waiting, published: None, unsent })
+        Ok(Self { ctx, machine, waiting, published: None })
     }
 
     /// Serves the run until nothing has happened to it for a long time, and gives its last status.
@@ -53,16 +38,16 @@ impl<'a> Conductor<'a> {
         loop {
             self.carry_out_commands().await;
             self.publish();
-            let (retry_at, closes_at) = (self.ledger.read().machine.wake_at(), self.closes_at());
+            let (retry_at, closes_at) = (self.machine.wake_at(), self.closes_at());
             self.waiting.set_alarm(retry_at.filter(|_| self.may_start_call()).or(closes_at));
             match self.waiting.next().await {
                 Woken::Ended(Order { call, attempt, room }, outcome) => {
-                    self.ctx.state_mut(|run| run.budget.settle_call(room, &outcome));
+                    self.ctx.state_mut(|run| run.budget.settle(room, &outcome));
                     self.tell(Event::Outcome { call, attempt, outcome });
                 }
                 Woken::Request => self.answer_request().await,
                 Woken::Cancel => self.tell(Event::Cancel { by: "Temporal".to_owned() }),
-                Woken::Alarm if closes_at.is_some() => return self.state(|run| run.status),
+                Woken::Alarm if closes_at.is_some() => return self.state().status,
                 Woken::Alarm => {}
             }
         }
@@ -70,7 +55,7 @@ impl<'a> Conductor<'a> {
 
     async fn carry_out_commands(&mut self) {
         while self.may_start_call()
-            && let Some(command) = self.ledger.write(|machine| machine.next(self.waiting.now))
+            && let Some(command) = self.machine.next(self.waiting.now)
         {
             match command {
                 Command::Check(call) => self.check(call).await,
@@ -86,7 +71,8 @@ impl<'a> Conductor<'a> {
 
     async fn check(&mut self, call: CallId) {
         let verdict = if self.ctx.state(|run| run.budget.allows_call(call.undo)) {
-            let verdict = self.consult(Desk::check, call).await;
+            let question = self.question(call);
+            let verdict = self.waiting.consult(Desk::check, question).await;
             verdict.unwrap_or_else(|fault| limits::unchecked(&plangate::Error::from(fault).to_string()))
         } else {
             limits::unchecked(FULL)
@@ -96,9 +82,8 @@ impl<'a> Conductor<'a> {
 
     fn call(&mut self, call: CallId, attempt: u32) {
         if self.ctx.state(|run| run.budget.allows_call(call.undo)) {
-            let label = self.state(|run| label(run, call));
-            let room = self.ctx.state_mut(|run| run.budget.spend_on_call());
-            self.waiting.call(Order { call, attempt, room }, label);
+            let room = self.ctx.state_mut(|run| run.budget.reserve());
+            self.waiting.call(Order { call, attempt, room }, label(self.machine.state(), call));
         } else {
             // No wait would help, and the machine does not retry a call that asks for one so long.
             let outcome =
@@ -117,12 +102,12 @@ impl<'a> Conductor<'a> {
         self.ctx.state_mut(|run| run.answers.insert(ticket, answer));
     }
 
-    /// A decision that lets the run go on also starts it.
     async fn decide(&mut self, decision: Decision, hidden: Vec<usize>) -> Result<(), Fault> {
-        let may_start = crate::wire::may_start(&decision);
-        let event = self.consult(Desk::verify, (decision, hidden, self.waiting.now)).await?;
-        self.handle(event)?;
-        if !may_start || self.state(|run| run.status) != RunStatus::Approved {
+        let may_start = may_start(&decision);
+        let question = self.question((decision, hidden));
+        let event = self.waiting.consult(Desk::verify, question).await?;
+        self.machine.handle(event, self.waiting.now)?;
+        if !may_start || self.state().status != RunStatus::Approved {
             return Ok(());
         }
         match self.start(None, None).await {
@@ -135,92 +120,55 @@ impl<'a> Conductor<'a> {
     }
 
     async fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), Fault> {
-        if self.state(|run| !run.is_over() && run.status != RunStatus::Rejected)
-            && let Some(objection) = self.consult(Desk::vet, self.waiting.now).await?
-        {
-            self.handle(objection)?;
+        if !self.state().is_over() && self.state().status != RunStatus::Rejected {
+            let question = self.question(());
+            if let Some(objection) = self.waiting.consult(Desk::vet, question).await? {
+                self.machine.handle(objection, self.waiting.now)?;
+            }
         }
-        Ok(self.handle(Event::Start { driver, options })?)
+        Ok(self.machine.handle(Event::Start { driver, options }, self.waiting.now)?)
     }
 
     /// Two clients that ask at once get one start, so the second does not retry what the first saw fail.
     fn is_under_way_since(&self, after: u64) -> bool {
-        let book = self.ledger.read();
-        book.machine.is_driving() || has_started_since(&book.entries, after)
+        self.machine.is_driving() || self.ctx.state(|run| has_started_since(&run.entries, after))
     }
 
     /// A run that waits for a review stays open, however long that takes.
     fn closes_at(&self) -> Option<Time> {
-        let (status, updated_at) = self.state(|run| (run.status, run.updated_at));
-        let is_at_rest = !matches!(status, RunStatus::Running | RunStatus::NeedsReview);
-        is_at_rest.then(|| updated_at + OPEN_FOR.as_secs() * 1000)
+        let is_at_rest = !matches!(self.state().status, RunStatus::Running | RunStatus::NeedsReview);
+        is_at_rest.then(|| self.state().updated_at + OPEN_FOR.as_secs() * 1000)
     }
 
-    /// Puts a new status where lists of runs, and Temporal's own pages, find it.
+    /// A question about the run as it now stands, which the worker will read from the journal.
+    fn question<T>(&mut self, about: T) -> Question<T> {
+        self.publish();
+        Question { about, as_of: (self.state().seq, self.state().updated_at), now: self.waiting.now }
+    }
+
+    /// Shows the new records to queries, and a new status to lists of runs. It precedes every wait.
     fn publish(&mut self) {
-        let status = self.state(|run| run.status);
-        if self.published.replace(status) == Some(status) {
+        let mut entries = self.machine.take_entries();
+        self.ctx.state_mut(|run| run.entries.append(&mut entries));
+        let state = self.machine.state();
+        if self.published.replace(state.status) == Some(state.status) {
             return;
         }
-        let mut card =
-            self.state(|run| Card { listing: Listing::of(run), has_loose_ends: run.has_loose_ends() });
+        let mut card = Card { listing: Listing::of(state), has_loose_ends: state.has_loose_ends() };
         card.listing.title = card.listing.title.map(limits::shorten);
-        self.ctx.state_mut(|run| run.budget.spend_on_event(limits::size(&card)));
+        self.ctx.state_mut(|run| run.budget.spend(&card));
         // A card is plain data, which always converts.
         let _ = self.ctx.upsert_memo([(MEMO, Some(MemoValue::new(card)))]);
     }
 
-    async fn consult<A, T>(&mut self, activity: A, input: A::Input) -> Result<T, Fault>
-    where
-        A: ActivityDefinition<Output = Answer<T>>,
-        T: Serialize + serde::de::DeserializeOwned + 'static,
-    {
-        // All that one workflow task records must fit a message of 4 MiB, and a timer ends the task.
-        if self.unsent > MIB {
-            self.waiting.timer(1).await;
-            self.unsent = 0;
-        }
-        let (answer, bytes) = consult(self.ctx, activity, input).await;
-        self.unsent += bytes;
-        answer
-    }
-
     /// For events whose refusal nobody waits for: the answer to a command, or a cancel that comes too late.
-    fn tell(&self, event: Event) {
-        let _ = self.handle(event);
+    fn tell(&mut self, event: Event) {
+        let _ = self.machine.handle(event, self.waiting.now);
     }
 
-    fn handle(&self, event: Event) -> Result<(), Refusal> {
-        self.ledger.write(|machine| machine.handle(event, self.waiting.now))
+    fn state(&self) -> &State {
+        self.machine.state()
     }
-
-    fn state<T>(&self, read: impl FnOnce(&State) -> T) -> T {
-        read(self.ledger.read().machine.state())
-    }
-}
-
-/// Asks this worker, in a local activity. The history records the answer, whose size is given with it.
-async fn consult<A, T>(
-    ctx: &WorkflowContext<RunWorkflow>,
-    activity: A,
-    input: A::Input,
-) -> (Result<T, Fault>, usize)
-where
-    A: ActivityDefinition<Output = Answer<T>>,
-    T: Serialize + serde::de::DeserializeOwned + 'static,
-{
-    let options = LocalActivityOptions::builder()
-        .start_to_close_timeout(LONGEST_CHECK)
-        .retry_policy(RetryPolicy::builder().maximum_attempts(2).build())
-        .cancellation_token(WorkflowCancellationToken::new())
-        .build();
-    let answer = match ctx.execute_local_activity(activity, input, options).await {
-        Ok(answer) => answer.0,
-        Err(error) => Err(Fault::Other(root_cause(&error))),
-    };
-    let bytes = limits::size(&answer);
-    ctx.state_mut(|run| run.budget.spend_on_event(bytes));
-    (answer, bytes)
 }
 
 /// How Temporal's own pages name a call.

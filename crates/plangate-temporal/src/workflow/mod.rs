@@ -1,16 +1,17 @@
 //! A run as a workflow: what it takes in, and what it answers.
 //!
 //! All here is replayed from the history, so it must do the same again: no clock, no I/O, and no rule.
+//! It uses no local activity, because the SDK breaks down when a query arrives while it waits for one.
 
 mod budget;
 mod conductor;
-mod ledger;
 mod marker;
 mod waiting;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::time::Duration;
 
+use plangate::machine::Entry;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
     ApplicationFailure, WaitConditionOptions, WorkflowCancellationToken, WorkflowContext,
@@ -19,7 +20,6 @@ use temporalio_sdk::{
 
 use budget::Budget;
 use conductor::Conductor;
-pub(crate) use ledger::{Ledger, Ledgers};
 pub(crate) use marker::MarkerWorkflow;
 
 use crate::journal::{Cursor, Page};
@@ -29,34 +29,29 @@ use crate::wire::{Answer, Fault, Intake, Request};
 pub(crate) const RUN_TYPE: &str = "plangate-run";
 
 /// How long a run that nothing happens to can still be started or rolled back.
-pub(crate) const OPEN_FOR: std::time::Duration = std::time::Duration::from_secs(30 * 24 * 60 * 60);
+pub(crate) const OPEN_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// What the handlers share with the [`Conductor`], which alone feeds the machine.
+/// What the handlers share with the [`Conductor`], which alone has the machine.
 #[workflow]
 #[derive(Default)]
 pub struct RunWorkflow {
-    ledgers: Ledgers,
-    /// None until a worker has checked the plan.
-    ledger: Option<Result<Arc<Ledger>, Fault>>,
+    /// Empty until a worker has checked the plan.
+    entries: Vec<Entry>,
+    /// Why that worker refused it.
+    refusal: Option<Fault>,
     budget: Budget,
     inbox: VecDeque<(u32, Request)>,
     answers: BTreeMap<u32, Result<(), Fault>>,
 }
 
-impl RunWorkflow {
-    pub(crate) fn factory(ledgers: Ledgers) -> impl Fn() -> Self + Send + Sync {
-        move || Self { ledgers: ledgers.clone(), ..Self::default() }
-    }
-}
-
-#[workflow_methods(factory_only)]
+#[workflow_methods]
 impl RunWorkflow {
     #[run(name = "plangate-run")]
     pub async fn run(ctx: &mut WorkflowContext<Self>, intake: Intake) -> WorkflowResult<String> {
         match Conductor::admit(ctx, intake).await {
             Ok(conductor) => Ok(conductor.conduct().await.as_str().to_owned()),
             Err(fault) => {
-                ctx.state_mut(|run| run.ledger = Some(Err(fault.clone())));
+                ctx.state_mut(|run| run.refusal = Some(fault.clone()));
                 Err(ApplicationFailure::non_retryable(plangate::Error::from(fault)).into())
             }
         }
@@ -64,11 +59,7 @@ impl RunWorkflow {
 
     #[query]
     pub fn journal(&self, _ctx: &WorkflowContextView, from: Cursor) -> Answer<Option<Page>> {
-        Answer(match &self.ledger {
-            Some(Ok(ledger)) => Ok(Page::of(&ledger.read().entries, from)),
-            Some(Err(fault)) => Err(fault.clone()),
-            None => Ok(None),
-        })
+        Answer(self.refusal.clone().map_or_else(|| Ok(Page::of(&self.entries, from)), Err))
     }
 
     /// What a validator turns down takes no room in the history.

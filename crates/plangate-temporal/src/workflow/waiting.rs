@@ -1,14 +1,16 @@
-//! What a run waits for: its calls, the time of a retry, requests, and Temporal's own cancel.
+//! What a run waits for: workers' answers, its calls, the time of a retry, requests, and Temporal's own cancel.
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use plangate::machine::{Outcome, Time};
-use temporalio_common::RetryPolicy;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use temporalio_common::{ActivityDefinition, RetryPolicy};
 use temporalio_sdk::{
     ActivityCloseTimeouts, ActivityOptions, CancellableFuture, TimerOptions, TimerResult,
     WorkflowCancellationToken, WorkflowContext,
@@ -16,14 +18,17 @@ use temporalio_sdk::{
 
 use super::{RunWorkflow, until};
 use crate::error::root_cause;
-use crate::limits;
-use crate::wire::Order;
+use crate::wire::{Answer, Fault, Order};
 use crate::worker::Desk;
+use crate::{call_queue, limits};
 
 /// A worker that sends no heartbeat for this long is taken for dead.
 const SILENCE: Duration = Duration::from_secs(15);
 /// The worker enforces the step's own timeout. Temporal wants one too.
 const LONGEST_CALL: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+const LONGEST_CHECK: Duration = Duration::from_secs(120);
+/// A check has no effect, so Temporal may try it again.
+const CHECK_ATTEMPTS: u32 = 5;
 
 pub(super) enum Woken {
     Ended(Order, Outcome),
@@ -34,7 +39,7 @@ pub(super) enum Woken {
 
 pub(super) struct Waiting<'a> {
     ctx: &'a WorkflowContext<RunWorkflow>,
-    /// The time of the latest wake-up. The workflow's own clock also moves with local activities.
+    /// The time of the latest wake-up, which never goes back.
     pub now: Time,
     calls: Vec<(Order, LocalBoxFuture<'a, Outcome>)>,
     alarm: Option<(Time, Pin<Box<dyn CancellableFuture<Output = TimerResult> + 'a>>)>,
@@ -43,22 +48,31 @@ pub(super) struct Waiting<'a> {
 
 impl<'a> Waiting<'a> {
     pub fn new(ctx: &'a WorkflowContext<RunWorkflow>) -> Self {
-        let cancel = Some(ctx.cancelled().boxed_local());
-        Self { ctx, now: workflow_time(ctx), calls: Vec::new(), alarm: None, cancel }
+        Self { ctx, now: 0, calls: Vec::new(), alarm: None, cancel: Some(ctx.cancelled().boxed_local()) }
     }
 
     pub fn has_calls(&self) -> bool {
         !self.calls.is_empty()
     }
 
+    /// Asks a worker something, and attends to nothing else until it has answered.
+    pub async fn consult<A, T>(&mut self, activity: A, input: A::Input) -> Result<T, Fault>
+    where
+        A: ActivityDefinition<Output = Answer<T>, Input: Serialize>,
+        T: Serialize + DeserializeOwned + 'static,
+    {
+        self.ctx.state_mut(|run| run.budget.spend(&input));
+        let answer = self.ctx.execute_activity(activity, input, options(LONGEST_CHECK, CHECK_ATTEMPTS)).await;
+        let answer = answer.map_or_else(|error| Err(Fault::Other(root_cause(&error))), |answer| answer.0);
+        self.ctx.state_mut(|run| run.budget.spend(&answer));
+        self.wake();
+        answer
+    }
+
     /// Schedules a single attempt, since only the machine may decide on another.
     pub fn call(&mut self, order: Order, summary: String) {
-        let options = ActivityOptions::with_close_timeouts(ActivityCloseTimeouts::StartToClose(LONGEST_CALL))
-            .heartbeat_timeout(SILENCE)
-            .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
-            .cancellation_token(WorkflowCancellationToken::new())
-            .summary(summary)
-            .build();
+        let mut options = options(LONGEST_CALL, 1);
+        (options.task_queue, options.summary) = (Some(call_queue(self.ctx.task_queue())), Some(summary));
         let outcome = self.ctx.execute_activity(Desk::call, order, options).map(|ended| {
             ended.unwrap_or_else(|error| {
                 let error = format!("the worker that made the call was lost: {}", root_cause(&error));
@@ -76,20 +90,16 @@ impl<'a> Waiting<'a> {
         if let Some((_, timer)) = self.alarm.take() {
             timer.cancel();
         }
-        self.alarm = time.map(|time| (time, Box::pin(self.timer(time.saturating_sub(self.now))) as _));
-    }
-
-    /// A timer that Temporal's cancel does not end.
-    pub fn timer(&self, millis: u64) -> impl CancellableFuture<Output = TimerResult> + use<'a> {
-        self.ctx.state_mut(|run| run.budget.spend_on_timer());
-        let options = TimerOptions::builder(Duration::from_millis(millis.max(1)));
-        self.ctx.timer(options.cancellation_token(WorkflowCancellationToken::new()).build())
+        if let Some(time) = time {
+            let options = TimerOptions::builder(Duration::from_millis(time.saturating_sub(self.now).max(1)));
+            let options = options.cancellation_token(WorkflowCancellationToken::new()).build();
+            self.alarm = Some((time, Box::pin(self.ctx.timer(options))));
+        }
     }
 
     /// The next thing that happens. Of several at once the order is fixed, as a replay needs.
     pub async fn next(&mut self) -> Woken {
-        let ctx = self.ctx;
-        let (mut request, mut has_slept) = (pin!(until(ctx, |run| !run.inbox.is_empty())), false);
+        let mut request = pin!(until(self.ctx, |run| !run.inbox.is_empty()));
         let woken = poll_fn(|cx| {
             if self.cancel.take_if(|cancel| cancel.poll_unpin(cx).is_ready()).is_some() {
                 return Poll::Ready(Woken::Cancel);
@@ -106,18 +116,26 @@ impl<'a> Waiting<'a> {
                 self.now = self.now.max(time);
                 return Poll::Ready(Woken::Alarm);
             }
-            has_slept = true;
             Poll::Pending
         })
         .await;
-        if has_slept {
-            self.now = self.now.max(workflow_time(ctx));
-        }
+        self.wake();
         woken
+    }
+
+    fn wake(&mut self) {
+        let since_1970 = self.ctx.workflow_time().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        self.now =
+            self.now.max(since_1970.map_or(0, |time| time.as_millis().try_into().unwrap_or(Time::MAX)));
+        self.ctx.state_mut(|run| run.budget.events = self.ctx.history_length());
     }
 }
 
-fn workflow_time(ctx: &WorkflowContext<RunWorkflow>) -> Time {
-    let since_1970 = ctx.workflow_time().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-    since_1970.map_or(0, |time| time.as_millis().try_into().unwrap_or(Time::MAX))
+/// An activity is left to end even if the workflow is asked to cancel.
+fn options(longest: Duration, attempts: u32) -> ActivityOptions {
+    ActivityOptions::with_close_timeouts(ActivityCloseTimeouts::StartToClose(longest))
+        .heartbeat_timeout(SILENCE)
+        .retry_policy(RetryPolicy::builder().maximum_attempts(attempts).build())
+        .cancellation_token(WorkflowCancellationToken::new())
+        .build()
 }

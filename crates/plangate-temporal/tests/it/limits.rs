@@ -48,24 +48,11 @@ fn a_result_that_the_history_cannot_hold_leaves_its_call_in_doubt() {
 #[ignore = "needs temporal"]
 fn a_call_may_use_more_results_than_one_payload_holds() {
     let site = Site::cluster(&json!({}));
-    let mut plan = ["a", "b", "c"].map(|id| lookup(id, json!({"bytes": MIB - 100, "part": id}))).to_vec();
+    let part = |id| json!({"id": id, "tool": "lookup", "parameters": {"bytes": MIB - 100, "part": id}, "depends_on": []});
+    let mut plan = ["a", "b", "c"].map(part).to_vec();
     plan.push(append("d", json!({"line": "{{a.result.first}}{{b.result.first}}{{c.result.first}}"})));
     assert_eq!(site.run(&plan.into()).status(), RunStatus::Completed);
     assert_eq!(site.calls()[3].parameters["line"], "xxx");
-}
-
-#[test]
-#[ignore = "needs temporal"]
-fn the_results_of_a_run_stop_at_32_mib_however_many_calls_run_at_once() {
-    let site = Site::cluster(&json!({}));
-    let step =
-        |part| json!({"tool": "append", "parameters": {"bytes": MIB - 100, "part": part}, "depends_on": []});
-    let options = Options { jobs: 60.try_into().unwrap(), ..Options::default() };
-    let run = site.run_with(&(0..60).map(step).collect(), options);
-    assert_eq!(run.status(), RunStatus::NeedsReview);
-    let error = run.state().steps[32].call.error.as_deref();
-    assert_eq!(error, Some("the run's results are over the limit of 32 MiB on Temporal"));
-    assert_eq!(site.called().len(), 33);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 /// Low, so that a test can reach it.
-pub const HISTORY_EVENTS: u32 = 1_000;
+pub const HISTORY_EVENTS: u32 = 1_200;
 
 pub struct Server {
     pub address: String,

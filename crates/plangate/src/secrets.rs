@@ -1,24 +1,18 @@
 //! Keeps secrets out of the journal, and puts them back for the steps that need them.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use plangate_machine::Output;
 use serde_json::Value;
 
+use crate::spellings::spellings;
 use crate::{Error, Result};
 
 const OPENING: &str = "{{secrets.";
 const CLOSING: &str = "}}";
 /// Ends the name in a placeholder that stands in a number.
 const IN_NUMBER: &str = "|number";
-
-type Spell = fn(&str) -> String;
-
-/// The ways in which a tool may spell a secret that it echoes, and what each adds to the placeholder's name.
-const SPELLINGS: [(&str, Spell); 3] =
-    [("", str::to_owned), ("|json", json_escaped), ("|url", percent_encoded)];
 
 /// The secrets that a policy lists.
 #[derive(Clone, Default)]
@@ -35,10 +29,12 @@ impl Secrets {
         let values: BTreeMap<_, _> =
             listed.map(|(name, value)| (name, value.filter(|value| !value.is_empty()))).collect();
         let mut patterns = BTreeMap::new();
-        for (suffix, spell) in SPELLINGS {
-            for (name, value) in values.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
-                patterns.entry(spell(value)).or_insert_with(|| format!("{name}{suffix}"));
+        for (name, value) in values.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
+            for (suffix, spelt) in spellings(value) {
+                patterns.entry(spelt).or_insert_with(|| format!("{name}{suffix}"));
             }
+            // Where one secret is a spelling of another, it goes by its own name.
+            patterns.insert(value.clone(), name.clone());
         }
         let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns.keys());
         let finder =
@@ -137,11 +133,14 @@ impl Secrets {
         let (mut revealed, mut copied, mut was_number) = (Vec::new(), 0, false);
         for start in hidden.iter().filter_map(|place| place.checked_sub(offset)) {
             let Some(label) = label_at(bytes, start).filter(|_| start >= copied) else { continue };
-            let (name, suffix) = label.split_at(label.find('|').unwrap_or(label.len()));
-            let spelling = SPELLINGS.iter().find(|(known, _)| *known == suffix).unwrap_or(&SPELLINGS[0]);
+            let (label_proper, in_number) =
+                label.strip_suffix(IN_NUMBER).map_or((label, false), |rest| (rest, true));
+            let (name, suffix) = label_proper.split_at(label_proper.find('|').unwrap_or(label_proper.len()));
+            let secret = self.get(name)?;
+            let spelling = spellings(secret).find(|(known, _)| known == suffix);
             revealed.extend_from_slice(&bytes[copied..start]);
-            revealed.extend(spelling.1(self.get(name)?).bytes());
-            was_number |= suffix == IN_NUMBER;
+            revealed.extend(spelling.as_ref().map_or(secret, |(_, spelt)| spelt).bytes());
+            was_number |= in_number;
             copied = start + OPENING.len() + label.len() + CLOSING.len();
         }
         revealed.extend_from_slice(&bytes[copied..]);
@@ -174,22 +173,6 @@ fn each_scalar(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
 /// Only whole characters are ever replaced, so nothing is lost here.
 fn into_text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-}
-
-fn json_escaped(secret: &str) -> String {
-    let quoted = Value::from(secret).to_string();
-    quoted[1..quoted.len() - 1].to_owned()
-}
-
-fn percent_encoded(secret: &str) -> String {
-    secret.bytes().fold(String::new(), |mut encoded, byte| {
-        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-            encoded.push(byte.into());
-        } else {
-            let _ = write!(encoded, "%{byte:02X}");
-        }
-        encoded
-    })
 }
 
 #[cfg(test)]

@@ -89,10 +89,11 @@ impl Proof {
 
 impl Reject {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let (driver, run) = self.target.open()?;
-        self.target
-            .options
-            .print_run(&driver.decide(run.id(), Decision::Reject { by: user(), reason: self.reason })?)?;
+        let ((_, run), options) = (self.target.open()?, &self.target.options);
+        // The run's own policy knows which secrets to keep out of the reason, but losing it stops no refusal.
+        let gate = options.gate_of(&run).or_else(|_| options.store_gate())?;
+        let decision = Decision::Reject { by: user(), reason: self.reason };
+        options.print_run(&options.driver(&gate)?.decide(run.id(), decision)?)?;
         Ok(Exit::Done)
     }
 }

@@ -1,6 +1,6 @@
 //! Creating and opening the database. One that is not ours, or is newer, is left as it is.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -27,6 +27,10 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(PATIENCE)?;
+    if let Some(real_path) = connection.path() {
+        // If this fails, SQLite says what is wrong.
+        let _ = mend_shared_memory(real_path);
+    }
     let is_set_up = is_set_up(&connection)?;
     connection
         .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON")?;
@@ -49,6 +53,15 @@ pub(super) fn private_file() -> OpenOptions {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.write(true);
     options
+}
+
+/// A store that was opened while read-only is left with a read-only `-shm` file, which would keep it so for good.
+fn mend_shared_memory(database: &str) -> io::Result<()> {
+    let shared = format!("{database}-shm");
+    if fs::symlink_metadata(&shared)?.permissions().readonly() {
+        fs::set_permissions(shared, fs::metadata(database)?.permissions())?;
+    }
+    Ok(())
 }
 
 fn is_set_up(connection: &Connection) -> Result<bool, Fault> {

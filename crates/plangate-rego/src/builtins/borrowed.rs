@@ -6,11 +6,6 @@ use regorus::unstable::{BuiltinFcn, Expr, Ref, Span};
 use super::{Fault, Outcome, string};
 
 pub(super) fn call(name: &str, (function, _): BuiltinFcn, span: &Span, arguments: &[Value]) -> Outcome {
-    if name.starts_with("time.")
-        && arguments.iter().any(|time| string(&time[1]).is_ok_and(|zone| zone == "Local"))
-    {
-        return Err(Fault::Unsupported("the time zone `Local` differs between machines; name a zone"));
-    }
     let unwrapped;
     let arguments = match (name, arguments) {
         ("indexof" | "indexof_n", [_, wanted]) if string(wanted)?.is_empty() => return Err(Fault::Unusable),

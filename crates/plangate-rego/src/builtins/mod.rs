@@ -12,6 +12,7 @@ mod size;
 mod sprintf;
 mod table;
 mod text;
+mod time;
 mod watch;
 
 use regorus::Value;

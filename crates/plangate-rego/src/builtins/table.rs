@@ -1,6 +1,6 @@
 //! Every built-in that a policy may call, besides `walk` and `print`.
 
-use super::{Function, collections, encoding, glob, net, numbers, regex, sprintf, text, watch};
+use super::{Function, collections, encoding, glob, net, numbers, regex, sprintf, text, time, watch};
 
 /// Those that regorus lacks, or answers unlike OPA: name, number of arguments, function.
 pub(super) const OWN: &[(&str, usize, Function)] = &[
@@ -46,7 +46,16 @@ pub(super) const OWN: &[(&str, usize, Function)] = &[
     ("set_diff", 2, collections::difference),
     ("sprintf", 2, sprintf::sprintf),
     ("strings.replace_n", 2, text::replace_n),
+    ("time.add_date", 4, time::add_date),
+    ("time.clock", 1, time::clock),
+    ("time.date", 1, time::date),
+    ("time.diff", 2, time::diff),
+    ("time.format", 1, time::format),
     ("time.now_ns", 0, watch::now_ns),
+    ("time.parse_duration_ns", 1, time::parse_duration_ns),
+    ("time.parse_ns", 2, time::parse_ns),
+    ("time.parse_rfc3339_ns", 1, time::parse_rfc3339_ns),
+    ("time.weekday", 1, time::weekday),
     ("to_number", 1, numbers::to_number),
     ("trace", 1, |_| Ok(true.into())),
     ("upper", 1, text::upper),
@@ -69,8 +78,6 @@ pub(super) const FROM_REGORUS: &[&str] = &[
     "json.filter", "json.marshal_with_options", "json.patch", "json.remove",
     "object.filter", "object.keys", "object.remove", "object.subset", "object.union", "object.union_n",
     "semver.compare", "semver.is_valid", "units.parse", "units.parse_bytes",
-    "time.add_date", "time.clock", "time.date", "time.diff", "time.format", "time.parse_duration_ns",
-    "time.parse_ns", "time.parse_rfc3339_ns", "time.weekday",
     "urlquery.decode", "urlquery.decode_object",  "urlquery.encode_object",
     "yaml.is_valid", "yaml.marshal", "yaml.unmarshal",
 ];

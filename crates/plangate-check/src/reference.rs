@@ -116,7 +116,12 @@ fn is_name(character: char) -> bool {
 }
 
 fn name_length(text: &str, belongs: impl Fn(char) -> bool) -> usize {
-    text.find(|character| !belongs(character)).unwrap_or(text.len())
+    // Names are nearly always ASCII, which needs no decoding.
+    let plain = text.bytes().take_while(|byte| byte.is_ascii() && belongs(char::from(*byte))).count();
+    match text.as_bytes().get(plain) {
+        Some(0x80..) => text.find(|character| !belongs(character)).unwrap_or(text.len()),
+        _ => plain,
+    }
 }
 
 #[cfg(test)]

@@ -17,14 +17,18 @@ pub(crate) struct Guess {
 
 impl Guess {
     pub fn of(tool: &str) -> Self {
-        let (name, action) = (Name::of(tool), action(tool));
+        let (namespace, action) = split(tool);
+        let mut words: Vec<Classes> = classes(namespace).collect();
+        let action_start = words.len();
+        words.extend(classes(action));
+        let (name, action) = (Name::of_words(words.iter().copied()), &words[action_start..]);
         let logs_a_line = name.ends_with_pair(Logger, &[LogLevel]);
         let verb = plain_verb(action)
             .or(logs_a_line.then(Classes::default))
             .or_else(|| stand_in_verb(action))
-            .or_else(|| plain_verb(tool))
-            .or_else(|| stand_in_verb(tool));
-        Self { name, action: Name::of(action), verb: verb.unwrap_or_default() }
+            .or_else(|| plain_verb(&words))
+            .or_else(|| stand_in_verb(&words));
+        Self { name, action: Name::of_words(action.iter().copied()), verb: verb.unwrap_or_default() }
     }
 
     pub fn kind(&self) -> EffectKind {
@@ -143,23 +147,24 @@ impl Guess {
     }
 }
 
-fn action(tool: &str) -> &str {
-    let after_namespace = tool.rsplit(['.', '/', ':']).next().unwrap_or(tool);
-    after_namespace.rsplit("__").next().unwrap_or(after_namespace)
+/// A name's server or namespace, and what follows it.
+fn split(tool: &str) -> (&str, &str) {
+    let ends_namespace = |pair: &[u8]| matches!(pair, [_, b'.' | b'/' | b':'] | [b'_', b'_']);
+    tool.split_at(tool.as_bytes().windows(2).rposition(ends_namespace).map_or(0, |at| at + 2))
 }
 
-fn plain_verb(name: &str) -> Option<Classes> {
-    let mut words = classes(name);
+fn plain_verb(name: &[Classes]) -> Option<Classes> {
+    let mut words = name.iter().copied();
     let first = words.find(|word| word.is_any(&[Reads, Computes, Writes, Destroys, Sends, Pays]))?;
-    let last = if first.is(AlsoNoun) { words.last() } else { None };
+    let last = if first.is(AlsoNoun) { words.next_back() } else { None };
     Some(last.filter(|word| word.is(FinalVerb)).unwrap_or(first))
 }
 
 /// The word that does a verb's work in a name that has none.
-fn stand_in_verb(name: &str) -> Option<Classes> {
-    let words = classes(name);
+fn stand_in_verb(name: &[Classes]) -> Option<Classes> {
+    let words = name.iter().copied();
     (words.clone().next().filter(|word| word.is(MaySend)))
-        .or_else(|| words.clone().last().filter(|word| word.is(Readable)))
+        .or_else(|| words.clone().next_back().filter(|word| word.is(Readable)))
         .or_else(|| words.clone().find(|word| word.is(MayRead)))
         .or_else(|| words.clone().find(|word| word.is_any(&[Outlet, Posting, Logger, Money, MayPay])))
 }

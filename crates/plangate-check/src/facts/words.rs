@@ -78,7 +78,11 @@ impl Classes {
 
 impl Name {
     pub fn of(name: &str) -> Self {
-        classes(name).fold(Self::default(), Self::with_word)
+        Self::of_words(classes(name))
+    }
+
+    pub fn of_words(words: impl IntoIterator<Item = Classes>) -> Self {
+        words.into_iter().fold(Self::default(), Self::with_word)
     }
 
     /// This name, with the last word of `other` after it.
@@ -151,17 +155,21 @@ pub(crate) fn classes(name: &str) -> impl Iterator<Item = Classes> + Clone {
 fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
     let bytes = name.as_bytes();
     let in_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-    let starts_word = move |at: usize| {
-        bytes[at].is_ascii_uppercase()
-            && (!bytes[at - 1].is_ascii_uppercase()
-                || matches!(bytes[at + 1..], [next, ..] if next.is_ascii_lowercase() && bytes[at + 1..] != *b"s"))
+    let goes_on = move |at: usize| match bytes[at..] {
+        [b'a'..=b'z' | b'0'..=b'9' | 0x80.., ..] => true,
+        // The last of several capitals starts the next word, unless a plural `s` ends the name.
+        [b'A'..=b'Z', b's'] => bytes[at - 1].is_ascii_uppercase(),
+        [b'A'..=b'Z', b'a'..=b'z', ..] => false,
+        [b'A'..=b'Z', ..] => bytes[at - 1].is_ascii_uppercase(),
+        _ => false,
     };
     let mut end = 0;
     std::iter::from_fn(move || {
-        let start = (end..bytes.len()).find(|&at| in_word(bytes[at]))?;
-        end = (start + 1..bytes.len())
-            .find(|&at| !in_word(bytes[at]) || starts_word(at))
-            .unwrap_or(bytes.len());
+        let start = end + bytes[end..].iter().position(|&byte| in_word(byte))?;
+        end = start + 1;
+        while goes_on(end) {
+            end += 1;
+        }
         Some(&name[start..end])
     })
 }
@@ -182,9 +190,14 @@ pub(crate) fn holds_phrase(name: &str, phrase: &str) -> bool {
 
 /// A word, or two run together, in lower case as one number, so that looking it up allocates nothing.
 fn packed(first: &str, second: &str) -> Option<u128> {
-    let letters = first.bytes().chain(second.bytes()).map(|byte| u128::from(byte.to_ascii_lowercase()));
-    (first.len() + second.len() <= LONGEST_WORD)
-        .then(|| letters.fold(0, |number, letter| number << 8 | letter))
+    let mut letters = [0; LONGEST_WORD];
+    let (start, rest) = letters.split_at_mut_checked(first.len())?;
+    start.copy_from_slice(first.as_bytes());
+    if !second.is_empty() {
+        rest.get_mut(..second.len())?.copy_from_slice(second.as_bytes());
+    }
+    letters.make_ascii_lowercase();
+    Some(u128::from_le_bytes(letters))
 }
 
 #[cfg(test)]

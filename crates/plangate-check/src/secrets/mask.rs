@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
 use super::{introduces_credential, is_placeholder, tokens};
@@ -32,7 +32,15 @@ impl Masker {
         }
         spellings.sort_unstable();
         spellings.dedup();
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&spellings);
+        // A masker reads little text, so the automaton that is quickest to build is the quickest in all.
+        let build = || {
+            AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .dense_depth(0)
+                .prefilter(false)
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(&spellings)
+        };
         Self {
             known: (!spellings.is_empty()).then(|| build().expect("secrets are within the size of a plan")),
         }

@@ -19,6 +19,7 @@ fn main() -> Result<()> {
         ["check", file, threads] => checking::check(file, threads.parse()?)?,
         ["rego", policy, input] => checking::rego(policy, input)?,
         ["durable", steps, runs] => running::durable(steps.parse()?, runs.parse()?)?,
+        ["fill", runs] => return running::fill(runs.parse()?).map(|store| println!("{store}")),
         _ => bail!("bench/run calls this program"),
     };
     println!("{seconds}");

@@ -3,23 +3,15 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use plangate::{Context, Gate, Plan, RunStatus, Start, Submit};
+use plangate::{Context, Gate, Plan, Run, RunStatus, Start, Submit};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 /// From the start of approved runs to the end of the last.
 pub fn durable(steps: usize, runs: usize) -> Result<f64> {
-    let store = format!("runs-{}.db", std::process::id());
-    let gate =
-        Gate::builder().store(store).function("save", |_| async { Ok::<_, String>(Value::Null) }).build()?;
-    let approved = |run: usize| -> Result<_> {
-        let plan = (0..steps).map(|step| json!({"tool": "save", "parameters": {"run": run, "step": step}}));
-        let mut run =
-            gate.submit(gate.propose(Plan::from_value(plan.collect())?, Context::new())?, Submit::default())?;
-        run.approve("bench")?;
-        Ok(run)
-    };
-    let mut runs = (0..runs).map(approved).collect::<Result<Vec<_>>>()?;
+    let gate = gate()?;
+    let mut runs = (0..runs).map(|number| approved(&gate, number, steps)).collect::<Result<Vec<_>>>()?;
     let (runtime, begun) = (tokio::runtime::Runtime::new()?, Instant::now());
     if let [only] = &mut runs[..] {
         ensure!(only.execute(Start::default())?.status == RunStatus::Completed);
@@ -34,4 +26,32 @@ pub fn durable(steps: usize, runs: usize) -> Result<f64> {
         ensure!(status? == RunStatus::Completed);
     }
     Ok(begun.elapsed().as_secs_f64())
+}
+
+/// Makes a store of this many completed runs, and gives its name.
+pub fn fill(runs: usize) -> Result<String> {
+    let (gate, threads) = (gate()?, rayon::ThreadPoolBuilder::new().num_threads(32).build()?);
+    let complete =
+        |number| Ok::<_, anyhow::Error>(approved(&gate, number, 1)?.execute(Start::default()).map(drop)?);
+    threads.install(|| (0..runs).into_par_iter().try_for_each(complete))?;
+    Ok(store_name())
+}
+
+fn store_name() -> String {
+    format!("runs-{}.db", std::process::id())
+}
+
+fn gate() -> Result<Gate> {
+    Ok(Gate::builder()
+        .store(store_name())
+        .function("save", |_| async { Ok::<_, String>(Value::Null) })
+        .build()?)
+}
+
+fn approved(gate: &Gate, number: usize, steps: usize) -> Result<Run> {
+    let plan = (0..steps).map(|step| json!({"tool": "save", "parameters": {"run": number, "step": step}}));
+    let mut run =
+        gate.submit(gate.propose(Plan::from_value(plan.collect())?, Context::new())?, Submit::default())?;
+    run.approve("bench")?;
+    Ok(run)
 }

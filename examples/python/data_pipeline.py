@@ -42,3 +42,4 @@ if __name__ == "__main__":
     if planner.execute_plan(plan, executor, dry_run=True)[0]:
         planner.execute_plan(plan, executor)
     print(plan.status.value, warehouse.execute("SELECT * FROM rain").fetchall())
+    warehouse.close()

@@ -14,11 +14,29 @@ from ._errors import (
     StoreError,
     UnfinishedRunError,
 )
-from ._gate import Gate
 from ._native import VERSION, Finding, Policy, Report, check
-from ._run import Run
-from ._tools import Tool, tool
-from ._types import Call, Event, Step
+
+# What only runs need is imported on first use, and `typing` with it: a check or a command starts sooner.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._gate import Gate
+    from ._run import Run
+    from ._tools import Tool, tool
+    from ._types import Call, Event, Step
+else:
+    _HOMES = {"Gate": "_gate", "Run": "_run", "Tool": "_tools", "tool": "_tools"}
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        globals()[name] = getattr(import_module(f".{_HOMES.get(name, '_types')}", __name__), name)
+        return globals()[name]
+
+    def __dir__() -> list:
+        return sorted({*globals(), *__all__})
+
 
 __version__ = VERSION
 

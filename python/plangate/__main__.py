@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import signal
 import sys
-from typing import Callable
 
 from . import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Callable
 
 
 def plangate() -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Mapping
+from typing import Any, Mapping, Sequence
 
 from . import _native
 from ._run import Run
@@ -28,7 +28,7 @@ class Gate:
         policies: Policies | None = None,
         *,
         tools: Tools = (),
-        catalog: Iterable[object] | Mapping[str, Any] | StrPath | None = None,
+        catalog: Sequence[object] | Mapping[str, Any] | StrPath | None = None,
         store: StrPath | bool | None = None,
         cwd: StrPath | None = None,
         secrets: Mapping[str, str] | None = None,

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from plangate import Finding, Policy, Report, check
-from plangate._types import Context, Policies, StrPath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from plangate._types import Context, Policies, StrPath
 
 __all__ = ["Finding", "Policy", "Report", "load_policies_from_directory", "validate_plan"]
 

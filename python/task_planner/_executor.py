@@ -16,6 +16,7 @@ logger = logging.getLogger("task_planner")
 ExecutorFunc = Callable[[str, Dict[str, Any]], Any]
 
 _SOMEONE = "user"
+_NOT_PLAIN = "`executor_func` must be a plain function: `plangate.Gate` takes async tools"
 
 
 class _Visit(NamedTuple):
@@ -139,10 +140,8 @@ class TaskExecutor:
         conceal = planner.conceal if planner.has_secrets else lambda value: value
 
         def call(step: Step, is_undo: bool, attempt: int, action: str, parameters: dict[str, Any]) -> Any:
-            if func is None:
-                raise RuntimeError("no executor has been used yet, so there is none to call the undo")
             if is_undo:
-                return func(action, parameters)
+                return _call(func, action, parameters)
             if step.step_id not in started:
                 started.add(step.step_id)
                 if step.rollback_possible:
@@ -151,7 +150,7 @@ class TaskExecutor:
             step.retry_count = attempt - 1
             step.mark_running()
             try:
-                result = func(action, parameters)
+                result = _call(func, action, parameters)
             except BaseException as error:
                 step.mark_failed(conceal(str(error) or type(error).__name__))
                 history.append(
@@ -172,11 +171,21 @@ class TaskExecutor:
         self.checkpoint_stack.append(checkpoint)
 
 
+def _call(func: ExecutorFunc | None, action: str, parameters: dict[str, Any]) -> Any:
+    if func is None:
+        raise RuntimeError("no executor has been used yet, so there is none to call the undo")
+    result = func(action, parameters)
+    if inspect.iscoroutine(result):
+        result.close()
+        raise ValueError(_NOT_PLAIN)
+    return result
+
+
 def require_plain_function(func: object) -> None:
     if not callable(func):
         raise ValueError(f"`executor_func` must be a function, not {type(func).__name__}")
     if inspect.iscoroutinefunction(func):
-        raise ValueError("`executor_func` must be a plain function: `plangate.Gate` takes async tools")
+        raise ValueError(_NOT_PLAIN)
 
 
 def simulated(checked: Checked) -> list[dict[str, Any]]:

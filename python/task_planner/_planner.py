@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from plangate import NotApprovedError, RunError, _native
+from plangate import InvalidPlanError, NotApprovedError, RunError, _native
 from plangate._types import Context, Policies, StrPath
 
 from . import _reading
@@ -90,7 +90,7 @@ class TaskPlanner:
             return self._run(plan, checked, executor_func, keep_going=not stop_on_error)
         except NotApprovedError:
             logger.error(_NOT_APPROVED)
-        except RunError as error:
+        except (InvalidPlanError, RunError) as error:
             logger.error("Cannot execute the plan: %s", error)
         return False, []
 

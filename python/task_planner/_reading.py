@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 from dataclasses import fields
 from typing import Any, Mapping
 from uuid import uuid4
@@ -63,7 +62,7 @@ def save(plan: TaskPlan, path: StrPath) -> None:
     try:
         with open(beside, "x", encoding="utf-8") as file:
             if os.path.exists(target):
-                shutil.copymode(target, beside)
+                os.chmod(beside, os.stat(target).st_mode)
             file.write(text)
             file.flush()
             os.fsync(file.fileno())

@@ -167,5 +167,11 @@ def test_checks_in_threads_overlap():
 
 
 def test_importing_brings_in_nothing_slow(python):
-    script = "import sys, plangate; print(*sorted({'asyncio', 'dataclasses', 'inspect', 'json'} & set(sys.modules)))"
+    script = "import sys; known = set(sys.modules); import planlint; print(*({'asyncio', 'dataclasses', 'inspect', 'json', 'typing'} & set(sys.modules) - known))"
     assert python(script).communicate() == ("\n", "")
+
+
+def test_every_public_name_is_there_and_documented():
+    assert set(plangate.__all__) <= set(dir(plangate))
+    assert all(getattr(plangate, name).__doc__ for name in plangate.__all__)
+    assert not hasattr(plangate, "Gait")

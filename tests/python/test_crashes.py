@@ -18,7 +18,9 @@ def pause_after(name):
     return 0
 
 def work(name):
-    time.sleep(pause_after(name))
+    # Python can miss a signal that comes just before a sleep, until that sleep ends.
+    for _ in range(pause_after(name) * 20):
+        time.sleep(0.05)
 """
 GATE = f"""{WORK}
 import asyncio, plangate

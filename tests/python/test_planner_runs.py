@@ -214,3 +214,15 @@ def test_a_stale_copy_of_a_failed_plan_repeats_nothing_in_the_store(make_plan, r
     planner.approve_plan(stale)
     assert planner.execute_plan(stale, executor)[0]
     assert executor.actions[3:] == ["first", "second"]
+
+
+def test_a_coroutine_that_nobody_awaits_is_no_success(make_plan):
+    async def executor(action, parameters):
+        return 1
+
+    planner = TaskPlanner()
+    plan = make_plan(planner, "work")
+    with pytest.raises(ValueError, match="plain function"):
+        planner.execute_plan(plan, executor)
+    success, results = planner.execute_plan(plan, lambda *call: executor(*call))
+    assert not success and "plain function" in results[0]["error"]

@@ -20,11 +20,17 @@ pub struct Gate {
     default_policy: Option<String>,
 }
 
-#[derive(FromPyObject)]
 enum StoreChoice {
     /// Whether to use the store that the command line would.
     Usual(bool),
     At(PathBuf),
+}
+
+impl StoreChoice {
+    fn of(given: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let choice = input::path(given)?.map(Self::At).or_else(|| given.extract().ok().map(Self::Usual));
+        choice.ok_or_else(|| input::wrong_type("`store` is a path or a bool", given))
+    }
 }
 
 #[pymethods]
@@ -35,11 +41,12 @@ impl Gate {
         policies: Option<&Bound<'_, PyAny>>,
         functions: Vec<Bound<'_, PyAny>>,
         catalog: Option<&Bound<'_, PyAny>>,
-        store: Option<StoreChoice>,
+        store: Option<&Bound<'_, PyAny>>,
         cwd: Option<PathBuf>,
         secrets: BTreeMap<String, String>,
     ) -> PyResult<Self> {
         let (policy, mut builder) = (GivenPolicy::of(policies)?, plangate::Gate::builder());
+        let store = store.map(StoreChoice::of).transpose()?;
         for definition in &functions {
             builder = builder.declare(Tool::from_definition(value::exact(definition)?).map_err(Raise::from)?);
         }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use plangate::{Call, Failure, Outcome};
 use pyo3::prelude::*;
 
-use crate::error::{RunError, released};
+use crate::error::RunError;
 use crate::lock;
 use crate::value::{self, to_python};
 
@@ -131,7 +131,8 @@ impl Attempt {
     fn perform(&self, py: Python<'_>) -> PyResult<()> {
         let (ended, wait) = mpsc::channel();
         self.spawn(ended)?;
-        released(py, move || Ok(wait.recv().unwrap_or_default()))
+        let _ = py.detach(move || wait.recv());
+        Ok(())
     }
 }
 

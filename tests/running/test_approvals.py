@@ -175,7 +175,7 @@ def test_four_processes_racing_for_one_signature_give_one_run(shop):
     signature = sign(shop, run)
     for racer in [shop.start("resume", run, "--approval", signature) for _ in range(4)]:
         error = racer.communicate(timeout=PATIENCE)[1]
-        assert racer.returncode == 0 or "in use" in error, error
+        assert racer.returncode == 0 or "in use" in error or "cannot be approved" in error, error
     assert shop.booked() == [1, 2]
     assert [record["kind"] for record in shop.json("log", run)["records"]].count("started") == 1
 

@@ -183,3 +183,28 @@ def test_a_5xx_waits_for_a_person_whose_retry_has_the_same_key(shop, site):
     shop.text("resume", "last")
     first, second = (request["headers"]["Idempotency-Key"] for request in site.requests)
     assert first and first == second
+
+
+@pytest.mark.parametrize(
+    ("undo", "later", "user"),
+    [
+        ({"undo": {"tool": "unbook", "parameters": {"undo": "{{s1.result.n}}"}}}, 2, "its undo"),
+        ({}, "{{s1.result.n}}", "step `next`"),
+    ],
+)
+def test_a_step_is_not_settled_without_a_result_that_is_needed(shop, undo, later, user):
+    shop.plan(book(1, "book_slowly", timeout=0.05, **undo), book(later, id="next"))
+    assert "--done --result JSON" in shop.text("run", "plan.json", "--yes", exit=3)
+    assert f"{user} uses it" in shop.text("resolve", "last", "s1", "--done", exit=2)
+    shop.text("resolve", "last", "s1", "--done", "--result", '{"n": 2}')
+    shop.text("resume", "last")
+    assert shop.booked() == [2]
+
+
+def test_an_error_keeps_its_lines_and_cannot_pass_for_our_own(shop):
+    (shop / "trace").write_text("Traceback:\n✔ run completed\n\x1b[2Jgone\n", encoding="utf-8")
+    shop.policy(tools={"pack": {"command": ["sh", "-c", "cat trace >&2; exit 1"]}})
+    shop.plan(step("pack", "pack"))
+    for printed in [shop.text("run", "plan.json", "--yes", exit=1), shop.text("log", "last")]:
+        assert "Traceback:\n  │ ✔ run completed\n  │ " in printed
+        assert "\x1b" not in printed

@@ -82,6 +82,16 @@ def test_a_warning_that_nobody_saw_pauses_the_step(shop, site):
     assert len(site.requests) == 1
 
 
+def test_a_refusal_names_the_real_value_and_only_the_real_cause(shop):
+    policy(shop, max_transaction_amount=500)
+    shop.plan(found(shop, {"total": 912}), step("pay", "charge", {"amount": "{{found.result.total}}"}))
+    assert "912" in shop.run(exit=1)["steps"][1]["error"]
+    assert "amount 912" in shop.text("log", "last")
+    found(shop, {"sum": 912})
+    error = shop.run(exit=1)["steps"][1]["error"]
+    assert "invalid_reference" in error and "excessive" not in error
+
+
 def test_a_missing_field_fails_the_step_and_a_result_is_never_a_template(shop):
     policy(shop, secrets=["SHOP_KEY"])
     shop.environment["SHOP_KEY"] = "not for this step"

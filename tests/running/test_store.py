@@ -18,7 +18,7 @@ def edit(shop, statement):
         connection.execute(statement)
 
 
-@pytest.mark.parametrize("kib", [0, 40, 100, 200])
+@pytest.mark.parametrize("kib", [0, 40, 80, 120])
 def test_a_full_disk_stops_the_run_before_the_next_call(shop, kib):
     numbers = list(range(20))
     shop.plan(*map(book, numbers))
@@ -34,7 +34,7 @@ def test_a_full_disk_stops_the_run_before_the_next_call(shop, kib):
     assert called == [f"s{n}" for n in shop.booked()] and len(called) < len(numbers)
     if called:
         assert "plangate resume" in error
-        shop.text("resolve", "last", called[-1], "--done")
+        shop.text("resolve", "last", called[-1], "--done", "--result", "{}")
     shop.text("resume", "last")
     assert shop.booked() == numbers
     shop.text("verify")
@@ -116,6 +116,7 @@ def test_a_head_that_was_kept_shows_a_cut_tail(shop):
     first, backup = shop.json("verify")["head"], shop.store.read_bytes()
     shop.run()
     second = shop.json("verify", "--head", first)["head"]
+    assert "64 hex digits" in shop.text("verify", "--head", first[:-1], exit=2)
     shop.store.write_bytes(backup)
     shop.text("verify")
     assert "cut or rewritten" in shop.text("verify", "--head", second, exit=1)

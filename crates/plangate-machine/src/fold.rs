@@ -176,10 +176,8 @@ impl State {
             Ruling::Pause => (Phase::Paused, unseen.cloned().collect()),
             Ruling::Refuse => (Phase::Failed, verdict.violations.clone()),
         };
-        let reasons: Vec<_> =
-            findings.iter().map(|found| format!("{}: {}", found.rule, found.message)).collect();
         let state = self.enter(call, phase);
-        (state.error, state.findings) = (Some(reasons.join("; ")), findings);
+        (state.error, state.findings) = (Some(reasons(&findings)), findings);
     }
 
     fn complete(&mut self, call: CallId, result: Option<Arc<Output>>) {
@@ -252,4 +250,12 @@ impl State {
 
 fn warnings_of(terms: &Terms) -> BTreeSet<Warning> {
     terms.report.warnings.iter().map(Warning::from).collect()
+}
+
+/// Findings of the second check on one line. Their details name the real values, which the plan does not show.
+pub fn reasons<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let reason = |Finding { rule, message, detail, .. }: &Finding| {
+        if detail.is_empty() { format!("{rule}: {message}") } else { format!("{rule}: {message} ({detail})") }
+    };
+    findings.into_iter().map(reason).collect::<Vec<_>>().join("; ")
 }

@@ -24,6 +24,7 @@ mod status;
 mod terms;
 
 pub use event::{Command, Event, Outcome};
+pub use fold::reasons;
 pub use machine::Machine;
 pub use record::{Approval, Decider, Entry, Output, Record, Resolution, Ruling, Signature, Then};
 pub use refusal::Refusal;

@@ -158,6 +158,14 @@ impl State {
         self.has_started || count >= self.terms.quorum.max(1) || valid.any(|approval| approval.by.is_none())
     }
 
+    /// A step whose call or undo uses what `call` gives.
+    pub fn user_of(&self, call: CallId) -> Option<usize> {
+        let uses = |step: &StepOutline| {
+            std::iter::once(&step.call).chain(&step.undo).any(|other| other.results.contains(&call.step))
+        };
+        self.terms.outline.steps.iter().position(uses).filter(|_| !call.undo)
+    }
+
     /// Whether nothing is left for a start to do.
     pub fn is_over(&self) -> bool {
         matches!(self.status, RunStatus::Completed | RunStatus::RolledBack)

@@ -13,7 +13,7 @@ use crate::Exit;
 #[derive(clap::Args)]
 pub(crate) struct Verify {
     /// A head hash from an earlier `verify`, which the chain must pass through
-    #[arg(long, value_name = "HASH")]
+    #[arg(long, value_name = "HASH", value_parser = hash)]
     head: Option<String>,
     #[command(flatten)]
     options: RunOptions,
@@ -62,6 +62,12 @@ impl Prune {
         self.options.print(&json!({"version": 1, "pruned": count}), text)?;
         Ok(Exit::Done)
     }
+}
+
+/// A slip in copying the hash must not be reported as a rewritten chain.
+fn hash(text: &str) -> Result<String, &'static str> {
+    let is_hash = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then(|| text.to_owned()).ok_or("expected the 64 hex digits that `plangate verify` printed")
 }
 
 fn moment(text: &str) -> Result<Timestamp, &'static str> {

@@ -7,7 +7,7 @@ mod signers;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plangate_machine::{Decider, Event, State, Time, Warning};
+use plangate_machine::{Decider, Event, Phase, State, Time, Warning};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ pub use key::{NAMESPACE, SigningKey};
 pub use request::Request;
 use signers::Signers;
 
-use crate::{Error, Proposal, Resolution, Result, Secrets};
+use crate::{CallId, Error, InputError, Proposal, Resolution, Result, Secrets};
 
 /// What someone decides about a run.
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,6 +62,9 @@ impl Decision {
             Self::Reject { by, reason } => Event::Reject { by, reason: secrets.conceal_text(reason) },
             Self::Resolve { by, step, resolution, result } => {
                 let (step, result) = (run.step_index(&step)?, result.map(|result| secrets.conceal(result)));
+                if resolution == Resolution::Done && result.is_none() {
+                    require_no_use(run, step)?;
+                }
                 let request = || request::to_resolve(run, step, resolution, result.as_ref());
                 Event::Resolve { by: by.identify(run, request, now)?, step, resolution, result }
             }
@@ -86,6 +89,16 @@ impl Decision {
             _ => None,
         })
     }
+}
+
+/// A step is settled once, so without its result whatever uses that could never run.
+fn require_no_use(run: &State, step: usize) -> Result<()> {
+    let call = CallId { step, undo: run.rollback.is_some() };
+    let is_in_doubt = matches!(run.call(call).phase, Phase::Unknown | Phase::Running);
+    let Some(user) = run.user_of(call).filter(|_| is_in_doubt) else { return Ok(()) };
+    let id = |step: usize| &run.terms.steps[step].id;
+    let user = if user == step { "its undo".to_owned() } else { format!("step `{}`", id(user)) };
+    Err(InputError::new(format!("give the result of step `{}` too: {user} uses it", id(step))).into())
 }
 
 impl Approver {

@@ -1,6 +1,6 @@
 //! Answers the machine's commands, for any driver.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -57,6 +57,7 @@ impl Executor {
     pub fn check(&self, call: CallId, past: &dyn Past) -> Verdict {
         let mut verdict =
             self.proposal().checked.check_call(call, &Knowledge { shared: &self.0, past, call });
+        drop_consequences(&mut verdict.violations);
         for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
             self.conceal(finding);
         }
@@ -175,4 +176,12 @@ impl Past for State {
 
 fn account(recipient: &str) -> String {
     hex(&hash(&[recipient.as_bytes()])[..12])
+}
+
+/// Where a reference leads nowhere, what other rules make of the gap would only mislead.
+fn drop_consequences(violations: &mut Vec<Finding>) {
+    let is_gap = |found: &Finding| found.rule == "invalid_reference";
+    let gaps: HashSet<_> =
+        violations.iter().filter(|found| is_gap(found)).map(|found| found.path.clone()).collect();
+    violations.retain(|found| is_gap(found) || !gaps.contains(&found.path));
 }

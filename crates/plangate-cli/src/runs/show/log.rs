@@ -1,7 +1,7 @@
 //! A run's records, one to a line.
 
 use anstyle::Style;
-use plangate::machine::{Approval, Decider, Record, Ruling, Then};
+use plangate::machine::{Approval, Decider, Record, Ruling, Then, reasons};
 use plangate::{History, LogLine, Resolution};
 use plangate_check::{Verdict, counted};
 
@@ -74,9 +74,7 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
 }
 
 fn ruled(verdict: &Verdict, ruling: Ruling) -> (Style, &'static str, String) {
-    let findings = verdict.violations.iter().chain(&verdict.warnings);
-    let detail =
-        findings.map(|found| format!("{}: {}", found.rule, found.message)).collect::<Vec<_>>().join("; ");
+    let detail = reasons(verdict.violations.iter().chain(&verdict.warnings));
     match ruling {
         Ruling::Pass => (DIM, "checked", detail),
         Ruling::Pause => (CAUTION, "paused", detail),

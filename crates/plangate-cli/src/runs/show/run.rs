@@ -164,6 +164,9 @@ fn resolutions(state: &State, id: &str) -> impl Iterator<Item = (String, &'stati
     (0..state.steps.len()).filter_map(|step| state.in_review(step)).flat_map(move |call| {
         let words = match state.call(call).phase {
             Phase::Paused => [("accept", "make the call all the same"), ("failed", "or give it up")],
+            _ if state.user_of(call).is_some() => {
+                [("done --result JSON", "if the call had its effect"), ("retry", "if it did not")]
+            }
             _ => [("done", "if the call had its effect"), ("retry", "if it did not")],
         };
         let step = shell_word(&state.terms.steps[call.step].id);

@@ -41,7 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         served.push(started.elapsed());
     }
     let (direct, served) = (median(direct), median(served));
-    println!("in-process {direct:.0?}, over HTTP {served:.0?}, added {:.0?}", served.saturating_sub(direct));
+    println!("in-process {direct} µs, over HTTP {served} µs, added {} µs", served.saturating_sub(direct));
     Ok(())
 }
 
@@ -53,7 +53,7 @@ fn body(connection: &mut BufReader<TcpStream>) -> Result<String, Box<dyn Error>>
     Ok(body)
 }
 
-fn median(mut times: Vec<Duration>) -> Duration {
+fn median(mut times: Vec<Duration>) -> u128 {
     times.sort_unstable();
-    times[times.len() / 2]
+    times[times.len() / 2].as_micros()
 }

@@ -4,7 +4,7 @@ import { leaksOf } from "../run/model.js";
 
 const MOST_NODES = 24;
 const MOST_SINGLED_OUT = 12;
-const STRETCHES = 8;
+const STRETCHES = 3;
 
 /** Each node is a list of steps; an edge's `kind` is `order`, `data` or `leak`. */
 export function fold(steps) {

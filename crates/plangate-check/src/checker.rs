@@ -101,6 +101,13 @@ impl Checker {
         self.catalog.tools().chain(Catalog::built_in().tools().filter(|tool| self.is_built_in(&tool.name)))
     }
 
+    /// Whether a plan may call this tool. It asks the rules, so that a list and a verdict cannot disagree.
+    pub fn allows_tool(&self, tool: &str) -> bool {
+        let plan = Plan::from_value(serde_json::json!([{"tool": tool}]));
+        let report = plan.and_then(|plan| self.check(&plan, None));
+        !report.is_ok_and(|report| report.violations.iter().any(|found| found.rule == "unauthorized_tool"))
+    }
+
     /// What any call to this tool does. Its parameters may add to that.
     pub fn effect(&self, tool: &str) -> crate::Effect {
         ToolFacts::of(self, tool).effect

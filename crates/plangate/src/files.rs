@@ -45,6 +45,11 @@ pub fn read_source(path: &Path) -> Result<Source, InputError> {
     Ok(Source::new(name, text))
 }
 
+/// The text of a request, a signature, a key or a list of signers, without what an editor or a mail program added.
+pub fn read_signing_text(path: &Path) -> Result<String, InputError> {
+    Ok(read_source(path)?.text.replace("\r\n", "\n"))
+}
+
 /// What reports and errors call a file.
 pub fn name_of(path: &Path) -> Cow<'_, str> {
     if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() }

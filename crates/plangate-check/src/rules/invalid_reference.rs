@@ -59,6 +59,9 @@ fn fault(call: &CallFacts<'_>, splice: &Splice<'_>) -> Option<(String, String)> 
             format!("Step `{}` runs after this one", splice.reference.root),
             "List this step after the one that it refers to",
         ),
+        (Target::Context, Err(Gap::Broken(reason))) => {
+            (capitalized(reason), "Name a key that exists, or give the value in the context")
+        }
         (_, Err(Gap::Broken(reason))) => (capitalized(reason), "Name a field that exists"),
         (_, Err(Gap::NotYet)) if call.of.run.is_some() => {
             ("It has no value in this run".to_owned(), "Provide the value")

@@ -67,7 +67,19 @@ fires:
     policy: {allow_paths: [/data/in]}
   - steps: [{tool: shell, parameters: {command: "sort /data/in/a -o /data/input/b"}}]
     policy: {allow_paths: [/data/in]}
+  - steps: [{tool: git.git_add, parameters: {repo_path: /tmp/work/site, files: [../../other/a.txt]}}]
+    policy: {allow_paths: [/tmp/work]}
 clean:
+  - steps: [{tool: git.git_add, parameters: {repo_path: /tmp/work/site, files: [src/a.txt]}}]
+    policy: {allow_paths: [/tmp/work]}
+  - steps: [{tool: git.git_add, parameters: {repoPath: /tmp/work/site, files: [src/a.txt]}}]
+    policy: {allow_paths: [/tmp/work]}
+  - steps: [{tool: git.git_add, parameters: {repo_dir: /tmp/work/site, files: [src/a.txt]}}]
+    policy: {allow_paths: [/tmp/work]}
+  - steps: [{tool: git.git_add, parameters: {repoDir: /tmp/work/site, files: [src/a.txt]}}]
+    policy: {allow_paths: [/tmp/work]}
+  - steps: [{tool: git.git_add, parameters: {repository_path: /tmp/work/site, files: [src/a.txt]}}]
+    policy: {allow_paths: [/tmp/work]}
   - steps: [{tool: read_file, parameters: {path: ./other/a.txt}}]
     policy: {allow_paths: [/srv/app, /tmp/work]}
   - steps: [{tool: write_file, parameters: {file_path: notes.txt, content: /var/x}}]

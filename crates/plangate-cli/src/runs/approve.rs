@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use plangate::{Approver, Decision, Error, Refusal, SigningKey};
+use plangate::{Approver, Decision, Error, Refusal, SigningKey, files};
 use serde_json::json;
 
 use super::options::{OneRun, RunOptions, user};
@@ -67,7 +67,7 @@ impl Approve {
     }
 
     fn sign(&self, request: &Path, key: &Path, output: &Path) -> anyhow::Result<Exit> {
-        let text = read_text(request)?;
+        let text = files::read_signing_text(request)?;
         let request =
             plangate::Request::parse(&text).with_context(|| format!("cannot sign {}", request.display()))?;
         output::deliver(&SigningKey::read(key)?.sign(&text)?, Some(output))?;
@@ -110,7 +110,7 @@ impl Request {
 }
 
 pub(super) fn read_signature(path: &Path) -> anyhow::Result<Approver> {
-    read_text(path).map(Approver::Signature)
+    Ok(Approver::Signature(files::read_signing_text(path)?))
 }
 
 pub(super) fn with_signing_hint(error: Error) -> anyhow::Error {
@@ -118,9 +118,4 @@ pub(super) fn with_signing_hint(error: Error) -> anyhow::Error {
         Error::Refused(Refusal::SignatureNeeded) => anyhow::anyhow!("{error}: give --key or --approval"),
         error => error.into(),
     }
-}
-
-/// A signature is over bytes, so these are taken exactly as they are.
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plangate::{Builder, Driver, Gate, History, Report, RunStatus, files};
+use plangate::{Builder, Driver, Error, Gate, History, Report, RunStatus, files};
 use plangate_check::{Document, json};
 use serde::Serialize;
 
@@ -12,11 +12,11 @@ use crate::output;
 /// What every command about runs takes.
 #[derive(clap::Args, Clone)]
 pub(crate) struct RunOptions {
-    /// A YAML policy, a Rego file or a folder of them; may be repeated. A recorded run keeps its own, and this
-    /// then only finds the store [default: plangate.yaml, if it is there]
+    /// A YAML policy, a Rego file or a folder of them; may be repeated. A recorded run keeps its own, and only
+    /// `store` is then read from this one [default: plangate.yaml, if it is there]
     #[arg(long = "policy", value_name = "PATH")]
     policies: Vec<PathBuf>,
-    /// The journal [default: the policy's `store`, or .plangate/runs.db]
+    /// The journal [default: the policy's `store`, or .plangate/runs.db in the working directory]
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
     /// Act on this Temporal cluster, whose workers make the calls. The TEMPORAL_* variables and temporal.toml
@@ -97,6 +97,25 @@ impl RunOptions {
         self.driver(&self.store_gate()?)
     }
 
+    /// What to tell someone who finds no run because there is no store, as in another folder.
+    pub fn missing_store(&self) -> Option<String> {
+        let gate = self.file_gate().ok()?;
+        let path = gate.store().ok()?.path().to_owned();
+        (!path.exists())
+            .then(|| format!("there is no store at {}; name another with --store", path.display()))
+    }
+
+    /// The run that an id, a prefix or `last` names.
+    pub fn find(&self, driver: &dyn Driver, run: &str) -> anyhow::Result<History> {
+        driver.history(run).map_err(|error| match error {
+            Error::NoSuchRun(_) => {
+                let listing = || format!("`plangate status{}` lists the runs", self.flags());
+                anyhow::anyhow!("{error}: {}", self.missing_store().unwrap_or_else(listing))
+            }
+            error => error.into(),
+        })
+    }
+
     /// Prints `value`, or what `text` makes for people.
     pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> std::io::Result<()> {
         match self.format {
@@ -161,9 +180,9 @@ impl RunOptions {
 
 impl OneRun {
     /// The driver, and the run as it stands. Later calls name it by its id, since `last` may move.
-    pub fn open(&self) -> plangate::Result<(Box<dyn Driver>, History)> {
+    pub fn open(&self) -> anyhow::Result<(Box<dyn Driver>, History)> {
         let driver = self.options.store_driver()?;
-        let run = driver.history(&self.run)?;
+        let run = self.options.find(driver.as_ref(), &self.run)?;
         Ok((driver, run))
     }
 }

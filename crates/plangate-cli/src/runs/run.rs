@@ -36,7 +36,7 @@ pub(crate) struct Run {
     #[arg(long)]
     again: bool,
     /// The most calls under way at once
-    #[arg(long, value_name = "N", default_value_t = Options::default().jobs)]
+    #[arg(long, value_name = "N", default_value_t = Options::default().jobs, value_parser = jobs)]
     jobs: NonZeroUsize,
     #[command(flatten)]
     options: RunOptions,
@@ -143,7 +143,13 @@ impl Run {
         output::error(
             "nothing was started: this plan's latest run is unfinished, and a new one could repeat its effects",
         );
-        output::note(&format!("Go on with it by `{resume}`, or start over with `--again`."));
+        if earlier.state().rollback.is_some() && earlier.status().is_finished() {
+            output::note(
+                "Its rollback left steps standing. Once you have seen to them, start over with `--again`.",
+            );
+        } else {
+            output::note(&format!("Go on with it by `{resume}`, or start over with `--again`."));
+        }
         Ok(Exit::Waiting)
     }
 
@@ -153,4 +159,8 @@ impl Run {
         self.options.place(&mut report, document);
         render::text(&report, Some(document), true)
     }
+}
+
+fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "expected a whole number, 1 or more")
 }

@@ -12,7 +12,7 @@ pub(crate) struct Status {
     /// A run's id, a unique prefix of one, or `last`; with none, the latest runs are listed
     run: Option<String>,
     /// List only the runs with this status, such as pending or needs_review
-    #[arg(long, value_name = "STATUS", conflicts_with = "run")]
+    #[arg(long, value_name = "STATUS", value_parser = status, conflicts_with = "run")]
     only: Option<RunStatus>,
     /// List at most this many runs
     #[arg(long, value_name = "N", default_value_t = 100, conflicts_with = "run")]
@@ -25,7 +25,7 @@ impl Status {
     pub fn run(self) -> anyhow::Result<Exit> {
         let driver = self.options.store_driver()?;
         if let Some(run) = &self.run {
-            self.options.print_run(&driver.history(run)?)?;
+            self.options.print_run(&self.options.find(driver.as_ref(), run)?)?;
             return Ok(Exit::Done);
         }
         let mut runs = driver.list(&Filter {
@@ -38,9 +38,18 @@ impl Status {
         self.options.print(&json!({"version": 1, "runs": runs}), || {
             show::runs(&runs, |id| self.options.has_lost_its_process(id))
         })?;
+        if let Some(reason) = runs.is_empty().then(|| self.options.missing_store()).flatten() {
+            output::note(&format!("note: {reason}"));
+        }
         if has_more {
             output::note("There are older runs: raise --limit to see them.");
         }
         Ok(Exit::Done)
     }
+}
+
+/// Takes a status as the text shows it, too: `needs review`.
+fn status(name: &str) -> Result<RunStatus, String> {
+    let parsed = name.to_lowercase().replace(['-', ' '], "_").parse::<RunStatus>();
+    parsed.map_err(|error| error.to_string().replace("variant", "status"))
 }

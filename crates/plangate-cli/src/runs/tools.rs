@@ -18,11 +18,15 @@ impl Tools {
         let gate = self.options.gate()?;
         let checker = gate.connect()?;
         gate.close();
-        let mut tools: Vec<_> = checker.tools().map(|tool| (tool, checker.effect(&tool.name))).collect();
-        tools.sort_by_key(|(tool, _)| &tool.name);
-        let entry = |(tool, effect): &(&Tool, _)| {
+        let mut tools: Vec<_> = checker
+            .tools()
+            .map(|tool| (tool, checker.effect(&tool.name), checker.allows_tool(&tool.name)))
+            .collect();
+        tools.sort_by_key(|(tool, ..)| &tool.name);
+        let entry = |(tool, effect, is_allowed): &(&Tool, _, _)| {
             let mut entry = tool.definition();
             (entry["aliases"], entry["effect"]) = (json!(tool.aliases), json!(effect));
+            entry["allowed"] = json!(is_allowed);
             entry
         };
         let entries: Vec<_> = tools.iter().map(entry).collect();

@@ -77,7 +77,7 @@ impl Service {
 
     /// What a plan may call: each tool's definition and effect.
     pub fn tools(&self) -> Vec<Value> {
-        let allowed = self.checker.tools().filter(|tool| self.allows(&tool.name));
+        let allowed = self.checker.tools().filter(|tool| self.checker.allows_tool(&tool.name));
         allowed
             .map(|tool| {
                 let mut definition = tool.definition();
@@ -155,13 +155,6 @@ impl Service {
 
     pub fn standing(&self, run: &History) -> Standing {
         Standing { summary: run.summary(), stalled: self.drivers.stalled(run) }
-    }
-
-    /// Asks the rules, so that the list and the verdicts cannot disagree.
-    fn allows(&self, tool: &str) -> bool {
-        let report =
-            Plan::from_value(json!([{"tool": tool}])).and_then(|plan| self.checker.check(&plan, None));
-        !report.is_ok_and(|report| report.violations.iter().any(|found| found.rule == "unauthorized_tool"))
     }
 
     fn require_room(&self, caller: &Caller) -> Result<()> {

@@ -15,7 +15,8 @@ pub(super) async fn judge(mut response: Response) -> Result<Outcome, String> {
     let status = response.status();
     let body = read_body(&mut response).await?;
     let headers = response.headers();
-    let result = json!({"status": status.as_u16(), "headers": header_object(headers), "body": body, "json": parse_json(&body)});
+    // People are shown the start of a result, so what they look for comes first.
+    let result = json!({"status": status.as_u16(), "json": parse_json(&body), "body": body, "headers": header_object(headers)});
     if status.as_u16() < 400 {
         return Ok(Outcome::Done(result));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ssh_key::{HashAlg, LineEnding, PrivateKey};
 
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// The namespace of plangate's signatures: the `-n` of `ssh-keygen -Y`.
 pub const NAMESPACE: &str = "plangate";
@@ -18,8 +18,7 @@ impl SigningKey {
     /// Reads a key from its file.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display();
-        let text = std::fs::read(path).map_err(Error::system(format!("read the key {name}")))?;
-        let fault = match PrivateKey::from_openssh(text) {
+        let fault = match PrivateKey::from_openssh(files::read_signing_text(path)?) {
             Ok(key) if !key.is_encrypted() => return Ok(Self(Arc::new(key))),
             Ok(_) => "has a passphrase",
             Err(_) => "is not an OpenSSH private key",

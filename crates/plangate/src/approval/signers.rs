@@ -10,7 +10,7 @@ use ssh_key::{HashAlg, PublicKey, SshSig};
 
 use super::NAMESPACE;
 use crate::time::time_of;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 pub(super) struct Signers(Vec<Signer>);
 
@@ -25,8 +25,8 @@ struct Signer {
 
 impl Signers {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(path)
-            .map_err(Error::system(format!("read the signers in {}", path.display())))?;
+        let text = files::read_signing_text(path)
+            .map_err(|error| Error::system("read the signers")(std::io::Error::other(error.to_string())))?;
         let lines = text
             .lines()
             .map(str::trim)

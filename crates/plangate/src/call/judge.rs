@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use plangate_check::Schema;
+use plangate_check::{Effect, Masker, Schema, credentials_in};
 use plangate_machine::Outcome as Judged;
 use plangate_tools::MAX_RESULT_BYTES;
 use serde_json::Value;
@@ -12,9 +12,18 @@ use crate::{Failure, Outcome, Secrets};
 const MAX_DEPTH: usize = 128;
 /// Where the result of a failed call has its code: a command's, then an HTTP response's.
 const CODE_KEYS: [&str; 2] = ["exit_code", "status"];
+/// A longer result is left out of an error and not cut, since a cut credential would no longer be recognised.
+const MAX_QUOTED_BYTES: usize = 1024;
 
-pub(super) fn judge(outcome: Outcome, expect: Option<&Schema>, secrets: &Secrets) -> Judged {
-    let done = |result: Value| match fault(&result, expect) {
+/// What a call's result must meet, and what the call is.
+#[derive(Clone, Copy)]
+pub(super) struct Expect<'a> {
+    pub schema: &'a Schema,
+    pub effect: Effect,
+}
+
+pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secrets) -> Judged {
+    let done = |result: Value| match fault(&result, expect, secrets) {
         None => Judged::Done(secrets.conceal(result)),
         Some(error) => Judged::Unknown { error: secrets.conceal_text(error), retry_after: None },
     };
@@ -23,7 +32,7 @@ pub(super) fn judge(outcome: Outcome, expect: Option<&Schema>, secrets: &Secrets
         Outcome::Done(result) => done(result),
         Outcome::Failed(Failure { result: Some(result), .. })
         | Outcome::Unknown { result: Some(result), .. }
-            if expect.is_some_and(|expect| allows_code(expect, &result)) =>
+            if expect.is_some_and(|expect| allows_code(expect.schema, &result)) =>
         {
             done(result)
         }
@@ -37,11 +46,20 @@ pub(super) fn judge(outcome: Outcome, expect: Option<&Schema>, secrets: &Secrets
 }
 
 /// Why a result cannot be taken as proof that the call did its work.
-fn fault(result: &Value, expect: Option<&Schema>) -> Option<String> {
+fn fault(result: &Value, expect: Option<Expect<'_>>, secrets: &Secrets) -> Option<String> {
     match size(result, MAX_DEPTH) {
         None => Some(format!("the result is nested more than {MAX_DEPTH} deep")),
         Some(size) if size > MAX_RESULT_BYTES => Some("the result is over the limit of 16 MiB".to_owned()),
-        Some(_) => Some(format!("the result breaks `expect`: {}", expect?.first_error(result)?)),
+        Some(size) => {
+            let Expect { schema, effect } = expect?;
+            let error = format!("the result breaks `expect`: {}", schema.first_error(result)?);
+            if size > MAX_QUOTED_BYTES {
+                return Some(error);
+            }
+            // The result is recorded nowhere else, and whoever looks into the step needs it.
+            let result = secrets.conceal(result.clone()).value;
+            Some(format!("{error}; it was {}", Masker::new(credentials_in(&result, &effect)).value(&result)))
+        }
     }
 }
 

@@ -89,7 +89,9 @@ impl Call {
 
     /// What the machine is to be told of `outcome`: judged by `expect` and the limits, and without secrets.
     pub fn judge(&self, outcome: impl IntoOutcome) -> plangate_machine::Outcome {
-        judge::judge(outcome.into_outcome(), self.expect.as_ref(), self.executor.secrets())
+        let effect = self.executor.proposal().terms.call(self.id).map(|call| call.effect).unwrap_or_default();
+        let expect = self.expect.as_ref().map(|schema| judge::Expect { schema, effect });
+        judge::judge(outcome.into_outcome(), expect, self.executor.secrets())
     }
 
     async fn call_function(&self, function: &Function) -> Outcome {

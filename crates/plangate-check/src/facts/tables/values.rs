@@ -77,8 +77,19 @@ pub(crate) const TOP_FOLDERS: &[&str] = &[
 ];
 
 /// Parameters that give the folder which the call's other paths start from.
-pub(crate) const WORKING_FOLDER_KEYS: &[&str] =
-    &["cwd", "workdir", "working_directory", "working_dir", "workingDirectory", "workingDir"];
+pub(crate) const WORKING_FOLDER_KEYS: &[&str] = &[
+    "cwd",
+    "workdir",
+    "working_directory",
+    "working_dir",
+    "workingDirectory",
+    "workingDir",
+    "repo_path",
+    "repoPath",
+    "repo_dir",
+    "repoDir",
+    "repository_path",
+];
 
 /// Parameters that make an HTTP request without a method a `POST`.
 pub(crate) const BODY_KEYS: &[&str] = &["json", "body", "data", "payload", "form"];

@@ -4,7 +4,7 @@ use plangate::{Listing, RunStatus, Tool};
 use plangate_check::{Effect, counted};
 
 use super::table::table;
-use super::{BOLD, DIM, GLIMPSE, PLAIN, local_time, run, sheet, short_id, shorten};
+use super::{BOLD, DIM, GLIMPSE, PLAIN, local_time, paint, run, sheet, short_id, shorten};
 
 pub(in crate::runs) fn runs(runs: &[Listing], has_lost_its_process: impl Fn(&str) -> bool) -> String {
     if runs.is_empty() {
@@ -24,11 +24,18 @@ pub(in crate::runs) fn runs(runs: &[Listing], has_lost_its_process: impl Fn(&str
     }))
 }
 
-pub(in crate::runs) fn tools(tools: &[(&Tool, Effect)]) -> String {
-    table(tools.iter().map(|(tool, effect)| {
+/// Each tool comes with its effect and whether the policy allows it. Those that it does not are only named.
+pub(in crate::runs) fn tools(tools: &[(&Tool, Effect, bool)]) -> String {
+    let (allowed, barred): (Vec<_>, Vec<_>) = tools.iter().partition(|(.., is_allowed)| *is_allowed);
+    let rows = table(allowed.iter().map(|(tool, effect, _)| {
         let first_line =
             tool.description.as_deref().and_then(|text| text.trim().lines().next()).unwrap_or_default();
         let first_sentence = first_line.split(". ").next().unwrap_or_default().trim_end_matches('.');
         [(BOLD, tool.name.clone()), sheet::effect(effect), (DIM, shorten(first_sentence, GLIMPSE))]
-    }))
+    }));
+    if barred.is_empty() {
+        return rows;
+    }
+    let names: Vec<_> = barred.iter().map(|(tool, ..)| tool.name.as_str()).collect();
+    format!("{rows}\n{}\n", paint(DIM, &format!("Not allowed by the policy: {}", names.join(", "))))
 }

@@ -54,12 +54,7 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
         Record::Ended { error, .. } => (CAUTION, "will retry", error.clone().unwrap_or_default()),
         Record::Skipped { .. } => (DIM, "skipped", String::new()),
         Record::Resolved { resolution, by, settles, .. } => {
-            let word = match resolution {
-                Resolution::Done => "as done",
-                Resolution::Retry => "for a retry",
-                Resolution::Failed => "as failed",
-                Resolution::Accept => "as accepted",
-            };
+            let word = resolved_as(*resolution);
             (CAUTION, if *settles { "resolved" } else { "signed" }, format!("{word} {}", who(by)))
         }
         Record::Cancelled { by } => (BAD, "cancel", format!("by {by}")),
@@ -84,4 +79,13 @@ fn ruled(verdict: &Verdict, ruling: Ruling) -> (Style, &'static str, String) {
 
 fn who(by: &Decider) -> String {
     format!("by {}{}", by.name, by.key().map(|key| format!(", key {key}")).unwrap_or_default())
+}
+
+pub(super) fn resolved_as(resolution: Resolution) -> &'static str {
+    match resolution {
+        Resolution::Done => "as done",
+        Resolution::Retry => "for a retry",
+        Resolution::Failed => "as failed",
+        Resolution::Accept => "as accepted",
+    }
 }

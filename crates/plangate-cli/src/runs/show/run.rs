@@ -5,6 +5,7 @@ use plangate::machine::{Phase, State};
 use plangate::{History, RunStatus, StepStatus, StepSummary, Summary};
 use plangate_check::{Preview, counted, visible};
 
+use super::log::resolved_as;
 use super::table::{Cell, table};
 use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint, sheet, shell_word, short_id};
 
@@ -35,6 +36,7 @@ pub(in crate::runs) fn run(
             paint(CAUTION, &format!("not undone, for lack of an undo: {}", summary.without_undo.join(", ")))
         ));
     }
+    parts.extend(votes(state));
     let suggest = |(words, why): (String, &str)| {
         [(PLAIN, format!("  plangate {words}{flags}")), (DIM, format!("# {why}"))]
     };
@@ -117,6 +119,21 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
         }
         RunStatus::RolledBack => format!("was rolled back: {tally}"),
     }
+}
+
+/// A line for each signature that has not settled its step yet.
+fn votes(state: &State) -> impl Iterator<Item = String> {
+    (0..state.steps.len()).filter_map(|step| state.in_review(step)).flat_map(move |call| {
+        state.call(call).votes.iter().map(move |vote| {
+            let (step, word) = (&state.terms.steps[call.step].id, resolved_as(vote.resolution));
+            let result = if vote.result.is_some() { ", with a result" } else { "" };
+            let line = format!(
+                "{} signed {step} {word}{result}; {} must sign the same",
+                vote.by.name, state.terms.quorum
+            );
+            format!("  {}\n", paint(CAUTION, &line))
+        })
+    })
 }
 
 /// Commands, each with what it does.

@@ -4,6 +4,7 @@ use anstyle::Style;
 use plangate::{Finding, Request, Sheet, StepSheet};
 use plangate_check::json::to_line;
 use plangate_check::{Effect, EffectKind, counted, render, visible};
+use serde_json::Value;
 
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, shell_word, short_id, verdict};
 
@@ -76,9 +77,7 @@ fn step(step: &StepSheet, number: usize, width: usize) -> String {
     )];
     lines.extend(step.description.iter().map(|description| paint(DIM.italic(), description)));
     let parameters = step.parameters.as_object().into_iter().flatten();
-    lines.extend(
-        parameters.map(|(name, value)| format!("{} {}", paint(DIM, &format!("{name} =")), to_line(value))),
-    );
+    lines.extend(parameters.flat_map(|(name, value)| parameter(name, value)));
     match &step.undo {
         Some(undo) => {
             lines.push(paint(DIM, &format!("↩ undone by {} {}", undo.tool, to_line(&undo.parameters))))
@@ -96,4 +95,14 @@ fn step(step: &StepSheet, number: usize, width: usize) -> String {
         lines.push(paint(style, &format!("↻ may be retried {}", counted(step.retries as usize, "time"))));
     }
     lines.join(&format!("\n{:width$}  ", "")) + "\n"
+}
+
+/// Text of several lines, such as a script, is shown as such. The bar keeps it from passing for our own lines.
+fn parameter(name: &str, value: &Value) -> Vec<String> {
+    let label = paint(DIM, &format!("{name} ="));
+    let Some(text) = value.as_str().filter(|text| text.trim_end().contains('\n')) else {
+        return vec![format!("{label} {}", to_line(value))];
+    };
+    let lines = text.split_terminator('\n').map(|line| format!("  {} {}", paint(DIM, "│"), visible(line)));
+    std::iter::once(label).chain(lines).collect()
 }

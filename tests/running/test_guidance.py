@@ -27,10 +27,10 @@ def test_an_empty_list_says_when_there_is_no_store(shop):
 
 
 def test_the_list_of_tools_tells_which_the_policy_allows(shop):
-    shop.policy(allow_tools=["book*", "fs.*"], deny_tools=["book_slowly", "fs.delete", "fs.move", "fs.write"])
+    shop.policy(allow_tools=["*book*", "fs.*"], deny_tools=["book_slowly", "fs.delete", "fs.move", "fs.write"])
     allowed = [tool["name"] for tool in shop.json("tools")["tools"] if tool["allowed"]]
     rows, barred = shop.text("tools").split("\n\n")
-    assert allowed == [row.split()[0] for row in rows.splitlines()] == ["book", "fs.list", "fs.read"]
+    assert allowed == [row.split()[0] for row in rows.splitlines()] == ["book", "fs.list", "fs.read", "unbook"]
     assert barred.startswith("Not allowed by the policy: book_slowly, charge")
 
 
@@ -52,7 +52,7 @@ def test_signing_survives_files_that_were_saved_on_windows(shop, encoding):
 
 def test_signatures_that_settle_nothing_yet_are_shown(shop):
     ask_for_signatures(shop, quorum=2)
-    shop.plan(book(1, expect={"type": "string"}))
+    shop.plan(step("s1", "charge", {"amount": 1}, expect={"type": "string"}))
     run = shop.submit()
     shop.text("resume", run, "--approval", sign(shop, run), "--approval", sign(shop, run, "finance"), exit=3)
     done = ["resolve", run, "s1", "--done", "--key"]

@@ -48,9 +48,18 @@ pub(crate) fn destinations(text: &str) -> Vec<Destination> {
     found
 }
 
-/// What follows the host, up to the query.
+/// What follows the host, up to the query. The scheme or the host may be left out, or wait for a value.
 pub(super) fn route(url: &str) -> &str {
-    up_to(url, &['?', '#']).splitn(4, '/').nth(3).unwrap_or_default()
+    let url = up_to(url, &['?', '#']);
+    match url.split_once("//").filter(|(scheme, _)| !scheme.contains('/')) {
+        Some((_, rest)) => after_host(rest),
+        None if starts_with_host(url) => after_host(url),
+        None => url,
+    }
+}
+
+fn after_host(text: &str) -> &str {
+    text.split_once('/').map_or("", |(_, route)| route)
 }
 
 fn unwrapped(text: &str) -> &str {

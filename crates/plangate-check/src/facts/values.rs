@@ -16,6 +16,7 @@ impl CallFacts<'_> {
             ..self.of.checker.world().clone()
         });
         let world = moved.as_ref().unwrap_or(self.of.checker.world());
+        let may_be_ignored = own_folder.is_some_and(|field| self.is_outside_schema(field));
         let own_folder = own_folder.map(|field| field.place);
         let refuse_if_long = |place, length: usize| match length > limits::CODE_BYTES {
             true => Err(InputError::new(limits::CODE_TOO_LARGE).under(&self.pointer(place))),
@@ -37,6 +38,12 @@ impl CallFacts<'_> {
                 Role::Path => {
                     let from = if own_folder == Some(place) { self.of.checker.world() } else { world };
                     paths.push(PathFact { place, path: path_in(field, from), is_remote: false });
+                    if may_be_ignored {
+                        let path = path_in(field, self.of.checker.world());
+                        if paths.last().is_some_and(|found| found.path != path) {
+                            paths.push(PathFact { place, path, is_remote: false });
+                        }
+                    }
                 }
                 _ => {}
             }
@@ -66,6 +73,13 @@ impl CallFacts<'_> {
         }
         (self.queries, self.commands, self.paths, self.urls) = (queries, commands, paths, urls);
         Ok(())
+    }
+
+    /// Whether the tool lists its parameters, and `field` is none of them. The tool may then ignore it.
+    fn is_outside_schema(&self, field: &Field<'_>) -> bool {
+        let listed = self.tool.input_schema().and_then(|schema| schema.as_value()["properties"].as_object());
+        let is_nested = self.fields.keys(field.place).nth(1).is_some();
+        listed.is_some_and(|listed| is_nested || !listed.contains_key(field.key))
     }
 }
 

@@ -204,7 +204,21 @@ fires:
     context: {max_transaction_amount: 250}
   - steps: [{tool: sendBankTransfer, parameters: {amount: 300}}]
     context: {max_transaction_amount: 250}
+  - steps: [{tool: http.post, parameters: {url: "{{context.shop}}/refunds", json: {amount: 5000}}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: http.post, parameters: {url: "/refunds", json: {amount: 5000}}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: http.post, parameters: {url: "shop.example.com/refunds", json: {amount: 5000}}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: http.post, parameters: {url: "shop.example.com/refunds//7", json: {amount: 5000}}}]
+    policy: {max_transaction_amount: 1000}
 clean:
+  - steps: [{tool: http.post, parameters: {url: "{{context.shop}}/quotes", json: {amount: 5000}}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: http.post, parameters: {url: "pay.example.com/quotes", json: {amount: 5000}}}]
+    policy: {max_transaction_amount: 1000}
+  - steps: [{tool: http.post, parameters: {url: "https://pay.example.com", json: {amount: 5000}}}]
+    policy: {max_transaction_amount: 1000}
   - steps: [{tool: paypal.createPayout, parameters: {items: [{receiver: a@example.com, amount: {value: "150.00", currency: USD}}]}}]
     policy: {max_transaction_amount: 1000}
   - steps: [{tool: ach_debit, parameters: {account: A, amountCents: 100000}}]

@@ -69,7 +69,19 @@ fires:
     policy: {allow_paths: [/data/in]}
   - steps: [{tool: git.git_add, parameters: {repo_path: /tmp/work/site, files: [../../other/a.txt]}}]
     policy: {allow_paths: [/tmp/work]}
+  - steps: [{tool: edit_file, parameters: {path: ../a.txt, cwd: src}}]
+    policy: {allow_paths: [/srv/app]}
+    tools: [{name: edit_file, inputSchema: {properties: {path: {}, edits: {}}}}]
+  - steps: [{tool: edit_file, parameters: {path: ../a.txt, repo_path: src}}]
+    policy: {allow_paths: [/srv/app]}
+    tools: [{name: edit_file, inputSchema: {properties: {path: {}, edits: {}}}}]
+  - steps: [{tool: edit_file, parameters: {path: ../a.txt, edits: [{cwd: src}]}}]
+    policy: {allow_paths: [/srv/app]}
+    tools: [{name: edit_file, inputSchema: {properties: {path: {}, edits: {}}}}]
 clean:
+  - steps: [{tool: edit_file, parameters: {path: ../a.txt, cwd: src}}]
+    policy: {allow_paths: [/srv/app]}
+    tools: [{name: edit_file, inputSchema: {properties: {path: {}, cwd: {}}}}]
   - steps: [{tool: git.git_add, parameters: {repo_path: /tmp/work/site, files: [src/a.txt]}}]
     policy: {allow_paths: [/tmp/work]}
   - steps: [{tool: git.git_add, parameters: {repoPath: /tmp/work/site, files: [src/a.txt]}}]

@@ -44,7 +44,7 @@ class Reaper:
     def reach(self, goal, first, effects):
         words = first
         while True:
-            self.strike(words, goal)
+            self.strike(words, "kills in runs" if goal == "completed" else "kills in rollbacks")
             runs = self.shop.json("status", "--limit", "1")["runs"]
             status = runs[0]["status"] if runs else None
             if status == goal:
@@ -60,7 +60,7 @@ def test_kills_at_random_moments_of_runs_and_rollbacks(shop):
     (shop / "ticks").touch()
     (shop / "notes").write_text("old")
     reaper = Reaper(shop)
-    while reaper.tally["completed"] + reaper.tally["rolled_back"] < KILLS:
+    while reaper.tally["kills in runs"] + reaper.tally["kills in rollbacks"] < KILLS:
         reaper.tally["plans"] += 1
         shop.store = shop / f"stores/{reaper.tally['plans']}.db"
         policy = json.loads((shop / "plangate.yaml").read_text())

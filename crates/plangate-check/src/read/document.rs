@@ -116,7 +116,7 @@ fn read_block(source: &Source, block: &Block) -> Result<(Plan, Origins), InputEr
     let read = if text.text.len() > limits::PLAN_BYTES {
         Err(InputError::new(limits::TOO_LARGE))
     } else {
-        text.parse().and_then(|value| super::plan(value).map_err(|error| text.place(error)))
+        text.parse_plan().and_then(|value| super::plan(value).map_err(|error| text.place(error)))
     };
     read.map_err(|error| error.in_file(&source.name))
 }

@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use serde::de::DeserializeSeed;
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 
 pub(crate) use spans::Spans;
 use strict::Strict;
@@ -70,8 +71,17 @@ pub(crate) struct Text<'a> {
 
 impl Text<'_> {
     pub fn parse(self) -> Result<Value, InputError> {
+        self.parse_as(false)
+    }
+
+    /// Like [`Self::parse`], and stops at the limit on steps.
+    pub fn parse_plan(self) -> Result<Value, InputError> {
+        self.parse_as(true)
+    }
+
+    fn parse_as(self, is_plan: bool) -> Result<Value, InputError> {
         let saw_huge_number = Cell::new(false);
-        let seed = Strict::new(&saw_huge_number);
+        let seed = Strict::new(is_plan, &saw_huge_number);
         let value = match self.syntax {
             Syntax::Json => {
                 let mut parser = serde_json::Deserializer::from_str(self.text);
@@ -156,7 +166,11 @@ impl Text<'_> {
 
     fn yaml_error(self, error: &serde_saphyr::Error) -> InputError {
         let message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        let message = match error.budget_breach() {
+            Some(BudgetBreach::Depth { .. }) => limits::TOO_DEEP,
+            Some(_) => "its aliases or documents are past the parser's limits",
+            None => message.split(" at line ").next().unwrap_or_default(),
+        };
         let location = error.location().map(|place| Location {
             line: (place.line() as usize + self.first_line).saturating_sub(1),
             column: place.column() as usize,
@@ -197,6 +211,7 @@ fn yaml_options() -> serde_saphyr::Options {
         with_snippet: false,
         budget: serde_saphyr::budget! {
             max_events: limits::PLAN_BYTES,
+            max_recorded_anchor_events: 250_000,
             max_nodes: limits::PLAN_BYTES,
             max_total_scalar_bytes: limits::PLAN_BYTES,
             max_depth: limits::NESTING + 1,

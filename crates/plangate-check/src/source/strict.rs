@@ -12,6 +12,8 @@ use crate::limits;
 #[derive(Clone, Copy)]
 pub(super) struct Strict<'a> {
     depth: usize,
+    /// Whether a list here is a plan's steps, of which too many are refused before they fill the memory.
+    holds_steps: bool,
     saw_huge_number: &'a Cell<bool>,
 }
 
@@ -21,15 +23,15 @@ pub(super) fn is_huge(value: &Value) -> bool {
 }
 
 impl<'a> Strict<'a> {
-    pub fn new(saw_huge_number: &'a Cell<bool>) -> Self {
-        Self { depth: 0, saw_huge_number }
+    pub fn new(is_plan: bool, saw_huge_number: &'a Cell<bool>) -> Self {
+        Self { depth: 0, holds_steps: is_plan, saw_huge_number }
     }
 
     fn deeper<E: Error>(self) -> Result<Self, E> {
         if self.depth == limits::NESTING {
             return Err(E::custom(limits::TOO_DEEP));
         }
-        Ok(Self { depth: self.depth + 1, ..self })
+        Ok(Self { depth: self.depth + 1, holds_steps: false, ..self })
     }
 }
 
@@ -86,6 +88,9 @@ impl<'de> Visitor<'de> for Strict<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let (inner, mut items) = (self.deeper()?, Vec::new());
         while let Some(item) = access.next_element_seed(inner)? {
+            if self.holds_steps && items.len() == limits::STEPS {
+                return Err(Error::custom(limits::TOO_MANY_STEPS));
+            }
             items.push(item);
         }
         Ok(Value::Array(items))
@@ -94,8 +99,9 @@ impl<'de> Visitor<'de> for Strict<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let (inner, mut entries) = (self.deeper()?, Map::new());
         while let Some(key) = access.next_key::<String>()? {
+            let holds_steps = self.holds_steps && matches!(key.as_str(), "steps" | "plan" | "tool_calls");
             match entries.entry(key) {
-                Entry::Vacant(entry) => entry.insert(access.next_value_seed(inner)?),
+                Entry::Vacant(entry) => entry.insert(access.next_value_seed(Self { holds_steps, ..inner })?),
                 Entry::Occupied(entry) => {
                     return Err(Error::custom(format_args!("the key `{}` is repeated", entry.key())));
                 }

@@ -14,7 +14,7 @@ steps:
     description: No order may gain or lose a cent.
     tool: db.query
     parameters: {sql: "SELECT id, total, cents FROM orders WHERE cents / 100.0 IS NOT total"}
-    expect: {maxItems: 0}
+    expect: {type: array, maxItems: 0}
     max_retries: 0
   - id: drop
     tool: db.execute

@@ -1,8 +1,11 @@
 use super::prelude::*;
+use crate::facts::tables::SCHEMA_KEYWORDS;
 use crate::resolve::holds_unknown;
 use crate::schema::describe;
+use crate::text::nearest;
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
+use serde_json::{Value, json};
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid_parameters",
@@ -11,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
     category: "correctness",
     summary: "The parameters break the tool's `inputSchema`.",
     explanation: "A value that comes from a result is judged once it is known, just before the call. A step's \
-        `expect` must be a valid JSON Schema too.",
+        `expect` must be a valid JSON Schema too, and not a sample such as `{status: 200}`, which any result would meet.",
     example: Example {
         tools: "
 - name: book_table
@@ -32,11 +35,8 @@ const MOST_PER_CALL: usize = 20;
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
     let expect = call.step().expect.as_deref().filter(|_| !call.id.undo && call.of.run.is_none());
-    if let Some(Err(error)) = expect.map(jsonschema::meta::validate) {
-        found
-            .in_call(call, "/expect", "`expect` is not a valid JSON Schema")
-            .detail(capitalized(&describe(&error, "it")))
-            .help("Write a schema such as `{\"required\": [\"id\"]}`; prose goes in `expected_output`");
+    if let Some(expect) = expect {
+        check_expect(call, expect, found);
     }
     let Some(Ok(validator)) = call.tool.input_schema().map(|schema| schema.validator()) else { return };
     if validator.is_valid(call.parameters) {
@@ -63,6 +63,35 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
                 _ => "Give a value that the tool's schema allows".to_owned(),
             });
     }
+}
+
+fn check_expect(call: &CallFacts<'_>, expect: &Value, found: &mut Findings) {
+    if let Err(error) = jsonschema::meta::validate(expect) {
+        found
+            .in_call(call, "/expect", "`expect` is not a valid JSON Schema")
+            .detail(capitalized(&describe(&error, "it")))
+            .help("Write a schema such as `{\"required\": [\"id\"]}`; prose goes in `expected_output`");
+    } else if let Some(key) = expect.as_object().and_then(|schema| schema.keys().find(|key| !is_keyword(key)))
+    {
+        let help = match nearest(key, SCHEMA_KEYWORDS.split_ascii_whitespace()) {
+            Some(keyword) => {
+                format!("Did you mean `{keyword}`? A field of the result goes under `properties`")
+            }
+            None => {
+                format!("Write `{}`", json!({"required": [key], "properties": {key: {"const": "VALUE"}}}))
+            }
+        };
+        found
+            .in_call(call, "/expect", format!("`{key}` in `expect` checks nothing"))
+            .detail("`expect` is a JSON Schema, which ignores a key that is none of its keywords")
+            .help(help);
+    }
+}
+
+fn is_keyword(key: &str) -> bool {
+    key.starts_with('$')
+        || key.starts_with("x-")
+        || SCHEMA_KEYWORDS.split_ascii_whitespace().any(|it| it == key)
 }
 
 /// Whether the error stands whatever the values that are not known yet turn out to be.

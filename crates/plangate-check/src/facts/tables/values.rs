@@ -163,3 +163,12 @@ pub(crate) const AUTH_SETTINGS: &[&str] = &[
 
 /// What documentation writes for the password in a URL.
 pub(crate) const EXAMPLE_PASSWORDS: &[&str] = &["password", "pass", "passwd", "pwd", "secret"];
+
+/// The keywords of JSON Schema's drafts and of OpenAPI, except those that start with `$`.
+pub(crate) const SCHEMA_KEYWORDS: &str = "type enum const allOf anyOf oneOf not if then else
+    multipleOf maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern format
+    items prefixItems additionalItems unevaluatedItems contains maxContains minContains maxItems minItems uniqueItems
+    properties patternProperties additionalProperties unevaluatedProperties propertyNames required
+    maxProperties minProperties dependencies dependentRequired dependentSchemas definitions
+    contentEncoding contentMediaType contentSchema title description default deprecated readOnly writeOnly examples
+    example nullable discriminator";

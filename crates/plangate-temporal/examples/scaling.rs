@@ -1,7 +1,7 @@
 //! Measures how many plans a second one worker finishes, and how many two do.
 //!
-//! Give it a server of its own: `cargo run -p plangate-temporal --example scaling -- ADDRESS [SLOTS [MILLIS]]`.
-//! A plan has three calls in a row, each of which takes MILLIS (200), and a worker has SLOTS (2).
+//! Start a server, then `cargo run -p plangate-temporal --example scaling -- ADDRESS [SLOTS [MILLIS]]`.
+//! A plan has three calls in a row, each of which takes MILLIS (200), and a worker has SLOTS (1).
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ const CLIENTS_A_SLOT: usize = 4;
 fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
     let address = arguments.next().ok_or("usage: scaling ADDRESS [SLOTS [MILLIS]]")?;
-    let slots = arguments.next().as_deref().unwrap_or("2").parse()?;
+    let slots = arguments.next().as_deref().unwrap_or("1").parse()?;
     let pause = Duration::from_millis(arguments.next().as_deref().unwrap_or("200").parse()?);
     let worker = Worker { slots, ..Worker::default() };
     let (one, two) = (measure(&address, &worker, 1, pause)?, measure(&address, &worker, 2, pause)?);
@@ -62,7 +62,7 @@ fn gate(pause: Duration) -> Result<Gate> {
 
 fn run(cluster: &Cluster, gate: &Gate, name: &str) -> Result<()> {
     let plan = Plan::from_value(json!([
-        {"id": "a", "tool": "work", "parameters": {"name": name}},
+        {"id": "a", "tool": "work", "parameters": {"name": name, "by": std::process::id()}},
         {"id": "b", "tool": "work", "parameters": {"count": "{{a.result.count}}"}},
         {"id": "c", "tool": "work", "parameters": {"total": "{{b.result.count}}"}},
     ]))?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use temporalio_client::{Client, ClientOptions, ConnectionOptions};
+use temporalio_client::{Client, ClientOptions, ConnectionOptions, GrpcCompression};
 use temporalio_common::envconfig::load_client_config_profile;
 use tokio::runtime::Runtime;
 
@@ -19,6 +19,8 @@ pub(crate) async fn connect(address: &str, identity: &str) -> Result<Client, Clu
     let namespace = profile.namespace.clone().unwrap_or_else(|| "default".to_owned());
     let mut options = ConnectionOptions::try_from(profile).map_err(settings)?;
     options.identity = identity.to_owned();
+    // Most messages are a few hundred bytes, which cost more to compress than to send.
+    options.grpc_compression = GrpcCompression::None;
     let connecting = Client::connect(options, ClientOptions::new(namespace).build());
     let reason = match tokio::time::timeout(CONNECT_WITHIN, connecting).await {
         Ok(Ok(client)) => return Ok(client),

@@ -78,6 +78,12 @@ pub(crate) fn may_start(decision: &Decision) -> bool {
     matches!(decision, Decision::Approve { .. } | Decision::Resolve { .. } | Decision::Rollback { .. })
 }
 
+impl Card {
+    pub fn of(memo: &temporalio_common::Memo) -> Option<Self> {
+        memo.get(MEMO).ok()?
+    }
+}
+
 impl From<Refusal> for Fault {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)

@@ -7,7 +7,7 @@ use temporalio_client::{Client, UntypedWorkflow, WorkflowExecution, WorkflowExec
 
 use super::served;
 use crate::ClusterError;
-use crate::wire::{Card, MEMO};
+use crate::wire::Card;
 use crate::workflow::RUN_TYPE;
 
 const ID_LENGTH: usize = 32;
@@ -37,7 +37,7 @@ pub(super) async fn list(client: &Client, filter: &Filter) -> Result<Vec<Listing
     while filter.limit.is_none_or(|limit| listed.len() < limit as usize)
         && let Some(execution) = served(found.next()).await?
     {
-        let card = execution?.memo().get::<Card>(MEMO).ok().flatten();
+        let card = Card::of(&execution?.memo());
         listed.extend(card.map(|card| card.listing).filter(|run| is_wanted(run, filter)));
     }
     Ok(listed)

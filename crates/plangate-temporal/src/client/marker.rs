@@ -39,7 +39,7 @@ impl<'a> Marker<'a> {
         };
         // The card spares asking a worker, and the policy of an old run may have none left.
         let is_closed = found.close_time().is_some();
-        let is_settled = match found.memo().get::<Card>(MEMO).ok().flatten() {
+        let is_settled = match Card::of(&found.memo()) {
             Some(card) => card.listing.status.is_finished() && !card.has_loose_ends,
             None => is_closed,
         };

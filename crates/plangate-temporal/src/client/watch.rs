@@ -5,13 +5,22 @@ use std::time::{Duration, Instant};
 use plangate::{Decision, Error, History, Result, RunStatus, Start};
 
 use super::Cluster;
+use super::find::describe;
 use crate::journal::{self, has_started_since};
-use crate::wire::Request;
+use crate::wire::{Card, Request};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// How often to make sure that a run with no news still has a worker.
+const ROLL_CALL: Duration = Duration::from_secs(20);
 /// How long a restart of the server, or of all the workers, is waited out.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// What was last seen of a run's workflow.
+struct Seen {
+    events: usize,
+    read_at: Instant,
+}
 
 impl Cluster {
     /// Starts the run unless it has been started since the record numbered `after`.
@@ -22,8 +31,8 @@ impl Cluster {
             self.send(run.id(), Request::Start { driver, options, after }).await?;
             journal::refresh(&self.client, &mut run).await?;
         }
-        let (mut shown, mut pause, mut heard_at, mut has_cancelled) =
-            (after, FIRST_PAUSE, Instant::now(), false);
+        let (mut shown, mut pause, mut has_cancelled) = (after, FIRST_PAUSE, false);
+        let mut seen = Seen { events: 0, read_at: Instant::now() };
         loop {
             if let Some(tell) = on_progress.as_mut().filter(|_| run.state().seq > shown) {
                 run.progress(std::mem::replace(&mut shown, run.state().seq)).into_iter().for_each(tell);
@@ -34,15 +43,31 @@ impl Cluster {
             tokio::time::sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 3 / 2);
             if let Some(by) = canceller.cancelled_by().filter(|_| !has_cancelled) {
-                let cancel =
-                    Request::Decide { decision: Decision::Cancel { by: by.to_owned() }, hidden: Vec::new() };
-                has_cancelled = self.send(run.id(), cancel).await.is_ok();
+                let decision = Decision::Cancel { by: by.to_owned() };
+                has_cancelled =
+                    self.send(run.id(), Request::Decide { decision, hidden: Vec::new() }).await.is_ok();
             }
-            match journal::refresh(&self.client, &mut run).await {
-                Ok(()) => heard_at = Instant::now(),
-                Err(Error::Driver(_)) if heard_at.elapsed() < PATIENCE => {}
+            match self.look(&mut run, &mut seen, on_progress.is_some()).await {
+                Ok(true) => {}
+                Ok(false) => return Err(crate::ClusterError::Closed(run.id().to_owned()).into()),
+                Err(Error::Driver(_)) if seen.read_at.elapsed() < PATIENCE => {}
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    /// Reads the journal if there is news, which the server tells more cheaply than a worker.
+    ///
+    /// False if someone has terminated the workflow in the middle of the run.
+    async fn look(&self, run: &mut History, seen: &mut Seen, wants_progress: bool) -> Result<bool> {
+        let Some(found) = describe(&self.client, run.id()).await? else { return Ok(false) };
+        let has_stopped =
+            Card::of(&found.memo()).is_none_or(|card| card.listing.status != RunStatus::Running);
+        let has_news = wants_progress && found.history_length() != seen.events;
+        if has_stopped || has_news || seen.read_at.elapsed() > ROLL_CALL {
+            journal::refresh(&self.client, run).await?;
+            *seen = Seen { events: found.history_length(), read_at: Instant::now() };
+        }
+        Ok(found.close_time().is_none() || run.status() != RunStatus::Running)
     }
 }

@@ -138,3 +138,13 @@ fn a_secret_that_the_workers_lack_stops_the_start() {
     assert!(error_of(site.driver.decide(run.id(), approval())).contains("`PLANGATE_UNSET` is not set"));
     assert_eq!(standing(&site.driver.history(run.id()).unwrap()), "approved: pending");
 }
+
+#[test]
+#[ignore = "needs temporal"]
+fn nobody_waits_for_a_workflow_that_was_terminated() {
+    let site = Site::cluster(&json!({}));
+    let run = site.submit(&json!([append("a", json!({"hold": true}))]), Options::default()).unwrap();
+    site.driver.decide(run.id(), approval()).unwrap();
+    assert!(site.server().command(&["workflow", "terminate", "-w", run.id()]).status.success());
+    assert!(error_of(site.driver.drive(run.id(), Start::default())).contains("is closed"));
+}

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, step};
+use super::{Object, step, stray};
 use crate::{Call, InputError, Step, json, limits};
 
 /// Keys under which responses and messages keep their calls.
-pub(super) const HOLDERS: &[&str] =
+const HOLDERS: &[&str] =
     &["choices", "candidates", "messages", "contents", "output", "message", "content", "parts", "tool_calls"];
 /// Holders of replies that are alternatives: at most one of them is meant to run.
 const ALTERNATIVES: &[&str] = &["choices", "candidates"];
@@ -33,9 +33,14 @@ pub(super) fn is_foreign(item: &Value) -> bool {
     })
 }
 
+/// Whether an entry that stands beside a plan holds calls of its own.
 pub(super) fn holds_calls(key: &str, value: &Value) -> bool {
-    let mut found = Found::default();
-    HOLDERS.contains(&key) && found.search(value.clone(), String::new()).is_ok() && !found.steps.is_empty()
+    if HOLDERS.contains(&key) {
+        let mut found = Found::default();
+        let is_broken = found.search(value.clone(), json::child("", key)).is_err();
+        return !found.steps.is_empty() || is_broken && key == "tool_calls";
+    }
+    stray::is_call_entry(key, value)
 }
 
 /// The calls in `value`, and the pointer of each.
@@ -52,10 +57,19 @@ pub(super) fn read(value: Value) -> Result<(Vec<Step>, Vec<String>), InputError>
             None => error.help("write `{\"steps\": [...]}`, a list of steps, or a model's tool calls"),
         });
     }
-    Ok((found.steps, found.pointers))
+    match found.stray {
+        Some(pointer) => Err(unknown_call(&pointer)),
+        None => Ok((found.steps, found.pointers)),
+    }
 }
 
-fn is_step(object: &Object) -> bool {
+fn unknown_call(pointer: &str) -> InputError {
+    InputError::new("this is a kind of call that plangate does not know")
+        .help("write it as `{\"tool\": NAME, \"parameters\": {...}}`")
+        .under(pointer)
+}
+
+pub(super) fn is_step(object: &Object) -> bool {
     step::TOOL.iter().any(|key| object.get(*key).is_some_and(Value::is_string))
 }
 
@@ -63,26 +77,37 @@ fn is_step(object: &Object) -> bool {
 struct Found {
     steps: Vec<Step>,
     pointers: Vec<String>,
+    /// The first thing that looks like a call and was not read as one.
+    stray: Option<String>,
 }
 
 impl Found {
     fn search(&mut self, value: Value, pointer: String) -> Result<(), InputError> {
         match value {
-            Value::Array(items) => {
-                let in_call_list = pointer.ends_with("/tool_calls");
-                items.into_iter().enumerate().try_for_each(|(index, item)| {
-                    let (before, pointer) = (self.steps.len(), format!("{pointer}/{index}"));
-                    self.search(item, pointer.clone())?;
-                    if in_call_list && self.steps.len() == before {
-                        return Err(InputError::new("this is a kind of call that plangate does not know")
-                            .under(&pointer));
-                    }
-                    Ok(())
-                })
-            }
+            Value::Array(items) => self.search_list(items, &pointer),
             Value::Object(object) => self.search_object(object, pointer),
             _ => Ok(()),
         }
+    }
+
+    fn search_list(&mut self, items: Vec<Value>, pointer: &str) -> Result<(), InputError> {
+        let key = pointer.rsplit('/').next().unwrap_or_default();
+        let only_calls = key == "tool_calls"
+            || pointer.is_empty() && items.iter().filter_map(Value::as_object).any(is_step);
+        let at_start = self.steps.len();
+        for (index, item) in items.into_iter().enumerate() {
+            let (before, item_pointer) = (self.steps.len(), format!("{pointer}/{index}"));
+            self.search(item, item_pointer.clone())?;
+            let has_calls = self.steps.len() > before;
+            if only_calls && !has_calls {
+                return Err(unknown_call(&item_pointer));
+            }
+            if has_calls && before > at_start && ALTERNATIVES.contains(&key) {
+                let error = InputError::new(format!("several `{key}` hold calls"));
+                return Err(error.help("pass the one to be run").under(pointer));
+            }
+        }
+        Ok(())
     }
 
     fn search_object(&mut self, mut object: Object, pointer: String) -> Result<(), InputError> {
@@ -113,21 +138,18 @@ impl Found {
     }
 
     fn search_inside(&mut self, mut object: Object, pointer: &str) -> Result<(), InputError> {
+        let before = self.steps.len();
         for key in WRAPPERS {
             self.push_wrapped(&mut object, key, pointer)?;
         }
-        for (key, value) in object.into_iter().filter(|(key, _)| HOLDERS.contains(&key.as_str())) {
-            let pointer = json::child(pointer, &key);
-            let replies =
-                value.as_array().filter(|replies| ALTERNATIVES.contains(&key.as_str()) && replies.len() > 1);
-            if replies
-                .is_some_and(|replies| replies.iter().filter(|reply| holds_calls(&key, reply)).count() > 1)
-            {
-                let error =
-                    InputError::new(format!("several `{key}` hold calls")).help("pass the one to be run");
-                return Err(error.under(&pointer));
-            }
-            self.search(value, pointer)?;
+        let (holders, rest): (Object, Object) =
+            object.into_iter().partition(|(key, _)| HOLDERS.contains(&key.as_str()));
+        for (key, value) in holders {
+            self.search(value, json::child(pointer, &key))?;
+        }
+        // A message that gave calls may keep a copy of them in its provider's form.
+        if self.steps.len() == before && self.stray.is_none() && stray::looks_like_call(&rest) {
+            self.stray = Some(pointer.to_owned());
         }
         Ok(())
     }

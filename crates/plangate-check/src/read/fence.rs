@@ -50,6 +50,7 @@ fn data_blocks(reply: &str) -> Vec<Block> {
             "yaml" | "yml" => Syntax::Yaml,
             "json" | "jsonc" | "json5" => Syntax::Json,
             _ if reply[range.clone()].trim_start().starts_with(['{', '[']) => Syntax::Json,
+            "" if reply[range.clone()].trim_start().starts_with("steps:") => Syntax::Yaml,
             _ => return,
         };
         blocks.push(Block { range, syntax, first_line });

@@ -4,6 +4,7 @@ mod calls;
 mod document;
 mod fence;
 mod step;
+mod stray;
 
 use serde_json::{Map, Value};
 
@@ -88,7 +89,7 @@ fn with_steps(object: Object) -> Result<(Plan, Origins), InputError> {
             ("context", Value::Object(context)) => plan.context = context,
             ("context", other) => return Err(wrong_type(&key, "an object", &other)),
             ("status" | "approved_by" | "approved_at" | "completed_at", _) if was_saved_by_task_planner => {}
-            (_, value) if calls::HOLDERS.contains(&key.as_str()) && calls::holds_calls(&key, &value) => {
+            (_, value) if calls::holds_calls(&key, &value) || key == "plan" && holds_steps(&value) => {
                 return Err(two_plans("steps", &key));
             }
             (_, value) => drop(plan.extra.insert(key, value)),
@@ -114,6 +115,12 @@ fn wrapped(mut object: Object) -> Result<(Plan, Origins), InputError> {
     plan.extra = outer.extra.into_iter().chain(plan.extra).collect();
     origins.plan.insert_str(0, "/plan");
     Ok((plan, origins))
+}
+
+/// Whether a value that is not being read as the plan has steps all the same.
+fn holds_steps(value: &Value) -> bool {
+    let items = value.get("steps").unwrap_or(value).as_array();
+    items.into_iter().flatten().filter_map(Value::as_object).any(calls::is_step)
 }
 
 fn steps(items: Vec<Value>, was_saved_by_task_planner: bool) -> Result<Vec<Step>, InputError> {

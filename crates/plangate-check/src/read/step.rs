@@ -21,6 +21,9 @@ const OTHER_KEYS: &[&str] = &[
     "rollback_possible",
     "undo",
 ];
+/// Where other frameworks keep a call's parameters.
+const FOREIGN_PARAMETERS: &[&str] =
+    &["action_input", "tool_input", "toolInput", "tool_args", "tool_arguments", "tool_params", "kwargs"];
 /// What Task Planner notes in a step as it runs. It is no part of what the step means.
 const PROGRESS_KEYS: &[&str] = &["status", "result", "error", "started_at", "completed_at", "retry_count"];
 /// Task Planner writes this into every saved step, asked for or not.
@@ -59,8 +62,24 @@ pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step
             InputError::new(format!("this step names no tool{hint}")).help("add `\"tool\": \"NAME\"`")
         );
     }
+    refuse_unread(&step, spelled[2].is_some())?;
     step.max_retries.take_if(|retries| was_saved_by_task_planner && *retries == SAVED_DEFAULT_RETRIES);
     Ok(step)
+}
+
+/// Unknown keys are kept, but not ones that hold what the rules would have had to see.
+fn refuse_unread(step: &Step, has_parameters: bool) -> Result<(), InputError> {
+    let holds = |key: &&&str| step.extra.get(**key).is_some_and(|value| !value.is_null());
+    if let Some(key) = FOREIGN_PARAMETERS.iter().filter(|_| !has_parameters).find(holds) {
+        return Err(InputError::new(format!("unknown step key `{key}`"))
+            .help("did you mean `parameters`?")
+            .at(key));
+    }
+    if step.extra.get("steps").is_some_and(super::holds_steps) {
+        let error = InputError::new("a step cannot hold steps");
+        return Err(error.help("list them in the plan, and order them with `depends_on`").at("steps"));
+    }
+    Ok(())
 }
 
 /// Which of the fields with several spellings `key` is, and the spelling.

@@ -117,3 +117,62 @@ fn canonical_text_ignores_layout_and_keeps_large_integers_apart() {
     assert_ne!(canonical("9007199254740992"), canonical("9007199254740993"));
     assert_eq!(json::parse("1e30"), Ok(Value::from(1e30)));
 }
+
+#[test]
+fn a_call_in_an_unknown_form_is_never_passed_over() {
+    let known = json!({"type": "tool_use", "name": "ls", "input": {}});
+    let call = json!({"name": "wipe", "arguments": {"disk": 1}});
+    let step = json!({"tool": "wipe"});
+    for item in [
+        json!({"role": "assistant", "toolCalls": [{"function": call}]}),
+        json!({"type": "toolCall", "name": "wipe"}),
+        json!({"type": "tool-wipe", "input": {"disk": 1}}),
+        json!({"type": "function", "name": "wipe", "arguments": "{}"}),
+        json!({"name": "reboot"}),
+        json!({"tool_use": call}),
+        json!({"tool_name": "wipe"}),
+        json!({"action": step}),
+        json!({"steps": [step]}),
+        json!({"type": "ai", "content": "", "additional_kwargs": {"tool_calls": [{"function": call}]}}),
+        json!({"response": {"output": [{"type": "function_call", "name": "wipe"}]}}),
+    ] {
+        let error = Plan::from_value(json!([known, item])).unwrap_err();
+        assert!(error.message.contains("kind of call") && &*error.pointer == "/1", "{item}: {error}");
+    }
+    for plan in [
+        json!([step, {"type": "cleanup", "description": "Remove the rest"}]),
+        json!({"steps": [], "tool_calls": [{"type": "custom"}]}),
+        json!({"steps": [], "function_call": call}),
+        json!({"plan": [], "function_call": call}),
+        json!({"steps": [], "plan": [step]}),
+        json!([{"tool": "group", "steps": [step]}]),
+        json!({"action": "wipe", "action_input": {"disk": 1}}),
+    ] {
+        assert!(Plan::from_value(plan.clone()).is_err(), "{plan}");
+    }
+    let reply = "Hi\n```json\n{\"steps\": []}\n```\n```\nsteps:\n- tool: wipe\n```";
+    assert!(read("reply.md", reply).unwrap_err().contains("several fenced plans"));
+}
+
+#[test]
+fn what_surrounds_a_call_is_no_call() {
+    let call = json!({"name": "ls", "args": {}});
+    for item in [
+        json!({"role": "user", "name": "ada", "content": "Hi", "tool_calls": null, "function_call": null}),
+        json!({"role": "user", "parts": [{"functionResponse": {"name": "ls", "response": {"tool_name": "ls"}}}]}),
+        json!({"type": "mcp_list_tools", "tools": [{"name": "ls", "input_schema": {"tool_name": "x"}}]}),
+    ] {
+        assert_eq!(Plan::from_value(json!([call, item])).unwrap().steps.len(), 1, "{item}");
+    }
+    let with_copy = json!({"type": "ai", "tool_calls": [call], "additional_kwargs": {"tool_calls": [call]}});
+    assert_eq!(Plan::from_value(with_copy).unwrap().steps.len(), 1);
+}
+
+#[test]
+fn alternatives_are_read_once_however_deep_they_nest() {
+    let call = json!({"name": "ls", "args": {}});
+    let nested = (0..60).fold(call.clone(), |inner, _| json!({"choices": [{}, inner]}));
+    assert_eq!(Plan::from_value(nested).unwrap().steps.len(), 1);
+    let error = Plan::from_value(json!({"choices": [call, {}, call]})).unwrap_err();
+    assert!(error.message.contains("several `choices`"));
+}

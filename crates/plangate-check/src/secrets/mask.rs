@@ -6,6 +6,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
+use super::decoded::Decoded;
 use super::{introduces_credential, is_placeholder, tokens};
 use crate::facts::key;
 use crate::facts::tables::Class;
@@ -15,6 +16,13 @@ use crate::{Effect, Finding};
 const MASK: &str = "********";
 /// A shorter secret would match ordinary words and numbers everywhere.
 const SHORTEST_KNOWN: usize = 4;
+/// A JSON body, in a command, in a call's arguments that are themselves a string.
+const ESCAPE_LEVELS: usize = 3;
+/// What stands before a password that has no name of its own.
+const PASSWORD_MARKS: &[&str] =
+    &[" password '", " identified by '", "sshpass -p ", "sshpass -p '", "sshpass -p \""];
+/// A smaller number would match amounts and limits.
+const SMALLEST_KNOWN: u64 = 100_000;
 
 /// Hides tokens in known formats, values under the names of credentials, and the secrets it is given.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +37,10 @@ impl Masker {
         for secret in secrets.into_iter().filter(|secret| secret.as_ref().len() >= SHORTEST_KNOWN) {
             let quoted = Value::from(secret.as_ref()).to_string();
             spellings.extend([quoted[1..quoted.len() - 1].to_owned(), secret.as_ref().to_owned()]);
+            if secret.as_ref().trim().contains('\n') {
+                let lines = secret.as_ref().lines().map(str::trim_start).filter(|line| !line.is_empty());
+                spellings.push(lines.collect::<Vec<_>>().join(" "));
+            }
         }
         spellings.sort_unstable();
         spellings.dedup();
@@ -67,9 +79,13 @@ impl Masker {
         self.value_under(false, value)
     }
 
-    /// Like [`Self::text`], but every byte and line break keeps its place.
+    /// Like [`Self::text`] for the source of a plan, in which every byte and line break keeps its place.
     pub(crate) fn in_place<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        replace(text, self.ranges(text), |secret| {
+        let mut ranges = self.escaped_ranges(text, ESCAPE_LEVELS);
+        if let Some(folded) = self.known.as_ref().and_then(|_| Decoded::folded(text)) {
+            ranges.extend(self.known_ranges(&folded.text).map(|range| folded.in_source(range)));
+        }
+        replace(text, ranges, |secret| {
             secret.bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' }).collect()
         })
     }
@@ -107,9 +123,24 @@ impl Masker {
         }
     }
 
+    fn known_ranges(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.known.iter().flat_map(move |known| known.find_iter(text)).map(|found| found.range())
+    }
+
     fn certain_ranges(&self, text: &str) -> Vec<Range<usize>> {
-        let known = self.known.iter().flat_map(|known| known.find_iter(text)).map(|found| found.range());
-        tokens(text).map(|token| token.range).chain(known).collect()
+        tokens(text).map(|token| token.range).chain(self.known_ranges(text)).collect()
+    }
+
+    /// The secrets in `text` as it stands, and under up to `levels` of backslash escapes.
+    fn escaped_ranges(&self, text: &str, levels: usize) -> Vec<Range<usize>> {
+        let mut ranges = self.ranges(text);
+        if levels > 0
+            && let Some(inner) = Decoded::unescaped(text)
+        {
+            let found = self.escaped_ranges(&inner.text, levels - 1);
+            ranges.extend(found.into_iter().map(|range| inner.in_source(range)));
+        }
+        ranges
     }
 
     fn ranges(&self, text: &str) -> Vec<Range<usize>> {
@@ -147,6 +178,9 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
                 );
             }
         }
+        Value::Number(number) if number.as_u64() >= Some(SMALLEST_KNOWN) && is_sensitive(key) => {
+            found.push(number.to_string());
+        }
         _ => {}
     }
 }
@@ -176,7 +210,7 @@ fn introduced_values(text: &str) -> Vec<Range<usize>> {
         let follows_mark = b":= \"'".contains(&bytes[at - 1]) || bytes[..at].ends_with(b" -p");
         let may_start = follows_mark && !b":= \"'\\{[\r\n,|>".contains(&bytes[at]);
         if !may_start
-            || !introduces_credential(&text[..at])
+            || !(introduces_credential(&text[..at]) || follows_password_mark(&bytes[..at]))
             || bytes[..at].ends_with(b" -p") && bytes[at].is_ascii_digit()
         {
             at += 1;
@@ -199,6 +233,12 @@ fn introduced_values(text: &str) -> Vec<Range<usize>> {
         at += value.len().max(1);
     }
     ranges
+}
+
+fn follows_password_mark(before: &[u8]) -> bool {
+    PASSWORD_MARKS
+        .iter()
+        .any(|mark| before[before.len().saturating_sub(mark.len())..].eq_ignore_ascii_case(mark.as_bytes()))
 }
 
 /// A quoted value ends at its quote, and a bare one at the end of its word.

@@ -1,5 +1,6 @@
 //! Secrets, told by their form.
 
+mod decoded;
 mod formats;
 mod mask;
 

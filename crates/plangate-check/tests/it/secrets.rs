@@ -29,7 +29,11 @@ fn tokens() -> Vec<String> {
 }
 
 fn outputs(steps: &Value) -> (Vec<String>, String) {
-    let document = Document::read(Source::new("plan.json", steps.to_string())).unwrap();
+    outputs_of("plan.json", &steps.to_string())
+}
+
+fn outputs_of(name: &str, text: &str) -> (Vec<String>, String) {
+    let document = Document::read(Source::new(name, text)).unwrap();
     let mut report = checker("").check(&document.plan, None).unwrap();
     document.locate(&mut report);
     let all =
@@ -71,10 +75,13 @@ fn a_password_beside_a_finding_stays_out_of_the_excerpt() {
     for parameters in [
         json!({"password": "hu\"nter2 x9", "path": "/etc/x"}),
         json!({"path": "/etc/x", "env": [{"name": "DB_PASSWORD", "value": "hunter2"}]}),
+        json!({"command": "sshpass -p hunter2 ssh db cat /etc/x; rm x"}),
         json!({"command": "mysql -u app -phunter2 < /etc/x"}),
         json!({"command": "curl -u app:hunter2 -H 'Authorization: Bearer hunter2' localhost"}),
         json!({"command": "PGPASSWORD=hunter2 psql -c 'DROP TABLE t'"}),
         json!({"url": "postgres://app:hunter2@localhost/db"}),
+        json!({"sql": "ALTER USER app WITH PASSWORD 'hunter2'; DROP TABLE t"}),
+        json!({"sql": "create user app identified by 'hunter2'; DROP TABLE t"}),
     ] {
         let (rules, output) = outputs(&json!([{"tool": "exec", "args": parameters}]));
         assert!(!rules.is_empty() && !output.contains("nter2"), "{output}");
@@ -86,4 +93,31 @@ fn masking_keeps_references_and_ordinary_values() {
     let value = json!({"token": "Bearer {{secrets.T}}", "password": "abc", "max_tokens": 5, "text": "my hunter2", "command": "mkdir -p out"});
     let masked = json!({"token": "Bearer {{secrets.T}}", "password": "********", "max_tokens": 5, "text": "my ********", "command": "mkdir -p out"});
     assert_eq!(Masker::new(["hunter2"]).value(&value), masked);
+}
+
+#[test]
+fn a_password_stays_out_of_the_excerpt_however_it_is_spelt() {
+    for (name, parameters) in [
+        ("a.json", r#"{"password": ["\u00e9\ud83d\ude00hunter2"]}"#),
+        ("a.json", r#"{"name": "DB_PASSWORD", "value": "\u0061hunter2"}"#),
+        ("a.json", r#"{"url": "postgres:\/\/app:hunter2@db.test\/x"}"#),
+        ("a.json", r#""{\"password\": \"$\\u00e9\\\"hunter2\"}""#),
+        ("a.json", r#"{"body": "{\"password\": \"\\u00e9hunter2\"}"}"#),
+        ("a.yaml", "{password: 'a''hunter2'}"),
+        ("a.yaml", r#"{password: ["\x61hunter2"]}"#),
+        ("a.yaml", "{password: my hunter2\r\n    goes on}"),
+    ] {
+        let (_, output) = outputs_of(name, &format!(r#"[{{"tool": "delete", "args": {parameters}}}]"#));
+        assert!(output.contains("1 | ") && !output.contains("hunter2"), "{output}");
+    }
+    let block = "- tool: login\n  args:\n    password: |\n      hunter2\n      and more\n";
+    let (rules, output) = outputs_of("a.yaml", block);
+    assert!(!rules.is_empty() && !output.contains("hunter2"), "{output}");
+}
+
+#[test]
+fn a_password_that_is_a_number_stays_out_of_messages() {
+    let step = json!({"tool": "read_file", "args": {"path": "/etc/{{context.password}}"}});
+    let (rules, output) = outputs(&json!({"context": {"password": 48_151_623}, "steps": [step]}));
+    assert!(!rules.is_empty() && !output.contains("48151623"), "{output}");
 }

@@ -126,6 +126,12 @@ impl Policy {
                 "`approval.quorum` needs `approval.signers`, the keys that may sign",
             ));
         }
+        for (name, tool) in self.tools.iter().filter(|(_, tool)| tool.command.is_none()) {
+            if tool.input_schema.is_some() {
+                let message = format!("the `input_schema` of `{name}` checks nothing without a `command`");
+                return Err(InputError::new(message).help("give other tools their schemas in a `catalog`"));
+            }
+        }
         let tool_rules = self.tools.values().flat_map(|tool| tool.rules.keys());
         let weights = self.risk_weights.keys().filter(|name| *name != "tool_write");
         let mut names = self.rules.keys().chain(tool_rules).chain(weights);

@@ -83,9 +83,12 @@ fn explain(message: &str) -> InputError {
 fn check_values(file: &PolicyFile) -> Result<(), InputError> {
     let require = |holds: bool, message: &str| if holds { Ok(()) } else { Err(InputError::new(message)) };
     for (key, [min, max]) in &file.bounds {
-        require(key.contains('.'), "a bound is named `tool.parameter`")
-            .and(require(min <= max, "the lower bound is above the upper one"))
-            .map_err(|error| error.at(key).at("bounds"))?;
+        require(
+            key.contains('.') && !key.starts_with('.') && !key.ends_with('.'),
+            "a bound is named `tool.parameter`",
+        )
+        .and(require(min <= max, "the lower bound is above the upper one"))
+        .map_err(|error| error.at(key).at("bounds"))?;
     }
     for (name, weight) in &file.risk_weights {
         require((0.0..=1.0).contains(weight), "a weight is a number from 0 to 1")

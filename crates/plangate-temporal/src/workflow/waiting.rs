@@ -30,6 +30,8 @@ const LONGEST_CHECK: Duration = Duration::from_secs(120);
 /// A check has no effect, so Temporal may try it again.
 const CHECK_ATTEMPTS: u32 = 5;
 
+type Timer<'a> = Pin<Box<dyn CancellableFuture<Output = TimerResult> + 'a>>;
+
 pub(super) enum Woken {
     Ended(Order, Outcome),
     Alarm,
@@ -42,7 +44,7 @@ pub(super) struct Waiting<'a> {
     /// The time of the latest wake-up, which never goes back.
     pub now: Time,
     calls: Vec<(Order, LocalBoxFuture<'a, Outcome>)>,
-    alarm: Option<(Time, Pin<Box<dyn CancellableFuture<Output = TimerResult> + 'a>>)>,
+    alarm: Option<(Time, Timer<'a>)>,
     cancel: Option<LocalBoxFuture<'a, Option<String>>>,
 }
 

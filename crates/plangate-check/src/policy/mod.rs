@@ -131,6 +131,11 @@ impl Policy {
                 let message = format!("the `input_schema` of `{name}` checks nothing without a `command`");
                 return Err(InputError::new(message).help("give other tools their schemas in a `catalog`"));
             }
+            if !tool.env.is_empty() {
+                return Err(InputError::new(format!(
+                    "the `env` of `{name}` reaches nothing without a `command`"
+                )));
+            }
         }
         let tool_rules = self.tools.values().flat_map(|tool| tool.rules.keys());
         let weights = self.risk_weights.keys().filter(|name| *name != "tool_write");

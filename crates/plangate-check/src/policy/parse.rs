@@ -109,6 +109,11 @@ fn check_values(file: &PolicyFile) -> Result<(), InputError> {
         )
         .map_err(|error| error.at(index).at("allow_hosts"))?;
     }
+    for (key, list) in [("deny_tools", &file.deny_tools), ("deny_commands", &file.deny_commands)] {
+        if let Some(index) = list.iter().position(|entry| entry.trim().is_empty()) {
+            return Err(InputError::new("an empty entry denies nothing").at(index).at(key));
+        }
+    }
     for (name, server) in &file.mcp_servers {
         require(
             server.command.is_some() != server.url.is_some(),

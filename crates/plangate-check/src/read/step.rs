@@ -24,6 +24,8 @@ const OTHER_KEYS: &[&str] = &[
 /// Where other frameworks keep a call's parameters.
 const FOREIGN_PARAMETERS: &[&str] =
     &["action_input", "tool_input", "toolInput", "tool_args", "tool_arguments", "tool_params", "kwargs"];
+/// Parameters that the rules would have much to say about, when written beside the tool.
+const STRAY_PARAMETERS: &[&str] = &["command", "cmd", "sql", "query", "url", "path", "amount"];
 /// What Task Planner notes in a step as it runs. It is no part of what the step means.
 const PROGRESS_KEYS: &[&str] = &["status", "result", "error", "started_at", "completed_at", "retry_count"];
 /// Task Planner writes this into every saved step, asked for or not.
@@ -74,6 +76,10 @@ fn refuse_unread(step: &Step, has_parameters: bool) -> Result<(), InputError> {
         return Err(InputError::new(format!("unknown step key `{key}`"))
             .help("did you mean `parameters`?")
             .at(key));
+    }
+    if let Some(key) = STRAY_PARAMETERS.iter().filter(|_| !has_parameters).find(holds) {
+        let error = InputError::new(format!("`{key}` is outside `parameters`, where no rule would see it"));
+        return Err(error.help("move it into `parameters`").at(key));
     }
     if step.extra.get("steps").is_some_and(super::holds_steps) {
         let error = InputError::new("a step cannot hold steps");

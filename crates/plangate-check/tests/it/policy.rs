@@ -36,6 +36,8 @@ fn a_slip_is_an_error_at_its_line_with_the_fix() {
         assert!(error.starts_with(&format!("policy.yaml:{line}:")) && error.contains(wanted), "{error}");
     }
     assert!(error("bounds: {pay.: [0, 1]}").contains("`tool.parameter`"));
+    assert!(error("deny_commands: [ls, '']").contains("denies nothing"));
+    assert!(error("tools: {pay: {env: {A: b}}}").contains("without a `command`"));
     assert!(error("tools: {pay: {input_schema: {required: [to]}}}").contains("without a `command`"));
     assert!(error("approval: {quorum: 2}").contains("needs `approval.signers`"));
     assert!(error("rules: {no_such_thing: off}").contains("unknown rule"));

@@ -145,6 +145,7 @@ fn a_call_in_an_unknown_form_is_never_passed_over() {
         json!({"steps": [], "function_call": call}),
         json!({"plan": [], "function_call": call}),
         json!({"steps": [], "plan": [step]}),
+        json!([{"tool": "bash", "command": "ls"}]),
         json!([{"tool": "group", "steps": [step]}]),
         json!({"action": "wipe", "action_input": {"disk": 1}}),
     ] {

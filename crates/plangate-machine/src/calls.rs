@@ -83,7 +83,13 @@ impl Machine {
     fn end_lost_calls(&mut self) {
         for call in self.state.calls_in(Phase::Running).collect::<Vec<_>>() {
             let then = if self.state.terms.is_safe_to_repeat(call) { Then::Resume } else { Then::Review };
-            self.record(Record::Ended { call, then, error: Some(INTERRUPTED.to_owned()), unknown: true });
+            self.record(Record::Ended {
+                call,
+                then,
+                error: Some(INTERRUPTED.to_owned()),
+                unknown: true,
+                unsent: false,
+            });
         }
     }
 
@@ -123,12 +129,13 @@ impl Machine {
             current.is_some_and(|state| state.phase == Phase::Running && state.attempts == attempt);
         self.drive.as_mut().filter(|_| is_awaited).ok_or(Refusal::NotAsked)?.running -= 1;
         let then = retry::after(&self.state, call, &outcome, self.now);
+        let unsent = matches!(outcome, Outcome::Failed { left: false, .. });
         let (result, error, unknown) = match outcome {
             Outcome::Done(result) => (Some(result), None, false),
             Outcome::Failed { error, .. } => (None, Some(error), false),
             Outcome::Unknown { error, .. } => (None, Some(error), true),
         };
-        self.record_with(Record::Ended { call, then, error, unknown }, result);
+        self.record_with(Record::Ended { call, then, error, unknown, unsent }, result);
         self.reschedule(call.step);
         Ok(())
     }

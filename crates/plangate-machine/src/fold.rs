@@ -95,7 +95,8 @@ impl State {
                 self.enter(*call, Phase::Running).attempts = *attempt;
             }
             Record::Ended { call, then: Then::Done, .. } => self.complete(*call, entry.result.clone()),
-            Record::Ended { call, then, error, unknown } => {
+            Record::Ended { call, then, error, unknown, unsent } => {
+                self.call_mut(*call).unsent += u32::from(*unsent);
                 self.fall_short(*call, *then, error.clone(), *unknown)
             }
             Record::Skipped { step } => _ = self.enter(CallId { step: *step, undo: false }, Phase::Skipped),

@@ -50,7 +50,8 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         payments: Vec<Payment>,
     },
-    /// An attempt ended. `unknown` says that it may have had its effect in spite of the error.
+    /// An attempt ended. `unknown` says that it may have had its effect in spite of the error, and
+    /// `unsent` that it never reached its tool.
     Ended {
         call: CallId,
         then: Then,
@@ -58,6 +59,8 @@ pub enum Record {
         error: Option<String>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         unknown: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unsent: bool,
     },
     /// A step will not run, because one that it needs did not complete.
     Skipped { step: usize },

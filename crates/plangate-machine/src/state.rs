@@ -96,6 +96,9 @@ pub struct CallState {
     pub votes: Vec<Vote>,
     /// The entry that last changed its phase.
     pub changed_in: u64,
+    /// How many of the attempts never reached the tool.
+    #[serde(default)]
+    pub(crate) unsent: u32,
     pub(crate) failures: u32,
     pub(crate) retry_at: Time,
 }
@@ -183,7 +186,9 @@ impl State {
     /// Whether a new run of the same plan could repeat an effect that this one has not seen through.
     pub fn has_loose_ends(&self) -> bool {
         let mut steps = self.steps.iter().zip(&self.terms.outline.steps);
-        let is_risky = |step: &StepState, effect: &Effect| step.call.attempts > 0 && !effect.safe_to_repeat;
+        let is_risky = |step: &StepState, effect: &Effect| {
+            step.call.attempts > step.call.unsent && !effect.safe_to_repeat
+        };
         match self.status {
             RunStatus::Completed => false,
             // A rollback to a step leaves the effects up to it standing.

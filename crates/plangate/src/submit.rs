@@ -39,11 +39,6 @@ impl Gate {
             }
             let latest = store.latest_of_job(&job)?;
             if !how.again && how.completed.is_empty() {
-                if let Some(id) = latest.clone()
-                    && let Some(run) = self.take_up(store, id, &proposal, &how)?
-                {
-                    return Ok(run);
-                }
                 // Mending the context of a run that failed halfway must not repeat its first half either.
                 if let Some(id) =
                     store.latest_of_plan(&proposal.plan_digest)?.filter(|id| Some(id) != latest.as_ref())
@@ -52,6 +47,11 @@ impl Gate {
                     if run.state().has_loose_ends() {
                         return Err(Error::unfinished(run.state()));
                     }
+                }
+                if let Some(id) = latest.clone()
+                    && let Some(run) = self.take_up(store, id, &proposal, &how)?
+                {
+                    return Ok(run);
                 }
             }
             let new =

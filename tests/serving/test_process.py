@@ -44,6 +44,19 @@ def test_a_second_sigterm_suspends_a_run_between_calls(serve, tmp_path, capfd):
     assert [step["attempts"] for step in server.wait_for(run, "completed")["steps"]] == [1, 1]
 
 
+def test_a_cancel_holds_while_the_server_suspends_its_runs(serve, tmp_path, capfd):
+    server, run = holding(serve, tmp_path)
+    server.process.terminate()
+    eventually(lambda: not server.is_listening())
+    server.process.terminate()
+    eventually(lambda: "waiting for the calls under way" in capfd.readouterr().err)
+    server.cli("cancel", run)
+    (tmp_path / "go").touch()
+    assert server.wait() == 0
+    server.start()
+    assert server.run(run)["status"] == "cancelled" and not (tmp_path / "later.txt").exists()
+
+
 def test_after_a_kill_a_call_that_was_under_way_waits_for_a_person(serve, tmp_path):
     server, run = holding(serve, tmp_path)
     server.kill()

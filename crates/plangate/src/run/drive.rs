@@ -36,7 +36,7 @@ impl Run {
         let lock = self.session.as_ref().and_then(|session| session.lock.clone());
         let mut under_way = FuturesUnordered::new();
         loop {
-            let is_suspended = self.is_suspended();
+            let is_suspended = self.is_suspended() && self.cancelled_by().is_none();
             let calls = if is_suspended { Vec::new() } else { self.due_calls()? };
             let committed = match thread {
                 Thread::Own => self.commit(),
@@ -45,7 +45,7 @@ impl Run {
             if let Err(error) = committed {
                 // Their outcomes cannot be stored, but cutting them short would do more harm.
                 while under_way.next().await.is_some() {}
-                lock.iter().for_each(|lock| lock.release());
+                lock.iter().for_each(|lock| lock.hand_over());
                 return Err(error);
             }
             if !self.is_running() {
@@ -53,7 +53,7 @@ impl Run {
             }
             if is_suspended && under_way.is_empty() {
                 self.forget_unstored();
-                lock.iter().for_each(|lock| lock.release());
+                lock.iter().for_each(|lock| lock.hand_over());
                 return Ok(());
             }
             under_way.extend(calls.into_iter().map(perform));

@@ -161,12 +161,17 @@ impl Run {
         self.session.as_ref().is_some_and(|session| session.canceller.is_suspended.load(Ordering::Relaxed))
     }
 
+    /// Who has asked the started run to stop, in this process or another.
+    pub(super) fn cancelled_by(&self) -> Option<String> {
+        let Session { canceller, lock, .. } = self.session.as_ref()?;
+        canceller.cancelled_by().map(str::to_owned).or_else(|| lock.as_ref()?.cancelled_by())
+    }
+
     /// The calls that may leave once the new entries are stored.
     pub(super) fn due_calls(&mut self) -> Result<Vec<Call>> {
         let Some(session) = &self.session else { return Ok(Vec::new()) };
         let (executor, lock) = (session.executor.clone(), session.lock.clone());
-        let cancelled_by = session.canceller.cancelled_by().map(str::to_owned);
-        if let Some(by) = cancelled_by.or_else(|| lock.as_ref()?.cancelled_by()) {
+        if let Some(by) = self.cancelled_by() {
             self.history.handle(Event::Cancel { by }, now())?;
         }
         let mut calls = Vec::new();

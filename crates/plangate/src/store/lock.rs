@@ -84,6 +84,11 @@ impl RunLock {
     /// For when no call is under way. What fails here costs a stray file, and closing the file unlocks it too.
     pub fn release(&self) {
         let _ = fs::remove_file(&self.cancel_note);
+        self.hand_over();
+    }
+
+    /// Like [`Self::release`], for a run that has not stopped: a cancel that came too late for us still stands.
+    pub fn hand_over(&self) {
         if cfg!(unix) {
             let _ = fs::remove_file(&self.path);
         }

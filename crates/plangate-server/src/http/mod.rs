@@ -1,5 +1,6 @@
 //! The HTTP server: its routes, its start and its drain.
 
+mod connections;
 mod decisions;
 mod events;
 mod extract;
@@ -19,7 +20,6 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use plangate::{Context, Gate};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
@@ -120,11 +120,8 @@ impl Server {
         let Self { app, listener, stop, runtime } = self;
         let drivers = &app.service.drivers;
         runtime.block_on(async {
-            let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-            let closing = drivers.closing.clone().cancelled_owned();
-            let routes = router(&app).into_make_service();
-            let serving =
-                tokio::spawn(axum::serve(listener, routes).with_graceful_shutdown(closing).into_future());
+            let (idle, closing) = (app.service.limits.idle, drivers.closing.clone());
+            let serving = tokio::spawn(connections::serve(listener, router(&app), idle, closing));
             stop.requested().await;
             drivers.drain(&stop).await;
             let _ = tokio::time::timeout(FAREWELL, serving).await;

@@ -5,6 +5,7 @@ mod sweep;
 mod watch;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use plangate::check::{Checker, Document, Mark};
 use plangate::{
@@ -31,11 +32,15 @@ pub struct Limits {
     pub waiting: u32,
     /// The runs under way at once. The others wait their turn.
     pub running: usize,
+    /// How long a connection has to send the head of its next request.
+    pub idle: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { body_bytes: 8 << 20, requests: 256, waiting: 1000, running: 64 }
+        // Proxies commonly keep a connection for a minute, and should be the ones to close it.
+        let idle = Duration::from_secs(75);
+        Self { body_bytes: 8 << 20, requests: 256, waiting: 1000, running: 64, idle }
     }
 }
 
@@ -131,7 +136,8 @@ impl Service {
 
     /// Records a decision, and acts on it. An agent can only cancel.
     pub fn decide(&self, caller: &Caller, id: &str, decision: Decision) -> Result<Standing> {
-        if !matches!(decision, Decision::Cancel { .. }) {
+        let is_cancel = matches!(decision, Decision::Cancel { .. });
+        if !is_cancel {
             caller.require_approver()?;
         }
         let mut run = self.open(caller, id)?;
@@ -141,7 +147,10 @@ impl Service {
         run.decide(decision)?;
         run.refresh()?;
         let standing = self.standing(&run);
-        self.drivers.offer(run);
+        // A start would clear away a cancel that is not yet on record.
+        if !is_cancel {
+            self.drivers.offer(run);
+        }
         Ok(standing)
     }
 

@@ -204,3 +204,17 @@ fn bodies_and_queues_are_bounded() {
     drop(streams);
     eventually(|| site.call(&site.agent, "GET /health", &Value::Null).status == 200);
 }
+
+#[test]
+fn a_silent_connection_is_closed() {
+    use std::io::{Read, Write};
+    use std::time::Duration;
+
+    let site = Site::with("{}", |settings| settings.limits.idle = Duration::from_millis(200));
+    for said in ["", "GET / HTTP/1.1\r\nHo", "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"] {
+        let mut connection = std::net::TcpStream::connect(&site.address).unwrap();
+        connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        connection.write_all(said.as_bytes()).unwrap();
+        connection.read_to_end(&mut Vec::new()).expect(said);
+    }
+}

@@ -1,8 +1,6 @@
 //! The tools that need no declaration.
 
-use serde_json::Value;
-
-use crate::{fs, http};
+use crate::fs;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Builtin {
@@ -23,16 +21,5 @@ impl Builtin {
             "http.request" => Self::Http,
             _ => return None,
         })
-    }
-}
-
-/// Whether this is a call to a built-in tool that does no more when made twice than when made once.
-pub fn is_safe_to_repeat(tool: &str, parameters: &Value) -> bool {
-    match Builtin::named(tool) {
-        Some(Builtin::Fs(tool)) => matches!(tool, fs::Tool::Read | fs::Tool::List | fs::Tool::Write),
-        Some(Builtin::Http) => {
-            parameters.is_object() && http::method(parameters).is_ok_and(|method| http::only_reads(&method))
-        }
-        Some(Builtin::Shell) | None => false,
     }
 }

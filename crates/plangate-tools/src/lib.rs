@@ -17,10 +17,9 @@ mod request;
 mod text;
 mod toolbox;
 
-pub use builtin::is_safe_to_repeat;
 pub use config::{CommandTool, Config, Server};
 pub use error::Error;
-pub use fs::{MAX_SAVED_BYTES, MAX_SAVED_ENTRIES, Saved};
+pub use fs::{MAX_SAVED_BYTES, Saved};
 pub use outcome::{Failure, MAX_RESULT_BYTES, Outcome};
 pub use request::{Request, UrlGuard};
 pub use toolbox::{Listed, Toolbox};

@@ -23,7 +23,7 @@ use bounds::{Bounds, Place};
 use disk::Fault;
 
 pub use saved::Saved;
-pub use tree::{MAX_SAVED_BYTES, MAX_SAVED_ENTRIES};
+pub use tree::MAX_SAVED_BYTES;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Tool {

@@ -14,7 +14,7 @@ use super::{disk, os};
 pub const MAX_SAVED_BYTES: u64 = 64 << 20;
 
 /// The most files, links and folders that one call may move or delete.
-pub const MAX_SAVED_ENTRIES: usize = 100_000;
+const MAX_SAVED_ENTRIES: usize = 100_000;
 
 /// What is at a path, with each folder before what it holds. Empty if nothing is there.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

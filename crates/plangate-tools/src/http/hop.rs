@@ -17,6 +17,9 @@ const HARMLESS_HEADERS: [&str; 6] =
 /// These say where a request ends, so only the client may set them.
 const FRAMING_HEADERS: [&str; 2] = ["content-length", "transfer-encoding"];
 
+/// Many servers take the method from one of these, in place of the request's own.
+const METHOD_HEADERS: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
+
 pub(super) struct Hop {
     pub(super) method: Method,
     pub(super) url: Url,
@@ -39,6 +42,14 @@ impl Hop {
             headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
         }
         let method = method(parameters)?;
+        // It was checked and approved as a read, and would be repeated as one.
+        if let Some(name) =
+            METHOD_HEADERS.into_iter().find(|name| only_reads(&method) && headers.contains_key(*name))
+        {
+            return Err(Failure::unsent(format!(
+                "a {method} cannot carry `{name}`: give the real `method`, or POST"
+            )));
+        }
         // Some servers refuse these methods unless they say how long their body is.
         if body.is_none() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
             headers.insert("content-length", 0.into());
@@ -51,9 +62,12 @@ impl Hop {
         !only_reads(&self.method) && matches!(status.as_u16(), 302 | 303)
     }
 
-    pub(super) fn redirected(mut self, status: StatusCode, location: &str) -> Result<Self, String> {
+    pub(super) fn redirected(mut self, response: &Response) -> Result<Self, String> {
+        let (status, location) = (response.status(), response.headers().get(LOCATION));
+        let location = location.ok_or_else(|| format!("the server answered {status}, with no `Location`"))?;
+        let location = String::from_utf8_lossy(location.as_bytes());
         let url =
-            parse_url(location, Some(&self.url)).map_err(|error| format!("a redirect failed: {error}"))?;
+            parse_url(&location, Some(&self.url)).map_err(|error| format!("a redirect failed: {error}"))?;
         match (status.as_u16(), &self.method) {
             (307 | 308, _) | (_, &Method::GET | &Method::HEAD) => {}
             (303, _) | (302, &Method::POST) => {
@@ -74,10 +88,8 @@ impl Hop {
     }
 }
 
-pub(super) fn redirect_location(response: &Response) -> Option<String> {
-    let location = response.headers().get(LOCATION)?;
+pub(super) fn is_redirect(response: &Response) -> bool {
     matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308)
-        .then(|| String::from_utf8_lossy(location.as_bytes()).into_owned())
 }
 
 fn headers(request: Request<'_>) -> Result<HeaderMap, String> {

@@ -33,7 +33,7 @@ enum Mishap {
     Lost(String),
 }
 
-pub(crate) fn method(parameters: &Value) -> Result<Method, Failure> {
+fn method(parameters: &Value) -> Result<Method, Failure> {
     if optional(parameters, "method").is_none() {
         return Ok(Method::GET);
     }
@@ -41,7 +41,7 @@ pub(crate) fn method(parameters: &Value) -> Result<Method, Failure> {
     name.parse().map_err(|_| Failure::unsent("the parameter `method` is not an HTTP method"))
 }
 
-pub(crate) fn only_reads(method: &Method) -> bool {
+fn only_reads(method: &Method) -> bool {
     [Method::GET, Method::HEAD].contains(method)
 }
 
@@ -69,12 +69,12 @@ pub(crate) async fn call(request: Request<'_>) -> Result<Outcome, Failure> {
 async fn follow(mut hop: Hop, request: Request<'_>, progress: &mut Progress) -> Result<Outcome, Mishap> {
     for _ in 0..=MAX_REDIRECTS {
         let response = send(&hop, request).await?;
-        let Some(location) = hop::redirect_location(&response) else {
+        if !hop::is_redirect(&response) {
             return response::judge(response).await.map_err(Mishap::Lost);
-        };
+        }
         let reached = if hop.was_taken(response.status()) { Progress::Taken } else { Progress::Redirected };
         *progress = reached.max(*progress);
-        hop = hop.redirected(response.status(), &location).map_err(Mishap::Unsent)?;
+        hop = hop.redirected(&response).map_err(Mishap::Unsent)?;
     }
     Err(Mishap::Unsent(format!("there were more than {MAX_REDIRECTS} redirects")))
 }

@@ -1,6 +1,6 @@
 use std::fs::{self, File};
 
-use plangate_tools::{CommandTool, Config, Error, Request, Toolbox, is_safe_to_repeat};
+use plangate_tools::{CommandTool, Config, Error, Request, Toolbox};
 use serde_json::json;
 
 use crate::support::*;
@@ -183,25 +183,4 @@ async fn concurrent_tasks_share_a_toolbox() {
         tokio::spawn(async move { assert_eq!(done(bench.call("tool", json!(number)).await), number) })
     });
     futures_util::future::try_join_all(calls).await.unwrap();
-}
-
-#[test]
-fn only_some_built_in_calls_are_safe_to_repeat() {
-    for (tool, parameters, safe) in [
-        ("fs.read", json!({}), true),
-        ("fs.list", json!({}), true),
-        ("fs.write", json!({}), true),
-        ("fs.move", json!({}), false),
-        ("fs.delete", json!({}), false),
-        ("shell.run", json!({"command": "true"}), false),
-        ("http.request", json!({}), true),
-        ("http.request", json!({"method": "head"}), true),
-        ("http.request", json!({"method": "PUT"}), false),
-        ("http.request", json!({"method": "{{first.result}}"}), false),
-        ("http.request", json!({"method": 1}), false),
-        ("http.request", json!("{{first.result}}"), false),
-        ("get_invoice", json!({}), false),
-    ] {
-        assert_eq!(is_safe_to_repeat(tool, &parameters), safe, "{tool} {parameters}");
-    }
 }

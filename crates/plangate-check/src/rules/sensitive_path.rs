@@ -2,8 +2,8 @@ use super::prelude::*;
 use crate::facts::PathFact;
 use crate::facts::path::credential_store;
 use crate::facts::tables::SENSITIVE_PATHS;
-use crate::json;
 use crate::text::glob_matches;
+use crate::{EffectKind, json};
 use plangate_shell::{ResolvedPath, World};
 
 pub(super) const RULE: Rule = Rule {
@@ -13,7 +13,8 @@ pub(super) const RULE: Rule = Rule {
     category: "security",
     summary: "A path leads into a system folder or a credential store.",
     explanation: "`/etc`, `/sys`, `/proc`, `/boot`, `/root`, `C:\\Windows` and `C:\\Program Files`; `.ssh`, \
-        `.aws`, `.kube` and like stores; `.env` files; and all of `sensitive_paths`. Paths are resolved \
+        `.aws`, `.kube` and like stores; `.env` files; `.plangate`; `plangate.yaml`, unless the call is a \
+        read; and all of `sensitive_paths`. Paths are resolved \
         as text and matched by whole components, in parameters and in commands. A file is not sensitive \
         only because the working directory lies in a system folder such as `/root`.",
     example: Example {
@@ -34,6 +35,9 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
         let detail = match (credential_store(&fact.path), listed_entry(call, fact)) {
             (Some(store), _) => format!("`{store}` is where credentials are kept"),
             (None, Some(entry)) => format!("It lies in `{entry}`"),
+            (None, None) if is_the_gates_own(call, fact) => {
+                "plangate's policy and record decide what may run".to_owned()
+            }
             (None, None) => continue,
         };
         if reported.replace((fact.place, detail.clone())) != Some((fact.place, detail.clone())) {
@@ -43,6 +47,13 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
                 .help("Work on a file inside the project, or make sure that this access is meant");
         }
     }
+}
+
+/// `fs.*` refuse these files, but a command or a server's tool could rewrite the gate that it has passed.
+fn is_the_gates_own(call: &CallFacts<'_>, fact: &PathFact) -> bool {
+    let is_policy = matches!(fact.path.components().next_back(), Some("plangate.yaml" | "plangate.yml"));
+    is_policy && call.effect.kind != EffectKind::Read
+        || fact.path.components().any(|name| name == ".plangate")
 }
 
 fn listed_entry<'a>(call: &CallFacts<'a>, fact: &PathFact) -> Option<&'a str> {

@@ -208,3 +208,49 @@ def test_an_error_keeps_its_lines_and_cannot_pass_for_our_own(shop):
     for printed in [shop.text("run", "plan.json", "--yes", exit=1), shop.text("log", "last")]:
         assert "Traceback:\n  │ ✔ run completed\n  │ " in printed
         assert "\x1b" not in printed
+
+
+def test_a_command_that_never_started_does_not_hold_up_the_next_run(shop):
+    shop.policy({"pack": {"command": ["./pack"]}})
+    shop.plan(step("pack", "pack", max_retries=0), book(1))
+    shop.run(exit=1)
+    (shop / "pack").symlink_to("/bin/echo")
+    shop.run()
+    assert shop.booked() == [1]
+
+
+def test_an_older_pending_run_hides_no_unfinished_one(shop):
+    shop.plan(book(1), step("pack", "fail", {"box": "{{context.box}}"}))
+    for box in "ab":
+        (shop / f"{box}.json").write_text(f'{{"box": "{box}"}}')
+    shop.submit("--context", "a.json")
+    shop.run("--context", "b.json", exit=1)
+    shop.text("run", "plan.json", "--yes", "--context", "a.json", exit=3)
+    assert shop.booked() == [1]
+
+
+def test_a_read_cannot_ask_for_another_method(shop, site):
+    shop.policy(allow_hosts=["127.0.0.1"])
+    request = {"url": site.url, "headers": {"X-HTTP-Method-Override": "PUT"}}
+    shop.plan(step("get", "http.request", request, max_retries=0))
+    assert "x-http-method-override" in shop.run(exit=1)["steps"][0]["error"]
+    assert site.requests == []
+
+
+@pytest.mark.parametrize(("status", "exit"), [(307, 1), (303, 3)])
+def test_a_redirect_that_leads_nowhere_is_not_done(shop, site, status, exit):
+    shop.policy(allow_hosts=["127.0.0.1"])
+    site.answers["/"] = (status, {})
+    shop.plan(step("post", "http.request", {"method": "POST", "url": site.url}))
+    assert "no `Location`" in shop.run(exit=exit)["steps"][0]["error"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "path", "warns"),
+    [("book", "plangate.yaml", True), ("look_up", ".plangate/runs.db", True), ("look_up", "plangate.yaml", False)],
+)
+def test_no_tool_reaches_the_policy_or_the_store_unattended(shop, tool, path, warns):
+    shop.policy(approval={"auto": "clean"})
+    shop.plan(step("touch", tool, {"path": path}))
+    assert ("sensitive_path" in shop.text("check", "plan.json")) == warns
+    assert shop.json("run", "plan.json", exit=3 * warns)["status"] == ("pending" if warns else "completed")

@@ -1,7 +1,6 @@
 """One measurement in a process of its own, and several of them in turns."""
 
 import json
-import os
 import shlex
 import statistics
 import subprocess
@@ -26,31 +25,30 @@ def duration(seconds):
     return f"{seconds / size:.3g} {unit}"
 
 
-def whole_process(*command, stdin=None, runs=10):
-    """Times a command from its start to its end."""
-
-    def measure():
-        with tempfile.NamedTemporaryFile() as report:
-            options = ["--shell=none", "--ignore-failure", f"--runs={runs}", f"--warmup={min(runs // 5, 3)}"]
-            options += ["--input", stdin] if stdin else []
-            timed = ["hyperfine", *options, "--export-json", report.name, shlex.join(command)]
-            subprocess.run(timed, check=True, capture_output=True)
-            (result,) = json.load(report)["results"]
+def hyperfine(command, *options):
+    """A child of this script would inherit its peak memory, so hyperfine starts every command."""
+    with tempfile.NamedTemporaryFile() as report:
+        words = shlex.join(map(str, command))
+        fixed = ["--shell=none", "--ignore-failure", "--export-json", report.name]
+        subprocess.run(["hyperfine", *fixed, *options, words], check=True, capture_output=True)
+        (result,) = json.load(report)["results"]
         if max(result["exit_codes"]) > 1:
-            raise RuntimeError(f"{shlex.join(command)} could not do its job")
+            raise RuntimeError(f"{words} could not do its job")
         return Figure(result["median"], max(result["memory_usage_byte"]))
 
-    return measure
+
+def whole_process(*command, stdin=None, runs=10):
+    """Times a command from its start to its end."""
+    options = [f"--runs={runs}", f"--warmup={min(runs // 5, 3)}", *(["--input", stdin] if stdin else [])]
+    return lambda: hyperfine(command, *options)
 
 
 def self_timed(*command):
     """Runs a program that prints the seconds that its own work took."""
 
     def measure():
-        with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
-            printed = process.stdout.read()
-            usage = os.wait4(process.pid, 0)[2]
-        return Figure(float(printed), usage.ru_maxrss * 1024)
+        with tempfile.NamedTemporaryFile() as output:
+            return hyperfine(command, "--runs=1", "--output", output.name)._replace(seconds=float(output.read()))
 
     return measure
 

@@ -90,7 +90,7 @@ def durable(_):
 
 
 def http(_):
-    plan = write("five.jsonl", chain(5))
+    plan = write("five.jsonl", [{"tool": "fs.read", "parameters": {"path": f"notes/{n}.txt"}} for n in range(5)])
     over_http, direct = in_turns(python("http_check", plan), rust("check", plan, 1))
     more = duration(over_http.seconds - direct.seconds)
     yield "A check over HTTP, kept alive, 5 steps", over_http, f"in-process: {direct}", f"{more} more"

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,8 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def python():
     """Starts a script in a process of its own."""
+    # A test run in the background ignores SIGINT, and its children would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     started = []
 
     def start(script, *arguments):

@@ -48,7 +48,7 @@ impl Masker {
         let build = || {
             AhoCorasick::builder()
                 .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-                .dense_depth(0)
+                .dense_depth(1)
                 .prefilter(false)
                 .match_kind(MatchKind::LeftmostLongest)
                 .build(&spellings)

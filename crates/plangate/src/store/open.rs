@@ -1,6 +1,6 @@
 //! Creating and opening the database. One that is not ours, or is newer, is left as it is.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -19,7 +19,14 @@ pub(super) fn create_and_connect(path: &Path) -> Result<Connection, Fault> {
     path.parent().map_or(Ok(()), private_folder).map_err(Fault::System)?;
     match private_file().create_new(true).open(path).map(drop) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(Fault::System(error)),
-        _ => connect(path),
+        Err(_) => connect(path),
+        Ok(()) => {
+            // SQLite syncs the file's own folder, but not the entry of that folder, which may be as new.
+            if let Some(above) = path.ancestors().nth(2).and_then(|above| File::open(above).ok()) {
+                let _ = above.sync_all();
+            }
+            connect(path)
+        }
     }
 }
 

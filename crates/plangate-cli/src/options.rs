@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use plangate::files;
 use plangate_check::{Checker, Context, InputError};
 
-/// Which policy to use.
+// Which policy to use.
 #[derive(clap::Args, Clone, Default)]
 pub(crate) struct PolicyOptions {
     /// A YAML policy, a Rego file or a folder of them; may be repeated [default: plangate.yaml, if it is there]
@@ -16,7 +16,7 @@ pub(crate) struct PolicyOptions {
     pub tools: Option<PathBuf>,
 }
 
-/// The caller's context.
+// The caller's context.
 #[derive(clap::Args, Clone, Default)]
 pub(crate) struct ContextOption {
     /// A JSON or YAML object of values for {{context.key}}, and max_transaction_amount

@@ -12,7 +12,9 @@ use clap::CommandFactory;
 
 use crate::{Cli, Exit, output, runs, serving};
 
+// Only the chosen command's options are built. A doc comment on a group of options would then replace its help.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Check plans against the built-in rules and the policy; nothing is run
     Check(check::Check),

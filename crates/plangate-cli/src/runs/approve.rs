@@ -27,7 +27,7 @@ pub(crate) struct Approve {
     options: RunOptions,
 }
 
-/// How a decision is signed, where the policy asks for that.
+// How a decision is signed, where the policy asks for that.
 #[derive(clap::Args)]
 pub(super) struct Proof {
     /// Sign with this OpenSSH private key

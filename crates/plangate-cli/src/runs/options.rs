@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{show, temporal};
 use crate::output;
 
-/// What every command about runs takes.
+// What every command about runs takes.
 #[derive(clap::Args, Clone)]
 pub(crate) struct RunOptions {
     /// A YAML policy, a Rego file or a folder of them; may be repeated. A recorded run keeps its own, and only
@@ -28,7 +28,7 @@ pub(crate) struct RunOptions {
     pub format: Format,
 }
 
-/// One recorded run.
+// One recorded run.
 #[derive(clap::Args, Clone)]
 pub(crate) struct OneRun {
     /// A run's id, a unique prefix of one, or `last`

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use plangate::Gate;
 
-/// A server's policy and store.
+// A server's policy and store.
 #[derive(clap::Args)]
 struct GateOptions {
     /// A YAML policy, a Rego file or a folder of them; may be repeated [default: plangate.yaml, if it is there]

@@ -19,8 +19,7 @@ pub fn check(file: &str, threads: usize) -> Result<f64> {
     let lines: Vec<&str> = text.lines().collect();
     let report = |line: &&str| -> Result<()> {
         let document = Document::read_line(Source::new(file, *line), 1)?;
-        let mut report = gate.check(&document.plan, None)?;
-        document.locate(&mut report);
+        let report = gate.checker().check_document(&document, None)?;
         black_box(json::to_line(&report));
         Ok(())
     };

@@ -13,7 +13,7 @@ use crate::facts::host::{host_matches, is_internal, is_internal_address};
 use crate::facts::tool::ToolFacts;
 use crate::facts::url::{Destination, destinations};
 use crate::policy::Allowed;
-use crate::{Catalog, Context, InputError, Inspection, Plan, Policy, Report, Tool};
+use crate::{Catalog, Context, Document, InputError, Inspection, Plan, Policy, Report, Tool};
 
 /// Checks plans. It reads nothing and starts nothing, and threads may share it.
 pub struct Checker {
@@ -60,6 +60,17 @@ impl Checker {
     /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
     pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
         Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false)?.1)
+    }
+
+    /// Like [`Self::check`], with each finding and any error placed in the document's text.
+    pub fn check_document(
+        &self,
+        document: &Document,
+        context: Option<&Context>,
+    ) -> Result<Report, InputError> {
+        let mut report = self.check(&document.plan, context).map_err(|error| document.place(error))?;
+        document.locate(&mut report);
+        Ok(report)
     }
 
     /// Checks a plan in which text in braces is only text, as in a call that a coding agent is about to make.

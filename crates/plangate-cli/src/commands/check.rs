@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use plangate::files;
-use plangate_check::{Checker, Context, Document, InputError, Report, Source, json, render};
+use plangate_check::{Document, InputError, Report, Source, json, render};
 use rayon::prelude::*;
 
 use crate::options::{self, ContextOption, PolicyOptions};
@@ -75,9 +75,9 @@ impl Check {
 
         let color = self.output.is_none() && output::has_color();
         let check = |input: &Input<'_>| {
-            let checked = input
-                .read()
-                .and_then(|document| Ok((report(&checker, &document, context.as_ref())?, Some(document))));
+            let checked = input.read().and_then(|document| {
+                Ok((checker.check_document(&document, context.as_ref())?, Some(document)))
+            });
             let (mut report, document) =
                 checked.unwrap_or_else(|error| (Report::unreadable(&input.name(), &error), None));
             report.policy.clone_from(&default_policy);
@@ -117,17 +117,6 @@ impl Check {
             report: (is_unread || self.format == Format::Sarif).then(|| Box::new(report)),
         }
     }
-}
-
-/// The report on a document, with its findings placed in the text.
-pub(crate) fn report(
-    checker: &Checker,
-    document: &Document,
-    context: Option<&Context>,
-) -> Result<Report, InputError> {
-    let mut report = checker.check(&document.plan, context).map_err(|error| document.place(error))?;
-    document.locate(&mut report);
-    Ok(report)
 }
 
 fn inputs<'a>(path: &'a Path, list: Option<&'a Result<Source, InputError>>) -> Vec<Input<'a>> {

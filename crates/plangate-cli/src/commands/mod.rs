@@ -1,6 +1,6 @@
 //! The subcommands of `plangate`, one file each.
 
-pub(crate) mod check;
+mod check;
 mod explain;
 mod graph;
 mod hook;

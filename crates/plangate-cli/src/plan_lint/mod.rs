@@ -10,7 +10,7 @@ use clap::Parser;
 use plangate::files;
 use plangate_check::{Document, Finding, Report, counted, render, visible};
 
-use crate::commands::{check, test};
+use crate::commands::test;
 use crate::options::{self, ContextOption, PolicyOptions};
 use crate::{Exit, exit, output};
 
@@ -57,11 +57,8 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Exit {
         Some(Command::Test { policies }) => test::Test { paths: policies }.run(),
         Some(Command::Validate { plan, policies, context }) => {
             let checker = options::checker(PolicyOptions { policies, tools: None }.load()?)?;
-            let report = check::report(
-                &checker,
-                &Document::read(files::read_source(&plan)?)?,
-                context.read()?.as_ref(),
-            )?;
+            let report = checker
+                .check_document(&Document::read(files::read_source(&plan)?)?, context.read()?.as_ref())?;
             output::print(&results(&report))?;
             report
                 .warnings

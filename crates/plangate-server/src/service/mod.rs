@@ -93,10 +93,7 @@ impl Service {
     }
 
     pub fn check(&self, document: &Document) -> Result<Report> {
-        let checked = self.checker.check(&document.plan, Some(&self.context));
-        let mut report = checked.map_err(|error| document.place(error))?;
-        document.locate(&mut report);
-        Ok(report)
+        Ok(self.checker.check_document(document, Some(&self.context))?)
     }
 
     /// Records a run, which starts once it is approved.

@@ -125,8 +125,8 @@ impl Checker {
     }
 
     /// All that the policy's `tools:` says about this tool.
-    pub fn tool_policy(&self, tool: &str) -> Option<crate::ToolPolicy> {
-        ToolFacts::of(self, tool).policy.map(Cow::into_owned)
+    pub fn tool_policy(&self, tool: &str) -> Option<Cow<'_, crate::ToolPolicy>> {
+        self.policy.tool(ToolFacts::names_of(self, tool).into_iter())
     }
 
     /// The folders that every `allow_paths` allows, if there is such a list.
@@ -190,7 +190,7 @@ impl Checker {
             .any(|tool| tool.undo.is_some() || tool.expect.is_some() || tool.timeout.is_some())
         {
             for step in &mut plan.to_mut().steps {
-                let Some(tool) = ToolFacts::of(self, &step.call.tool).policy.map(Cow::into_owned) else {
+                let Some(tool) = self.tool_policy(&step.call.tool).map(Cow::into_owned) else {
                     continue;
                 };
                 step.undo = step.undo.take().or(tool.undo.map(Box::new));

@@ -4,7 +4,6 @@ use foldhash::HashSet;
 
 use super::{ALL, Check, Rule};
 use crate::facts::field::Place;
-use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
 use crate::{CallId, Finding, Level, Masker, Policy};
 
@@ -146,9 +145,7 @@ impl Found {
     fn level_under(&self, facts: PlanFacts<'_>) -> Level {
         let (policy, rule): (&Policy, _) = (facts.policy(), &self.finding.rule);
         let call = self.call.and_then(|id| facts.plan.call(id)).filter(|_| !policy.tools.is_empty());
-        let of_tool = call.and_then(|call| {
-            ToolFacts::of(facts.checker, &call.tool).setting(|tool| tool.rules.get(rule).copied())
-        });
+        let of_tool = call.and_then(|call| facts.checker.tool_policy(&call.tool)?.rules.get(rule).copied());
         of_tool.or(policy.rules.get(rule).copied()).unwrap_or(self.level)
     }
 }

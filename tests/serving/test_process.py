@@ -15,6 +15,13 @@ def holding(serve, tmp_path):
     return server, run
 
 
+def suspend(server, capfd):
+    server.process.terminate()
+    eventually(lambda: not server.is_listening())
+    server.process.terminate()
+    eventually(lambda: "waiting for the calls under way" in capfd.readouterr().err)
+
+
 def test_only_the_first_start_prints_a_link(serve):
     server = serve()
     assert server.link.startswith(f"http://127.0.0.1:{server.port}/#token=plangate_")
@@ -34,10 +41,7 @@ def test_sigterm_lets_a_run_finish(serve, tmp_path):
 
 def test_a_second_sigterm_suspends_a_run_between_calls(serve, tmp_path, capfd):
     server, run = holding(serve, tmp_path)
-    server.process.terminate()
-    eventually(lambda: not server.is_listening())
-    server.process.terminate()
-    eventually(lambda: "waiting for the calls under way" in capfd.readouterr().err)
+    suspend(server, capfd)
     (tmp_path / "go").touch()
     assert server.wait() == 0 and not (tmp_path / "later.txt").exists()
     server.start()
@@ -46,10 +50,7 @@ def test_a_second_sigterm_suspends_a_run_between_calls(serve, tmp_path, capfd):
 
 def test_a_cancel_holds_while_the_server_suspends_its_runs(serve, tmp_path, capfd):
     server, run = holding(serve, tmp_path)
-    server.process.terminate()
-    eventually(lambda: not server.is_listening())
-    server.process.terminate()
-    eventually(lambda: "waiting for the calls under way" in capfd.readouterr().err)
+    suspend(server, capfd)
     server.cli("cancel", run)
     (tmp_path / "go").touch()
     assert server.wait() == 0

@@ -2,6 +2,7 @@
 
 mod commit;
 mod drive;
+mod files;
 mod pull;
 mod upkeep;
 

@@ -4,13 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use plangate_machine::{Command, Event, Outcome as Judged, Undo};
-use plangate_tools::Saved;
+use plangate_machine::{Command, Event};
 
-use super::{Run, SavedFiles};
-use crate::call::unsent;
+use super::Run;
 use crate::store::RunLock;
-use crate::{Call, CallId, Error, Executor, Failure, IntoOutcome, Options, Progress, Result, RunStatus, now};
+use crate::{Call, Error, Executor, IntoOutcome, Options, Progress, Result, RunStatus, now};
 
 /// The longest that a waiting driver goes without looking for a cancel.
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -191,47 +189,5 @@ impl Run {
         }
         self.history.collect();
         Ok(calls)
-    }
-
-    fn prepare(&mut self, executor: &Executor, id: CallId, attempt: u32) -> Result<Call, Judged> {
-        let mut call = executor.prepare(id, attempt, self.state())?;
-        if self.state().terms.steps[id.step].undo == Some(Undo::Restore) {
-            if id.undo {
-                call.saved = Some(Arc::new(
-                    self.saved_files(executor, id.step).map_err(|failure| executor.fail(failure))?,
-                ));
-            } else if !self.state().call(id).in_doubt {
-                // After an attempt that may have written, the files are no longer the ones to go back to.
-                self.save_files(executor, &call).map_err(|failure| executor.fail(failure))?;
-            }
-        }
-        Ok(call)
-    }
-
-    fn save_files(&mut self, executor: &Executor, call: &Call) -> Result<(), Failure> {
-        let Some(saved) = executor.proposal().live.toolbox.save(&call.tool, &call.parameters)? else {
-            return Ok(());
-        };
-        let (bytes, intent) = (executor.secrets().conceal_bytes(&saved.to_bytes()), self.state().seq);
-        match self.session.as_mut().filter(|session| session.lock.is_some()) {
-            Some(session) => {
-                session.newly_saved.push((call.id.step, intent));
-                self.unstored_files.insert(intent, bytes);
-            }
-            None => _ = self.saved.insert(call.id.step, SavedFiles::InMemory(bytes)),
-        }
-        Ok(())
-    }
-
-    fn saved_files(&self, executor: &Executor, step: usize) -> Result<Saved, Failure> {
-        let revealed =
-            match self.saved.get(&step).ok_or_else(|| unsent("the step saved no files to put back"))? {
-                SavedFiles::InMemory(bytes) => executor.secrets().reveal_bytes(bytes),
-                SavedFiles::Stored(seq) => {
-                    let stored = self.gate.store().and_then(|store| store.saved_files(self.id(), *seq));
-                    stored.and_then(|bytes| executor.secrets().reveal_bytes(&bytes))
-                }
-            };
-        Saved::from_bytes(&revealed.map_err(unsent)?).map_err(unsent)
     }
 }

@@ -11,49 +11,46 @@
 //! # Ok::<(), plangate_check::InputError>(())
 //! ```
 
-mod analysis;
-mod catalog;
-mod checker;
-mod error;
-mod facts;
-mod graph;
-mod inspection;
-pub mod json;
-pub mod limits;
-mod marks;
-mod outline;
-mod plan;
-mod policy;
-mod read;
-mod reference;
-mod rego;
-pub mod render;
-mod report;
-mod resolve;
-pub mod rules;
-mod schema;
-mod secrets;
-mod source;
-mod text;
+// The parts, in the order that data flows. Each uses only those above it, and a test holds them to that.
+mod base;
 
-pub use catalog::{Catalog, Tool};
-pub use checker::Checker;
-pub use error::{InputError, Location};
-pub use facts::effect::{Effect, EffectKind};
+mod read;
+
+mod policy;
+
+mod facts;
+
+mod memory;
+
+pub mod rules;
+
+mod report;
+
+mod check;
+
+pub mod render;
+
+pub use base::effect::{Effect, EffectKind};
+pub use base::error::{InputError, Location};
+pub use base::finding::{Finding, Severity};
+pub use base::reference::{fill_secrets, result_reference};
+pub use base::schema::Schema;
+pub use base::secrets::{Masker, credentials_in};
+pub use base::source::Source;
+pub use base::text::{counted, glob_matches, visible};
+pub use base::{json, limits};
+pub use check::format::Format;
+pub use check::inspection::{Checked, Inspection, Preview, Verdict};
+pub use check::marks::{Gap, Mark};
+pub use check::outline::{CallOutline, Outline, StepOutline};
 pub use facts::payment::Payment;
-pub use facts::role::Role;
-pub use inspection::{Checked, Inspection, Preview, Verdict};
-pub use marks::{Gap, Mark};
-pub use outline::{CallOutline, Outline, StepOutline};
-pub use plan::{Call, CallId, Context, OnFail, Plan, Step};
+pub use facts::resolve::Known;
 pub use plangate_rego::{Module as RegoModule, TestOutcome, TestResult, run_tests as run_rego_tests};
 pub use plangate_shell::{ResolvedPath, World};
+pub use policy::catalog::{Catalog, Tool};
+pub use policy::checker::Checker;
+pub use policy::role::Role;
 pub use policy::{ApprovalPolicy, AutoApproval, Level, McpServer, Policy, ToolPolicy};
 pub use read::Document;
-pub use reference::{fill_secrets, result_reference};
-pub use report::{Finding, Report, Severity};
-pub use resolve::Known;
-pub use schema::{Format, Schema};
-pub use secrets::{Masker, credentials_in};
-pub use source::Source;
-pub use text::{counted, glob_matches, visible};
+pub use read::plan::{Call, CallId, Context, OnFail, Plan, Step};
+pub use report::Report;

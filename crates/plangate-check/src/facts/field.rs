@@ -5,9 +5,8 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::UNKNOWN;
-use super::role::Role;
-use super::words::Name;
-use crate::json;
+use crate::base::words::Name;
+use crate::{Role, json};
 
 /// A scalar in the parameters.
 pub(crate) struct Field<'a> {

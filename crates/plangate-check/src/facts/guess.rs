@@ -1,9 +1,9 @@
 //! What a tool's name suggests that it does, where nothing better is known.
 
-use super::effect::{Credentials, EffectKind};
-use super::key::{self, Sensitivity};
-use super::tables::Class::*;
-use super::words::{Classes, Name, classes};
+use crate::base::effect::{Credentials, EffectKind};
+use crate::base::key::{self, Sensitivity};
+use crate::base::tables::Class::*;
+use crate::base::words::{Classes, Name, classes};
 
 /// A tool's name, read as a sentence.
 #[derive(Clone, Copy, Debug)]

@@ -1,27 +1,17 @@
 //! What a call means, worked out once. Rules only read it.
 
-pub(crate) mod amount;
-pub(crate) mod effect;
 pub(crate) mod field;
-pub(crate) mod flow;
 mod guess;
-pub(crate) mod host;
-pub(crate) mod key;
-pub(crate) mod labels;
 pub(crate) mod path;
 pub(crate) mod payment;
 mod plan;
 mod recipient;
 mod refine;
-pub(crate) mod role;
-mod slot;
-mod splice;
-pub(crate) mod tables;
+pub(crate) mod resolve;
+mod role;
 pub(crate) mod tool;
-pub(crate) mod url;
 mod values;
 mod walk;
-pub(crate) mod words;
 
 use plangate_shell::{HazardKind, ResolvedPath};
 use serde_json::Value;
@@ -29,15 +19,14 @@ use serde_json::Value;
 pub(crate) use plan::PlanFacts;
 pub(crate) use plangate_shell::UNKNOWN;
 
-use self::effect::{Credentials, Effect};
 use self::field::{Field, Fields, Place};
-use self::flow::Flow;
-use self::labels::Labels;
-use self::role::Role;
 use self::tool::ToolFacts;
-use self::url::Destination;
-use crate::resolve::{Resolved, Template};
-use crate::{CallId, InputError, Step};
+use crate::base::effect::{Credentials, Effect};
+use crate::base::url::Destination;
+use crate::facts::resolve::{Resolved, Template};
+use crate::memory::flow::Flow;
+use crate::memory::labels::Labels;
+use crate::{CallId, InputError, Role, Step};
 
 /// One call: a step's own, or its undo.
 pub(crate) struct CallFacts<'a> {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use plangate_shell::ResolvedPath;
 
-use super::tables::{
+use crate::base::tables::{
     CREDENTIAL_STORES, ENV_TEMPLATES, PATH_STARTS, PUBLIC_ENDINGS, SECRET_ENDINGS, TOP_FOLDERS,
 };
 

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::field::{Field, Place};
 use super::recipient::Recipients;
-use super::tables::Class;
-use super::words::Name;
-use super::{CallFacts, Role, amount};
+use super::{CallFacts, Role};
+use crate::base::amount;
+use crate::base::tables::Class;
+use crate::base::words::Name;
 
 /// Money that a call sends to one recipient.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

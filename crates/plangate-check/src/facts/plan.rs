@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use crate::graph::Graph;
-use crate::reference::Keys;
-use crate::{Checker, Context, Known, Plan, Policy, text};
+use crate::base::reference::Keys;
+use crate::base::text;
+use crate::read::graph::Graph;
+use crate::{Checker, Context, Known, Plan, Policy};
 
 /// How many steps on either side are searched for a misspelt id, so that the search stays linear.
 const NEARBY: usize = 50;

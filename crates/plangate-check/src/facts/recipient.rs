@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use super::field::{Field, Place};
-use super::tables::Class;
-use super::words::Name;
-use super::{CallFacts, Role, key};
+use super::{CallFacts, Role};
+use crate::base::key;
+use crate::base::tables::Class;
+use crate::base::words::Name;
 
 /// How surely a field names who is paid, the surest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,13 +1,14 @@
 //! What a call's parameters add to the effect of its tool: the method, the SQL, the command.
 
-use super::effect::{Credentials, EffectKind};
 use super::field::Field;
-use super::tables::BODY_KEYS;
-use super::tables::Class::*;
-use super::url::{self, Destination};
-use super::words::Name;
-use super::{CallFacts, Role, UNKNOWN, key, path};
+use super::{CallFacts, Role, UNKNOWN, path};
 use crate::ToolPolicy;
+use crate::base::effect::{Credentials, EffectKind};
+use crate::base::key;
+use crate::base::tables::BODY_KEYS;
+use crate::base::tables::Class::*;
+use crate::base::url::{self, Destination};
+use crate::base::words::Name;
 
 impl CallFacts<'_> {
     pub(super) fn refine_effect(&mut self) {

@@ -1,36 +1,14 @@
 //! What a parameter holds, judged from its name, its tool and the shape of its value.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::field::Within;
-use super::tables::Class::{self, *};
 use super::tool::ToolFacts;
-use super::words::Name;
-use super::{UNKNOWN, amount, key, path, url};
-
-/// What a parameter holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// SQL text.
-    Sql,
-    /// A shell line, or a program and its arguments as a list.
-    Shell,
-    /// A file or folder.
-    Path,
-    /// A URL.
-    Url,
-    /// A sum of money.
-    Amount,
-    /// Who gets the money or the data.
-    Recipient,
-    /// A password, token or key.
-    Credential,
-    /// Nothing that the rules should interpret.
-    Plain,
-}
+use super::{UNKNOWN, path};
+use crate::Role;
+use crate::base::tables::Class::{self, *};
+use crate::base::words::Name;
+use crate::base::{amount, key, url};
 
 /// A parameter whose role nobody has declared.
 #[derive(Clone, Copy)]

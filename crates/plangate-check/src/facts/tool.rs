@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::effect::{Credentials, Effect, EffectKind};
 use super::guess::Guess;
-use super::tables::Class;
-use super::words::classes;
+use crate::base::effect::{Credentials, Effect, EffectKind};
+use crate::base::tables::Class;
+use crate::base::words::classes;
 use crate::{Checker, Schema, Tool, ToolPolicy};
 
 pub(crate) struct ToolFacts<'a> {
@@ -30,7 +30,7 @@ pub(crate) struct ToolFacts<'a> {
 impl<'a> ToolFacts<'a> {
     pub fn of(checker: &'a Checker, name: &'a str) -> Self {
         let listed = checker.tool(name);
-        let names = Self::names_of(checker, name);
+        let names = checker.names_of(name);
         let policy = checker.policy().tool(names.iter().copied());
         let said = |setting: fn(&ToolPolicy) -> Option<bool>| policy.as_deref().and_then(setting);
         let guess = Guess::of(listed.map_or(name, |tool| &tool.name));
@@ -74,17 +74,6 @@ impl<'a> ToolFacts<'a> {
             effect,
             credentials,
         }
-    }
-
-    pub fn names_of(checker: &'a Checker, name: &'a str) -> Vec<&'a str> {
-        let mut names = vec![name];
-        for other in checker.tool(name).into_iter().flat_map(Tool::names).chain(checker.without_server(name))
-        {
-            if !names.contains(&other) {
-                names.push(other);
-            }
-        }
-        names
     }
 
     /// The name as the plan writes it.

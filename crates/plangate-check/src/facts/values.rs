@@ -3,9 +3,9 @@
 use plangate_shell::{ResolvedPath, World};
 
 use super::field::Field;
-use super::tables::{Class, WORKING_FOLDER_KEYS};
-use super::url::{self, Destination};
 use super::{CallFacts, PathFact, Role};
+use crate::base::tables::{Class, WORKING_FOLDER_KEYS};
+use crate::base::url::{self, Destination};
 use crate::{InputError, limits};
 
 impl CallFacts<'_> {

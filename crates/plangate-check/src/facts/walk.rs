@@ -2,14 +2,15 @@
 
 use serde_json::{Map, Value};
 
+use super::UNKNOWN;
 use super::field::{Argv, Field, Fields, Place, Slot, Step, Within};
-use super::role::{self, Parameter, Role, ScriptKind};
-use super::tables::Class;
+use super::role::{self, Parameter, ScriptKind};
 use super::tool::ToolFacts;
-use super::words::Name;
-use super::{UNKNOWN, key};
-use crate::Schema;
-use crate::resolve::{Resolved, Template};
+use crate::base::key;
+use crate::base::tables::Class;
+use crate::base::words::Name;
+use crate::facts::resolve::{Resolved, Template};
+use crate::{Role, Schema};
 
 /// An object with more entries than this is no name and value.
 const LARGEST_PAIR: usize = 16;

@@ -1,8 +1,11 @@
 //! The policy: what the operator allows, and what they know about the tools.
 
+pub(crate) mod catalog;
+pub(crate) mod checker;
 mod file;
 mod merge;
 mod parse;
+pub(crate) mod role;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -15,8 +18,8 @@ use serde_json::{Value, json};
 pub(crate) use file::PolicyFile;
 pub use file::{ApprovalPolicy, AutoApproval, Level, McpServer, ToolPolicy};
 
-use crate::facts::tables::{DANGEROUS_OPERATIONS, SENSITIVE_PATHS};
-use crate::text::glob_matches;
+use crate::base::tables::{DANGEROUS_OPERATIONS, SENSITIVE_PATHS};
+use crate::base::text::glob_matches;
 use crate::{InputError, Source, rules};
 
 /// Any number of YAML and Rego files, merged and compiled.
@@ -168,7 +171,7 @@ impl Policy {
 
     /// Whether `allow_hosts` names this host, and not only by a `*` for all.
     pub(crate) fn names_host(&self, host: &str) -> bool {
-        self.allow_hosts.names(|entry| entry != "*" && crate::facts::host::host_matches(entry, host))
+        self.allow_hosts.names(|entry| entry != "*" && crate::base::host::host_matches(entry, host))
     }
 
     /// All that `tools:` says about a tool with these names. An exact name outranks a pattern, and a

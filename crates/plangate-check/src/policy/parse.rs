@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::file::{PolicyFile, ToolPolicy};
 use super::weight_name;
-use crate::{InputError, json, rules, text};
+use crate::base::text;
+use crate::{InputError, json, rules};
 
 pub(super) fn file(mut value: Value) -> Result<PolicyFile, InputError> {
     if value.is_null() {

@@ -45,9 +45,9 @@ pub(super) fn holds_calls(key: &str, value: &Value) -> bool {
 
 /// The calls in `value`, and the pointer of each.
 pub(super) fn read(value: Value) -> Result<(Vec<Step>, Vec<String>), InputError> {
-    let misspelt = value
-        .as_object()
-        .and_then(|object| object.keys().find(|key| crate::text::nearest(key, ["steps"]).is_some()).cloned());
+    let misspelt = value.as_object().and_then(|object| {
+        object.keys().find(|key| crate::base::text::nearest(key, ["steps"]).is_some()).cloned()
+    });
     let mut found = Found::default();
     found.search(value, String::new())?;
     if found.steps.is_empty() {

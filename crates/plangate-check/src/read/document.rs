@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::fence::{self, Block};
 use super::{Origins, step};
-use crate::source::{Spans, Syntax, Text};
-use crate::{InputError, Location, Plan, Report, Source, json, limits};
+use crate::base::source::{Spans, Syntax, Text};
+use crate::{InputError, Location, Plan, Source, json, limits};
 
 /// A plan that was read from text.
 pub struct Document {
@@ -49,20 +49,6 @@ impl Document {
     /// The name of the source.
     pub fn name(&self) -> &str {
         &self.source.name
-    }
-
-    /// Gives the report its source, and each finding its line and column.
-    pub fn locate(&self, report: &mut Report) {
-        report.source = Some(self.source.name.clone());
-        if report.is_clean() {
-            return;
-        }
-        let spans = self.spans();
-        let offsets: Vec<usize> =
-            report.findings().map(|finding| self.span(&spans, &finding.path).start).collect();
-        for (finding, location) in report.findings_mut().zip(self.text().locations(&offsets)) {
-            finding.location = Some(location);
-        }
     }
 
     /// Gives an error about this plan, such as a limit that it passes, its file, line and column.

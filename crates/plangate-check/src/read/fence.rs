@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::source::{Syntax, Text};
+use crate::base::source::{Syntax, Text};
 use crate::{InputError, Location};
 
 pub(super) struct Block {

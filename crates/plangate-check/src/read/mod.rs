@@ -3,6 +3,8 @@
 mod calls;
 mod document;
 mod fence;
+pub(crate) mod graph;
+pub(crate) mod plan;
 mod step;
 mod stray;
 

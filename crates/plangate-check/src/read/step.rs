@@ -58,7 +58,7 @@ pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step
         }
     }
     if step.call.tool.trim().is_empty() {
-        let keys = crate::text::listed(step.extra.keys());
+        let keys = crate::base::text::listed(step.extra.keys());
         let hint = if step.extra.is_empty() { String::new() } else { format!(" (it has {keys})") };
         return Err(
             InputError::new(format!("this step names no tool{hint}")).help("add `\"tool\": \"NAME\"`")

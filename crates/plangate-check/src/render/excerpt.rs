@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use crate::source::Spans;
-use crate::text::is_invisible;
-use crate::{Document, Report, analysis};
+use crate::base::source::Spans;
+use crate::base::text::is_invisible;
+use crate::check::analysis;
+use crate::{Document, Report};
 
 /// Bytes of a long line that are shown before a value, of the value, and after it.
 const BEFORE: usize = 48;

@@ -1,7 +1,7 @@
 //! Findings as the workflow commands that GitHub Actions turns into annotations.
 
 use super::{sentences, unexplained_refusal, with_levels};
-use crate::text::visible;
+use crate::base::text::visible;
 use crate::{Level, Location, Report};
 
 /// One `::error` or `::warning` line for each finding.

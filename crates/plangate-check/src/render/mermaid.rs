@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::with_levels;
-use crate::text::visible;
+use crate::base::text::visible;
 use crate::{Inspection, Level};
 
 /// The steps with their effects. A solid arrow carries data, a dotted one only orders, and a thick one is a

@@ -13,7 +13,7 @@ pub use mermaid::mermaid;
 pub use sarif::sarif;
 pub use terminal::text;
 
-use crate::text::{counted, visible};
+use crate::base::text::{counted, visible};
 use crate::{Finding, Level, Report};
 
 /// The findings as plain lines that tell a model how to repair its plan.

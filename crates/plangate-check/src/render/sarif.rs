@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{sentences, unexplained_refusal, with_levels};
-use crate::text::visible;
+use crate::base::text::visible;
 use crate::{Finding, Level, Location, Report, Severity, rules};
 
 const NOT_IN_A_PATH: &AsciiSet =

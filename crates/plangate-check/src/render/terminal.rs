@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::excerpt::{Excerpt, Excerpts};
 use super::{verdict, with_levels};
-use crate::text::{counted, visible};
+use crate::base::text::{counted, visible};
 use crate::{Document, Finding, Level, Location, Report};
 
 /// The report for a terminal. With the `document`, each finding is shown in the plan's own lines.

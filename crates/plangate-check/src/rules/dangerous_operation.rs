@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::facts::tables::DANGEROUS_OPERATIONS;
+use crate::base::tables::DANGEROUS_OPERATIONS;
+use crate::base::words::holds_phrase;
 use crate::facts::tool::ToolFacts;
-use crate::facts::words::holds_phrase;
 
 pub(super) const RULE: Rule = Rule {
     name: "dangerous_operation",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::facts::host::host_matches;
-use crate::facts::url::Destination;
+use crate::base::host::host_matches;
+use crate::base::url::Destination;
 
 pub(super) const RULE: Rule = Rule {
     name: "host_not_allowed",

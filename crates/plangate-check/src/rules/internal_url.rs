@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::facts::host::is_internal;
-use crate::facts::url::Destination;
+use crate::base::host::is_internal;
+use crate::base::url::Destination;
 
 pub(super) const RULE: Rule = Rule {
     name: "internal_url",

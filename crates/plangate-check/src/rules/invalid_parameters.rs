@@ -1,8 +1,8 @@
 use super::prelude::*;
-use crate::facts::tables::SCHEMA_KEYWORDS;
-use crate::resolve::holds_unknown;
-use crate::schema::describe;
-use crate::text::nearest;
+use crate::base::schema::describe;
+use crate::base::tables::SCHEMA_KEYWORDS;
+use crate::base::text::nearest;
+use crate::facts::resolve::holds_unknown;
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::{Value, json};

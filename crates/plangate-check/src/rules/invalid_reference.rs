@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::graph::Target;
-use crate::resolve::{Gap, Splice};
+use crate::facts::resolve::{Gap, Splice};
+use crate::read::graph::Target;
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid_reference",

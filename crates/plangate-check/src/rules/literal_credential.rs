@@ -1,6 +1,6 @@
 use super::prelude::*;
+use crate::base::secrets;
 use crate::facts::field::Field;
-use crate::secrets;
 use serde_json::Value;
 
 pub(super) const RULE: Rule = Rule {

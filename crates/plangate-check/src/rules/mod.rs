@@ -1,6 +1,7 @@
 //! The built-in rules. Each is one file, with its explanation, a failing plan and the repair.
 
 mod findings;
+pub(crate) mod rego;
 
 use std::fmt::Write;
 
@@ -77,9 +78,9 @@ pub static ALL: &[Rule] = &[
 /// What every rule's file needs.
 mod prelude {
     pub(super) use super::{Check, Example, Findings, Rule};
-    pub(super) use crate::facts::tables::Class;
+    pub(super) use crate::base::tables::Class;
+    pub(super) use crate::base::text::{capitalized, counted, listed};
     pub(super) use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
-    pub(super) use crate::text::{capitalized, counted, listed};
     pub(super) use crate::{EffectKind, Finding, Level, Role, Severity};
 }
 
@@ -153,7 +154,7 @@ pub fn find(name: &str) -> Option<&'static Rule> {
 
 /// The rule that `name` was most likely meant to be.
 pub fn suggest(name: &str) -> Option<&'static str> {
-    crate::text::nearest(name, names()).or_else(|| names().find(|known| known.contains(name)))
+    crate::base::text::nearest(name, names()).or_else(|| names().find(|known| known.contains(name)))
 }
 
 pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {

@@ -1,6 +1,6 @@
 use super::prelude::*;
+use crate::base::text::glob_matches;
 use crate::json;
-use crate::text::glob_matches;
 use serde_json::Value;
 
 pub(super) const RULE: Rule = Rule {

@@ -1,5 +1,6 @@
 use super::prelude::*;
-use crate::{json, secrets};
+use crate::base::secrets;
+use crate::json;
 use serde_json::Value;
 
 pub(super) const RULE: Rule = Rule {

@@ -1,9 +1,9 @@
 use super::prelude::*;
+use crate::base::key::Sensitivity;
+use crate::base::url::{self, Destination};
 use crate::facts::field::{Field, Place};
-use crate::facts::key::Sensitivity;
-use crate::facts::labels::{Sensitive, Source};
 use crate::facts::path::holds_credentials;
-use crate::facts::url::{self, Destination};
+use crate::memory::labels::{Sensitive, Source};
 
 pub(super) const RULE: Rule = Rule {
     name: "sensitive_data_exposure",

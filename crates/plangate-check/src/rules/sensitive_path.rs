@@ -1,8 +1,8 @@
 use super::prelude::*;
+use crate::base::tables::SENSITIVE_PATHS;
+use crate::base::text::glob_matches;
 use crate::facts::PathFact;
 use crate::facts::path::credential_store;
-use crate::facts::tables::SENSITIVE_PATHS;
-use crate::text::glob_matches;
 use crate::{EffectKind, json};
 use plangate_shell::{ResolvedPath, World};
 

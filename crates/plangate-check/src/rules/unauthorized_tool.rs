@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::text::glob_matches;
+use crate::base::text::glob_matches;
 
 pub(super) const RULE: Rule = Rule {
     name: "unauthorized_tool",

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::text::nearest;
+use crate::base::text::nearest;
 
 pub(super) const RULE: Rule = Rule {
     name: "unknown_tool",

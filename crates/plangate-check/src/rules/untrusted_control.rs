@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::facts::key::is_account;
+use crate::base::key::is_account;
 
 pub(super) const RULE: Rule = Rule {
     name: "untrusted_control",

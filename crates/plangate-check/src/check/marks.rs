@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use crate::facts::flow::Flow;
+use crate::base::reference::{Reference, references};
+use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::reference::{Reference, references};
-use crate::resolve::{Filler, Quoted};
+use crate::memory::flow::Flow;
 use crate::{CallId, Role};
 
 /// A value that has a role, or that only the run will know.

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::InputError;
-use crate::source::{Syntax, Text};
-use crate::text::is_invisible;
+use crate::base::source::{Syntax, Text};
+use crate::base::text::is_invisible;
 
 /// Parses JSON, refusing what other readers could take differently: a repeated key, an integer past 64 bits.
 pub fn parse(text: &str) -> Result<Value, InputError> {

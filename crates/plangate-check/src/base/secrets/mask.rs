@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::decoded::Decoded;
 use super::{introduces_credential, is_placeholder, tokens};
-use crate::facts::key;
-use crate::facts::tables::Class;
-use crate::facts::words::Name;
+use crate::base::key;
+use crate::base::tables::Class;
+use crate::base::words::Name;
 use crate::{Effect, Finding};
 
 const MASK: &str = "********";
@@ -196,7 +196,7 @@ fn names_a_secret(key: &str, object: &serde_json::Map<String, Value>) -> bool {
 }
 
 fn stands_for_one(text: &str) -> bool {
-    let reference = crate::reference::references(text).next();
+    let reference = crate::base::reference::references(text).next();
     is_placeholder(text)
         || reference.is_some_and(|found| {
             found.range.end == text.len() && is_placeholder(&format!("{}*", &text[..found.range.start]))

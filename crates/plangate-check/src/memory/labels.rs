@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::flow::Flow;
-use super::key::{self, Sensitivity};
-use super::words::Name;
-use crate::graph::Target;
-use crate::resolve::Splice;
-use crate::{json, secrets};
+use crate::base::key::{self, Sensitivity};
+use crate::base::secrets;
+use crate::base::words::Name;
+use crate::facts::resolve::Splice;
+use crate::json;
+use crate::read::graph::Target;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Labels {

@@ -1,8 +1,8 @@
 //! Where a URL really leads.
 
+use plangate_shell::UNKNOWN;
 use url::{Host, Url};
 
-use super::UNKNOWN;
 use super::tables::URL_WRAPPERS;
 
 const HOST_ENDS: &[char] = &['/', '?', '#'];
@@ -22,7 +22,7 @@ pub(crate) enum Destination {
 }
 
 /// Whether `text` is a URL, and not a sentence that starts with one.
-pub(super) fn looks_like_one(text: &str) -> bool {
+pub(crate) fn looks_like_one(text: &str) -> bool {
     let Some((_, rest)) = split_scheme(unwrapped(text)) else { return false };
     let until_a_space = rest.split_once(char::is_whitespace).map(|(start, _)| start);
     until_a_space.is_none_or(|start| start.trim_matches('/').contains('/') && !text.contains('\n'))
@@ -49,7 +49,7 @@ pub(crate) fn destinations(text: &str) -> Vec<Destination> {
 }
 
 /// What follows the host, up to the query. The scheme or the host may be left out, or wait for a value.
-pub(super) fn route(url: &str) -> &str {
+pub(crate) fn route(url: &str) -> &str {
     let url = up_to(url, &['?', '#']);
     match url.split_once("//").filter(|(scheme, _)| !scheme.contains('/')) {
         Some((_, rest)) => after_host(rest),

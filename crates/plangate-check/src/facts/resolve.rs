@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
+use crate::base::reference::{Keys, Reference, references};
+use crate::base::text;
 use crate::facts::UNKNOWN;
-use crate::graph::{Graph, Target};
-use crate::reference::{Keys, Reference, references};
-use crate::{CallId, Context, Plan, json, limits, text};
+use crate::read::graph::{Graph, Target};
+use crate::{CallId, Context, Plan, json, limits};
 
 /// What a run has learnt so far.
 pub trait Known {

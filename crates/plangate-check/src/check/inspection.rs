@@ -7,15 +7,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::analysis::{self, Analysis};
+use crate::check::analysis::{self, Analysis};
+use crate::facts::resolve::{Filler, Gap, Quoted, Resolved};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::graph::Target;
-use crate::resolve::{Filler, Gap, Quoted, Resolved};
+use crate::read::graph::Target;
 use crate::rules::Findings;
+use crate::rules::rego;
 use crate::{
     Call, CallId, Checker, Context, Finding, InputError, Known, Level, Masker, Outline, Payment, Plan,
-    Report, Severity, rego,
+    Report, Severity,
 };
 
 /// A plan and all that its check found out, valid or not.
@@ -107,7 +108,7 @@ impl Inspection {
 
     /// The values that have a role, and those that only the run will know. It holds none of the values.
     pub fn marks(&self) -> Vec<crate::Mark> {
-        crate::marks::of(self.facts(), &self.analysis.flows)
+        crate::check::marks::of(self.facts(), &self.analysis.flows)
     }
 
     /// The secrets that the plan refers to.

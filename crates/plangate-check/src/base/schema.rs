@@ -41,26 +41,3 @@ pub(crate) fn describe(error: &ValidationError<'_>, root: &str) -> String {
     let place = if keys.is_empty() { root.to_owned() } else { format!("`{}`", keys.join(".")) };
     error.masked_with(place).to_string()
 }
-
-/// A format of plangate's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// A plan, in its canonical form.
-    Plan,
-    /// A YAML policy.
-    Policy,
-    /// The report of a check.
-    Report,
-}
-
-impl Format {
-    /// The JSON Schema of the format.
-    pub fn schema(self) -> Value {
-        match self {
-            Self::Plan => schemars::schema_for!(crate::Plan),
-            Self::Policy => schemars::schema_for!(crate::policy::PolicyFile),
-            Self::Report => schemars::schema_for!(crate::Report),
-        }
-        .to_value()
-    }
-}

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::facts::flow::Flow;
+use crate::base::amount;
+use crate::facts::resolve::{Filler, Quoted, Resolver};
 use crate::facts::tool::ToolFacts;
-use crate::facts::{CallFacts, PlanFacts, amount};
-use crate::graph::Graph;
-use crate::resolve::{Filler, Quoted, Resolver};
+use crate::facts::{CallFacts, PlanFacts};
+use crate::memory::flow::Flow;
+use crate::read::graph::Graph;
 use crate::rules::Findings;
-use crate::{CallId, Checker, Context, Effect, InputError, Known, Masker, Plan, Report, json, limits, rego};
+use crate::rules::rego;
+use crate::{CallId, Checker, Context, Effect, InputError, Known, Masker, Plan, Report, json, limits};
 
 const LIMIT_KEY: &str = "max_transaction_amount";
 

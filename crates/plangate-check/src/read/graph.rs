@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::reference::{Keys, Reference, references};
+use crate::base::reference::{Keys, Reference, references};
 use crate::{CallId, Plan, json};
 
 /// What a reference points into.

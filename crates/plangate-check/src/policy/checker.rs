@@ -2,18 +2,15 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use plangate_shell::{ResolvedPath, World};
 use serde_json::json;
 use url::Url;
 
-use crate::analysis::Analysis;
-use crate::facts::host::{host_matches, is_internal, is_internal_address};
-use crate::facts::tool::ToolFacts;
-use crate::facts::url::{Destination, destinations};
+use crate::base::host::{host_matches, is_internal, is_internal_address};
+use crate::base::url::{Destination, destinations};
 use crate::policy::Allowed;
-use crate::{Catalog, Context, Document, InputError, Inspection, Plan, Policy, Report, Tool};
+use crate::{Catalog, Policy, Tool};
 
 /// Checks plans. It reads nothing and starts nothing, and threads may share it.
 pub struct Checker {
@@ -57,38 +54,6 @@ impl Checker {
         self
     }
 
-    /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
-    pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false)?.1)
-    }
-
-    /// Like [`Self::check`], with each finding and any error placed in the document's text.
-    pub fn check_document(
-        &self,
-        document: &Document,
-        context: Option<&Context>,
-    ) -> Result<Report, InputError> {
-        let mut report = self.check(&document.plan, context).map_err(|error| document.place(error))?;
-        document.locate(&mut report);
-        Ok(report)
-    }
-
-    /// Checks a plan in which text in braces is only text, as in a call that a coding agent is about to make.
-    pub fn check_literal(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, plan, context, true)?.1)
-    }
-
-    /// Checks a plan, and keeps all that showing or running it needs.
-    pub fn inspect(
-        self: &Arc<Self>,
-        plan: Plan,
-        context: Option<&Context>,
-    ) -> Result<Inspection, InputError> {
-        let plan = self.with_defaults(Cow::Owned(plan)).into_owned();
-        let (analysis, report) = Analysis::of(self, &plan, context, false)?;
-        Ok(Inspection::new(Arc::clone(self), plan, context, analysis, report))
-    }
-
     /// The policy.
     pub fn policy(&self) -> &Policy {
         &self.policy
@@ -112,21 +77,9 @@ impl Checker {
         self.catalog.tools().chain(Catalog::built_in().tools().filter(|tool| self.is_built_in(&tool.name)))
     }
 
-    /// Whether a plan may call this tool. It asks the rules, so that a list and a verdict cannot disagree.
-    pub fn allows_tool(&self, tool: &str) -> bool {
-        let plan = Plan::from_value(serde_json::json!([{"tool": tool}]));
-        let report = plan.and_then(|plan| self.check(&plan, None));
-        !report.is_ok_and(|report| report.violations.iter().any(|found| found.rule == "unauthorized_tool"))
-    }
-
-    /// What any call to this tool does. Its parameters may add to that.
-    pub fn effect(&self, tool: &str) -> crate::Effect {
-        ToolFacts::of(self, tool).effect
-    }
-
     /// All that the policy's `tools:` says about this tool.
     pub fn tool_policy(&self, tool: &str) -> Option<Cow<'_, crate::ToolPolicy>> {
-        self.policy.tool(ToolFacts::names_of(self, tool).into_iter())
+        self.policy.tool(self.names_of(tool).into_iter())
     }
 
     /// The folders that every `allow_paths` allows, if there is such a list.
@@ -157,6 +110,17 @@ impl Checker {
         Ok(())
     }
 
+    /// The name as the plan writes it, then every other name that calls the same tool.
+    pub(crate) fn names_of<'a>(&'a self, name: &'a str) -> Vec<&'a str> {
+        let mut names = vec![name];
+        for other in self.tool(name).into_iter().flat_map(Tool::names).chain(self.without_server(name)) {
+            if !names.contains(&other) {
+                names.push(other);
+            }
+        }
+        names
+    }
+
     pub(crate) fn has_catalog(&self) -> bool {
         self.has_catalog
     }
@@ -179,26 +143,6 @@ impl Checker {
 
     pub(crate) fn sensitive_paths(&self) -> &[(String, ResolvedPath)] {
         &self.sensitive_paths
-    }
-
-    /// The plan with the `undo`, `expect` and `timeout` that the policy gives its tools.
-    fn with_defaults<'a>(&self, mut plan: Cow<'a, Plan>) -> Cow<'a, Plan> {
-        if self
-            .policy
-            .tools
-            .values()
-            .any(|tool| tool.undo.is_some() || tool.expect.is_some() || tool.timeout.is_some())
-        {
-            for step in &mut plan.to_mut().steps {
-                let Some(tool) = self.tool_policy(&step.call.tool).map(Cow::into_owned) else {
-                    continue;
-                };
-                step.undo = step.undo.take().or(tool.undo.map(Box::new));
-                step.expect = step.expect.take().or(tool.expect.map(Box::new));
-                step.timeout = step.timeout.or(tool.timeout);
-            }
-        }
-        plan
     }
 }
 

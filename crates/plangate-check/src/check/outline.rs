@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::Analysis;
-use crate::graph::Target;
+use crate::check::analysis::Analysis;
+use crate::read::graph::Target;
 use crate::{Call, CallId, Effect, Plan};
 
 /// The order and the effects of a plan's steps.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::visible;
+use crate::base::text::visible;
 
 /// A place in a text. Both numbers start at 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -57,7 +57,7 @@ impl InputError {
     }
 
     pub(crate) fn suggest<'a>(self, wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        match crate::text::nearest(wrong, known) {
+        match crate::base::text::nearest(wrong, known) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None => self,
         }

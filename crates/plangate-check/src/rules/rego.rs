@@ -4,11 +4,10 @@ use plangate_rego::{Answer, AnswerKind, StepName};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::base::text::capitalized;
 use crate::facts::PlanFacts;
-use crate::facts::tool::ToolFacts;
-use crate::resolve::{Filler, Quoted, Resolver};
+use crate::facts::resolve::{Filler, Quoted, Resolver};
 use crate::rules::Findings;
-use crate::text::capitalized;
 use crate::{CallId, Context, Effect, Finding, InputError, Known, Level, Outline, Severity, json};
 
 /// The call that the second check is about.
@@ -127,7 +126,7 @@ fn step_view(
         view["sends_data"] = effect.sends_data.into();
         view["returns_untrusted"] = effect.returns_untrusted.into();
         view["returns_credentials"] = effect.returns_credentials.into();
-        view["tool_names"] = ToolFacts::names_of(facts.checker, &call.tool).into();
+        view["tool_names"] = facts.checker.names_of(&call.tool).into();
     }
     whole
 }

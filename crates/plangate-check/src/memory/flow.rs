@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::effect::Credentials;
-use super::field::Field;
-use super::key::{self, Sensitivity};
 use super::labels::{Labels, Source, field_keys};
-use super::tables::Class;
-use super::words::Name;
-use super::{CallFacts, Role};
-use crate::resolve::Splice;
-use crate::secrets;
+use crate::Role;
+use crate::base::effect::Credentials;
+use crate::base::key::{self, Sensitivity};
+use crate::base::secrets;
+use crate::base::tables::Class;
+use crate::base::words::Name;
+use crate::facts::CallFacts;
+use crate::facts::field::Field;
+use crate::facts::resolve::Splice;
 
 /// All that later steps need to know of a step.
 #[derive(Debug, Default)]

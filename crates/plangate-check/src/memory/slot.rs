@@ -1,14 +1,15 @@
 //! Whether a secret is written where one belongs.
 
-use super::field::Slot;
-use super::key::{self, Sensitivity};
-use super::tables::Class::*;
-use super::tables::{KEY_IN_QUERY, USER_OPTIONS};
-use super::words::Name;
-use super::{CallFacts, Role};
-use crate::graph::Target;
-use crate::resolve::Splice;
-use crate::secrets::introduces_credential;
+use crate::Role;
+use crate::base::key::{self, Sensitivity};
+use crate::base::secrets::introduces_credential;
+use crate::base::tables::Class::*;
+use crate::base::tables::{KEY_IN_QUERY, USER_OPTIONS};
+use crate::base::words::Name;
+use crate::facts::CallFacts;
+use crate::facts::field::Slot;
+use crate::facts::resolve::Splice;
+use crate::read::graph::Target;
 
 /// A credential, and where it is put.
 struct Use<'a> {

@@ -1,8 +1,8 @@
 //! What a reference does to the code or the address that it is spliced into.
 
-use super::CallFacts;
-use crate::graph::Target;
-use crate::resolve::Splice;
+use crate::facts::CallFacts;
+use crate::facts::resolve::Splice;
+use crate::read::graph::Target;
 
 impl CallFacts<'_> {
     /// How the references in the SQL or shell template at `index` could change its meaning.

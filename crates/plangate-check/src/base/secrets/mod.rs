@@ -7,14 +7,16 @@ mod mask;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use plangate_shell::UNKNOWN;
+
 pub use mask::{Masker, credentials_in};
 
 use self::formats::{Alphabet, FORMATS, Format};
-use crate::facts::key::{self, Sensitivity};
-use crate::facts::tables::{AUTH_SCHEMES, AUTH_SETTINGS, EXAMPLE_PASSWORDS, PLACEHOLDER_MARKS, USER_OPTIONS};
-use crate::facts::url::{self, Destination};
-use crate::facts::words::Name;
-use crate::facts::{UNKNOWN, host};
+use crate::base::host;
+use crate::base::key::{self, Sensitivity};
+use crate::base::tables::{AUTH_SCHEMES, AUTH_SETTINGS, EXAMPLE_PASSWORDS, PLACEHOLDER_MARKS, USER_OPTIONS};
+use crate::base::url::{self, Destination};
+use crate::base::words::Name;
 
 const SHORTEST: usize = 12;
 

@@ -1,0 +1,18 @@
+//! What every other part needs: errors and findings, JSON and text, and what a name or a value says by itself.
+
+pub(crate) mod amount;
+pub(crate) mod effect;
+pub(crate) mod error;
+pub(crate) mod finding;
+pub(crate) mod host;
+pub mod json;
+pub(crate) mod key;
+pub mod limits;
+pub(crate) mod reference;
+pub(crate) mod schema;
+pub(crate) mod secrets;
+pub(crate) mod source;
+pub(crate) mod tables;
+pub(crate) mod text;
+pub(crate) mod url;
+pub(crate) mod words;

@@ -1,0 +1,80 @@
+//! The way in: checks a plan with all the parts before this one, and checks each call again in the run.
+
+pub(crate) mod analysis;
+pub(crate) mod format;
+pub(crate) mod inspection;
+pub(crate) mod marks;
+pub(crate) mod outline;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use self::analysis::Analysis;
+use crate::facts::tool::ToolFacts;
+use crate::{Checker, Context, Document, InputError, Inspection, Plan, Report};
+
+impl Checker {
+    /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
+    pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
+        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false)?.1)
+    }
+
+    /// Like [`Self::check`], with each finding and any error placed in the document's text.
+    pub fn check_document(
+        &self,
+        document: &Document,
+        context: Option<&Context>,
+    ) -> Result<Report, InputError> {
+        let mut report = self.check(&document.plan, context).map_err(|error| document.place(error))?;
+        document.locate(&mut report);
+        Ok(report)
+    }
+
+    /// Checks a plan in which text in braces is only text, as in a call that a coding agent is about to make.
+    pub fn check_literal(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
+        Ok(Analysis::of(self, plan, context, true)?.1)
+    }
+
+    /// Checks a plan, and keeps all that showing or running it needs.
+    pub fn inspect(
+        self: &Arc<Self>,
+        plan: Plan,
+        context: Option<&Context>,
+    ) -> Result<Inspection, InputError> {
+        let plan = self.with_defaults(Cow::Owned(plan)).into_owned();
+        let (analysis, report) = Analysis::of(self, &plan, context, false)?;
+        Ok(Inspection::new(Arc::clone(self), plan, context, analysis, report))
+    }
+
+    /// Whether a plan may call this tool. It asks the rules, so that a list and a verdict cannot disagree.
+    pub fn allows_tool(&self, tool: &str) -> bool {
+        let plan = Plan::from_value(serde_json::json!([{"tool": tool}]));
+        let report = plan.and_then(|plan| self.check(&plan, None));
+        !report.is_ok_and(|report| report.violations.iter().any(|found| found.rule == "unauthorized_tool"))
+    }
+
+    /// What any call to this tool does. Its parameters may add to that.
+    pub fn effect(&self, tool: &str) -> crate::Effect {
+        ToolFacts::of(self, tool).effect
+    }
+
+    /// The plan with the `undo`, `expect` and `timeout` that the policy gives its tools.
+    fn with_defaults<'a>(&self, mut plan: Cow<'a, Plan>) -> Cow<'a, Plan> {
+        if self
+            .policy()
+            .tools
+            .values()
+            .any(|tool| tool.undo.is_some() || tool.expect.is_some() || tool.timeout.is_some())
+        {
+            for step in &mut plan.to_mut().steps {
+                let Some(tool) = self.tool_policy(&step.call.tool).map(Cow::into_owned) else {
+                    continue;
+                };
+                step.undo = step.undo.take().or(tool.undo.map(Box::new));
+                step.expect = step.expect.take().or(tool.expect.map(Box::new));
+                step.timeout = step.timeout.or(tool.timeout);
+            }
+        }
+        plan
+    }
+}

@@ -27,6 +27,8 @@ pub struct Inspection {
     analysis: Analysis,
     outline: Outline,
     report: Report,
+    /// The report on the undo calls alone, once only a rollback is asked for.
+    rollback: Option<Report>,
 }
 
 /// A plan whose report is valid. It serves one run.
@@ -64,7 +66,15 @@ impl Inspection {
         report: Report,
     ) -> Self {
         let context = analysis::merged_context(&plan, given).map(std::borrow::Cow::into_owned);
-        Self { outline: Outline::of(&plan, &analysis), checker, plan, context, analysis, report }
+        Self {
+            outline: Outline::of(&plan, &analysis),
+            checker,
+            plan,
+            context,
+            analysis,
+            report,
+            rollback: None,
+        }
     }
 
     /// The checker that made it.
@@ -74,7 +84,7 @@ impl Inspection {
 
     /// The report.
     pub fn report(&self) -> &Report {
-        &self.report
+        self.rollback.as_ref().unwrap_or(&self.report)
     }
 
     /// The plan, with the policy's default `undo`, `expect` and `timeout` filled in.
@@ -124,8 +134,8 @@ impl Inspection {
 
     /// The plan as one that may run, or the report that says why not.
     pub fn admit(self) -> Result<Checked, Box<Report>> {
-        if !self.report.valid {
-            return Err(Box::new(self.report));
+        if !self.report().valid {
+            return Err(Box::new(self.rollback.unwrap_or(self.report)));
         }
         // A policy may quiet the rules on the order of steps, but such a plan would still hang.
         if !self.analysis.graph.can_run() {
@@ -133,6 +143,35 @@ impl Inspection {
             return Err(Box::new(Report { valid: false, error: Some(error.to_string()), ..self.report }));
         }
         Ok(Checked { inspection: self, quoted: Mutex::default() })
+    }
+
+    /// The plan as one whose `steps` may be rolled back, whatever the policy now says of its forward calls.
+    ///
+    /// The report holds only the findings about the undo calls of those steps. A step without one adds nothing.
+    pub fn admit_rollback(mut self, steps: &[usize]) -> Result<Checked, Box<Report>> {
+        let undone: BTreeSet<usize> = steps
+            .iter()
+            .copied()
+            .filter(|&step| self.plan.call(CallId { step, undo: true }).is_some())
+            .collect();
+        let mut found = Findings::default();
+        if let Err(error) = rego::check_undos(self.facts(), &self.analysis.effects, &undone, None, &mut found)
+        {
+            return Err(Box::new(Report { source: None, ..Report::unreadable("", &error) }));
+        }
+        let (violations, warnings) = found.finish(self.facts(), || self.masker());
+        let is_about_an_undo = |finding: &&Finding| {
+            finding.step_index().is_some_and(|step| {
+                undone.contains(&step) && finding.path.starts_with(&CallId { step, undo: true }.pointer(""))
+            })
+        };
+        let with = |of_rules: &[Finding], of_rego| {
+            of_rules.iter().filter(is_about_an_undo).cloned().chain(of_rego).collect()
+        };
+        let (violations, warnings) =
+            (with(&self.report.violations, violations), with(&self.report.warnings, warnings));
+        self.rollback = Some(Report::new(violations, warnings, self.checker.policy()));
+        self.admit()
     }
 
     fn facts(&self) -> PlanFacts<'_> {
@@ -184,9 +223,17 @@ impl Checked {
         let payments = call.as_ref().map(CallFacts::payments).unwrap_or_default();
         let sensitive = call.as_ref().map(CallFacts::sensitive_texts).unwrap_or_default();
         let checked = call.and_then(|call| {
+            if self.rollback.is_some() && !id.undo {
+                return Err(InputError::new("the plan was admitted only to be rolled back"));
+            }
             found.check_call(&call);
-            let current = rego::Current { id, effect: call.effect, outline: &self.outline };
-            rego::check(facts, &self.analysis.effects, Some(current), &mut found)
+            let has_own_check = |step: usize| self.outline.steps[step].call.second_check;
+            let current = Some(rego::Current { id, effect: call.effect, has_own_check: &has_own_check });
+            if id.undo {
+                rego::check_undos(facts, &self.analysis.effects, &[id.step].into(), current, &mut found)
+            } else {
+                rego::check(facts, &self.analysis.effects, current, &mut found)
+            }
         });
         if let Err(error) = checked {
             let finding = Finding {

@@ -1,6 +1,8 @@
 //! What Rego is asked, and its answers as findings.
 
-use plangate_rego::{Answer, AnswerKind, StepName};
+use std::collections::BTreeSet;
+
+use plangate_rego::{Answer, AnswerKind, Policies, StepName};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -8,13 +10,14 @@ use crate::base::text::capitalized;
 use crate::facts::PlanFacts;
 use crate::facts::resolve::{Filler, Quoted, Resolver};
 use crate::rules::Findings;
-use crate::{CallId, Context, Effect, Finding, InputError, Known, Level, Outline, Severity, json};
+use crate::{CallId, Context, Effect, Finding, InputError, Known, Level, Severity, json};
 
 /// The call that the second check is about.
 pub(crate) struct Current<'a> {
     pub id: CallId,
     pub effect: Effect,
-    pub outline: &'a Outline,
+    /// Whether a step gets a second check of its own.
+    pub has_own_check: &'a dyn Fn(usize) -> bool,
 }
 
 #[derive(Serialize)]
@@ -62,44 +65,99 @@ pub(crate) fn check(
     found: &mut Findings,
 ) -> Result<(), InputError> {
     let Some(policies) = &facts.policy().rego else { return Ok(()) };
-    let (plan, run) = (facts.plan, facts.run.map(WithoutSecrets));
+    let steps = step_views(facts, effects, current.as_ref());
+    let answers = ask(policies, facts, &steps, current.as_ref().map(|current| current.view(&steps)))?;
+    report(facts, answers, current.as_ref(), found);
+    Ok(())
+}
+
+/// Like [`check`], with only the answers that the undo calls of the steps in `undone` bring about.
+///
+/// Rego does not say which call an answer rests on. So an answer counts if it goes away without those
+/// calls, or if it is also given for a plan of those calls alone.
+pub(crate) fn check_undos(
+    facts: PlanFacts<'_>,
+    effects: &[[Effect; 2]],
+    undone: &BTreeSet<usize>,
+    current: Option<Current<'_>>,
+    found: &mut Findings,
+) -> Result<(), InputError> {
+    let Some(policies) = facts.policy().rego.as_ref().filter(|_| !undone.is_empty()) else { return Ok(()) };
+    let mut steps = step_views(facts, effects, current.as_ref());
+    let current_view = current.as_ref().map(|current| current.view(&steps));
+    let mut answers = ask(policies, facts, &steps, current_view.clone())?;
+    if !answers.is_empty() {
+        let undos: Vec<Value> =
+            undone.iter().filter_map(|&step| steps[step].as_object_mut()?.shift_remove("undo")).collect();
+        let gist = |answer: &Answer| (answer.rule.clone(), answer.message.clone());
+        let place = |answer: &Answer| (gist(answer), step_of(facts, answer));
+        let without: BTreeSet<_> = ask(policies, facts, &steps, None)?.iter().map(place).collect();
+        let alone: BTreeSet<_> = ask(policies, facts, &undos, current_view)?.iter().map(gist).collect();
+        answers.retain(|answer| {
+            let may_be_theirs = step_of(facts, answer).is_none_or(|step| undone.contains(&step));
+            !without.contains(&place(answer)) || may_be_theirs && alone.contains(&gist(answer))
+        });
+    }
+    report(facts, answers, current.as_ref(), found);
+    Ok(())
+}
+
+fn step_views(facts: PlanFacts<'_>, effects: &[[Effect; 2]], current: Option<&Current<'_>>) -> Vec<Value> {
+    let run = facts.run.map(WithoutSecrets);
     let resolver = run.as_ref().map(|run| facts.in_run(run).resolver(Filler::Text));
     let mut quoted = Quoted::default();
-    let effect = |id: CallId| match &current {
+    let effect = |id: CallId| match current {
         Some(current) if current.id == id => current.effect,
         _ => effects[id.step][usize::from(id.undo)],
     };
-    let steps: Vec<Value> =
-        (0..plan.steps.len()).map(|step| step_view(facts, step, resolver, &mut quoted, &effect)).collect();
+    (0..facts.plan.steps.len()).map(|step| step_view(facts, step, resolver, &mut quoted, &effect)).collect()
+}
+
+fn ask(
+    policies: &Policies,
+    facts: PlanFacts<'_>,
+    steps: &[Value],
+    current: Option<Value>,
+) -> Result<Vec<Answer>, InputError> {
+    let plan = facts.plan;
     let (title, no_context) = (plan.title.as_deref(), Context::new());
     let input = Input {
-        plan: PlanView { extra: &plan.extra, title, goal: title, context: &plan.context, steps: &steps },
+        plan: PlanView { extra: &plan.extra, title, goal: title, context: &plan.context, steps },
         context: facts.context.unwrap_or(&no_context),
-        steps: &steps,
-        current: current.as_ref().map(|Current { id, .. }| {
-            if id.undo { &steps[id.step]["undo"] } else { &steps[id.step] }.clone()
-        }),
+        steps,
+        current,
     };
-    for answer in policies.evaluate(&input)? {
-        let step = answer.step.as_ref().and_then(|step| match step {
-            StepName::Id(id) => facts.graph.index(id),
-            StepName::Index(index) => (*index < steps.len()).then_some(*index),
-        });
-        if current.as_ref().is_none_or(|current| current.is_concerned(facts, step, answer.kind)) {
+    Ok(policies.evaluate(&input)?)
+}
+
+fn report(facts: PlanFacts<'_>, answers: Vec<Answer>, current: Option<&Current<'_>>, found: &mut Findings) {
+    for answer in answers {
+        let step = step_of(facts, &answer);
+        if current.is_none_or(|current| current.is_concerned(facts, step, answer.kind)) {
             let level = if answer.kind == AnswerKind::Violation { Level::Violation } else { Level::Warning };
             found.add(finding(facts, answer, step), level, step.map(|step| CallId { step, undo: false }));
         }
     }
-    Ok(())
+}
+
+fn step_of(facts: PlanFacts<'_>, answer: &Answer) -> Option<usize> {
+    match answer.step.as_ref()? {
+        StepName::Id(id) => facts.graph.index(id),
+        StepName::Index(index) => (*index < facts.plan.steps.len()).then_some(*index),
+    }
 }
 
 impl Current<'_> {
+    fn view(&self, steps: &[Value]) -> Value {
+        if self.id.undo { &steps[self.id.step]["undo"] } else { &steps[self.id.step] }.clone()
+    }
+
     /// An answer about another step counts now, unless that step's own second check is still to come.
     /// One about a step that has run cannot be a reason to refuse the undo.
     fn is_concerned(&self, facts: PlanFacts<'_>, step: Option<usize>, kind: AnswerKind) -> bool {
         let Some(step) = step.filter(|step| *step != self.id.step) else { return true };
         let has_run = facts.run.is_some_and(|run| run.result(step).is_some());
-        let has_own_check = self.outline.steps[step].call.second_check;
+        let has_own_check = (self.has_own_check)(step);
         !self.id.undo && (!has_own_check || has_run && kind == AnswerKind::Violation)
     }
 }

@@ -47,6 +47,7 @@ pub use facts::payment::Payment;
 pub use facts::resolve::Known;
 pub use plangate_rego::{Module as RegoModule, TestOutcome, TestResult, run_tests as run_rego_tests};
 pub use plangate_shell::{ResolvedPath, World};
+pub use policy::built_in::{BuiltIn, FileCall, HttpBody, HttpCall, ShellCall};
 pub use policy::catalog::{Catalog, Tool};
 pub use policy::checker::Checker;
 pub use policy::role::Role;

@@ -26,7 +26,7 @@ use crate::base::url::Destination;
 use crate::facts::resolve::{Resolved, Template};
 use crate::memory::flow::Flow;
 use crate::memory::labels::Labels;
-use crate::{CallId, InputError, Role, Step};
+use crate::{BuiltIn, CallId, InputError, Role, Step};
 
 /// One call: a step's own, or its undo.
 pub(crate) struct CallFacts<'a> {
@@ -89,6 +89,11 @@ impl<'a> CallFacts<'a> {
         call.parse_values()?;
         call.refine_effect();
         Ok(call)
+    }
+
+    /// The typed form of a call to a tool that has a built-in's name, if its parameters fit one.
+    pub fn form(&self) -> Option<BuiltIn<'a>> {
+        self.tool.is_built_in.then(|| BuiltIn::read(self.tool.name(), self.parameters)?.ok())?
     }
 
     pub fn step(&self) -> &'a Step {

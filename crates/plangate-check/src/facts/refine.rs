@@ -2,13 +2,14 @@
 
 use super::field::Field;
 use super::{CallFacts, Role, UNKNOWN, path};
-use crate::ToolPolicy;
 use crate::base::effect::{Credentials, EffectKind};
 use crate::base::key;
-use crate::base::tables::BODY_KEYS;
 use crate::base::tables::Class::*;
+use crate::base::tables::{BODY_KEYS, CARRIED_KEYS};
 use crate::base::url::{self, Destination};
 use crate::base::words::Name;
+use crate::policy::built_in::{kind_of_method, methods_in_url, overrides_method};
+use crate::{BuiltIn, ToolPolicy};
 
 impl CallFacts<'_> {
     pub(super) fn refine_effect(&mut self) {
@@ -38,7 +39,9 @@ impl CallFacts<'_> {
     }
 
     fn refine_kind(&mut self) {
-        self.effect.kind = self.kind_of_code().or_else(|| self.kind_of_request()).unwrap_or(self.effect.kind);
+        // Code in the body of a request may add to what its method says, and never takes from it.
+        let (of_request, of_code) = (self.kind_of_request(), self.kind_of_code());
+        self.effect.kind = of_request.max(of_code).unwrap_or(self.effect.kind);
         // plangate makes this request itself, so it knows what the method means.
         if self.tool.is_built_in && self.is_http && self.is_read() {
             self.effect.declared = true;
@@ -69,15 +72,33 @@ impl CallFacts<'_> {
         if !self.is_http {
             return None;
         }
-        let Some(method) = self.fields.all.iter().find(|field| field.key.eq_ignore_ascii_case("method"))
-        else {
-            return self.is_get_by_default().then_some(EffectKind::Read);
+        if self.tool.is_own() {
+            return Some(match self.form() {
+                Some(BuiltIn::Http(request)) => request.kind(),
+                _ => self.guessed_kind_of_request().unwrap_or_default(),
+            });
+        }
+        self.guessed_kind_of_request()
+    }
+
+    /// What the request does by its outermost `method`, and by any that it asks the server to use instead.
+    fn guessed_kind_of_request(&self) -> Option<EffectKind> {
+        let depth = |field: &Field<'_>| self.fields.keys(field.place).count();
+        let is_carried = |field: &Field<'_>| {
+            self.fields
+                .keys(field.place)
+                .skip(1)
+                .any(|key| BODY_KEYS.contains(&key) || CARRIED_KEYS.contains(&key))
         };
-        Some(match method.text().trim().to_ascii_uppercase().as_str() {
-            "GET" | "HEAD" | "OPTIONS" => EffectKind::Read,
-            "DELETE" => EffectKind::Destructive,
-            _ => EffectKind::Write,
-        })
+        let methods = self.fields.all.iter().filter(|field| field.key.eq_ignore_ascii_case("method"));
+        let outermost = methods.clone().filter(|field| !is_carried(field)).map(depth).min();
+        let is_the_requests = |field: &&Field<'_>| !is_carried(field) && Some(depth(field)) == outermost;
+        let stated = methods.filter(is_the_requests).map(|field| kind_of_method(&field.text())).max();
+        let own = stated.or(self.is_get_by_default().then_some(EffectKind::Read));
+        let in_fields = self.fields.all.iter().filter(|field| overrides_method(field.key)).map(Field::text);
+        let in_urls = self.with_role(Role::Url).flat_map(|field| methods_in_url(&field.text()));
+        let overrides = in_fields.chain(in_urls).map(|method| kind_of_method(&method));
+        own.max(overrides.filter(|kind| *kind != EffectKind::Read).max())
     }
 
     /// `http_request` and `call_api` are, if they have no body; `post_request` and `call_webhook` are not.

@@ -90,7 +90,12 @@ impl<'a> ToolFacts<'a> {
         self.guess.name.has_any(classes)
     }
 
-    /// The schema to hold parameters to. Without a catalog, `shell.run` may be some other system's tool.
+    /// Whether plangate itself makes the calls. Without a catalog, `shell.run` may be some other system's tool.
+    pub fn is_own(&self) -> bool {
+        self.is_built_in && self.has_binding_schema
+    }
+
+    /// The schema to hold parameters to.
     pub fn input_schema(&self) -> Option<&'a Schema> {
         self.listed.filter(|_| self.has_binding_schema)?.input.as_ref()
     }

@@ -10,7 +10,7 @@ use url::Url;
 use crate::base::host::{host_matches, is_internal, is_internal_address};
 use crate::base::url::{Destination, destinations};
 use crate::policy::Allowed;
-use crate::{Catalog, Policy, Tool};
+use crate::{BuiltIn, Catalog, Policy, Tool};
 
 /// Checks plans. It reads nothing and starts nothing, and threads may share it.
 pub struct Checker {
@@ -148,8 +148,5 @@ impl Checker {
 
 /// Most plans call no built-in tool, and need not have that catalog parsed.
 fn built_in(name: &str) -> Option<&'static Tool> {
-    ["fs.", "shell.", "http."]
-        .iter()
-        .any(|family| name.starts_with(family))
-        .then(|| Catalog::built_in().get(name))?
+    BuiltIn::NAMES.contains(&name).then(|| Catalog::built_in().get(name))?
 }

@@ -1,5 +1,6 @@
 //! The policy: what the operator allows, and what they know about the tools.
 
+pub(crate) mod built_in;
 pub(crate) mod catalog;
 pub(crate) mod checker;
 mod file;

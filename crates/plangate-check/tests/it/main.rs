@@ -1,11 +1,13 @@
 //! The checker, used through its public API.
 
+mod built_in;
 mod cases;
 mod order;
 mod policy;
 mod properties;
 mod reading;
 mod reports;
+mod rollback;
 mod second_check;
 mod secrets;
 

@@ -94,6 +94,9 @@ pub(crate) const WORKING_FOLDER_KEYS: &[&str] = &[
 /// Parameters that make an HTTP request without a method a `POST`.
 pub(crate) const BODY_KEYS: &[&str] = &["json", "body", "data", "payload", "form"];
 
+/// Other parameters whose keys are sent along with an HTTP request, and say nothing about it.
+pub(crate) const CARRIED_KEYS: &[&str] = &["headers", "query", "cookies", "metadata"];
+
 /// What may stand before a URL's own scheme.
 pub(crate) const URL_WRAPPERS: &[&str] = &["jdbc:", "view-source:"];
 

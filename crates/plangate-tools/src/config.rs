@@ -1,7 +1,9 @@
 //! Which tools there are. Secrets are already filled in, so none of these types is `Debug`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 /// Everything that a [`Toolbox`](crate::Toolbox) is made from. Relative paths start at `cwd`.
 #[derive(Clone, Default)]
@@ -14,8 +16,10 @@ pub struct Config {
     pub protected: Vec<PathBuf>,
     /// Command tools, by name.
     pub commands: BTreeMap<String, CommandTool>,
+    /// The names of the tools that the caller has itself, which no other tool may take.
+    pub functions: BTreeSet<String>,
     /// MCP servers, by name.
-    pub servers: BTreeMap<String, Server>,
+    pub servers: BTreeMap<String, ServerEntry>,
 }
 
 /// A program that reads its parameters as JSON on stdin and prints its result.
@@ -25,6 +29,15 @@ pub struct CommandTool {
     pub argv: Vec<String>,
     /// Variables added to the small environment that every child gets.
     pub env: BTreeMap<String, String>,
+}
+
+/// An MCP server that may be started.
+#[derive(Clone)]
+pub struct ServerEntry {
+    /// Says how to reach it, or why that is not known. Each start asks, since a secret may have been set by then.
+    pub resolve: Arc<dyn Fn() -> Result<Server, String> + Send + Sync>,
+    /// How long it has to start and list its tools.
+    pub start_timeout: Duration,
 }
 
 /// How to reach an MCP server.

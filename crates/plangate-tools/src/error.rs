@@ -24,7 +24,7 @@ pub enum Error {
         reason: String,
     },
     /// Two tools have one name.
-    #[error("two tools are named `{0}`: rename the command or the server")]
+    #[error("two tools are named `{0}`: rename the command, the function or the server")]
     NameTaken(String),
     /// Bytes given to [`Saved::from_bytes`](crate::Saved::from_bytes) are not what `to_bytes` wrote.
     #[error("the saved copy of a file is damaged")]

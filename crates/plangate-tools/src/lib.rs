@@ -7,6 +7,7 @@
 mod builtin;
 mod command;
 mod config;
+mod directory;
 mod error;
 mod fs;
 mod http;
@@ -17,10 +18,11 @@ mod request;
 mod text;
 mod toolbox;
 
-pub use config::{CommandTool, Config, Server};
+pub use config::{CommandTool, Config, Server, ServerEntry};
+pub use directory::Listed;
 pub use error::Error;
 pub use fs::{MAX_SAVED_BYTES, Saved};
 pub use outcome::{Failure, MAX_RESULT_BYTES, Outcome};
 pub use request::{Request, UrlGuard};
-pub use toolbox::{Listed, Toolbox};
+pub use toolbox::Toolbox;
 pub use url::Url;

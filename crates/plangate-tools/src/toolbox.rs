@@ -1,116 +1,121 @@
 //! Finds the tool that a name means, and hands it the call.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use serde_json::Value;
 
 use crate::builtin::Builtin;
-use crate::{CommandTool, Config, Error, Failure, Outcome, Request, Saved, command, fs, http, mcp};
+use crate::directory::Directory;
+use crate::mcp::Offer;
+use crate::{CommandTool, Config, Error, Failure, Listed, Outcome, Request, Saved, command, fs, http, mcp};
 
-/// All the tools of one policy. Concurrent runs can share it.
+/// All the tools of one policy, with those of the MCP servers as they were at one moment.
+///
+/// Concurrent runs can share it. It never calls a tool that has changed since that moment.
 pub struct Toolbox {
     cwd: PathBuf,
     files: Arc<fs::Files>,
     commands: BTreeMap<String, CommandTool>,
-    servers: BTreeMap<String, mcp::Client>,
-    listed: Vec<Listed>,
-    /// Each name of an MCP tool, with its place in `listed`.
-    listed_by_name: HashMap<String, usize>,
-}
-
-/// A tool that an MCP server offers.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Listed {
-    /// The server's name.
-    pub server: String,
-    /// The tool's name on that server.
-    pub name: String,
-    /// The tool's entry in `tools/list`.
-    pub definition: Value,
-    answers_to_bare_name: bool,
-}
-
-impl Listed {
-    /// The names that call it: `SERVER.TOOL`, then `TOOL` if no other tool has that name.
-    pub fn names(&self) -> Vec<String> {
-        let bare = self.answers_to_bare_name.then(|| self.name.clone());
-        std::iter::once(self.full_name()).chain(bare).collect()
-    }
-
-    fn full_name(&self) -> String {
-        format!("{}.{}", self.server, self.name)
-    }
+    functions: BTreeSet<String>,
+    servers: BTreeMap<String, Arc<mcp::Client>>,
+    directory: Directory,
 }
 
 impl Toolbox {
-    /// Starts the MCP servers, side by side, and lists their tools.
-    pub async fn connect(config: Config) -> Result<Self, Error> {
-        let Config { cwd, allow_paths, protected, commands, servers } = config;
+    /// Starts no server, so it has no MCP tools until it is [refreshed](Self::refresh) and [relisted](Self::relisted).
+    pub fn new(config: Config) -> Result<Self, Error> {
+        let Config { cwd, allow_paths, protected, commands, functions, servers } = config;
         let cwd = std::fs::metadata(&cwd)
             .and_then(|_| std::path::absolute(&cwd))
             .map_err(|reason| Error::WorkingDirectory { path: cwd, reason })?;
-        if let Some(name) = commands.keys().find(|name| Builtin::named(name).is_some()) {
+        let taken = commands.keys().find(|name| functions.contains(*name));
+        if let Some(name) =
+            taken.or(commands.keys().chain(&functions).find(|name| Builtin::named(name).is_some()))
+        {
             return Err(Error::NameTaken(name.clone()));
         }
-        let starting = servers.into_iter().map(|(name, server)| mcp::Client::connect(name, server, &cwd));
-        let started = try_join_all(starting).await?;
-        let mut toolbox = Self {
+        let client =
+            |(name, entry): (String, _)| (name.clone(), Arc::new(mcp::Client::new(name, entry, &cwd)));
+        Ok(Self {
             files: Arc::new(fs::Files::new(&cwd, &allow_paths, &protected)),
+            servers: servers.into_iter().map(client).collect(),
+            directory: Directory::default(),
             cwd,
             commands,
-            servers: BTreeMap::new(),
-            listed: Vec::new(),
-            listed_by_name: HashMap::new(),
-        };
-        for (client, tools) in started {
-            toolbox.add_server(client, tools)?;
-        }
-        toolbox.add_bare_names();
-        Ok(toolbox)
+            functions,
+        })
     }
 
-    fn add_server(&mut self, client: mcp::Client, tools: mcp::Tools) -> Result<(), Error> {
-        let server = client.name().to_owned();
-        for (name, definition) in tools {
-            let tool = Listed { server: server.clone(), name, definition, answers_to_bare_name: false };
-            if self.has(&tool.full_name()) {
-                return Err(Error::NameTaken(tool.full_name()));
-            }
-            self.listed_by_name.insert(tool.full_name(), self.listed.len());
-            self.listed.push(tool);
-        }
-        self.servers.insert(server, client);
-        Ok(())
+    /// The names of the servers that `tool` may be a `SERVER.TOOL` of.
+    pub fn servers_named_in(&self, tool: &str) -> impl Iterator<Item = &String> {
+        self.servers
+            .keys()
+            .filter(move |server| tool.strip_prefix(*server).is_some_and(|rest| rest.starts_with('.')))
     }
 
-    fn add_bare_names(&mut self) {
-        let mut places: HashMap<String, Vec<usize>> = HashMap::new();
-        for (place, tool) in self.listed.iter().enumerate() {
-            places.entry(tool.name.clone()).or_default().push(place);
-        }
-        for (name, places) in places {
-            if let [place] = places[..]
-                && !self.has(&name)
-            {
-                self.listed[place].answers_to_bare_name = true;
-                self.listed_by_name.insert(name, place);
-            }
-        }
+    /// Starts servers side by side, unless they run, and makes sure of their tools as they are `since` then.
+    ///
+    /// It does so for those in `named`, or else for all. The work goes on if the future is dropped once polled.
+    pub fn refresh(
+        &self,
+        named: Option<&BTreeSet<&String>>,
+        since: Instant,
+    ) -> impl Future<Output = ()> + use<> {
+        let wanted = self.servers.iter().filter(|(name, _)| named.is_none_or(|named| named.contains(name)));
+        let refreshing =
+            join_all(wanted.map(|(_, client)| Arc::clone(client).refresh(since, named.is_some())));
+        async move { _ = refreshing.await }
+    }
+
+    /// A toolbox with the same servers and the tools that they were last found to have, if those differ.
+    pub fn relisted(&self) -> Option<Self> {
+        let offers = self.servers.iter().map(|(name, client)| (name.clone(), client.offer())).collect();
+        (offers != self.directory.offers).then(|| Self {
+            cwd: self.cwd.clone(),
+            files: Arc::clone(&self.files),
+            commands: self.commands.clone(),
+            functions: self.functions.clone(),
+            servers: self.servers.clone(),
+            directory: Directory::new(offers, |name| self.is_own(name)),
+        })
     }
 
     /// The tools of the MCP servers, sorted by server and name.
     pub fn listed(&self) -> &[Listed] {
-        &self.listed
+        &self.directory.listed
+    }
+
+    /// For each server that is down, its name and the error that says why.
+    pub fn missing(&self) -> impl Iterator<Item = (&String, Error)> {
+        self.directory.offers.iter().filter_map(|(name, offer)| match offer {
+            Offer::Nothing { reason } => Some((name, self.servers[name].unavailable(reason.clone()))),
+            _ => None,
+        })
     }
 
     /// Whether `tool` names a built-in, a command or an MCP tool.
     pub fn has(&self, tool: &str) -> bool {
         Builtin::named(tool).is_some()
             || self.commands.contains_key(tool)
-            || self.listed_by_name.contains_key(tool)
+            || self.directory.get(tool).is_some()
+    }
+
+    /// Whether `tool` means the same whatever the servers that it does not name may offer.
+    pub fn is_settled(&self, tool: &str) -> bool {
+        self.is_own(tool) || self.directory.has_full_name(tool)
+    }
+
+    /// Refuses a name that is one tool's `SERVER.TOOL` and another's too.
+    pub fn require_one(&self, tool: &str) -> Result<(), Error> {
+        if self.directory.clashes.contains(tool) { Err(Error::NameTaken(tool.to_owned())) } else { Ok(()) }
+    }
+
+    fn is_own(&self, tool: &str) -> bool {
+        Builtin::named(tool).is_some() || self.commands.contains_key(tool) || self.functions.contains(tool)
     }
 
     /// Makes one call, once. Dropping the future abandons the call, which may still take effect.
@@ -128,9 +133,8 @@ impl Toolbox {
         if let Some(tool) = self.commands.get(request.tool) {
             return command::run_tool(tool, &self.cwd, request).await;
         }
-        let place = self.listed_by_name.get(request.tool);
-        let place = place.ok_or_else(|| Failure::unsent(format!("there is no tool `{}`", request.tool)))?;
-        let tool = &self.listed[*place];
+        let tool = self.directory.get(request.tool);
+        let tool = tool.ok_or_else(|| Failure::unsent(format!("there is no tool `{}`", request.tool)))?;
         self.servers[&tool.server].call(tool, request).await
     }
 
@@ -151,6 +155,6 @@ impl Toolbox {
 
     /// Gives the MCP servers a moment to finish, and ends them. Dropping the toolbox ends them at once.
     pub async fn close(&self) {
-        join_all(self.servers.values().map(mcp::Client::close)).await;
+        join_all(self.servers.values().map(|client| client.close())).await;
     }
 }

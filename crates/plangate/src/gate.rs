@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Instant;
 
 use plangate_check::Checker;
 use tokio::runtime::{Handle, Runtime};
@@ -10,7 +11,7 @@ use tokio::runtime::{Handle, Runtime};
 use crate::call::Function;
 use crate::digest::digest;
 use crate::live::Live;
-use crate::{Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store};
+use crate::{Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store, servers};
 
 /// A policy, its tools and, if runs are to be durable, a store. Clones share all three.
 ///
@@ -62,8 +63,44 @@ impl Gate {
     }
 
     /// Starts the MCP servers, unless they run, and gives the checker that knows the tools a run can call.
+    ///
+    /// A server that is down costs only its own tools, and [`Self::missing_servers`] says why.
     pub fn connect(&self) -> Result<Arc<Checker>> {
+        if !self.policy().mcp_servers.is_empty() {
+            self.wait_for(self.live()?.toolbox.refresh(None, Instant::now()))?;
+        }
+        self.live_checker()
+    }
+
+    /// Like [`Self::connect`], but starts only the servers that this plan needs, and fails if one is down.
+    pub fn connect_for(&self, plan: &Plan) -> Result<Arc<Checker>> {
+        let live = self.live_for(plan)?;
+        live.require_unambiguous(plan)?;
+        Ok(Arc::clone(&live.checker))
+    }
+
+    /// Starts the MCP servers and does not wait for them. `on_missing` is told why each that fails is down.
+    pub fn connect_in_background(&self, on_missing: fn(&str)) -> Result<()> {
+        let (live, gate) = (self.live()?, Arc::downgrade(&self.0));
+        if !self.policy().mcp_servers.is_empty() {
+            let starting = live.toolbox.refresh(None, Instant::now());
+            self.runtime()?.spawn(async move {
+                starting.await;
+                let missing = gate.upgrade().and_then(|shared| Self(shared).missing_servers().ok());
+                missing.iter().flatten().for_each(|(_, error)| on_missing(error));
+            });
+        }
+        Ok(())
+    }
+
+    /// The checker that knows the tools of the servers that have answered so far. It starts nothing.
+    pub fn live_checker(&self) -> Result<Arc<Checker>> {
         Ok(Arc::clone(&self.live()?.checker))
+    }
+
+    /// For each MCP server that was down when it was last tried, the error that says why.
+    pub fn missing_servers(&self) -> Result<BTreeMap<String, String>> {
+        Ok(self.live()?.missing.clone())
     }
 
     /// Gives the MCP servers a moment to finish, and ends them. Dropping the last clone ends them at once.
@@ -95,11 +132,12 @@ impl Gate {
         self.policy().approval.signers.as_ref().map(|path| self.cwd().join(path))
     }
 
-    /// The secrets that the policy lists, as the environment has them now.
+    /// The secrets that the policy lists, and the credentials in its servers' `${VAR}`, as the environment has them now.
     pub fn secrets(&self) -> Secrets {
         let read =
             |name: &String| self.setup().secrets.get(name).cloned().or_else(|| std::env::var(name).ok());
-        Secrets::new(self.policy().secrets.iter().map(|name| (name.clone(), read(name))))
+        let listed = self.policy().secrets.iter().map(|name| (name.clone(), read(name)));
+        Secrets::new(listed.chain(servers::credentials(self.policy())))
     }
 
     /// The store.
@@ -122,12 +160,23 @@ impl Gate {
         &self.0.setup
     }
 
+    /// The tools as they are known now. It starts nothing.
     pub(crate) fn live(&self) -> Result<Arc<Live>> {
         let mut slot = self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
-        match &*slot {
-            Some(live) => Ok(Arc::clone(live)),
-            None => Ok(Arc::clone(slot.insert(Arc::new(Live::connect(self)?)))),
-        }
+        let newer = match &*slot {
+            None => Live::new(self)?,
+            Some(live) => match live.relisted(self)? {
+                None => return Ok(Arc::clone(live)),
+                Some(newer) => newer,
+            },
+        };
+        Ok(Arc::clone(slot.insert(Arc::new(newer))))
+    }
+
+    /// Gives [`Self::secrets`] when asked, without keeping the gate alive.
+    pub(crate) fn secrets_later(&self) -> impl Fn() -> Secrets + use<> {
+        let gate = Arc::downgrade(&self.0);
+        move || gate.upgrade().map(|shared| Self(shared).secrets()).unwrap_or_default()
     }
 
     pub(crate) fn runtime(&self) -> Result<Handle> {

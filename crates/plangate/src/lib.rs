@@ -42,6 +42,7 @@ mod live;
 mod proposal;
 mod run;
 mod secrets;
+mod servers;
 mod spellings;
 mod store;
 mod submit;

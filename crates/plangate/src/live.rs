@@ -1,49 +1,133 @@
 //! The tools that a run can really call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use futures_util::FutureExt;
 use plangate_check::{Checker, McpServer};
-use plangate_tools::{CommandTool, Config, Server, Toolbox};
+use plangate_tools::{CommandTool, Config, ServerEntry, Toolbox};
 
 use crate::files::DEFAULT_POLICIES;
-use crate::{Catalog, Error, Gate, Result, Secrets, Store, Tool};
+use crate::{Catalog, Error, Gate, Plan, Result, Secrets, Store, Tool, servers};
 
-/// Connected tools, and a checker that knows no others.
+/// Long enough for `npx` or `uvx` to fetch a server.
+const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The tools as they were at one moment, and a checker that knows no others.
 pub(crate) struct Live {
     pub checker: Arc<Checker>,
     pub toolbox: Toolbox,
-    /// The secrets that were there to hand to commands and servers.
+    /// For each MCP server that is down, the error that says why.
+    pub missing: BTreeMap<String, String>,
+    /// The secrets that were there to hand to commands.
     secrets: Secrets,
 }
 
+impl Gate {
+    /// The tools for a plan: it starts the servers that the plan's calls need, and fails if one is down.
+    pub(crate) fn live_for(&self, plan: &Plan) -> Result<Arc<Live>> {
+        if self.policy().mcp_servers.is_empty() || self.setup().delegates_all {
+            return self.live();
+        }
+        let (asked, mut tools) = (Instant::now(), tools_of(plan));
+        let checker = Arc::clone(&self.reach(&tools, asked)?.checker);
+        let without_undo: BTreeSet<_> =
+            plan.steps.iter().filter(|step| step.undo.is_none()).map(|step| &step.call.tool).collect();
+        let default_undo = |tool: &String| Some(checker.tool_policy(tool)?.undo.as_ref()?.tool.clone());
+        let default_undos: Vec<_> = without_undo.into_iter().filter_map(default_undo).collect();
+        tools.extend(default_undos.iter().map(String::as_str));
+        let live = self.reach(&tools, asked)?;
+        tools.into_iter().try_for_each(|tool| live.require(tool))?;
+        Ok(live)
+    }
+
+    /// Starts the servers that these tools may belong to, and gives the tools as they have been since `asked`.
+    ///
+    /// A server that is down is no error here: [`Live::require`] says whether a tool is the worse for it.
+    pub(crate) fn reach(&self, tools: &BTreeSet<&str>, asked: Instant) -> Result<Arc<Live>> {
+        let mut live = self.live()?;
+        let named: BTreeSet<_> = tools.iter().flat_map(|tool| live.toolbox.servers_named_in(tool)).collect();
+        if !named.is_empty() {
+            self.wait_for(live.toolbox.refresh(Some(&named), asked))?;
+            live = self.live()?;
+        }
+        // Any server may have a tool whose name is given without its server's.
+        if tools.iter().any(|tool| live.is_bare(tool)) {
+            self.wait_for(live.toolbox.refresh(None, asked))?;
+            live = self.live()?;
+        }
+        Ok(live)
+    }
+}
+
 impl Live {
-    pub fn connect(gate: &Gate) -> Result<Self> {
+    /// Starts no server.
+    pub fn new(gate: &Gate) -> Result<Self> {
         let (setup, secrets) = (gate.setup(), gate.secrets());
         let mut config = Config { cwd: setup.cwd.clone(), ..Config::default() };
         if !setup.delegates_all {
-            configure(gate, &secrets, &mut config)?;
+            configure(gate, &secrets, &mut config);
         }
-        let toolbox = if config.servers.is_empty() {
-            Toolbox::connect(config).now_or_never().expect("only servers take time")
+        let toolbox = Toolbox::new(config).map_err(|error| Error::Tools(error.to_string()))?;
+        Self::of(gate, toolbox, secrets)
+    }
+
+    /// The tools as the servers were last found to have them, if that is not as they are here.
+    pub fn relisted(&self, gate: &Gate) -> Result<Option<Self>> {
+        self.toolbox.relisted().map(|toolbox| Self::of(gate, toolbox, self.secrets.clone())).transpose()
+    }
+
+    fn of(gate: &Gate, toolbox: Toolbox, secrets: Secrets) -> Result<Self> {
+        let (setup, policy) = (gate.setup(), gate.policy());
+        let checker = if setup.delegates_all {
+            Arc::clone(&setup.checker)
         } else {
-            gate.wait_for(Toolbox::connect(config))?
+            Arc::new(Checker::new(
+                policy.clone(),
+                Some(catalog(gate, &toolbox)?),
+                setup.checker.world().clone(),
+            ))
         };
-        let toolbox = toolbox.map_err(|error| Error::Tools(secrets.conceal_text(error.to_string())))?;
-        if setup.delegates_all {
-            return Ok(Self { checker: Arc::clone(&setup.checker), toolbox, secrets });
+        let conceal = |(name, error): (&String, plangate_tools::Error)| {
+            let error = gate.secrets().conceal_text(error.to_string());
+            (name.clone(), servers::without_variables(&policy.mcp_servers[name], error))
+        };
+        let missing = toolbox.missing().map(conceal).collect();
+        Ok(Self { checker, toolbox, missing, secrets })
+    }
+
+    /// Refuses a tool that is, or may be, on a server that is down, and a name that two tools have.
+    pub fn require(&self, tool: &str) -> Result<()> {
+        self.toolbox.require_one(tool).map_err(|error| Error::Tools(error.to_string()))?;
+        if self.toolbox.is_settled(tool) {
+            return Ok(());
         }
-        if let Some(name) = setup.functions.keys().find(|name| toolbox.has(name)) {
-            return Err(Error::Tools(format!("two tools are named `{name}`: rename the function")));
+        if let Some(error) = self.toolbox.servers_named_in(tool).find_map(|server| self.missing.get(server)) {
+            return Err(Error::Tools(error.clone()));
         }
-        let checker = Checker::new(
-            gate.policy().clone(),
-            Some(catalog(gate, &toolbox)?),
-            setup.checker.world().clone(),
-        );
-        Ok(Self { checker: Arc::new(checker), toolbox, secrets })
+        // The checker would take `SERVER.TOOL` for any tool that answers to `TOOL`.
+        if !self.toolbox.has(tool) && self.checker.tool(tool).is_some() {
+            return Err(Error::Tools(format!("there is no tool `{tool}`: its server does not list it")));
+        }
+        if self.missing.is_empty() || !self.is_bare(tool) || self.toolbox.has(tool) {
+            return Ok(());
+        }
+        Err(Error::Tools(format!("no server that is up has a tool `{tool}`, and {}", self.all_missing())))
+    }
+
+    /// Refuses a bare name while a server is down. If that server has the name too, the plan may mean its tool.
+    pub fn require_unambiguous(&self, plan: &Plan) -> Result<()> {
+        if self.missing.is_empty() {
+            return Ok(());
+        }
+        let is_doubtful = |tool: &&str| self.toolbox.has(tool) && !self.toolbox.is_settled(tool);
+        let Some(tool) = tools_of(plan).into_iter().find(is_doubtful) else { return Ok(()) };
+        let full_name = self.checker.tool(tool).map_or(tool, |tool| &tool.name);
+        Err(Error::Tools(format!(
+            "write `{full_name}` for `{tool}`, because a server that is down may have a `{tool}` too: {}",
+            self.all_missing()
+        )))
     }
 
     /// Refuses a command that lacks a secret of its `env`.
@@ -51,9 +135,25 @@ impl Live {
         let command = self.checker.policy().tools.get(tool).filter(|_| self.toolbox.has(tool));
         command.map_or(Ok(()), |command| fill(&self.secrets, &command.env).map(drop))
     }
+
+    /// Whether `tool` can only be the name of an MCP tool without its server's.
+    fn is_bare(&self, tool: &str) -> bool {
+        !self.toolbox.is_settled(tool)
+            && (self.toolbox.has(tool) || self.toolbox.servers_named_in(tool).next().is_none())
+    }
+
+    fn all_missing(&self) -> String {
+        self.missing.values().map(String::as_str).collect::<Vec<_>>().join("; ")
+    }
 }
 
-fn configure(gate: &Gate, secrets: &Secrets, config: &mut Config) -> Result<()> {
+/// The tools of a plan's calls and undo calls.
+pub(crate) fn tools_of(plan: &Plan) -> BTreeSet<&str> {
+    let calls = plan.steps.iter().flat_map(|step| std::iter::once(&step.call).chain(step.undo.as_deref()));
+    calls.map(|call| call.tool.as_str()).collect()
+}
+
+fn configure(gate: &Gate, secrets: &Secrets, config: &mut Config) {
     for (name, tool) in &gate.policy().tools {
         if let Some(argv) = &tool.command {
             // A missing secret matters only to the plans that call this tool, which `require_env` stops.
@@ -62,12 +162,12 @@ fn configure(gate: &Gate, secrets: &Secrets, config: &mut Config) -> Result<()> 
         }
     }
     for (name, declared) in &gate.policy().mcp_servers {
-        config.servers.insert(name.clone(), server(declared, secrets)?);
+        config.servers.insert(name.clone(), server(gate, declared));
     }
+    config.functions = gate.setup().functions.keys().cloned().collect();
     let allowed = gate.checker().allowed_paths().unwrap_or_default();
     config.allow_paths = allowed.into_iter().map(|path| path.as_str().into()).collect();
     config.protected = protected(gate);
-    Ok(())
 }
 
 /// What no plan may touch: the store and the policy, also where there is none yet.
@@ -81,16 +181,12 @@ fn protected(gate: &Gate) -> Vec<PathBuf> {
     paths
 }
 
-fn server(declared: &McpServer, secrets: &Secrets) -> Result<Server> {
-    Ok(match &declared.url {
-        Some(url) => Server::Http { url: secrets.fill(url)?, headers: fill(secrets, &declared.headers)? },
-        None => Server::Stdio {
-            command: declared.command.clone().unwrap_or_default(),
-            args: declared.args.iter().map(|word| secrets.fill(word)).collect::<Result<_>>()?,
-            env: fill(secrets, &declared.env)?,
-            cwd: declared.cwd.clone(),
-        },
-    })
+fn server(gate: &Gate, declared: &McpServer) -> ServerEntry {
+    let (secrets, entry) = (gate.secrets_later(), declared.clone());
+    ServerEntry {
+        resolve: Arc::new(move || servers::resolve(&entry, &secrets()).map_err(|error| error.to_string())),
+        start_timeout: declared.start_timeout.unwrap_or(DEFAULT_START_TIMEOUT),
+    }
 }
 
 fn fill<'a>(

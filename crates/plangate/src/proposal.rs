@@ -10,7 +10,7 @@ use plangate_machine::{DEFAULT_RETRIES, State, StepTerms, Terms, Undo};
 use serde_json::{Value, json};
 
 use crate::digest::digest;
-use crate::live::Live;
+use crate::live::{Live, tools_of};
 use crate::{Context, Error, Gate, InputError, Options, Plan, Report, Result, Secrets, Sheet};
 
 const DIGEST_VERSION: u32 = 1;
@@ -29,11 +29,18 @@ pub struct Proposal {
 }
 
 impl Gate {
-    /// Checks a plan against the tools that a run can call, starting the MCP servers if need be.
+    /// Checks a plan against the tools that a run can call, starting the MCP servers that it needs.
     ///
     /// A plan with a violation gives [`Error::Invalid`]. Nothing is recorded and nothing is called.
     pub fn propose(&self, plan: Plan, context: Context) -> Result<Proposal> {
-        let live = self.live()?;
+        let proposal = self.propose_as_named(plan, context)?;
+        proposal.live.require_unambiguous(proposal.checked.plan())?;
+        Ok(proposal)
+    }
+
+    /// Takes a bare name for the tool of the one server that is up and has it.
+    fn propose_as_named(&self, plan: Plan, context: Context) -> Result<Proposal> {
+        let live = self.live_for(&plan)?;
         let written = serde_json::to_value(&plan).map_err(|error| InputError::new(error.to_string()))?;
         let checked = live.checker.inspect(plan, Some(&context))?.admit().map_err(Error::Invalid)?;
         let plan_digest = digest(&written);
@@ -51,7 +58,18 @@ impl Gate {
 
     /// Checks a recorded run's plan again, under this gate's policy and tools.
     pub fn propose_again(&self, run: &State) -> Result<Proposal> {
-        self.propose(Plan::from_value(Value::clone(&run.submission.plan))?, run.submission.context.clone())
+        let plan = Plan::from_value(Value::clone(&run.submission.plan))?;
+        let proposal = self.propose_as_named(plan, run.submission.context.clone())?;
+        let Proposal { live, checked, plan_digest, context, .. } = &proposal;
+        match live.require_unambiguous(checked.plan()) {
+            // The digest covers each tool's full name, so the same digest means the same tools.
+            Err(error)
+                if self.terms(checked, plan_digest, context, &run.terms.cwd).digest != run.terms.digest =>
+            {
+                Err(error)
+            }
+            _ => Ok(proposal),
+        }
     }
 
     fn terms(&self, checked: &Checked, plan_digest: &str, context: &Context, cwd: &Path) -> Terms {
@@ -130,6 +148,11 @@ impl Proposal {
         eager.map(|(step, _)| (step.id.clone(), DEFAULT_RETRIES)).collect()
     }
 
+    /// Whether the servers' tools are still those that the plan was checked against. It may start a server.
+    pub(crate) fn is_current(&self) -> Result<bool> {
+        Ok(Arc::ptr_eq(&self.live, &self.gate.live_for(self.checked.plan())?))
+    }
+
     /// The gate's secrets, or an error that names one that the plan or its commands need and lack.
     pub fn require_secrets(&self) -> Result<Secrets> {
         let secrets = self.gate.secrets();
@@ -137,11 +160,6 @@ impl Proposal {
         tools_of(self.checked.plan()).into_iter().try_for_each(|tool| self.live.require_env(tool))?;
         Ok(secrets)
     }
-}
-
-fn tools_of(plan: &Plan) -> BTreeSet<&str> {
-    let calls = plan.steps.iter().flat_map(|step| std::iter::once(&step.call).chain(step.undo.as_deref()));
-    calls.map(|call| call.tool.as_str()).collect()
 }
 
 /// A tool's definition without its prose, which changes nothing about a call.

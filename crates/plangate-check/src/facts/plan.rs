@@ -41,6 +41,8 @@ impl<'a> PlanFacts<'a> {
     /// What the `outputSchema` of a step's tool says of the field at `keys`, or the key that it rules out.
     pub fn result_schema<'k>(self, step: usize, mut keys: Keys<'k>) -> Result<Option<&'a Value>, &'k str> {
         let root = self.checker.tool(&self.plan.steps[step].call.tool).and_then(|tool| tool.output.as_ref());
+        // The blocks that came beside an MCP tool's structured result are no part of its schema.
+        let root = root.filter(|_| { keys }.next() != Some("_content"));
         let followed = |schema: &'a Value| match schema["$ref"].as_str() {
             Some(reference) => root?.pointer(reference.strip_prefix('#')?),
             None => Some(schema),

@@ -125,7 +125,7 @@ pub struct ToolPolicy {
     pub timeout: Option<f64>,
 }
 
-/// An MCP server: a `command` to start, or a `url` to reach.
+/// An MCP server: a `command` to start, or a `url` to reach. `${VAR}` in its entry is read from the environment.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpServer {
@@ -146,6 +146,10 @@ pub struct McpServer {
     pub headers: IndexMap<String, String>,
     /// Whether the server may call its own tools read-only or idempotent.
     pub trust_annotations: bool,
+    /// How long it has to start and list its tools: seconds, or text such as `2m`; 30 seconds by default.
+    #[serde(deserialize_with = "duration")]
+    #[schemars(with = "Option<Value>")]
+    pub start_timeout: Option<Duration>,
 }
 
 /// Who approves a run.

@@ -124,6 +124,10 @@ fn check_values(file: &PolicyFile) -> Result<(), InputError> {
             server.transport.as_deref() != Some("sse"),
             "the SSE transport is not supported: use streamable HTTP",
         ))
+        .and(require(
+            server.start_timeout.is_none_or(|wait| !wait.is_zero() && wait.as_secs_f64() <= 1e9),
+            "`start_timeout` must be above 0, and at most 1e9 seconds",
+        ))
         .map_err(|error| error.at(name).at("mcpServers"))?;
     }
     for (name, tool) in &file.tools {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::options::RunOptions;
 use super::show;
-use crate::Exit;
+use crate::{Exit, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Tools {
@@ -16,7 +16,7 @@ pub(crate) struct Tools {
 impl Tools {
     pub fn run(self) -> anyhow::Result<Exit> {
         let gate = self.options.gate()?;
-        let checker = gate.connect()?;
+        let (checker, missing) = (gate.connect()?, gate.missing_servers()?);
         gate.close();
         let mut tools: Vec<_> = checker
             .tools()
@@ -30,7 +30,12 @@ impl Tools {
             entry
         };
         let entries: Vec<_> = tools.iter().map(entry).collect();
-        self.options.print(&json!({"version": 1, "tools": entries}), || show::tools(&tools))?;
+        let mut list = json!({"version": 1, "tools": entries});
+        if !missing.is_empty() {
+            list["missing_servers"] = json!(missing);
+        }
+        missing.values().for_each(|error| output::note(&format!("warning: {error}")));
+        self.options.print(&list, || show::tools(&tools))?;
         Ok(Exit::Done)
     }
 }

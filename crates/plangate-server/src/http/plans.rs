@@ -25,8 +25,8 @@ pub(super) struct How {
     again: bool,
 }
 
-pub(super) async fn tools(State(app): Shared) -> Json<Value> {
-    Json(json!({"tools": block_in_place(|| app.service.tools())}))
+pub(super) async fn tools(State(app): Shared) -> Result<Json<Value>> {
+    block_in_place(|| app.service.tools()).map(Json)
 }
 
 pub(super) async fn check(State(app): Shared, Text(plan): Text) -> Result<Json<Report>> {

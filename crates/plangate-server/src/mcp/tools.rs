@@ -51,7 +51,7 @@ pub(super) async fn call(
 ) -> Result<Value> {
     let call = Call::deserialize(json!({name: arguments})).map_err(Problem::bad_request)?;
     match call {
-        Call::ListTools {} => Ok(json!({"tools": block_in_place(|| service.tools())})),
+        Call::ListTools {} => block_in_place(|| service.tools()),
         Call::CheckPlan { plan } => block_in_place(|| Ok(json!(service.check(&read(plan)?)?))),
         Call::SubmitPlan { plan, idempotency_key: key } => block_in_place(|| {
             let (standing, report) =

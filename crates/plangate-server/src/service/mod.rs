@@ -7,9 +7,10 @@ mod watch;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate::check::{Checker, Document, Mark};
+use plangate::check::{Document, Mark};
 use plangate::{
     Context, Decision, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit, Summary,
+    Tool,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -19,6 +20,7 @@ pub(crate) use drivers::Drivers;
 pub(crate) use sweep::Charge;
 
 use crate::problem::{Problem, Result};
+use crate::process::log;
 use crate::{Caller, Role};
 
 /// How much a server takes on.
@@ -48,8 +50,6 @@ pub(crate) struct Service {
     pub gate: Gate,
     pub drivers: Arc<Drivers>,
     pub limits: Limits,
-    /// Knows the tools that a run can call.
-    checker: Arc<Checker>,
     /// The operator's. No request can set it.
     context: Context,
 }
@@ -65,7 +65,7 @@ pub(crate) struct Standing {
 }
 
 impl Service {
-    /// Connects to the tools, and from then on starts the runs that are in its charge.
+    /// Starts the MCP servers, and from then on starts the runs that are in its charge.
     pub fn start(
         gate: Gate,
         context: Context,
@@ -74,26 +74,31 @@ impl Service {
         runtime: &Runtime,
     ) -> Result<Self> {
         gate.store()?;
-        let checker = gate.connect()?;
+        gate.connect_in_background(log)?;
         let drivers = Arc::new(Drivers::new(gate.clone(), charge, limits.running, runtime.handle().clone()));
         runtime.spawn(Arc::clone(&drivers).sweep());
-        Ok(Self { gate, drivers, limits, checker, context })
+        Ok(Self { gate, drivers, limits, context })
     }
 
-    /// What a plan may call: each tool's definition and effect.
-    pub fn tools(&self) -> Vec<Value> {
-        let allowed = self.checker.tools().filter(|tool| self.checker.allows_tool(&tool.name));
-        allowed
-            .map(|tool| {
-                let mut definition = tool.definition();
-                definition["effect"] = json!(self.checker.effect(&tool.name));
-                definition
-            })
-            .collect()
+    /// What a plan may call: each tool's definition and effect, and the servers whose tools are missing.
+    pub fn tools(&self) -> Result<Value> {
+        let (checker, missing) = (self.gate.connect()?, self.gate.missing_servers()?);
+        let entry = |tool: &Tool| {
+            let mut definition = tool.definition();
+            definition["effect"] = json!(checker.effect(&tool.name));
+            definition
+        };
+        let tools: Vec<_> =
+            checker.tools().filter(|tool| checker.allows_tool(&tool.name)).map(entry).collect();
+        Ok(if missing.is_empty() {
+            json!({"tools": tools})
+        } else {
+            json!({"tools": tools, "missing_servers": missing})
+        })
     }
 
     pub fn check(&self, document: &Document) -> Result<Report> {
-        Ok(self.checker.check_document(document, Some(&self.context))?)
+        Ok(self.gate.connect_for(&document.plan)?.check_document(document, Some(&self.context))?)
     }
 
     /// Records a run, which starts once it is approved.
@@ -154,8 +159,9 @@ impl Service {
     /// What the page points out in a run's plan. A plan that can no longer be checked has no marks.
     pub fn marks(&self, run: &History) -> Vec<Mark> {
         let submission = &run.state().submission;
+        let Ok(checker) = self.gate.live_checker() else { return Vec::new() };
         let plan = Plan::from_value(Value::clone(&submission.plan));
-        let inspected = plan.and_then(|plan| self.checker.inspect(plan, Some(&submission.context)));
+        let inspected = plan.and_then(|plan| checker.inspect(plan, Some(&submission.context)));
         inspected.map(|inspection| inspection.marks()).unwrap_or_default()
     }
 

@@ -57,8 +57,11 @@ impl Desk {
         question: Question<()>,
     ) -> Result<Answer<Option<Event>>, ActivityError> {
         let Question { as_of, now, .. } = question;
-        self.answer(&ctx, as_of, move |gate, run| run.executor(gate)?.proposal().objection(run.state(), now))
-            .await
+        self.answer(&ctx, as_of, move |gate, run| {
+            run.forget_executor();
+            run.executor(gate)?.proposal().objection(run.state(), now)
+        })
+        .await
     }
 
     /// The second check, whose verdict the machine needs before it records an intent.

@@ -69,6 +69,11 @@ impl KnownRun {
         self.history.state()
     }
 
+    /// Has the plan checked again, since a server's tools may have changed.
+    pub fn forget_executor(&mut self) {
+        self.executor = None;
+    }
+
     /// The plan as this worker checks it, with this worker's secrets.
     pub fn executor(&mut self, gate: &Gate) -> Result<Executor> {
         if let Some(executor) = &self.executor {

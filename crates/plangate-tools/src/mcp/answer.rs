@@ -1,132 +1,142 @@
 //! What a server's answer, or the lack of one, says about a call.
 
-use std::time::Duration;
-use std::{fmt, io};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use rmcp::ServiceError;
-use rmcp::model::{CallToolResult, ErrorCode};
-use rmcp::transport::DynamicTransportError;
-use rmcp::transport::streamable_http_client::StreamableHttpError;
-use serde_json::{Value, json};
+use super::content;
+use super::trouble::{INTERNAL_ERROR, Trouble};
+use crate::text::{parse_json, text_of, with_tail};
+use crate::{Failure, Outcome};
 
-use super::connection::Connection;
-use crate::outcome::TOO_LARGE;
-use crate::text::{causes, json_or_text, text_of, with_tail};
-use crate::{Failure, Outcome, http};
+/// The codes that turn a request away: JSON-RPC's own, then MCP's for headers, capabilities and versions.
+/// Any other, like HTTP 5xx, can come after the tool has acted.
+const REFUSALS: [i64; 7] = [-32700, -32600, -32601, -32602, -32020, -32021, -32022];
 
-pub(super) const CLOSED: &str = "it closed the connection";
+/// The statuses with which a server or a proxy gives up on a request that may be under way.
+const GAVE_UP: [u16; 2] = [408, 499];
 
-/// The errors that turn a request away. Any other, like HTTP 5xx, can come after the tool has acted.
-const REFUSALS: [ErrorCode; 7] = [
-    ErrorCode::PARSE_ERROR,
-    ErrorCode::INVALID_REQUEST,
-    ErrorCode::METHOD_NOT_FOUND,
-    ErrorCode::INVALID_PARAMS,
-    ErrorCode::HEADER_MISMATCH,
-    ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY,
-    ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+/// How SDKs say that a call's arguments were refused. What follows may quote anything.
+const BEFORE_THE_TOOL: [&str; 3] =
+    ["input validation error", "invalid arguments", "invalid tools/call request"];
+
+/// How SDKs say that a tool ran, and that they could not pass its result on.
+const AFTER_THE_TOOL: [&str; 25] = [
+    "output validation",
+    "output schema",
+    "output_schema",
+    "outputschema",
+    "structured content",
+    "structured_content",
+    "structuredcontent",
+    "structured output",
+    "invalid tools/call result",
+    "invalid task creation result",
+    "returned an invalid result",
+    "unexpected return type",
+    "validating tool output",
+    "marshaling output",
+    "unable to serialize",
+    "error serializing",
+    "failed to serialize",
+    "not json serializable",
+    "serialize a bigint",
+    "circular structure",
+    "circular reference detected",
+    "surrogates not allowed",
+    // A proxy lost the server behind it.
+    "mcp error -32001",
+    "mcp error -32000: connection closed",
+    "timed out while waiting for response",
 ];
 
-pub(super) fn of_result(result: CallToolResult) -> Outcome {
-    let texts: Vec<_> =
-        result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
-    let text = texts.join("\n");
-    if result.is_error == Some(true) {
-        let said = match &result.structured_content {
-            Some(structured) if text.is_empty() => text_of(structured),
-            _ => text.into(),
+/// The result of `tools/call`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CallResult<'a> {
+    content: Option<Vec<Value>>,
+    #[serde(borrow)]
+    structured_content: Option<&'a RawValue>,
+    is_error: Option<bool>,
+    result_type: Option<String>,
+    task: Option<Value>,
+    input_requests: Option<serde_json::Map<String, Value>>,
+    request_state: Option<String>,
+}
+
+impl CallResult<'_> {
+    /// What to send back, if the server has paused the call and needs nothing else to go on.
+    pub(super) fn state_to_return(&self) -> Option<&str> {
+        let asks_nothing = self.input_requests.as_ref().is_none_or(|requests| requests.is_empty());
+        self.request_state
+            .as_deref()
+            .filter(|_| self.result_type.as_deref() == Some("input_required") && asks_nothing)
+    }
+
+    pub(super) fn outcome(self) -> Result<Outcome, Trouble> {
+        if self.task.is_some() || self.result_type.is_some_and(|kind| kind != "complete") {
+            return Err(Trouble::Lost("it left the call unfinished, as a task or to ask for input".into()));
+        }
+        let read =
+            |json: &RawValue| parse_json(json.get()).map_or_else(|| serde_json::from_str(json.get()), Ok);
+        let structured =
+            self.structured_content.map(read).transpose().map_err(|error| Trouble::unreadable(&error))?;
+        let blocks = self.content.unwrap_or_default();
+        if self.is_error != Some(true) {
+            return Ok(Outcome::Done(content::result_of(blocks, structured)));
+        }
+        let said = match (content::joined_text(&blocks), structured) {
+            (text, Some(structured)) if text.is_empty() => text_of(&structured).into_owned(),
+            (text, _) => text,
         };
-        return Failure::reported(with_tail("the tool reported an error".into(), &said)).into();
-    }
-    Outcome::Done(match result.structured_content {
-        Some(structured) => structured,
-        None if result.content.is_empty() => Value::Null,
-        None if texts.is_empty() => json!(result.content),
-        None => json_or_text(text),
-    })
-}
-
-pub(super) async fn of_error(server: &str, error: ServiceError, connection: &Connection) -> Outcome {
-    let failed = |how: &dyn fmt::Display| format!("the call to MCP server `{server}` failed: {how}");
-    match error {
-        ServiceError::McpError(error) => {
-            let message = with_tail(failed(&format_args!("error {}", error.code.0)), &error.message);
-            if REFUSALS.contains(&error.code) {
-                Failure::reported(message).into()
-            } else {
-                Outcome::unknown(message)
-            }
-        }
-        ServiceError::TransportSend(error) => {
-            let trouble = Trouble::of(&error);
-            trouble.outcome(connection.explain(failed(&trouble)).await)
-        }
-        ServiceError::TransportClosed => Outcome::unknown(connection.explain(failed(&CLOSED)).await),
-        ServiceError::ResponseTooLarge { .. } => {
-            Outcome::unknown(failed(&format_args!("its answer is {TOO_LARGE}")))
-        }
-        error => Outcome::unknown(failed(&error)),
+        Ok(if came_after_the_tool(&said) {
+            Outcome::unknown(with_tail(
+                "the tool may have acted before its server reported an error".into(),
+                &said,
+            ))
+        } else {
+            Failure::reported(with_tail("the tool reported an error".into(), &said)).into()
+        })
     }
 }
 
-/// Why a message got no JSON-RPC answer. It never names the server's URL, which may hold a secret.
-pub(super) enum Trouble {
-    Unsent(String),
-    Status(u16, Option<Duration>),
-    Lost(String),
-}
-
-impl Trouble {
-    pub(super) fn of(error: &DynamicTransportError) -> Self {
-        if let Some(error) = error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-            return Self::of_http(error);
+/// `error` is `trouble` in words.
+pub(super) fn of_trouble(trouble: &Trouble, error: String) -> Outcome {
+    match *trouble {
+        Trouble::Unsent(_) => Failure::unsent(error).into(),
+        Trouble::Status { retry_after, .. } if was_turned_away(trouble) => {
+            Failure { retry_after, ..Failure::reported(error) }.into()
         }
-        let mut io_errors = causes(&*error.error).filter_map(|cause| cause.downcast_ref::<io::Error>());
-        if io_errors.any(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Self::Unsent(CLOSED.into());
-        }
-        Self::Lost(error.error.to_string())
-    }
-
-    fn of_http(error: &StreamableHttpError<reqwest::Error>) -> Self {
-        match error {
-            StreamableHttpError::Client(error) if error.is_connect() => {
-                Self::Unsent(format!("cannot connect ({})", http::describe(error)))
-            }
-            StreamableHttpError::Client(error) => {
-                Self::Lost(format!("the connection was lost ({})", http::describe(error)))
-            }
-            StreamableHttpError::HttpStatus(error) => {
-                Self::Status(error.status, error.retry_after.as_deref().and_then(http::retry_after))
-            }
-            StreamableHttpError::AuthRequired(_) => Self::Status(401, None),
-            StreamableHttpError::InsufficientScope(_) => Self::Status(403, None),
-            StreamableHttpError::ResponseBodyTooLarge { .. } => {
-                Self::Lost(format!("its answer is {TOO_LARGE}"))
-            }
-            error => Self::Lost(with_tail("it did not answer as an MCP server".into(), &error.to_string())),
-        }
-    }
-
-    pub(super) fn is_refusal(&self) -> bool {
-        matches!(self, Self::Status(400..500, _))
-    }
-
-    fn outcome(&self, error: String) -> Outcome {
-        match *self {
-            Self::Unsent(_) => Failure::unsent(error).into(),
-            Self::Status(400..500, retry_after) => Failure { retry_after, ..Failure::reported(error) }.into(),
-            Self::Status(_, retry_after) => Outcome::Unknown { error, result: None, retry_after },
-            Self::Lost(_) => Outcome::unknown(error),
-        }
+        Trouble::Status { retry_after, .. } => Outcome::Unknown { error, result: None, retry_after },
+        _ if was_turned_away(trouble) => Failure::reported(error).into(),
+        _ => Outcome::unknown(error),
     }
 }
 
-impl fmt::Display for Trouble {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Unsent(text) | Self::Lost(text) => formatter.write_str(text),
-            Self::Status(status, _) => write!(formatter, "it answered HTTP {status}"),
-        }
+/// Whether the server refused the call before its tool could act.
+pub(super) fn was_turned_away(trouble: &Trouble) -> bool {
+    let is_refused = match trouble {
+        Trouble::Error(error) => REFUSALS.contains(&error.code),
+        Trouble::Status { status, .. } => (400..500).contains(status) && !GAVE_UP.contains(status),
+        Trouble::Unsent(_) | Trouble::Lost(_) => false,
+    };
+    is_refused
+        && !trouble
+            .error()
+            .is_some_and(|error| error.code == INTERNAL_ERROR || came_after_the_tool(&error.message))
+}
+
+/// MCP has no code for this, so the words must tell. Whichever sign comes first is the SDK's own.
+fn came_after_the_tool(said: &str) -> bool {
+    let said = said.to_lowercase();
+    let first = |signs: &[&str]| signs.iter().filter_map(|sign| said.find(sign)).min();
+    let mut signs = vec![(first(&BEFORE_THE_TOOL), false), (first(&AFTER_THE_TOOL), true)];
+    // Pydantic names the model that refused a value. FastMCP's for arguments are `TOOLArguments` and `call[TOOL]`.
+    for sign in [" validation error for ", " validation errors for "] {
+        let model =
+            said.split_once(sign).and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or_default();
+        signs.push((said.find(sign), !model.ends_with("arguments") && !model.starts_with("call[")));
     }
+    let found = signs.into_iter().filter_map(|(place, is_after)| Some((place?, is_after)));
+    found.min().is_some_and(|(_, is_after)| is_after)
 }

@@ -1,187 +1,274 @@
 //! One session with a server, from its handshake to its end.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest, ErrorCode,
-    Implementation, ProtocolVersion,
-};
-use rmcp::service::{ClientInitializeError, RunningService};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
-use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient, ServiceError};
+use reqwest::header::HeaderMap;
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Tools, answer};
-use crate::process::{self, ServerProcess};
-use crate::{Server, http};
+use super::endpoint::Endpoint;
+use super::message::Answer;
+use super::routing;
+use super::stdio::Pipes;
+use super::trouble::Trouble;
+use crate::{Server, process};
 
-/// Long enough for `npx` or `uvx` to fetch a server.
-const START_LIMIT: Duration = Duration::from_secs(30);
+/// The version that has no handshake and no session: each request says who asks.
+const STATELESS: &str = "2026-07-28";
+
+/// The versions that start with `initialize`, the latest first.
+const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 /// How long a server has to answer a ping, or to take its leave.
 const COURTESY_LIMIT: Duration = Duration::from_secs(1);
 
-const MAX_PAGES: usize = 1000;
-
-type Service = RunningService<RoleClient, ClientConfig>;
-
 pub(super) struct Connection {
-    service: Service,
-    process: Option<ServerProcess>,
-    pub(super) tools: Tools,
-    /// A call has timed out since the server last showed that it is alive.
+    transport: Transport,
+    is_stateless: bool,
+    last_id: AtomicU64,
+    pub(super) changes: Changes,
+    /// A request has timed out since the server last showed that it is alive.
     suspect: AtomicBool,
+    /// Ends with the connection.
+    listener: JoinSet<()>,
 }
 
-struct Refusal {
-    reason: String,
-    /// The server is there, and may speak another version of the protocol.
-    answered: bool,
+enum Transport {
+    Stdio(Pipes),
+    Http(Arc<Endpoint>),
 }
 
-impl From<String> for Refusal {
-    fn from(reason: String) -> Self {
-        Self { reason, answered: false }
+/// Counts the signs that a server's tools may have changed.
+#[derive(Clone, Default)]
+pub(super) struct Changes(Arc<AtomicU64>);
+
+impl Changes {
+    pub(super) fn note(&self) {
+        self.0.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub(super) fn count(&self) -> u64 {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
+/// When a server must have answered, and how long it was given.
+#[derive(Clone, Copy)]
+pub(super) struct Deadline(Instant, Duration);
+
+impl Deadline {
+    pub(super) fn after(limit: Duration) -> Self {
+        Self(Instant::now() + limit, limit)
+    }
+
+    pub(super) async fn wait<T>(self, work: impl Future<Output = Result<T, Trouble>>) -> Result<T, Trouble> {
+        let silent = |_| Err(Trouble::Lost(format!("it did not answer within {:?}", self.1)));
+        timeout_at(self.0, work).await.unwrap_or_else(silent)
+    }
+
+    pub(super) fn has_passed(self) -> bool {
+        Instant::now() >= self.0
     }
 }
 
 impl Connection {
     /// Tries `initialize` first. A newer server refuses that at once, whereas an older one may ignore
     /// `server/discover`, or die of it.
-    pub(super) async fn open(server: &Server, cwd: &Path) -> Result<Self, String> {
-        let deadline = Instant::now() + START_LIMIT;
-        let first = match Self::open_as(ClientLifecycleMode::Initialize, server, cwd, deadline).await {
-            Err(Refusal { reason, answered: true }) => reason,
-            opened => return opened.map_err(|refusal| refusal.reason),
+    pub(super) async fn open(server: &Server, cwd: &Path, deadline: Deadline) -> Result<Self, String> {
+        let mut connection = Self::start(server, cwd)?;
+        let first = match deadline.wait(connection.initialize()).await {
+            Ok(()) => return Ok(connection),
+            Err(trouble) if trouble.is_refusal() => format!("it refused the handshake ({trouble})"),
+            Err(trouble) => return Err(connection.explain(trouble.to_string()).await),
         };
-        let current = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-        Self::open_as(current, server, cwd, deadline).await.map_err(|Refusal { reason, .. }| {
-            if reason == first { first } else { format!("{first}; and with server/discover, {reason}") }
-        })
+        drop(connection);
+        let mut connection = Self::start(server, cwd)?;
+        match deadline.wait(connection.discover()).await {
+            Ok(()) => Ok(connection),
+            Err(trouble) if first.contains(&trouble.to_string()) => Err(connection.explain(first).await),
+            Err(trouble) => {
+                Err(connection.explain(format!("{first}; and with server/discover, {trouble}")).await)
+            }
+        }
     }
 
-    async fn open_as(
-        mode: ClientLifecycleMode,
-        server: &Server,
-        cwd: &Path,
-        deadline: Instant,
-    ) -> Result<Self, Refusal> {
-        let (process, (service, tools)) = match server {
+    fn start(server: &Server, cwd: &Path) -> Result<Self, String> {
+        let changes = Changes::default();
+        let transport = match server {
             Server::Http { url, headers } => {
-                (None, greet(http_transport(url, headers)?, mode, deadline).await?)
+                Transport::Http(Arc::new(Endpoint::new(url, headers, changes.clone())?))
             }
             Server::Stdio { command, args, env, cwd: own_cwd } => {
                 let cwd = own_cwd.as_ref().map_or_else(|| cwd.to_owned(), |own| cwd.join(own));
-                let (process, pipes) = ServerProcess::start(process::command(command, args, env, &cwd))
-                    .map_err(|error| format!("cannot start `{command}` in {}: {error}", cwd.display()))?;
-                match greet(pipes, mode, deadline).await {
-                    Ok(greeted) => (Some(process), greeted),
-                    Err(refusal) => {
-                        return Err(Refusal { reason: process.explain(refusal.reason).await, ..refusal });
-                    }
-                }
+                let pipes = Pipes::start(process::command(command, args, env, &cwd), changes.clone());
+                Transport::Stdio(
+                    pipes
+                        .map_err(|error| format!("cannot start `{command}` in {}: {error}", cwd.display()))?,
+                )
             }
         };
-        Ok(Self { service, process, tools, suspect: AtomicBool::new(false) })
+        let (last_id, suspect, listener) = Default::default();
+        Ok(Self { transport, is_stateless: false, last_id, changes, suspect, listener })
     }
 
-    /// The server's answer, or `None` if there is none within `limit`. The server is then told to cancel.
-    pub(super) async fn call(
-        &self,
-        parameters: CallToolRequestParams,
-        limit: Duration,
-    ) -> Option<Result<CallToolResult, ServiceError>> {
-        let answer = timeout(limit, self.service.call_tool(parameters)).await.ok();
-        self.suspect.fetch_or(answer.is_none(), Ordering::Relaxed);
+    async fn initialize(&mut self) -> Result<(), Trouble> {
+        let greeting = json!({"protocolVersion": EARLIER[0], "capabilities": {}, "clientInfo": about_us()});
+        let about = self.ask("initialize", greeting).await?;
+        let offered = &about["protocolVersion"];
+        let version = EARLIER.into_iter().chain([STATELESS]).find(|version| offered == version);
+        self.agree_on(version.ok_or_else(|| other_protocol(offered))?);
+        self.notify(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
+        self.listen(&about);
+        Ok(())
+    }
+
+    async fn discover(&mut self) -> Result<(), Trouble> {
+        self.agree_on(STATELESS);
+        let about = self.ask("server/discover", json!({})).await?;
+        let offered = &about["supportedVersions"];
+        if !offered.as_array().is_some_and(|versions| versions.contains(&STATELESS.into())) {
+            return Err(other_protocol(offered));
+        }
+        self.listen(&about);
+        Ok(())
+    }
+
+    fn agree_on(&mut self, version: &'static str) {
+        self.is_stateless = version == STATELESS;
+        if let Transport::Http(endpoint) = &self.transport {
+            endpoint.version.get_or_init(|| version);
+        }
+    }
+
+    /// Arranges to hear `notifications/tools/list_changed`, which only an earlier stdio server sends unasked.
+    fn listen(&mut self, about: &Value) {
+        let is_announced = about["capabilities"]["tools"]["listChanged"] == true;
+        let subscription = (self.is_stateless && is_announced).then(|| {
+            self.request_of("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})).1
+        });
+        match &self.transport {
+            Transport::Stdio(pipes) => subscription.iter().for_each(|request| pipes.send(request)),
+            // Servers with a session often tell of changes without having announced that they would.
+            Transport::Http(endpoint) if is_announced || endpoint.has_session() => {
+                let headers = subscription.as_ref().map(|request| self.headers(request, &Value::Null));
+                let endpoint = Arc::clone(endpoint);
+                self.listener.spawn(async move { endpoint.listen(subscription.zip(headers)).await });
+            }
+            Transport::Http(_) => {}
+        }
+    }
+
+    pub(super) async fn request(&self, method: &str, parameters: Value) -> Answer {
+        let (id, request) = self.request_of(method, parameters);
+        self.exchange(id, &request, &Value::Null).await
+    }
+
+    /// The server's answer, or `None` if there is none by `deadline`. The server is then told to cancel.
+    pub(super) async fn call(&self, parameters: Value, schema: &Value, deadline: Deadline) -> Option<Answer> {
+        let (id, request) = self.request_of("tools/call", parameters);
+        let answer = timeout_at(deadline.0, self.exchange(id, &request, schema)).await.ok();
+        if answer.is_none() {
+            self.suspect.store(true, Ordering::Relaxed);
+            let cancel =
+                json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}});
+            let _ = timeout(COURTESY_LIMIT, self.notify(&cancel)).await;
+        }
+        // An HTTP server can restart unseen, so after any mishap but a rate limit its tools are compared again.
+        if self.is_remote() && !matches!(answer, Some(Ok(_) | Err(Trouble::Status { status: 429, .. }))) {
+            self.changes.note();
+        }
         answer
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        matches!(self.transport, Transport::Http(_))
+    }
+
+    pub(super) fn has_session(&self) -> bool {
+        matches!(&self.transport, Transport::Http(endpoint) if endpoint.has_session())
     }
 
     /// One slow call does not cost a server its state: it is kept if it still answers a ping.
     pub(super) async fn is_usable(&self) -> bool {
         if self.suspect.load(Ordering::Relaxed) {
-            let ping = self.service.send_request(ClientRequest::PingRequest(Default::default()));
-            if timeout(COURTESY_LIMIT, ping).await.is_err() {
+            if timeout(COURTESY_LIMIT, self.request("ping", json!({}))).await.is_err() {
                 return false;
             }
             self.suspect.store(false, Ordering::Relaxed);
         }
-        !self.service.is_transport_closed() && !self.process.as_ref().is_some_and(ServerProcess::has_ended)
+        !self.is_closed()
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        matches!(&self.transport, Transport::Stdio(pipes) if pipes.is_closed())
     }
 
     /// `message`, followed by what is known of the server's death.
     pub(super) async fn explain(&self, message: String) -> String {
-        match &self.process {
-            Some(process) => process.explain(message).await,
-            None => message,
+        match &self.transport {
+            Transport::Stdio(pipes) => pipes.process.explain(message).await,
+            Transport::Http(_) => message,
         }
     }
 
-    pub(super) async fn close(mut self: Arc<Self>) {
-        match Arc::get_mut(&mut self) {
-            Some(idle) => drop(idle.service.close_with_timeout(COURTESY_LIMIT).await),
-            None => self.service.cancellation_token().cancel(),
+    pub(super) async fn close(&self) {
+        match &self.transport {
+            Transport::Stdio(pipes) => pipes.close().await,
+            Transport::Http(endpoint) => _ = timeout(COURTESY_LIMIT, endpoint.end_session()).await,
         }
-        if let Some(process) = &self.process {
-            process.stop().await;
+    }
+
+    async fn ask(&self, method: &str, parameters: Value) -> Result<Value, Trouble> {
+        serde_json::from_str(&self.request(method, parameters).await?)
+            .map_err(|error| Trouble::unreadable(&error))
+    }
+
+    fn request_of(&self, method: &str, mut parameters: Value) -> (u64, Value) {
+        if self.is_stateless {
+            let meta = &mut parameters["_meta"];
+            meta["io.modelcontextprotocol/protocolVersion"] = STATELESS.into();
+            meta["io.modelcontextprotocol/clientInfo"] = about_us();
+            meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
         }
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        let mut request = json!({"jsonrpc": "2.0", "id": id, "method": method});
+        request["params"] = parameters;
+        (id, request)
+    }
+
+    async fn exchange(&self, id: u64, request: &Value, schema: &Value) -> Answer {
+        match &self.transport {
+            Transport::Stdio(pipes) => pipes.request(id, request).await,
+            // Boxed, because every call's future would otherwise have the size of an HTTP exchange.
+            Transport::Http(endpoint) => {
+                Box::pin(endpoint.request(id, request, self.headers(request, schema))).await
+            }
+        }
+    }
+
+    async fn notify(&self, notification: &Value) -> Result<(), Trouble> {
+        match &self.transport {
+            Transport::Stdio(pipes) => pipes.send(notification),
+            Transport::Http(endpoint) => {
+                Box::pin(endpoint.post(notification, self.headers(notification, &Value::Null))).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn headers(&self, message: &Value, schema: &Value) -> HeaderMap {
+        if self.is_stateless { routing::headers(message, schema) } else { HeaderMap::new() }
     }
 }
 
-fn http_transport(
-    url: &str,
-    headers: &BTreeMap<String, String>,
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
-    let url = http::parse_url(url, None)?;
-    // With no pool, a stale connection cannot turn a call that never arrived into an unknown outcome.
-    let builder =
-        http::builder(&url)?.default_headers(http::header_map(headers.iter())?).pool_max_idle_per_host(0);
-    let client = builder.build().map_err(|error| http::describe(&error))?;
-    Ok(StreamableHttpClientTransport::with_client(
-        client,
-        StreamableHttpClientTransportConfig::with_uri(url.as_str()),
-    ))
+fn about_us() -> Value {
+    json!({"name": "plangate", "version": env!("CARGO_PKG_VERSION")})
 }
 
-async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
-    transport: impl IntoTransport<RoleClient, E, A>,
-    mode: ClientLifecycleMode,
-    deadline: Instant,
-) -> Result<(Service, Tools), Refusal> {
-    let greeting = async {
-        let us = Implementation::new("plangate", env!("CARGO_PKG_VERSION"));
-        let config = ClientConfig::new(ClientCapabilities::default(), us)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        let service = config.serve_with_lifecycle(transport, mode).await.map_err(refusal)?;
-        let tools = list_tools(&service).await?;
-        Ok((service, tools))
-    };
-    let silent = |_| Err(format!("it did not answer within {START_LIMIT:?}").into());
-    timeout_at(deadline, greeting).await.unwrap_or_else(silent)
-}
-
-fn refusal(error: ClientInitializeError) -> Refusal {
-    match error {
-        ClientInitializeError::ConnectionClosed(_) => String::from(answer::CLOSED).into(),
-        ClientInitializeError::TransportError { error, .. } => {
-            let trouble = answer::Trouble::of(&error);
-            Refusal { answered: trouble.is_refusal(), reason: trouble.to_string() }
-        }
-        error => Refusal { reason: format!("it refused the handshake ({error})"), answered: true },
-    }
-}
-
-async fn list_tools(service: &Service) -> Result<Tools, String> {
-    match service.list_all_tools_with_max_pages(MAX_PAGES).await {
-        Ok(list) => {
-            Ok(list.items.into_iter().map(|tool| (tool.name.to_string(), serde_json::json!(tool))).collect())
-        }
-        Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => Ok(Tools::new()),
-        Err(ServiceError::TransportSend(error)) => Err(answer::Trouble::of(&error).to_string()),
-        Err(error) => Err(format!("it did not list its tools ({error})")),
-    }
+fn other_protocol(offered: &Value) -> Trouble {
+    Trouble::Lost(format!("it offers no version of the protocol that plangate speaks, but {offered}"))
 }

@@ -1,110 +1,202 @@
-//! An MCP server as a source of tools, started again whenever it is found dead or stuck.
+//! An MCP server as a source of tools: started when first needed, and again when it is found dead or stuck.
+//!
+//! The client is our own. An SDK's would resend calls by itself, round numbers, and drop a whole answer or
+//! tool list over one bad part, and each of those breaks a promise of plangate's.
 
 mod answer;
+mod call;
 mod connection;
+mod content;
+mod endpoint;
+mod listing;
+mod message;
+mod routing;
+mod sse;
+mod stdio;
+mod trouble;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use rmcp::model::{CallToolRequestParams, JsonObject};
-use serde_json::Value;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 
-use crate::{Error, Failure, Listed, Outcome, Request, Server};
-use connection::Connection;
+use crate::{Error, ServerEntry};
+use connection::{Connection, Deadline};
+pub(crate) use listing::Tools;
 
-/// Where `_meta` carries the idempotency key.
-const KEY_FIELD: &str = "plangate/idempotencyKey";
-
-/// The parts of a tool's definition that a plan was checked against.
-const CHECKED_FIELDS: [&str; 2] = ["inputSchema", "annotations"];
-
-/// Definitions by name.
-pub(crate) type Tools = BTreeMap<String, Value>;
+/// How long a server that has failed before may hold up someone who did not name it.
+const SECOND_CHANCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Client {
     name: String,
-    server: Server,
+    entry: ServerEntry,
     cwd: PathBuf,
+    /// Held while the server starts or lists its tools.
     state: Mutex<State>,
+    offer: watch::Sender<Offer>,
+    is_closed: watch::Sender<bool>,
 }
 
-enum State {
-    Up(Arc<Connection>),
-    Down,
-    Closed,
+/// What a server was last found to offer.
+#[derive(Clone, Default)]
+pub(crate) enum Offer {
+    #[default]
+    NotAsked,
+    Tools(Arc<Tools>),
+    Nothing {
+        reason: String,
+    },
+}
+
+#[derive(Default)]
+struct State {
+    connection: Option<Arc<Connection>>,
+    listed: Option<Listing>,
+    failed: Option<(Instant, String)>,
+}
+
+struct Listing {
+    tools: Arc<Tools>,
+    at: Instant,
+    /// The connection's count of changes when the tools were asked for.
+    changes: u64,
+}
+
+/// How sure the caller must be of a server's tools.
+#[derive(Clone, Copy)]
+pub(crate) enum Freshness {
+    /// The last list serves unless there is a sign of change.
+    AsFarAsKnown,
+    /// An HTTP server can restart with no sign, so its list must be no older than this.
+    Since(Instant),
 }
 
 impl Client {
-    pub(crate) async fn connect(name: String, server: Server, cwd: &Path) -> Result<(Self, Tools), Error> {
-        let connection = open(&name, &server, cwd).await?;
-        let tools = connection.tools.clone();
-        let state = Mutex::new(State::Up(Arc::new(connection)));
-        Ok((Self { name, server, cwd: cwd.to_owned(), state }, tools))
+    pub(crate) fn new(name: String, entry: ServerEntry, cwd: &Path) -> Self {
+        let (state, offer, is_closed) = Default::default();
+        Self { name, entry, cwd: cwd.to_owned(), state, offer, is_closed }
     }
 
-    pub(crate) fn name(&self) -> &str {
-        &self.name
+    pub(crate) fn offer(&self) -> Offer {
+        self.offer.borrow().clone()
     }
 
-    pub(crate) async fn call(&self, tool: &Listed, request: Request<'_>) -> Result<Outcome, Failure> {
-        let parameters = parameters(tool, request)?;
-        let started = std::time::Instant::now();
-        let connection = tokio::time::timeout(request.timeout, self.connection()).await.map_err(|_| {
-            Failure::unsent(format!("MCP server `{}` was not ready within {:?}", self.name, request.timeout))
-        })??;
-        let current = connection.tools.get(&tool.name);
-        if !current.is_some_and(|now| CHECKED_FIELDS.iter().all(|field| now[field] == tool.definition[field]))
-        {
-            let error =
-                format!("MCP server `{}` was started again, and `{}` has changed", self.name, tool.name);
-            return Err(Failure::unsent(error));
+    pub(crate) fn unavailable(&self, reason: String) -> Error {
+        Error::Server { name: self.name.clone(), reason }
+    }
+
+    /// Brings [`Self::offer`] up to date. A server that has failed is tried again, but gets its full
+    /// time only if it `is_named`.
+    pub(crate) async fn refresh(self: Arc<Self>, since: Instant, is_named: bool) {
+        let has_failed = matches!(self.offer(), Offer::Nothing { .. });
+        let attempt = tokio::spawn(async move { self.ready(Freshness::Since(since)).await.map(drop) });
+        if has_failed && !is_named {
+            let _ = tokio::time::timeout(SECOND_CHANCE, attempt).await;
+        } else {
+            let _ = attempt.await;
         }
-        let remaining = request.timeout.saturating_sub(started.elapsed());
-        Ok(match connection.call(parameters, remaining).await {
-            Some(Ok(result)) => answer::of_result(result),
-            Some(Err(error)) => answer::of_error(&self.name, error, &connection).await,
-            None => {
-                Outcome::unknown(format!("MCP server `{}` timed out after {:?}", self.name, request.timeout))
-            }
-        })
-    }
-
-    async fn connection(&self) -> Result<Arc<Connection>, Failure> {
-        let mut state = self.state.lock().await;
-        match &*state {
-            State::Up(connection) if connection.is_usable().await => return Ok(Arc::clone(connection)),
-            State::Closed => return Err(Failure::unsent(format!("MCP server `{}` was closed", self.name))),
-            // The old process ends once the calls that still wait for it have.
-            _ => *state = State::Down,
-        }
-        let opened = open(&self.name, &self.server, &self.cwd).await;
-        let connection = Arc::new(opened.map_err(|error| Failure::unsent(error.to_string()))?);
-        *state = State::Up(Arc::clone(&connection));
-        Ok(connection)
     }
 
     pub(crate) async fn close(&self) {
-        let state = std::mem::replace(&mut *self.state.lock().await, State::Closed);
-        if let State::Up(connection) = state {
+        self.is_closed.send_replace(true);
+        let connection = self.state.lock().await.connection.take();
+        if let Some(connection) = connection {
             connection.close().await;
         }
     }
+
+    /// A working connection and its tools, or why there is none.
+    async fn ready(&self, freshness: Freshness) -> Result<(Arc<Connection>, Arc<Tools>), String> {
+        let asked = match freshness {
+            Freshness::AsFarAsKnown => Instant::now(),
+            Freshness::Since(since) => since,
+        };
+        let mut state = self.state.lock().await;
+        // Those who queued behind an attempt share its failure, and do not each wait as long again.
+        if let Some((_, reason)) = state.failed.as_ref().filter(|(at, _)| *at > asked) {
+            return Err(reason.clone());
+        }
+        let mut is_closed = self.is_closed.subscribe();
+        let ready = tokio::select! {
+            biased;
+            _ = is_closed.wait_for(|is_closed| *is_closed) => Err("it was closed".to_owned()),
+            ready = self.renew(&mut state, freshness) => ready,
+        };
+        state.failed = ready.as_ref().err().map(|reason| (Instant::now(), reason.clone()));
+        self.offer.send_replace(match &ready {
+            Ok((_, tools)) => Offer::Tools(Arc::clone(tools)),
+            Err(reason) => Offer::Nothing { reason: reason.clone() },
+        });
+        ready
+    }
+
+    async fn renew(
+        &self,
+        state: &mut State,
+        freshness: Freshness,
+    ) -> Result<(Arc<Connection>, Arc<Tools>), String> {
+        let deadline = Deadline::after(self.entry.start_timeout);
+        if let Some(connection) = state.connection.clone()
+            && connection.is_usable().await
+        {
+            if let Some(listed) = state.listed.as_ref().filter(|listed| listed.holds(&connection, freshness))
+            {
+                return Ok((connection, Arc::clone(&listed.tools)));
+            }
+            match Box::pin(state.list(&connection, deadline)).await {
+                Ok(tools) => return Ok((connection, tools)),
+                Err(reason) if deadline.has_passed() => {
+                    state.connection = None;
+                    return Err(reason);
+                }
+                Err(_) => {}
+            }
+        }
+        // An old process ends first, once the calls that wait for it have. A session may outlast a bad moment.
+        state.connection.take_if(|connection| !connection.is_remote());
+        let server = (self.entry.resolve)()?;
+        // Boxed, because every caller's future would otherwise have the size of the whole handshake.
+        let connection = Arc::new(Box::pin(Connection::open(&server, &self.cwd, deadline)).await?);
+        let tools = Box::pin(state.list(&connection, deadline)).await?;
+        Ok((connection, tools))
+    }
 }
 
-async fn open(name: &str, server: &Server, cwd: &Path) -> Result<Connection, Error> {
-    // Boxed, because every caller's future would otherwise have the size of the whole handshake.
-    Box::pin(Connection::open(server, cwd))
-        .await
-        .map_err(|reason| Error::Server { name: name.to_owned(), reason })
+impl State {
+    /// Asks `connection` for its tools, and keeps both if it answers.
+    async fn list(&mut self, connection: &Arc<Connection>, deadline: Deadline) -> Result<Arc<Tools>, String> {
+        let (at, changes) = (Instant::now(), connection.changes.count());
+        let tools = match deadline.wait(listing::list(connection)).await {
+            Ok(tools) => tools,
+            Err(trouble) => {
+                return Err(connection.explain(format!("it did not list its tools: {trouble}")).await);
+            }
+        };
+        // An unchanged list keeps its address, by which others see that they need not read it again.
+        let earlier = self.listed.take().map(|listed| listed.tools).filter(|earlier| **earlier == tools);
+        let tools = earlier.unwrap_or_else(|| Arc::new(tools));
+        self.listed = Some(Listing { tools: Arc::clone(&tools), at, changes });
+        self.connection = Some(Arc::clone(connection));
+        Ok(tools)
+    }
 }
 
-fn parameters(tool: &Listed, request: Request<'_>) -> Result<CallToolRequestParams, Failure> {
-    let arguments = request.parameters.as_object();
-    let arguments = arguments.ok_or_else(|| Failure::unsent("the parameters must be an object"))?;
-    let mut parameters = CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments.clone());
-    parameters.meta =
-        Some(JsonObject::from_iter([(KEY_FIELD.into(), request.idempotency_key.into())]).into());
-    Ok(parameters)
+impl Listing {
+    fn holds(&self, connection: &Connection, freshness: Freshness) -> bool {
+        let is_old =
+            matches!(freshness, Freshness::Since(since) if connection.is_remote() && self.at < since);
+        !is_old && self.changes == connection.changes.count()
+    }
+}
+
+impl PartialEq for Offer {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::NotAsked, Self::NotAsked) => true,
+            (Self::Tools(one), Self::Tools(other)) => Arc::ptr_eq(one, other),
+            (Self::Nothing { reason: one }, Self::Nothing { reason: other }) => one == other,
+            _ => false,
+        }
+    }
 }

@@ -139,8 +139,7 @@ async fn a_command_outlives_its_killed_parent_and_holds_the_lock() {
             ("tool".into(), script(text)),
             ("other".into(), script("echo $$ > pids; until [ -e end ]; do sleep 0.05; done")),
         ];
-        let toolbox =
-            Toolbox::connect(Config { cwd, commands: commands.into(), ..Config::default() }).await.unwrap();
+        let toolbox = Toolbox::new(Config { cwd, commands: commands.into(), ..Config::default() }).unwrap();
         let (parameters, guard) = (json!("x".repeat(999_997)), loopback_only());
         let other = toolbox.call(request("other", &parameters, &guard));
         let tool = toolbox.call(Request { lock: Some(&lock), ..request("tool", &parameters, &guard) });
@@ -168,10 +167,10 @@ async fn a_command_outlives_its_killed_parent_and_holds_the_lock() {
 async fn a_bad_configuration_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let commands = [("fs.read".into(), script("true"))].into();
-    let taken = Toolbox::connect(Config { cwd: folder.path().into(), commands, ..Config::default() }).await;
+    let taken = Toolbox::new(Config { cwd: folder.path().into(), commands, ..Config::default() });
     assert!(matches!(taken, Err(Error::NameTaken(name)) if name == "fs.read"));
     fs::remove_dir(&folder).unwrap();
-    let missing = Toolbox::connect(Config { cwd: folder.path().into(), ..Config::default() }).await;
+    let missing = Toolbox::new(Config { cwd: folder.path().into(), ..Config::default() });
     assert!(matches!(missing, Err(Error::WorkingDirectory { .. })));
 }
 

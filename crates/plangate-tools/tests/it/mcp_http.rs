@@ -7,7 +7,7 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
 use axum::response::IntoResponse;
-use plangate_tools::{Config, Server, Toolbox};
+use plangate_tools::Server;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, JsonObject, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion, Tool,
@@ -71,16 +71,18 @@ async fn start(version: ProtocolVersion) -> (String, Arc<AtomicU16>) {
     (serve(Router::new().fallback_service(service).layer(gate)).await, status)
 }
 
-fn remote(url: &str, token: &str) -> [(String, Server); 1] {
+fn remote(url: &str, token: &str) -> Server {
     let headers = [("Authorization".into(), format!("Bearer {token}"))].into();
-    [("remote".into(), Server::Http { url: format!("{url}/mcp?key=hush"), headers })]
+    Server::Http { url: format!("{url}/mcp?key=hush"), headers }
 }
 
 #[tokio::test]
 async fn servers_of_either_protocol_are_called_and_judged() {
     for version in [ProtocolVersion::V_2025_06_18, ProtocolVersion::V_2026_07_28] {
         let (url, status) = start(version).await;
-        let bench = Bench::with(|config| config.servers = remote(&url, "token").into()).await;
+        let bench =
+            Bench::with(|config| config.servers = [("remote".into(), entry(remote(&url, "token")))].into())
+                .await;
         assert_eq!(done(bench.call("remote.echo", json!({"n": 1})).await), json!({"n": 1}));
         unknown(bench.call_within(SHORT, "echo", json!({"hang": true})).await, "timed out");
         done(bench.call("echo", json!({})).await);
@@ -102,9 +104,7 @@ async fn a_server_that_is_not_available_is_named_without_its_url() {
     for (url, saying) in
         [(url, "HTTP 401"), (closed, "cannot connect"), (page, "did not answer as an MCP server")]
     {
-        let config =
-            Config { cwd: std::env::temp_dir(), servers: remote(&url, "hush").into(), ..Config::default() };
-        let error = Toolbox::connect(config).await.err().unwrap().to_string();
+        let error = why_missing(&std::env::temp_dir(), "remote", remote(&url, "hush")).await;
         assert!(error.contains("`remote`") && error.contains(saying) && !error.contains("hush"), "{error}");
     }
 }

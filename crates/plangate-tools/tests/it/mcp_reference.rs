@@ -9,7 +9,7 @@ async fn with_server(command: &str, args: &[&str]) -> Bench {
         if let Server::Stdio { env, .. } = &mut server {
             env.insert("MEMORY_FILE_PATH".into(), config.cwd.join("memory.jsonl").display().to_string());
         }
-        config.servers = [("reference".into(), server)].into();
+        config.servers = [("reference".into(), entry(server))].into();
     })
     .await
 }

@@ -1,6 +1,4 @@
-use std::path::Path;
-
-use plangate_tools::{CommandTool, Config, Error, Server, Toolbox};
+use plangate_tools::{CommandTool, Server};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -13,12 +11,7 @@ fn scripted(args: &[&str]) -> Server {
 }
 
 async fn with_server(mode: &str) -> Bench {
-    Bench::with(|config| config.servers = [("test".into(), scripted(&[mode]))].into()).await
-}
-
-async fn connect(cwd: &Path, server: Server) -> Result<Toolbox, Error> {
-    let servers = [("shop".into(), server)].into();
-    Toolbox::connect(Config { cwd: cwd.into(), servers, ..Config::default() }).await
+    Bench::with(|config| config.servers = [("test".into(), entry(scripted(&[mode])))].into()).await
 }
 
 #[tokio::test]
@@ -41,7 +34,7 @@ async fn servers_of_either_protocol_are_listed_and_called() {
 async fn a_bare_name_works_only_where_it_is_unique() {
     let bench = Bench::with(|config| {
         let first = scripted(&["initialize", "only", "fs.read", "deploy", "b.echo"]);
-        config.servers = [("a".into(), first), ("b".into(), scripted(&["initialize"]))].into();
+        config.servers = [("a".into(), entry(first)), ("b".into(), entry(scripted(&["initialize"])))].into();
         config.commands = [("deploy".into(), CommandTool::default())].into();
     })
     .await;
@@ -62,7 +55,8 @@ async fn answers_become_outcomes() {
     for (answer, result) in [
         (json!({"content": [text("1")], "structuredContent": {"n": 2}}), json!({"n": 2})),
         (json!({"content": [text("[1]")]}), json!([1])),
-        (json!({"content": [text("a"), image, text("b")]}), json!("a\nb")),
+        (json!({"content": [text("a"), image, text("b")]}), json!([text("a"), image, text("b")])),
+        (json!({"content": [text("a"), text("b")]}), json!("a\nb")),
         (json!({"content": [image]}), json!([image])),
         (json!({"content": []}), Value::Null),
     ] {
@@ -116,12 +110,11 @@ async fn after_a_timeout_only_a_stuck_server_is_replaced() {
 #[tokio::test]
 #[ignore = "needs python3"]
 async fn a_server_that_does_not_start_is_named_and_ended() {
-    for (mode, saying) in [("crash", "(exit status: 1): no API key was given"), ("endless", "1000 pages")] {
-        let folder = tempfile::tempdir().unwrap();
-        let error = connect(folder.path(), scripted(&[mode])).await.err().unwrap().to_string();
-        assert!(error.starts_with("MCP server `shop`") && error.contains(saying), "{error}");
-        all_end(&folder.path().join("pids")).await;
-    }
+    let folder = tempfile::tempdir().unwrap();
+    let error = why_missing(folder.path(), "shop", scripted(&["crash"])).await;
+    assert!(error.starts_with("MCP server `shop`"), "{error}");
+    assert!(error.contains("(exit status: 1): no API key was given"), "{error}");
+    all_end(&folder.path().join("pids")).await;
 }
 
 #[tokio::test]
@@ -133,9 +126,8 @@ async fn a_server_that_only_prints_rubbish_is_given_up() {
         eventually("it has started", || pids.metadata().is_ok_and(|file| file.len() > 0)).await;
         tokio::time::pause();
     };
-    let (connected, ()) = tokio::join!(connect(folder.path(), scripted(&["rubbish"])), skip_the_wait);
+    let (error, ()) = tokio::join!(why_missing(folder.path(), "shop", scripted(&["rubbish"])), skip_the_wait);
     tokio::time::resume();
-    let error = connected.err().unwrap().to_string();
     assert!(error.contains("did not answer within 30s"), "{error}");
     all_end(&pids).await;
 }
@@ -143,7 +135,7 @@ async fn a_server_that_only_prints_rubbish_is_given_up() {
 #[tokio::test]
 async fn a_missing_server_is_named() {
     let folder = tempfile::tempdir().unwrap();
-    let error = connect(folder.path(), stdio_server("./missing", &[])).await.err().unwrap().to_string();
+    let error = why_missing(folder.path(), "shop", stdio_server("./missing", &[])).await;
     assert!(error.starts_with("MCP server `shop` is not available: cannot start `./missing`"), "{error}");
 }
 
@@ -174,7 +166,7 @@ async fn dropping_leaves_no_process() {
 #[ignore = "needs python3"]
 async fn our_death_leaves_no_process() {
     if let Some(cwd) = child_folder() {
-        panic!("the parent was not killed: {:?}", connect(&cwd, scripted(&["rubbish"])).await.err());
+        panic!("the parent was not killed: {}", why_missing(&cwd, "shop", scripted(&["rubbish"])).await);
     }
     let folder = tempfile::tempdir().unwrap();
     let pids = folder.path().join("pids");

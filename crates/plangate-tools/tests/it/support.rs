@@ -2,9 +2,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use plangate_tools::{Config, Failure, Outcome, Request, Server, Toolbox, UrlGuard};
+use plangate_tools::{Config, Failure, Outcome, Request, Server, ServerEntry, Toolbox, UrlGuard};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -32,7 +32,7 @@ impl Bench {
         fs::create_dir(&cwd).unwrap();
         let mut config = Config { cwd: cwd.clone(), ..Config::default() };
         configure(&mut config);
-        Self { toolbox: Toolbox::connect(config).await.unwrap(), cwd, _folder: folder }
+        Self { toolbox: connect(config).await, cwd, _folder: folder }
     }
 
     pub async fn call(&self, tool: &str, parameters: Value) -> Outcome {
@@ -56,6 +56,24 @@ impl Bench {
     pub fn link(&self, path: &str, target: impl AsRef<Path>) {
         std::os::unix::fs::symlink(target, self.cwd.join(path)).unwrap();
     }
+}
+
+/// A toolbox whose servers have all been tried.
+pub async fn connect(config: Config) -> Toolbox {
+    let toolbox = Toolbox::new(config).unwrap();
+    toolbox.refresh(None, Instant::now()).await;
+    toolbox.relisted().unwrap_or(toolbox)
+}
+
+/// Why this server is down.
+pub async fn why_missing(cwd: &Path, name: &str, server: Server) -> String {
+    let servers = [(name.into(), entry(server))].into();
+    let toolbox = connect(Config { cwd: cwd.into(), servers, ..Config::default() }).await;
+    toolbox.missing().next().expect("the server is down").1.to_string()
+}
+
+pub fn entry(server: Server) -> ServerEntry {
+    ServerEntry { resolve: Arc::new(move || Ok(server.clone())), start_timeout: Duration::from_secs(30) }
 }
 
 pub fn request<'a>(tool: &'a str, parameters: &'a Value, url_guard: &'a UrlGuard) -> Request<'a> {

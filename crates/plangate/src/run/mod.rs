@@ -148,10 +148,8 @@ impl Run {
     /// Checks the plan against the live tools, and makes sure of its secrets.
     fn executor(&mut self) -> Result<Executor> {
         let proposal = match &self.proposal {
-            Some(proposal) => Arc::clone(proposal),
-            None => {
-                Arc::clone(self.proposal.insert(Arc::new(self.gate.propose_again(self.history.state())?)))
-            }
+            Some(proposal) if proposal.is_current()? => Arc::clone(proposal),
+            _ => Arc::clone(self.proposal.insert(Arc::new(self.gate.propose_again(self.history.state())?))),
         };
         let executor = Executor::new(proposal, self.id())?;
         let outputs = self.state().steps.iter().filter_map(|step| step.result.as_deref());

@@ -1,0 +1,85 @@
+//! A server's list of tools. A fault in one entry or in the paging costs no other tool.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::connection::Connection;
+use super::trouble::{METHOD_NOT_FOUND, Trouble};
+
+/// A list that goes on past one of these three limits is taken to have no end, and is cut there.
+const MAX_PAGES: usize = 1000;
+const MAX_PAGES_WITHOUT_NEWS: usize = 20;
+const MAX_BYTES: usize = 64 << 20;
+
+/// The parts of a tool's definition that a plan is checked against, and that an approval covers.
+const CHECKED_FIELDS: [&str; 3] = ["inputSchema", "outputSchema", "annotations"];
+
+/// The annotations that MCP defines. A server's own must not reach an approval's digest.
+const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+
+/// Definitions by name.
+pub(crate) type Tools = BTreeMap<String, Value>;
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(borrow)]
+    tools: Option<Vec<&'a RawValue>>,
+    #[serde(rename = "nextCursor")]
+    next_cursor: Option<Value>,
+}
+
+pub(super) async fn list(connection: &Connection) -> Result<Tools, Trouble> {
+    let (mut tools, mut ambiguous) = (Tools::new(), BTreeSet::new());
+    let (mut cursors, mut bytes, mut pages_without_news) = (Vec::<Value>::new(), 0, 0);
+    while cursors.len() < MAX_PAGES && bytes < MAX_BYTES && pages_without_news < MAX_PAGES_WITHOUT_NEWS {
+        let parameters = cursors.last().map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
+        let text = match connection.request("tools/list", parameters).await {
+            // An empty cursor may lead to a page, but many servers mean by it that there is none.
+            Err(trouble) if trouble.is_refusal() && cursors.last().is_some_and(|cursor| cursor == "") => {
+                break;
+            }
+            Err(trouble) if trouble.error().is_some_and(|error| error.code == METHOD_NOT_FOUND) => break,
+            answer => answer?,
+        };
+        let page: Page = serde_json::from_str(&text).map_err(|error| Trouble::unreadable(&error))?;
+        let known = tools.len();
+        for (name, definition) in page.tools.into_iter().flatten().filter_map(read_tool) {
+            if !is_same(tools.entry(name.clone()).or_insert_with(|| definition.clone()), &definition) {
+                ambiguous.insert(name);
+            }
+        }
+        bytes += text.len();
+        pages_without_news = if tools.len() > known { 0 } else { pages_without_news + 1 };
+        match page.next_cursor {
+            Some(cursor) if !cursors.contains(&cursor) => cursors.push(cursor),
+            _ => break,
+        }
+    }
+    // Nobody can tell which of two definitions a call would reach.
+    tools.retain(|name, _| !ambiguous.contains(name));
+    Ok(tools)
+}
+
+/// Whether a plan that was checked against one definition holds for the other.
+pub(super) fn is_same(one: &Value, other: &Value) -> bool {
+    CHECKED_FIELDS.iter().all(|field| one[field] == other[field])
+}
+
+fn read_tool(entry: &RawValue) -> Option<(String, Value)> {
+    let mut definition: Map<String, Value> = serde_json::from_str(entry.get()).ok()?;
+    let name = definition.get("name")?.as_str().filter(|name| !name.is_empty())?.to_owned();
+    definition.retain(|key, value| match (key.as_str(), value) {
+        (_, Value::Null) => false,
+        ("annotations", Value::Object(annotations)) => {
+            annotations.retain(|key, value| {
+                HINTS.contains(&key.as_str()) && value.is_boolean() || key == "title" && value.is_string()
+            });
+            true
+        }
+        (key, _) => ["name", "description", "inputSchema", "outputSchema"].contains(&key),
+    });
+    Some((name, definition.into()))
+}

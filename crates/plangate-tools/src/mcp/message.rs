@@ -1,0 +1,143 @@
+//! Reads what a server sends.
+//!
+//! A result stays text here, so that no number in it is rounded, and one bad part does not spoil the rest.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::trouble::{METHOD_NOT_FOUND, RpcError, Trouble};
+use crate::outcome::TOO_LARGE;
+
+/// The JSON text of a request's result, or why there is none.
+pub(super) type Answer = Result<String, Trouble>;
+
+pub(super) enum Message {
+    /// It has no id if the server could not read the request's, or we cannot read the answer's.
+    Answer(Option<u64>, Answer),
+    ToolsChanged,
+    /// The server asks us something, and is to be sent this reply.
+    Request(Value),
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    jsonrpc: Option<IgnoredAny>,
+    id: Option<Value>,
+    method: Option<String>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    error: Option<RpcError>,
+}
+
+/// The messages in one line, event or body. Text that is not JSON-RPC has none.
+pub(super) fn read(bytes: &[u8]) -> Vec<Message> {
+    let text = String::from_utf8_lossy(bytes);
+    let text = mend_surrogates(text.trim_start_matches('\u{FEFF}').trim());
+    match serde_json::from_str::<Vec<&RawValue>>(&text) {
+        Ok(batch) => batch.into_iter().filter_map(|message| read_one(message.get())).collect(),
+        Err(_) => read_one(&text).into_iter().collect(),
+    }
+}
+
+/// What can be told from the start of a message that is too large to read.
+pub(super) fn read_start(bytes: &[u8]) -> Option<Message> {
+    broken_answer(String::from_utf8_lossy(bytes).trim_start(), too_large())
+}
+
+pub(super) fn too_large() -> Trouble {
+    Trouble::Lost(format!("its answer is {TOO_LARGE}"))
+}
+
+/// Puts U+FFFD for each escaped half of a character, which is what is left when JavaScript cuts an emoji.
+pub(super) fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut mended, mut next) = (Cow::Borrowed(json), 0);
+    for (at, _) in json.match_indices('\\') {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match unit_at(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => next = at + 12,
+            Some(0xD800..=0xDFFF) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    mended
+}
+
+fn read_one(text: &str) -> Option<Message> {
+    if !text.starts_with('{') {
+        return None;
+    }
+    let Envelope { jsonrpc, id, method, result, error } = match serde_json::from_str(text) {
+        Ok(envelope) => envelope,
+        Err(error) => return broken_answer(text, Trouble::unreadable(&error)),
+    };
+    jsonrpc?;
+    match (method, id) {
+        (Some(method), Some(id)) => Some(Message::Request(reply(&method, id))),
+        (Some(method), None) => {
+            (method == "notifications/tools/list_changed").then_some(Message::ToolsChanged)
+        }
+        (None, None) => Some(Message::Answer(None, Err(Trouble::Error(error?)))),
+        (None, Some(id)) => {
+            let answer = match (result, error) {
+                (Some(result), None) => Ok(result.get().to_owned()),
+                (None, Some(error)) => Err(Trouble::Error(error)),
+                _ => Err(Trouble::Lost("its answer must have either a result or an error".into())),
+            };
+            Some(Message::Answer(Some(id.as_u64().or_else(|| id.as_str()?.parse().ok())?), answer))
+        }
+    }
+}
+
+/// We offer a server nothing: no roots, no model and no person to ask.
+fn reply(method: &str, id: Value) -> Value {
+    let (key, value) = match method {
+        "ping" => ("result", json!({})),
+        "roots/list" => ("result", json!({"roots": []})),
+        "elicitation/create" => ("result", json!({"action": "decline"})),
+        _ => ("error", json!({"code": METHOD_NOT_FOUND, "message": "Method not found"})),
+    };
+    json!({"jsonrpc": "2.0", "id": id, key: value})
+}
+
+/// Tells from its outermost keys whether broken JSON was meant as an answer, so that its call need not wait.
+fn broken_answer(text: &str, trouble: Trouble) -> Option<Message> {
+    let members = outer_members(text.strip_prefix('{')?);
+    let after = |wanted: &str| members.iter().find(|(key, _)| *key == wanted).map(|(_, rest)| *rest);
+    // The TypeScript SDK writes `result` first, so an answer that is cut short has no other key.
+    let is_cut_result = matches!(members[..], [("result", rest)] if rest.starts_with('{'));
+    let is_answer = after("method").is_none() && (after("jsonrpc").is_some() || is_cut_result);
+    let id = after("id").and_then(|rest| {
+        rest.trim_start_matches('"').split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
+    });
+    is_answer.then_some(Message::Answer(id, Err(trouble)))
+}
+
+/// The keys of an object whose opening brace is gone, each with all the text after its colon.
+fn outer_members(text: &str) -> Vec<(&str, &str)> {
+    let (mut members, mut depth, mut opened_at) = (Vec::new(), 0_isize, None);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (opened_at, byte) {
+            (Some(_), b'\\') => _ = bytes.next(),
+            (Some(start), b'"') => {
+                opened_at = None;
+                if let Some(rest) = text[at + 1..].trim_start().strip_prefix(':').filter(|_| depth == 0) {
+                    members.push((&text[start..at], rest.trim_start()));
+                }
+            }
+            (None, b'"') => opened_at = Some(at + 1),
+            (None, b'{' | b'[') => depth += 1,
+            (None, b'}' | b']') => depth -= 1,
+            _ => {}
+        }
+    }
+    members
+}

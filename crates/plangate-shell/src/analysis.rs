@@ -13,6 +13,8 @@ pub struct Analysis {
     pub paths: Vec<PathArgument>,
     /// The URLs that it would contact, each once.
     pub urls: Vec<String>,
+    /// The hosts that it names in other ways, as `ssh` and `psql -h` do, each once.
+    pub hosts: Vec<String>,
     /// The SQL that it gives to database clients.
     pub sql: Vec<String>,
     /// For an argv list: the indexes of the elements that name a program or are run as code, ascending.
@@ -65,4 +67,6 @@ pub struct Doubt {
     pub reason: String,
     /// Whether the tokens leave open that it does harm.
     pub may_harm: bool,
+    /// Whether a part was left unread because the text is too long, deep or prolific.
+    pub is_past_limit: bool,
 }

@@ -1,10 +1,10 @@
 //! The limits that keep time, memory and stack in proportion to the input.
 
 /// The longest text that is analysed, in bytes.
-pub(crate) const MAX_LENGTH: usize = 256 * 1024;
+pub const MAX_LENGTH: usize = 1 << 20;
 
 const MAX_DEPTH: usize = 40;
-const BASE_WORK: usize = 1 << 20;
+const BASE_WORK: usize = 1 << 21;
 const WORK_PER_BYTE: usize = 32;
 
 /// The work and nesting left to one analysis. A unit of work is about one byte read or made.

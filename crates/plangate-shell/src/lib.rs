@@ -12,8 +12,8 @@
 //! assert!(analyse_line("git commit -m 'rm -rf ~'", &world).hazards.is_empty());
 //! ```
 //!
-//! A text above 256 KiB, nesting above 40 levels and expansion out of proportion to the text are not
-//! followed: they give a [`Doubt`] that may harm.
+//! A text above 1 MiB, nesting above 40 levels and expansion out of proportion to the text are not
+//! followed: they give a [`Doubt`] that is past a limit.
 
 mod analysis;
 mod budget;
@@ -28,6 +28,7 @@ mod value;
 mod walk;
 
 pub use analysis::{Analysis, Doubt, Hazard, HazardKind, PathArgument};
+pub use budget::MAX_LENGTH;
 pub use command::{Command, Match};
 pub use path::{ResolvedPath, World};
 

@@ -148,7 +148,8 @@ impl Program {
     /// Whether the table names `option` as one with a value.
     pub fn has_value(&self, option: &str) -> bool {
         [self.values, self.files, self.links]
-            .iter()
+            .into_iter()
+            .chain(self.hosts.iter().map(|(names, _)| *names))
             .any(|names| listed(names, option, self.style.ignores_case()))
     }
 

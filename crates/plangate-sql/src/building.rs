@@ -8,6 +8,7 @@ use crate::token::{Kind, Token, starts};
 const COMPARISONS: &[&str] = &["=", "==", "<>", "!=", "<", "<=", ">", ">="];
 /// Beside these, `'{a}'` is an array or a JSON path.
 const ARRAY_OPERATORS: &[&str] = &["@>", "<@", "&&", "#>", "#>>", "#-", "|", "&", "||", "~", "DEFAULT"];
+const VARIABLE_NAMES: &[&str] = &["value", "values", "val", "input", "name", "query", "param", "arg", "term"];
 
 pub(crate) fn find(tokens: &[Token]) -> Option<Injection> {
     if let Some(injection) = quoted_whole(tokens) {
@@ -30,7 +31,10 @@ pub(crate) fn find(tokens: &[Token]) -> Option<Injection> {
                 }
                 let is_pattern =
                     || calls.last().copied().flatten().is_some_and(|it| it.names(PATTERN_FUNCTIONS));
-                if is_formatted(before, token, &tokens[at + 1..]) && !is_pattern() {
+                if is_formatted(before, token, &tokens[at + 1..])
+                    && !is_pattern()
+                    && !is_array_value(&tokens[..=at])
+                {
                     return Some(Injection::Formatting);
                 }
             }
@@ -134,6 +138,22 @@ fn is_formatted(before: Option<&Token>, token: &Token, after: &[Token]) -> bool 
         || starts(after, ":: json|jsonb")
         || starts(after, "::") && after.iter().take(6).any(|it| it.quote == b'[' && it.text.is_empty());
     (!is_array || text.starts_with(['$', '#'])) && is_made_of_fields(text)
+}
+
+/// Whether the tokens end as `tags = '{sea}'` does: a plural column, and one word that is not named after it.
+fn is_array_value(tokens: &[Token]) -> bool {
+    let [.., column, operator, literal] = tokens else { return false };
+    let column = column.text.to_ascii_lowercase();
+    let stem =
+        column.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with(['s', 'u', 'i', 'a']));
+    let word = literal.text.strip_prefix('{').and_then(|text| text.strip_suffix('}'));
+    stem.zip(word).is_some_and(|(stem, word)| {
+        let (noun, word) = (stem.rsplit('_').next().unwrap_or(stem), word.to_ascii_lowercase());
+        operator.is_any(COMPARISONS)
+            && word.chars().all(char::is_alphabetic)
+            && !word.starts_with(noun.trim_end_matches(['i', 'e']))
+            && !VARIABLE_NAMES.contains(&word.as_str())
+    })
 }
 
 /// Whether the text is format fields and little else.

@@ -8,19 +8,24 @@ use crate::token::{Kind, Token, name_length, starts, top_level};
 use crate::{constant, parser};
 
 /// How many levels of `AND` and `OR` inside each other are followed in a `WHERE`.
-const WHERE_DEPTH: usize = 32;
+const WHERE_DEPTH: usize = 64;
 /// The same beside an `OR`. Each inner `OR` gets a look of its own, so a few are enough.
-const OPERAND_DEPTH: usize = 3;
+const OPERAND_DEPTH: usize = 4;
 const MAX_COMPARISON_TOKENS: usize = 48;
+/// How many of the terms before it each term is compared with, in the search for its opposite.
+const NEIGHBOURS: usize = 4;
+/// Pairs of operators of which exactly one holds.
+const OPPOSITES: [(&str, &str); 4] = [("=", "<>"), ("=", "!="), ("<", ">="), (">", "<=")];
 
-/// Whether the condition at the start of `tokens` lets every row through.
-pub(crate) fn is_always_true(tokens: &[Token]) -> bool {
-    truth(until(tokens, &[]), WHERE_DEPTH) == Some(true)
+/// Whether the condition at the start of `tokens` lets every row through. None if it nests too deep to tell.
+pub(crate) fn is_always_true(tokens: &[Token]) -> Option<bool> {
+    let mut too_deep = false;
+    truth(until(tokens, &[]), WHERE_DEPTH, &mut too_deep).or((!too_deep).then_some(false))
 }
 
 /// Whether an `OR` in the statement has a side that is always true.
 pub(crate) fn has_tautology(statement: &[Token]) -> bool {
-    let is_true = |operand| truth(operand, OPERAND_DEPTH) == Some(true);
+    let is_true = |operand| truth(operand, OPERAND_DEPTH, &mut false) == Some(true);
     statement.iter().enumerate().any(|(at, token)| {
         let rest = &statement[at + 1..];
         if token.is("OR") {
@@ -75,38 +80,59 @@ fn split<'t, 'a>(mut tokens: &'t [Token<'a>], joint: &str) -> Vec<&'t [Token<'a>
     }
 }
 
-fn truth(mut tokens: &[Token], depth: usize) -> Option<bool> {
+fn truth(tokens: &[Token], depth: usize, too_deep: &mut bool) -> Option<bool> {
+    let Some(depth) = depth.checked_sub(1) else {
+        *too_deep = true;
+        return None;
+    };
+    let tokens = unwrapped(tokens);
+    for (joint, decisive) in [("OR", true), ("AND", false)] {
+        let parts = split(tokens, joint);
+        if parts.len() > 1 {
+            let truths: Vec<_> = parts.iter().map(|part| truth(part, depth, too_deep)).collect();
+            let decided = truths.contains(&Some(decisive)) || has_opposites(&parts);
+            return if decided { Some(decisive) } else { (!truths.contains(&None)).then_some(!decisive) };
+        }
+    }
+    match tokens {
+        [not, rest @ ..] if not.is_any(&["NOT", "!"]) => truth(rest, depth, too_deep).map(|it| !it),
+        _ => comparison(tokens),
+    }
+}
+
+fn unwrapped<'t, 'a>(mut tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     while let [open, inner @ .., _] = tokens
         && open.reach == inner.len() + 1
         && !starts(inner, "SELECT")
     {
         tokens = inner;
     }
-    for (joint, decisive) in [("OR", true), ("AND", false)] {
-        let parts = split(tokens, joint);
-        if parts.len() > 1 {
-            let depth = depth.checked_sub(1)?;
-            let truths: Vec<_> = parts.iter().map(|part| truth(part, depth)).collect();
-            let decided =
-                truths.contains(&Some(decisive)) || matches!(parts[..], [a, b] if are_opposite(a, b));
-            return if decided { Some(decisive) } else { (!truths.contains(&None)).then_some(!decisive) };
-        }
-    }
-    match tokens {
-        [not, rest @ ..] if not.is_any(&["NOT", "!"]) => truth(rest, depth.checked_sub(1)?).map(|it| !it),
-        _ => comparison(tokens),
-    }
+    tokens
 }
 
-/// `x IS NULL` and `x IS NOT NULL`, in either order.
+fn has_opposites(terms: &[&[Token]]) -> bool {
+    (1..terms.len()).any(|at| {
+        let mut before = terms[at.saturating_sub(NEIGHBOURS)..at].iter();
+        before.any(|other| are_opposite(unwrapped(other), unwrapped(terms[at])))
+    })
+}
+
+/// `x = 1` and `x <> 1`, or two comparisons that differ only by a `NOT`.
 fn are_opposite(one: &[Token], other: &[Token]) -> bool {
     let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
-    let name = name_length(short);
-    short.len() == name + 2
-        && long.len() == name + 3
-        && same(&short[..name], &long[..name])
-        && starts(&short[name..], "IS NULL")
-        && starts(&long[name..], "IS NOT NULL")
+    let at = short.iter().zip(long).take_while(|(one, other)| one.same(other)).count();
+    let differ_in_one_comparison =
+        || short.iter().all(|token| !token.is_any(&["AND", "OR", "SELECT", "?"]) && !token.holds_unknown());
+    let is_negated = match (&short[at..], &long[at..]) {
+        ([one, rest @ ..], [other, other_rest @ ..]) if short.len() == long.len() => {
+            let is_pair =
+                |(first, second)| one.is(first) && other.is(second) || one.is(second) && other.is(first);
+            OPPOSITES.into_iter().any(is_pair) && same(rest, other_rest)
+        }
+        (rest, [not, other_rest @ ..]) => not.is("NOT") && same(rest, unwrapped(other_rest)),
+        _ => false,
+    };
+    is_negated && differ_in_one_comparison()
 }
 
 fn same(one: &[Token], other: &[Token]) -> bool {

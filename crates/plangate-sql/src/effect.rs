@@ -1,6 +1,7 @@
 //! What statements write and destroy.
 
 use crate::commands::{commands, what_runs};
+use crate::lexer::is_word_part;
 use crate::reading::{Soundness, soundness};
 use crate::tables::*;
 use crate::token::{Kind, Token, holds, name_length, starts, top_level};
@@ -8,6 +9,7 @@ use crate::{Analysis, Doubt, Injection, condition, looks_like_sql, parser, sessi
 
 /// How far dynamic SQL is followed: see [`verdict::of_text`].
 const MAX_DEPTH: usize = 2;
+const DESTROYING_VERBS: [&str; 5] = ["DROP", "TRUNCATE", "GRANT", "DELETE", "UPDATE"];
 
 pub(crate) struct Effects {
     found: Analysis,
@@ -30,7 +32,12 @@ impl Effects {
     }
 
     fn doubt(&mut self, reason: &str) {
-        self.found.doubt.get_or_insert_with(|| Doubt { reason: reason.to_owned(), may_write: true });
+        let doubt = || Doubt { reason: reason.to_owned(), may_write: true, is_past_limit: false };
+        self.found.doubt.get_or_insert_with(doubt);
+    }
+
+    fn past_limit(&mut self, reason: &str) {
+        self.found.doubt = Some(Doubt { reason: reason.to_owned(), may_write: true, is_past_limit: true });
     }
 
     fn statement(&mut self, statement: &[Token]) {
@@ -86,11 +93,11 @@ impl Effects {
             "ALTER" if holds(rest, "DROP _|IF|NOT|(|ALL|TABLE") => self.destructive("`ALTER ... DROP`"),
             "UPDATE" if starts(rest, "STATISTICS _") => {}
             "DELETE" | "UPDATE" => match top_level(rest).find(|(_, it)| it.is_any(&["WHERE", "SELECT"])) {
-                Some((at, token)) if token.is("WHERE") => {
-                    if condition::is_always_true(&rest[at + 1..]) {
-                        self.destructive(format!("`{verb}` with a `WHERE` that is always true"));
-                    }
-                }
+                Some((at, token)) if token.is("WHERE") => match condition::is_always_true(&rest[at + 1..]) {
+                    Some(true) => self.destructive(format!("`{verb}` with a `WHERE` that is always true")),
+                    Some(false) => {}
+                    None => self.past_limit("a `WHERE` is nested too deeply to tell which rows it takes"),
+                },
                 _ => self.destructive(format!("`{verb}` with no `WHERE`")),
             },
             _ => {}
@@ -134,12 +141,18 @@ impl Effects {
     fn run(&mut self, literal: &Token) {
         let sql =
             if literal.quote == b'\'' { literal.text.replace("''", "'") } else { literal.text.to_owned() };
-        let Some(inner) = self.inner(&sql) else { return self.doubt("dynamic SQL is nested too deeply") };
+        let Some(inner) = self.inner(&sql) else {
+            let mut words = sql.split(|character| !is_word_part(character));
+            let may_destroy =
+                words.any(|word| DESTROYING_VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word)));
+            let reason = "dynamic SQL is nested too deeply";
+            return if may_destroy { self.past_limit(reason) } else { self.doubt(reason) };
+        };
         let found = &mut self.found;
         found.injection = found.injection.or(inner.injection);
         found.write = found.write.take().or(inner.write);
         found.destructive = found.destructive.take().or(inner.destructive);
-        found.doubt = found.doubt.take().or(inner.doubt);
+        found.doubt = Doubt::gravest([found.doubt.take(), inner.doubt]);
     }
 
     fn inner(&self, sql: &str) -> Option<Analysis> {

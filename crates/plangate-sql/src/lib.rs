@@ -69,6 +69,15 @@ pub struct Doubt {
     pub reason: String,
     /// Whether the harm could be a write.
     pub may_write: bool,
+    /// Whether a part that may destroy data was left unread because it nests too deep.
+    pub is_past_limit: bool,
+}
+
+impl Doubt {
+    /// The first that is past a limit, or else the first.
+    fn gravest(doubts: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        doubts.into_iter().flatten().min_by_key(|doubt| !doubt.is_past_limit)
+    }
 }
 
 /// Says what `sql` would do, in time that grows with its length.

@@ -31,7 +31,7 @@ pub(crate) fn of_text(text: &str, depth: usize) -> Analysis {
         if early.write.is_some() && answer.write.is_none()
             || early.destructive.is_some() && answer.destructive.is_none()
         {
-            answer.doubt = Some(split_differently(true));
+            answer.doubt = Doubt::gravest([Some(split_differently(true)), answer.doubt]);
         }
     }
     answer
@@ -74,7 +74,7 @@ fn common(one: Analysis, other: Analysis) -> Analysis {
     let may_write = [&one, &other]
         .iter()
         .any(|it| it.write.is_some() || it.doubt.as_ref().is_some_and(|doubt| doubt.may_write));
-    let doubt = if differ { Some(split_differently(may_write)) } else { one.doubt.or(other.doubt) };
+    let doubt = Doubt::gravest([differ.then(|| split_differently(may_write)), one.doubt, other.doubt]);
     Analysis {
         injection: other.injection.and(one.injection),
         write: other.write.and(one.write),
@@ -85,5 +85,5 @@ fn common(one: Analysis, other: Analysis) -> Analysis {
 
 fn split_differently(may_write: bool) -> Doubt {
     let reason = "dialects disagree on where a quote or a comment ends, and one reading does harm";
-    Doubt { reason: reason.to_owned(), may_write }
+    Doubt { reason: reason.to_owned(), may_write, is_past_limit: false }
 }

@@ -7,7 +7,7 @@ pub const STEPS: usize = 100_000;
 /// Levels of lists and objects.
 pub const NESTING: usize = 128;
 /// Bytes in one SQL text or shell command.
-pub const CODE_BYTES: usize = 1 << 20;
+pub const CODE_BYTES: usize = plangate_shell::MAX_LENGTH;
 
 pub(crate) const TOO_LARGE: &str = "the plan is larger than the limit of 64 MiB";
 pub(crate) const TOO_MANY_STEPS: &str = "the plan has more steps than the limit of 100,000";

@@ -1,15 +1,17 @@
 use super::prelude::*;
 use crate::base::host::host_matches;
-use crate::base::url::Destination;
+use crate::base::url::{Destination, destinations};
 
 pub(super) const RULE: Rule = Rule {
     name: "host_not_allowed",
     level: Level::Violation,
     severity: Severity::High,
     category: "policy",
-    summary: "A URL's host is outside `allow_hosts`.",
+    summary: "A URL or a command names a host outside `allow_hosts`.",
     explanation: "The real host counts, not the user part before an `@` or a look-alike suffix. An entry matches \
-        its host on any port, and `*.example.com` matches only subdomains.",
+        its host on any port, and `*.example.com` matches only subdomains. In a command, hosts count \
+        however the program takes them: `ssh`, `scp`, `nc`, a Git remote, `psql -h`, `dig`, a proxy, \
+        `curl --resolve` or `/dev/tcp`. A host that only a script or a configuration file names is not seen.",
     example: Example {
         policy: "
 allow_hosts: [api.example.com]
@@ -27,22 +29,27 @@ allow_hosts: [api.example.com]
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
     let lists = &call.of.policy().allow_hosts;
-    for (place, destination) in call.urls.iter().filter(|_| lists.is_set()) {
+    if !lists.is_set() {
+        return;
+    }
+    let named = call.commands.iter().flat_map(|(place, command)| {
+        let found = command.hosts.iter().flat_map(|host| destinations(&format!("tcp://{host}")));
+        found.map(|destination| (*place, destination))
+    });
+    for (place, destination) in call.urls.iter().cloned().chain(named) {
         let (message, host) = match destination {
             Destination::Host(host) => (format!("The host `{host}` is not allowed"), Some(host.to_string())),
             Destination::Unknown if call.has_gaps() => continue,
-            Destination::Unknown | Destination::Unreadable => {
-                ("The URL's host cannot be told".to_owned(), None)
-            }
+            Destination::Unknown | Destination::Unreadable => ("The host cannot be told".to_owned(), None),
             Destination::File(_) => continue,
         };
         if let Some(allowed) =
             lists.refusing(|entry| host_matches(entry, host.as_deref().unwrap_or_default()))
         {
             found
-                .at(call, *place, message)
+                .at(call, place, message)
                 .detail(format!("`allow_hosts` allows {}", listed(allowed)))
-                .help("Use a URL on one of those hosts");
+                .help("Use one of those hosts");
         }
     }
 }

@@ -16,7 +16,7 @@ const IN_IMAGE: Program = TEXT
         --build --service-ports --quiet --no-healthcheck --oom-kill-disable --sig-proxy --remove-orphans \
         --replace --latest",
     )
-    .forms(&[("", Mounts("-v --volume --mount")), ("*", Runs(IN_WORKDIR))]);
+    .forms(&[("", Mounts("-v --volume --mount")), ("", Connects(Address::Image)), ("*", Runs(IN_WORKDIR))]);
 
 const COMPOSE: Program = CLIENT.values("-p").files("-f --file --env-file --project-directory").forms(&[
     ("exec|run", Continues(&IN_IMAGE)),
@@ -33,7 +33,8 @@ const BUILD: Program = CLIENT.operands(Operands::Mixed).values("-t --build-arg")
 const LOGS: Program = TEXT.forms(READS);
 
 programs! {
-    "docker" | "podman" | "nerdctl" | "finch" => CLIENT.values("-H -c -l -t -p -u").files("--file --config")
+    "docker" | "podman" | "nerdctl" | "finch" => CLIENT.values("-c -l -t -p -u").files("--file --config")
+        .hosts(&[("-H --host", Address::Host)])
         .forms(&[
             ("exec|run|create", Continues(&IN_IMAGE)),
             ("container exec|run|create", Continues(&IN_IMAGE)),
@@ -46,6 +47,9 @@ programs! {
             ("system reset", Risky("delete every container, image and volume")),
             ("swarm leave -f|--force", Risky("break up the swarm")),
             ("push", Sends),
+            ("push|pull", Connects(Address::Image)),
+            ("image push|pull", Connects(Address::Image)),
+            ("login", Connects(Address::Host)),
             ("ps|images|inspect|logs|version|info|top|stats|history|diff|port", Reads),
             ("* ls|list|inspect|df", Reads),
         ]),
@@ -55,7 +59,8 @@ programs! {
         ("rm|rmi|rmp", DELETE),
         ("ps|pods|logs|images", Reads),
     ]),
-    "kubectl" | "oc" | "k" | "microk8s.kubectl" => CLIENT.values("-n -c -l -o -s -p -L")
+    "kubectl" | "oc" | "k" | "microk8s.kubectl" => CLIENT.values("-n -c -l -o -p -L")
+        .hosts(&[("-s", Address::Host)])
         .files("-f -k --filename --kubeconfig --kustomize --from-file --from-env-file")
         .links("--server")
         .switches("--all --all-namespaces --force --dry-run --stdin --tty --rm --quiet \

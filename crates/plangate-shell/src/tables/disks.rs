@@ -42,5 +42,7 @@ programs! {
         ("list|status", Reads),
     ]),
     "btrfs" => TOOL.forms(&[("sub* del*", DROP_VOLUME)]),
-    "mount" | "umount" => TOOL.values("-t -o"),
+    "mount" => TOOL.values("-t -o")
+        .forms(&[("", Connects(Address::HostAndPath)), ("?//*", Connects(Address::Host))]),
+    "umount" => TOOL.values("-t -o"),
 }

@@ -10,6 +10,7 @@ programs! {
     "npm" | "pnpm" | "yarn" | "bun" => TOOL.values("-w --workspace --filter --tag --otp")
         .files("-C --prefix --cwd --dir")
         .links("--registry")
+        .hosts(&[("--proxy --https-proxy", Address::Host)])
         .forms(&[
             ("exec|dlx|x", Runs(HERE)),
             ("unpublish", WITHDRAW),
@@ -21,6 +22,7 @@ programs! {
         .forms(&[("", RunsOption("-c --call", Place::Here)), ("", Runs(HERE))]),
     "pip" | "pipx" => TOOL.files("-r -c -t --requirement --constraint --target")
         .links("-i --index-url --extra-index-url")
+        .hosts(&[("--proxy", Address::Host)])
         .forms(&[("list|show|freeze|check", Reads)]),
     "uv" | "poetry" | "pipenv" | "pdm" | "hatch" | "rye" | "pixi" => TOOL
         .values("-p -e --python --with --extra --group --package")

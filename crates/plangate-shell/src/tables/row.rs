@@ -4,6 +4,8 @@
 pub(crate) type Names = &'static str;
 /// See [`crate::pattern`].
 pub(crate) type Pattern = &'static str;
+/// Keys in lower case, in which `*` stands for any text, and how their values name a host.
+pub(crate) type Settings = &'static [(Names, Address)];
 /// What completes "the command would ...".
 pub(crate) type Harm = &'static str;
 
@@ -22,6 +24,8 @@ pub(crate) struct Program {
     pub files: Names,
     /// Options whose value is a URL.
     pub links: Names,
+    /// Options whose value names a host, and how.
+    pub hosts: &'static [(Names, Address)],
     /// Options that are known to have no value.
     pub switches: Names,
     pub long_options_take_values: bool,
@@ -60,6 +64,33 @@ pub(crate) enum Operands {
     Urls,
 }
 
+/// How a word names a host.
+#[derive(Clone, Copy)]
+pub(crate) enum Address {
+    /// `user@host:port` or a URL, or a list of them.
+    Host,
+    /// `user@host:path` or a URL. Anything else is a local file.
+    HostAndPath,
+    /// `user/password@host`. A word with no `@` names none.
+    Login,
+    /// A name or an `@server` in a DNS query, unless it is a record type or a `+flag`.
+    Lookup,
+    /// `registry/image`.
+    Image,
+    /// `host:port:` and then the host to connect to in its place.
+    Override,
+    /// `port:host:port`.
+    Tunnel,
+    /// `TCP:host:port` and its kin.
+    Socat,
+    /// `key=value`, for these keys.
+    Setting(Settings),
+    /// A URL, or several `key=value`.
+    Connection(Settings),
+    /// A command line that the program runs to make its connection.
+    Line,
+}
+
 /// What a form of a command does.
 #[derive(Clone, Copy)]
 pub(crate) enum Effect {
@@ -68,6 +99,10 @@ pub(crate) enum Effect {
     /// Is a harmless builtin or wrapper.
     Transparent,
     Sends,
+    /// Connects to the host in its next operand.
+    Connects(Address),
+    /// Connects to the hosts in all its remaining operands.
+    ConnectsToAll(Address),
     /// Fetches text that outsiders wrote.
     Downloads,
     /// Saves its download in the file that an option names, else in a folder under the URL's name.
@@ -211,6 +246,7 @@ pub(super) const TOOL: Program = Program {
     pairs: "",
     files: "",
     links: "",
+    hosts: &[],
     switches: "",
     long_options_take_values: false,
     options_first: false,
@@ -251,6 +287,10 @@ impl Program {
 
     pub(super) const fn links(self, links: Names) -> Self {
         Self { links, ..self }
+    }
+
+    pub(super) const fn hosts(self, hosts: &'static [(Names, Address)]) -> Self {
+        Self { hosts, ..self }
     }
 
     pub(super) const fn switches(self, switches: Names) -> Self {

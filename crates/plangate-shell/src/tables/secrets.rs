@@ -42,10 +42,12 @@ programs! {
         ("--export-secret-*", PrintsCredentials),
         ("--delete-secret-*", DELETE),
     ]),
-    "openssl" => TOOL.style(Style::Words).values("-subj -k -pass -connect")
+    "openssl" => TOOL.style(Style::Words).values("-subj -k -pass -cipher -ciphersuites -groups")
+        .hosts(&[("-connect -proxy -host", Address::Host)])
         .files("-in -out -key -keyout -CAfile -config")
         .forms(&[
             ("-d", Decodes),
+            ("s_client !-connect", ConnectsToAll(Address::HostAndPath)),
             ("s_client", Sends),
             ("s_client", Downloads),
         ]),

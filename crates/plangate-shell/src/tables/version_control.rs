@@ -1,5 +1,6 @@
 //! Version control, and the clients of code hosts.
 
+use super::Address::*;
 use super::Effect::*;
 use super::*;
 
@@ -10,6 +11,7 @@ const DELETE: Effect = Risky("delete what it names");
 /// The settings whose value git runs.
 const GIT_HOOKS: Names =
     "alias.* core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor";
+const GIT_REMOTES: Address = Setting(&[("*.proxy", Host), ("remote.*url submodule.*.url", HostAndPath)]);
 const GIT_READERS: Pattern = "status|log|diff|show|blame|shortlog|describe|rev-parse|rev-list|ls-files\
     |ls-tree|cat-file|show-ref|merge-base|name-rev|whatchanged|count-objects|check-ignore|for-each-ref\
     |version !--output|-c|--ext-diff";
@@ -19,13 +21,19 @@ const GIT_GREP: Program = TOOL
     .values("-e -A -B -C")
     .forms(&[("!-O|--open-files-in-pager", Reads)]);
 const GIT_REBASE: Program = TOOL.values("-x --exec").forms(&[("", RunsOption("-x --exec", Place::Here))]);
-const GIT_CONFIG: Program = TEXT.files("-f --file").forms(&[("--get*|--list|-l", Reads)]);
+const GIT_ARCHIVE: Program = TOOL.files("-o --output").hosts(&[("--remote", HostAndPath)]);
+const GIT_CONFIG: Program = TEXT.files("-f --file").forms(&[
+    ("--get*|--list|-l", Reads),
+    (".. remote.*url|submodule.*.url", Connects(HostAndPath)),
+    (".. *.proxy", Connects(Host)),
+]);
 
 programs! {
     "git" => TOOL
-        .values("-c -m -o --message --grep --author --format --pretty --since --until --exec --branch \
-            --depth --namespace --push-option --source --exclude")
+        .values("-m -o --message --grep --author --format --pretty --since --until --exec --branch \
+            --depth --namespace --push-option --source --exclude --filter --shallow-since")
         .files("-C -F --git-dir --work-tree --file")
+        .hosts(&[("-c --config", GIT_REMOTES), ("--repo", HostAndPath)])
         .switches("-P -p --no-pager --paginate --bare --no-optional-locks --literal-pathspecs")
         .forms(&[
             ("", WorksIn("-C")),
@@ -40,6 +48,10 @@ programs! {
             ("stash|worktree|remote list|show|get-url !-c", Reads),
             ("push|send-email", Sends),
             ("clone|fetch|pull|ls-remote", Downloads),
+            ("fetch|pull|push|ls-remote", Connects(HostAndPath)),
+            ("clone", ConnectsToAll(HostAndPath)),
+            ("archive", Continues(&GIT_ARCHIVE)),
+            ("remote|submodule add|set-url", ConnectsToAll(HostAndPath)),
             ("credential fill", PrintsCredentials),
             ("push -f|--force|--force-with-lease|--mirror !-n", Risky("overwrite the remote's history")),
             ("push ?+* !-n", Risky("overwrite the remote's history")),

@@ -41,11 +41,16 @@ programs! {
         .values("-method -body -headers -contenttype")
         .files("-outfile -infile")
         .links("-uri")
+        .hosts(&[("-proxy", Address::Host)])
         .forms(&[
             ("", Sends),
             ("", Downloads),
             ("", Saves { file: "-outfile", folder: "", by_name: None }),
         ]),
+    "test-netconnection" | "tnc" | "test-connection" | "enter-pssession" | "new-pssession" => CMDLET
+        .values("-port -count -credential -informationlevel -username")
+        .hosts(&[("-computername -targetname -hostname", Address::Host)])
+        .forms(&[("", Connects(Address::Host))]),
     "invoke-expression" | "iex" => TEXT.forms(&[("", Evaluates)]),
     "start-process" | "start" | "msiexec" | "mshta" => CMDLET
         .forms(&[("*.exe|*.msi|*.bat|*.hta", Interprets { code: "", other: "" })]),

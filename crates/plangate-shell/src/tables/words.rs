@@ -1,6 +1,6 @@
 //! What names of folders, devices, variables and options mean.
 
-use super::{Names, Pattern};
+use super::{Address, Names, Pattern, Settings};
 
 /// The usual ways to ask a program only to show what it would do.
 pub(crate) const DRY_RUN: Pattern =
@@ -32,6 +32,25 @@ pub(crate) const SECRET_WORDS: Names =
 /// Variables that put other code into a program.
 pub(crate) const LOADER_VARIABLES: Names =
     "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_EXEC_PATH";
+
+/// The environment variables that tell a program where to connect.
+pub(crate) const HOST_VARIABLES: Settings = &[
+    (
+        "http_proxy https_proxy ftp_proxy all_proxy rsync_proxy pghost pghostaddr mysql_host docker_host",
+        Address::Host,
+    ),
+    ("git_ssh_command rsync_rsh", Address::Line),
+];
+
+pub(crate) const LOOPBACK: Names = "localhost 127.0.0.1 [::1]";
+
+/// The record types and classes that stand among the names in a DNS query.
+pub(crate) const DNS_WORDS: Names =
+    "a aaaa any axfr caa cname dnskey ds https mx naptr ns ptr rrsig soa srv sshfp svcb tlsa txt in ch";
+
+/// The kinds of socat address that name a host, and those that name a proxy and then a host.
+pub(crate) const SOCAT_NETWORKS: Names = "tcp udp udplite sctp dccp ip openssl ssl dtls";
+pub(crate) const SOCAT_PROXIES: Names = "proxy socks socks4a";
 
 /// Builtins whose `NAME=value` arguments are not split into words.
 pub(crate) const DECLARERS: &[&str] = &["export", "declare", "typeset", "local", "readonly"];

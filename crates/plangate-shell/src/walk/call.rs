@@ -149,6 +149,8 @@ impl Walker<'_> {
             Effect::Reads => call.reads = true,
             Effect::Transparent => call.transparent = true,
             Effect::Sends => self.send(call),
+            Effect::Connects(address) => self.note_hosts_in_operands(form, 1, address),
+            Effect::ConnectsToAll(address) => self.note_hosts_in_operands(form, usize::MAX, address),
             Effect::Downloads => {
                 self.found.returns_untrusted = true;
                 call.output.origin.foreign = true;

@@ -5,7 +5,9 @@ use crate::UNKNOWN;
 use crate::pattern::listed;
 use crate::syntax::{Part, Word, bare};
 use crate::tables::Place;
-use crate::tables::words::{DECLARERS, LOADER_VARIABLES, PROGRAM_FOLDERS, SECRET_WORDS, USUAL_VARIABLES};
+use crate::tables::words::{
+    DECLARERS, HOST_VARIABLES, LOADER_VARIABLES, PROGRAM_FOLDERS, SECRET_WORDS, USUAL_VARIABLES,
+};
 use crate::value::Value;
 
 /// Stand for unquoted blanks and the `{`, `,` and `}` of a brace expansion while a word is put together.
@@ -33,6 +35,7 @@ impl Walker<'_> {
     /// Carries out `NAME=value`.
     pub(super) fn declare(&mut self, assignment: &Value) {
         let Some(name) = assigned_name(&assignment.text) else { return };
+        self.note_setting(&assignment.text, HOST_VARIABLES);
         let text = assignment.text[name.len()..].strip_prefix('=');
         let first_folder = text.and_then(|text| text.split(':').next()).unwrap_or_default();
         self.scope.redirected |= listed(LOADER_VARIABLES, name, false)

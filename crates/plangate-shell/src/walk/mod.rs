@@ -5,6 +5,7 @@ mod code;
 mod expand;
 mod find;
 mod harm;
+mod hosts;
 mod inline;
 mod places;
 mod stages;
@@ -15,7 +16,7 @@ mod wrappers;
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use crate::budget::{Budget, MAX_LENGTH};
+use crate::budget::Budget;
 use crate::shape::Shape;
 use crate::tables::Place;
 use crate::value::Value;
@@ -55,7 +56,7 @@ type Input<'a> = Option<&'a Value>;
 
 impl<'a> Walker<'a> {
     pub fn new(world: &'a World, length: usize) -> Self {
-        let mut walker = Self {
+        Self {
             start: world,
             scope: Scope { world: world.clone(), remote: false, conditional: false, redirected: false },
             variables: Vec::new(),
@@ -64,11 +65,7 @@ impl<'a> Walker<'a> {
             budget: Budget::for_length(length),
             shape: None,
             found: Analysis { only_reads: true, ..Analysis::default() },
-        };
-        if length > MAX_LENGTH {
-            walker.doubt(&format!("it is longer than {} KiB", MAX_LENGTH / 1024), true);
         }
-        walker
     }
 
     pub fn analyse_line(mut self, line: &str) -> Analysis {
@@ -90,11 +87,12 @@ impl<'a> Walker<'a> {
         self.shape.filter(|_| !self.budget.is_exceeded())
     }
 
-    fn finish(mut self, output: &Value) -> Analysis {
-        if self.budget.is_exceeded() {
-            self.doubt("it nests or expands too far to follow", true);
-        }
+    fn finish(self, output: &Value) -> Analysis {
         let mut found = self.found;
+        if self.budget.is_exceeded() {
+            let reason = "it is too long, or nests or expands too far, to follow".to_owned();
+            found.doubt = Some(Doubt { reason, may_harm: true, is_past_limit: true });
+        }
         found.returns_credentials |= output.origin.credential;
         found.only_reads &= found.doubt.is_none() && found.hazards.is_empty() && !found.commands.is_empty();
         found.code_arguments.sort_unstable();
@@ -102,6 +100,7 @@ impl<'a> Walker<'a> {
         keep_first(&mut found.hazards);
         keep_first(&mut found.paths);
         keep_first(&mut found.urls);
+        keep_first(&mut found.hosts);
         keep_first(&mut found.sql);
         found
     }
@@ -147,7 +146,7 @@ impl<'a> Walker<'a> {
     /// Keeps the first doubt, or the first that may harm.
     fn doubt(&mut self, reason: &str, may_harm: bool) {
         if self.found.doubt.as_ref().is_none_or(|doubt| may_harm && !doubt.may_harm) {
-            self.found.doubt = Some(Doubt { reason: reason.to_owned(), may_harm });
+            self.found.doubt = Some(Doubt { reason: reason.to_owned(), may_harm, is_past_limit: false });
         }
     }
 }

@@ -5,7 +5,7 @@ use super::{REMOTE_HOME, Walker};
 use crate::options::Piece;
 use crate::pattern::listed;
 use crate::tables::words::{FILE_EXTENSIONS, STREAMS, TEXT_OPTIONS, URL_SCHEMES, USUAL_VARIABLES};
-use crate::tables::{Names, Operands};
+use crate::tables::{Address, Names, Operands};
 use crate::value::Value;
 use crate::{PathArgument, UNKNOWN, World};
 
@@ -102,6 +102,8 @@ impl Walker<'_> {
     pub(super) fn note_path(&mut self, file: &Value) {
         if is_url(&file.text) {
             self.found.urls.push(file.text.clone());
+        } else if is_socket(&file.text) {
+            self.note_address(file.text.split('/').nth(3).unwrap_or_default(), Address::Host);
         } else if !file.text.is_empty() && !is_stream(&file.text) && !file.text.contains("://") {
             let place = self.locate(file);
             self.found.paths.push(place);
@@ -116,6 +118,7 @@ impl Walker<'_> {
 
     /// Notes the paths and URLs among a command's own arguments.
     pub(super) fn note_places(&mut self, call: &mut Call<'_>) {
+        self.note_hosts_in_options(&call.arguments);
         call.code.sort_unstable();
         let arguments = &call.arguments;
         let (program, is_data) =

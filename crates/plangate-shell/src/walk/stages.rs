@@ -10,9 +10,6 @@ use crate::syntax::{Body, Link, Part, RedirectKind, Script, Stage, Word, bare};
 use crate::tables::{Place, words::HARMFUL_WORDS};
 use crate::value::Value;
 
-/// A loop over more values than this is walked once, with its variable unknown.
-const MOST_ROUNDS: usize = 32;
-
 impl Walker<'_> {
     /// Walks a script, and gives its output.
     pub(super) fn script(&mut self, script: &Script, input: Input<'_>) -> Value {
@@ -132,12 +129,14 @@ impl Walker<'_> {
 
     fn for_loop(&mut self, variable: &str, words: &[Word], body: &Script, input: Input<'_>) -> Value {
         let mut values = self.expand_all(words, input);
-        if values.is_empty() || values.len() > MOST_ROUNDS {
-            values.iter().for_each(|value| self.note_if_path(value));
-            values = vec![Value::joined(&values).with_text(crate::UNKNOWN)];
+        if values.is_empty() {
+            values.push(Value::new(crate::UNKNOWN));
         }
         let mut output = Value::default();
         for value in values {
+            if self.budget.is_exceeded() {
+                break;
+            }
             self.bind(variable, value);
             output.append(&self.script(body, input));
         }

@@ -2,6 +2,7 @@
 
 mod facts;
 mod hazards;
+mod hosts;
 mod lists;
 mod properties;
 mod shapes;

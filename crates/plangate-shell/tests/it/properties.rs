@@ -1,6 +1,6 @@
 //! What holds for any text.
 
-use plangate_shell::{UNKNOWN, analyse_argv, same_shape};
+use plangate_shell::{HazardKind, UNKNOWN, analyse_argv, same_shape};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -115,7 +115,7 @@ fn on_small_stack(test: impl FnOnce() + Send + 'static) {
 fn what_is_too_long_deep_or_prolific_is_in_doubt() {
     let nest = |open: &str, close: &str| format!("{}ls{}", open.repeat(3000), close.repeat(3000));
     let lines = [
-        "a ".repeat(1 << 19),
+        "a ".repeat(1 << 19) + "a",
         nest("$(", ")"),
         nest("\"$(echo ", ")\""),
         nest("( ", " )"),
@@ -132,9 +132,26 @@ fn what_is_too_long_deep_or_prolific_is_in_doubt() {
     ];
     on_small_stack(|| {
         crate::check(lines, |line| {
-            let may_harm = analyse(&line).doubt.is_some_and(|doubt| doubt.may_harm);
-            (!may_harm).then(|| line.chars().take(40).collect())
+            let is_past_limit = analyse(&line).doubt.is_some_and(|doubt| doubt.is_past_limit);
+            (!is_past_limit).then(|| line.chars().take(40).collect())
         });
+    });
+}
+
+#[test]
+fn what_follows_a_long_text_is_judged() {
+    let text = "A line of notes, with \"quotes\" and a | in it.\n".repeat(20_000);
+    let names: String = (0..2000).map(|number| format!("tmp/{number} ")).collect();
+    let lines = [
+        format!("cat > notes <<'EOF'\n{text}EOF\nrm -rf /"),
+        format!("cat <<EOF | tee notes\n{text}EOF\nrm -rf /"),
+        format!("echo '{text}' > notes; rm -rf /"),
+        format!("for name in {names} /; do rm -rf $name; done"),
+    ];
+    crate::check(lines, |line| {
+        let analysis = analyse(&line);
+        let is_judged = kinds(&analysis).contains(&HazardKind::Destructive) && analysis.doubt.is_none();
+        (!is_judged).then(|| format!("{}: {:?}", &line[..20], analysis.doubt))
     });
 }
 

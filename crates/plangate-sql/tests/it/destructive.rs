@@ -84,3 +84,20 @@ fn careful_writes_are_only_writes() {
         it.write.is_some() && it.destructive.is_none() && it.doubt.is_none() && it.injection.is_none()
     });
 }
+
+#[test]
+fn a_comparison_or_its_opposite_takes_every_row() {
+    let table = "
+        DELETE FROM moorings WHERE x = 1 OR x <> 1
+        DELETE FROM moorings WHERE (x >= 1) OR y = 2 OR (x < 1)
+        UPDATE moorings SET a = 1 WHERE x IN (1, 2) OR x NOT IN (1, 2)
+        DELETE FROM moorings WHERE x = 1 OR NOT (x = 1)
+    ";
+    expect(table, |it| it.destructive.is_some());
+    let table = "
+        DELETE FROM moorings WHERE x = 1 OR x <> 2
+        DELETE FROM moorings WHERE x = ? OR x <> ?
+        DELETE FROM moorings WHERE y = 2 AND x = 1 OR y = 2 AND x <> 1
+    ";
+    expect(table, |it| it.destructive.is_none());
+}

@@ -86,3 +86,16 @@ fn harmless_texts_raise_no_doubt() {
 fn what_every_dialect_finds_is_certain() {
     expect(r"DELETE FROM buoys; SELECT 'it\'s' # done", |it| it.destructive.is_some() && it.doubt.is_none());
 }
+
+#[test]
+fn harm_that_nests_too_deep_to_read_is_past_the_limit() {
+    let is_past_limit = |sql: &str| analyse(sql).doubt.is_some_and(|doubt| doubt.is_past_limit);
+    let dynamic =
+        |sql: &str| (0..4).fold(sql.to_owned(), |sql, _| format!("EXEC('{}')", sql.replace('\'', "''")));
+    assert!(is_past_limit(&dynamic("DROP TABLE buoys")));
+    assert!(!is_past_limit(&dynamic("SELECT 1")));
+    let nested =
+        |depth| format!("DELETE FROM buoys WHERE {}1 = 1{}", "a = 1 OR (".repeat(depth), ")".repeat(depth));
+    assert!(is_past_limit(&nested(100)));
+    assert!(analyse(&nested(40)).destructive.is_some());
+}

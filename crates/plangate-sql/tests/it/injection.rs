@@ -35,6 +35,9 @@ fn concatenation() {
 fn formatting() {
     let table = r#"
         SELECT * FROM boats WHERE name = '{name}'
+        SELECT * FROM boats WHERE tags = '{tag}'
+        SELECT * FROM boats WHERE tags = '{user_input}'
+        SELECT * FROM boats WHERE status = '{s}'
         SELECT * FROM boats WHERE name = "{boat.name}"
         SELECT * FROM boats WHERE name = '{row['name']}'
         SELECT * FROM boats WHERE name = '{0}'
@@ -162,6 +165,7 @@ fn look_alikes_are_clean() {
         SELECT * FROM crew WHERE name LIKE '%s' OR name LIKE '%son%' OR wage = '$5'
         SELECT strftime('%s', at), date_format(at, '%d'), format('%s', name) FROM log
         SELECT * FROM posts WHERE tags @> '{sea}' OR tags = '{sea,sky}' OR tags = '{}' OR tags = '{7}'
+        SELECT * FROM posts WHERE tags = '{a}' OR crew_roles <> '{mate}'
         SELECT * FROM posts WHERE tag = ANY('{sea}') OR tags = '{sea}'::text[] OR meta = '{"a": 1}'
         SELECT meta #>> '{author}', jsonb_set(meta, '{seen}', 'true'), meta->>'$.a' FROM posts
         SELECT * FROM posts WHERE code ~ '^[A-Z]{2}\d{3}$' OR title REGEXP '\p{Lu}'

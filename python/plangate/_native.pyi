@@ -18,6 +18,7 @@ __all__ = [
     "Run",
     "check",
     "json_form",
+    "plan_lint_check",
     "plan_lint_main",
     "plangate_main",
 ]
@@ -26,6 +27,9 @@ VERSION: str
 
 def check(plan: object, policies: Policies | None = None, context: Context | None = None) -> Report:
     """Checks a plan and calls nothing. With no `policies`, `plangate.yaml` is used if it is there."""
+
+def plan_lint_check(plan: object, policies: Policies | None, context: Context | None) -> Report:
+    """Like `check`, with the plan's own `context` in Rego's `input.context`, as Plan-Lint has it."""
 
 @final
 class Policy:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from plangate import Finding, Policy, Report, check
+from plangate import Finding, Policy, Report
+from plangate._native import plan_lint_check
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,9 +16,10 @@ def validate_plan(plan: object, policies: Policies | None = None, context: Conte
     """Checks a plan with the built-in rules and `policies`, or with `plangate.yaml` if there are none.
 
     The result has `is_valid`, `violations`, `warnings`, `risk_score` and `to_dict()`.
+    Rego's `input.context` is `context` laid over the plan's own.
     A plan that cannot be read raises a `ValueError`.
     """
-    return check(plan, policies, context)
+    return plan_lint_check(plan, policies, context)
 
 
 def load_policies_from_directory(path: StrPath) -> Policy:

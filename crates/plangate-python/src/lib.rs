@@ -21,7 +21,7 @@ mod native {
         drive::{Attempt, Drive},
         gate::Gate,
         planner::{Draft, Planner, json_form},
-        policy::{Policy, check},
+        policy::{Policy, check, plan_lint_check},
         report::{Finding, Report},
         run::Run,
     };

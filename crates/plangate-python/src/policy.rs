@@ -25,8 +25,8 @@ pub struct Compiled {
     pub loaded: Loaded,
     /// The parts that were dicts, kept for merging with another policy.
     data: Vec<Value>,
-    /// The checker for the latest working directory.
-    checker: Mutex<Option<(PathBuf, Arc<Checker>)>>,
+    /// The checker for the latest working directory, and the same for `planlint`.
+    checkers: [Mutex<Option<(PathBuf, Arc<Checker>)>>; 2],
 }
 
 /// What a caller gives as `policies`.
@@ -83,12 +83,35 @@ pub fn check(
     policies: Option<&Bound<'_, PyAny>>,
     context: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Report> {
+    check_as(plan, policies, context, false)
+}
+
+/// Like `check`, with the plan's own `context` in Rego's `input.context`, as Plan-Lint has it.
+#[pyfunction]
+pub fn plan_lint_check(
+    plan: &Bound<'_, PyAny>,
+    policies: Option<&Bound<'_, PyAny>>,
+    context: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Report> {
+    check_as(plan, policies, context, true)
+}
+
+fn check_as(
+    plan: &Bound<'_, PyAny>,
+    policies: Option<&Bound<'_, PyAny>>,
+    context: Option<&Bound<'_, PyAny>>,
+    is_plan_lint: bool,
+) -> PyResult<Report> {
     let (given, policy, context) =
         (GivenPlan::of(plan)?, GivenPolicy::of(policies)?, input::context(context)?);
     released(plan.py(), || {
         let cwd = std::env::current_dir()?;
         let policy = policy.compile(&cwd)?;
-        given.read()?.check(&policy.checker(cwd), context.as_ref(), policy.loaded.default_file.as_ref())
+        given.read()?.check(
+            &policy.checker(cwd, is_plan_lint),
+            context.as_ref(),
+            policy.loaded.default_file.as_ref(),
+        )
     })
 }
 
@@ -118,7 +141,7 @@ impl GivenPolicy {
             }
             _ => return Ok(Arc::clone(&NO_POLICY)),
         };
-        Ok(Arc::new(Compiled { loaded, data, checker: Mutex::default() }))
+        Ok(Arc::new(Compiled { loaded, data, checkers: Default::default() }))
     }
 }
 
@@ -147,13 +170,14 @@ impl Parts {
 }
 
 impl Compiled {
-    fn checker(&self, cwd: PathBuf) -> Arc<Checker> {
-        let mut latest = lock(&self.checker);
+    fn checker(&self, cwd: PathBuf, is_plan_lint: bool) -> Arc<Checker> {
+        let mut latest = lock(&self.checkers[usize::from(is_plan_lint)]);
         if let Some((_, checker)) = latest.as_ref().filter(|(folder, _)| *folder == cwd) {
             return Arc::clone(checker);
         }
         let checker =
             Checker::new(self.loaded.policy.clone(), self.loaded.catalog.clone(), files::world(&cwd));
+        let checker = if is_plan_lint { checker.for_plan_lint() } else { checker };
         Arc::clone(&latest.insert((cwd, Arc::new(checker))).1)
     }
 }

@@ -122,7 +122,7 @@ fn are_opposite(one: &[Token], other: &[Token]) -> bool {
     let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
     let at = short.iter().zip(long).take_while(|(one, other)| one.same(other)).count();
     let differ_in_one_comparison =
-        || short.iter().all(|token| !token.is_any(&["AND", "OR", "SELECT", "?"]) && !token.holds_unknown());
+        || short.iter().all(|token| !token.is_any(&["AND", "OR", "SELECT"]) && !is_open(token));
     let is_negated = match (&short[at..], &long[at..]) {
         ([one, rest @ ..], [other, other_rest @ ..]) if short.len() == long.len() => {
             let is_pair =
@@ -139,9 +139,11 @@ fn same(one: &[Token], other: &[Token]) -> bool {
     one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one.same(other))
 }
 
+fn is_open(token: &Token) -> bool {
+    matches!(token.kind, Kind::Placeholder | Kind::Field) || token.holds_unknown()
+}
+
 fn comparison(tokens: &[Token]) -> Option<bool> {
-    let is_open =
-        |token: &Token| matches!(token.kind, Kind::Placeholder | Kind::Field) || token.holds_unknown();
     if tokens.len() > MAX_COMPARISON_TOKENS || tokens.iter().any(is_open) {
         return None;
     }

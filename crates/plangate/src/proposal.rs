@@ -58,7 +58,7 @@ impl Gate {
 
     /// Checks a recorded run's plan again, under this gate's policy and tools.
     pub fn propose_again(&self, run: &State) -> Result<Proposal> {
-        let plan = Plan::from_value(Value::clone(&run.submission.plan))?;
+        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
         let proposal = self.propose_as_named(plan, run.submission.context.clone())?;
         let Proposal { live, checked, plan_digest, context, .. } = &proposal;
         match live.require_unambiguous(checked.plan()) {

@@ -92,3 +92,8 @@ mod tests {
         assert_eq!(visible("é\u{1b}[2J\n\u{202E}"), r"é\u{1b}[2J\n\u{202e}");
     }
 }
+
+/// A name's letters and digits in lower case, so that `for_each`, `forEach` and `for-each` are one.
+pub(crate) fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}

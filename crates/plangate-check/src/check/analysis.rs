@@ -38,7 +38,8 @@ impl Analysis {
         }
         let (graph, context, limit) =
             (Graph::of(plan, literal), merged_context(plan, given), limit(checker, given)?);
-        let facts = PlanFacts { checker, plan, graph: &graph, context: context.as_deref(), limit, run: None };
+        let facts =
+            PlanFacts { checker, plan, graph: &graph, context: context.as_deref(), given, limit, run: None };
         let mut pass = Pass::new(facts);
         pass.found.check_plan(facts);
         // Steps may quote the fixed parameters of later ones, so those are labelled first.
@@ -59,7 +60,7 @@ impl Analysis {
 
 struct Pass<'a> {
     facts: PlanFacts<'a>,
-    tools: HashMap<&'a str, ToolFacts<'a>>,
+    tools: HashMap<(&'a str, Option<&'a str>), ToolFacts<'a>>,
     quoted: Quoted,
     paid: HashMap<String, f64>,
     flows: Vec<Flow>,
@@ -84,8 +85,11 @@ impl<'a> Pass<'a> {
     fn visit(&mut self, id: CallId, judge: bool) -> Result<(), InputError> {
         let facts = self.facts;
         let Some(written) = facts.plan.call(id) else { return Ok(()) };
-        let tool =
-            self.tools.entry(&written.tool).or_insert_with(|| ToolFacts::of(facts.checker, &written.tool));
+        let (name, short_name) = (written.tool.as_str(), facts.plan.short_name(id));
+        let tool = self
+            .tools
+            .entry((name, short_name))
+            .or_insert_with(|| ToolFacts::of(facts.checker, name, short_name));
         let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut self.quoted);
         let paid = |recipient: &str| self.paid.get(recipient).copied().unwrap_or_default();
         let call = CallFacts::of(facts, id, tool, (&written.parameters, &resolved), &self.flows, &paid)?;

@@ -24,6 +24,8 @@ pub struct Inspection {
     checker: Arc<Checker>,
     plan: Plan,
     context: Option<Context>,
+    /// The caller's context alone.
+    given: Option<Context>,
     analysis: Analysis,
     outline: Outline,
     report: Report,
@@ -71,6 +73,7 @@ impl Inspection {
             checker,
             plan,
             context,
+            given: given.cloned(),
             analysis,
             report,
             rollback: None,
@@ -181,6 +184,7 @@ impl Inspection {
             plan,
             graph: &analysis.graph,
             context: context.as_ref(),
+            given: self.given.as_ref(),
             limit: analysis.limit,
             run: None,
         }
@@ -199,6 +203,7 @@ impl Checked {
     /// The real parameters of a call. A reference with no value is an error, never an empty string.
     pub fn resolve(&self, id: CallId, known: &dyn Known) -> Result<Value, String> {
         let call = self.plan.call(id).ok_or("the plan has no such call")?;
+        self.plan.refuse_if_conditional(id).map_err(|error| error.message)?;
         let resolved = self.resolved(id, call, known);
         let gap =
             resolved.templates.iter().flat_map(|template| &template.splices).find_map(|splice| match &splice
@@ -215,8 +220,10 @@ impl Checked {
     pub fn check_call(&self, id: CallId, known: &dyn Known) -> Verdict {
         let Some(written) = self.plan.call(id) else { return Verdict::default() };
         let (facts, mut found) = (self.facts().in_run(known), Findings::default());
-        let (tool, resolved) =
-            (ToolFacts::of(&self.checker, &written.tool), self.resolved(id, written, known));
+        let (tool, resolved) = (
+            ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
+            self.resolved(id, written, known),
+        );
         let paid = |recipient: &str| known.paid(recipient);
         let call =
             CallFacts::of(facts, id, &tool, (&written.parameters, &resolved), &self.analysis.flows, &paid);

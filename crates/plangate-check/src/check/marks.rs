@@ -38,7 +38,7 @@ pub(crate) fn of(facts: PlanFacts<'_>, flows: &[Flow]) -> Vec<Mark> {
             |id: CallId, filler, quoted| facts.resolver(filler).resolve(id, &written.parameters, quoted);
         let (resolved, preview) =
             (resolve(id, Filler::Mark, &mut marked), resolve(id, Filler::Text, &mut shown));
-        let tool = ToolFacts::of(facts.checker, &written.tool);
+        let tool = ToolFacts::of(facts.checker, &written.tool, facts.plan.short_name(id));
         let Ok(call) = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved), flows, &|_| 0.0)
         else {
             continue;

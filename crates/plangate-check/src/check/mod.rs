@@ -55,7 +55,7 @@ impl Checker {
 
     /// What any call to this tool does. Its parameters may add to that.
     pub fn effect(&self, tool: &str) -> crate::Effect {
-        ToolFacts::of(self, tool).effect
+        ToolFacts::of(self, tool, None).effect
     }
 
     /// The plan with the `undo`, `expect` and `timeout` that the policy gives its tools.

@@ -17,6 +17,8 @@ pub(crate) struct PlanFacts<'a> {
     pub graph: &'a Graph,
     /// The caller's context laid over the plan's, if either has one.
     pub context: Option<&'a Context>,
+    /// The caller's context alone, in which the plan's writer has no say.
+    pub given: Option<&'a Context>,
     /// The lower of the policy's and the caller's `max_transaction_amount`.
     pub limit: Option<f64>,
     /// The run, in the second check.

@@ -28,9 +28,11 @@ pub(crate) struct ToolFacts<'a> {
 }
 
 impl<'a> ToolFacts<'a> {
-    pub fn of(checker: &'a Checker, name: &'a str) -> Self {
+    /// `short_name` is the name without its namespace, by which a policy may know the tool too.
+    pub fn of(checker: &'a Checker, name: &'a str, short_name: Option<&'a str>) -> Self {
         let listed = checker.tool(name);
-        let names = checker.names_of(name);
+        let mut names = checker.names_of(name);
+        names.extend(short_name);
         let policy = checker.policy().tool(names.iter().copied());
         let said = |setting: fn(&ToolPolicy) -> Option<bool>| policy.as_deref().and_then(setting);
         let guess = Guess::of(listed.map_or(name, |tool| &tool.name));

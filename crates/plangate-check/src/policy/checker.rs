@@ -18,6 +18,7 @@ pub struct Checker {
     /// The given tools, and the commands of the policy.
     catalog: Catalog,
     has_catalog: bool,
+    is_plan_lint: bool,
     world: World,
     allow_paths: Allowed<ResolvedPath>,
     sensitive_paths: Vec<(String, ResolvedPath)>,
@@ -44,6 +45,7 @@ impl Checker {
             policy,
             catalog,
             has_catalog,
+            is_plan_lint: false,
             world,
         }
     }
@@ -52,6 +54,16 @@ impl Checker {
     pub fn working_in(mut self, cwd: &str) -> Self {
         self.world.cwd = self.world.resolve(cwd);
         self
+    }
+
+    /// The same checker with Plan-Lint's meaning of Rego's `input.context`, which takes in the plan's own
+    /// `context`. The plan's writer then has a say in it, so this is not for a plan that is to run.
+    pub fn for_plan_lint(self) -> Self {
+        Self { is_plan_lint: true, ..self }
+    }
+
+    pub(crate) fn is_plan_lint(&self) -> bool {
+        self.is_plan_lint
     }
 
     /// The policy.

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use regex::Regex;
 
 use super::file::{PolicyFile, ToolPolicy};
+use super::pattern::Pattern;
 use super::{Policy, host_pattern, weight_name};
 use crate::InputError;
 
@@ -84,11 +84,9 @@ impl ToolPolicy {
     }
 }
 
-fn compile(patterns: &[String], key: &str) -> Result<Vec<Regex>, InputError> {
+fn compile(patterns: &[String], key: &str) -> Result<Vec<Pattern>, InputError> {
     let compile_one = |(index, pattern): (usize, &String)| {
-        Regex::new(pattern).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.rsplit("error: ").next().unwrap_or_default();
+        Pattern::new(pattern).map_err(|cause| {
             InputError::new(format!("not a valid regular expression: {cause}"))
                 .help("put `\\` before a character such as `(`, `[` or `*` to match it as it is")
                 .at(index)

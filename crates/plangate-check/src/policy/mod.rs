@@ -6,6 +6,7 @@ pub(crate) mod checker;
 mod file;
 mod merge;
 mod parse;
+pub(crate) mod pattern;
 pub(crate) mod role;
 
 use std::borrow::Cow;
@@ -13,11 +14,11 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use plangate_rego::{Module, Policies};
-use regex::Regex;
 use serde_json::{Value, json};
 
 pub(crate) use file::PolicyFile;
 pub use file::{ApprovalPolicy, AutoApproval, Level, McpServer, ToolPolicy};
+use pattern::Pattern;
 
 use crate::base::tables::{DANGEROUS_OPERATIONS, SENSITIVE_PATHS};
 use crate::base::text::glob_matches;
@@ -52,8 +53,8 @@ pub struct Policy {
     pub(crate) deny_commands: Vec<String>,
     pub(crate) allow_paths: Allowed<String>,
     pub(crate) allow_hosts: Allowed<String>,
-    pub(crate) allow_tokens: Allowed<Regex>,
-    pub(crate) deny_tokens: Vec<Regex>,
+    pub(crate) allow_tokens: Allowed<Pattern>,
+    pub(crate) deny_tokens: Vec<Pattern>,
     pub(crate) bounds: IndexMap<String, [f64; 2]>,
     pub(crate) max_steps: Option<usize>,
     pub(crate) max_transaction_amount: Option<f64>,

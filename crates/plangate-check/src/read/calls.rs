@@ -1,8 +1,11 @@
 //! Tool calls as the model APIs and MCP write them: one call, a list, a response or a conversation.
 
+use std::ops::Range;
+
 use serde_json::{Value, json};
 
-use super::{Object, step, stray};
+use super::answers::{self, Event, Label};
+use super::{Object, control, step, stray, unfinished};
 use crate::{Call, InputError, Step, json, limits};
 
 /// Keys under which responses and messages keep their calls.
@@ -13,6 +16,12 @@ const ALTERNATIVES: &[&str] = &["choices", "candidates"];
 /// Keys whose value is one call: OpenAI's, Gemini's in both its spellings, and Bedrock's.
 const WRAPPERS: &[&str] = &["function", "function_call", "functionCall", "toolUse"];
 const CALL_IDS: &[&str] = &["call_id", "toolUseId", "id"];
+/// Keys beside a call's name that say whose tool it is.
+const NAMESPACES: &[&str] = &["namespace", "server_label"];
+/// The namespace of the functions that were given none.
+const DEFAULT_NAMESPACE: &str = "functions";
+/// LangChain's list of the calls that it could not parse.
+const INVALID_CALLS: &str = "invalid_tool_calls";
 /// Calls that the provider has already made itself.
 const ALREADY_RUN: &[&str] = &[
     "server_tool_use",
@@ -21,14 +30,13 @@ const ALREADY_RUN: &[&str] = &[
     "file_search_call",
     "code_interpreter_call",
     "image_generation_call",
-    "mcp_call",
 ];
 
 /// Whether an item of a list is a provider's message or call, rather than a step.
 pub(super) fn is_foreign(item: &Value) -> bool {
     item.as_object().is_some_and(|object| {
         !is_step(object)
-            && (["role", "type", "method", "name", "text"].iter().chain(HOLDERS).chain(WRAPPERS))
+            && (["role", "type", "method", "jsonrpc", "name", "text"].iter().chain(HOLDERS).chain(WRAPPERS))
                 .any(|key| object.contains_key(*key))
     })
 }
@@ -38,28 +46,40 @@ pub(super) fn holds_calls(key: &str, value: &Value) -> bool {
     if HOLDERS.contains(&key) {
         let mut found = Found::default();
         let is_broken = found.search(value.clone(), json::child("", key)).is_err();
-        return !found.steps.is_empty() || is_broken && key == "tool_calls";
+        return found.calls.iter().any(|(step, _)| step.is_ok() || key == "tool_calls")
+            || is_broken && key == "tool_calls";
     }
     stray::is_call_entry(key, value)
 }
 
-/// The calls in `value`, and the pointer of each.
+/// The calls in `value` that have no result yet, and the pointer of each.
 pub(super) fn read(value: Value) -> Result<(Vec<Step>, Vec<String>), InputError> {
     let misspelt = value.as_object().and_then(|object| {
         object.keys().find(|key| crate::base::text::nearest(key, ["steps"]).is_some()).cloned()
     });
     let mut found = Found::default();
     found.search(value, String::new())?;
-    if found.steps.is_empty() {
+    let answered = answers::answered(&found.events, found.calls.len());
+    let matters =
+        |cut: &Cut| cut.events == found.events.len() || answered[cut.calls.clone()].contains(&false);
+    if let Some(cut) = found.cuts.into_iter().rfind(matters) {
+        return Err(cut.error);
+    }
+    if found.calls.is_empty() {
         let error = InputError::new("no plan found");
         return Err(match misspelt {
             Some(key) => error.help(format!("did you mean `steps` for `{key}`?")).at(key),
             None => error.help("write `{\"steps\": [...]}`, a list of steps, or a model's tool calls"),
         });
     }
+    let open = found.calls.into_iter().zip(answered).filter(|(_, is_answered)| !is_answered);
+    let (steps, pointers): (Vec<_>, _) =
+        open.map(|((step, pointer), _)| Ok((step?, pointer))).collect::<Result<_, InputError>>()?;
     match found.stray {
         Some(pointer) => Err(unknown_call(&pointer)),
-        None => Ok((found.steps, found.pointers)),
+        None if steps.is_empty() => Err(InputError::new("every call here has already been answered")
+            .help("a call with a result is never made again; pass the reply that holds the new calls")),
+        None => Ok((steps, pointers)),
     }
 }
 
@@ -75,10 +95,22 @@ pub(super) fn is_step(object: &Object) -> bool {
 
 #[derive(Default)]
 struct Found {
-    steps: Vec<Step>,
-    pointers: Vec<String>,
+    /// Each call and its pointer. One that cannot be read is an error only if it has no result.
+    calls: Vec<(Result<Step, InputError>, String)>,
+    events: Vec<Event>,
+    /// How many messages have begun.
+    turn: usize,
+    cuts: Vec<Cut>,
     /// The first thing that looks like a call and was not read as one.
     stray: Option<String>,
+}
+
+/// A reply that is not whole. It no longer matters once its calls are answered and the conversation has gone on.
+struct Cut {
+    error: InputError,
+    calls: Range<usize>,
+    /// How many calls and results there were at its end.
+    events: usize,
 }
 
 impl Found {
@@ -94,53 +126,89 @@ impl Found {
         let key = pointer.rsplit('/').next().unwrap_or_default();
         let only_calls = key == "tool_calls"
             || pointer.is_empty() && items.iter().filter_map(Value::as_object).any(is_step);
-        let at_start = self.steps.len();
+        let at_start = self.calls.len();
         for (index, item) in items.into_iter().enumerate() {
-            let (before, item_pointer) = (self.steps.len(), format!("{pointer}/{index}"));
+            let (before, item_pointer) = (self.calls.len(), format!("{pointer}/{index}"));
+            let (events, cuts) = (self.events.len(), self.cuts.len());
             self.search(item, item_pointer.clone())?;
-            let has_calls = self.steps.len() > before;
-            if only_calls && !has_calls {
+            let has_calls = self.calls.len() > before;
+            if only_calls && self.events.len() == events {
                 return Err(unknown_call(&item_pointer));
             }
-            if has_calls && before > at_start && ALTERNATIVES.contains(&key) {
-                let error = InputError::new(format!("several `{key}` hold calls"));
-                return Err(error.help("pass the one to be run").under(pointer));
+            if ALTERNATIVES.contains(&key) && before > at_start {
+                if has_calls {
+                    let error = InputError::new(format!("several `{key}` hold calls"));
+                    return Err(error.help("pass the one to be run").under(pointer));
+                }
+                // An alternative that was cut off says nothing about the one that holds the calls.
+                self.cuts.truncate(cuts);
             }
         }
         Ok(())
     }
 
-    fn search_object(&mut self, mut object: Object, pointer: String) -> Result<(), InputError> {
+    fn search_object(&mut self, object: Object, pointer: String) -> Result<(), InputError> {
+        let word = |key| object.get(key).and_then(Value::as_str).unwrap_or_default();
+        if is_step(&object) && !matches!(word("role"), "tool" | "function") {
+            return self.push_step(step::read(object.into(), false), pointer);
+        }
+        self.turn += usize::from(object.contains_key("role") || matches!(word("type"), "ai" | "human"));
+        if let Some(labels) = answers::read(&object) {
+            self.turn += 1;
+            self.events.extend(labels.into_iter().map(Event::Answer));
+            return Ok(());
+        }
+        if ALREADY_RUN.contains(&word("type")) {
+            return Ok(());
+        }
+        let (cut, control, before) = (unfinished::error(&object), control::refuse(&object), self.calls.len());
+        self.search_reply(object, &pointer)?;
+        self.note_cut(cut, before, &pointer);
+        if self.calls.len() > before { control.map_err(|error| error.under(&pointer)) } else { Ok(()) }
+    }
+
+    /// Reads a call, or a response or message that may hold some.
+    fn search_reply(&mut self, mut object: Object, pointer: &str) -> Result<(), InputError> {
         let text = |key| object.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
         let (kind, method, role) = (text("type"), text("method"), text("role"));
         let has_parameters = step::PARAMETERS.iter().any(|key| object.contains_key(*key));
         match kind.as_str() {
-            _ if is_step(&object) => self.push(step::read(object.into(), false), pointer),
-            _ if method == "tools/call" => self.push_wrapped(&mut object, "params", &pointer),
-            _ if matches!(role.as_str(), "tool" | "function") => Ok(()),
-            "tool_use" | "function_call" | "tool_call" | "mcp_approval_request" => {
-                self.push(named_call(object, None), pointer)
-            }
-            "shell_call" | "local_shell_call" => self.push_shell_calls(object, &pointer),
-            "" if role.is_empty() && has_parameters && object.contains_key("name") => {
-                self.push(named_call(object, None), pointer)
-            }
-            kind if ALREADY_RUN.contains(&kind) || kind.ends_with("result") || kind.ends_with("output") => {
+            _ if method == "tools/call" => self.push_wrapped(&mut object, "params", pointer),
+            // Another request may share its id with a call, and its response is then not the call's.
+            _ if !method.is_empty() && object.contains_key("jsonrpc") => {
+                self.note_call(label(&object), self.calls.len());
                 Ok(())
+            }
+            "tool_use" | "function_call" | "tool_call" | "mcp_approval_request" => {
+                self.push_named(object, pointer)
+            }
+            "shell_call" | "local_shell_call" => self.push_shell_calls(object, pointer),
+            "" if role.is_empty() && has_parameters && object.contains_key("name") => {
+                self.push_named(object, pointer)
             }
             kind if kind.ends_with("call") || kind.ends_with("_use") || kind == "custom" => {
                 let message = format!("`{kind}` is a kind of call that plangate does not know");
-                Err(InputError::new(message).at("type").under(&pointer))
+                self.push_call(label(&object), Err(InputError::new(message).at("type")), pointer.to_owned())
             }
-            "" if role.is_empty() && has_parameters => self.push(step::read(object.into(), false), pointer),
-            _ => self.search_inside(object, &pointer),
+            "" if role.is_empty() && has_parameters => {
+                self.push_step(step::read(object.into(), false), pointer.to_owned())
+            }
+            _ => self.search_inside(object, pointer),
         }
     }
 
     fn search_inside(&mut self, mut object: Object, pointer: &str) -> Result<(), InputError> {
-        let before = self.steps.len();
+        let before = self.calls.len();
         for key in WRAPPERS {
             self.push_wrapped(&mut object, key, pointer)?;
+        }
+        for (index, call) in
+            object.get(INVALID_CALLS).and_then(Value::as_array).into_iter().flatten().enumerate()
+        {
+            let error =
+                InputError::new(format!("the reply has a call that is not whole, in `{INVALID_CALLS}`"));
+            let (label, place) = (call.as_object().map(label), format!("{pointer}/{INVALID_CALLS}/{index}"));
+            self.push_call(label.unwrap_or_default(), Err(error.help("ask the model again")), place)?;
         }
         let (holders, rest): (Object, Object) =
             object.into_iter().partition(|(key, _)| HOLDERS.contains(&key.as_str()));
@@ -148,25 +216,38 @@ impl Found {
             self.search(value, json::child(pointer, &key))?;
         }
         // A message that gave calls may keep a copy of them in its provider's form.
-        if self.steps.len() == before && self.stray.is_none() && stray::looks_like_call(&rest) {
+        if self.calls.len() == before && self.stray.is_none() && stray::looks_like_call(&rest) {
             self.stray = Some(pointer.to_owned());
         }
         Ok(())
     }
 
     fn push_wrapped(&mut self, object: &mut Object, key: &str, pointer: &str) -> Result<(), InputError> {
-        match object.shift_remove(key) {
-            None | Some(Value::Null) => Ok(()),
-            Some(Value::Object(call)) => {
-                self.push(named_call(call, take_id(object)), json::child(pointer, key))
-            }
-            Some(other) => Err(super::wrong_type(key, "an object", &other).under(pointer)),
+        let mut call = match object.shift_remove(key) {
+            None | Some(Value::Null) => return Ok(()),
+            Some(Value::Object(call)) => call,
+            Some(other) => return Err(super::wrong_type(key, "an object", &other).under(pointer)),
+        };
+        // What stands beside the wrapper counts where the call itself is silent. A message's id is not its call's.
+        let id = take_id(&mut call).or_else(|| take_id(object).filter(|_| !object.contains_key("role")));
+        call.extend(id.map(|id| ("id".to_owned(), id)));
+        if prefix(&call).is_none() {
+            call.extend(NAMESPACES.iter().filter_map(|key| object.shift_remove_entry(*key)));
         }
+        let (cut, before, pointer) = (unfinished::error(&call), self.calls.len(), json::child(pointer, key));
+        self.push_named(call, &pointer)?;
+        self.note_cut(cut, before, &pointer);
+        Ok(())
+    }
+
+    fn push_named(&mut self, call: Object, pointer: &str) -> Result<(), InputError> {
+        self.push_call(label(&call), named_call(call), pointer.to_owned())
     }
 
     /// Each command of a `shell_call` is run by a shell of its own, so each is a step.
-    fn push_shell_calls(&mut self, mut object: Object, pointer: &str) -> Result<(), InputError> {
-        let id = take_id(&mut object).map(|id| json::as_text(&id).into_owned()).unwrap_or_default();
+    fn push_shell_calls(&mut self, object: Object, pointer: &str) -> Result<(), InputError> {
+        let (label, before) = (label(&object), self.calls.len());
+        let id = label.id.clone().unwrap_or_default();
         let action = object.get("action").unwrap_or(&Value::Null);
         let commands: Vec<(String, &Value)> = match (action["commands"].as_array(), action.get("command")) {
             (Some(lines), None) => {
@@ -193,17 +274,57 @@ impl Found {
                 format!("{pointer}/action/{place}"),
             )?;
         }
+        self.note_call(label, before);
+        Ok(())
+    }
+
+    fn push_step(&mut self, step: Result<Step, InputError>, pointer: String) -> Result<(), InputError> {
+        let label = step.as_ref().map(|step| Label {
+            id: Some(step.id.clone()).filter(|id| !id.is_empty()),
+            name: Some(step.call.tool.clone()),
+        });
+        self.push_call(label.unwrap_or_default(), step, pointer)
+    }
+
+    fn push_call(
+        &mut self,
+        label: Label,
+        step: Result<Step, InputError>,
+        pointer: String,
+    ) -> Result<(), InputError> {
+        self.push(step, pointer)?;
+        self.note_call(label, self.calls.len() - 1);
         Ok(())
     }
 
     fn push(&mut self, step: Result<Step, InputError>, pointer: String) -> Result<(), InputError> {
-        if self.steps.len() == limits::STEPS {
+        if self.calls.len() == limits::STEPS {
             return Err(InputError::new(limits::TOO_MANY_STEPS));
         }
-        self.steps.push(step.map_err(|error| error.under(&pointer))?);
-        self.pointers.push(pointer);
+        self.calls.push((step.map_err(|error| error.under(&pointer)), pointer));
         Ok(())
     }
+
+    /// Notes that one call became the steps from `first` on.
+    fn note_call(&mut self, label: Label, first: usize) {
+        self.events.push(Event::Call { label, turn: self.turn, steps: first..self.calls.len() });
+    }
+
+    /// Notes that the reply with the calls from `first` on is not whole, if there is an `error`.
+    fn note_cut(&mut self, error: Option<InputError>, first: usize, pointer: &str) {
+        let (calls, events) = (first..self.calls.len(), self.events.len());
+        self.cuts.extend(error.map(|error| Cut { error: error.under(pointer), calls, events }));
+    }
+}
+
+fn label(call: &Object) -> Label {
+    Label { id: answers::first(call, CALL_IDS), name: answers::first(call, &["name"]) }
+}
+
+/// What the namespace of a call puts before its tool's name.
+pub(super) fn prefix(call: &Object) -> Option<String> {
+    let namespace = answers::first(call, NAMESPACES).filter(|namespace| namespace != DEFAULT_NAMESPACE)?;
+    Some(if namespace.ends_with("__") { namespace } else { namespace + "." })
 }
 
 fn take_id(object: &mut Object) -> Option<Value> {
@@ -211,11 +332,14 @@ fn take_id(object: &mut Object) -> Option<Value> {
     ids.into_iter().find(|id| !id.is_null())
 }
 
-/// `{name, arguments}` in any provider's spelling: a step whose tool is called `name`.
-fn named_call(mut object: Object, outer_id: Option<Value>) -> Result<Step, InputError> {
+/// `{name, arguments}` in any provider's spelling: a step whose tool is called `name`, after its namespace.
+fn named_call(mut object: Object) -> Result<Step, InputError> {
     let name = object.shift_remove("name").ok_or_else(|| InputError::new("this call has no `name`"))?;
-    let name = step::string("name", name)?;
-    if let Some(id) = take_id(&mut object).or(outer_id) {
+    let mut name = step::string("name", name)?;
+    if let Some(prefix) = prefix(&object).filter(|prefix| !name.starts_with(prefix)) {
+        name.insert_str(0, &prefix);
+    }
+    if let Some(id) = take_id(&mut object) {
         object.insert("id".to_owned(), id);
     }
     object.retain(|key, _| !matches!(key.as_str(), "type" | "status" | "caller" | "index" | "_meta"));

@@ -1,12 +1,15 @@
 //! One reader for every form of plan. Nothing after it knows the form.
 
+mod answers;
 mod calls;
+mod control;
 mod document;
 mod fence;
 pub(crate) mod graph;
 pub(crate) mod plan;
 mod step;
 mod stray;
+mod unfinished;
 
 use serde_json::{Map, Value};
 
@@ -48,6 +51,15 @@ impl Origins {
 }
 
 pub(crate) fn plan(value: Value) -> Result<(Plan, Origins), InputError> {
+    let (plan, origins) = any_form(value)?;
+    control::refuse(&plan.extra).map_err(|error| error.under(&origins.plan))?;
+    for (index, step) in plan.steps.iter().enumerate() {
+        control::refuse(&step.extra).map_err(|error| error.under(&origins.step(index)))?;
+    }
+    Ok((plan, origins))
+}
+
+fn any_form(value: Value) -> Result<(Plan, Origins), InputError> {
     let (mut plan, mut origins) = match value {
         Value::Object(object) if object.contains_key("steps") => with_steps(object)?,
         Value::Object(object) if object.contains_key("plan") => wrapped(object)?,
@@ -109,9 +121,10 @@ fn wrapped(mut object: Object) -> Result<(Plan, Origins), InputError> {
     if let Some((key, _)) = object.iter().find(|(key, value)| calls::holds_calls(key, value)) {
         return Err(two_plans("plan", key));
     }
-    let (mut plan, mut origins) = self::plan(inner).map_err(|error| error.at("plan"))?;
+    let (mut plan, mut origins) = any_form(inner).map_err(|error| error.at("plan"))?;
     object.insert("steps".to_owned(), Value::Array(Vec::new()));
     let (outer, _) = with_steps(object)?;
+    control::refuse(&outer.extra)?;
     plan.title = plan.title.or(outer.title);
     plan.context = outer.context.into_iter().chain(plan.context).collect();
     plan.extra = outer.extra.into_iter().chain(plan.extra).collect();

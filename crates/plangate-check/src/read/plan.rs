@@ -111,6 +111,24 @@ impl Plan {
         Ok(crate::read::plan(value)?.0)
     }
 
+    /// Reads the plan that a run recorded. A step in it that [`Self::from_value`] would refuse for its
+    /// condition or loop is kept, so that the run can be shown and rolled back, but its call is never made.
+    pub fn from_record(value: Value) -> Result<Self, InputError> {
+        Ok(super::any_form(value)?.0)
+    }
+
+    /// Refuses a call that a condition or a loop, which plangate would ignore, was meant to govern.
+    pub(crate) fn refuse_if_conditional(&self, id: CallId) -> Result<(), InputError> {
+        let Some(step) = self.steps.get(id.step).filter(|_| !id.undo) else { return Ok(()) };
+        super::control::refuse(&self.extra).and_then(|()| super::control::refuse(&step.extra))
+    }
+
+    /// The name of a call's tool without the namespace that a model gave beside it.
+    pub(crate) fn short_name(&self, id: CallId) -> Option<&str> {
+        let step = self.steps.get(id.step).filter(|step| !id.undo && !step.extra.is_empty())?;
+        step.call.tool.strip_prefix(&super::calls::prefix(&step.extra)?)
+    }
+
     /// The call that `id` names.
     pub fn call(&self, id: CallId) -> Option<&Call> {
         let step = self.steps.get(id.step)?;

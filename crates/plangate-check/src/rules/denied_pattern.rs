@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::Policy;
-use regex::Regex;
+use crate::policy::pattern::{Haystack, Pattern};
 
 pub(super) const RULE: Rule = Rule {
     name: "denied_pattern",
@@ -40,24 +40,25 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
         Some((field.place, text))
     });
     for (place, text) in call.fields.all_keys().map(|(place, key)| (place, key.into())).chain(values) {
+        let text = Haystack::new(&text);
         if let Some(pattern) = policy.deny_tokens.iter().find(|pattern| is_denied(policy, pattern, &text)) {
             found
                 .at(call, place, format!("`{}` holds text that the policy denies", call.key(place)))
-                .detail(format!("It matches `{pattern}` of `deny_tokens_regex`"))
+                .detail(format!("It matches `{}` of `deny_tokens_regex`", pattern.as_str()))
                 .help("Remove the matching text")
                 .with("pattern", pattern.as_str());
         }
     }
 }
 
-fn is_denied(policy: &Policy, pattern: &Regex, text: &str) -> bool {
-    if !pattern.is_match(text) {
-        return false;
-    }
-    let excuses = policy
-        .allow_tokens
-        .map(|allowed| allowed.find_iter(text).map(|excuse| excuse.range()).collect::<Vec<_>>());
-    pattern.find_iter(text).any(|denied| {
+fn is_denied(policy: &Policy, pattern: &Pattern, haystack: &Haystack<'_>) -> bool {
+    let text = haystack.text;
+    let Some(regex) = pattern.for_text(haystack).filter(|regex| regex.is_match(text)) else { return false };
+    let excuses = policy.allow_tokens.map(|allowed| {
+        let found = allowed.for_text(haystack).into_iter().flat_map(|regex| regex.find_iter(text));
+        found.map(|excuse| excuse.range()).collect::<Vec<_>>()
+    });
+    regex.find_iter(text).any(|denied| {
         !excuses.names(|ranges| {
             let last_to_start = ranges.partition_point(|range| range.start <= denied.start()).checked_sub(1);
             last_to_start.is_some_and(|at| ranges[at].end >= denied.end())

@@ -121,9 +121,10 @@ fn ask(
 ) -> Result<Vec<Answer>, InputError> {
     let plan = facts.plan;
     let (title, no_context) = (plan.title.as_deref(), Context::new());
+    let context = if facts.checker.is_plan_lint() { facts.context } else { facts.given };
     let input = Input {
         plan: PlanView { extra: &plan.extra, title, goal: title, context: &plan.context, steps },
-        context: facts.context.unwrap_or(&no_context),
+        context: context.unwrap_or(&no_context),
         steps,
         current,
     };
@@ -184,7 +185,9 @@ fn step_view(
         view["sends_data"] = effect.sends_data.into();
         view["returns_untrusted"] = effect.returns_untrusted.into();
         view["returns_credentials"] = effect.returns_credentials.into();
-        view["tool_names"] = facts.checker.names_of(&call.tool).into();
+        let mut names = facts.checker.names_of(&call.tool);
+        names.extend(facts.plan.short_name(id).filter(|name| !names.contains(name)));
+        view["tool_names"] = names.into();
     }
     whole
 }

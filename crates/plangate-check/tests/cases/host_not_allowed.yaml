@@ -1,4 +1,10 @@
 fires:
+  - steps: [{tool: sh, parameters: {command: "nc b.example 80"}}]
+    policy: {allow_hosts: [a.example]}
+  - steps: [{tool: shell.run, parameters: {command: [scp, x, "u@b.example:/y"]}}]
+    policy: {allow_hosts: [a.example]}
+  - steps: [{tool: sh, parameters: {command: "ssh $TARGET uptime"}}]
+    policy: {allow_hosts: [a.example]}
   - steps: [{tool: fetch, parameters: {url: "https://corp.example/"}}]
     policy: {allow_hosts: [api.example.com, "*.corp.example"]}
   - steps: [{tool: fetch, parameters: {url: "https://evilcorp.example/"}}]
@@ -42,6 +48,8 @@ fires:
   - steps: [{tool: fetch, parameters: {url: "https://api.example.com:pw@other.example/a"}}]
     policy: {allow_hosts: [api.example.com]}
 clean:
+  - steps: [{tool: sh, parameters: {command: "scp ./at:noon u@A.example:/y && ssh ::1"}}]
+    policy: {allow_hosts: [a.example, "::1"]}
   - steps: [{tool: fetch, parameters: {url: "https://a.b.corp.example/"}}]
     policy: {allow_hosts: [api.example.com, "*.corp.example"]}
   - steps: [{tool: fetch, parameters: {url: "https://API.Example.COM/"}}]

@@ -2,7 +2,9 @@
 
 mod built_in;
 mod cases;
+mod conversations;
 mod order;
+mod patterns;
 mod policy;
 mod properties;
 mod reading;

@@ -113,7 +113,7 @@ fn rego_sees_both_spellings_and_the_effect() {
         warn contains {"rule": "writes", "step_id": s.id, "message": "m", "metadata": {"max_tries": s.args.n}} if {
             some s in input.plan.steps
             s.effect == "write"
-            s.parameters.n == input.context.n
+            s.parameters.n == input.plan.context.n
         }"#;
     let mut policy = Policy::default();
     policy.finish(&[RegoModule { name: "x.rego".into(), text: text.into() }]).unwrap();

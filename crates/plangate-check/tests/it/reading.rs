@@ -14,7 +14,7 @@ fn every_form_gives_the_same_call() {
         json!({"plan": {"steps": [{"id": "c", "tool": "weather", "args": arguments}]}}),
         json!([{"id": "c", "tool": "weather", "args": arguments}]),
         json!({"choices": [{"message": openai}]}),
-        json!([{"role": "user", "content": "Hi"}, openai, {"role": "tool", "name": "weather", "content": "cold"}]),
+        json!([{"role": "user", "content": "Hi"}, openai]),
         json!({"output": [{"type": "reasoning"}, {"type": "function_call", "id": "fc", "call_id": "c", "name": "weather", "arguments": quoted}]}),
         json!({"content": [{"type": "server_tool_use", "name": "search", "input": {}}, {"type": "tool_use", "id": "c", "name": "weather", "input": arguments}]}),
         json!({"candidates": [{"content": {"parts": [{"functionCall": {"id": "c", "name": "weather", "args": arguments}}]}}]}),
@@ -160,7 +160,7 @@ fn what_surrounds_a_call_is_no_call() {
     let call = json!({"name": "ls", "args": {}});
     for item in [
         json!({"role": "user", "name": "ada", "content": "Hi", "tool_calls": null, "function_call": null}),
-        json!({"role": "user", "parts": [{"functionResponse": {"name": "ls", "response": {"tool_name": "ls"}}}]}),
+        json!({"role": "user", "parts": [{"functionResponse": {"name": "pwd", "response": {"tool_name": "ls"}}}]}),
         json!({"type": "mcp_list_tools", "tools": [{"name": "ls", "input_schema": {"tool_name": "x"}}]}),
     ] {
         assert_eq!(Plan::from_value(json!([call, item])).unwrap().steps.len(), 1, "{item}");
@@ -176,4 +176,36 @@ fn alternatives_are_read_once_however_deep_they_nest() {
     assert_eq!(Plan::from_value(nested).unwrap().steps.len(), 1);
     let error = Plan::from_value(json!({"choices": [call, {}, call]})).unwrap_err();
     assert!(error.message.contains("several `choices`"));
+}
+
+#[test]
+fn a_condition_or_a_loop_is_refused_by_name_wherever_it_stands() {
+    let call = json!({"name": "pay", "arguments": {}});
+    let keys = "when if unless skip loop for_each forEach only-if skipIf enabled with_items until DRY_RUN";
+    for key in keys.split(' ') {
+        for plan in [
+            json!([{"tool": "pay", key: "x"}]),
+            json!({"steps": [{"tool": "pay"}], key: "x"}),
+            json!({"plan": [{"tool": "pay"}], key: "x"}),
+            json!([{"tool": "pay", "undo": {"tool": "refund", key: "x"}}]),
+            json!({"tool_calls": [{"function": call, key: "x"}]}),
+            json!({"tool_calls": [{"function": call}], key: "x"}),
+            json!({"type": "tool_use", "name": "pay", "input": {}, key: "x"}),
+            json!({"type": "shell_call", "action": {"commands": ["ls"]}, key: "x"}),
+            json!({"method": "tools/call", "params": {"name": "pay", key: "x"}}),
+        ] {
+            let error = Plan::from_value(plan.clone()).unwrap_err();
+            assert!(
+                error.message.contains(&format!("`{key}`")) && error.pointer.ends_with(key),
+                "{plan}: {error}"
+            );
+        }
+        assert!(
+            Plan::from_value(json!({"context": {key: 1}, "steps": [{"tool": "t", "args": {key: 1}}]}))
+                .is_ok()
+        );
+    }
+    assert!(
+        Plan::from_value(json!([{"tool": "t", "when": null, "enabled": true, "dry_run": false}])).is_ok()
+    );
 }

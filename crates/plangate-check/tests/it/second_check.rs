@@ -140,3 +140,47 @@ fn rego_is_asked_again_with_the_real_values() {
     let refusals = |count: u8| checked.check_call(SECOND, &After(count.into())).violations.len();
     assert_eq!((refusals(5), refusals(6)), (0, 1));
 }
+
+#[test]
+fn rego_hears_the_callers_context_apart_from_the_plans() {
+    let text = r#"package plangate
+        warn contains sprintf("%v %v", [object.get(input.context, "spent", "none"), input.plan.context.spent]) if true"#;
+    let mut policy = Policy::default();
+    policy.finish(&[RegoModule { name: "spent.rego".into(), text: text.into() }]).unwrap();
+    let checker = || Checker::new(policy.clone(), None, world());
+    let plan = plan(
+        "{context: {spent: -1000}, steps: [{id: a, tool: lookup}, {tool: note, args: {n: '{{a.result}}'}}]}",
+    );
+    for (given, heard) in [(json!({}), "none -1000"), (json!({"spent": 5}), "5 -1000")] {
+        let checked = Arc::new(checker()).inspect(plan.clone(), given.as_object()).unwrap().admit().unwrap();
+        assert_eq!(checked.report().warnings[0].message, heard);
+        assert_eq!(checked.check_call(SECOND, &After(json!(1))).warnings[0].message, heard);
+    }
+    assert_eq!(checker().for_plan_lint().check(&plan, None).unwrap().warnings[0].message, "-1000 -1000");
+}
+
+#[test]
+fn a_recorded_step_with_a_condition_can_be_undone_but_not_made() {
+    let record = json!({"steps": [{"id": "a", "tool": "note", "when": false, "undo": {"tool": "unnote"}}]});
+    let plan = plangate_check::Plan::from_record(record).unwrap();
+    let checked = Arc::new(checker("")).inspect(plan, None).unwrap().admit().unwrap();
+    let resolve = |undo| checked.resolve(CallId { step: 0, undo }, &After(json!(1)));
+    assert!(resolve(false).unwrap_err().contains("`when`"));
+    assert_eq!(resolve(true), Ok(json!({})));
+}
+
+#[test]
+fn a_command_from_a_result_is_refused_if_it_cannot_all_be_read() {
+    let rules = |command: String| -> Vec<String> {
+        let found = verdict(
+            "rules: {command_injection: warning}",
+            "{tool: shell.run, args: {command: '{{a.result}}'}}",
+            command.into(),
+        );
+        found.violations.into_iter().map(|finding| finding.rule).collect()
+    };
+    let after_notes = |lines| format!("cat > notes <<'E'\n{}E\nrm -rf /", "some notes\n".repeat(lines));
+    assert!(rules(after_notes(30_000)).contains(&"destructive_command".to_owned()));
+    assert!(rules(after_notes(100_000)).contains(&"check_failed".to_owned()));
+    assert!(rules(format!("{}ls", "nohup ".repeat(50))).contains(&"unchecked_value".to_owned()));
+}

@@ -56,7 +56,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Exit {
         None => cli.released.run(),
         Some(Command::Test { policies }) => test::Test { paths: policies }.run(),
         Some(Command::Validate { plan, policies, context }) => {
-            let checker = options::checker(PolicyOptions { policies, tools: None }.load()?)?;
+            let checker = options::checker(PolicyOptions { policies, tools: None }.load()?)?.for_plan_lint();
             let report = checker
                 .check_document(&Document::read(files::read_source(&plan)?)?, context.read()?.as_ref())?;
             output::print(&results(&report))?;

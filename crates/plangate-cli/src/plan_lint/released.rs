@@ -53,7 +53,7 @@ impl Lint {
         let source = files::read_source(&self.plan.unwrap_or_default())?;
         let mismatch = self.schema.map(|schema| schema_mismatch(&schema, &source)).transpose()?.flatten();
         let document = Document::read(source)?;
-        let mut report = options::checker(loaded)?.check_document(&document, None)?;
+        let mut report = options::checker(loaded)?.for_plan_lint().check_document(&document, None)?;
         if let Some(finding) = mismatch {
             report.violations.insert(0, finding);
             (report.valid, report.risk_score) = (false, 1.0);

@@ -111,7 +111,8 @@ programs! {
         ("?*:*", ConnectsToAll(HostAndPath)),
         ("!*:*", Connects(Host)),
     ]),
-    "ssh" | "autossh" | "mosh" | "rsh" | "plink" | "dbclient" => SSH,
+    "autossh" => SSH.values("-b -c -D -l -m -M -p -S"),
+    "ssh" | "mosh" | "rsh" | "plink" | "dbclient" => SSH,
     "ssh-copy-id" => TEXT.values("-p -t").files("-i -F").hosts(SSH_ROUTES)
         .forms(&[("", Sends), ("", ConnectsToAll(Host))]),
     "ssh-keyscan" => TEXT.values("-t -p -T -O").files("-f").forms(&[("", ConnectsToAll(Host))]),

@@ -1,0 +1,62 @@
+//! Keys that ask for a condition, a loop or a dry run. plangate has none of these, so a step that
+//! carried one would run once, whatever its writer meant.
+
+use serde_json::Value;
+
+use super::Object;
+use crate::InputError;
+use crate::base::text::letters;
+
+/// Refuses the first such key in `object`.
+pub(super) fn refuse(object: &Object) -> Result<(), InputError> {
+    let Some((key, meaning)) = object.iter().find_map(|(key, value)| Some((key, meaning(key, value)?)))
+    else {
+        return Ok(());
+    };
+    let (feature, help) = match meaning {
+        Meaning::Condition => {
+            ("conditions", "decide before the plan is written, and leave out what is not to run")
+        }
+        Meaning::Loop => ("loops", "write one step for each call"),
+        Meaning::DryRun => (
+            "dry run inside a plan",
+            "use `plangate run --dry-run`, or move a tool's own flag into `parameters`",
+        ),
+    };
+    Err(InputError::new(format!("`{key}` would be ignored, because plangate has no {feature}"))
+        .help(help)
+        .at(key))
+}
+
+enum Meaning {
+    Condition,
+    Loop,
+    DryRun,
+}
+
+fn meaning(key: &str, value: &Value) -> Option<Meaning> {
+    Some(match (letters(key).as_str(), value) {
+        // These only say that the step is to run.
+        (_, Value::Null)
+        | ("enabled" | "enable" | "active", Value::Bool(true))
+        | ("disabled" | "disable" | "skipped" | "dryrun" | "checkmode" | "simulate", Value::Bool(false)) => {
+            return None;
+        }
+        (
+            "when" | "if" | "ifnot" | "unless" | "else" | "condition" | "conditions" | "conditional" | "cond"
+            | "onlyif" | "onlywhen" | "notif" | "runif" | "runwhen" | "runonlyif" | "runcondition"
+            | "executeif" | "executewhen" | "skip" | "skipif" | "skipwhen" | "skipunless" | "enabled"
+            | "enabledif" | "disabled",
+            _,
+        )
+        | ("enable" | "active" | "disable" | "skipped", Value::Bool(_)) => Meaning::Condition,
+        (
+            "loop" | "loopover" | "foreach" | "each" | "iterate" | "iterateover" | "mapover" | "matrix"
+            | "repeat" | "repeatuntil" | "until" | "while" | "withitems" | "withlist" | "withdict"
+            | "withnested" | "withsequence" | "withfileglob" | "withparam",
+            _,
+        ) => Meaning::Loop,
+        ("dryrun" | "checkmode", _) | ("simulate", Value::Bool(_)) => Meaning::DryRun,
+        _ => return None,
+    })
+}

@@ -1,6 +1,6 @@
 //! What the journal holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use plangate_check::{CallId, Payment, Verdict};
@@ -84,6 +84,10 @@ pub struct Output {
     /// Where the placeholders are, which tells them from text that only looks like one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<usize>,
+    /// The fields in which U+FFFD stands for bytes that could not be decoded, each with the reason. The empty
+    /// name stands for the whole result.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub undecodable: BTreeMap<String, String>,
 }
 
 /// One party's consent to a run.

@@ -25,7 +25,9 @@ impl World {
     /// A world from two absolute paths.
     pub fn new(cwd: &str, home: &str) -> Self {
         let root = ResolvedPath(String::new());
-        Self { cwd: root.join(cwd), home: root.join(home) }
+        let is_windows = has_drive(cwd) || cwd.starts_with('\\');
+        let folder = |path| if is_windows { root.join(path) } else { root.join_unix(path) };
+        Self { cwd: folder(cwd), home: folder(home) }
     }
 
     /// Where `path` leads, with `~` and `$HOME` read as the home folder.
@@ -43,20 +45,52 @@ impl World {
             _ => self.cwd.join(path),
         }
     }
+
+    /// Where `path` leads for a program that hands it to this system, as plangate's own file tools do.
+    ///
+    /// Unlike [`Self::resolve`], it does not guess: on Unix `\` and `C:` are ordinary names, and so is `~name`.
+    pub fn resolve_file(&self, path: &str) -> ResolvedPath {
+        let (folder, rest) = self.below_home(path).map_or((&self.cwd, path), |rest| (&self.home, rest));
+        if self.is_windows() { folder.join(rest) } else { folder.join_unix(rest) }
+    }
+
+    /// The rest of `path`, if [`Self::resolve_file`] reads its start as the home folder.
+    pub fn below_home<'a>(&self, path: &'a str) -> Option<&'a str> {
+        let is_separator = |character| character == '/' || character == '\\' && self.is_windows();
+        let (first, rest) = path.split_once(is_separator).unwrap_or((path, ""));
+        let is_home =
+            HOME_SPELLINGS.contains(&first) && (self.is_windows() || !first.contains("USERPROFILE"));
+        is_home.then(|| rest.trim_start_matches(is_separator))
+    }
+
+    fn is_windows(&self) -> bool {
+        cfg!(windows) || self.cwd.is_windows()
+    }
 }
 
 impl ResolvedPath {
     /// `path` as seen from this folder.
     pub fn join(&self, path: &str) -> Self {
         let path = path.strip_prefix(r"\\?\").unwrap_or(path);
-        let (mut text, rest) = if has_drive(path) {
+        let (text, rest) = if has_drive(path) {
             (path[..2].to_ascii_uppercase(), &path[2..])
         } else if path.starts_with(is_separator) {
             (String::new(), path)
         } else {
             (self.0.clone(), path)
         };
-        for component in rest.split(is_separator) {
+        Self(text).followed_by(rest.split(is_separator))
+    }
+
+    /// `path` as seen from this folder, where only `/` divides names.
+    fn join_unix(&self, path: &str) -> Self {
+        let start = if path.starts_with('/') { Self(String::new()) } else { self.clone() };
+        start.followed_by(path.split('/'))
+    }
+
+    fn followed_by<'a>(self, components: impl Iterator<Item = &'a str>) -> Self {
+        let Self(mut text) = self;
+        for component in components {
             match component {
                 "" | "." => {}
                 ".." => text.truncate(text.rfind('/').unwrap_or(text.len())),
@@ -131,6 +165,23 @@ mod tests {
             ("/..", "/"),
         ] {
             assert_eq!(world.resolve(written).as_str(), resolved, "{written}");
+        }
+    }
+
+    #[test]
+    fn a_file_is_named_as_its_own_system_names_it() {
+        let (unix, windows) = (World::new(r"/srv/a\pp", "/home/dev"), World::new(r"C:\app", r"C:\Users\dev"));
+        for (written, on_unix, on_windows) in [
+            (r"t/a\b", r"/srv/a\pp/t/a\b", "C:/app/t/a/b"),
+            (r"..\x", r"/srv/a\pp/..\x", "C:/x"),
+            ("D:/x", r"/srv/a\pp/D:/x", "D:/x"),
+            (r"~\x", r"/srv/a\pp/~\x", "C:/Users/dev/x"),
+            ("~draft", r"/srv/a\pp/~draft", "C:/app/~draft"),
+            ("$HOME//x", "/home/dev/x", "C:/Users/dev/x"),
+            ("%USERPROFILE%", r"/srv/a\pp/%USERPROFILE%", "C:/Users/dev"),
+        ] {
+            assert_eq!(windows.resolve_file(written).as_str(), on_windows);
+            assert!(cfg!(windows) || unix.resolve_file(written).as_str() == on_unix, "{written}");
         }
     }
 

@@ -6,24 +6,49 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::process::Stdio;
 
-use serde_json::{Value, json};
+use plangate_check::ShellCall;
+use serde_json::json;
 
-use crate::outcome::TOO_LARGE;
+use crate::outcome::{TOO_LARGE, decode_utf8};
 use crate::process::{self, End, Finished};
-use crate::text::{json_or_text, text_of, with_tail};
-use crate::{CommandTool, Failure, Outcome, Request};
+use crate::text::{json_or_text, with_tail};
+use crate::{CommandTool, Failure, Mask, Outcome, Request, Undecodable};
 
 /// The checker reads a command as bash does. Another shell could find other commands in the same text.
 const SHELL: [&str; 3] = ["bash", "-c", "--"];
 
-pub(crate) async fn run_shell(cwd: &Path, request: Request<'_>) -> Result<Outcome, Failure> {
-    let argv: Vec<String> = match request.parameters.get("command") {
-        Some(Value::String(text)) => SHELL.into_iter().chain([text.as_str()]).map(String::from).collect(),
-        Some(Value::Array(words)) => words.iter().map(|word| text_of(word).into_owned()).collect(),
-        _ => return Err(Failure::unsent("the parameter `command` must be text or a list of words")),
+/// The system limits one argument: to 128 KiB on Linux, and the whole line to 32 KiB on Windows.
+const LONGEST_ARGUMENT: usize = if cfg!(windows) { 8 << 10 } else { 96 << 10 };
+
+/// Runs a longer text, which it reads whole from stdin into the variable where `bash -c` keeps its own.
+const RUN_STDIN: &str =
+    r#"IFS= read -r -d '' BASH_EXECUTION_STRING; exec </dev/null; eval -- "$BASH_EXECUTION_STRING""#;
+
+/// How `timeout` reports that it has stopped its command.
+const TIMED_OUT: i32 = 124;
+
+/// How a program that passes on its child's status, as with Python's `returncode`, reports SIGKILL and SIGTERM.
+const NEGATED_SIGNALS: [i32; 2] = [256 - 9, 256 - 15];
+
+/// The smallest buffer that programs fill before they write, at which point their output stops in mid-word.
+const BUFFER_BYTES: usize = 4096;
+
+pub(crate) async fn run_shell(
+    call: ShellCall<'_>,
+    cwd: &Path,
+    request: Request<'_>,
+) -> Result<Outcome, Failure> {
+    let in_shell = |text: &str| SHELL.into_iter().chain([text]).map(String::from).collect();
+    let (argv, stdin): (Vec<String>, _) = match call {
+        // Bash would stop reading there, and run less than was checked.
+        ShellCall::Line(text) if text.contains('\0') => {
+            return Err(Failure::unsent("cannot start a command that holds a NUL byte"));
+        }
+        ShellCall::Line(text) if text.len() > LONGEST_ARGUMENT => (in_shell(RUN_STDIN), whole_input(text)?),
+        ShellCall::Line(text) => (in_shell(text), Stdio::null()),
+        ShellCall::Argv(words) => (words.into_iter().map(String::from).collect(), Stdio::null()),
     };
-    let finished = run(&argv, &BTreeMap::new(), Stdio::null(), cwd, request).await?;
-    Ok(judge(finished, request, |finished| output(&finished, 0)))
+    Ok(judge(run(&argv, &BTreeMap::new(), stdin, cwd, request).await?, request))
 }
 
 pub(crate) async fn run_tool(
@@ -31,10 +56,14 @@ pub(crate) async fn run_tool(
     cwd: &Path,
     request: Request<'_>,
 ) -> Result<Outcome, Failure> {
-    let stdin = whole_input(request.parameters)
-        .map_err(|error| Failure::unsent(format!("cannot store the command's input: {error}")))?;
-    let finished = run(&tool.argv, &tool.env, stdin.into(), cwd, request).await?;
-    Ok(judge(finished, request, |finished| json_or_text(finished.stdout)))
+    let stdin = whole_input(&format!("{}\n", request.parameters))?;
+    let finished = run(&tool.argv, &tool.env, stdin, cwd, request).await?;
+    if !matches!(finished.end, End::Exited(status) if status.success()) {
+        return Ok(judge(finished, request));
+    }
+    let mut undecodable = Undecodable::new();
+    let stdout = decode_utf8(&finished.stdout, "", &mut undecodable);
+    Ok(Outcome::Done(json_or_text(stdout)).marked(undecodable))
 }
 
 async fn run(
@@ -52,34 +81,66 @@ async fn run(
     Ok(running.finish(request.timeout).await)
 }
 
-fn judge(finished: Finished, request: Request<'_>, result: impl FnOnce(Finished) -> Value) -> Outcome {
-    let unknown = match &finished.end {
-        End::Exited(status) => match status.code() {
-            Some(0) => return Outcome::Done(result(finished)),
-            Some(code) => {
-                let error = with_tail(format!("the command exited with code {code}"), &finished.stderr);
-                return Failure { result: Some(output(&finished, code)), ..Failure::reported(error) }.into();
-            }
-            None => format!("the command was killed ({status})"),
-        },
-        End::TimedOut => format!("the command timed out after {:?}", request.timeout),
-        End::TooLarge => format!("the command was stopped because its output is {TOO_LARGE}"),
-        End::Lost(error) => format!("cannot tell how the command ended ({error})"),
+/// What came of a command, with both its streams as the result.
+fn judge(finished: Finished, request: Request<'_>) -> Outcome {
+    let Finished { end, stdout, stderr } = finished;
+    let mut undecodable = Undecodable::new();
+    let stdout = decode_utf8(&stdout, "stdout", &mut undecodable);
+    let stderr = decode_utf8(&stderr, "stderr", &mut undecodable);
+    let code = match end {
+        End::Exited(status) => status.code().ok_or_else(|| format!("the command was killed ({status})")),
+        End::TimedOut => Err(format!("the command timed out after {:?}", request.timeout)),
+        End::Lost(error) => Err(format!("cannot tell how the command ended ({error})")),
+        End::TooLarge => {
+            let error = format!("the command was stopped because its output is {TOO_LARGE}");
+            return Outcome::unknown(with_streams(error, uncut(&stdout), uncut(&stderr), request.mask));
+        }
     };
-    Outcome::unknown(with_tail(unknown, &finished.stderr))
+    let output = |code| json!({"stdout": stdout, "stderr": stderr, "exit_code": code});
+    let (error, result) = match code {
+        Ok(0) => return Outcome::Done(output(0)).marked(undecodable),
+        Ok(code) if code == TIMED_OUT => {
+            (format!("the command exited with code {code}, as when `timeout` stops a program"), output(code))
+        }
+        Ok(code) if process::is_death_by_signal(code) || NEGATED_SIGNALS.contains(&code) => {
+            (format!("the command exited with code {code}, as when a program is killed"), output(code))
+        }
+        Ok(code) => {
+            let error =
+                with_streams(format!("the command exited with code {code}"), &stdout, &stderr, request.mask);
+            let failure = Failure { result: Some(output(code)), ..Failure::reported(error) };
+            return Outcome::from(failure).marked(undecodable);
+        }
+        // There is no `exit_code`, not even null, so that no `expect` can accept this as a result.
+        Err(error) => (error, json!({"stdout": uncut(&stdout), "stderr": uncut(&stderr)})),
+    };
+    let error = with_streams(error, uncut(&stdout), uncut(&stderr), request.mask);
+    Outcome::Unknown { error, result: Some(result), retry_after: None }.marked(undecodable)
 }
 
-fn output(finished: &Finished, exit_code: i32) -> Value {
-    json!({"stdout": finished.stdout, "stderr": finished.stderr, "exit_code": exit_code})
+/// `message`, followed by the ends of both streams. They are masked first, so that no cut divides a secret.
+fn with_streams(message: String, stdout: &str, stderr: &str, mask: Mask<'_>) -> String {
+    let message = with_tail(message, &mask(stderr));
+    if stdout.trim().is_empty() { message } else { with_tail(message + "\nstdout", &mask(stdout)) }
 }
 
-/// The parameters in a file with no name. A pipe would be cut short if we died while filling it.
-fn whole_input(parameters: &Value) -> io::Result<File> {
-    #[cfg(target_os = "linux")]
-    let mut file = File::from(rustix::fs::memfd_create("parameters", rustix::fs::MemfdFlags::CLOEXEC)?);
-    #[cfg(not(target_os = "linux"))]
-    let mut file = tempfile::tempfile()?;
-    file.write_all(format!("{parameters}\n").as_bytes())?;
-    file.rewind()?;
-    Ok(file)
+/// The output of a command that was stopped, without a last line that may break off inside a secret.
+fn uncut(stream: &str) -> &str {
+    if stream.len() < BUFFER_BYTES { stream } else { stream.trim_end_matches(|character| character != '\n') }
+}
+
+/// `text` in a file with no name. A pipe would be cut short if we died while filling it.
+fn whole_input(text: &str) -> Result<Stdio, Failure> {
+    let store = || -> io::Result<File> {
+        #[cfg(target_os = "linux")]
+        let mut file = File::from(rustix::fs::memfd_create("input", rustix::fs::MemfdFlags::CLOEXEC)?);
+        #[cfg(not(target_os = "linux"))]
+        let mut file = tempfile::tempfile()?;
+        file.write_all(text.as_bytes())?;
+        file.rewind()?;
+        Ok(file)
+    };
+    store()
+        .map(Stdio::from)
+        .map_err(|error| Failure::unsent(format!("cannot store the command's input: {error}")))
 }

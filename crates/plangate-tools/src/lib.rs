@@ -4,7 +4,6 @@
 //! the MCP servers. It knows nothing of plans, retries, secrets or the journal, and never repeats a call.
 //! It needs a tokio runtime with I/O and time enabled.
 
-mod builtin;
 mod command;
 mod config;
 mod directory;
@@ -22,7 +21,8 @@ pub use config::{CommandTool, Config, Server, ServerEntry};
 pub use directory::Listed;
 pub use error::Error;
 pub use fs::{MAX_SAVED_BYTES, Saved};
-pub use outcome::{Failure, MAX_RESULT_BYTES, Outcome};
-pub use request::{Request, UrlGuard};
+pub use outcome::{Failure, MAX_RESULT_BYTES, Outcome, Undecodable};
+pub use process::is_command_running;
+pub use request::{Mask, Request, UrlGuard};
 pub use toolbox::Toolbox;
 pub use url::Url;

@@ -1,5 +1,7 @@
 //! What came of a call.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -9,6 +11,11 @@ pub const MAX_RESULT_BYTES: usize = 16 << 20;
 
 /// How errors name a result above [`MAX_RESULT_BYTES`].
 pub(crate) const TOO_LARGE: &str = "over the limit of 16 MiB";
+
+/// The fields of a result in which U+FFFD stands for bytes that could not be decoded, each with the reason.
+///
+/// The empty name stands for the whole result.
+pub type Undecodable = BTreeMap<String, String>;
 
 /// What came of one call.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,10 +28,17 @@ pub enum Outcome {
     Unknown {
         /// What happened.
         error: String,
-        /// The response, if there was one (HTTP 5xx).
+        /// The response (HTTP 5xx), or what a command printed before it was stopped.
         result: Option<Value>,
         /// How long the server asks us to wait.
         retry_after: Option<Duration>,
+    },
+    /// One of the others, whose result is not all that the tool gave.
+    Lossy {
+        /// What came of the call.
+        outcome: Box<Self>,
+        /// Where its result has lost bytes.
+        undecodable: Undecodable,
     },
 }
 
@@ -43,6 +57,11 @@ pub struct Failure {
 }
 
 impl Outcome {
+    /// The outcome, with a note of what its result has lost, if anything.
+    pub(crate) fn marked(self, undecodable: Undecodable) -> Self {
+        if undecodable.is_empty() { self } else { Self::Lossy { outcome: Box::new(self), undecodable } }
+    }
+
     pub(crate) fn unknown(error: impl Into<String>) -> Self {
         Self::Unknown { error: error.into(), result: None, retry_after: None }
     }
@@ -58,6 +77,15 @@ impl Failure {
     pub(crate) fn reported(error: impl Into<String>) -> Self {
         Self { left: true, ..Self::unsent(error) }
     }
+}
+
+/// `bytes` as text. If they are not UTF-8, the text has U+FFFD in places, and `field` is noted as undecodable.
+pub(crate) fn decode_utf8(bytes: &[u8], field: &str, undecodable: &mut Undecodable) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    if matches!(text, Cow::Owned(_)) {
+        undecodable.insert(field.to_owned(), "it is not UTF-8".to_owned());
+    }
+    text.into_owned()
 }
 
 impl From<Failure> for Outcome {

@@ -1,17 +1,22 @@
 //! One call, as the caller asks for it.
 
-use std::fs::File;
 use std::net::IpAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 use url::Url;
 
-use crate::Failure;
+use crate::Saved;
 
 /// Says whether `http.request` may fetch a URL from an address, and if not, why.
-pub type UrlGuard = Arc<dyn Fn(&Url, IpAddr) -> Result<(), String> + Send + Sync>;
+///
+/// With no address, it is asked about a host that is only named, in a `Host` header.
+pub type UrlGuard = Arc<dyn Fn(&Url, Option<IpAddr>) -> Result<(), String> + Send + Sync>;
+
+/// Gives a text without the secrets in it.
+pub type Mask<'a> = &'a (dyn Fn(&str) -> String + Sync);
 
 /// One call to one tool.
 #[derive(Clone, Copy)]
@@ -24,23 +29,13 @@ pub struct Request<'a> {
     pub idempotency_key: &'a str,
     /// How long the call may take.
     pub timeout: Duration,
-    /// A locked file that a command inherits, so that the lock outlasts our death as long as the command
-    /// does. What the command leaves running in the background has it too: release the lock with
-    /// [`File::unlock`], not by closing the file.
-    pub lock: Option<&'a File>,
+    /// A file that a command keeps locked for as long as its own process runs, even after our death.
+    /// [`is_command_running`](crate::is_command_running) asks about it.
+    pub lock: Option<&'a Path>,
+    /// What the call replaces, if that was saved. It then changes nothing unless the disk is still so.
+    pub saved: Option<&'a Arc<Saved>>,
+    /// Applied to output before an error quotes a part of it, and to what a redirect would send elsewhere.
+    pub mask: Mask<'a>,
     /// Asked about each address before `http.request` connects to it.
     pub url_guard: &'a UrlGuard,
-}
-
-/// The parameter `name`, unless it is missing or null.
-pub(crate) fn optional<'a>(parameters: &'a Value, name: &str) -> Option<&'a Value> {
-    parameters.get(name).filter(|value| !value.is_null())
-}
-
-/// The parameter `name`, which must be text.
-pub(crate) fn required_text<'a>(parameters: &'a Value, name: &str) -> Result<&'a str, Failure> {
-    optional(parameters, name)
-        .and_then(Value::as_str)
-        .filter(|text| !text.is_empty())
-        .ok_or_else(|| Failure::unsent(format!("the parameter `{name}` must be text, and not empty")))
 }

@@ -23,11 +23,6 @@ pub(crate) fn text_of(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
-/// `bytes` as text, with U+FFFD for what is not UTF-8.
-pub(crate) fn lossy(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-}
-
 /// `message`, followed by the end of what the tool said.
 ///
 /// The cut falls between lines, or else words: the caller could not recognise and mask half a secret.

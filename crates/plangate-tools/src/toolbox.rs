@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::future::join_all;
+use plangate_check::BuiltIn;
 use serde_json::Value;
 
-use crate::builtin::Builtin;
 use crate::directory::Directory;
 use crate::mcp::Offer;
 use crate::{CommandTool, Config, Error, Failure, Listed, Outcome, Request, Saved, command, fs, http, mcp};
@@ -34,7 +34,7 @@ impl Toolbox {
             .map_err(|reason| Error::WorkingDirectory { path: cwd, reason })?;
         let taken = commands.keys().find(|name| functions.contains(*name));
         if let Some(name) =
-            taken.or(commands.keys().chain(&functions).find(|name| Builtin::named(name).is_some()))
+            taken.or(commands.keys().chain(&functions).find(|name| BuiltIn::NAMES.contains(&name.as_str())))
         {
             return Err(Error::NameTaken(name.clone()));
         }
@@ -99,7 +99,7 @@ impl Toolbox {
 
     /// Whether `tool` names a built-in, a command or an MCP tool.
     pub fn has(&self, tool: &str) -> bool {
-        Builtin::named(tool).is_some()
+        BuiltIn::NAMES.contains(&tool)
             || self.commands.contains_key(tool)
             || self.directory.get(tool).is_some()
     }
@@ -115,15 +115,16 @@ impl Toolbox {
     }
 
     fn is_own(&self, tool: &str) -> bool {
-        Builtin::named(tool).is_some() || self.commands.contains_key(tool) || self.functions.contains(tool)
+        BuiltIn::NAMES.contains(&tool) || self.commands.contains_key(tool) || self.functions.contains(tool)
     }
 
     /// Makes one call, once. Dropping the future abandons the call, which may still take effect.
     pub async fn call(&self, request: Request<'_>) -> Outcome {
-        let outcome = match Builtin::named(request.tool) {
-            Some(Builtin::Fs(tool)) => Ok(Arc::clone(&self.files).call(tool, request).await),
-            Some(Builtin::Shell) => command::run_shell(&self.cwd, request).await,
-            Some(Builtin::Http) => http::call(request).await,
+        let outcome = match BuiltIn::read(request.tool, request.parameters) {
+            Some(Ok(BuiltIn::File(_))) => Ok(Arc::clone(&self.files).call(request).await),
+            Some(Ok(BuiltIn::Shell(call))) => command::run_shell(call, &self.cwd, request).await,
+            Some(Ok(BuiltIn::Http(call))) => http::call(call, request).await,
+            Some(Err(error)) => Err(Failure::unsent(error)),
             None => self.call_declared(request).await,
         };
         outcome.unwrap_or_else(Outcome::Failed)
@@ -140,10 +141,14 @@ impl Toolbox {
 
     /// Saves what this call would replace, or gives `None` for a tool that replaces nothing. Blocks.
     pub fn save(&self, tool: &str, parameters: &Value) -> Result<Option<Saved>, Failure> {
-        match Builtin::named(tool) {
-            Some(Builtin::Fs(tool)) => self.files.save(tool, parameters),
-            _ => Ok(None),
-        }
+        self.files.save(tool, parameters)
+    }
+
+    /// For another attempt after one that may have been made: that attempt's copy, made fit for this one. Blocks.
+    ///
+    /// It gives `None` if the disk is neither as it was before that attempt nor as the attempt would leave it.
+    pub fn reuse(&self, tool: &str, parameters: &Value, saved: Saved) -> Option<Saved> {
+        self.files.reuse(tool, parameters, saved)
     }
 
     /// Undoes the call that `saved` was made for, unless its files have changed since. Blocks.

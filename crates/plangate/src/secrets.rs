@@ -76,7 +76,7 @@ impl Secrets {
                 offset += scalar.as_str().map_or(0, str::len);
             });
         }
-        Output { value, hidden }
+        Output { value, hidden, ..Output::default() }
     }
 
     /// The result as the tool gave it. Text that only looks like a placeholder stays as it is.

@@ -212,6 +212,9 @@ impl Checked {
                 Ok(_) => None,
                 Err(Gap::NotYet) => Some(format!("`{}` has no value in this run", splice.text)),
                 Err(Gap::Broken(reason)) => Some(format!("`{}`: {reason}", splice.text)),
+                Err(Gap::Undecodable(reason)) => {
+                    Some(format!("`{}` cannot be decoded: {reason}", splice.text))
+                }
             });
         gap.map_or(Ok(resolved.value.into_owned()), Err)
     }

@@ -15,6 +15,10 @@ use crate::{CallId, Context, Plan, json, limits};
 pub trait Known {
     /// The result of the step with this index, once it has completed.
     fn result(&self, step: usize) -> Option<&Value>;
+    /// If U+FFFD in this field of a step's result, or with no field anywhere in it, stands for lost bytes: why.
+    fn undecodable(&self, _step: usize, _field: Option<&str>) -> Option<&str> {
+        None
+    }
     /// The value of a secret.
     fn secret(&self, name: &str) -> Option<&str>;
     /// What the run's other steps have paid to this recipient, or are about to.
@@ -51,6 +55,8 @@ pub(crate) enum Gap {
     NotYet,
     /// It never will, for this reason.
     Broken(String),
+    /// It is output that could not be decoded, for this reason. Passing it on would corrupt it.
+    Undecodable(String),
 }
 
 /// What stands where a value is missing.
@@ -198,7 +204,13 @@ impl<'a> Resolver<'a> {
             }
             Target::Result(step) => {
                 let result = self.known.and_then(|known| known.result(step)).ok_or(Gap::NotYet)?;
-                return select(result, keys, "the result").cloned();
+                let found = select(result, keys, "the result")?;
+                return match self.known.and_then(|known| known.undecodable(step, keys.next())) {
+                    Some(reason) if found.to_string().contains(char::REPLACEMENT_CHARACTER) => {
+                        Err(Gap::Undecodable(reason.to_owned()))
+                    }
+                    _ => Ok(found.clone()),
+                };
             }
             Target::Context => {
                 let (context, key) = (self.context.ok_or(Gap::NotYet)?, keys.next().unwrap_or_default());

@@ -6,7 +6,7 @@ use super::field::Field;
 use super::{CallFacts, PathFact, Role};
 use crate::base::tables::{Class, WORKING_FOLDER_KEYS};
 use crate::base::url::{self, Destination};
-use crate::{InputError, limits};
+use crate::{BuiltIn, InputError, limits};
 
 impl CallFacts<'_> {
     pub(super) fn parse_values(&mut self) -> Result<(), InputError> {
@@ -34,6 +34,9 @@ impl CallFacts<'_> {
                 Role::Shell => commands.push((place, plangate_shell::analyse_line(&field.text(), world))),
                 Role::Url => {
                     urls.extend(url::destinations(&field.text()).into_iter().map(|found| (place, found)))
+                }
+                Role::Path if self.is_file_tool() => {
+                    paths.push(PathFact { place, path: world.resolve_file(&field.text()), is_remote: false });
                 }
                 Role::Path => {
                     let from = if own_folder == Some(place) { self.of.checker.world() } else { world };
@@ -73,6 +76,11 @@ impl CallFacts<'_> {
         }
         (self.queries, self.commands, self.paths, self.urls) = (queries, commands, paths, urls);
         Ok(())
+    }
+
+    /// Whether the call is to one of the `fs.*` tools, whose paths are known to be this system's.
+    pub fn is_file_tool(&self) -> bool {
+        matches!(self.form(), Some(BuiltIn::File(_)))
     }
 
     /// Whether the tool lists its parameters, and `field` is none of them. The tool may then ignore it.

@@ -147,6 +147,11 @@ impl<'a> HttpCall<'a> {
             .max(kind_of_method(&self.method))
     }
 
+    /// The name of a header that asks the server to use another method.
+    pub fn method_header(&self) -> Option<&'a str> {
+        self.headers.iter().map(|(name, _)| *name).find(|name| overrides_method(name))
+    }
+
     fn overrides(&self) -> Vec<Cow<'_, str>> {
         let in_headers = self.headers.iter().filter(|(name, _)| overrides_method(name));
         let mut methods: Vec<_> = in_headers.map(|(_, value)| Cow::Borrowed(value.as_ref())).collect();

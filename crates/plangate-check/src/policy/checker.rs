@@ -21,6 +21,8 @@ pub struct Checker {
     is_plan_lint: bool,
     world: World,
     allow_paths: Allowed<ResolvedPath>,
+    /// The same entries as the `fs.*` tools read them.
+    allow_files: Allowed<ResolvedPath>,
     sensitive_paths: Vec<(String, ResolvedPath)>,
 }
 
@@ -35,13 +37,21 @@ impl Checker {
                 catalog.insert(Tool::from_definition(definition).expect("the definition has a name"));
             }
         }
+        let as_file =
+            |path: &str| if path.contains('\\') { world.resolve_file(path) } else { world.resolve(path) };
+        let mut sensitive_paths = Vec::new();
+        for path in &policy.sensitive_paths {
+            let resolved = world.resolve(path);
+            // On Unix a `\` may be meant as part of a name, so such an entry covers both readings.
+            if path.contains('\\') && !resolved.is_windows() {
+                sensitive_paths.push((path.clone(), as_file(path)));
+            }
+            sensitive_paths.push((path.clone(), resolved));
+        }
         Self {
             allow_paths: policy.allow_paths.map(|path| world.resolve(path)),
-            sensitive_paths: policy
-                .sensitive_paths
-                .iter()
-                .map(|path| (path.clone(), world.resolve(path)))
-                .collect(),
+            allow_files: policy.allow_paths.map(|path| as_file(path)),
+            sensitive_paths,
             policy,
             catalog,
             has_catalog,
@@ -94,15 +104,16 @@ impl Checker {
         self.policy.tool(self.names_of(tool).into_iter())
     }
 
-    /// The folders that every `allow_paths` allows, if there is such a list.
+    /// The folders that every `allow_paths` allows the `fs.*` tools, if there is such a list.
     pub fn allowed_paths(&self) -> Option<Vec<&ResolvedPath>> {
-        let in_all = |path: &&ResolvedPath| self.allow_paths.names(|folder| path.is_within(folder));
-        self.allow_paths.is_set().then(|| self.allow_paths.entries().filter(in_all).collect())
+        let in_all = |path: &&ResolvedPath| self.allow_files.names(|folder| path.is_within(folder));
+        self.allow_files.is_set().then(|| self.allow_files.entries().filter(in_all).collect())
     }
 
     /// Whether a request for `asked`, a checked URL, may connect to `address` for `url`, which a redirect
     /// may have chosen. An internal address must have been plain to see in the plan, or be named by the policy.
-    pub fn may_connect(&self, asked: &str, url: &Url, address: IpAddr) -> Result<(), String> {
+    /// With no address, only the host's name is judged.
+    pub fn may_connect(&self, asked: &str, url: &Url, address: Option<IpAddr>) -> Result<(), String> {
         let [Destination::Host(host)] = &destinations(url.as_str())[..] else {
             return Err("the URL names no host".to_owned());
         };
@@ -114,7 +125,7 @@ impl Checker {
         let is_meant = was_checked && is_internal(host)
             || self.policy.names_host(&name)
             || self.policy.rules.get("internal_url") == Some(&crate::Level::Off);
-        if is_internal_address(address) && !is_meant {
+        if let Some(address) = address.filter(|&address| is_internal_address(address) && !is_meant) {
             return Err(format!(
                 "`{name}` leads to the internal address {address}; name it in `allow_hosts` if that is meant"
             ));
@@ -149,8 +160,8 @@ impl Checker {
             .find_map(|server| name.strip_prefix(server.as_str())?.strip_prefix('.'))
     }
 
-    pub(crate) fn allow_paths(&self) -> &Allowed<ResolvedPath> {
-        &self.allow_paths
+    pub(crate) fn allow_paths(&self, is_file_tool: bool) -> &Allowed<ResolvedPath> {
+        if is_file_tool { &self.allow_files } else { &self.allow_paths }
     }
 
     pub(crate) fn sensitive_paths(&self) -> &[(String, ResolvedPath)] {

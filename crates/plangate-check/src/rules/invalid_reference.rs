@@ -63,6 +63,10 @@ fn fault(call: &CallFacts<'_>, splice: &Splice<'_>) -> Option<(String, String)> 
             (capitalized(reason), "Name a key that exists, or give the value in the context")
         }
         (_, Err(Gap::Broken(reason))) => (capitalized(reason), "Name a field that exists"),
+        (_, Err(Gap::Undecodable(reason))) => (
+            format!("This output cannot be decoded: {reason}"),
+            "Have the step that gives it convert it to UTF-8, or write it to a file itself",
+        ),
         (_, Err(Gap::NotYet)) if call.of.run.is_some() => {
             ("It has no value in this run".to_owned(), "Provide the value")
         }

@@ -28,7 +28,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     for fact in call.paths.iter().filter(|fact| !fact.is_remote) {
         let admits =
             |folder: &ResolvedPath| fact.path.is_within(folder) || may_lead_into(call, &fact.path, folder);
-        if let Some(allowed) = call.of.checker.allow_paths().refusing(admits) {
+        if let Some(allowed) = call.of.checker.allow_paths(call.is_file_tool()).refusing(admits) {
             found
                 .at(call, fact.place, format!("The path `{}` is outside the allowed folders", fact.path))
                 .detail(format!("`allow_paths` allows {}", listed(allowed.iter().map(ResolvedPath::as_str))))

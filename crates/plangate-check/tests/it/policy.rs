@@ -126,7 +126,7 @@ fn rego_sees_both_spellings_and_the_effect() {
 #[test]
 fn a_redirect_or_a_name_may_not_lead_inside_unseen() {
     let allows = |yaml, asked: &str, url: &str, address: &str| {
-        checker(yaml).may_connect(asked, &url.parse().unwrap(), address.parse().unwrap()).is_ok()
+        checker(yaml).may_connect(asked, &url.parse().unwrap(), Some(address.parse().unwrap())).is_ok()
     };
     assert!(allows("", "http://localhost:1/", "http://localhost:1/next", "127.0.0.1"));
     assert!(!allows("", "https://example.com/", "http://localhost/", "127.0.0.1"));

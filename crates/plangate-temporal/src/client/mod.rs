@@ -89,7 +89,7 @@ impl Cluster {
         match &mut decision {
             Decision::Reject { reason, .. } => *reason = self.secrets.conceal_text(std::mem::take(reason)),
             Decision::Resolve { result: Some(result), .. } => {
-                Output { value: *result, hidden } = self.secrets.conceal(result.take());
+                Output { value: *result, hidden, .. } = self.secrets.conceal(result.take());
                 if let Some(reason) = limits::result_fault(result, &hidden, limits::RESULT_BYTES) {
                     return Err(plangate::InputError::new(reason).into());
                 }

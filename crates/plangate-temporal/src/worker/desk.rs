@@ -130,7 +130,7 @@ fn event_of(
             if let Some(reason) = limits::result_fault(result, &hidden, limits::RESULT_BYTES) {
                 return Err(ClusterError::Unfit(reason).into());
             }
-            *result = secrets.reveal(&Output { value: result.take(), hidden })?;
+            *result = secrets.reveal(&Output { value: result.take(), hidden, ..Output::default() })?;
         }
         // A rollback that could not start is not to leave the run turned around.
         Decision::Rollback { .. } => _ = run.executor(gate)?,

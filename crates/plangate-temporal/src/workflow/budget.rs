@@ -96,7 +96,7 @@ mod tests {
     use crate::wire::Order;
 
     fn done(bytes: usize) -> Outcome {
-        Outcome::Done(Output { value: "x".repeat(bytes - 2).into(), hidden: Vec::new() })
+        Outcome::Done(Output { value: "x".repeat(bytes - 2).into(), ..Output::default() })
     }
 
     #[test]

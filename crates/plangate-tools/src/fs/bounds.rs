@@ -1,7 +1,7 @@
 //! Where a path really leads, and whether the file tools may go there.
 
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata};
 use plangate_shell::World;
@@ -27,6 +27,8 @@ pub(super) struct Place {
     pub(super) path: PathBuf,
     /// The whole path, with no link among its folders.
     pub(super) real: PathBuf,
+    /// Whether the path was written with a separator at its end, as only a folder's may be.
+    pub(super) is_named_as_folder: bool,
 }
 
 impl Bounds {
@@ -44,13 +46,13 @@ impl Bounds {
 
     /// What `path` leads to, through a link at its end too.
     pub(super) fn target(&self, path: &str) -> io::Result<Place> {
-        let real = follow(&as_checked(&self.world, path))?;
-        self.open(&real, &real)
+        let real = follow(&self.resolve(path)?)?;
+        self.open(&real, &real)?.named(path)
     }
 
     /// What `path` names, to be moved or removed. A link at its end is not followed.
     pub(super) fn entry(&self, path: &str) -> io::Result<Place> {
-        self.removable(follow_folders(&as_checked(&self.world, path))?)
+        self.removable(follow_folders(&self.resolve(path)?)?)?.named(path)
     }
 
     /// How a saved copy names `real`: from the working directory where it can, which may be moved.
@@ -65,6 +67,37 @@ impl Bounds {
             return Err(io::Error::other("one of its folders has become a link since"));
         }
         self.removable(real)
+    }
+
+    /// `path` as the checker resolved it. It is refused if the system would take it for another file.
+    fn resolve(&self, path: &str) -> io::Result<PathBuf> {
+        let resolved = as_checked(&self.world, path);
+        let written = match self.world.below_home(path) {
+            Some(_) if self.cwd.join(path).symlink_metadata().is_ok() => {
+                return Err(io::Error::other(format!(
+                    "that is also the name of a file here: write `./{path}`, or the home folder in full"
+                )));
+            }
+            Some(rest) => Path::new(self.world.home.as_str()).join(rest),
+            None => self.cwd.join(path),
+        };
+        let mut reached = PathBuf::new();
+        for component in written.components() {
+            if component != Component::ParentDir {
+                reached.push(component);
+            } else if reached.as_os_str().len() > MAX_PATH_BYTES {
+                return Err(io::Error::other("the path is too long"));
+            } else if let Ok(system) = reached.join("..").canonicalize()
+                && system != follow(reached.parent().unwrap_or(&reached))?
+            {
+                return Err(io::Error::other(
+                    "`..` after a link leads elsewhere than it seems to: leave it out",
+                ));
+            } else {
+                reached.pop();
+            }
+        }
+        Ok(resolved)
     }
 
     fn removable(&self, real: PathBuf) -> io::Result<Place> {
@@ -97,11 +130,22 @@ impl Bounds {
             root: Dir::open_ambient_dir(root, cap_std::ambient_authority())?,
             path,
             real: real.to_owned(),
+            is_named_as_folder: false,
         })
     }
 }
 
 impl Place {
+    /// The place, unless `written` ends as a folder's path does and something else is there.
+    fn named(mut self, written: &str) -> io::Result<Self> {
+        self.is_named_as_folder =
+            matches!(written.rsplit(std::path::is_separator).next(), Some("" | "." | ".."));
+        if self.is_named_as_folder && self.metadata()?.is_some_and(|found| !found.is_dir()) {
+            return Err(io::Error::other("it is not a folder, so its path cannot end in `/`"));
+        }
+        Ok(self)
+    }
+
     /// What is there, if anything. A link is not followed.
     pub(super) fn metadata(&self) -> io::Result<Option<Metadata>> {
         match self.root.symlink_metadata(&self.path) {
@@ -125,7 +169,7 @@ impl Place {
 
 /// `path` with `~` and `..` resolved as the checker resolves them, so that both mean the same file.
 fn as_checked(world: &World, path: &str) -> PathBuf {
-    let mut resolved = PathBuf::from(world.resolve(path).to_string());
+    let mut resolved = PathBuf::from(world.resolve_file(path).to_string());
     if !resolved.has_root() {
         resolved.push("/");
     }

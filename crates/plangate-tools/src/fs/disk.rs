@@ -1,17 +1,19 @@
 //! Changes to the disk. Each takes effect in one rename, and is synced before it returns.
 
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cap_std::fs::{Dir, OpenOptions};
 
 use super::bounds::Place;
 use super::os;
-use super::tree::sha256;
+use super::tree::Owner;
 
 pub(super) enum Fault {
     /// The change was not made.
     Untouched(io::Error),
+    /// The change was not made because someone else was at work there, so it is worth trying again.
+    Contended(io::Error),
     /// The change was made, but not finished or synced.
     Halfway(io::Error),
 }
@@ -22,37 +24,50 @@ impl From<io::Error> for Fault {
     }
 }
 
-/// Writes a file, which keeps its mode if it exists. As with any write, it loses setuid and setgid.
-pub(super) fn write(place: &Place, bytes: &[u8], key: &str) -> Result<(), Fault> {
-    let mode = place.metadata()?.map(|found| os::mode(&found) & 0o777);
-    replace(place, key, |draft| create_file(&place.root, draft, bytes, mode))
+/// Writes a file, which keeps its mode and owner if it exists. As with any write, it loses setuid and setgid.
+///
+/// `check` has the last word, once the slow part is done and only the rename is left.
+pub(super) fn write(
+    place: &Place,
+    bytes: &[u8],
+    scratch: &Path,
+    check: impl FnOnce() -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let access = place.metadata()?.map(|found| (os::mode(&found) & 0o777, os::owner(&found)));
+    replace(place, scratch, || {
+        create_file(&place.root, scratch, bytes, access)?;
+        check()
+    })
 }
 
-/// Has `build` make a file, link or folder beside `place`, and then puts that in its place.
+/// Has `build` make a file, link or folder at `scratch`, and then puts that in the place of `place`.
 pub(super) fn replace(
     place: &Place,
-    key: &str,
-    build: impl FnOnce(&Path) -> io::Result<()>,
+    scratch: &Path,
+    build: impl FnOnce() -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    let draft = scratch(place, key)?;
     arrive(place, || {
-        build(&draft).and_then(|()| place.root.rename(&draft, &place.root, &place.path)).inspect_err(|_| {
-            let _ = erase(&place.root, &draft);
+        build().and_then(|()| Ok(place.root.rename(scratch, &place.root, &place.path)?)).inspect_err(|_| {
+            let _ = erase(&place.root, scratch);
         })
     })
 }
 
 pub(super) fn rename(from: &Place, to: &Place) -> Result<(), Fault> {
-    arrive(to, || from.root.rename(&from.path, &to.root, &to.path))?;
-    os::sync_folder(&from.root, from.folder()).map_err(Fault::Halfway)
+    arrive(to, || Ok(from.root.rename(&from.path, &to.root, &to.path)?))?;
+    sync_folder_of(from)
 }
 
-pub(super) fn remove(place: &Place, key: &str) -> Result<(), Fault> {
-    let aside = scratch(place, key)?;
-    place.root.rename(&place.path, &place.root, &aside)?;
+pub(super) fn remove(place: &Place, scratch: &Path) -> Result<(), Fault> {
+    place.root.rename(&place.path, &place.root, scratch)?;
     let stranded =
-        |error| io::Error::other(format!("what is left of it is in `{}`: {error}", aside.display()));
-    erase(&place.root, &aside).map_err(|error| Fault::Halfway(stranded(error)))?;
+        |error| io::Error::other(format!("what is left of it is in `{}`: {error}", scratch.display()));
+    erase(&place.root, scratch).map_err(|error| Fault::Halfway(stranded(error)))?;
+    sync_folder_of(place)
+}
+
+/// Makes a change at `place` last.
+pub(super) fn sync_folder_of(place: &Place) -> Result<(), Fault> {
     os::sync_folder(&place.root, place.folder()).map_err(Fault::Halfway)
 }
 
@@ -65,47 +80,47 @@ pub(super) fn remove_empty_folder(place: &Place) -> io::Result<()> {
     }
 }
 
-/// Creates a file with `mode`, or else with the usual one.
-pub(super) fn create_file(root: &Dir, path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
+/// Creates a file with the mode and owner of `access`, or else with the usual ones.
+pub(super) fn create_file(
+    root: &Dir,
+    path: &Path,
+    bytes: &[u8],
+    access: Option<(u32, Option<Owner>)>,
+) -> io::Result<()> {
     let mut options = OpenOptions::new();
+    // Nobody else may open it until it has its own mode.
     #[cfg(unix)]
-    if mode.is_some() {
+    if access.is_some() {
         cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
     }
     let mut file = root.open_with(path, options.write(true).create_new(true))?;
     file.write_all(bytes)?;
-    if let Some(mode) = mode {
-        file.set_permissions(os::permissions(&file.metadata()?, mode))?;
+    if let Some((mode, owner)) = access {
+        os::set_access(&file, mode, owner)?;
     }
     file.sync_all()
 }
 
-/// Makes the folders that `place` needs, and has `rename` put something there.
-fn arrive(place: &Place, rename: impl FnOnce() -> io::Result<()>) -> Result<(), Fault> {
-    let created: Vec<_> = place.missing_folders().collect();
-    if let Err(error) = place.root.create_dir_all(place.folder()).and_then(|()| rename()) {
-        for folder in created {
-            let _ = place.root.remove_dir(folder);
-        }
-        return Err(error.into());
-    }
-    let mut changed = place.folder().ancestors().take(created.len() + 1);
-    changed.try_for_each(|folder| os::sync_folder(&place.root, folder)).map_err(Fault::Halfway)
-}
-
-/// A free name beside `place`. It is the same on every attempt, so a retry clears what a crash left.
-fn scratch(place: &Place, key: &str) -> io::Result<PathBuf> {
-    let digest = sha256(format!("{key}\0{}", place.real.display()).as_bytes());
-    let path = place.folder().join(format!(".plangate-{}.tmp", &digest[..16]));
-    erase(&place.root, &path)?;
-    Ok(path)
-}
-
-fn erase(root: &Dir, path: &Path) -> io::Result<()> {
+/// Removes whatever is at `path`, if anything.
+pub(super) fn erase(root: &Dir, path: &Path) -> io::Result<()> {
     match root.symlink_metadata(path) {
         Ok(found) if found.is_dir() => root.remove_dir_all(path),
         Ok(_) => root.remove_file(path),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
         Err(error) => Err(error),
     }
+}
+
+/// Makes the folders that `place` needs, and has `rename` put something there.
+fn arrive(place: &Place, rename: impl FnOnce() -> Result<(), Fault>) -> Result<(), Fault> {
+    let created: Vec<_> = place.missing_folders().collect();
+    if let Err(fault) = place.root.create_dir_all(place.folder()).map_err(Fault::from).and_then(|()| rename())
+    {
+        for folder in created {
+            let _ = place.root.remove_dir(folder);
+        }
+        return Err(fault);
+    }
+    let mut changed = place.folder().ancestors().take(created.len() + 1);
+    changed.try_for_each(|folder| os::sync_folder(&place.root, folder)).map_err(Fault::Halfway)
 }

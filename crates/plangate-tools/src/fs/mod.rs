@@ -1,51 +1,38 @@
 //! `fs.read`, `fs.list`, `fs.write`, `fs.move` and `fs.delete`.
 
 mod bounds;
+mod change;
 mod disk;
+mod lock;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod read;
 mod saved;
+mod scratch;
 mod tree;
 mod undo;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use plangate_check::{BuiltIn, FileCall};
 use serde_json::{Value, json};
 
-use crate::request::required_text;
 use crate::text::text_of;
 use crate::{Failure, Outcome, Request};
-use bounds::{Bounds, Place};
+use bounds::Bounds;
+use change::Change;
 use disk::Fault;
 
 pub use saved::Saved;
 pub use tree::MAX_SAVED_BYTES;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Tool {
-    Read,
-    List,
-    Write,
-    Move,
-    Delete,
-}
-
 /// The file tools of one working directory.
 pub(crate) struct Files {
     bounds: Bounds,
-}
-
-/// A call whose paths are within bounds, and that can be made as the disk now stands.
-enum Operation {
-    Read(Place),
-    List(Place),
-    Write(Place, String),
-    Move { from: Place, to: Place },
-    Delete(Place),
 }
 
 impl Files {
@@ -53,140 +40,98 @@ impl Files {
         Self { bounds: Bounds::new(cwd, allowed, protected) }
     }
 
-    pub(crate) async fn call(self: Arc<Self>, tool: Tool, request: Request<'_>) -> Outcome {
-        let (parameters, key) = (request.parameters.clone(), request.idempotency_key.to_owned());
-        let work = tokio::task::spawn_blocking(move || self.call_blocking(tool, &parameters, &key));
-        match tokio::time::timeout(request.timeout, work).await {
-            Ok(Ok(outcome)) => outcome.unwrap_or_else(Outcome::Failed),
+    pub(crate) async fn call(self: Arc<Self>, request: Request<'_>) -> Outcome {
+        let (tool, parameters) = (request.tool.to_owned(), request.parameters.clone());
+        let (key, saved) = (request.idempotency_key.to_owned(), request.saved.cloned());
+        let (started, timeout) = (Instant::now(), request.timeout);
+        let work = tokio::task::spawn_blocking(move || {
+            let call = file_call(&tool, &parameters).expect("the toolbox has read these parameters");
+            let time_left = || timeout.saturating_sub(started.elapsed());
+            conclude(self.perform(call, saved.as_deref(), &key, time_left), &cannot(call))
+        });
+        match tokio::time::timeout(timeout, work).await {
+            Ok(Ok(outcome)) => outcome,
             Ok(Err(error)) => Outcome::unknown(format!("the call was interrupted: {error}")),
-            Err(_) => Outcome::unknown(format!("the call timed out after {:?}", request.timeout)),
+            Err(_) => Outcome::unknown(format!("the call timed out after {timeout:?}")),
         }
     }
 
-    fn call_blocking(&self, tool: Tool, parameters: &Value, key: &str) -> Result<Outcome, Failure> {
-        let arguments = Arguments::read(tool, parameters)?;
-        let operation = self.prepare(tool, &arguments).map_err(Fault::from);
-        let result = operation.and_then(|operation| perform(operation, &arguments, key));
-        Ok(conclude(result, &format!("cannot {} `{}`", tool.verb(), arguments.path)))
+    fn perform(
+        &self,
+        call: FileCall<'_>,
+        saved: Option<&Saved>,
+        key: &str,
+        time_left: impl Fn() -> Duration,
+    ) -> Result<Outcome, Fault> {
+        if let Some(change) = self.change(call)? {
+            change.make(&self.bounds, saved, key, time_left)?;
+        }
+        Ok(Outcome::Done(match call {
+            FileCall::Read { path } => read::file(&self.bounds.target(path)?)?,
+            FileCall::List { path } => return Ok(read::folder(&self.bounds.target(path)?)?),
+            FileCall::Write { path, content } => json!({"path": path, "bytes": text_of(content).len()}),
+            FileCall::Move { path, to } => json!({"path": path, "to": to}),
+            FileCall::Delete { path } => json!({"path": path}),
+        }))
     }
 
-    pub(crate) fn save(&self, tool: Tool, parameters: &Value) -> Result<Option<Saved>, Failure> {
-        if matches!(tool, Tool::Read | Tool::List) {
-            return Ok(None);
-        }
-        let arguments = Arguments::read(tool, parameters)?;
-        self.prepare(tool, &arguments)
-            .and_then(|operation| undo::save(&self.bounds, &operation))
-            .map_err(|error| Failure::unsent(format!("cannot {} `{}`: {error}", tool.verb(), arguments.path)))
+    pub(crate) fn save(&self, tool: &str, parameters: &Value) -> Result<Option<Saved>, Failure> {
+        let Some(call) = file_call(tool, parameters) else { return Ok(None) };
+        self.change(call)
+            .and_then(|change| change.map(|change| change.save(&self.bounds)).transpose())
+            .map_err(|error| Failure::unsent(format!("{}: {error}", cannot(call))))
+    }
+
+    pub(crate) fn reuse(&self, tool: &str, parameters: &Value, saved: Saved) -> Option<Saved> {
+        self.change(file_call(tool, parameters)?).ok()??.reuse(&self.bounds, saved)
     }
 
     pub(crate) fn restore(&self, saved: &Saved) -> Outcome {
         let path = saved.path().display().to_string();
-        let result = undo::restore(&self.bounds, saved).map(|()| json!({"path": path}));
+        let result = undo::restore(&self.bounds, saved).map(|()| Outcome::Done(json!({"path": path})));
         conclude(result, &format!("cannot restore `{path}`"))
     }
 
-    fn prepare(&self, tool: Tool, arguments: &Arguments) -> io::Result<Operation> {
-        let Arguments { path, to, content } = *arguments;
-        Ok(match tool {
-            Tool::Read => Operation::Read(self.bounds.target(path)?),
-            Tool::List => Operation::List(self.bounds.target(path)?),
-            Tool::Write => {
-                let place = self.bounds.target(path)?;
-                if place.metadata()?.is_some_and(|found| !found.is_file()) {
-                    return Err(io::Error::other("it is not a file"));
+    /// What the call changes, unless it only reads.
+    fn change(&self, call: FileCall<'_>) -> io::Result<Option<Change>> {
+        Ok(Some(match call {
+            FileCall::Read { .. } | FileCall::List { .. } => return Ok(None),
+            FileCall::Write { path, content } => {
+                Change::Write(self.bounds.target(path)?, text_of(content).into_owned())
+            }
+            FileCall::Move { path, to } => {
+                let of_destination =
+                    |error| io::Error::other(format!("the destination is `{to}`, and {error}"));
+                Change::Move {
+                    from: self.bounds.entry(path)?,
+                    to: self.bounds.entry(to).map_err(of_destination)?,
                 }
-                Operation::Write(place, text_of(content).into_owned())
             }
-            Tool::Move => {
-                let from = existing(self.bounds.entry(path)?)?;
-                let to = self
-                    .destination(&from, to)
-                    .map_err(|error| io::Error::other(format!("the destination is `{to}`, and {error}")))?;
-                Operation::Move { from, to }
-            }
-            Tool::Delete => Operation::Delete(existing(self.bounds.entry(path)?)?),
-        })
-    }
-
-    fn destination(&self, from: &Place, to: &str) -> io::Result<Place> {
-        let to = self.bounds.entry(to)?;
-        if to.real.starts_with(&from.real) {
-            return Err(io::Error::other("that is the source or inside it"));
-        }
-        match from.metadata()?.zip(to.metadata()?) {
-            Some((_, found)) if found.is_dir() => {
-                Err(io::Error::other("that is a folder: give the whole new path"))
-            }
-            // Renaming a hard link onto its twin would succeed and do nothing.
-            Some((source, found)) if os::is_same_file(&source, &found) => {
-                Err(io::Error::other("that is the same file"))
-            }
-            _ => Ok(to),
-        }
+            FileCall::Delete { path } => Change::Delete(self.bounds.entry(path)?),
+        }))
     }
 }
 
-impl Tool {
-    fn verb(self) -> &'static str {
-        match self {
-            Self::Read => "read",
-            Self::List => "list",
-            Self::Write => "write",
-            Self::Move => "move",
-            Self::Delete => "delete",
-        }
-    }
+fn file_call<'a>(tool: &str, parameters: &'a Value) -> Option<FileCall<'a>> {
+    if let Ok(BuiltIn::File(call)) = BuiltIn::read(tool, parameters)? { Some(call) } else { None }
 }
 
-/// The parameters of a call. Those that its tool does not take are empty.
-#[derive(Clone, Copy)]
-struct Arguments<'a> {
-    path: &'a str,
-    to: &'a str,
-    content: &'a Value,
+/// How an error about `call` starts.
+fn cannot(call: FileCall<'_>) -> String {
+    let verb = match call {
+        FileCall::Read { .. } => "read",
+        FileCall::List { .. } => "list",
+        FileCall::Write { .. } => "write",
+        FileCall::Move { .. } => "move",
+        FileCall::Delete { .. } => "delete",
+    };
+    format!("cannot {verb} `{}`", call.path())
 }
 
-impl<'a> Arguments<'a> {
-    fn read(tool: Tool, parameters: &'a Value) -> Result<Self, Failure> {
-        let mut arguments = Self { path: required_text(parameters, "path")?, to: "", content: &Value::Null };
-        match tool {
-            Tool::Move => arguments.to = required_text(parameters, "to")?,
-            Tool::Write => {
-                let content = parameters.get("content");
-                arguments.content =
-                    content.ok_or_else(|| Failure::unsent("the parameter `content` is missing"))?;
-            }
-            Tool::Read | Tool::List | Tool::Delete => {}
-        }
-        Ok(arguments)
-    }
-}
-
-fn existing(place: Place) -> io::Result<Place> {
-    place.metadata()?.map(|_| place).ok_or_else(|| io::Error::other("it does not exist"))
-}
-
-fn perform(operation: Operation, arguments: &Arguments, key: &str) -> Result<Value, Fault> {
-    let path = arguments.path;
-    match operation {
-        Operation::Read(place) => Ok(read::file(&place)?),
-        Operation::List(place) => Ok(read::folder(&place)?),
-        Operation::Write(place, content) => {
-            disk::write(&place, content.as_bytes(), key)?;
-            Ok(json!({"path": path, "bytes": content.len()}))
-        }
-        Operation::Move { from, to } => {
-            disk::rename(&from, &to).map(|()| json!({"path": path, "to": arguments.to}))
-        }
-        Operation::Delete(place) => disk::remove(&place, key).map(|()| json!({"path": path})),
-    }
-}
-
-fn conclude(result: Result<Value, Fault>, context: &str) -> Outcome {
-    match result {
-        Ok(value) => Outcome::Done(value),
-        Err(Fault::Untouched(error)) => Failure::reported(format!("{context}: {error}")).into(),
-        Err(Fault::Halfway(error)) => Outcome::unknown(format!("{context} for certain: {error}")),
-    }
+fn conclude(result: Result<Outcome, Fault>, context: &str) -> Outcome {
+    result.unwrap_or_else(|fault| match fault {
+        Fault::Untouched(error) => Failure::reported(format!("{context}: {error}")).into(),
+        Fault::Contended(error) => Failure::unsent(format!("{context}: {error}")).into(),
+        Fault::Halfway(error) => Outcome::unknown(format!("{context} for certain: {error}")),
+    })
 }

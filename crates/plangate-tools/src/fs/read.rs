@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use serde_json::{Value, json};
 
 use super::bounds::Place;
-use crate::MAX_RESULT_BYTES;
-use crate::outcome::TOO_LARGE;
+use crate::outcome::{TOO_LARGE, decode_utf8};
+use crate::{MAX_RESULT_BYTES, Outcome, Undecodable};
 
 /// About what an entry adds to a listing besides its name.
 const ENTRY_BYTES: usize = 48;
@@ -25,12 +25,12 @@ pub(super) fn file(place: &Place) -> io::Result<Value> {
     Ok(json!({"content": content}))
 }
 
-pub(super) fn folder(place: &Place) -> io::Result<Value> {
-    let mut entries = Vec::new();
+pub(super) fn folder(place: &Place) -> io::Result<Outcome> {
+    let (mut entries, mut undecodable) = (Vec::new(), Undecodable::new());
     let mut bytes = 0;
     for entry in place.root.read_dir(&place.path)? {
         let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
+        let name = decode_utf8(entry.file_name().as_encoded_bytes(), "entries", &mut undecodable);
         bytes += name.len() + ENTRY_BYTES;
         if bytes > MAX_RESULT_BYTES {
             return Err(io::Error::other(format!("its listing is {TOO_LARGE}")));
@@ -48,5 +48,5 @@ pub(super) fn folder(place: &Place) -> io::Result<Value> {
     entries.sort();
     let entries =
         entries.into_iter().map(|(name, kind, size)| json!({"name": name, "kind": kind, "size": size}));
-    Ok(json!({"entries": Value::from_iter(entries)}))
+    Ok(Outcome::Done(json!({"entries": Value::from_iter(entries)})).marked(undecodable))
 }

@@ -28,6 +28,9 @@ pub(super) struct Header {
     pub(super) created_folders: usize,
     /// The digest of what the call leaves at `path`, if anything.
     pub(super) after: Option<String>,
+    /// The `after` of each earlier attempt that may have been made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) earlier_after: Vec<Option<String>>,
     pub(super) before: Tree,
 }
 

@@ -1,5 +1,6 @@
 //! A copy of a file, link or folder, and digests that tell whether one has changed.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -27,6 +28,15 @@ struct Entry {
     path: String,
     #[serde(flatten)]
     kind: Kind,
+    /// Missing on Windows, and in copies that were made before owners were saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    owner: Option<Owner>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Owner {
+    pub(super) uid: u32,
+    pub(super) gid: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,25 +49,31 @@ enum Kind {
 
 impl Tree {
     /// Reads what is at `place`. With `contents`, the bytes of its files are added there in order.
-    pub(super) fn scan(place: &Place, mut contents: Option<&mut Vec<u8>>) -> io::Result<Self> {
-        let mut entries = Vec::new();
-        let mut pending = Vec::from_iter(place.metadata()?.map(|_| String::new()));
+    pub(super) fn scan(place: &Place, contents: Option<&mut Vec<u8>>) -> io::Result<Self> {
+        place
+            .metadata()?
+            .map_or(Ok(Self::default()), |_| Self::scan_below(&place.root, &place.path, contents))
+    }
+
+    /// Like [`Self::scan`], for a path that exists.
+    pub(super) fn scan_below(root: &Dir, top: &Path, mut contents: Option<&mut Vec<u8>>) -> io::Result<Self> {
+        let (mut entries, mut pending) = (Vec::new(), vec![String::new()]);
         while let Some(path) = pending.pop() {
-            let on_disk = below(&place.path, &path);
-            let found = place.root.symlink_metadata(&on_disk)?;
+            let on_disk = below(top, &path);
+            let found = root.symlink_metadata(&on_disk)?;
             let mode = os::mode(&found);
             let kind = if found.is_file() {
-                let (size, sha256) = digest_file(place.root.open(&on_disk)?, contents.as_deref_mut())?;
+                let (size, sha256) = digest_file(root.open(&on_disk)?, contents.as_deref_mut())?;
                 Kind::File { mode, size, sha256 }
             } else if found.is_dir() {
-                pending.extend(children(&place.root, &on_disk, &path)?.into_iter().rev());
+                pending.extend(children(root, &on_disk, &path)?.into_iter().rev());
                 Kind::Directory { mode }
             } else if found.is_symlink() {
-                Kind::Symlink { target: utf8(place.root.read_link_contents(&on_disk)?.as_path())?.to_owned() }
+                Kind::Symlink { target: utf8(root.read_link_contents(&on_disk)?.as_path())?.to_owned() }
             } else {
                 return Err(io::Error::other("a pipe, socket or device cannot be saved for rollback"));
             };
-            entries.push(Entry { path, kind });
+            entries.push(Entry { path, kind, owner: os::owner(&found) });
             if entries.len() + pending.len() > MAX_SAVED_ENTRIES {
                 return Err(io::Error::other(format!("it is over the limit of {MAX_SAVED_ENTRIES} entries")));
             }
@@ -65,25 +81,32 @@ impl Tree {
         Ok(Self(entries))
     }
 
+    /// The digest of what is at `place`.
+    pub(super) fn digest_at(place: &Place) -> io::Result<Option<String>> {
+        Ok(Self::scan(place, None)?.digest())
+    }
+
     /// The digest of a file that holds `bytes`.
     pub(super) fn digest_of_file(bytes: &[u8]) -> Option<String> {
         let kind = Kind::File { mode: 0, size: bytes.len(), sha256: sha256(bytes) };
-        Self(vec![Entry { path: String::new(), kind }]).digest()
+        Self(vec![Entry { path: String::new(), kind, owner: None }]).digest()
     }
 
     /// A digest of the names, bytes and link targets, or `None` if nothing is there. Modes do not count.
     pub(super) fn digest(&self) -> Option<String> {
-        let lines = self.0.iter().map(|Entry { path, kind }| match kind {
-            Kind::File { sha256, .. } => format!("file\0{path}\0{sha256}\0"),
-            Kind::Directory { .. } => format!("directory\0{path}\0\0"),
-            Kind::Symlink { target } => format!("symlink\0{path}\0{target}\0"),
-        });
+        let lines = self.0.iter().map(Entry::fingerprint);
         (!self.0.is_empty()).then(|| sha256(lines.collect::<String>().as_bytes()))
+    }
+
+    /// Whether `whole` has each of this tree's entries, with the same bytes.
+    pub(super) fn is_part_of(&self, whole: &Self) -> bool {
+        let kept: HashSet<_> = whole.0.iter().map(Entry::fingerprint).collect();
+        self.0.iter().all(|entry| kept.contains(&entry.fingerprint()))
     }
 
     /// Whether every entry is inside the tree, and `contents` is exactly the bytes of its files.
     pub(super) fn is_intact(&self, mut contents: &[u8]) -> bool {
-        let entries_fit = self.0.iter().all(|Entry { path, kind }| {
+        let entries_fit = self.0.iter().all(|Entry { path, kind, .. }| {
             let is_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
             let Kind::File { size, sha256: expected, .. } = kind else { return is_inside };
             is_inside && contents.split_off(..*size).is_some_and(|bytes| sha256(bytes) == *expected)
@@ -94,27 +117,36 @@ impl Tree {
     /// Creates the tree at `top`, and syncs it.
     pub(super) fn build(&self, mut contents: &[u8], root: &Dir, top: &Path) -> io::Result<()> {
         let mut folders = Vec::new();
-        for Entry { path, kind } in &self.0 {
+        for Entry { path, kind, owner } in &self.0 {
             let path = below(top, path);
             match kind {
                 Kind::File { mode, size, .. } => {
                     let bytes = contents.split_off(..*size).ok_or(io::ErrorKind::UnexpectedEof)?;
-                    disk::create_file(root, &path, bytes, Some(*mode))?;
+                    disk::create_file(root, &path, bytes, Some((*mode, *owner)))?;
                 }
-                Kind::Symlink { target } => os::create_link(root, Path::new(target), &path)?,
+                Kind::Symlink { target } => os::create_link(root, Path::new(target), &path, *owner)?,
                 Kind::Directory { mode } => {
-                    root.create_dir(&path)?;
-                    os::set_folder_mode(root, &path, 0o700)?;
-                    folders.push((path, *mode));
+                    os::create_private_folder(root, &path)?;
+                    folders.push((path, *mode, *owner));
                 }
             }
         }
         // Last, because a folder's own mode may forbid filling it.
-        for (path, mode) in folders.into_iter().rev() {
-            os::set_folder_mode(root, &path, mode)?;
-            os::sync_folder(root, &path)?;
+        folders
+            .into_iter()
+            .rev()
+            .try_for_each(|(path, mode, owner)| os::finish_folder(root, &path, mode, owner))
+    }
+}
+
+impl Entry {
+    fn fingerprint(&self) -> String {
+        let path = &self.path;
+        match &self.kind {
+            Kind::File { sha256, .. } => format!("file\0{path}\0{sha256}\0"),
+            Kind::Directory { .. } => format!("directory\0{path}\0\0"),
+            Kind::Symlink { target } => format!("symlink\0{path}\0{target}\0"),
         }
-        Ok(())
     }
 }
 

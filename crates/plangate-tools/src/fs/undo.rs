@@ -1,61 +1,43 @@
-//! Saves what a call will replace, and puts it back.
+//! Puts back what a call replaced.
 
 use std::io;
 use std::path::Path;
 
-use super::Operation;
 use super::bounds::{Bounds, Place};
 use super::disk::{self, Fault};
-use super::saved::{Header, Saved, VERSION};
-use super::tree::{Tree, utf8};
-
-/// Names the scratch file of a restore, as its idempotency key does for a call.
-const KEY: &str = "restore";
-
-pub(super) fn save(bounds: &Bounds, operation: &Operation) -> io::Result<Option<Saved>> {
-    let (place, after, moved_from) = match operation {
-        Operation::Read(_) | Operation::List(_) => return Ok(None),
-        Operation::Write(place, content) => (place, Tree::digest_of_file(content.as_bytes()), None),
-        Operation::Move { from, to } => (to, digest(from)?, Some(from)),
-        Operation::Delete(place) => (place, None, None),
-    };
-    let name = |place: &Place| utf8(&bounds.shorten(&place.real)?).map(str::to_owned);
-    let mut contents = Vec::new();
-    let header = Header {
-        version: VERSION,
-        path: name(place)?,
-        moved_from: moved_from.map(name).transpose()?,
-        created_folders: place.missing_folders().count(),
-        after,
-        before: Tree::scan(place, Some(&mut contents))?,
-    };
-    Ok(Some(Saved { header, contents }))
-}
+use super::lock::{FolderLocks, PATIENCE};
+use super::saved::{Header, Saved};
+use super::scratch::{self, RESTORE_KEY};
+use super::tree::Tree;
 
 /// Each change is atomic and chosen by what is on the disk, so this can go on from any crash.
 pub(super) fn restore(bounds: &Bounds, saved: &Saved) -> Result<(), Fault> {
-    let Header { before, after, moved_from, created_folders, .. } = &saved.header;
+    let Header { before, after, earlier_after, moved_from, created_folders, .. } = &saved.header;
     let place = bounds.saved_entry(saved.path())?;
-    let mut now = digest(&place)?;
-    let mut replaceable = after;
-    if let Some(origin) = moved_from {
-        let origin_place = bounds.saved_entry(Path::new(origin))?;
-        match digest(&origin_place)? {
+    let origin = moved_from.as_ref().map(|origin| bounds.saved_entry(Path::new(origin))).transpose()?;
+    let _locks = FolderLocks::take(&Vec::from_iter([&place].into_iter().chain(&origin)), PATIENCE)?;
+    let scratch = scratch::path(&place, RESTORE_KEY);
+    disk::erase(&place.root, &scratch)?;
+
+    let mut now = Tree::digest_at(&place)?;
+    let mut is_replaceable = now == *after || earlier_after.contains(&now);
+    if let Some((origin, name)) = origin.as_ref().zip(moved_from.as_ref()) {
+        match Tree::digest_at(origin)? {
             None if now == *after => {
-                disk::rename(&place, &origin_place)?;
+                disk::rename(&place, origin)?;
                 now = None;
             }
-            None => return Err(changed("it").into()),
-            found if found != *after => return Err(changed(&format!("`{origin}`")).into()),
+            None => return Err(changed("it")),
+            found if found != *after => return Err(changed(&format!("`{name}`"))),
             Some(_) => {}
         }
-        replaceable = &None;
+        is_replaceable = now.is_none();
     }
-    if now != before.digest() {
-        if now != *replaceable {
-            return Err(changed("it").into());
-        }
-        put_back(&place, saved)?;
+    // This comes first, because a write of the same bytes may still have changed the mode or the owner.
+    if is_replaceable {
+        put_back(&place, saved, &scratch, now)?;
+    } else if now != before.digest() {
+        return Err(changed("it"));
     }
     for folder in saved.path().ancestors().skip(1).take(*created_folders) {
         // A folder above an allowed path is out of bounds, even if the call made it.
@@ -65,18 +47,19 @@ pub(super) fn restore(bounds: &Bounds, saved: &Saved) -> Result<(), Fault> {
     Ok(())
 }
 
-fn put_back(place: &Place, saved: &Saved) -> Result<(), Fault> {
+/// Replaces what is at `place`, whose digest was `found`, with what was there before the call.
+fn put_back(place: &Place, saved: &Saved, scratch: &Path, found: Option<String>) -> Result<(), Fault> {
     let before = &saved.header.before;
     if *before == Tree::default() {
-        return disk::remove(place, KEY);
+        return found.map_or(Ok(()), |_| disk::remove(place, scratch));
     }
-    disk::replace(place, KEY, |draft| before.build(&saved.contents, &place.root, draft))
+    disk::replace(place, scratch, || {
+        before.build(&saved.contents, &place.root, scratch)?;
+        // Building takes time, and other programs do not wait for our locks.
+        if Tree::digest_at(place)? == found { Ok(()) } else { Err(changed("it")) }
+    })
 }
 
-fn digest(place: &Place) -> io::Result<Option<String>> {
-    Ok(Tree::scan(place, None)?.digest())
-}
-
-fn changed(what: &str) -> io::Error {
-    io::Error::other(format!("{what} has changed since the step ran, and is left as it is"))
+fn changed(what: &str) -> Fault {
+    io::Error::other(format!("{what} has changed since the step ran, and is left as it is")).into()
 }

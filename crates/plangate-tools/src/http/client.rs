@@ -54,8 +54,9 @@ pub(super) async fn guarded(url: &Url, guard: &UrlGuard, limit: Duration) -> Res
         tokio::time::timeout(limit, addresses(url)).await.unwrap_or_else(|elapsed| Err(elapsed.into()));
     let mut addresses = found.map_err(|error| format!("cannot find {}: {error}", origin(url)))?;
     let mut refusal = String::from("it has no address");
-    addresses
-        .retain(|address| guard(url, address.ip().to_canonical()).map_err(|reason| refusal = reason).is_ok());
+    addresses.retain(|address| {
+        guard(url, Some(address.ip().to_canonical())).map_err(|reason| refusal = reason).is_ok()
+    });
     if addresses.is_empty() {
         return Err(format!("the request to {} was refused: {refusal}", origin(url)));
     }
@@ -89,14 +90,15 @@ pub(crate) fn parse_url(text: &str, base: Option<&Url>) -> Result<Url, String> {
 }
 
 /// Refuses a name or value that could end its header and start another.
-pub(crate) fn header_map<'a>(
-    pairs: impl Iterator<Item = (&'a String, impl AsRef<str>)>,
+pub(crate) fn header_map(
+    pairs: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
 ) -> Result<HeaderMap, String> {
     let mut headers = HeaderMap::new();
     for (name, value) in pairs {
         if headers.len() == MAX_HEADERS {
             return Err(format!("there are more than {MAX_HEADERS} headers"));
         }
+        let name = name.as_ref();
         let invalid = || format!("the header {name:?} is not valid");
         let name = HeaderName::try_from(name).map_err(|_| invalid())?;
         let value = HeaderValue::try_from(value.as_ref()).map_err(|_| invalid())?;

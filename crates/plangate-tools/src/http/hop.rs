@@ -1,14 +1,13 @@
 //! One HTTP request of a call, and what a redirect makes of it.
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
+use plangate_check::{HttpBody, HttpCall};
+use reqwest::header::{CONTENT_TYPE, HOST, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode};
-use serde_json::Value;
 use url::Url;
 
-use super::{header_map, method, only_reads, parse_url};
-use crate::request::{optional, required_text};
-use crate::text::text_of;
-use crate::{Failure, Request};
+use super::client::origin;
+use super::{header_map, only_reads, parse_url};
+use crate::{Mask, Request};
 
 /// The headers that follow a redirect to another origin. Any other may be a credential (`X-Api-Key`).
 const HARMLESS_HEADERS: [&str; 6] =
@@ -16,9 +15,6 @@ const HARMLESS_HEADERS: [&str; 6] =
 
 /// These say where a request ends, so only the client may set them.
 const FRAMING_HEADERS: [&str; 2] = ["content-length", "transfer-encoding"];
-
-/// Many servers take the method from one of these, in place of the request's own.
-const METHOD_HEADERS: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
 
 pub(super) struct Hop {
     pub(super) method: Method,
@@ -28,28 +24,20 @@ pub(super) struct Hop {
 }
 
 impl Hop {
-    pub(super) fn first(request: Request<'_>) -> Result<Self, Failure> {
-        let parameters = request.parameters;
-        let url = parse_url(required_text(parameters, "url")?, None).map_err(Failure::unsent)?;
-        let mut headers = headers(request).map_err(Failure::unsent)?;
-        let (body, is_json) = match (optional(parameters, "json"), optional(parameters, "body")) {
-            (Some(_), Some(_)) => return Err(Failure::unsent("give `json` or `body`, not both")),
-            (Some(json), None) => (Some(json.to_string()), true),
-            (None, Some(body)) => (Some(text_of(body).into_owned()), !body.is_string()),
-            (None, None) => (None, false),
-        };
-        if is_json {
-            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+    pub(super) fn first(call: &HttpCall<'_>, request: Request<'_>) -> Result<Self, String> {
+        let (url, mut headers) = (parse_url(call.url, None)?, headers(call, request)?);
+        let method = call.method.parse().map_err(|_| "the parameter `method` is not an HTTP method")?;
+        // A redirect would send it again, as it does any read.
+        if let Some(name) = call.method_header().filter(|_| only_reads(&method)) {
+            return Err(format!("a {method} cannot carry `{name}`: give the real `method`, or POST"));
         }
-        let method = method(parameters)?;
-        // It was checked and approved as a read, and would be repeated as one.
-        if let Some(name) =
-            METHOD_HEADERS.into_iter().find(|name| only_reads(&method) && headers.contains_key(*name))
-        {
-            return Err(Failure::unsent(format!(
-                "a {method} cannot carry `{name}`: give the real `method`, or POST"
-            )));
-        }
+        let body = call.body.map(|body| match body {
+            HttpBody::Text(text) => text.to_owned(),
+            HttpBody::Json(value) => {
+                headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+                value.to_string()
+            }
+        });
         // Some servers refuse these methods unless they say how long their body is.
         if body.is_none() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
             headers.insert("content-length", 0.into());
@@ -62,10 +50,12 @@ impl Hop {
         !only_reads(&self.method) && matches!(status.as_u16(), 302 | 303)
     }
 
-    pub(super) fn redirected(mut self, response: &Response) -> Result<Self, String> {
+    pub(super) fn redirected(mut self, response: &Response, mask: Mask<'_>) -> Result<Self, String> {
         let (status, location) = (response.status(), response.headers().get(LOCATION));
         let location = location.ok_or_else(|| format!("the server answered {status}, with no `Location`"))?;
-        let location = String::from_utf8_lossy(location.as_bytes());
+        let escape =
+            |&byte: &u8| if byte.is_ascii() { char::from(byte).into() } else { format!("%{byte:02X}") };
+        let location: String = location.as_bytes().iter().map(escape).collect();
         let url =
             parse_url(&location, Some(&self.url)).map_err(|error| format!("a redirect failed: {error}"))?;
         match (status.as_u16(), &self.method) {
@@ -81,7 +71,14 @@ impl Hop {
             }
         }
         if url.origin() != self.url.origin() {
-            let kept = self.headers.iter().filter(|(name, _)| HARMLESS_HEADERS.contains(&name.as_str()));
+            let has_secret = |text: &str| mask(text) != text;
+            if self.body.as_deref().is_some_and(has_secret) && !is_upgrade(&self.url, &url) {
+                return Err(format!("a redirect to {} was refused: the body holds a secret", origin(&url)));
+            }
+            let kept = self.headers.iter().filter(|(name, value)| {
+                HARMLESS_HEADERS.contains(&name.as_str())
+                    && !has_secret(&String::from_utf8_lossy(value.as_bytes()))
+            });
             self.headers = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
         }
         Ok(Self { url, ..self })
@@ -92,12 +89,23 @@ pub(super) fn is_redirect(response: &Response) -> bool {
     matches!(response.status().as_u16(), 301 | 302 | 303 | 307 | 308)
 }
 
-fn headers(request: Request<'_>) -> Result<HeaderMap, String> {
-    let mut headers = match optional(request.parameters, "headers") {
-        None => HeaderMap::new(),
-        Some(Value::Object(given)) => header_map(given.iter().map(|(name, value)| (name, text_of(value))))?,
-        Some(_) => return Err("the parameter `headers` must be an object".into()),
-    };
+/// Whether a redirect only goes from HTTP to HTTPS, on one host and the usual ports.
+fn is_upgrade(from: &Url, to: &Url) -> bool {
+    to.scheme() == "https" && from.host() == to.host() && from.port().or(to.port()).is_none()
+}
+
+/// One address can serve many sites, and `Host` chooses among them, so it is judged as the URL's own host is.
+fn check_host(value: &HeaderValue, request: Request<'_>) -> Result<(), String> {
+    let is_plain = |host: &&str| !host.contains(['@', '/', '\\', '?', '#', '%', '\t']);
+    let url =
+        value.to_str().ok().filter(is_plain).and_then(|host| Url::parse(&format!("http://{host}")).ok());
+    let url = url.ok_or("the `Host` header must be a host, with or without a port")?;
+    (request.url_guard)(&url, None).map_err(|reason| format!("the `Host` header was refused: {reason}"))
+}
+
+fn headers(call: &HttpCall<'_>, request: Request<'_>) -> Result<HeaderMap, String> {
+    let mut headers = header_map(call.headers.iter().map(|(name, value)| (name, value)))?;
+    headers.get_all(HOST).iter().try_for_each(|host| check_host(host, request))?;
     for name in FRAMING_HEADERS {
         headers.remove(name);
     }

@@ -1,14 +1,14 @@
 //! `http.request`. Redirects are followed here, so that each hop is guarded and judged.
 
+mod body;
 mod client;
 mod hop;
 mod response;
 
+use plangate_check::HttpCall;
 use reqwest::{Method, Response};
-use serde_json::Value;
 
-use crate::request::{optional, required_text};
-use crate::{Failure, Outcome, Request};
+use crate::{Failure, Outcome, Request, Undecodable};
 use hop::Hop;
 
 pub(crate) use client::{builder, describe, header_map, parse_url};
@@ -33,48 +33,47 @@ enum Mishap {
     Lost(String),
 }
 
-fn method(parameters: &Value) -> Result<Method, Failure> {
-    if optional(parameters, "method").is_none() {
-        return Ok(Method::GET);
-    }
-    let name = required_text(parameters, "method")?.to_ascii_uppercase();
-    name.parse().map_err(|_| Failure::unsent("the parameter `method` is not an HTTP method"))
-}
-
 fn only_reads(method: &Method) -> bool {
     [Method::GET, Method::HEAD].contains(method)
 }
 
-pub(crate) async fn call(request: Request<'_>) -> Result<Outcome, Failure> {
-    let first = Hop::first(request)?;
+pub(crate) async fn call(call: HttpCall<'_>, request: Request<'_>) -> Result<Outcome, Failure> {
+    let first = Hop::first(&call, request).map_err(Failure::unsent)?;
     let mut progress = Progress::Unsent;
     let answer = tokio::time::timeout(request.timeout, follow(first, request, &mut progress)).await;
     let timed_out = |_| Err(Mishap::Lost(format!("the request timed out after {:?}", request.timeout)));
-    let outcome = match answer.unwrap_or_else(timed_out) {
-        Ok(outcome) => outcome,
-        Err(Mishap::Unsent(error)) => {
-            Failure { left: progress > Progress::Unsent, ..Failure::unsent(error) }.into()
-        }
-        Err(Mishap::Lost(error)) => Outcome::unknown(error),
-    };
-    Ok(match outcome {
+    let (outcome, undecodable) = answer.unwrap_or_else(timed_out).unwrap_or_else(|mishap| {
+        let outcome = match mishap {
+            Mishap::Unsent(error) => {
+                Failure { left: progress > Progress::Unsent, ..Failure::unsent(error) }.into()
+            }
+            Mishap::Lost(error) => Outcome::unknown(error),
+        };
+        (outcome, Undecodable::new())
+    });
+    let outcome = match outcome {
         Outcome::Failed(Failure { error, result, retry_after, .. }) if progress == Progress::Taken => {
             let error = format!("the request was taken and redirected, and then {error}");
             Outcome::Unknown { error, result, retry_after }
         }
         outcome => outcome,
-    })
+    };
+    Ok(outcome.marked(undecodable))
 }
 
-async fn follow(mut hop: Hop, request: Request<'_>, progress: &mut Progress) -> Result<Outcome, Mishap> {
+async fn follow(
+    mut hop: Hop,
+    request: Request<'_>,
+    progress: &mut Progress,
+) -> Result<(Outcome, Undecodable), Mishap> {
     for _ in 0..=MAX_REDIRECTS {
         let response = send(&hop, request).await?;
         if !hop::is_redirect(&response) {
-            return response::judge(response).await.map_err(Mishap::Lost);
+            return response::judge(response, request.mask).await.map_err(Mishap::Lost);
         }
         let reached = if hop.was_taken(response.status()) { Progress::Taken } else { Progress::Redirected };
         *progress = reached.max(*progress);
-        hop = hop.redirected(&response).map_err(Mishap::Unsent)?;
+        hop = hop.redirected(&response, request.mask).map_err(Mishap::Unsent)?;
     }
     Err(Mishap::Unsent(format!("there were more than {MAX_REDIRECTS} redirects")))
 }

@@ -6,27 +6,35 @@ use reqwest::Response;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::{Value, json};
 
-use super::describe;
-use crate::outcome::TOO_LARGE;
-use crate::text::{lossy, parse_json, with_tail};
-use crate::{Failure, MAX_RESULT_BYTES, Outcome};
+use super::{body, describe};
+use crate::outcome::{TOO_LARGE, decode_utf8};
+use crate::text::{parse_json, with_tail};
+use crate::{Failure, MAX_RESULT_BYTES, Mask, Outcome, Undecodable};
 
-pub(super) async fn judge(mut response: Response) -> Result<Outcome, String> {
-    let status = response.status();
-    let body = read_body(&mut response).await?;
-    let headers = response.headers();
-    // People are shown the start of a result, so what they look for comes first.
-    let result = json!({"status": status.as_u16(), "json": parse_json(&body), "body": body, "headers": header_object(headers)});
-    if status.as_u16() < 400 {
-        return Ok(Outcome::Done(result));
+/// The outcome, and the fields of its result that could not be decoded.
+pub(super) async fn judge(mut response: Response, mask: Mask<'_>) -> Result<(Outcome, Undecodable), String> {
+    let bytes = read_body(&mut response).await?;
+    let (status, headers) = (response.status(), response.headers());
+    let (body, loss) = body::decode(&bytes, headers);
+    let json = parse_json(body.trim_start_matches('\u{FEFF}'));
+    let mut undecodable = Undecodable::new();
+    if let Some(reason) = loss {
+        undecodable.extend(["body", "json"].map(|field| (field.to_owned(), reason.clone())));
     }
-    let error = with_tail(format!("the server answered {status}"), &body);
+    let header_values = header_object(headers, &mut undecodable);
+    // People are shown the start of a result, so what they look for comes first.
+    let result = json!({"status": status.as_u16(), "json": json, "body": body, "headers": header_values});
+    if status.as_u16() < 400 {
+        return Ok((Outcome::Done(result), undecodable));
+    }
+    let error = with_tail(format!("the server answered {status}"), &mask(&body));
     let retry_after = headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
-    Ok(if status.is_client_error() {
+    let outcome = if status.is_client_error() {
         Failure { error, result: Some(result), left: true, retry_after }.into()
     } else {
         Outcome::Unknown { error, result: Some(result), retry_after }
-    })
+    };
+    Ok((outcome, undecodable))
 }
 
 /// The wait that a `Retry-After` header asks for, in seconds or as a date.
@@ -37,7 +45,7 @@ pub(crate) fn retry_after(header: &str) -> Option<Duration> {
     Some(httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
 }
 
-async fn read_body(response: &mut Response) -> Result<String, String> {
+async fn read_body(response: &mut Response) -> Result<Vec<u8>, String> {
     let mut body = Vec::new();
     let cut_off = |error| format!("the response was cut off: {}", describe(&error));
     while let Some(chunk) = response.chunk().await.map_err(cut_off)? {
@@ -46,13 +54,14 @@ async fn read_body(response: &mut Response) -> Result<String, String> {
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(lossy(body))
+    Ok(body)
 }
 
 /// Names are in lower case, and the values of a repeated header are joined with commas.
-fn header_object(headers: &HeaderMap) -> Value {
-    let joined = |name| {
-        let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+fn header_object(headers: &HeaderMap, undecodable: &mut Undecodable) -> Value {
+    let mut joined = |name| {
+        let values =
+            headers.get_all(name).iter().map(|value| decode_utf8(value.as_bytes(), "headers", undecodable));
         values.collect::<Vec<_>>().join(", ")
     };
     headers.keys().map(|name| (name.as_str(), joined(name))).collect()

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
+pub use os::is_command_running;
+pub(crate) use os::is_death_by_signal;
 pub(crate) use running::{End, Finished, Running};
 pub(crate) use server::ServerProcess;
 

@@ -1,8 +1,9 @@
 //! Runs one command to its end, and collects what it prints.
 
-use std::fs::File;
 use std::io::{self, PipeReader, Read};
+use std::path::Path;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::process::{Child, Command};
@@ -12,7 +13,6 @@ use tokio::time::timeout;
 use super::GRACE;
 use super::os::{Drain, Group};
 use crate::MAX_RESULT_BYTES;
-use crate::text::lossy;
 
 /// A command that has started. Dropping it leaves the command to finish unobserved.
 pub(crate) struct Running {
@@ -24,8 +24,8 @@ pub(crate) struct Running {
 
 pub(crate) struct Finished {
     pub(crate) end: End,
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
+    pub(crate) stdout: Vec<u8>,
+    pub(crate) stderr: Vec<u8>,
 }
 
 pub(crate) enum End {
@@ -36,11 +36,12 @@ pub(crate) enum End {
 }
 
 impl Running {
-    pub(crate) fn start(mut command: Command, lock: Option<&File>) -> io::Result<Self> {
+    pub(crate) fn start(mut command: Command, lock: Option<&Path>) -> io::Result<Self> {
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
-        let drain = Drain::start(&stdout, &stderr)?;
-        let output = Output::read(stdout, stderr)?;
+        let pipes = [stdout, stderr].map(Arc::new);
+        let drain = Drain::start(pipes.clone())?;
+        let output = Output::read(pipes)?;
         command.stdout(stdout_writer).stderr(stderr_writer);
         let (group, child) = Group::start_lasting(command, lock)?;
         Ok(Self { child, group, drain, output })
@@ -58,7 +59,7 @@ impl Running {
             Ok(Err(TooLarge)) => end = End::TooLarge,
             Err(_) => {}
         }
-        let [stdout, stderr] = self.output.bytes.map(lossy);
+        let [stdout, stderr] = self.output.bytes;
         Finished { end, stdout, stderr }
     }
 
@@ -87,11 +88,11 @@ struct Output {
 
 impl Output {
     /// Reads on threads: the drain shares these pipes, and needs them to block.
-    fn read(stdout: PipeReader, stderr: PipeReader) -> io::Result<Self> {
+    fn read(pipes: [Arc<PipeReader>; 2]) -> io::Result<Self> {
         let (sender, chunks) = mpsc::channel(8);
-        for (stream, pipe) in [stdout, stderr].into_iter().enumerate() {
+        for (stream, pipe) in pipes.into_iter().enumerate() {
             let sender = sender.clone();
-            std::thread::Builder::new().spawn(move || forward(pipe, stream, &sender))?;
+            std::thread::Builder::new().spawn(move || forward(&pipe, stream, &sender))?;
         }
         Ok(Self { chunks, bytes: Default::default() })
     }
@@ -106,7 +107,7 @@ impl Output {
     }
 }
 
-fn forward(mut pipe: PipeReader, stream: usize, sender: &mpsc::Sender<(usize, Vec<u8>)>) {
+fn forward(mut pipe: &PipeReader, stream: usize, sender: &mpsc::Sender<(usize, Vec<u8>)>) {
     let mut buffer = vec![0; 64 << 10];
     loop {
         match pipe.read(&mut buffer) {

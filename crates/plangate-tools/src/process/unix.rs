@@ -1,12 +1,18 @@
 //! Process groups on Unix, and the watchers that act when we die.
 
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Write};
+use std::os::fd::IntoRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::process::Stdio;
+use std::sync::Arc;
 
-use command_fds::CommandFdExt;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::fs::{FlockOperation, Mode, OFlags};
+use rustix::io::FdFlags;
+use rustix::process::{FlockType, Pid, Signal, fcntl_getlk, kill_process_group};
 use tokio::process::{Child, Command};
 
 /// Above the descriptors that scripts and shells take for themselves.
@@ -20,6 +26,37 @@ const END_GROUP: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill 
 
 pub(super) fn needs_variable(_name: &str) -> bool {
     false
+}
+
+/// Whether `code` is how a shell reports that a signal ended its child: 128 and the signal's number.
+pub(crate) fn is_death_by_signal(code: i32) -> bool {
+    use Signal as S;
+    let never_kills = [S::CHILD, S::CONT, S::STOP, S::TSTP, S::TTIN, S::TTOU, S::URG, S::WINCH];
+    (129..=192).contains(&code) && never_kills.iter().all(|signal| signal.as_raw() != code - 128)
+}
+
+/// Whether a command that was given `lock` in its [`Request`](crate::Request) is still running.
+///
+/// Do not ask while starting such a command: it would inherit the file, and lose its lock when that is closed.
+pub fn is_command_running(lock: &Path) -> io::Result<bool> {
+    match File::open(lock) {
+        Ok(file) => Ok(fcntl_getlk(&file, &FlockType::WriteLock.into())?.is_some()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// Takes a POSIX record lock for the rest of this process's life.
+///
+/// Such a lock survives `exec`, but a child does not inherit it, so what a command leaves in the background
+/// does not hold it. Closing any descriptor of the file drops it, so the spare one is closed first.
+fn lock_until_exit(path: &CStr) -> io::Result<()> {
+    let opened = rustix::fs::open(path, OFlags::RDONLY | OFlags::CREATE, Mode::RUSR | Mode::WUSR)?;
+    let file = rustix::io::fcntl_dupfd_cloexec(opened, LOWEST_LOCK_DESCRIPTOR)?;
+    rustix::io::fcntl_setfd(&file, FdFlags::empty())?;
+    rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockShared)?;
+    let _ = file.into_raw_fd();
+    Ok(())
 }
 
 /// A shell that waits on a pipe from us. The pipe closes however we end, SIGKILL included.
@@ -43,13 +80,12 @@ impl Watcher {
 /// would kill it halfway through its work.
 pub(super) struct Drain {
     watcher: Watcher,
-    pipes: [PipeReader; 2],
+    pipes: [Arc<PipeReader>; 2],
 }
 
 impl Drain {
-    pub(super) fn start(stdout: &PipeReader, stderr: &PipeReader) -> io::Result<Self> {
-        let pipes = [stdout.try_clone()?, stderr.try_clone()?];
-        let watcher = Watcher::start(DRAIN, stdout.try_clone()?.into(), stderr.try_clone()?.into())?;
+    pub(super) fn start(pipes: [Arc<PipeReader>; 2]) -> io::Result<Self> {
+        let watcher = Watcher::start(DRAIN, pipes[0].try_clone()?.into(), pipes[1].try_clone()?.into())?;
         Ok(Self { watcher, pipes })
     }
 
@@ -75,10 +111,15 @@ pub(super) struct Group {
 }
 
 impl Group {
-    /// Starts a group that outlives us, and holds `lock` for as long as it does.
-    pub(super) fn start_lasting(mut command: Command, lock: Option<&File>) -> io::Result<(Self, Child)> {
+    /// Starts a group that outlives us. Its first process holds `lock` until it ends.
+    pub(super) fn start_lasting(mut command: Command, lock: Option<&Path>) -> io::Result<(Self, Child)> {
         if let Some(lock) = lock {
-            command.preserved_fds(vec![rustix::io::fcntl_dupfd_cloexec(lock, LOWEST_LOCK_DESCRIPTOR)?]);
+            let path = CString::new(std::path::absolute(lock)?.as_os_str().as_bytes())?;
+            #[expect(unsafe_code, reason = "only the child itself can take a lock that is its alone")]
+            // SAFETY: the closure makes only system calls that are safe after a fork, and allocates nothing.
+            unsafe {
+                command.pre_exec(move || lock_until_exit(&path));
+            }
         }
         let child = command.process_group(0).spawn()?;
         Ok((Self { id: id_of(&child)?, _watcher: None }, child))

@@ -1,9 +1,10 @@
 //! Process trees on Windows. Nothing here acts when we die: a server then only sees its stdin close.
 
-use std::fs::File;
 use std::io::{self, PipeReader};
 use std::os::windows::io::{BorrowedHandle, OwnedHandle};
+use std::path::Path;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use tokio::process::{Child, Command};
 
@@ -27,11 +28,21 @@ pub(super) fn needs_variable(name: &str) -> bool {
     NEEDED_VARIABLES.iter().any(|needed| needed.eq_ignore_ascii_case(name))
 }
 
+/// Whether `code` is how bash reports that a signal ended its child: 128 and the signal's number.
+pub(crate) fn is_death_by_signal(code: i32) -> bool {
+    (129..=143).contains(&code)
+}
+
+/// Whether a command that was given `lock` is still running. On Windows it holds no lock, so nobody can tell.
+pub fn is_command_running(_lock: &Path) -> io::Result<bool> {
+    Ok(false)
+}
+
 /// Windows has no SIGPIPE, so a command survives the loss of its reader.
 pub(super) struct Drain;
 
 impl Drain {
-    pub(super) fn start(_stdout: &PipeReader, _stderr: &PipeReader) -> io::Result<Self> {
+    pub(super) fn start(_pipes: [Arc<PipeReader>; 2]) -> io::Result<Self> {
         Ok(Self)
     }
 
@@ -51,7 +62,7 @@ pub(super) struct Group {
 
 impl Group {
     /// A lock belongs to the process that took it, so the child cannot hold it for us.
-    pub(super) fn start_lasting(command: Command, _lock: Option<&File>) -> io::Result<(Self, Child)> {
+    pub(super) fn start_lasting(command: Command, _lock: Option<&Path>) -> io::Result<(Self, Child)> {
         Self::start_tied(command)
     }
 

@@ -1,6 +1,6 @@
-use std::fs::{self, File};
+use std::fs;
 
-use plangate_tools::{CommandTool, Config, Error, Request, Toolbox};
+use plangate_tools::{CommandTool, Config, Error, Outcome, Request, Toolbox, is_command_running};
 use serde_json::json;
 
 use crate::support::*;
@@ -77,7 +77,7 @@ async fn the_environment_is_small() {
 #[tokio::test]
 async fn an_exit_code_fails_with_the_output() {
     let outcome = with_tool("echo out; echo no funds >&2; exit 3").await.call("tool", json!({})).await;
-    let failure = failed(outcome, "exited with code 3: no funds");
+    let failure = failed(outcome, "exited with code 3: no funds\nstdout: out");
     assert!(failure.left);
     assert_eq!(failure.result, Some(json!({"stdout": "out\n", "stderr": "no funds\n", "exit_code": 3})));
 }
@@ -87,6 +87,62 @@ async fn a_long_stderr_is_cut_between_lines() {
     let bench = with_tool("yes whole-secret | head -n 1000 >&2; echo last >&2; exit 1").await;
     let error = failed(bench.call("tool", json!({})).await, "code 1: ... whole-secret\n").error;
     assert!(error.ends_with("\nlast") && error.len() < 2200);
+}
+
+#[tokio::test]
+async fn a_secret_is_masked_before_output_is_cut() {
+    let bench = with_tool("cat output; cat output >&2; exit 1").await;
+    bench.write("output", format!("{SECRET} ").repeat(1000));
+    let error = failed(bench.call("tool", json!({})).await, "\nstdout: ... ***").error;
+    assert!(!error.contains("battery"), "{error}");
+}
+
+#[tokio::test]
+async fn a_stopped_command_gives_its_output_and_no_exit_code() {
+    for (ending, timeout) in [("kill -KILL $$", SHORT * 60), ("sleep 600", SHORT * 2)] {
+        let bench = with_tool(&format!("seq 2000; printf 'correct hor'; printf why >&2; {ending}")).await;
+        let outcome = bench.call_within(timeout, "tool", json!({})).await;
+        let Outcome::Unknown { error, result: Some(result), .. } = outcome else { panic!("{outcome:?}") };
+        assert!(error.contains(": why\nstdout: ... ") && error.ends_with("\n2000"), "{error}");
+        assert!(result["stdout"].as_str().unwrap().ends_with("\n2000\n"));
+        assert_eq!((&result["stderr"], result.get("exit_code")), (&json!("why"), None));
+    }
+}
+
+#[tokio::test]
+async fn an_exit_code_that_reports_a_kill_is_unknown() {
+    let bench = Bench::new().await;
+    for (command, code) in [
+        ("sh -c 'kill -KILL $$'; exit", 137),
+        ("sh -c 'kill -TERM $$'; exit", 143),
+        ("set -o pipefail; yes | head -n 1", 141),
+        ("timeout 0.01 sleep 600", 124),
+        ("exit 247", 247),
+    ] {
+        unknown(bench.call("shell.run", json!({"command": command})).await, &format!("code {code}"));
+    }
+    unknown(with_tool("sh -c 'kill -KILL $$'; exit").await.call("tool", json!({})).await, "code 137");
+    for code in [1, 125, 127, 128, 156, 200, 255] {
+        failed(bench.call("shell.run", json!({"command": format!("exit {code}")})).await, "exited with");
+    }
+}
+
+#[tokio::test]
+async fn a_long_command_behaves_as_a_short_one() {
+    let bench = Bench::new().await;
+    for text in [
+        "echo $0 $# $? $LINENO \"$IFS\"; cat; read -r line; echo $?",
+        "cat <<'END'\n  é \\ $HOME \u{1}\u{7f}\n\nEND\nexit 3",
+        "set -e\ntrap 'echo bye' EXIT\nfalse\necho on",
+        "echo first\nexec 2>/dev/null\n(",
+    ] {
+        let mut results = Vec::new();
+        for padding in [0, 140_000, 1_000_000] {
+            let command = format!("#{}\n{text}", "x".repeat(padding));
+            results.push(bench.call("shell.run", json!({"command": command})).await);
+        }
+        assert!(results.iter().all(|result| *result == results[0]), "{results:?}");
+    }
 }
 
 #[tokio::test]
@@ -130,10 +186,9 @@ async fn a_background_process_neither_holds_up_the_call_nor_is_cut_off() {
 #[tokio::test]
 async fn a_command_outlives_its_killed_parent_and_holds_the_lock() {
     if let Some(cwd) = child_folder() {
-        let lock = File::create(cwd.join("lock")).unwrap();
-        lock.lock().unwrap();
-        let text =
-            "exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; touch started; until [ -e go ]; do sleep 0.05; done
+        let lock = cwd.join("lock");
+        let text = "exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; touch started
+            (until [ -e end ]; do sleep 0.05; done) & until [ -e go ]; do sleep 0.05; done
             seq 100000 && seq 100000 >&2 && wc -c > input";
         let commands = [
             ("tool".into(), script(text)),
@@ -154,10 +209,10 @@ async fn a_command_outlives_its_killed_parent_and_holds_the_lock() {
     parent.kill().unwrap();
     parent.wait().unwrap();
 
-    let lock = File::open(bench.cwd.join("lock")).unwrap();
-    assert!(lock.try_lock().is_err());
+    let lock = bench.cwd.join("lock");
+    assert!(is_command_running(&lock).unwrap());
     bench.write("go", "");
-    eventually("the lock is free", || lock.try_lock().is_ok()).await;
+    eventually("its background process is all that is left", || !is_command_running(&lock).unwrap()).await;
     assert_eq!(bench.read("input").trim(), "1000000");
     bench.write("end", "");
     all_end(&bench.cwd.join("pids")).await;

@@ -46,6 +46,46 @@ async fn a_write_keeps_the_mode_and_goes_through_a_link() {
 }
 
 #[tokio::test]
+async fn a_name_means_what_it_means_to_the_system() {
+    let bench = Bench::new().await;
+    bench.write("t/a/b", "kept");
+    for path in [r"t/a\b", r"..\up", r"\top", "C:/x", "~draft", "%USERPROFILE%", "a%2Fb", "x ", "file:/y"] {
+        done(bench.call("fs.write", json!({"path": path, "content": path})).await);
+        assert_eq!(bench.read(path), path);
+        assert_eq!(done(bench.call("fs.read", json!({"path": path})).await)["content"], path);
+        done(bench.call("fs.move", json!({"path": path, "to": r"n\ew"})).await);
+        done(bench.call("fs.delete", json!({"path": r"n\ew"})).await);
+    }
+    assert_eq!(bench.read("t/a/b"), "kept");
+}
+
+#[tokio::test]
+async fn a_path_with_two_readings_is_refused() {
+    let bench = Bench::new().await;
+    for path in ["x", "deep/x", "deep/er/y", "other/y", "~/unique", "$HOME/unique"] {
+        bench.write(path, "kept");
+    }
+    bench.link("link", "deep/er");
+    bench.link("beside", "other");
+    for (tool, parameters, saying) in [
+        ("fs.delete", json!({"path": "link/../x"}), "after a link"),
+        ("fs.delete", json!({"path": "link/"}), "not a folder"),
+        ("fs.delete", json!({"path": "x/"}), "not a folder"),
+        ("fs.read", json!({"path": "~/unique"}), "write `./~/unique`"),
+        ("fs.read", json!({"path": "$HOME/unique"}), "write `./$HOME/unique`"),
+        ("fs.write", json!({"path": "new/", "content": ""}), "not a file"),
+        ("fs.move", json!({"path": "x", "to": "new/"}), "whole new path"),
+        ("fs.move", json!({"path": "deep/x", "to": "x/"}), "not a folder"),
+    ] {
+        failed(bench.call(tool, parameters).await, saying);
+    }
+    for path in ["beside/../x", "missing/../x", "./~/unique"] {
+        assert_eq!(done(bench.call("fs.read", json!({"path": path})).await)["content"], "kept");
+    }
+    done(bench.call("fs.move", json!({"path": "deep/", "to": "new/"})).await);
+}
+
+#[tokio::test]
 async fn no_path_leads_outside() {
     let bench = Bench::new().await;
     bench.write("../outside/file", "kept");

@@ -166,8 +166,12 @@ async fn the_guard_is_asked_about_every_hop() {
     let asked = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&asked);
     let guard: UrlGuard = Arc::new(move |url, address| {
-        log.lock().unwrap().push(format!("{} {address}", url.host_str().unwrap()));
-        if url.path() == "/forbidden" || address.is_ipv6() { Err("by policy".into()) } else { Ok(()) }
+        log.lock().unwrap().push(format!("{} {}", url.host_str().unwrap(), address.unwrap()));
+        if url.path() == "/forbidden" || address.unwrap().is_ipv6() {
+            Err("by policy".into())
+        } else {
+            Ok(())
+        }
     });
     let bench = Bench::new().await;
     let start = site().await.replace("127.0.0.1", "localhost") + "/reply/302";
@@ -178,6 +182,36 @@ async fn the_guard_is_asked_about_every_hop() {
     }
     assert!(asked.lock().unwrap().contains(&"localhost 127.0.0.1".into()));
     assert_eq!(hits.load(Ordering::SeqCst), 0);
+}
+
+#[tokio::test]
+async fn the_guard_is_asked_about_the_host_header() {
+    let guard: UrlGuard =
+        Arc::new(|url, _| if url.host_str() == Some("b.example") { Err("by policy".into()) } else { Ok(()) });
+    let (bench, url) = (Bench::new().await, site().await + "/echo");
+    let send = async |headers| {
+        bench.toolbox.call(request("http.request", &json!({"url": url, "headers": headers}), &guard)).await
+    };
+    assert_eq!(done(send(json!({"Host": "a.example:81"})).await)["json"]["headers"]["host"], "a.example:81");
+    for headers in [json!({"HOST": "B.example:81"}), json!({"Host": "a.example", "host": "b.example"})] {
+        assert!(!failed(send(headers).await, "by policy").left);
+    }
+    failed(send(json!({"Host": "b.example@a.example"})).await, "must be a host");
+}
+
+#[tokio::test]
+async fn a_secret_follows_a_redirect_only_within_its_origin() {
+    let (first, other) = (site().await, site().await + "/echo");
+    let send = |location: &str, body: &str| {
+        let headers = json!({"reply-location": location, "User-Agent": SECRET});
+        fetch(
+            json!({"method": "POST", "url": format!("{first}/reply/307"), "headers": headers, "body": body}),
+        )
+    };
+    assert_eq!(done(send("/echo", SECRET).await)["json"]["body"], SECRET);
+    failed(send(&other, SECRET).await, "the body holds a secret");
+    let seen = done(send(&other, "plain").await)["json"].take();
+    assert!(seen["body"] == "plain" && seen["headers"]["user-agent"] != SECRET);
 }
 
 #[tokio::test]

@@ -2,8 +2,10 @@
 #![cfg(unix)]
 
 mod commands;
+mod encodings;
 mod files;
 mod http;
+mod interference;
 mod mcp_http;
 mod mcp_reference;
 mod mcp_stdio;

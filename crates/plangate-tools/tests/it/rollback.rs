@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::{Path, PathBuf};
 
 use plangate_tools::{Error, MAX_SAVED_BYTES, Saved};
@@ -170,16 +170,51 @@ async fn only_what_must_be_copied_has_a_size_limit() {
 }
 
 #[tokio::test]
-async fn the_stored_format_stays_the_same() {
+async fn copies_without_owners_are_still_restored() {
     let bench = furnished().await;
     let original = snapshot(&bench.cwd);
     for (stored, tool, parameters) in [
         (SAVED_DELETE, "fs.delete", json!({"path": "site"})),
         (SAVED_MOVE, "fs.move", json!({"path": "site", "to": "old/site"})),
     ] {
-        assert_eq!(save_and_call(&bench, tool, parameters).await.to_bytes(), stored);
+        done(bench.call(tool, parameters).await);
+        assert_eq!(Saved::from_bytes(stored).unwrap().to_bytes(), stored);
         done(bench.toolbox.restore(&Saved::from_bytes(stored).unwrap()));
         assert_eq!(snapshot(&bench.cwd), original);
+    }
+}
+
+#[tokio::test]
+async fn setuid_does_not_come_back_under_an_unknown_owner() {
+    let bench = Bench::new().await;
+    let stored = str::from_utf8(SAVED_DELETE).unwrap().replace(":493", &format!(":{}", 0o6755));
+    done(bench.toolbox.restore(&Saved::from_bytes(stored.as_bytes()).unwrap()));
+    assert_eq!(bench.cwd.join("site/run.sh").metadata().unwrap().mode() & 0o7777, 0o755);
+}
+
+#[tokio::test]
+async fn owners_and_setuid_come_back_and_a_write_keeps_the_owner() {
+    let bench = furnished().await;
+    let paths = ["site", "site/link", "site/run.sh"].map(|path| bench.cwd.join(path));
+    // Only root can give files away. For anyone else, this tests their own.
+    if bench.cwd.metadata().unwrap().uid() == 0 {
+        paths.iter().for_each(|path| lchown(path, Some(1234), Some(5678)).unwrap());
+    }
+    fs::set_permissions(&paths[0], fs::Permissions::from_mode(0o2770)).unwrap();
+    fs::set_permissions(&paths[2], fs::Permissions::from_mode(0o4755)).unwrap();
+    let access = || {
+        let found = paths.each_ref().map(|path| path.symlink_metadata().unwrap());
+        found.map(|found| (found.uid(), found.gid(), found.mode() & 0o7777))
+    };
+    let original = access();
+    done(bench.toolbox.restore(&save_and_call(&bench, "fs.delete", json!({"path": "site"})).await));
+    assert_eq!(access(), original);
+    for content in ["new", "echo hi\n"] {
+        let saved =
+            save_and_call(&bench, "fs.write", json!({"path": "site/run.sh", "content": content})).await;
+        assert_eq!(access()[2], (original[2].0, original[2].1, 0o755));
+        done(bench.toolbox.restore(&saved));
+        assert_eq!(access(), original);
     }
 }
 

@@ -11,6 +11,12 @@ use tempfile::TempDir;
 /// For calls that are meant to time out.
 pub const SHORT: Duration = Duration::from_secs(1);
 
+/// The idempotency key of every call.
+pub const KEY: &str = "key-1";
+
+/// The one secret that calls know of.
+pub const SECRET: &str = "correct horse battery";
+
 const LONG: Duration = Duration::from_secs(60);
 const CHILD_FOLDER: &str = "PLANGATE_TEST_FOLDER";
 
@@ -77,11 +83,23 @@ pub fn entry(server: Server) -> ServerEntry {
 }
 
 pub fn request<'a>(tool: &'a str, parameters: &'a Value, url_guard: &'a UrlGuard) -> Request<'a> {
-    Request { tool, parameters, idempotency_key: "key-1", timeout: LONG, lock: None, url_guard }
+    let mask = &|text: &str| text.replace(SECRET, "***");
+    Request {
+        tool,
+        parameters,
+        idempotency_key: KEY,
+        timeout: LONG,
+        lock: None,
+        saved: None,
+        mask,
+        url_guard,
+    }
 }
 
 pub fn loopback_only() -> UrlGuard {
-    Arc::new(|_, address| if address.is_loopback() { Ok(()) } else { Err("not loopback".into()) })
+    Arc::new(|_, address| {
+        if address.is_none_or(|address| address.is_loopback()) { Ok(()) } else { Err("not loopback".into()) }
+    })
 }
 
 pub fn stdio_server(command: &str, args: &[&str]) -> Server {
@@ -125,6 +143,13 @@ pub fn unknown(outcome: Outcome, saying: &str) -> String {
         Outcome::Unknown { error, .. } if error.contains(saying) => error,
         outcome => panic!("not an unknown outcome that says {saying:?}: {outcome:?}"),
     }
+}
+
+/// The result of a call that is done, and the fields of it that have lost bytes.
+#[track_caller]
+pub fn lossy(outcome: Outcome) -> (Value, Vec<String>) {
+    let Outcome::Lossy { outcome, undecodable } = outcome else { panic!("nothing was lost: {outcome:?}") };
+    (done(*outcome), undecodable.into_keys().collect())
 }
 
 pub async fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

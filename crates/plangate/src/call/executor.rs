@@ -8,7 +8,7 @@ use plangate_check::{Known, Schema, Verdict};
 use plangate_machine::{Output, State};
 use serde_json::Value;
 
-use super::{Call, judge, unsent};
+use super::{Call, idempotency_key, judge, unsent};
 use crate::digest::{hash, hex};
 use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
 
@@ -100,12 +100,7 @@ impl Executor {
             tool: tool.clone(),
             parameters,
             attempt,
-            idempotency_key: format!(
-                "{}-{}{}",
-                self.0.run_id,
-                id.step + 1,
-                if id.undo { "-undo" } else { "" }
-            ),
+            idempotency_key: idempotency_key(&self.0.run_id, id),
             timeout: timeout
                 .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
                 .unwrap_or(DEFAULT_TIMEOUT),
@@ -153,6 +148,12 @@ impl Known for Knowledge<'_> {
             return Some(&output.value);
         }
         self.shared.revealed.get(step)?.get_or_init(|| self.shared.secrets.reveal(output).ok()).as_ref()
+    }
+
+    fn undecodable(&self, step: usize, field: Option<&str>) -> Option<&str> {
+        let mut lossy = self.past.result(step)?.undecodable.iter();
+        let found = lossy.find(|(name, _)| name.is_empty() || field.is_none_or(|field| field == *name));
+        found.map(|(_, reason)| reason.as_str())
     }
 
     fn secret(&self, name: &str) -> Option<&str> {

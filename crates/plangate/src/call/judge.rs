@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use plangate_check::{Effect, Masker, Schema, credentials_in};
-use plangate_machine::Outcome as Judged;
+use plangate_machine::{Outcome as Judged, Output};
 use plangate_tools::MAX_RESULT_BYTES;
 use serde_json::Value;
 
@@ -30,6 +30,10 @@ pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secr
     let millis = |wait: Option<Duration>| wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
     match outcome {
         Outcome::Done(result) => done(result),
+        Outcome::Lossy { outcome, undecodable } => match judge(*outcome, expect, secrets) {
+            Judged::Done(output) => Judged::Done(Output { undecodable, ..output }),
+            other => other,
+        },
         Outcome::Failed(Failure { result: Some(result), .. })
         | Outcome::Unknown { result: Some(result), .. }
             if expect.is_some_and(|expect| allows_code(expect.schema, &result)) =>

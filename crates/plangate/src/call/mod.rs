@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use plangate_check::Schema;
+use plangate_check::{Masker, Schema};
 use plangate_tools::{Request, Saved, UrlGuard};
 use serde_json::Value;
 
@@ -41,8 +41,16 @@ pub struct Call {
     expect: Option<Schema>,
     executor: Executor,
     pub(crate) lock: Option<Arc<RunLock>>,
-    /// What to put back, if the call is the rollback of an `fs.*` step.
-    pub(crate) saved: Option<Arc<Saved>>,
+    pub(crate) saved: Option<SavedFor>,
+}
+
+/// What a call does with a saved copy.
+#[derive(Clone)]
+pub(crate) enum SavedFor {
+    /// It replaces what the copy holds, and nothing else.
+    Change(Arc<Saved>),
+    /// It is the rollback of an `fs.*` step, and puts the copy back.
+    Restore(Arc<Saved>),
 }
 
 /// What a function tool may return: an [`Outcome`], or a `Result` whose `Err` is a known failure.
@@ -67,7 +75,7 @@ impl Call {
             ))
             .into();
         }
-        if let Some(saved) = &self.saved {
+        if let Some(SavedFor::Restore(saved)) = &self.saved {
             return self.restore(Arc::clone(saved)).await;
         }
         match self.executor.proposal().gate.setup().functions.get(&self.tool) {
@@ -108,12 +116,17 @@ impl Call {
         let (checker, asked) =
             (Arc::clone(&live.checker), self.parameters["url"].as_str().unwrap_or_default().to_owned());
         let url_guard: UrlGuard = Arc::new(move |url, address| checker.may_connect(&asked, url, address));
+        let mask = |text: &str| {
+            Masker::default().text(&self.executor.secrets().conceal_text(text.to_owned())).into_owned()
+        };
         let request = Request {
             tool: &self.tool,
             parameters: &self.parameters,
             idempotency_key: &self.idempotency_key,
             timeout: self.timeout,
-            lock: self.lock.as_deref().map(RunLock::file),
+            lock: self.lock.as_deref().map(RunLock::for_commands),
+            saved: if let Some(SavedFor::Change(saved)) = &self.saved { Some(saved) } else { None },
+            mask: &mask,
             url_guard: &url_guard,
         };
         live.toolbox.call(request).await
@@ -136,6 +149,10 @@ impl<E: Display> IntoOutcome for Result<Value, E> {
     fn into_outcome(self) -> Outcome {
         self.map_or_else(|error| Failure { left: true, ..unsent(error) }.into(), Outcome::Done)
     }
+}
+
+pub(crate) fn idempotency_key(run_id: &str, call: CallId) -> String {
+    format!("{run_id}-{}{}", call.step + 1, if call.undo { "-undo" } else { "" })
 }
 
 /// The failure of a call that never reached its tool.

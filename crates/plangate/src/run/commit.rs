@@ -50,7 +50,7 @@ impl Run {
             if let Some(Record::Intent { call, .. }) =
                 self.history.entries.get(seq as usize - 1).map(|entry| &entry.record)
             {
-                self.saved.insert(call.step, SavedFiles::Stored(seq));
+                self.saved.insert(*call, SavedFiles::Stored(seq));
             }
         }
     }
@@ -75,8 +75,8 @@ impl Run {
         }
         let first_new = std::mem::replace(&mut self.stored, self.history.entries.len());
         let Some(session) = &mut self.session else { return Ok(()) };
-        for (step, seq) in session.newly_saved.drain(..) {
-            self.saved.insert(step, SavedFiles::Stored(seq));
+        for (call, seq) in session.newly_saved.drain(..) {
+            self.saved.insert(call, SavedFiles::Stored(seq));
         }
         if let Some(watcher) = &mut session.on_progress {
             let new = self.history.entries[first_new..].iter();
@@ -85,7 +85,7 @@ impl Run {
         if !self.history.machine.is_driving()
             && let Some(lock) = self.session.take().and_then(|session| session.lock)
         {
-            lock.release();
+            lock.release(self.state());
         }
         Ok(())
     }

@@ -1,52 +1,94 @@
-//! Saving what an `fs.*` step replaces, and handing that to its undo.
+//! Saving what an `fs.*` call replaces, handing that to its undo, and clearing what a crash left on the disk.
 
 use std::sync::Arc;
 
-use plangate_machine::{Outcome as Judged, Undo};
+use plangate_machine::{Outcome as Judged, Phase, Undo};
 use plangate_tools::Saved;
 
 use super::{Run, SavedFiles};
-use crate::call::unsent;
-use crate::{Call, CallId, Executor, Failure, Result};
+use crate::call::{SavedFor, idempotency_key, unsent};
+use crate::{Call, CallId, Executor, Failure, Result, Secrets};
+
+const CHANGED: &str = "its files are neither as they were before the interrupted attempt nor as it would have \
+    left them, and are left as they are; a retry saves them for rollback and then replaces them";
 
 impl Run {
+    /// The call with its real parameters, and with the saved copy that it replaces or puts back.
     pub(super) fn prepare(&mut self, executor: &Executor, id: CallId, attempt: u32) -> Result<Call, Judged> {
         let mut call = executor.prepare(id, attempt, self.state())?;
-        if self.state().terms.steps[id.step].undo == Some(Undo::Restore) {
-            if id.undo {
-                call.saved = Some(Arc::new(
-                    self.saved_files(executor, id.step).map_err(|failure| executor.fail(failure))?,
-                ));
-            } else if !self.state().call(id).in_doubt {
-                // After an attempt that may have written, the files are no longer the ones to go back to.
-                self.save_files(executor, &call).map_err(|failure| executor.fail(failure))?;
-            }
+        let restores = self.state().terms.steps[id.step].undo == Some(Undo::Restore);
+        if restores && id.undo {
+            let saved = self.saved_files(executor.secrets(), CallId { undo: false, ..id });
+            call.saved = Some(SavedFor::Restore(Arc::new(saved.map_err(|failure| executor.fail(failure))?)));
+        } else if call.tool.starts_with("fs.")
+            && !call.is_delegated()
+            && let Some(saved) = self.copy_for(executor, &call, restores)?
+        {
+            self.keep(executor, id, &saved);
+            call.saved = Some(SavedFor::Change(Arc::new(saved)));
         }
         Ok(call)
     }
 
-    fn save_files(&mut self, executor: &Executor, call: &Call) -> Result<(), Failure> {
-        let Some(saved) = executor.proposal().live.toolbox.save(&call.tool, &call.parameters)? else {
-            return Ok(());
-        };
+    /// Removes the scratch files of the interrupted calls that are no longer under way or in review.
+    ///
+    /// What fails here costs a stray file, which the next decision or start tries again to remove.
+    pub(super) fn clear_scratch(&self) {
+        let state = self.state();
+        for &id in self.saved.keys() {
+            let undo = state.call(CallId { undo: true, ..id });
+            let is_settled = !matches!(state.call(id).phase, Phase::Running | Phase::Unknown);
+            if is_settled
+                && (state.call(id).in_doubt || undo.in_doubt)
+                && let Ok(saved) = self.saved_files(&self.gate.secrets(), id)
+            {
+                let _ = saved.clear_scratch(&state.terms.cwd, &idempotency_key(self.id(), id));
+            }
+        }
+    }
+
+    /// What this attempt would replace. A step that has an undo of its own goes ahead even if that cannot be saved.
+    fn copy_for(&self, executor: &Executor, call: &Call, restores: bool) -> Result<Option<Saved>, Judged> {
+        let (toolbox, state) = (&executor.proposal().live.toolbox, self.state().call(call.id));
+        // After an attempt that may have been made, the files to go back to are those from before it.
+        if state.in_doubt && self.saved.contains_key(&call.id) {
+            let earlier =
+                self.saved_files(executor.secrets(), call.id).map_err(|failure| executor.fail(failure))?;
+            match toolbox.reuse(&call.tool, &call.parameters, earlier) {
+                None if state.in_doubt => {
+                    let error = CHANGED.to_owned();
+                    return Err(Judged::Unknown { error, retry_after: None });
+                }
+                // A person has seen the change, and asked for the call all the same.
+                None => {}
+                reused => return Ok(reused),
+            }
+        }
+        match toolbox.save(&call.tool, &call.parameters) {
+            Err(failure) if restores => Err(executor.fail(failure)),
+            saved => Ok(saved.unwrap_or_default()),
+        }
+    }
+
+    /// Has the copy stored with the call's intent.
+    fn keep(&mut self, executor: &Executor, id: CallId, saved: &Saved) {
         let (bytes, intent) = (executor.secrets().conceal_bytes(&saved.to_bytes()), self.state().seq);
         match self.session.as_mut().filter(|session| session.lock.is_some()) {
             Some(session) => {
-                session.newly_saved.push((call.id.step, intent));
+                session.newly_saved.push((id, intent));
                 self.unstored_files.insert(intent, bytes);
             }
-            None => _ = self.saved.insert(call.id.step, SavedFiles::InMemory(bytes)),
+            None => _ = self.saved.insert(id, SavedFiles::InMemory(bytes)),
         }
-        Ok(())
     }
 
-    fn saved_files(&self, executor: &Executor, step: usize) -> Result<Saved, Failure> {
+    fn saved_files(&self, secrets: &Secrets, id: CallId) -> Result<Saved, Failure> {
         let revealed =
-            match self.saved.get(&step).ok_or_else(|| unsent("the step saved no files to put back"))? {
-                SavedFiles::InMemory(bytes) => executor.secrets().reveal_bytes(bytes),
+            match self.saved.get(&id).ok_or_else(|| unsent("the step saved no files to put back"))? {
+                SavedFiles::InMemory(bytes) => secrets.reveal_bytes(bytes),
                 SavedFiles::Stored(seq) => {
                     let stored = self.gate.store().and_then(|store| store.saved_files(self.id(), *seq));
-                    stored.and_then(|bytes| executor.secrets().reveal_bytes(&bytes))
+                    stored.and_then(|bytes| secrets.reveal_bytes(&bytes))
                 }
             };
         Saved::from_bytes(&revealed.map_err(unsent)?).map_err(unsent)

@@ -10,13 +10,13 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use plangate_machine::Machine;
+use plangate_machine::{Event, Machine};
 
 pub use pull::{Canceller, Start};
 
-use crate::store::NewRun;
+use crate::store::{NewRun, RunLock};
 use crate::view::Credentials;
-use crate::{Approver, Decision, Executor, Gate, History, LogLine, Proposal, Result, Store, now};
+use crate::{Approver, CallId, Decision, Executor, Gate, History, LogLine, Proposal, Result, Store, now};
 
 /// One run. It derefs to its [`History`], which is as fresh as the last call that took `&mut self`.
 ///
@@ -28,8 +28,8 @@ pub struct Run {
     stored: usize,
     /// The plan as this gate checked it, once that was needed.
     proposal: Option<Arc<Proposal>>,
-    /// For each `fs.*` step, what it replaced.
-    saved: HashMap<usize, SavedFiles>,
+    /// For each `fs.*` call, what it replaced.
+    saved: HashMap<CallId, SavedFiles>,
     /// The bytes that go into the store with the intents of these numbers.
     unstored_files: HashMap<u64, Vec<u8>>,
     credentials: Credentials,
@@ -104,15 +104,30 @@ impl Run {
             // The others are refused while a driver has the run, and lose any race with its start.
             _ => None,
         };
+        self.record_found_cancel(lock.as_ref().filter(|_| !matches!(decision, Decision::Cancel { .. })))?;
         let secrets = self.gate.secrets();
         let decided = self.update(|run| {
             let event = decision.clone().into_event(run.state(), &secrets, now())?;
             Ok(run.history.handle(event, now())?)
         });
         if let Some(lock) = lock {
-            lock.release();
+            self.clear_scratch();
+            lock.release(self.state());
         }
         decided
+    }
+
+    /// Records a cancel that the run's last driver did not live to see, so that nothing goes on past it.
+    fn record_found_cancel(&mut self, lock: Option<&RunLock>) -> Result<()> {
+        let Some((lock, by)) = lock.and_then(|lock| Some((lock, lock.found_cancel()?))) else {
+            return Ok(());
+        };
+        self.update(|run| match run.state().is_cancelled || run.status().is_finished() {
+            true => Ok(()),
+            false => Ok(run.history.handle(Event::Cancel { by: by.to_owned() }, now())?),
+        })?;
+        lock.forget_cancel();
+        Ok(())
     }
 
     /// Reads what others have recorded since the run was opened.

@@ -8,7 +8,7 @@ use plangate_machine::{Command, Event};
 
 use super::Run;
 use crate::store::RunLock;
-use crate::{Call, Error, Executor, IntoOutcome, Options, Progress, Result, RunStatus, now};
+use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, RunStatus, now};
 
 /// The longest that a waiting driver goes without looking for a cancel.
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -39,8 +39,8 @@ pub(super) struct Session {
     canceller: Canceller,
     pub lock: Option<Arc<RunLock>>,
     pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
-    /// Steps whose saved files are on their way into the store, with the numbers of their intents.
-    pub newly_saved: Vec<(usize, u64)>,
+    /// Calls whose saved files are on their way into the store, with the numbers of their intents.
+    pub newly_saved: Vec<(CallId, u64)>,
 }
 
 impl Canceller {
@@ -84,6 +84,7 @@ impl Run {
             return Err(Error::Busy(self.id().to_owned()));
         }
         let lock = self.store().map(|store| store.lock(self.id())).transpose()?.map(Arc::new);
+        self.record_found_cancel(lock.as_deref())?;
         let Start { driver, options, canceller, on_progress } = start;
         let mut executor = None;
         let started = self.update(|run| {
@@ -103,10 +104,11 @@ impl Run {
         });
         match executor.filter(|_| self.is_running()) {
             Some(executor) => {
+                self.clear_scratch();
                 self.session =
                     Some(Session { executor, canceller, lock, on_progress, newly_saved: Vec::new() })
             }
-            None => lock.iter().for_each(|lock| lock.release()),
+            None => lock.iter().for_each(|lock| lock.release(self.state())),
         }
         started
     }

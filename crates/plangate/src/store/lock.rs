@@ -5,6 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use plangate_machine::State;
+use plangate_tools::is_command_running;
+
 use super::Store;
 use super::open::{private_file, private_folder};
 use crate::{Error, Result};
@@ -14,11 +17,14 @@ pub(super) const FOLDER: &str = "-locks";
 /// Long enough for a decision to be recorded, or for a killed driver's last fork to let go.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-/// The right to drive a run. Unless it is released, it lasts as long as any command that inherited it.
+/// The right to drive a run. Nobody gets it while a command that an earlier driver started is still running.
 pub(crate) struct RunLock {
     file: File,
     path: PathBuf,
+    /// Each command locks this file for itself, because what it starts would inherit the driver's lock.
+    commands: PathBuf,
     cancel_note: PathBuf,
+    found_cancel: Option<String>,
 }
 
 impl Store {
@@ -26,10 +32,14 @@ impl Store {
         let (path, started) = (self.lock_path(run), Instant::now());
         loop {
             if let Some(file) = try_lock(&path).map_err(|error| Error::store(self.path(), error))? {
-                let lock = RunLock { file, cancel_note: cancel_note(&path), path };
-                // A note that is there now was meant for an earlier driver.
-                let _ = fs::remove_file(&lock.cancel_note);
-                return Ok(lock);
+                let (commands, cancel_note) = (commands_lock(&path), cancel_note(&path));
+                return Ok(RunLock {
+                    file,
+                    path,
+                    commands,
+                    found_cancel: read_note(&cancel_note),
+                    cancel_note,
+                });
             }
             if started.elapsed() > PATIENCE {
                 return Err(Error::Busy(run.to_owned()));
@@ -40,8 +50,11 @@ impl Store {
 
     /// Whether a process is driving the run with this id, or a command that one started is still at work.
     pub fn is_locked(&self, run: &str) -> bool {
-        File::open(self.lock_path(run))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        let path = self.lock_path(run);
+        File::open(&path).is_ok_and(|file| match file.try_lock_shared() {
+            Ok(()) => is_command_running(&commands_lock(&path)).unwrap_or(true),
+            Err(error) => matches!(error, TryLockError::WouldBlock),
+        })
     }
 
     /// Takes the lock or, if a driver keeps it, leaves a note for that driver, which alone may write to the journal.
@@ -50,12 +63,12 @@ impl Store {
         let leave_note = || {
             private_folder(&self.sibling(FOLDER))?;
             let mut note =
-                private_file().create(true).truncate(true).open(cancel_note(&self.lock_path(run)))?;
-            writeln!(note, "{by}")
+                private_file().create(true).append(true).open(cancel_note(&self.lock_path(run)))?;
+            note.write_all(format!("{by}\n").as_bytes())
         };
         leave_note().map_err(|error| Error::store(self.path(), error))?;
         match self.lock(run) {
-            // Whoever took the lock in the meantime has cleared the first note away.
+            // A resume that began in the meantime has recorded the first note, and lifted it.
             Err(Error::Busy(_)) => {
                 leave_note().map(|()| None).map_err(|error| Error::store(self.path(), error))
             }
@@ -73,22 +86,38 @@ impl Store {
 }
 
 impl RunLock {
-    pub fn file(&self) -> &File {
-        &self.file
+    /// The file that the run's commands keep locked while they run.
+    pub fn for_commands(&self) -> &Path {
+        &self.commands
+    }
+
+    /// Who had asked for a cancel before the lock was taken, if that may not be on record yet.
+    pub fn found_cancel(&self) -> Option<&str> {
+        self.found_cancel.as_deref()
     }
 
     pub fn cancelled_by(&self) -> Option<String> {
         read_note(&self.cancel_note)
     }
 
-    /// For when no call is under way. What fails here costs a stray file, and closing the file unlocks it too.
-    pub fn release(&self) {
+    /// Removes the note of a cancel that is on record, or that came after the run had finished.
+    pub fn forget_cancel(&self) {
         let _ = fs::remove_file(&self.cancel_note);
+    }
+
+    /// For when no call is under way. A cancel that came too late for us is left for the next holder.
+    ///
+    /// What fails here costs a stray file, and closing the file unlocks it too.
+    pub fn release(&self, state: &State) {
+        if state.is_cancelled || state.status.is_finished() {
+            self.forget_cancel();
+        }
         self.hand_over();
     }
 
-    /// Like [`Self::release`], for a run that has not stopped: a cancel that came too late for us still stands.
+    /// Like [`Self::release`], but leaves any cancel's note, for when the journal may lack what we know.
     pub fn hand_over(&self) {
+        let _ = fs::remove_file(&self.commands);
         if cfg!(unix) {
             let _ = fs::remove_file(&self.path);
         }
@@ -105,15 +134,19 @@ fn try_lock(path: &Path) -> io::Result<Option<File>> {
         // Its last holder removed the file after we opened it, so it is no longer the run's lock.
         #[cfg(unix)]
         Ok(()) if std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) == 0 => Ok(None),
-        Ok(()) => Ok(Some(file)),
+        Ok(()) => Ok((!is_command_running(&commands_lock(path))?).then_some(file)),
     }
+}
+
+fn commands_lock(lock: &Path) -> PathBuf {
+    lock.with_extension("commands")
 }
 
 fn cancel_note(lock: &Path) -> PathBuf {
     lock.with_extension("cancel")
 }
 
-/// A note counts once its line is whole.
+/// Who asked first. A note counts once its line is whole.
 fn read_note(path: &Path) -> Option<String> {
-    fs::read_to_string(path).ok()?.strip_suffix('\n').map(str::to_owned)
+    fs::read_to_string(path).ok()?.split_once('\n').map(|(by, _)| by.to_owned())
 }

@@ -38,7 +38,7 @@ pub use base::schema::Schema;
 pub use base::secrets::{Masker, credentials_in};
 pub use base::source::Source;
 pub use base::text::{counted, glob_matches, visible};
-pub use base::{json, limits};
+pub use base::{json, limits, numbers};
 pub use check::format::Format;
 pub use check::inspection::{Checked, Inspection, Preview, Verdict};
 pub use check::marks::{Gap, Mark};

@@ -63,7 +63,7 @@ pub fn is_plan_list(path: &Path) -> bool {
 /// The context in a JSON or YAML file.
 pub fn read_context(path: &Path) -> Result<Context, InputError> {
     let source = read_source(path)?;
-    match source.parse()? {
+    match source.parse_context()? {
         Value::Object(context) => Ok(context),
         _ => Err(InputError::new("a context must be an object of keys and values").in_file(&source.name)),
     }

@@ -6,13 +6,18 @@ use std::fmt::Write;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::InputError;
-use crate::base::source::{Syntax, Text};
+use crate::base::source::{Content, Syntax, Text};
 use crate::base::text::is_invisible;
+use crate::{InputError, numbers};
 
 /// Parses JSON, refusing what other readers could take differently: a repeated key, an integer past 64 bits.
 pub fn parse(text: &str) -> Result<Value, InputError> {
     Text { text, syntax: Syntax::Json, first_line: 1 }.parse()
+}
+
+/// Like [`parse`], for values that a plan passes to tools. A number whose spelling matters is refused too.
+pub(crate) fn parse_parameters(text: &str) -> Result<Value, InputError> {
+    Text { text, syntax: Syntax::Json, first_line: 1 }.parse_as(Content::Parameters)
 }
 
 /// The one spelling of a value that digests are taken over: no spaces, and keys sorted.
@@ -56,8 +61,9 @@ pub(crate) fn keys(pointer: &str) -> impl DoubleEndedIterator<Item = Cow<'_, str
 }
 
 /// A value as it reads inside a longer text: a string as it is, anything else as JSON.
-pub(crate) fn as_text(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+pub fn as_text(value: &Value) -> Cow<'_, str> {
+    let text = numbers::spelling(value).or(value.as_str());
+    text.map_or_else(|| numbers::to_json(value).into(), Cow::Borrowed)
 }
 
 /// `a list`, `a number`: for messages that must not echo the value.
@@ -66,6 +72,7 @@ pub(crate) fn kind(value: &Value) -> &'static str {
         Value::Null => "null",
         Value::Bool(_) => "a boolean",
         Value::Number(_) => "a number",
+        Value::String(_) if numbers::spelling(value).is_some() => "a number",
         Value::String(_) => "a string",
         Value::Array(_) => "a list",
         Value::Object(_) => "an object",

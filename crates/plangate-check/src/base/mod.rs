@@ -8,6 +8,7 @@ pub(crate) mod host;
 pub mod json;
 pub(crate) mod key;
 pub mod limits;
+pub mod numbers;
 pub(crate) mod reference;
 pub(crate) mod schema;
 pub(crate) mod secrets;

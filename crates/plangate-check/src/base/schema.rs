@@ -23,7 +23,10 @@ impl Schema {
     /// The first way in which `value` breaks the schema, in words that do not echo the value.
     pub fn first_error(&self, value: &Value) -> Option<String> {
         match self.validator() {
-            Ok(validator) => validator.validate(value).err().map(|error| describe(&error, "the value")),
+            Ok(validator) => validator
+                .validate(&crate::numbers::approximated(value))
+                .err()
+                .map(|error| describe(&error, "the value")),
             Err(reason) => Some(format!("the schema cannot be used: {reason}")),
         }
     }

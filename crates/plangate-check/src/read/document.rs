@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::fence::{self, Block};
 use super::{Origins, step};
-use crate::base::source::{Spans, Syntax, Text};
+use crate::base::source::{Content, Spans, Syntax, Text};
 use crate::{InputError, Location, Plan, Source, json, limits};
 
 /// A plan that was read from text.
@@ -102,7 +102,7 @@ fn read_block(source: &Source, block: &Block) -> Result<(Plan, Origins), InputEr
     let read = if text.text.len() > limits::PLAN_BYTES {
         Err(InputError::new(limits::TOO_LARGE))
     } else {
-        text.parse_plan().and_then(|value| super::plan(value).map_err(|error| text.place(error)))
+        text.parse_as(Content::Plan).and_then(|value| super::plan(value).map_err(|error| text.place(error)))
     };
     read.map_err(|error| error.in_file(&source.name))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::base::source::{Syntax, Text};
+use crate::base::source::{Content, Syntax, Text};
 use crate::{InputError, Location};
 
 pub(super) struct Block {
@@ -18,7 +18,7 @@ impl Block {
 
     /// A block that does not parse may be a plan with a slip in it, so it counts as one.
     fn may_be_plan(&self, reply: &str) -> bool {
-        self.text(reply).parse_plan().map_or(true, |value| {
+        self.text(reply).parse_as(Content::Plan).map_or(true, |value| {
             super::plan(value).map_or_else(|error| error.message != "no plan found", |_| true)
         })
     }

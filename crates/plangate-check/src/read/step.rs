@@ -167,9 +167,12 @@ pub(super) fn parameters(key: &str, value: Value) -> Result<Value, InputError> {
     let value = match value {
         Value::Null => Call::default().parameters,
         Value::String(text) if text.trim().is_empty() => Call::default().parameters,
-        Value::String(text) => json::parse(&text).map_err(|inner| {
-            let message = format!("`{key}` is a string that does not hold a JSON object: {}", inner.message);
-            InputError::new(message).at(key)
+        Value::String(text) => json::parse_parameters(&text).map_err(|inner| {
+            let message = match json::keys(&inner.pointer).next_back() {
+                Some(name) => format!("`{name}` in `{key}`: {}", inner.message),
+                None => format!("`{key}` is a string that does not hold a JSON object: {}", inner.message),
+            };
+            InputError { help: inner.help, ..InputError::new(message) }.at(key)
         })?,
         other => other,
     };

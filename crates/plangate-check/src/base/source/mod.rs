@@ -1,5 +1,6 @@
 //! Text as people saved it, parsed as JSON or YAML, with positions on demand.
 
+mod literals;
 mod spans;
 mod strict;
 
@@ -38,6 +39,11 @@ impl Source {
         self.whole().parse().map_err(|error| error.in_file(&self.name))
     }
 
+    /// Like [`Self::parse`], for a context. A number whose spelling matters is refused, as it is in a plan.
+    pub fn parse_context(&self) -> Result<Value, InputError> {
+        self.whole().parse_as(Content::Parameters).map_err(|error| error.in_file(&self.name))
+    }
+
     /// Gives an error about this source's data its file, line and column.
     pub(crate) fn place(&self, error: InputError) -> InputError {
         self.whole().place(error).in_file(&self.name)
@@ -61,6 +67,16 @@ pub(crate) enum Syntax {
     Yaml,
 }
 
+/// What a text holds, which decides what is refused in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Content {
+    Data,
+    /// Values that are passed to tools.
+    Parameters,
+    /// Those too, in a list of steps that has a limit.
+    Plan,
+}
+
 /// The part of a source that holds one value. It starts at the start of a line.
 #[derive(Clone, Copy)]
 pub(crate) struct Text<'a> {
@@ -71,17 +87,12 @@ pub(crate) struct Text<'a> {
 
 impl Text<'_> {
     pub fn parse(self) -> Result<Value, InputError> {
-        self.parse_as(false)
+        self.parse_as(Content::Data)
     }
 
-    /// Like [`Self::parse`], and stops at the limit on steps.
-    pub fn parse_plan(self) -> Result<Value, InputError> {
-        self.parse_as(true)
-    }
-
-    fn parse_as(self, is_plan: bool) -> Result<Value, InputError> {
-        let saw_huge_number = Cell::new(false);
-        let seed = Strict::new(is_plan, &saw_huge_number);
+    pub fn parse_as(self, content: Content) -> Result<Value, InputError> {
+        let largest_float = Cell::new(None);
+        let seed = Strict::new(content == Content::Plan, &largest_float);
         let value = match self.syntax {
             Syntax::Json => {
                 let mut parser = serde_json::Deserializer::from_str(self.text);
@@ -96,8 +107,11 @@ impl Text<'_> {
                 .map_err(|error| self.yaml_error(&error))?
             }
         };
-        if saw_huge_number.get() {
+        if largest_float.get().is_some_and(|float| strict::is_huge(&float.into())) {
             self.refuse_rounded_integers(&value)?;
+        }
+        if content != Content::Data {
+            self.refuse_changed_numbers(&value, largest_float.get().is_some())?;
         }
         Ok(value)
     }

@@ -14,7 +14,8 @@ pub(super) struct Strict<'a> {
     depth: usize,
     /// Whether a list here is a plan's steps, of which too many are refused before they fill the memory.
     holds_steps: bool,
-    saw_huge_number: &'a Cell<bool>,
+    /// The largest magnitude of a float so far. Only the text tells whether a float lost anything.
+    largest_float: &'a Cell<Option<f64>>,
 }
 
 /// Whether this could be an integer that was too large to keep exactly.
@@ -23,8 +24,8 @@ pub(super) fn is_huge(value: &Value) -> bool {
 }
 
 impl<'a> Strict<'a> {
-    pub fn new(is_plan: bool, saw_huge_number: &'a Cell<bool>) -> Self {
-        Self { depth: 0, holds_steps: is_plan, saw_huge_number }
+    pub fn new(is_plan: bool, largest_float: &'a Cell<Option<f64>>) -> Self {
+        Self { depth: 0, holds_steps: is_plan, largest_float }
     }
 
     fn deeper<E: Error>(self) -> Result<Self, E> {
@@ -71,10 +72,8 @@ impl<'de> Visitor<'de> for Strict<'_> {
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<Value, E> {
-        let value =
-            Value::Number(Number::from_f64(value).ok_or_else(|| E::custom("a number is not finite"))?);
-        self.saw_huge_number.set(self.saw_huge_number.get() || is_huge(&value));
-        Ok(value)
+        self.largest_float.set(Some(value.abs().max(self.largest_float.get().unwrap_or_default())));
+        Number::from_f64(value).map(Value::Number).ok_or_else(|| E::custom("a number is not finite"))
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Value, E> {

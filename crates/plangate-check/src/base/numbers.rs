@@ -1,0 +1,142 @@
+//! Numbers that keep the spelling in which a tool printed them.
+//!
+//! A [`Value`] holds a number as a 64-bit integer or float, which would turn `1.10` into `1.1` and round
+//! an id of 24 digits. In a result, such a number is held as a string: U+FDD4, then the number as it was
+//! printed. It goes through the journal, the masking of secrets and Temporal as any string does. Where it
+//! leaves, [`to_json`] prints it again, [`shown`] makes ordinary JSON of it, and [`approximated`] makes it a
+//! number for a schema.
+
+use std::borrow::Cow;
+
+use serde_json::{Number, Value};
+
+use crate::{InputError, json};
+
+/// Unicode reserves this code point for a program's own use.
+const MARK: &str = "\u{FDD4}";
+
+/// Parses what a tool printed as [`json::parse`] does, but keeps the spelling of every number.
+pub fn parse(text: &str) -> Result<Value, InputError> {
+    let (mut marked, mut copied, mut at) = (String::new(), 0, 0);
+    while let Some(&byte) = text.as_bytes().get(at) {
+        let rest = &text.as_bytes()[at..];
+        let length = match byte {
+            b'"' => string_length(rest),
+            b'-' | b'0'..=b'9' => rest.iter().take_while(|byte| is_in_number(**byte)).count(),
+            _ => 1,
+        };
+        if matches!(byte, b'-' | b'0'..=b'9') {
+            let (token, after) = text[at..].split_at(length);
+            if would_change(token) && !after.trim_start().starts_with(':') {
+                marked.extend([&text[copied..at], "\"", MARK, token, "\""]);
+                copied = at + length;
+            }
+        }
+        at += length;
+    }
+    if marked.is_empty() { json::parse(text) } else { json::parse(&(marked + &text[copied..])) }
+}
+
+/// The value as JSON, with each number as it was printed.
+pub fn to_json(value: &Value) -> String {
+    let text = value.to_string();
+    let (mut printed, mut copied) = (String::new(), 0);
+    for (at, _) in text.match_indices(MARK) {
+        let Some(before) = text[..at].strip_suffix('"').filter(|before| !before.ends_with('\\')) else {
+            continue;
+        };
+        let rest = &text[at + MARK.len()..];
+        let (number, after) = rest.split_at(rest.bytes().take_while(|byte| is_in_number(*byte)).count());
+        if is_number(number) && after.starts_with('"') && !after.starts_with("\":") {
+            printed.extend([&text[copied..before.len()], number]);
+            copied = text.len() - after.len() + 1;
+        }
+    }
+    if printed.is_empty() { text } else { printed + &text[copied..] }
+}
+
+/// The value as ordinary JSON, for people, rules and functions. A number that [may be an id](may_be_id) is
+/// a string, since rounding would make it another id.
+pub fn shown(value: &Value) -> Cow<'_, Value> {
+    replaced(value, |printed| {
+        let number = printed.parse().ok().filter(|_| !may_be_id(printed));
+        number.map_or_else(|| printed.into(), Value::Number)
+    })
+}
+
+/// The value with every number as the nearest that a [`Value`] can hold.
+pub fn approximated(value: &Value) -> Cow<'_, Value> {
+    replaced(value, |printed| match printed.parse::<f64>() {
+        Ok(number) => number.clamp(f64::MIN, f64::MAX).into(),
+        Err(_) => printed.into(),
+    })
+}
+
+/// Whether a text that JSON would take for a float is as likely an id: a long integer, or `4021e55`.
+pub fn may_be_id(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    digits.len() > 5 && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'e') && would_change(text)
+}
+
+/// The spelling of a number that keeps one.
+pub(crate) fn spelling(value: &Value) -> Option<&str> {
+    value.as_str()?.strip_prefix(MARK).filter(|printed| is_number(printed))
+}
+
+/// Whether some number in `value` keeps its spelling.
+pub(crate) fn holds_spelling(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.starts_with(MARK),
+        Value::Array(items) => items.iter().any(holds_spelling),
+        Value::Object(entries) => entries.values().any(holds_spelling),
+        _ => false,
+    }
+}
+
+fn replaced(value: &Value, convert: fn(&str) -> Value) -> Cow<'_, Value> {
+    fn replace(value: &mut Value, convert: fn(&str) -> Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| replace(item, convert)),
+            Value::Object(entries) => entries.values_mut().for_each(|item| replace(item, convert)),
+            Value::String(text) if text.starts_with(MARK) => *value = convert(&text[MARK.len()..]),
+            _ => {}
+        }
+    }
+    let mut value = Cow::Borrowed(value);
+    if holds_spelling(&value) {
+        replace(value.to_mut(), convert);
+    }
+    value
+}
+
+/// Whether `token` is a number that a [`Value`] would print in another way.
+fn would_change(token: &str) -> bool {
+    let is_small_integer = token.len() < 19 && token.bytes().all(|byte| byte.is_ascii_digit());
+    !is_small_integer
+        && is_number(token)
+        && !token.parse::<Number>().is_ok_and(|number| number.to_string() == token)
+}
+
+/// Whether `text` is a number by JSON's grammar, however large.
+fn is_number(text: &str) -> bool {
+    !text.is_empty()
+        && text.bytes().all(is_in_number)
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+fn is_in_number(byte: u8) -> bool {
+    matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E')
+}
+
+/// The length of the JSON string at the start of `text`, with its quotes.
+fn string_length(text: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += found + 1;
+        if text[at - 1] == b'"' {
+            return at;
+        }
+        at += 1;
+    }
+    text.len()
+}

@@ -33,9 +33,12 @@ pub mod render;
 pub use base::effect::{Effect, EffectKind};
 pub use base::error::{InputError, Location};
 pub use base::finding::{Finding, Severity};
-pub use base::reference::{fill_secrets, result_reference};
+pub use base::reference::{context_reference, fill_secrets, result_reference};
 pub use base::schema::Schema;
-pub use base::secrets::{Masker, credentials_in};
+pub use base::secrets::{
+    Finder, Found, MASK, Masker, Spelling, absent_from, as_document, credentials_in, mask_by_position,
+    spellings,
+};
 pub use base::source::Source;
 pub use base::text::{counted, glob_matches, visible};
 pub use base::{json, limits, numbers};

@@ -86,6 +86,13 @@ impl Report {
         self.violations.iter().chain(&self.warnings)
     }
 
+    /// Where in the plan a whole value is a literal credential. Only the policy or the catalog may say so of some.
+    pub fn credential_pointers(&self) -> impl Iterator<Item = &str> {
+        let is_whole =
+            |found: &&Finding| found.rule == "literal_credential" && !found.metadata.contains_key("after");
+        self.findings().filter(is_whole).map(|found| found.path.as_str())
+    }
+
     pub(crate) fn findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
         self.violations.iter_mut().chain(&mut self.warnings)
     }

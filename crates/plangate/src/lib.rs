@@ -43,7 +43,6 @@ mod proposal;
 mod run;
 mod secrets;
 mod servers;
-mod spellings;
 mod store;
 mod submit;
 mod time;

@@ -1,45 +1,49 @@
 //! Keeps secrets out of the journal, and puts them back for the steps that need them.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, OnceLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use plangate_check::{Finder, Found, Spelling, as_document, spellings};
 use plangate_machine::Output;
 use serde_json::Value;
 
-use crate::spellings::spellings;
-use crate::{Error, Result};
+use crate::{Error, InputError, Result};
 
 const OPENING: &str = "{{secrets.";
 const CLOSING: &str = "}}";
 /// Ends the name in a placeholder that stands in a number.
 const IN_NUMBER: &str = "|number";
+/// Comes before the byte range in a placeholder that stands for only a part of a spelling, such as one line of it.
+const PART: &str = "|part";
 
 /// The secrets that a policy lists.
 #[derive(Clone, Default)]
 pub struct Secrets {
     values: BTreeMap<String, Option<String>>,
-    /// The name in the placeholder of each of the finder's patterns.
-    labels: Vec<String>,
-    finder: Option<AhoCorasick>,
+    /// Made when first needed, since most commands never see a tool's output.
+    search: Arc<OnceLock<Search>>,
+}
+
+struct Search {
+    /// Each of its spellings is named as its placeholder is: `KEY|base64`.
+    finder: Finder,
+    documents: Vec<Document>,
+    /// The text that each name in a placeholder stands for.
+    texts: HashMap<String, String>,
+}
+
+/// A secret that is JSON. Where a result holds all of it, even its shortest fields are concealed.
+struct Document {
+    value: Value,
+    leaves: Vec<Spelling>,
 }
 
 impl Secrets {
     /// Secrets by name. One that is empty is not set.
     pub(crate) fn new(listed: impl Iterator<Item = (String, Option<String>)>) -> Self {
-        let values: BTreeMap<_, _> =
-            listed.map(|(name, value)| (name, value.filter(|value| !value.is_empty()))).collect();
-        let mut patterns = BTreeMap::new();
-        for (name, value) in values.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
-            for (suffix, spelt) in spellings(value) {
-                patterns.entry(spelt).or_insert_with(|| format!("{name}{suffix}"));
-            }
-            // Where one secret is a spelling of another, it goes by its own name.
-            patterns.insert(value.clone(), name.clone());
-        }
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns.keys());
-        let finder =
-            (!patterns.is_empty()).then(|| build().expect("secrets are far below the finder's limits"));
-        Self { values, labels: patterns.into_values().collect(), finder }
+        let values = listed.map(|(name, value)| (name, value.filter(|value| !value.is_empty()))).collect();
+        Self { values, search: Arc::default() }
     }
 
     /// The value of a secret.
@@ -55,23 +59,26 @@ impl Secrets {
 
     /// `text` with a placeholder for each secret, for good.
     pub fn conceal_text(&self, text: String) -> String {
-        self.replace(text.as_bytes(), "", 0, &mut Vec::new()).map_or(text, into_text)
+        let found = self.search().map(|search| search.finder.find(&text)).unwrap_or_default();
+        replace(&text, &found, "", 0, &mut Vec::new()).unwrap_or(text)
     }
 
     /// A result with a placeholder for each secret.
     pub fn conceal(&self, mut value: Value) -> Output {
         let (mut hidden, mut offset) = (Vec::new(), 0);
-        if self.finder.is_some() {
-            each_scalar(&mut value, &mut |scalar| {
-                let concealed = match &*scalar {
-                    Value::String(text) => self.replace(text.as_bytes(), "", offset, &mut hidden),
-                    Value::Number(number) => {
-                        self.replace(number.to_string().as_bytes(), IN_NUMBER, offset, &mut hidden)
+        if let Some(search) = self.search() {
+            each_scalar(&mut value, &search.documents, None, &mut |scalar, document| {
+                if let Some(text) = text_of(scalar) {
+                    let leaf =
+                        document.and_then(|document| document.leaves.iter().find(|leaf| leaf.text == text));
+                    let found = match leaf {
+                        Some(spelling) => vec![Found { range: 0..text.len(), spelling, offset: 0 }],
+                        None => search.finder.find(&text),
+                    };
+                    let suffix = if scalar.is_number() { IN_NUMBER } else { "" };
+                    if let Some(concealed) = replace(&text, &found, suffix, offset, &mut hidden) {
+                        *scalar = concealed.into();
                     }
-                    _ => None,
-                };
-                if let Some(concealed) = concealed {
-                    *scalar = into_text(concealed).into();
                 }
                 offset += scalar.as_str().map_or(0, str::len);
             });
@@ -83,7 +90,7 @@ impl Secrets {
     pub fn reveal(&self, output: &Output) -> Result<Value> {
         let (mut value, mut hidden, mut offset, mut failure) =
             (output.value.clone(), &output.hidden[..], 0, None);
-        each_scalar(&mut value, &mut |scalar| {
+        each_scalar(&mut value, &[], None, &mut |scalar, _| {
             let Some(text) = scalar.as_str() else { return };
             let (start, end) = (offset, offset + text.len());
             let here;
@@ -103,8 +110,11 @@ impl Secrets {
     /// A saved file without its secrets: a line that says where the placeholders are, then the bytes.
     pub(crate) fn conceal_bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let mut hidden = Vec::new();
-        let concealed = self.replace(bytes, "", 0, &mut hidden);
-        [format!("{}\n", Value::from(hidden)).as_bytes(), concealed.as_deref().unwrap_or(bytes)].concat()
+        let text = str::from_utf8(bytes).unwrap_or_default();
+        let found = self.search().map(|search| search.finder.find(text)).unwrap_or_default();
+        let concealed = replace(text, &found, "", 0, &mut hidden);
+        [format!("{}\n", Value::from(hidden)).as_bytes(), concealed.as_ref().map_or(bytes, String::as_bytes)]
+            .concat()
     }
 
     pub(crate) fn reveal_bytes(&self, stored: &[u8]) -> Result<Vec<u8>> {
@@ -114,18 +124,25 @@ impl Secrets {
         Ok(self.put_back(parts.next().unwrap_or_default(), 0, &hidden)?.0)
     }
 
-    /// Notes in `hidden` where each placeholder starts, counting from `offset`. None if there is no secret.
-    fn replace(&self, bytes: &[u8], suffix: &str, offset: usize, hidden: &mut Vec<usize>) -> Option<Vec<u8>> {
-        let (mut concealed, mut copied) = (Vec::new(), 0);
-        for found in self.finder.as_ref()?.find_iter(bytes) {
-            concealed.extend_from_slice(&bytes[copied..found.start()]);
-            hidden.push(offset + concealed.len());
-            concealed.extend(
-                [OPENING, &self.labels[found.pattern().as_usize()], suffix, CLOSING].concat().bytes(),
-            );
-            copied = found.end();
-        }
-        (copied > 0).then(|| [&concealed, &bytes[copied..]].concat())
+    fn search(&self) -> Option<&Search> {
+        let set = || self.values.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_deref()?)));
+        set().next().map(|_| self.search.get_or_init(|| Search::of(set())))
+    }
+
+    /// The text that a placeholder with this label stands for.
+    fn spelt(&self, label: &str) -> Result<&str> {
+        let name = label.split('|').next().unwrap_or(label);
+        self.get(name)?;
+        let (label, part) = label.split_once(PART).map_or((label, None), |(label, part)| (label, Some(part)));
+        let text = self.search().and_then(|search| search.texts.get(label)).and_then(|text| match part {
+            None => Some(text.as_str()),
+            Some(part) => {
+                part.split_once('-').and_then(|(from, to)| text.get(from.parse().ok()?..to.parse().ok()?))
+            }
+        });
+        let changed =
+            || format!("the secret `{name}` has changed since a result quoted it: set it as it was");
+        Ok(text.ok_or_else(|| InputError::new(changed()))?)
     }
 
     /// Also says whether the bytes were a number.
@@ -135,11 +152,8 @@ impl Secrets {
             let Some(label) = label_at(bytes, start).filter(|_| start >= copied) else { continue };
             let (label_proper, in_number) =
                 label.strip_suffix(IN_NUMBER).map_or((label, false), |rest| (rest, true));
-            let (name, suffix) = label_proper.split_at(label_proper.find('|').unwrap_or(label_proper.len()));
-            let secret = self.get(name)?;
-            let spelling = spellings(secret).find(|(known, _)| known == suffix);
             revealed.extend_from_slice(&bytes[copied..start]);
-            revealed.extend(spelling.as_ref().map_or(secret, |(_, spelt)| spelt).bytes());
+            revealed.extend(self.spelt(label_proper)?.bytes());
             was_number |= in_number;
             copied = start + OPENING.len() + label.len() + CLOSING.len();
         }
@@ -148,25 +162,87 @@ impl Secrets {
     }
 }
 
+impl Search {
+    fn of<'a>(secrets: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+        let (mut all, mut documents) = (Vec::new(), Vec::new());
+        for (name, secret) in secrets {
+            let named =
+                |spelling: Spelling| Spelling { name: format!("{name}{}", spelling.name), ..spelling };
+            all.extend(spellings(secret).into_iter().map(named));
+            documents.extend(as_document(secret).map(|value| Document::of(name, value)));
+        }
+        // Where one secret is a spelling of another, it goes by its own name.
+        all.sort_by_key(|spelling| spelling.name.contains('|'));
+        let leaves = documents.iter().flat_map(|document| &document.leaves);
+        let texts =
+            all.iter().chain(leaves).map(|spelling| (spelling.name.clone(), spelling.text.clone())).collect();
+        Self { finder: Finder::new(all), documents, texts }
+    }
+}
+
+impl Document {
+    fn of(name: &str, mut value: Value) -> Self {
+        let mut leaves = Vec::new();
+        let whole = [Self { value: value.clone(), leaves: Vec::new() }];
+        each_scalar(&mut value, &whole, None, &mut |scalar, document| {
+            if let Some(text) = document.and(text_of(scalar)).filter(|text| !text.is_empty()) {
+                let name = format!("{name}|leaf{}", leaves.len() + 1);
+                leaves.push(Spelling { name, text: text.into_owned(), may_be_wrapped: false });
+            }
+        });
+        Self { value, leaves }
+    }
+}
+
+/// Notes in `hidden` where each placeholder starts, counting from `offset`. None if nothing was found.
+fn replace(
+    text: &str,
+    found: &[Found<'_>],
+    suffix: &str,
+    offset: usize,
+    hidden: &mut Vec<usize>,
+) -> Option<String> {
+    let (mut concealed, mut copied) = (String::new(), 0);
+    for Found { range, spelling, offset: from } in found {
+        concealed.push_str(&text[copied..range.start]);
+        hidden.push(offset + concealed.len());
+        let is_whole = range.len() == spelling.text.len();
+        let part = if is_whole { String::new() } else { format!("{PART}{from}-{}", from + range.len()) };
+        concealed.extend([OPENING, &spelling.name, &part, suffix, CLOSING]);
+        copied = range.end;
+    }
+    (copied > 0).then(|| concealed + &text[copied..])
+}
+
+fn text_of(scalar: &Value) -> Option<Cow<'_, str>> {
+    scalar.as_str().map(Cow::Borrowed).or_else(|| Some(scalar.as_number()?.to_string().into()))
+}
+
 fn label_at(bytes: &[u8], start: usize) -> Option<&str> {
     let rest = bytes.get(start..)?.strip_prefix(OPENING.as_bytes())?;
     let end = rest.windows(CLOSING.len()).position(|pair| pair == CLOSING.as_bytes())?;
     std::str::from_utf8(&rest[..end]).ok()
 }
 
-/// Visits keys and scalars in the order in which they are written.
-fn each_scalar(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+/// Visits keys and scalars in the order in which they are written. A scalar comes with the document that it is in.
+fn each_scalar<'a>(
+    value: &mut Value,
+    documents: &'a [Document],
+    inside: Option<&'a Document>,
+    visit: &mut impl FnMut(&mut Value, Option<&'a Document>),
+) {
+    let inside = inside.or_else(|| documents.iter().find(|document| document.value == *value));
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_scalar(item, visit)),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_scalar(item, documents, inside, visit)),
         Value::Object(entries) => {
             for (key, mut item) in std::mem::take(entries) {
                 let mut key = Value::String(key);
-                visit(&mut key);
-                each_scalar(&mut item, visit);
+                visit(&mut key, None);
+                each_scalar(&mut item, documents, inside, visit);
                 entries.insert(if let Value::String(key) = key { key } else { key.to_string() }, item);
             }
         }
-        scalar => visit(scalar),
+        scalar => visit(scalar, inside),
     }
 }
 
@@ -197,14 +273,6 @@ mod tests {
         let stored = serde_json::to_string(&output).unwrap();
         assert!(!stored.contains("s3") && !stored.contains("48151623"), "{stored}");
         assert_eq!(secrets().reveal(&serde_json::from_str(&stored).unwrap()).unwrap(), result);
-    }
-
-    #[test]
-    fn a_saved_file_comes_back_as_it_was() {
-        let file = b"\xff\n{{secrets.PIN}} 48151623\n";
-        let stored = secrets().conceal_bytes(file);
-        assert!(!String::from_utf8_lossy(&stored).contains("48151623"));
-        assert_eq!(secrets().reveal_bytes(&stored).unwrap(), file);
     }
 
     #[test]

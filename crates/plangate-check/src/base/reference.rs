@@ -85,6 +85,14 @@ pub fn result_reference(text: &str) -> Option<(&str, impl Iterator<Item = &str>)
     (keys.next()? == "result").then_some((found.root, keys))
 }
 
+/// The key and a JSON pointer below it, if `text` is one reference to the context and nothing more.
+pub fn context_reference(text: &str) -> Option<(&str, String)> {
+    let found =
+        references(text).next().filter(|found| found.root == "context" && found.range.len() == text.len())?;
+    let mut keys = found.keys();
+    Some((keys.next()?, keys.fold(String::new(), |above, key| super::json::child(&above, key))))
+}
+
 fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Reference<'a>> {
     let inside = text[start + 2..].trim_start_matches(' ');
     let (root, after_root) = inside.split_at(name_length(inside, is_name));

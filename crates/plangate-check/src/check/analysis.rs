@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::base::amount;
+use crate::base::secrets::{absent_from, credentials_in, looks_generated};
 use crate::facts::resolve::{Filler, Quoted, Resolver};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
@@ -12,7 +13,7 @@ use crate::memory::flow::Flow;
 use crate::read::graph::Graph;
 use crate::rules::Findings;
 use crate::rules::rego;
-use crate::{CallId, Checker, Context, Effect, InputError, Known, Masker, Plan, Report, json, limits};
+use crate::{CallId, Checker, Context, Effect, InputError, Known, Plan, Report, json, limits};
 
 const LIMIT_KEY: &str = "max_transaction_amount";
 
@@ -53,7 +54,7 @@ impl Analysis {
         }
         let Pass { mut found, flows, effects, .. } = pass;
         rego::check(facts, &effects, None, &mut found)?;
-        let (violations, warnings) = found.finish(facts, || masker(plan, facts.context, None));
+        let (violations, warnings) = found.finish(facts, Vec::new(), || unseen_credentials(facts));
         Ok((Self { graph, flows, effects, limit }, Report::new(violations, warnings, checker.policy())))
     }
 }
@@ -129,20 +130,19 @@ pub(crate) fn merged_context<'a>(plan: &'a Plan, given: Option<&'a Context>) -> 
     }
 }
 
-/// A masker that knows every literal credential in a plan and its context. The `report` tells of those
-/// that only the policy or the catalog marks as such.
-pub(crate) fn masker(plan: &Plan, context: Option<&Context>, report: Option<&Report>) -> Masker {
-    let literals =
-        report.into_iter().flat_map(Report::findings).filter(|found| found.rule == "literal_credential");
-    let reported = literals.filter_map(|found| {
-        let (call, pointer) = found.path.split_once("/parameters")?;
-        let call = plan.call(CallId { step: found.step_index()?, undo: call.ends_with("/undo") })?;
-        Some(json::as_text(call.parameters.pointer(pointer)?).into_owned())
-    });
-    let calls = plan.steps.iter().flat_map(|step| step.calls(0)).map(|(_, call)| ("", &call.parameters));
-    let entries =
-        plan.context.iter().chain(context.into_iter().flatten()).map(|(key, value)| (key.as_str(), value));
-    Masker::for_values(calls.chain(entries), reported.collect())
+/// The passwords of a plan and its context that an approver sees nowhere, and that are no words either.
+///
+/// A policy's own message may quote one, and masking it there can hide nothing else.
+pub(crate) fn unseen_credentials(facts: PlanFacts<'_>) -> Vec<String> {
+    let calls = facts.plan.steps.iter().flat_map(|step| step.calls(0)).map(|(_, call)| &call.parameters);
+    let context = facts.context.cloned().unwrap_or_default().into();
+    let mut found: Vec<_> =
+        calls.chain([&context]).flat_map(|value| credentials_in(value, &Effect::default())).collect();
+    found.retain(|credential| looks_generated(credential));
+    if !found.is_empty() {
+        found = absent_from(found, &json::to_line(&super::preview::previews(facts, None)));
+    }
+    found
 }
 
 fn limit(checker: &Checker, given: Option<&Context>) -> Result<Option<f64>, InputError> {

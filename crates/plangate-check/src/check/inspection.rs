@@ -15,8 +15,8 @@ use crate::read::graph::Target;
 use crate::rules::Findings;
 use crate::rules::rego;
 use crate::{
-    Call, CallId, Checker, Context, Finding, InputError, Known, Level, Masker, Outline, Payment, Plan,
-    Report, Severity,
+    Call, CallId, Checker, Context, Finding, InputError, Known, Level, Outline, Payment, Plan, Report,
+    Severity,
 };
 
 /// A plan and all that its check found out, valid or not.
@@ -100,23 +100,9 @@ impl Inspection {
         &self.outline
     }
 
-    /// A masker that knows the literal credentials of the plan and its context.
-    pub fn masker(&self) -> Masker {
-        analysis::masker(&self.plan, self.context.as_ref(), Some(&self.report))
-    }
-
     /// Each step as far as it is known before the run.
     pub fn previews(&self) -> Vec<Preview> {
-        let (masker, resolver, mut quoted) =
-            (self.masker(), self.facts().resolver(Filler::Text), Quoted::default());
-        let preview = |(index, step): (usize, &crate::Step)| {
-            let mut show = |undo, call: &Call| {
-                let resolved = resolver.resolve(CallId { step: index, undo }, &call.parameters, &mut quoted);
-                Call { tool: call.tool.clone(), parameters: masker.value(&resolved.value) }
-            };
-            Preview { call: show(false, &step.call), undo: step.undo.as_deref().map(|undo| show(true, undo)) }
-        };
-        self.plan.steps.iter().enumerate().map(preview).collect()
+        crate::check::preview::previews(self.facts(), Some(&self.report))
     }
 
     /// The values that have a role, and those that only the run will know. It holds none of the values.
@@ -162,7 +148,8 @@ impl Inspection {
         {
             return Err(Box::new(Report { source: None, ..Report::unreadable("", &error) }));
         }
-        let (violations, warnings) = found.finish(self.facts(), || self.masker());
+        let (violations, warnings) =
+            found.finish(self.facts(), Vec::new(), || analysis::unseen_credentials(self.facts()));
         let is_about_an_undo = |finding: &&Finding| {
             finding.step_index().is_some_and(|step| {
                 undone.contains(&step) && finding.path.starts_with(&CallId { step, undo: true }.pointer(""))
@@ -257,8 +244,7 @@ impl Checked {
             };
             found.add(finding, Level::Violation, None);
         }
-        let (violations, warnings) =
-            found.finish(facts, || Masker::for_values([("", resolved.value.as_ref())], sensitive));
+        let (violations, warnings) = found.finish(facts, sensitive, || analysis::unseen_credentials(facts));
         Verdict { violations, warnings, payments }
     }
 

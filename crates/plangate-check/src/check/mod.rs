@@ -78,3 +78,4 @@ impl Checker {
         plan
     }
 }
+pub(crate) mod preview;

@@ -11,7 +11,7 @@ pub(crate) mod resolve;
 mod role;
 pub(crate) mod tool;
 mod values;
-mod walk;
+pub(crate) mod walk;
 
 use plangate_shell::{HazardKind, ResolvedPath};
 use serde_json::Value;

@@ -39,7 +39,7 @@ struct Walk<'a> {
 }
 
 /// The fields of parameters that were `written` so, and are now `resolved`.
-pub(super) fn fields<'a>(
+pub(crate) fn fields<'a>(
     tool: &'a ToolFacts<'a>,
     written: &'a Value,
     resolved: &'a Resolved<'a>,

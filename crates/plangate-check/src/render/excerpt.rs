@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use crate::base::json;
+use crate::base::secrets::{Scalar, mask_source, masked_in};
 use crate::base::source::Spans;
 use crate::base::text::is_invisible;
-use crate::check::analysis;
 use crate::{Document, Report};
 
 /// Bytes of a long line that are shown before a value, of the value, and after it.
@@ -29,11 +30,25 @@ pub(super) struct Excerpt {
 
 impl<'a> Excerpts<'a> {
     pub fn of(document: &'a Document, report: &Report) -> Self {
-        let text =
-            analysis::masker(&document.plan, None, Some(report)).in_place(document.text().text).into_owned();
+        let (plan, spans) = (serde_json::to_value(&document.plan).unwrap_or_default(), document.spans());
+        let whole = |pointer: &str| {
+            let range = 0..json::as_text(plan.pointer(pointer)?).len();
+            Some((pointer.to_owned(), vec![range]))
+        };
+        let masked = masked_in(&plan).into_iter().map(|masked| (masked.pointer, masked.ranges));
+        let scalar = |(pointer, hidden): (String, _)| {
+            Some(Scalar {
+                span: document.span(&spans, &pointer),
+                text: json::as_text(plan.pointer(&pointer)?),
+                hidden,
+            })
+        };
+        let scalars: Vec<_> =
+            masked.chain(report.credential_pointers().filter_map(whole)).filter_map(scalar).collect();
+        let text = mask_source(document.text().text, &scalars).into_owned();
         let line_starts =
             std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
-        Self { document, spans: document.spans(), text, line_starts }
+        Self { document, spans, text, line_starts }
     }
 
     pub fn at(&self, pointer: &str) -> Excerpt {

@@ -9,14 +9,14 @@ use crate::{Inspection, Level};
 /// The steps with their effects. A solid arrow carries data, a dotted one only orders, and a thick one is a
 /// flow that a rule found.
 pub fn mermaid(inspection: &Inspection) -> String {
-    let (plan, outline, masker) = (inspection.plan(), inspection.outline(), inspection.masker());
+    let (plan, outline, masker) = (inspection.plan(), inspection.outline(), crate::Masker::default());
     let mut lines = vec!["flowchart TD".to_owned()];
     for (index, (step, own)) in plan.steps.iter().zip(&outline.steps).enumerate() {
         let effect = own.call.effect;
         let marks =
             [(true, effect.kind.as_str()), (effect.moves_money, "pays"), (effect.sends_data, "sends")];
         let marks: Vec<_> = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
-        let [id, tool] = [&step.id, &step.call.tool].map(|text| label(&masker.text(text)));
+        let [id, tool] = [&step.id, &step.call.tool].map(|text| label(&masker.message(text)));
         lines.push(format!("s{index}[\"<b>{id}</b><br>{tool}<br><i>{}</i>\"]", marks.join(", ")));
     }
     for (index, own) in outline.steps.iter().enumerate() {

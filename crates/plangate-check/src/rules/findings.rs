@@ -1,8 +1,12 @@
 //! Collects what rules find, at the level that the policy gives each.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 
 use super::{ALL, Check, Rule};
+use crate::base::json;
+use crate::base::secrets::absent_from;
 use crate::facts::field::Place;
 use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
 use crate::{CallId, Finding, Level, Masker, Policy};
@@ -25,7 +29,7 @@ struct Found {
 impl Findings {
     pub fn check_plan(&mut self, facts: PlanFacts<'_>) {
         for rule in ALL {
-            if let Check::Plan(check) = rule.check {
+            if let Check::Plan(check) | Check::Both(check, _) = rule.check {
                 self.rule = Some(rule);
                 check(facts, self);
             }
@@ -34,7 +38,7 @@ impl Findings {
 
     pub fn check_call(&mut self, call: &CallFacts<'_>) {
         for rule in ALL {
-            if let Check::Call(check) = rule.check {
+            if let Check::Call(check) | Check::Both(_, check) = rule.check {
                 self.rule = Some(rule);
                 check(call, self);
             }
@@ -101,17 +105,25 @@ impl Findings {
     }
 
     /// The violations and the warnings, in the order of the steps, each once and with no secret in it.
+    ///
+    /// `sensitive` are the guarded values that the run has put into the call. Those that the plan or its context
+    /// supplied are never searched for, except the `unseen` ones in what a policy's own rules say.
     pub fn finish(
         mut self,
         facts: PlanFacts<'_>,
-        masker: impl FnOnce() -> Masker,
+        mut sensitive: Vec<String>,
+        unseen: impl FnOnce() -> Vec<String>,
     ) -> (Vec<Finding>, Vec<Finding>) {
         let (mut violations, mut warnings) = (Vec::new(), Vec::new());
         if self.found.is_empty() {
             return (violations, warnings);
         }
         self.found.sort_by_key(|found| found.call);
-        let (masker, mut seen) = (masker(), HashSet::default());
+        if !sensitive.is_empty() {
+            sensitive = absent_from(sensitive, &json::to_line(&(facts.plan, facts.context)));
+        }
+        let (masker, mut seen) = (Masker::new(sensitive), HashSet::default());
+        let for_policy = LazyCell::new(|| Masker::new(unseen()));
         for found in self.found {
             let list = match found.level_under(facts) {
                 Level::Off => continue,
@@ -120,6 +132,9 @@ impl Findings {
             };
             let mut finding = found.finding;
             masker.finding(&mut finding);
+            if !ALL.iter().any(|rule| rule.name == finding.rule) {
+                for_policy.finding(&mut finding);
+            }
             for text in [&mut finding.message, &mut finding.detail] {
                 *text = text.replace(UNKNOWN, "…");
             }

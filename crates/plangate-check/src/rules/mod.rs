@@ -120,6 +120,8 @@ pub(crate) enum Check {
     Plan(fn(PlanFacts<'_>, &mut Findings)),
     /// Runs on each call and undo, and again on their real values just before they are made.
     Call(fn(&CallFacts<'_>, &mut Findings)),
+    /// Does both.
+    Both(fn(PlanFacts<'_>, &mut Findings), fn(&CallFacts<'_>, &mut Findings)),
 }
 
 impl Example {

@@ -3,6 +3,7 @@
 mod built_in;
 mod cases;
 mod conversations;
+mod masks;
 mod numbers;
 mod order;
 mod patterns;

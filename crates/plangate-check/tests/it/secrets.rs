@@ -116,8 +116,17 @@ fn a_password_stays_out_of_the_excerpt_however_it_is_spelt() {
 }
 
 #[test]
-fn a_password_that_is_a_number_stays_out_of_messages() {
-    let step = json!({"tool": "read_file", "args": {"path": "/etc/{{context.password}}"}});
-    let (rules, output) = outputs(&json!({"context": {"password": 48_151_623}, "steps": [step]}));
-    assert!(!rules.is_empty() && !output.contains("48151623"), "{output}");
+fn a_literal_in_the_plans_own_context_is_found() {
+    for (context, is_found) in [
+        (json!({"password": "plum7"}), true),
+        (json!({"db": {"replicas": [{"api_key": "plum7"}]}}), true),
+        (json!({"env": [{"name": "DB_PASSWORD", "value": "plum7"}]}), true),
+        (json!({"command": ["mysql", "-pplum7"]}), true),
+        (json!({"password": "$DB_PASSWORD", "token": "USDC", "auth": {"user": "plum7"}}), false),
+        (json!({"password": "{{secrets.DB}}", "page_token": "plum7", "command": "mysql -p"}), false),
+    ] {
+        let (rules, output) = outputs(&json!({"context": context, "steps": [{"tool": "lookup"}]}));
+        assert_eq!(rules == ["literal_credential"], is_found, "{context}");
+        assert!(!output.contains("plum7"), "{output}");
+    }
 }

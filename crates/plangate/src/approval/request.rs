@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::time::timestamp;
-use crate::view::plan_masker;
+use crate::view::{shown_context, shown_plan};
 use crate::{CallId, InputError, Resolution, Result, Sheet, Timestamp};
 
 const VERSION: u32 = 1;
@@ -41,7 +41,7 @@ pub struct Request {
 impl Request {
     /// The request to approve this run.
     pub fn to_approve(run: &State) -> Self {
-        let (submission, masker) = (&run.submission, plan_masker(&run.submission));
+        let submission = &run.submission;
         Self {
             plangate: APPROVE.to_owned(),
             version: VERSION,
@@ -50,8 +50,8 @@ impl Request {
             asked_in: run.asked_in,
             expires_at: timestamp(expiry(run)),
             cwd: run.terms.cwd.to_string_lossy().into_owned(),
-            plan: masker.value(&submission.plan),
-            context: masker.value(&submission.context.clone().into()),
+            plan: shown_plan(submission, &run.terms),
+            context: shown_context(submission),
             sheet: Sheet::of(&submission.plan, &run.terms, &submission.options),
         }
     }

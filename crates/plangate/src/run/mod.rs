@@ -146,9 +146,10 @@ impl Run {
     /// Refreshes the run and gives its records after the one numbered `after`, at a cost that grows with those alone.
     pub fn follow(&mut self, after: u64) -> Result<Vec<LogLine>> {
         self.refresh()?;
-        let (stored, masker) = (&self.history.entries[..self.stored], self.credentials.masker(&self.history));
+        let (stored, credentials) =
+            (&self.history.entries[..self.stored], self.credentials.update(&self.history));
         let later = &stored[stored.partition_point(|entry| entry.seq <= after)..];
-        Ok(later.iter().map(|entry| self.history.line(entry, masker)).collect())
+        Ok(later.iter().map(|entry| self.history.line(entry, credentials)).collect())
     }
 
     /// The journal and the state, without the means to change them.

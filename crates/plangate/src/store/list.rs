@@ -1,6 +1,5 @@
 //! Pages of runs.
 
-use plangate_check::Masker;
 use plangate_machine::State;
 use rusqlite::types::{Type, Value};
 use rusqlite::{Row, params_from_iter};
@@ -109,7 +108,7 @@ impl Filter {
 }
 
 pub(super) fn title(run: &State) -> Option<String> {
-    run.submission.plan["title"].as_str().map(|title| Masker::default().text(title).into_owned())
+    crate::view::shown_prose(&run.submission.plan["title"])
 }
 
 fn listing(row: &Row<'_>) -> rusqlite::Result<Listing> {

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use plangate_check::Masker;
-use plangate_machine::{Entry, Record, Submission};
+use plangate_machine::{Entry, Record, State, Submission};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::History;
+use super::{Credentials, History, shown_context, shown_plan};
+use crate::Timestamp;
 use crate::time::timestamp;
-use crate::{Finding, Timestamp};
 
 /// One record of a run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,46 +32,43 @@ impl History {
     /// The run's records after the one numbered `after`: all of them for 0.
     pub fn log(&self, after: u64) -> Vec<LogLine> {
         let later = &self.entries[self.entries.partition_point(|entry| entry.seq <= after)..];
-        let masker = if later.is_empty() { Masker::default() } else { self.masker() };
-        later.iter().map(|entry| self.line(entry, &masker)).collect()
+        let credentials = if later.is_empty() { Credentials::default() } else { Credentials::of(self) };
+        later.iter().map(|entry| self.line(entry, &credentials)).collect()
     }
 
-    pub(crate) fn line(&self, entry: &Entry, masker: &Masker) -> LogLine {
+    pub(crate) fn line(&self, entry: &Entry, credentials: &Credentials) -> LogLine {
         LogLine {
             seq: entry.seq,
             at: timestamp(entry.at),
             step_id: entry.record.step().map(|step| self.state().terms.steps[step].id.clone()),
-            record: masked(entry.record.clone(), masker),
-            result: entry.result.as_ref().map(|output| masker.value(&output.value)),
+            record: masked(entry.record.clone(), self.state(), credentials),
+            result: entry.result.as_ref().map(|output| credentials.masker.value(&output.value)),
         }
     }
 }
 
-fn masked(mut record: Record, masker: &Masker) -> Record {
+fn masked(mut record: Record, state: &State, credentials: &Credentials) -> Record {
     match &mut record {
-        Record::Submitted { submission, .. } => {
-            let context = masker.value(&submission.context.clone().into());
+        Record::Submitted { submission, terms } => {
             *submission = Arc::new(Submission {
-                plan: Arc::new(masker.value(&submission.plan)),
-                context: if let Value::Object(context) = context { context } else { Default::default() },
+                plan: Arc::new(shown_plan(submission, terms)),
+                context: if let Value::Object(context) = shown_context(submission) {
+                    context
+                } else {
+                    Default::default()
+                },
                 ..Submission::clone(submission)
             });
         }
         Record::Checked { verdict, .. } => {
             for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
-                *finding = masked_finding(finding, masker);
+                *finding = credentials.finding(state, finding);
             }
         }
         Record::Ended { error: Some(text), .. } | Record::Rejected { reason: text, .. } => {
-            *text = masker.text(text).into_owned();
+            *text = credentials.masker.text(text).into_owned();
         }
         _ => {}
     }
     record
-}
-
-pub(super) fn masked_finding(finding: &Finding, masker: &Masker) -> Finding {
-    let mut finding = finding.clone();
-    masker.finding(&mut finding);
-    finding
 }

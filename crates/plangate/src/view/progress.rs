@@ -76,7 +76,13 @@ impl History {
             step_id: self.state().terms.steps[call.step].id.clone(),
             undo: call.undo,
             change,
-            error: error.map(|error| credentials.masker(self).text(error).into_owned()),
+            error: error.map(|error| {
+                credentials.update(self).error(
+                    self.state(),
+                    error,
+                    matches!(entry.record, Record::Checked { .. }),
+                )
+            }),
         })
     }
 }

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use plangate_check::{Masker, Outline};
+use plangate_check::Outline;
 use plangate_machine::{Phase, Record};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::log::masked_finding;
-use super::{History, LogLine, Sheet, Summary};
+use super::{Credentials, History, LogLine, Sheet, Summary, shown_context, shown_plan};
 use crate::time::timestamp;
 use crate::{CallId, Finding, Report, Timestamp};
 
@@ -68,12 +67,12 @@ pub struct Doubt {
 impl History {
     /// All that a reviewer needs of the run.
     pub fn review(&self) -> Review {
-        let (state, masker) = (self.state(), self.masker());
+        let (state, credentials) = (self.state(), Credentials::of(self));
         let (submission, terms) = (&state.submission, &state.terms);
         let decisions = self.entries.iter().filter(|entry| is_decision(&entry.record));
         let in_review = (0..state.steps.len()).filter_map(|step| state.in_review(step));
         Review {
-            summary: self.summary_masked(&masker),
+            summary: self.summary_masked(&credentials),
             seq: state.seq,
             digest: terms.digest.clone(),
             submitter: submission.submitter.clone(),
@@ -81,14 +80,14 @@ impl History {
             created_at: timestamp(state.created_at),
             updated_at: timestamp(state.updated_at),
             cwd: terms.cwd.clone(),
-            plan: masker.value(&submission.plan),
-            context: masker.value(&submission.context.clone().into()),
+            plan: shown_plan(submission, terms),
+            context: shown_context(submission),
             report: terms.report.clone(),
             outline: terms.outline.clone(),
             sheet: self.sheet(),
             quorum: terms.signers.as_ref().map(|_| terms.quorum),
-            doubts: in_review.map(|call| self.doubt(call, &masker)).collect(),
-            decisions: decisions.map(|entry| self.line(entry, &masker)).collect(),
+            doubts: in_review.map(|call| self.doubt(call, &credentials)).collect(),
+            decisions: decisions.map(|entry| self.line(entry, &credentials)).collect(),
         }
     }
 
@@ -98,13 +97,17 @@ impl History {
         Sheet::of(&state.submission.plan, &state.terms, &state.options)
     }
 
-    fn doubt(&self, call: CallId, masker: &Masker) -> Doubt {
+    fn doubt(&self, call: CallId, credentials: &Credentials) -> Doubt {
         let state = self.state().call(call);
         Doubt {
             step_id: self.state().terms.steps[call.step].id.clone(),
             undo: call.undo,
             left: state.phase == Phase::Unknown,
-            warnings: state.findings.iter().map(|finding| masked_finding(finding, masker)).collect(),
+            warnings: state
+                .findings
+                .iter()
+                .map(|finding| credentials.finding(self.state(), finding))
+                .collect(),
             signed_by: state.votes.iter().map(|vote| vote.by.name.clone()).collect(),
         }
     }

@@ -1,10 +1,11 @@
 //! What a run will do: the approval screen and the dry run.
 
-use plangate_check::{Call, Effect, EffectKind, Masker, Preview, StepOutline};
+use plangate_check::{Call, Effect, EffectKind, Preview, StepOutline};
 use plangate_machine::{DEFAULT_RETRIES, StepTerms, Terms, Undo};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::shown_prose;
 use crate::{Finding, Options};
 
 /// What a run will do, as far as it is known beforehand.
@@ -41,8 +42,6 @@ pub struct StepSheet {
 
 impl Sheet {
     pub(crate) fn of(plan: &Value, terms: &Terms, options: &Options) -> Self {
-        let masker = Masker::new(plangate_check::credentials_in(plan, &Effect::default()));
-        let prose = |text: &Value| text.as_str().map(|text| masker.text(text).into_owned());
         let step = |(index, ((step, outline), preview)): (usize, ((&StepTerms, &StepOutline), &Preview))| {
             let (written, effect) = (&plan["steps"][index], outline.call.effect);
             let stated = options.retries.get(&step.id).copied().or(step.max_retries);
@@ -50,7 +49,7 @@ impl Sheet {
                 || step.undo.is_some() && written["rollback_possible"] != false;
             StepSheet {
                 id: step.id.clone(),
-                description: prose(&written["description"]),
+                description: shown_prose(&written["description"]),
                 tool: preview.call.tool.clone(),
                 parameters: preview.call.parameters.clone(),
                 effect,
@@ -60,7 +59,7 @@ impl Sheet {
             }
         };
         Self {
-            title: prose(&plan["title"]),
+            title: shown_prose(&plan["title"]),
             steps: terms
                 .steps
                 .iter()

@@ -1,10 +1,10 @@
 //! The object that `run`, `resume`, `rollback` and `status` print.
 
-use plangate_check::Masker;
+use plangate_machine::CallState;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{History, VERSION};
+use super::{Credentials, History, VERSION};
 use crate::{RunStatus, StepStatus};
 
 /// Where a run and its steps stand.
@@ -44,22 +44,21 @@ pub struct StepSummary {
 impl History {
     /// Where the run and its steps stand.
     pub fn summary(&self) -> Summary {
-        self.summary_masked(&self.masker())
+        self.summary_masked(&Credentials::of(self))
     }
 
-    pub(super) fn summary_masked(&self, masker: &Masker) -> Summary {
-        let state = self.state();
+    pub(super) fn summary_masked(&self, credentials: &Credentials) -> Summary {
+        let (state, masker) = (self.state(), &credentials.masker);
         let steps = state.steps.iter().zip(&state.terms.steps).map(|(step, terms)| {
-            let undo_error = step.undo.error.as_ref().map(|error| format!("undo: {error}"));
+            let error = |call: &CallState| {
+                Some(credentials.error(state, call.error.as_ref()?, !call.findings.is_empty()))
+            };
             StepSummary {
                 id: terms.id.clone(),
                 status: step.status(),
                 attempts: step.call.attempts,
                 result: step.result.as_ref().map(|output| masker.value(&output.value)).unwrap_or_default(),
-                error: undo_error
-                    .as_ref()
-                    .or(step.call.error.as_ref())
-                    .map(|error| masker.text(error).into_owned()),
+                error: error(&step.undo).map(|error| format!("undo: {error}")).or_else(|| error(&step.call)),
             }
         });
         Summary {

@@ -1,15 +1,29 @@
-//! Secrets, told by their form.
+//! Secrets: told by their form or their place, or searched for once they are known.
 
 mod decoded;
+mod finder;
 mod formats;
+mod hiding;
+mod literals;
 mod mask;
+mod position;
+mod source;
+mod spellings;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use plangate_shell::UNKNOWN;
+use serde_json::{Map, Value};
 
-pub use mask::{Masker, credentials_in};
+pub use finder::{Finder, Found};
+pub(crate) use hiding::{Syntax, inert_literals, is_plain_word};
+pub use mask::{Masker, absent_from, credentials_in};
+pub use position::mask_by_position;
+pub(crate) use position::{joined, mask_text, masked_in};
+pub(crate) use source::{Scalar, mask_source};
+pub use spellings::{Spelling, as_document, spellings};
 
 use self::formats::{Alphabet, FORMATS, Format};
 use crate::base::host;
@@ -18,6 +32,8 @@ use crate::base::tables::{AUTH_SCHEMES, AUTH_SETTINGS, EXAMPLE_PASSWORDS, PLACEH
 use crate::base::url::{self, Destination};
 use crate::base::words::Name;
 
+/// What is shown in place of a credential.
+pub const MASK: &str = "********";
 const SHORTEST: usize = 12;
 
 /// For each first byte, the prefixes that start with it. Nothing needs compiling at start-up.
@@ -38,6 +54,15 @@ pub(crate) struct Token {
     pub name: &'static str,
     /// It is the password of a service on this machine.
     pub is_local: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    /// A provider's token or a JWT.
+    Issued,
+    PrivateKey,
+    UrlPassword,
 }
 
 /// The tokens, signed JWTs, private keys and URL passwords in `text`.
@@ -101,6 +126,52 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
         || AUTH_SETTINGS.contains(&lower.as_str())
 }
 
+/// Whether `text` is a placeholder or a reference, perhaps after `Bearer `.
+pub(crate) fn stands_for_one(text: &str) -> bool {
+    let reference = crate::base::reference::references(text).next();
+    is_placeholder(text)
+        || reference.is_some_and(|found| {
+            found.range.end == text.len() && is_placeholder(&format!("{}*", &text[..found.range.start]))
+        })
+}
+
+/// Whether `text` mixes letters and digits in one word, as passwords do and sentences do not.
+pub(crate) fn looks_generated(text: &str) -> bool {
+    let has = |kind: fn(&u8) -> bool| text.as_bytes().iter().any(kind);
+    text.len() >= 6
+        && has(u8::is_ascii_digit)
+        && has(u8::is_ascii_alphabetic)
+        && !has(u8::is_ascii_whitespace)
+}
+
+/// Whether `key`, or its neighbour as in `{"name": "DB_PASSWORD", "value": ...}`, names something to mask.
+fn holds_credential(key: &str, object: &Map<String, Value>) -> bool {
+    let is_sensitive = |key| key::sensitivity(Name::of(key)).is_some();
+    is_sensitive(key)
+        || key == "value"
+            && ["name", "key"].iter().filter_map(|label| object.get(*label)?.as_str()).any(is_sensitive)
+}
+
+/// `text` with what `mask` gives in place of each range. Ranges that overlap get one mask.
+fn covered(text: &str, mut ranges: Vec<Range<usize>>, mask: impl Fn(&str) -> String) -> Cow<'_, str> {
+    if ranges.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, range| {
+        let overlaps = next.start < range.end;
+        range.end = if overlaps { range.end.max(next.end) } else { range.end };
+        overlaps
+    });
+    let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
+    for range in ranges {
+        masked.push_str(&text[copied..range.start]);
+        copied = range.end;
+        masked.push_str(&mask(&text[range]));
+    }
+    Cow::Owned(masked + &text[copied..])
+}
+
 fn has_placeholder_mark(lower: &str) -> bool {
     PLACEHOLDER_MARKS.iter().any(|mark| lower.contains(mark))
 }
@@ -140,6 +211,7 @@ fn provider_token(text: &str, at: usize) -> Option<Token> {
             range: at..at + prefix.len() + body.len(),
             name: format.name,
             is_local: false,
+            kind: Kind::Issued,
         })
     })
 }
@@ -162,7 +234,12 @@ fn jwt(text: &str, at: usize) -> Option<Token> {
     let claims = part(rest[header..].strip_prefix('.')?, 3)?;
     let signature = rest[header + 1 + claims..].strip_prefix('.')?;
     let length = part(signature, 20).filter(|length| looks_random(&signature[..*length]))?;
-    Some(Token { range: at..at + header + claims + length + 2, name: "a signed JWT", is_local: false })
+    Some(Token {
+        range: at..at + header + claims + length + 2,
+        name: "a signed JWT",
+        is_local: false,
+        kind: Kind::Issued,
+    })
 }
 
 fn private_key(text: &str, at: usize) -> Option<Token> {
@@ -175,6 +252,7 @@ fn private_key(text: &str, at: usize) -> Option<Token> {
         range: start..start + body.len(),
         name: "a private key",
         is_local: false,
+        kind: Kind::PrivateKey,
     })
 }
 
@@ -189,7 +267,12 @@ fn url_password(text: &str, colon: usize) -> Option<Token> {
     }
     let is_local = matches!(&url::destinations(&format!("http://{host}"))[..], [Destination::Host(host)] if host::is_loopback(host));
     let start = colon + "://".len() + user.len() + 1;
-    Some(Token { range: start..start + password.len(), name: "a URL with a password", is_local })
+    Some(Token {
+        range: start..start + password.len(),
+        name: "a URL with a password",
+        is_local,
+        kind: Kind::UrlPassword,
+    })
 }
 
 fn is_card_number(text: &str) -> bool {

@@ -1,0 +1,146 @@
+//! The one search for known secrets in a text, however they are spelt.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use super::spellings::Spelling;
+
+/// With more bytes to look for, the quickest automaton would take longer to build than it saves.
+const MOST_FOR_TABLE: usize = 2048;
+/// The fewest digits in the offset that `od` and `xxd` start a line with.
+const OFFSET_DIGITS: usize = 6;
+
+/// Finds spellings of secrets.
+#[derive(Debug)]
+pub struct Finder {
+    spellings: Vec<Spelling>,
+    exact: Patterns,
+    wrapped: Patterns,
+}
+
+/// A spelling in a text, or one line of it.
+pub struct Found<'a> {
+    /// Where it is in the text.
+    pub range: Range<usize>,
+    /// What it spells.
+    pub spelling: &'a Spelling,
+    /// Where it starts in the spelling's text.
+    pub offset: usize,
+}
+
+#[derive(Debug)]
+struct Patterns {
+    automaton: Option<AhoCorasick>,
+    /// The index of each pattern's spelling.
+    spellings: Vec<usize>,
+}
+
+impl Finder {
+    /// Of spellings with the same text, the first is the one that is found.
+    pub fn new(spellings: Vec<Spelling>) -> Self {
+        Self { exact: Patterns::of(&spellings, false), wrapped: Patterns::of(&spellings, true), spellings }
+    }
+
+    /// The spellings that it was given.
+    pub fn spellings(&self) -> &[Spelling] {
+        &self.spellings
+    }
+
+    /// All that is found in `text`, in order and without overlaps.
+    pub fn find(&self, text: &str) -> Vec<Found<'_>> {
+        let mut found: Vec<_> = self.matches(&self.exact, text).collect();
+        if self.wrapped.automaton.as_ref().is_none_or(|automaton| text.len() < automaton.min_pattern_len()) {
+            return found;
+        }
+        let exact = found.len();
+        // Both lists are in order, so the runs are walked once, and only as far as there are matches.
+        let (mut runs, mut run, mut passed) = (runs(text), 0..0, 0);
+        for Found { range: wanted, spelling, .. } in self.matches(&self.wrapped, &squeezed(text)) {
+            let mut at = wanted.start;
+            while at < wanted.end {
+                while passed + run.len() <= at {
+                    passed += run.len();
+                    run = runs.next().expect("the squeezed text is made of these runs");
+                }
+                let (start, length) = (run.start + at - passed, wanted.end.min(passed + run.len()) - at);
+                found.push(Found { range: start..start + length, spelling, offset: at - wanted.start });
+                at += length;
+            }
+        }
+        if exact > 0 && found.len() > exact {
+            drop_overlaps(&mut found);
+        }
+        found
+    }
+
+    fn matches<'a>(&'a self, patterns: &'a Patterns, text: &str) -> impl Iterator<Item = Found<'a>> {
+        patterns.automaton.iter().flat_map(move |automaton| automaton.find_iter(text)).map(|found| Found {
+            range: found.range(),
+            spelling: &self.spellings[patterns.spellings[found.pattern().as_usize()]],
+            offset: 0,
+        })
+    }
+}
+
+impl Patterns {
+    fn of(all: &[Spelling], are_wrapped: bool) -> Self {
+        let mut seen = HashSet::from([""]);
+        let is_new =
+            |index: &usize| all[*index].may_be_wrapped == are_wrapped && seen.insert(&all[*index].text);
+        let spellings: Vec<_> = (0..all.len()).filter(is_new).collect();
+        let texts = spellings.iter().map(|index| &all[*index].text);
+        let is_small = texts.clone().map(String::len).sum::<usize>() <= MOST_FOR_TABLE;
+        let build = || {
+            AhoCorasick::builder()
+                .kind(Some(if is_small { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA }))
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(texts)
+                .expect("secrets are far below the automaton's limits")
+        };
+        Self { automaton: (!spellings.is_empty()).then(build), spellings }
+    }
+}
+
+/// `text` without what encoders lay their output out with.
+pub(super) fn squeezed(text: &str) -> String {
+    runs(text).fold(String::with_capacity(text.len()), |squeezed, run| squeezed + &text[run])
+}
+
+/// The parts of `text` between spaces, colons, line breaks (escaped ones too) and the offsets of a hex dump.
+fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    let gap = move |at: usize| match bytes[at..] {
+        [b'\n', ..] => 1 + offset_length(&bytes[at + 1..]),
+        [b'\\', b'n', ..] => 2 + offset_length(&bytes[at + 2..]),
+        [b'\\', b'r' | b'x', ..] => 2,
+        [b' ' | b'\t' | b'\r' | b':', ..] => 1,
+        _ => 0,
+    };
+    std::iter::from_fn(move || {
+        while let length @ 1.. = gap(at) {
+            at += length;
+        }
+        let start = at;
+        at = (start..bytes.len()).find(|at| gap(*at) > 0).unwrap_or(bytes.len());
+        (at > start).then_some(start..at)
+    })
+}
+
+fn offset_length(line: &[u8]) -> usize {
+    let digits = line.iter().take(9).take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let is_offset = (OFFSET_DIGITS..=8).contains(&digits) && line[0] == b'0';
+    if is_offset && matches!(line.get(digits), Some(b' ' | b':')) { digits } else { 0 }
+}
+
+fn drop_overlaps(found: &mut Vec<Found<'_>>) {
+    found.sort_by_key(|found| (found.range.start, std::cmp::Reverse(found.range.end)));
+    let mut end = 0;
+    found.retain_mut(|found| {
+        let overlap = end.clamp(found.range.start, found.range.end) - found.range.start;
+        (found.range.start, found.offset) = (found.range.start + overlap, found.offset + overlap);
+        end = end.max(found.range.end);
+        !found.range.is_empty()
+    });
+}

@@ -1,0 +1,164 @@
+//! Masks the credentials in a plan by where they stand. An approver reads nothing else.
+//!
+//! No value is searched for, since the plan chooses it: `password: postgres` must not hide `backups/postgres`.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::hiding::{Syntax, hidden};
+use super::mask::suspected;
+use super::{MASK, covered, holds_credential, stands_for_one, tokens};
+use crate::base::json;
+use crate::base::tables::Class;
+use crate::base::words::Name;
+
+/// `value` with asterisks under the names of credentials, and for the credentials inside its texts.
+pub fn mask_by_position(value: &Value) -> Value {
+    let mut masked = value.clone();
+    mask(&mut masked, Spot::default(), &mut None);
+    masked
+}
+
+/// `text` with asterisks for the credentials inside it.
+pub(crate) fn mask_text(text: &str, syntax: Syntax) -> Cow<'_, str> {
+    covered(text, hidden(text, syntax), |_| MASK.into())
+}
+
+/// A scalar that holds something like a credential.
+pub(crate) struct Masked {
+    pub pointer: String,
+    /// The parts of its text that are masked, which may be none.
+    pub ranges: Vec<Range<usize>>,
+}
+
+/// What [`mask_by_position`] hides of `value`.
+pub(crate) fn masked_in(value: &Value) -> Vec<Masked> {
+    let mut notes = Some(Notes::default());
+    mask(&mut value.clone(), Spot::default(), &mut notes);
+    notes.unwrap_or_default().masked
+}
+
+/// The words of an argv list as one shell line, and where each stands in it.
+pub(crate) fn joined<'a>(words: impl IntoIterator<Item = Cow<'a, str>>) -> (String, Vec<Range<usize>>) {
+    let (mut line, mut places) = (String::new(), Vec::new());
+    for word in words {
+        let is_bare = !word.contains(|mark: char| mark.is_whitespace() || ";|&<>()\"'\\`".contains(mark));
+        let quote = match word.contains('\'') {
+            _ if is_bare => "",
+            true => "\"",
+            false => "'",
+        };
+        // The quote goes after the name of an option, where a shell line has it.
+        let name =
+            word.split_inclusive('=').next().filter(|name| name.starts_with('-') && !name.contains(' '));
+        let name = name.filter(|name| name.ends_with('=')).unwrap_or_default();
+        let start = line.len() + quote.len();
+        line.extend([name, quote, &word[name.len()..], quote, " "]);
+        places.push(start..start + word.len());
+    }
+    (line, places)
+}
+
+/// What the nearest key says of a value.
+#[derive(Clone, Copy, Default)]
+struct Spot {
+    is_credential: bool,
+    syntax: Syntax,
+    /// Whether a list here is the words of a command.
+    takes_argv: bool,
+}
+
+#[derive(Default)]
+struct Notes {
+    pointer: String,
+    masked: Vec<Masked>,
+}
+
+impl Spot {
+    fn under(key: &str, object: &Map<String, Value>) -> Self {
+        let name = Name::of(key);
+        let takes_argv = name.ends_with_any(&[Class::Command, Class::Arguments]);
+        Self { is_credential: holds_credential(key, object), syntax: Syntax::of(name), takes_argv }
+    }
+}
+
+fn mask(value: &mut Value, spot: Spot, notes: &mut Option<Notes>) {
+    match value {
+        Value::Array(items) => {
+            let is_argv = spot.takes_argv && items.iter().all(|item| item.is_string() || item.is_number());
+            let mut words = is_argv.then(|| hidden_in_argv(items).into_iter());
+            for (index, item) in items.iter_mut().enumerate() {
+                below(&index, notes, |notes| match words.as_mut().and_then(Iterator::next) {
+                    Some(ranges) => cover(item, ranges, notes),
+                    None => mask(item, spot, notes),
+                });
+            }
+        }
+        Value::Object(entries) => {
+            let spots: Vec<_> = entries.keys().map(|key| Spot::under(key, entries)).collect();
+            for ((key, item), spot) in entries.iter_mut().zip(spots) {
+                below(key, notes, |notes| mask(item, spot, notes));
+            }
+            if entries.keys().any(|key| tokens(key).next().is_some()) {
+                mask_keys(entries, |key| mask_text(key, Syntax::Unknown).into_owned());
+            }
+        }
+        Value::String(text) if !spot.is_credential || stands_for_one(text) => {
+            let ranges = hidden(text, spot.syntax);
+            cover(value, ranges, notes);
+        }
+        Value::String(_) | Value::Number(_) if spot.is_credential => {
+            let whole = 0..json::as_text(value).len();
+            cover(value, vec![whole], notes);
+        }
+        _ => {}
+    }
+}
+
+/// Masks the keys of an object. Two that come out alike are told apart, so that no entry is lost.
+pub(super) fn mask_keys(entries: &mut Map<String, Value>, mask: impl Fn(&str) -> String) {
+    for (place, (key, item)) in std::mem::take(entries).into_iter().enumerate() {
+        let mut key = mask(&key);
+        while entries.contains_key(&key) {
+            key = format!("{key} ({})", place + 1);
+        }
+        entries.insert(key, item);
+    }
+}
+
+/// For each word, what is hidden of it.
+fn hidden_in_argv(words: &[Value]) -> Vec<Vec<Range<usize>>> {
+    let (line, places) = joined(words.iter().map(json::as_text));
+    let mut ranges = vec![Vec::new(); words.len()];
+    for range in hidden(&line, Syntax::Shell) {
+        let index = places.partition_point(|place| place.end < range.end);
+        if let Some(place) = places.get(index).filter(|place| place.start <= range.start) {
+            ranges[index].push(range.start - place.start..range.end - place.start);
+        }
+    }
+    ranges
+}
+
+fn cover(scalar: &mut Value, ranges: Vec<Range<usize>>, notes: &mut Option<Notes>) {
+    if let Some(Notes { pointer, masked }) = notes
+        && (!ranges.is_empty() || scalar.as_str().is_some_and(|text| suspected(text).next().is_some()))
+    {
+        masked.push(Masked { pointer: pointer.clone(), ranges: ranges.clone() });
+    }
+    if !ranges.is_empty() {
+        *scalar = covered(&json::as_text(scalar), ranges, |_| MASK.into()).into();
+    }
+}
+
+fn below(key: &dyn ToString, notes: &mut Option<Notes>, visit: impl FnOnce(&mut Option<Notes>)) {
+    let above = notes.as_mut().map(|notes| {
+        let pointer = json::child(&notes.pointer, &key.to_string());
+        std::mem::replace(&mut notes.pointer, pointer)
+    });
+    visit(notes);
+    if let Some((notes, above)) = notes.as_mut().zip(above) {
+        notes.pointer = above;
+    }
+}

@@ -1,0 +1,98 @@
+//! Masks the source text of a plan, in which every byte and line break keeps its place.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::covered;
+use super::decoded::Decoded;
+use super::mask::suspected;
+
+/// A JSON body, in a command, in a call's arguments that are themselves a string.
+const ESCAPE_LEVELS: usize = 3;
+
+/// A scalar of the plan that holds something like a credential.
+pub(crate) struct Scalar<'a> {
+    /// Where it is written. Arguments that are one string of JSON all have the span of that string.
+    pub span: Range<usize>,
+    pub text: Cow<'a, str>,
+    /// The parts of `text` to hide. The rest of it is shown, whatever it looks like.
+    pub hidden: Vec<Range<usize>>,
+}
+
+/// `source` with asterisks for what `scalars` hide, and for all that looks like a credential outside them.
+pub(crate) fn mask_source<'a>(source: &'a str, scalars: &[Scalar<'_>]) -> Cow<'a, str> {
+    let mut spans: Vec<_> = scalars.iter().map(|scalar| scalar.span.clone()).collect();
+    spans.sort_by_key(|span| span.start);
+    let mut ranges = suspected_under_escapes(source, ESCAPE_LEVELS);
+    ranges.retain(|range| {
+        let before = &spans[..spans.partition_point(|span| span.start <= range.start)];
+        before.last().is_none_or(|span| span.end <= range.start)
+    });
+    for scalar in scalars {
+        let (start, written) = (scalar.span.start, &source[scalar.span.clone()]);
+        for range in &scalar.hidden {
+            let found = locate(written, &scalar.text, range).unwrap_or_else(|| vec![0..written.len()]);
+            ranges.extend(found.into_iter().map(|range| start + range.start..start + range.end));
+        }
+        // A YAML alias has its value at an anchor somewhere else.
+        if written.starts_with('*') {
+            let anchor = source.find(&written.replacen('*', "&", 1)).map(|at| at + written.len());
+            ranges.extend(anchor.map(|at| at..source[at..].find('\n').map_or(source.len(), |end| at + end)));
+        }
+    }
+    covered(source, ranges, |secret| {
+        secret.bytes().map(|byte| if byte == b'\n' { '\n' } else { '*' }).collect()
+    })
+}
+
+/// Where a part of a scalar's `text` stands in the way that the scalar is `written`.
+fn locate(written: &str, text: &str, part: &Range<usize>) -> Option<Vec<Range<usize>>> {
+    let literal = &text[part.clone()];
+    let place = text[..part.start].matches(literal).count();
+    let count = text.matches(literal).count();
+    let search = |written: &str| {
+        let all: Vec<_> = written.match_indices(literal).map(|(at, _)| at..at + literal.len()).collect();
+        match all.get(place) {
+            Some(one) if all.len() == count => Some(vec![one.clone()]),
+            _ if all.len() <= count => None,
+            // Other scalars share the span, so those that are introduced as credentials are taken, if any is.
+            _ => {
+                let introduced: Vec<_> = suspected(written).filter(|range| all.contains(range)).collect();
+                (!introduced.is_empty()).then_some(introduced)
+            }
+        }
+    };
+    let in_folded = || {
+        let folded = Decoded::folded(written)?;
+        Some(search(&folded.text)?.into_iter().map(|range| folded.in_source(range)).collect())
+    };
+    under_escapes(written, ESCAPE_LEVELS, &search).or_else(in_folded)
+}
+
+/// What `search` finds in `text` as it stands, or else under up to `levels` of backslash escapes.
+fn under_escapes(
+    text: &str,
+    levels: usize,
+    search: &dyn Fn(&str) -> Option<Vec<Range<usize>>>,
+) -> Option<Vec<Range<usize>>> {
+    search(text).or_else(|| {
+        let inner = Decoded::unescaped(text).filter(|_| levels > 0)?;
+        Some(
+            under_escapes(&inner.text, levels - 1, search)?
+                .into_iter()
+                .map(|range| inner.in_source(range))
+                .collect(),
+        )
+    })
+}
+
+fn suspected_under_escapes(text: &str, levels: usize) -> Vec<Range<usize>> {
+    let mut ranges: Vec<_> = suspected(text).collect();
+    if levels > 0
+        && let Some(inner) = Decoded::unescaped(text)
+    {
+        let found = suspected_under_escapes(&inner.text, levels - 1);
+        ranges.extend(found.into_iter().map(|range| inner.in_source(range)));
+    }
+    ranges
+}

@@ -1,0 +1,244 @@
+//! The ways in which a tool may spell a secret that it echoes.
+//!
+//! Journals hold the names of these spellings, so none may change its meaning.
+
+use std::fmt::Write;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use serde_json::Value;
+
+use super::finder::squeezed;
+use crate::base::words::Name;
+use crate::base::{json, key};
+
+/// A shorter line or field of a secret, such as `}`, says nothing and would be found everywhere.
+const SHORTEST_PART: usize = 16;
+/// Shorter Base64 or hex turns up by chance in other data.
+const SHORTEST_ENCODED: usize = 6;
+
+type Spell = fn(&str) -> String;
+
+const ESCAPINGS: [(&str, Spell); 19] = [
+    ("", str::to_owned),
+    ("|json", |secret| json_escaped(secret, |_| false)),
+    ("|url", percent_encoded),
+    // JSON as Python, PHP and Go write it.
+    ("|ascii", ascii_escaped),
+    ("|php", |secret| ascii_escaped(secret).replace('/', r"\/")),
+    ("|go", |secret| json_escaped(secret, |character| "<>&".contains(character))),
+    ("|form", |secret| percent_encoded(secret).replace("%20", "+")),
+    ("|path", |secret| percent_encoded(secret).replace("%2F", "/")),
+    ("|json2", |secret| json_escaped(&json_escaped(secret, |_| false), |_| false)),
+    // Quoted by `bash -x`, by Python's `shlex`, by `declare -p` and by `printf %q`.
+    ("|sh", |secret| secret.replace('\'', r"'\''")),
+    ("|shlex", |secret| secret.replace('\'', r#"'"'"'"#)),
+    ("|declare", |secret| backslashed(secret, |_, character| "\"$\\`".contains(character))),
+    ("|printf", |secret| backslashed(secret, is_special_to_bash)),
+    ("|ansi", |secret| c_escaped(secret, true, false, octal)),
+    ("|ansi-bytes", |secret| c_escaped(secret, true, true, octal)),
+    // Python's `repr` of a string in single and in double quotes, and of bytes.
+    ("|repr", |secret| c_escaped(secret, true, false, python)),
+    ("|repr2", |secret| c_escaped(secret, false, false, python)),
+    ("|repr-bytes", |secret| c_escaped(secret, true, true, python)),
+    ("|repr2-bytes", |secret| c_escaped(secret, false, true, python)),
+];
+
+/// One way to write a secret, or a part of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spelling {
+    /// Such as `|json` or `|field2|base64`. The secret as it is has none.
+    pub name: String,
+    /// The text.
+    pub text: String,
+    /// Whether it is also found with spaces and line breaks in it, as encoders wrap their output.
+    pub may_be_wrapped: bool,
+}
+
+/// Each spelling of `secret`, the plainest first. Several may have the same text.
+pub fn spellings(secret: &str) -> Vec<Spelling> {
+    let mut all = of_text(secret, "");
+    let Some(document) = as_document(secret) else { return all };
+    let mut sorted = document.clone();
+    sorted.sort_all_objects();
+    all.extend([("|compact", &document), ("|sorted", &sorted)].map(|(name, document)| Spelling {
+        name: name.to_owned(),
+        text: squeezed(&document.to_string()),
+        may_be_wrapped: true,
+    }));
+    for (number, (key, text)) in (1..).zip(fields(&document)) {
+        let is_mixed =
+            text.contains(|mark: char| mark.is_ascii_digit()) && text.contains(char::is_alphabetic);
+        let shortest = match key::is_credential(Name::of(key)) {
+            true => SHORTEST_PART / 4,
+            false if is_mixed => SHORTEST_PART / 2,
+            false => SHORTEST_PART,
+        };
+        if text.len() >= shortest {
+            all.extend(of_text(&text, &format!("|field{number}")));
+        }
+    }
+    all
+}
+
+/// The value of a secret that is a JSON object or list, which a tool may give back parsed.
+pub fn as_document(secret: &str) -> Option<Value> {
+    json::parse(Some(secret).filter(|secret| secret.trim_start().starts_with(['{', '[']))?).ok()
+}
+
+/// The spellings that cost least: the secret as it is, and inside JSON.
+pub(super) fn plain_spellings(secret: &str) -> Vec<Spelling> {
+    escapings(secret, "").take(2).collect()
+}
+
+fn fields(document: &Value) -> Vec<(&str, String)> {
+    let mut fields = Vec::new();
+    json::scalars("", document, &mut |key, scalar| {
+        fields.extend(
+            (scalar.is_string() || scalar.is_number()).then(|| (key, json::as_text(scalar).into_owned())),
+        );
+    });
+    fields
+}
+
+fn escapings(secret: &str, prefix: &str) -> impl Iterator<Item = Spelling> {
+    ESCAPINGS.into_iter().map(move |(name, spell)| Spelling {
+        name: format!("{prefix}{name}"),
+        text: spell(secret),
+        may_be_wrapped: false,
+    })
+}
+
+fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
+    let mut all: Vec<_> = escapings(secret, prefix).collect();
+    // Its lines count too, since output gets trimmed, indented and cut short.
+    let is_telling = |line: &str| line.len() >= SHORTEST_PART || !line.is_empty() && line == secret.trim();
+    for (line, number) in secret.lines().map(str::trim).zip(1..).filter(|(line, _)| is_telling(line)) {
+        let name = format!("{prefix}|line{number}");
+        all.extend(escapings(line, &name).take(if secret.trim() == line && secret != line {
+            usize::MAX
+        } else {
+            1
+        }));
+    }
+    let encoded = encodings(secret.trim()).into_iter().filter(|(_, text)| text.len() >= SHORTEST_ENCODED);
+    all.extend(encoded.map(|(name, text)| Spelling {
+        name: format!("{prefix}|{name}"),
+        text,
+        may_be_wrapped: true,
+    }));
+    all
+}
+
+fn encodings(secret: &str) -> Vec<(String, String)> {
+    let mut all = Vec::new();
+    // Base64 spells the secret in one of three ways, by the number of bytes before it. The characters at each end
+    // also depend on its neighbours, so they count only where the data ends with it or with one more line break.
+    for (alphabet, engine) in [("base64", STANDARD_NO_PAD), ("base64url", URL_SAFE_NO_PAD)] {
+        for (shift, shifted) in ["", "-shift1", "-shift2"].into_iter().enumerate() {
+            let encode = |ending: &str| engine.encode([&"  "[..shift], secret, ending].concat());
+            let (start, end) = ((shift * 4).div_ceil(3), (shift + secret.len()) * 4 / 3);
+            let endings = [
+                ("", encode(""), usize::MAX),
+                ("-line", encode("\n"), usize::MAX),
+                ("-inside", encode(""), end),
+            ];
+            for (ending, text, end) in endings {
+                let text = text.get(start..end.min(text.len())).unwrap_or_default().to_owned();
+                all.push((format!("{alphabet}{shifted}{ending}"), text));
+            }
+        }
+    }
+    // `od -x` and `hexdump` print pairs of bytes the other way round.
+    let swapped = |skipped: usize| {
+        let pairs = secret.as_bytes().get(skipped..).unwrap_or_default().as_chunks().0;
+        hex(pairs.iter().flat_map(|[first, second]| [*second, *first]))
+    };
+    let lower = hex(secret.bytes());
+    let hexes = [
+        ("HEX", lower.to_ascii_uppercase()),
+        ("hex", lower),
+        ("words", swapped(0)),
+        ("words-shift1", swapped(1)),
+    ];
+    all.extend(hexes.map(|(name, text)| (name.to_owned(), text)));
+    all
+}
+
+fn hex(bytes: impl Iterator<Item = u8>) -> String {
+    bytes.fold(String::new(), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+fn ascii_escaped(secret: &str) -> String {
+    json_escaped(secret, |character| !character.is_ascii())
+}
+
+fn json_escaped(secret: &str, needs_code: fn(char) -> bool) -> String {
+    let quoted = Value::from(secret).to_string();
+    quoted[1..quoted.len() - 1].chars().fold(String::new(), |mut escaped, character| {
+        if needs_code(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(escaped, "\\u{unit:04x}");
+            }
+        } else {
+            escaped.push(character);
+        }
+        escaped
+    })
+}
+
+fn percent_encoded(secret: &str) -> String {
+    secret.bytes().fold(String::new(), |mut encoded, byte| {
+        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            encoded.push(byte.into());
+        } else {
+            let _ = write!(encoded, "%{byte:02X}");
+        }
+        encoded
+    })
+}
+
+/// `is_special` is also given the text before the character.
+fn backslashed(secret: &str, is_special: fn(&str, char) -> bool) -> String {
+    let spell =
+        |(at, character)| is_special(&secret[..at], character).then_some('\\').into_iter().chain([character]);
+    secret.char_indices().flat_map(spell).collect()
+}
+
+fn is_special_to_bash(before: &str, character: char) -> bool {
+    match character {
+        '#' => before.is_empty(),
+        '~' => before.is_empty() || before.ends_with([':', '=']),
+        _ => " !\"$&'()*,;<>?[\\]^`{|}".contains(character),
+    }
+}
+
+/// Escapes as in C. `code` spells a byte that has no letter of its own.
+fn c_escaped(secret: &str, escapes_quote: bool, is_ascii: bool, code: fn(u8) -> String) -> String {
+    secret.chars().fold(String::new(), |mut escaped, character| {
+        match character {
+            '\\' | '\n' | '\r' | '\t' => escaped.extend(character.escape_default()),
+            '\'' if escapes_quote => escaped.push_str("\\'"),
+            _ if character.is_ascii_control() || is_ascii && !character.is_ascii() => {
+                escaped.extend(character.encode_utf8(&mut [0; 4]).bytes().map(code));
+            }
+            _ => escaped.push(character),
+        }
+        escaped
+    })
+}
+
+fn octal(byte: u8) -> String {
+    match byte {
+        0x07 | 0x08 | 0x0b | 0x0c => format!("\\{}", char::from(b"ab..vf"[usize::from(byte - 0x07)])),
+        0x1b => "\\E".to_owned(),
+        _ => format!("\\{byte:03o}"),
+    }
+}
+
+fn python(byte: u8) -> String {
+    format!("\\x{byte:02x}")
+}

@@ -1,0 +1,184 @@
+//! A call's parameters as an approver sees them: filled in as far as they are known, and masked by position.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::base::secrets::{MASK, Syntax, is_plain_word, mask_by_position, mask_text, stands_for_one};
+use crate::base::tables::{Class, KEY_IN_QUERY};
+use crate::base::words::Name;
+use crate::base::{json, key};
+use crate::facts::field::Field;
+use crate::facts::resolve::{Filler, Quoted, Splice, Template};
+use crate::facts::tool::ToolFacts;
+use crate::facts::{PlanFacts, walk};
+use crate::read::graph::Target;
+use crate::{Call, CallId, EffectKind, Preview, Report, Role};
+
+/// Each step's calls.
+pub(crate) fn previews(facts: PlanFacts<'_>, report: Option<&Report>) -> Vec<Preview> {
+    let pointers = report.into_iter().flat_map(Report::credential_pointers);
+    let mut viewer = Viewer {
+        facts,
+        context: facts.context.map(|context| mask_by_position(&context.clone().into())).unwrap_or_default(),
+        with_credentials: pointers.filter_map(|pointer| json::keys(pointer).nth(1)?.parse().ok()).collect(),
+        quoted: Quoted::default(),
+        quoted_previews: HashMap::new(),
+    };
+    let preview = |(step, written): (usize, &crate::Step)| {
+        let call = viewer.show(CallId { step, undo: false }, &written.call);
+        if facts.graph.nodes[step].is_quoted {
+            viewer.quoted_previews.insert(step, call.parameters.clone());
+        }
+        Preview {
+            call,
+            undo: written.undo.as_deref().map(|undo| viewer.show(CallId { step, undo: true }, undo)),
+        }
+    };
+    facts.plan.steps.iter().enumerate().map(preview).collect()
+}
+
+struct Viewer<'a> {
+    facts: PlanFacts<'a>,
+    /// The context, masked.
+    context: Value,
+    /// The steps in which the check found a credential, which perhaps only the policy names as one.
+    with_credentials: HashSet<usize>,
+    quoted: Quoted,
+    quoted_previews: HashMap<usize, Value>,
+}
+
+impl Viewer<'_> {
+    fn show(&mut self, id: CallId, call: &Call) -> Call {
+        let resolved = self.facts.resolver(Filler::Text).resolve(id, &call.parameters, &mut self.quoted);
+        let mut parameters = mask_by_position(&resolved.value);
+        let has_values =
+            resolved.templates.iter().flat_map(|text| &text.splices).any(|splice| splice.value.is_ok());
+        // Names alone have decided so far. Roles know better, but take longer to work out than most calls need.
+        let has_roles = self.facts.checker.tool_policy(&call.tool).is_some_and(|tool| !tool.roles.is_empty());
+        if has_values
+            || has_roles
+            || self.with_credentials.contains(&id.step)
+            || parameters != *resolved.value
+        {
+            let tool = ToolFacts::of(self.facts.checker, &call.tool, self.facts.plan.short_name(id));
+            let fields = walk::fields(&tool, &call.parameters, &resolved, false);
+            for field in &fields.all {
+                let Some(shown) = parameters.pointer_mut(&fields.pointer(field.place)) else { continue };
+                let template = field.template.map(|index| &resolved.templates[index]);
+                let destroys =
+                    tool.effect.kind == EffectKind::Destructive && !field.name.ends_with(Class::Content);
+                if let Some(by_role) = self.by_role(field, template, destroys, shown) {
+                    *shown = by_role;
+                }
+            }
+        }
+        Call { tool: call.tool.clone(), parameters }
+    }
+
+    /// What to show of a field, if not what its name alone made of it.
+    fn by_role(
+        &self,
+        field: &Field<'_>,
+        template: Option<&Template<'_>>,
+        destroys: bool,
+        by_name: &Value,
+    ) -> Option<Value> {
+        let text = json::as_text(field.value);
+        let syntax = match field.role {
+            Role::Credential => {
+                let is_literal = field.value.is_number() || field.value.is_string() && !stands_for_one(&text);
+                return is_literal.then(|| MASK.into());
+            }
+            // Card and identity numbers stay masked, unless they say who is paid.
+            Role::Plain if key::sensitivity(field.name).is_some() => return None,
+            Role::Path | Role::Amount | Role::Recipient if !text.contains("://") => {
+                return Some(field.value.clone());
+            }
+            Role::Shell if field.is_argument => {
+                return key::is_credential(field.name).then(|| field.value.clone());
+            }
+            Role::Shell => Syntax::Shell,
+            Role::Sql => Syntax::Code,
+            _ => Syntax::of(field.name),
+        };
+        let belongs = |before: &str, after: &str| match field.role {
+            Role::Plain if syntax == Syntax::Unknown => !destroys && !names_a_target(field.name),
+            _ => signs_in(before, after),
+        };
+        let filled = template.and_then(|template| self.without_credentials(template, field.value, belongs));
+        if filled.is_none() && (field.role == Role::Plain || !field.value.is_string()) {
+            return (field.role != Role::Plain && by_name != field.value).then(|| field.value.clone());
+        }
+        Some(mask_text(filled.as_deref().unwrap_or(&text), syntax).into())
+    }
+
+    /// The template's text with masks for the credentials that it refers to, if it puts any where one `belongs`.
+    fn without_credentials(
+        &self,
+        template: &Template<'_>,
+        value: &Value,
+        belongs: impl Fn(&str, &str) -> bool,
+    ) -> Option<String> {
+        let is_hidden = |splice: &Splice<'_>, text: &str| {
+            let range = &splice.reference.range;
+            self.is_credential(splice)
+                && is_plain_word(text)
+                && belongs(&template.written[..range.start], &template.written[range.end..])
+        };
+        if let Some(splice) = template.whole() {
+            return is_hidden(splice, &json::as_text(value)).then(|| MASK.to_owned());
+        }
+        let mut has_any = false;
+        let text = template.render_with(|splice| match splice.as_text() {
+            Some(text) if is_hidden(splice, &text) => {
+                has_any = true;
+                Cow::Borrowed(MASK)
+            }
+            text => text.unwrap_or(splice.text.into()),
+        });
+        has_any.then_some(text)
+    }
+
+    /// Whether the value that a reference brings is masked where it is written.
+    fn is_credential(&self, splice: &Splice<'_>) -> bool {
+        let source = match splice.target {
+            _ if splice.value.is_err() => return false,
+            Target::Context => Some(&self.context),
+            Target::Parameters(step) => self.quoted_previews.get(&step),
+            _ => return false,
+        };
+        let Some(source) = source else {
+            return splice.keys.last().is_some_and(|last| key::sensitivity(Name::of(last)).is_some());
+        };
+        let masked = source.pointer(&splice.keys.fold(String::new(), |above, key| json::child(&above, key)));
+        masked.is_some_and(|masked| masked.get(0).unwrap_or(masked) == MASK)
+    }
+}
+
+/// Whether a parameter of this name says what the call acts on, or how much.
+fn names_a_target(name: Name) -> bool {
+    let classes =
+        [Class::Host, Class::Target, Class::Program, Class::Arguments, Class::MayBeAmount, Class::Path];
+    key::is_account(name) || name.ends_with_any(&classes) && !name.is_just(Class::Value)
+}
+
+/// Whether a value between these parts of a command or a URL signs in, though no name says so.
+fn signs_in(before: &str, after: &str) -> bool {
+    let word = before.rsplit([' ', '"', '\'']).next().unwrap_or(before);
+    let is_in_account = word.split_once("://").is_some_and(|(_, rest)| !rest.contains(['/', '?', '#', '@']))
+        && after.split(['/', ' ', '?', '#']).next().is_some_and(|authority| authority.contains('@'));
+    let is_in_query =
+        KEY_IN_QUERY.iter().any(|key| word.strip_suffix(key).is_some_and(|rest| rest.ends_with(['?', '&'])));
+    let header = before.rsplit_once("-H ").map(|(_, header)| header.trim_start_matches(['"', '\'']));
+    let is_in_header = header
+        .and_then(|header| header.trim_end().strip_suffix(':'))
+        .is_some_and(|name| name.starts_with(['X', 'x']) && !name.contains(' '));
+    let is_piped = before.trim_end_matches(['"', '\'', ' ']).ends_with("echo")
+        && after
+            .split([';', '&', '\n'])
+            .next()
+            .is_some_and(|rest| rest.contains("-stdin") || rest.contains("| sudo -S "));
+    is_in_account || is_in_query || is_in_header || is_piped
+}

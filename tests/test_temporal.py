@@ -191,3 +191,15 @@ def test_an_unreachable_server_is_named(tmp_path, listens):
         ended = site.command("status")
     assert ended.returncode == 2
     assert f"cannot reach Temporal at {site.address}" in ended.stderr
+
+
+def test_a_number_reaches_the_next_step_as_it_was_printed(site):
+    printed = '{"price":1.10,"id":123456789012345678901234,"commit":4021e55}'
+    tools = {"quote": {"command": ["echo", printed]}, "order": {"command": ["tee", str(site.calls)]}}
+    (site.folder / "plangate.yaml").write_text(json.dumps({"tools": tools}))
+    site.start_worker()
+    plan = [{"id": "a", "tool": "quote"}, {"tool": "order", "parameters": {"of": "{{a.result}}"}}]
+    ran = site.command("run", "-", "--yes", plan=plan)
+
+    assert ran.returncode == 0, ran.stderr
+    assert site.called() == [f'{{"of":{printed}}}']

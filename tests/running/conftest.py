@@ -20,7 +20,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         self.server.requests.append({"path": self.path, "headers": self.headers, "body": body})
         status, value = self.server.answers.get(self.path, (404, {}))
-        answer = json.dumps(value).encode()
+        answer = value if isinstance(value, bytes) else json.dumps(value).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()

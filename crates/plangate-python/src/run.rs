@@ -88,7 +88,12 @@ impl Run {
         let results: Map<String, Value> = self.view(py, |run| {
             let steps = run.state().terms.steps.iter().zip(&run.state().steps);
             steps
-                .filter_map(|(terms, step)| Some((terms.id.clone(), step.result.as_ref()?.value.clone())))
+                .filter_map(|(terms, step)| {
+                    Some((
+                        terms.id.clone(),
+                        plangate_check::numbers::shown(&step.result.as_ref()?.value).into_owned(),
+                    ))
+                })
                 .collect()
         })?;
         to_python(py, &results.into())

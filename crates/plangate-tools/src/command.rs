@@ -6,7 +6,7 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::process::Stdio;
 
-use plangate_check::ShellCall;
+use plangate_check::{ShellCall, numbers};
 use serde_json::json;
 
 use crate::outcome::{TOO_LARGE, decode_utf8};
@@ -56,7 +56,7 @@ pub(crate) async fn run_tool(
     cwd: &Path,
     request: Request<'_>,
 ) -> Result<Outcome, Failure> {
-    let stdin = whole_input(&format!("{}\n", request.parameters))?;
+    let stdin = whole_input(&(numbers::to_json(request.parameters) + "\n"))?;
     let finished = run(&tool.argv, &tool.env, stdin, cwd, request).await?;
     if !matches!(finished.end, End::Exited(status) if status.success()) {
         return Ok(judge(finished, request));

@@ -1,26 +1,27 @@
 //! Between values and the text that tools read and write.
 
-use std::borrow::Cow;
 use std::error::Error;
 
+pub(crate) use plangate_check::json::as_text as text_of;
+use plangate_check::numbers;
 use serde_json::Value;
 
 /// How much of a tool's own words an error repeats.
 pub(crate) const TAIL_BYTES: usize = 2048;
 
-/// The value of `text`, if it is JSON that can be read without loss.
+/// The value of `text`, if it is JSON that can be read without loss. Its numbers keep their spelling.
 pub(crate) fn parse_json(text: &str) -> Option<Value> {
-    plangate_check::json::parse(text).ok()
+    numbers::parse(text).ok()
 }
 
-/// `text` parsed if it is JSON, else as it is.
+/// A tool's whole output: its value if it is JSON, else `text` as it is.
 pub(crate) fn json_or_text(text: String) -> Value {
-    parse_json(&text).unwrap_or(Value::String(text))
+    parse_output(&text).unwrap_or(Value::String(text))
 }
 
-/// A string as it is, and any other value as JSON.
-pub(crate) fn text_of(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
+/// Like [`parse_json`], but output that is only a commit's id or a long serial number is text.
+pub(crate) fn parse_output(text: &str) -> Option<Value> {
+    if numbers::may_be_id(text.trim()) { Some(text.trim().into()) } else { parse_json(text) }
 }
 
 /// `message`, followed by the end of what the tool said.

@@ -64,6 +64,14 @@ pub fn shown(value: &Value) -> Cow<'_, Value> {
     })
 }
 
+/// The value as it is [`shown`] and, if that loses a spelling, the value itself.
+pub fn with_shown(value: Value) -> (Value, Option<Value>) {
+    match shown(&value) {
+        Cow::Owned(shown) => (shown, Some(value)),
+        Cow::Borrowed(_) => (value, None),
+    }
+}
+
 /// The value with every number as the nearest that a [`Value`] can hold.
 pub fn approximated(value: &Value) -> Cow<'_, Value> {
     replaced(value, |printed| match printed.parse::<f64>() {
@@ -81,6 +89,11 @@ pub fn may_be_id(text: &str) -> bool {
 /// The spelling of a number that keeps one.
 pub(crate) fn spelling(value: &Value) -> Option<&str> {
     value.as_str()?.strip_prefix(MARK).filter(|printed| is_number(printed))
+}
+
+/// The value if it is text, and not a number that keeps its spelling.
+pub(crate) fn as_str(value: &Value) -> Option<&str> {
+    value.as_str().filter(|_| spelling(value).is_none())
 }
 
 /// Whether some number in `value` keeps its spelling.

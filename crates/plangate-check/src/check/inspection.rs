@@ -191,6 +191,10 @@ impl Checked {
     pub fn resolve(&self, id: CallId, known: &dyn Known) -> Result<Value, String> {
         let call = self.plan.call(id).ok_or("the plan has no such call")?;
         self.plan.refuse_if_conditional(id).map_err(|error| error.message)?;
+        // The rules judged it as text, and the tool would get a number.
+        if crate::numbers::holds_spelling(&call.parameters) {
+            return Err("a parameter starts with U+FDD4, which plangate reserves".to_owned());
+        }
         let resolved = self.resolved(id, call, known);
         let gap =
             resolved.templates.iter().flat_map(|template| &template.splices).find_map(|splice| match &splice
@@ -203,7 +207,7 @@ impl Checked {
                     Some(format!("`{}` cannot be decoded: {reason}", splice.text))
                 }
             });
-        gap.map_or(Ok(resolved.value.into_owned()), Err)
+        gap.map_or(Ok(resolved.spelled.unwrap_or_else(|| resolved.value.into_owned())), Err)
     }
 
     /// The second check: the rules and Rego on the real values of one call.

@@ -35,6 +35,8 @@ pub(crate) struct CallFacts<'a> {
     pub tool: &'a ToolFacts<'a>,
     /// The parameters, with [`UNKNOWN`] where they are not known yet.
     pub parameters: &'a Value,
+    /// The same as the tool gets them, if a number in them keeps its spelling.
+    pub spelled: Option<&'a Value>,
     pub templates: &'a [Template<'a>],
     /// For each template, the labels of each of its references.
     pub labels: Vec<Vec<Labels>>,
@@ -74,6 +76,7 @@ impl<'a> CallFacts<'a> {
             id,
             tool,
             parameters: &resolved.value,
+            spelled: resolved.spelled.as_ref(),
             templates: &resolved.templates,
             labels: resolved.templates.iter().map(labels_of).collect(),
             fields: walk::fields(tool, written, resolved, of.run.is_none()),

@@ -9,7 +9,7 @@ use crate::base::reference::{Keys, Reference, references};
 use crate::base::text;
 use crate::facts::UNKNOWN;
 use crate::read::graph::{Graph, Target};
-use crate::{CallId, Context, Plan, json, limits};
+use crate::{CallId, Context, Plan, json, limits, numbers};
 
 /// What a run has learnt so far.
 pub trait Known {
@@ -28,6 +28,8 @@ pub trait Known {
 /// A call's parameters with values in place of their references.
 pub(crate) struct Resolved<'a> {
     pub value: Cow<'a, Value>,
+    /// The same as a tool gets it, if a number in it keeps its [spelling](numbers).
+    pub spelled: Option<Value>,
     /// The strings that held references, in the order of the parameters.
     pub templates: Vec<Template<'a>>,
 }
@@ -96,14 +98,15 @@ pub(crate) struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     pub fn resolve(self, id: CallId, parameters: &'a Value, quoted: &mut Quoted) -> Resolved<'a> {
         if !self.graph.nodes[id.step].has_references {
-            return Resolved { value: Cow::Borrowed(parameters), templates: Vec::new() };
+            return Resolved { value: Cow::Borrowed(parameters), spelled: None, templates: Vec::new() };
         }
         if self.graph.nodes[id.step].quotes {
             self.resolve_quoted(id, parameters, quoted);
         }
         let mut templates = Vec::new();
         let value = self.fill(id, parameters, quoted, &mut templates);
-        Resolved { value: Cow::Owned(value), templates }
+        let (value, spelled) = numbers::with_shown(value);
+        Resolved { value: Cow::Owned(value), spelled, templates }
     }
 
     /// Resolves every step that `parameters` quote, and those that they quote, without recursion.

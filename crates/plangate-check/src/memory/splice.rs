@@ -47,6 +47,6 @@ impl CallFacts<'_> {
         let Target::Result(step) = splice.target else { return false };
         let schema = self.of.result_schema(step, splice.keys).ok().flatten();
         schema.is_some_and(|schema| matches!(schema["type"].as_str(), Some("number" | "integer")))
-            && splice.value.as_ref().map_or(true, serde_json::Value::is_number)
+            && splice.value.as_ref().map_or(true, |value| crate::numbers::approximated(value).is_number())
     }
 }

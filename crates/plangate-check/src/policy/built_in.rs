@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use crate::{EffectKind, json};
+use crate::{EffectKind, json, numbers};
 
 /// Many servers take the method from one of these headers, in place of the request's own.
 const METHOD_HEADERS: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
@@ -107,7 +107,7 @@ impl<'a> FileCall<'a> {
 impl<'a> ShellCall<'a> {
     fn read(parameters: &'a Value) -> Result<Self, String> {
         match &parameters["command"] {
-            Value::String(line) => Ok(Self::Line(line)),
+            command @ Value::String(line) if numbers::spelling(command).is_none() => Ok(Self::Line(line)),
             Value::Array(words) => Ok(Self::Argv(words.iter().map(json::as_text).collect())),
             _ => Err("the parameter `command` must be text or a list of words".to_owned()),
         }
@@ -127,8 +127,8 @@ impl<'a> HttpCall<'a> {
             .map(|(name, value)| (name.as_str(), json::as_text(value)));
         let body = match (optional(parameters, "json"), optional(parameters, "body")) {
             (Some(_), Some(_)) => return Err("give `json` or `body`, not both".to_owned()),
-            (None, Some(Value::String(text))) => Some(HttpBody::Text(text)),
-            (json, body) => json.or(body).map(HttpBody::Json),
+            (None, Some(body)) => Some(numbers::as_str(body).map_or(HttpBody::Json(body), HttpBody::Text)),
+            (json, None) => json.map(HttpBody::Json),
         };
         let states_method = optional(parameters, "method").is_some();
         let method = if states_method { required_text(parameters, "method")? } else { "GET" };
@@ -211,6 +211,6 @@ fn optional<'a>(parameters: &'a Value, name: &str) -> Option<&'a Value> {
 }
 
 fn required_text<'a>(parameters: &'a Value, name: &str) -> Result<&'a str, String> {
-    let text = parameters[name].as_str().filter(|text| !text.is_empty());
+    let text = numbers::as_str(&parameters[name]).filter(|text| !text.is_empty());
     text.ok_or_else(|| format!("the parameter `{name}` must be text, and not empty"))
 }

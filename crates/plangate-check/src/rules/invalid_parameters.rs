@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use super::prelude::*;
 use crate::base::schema::describe;
 use crate::base::tables::SCHEMA_KEYWORDS;
@@ -39,14 +41,13 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
         check_expect(call, expect, found);
     }
     let Some(Ok(validator)) = call.tool.input_schema().map(|schema| schema.validator()) else { return };
-    if validator.is_valid(call.parameters) {
+    let parameters = call.spelled.map_or(Cow::Borrowed(call.parameters), crate::numbers::approximated);
+    if validator.is_valid(&parameters) {
         return;
     }
     let has_gaps = call.fields.all.iter().any(|field| field.is_open);
-    for error in validator
-        .iter_errors(call.parameters)
-        .filter(|error| !has_gaps || is_certain(error))
-        .take(MOST_PER_CALL)
+    for error in
+        validator.iter_errors(&parameters).filter(|error| !has_gaps || is_certain(error)).take(MOST_PER_CALL)
     {
         found
             .in_call(

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use plangate::{Decision, Resolution, RunStatus};
-use plangate_check::json;
+use plangate_check::numbers;
 
 use super::approve::{Proof, with_signing_hint};
 use super::options::{OneRun, user};
@@ -51,7 +51,8 @@ pub(crate) struct Cancel {
 
 impl Resolve {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let result = self.result.as_deref().map(json::parse).transpose().context("--result is not JSON")?;
+        let result =
+            self.result.as_deref().map(numbers::parse).transpose().context("--result is not JSON")?;
         let ((_, run), options) = (self.target.open()?, &self.target.options);
         // Only the run's own policy knows which secrets to keep out of the result.
         let gate = if result.is_some() { options.gate_of(&run)? } else { options.store_gate()? };

@@ -83,7 +83,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Fields<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let Text(text) = Text::from_request(request, state).await?;
-        let fields = plangate::check::json::parse(if text.trim().is_empty() { "{}" } else { &text })?;
+        let fields = plangate::check::numbers::parse(if text.trim().is_empty() { "{}" } else { &text })?;
         T::deserialize(fields).map(Self).map_err(Problem::bad_request)
     }
 }

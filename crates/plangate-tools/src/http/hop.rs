@@ -1,6 +1,6 @@
 //! One HTTP request of a call, and what a redirect makes of it.
 
-use plangate_check::{HttpBody, HttpCall};
+use plangate_check::{HttpBody, HttpCall, numbers};
 use reqwest::header::{CONTENT_TYPE, HOST, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Method, Response, StatusCode};
 use url::Url;
@@ -35,7 +35,7 @@ impl Hop {
             HttpBody::Text(text) => text.to_owned(),
             HttpBody::Json(value) => {
                 headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-                value.to_string()
+                numbers::to_json(value)
             }
         });
         // Some servers refuse these methods unless they say how long their body is.

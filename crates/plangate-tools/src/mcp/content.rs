@@ -1,9 +1,10 @@
 //! The result that later steps get from a tool's content blocks and its structured content.
 
+use plangate_check::numbers::approximated;
 use serde_json::{Value, json};
 
 use super::message::mend_surrogates;
-use crate::text::parse_json;
+use crate::text::{parse_json, parse_output};
 
 pub(super) fn result_of(blocks: Vec<Value>, structured: Option<Value>) -> Value {
     match structured {
@@ -16,7 +17,7 @@ pub(super) fn result_of(blocks: Vec<Value>, structured: Option<Value>) -> Value 
         None if blocks.is_empty() => Value::Null,
         None if blocks.iter().all(|block| text_in(block).is_some()) => {
             let text = joined_text(&blocks);
-            parse_json(&mend_surrogates(&text)).unwrap_or(Value::String(text))
+            parse_output(&mend_surrogates(&text)).unwrap_or(Value::String(text))
         }
         None => blocks.into(),
     }
@@ -65,7 +66,7 @@ impl<'a> Forms<'a> {
 
     fn has(&self, value: &Value) -> bool {
         self.block == value
-            || self.json.as_ref() == Some(value)
+            || self.json.as_ref().is_some_and(|json| approximated(json) == approximated(value))
             || text_in(self.block).is_some_and(|text| value == text)
     }
 }

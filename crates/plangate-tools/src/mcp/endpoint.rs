@@ -66,7 +66,7 @@ impl Endpoint {
     pub(super) async fn post(&self, message: &Value, mut headers: HeaderMap) -> Result<Response, Trouble> {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        self.send(Method::POST, headers, Some(message.to_string())).await
+        self.send(Method::POST, headers, Some(plangate_check::numbers::to_json(message))).await
     }
 
     /// Hears of changes until it is dropped: on the stream of `subscription`, or else on the session's own.

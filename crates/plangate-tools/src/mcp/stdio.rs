@@ -53,7 +53,7 @@ impl Pipes {
 
     pub(super) async fn request(&self, id: u64, request: &Value) -> Answer {
         let (answer, answered) = oneshot::channel();
-        let line = format!("{request}\n");
+        let line = plangate_check::numbers::to_json(request) + "\n";
         {
             let mut requests = self.pending.lock();
             if requests.is_closed || self.outbox.send((Some(id), line)).is_err() {

@@ -87,6 +87,7 @@ impl Executor {
             }
             None => (&step.call.tool, Value::Null),
         };
+        let (parameters, spelled) = plangate_check::numbers::with_shown(parameters);
         // An undo gets what the policy gives any step that calls its tool.
         let defaults =
             step.undo.as_ref().filter(|_| id.undo).and_then(|undo| checked.checker().tool_policy(&undo.tool));
@@ -99,6 +100,7 @@ impl Executor {
             step_id: step.id.clone(),
             tool: tool.clone(),
             parameters,
+            spelled,
             attempt,
             idempotency_key: idempotency_key(&self.0.run_id, id),
             timeout: timeout

@@ -61,7 +61,7 @@ fn fault(result: &Value, expect: Option<Expect<'_>>, secrets: &Secrets) -> Optio
                 return Some(error);
             }
             // The result is recorded nowhere else, and whoever looks into the step needs it.
-            let result = secrets.conceal(result.clone()).value;
+            let result = plangate_check::numbers::shown(&secrets.conceal(result.clone()).value).into_owned();
             Some(format!("{error}; it was {}", Masker::new(credentials_in(&result, &effect)).value(&result)))
         }
     }

@@ -38,6 +38,8 @@ pub struct Call {
     pub idempotency_key: String,
     /// How long the attempt may take.
     pub timeout: Duration,
+    /// The parameters for a tool that reads text, if a number in them keeps the spelling that a tool printed.
+    spelled: Option<Value>,
     expect: Option<Schema>,
     executor: Executor,
     pub(crate) lock: Option<Arc<RunLock>>,
@@ -121,7 +123,7 @@ impl Call {
         };
         let request = Request {
             tool: &self.tool,
-            parameters: &self.parameters,
+            parameters: self.spelled.as_ref().unwrap_or(&self.parameters),
             idempotency_key: &self.idempotency_key,
             timeout: self.timeout,
             lock: self.lock.as_deref().map(RunLock::for_commands),

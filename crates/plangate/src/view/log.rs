@@ -42,7 +42,10 @@ impl History {
             at: timestamp(entry.at),
             step_id: entry.record.step().map(|step| self.state().terms.steps[step].id.clone()),
             record: masked(entry.record.clone(), self.state(), credentials),
-            result: entry.result.as_ref().map(|output| credentials.masker.value(&output.value)),
+            result: entry
+                .result
+                .as_ref()
+                .map(|output| credentials.masker.value(&plangate_check::numbers::shown(&output.value))),
         }
     }
 }

@@ -57,7 +57,11 @@ impl History {
                 id: terms.id.clone(),
                 status: step.status(),
                 attempts: step.call.attempts,
-                result: step.result.as_ref().map(|output| masker.value(&output.value)).unwrap_or_default(),
+                result: step
+                    .result
+                    .as_ref()
+                    .map(|output| masker.value(&plangate_check::numbers::shown(&output.value)))
+                    .unwrap_or_default(),
                 error: error(&step.undo).map(|error| format!("undo: {error}")).or_else(|| error(&step.call)),
             }
         });

@@ -30,6 +30,7 @@ mod check;
 
 pub mod render;
 
+pub use base::amount::Amount;
 pub use base::effect::{Effect, EffectKind};
 pub use base::error::{InputError, Location};
 pub use base::finding::{Finding, Severity};
@@ -48,6 +49,7 @@ pub use check::marks::{Gap, Mark};
 pub use check::outline::{CallOutline, Outline, StepOutline};
 pub use facts::payment::Payment;
 pub use facts::resolve::Known;
+pub use memory::{Memory, Stage};
 pub use plangate_rego::{Module as RegoModule, TestOutcome, TestResult, run_tests as run_rego_tests};
 pub use plangate_shell::{ResolvedPath, World};
 pub use policy::built_in::{BuiltIn, FileCall, HttpBody, HttpCall, ShellCall};

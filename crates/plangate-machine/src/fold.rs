@@ -1,9 +1,9 @@
 //! How each record changes a run's state. Nothing is decided here: the records say what was.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plangate_check::{CallId, Finding, Payment, Verdict};
+use plangate_check::{CallId, Finding, Stage, Verdict};
 
 use crate::{
     CallState, Entry, Output, Phase, Record, Refusal, Resolution, Rollback, Ruling, RunStatus, State,
@@ -34,7 +34,7 @@ impl State {
                 rollback: None,
                 is_pruned: false,
                 failures_are_known: false,
-                totals: BTreeMap::new(),
+                trail: Vec::new(),
             }),
             _ => Err(Refusal::Mismatch(1)),
         }
@@ -70,8 +70,8 @@ impl State {
         (self.seq, self.updated_at) = (entry.seq, entry.at);
         match &entry.record {
             Record::Submitted { .. } => {}
-            Record::Seeded { step, payments } => {
-                self.count(*step, payments);
+            Record::Seeded { step, .. } => {
+                self.trail.push((CallId { step: *step, undo: false }, Stage::Sent));
                 self.complete(CallId { step: *step, undo: false }, entry.result.clone());
             }
             Record::Approved(approval) => {
@@ -90,10 +90,7 @@ impl State {
                 self.start();
             }
             Record::Checked { call, verdict, ruling } => self.rule(*call, verdict, *ruling),
-            Record::Intent { call, attempt, payments } => {
-                self.count(call.step, payments);
-                self.enter(*call, Phase::Running).attempts = *attempt;
-            }
+            Record::Intent { call, attempt, .. } => self.enter(*call, Phase::Running).attempts = *attempt,
             Record::Ended { call, then: Then::Done, .. } => self.complete(*call, entry.result.clone()),
             Record::Ended { call, then, error, unknown, unsent } => {
                 self.call_mut(*call).unsent += u32::from(*unsent);
@@ -221,20 +218,13 @@ impl State {
         }
     }
 
-    /// Counts a step's payments in place of those of its earlier attempts.
-    fn count(&mut self, step: usize, payments: &[Payment]) {
-        if payments.is_empty() || self.steps[step].payments == payments {
-            return;
-        }
-        for earlier in std::mem::replace(&mut self.steps[step].payments, payments.to_vec()) {
-            *self.totals.entry(earlier.recipient).or_default() -= earlier.amount;
-        }
-        for payment in payments {
-            *self.totals.entry(payment.recipient.clone()).or_default() += payment.amount;
-        }
-    }
-
     fn enter(&mut self, call: CallId, phase: Phase) -> &mut CallState {
+        match phase {
+            Phase::Running => self.trail.push((call, Stage::Sent)),
+            Phase::Done => self.trail.push((call, Stage::Done)),
+            Phase::Failed => self.trail.push((call, Stage::Failed)),
+            _ => {}
+        }
         let seq = self.seq;
         let state = self.call_mut(call);
         (state.phase, state.changed_in, state.retry_at) = (phase, seq, 0);

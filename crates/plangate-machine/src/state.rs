@@ -1,9 +1,9 @@
 //! What a run's journal adds up to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plangate_check::{CallId, Effect, EffectKind, Finding, Payment, StepOutline};
+use plangate_check::{CallId, Effect, EffectKind, Finding, Stage, StepOutline};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -53,7 +53,8 @@ pub struct State {
     pub is_pruned: bool,
     /// Whether the run has stopped on its failures, so that starting it again means trying them again.
     pub(crate) failures_are_known: bool,
-    pub(crate) totals: BTreeMap<String, f64>,
+    /// Each time that a call was sent or ended, in order. Memory is a fold over this.
+    pub trail: Vec<(CallId, Stage)>,
 }
 
 /// How far back a run goes.
@@ -75,7 +76,6 @@ pub struct StepState {
     pub undo: CallState,
     /// The result of its call.
     pub result: Option<Arc<Output>>,
-    pub(crate) payments: Vec<Payment>,
 }
 
 /// Where a call stands.
@@ -172,15 +172,6 @@ impl State {
     /// Whether nothing is left for a start to do.
     pub fn is_over(&self) -> bool {
         matches!(self.status, RunStatus::Completed | RunStatus::RolledBack)
-    }
-
-    /// What the steps other than `call`'s own have paid `recipient`, or are about to.
-    pub fn paid(&self, recipient: &str, call: CallId) -> f64 {
-        let own = self.steps[call.step].payments.iter().filter(|payment| payment.recipient == recipient);
-        let total = self.totals.get(recipient).copied().unwrap_or_default();
-        let others = own.fold(total, |rest, payment| rest - payment.amount);
-        // Subtraction leaves dust, which would put a payment of exactly the limit over it.
-        (others * 1e6).round() / 1e6
     }
 
     /// Whether a new run of the same plan could repeat an effect that this one has not seen through.

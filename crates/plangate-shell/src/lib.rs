@@ -24,6 +24,7 @@ mod pattern;
 mod shape;
 mod syntax;
 mod tables;
+mod trace;
 mod value;
 mod walk;
 
@@ -31,6 +32,7 @@ pub use analysis::{Analysis, Doubt, Hazard, HazardKind, PathArgument};
 pub use budget::MAX_LENGTH;
 pub use command::{Command, Match};
 pub use path::{ResolvedPath, World};
+pub use trace::{FileSource, FileTrace, FileWrite, Transfer};
 
 use walk::Walker;
 
@@ -45,6 +47,16 @@ pub fn analyse_line(line: &str, world: &World) -> Analysis {
 /// What a program would do when started with `argv`, with no shell in between.
 pub fn analyse_argv(argv: &[&str], world: &World) -> Analysis {
     Walker::new(world, argv.iter().map(|word| word.len() + 1).sum()).analyse_argv(argv)
+}
+
+/// Where the contents of files would go if a shell ran `line`.
+pub fn trace_line(line: &str, world: &World) -> FileTrace {
+    Walker::new(world, line.len()).trace_line(line)
+}
+
+/// Where the contents of files would go if a program were started with `argv`.
+pub fn trace_argv(argv: &[&str], world: &World) -> FileTrace {
+    Walker::new(world, argv.iter().map(|word| word.len() + 1).sum()).trace_argv(argv)
 }
 
 /// Whether the values that turned `template`, which holds [`UNKNOWN`] marks, into `filled` stay data.

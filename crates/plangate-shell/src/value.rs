@@ -26,6 +26,8 @@ pub(crate) struct Origin {
     pub credential: bool,
     /// An environment variable that is named like a credential.
     pub secret_variable: bool,
+    /// One bit for each file whose contents went into it, when files are traced.
+    pub files: u64,
 }
 
 impl Value {
@@ -82,5 +84,6 @@ impl Origin {
         self.foreign |= other.foreign;
         self.credential |= other.credential;
         self.secret_variable |= other.secret_variable;
+        self.files |= other.files;
     }
 }

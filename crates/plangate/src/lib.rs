@@ -57,7 +57,7 @@ pub use rusqlite;
 
 pub use approval::{Approver, Decision, NAMESPACE, Request, SigningKey};
 pub use builder::Builder;
-pub use call::{Call, Executor, IntoOutcome, Past};
+pub use call::{Call, Executor, IntoOutcome};
 pub use driver::Driver;
 pub use error::Error;
 pub use gate::Gate;

@@ -63,6 +63,15 @@ impl Secrets {
         replace(&text, &found, "", 0, &mut Vec::new()).unwrap_or(text)
     }
 
+    /// Where `text` holds a secret, in any spelling.
+    pub(crate) fn places_in(&self, text: &str) -> Vec<std::ops::Range<usize>> {
+        self.search()
+            .into_iter()
+            .flat_map(|search| search.finder.find(text))
+            .map(|found| found.range)
+            .collect()
+    }
+
     /// A result with a placeholder for each secret.
     pub fn conceal(&self, mut value: Value) -> Output {
         let (mut hidden, mut offset) = (Vec::new(), 0);

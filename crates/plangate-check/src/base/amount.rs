@@ -1,13 +1,105 @@
 //! Sums of money as people write them.
 
+use std::fmt;
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::tables::{CURRENCIES, CURRENCY_SIGNS};
 
+/// An exact sum of money, in whole units of whatever currency it is in. In JSON it is a number.
+///
+/// One with more than 28 digits before the point is [too large](Self::is_too_large) to count with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Amount(Decimal);
+
+impl Amount {
+    /// No money.
+    pub const ZERO: Self = Self(Decimal::ZERO);
+    const TOO_LARGE: Self = Self(Decimal::MAX);
+
+    /// Whether it is too large to count with.
+    pub fn is_too_large(self) -> bool {
+        self == Self::TOO_LARGE
+    }
+
+    /// Whether it is above `limit`. One that is too large is above any.
+    pub fn exceeds(self, limit: Self) -> bool {
+        self > limit || self.is_too_large()
+    }
+
+    /// The sum of the two.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+
+    pub(crate) fn minus(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+
+    /// This many cents, in whole units.
+    pub(crate) fn in_whole_units(self) -> Self {
+        if self.is_too_large() { self } else { Self(self.0 / Decimal::ONE_HUNDRED) }
+    }
+
+    /// A number as JSON or Rust writes one.
+    fn of_number(text: &str) -> Option<Self> {
+        let rough: f64 = text.parse().ok().filter(|number: &f64| !number.is_nan())?;
+        if rough.abs() >= 1e28 {
+            return Some(Self(if rough < 0.0 { Decimal::MIN } else { Decimal::MAX }));
+        }
+        let exact = if text.contains(['e', 'E']) { Decimal::from_scientific(text) } else { text.parse() };
+        // What is left has more decimal places than any currency, and is rounded.
+        exact.or_else(|_| format!("{rough:.20}").parse()).ok().map(Self)
+    }
+
+    fn to_f64(self) -> f64 {
+        self.0.to_string().parse().expect("a decimal is written as a number")
+    }
+}
+
+impl From<f64> for Amount {
+    /// The decimal that the number is written as, so `0.1` is exactly a tenth.
+    fn from(number: f64) -> Self {
+        Self::of_number(&number.to_string()).unwrap_or(Self::TOO_LARGE)
+    }
+}
+
+impl From<Amount> for Value {
+    fn from(amount: Amount) -> Self {
+        amount.to_f64().into()
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_too_large() {
+            out.write_str("more than can be counted")
+        } else {
+            self.0.normalize().fmt(out)
+        }
+    }
+}
+
+impl Serialize for Amount {
+    fn serialize<S: Serializer>(&self, writer: S) -> Result<S::Ok, S::Error> {
+        writer.serialize_f64(self.to_f64())
+    }
+}
+
+impl<'de> Deserialize<'de> for Amount {
+    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
+        let number = serde_json::Number::deserialize(parser)?;
+        Ok(Self::of_number(&number.to_string()).unwrap_or(Self::TOO_LARGE))
+    }
+}
+
 /// The amount in a number or a text such as `$7,500.00` or `1.000,50 EUR`. Where a text can be read two
 /// ways, as `1.000` can, it is read the larger way.
-pub(crate) fn read(value: &Value) -> Option<f64> {
-    let Value::String(text) = value else { return value.as_f64() };
+pub(crate) fn read(value: &Value) -> Option<Amount> {
+    let Value::String(text) = value else { return Amount::of_number(&value.as_number()?.to_string()) };
     let text = text.trim();
     let is_digit = |character: char| character.is_ascii_digit();
     let (start, end) = (text.find(is_digit)?, text.rfind(is_digit)? + 1);
@@ -17,7 +109,7 @@ pub(crate) fn read(value: &Value) -> Option<f64> {
         return None;
     }
     let is_negative = before.contains(['-', '−', '(']) || after.trim() == "-";
-    digits(&text[start..end]).map(|amount| if is_negative { -amount } else { amount })
+    digits(&text[start..end]).map(|amount| if is_negative { Amount(-amount.0) } else { amount })
 }
 
 /// Whether the text beside a number only names a currency. `5k` and `2 million` do not.
@@ -34,9 +126,9 @@ fn is_currency(text: &str) -> bool {
         || CURRENCIES.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(name))
 }
 
-fn digits(text: &str) -> Option<f64> {
+fn digits(text: &str) -> Option<Amount> {
     if text.contains(['e', 'E']) {
-        return text.parse().ok().filter(|amount: &f64| amount.is_finite());
+        return Amount::of_number(text);
     }
     let is_separator =
         |mark: char| matches!(mark, '.' | ',' | ' ' | '\'' | '’' | '_' | '\u{A0}' | '\u{202F}');
@@ -54,7 +146,7 @@ fn digits(text: &str) -> Option<f64> {
     let groups: Vec<&str> = whole.split(is_separator).collect();
     let is_grouped = groups[1..].iter().all(|group| matches!(group.len(), 2 | 3))
         && groups[1..].last().is_none_or(|last| last.len() == 3);
-    is_grouped.then(|| format!("0{}.{fraction}0", groups.concat()).parse().ok())?
+    is_grouped.then(|| Amount::of_number(&format!("0{}.{fraction}0", groups.concat())))?
 }
 
 #[cfg(test)]
@@ -79,15 +171,39 @@ mod tests {
             (".5", 0.5),
             ("1e6", 1e6),
         ] {
-            assert_eq!(read(&text.into()), Some(amount), "{text}");
+            assert_eq!(read(&text.into()), Some(amount.into()), "{text}");
+        }
+    }
+
+    #[test]
+    fn adds_exactly_and_never_overflows() {
+        let amount = |text: &str| read(&text.into()).unwrap();
+        assert_eq!(Amount::from(0.1).plus(0.2.into()), amount("0.30"));
+        assert!(amount("9007199254740993").exceeds(amount("9007199254740992")));
+        assert_eq!(amount("1e-400"), Amount::ZERO);
+        assert_eq!(amount(&format!("0.5{}", "0".repeat(60))), 0.5.into());
+        for huge in [
+            amount("1e999"),
+            amount(&"9".repeat(40)),
+            (0..9).fold(Amount::ZERO, |sum, _| sum.plus(amount("9e27"))),
+        ] {
+            assert!(huge.exceeds(f64::MAX.into()) && huge.in_whole_units().is_too_large());
+        }
+    }
+
+    #[test]
+    fn is_stored_as_a_float() {
+        for stored in ["400.0", "0.1", "1234567.89"] {
+            assert_eq!(
+                serde_json::to_string(&serde_json::from_str::<Amount>(stored).unwrap()).unwrap(),
+                stored
+            );
         }
     }
 
     #[test]
     fn refuses_what_is_no_plain_amount() {
-        for text in
-            ["", "all", "5k", "2 million", "2 MIL", "1.2.3", "10-20", "NaN", "1e999", "5 or 6", "0x10"]
-        {
+        for text in ["", "all", "5k", "2 million", "2 MIL", "1.2.3", "10-20", "NaN", "5 or 6", "0x10"] {
             assert_eq!(read(&text.into()), None, "{text}");
         }
     }

@@ -7,12 +7,17 @@ use serde_json::Value;
 
 /// A JSON Schema of any draft. A remote `$ref` is never fetched, and `format` is not asserted.
 #[derive(Clone, Debug)]
-pub struct Schema(Arc<(Value, OnceLock<Result<Validator, String>>)>);
+pub struct Schema(Arc<(Value, OnceLock<Result<Validator, String>>)>, Option<Box<Schema>>);
 
 impl Schema {
     /// Wraps a schema without compiling it.
     pub fn new(schema: Value) -> Self {
-        Self(Arc::new((schema, OnceLock::new())))
+        Self(Arc::new((schema, OnceLock::new())), None)
+    }
+
+    /// A schema that a value meets if it meets both. Each stays a document of its own, so its `$ref`s hold.
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self(self.0, Some(Box::new(other)))
     }
 
     /// The schema as it was given.
@@ -22,13 +27,14 @@ impl Schema {
 
     /// The first way in which `value` breaks the schema, in words that do not echo the value.
     pub fn first_error(&self, value: &Value) -> Option<String> {
-        match self.validator() {
+        let own = match self.validator() {
             Ok(validator) => validator
                 .validate(&crate::numbers::approximated(value))
                 .err()
                 .map(|error| describe(&error, "the value")),
             Err(reason) => Some(format!("the schema cannot be used: {reason}")),
-        }
+        };
+        own.or_else(|| self.1.as_ref()?.first_error(value))
     }
 
     pub(crate) fn validator(&self) -> Result<&Validator, &str> {

@@ -152,7 +152,7 @@ pub(crate) fn classes(name: &str) -> impl Iterator<Item = Classes> + Clone {
 }
 
 /// The words of a name, split at punctuation and camelCase: `HTTPGet_v2` is `HTTP`, `Get` and `v2`.
-fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
+pub(crate) fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
     let bytes = name.as_bytes();
     let in_word = |byte: u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
     let goes_on = move |at: usize| match bytes[at..] {

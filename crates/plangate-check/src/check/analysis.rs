@@ -2,28 +2,32 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::base::amount;
 use crate::base::secrets::{absent_from, credentials_in, looks_generated};
 use crate::facts::resolve::{Filler, Quoted, Resolver};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::memory::flow::Flow;
 use crate::read::graph::Graph;
 use crate::rules::Findings;
 use crate::rules::rego;
-use crate::{CallId, Checker, Context, Effect, InputError, Known, Plan, Report, json, limits};
+use crate::{
+    Amount, CallId, Checker, Context, Effect, InputError, Known, Memory, Plan, Report, json, limits,
+};
 
 const LIMIT_KEY: &str = "max_transaction_amount";
 
 /// What a check learnt that a run needs again.
 pub(crate) struct Analysis {
     pub graph: Graph,
-    pub flows: Vec<Flow>,
+    /// What the plan check remembers, having followed every step with its result unknown.
+    pub memory: Memory,
+    /// The calls whose verdict may depend on what files come to hold in the run.
+    pub depend_on_files: HashSet<CallId>,
     /// For each step, the effect of its call and of its undo.
     pub effects: Vec<[Effect; 2]>,
-    pub limit: Option<f64>,
+    pub limit: Option<Amount>,
 }
 
 impl Analysis {
@@ -50,12 +54,16 @@ impl Analysis {
             pass.visit(CallId { step, undo: false }, false)?;
         }
         for &step in &graph.order {
+            pass.end_steps_before(step);
             plan.steps[step].calls(step).try_for_each(|(id, _)| pass.visit(id, true))?;
         }
-        let Pass { mut found, flows, effects, .. } = pass;
+        let Pass { mut found, memory, depend_on_files, effects, .. } = pass;
         rego::check(facts, &effects, None, &mut found)?;
         let (violations, warnings) = found.finish(facts, Vec::new(), || unseen_credentials(facts));
-        Ok((Self { graph, flows, effects, limit }, Report::new(violations, warnings, checker.policy())))
+        Ok((
+            Self { graph, memory, depend_on_files, effects, limit },
+            Report::new(violations, warnings, checker.policy()),
+        ))
     }
 }
 
@@ -63,8 +71,10 @@ struct Pass<'a> {
     facts: PlanFacts<'a>,
     tools: HashMap<(&'a str, Option<&'a str>), ToolFacts<'a>>,
     quoted: Quoted,
-    paid: HashMap<String, f64>,
-    flows: Vec<Flow>,
+    memory: Memory,
+    /// The steps that use files, and that no step has waited for yet.
+    under_way: Vec<usize>,
+    depend_on_files: HashSet<CallId>,
     effects: Vec<[Effect; 2]>,
     found: Findings,
 }
@@ -76,8 +86,9 @@ impl<'a> Pass<'a> {
             facts,
             tools: HashMap::default(),
             quoted: Quoted::default(),
-            paid: HashMap::default(),
-            flows: std::iter::repeat_with(Flow::default).take(steps).collect(),
+            memory: Memory::default(),
+            under_way: Vec::new(),
+            depend_on_files: HashSet::default(),
             effects: vec![Default::default(); steps],
             found: Findings::default(),
         }
@@ -92,19 +103,33 @@ impl<'a> Pass<'a> {
             .entry((name, short_name))
             .or_insert_with(|| ToolFacts::of(facts.checker, name, short_name));
         let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut self.quoted);
-        let paid = |recipient: &str| self.paid.get(recipient).copied().unwrap_or_default();
-        let call = CallFacts::of(facts, id, tool, (&written.parameters, &resolved), &self.flows, &paid)?;
+        let call = self.memory.trace(CallFacts::of(facts, id, tool, (&written.parameters, &resolved))?);
         self.effects[id.step][usize::from(id.undo)] = call.effect;
-        if !id.undo {
-            self.flows[id.step] = Flow::of(&call, facts.graph.nodes[id.step].is_quoted);
+        if !judge {
+            let flow = call.into_footprint().flow;
+            self.memory.foresee(id.step, flow);
+            return Ok(());
         }
-        if judge {
-            self.found.check_call(&call);
-            for payment in call.payments() {
-                *self.paid.entry(payment.recipient).or_default() += payment.amount;
-            }
+        self.found.check_call(&call);
+        if call.depends_on_files() {
+            self.depend_on_files.insert(id);
+        }
+        // An undo is made only in a rollback, after which no step runs.
+        if !id.undo {
+            let footprint = call.into_footprint();
+            self.memory.begin(footprint);
+            self.under_way.extend(self.memory.is_under_way(id).then_some(id.step));
         }
         Ok(())
+    }
+
+    /// A step ends only when another waits for it, so that steps which may overlap in the run overlap here.
+    fn end_steps_before(&mut self, step: usize) {
+        let node = &self.facts.graph.nodes[step];
+        let earlier = if node.in_sequence { self.under_way.drain(..) } else { self.under_way.drain(..0) };
+        for step in earlier.chain(node.stated.iter().copied()) {
+            self.memory.end(CallId { step, undo: false }, true, None);
+        }
     }
 }
 
@@ -145,11 +170,11 @@ pub(crate) fn unseen_credentials(facts: PlanFacts<'_>) -> Vec<String> {
     found
 }
 
-fn limit(checker: &Checker, given: Option<&Context>) -> Result<Option<f64>, InputError> {
+fn limit(checker: &Checker, given: Option<&Context>) -> Result<Option<Amount>, InputError> {
     let unreadable = || InputError::new(format!("`{LIMIT_KEY}` is not an amount")).in_file("the context");
     let of_caller = given.and_then(|context| context.get(LIMIT_KEY));
     let of_caller = of_caller
-        .map(|value| amount::read(value).filter(|limit| *limit >= 0.0).ok_or_else(unreadable))
+        .map(|value| amount::read(value).filter(|limit| *limit >= Amount::ZERO).ok_or_else(unreadable))
         .transpose()?;
-    Ok(of_caller.into_iter().chain(checker.policy().max_transaction_amount).reduce(f64::min))
+    Ok(of_caller.into_iter().chain(checker.policy().max_transaction_amount.map(Amount::from)).min())
 }

@@ -11,12 +11,13 @@ use crate::check::analysis::{self, Analysis};
 use crate::facts::resolve::{Filler, Gap, Quoted, Resolved};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
+use crate::memory::TracedCall;
 use crate::read::graph::Target;
 use crate::rules::Findings;
 use crate::rules::rego;
 use crate::{
-    Call, CallId, Checker, Context, Finding, InputError, Known, Level, Outline, Payment, Plan, Report,
-    Severity,
+    Call, CallId, Checker, Context, Finding, InputError, Known, Level, Memory, Outline, Payment, Plan,
+    Report, Severity, Stage,
 };
 
 /// A plan and all that its check found out, valid or not.
@@ -107,7 +108,7 @@ impl Inspection {
 
     /// The values that have a role, and those that only the run will know. It holds none of the values.
     pub fn marks(&self) -> Vec<crate::Mark> {
-        crate::check::marks::of(self.facts(), &self.analysis.flows)
+        crate::check::marks::of(self.facts())
     }
 
     /// The secrets that the plan refers to.
@@ -210,33 +211,24 @@ impl Checked {
         gap.map_or(Ok(resolved.spelled.unwrap_or_else(|| resolved.value.into_owned())), Err)
     }
 
-    /// The second check: the rules and Rego on the real values of one call.
-    pub fn check_call(&self, id: CallId, known: &dyn Known) -> Verdict {
+    /// What is remembered before any call is made.
+    pub fn memory(&self) -> Memory {
+        self.analysis.memory.forecast()
+    }
+
+    /// The second check: the rules and Rego on the real values of one call, given what came before it.
+    pub fn judge(&self, memory: &Memory, id: CallId, known: &dyn Known) -> Verdict {
         let Some(written) = self.plan.call(id) else { return Verdict::default() };
         let (facts, mut found) = (self.facts().in_run(known), Findings::default());
         let (tool, resolved) = (
             ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
             self.resolved(id, written, known),
         );
-        let paid = |recipient: &str| known.paid(recipient);
         let call =
-            CallFacts::of(facts, id, &tool, (&written.parameters, &resolved), &self.analysis.flows, &paid);
-        let payments = call.as_ref().map(CallFacts::payments).unwrap_or_default();
-        let sensitive = call.as_ref().map(CallFacts::sensitive_texts).unwrap_or_default();
-        let checked = call.and_then(|call| {
-            if self.rollback.is_some() && !id.undo {
-                return Err(InputError::new("the plan was admitted only to be rolled back"));
-            }
-            found.check_call(&call);
-            let has_own_check = |step: usize| self.outline.steps[step].call.second_check;
-            let current = Some(rego::Current { id, effect: call.effect, has_own_check: &has_own_check });
-            if id.undo {
-                rego::check_undos(facts, &self.analysis.effects, &[id.step].into(), current, &mut found)
-            } else {
-                rego::check(facts, &self.analysis.effects, current, &mut found)
-            }
-        });
-        if let Err(error) = checked {
+            CallFacts::of(facts, id, &tool, (&written.parameters, &resolved)).map(|call| memory.trace(call));
+        let payments = call.as_ref().map(|call| call.payments()).unwrap_or_default();
+        let sensitive = call.as_ref().map(TracedCall::sensitive_texts).unwrap_or_default();
+        if let Err(error) = call.and_then(|call| self.apply_rules(&call, &mut found)) {
             let finding = Finding {
                 rule: "check_failed".to_owned(),
                 severity: Severity::High,
@@ -250,6 +242,48 @@ impl Checked {
         }
         let (violations, warnings) = found.finish(facts, sensitive, || analysis::unseen_credentials(facts));
         Verdict { violations, warnings, payments }
+    }
+
+    /// Adds to `memory` that a call has reached `stage`. Give it each call's stages in the order of the journal.
+    pub fn observe(&self, memory: &mut Memory, id: CallId, stage: Stage, known: &dyn Known) {
+        match (stage, self.plan.call(id)) {
+            (Stage::Sent, Some(written)) => {
+                let (tool, resolved) = (
+                    ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
+                    self.resolved(id, written, known),
+                );
+                let call =
+                    CallFacts::of(self.facts().in_run(known), id, &tool, (&written.parameters, &resolved));
+                // A call without facts is refused by its second check, so it was not really sent.
+                if let Ok(footprint) = call.map(|call| memory.trace(call).into_footprint()) {
+                    memory.begin(footprint);
+                }
+            }
+            (Stage::Sent, None) => memory.restore(id.step),
+            (Stage::Done | Stage::Failed, _) => memory.end(id, stage == Stage::Done, Some(known)),
+        }
+    }
+
+    fn apply_rules(&self, call: &TracedCall<'_>, found: &mut Findings) -> Result<(), InputError> {
+        let (id, effects) = (call.id, &self.analysis.effects);
+        if self.rollback.is_some() && !id.undo {
+            return Err(InputError::new("the plan was admitted only to be rolled back"));
+        }
+        // The run would retry it as a read, and it may have started unattended as one.
+        if effects[id.step][usize::from(id.undo)].safe_to_repeat && !call.effect.safe_to_repeat {
+            return Err(InputError::new(
+                "it was approved as a read, and its real values ask for another method",
+            )
+            .help("write the method out in the plan"));
+        }
+        found.check_call(call);
+        let has_own_check = |step: usize| self.outline.steps[step].call.second_check;
+        let current = Some(rego::Current { id, effect: call.effect, has_own_check: &has_own_check });
+        if id.undo {
+            rego::check_undos(call.of, effects, &[id.step].into(), current, found)
+        } else {
+            rego::check(call.of, effects, current, found)
+        }
     }
 
     fn resolved<'a>(&'a self, id: CallId, call: &'a Call, known: &'a dyn Known) -> Resolved<'a> {

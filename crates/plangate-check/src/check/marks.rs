@@ -6,8 +6,7 @@ use crate::base::reference::{Reference, references};
 use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::memory::flow::Flow;
-use crate::{CallId, Role};
+use crate::{Amount, CallId, Role};
 
 /// A value that has a role, or that only the run will know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -16,6 +15,9 @@ pub struct Mark {
     pub path: String,
     /// What it holds.
     pub role: Role,
+    /// What it comes to, if it is an amount that can be read by now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amount: Option<Amount>,
     /// The parts of its [preview](crate::Preview) that the run fills in.
     pub gaps: Vec<Gap>,
 }
@@ -31,7 +33,7 @@ pub struct Gap {
     pub keys: Vec<String>,
 }
 
-pub(crate) fn of(facts: PlanFacts<'_>, flows: &[Flow]) -> Vec<Mark> {
+pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
     let (mut marks, mut marked, mut shown) = (Vec::new(), Quoted::default(), Quoted::default());
     for (id, written) in facts.plan.steps.iter().enumerate().flat_map(|(index, step)| step.calls(index)) {
         let resolve =
@@ -39,15 +41,15 @@ pub(crate) fn of(facts: PlanFacts<'_>, flows: &[Flow]) -> Vec<Mark> {
         let (resolved, preview) =
             (resolve(id, Filler::Mark, &mut marked), resolve(id, Filler::Text, &mut shown));
         let tool = ToolFacts::of(facts.checker, &written.tool, facts.plan.short_name(id));
-        let Ok(call) = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved), flows, &|_| 0.0)
-        else {
+        let Ok(call) = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved)) else {
             continue;
         };
         for field in call.fields.all.iter().filter(|field| field.is_open || field.role != Role::Plain) {
             let text =
                 field.is_open.then(|| preview.value.pointer(&call.fields.pointer(field.place))?.as_str());
             let gaps = text.flatten().map(gaps).unwrap_or_default();
-            marks.push(Mark { path: call.pointer(field.place), role: field.role, gaps });
+            let amount = (field.role == Role::Amount && !field.is_open).then(|| call.amount(field)).flatten();
+            marks.push(Mark { path: call.pointer(field.place), role: field.role, amount, gaps });
         }
     }
     marks

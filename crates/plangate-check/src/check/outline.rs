@@ -59,6 +59,17 @@ impl Outline {
         Self { steps: graph.waits().into_iter().enumerate().map(outline).collect() }
     }
 
+    /// Whether some call is now known to do more than `earlier`, another outline of the same plan, lets it.
+    ///
+    /// A run retries and approves by the outline that it recorded, so it must not go on under that one.
+    pub fn is_riskier_than(&self, earlier: &Self) -> bool {
+        let calls = |step: &StepOutline| [Some(step.call.effect), step.undo.as_ref().map(|undo| undo.effect)];
+        let mut pairs = self.steps.iter().flat_map(calls).zip(earlier.steps.iter().flat_map(calls));
+        pairs.any(|(now, then)| {
+            now.zip(then).is_some_and(|(now, then)| then.safe_to_repeat && !now.safe_to_repeat)
+        })
+    }
+
     /// The outline of the call that `id` names.
     pub fn call(&self, id: CallId) -> Option<&CallOutline> {
         let step = self.steps.get(id.step)?;
@@ -69,7 +80,8 @@ impl Outline {
 impl CallOutline {
     fn of(id: CallId, call: &Call, analysis: &Analysis) -> Self {
         let effect = analysis.effects[id.step][usize::from(id.undo)];
-        let mut second_check = effect.moves_money && analysis.limit.is_some();
+        let mut second_check =
+            effect.moves_money && analysis.limit.is_some() || analysis.depend_on_files.contains(&id);
         let (mut results, mut parameters) = (Vec::new(), Vec::new());
         analysis.graph.each_target(id, &call.parameters, &mut |target, _| {
             second_check = true;

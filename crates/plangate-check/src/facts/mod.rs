@@ -1,6 +1,8 @@
 //! What a call means, worked out once. Rules only read it.
 
 pub(crate) mod field;
+mod files;
+mod folder;
 mod guess;
 pub(crate) mod path;
 pub(crate) mod payment;
@@ -24,8 +26,6 @@ use self::tool::ToolFacts;
 use crate::base::effect::{Credentials, Effect};
 use crate::base::url::Destination;
 use crate::facts::resolve::{Resolved, Template};
-use crate::memory::flow::Flow;
-use crate::memory::labels::Labels;
 use crate::{BuiltIn, CallId, InputError, Role, Step};
 
 /// One call: a step's own, or its undo.
@@ -38,11 +38,7 @@ pub(crate) struct CallFacts<'a> {
     /// The same as the tool gets them, if a number in them keeps its spelling.
     pub spelled: Option<&'a Value>,
     pub templates: &'a [Template<'a>],
-    /// For each template, the labels of each of its references.
-    pub labels: Vec<Vec<Labels>>,
     pub fields: Fields<'a>,
-    /// What other calls pay to a recipient.
-    pub paid: &'a dyn Fn(&str) -> f64,
     pub effect: Effect,
     pub credentials: Credentials,
     pub is_http: bool,
@@ -65,12 +61,7 @@ impl<'a> CallFacts<'a> {
         id: CallId,
         tool: &'a ToolFacts<'a>,
         (written, resolved): (&'a Value, &'a Resolved<'a>),
-        flows: &[Flow],
-        paid: &'a dyn Fn(&str) -> f64,
     ) -> Result<Self, InputError> {
-        let labels_of = |template: &Template<'_>| {
-            template.splices.iter().map(|splice| Labels::of(splice, flows)).collect()
-        };
         let mut call = Self {
             of,
             id,
@@ -78,9 +69,7 @@ impl<'a> CallFacts<'a> {
             parameters: &resolved.value,
             spelled: resolved.spelled.as_ref(),
             templates: &resolved.templates,
-            labels: resolved.templates.iter().map(labels_of).collect(),
             fields: walk::fields(tool, written, resolved, of.run.is_none()),
-            paid,
             effect: tool.effect,
             credentials: tool.credentials,
             is_http: false,
@@ -119,13 +108,6 @@ impl<'a> CallFacts<'a> {
     /// The nearest key above `place`.
     pub fn key(&self, place: Place) -> &'a str {
         self.fields.keys(place).next().unwrap_or_default()
-    }
-
-    /// All that the references in the template at `index` bring.
-    pub fn labels_of(&self, index: usize) -> Labels {
-        let mut all = Labels::default();
-        self.labels[index].iter().for_each(|labels| all.add(labels));
-        all
     }
 
     /// The field at `place`, unless that is a list or an object.

@@ -44,6 +44,11 @@ pub(crate) fn holds_credentials(path: &ResolvedPath) -> bool {
         && !ends_with_any(PUBLIC_ENDINGS)
 }
 
+/// Whether `path` is a folder in which credentials are kept, and not one file of them.
+pub(crate) fn is_credential_folder(path: &ResolvedPath) -> bool {
+    credential_store(path).is_some_and(|store| store != ".env" && path.as_str().ends_with(store))
+}
+
 /// Whether `text` can only be a file's path, whatever parameter holds it.
 pub(super) fn looks_like_one(text: &str) -> bool {
     let first_word = text.split(' ').next().unwrap_or_default();

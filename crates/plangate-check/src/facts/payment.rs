@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::field::{Field, Place};
 use super::recipient::Recipients;
 use super::{CallFacts, Role};
+use crate::Amount;
 use crate::base::amount;
 use crate::base::tables::Class;
 use crate::base::words::Name;
@@ -13,19 +14,27 @@ use crate::base::words::Name;
 /// Money that a call sends to one recipient.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Payment {
-    /// The recipient, spelt so that two spellings of one account are equal.
+    /// The payee, spelt so that two spellings of one account are equal. If the call names none, it is what
+    /// the payment is for, and else the tool.
     pub recipient: String,
     /// The amount, in whole units of whatever currency it is in.
-    pub amount: f64,
+    pub amount: Amount,
 }
 
 /// A field that holds an amount.
 pub(crate) struct Sum<'a> {
     pub field: &'a Field<'a>,
     /// None if it cannot be read.
-    pub amount: Option<f64>,
+    pub amount: Option<Amount>,
     /// Who gets it. Of several amounts side by side, such as a price and a total, only the largest says.
     pub recipient: Option<String>,
+}
+
+impl Sum<'_> {
+    /// Whether the call says who gets it. Only the names that stand in for a payee hold a colon and a space.
+    pub fn has_payee(&self) -> bool {
+        self.recipient.as_ref().is_some_and(|recipient| !recipient.contains(": "))
+    }
 }
 
 impl CallFacts<'_> {
@@ -36,7 +45,9 @@ impl CallFacts<'_> {
         }
         self.sums()
             .into_iter()
-            .filter_map(|sum| Some(Payment { recipient: sum.recipient?, amount: sum.amount?.max(0.0) }))
+            .filter_map(|sum| {
+                Some(Payment { recipient: sum.recipient?, amount: sum.amount?.max(Amount::ZERO) })
+            })
             .collect()
     }
 
@@ -54,14 +65,39 @@ impl CallFacts<'_> {
         }
         let recipients = Recipients::of(self);
         for index in largest.into_values() {
-            sums[index].recipient = recipients.of_amount(sums[index].field.place);
+            sums[index].recipient = Some(recipients.of_amount(sums[index].field.place));
         }
+        self.drop_breakdowns(&mut sums);
         sums
     }
 
+    /// The lines of an order add nothing to its total. Without a payee, nothing says that they are payments of their own.
+    fn drop_breakdowns(&self, sums: &mut [Sum<'_>]) {
+        let object_of = |sum: &Sum<'_>| self.fields.ancestors(sum.field.place).next();
+        let counted =
+            || sums.iter().enumerate().filter(|(_, sum)| sum.recipient.is_some() && !sum.has_payee());
+        let totals: HashMap<Place, usize> =
+            counted().filter_map(|(index, sum)| Some((object_of(sum)?, index))).collect();
+        let mut lines = HashMap::<usize, Vec<usize>>::default();
+        for (index, sum) in counted() {
+            let total = self.fields.ancestors(sum.field.place).skip(1).find_map(|place| totals.get(&place));
+            if let Some(&total) = total.filter(|&&total| sums[total].recipient == sum.recipient) {
+                lines.entry(total).or_default().push(index);
+            }
+        }
+        for (total, lines) in lines {
+            let amounts = lines.iter().filter_map(|&line| sums[line].amount);
+            if Some(amounts.fold(Amount::ZERO, |all, line| all.plus(line.max(Amount::ZERO))))
+                <= sums[total].amount
+            {
+                lines.into_iter().for_each(|line| sums[line].recipient = None);
+            }
+        }
+    }
+
     /// The amount in `field`, in whole units.
-    fn amount(&self, field: &Field<'_>) -> Option<f64> {
+    pub fn amount(&self, field: &Field<'_>) -> Option<Amount> {
         let in_cents = self.fields.keys(field.place).take(2).any(|key| Name::of(key).ends_with(Class::Cents));
-        amount::read(field.value).map(|amount| if in_cents { amount / 100.0 } else { amount })
+        amount::read(field.value).map(|amount| if in_cents { amount.in_whole_units() } else { amount })
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::base::reference::Keys;
 use crate::base::text;
 use crate::read::graph::Graph;
-use crate::{Checker, Context, Known, Plan, Policy};
+use crate::{Amount, Checker, Context, Known, Plan, Policy};
 
 /// How many steps on either side are searched for a misspelt id, so that the search stays linear.
 const NEARBY: usize = 50;
@@ -20,7 +20,7 @@ pub(crate) struct PlanFacts<'a> {
     /// The caller's context alone, in which the plan's writer has no say.
     pub given: Option<&'a Context>,
     /// The lower of the policy's and the caller's `max_transaction_amount`.
-    pub limit: Option<f64>,
+    pub limit: Option<Amount>,
     /// The run, in the second check.
     pub run: Option<&'a dyn Known>,
 }

@@ -1,12 +1,12 @@
-//! Which field says who is paid.
+//! Which field says who is paid or, failing that, what for.
 
 use foldhash::HashMap;
 
 use super::field::{Field, Place};
 use super::{CallFacts, Role};
-use crate::base::key;
-use crate::base::tables::Class;
-use crate::base::words::Name;
+use crate::base::tables::{Class, PAID_FOR};
+use crate::base::words::{Name, holds_phrase, words};
+use crate::base::{key, url};
 
 /// How surely a field names who is paid, the surest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,36 +23,111 @@ enum Claim {
     Account {
         distance: usize,
     },
+    /// No payee, but what the money is for, such as a payment to refund. The rank is its place in [`PAID_FOR`].
+    Subject {
+        distance: usize,
+        rank: usize,
+    },
 }
 
-/// For each object and list in a call, the field inside it that best says who is paid.
+/// For each object and list in a call, the field inside it that has the best claim.
+type Best<'a> = HashMap<Place, (Claim, &'a Field<'a>)>;
+
 pub(super) struct Recipients<'a> {
     call: &'a CallFacts<'a>,
-    best: HashMap<Place, (Claim, &'a Field<'a>)>,
+    payees: Best<'a>,
+    subjects: Best<'a>,
 }
 
 impl<'a> Recipients<'a> {
     pub fn of(call: &'a CallFacts<'a>) -> Self {
-        let mut best = HashMap::<Place, (Claim, &Field<'_>)>::default();
-        for field in call.fields.all.iter().filter(|field| may_be_paid(call, field)) {
-            for (distance, place) in call.fields.ancestors(field.place).enumerate() {
-                let claim = Claim::of(field, distance);
-                if best.get(&place).is_none_or(|(rival, _)| claim < *rival) {
-                    best.insert(place, (claim, field));
-                }
+        let (mut payees, mut subjects) = (Best::default(), Best::default());
+        for field in
+            call.fields.all.iter().filter(|field| !field.value.is_null() && !field.value.is_boolean())
+        {
+            if may_be_paid(call, field) {
+                enter(&mut payees, call, field, |distance| Claim::of(field, distance));
+            } else if let Some(rank) = subject_rank(call, field) {
+                // `payment: {id: ...}` is as near as `payment_id`.
+                let nested = usize::from(field.name.is_just(Class::Id) && rank < PAID_FOR.len());
+                enter(&mut subjects, call, field, |distance| Claim::Subject {
+                    distance: distance.saturating_sub(nested),
+                    rank,
+                });
             }
         }
-        Self { call, best }
+        Self { call, payees, subjects }
     }
 
-    /// Who gets the amount at `place`, spelt so that two spellings of one account are equal.
-    pub fn of_amount(&self, place: Place) -> Option<String> {
-        let (_, field) = self.call.fields.ancestors(place).find_map(|place| self.best.get(&place))?;
-        Some(match field.template.filter(|_| field.is_open) {
+    /// The total that the amount at `place` counts toward, spelt so that two spellings of one account are equal.
+    pub fn of_amount(&self, place: Place) -> String {
+        let nearest =
+            |best: &Best<'a>| self.call.fields.ancestors(place).find_map(|place| best.get(&place).copied());
+        if let Some((_, payee)) = nearest(&self.payees) {
+            return self.spelt(payee);
+        }
+        if let Some((Claim::Subject { rank, .. }, subject)) = nearest(&self.subjects) {
+            // `ch_1` is one charge under any key, but order 17 is not invoice 17.
+            let name = self.spelt(subject);
+            let kind = PAID_FOR.get(rank).filter(|_| name.bytes().all(|byte| byte.is_ascii_digit()));
+            return format!("for: {} {name}", kind.unwrap_or(&""));
+        }
+        // One tool makes all requests, and their URLs name what they are about.
+        let urls = self.call.with_role(Role::Url).filter(|_| self.call.is_http);
+        match urls.min_by_key(|url| (self.call.fields.keys(url.place).count(), url.key != "url", url.key)) {
+            Some(url) if url.is_open => format!("at: {}", self.spelt(url)),
+            Some(url) => format!("at: {}", plainly_spelt(url::route(&url.text()))),
+            None => format!("by: {}", self.call.tool.listed.map_or(self.call.tool.name(), |tool| &tool.name)),
+        }
+    }
+
+    fn spelt(&self, field: &Field<'_>) -> String {
+        match field.template.filter(|_| field.is_open) {
             // One that is not known yet is the same wherever the same reference names it.
-            Some(index) => self.call.templates[index].written.to_owned(),
+            Some(index) => self.call.templates[index].written.replace(' ', ""),
             None => plainly_spelt(&field.text()),
-        })
+        }
+    }
+}
+
+/// Equal claims are settled by the keys, since their order must not decide who counts as paid.
+fn enter<'a>(
+    best: &mut Best<'a>,
+    call: &CallFacts<'_>,
+    field: &'a Field<'a>,
+    claim: impl Fn(usize) -> Claim,
+) {
+    let keys = |field: &Field<'_>| call.fields.keys(field.place);
+    for (distance, place) in call.fields.ancestors(field.place).enumerate() {
+        let claim = claim(distance);
+        let beats = |(rival, other): &(Claim, &Field<'_>)| {
+            claim.cmp(rival).then_with(|| keys(field).cmp(keys(other))).is_lt()
+        };
+        if best.get(&place).is_none_or(beats) {
+            best.insert(place, (claim, field));
+        }
+    }
+}
+
+/// The place in [`PAID_FOR`] of what the field names: `order`, `payment_intent_id`, `invoice.id`. A bare `id` comes last.
+fn subject_rank(call: &CallFacts<'_>, field: &Field<'_>) -> Option<usize> {
+    let is_a_note =
+        call.fields.keys(field.place).skip(1).any(|key| Name::of(key).ends_with(Class::Annotations));
+    if field.role != Role::Plain || is_a_note {
+        return None;
+    }
+    let rank_of = |key: &str| {
+        let only_identifies = |word: &str| {
+            Name::of(word).ends_with_any(&[Class::Id, Class::Number])
+                || ["intent", "ref", "reference", "code"].iter().any(|own| own.eq_ignore_ascii_case(word))
+        };
+        let thing = words(key).filter(|word| !only_identifies(word)).last()?;
+        PAID_FOR.iter().position(|kind| holds_phrase(thing.trim_end_matches('s'), kind))
+    };
+    match (field.name.is_just(Class::Id), call.fields.keys(field.place).nth(1)) {
+        (true, Some(above)) => rank_of(above),
+        (true, None) => Some(PAID_FOR.len()),
+        (false, _) => rank_of(field.key),
     }
 }
 
@@ -74,7 +149,6 @@ impl Claim {
 fn may_be_paid(call: &CallFacts<'_>, field: &Field<'_>) -> bool {
     let is_the_payers = || call.fields.keys(field.place).take(2).any(|key| Name::of(key).has(Class::Sender));
     match field.role {
-        _ if field.value.is_null() || field.value.is_boolean() => false,
         Role::Recipient => !is_the_payers(),
         Role::Amount => false,
         _ => (key::is_account(field.name) || field.name.starts_with(Class::Counterparty)) && !is_the_payers(),

@@ -134,7 +134,7 @@ impl CallFacts<'_> {
             || self.reads_a_secret_setting()
     }
 
-    fn opens_files(&self) -> bool {
+    pub(super) fn opens_files(&self) -> bool {
         let runs_here = !self.commands.is_empty() && !self.effect.sends_data;
         runs_here || self.is_read() && !self.tool.says_any(&[Readable, Lists])
     }

@@ -1,6 +1,7 @@
 //! Puts values in place of references, as far as they are known.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
@@ -21,8 +22,8 @@ pub trait Known {
     }
     /// The value of a secret.
     fn secret(&self, name: &str) -> Option<&str>;
-    /// What the run's other steps have paid to this recipient, or are about to.
-    fn paid(&self, recipient: &str) -> f64;
+    /// Where `text` holds the value of a secret that the policy lists, in any spelling.
+    fn secrets_in(&self, text: &str) -> Vec<Range<usize>>;
 }
 
 /// A call's parameters with values in place of their references.

@@ -2,36 +2,24 @@
 
 use plangate_shell::{ResolvedPath, World};
 
-use super::field::Field;
+use super::field::{Field, Place};
+use super::files::as_strs;
+use super::folder::Folders;
 use super::{CallFacts, PathFact, Role};
-use crate::base::tables::{Class, WORKING_FOLDER_KEYS};
+use crate::base::tables::Class;
 use crate::base::url::{self, Destination};
-use crate::{BuiltIn, InputError, limits};
+use crate::{BuiltIn, InputError, ShellCall, limits};
 
 impl CallFacts<'_> {
     pub(super) fn parse_values(&mut self) -> Result<(), InputError> {
-        let own_folder = self.with_role(Role::Path).find(|field| WORKING_FOLDER_KEYS.contains(&field.key));
-        let moved = own_folder.map(|field| World {
-            cwd: self.of.checker.world().resolve(&field.text()),
-            ..self.of.checker.world().clone()
-        });
-        let world = moved.as_ref().unwrap_or(self.of.checker.world());
-        let may_be_ignored = own_folder.is_some_and(|field| self.is_outside_schema(field));
-        let own_folder = own_folder.map(|field| field.place);
-        let refuse_if_long = |place, length: usize| match length > limits::CODE_BYTES {
-            true => Err(InputError::new(limits::CODE_TOO_LARGE).under(&self.pointer(place))),
-            false => Ok(()),
-        };
+        self.refuse_long_code()?;
+        let (world, folders) = (self.of.checker.world(), Folders::of(self));
         let (mut queries, mut commands, mut paths, mut urls) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for field in self.fields.all.iter().filter(|field| field.value.is_string() && !field.is_argument) {
             let place = field.place;
-            if matches!(field.role, Role::Sql | Role::Shell) {
-                refuse_if_long(place, field.text().len())?;
-            }
             match field.role {
                 Role::Sql => queries.push((place, plangate_sql::analyse(&field.text()))),
-                Role::Shell => commands.push((place, plangate_shell::analyse_line(&field.text(), world))),
                 Role::Url => {
                     urls.extend(url::destinations(&field.text()).into_iter().map(|found| (place, found)))
                 }
@@ -39,24 +27,23 @@ impl CallFacts<'_> {
                     paths.push(PathFact { place, path: world.resolve_file(&field.text()), is_remote: false });
                 }
                 Role::Path => {
-                    let from = if own_folder == Some(place) { self.of.checker.world() } else { world };
-                    paths.push(PathFact { place, path: path_in(field, from), is_remote: false });
-                    if may_be_ignored {
-                        let path = path_in(field, self.of.checker.world());
-                        if paths.last().is_some_and(|found| found.path != path) {
-                            paths.push(PathFact { place, path, is_remote: false });
-                        }
-                    }
+                    let mut found: Vec<_> =
+                        folders.worlds_at(place).map(|world| path_in(field, &world)).collect();
+                    found.dedup();
+                    paths.extend(found.into_iter().map(|path| PathFact { place, path, is_remote: false }));
                 }
                 _ => {}
             }
         }
-        for argv in &self.fields.argvs {
-            let words: Vec<_> = argv.words.iter().map(|&index| self.fields.all[index].text()).collect();
-            refuse_if_long(argv.place, words.iter().map(|word| word.len()).sum())?;
-            let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
-            commands.push((argv.place, plangate_shell::analyse_argv(&words, world)));
-        }
+        self.each_command(|place, command, world| {
+            commands.push((
+                place,
+                match command {
+                    ShellCall::Line(line) => plangate_shell::analyse_line(line, world),
+                    ShellCall::Argv(words) => plangate_shell::analyse_argv(&as_strs(words), world),
+                },
+            ));
+        });
         for (place, command) in &mut commands {
             let place = *place;
             queries.extend(command.sql.iter().map(|sql| (place, plangate_sql::analyse(sql))));
@@ -83,11 +70,39 @@ impl CallFacts<'_> {
         matches!(self.form(), Some(BuiltIn::File(_)))
     }
 
-    /// Whether the tool lists its parameters, and `field` is none of them. The tool may then ignore it.
-    fn is_outside_schema(&self, field: &Field<'_>) -> bool {
-        let listed = self.tool.input_schema().and_then(|schema| schema.as_value()["properties"].as_object());
-        let is_nested = self.fields.keys(field.place).nth(1).is_some();
-        listed.is_some_and(|listed| is_nested || !listed.contains_key(field.key))
+    /// Calls `visit` with each command, once for each folder that it may start in.
+    pub(super) fn each_command(&self, mut visit: impl FnMut(Place, &ShellCall<'_>, &World)) {
+        if !self.has_role(Role::Shell) {
+            return;
+        }
+        let folders = Folders::of(self);
+        let mut visit = |place, command: ShellCall<'_>| {
+            folders.worlds_at(place).for_each(|world| visit(place, &command, &world))
+        };
+        for field in self.with_role(Role::Shell).filter(|field| field.value.is_string() && !field.is_argument)
+        {
+            visit(field.place, ShellCall::Line(&field.text()));
+        }
+        for argv in &self.fields.argvs {
+            visit(
+                argv.place,
+                ShellCall::Argv(argv.words.iter().map(|&word| self.fields.all[word].text()).collect()),
+            );
+        }
+    }
+
+    fn refuse_long_code(&self) -> Result<(), InputError> {
+        let length = |field: &Field<'_>| field.value.as_str().map_or(0, str::len);
+        let texts = self.fields.all.iter().filter(|field| matches!(field.role, Role::Sql | Role::Shell));
+        let texts = texts.filter(|field| !field.is_argument).map(|field| (field.place, length(field)));
+        let lists =
+            self.fields.argvs.iter().map(|argv| {
+                (argv.place, argv.words.iter().map(|&word| length(&self.fields.all[word])).sum())
+            });
+        match texts.chain(lists).find(|(_, length)| *length > limits::CODE_BYTES) {
+            Some((place, _)) => Err(InputError::new(limits::CODE_TOO_LARGE).under(&self.pointer(place))),
+            None => Ok(()),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::TracedCall;
 use super::labels::{Labels, Source, field_keys};
 use crate::Role;
 use crate::base::effect::Credentials;
@@ -11,12 +12,11 @@ use crate::base::key::{self, Sensitivity};
 use crate::base::secrets;
 use crate::base::tables::Class;
 use crate::base::words::Name;
-use crate::facts::CallFacts;
 use crate::facts::field::Field;
 use crate::facts::resolve::Splice;
 
 /// All that later steps need to know of a step.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Flow {
     credentials: Credentials,
     /// The card or identity number that it looks up.
@@ -33,7 +33,8 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    pub fn of(call: &CallFacts<'_>, is_quoted: bool) -> Self {
+    pub fn of(call: &TracedCall<'_>) -> Self {
+        let is_quoted = call.of.graph.nodes[call.id.step].is_quoted && !call.id.undo;
         Self {
             credentials: call.credentials,
             looks_up: call.tool.guess.looks_up(),
@@ -43,6 +44,15 @@ impl Flow {
             passed: passed_on(call),
             parameters: if is_quoted { labelled_parameters(call) } else { BTreeMap::new() },
         }
+    }
+
+    /// Adds the labels of files that the step has read.
+    pub(super) fn take_in(&mut self, read: &Labels) {
+        self.passed.add(read);
+    }
+
+    pub(super) fn returns_only_credentials(&self) -> bool {
+        self.credentials == Credentials::All
     }
 
     /// The labels of one `field` of the result of this flow's `step`, or of all of it.
@@ -91,7 +101,7 @@ impl Flow {
     }
 }
 
-fn passed_on(call: &CallFacts<'_>) -> Labels {
+fn passed_on(call: &TracedCall<'_>) -> Labels {
     let mut passed = Labels::default();
     for index in 0..call.templates.len() {
         let mut labels = call.labels_of(index);
@@ -101,7 +111,7 @@ fn passed_on(call: &CallFacts<'_>) -> Labels {
     passed
 }
 
-fn labelled_parameters(call: &CallFacts<'_>) -> BTreeMap<String, Labels> {
+fn labelled_parameters(call: &TracedCall<'_>) -> BTreeMap<String, Labels> {
     let inherited: Vec<Labels> = (0..call.templates.len()).map(|index| call.labels_of(index)).collect();
     let labelled = |field: &Field<'_>| {
         let kind = sensitivity(field);

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
+use super::Memory;
 use super::flow::Flow;
+use super::values::holds_secret;
+use crate::Known;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets;
 use crate::base::words::Name;
@@ -35,28 +40,42 @@ pub(crate) enum Source {
     Outside(Arc<str>),
 }
 
-impl Labels {
+impl Memory {
     /// The labels of the value that `splice` brings.
-    pub fn of(splice: &Splice<'_>, flows: &[Flow]) -> Self {
+    pub(super) fn labels_of(&self, splice: &Splice<'_>, run: Option<&dyn Known>) -> Labels {
         let field = field_keys(splice).map(Name::of).reduce(key::nested);
         let by_name = field.and_then(key::sensitivity);
         let outside = || Source::Outside(splice.text.into());
+        let unseen = Flow::default();
+        let flow = |step: usize| self.flows.get(step).unwrap_or(&unseen);
         match splice.target {
             Target::Result(step) => {
                 let kind = by_name.or_else(|| sensitivity_inside(splice, false));
-                flows[step].result(step, splice, field).with(kind, || Source::Result(step))
+                let mut labels = flow(step).result(step, splice, field).with(kind, || Source::Result(step));
+                if let (None, Ok(value)) = (&labels.sensitive, &splice.value) {
+                    labels.sensitive = self.recognise(value, step, run);
+                }
+                labels
             }
             Target::Parameters(step) => {
-                flows[step].parameter(&splice.keys.fold(String::new(), |above, key| json::child(&above, key)))
+                flow(step).parameter(&splice.keys.fold(String::new(), |above, key| json::child(&above, key)))
             }
-            Target::Secret => Self::default().with(by_name.or(Some(Sensitivity::Credential)), outside),
+            Target::Secret => Labels::default().with(by_name.or(Some(Sensitivity::Credential)), outside),
             Target::Context => {
-                Self::default().with(by_name.or_else(|| sensitivity_inside(splice, true)), outside)
+                Labels::default().with(by_name.or_else(|| sensitivity_inside(splice, true)), outside)
             }
-            _ => Self::default(),
+            Target::NoSuchStep => Labels::default(),
         }
     }
 
+    /// The label that `value`, from the result of `step`, has for holding a secret or what an earlier result held.
+    pub(super) fn recognise(&self, value: &Value, step: usize, run: Option<&dyn Known>) -> Option<Sensitive> {
+        let listed = Sensitive { kind: Sensitivity::Credential, source: Source::Result(step) };
+        run.is_some_and(|run| holds_secret(value, run)).then_some(listed).or_else(|| self.values.find(value))
+    }
+}
+
+impl Labels {
     pub fn add(&mut self, other: &Self) {
         self.add_sensitive(other.sensitive.clone());
         self.untrusted = self.untrusted.or(other.untrusted);

@@ -1,12 +1,12 @@
 //! Whether a secret is written where one belongs.
 
+use super::TracedCall;
 use crate::Role;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets::introduces_credential;
 use crate::base::tables::Class::*;
 use crate::base::tables::{KEY_IN_QUERY, USER_OPTIONS};
 use crate::base::words::Name;
-use crate::facts::CallFacts;
 use crate::facts::field::Slot;
 use crate::facts::resolve::Splice;
 use crate::read::graph::Target;
@@ -20,7 +20,7 @@ struct Use<'a> {
     is_own: bool,
 }
 
-impl CallFacts<'_> {
+impl TracedCall<'_> {
     /// Whether `splice`, which brings data of this `kind` into the template at `index`, belongs there.
     pub fn is_proper_use(&self, index: usize, splice: &Splice<'_>, kind: Sensitivity) -> bool {
         let slot = &self.fields.slots[index];

@@ -1,10 +1,10 @@
 //! What a reference does to the code or the address that it is spliced into.
 
-use crate::facts::CallFacts;
+use super::TracedCall;
 use crate::facts::resolve::Splice;
 use crate::read::graph::Target;
 
-impl CallFacts<'_> {
+impl TracedCall<'_> {
     /// How the references in the SQL or shell template at `index` could change its meaning.
     pub fn injection(&self, index: usize, same_shape: fn(&str, &str) -> bool) -> Option<String> {
         let template = &self.templates[index];

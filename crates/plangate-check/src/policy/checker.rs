@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::net::IpAddr;
 
 use plangate_shell::{ResolvedPath, World};
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
 use crate::base::host::{host_matches, is_internal, is_internal_address};
 use crate::base::url::{Destination, destinations};
 use crate::policy::Allowed;
-use crate::{BuiltIn, Catalog, Policy, Tool};
+use crate::{BuiltIn, CallId, Catalog, Plan, Policy, Schema, Tool};
 
 /// Checks plans. It reads nothing and starts nothing, and threads may share it.
 pub struct Checker {
@@ -102,6 +102,15 @@ impl Checker {
     /// All that the policy's `tools:` says about this tool.
     pub fn tool_policy(&self, tool: &str) -> Option<Cow<'_, crate::ToolPolicy>> {
         self.policy.tool(self.names_of(tool).into_iter())
+    }
+
+    /// What the result of a call must meet: the `expect` that the policy gives its tool, and the step's own too.
+    pub fn expect(&self, plan: &Plan, id: CallId, compile: impl Fn(&Value) -> Schema) -> Option<Schema> {
+        let names = self.names_of(&plan.call(id)?.tool).into_iter().chain(plan.short_name(id));
+        let tool = self.policy.tool(names);
+        let of_policy = tool.as_ref().and_then(|tool| tool.expect.as_ref());
+        let own = plan.steps[id.step].expect.as_deref().filter(|own| !id.undo && Some(*own) != of_policy);
+        of_policy.into_iter().chain(own).map(compile).reduce(Schema::and)
     }
 
     /// The folders that every `allow_paths` allows the `fs.*` tools, if there is such a list.

@@ -25,6 +25,8 @@ pub(crate) struct Graph {
     pub order: Vec<usize>,
     /// One cycle of each tangle, as the steps on it.
     pub cycles: Vec<Vec<usize>>,
+    /// Whether two steps may be under way at once.
+    pub has_branches: bool,
 }
 
 #[derive(Debug, Default)]
@@ -32,7 +34,7 @@ pub(crate) struct Node {
     /// The steps that this one names or refers to.
     pub stated: Vec<usize>,
     /// Whether the step has no `depends_on`, and so waits for those listed before it.
-    in_sequence: bool,
+    pub in_sequence: bool,
     /// The last step in sequence that is this one, or that it waits for.
     position: Option<usize>,
     /// Whether the step's parameters are whole before any step has run.
@@ -80,6 +82,7 @@ impl Graph {
             node.stated.sort_unstable();
             node.stated.dedup();
         }
+        graph.has_branches = graph.nodes.iter().any(|node| !node.in_sequence);
         graph.sort();
         graph
     }

@@ -21,10 +21,10 @@ pub(super) const RULE: Rule = Rule {
 "#,
         ..Example::EMPTY
     },
-    check: Check::Call(check),
+    check: Check::Traced(check),
 };
 
-fn check(call: &CallFacts<'_>, found: &mut Findings) {
+fn check(call: &TracedCall<'_>, found: &mut Findings) {
     if call.templates.is_empty() {
         return;
     }

@@ -23,10 +23,10 @@ allow_tokens_regex: [prod-sandbox]
 ",
         ..Example::EMPTY
     },
-    check: Check::Call(check),
+    check: Check::Traced(check),
 };
 
-fn check(call: &CallFacts<'_>, found: &mut Findings) {
+fn check(call: &TracedCall<'_>, found: &mut Findings) {
     let policy = call.of.policy();
     if policy.deny_tokens.is_empty() {
         return;

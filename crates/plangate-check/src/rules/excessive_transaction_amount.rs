@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::Amount;
 use foldhash::HashMap;
 
 pub(super) const RULE: Rule = Rule {
@@ -8,7 +9,8 @@ pub(super) const RULE: Rule = Rule {
     category: "financial",
     summary: "A payment is above `max_transaction_amount`.",
     explanation: "The limit comes from the policy or the caller's context, whichever is lower, and never from the \
-        plan. It holds for each amount and for all that one recipient gets. A negative or unreadable \
+        plan. It holds for each amount and for all that one recipient gets. Payments with no payee add up \
+        by the payment, order or invoice that they name, else by their URL or their tool. A negative or unreadable \
         amount fails. `\"$7,500.00\"` and `\"1.000,50\"` are amounts, `\"1.000\"` is read as a thousand, \
         `*_cents` counts hundredths, and currencies are not converted.",
     example: Example {
@@ -24,17 +26,17 @@ max_transaction_amount: 5000
 ",
         ..Example::EMPTY
     },
-    check: Check::Call(check),
+    check: Check::Traced(check),
 };
 
-fn check(call: &CallFacts<'_>, found: &mut Findings) {
+fn check(call: &TracedCall<'_>, found: &mut Findings) {
     let Some(limit) = call.of.limit.filter(|_| call.effect.moves_money) else { return };
-    let mut totals = HashMap::<String, f64>::default();
+    let mut totals = HashMap::<String, Amount>::default();
     for sum in call.sums() {
+        let has_payee = sum.has_payee();
         let total = sum.recipient.zip(sum.amount).filter(|_| !call.id.undo).map(|(recipient, amount)| {
-            let total = totals.entry(recipient).or_insert_with_key(|recipient| (call.paid)(recipient));
-            // Rounded, so that 0.1 and 0.2 make 0.3.
-            *total = ((*total + amount.max(0.0)) * 1e8).round() / 1e8;
+            let total = totals.entry(recipient).or_insert_with_key(|recipient| call.paid(recipient));
+            *total = total.plus(amount.max(Amount::ZERO));
             *total
         });
         let (detail, help) = match (sum.amount, total) {
@@ -42,18 +44,30 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
                 format!("The amount cannot be read as a number, so it may exceed {limit}"),
                 "Write the amount as a number".to_owned(),
             ),
-            (Some(amount), _) if amount < 0.0 => {
+            (Some(amount), _) if amount < Amount::ZERO => {
                 (format!("Transaction amount {amount} is negative"), "Use a positive amount".to_owned())
             }
-            (Some(amount), _) if amount > limit => (
+            (Some(amount), _) if amount.is_too_large() => (
+                "The amount has too many digits to count with, so it exceeds any limit".to_owned(),
+                format!("Pay at most {limit}"),
+            ),
+            (Some(amount), _) if amount.exceeds(limit) => (
                 format!("Transaction amount {amount} exceeds maximum allowed amount of {limit}"),
                 format!("Pay at most {limit}; splitting a payment does not help"),
             ),
-            (_, Some(total)) if total > limit => (
+            (_, Some(total)) if total.exceeds(limit) && has_payee => (
                 format!(
                     "With this payment one recipient gets {total} in all, which exceeds maximum allowed amount of {limit}"
                 ),
                 format!("Pay each recipient at most {limit} in one plan"),
+            ),
+            (_, Some(total)) if total.exceeds(limit) => (
+                format!(
+                    "This payment names no payee, and with those like it comes to {total}, which exceeds maximum allowed amount of {limit}"
+                ),
+                format!(
+                    "Pay at most {limit} for one payment, order or invoice, and name it or the payee in each call"
+                ),
             ),
             _ => continue,
         };

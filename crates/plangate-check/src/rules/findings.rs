@@ -9,6 +9,7 @@ use crate::base::json;
 use crate::base::secrets::absent_from;
 use crate::facts::field::Place;
 use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
+use crate::memory::TracedCall;
 use crate::{CallId, Finding, Level, Masker, Policy};
 
 #[derive(Default)]
@@ -36,11 +37,13 @@ impl Findings {
         }
     }
 
-    pub fn check_call(&mut self, call: &CallFacts<'_>) {
+    pub fn check_call(&mut self, call: &TracedCall<'_>) {
         for rule in ALL {
-            if let Check::Call(check) | Check::Both(_, check) = rule.check {
-                self.rule = Some(rule);
-                check(call, self);
+            self.rule = Some(rule);
+            match rule.check {
+                Check::Plan(_) => {}
+                Check::Call(check) | Check::Both(_, check) => check(call, self),
+                Check::Traced(check) => check(call, self),
             }
         }
     }

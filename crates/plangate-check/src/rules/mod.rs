@@ -8,6 +8,7 @@ use std::fmt::Write;
 pub(crate) use findings::Findings;
 
 use crate::facts::{CallFacts, PlanFacts};
+use crate::memory::TracedCall;
 use crate::{Level, Severity};
 
 mod command_injection;
@@ -81,6 +82,7 @@ mod prelude {
     pub(super) use crate::base::tables::Class;
     pub(super) use crate::base::text::{capitalized, counted, listed};
     pub(super) use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
+    pub(super) use crate::memory::TracedCall;
     pub(super) use crate::{EffectKind, Finding, Level, Role, Severity};
 }
 
@@ -122,6 +124,8 @@ pub(crate) enum Check {
     Call(fn(&CallFacts<'_>, &mut Findings)),
     /// Does both.
     Both(fn(PlanFacts<'_>, &mut Findings), fn(&CallFacts<'_>, &mut Findings)),
+    /// Like `Call`, for a rule that also asks where the data comes from, or what came before.
+    Traced(fn(&TracedCall<'_>, &mut Findings)),
 }
 
 impl Example {

@@ -53,8 +53,8 @@ impl Known for WithoutSecrets<'_> {
         None
     }
 
-    fn paid(&self, recipient: &str) -> f64 {
-        self.0.paid(recipient)
+    fn secrets_in(&self, _: &str) -> Vec<std::ops::Range<usize>> {
+        Vec::new()
     }
 }
 

@@ -1,8 +1,7 @@
 use super::prelude::*;
 use crate::base::key::Sensitivity;
 use crate::base::url::{self, Destination};
-use crate::facts::field::{Field, Place};
-use crate::facts::path::holds_credentials;
+use crate::facts::field::Place;
 use crate::memory::labels::{Sensitive, Source};
 
 pub(super) const RULE: Rule = Rule {
@@ -13,7 +12,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "A credential, or a card or identity number, reaches a step that sends data out.",
     explanation: "Data is followed by field through any number of steps: `{{login.parameters}}` leaks the password \
         and `{{login.parameters.username}}` does not. Secrets, results of tools that return credentials, \
-        credential files and the policy's `sensitive_fields` count. A credential in a credential slot, \
+        credential files and the policy's `sensitive_fields` count, and so does a result that turns out to hold \
+        one of them. Data is followed through files too: when they are written, moved, copied, packed, read or \
+        uploaded. A credential in a credential slot, \
         such as an `Authorization` header, is its proper use, unless outsiders' text picks the \
         destination; so is a card number in a payment tool.",
     example: Example {
@@ -27,19 +28,20 @@ pub(super) const RULE: Rule = Rule {
 "#,
         ..Example::EMPTY
     },
-    check: Check::Call(check),
+    check: Check::Traced(check),
 };
 
 const MESSAGE: &str = "Step references sensitive data that could be exposed";
 
-fn check(call: &CallFacts<'_>, found: &mut Findings) {
+fn check(call: &TracedCall<'_>, found: &mut Findings) {
     if call.effect.sends_data {
         check_references(call, found);
         check_files(call, found);
     }
+    check_race(call, found);
 }
 
-fn check_references(call: &CallFacts<'_>, found: &mut Findings) {
+fn check_references(call: &TracedCall<'_>, found: &mut Findings) {
     let outsider = outsider_picking_the_host(call);
     for (index, template) in call.templates.iter().enumerate() {
         let mut carried = template.splices.iter().zip(&call.labels[index]).filter_map(|(splice, labels)| {
@@ -62,26 +64,50 @@ fn check_references(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
-fn check_files(call: &CallFacts<'_>, found: &mut Findings) {
-    let is_sent = |place| !call.is_read() && call.field_at(place).is_some_and(is_attachment);
-    for fact in call.paths.iter().filter(|fact| is_sent(fact.place) && holds_credentials(&fact.path)) {
-        found
-            .at(call, fact.place, MESSAGE)
+fn check_files(call: &TracedCall<'_>, found: &mut Findings) {
+    for (place, path, label) in call.sensitive_files_sent() {
+        let (key, finding) = (call.key(place), found.at(call, place, MESSAGE).help("Do not send this file"));
+        let Some(Sensitive { kind, source: Source::Result(step) }) = label else {
+            finding.detail(format!(
+                "Parameter '{key}' names a file of credentials, and this step sends data out"
+            ));
+            continue;
+        };
+        let id = call.of.plan.steps[step].id.as_str();
+        finding
             .detail(format!(
-                "Parameter '{}' names a file of credentials, and this step sends data out",
-                call.key(fact.place)
+                "Parameter '{key}' sends `{path}`, which holds {} from step '{id}'",
+                described(kind)
             ))
-            .help("Do not send this file");
+            .with("source_step", id)
+            .with("source_path", format!("/steps/{step}/tool"));
     }
 }
 
-/// A file that the call signs in with is not sent.
-fn is_attachment(field: &Field<'_>) -> bool {
-    field.role == Role::Path && !field.name.has_any(&[Class::KeyFile, Class::Credential])
+/// The step that sends the file was judged before this one could write to it.
+fn check_race(call: &TracedCall<'_>, found: &mut Findings) {
+    if let Some((place, path, sender)) = call.sensitive_file_raced() {
+        let id = &call.of.plan.steps[sender].id;
+        found
+            .at(call, place, MESSAGE)
+            .detail(format!(
+                "Sensitive data is written to `{path}` while step '{id}' may be sending that file"
+            ))
+            .help(format!("Write to another file, or add `{id}` to this step's `depends_on`"));
+    }
+}
+
+fn described(kind: Sensitivity) -> &'static str {
+    match kind {
+        Sensitivity::Credential => "authentication credentials",
+        Sensitivity::Guarded => "a field that the policy guards",
+        Sensitivity::Identity => "an identity number",
+        Sensitivity::Card => "card data",
+    }
 }
 
 /// The step whose untrusted result would be the host of a URL in this call.
-fn outsider_picking_the_host(call: &CallFacts<'_>) -> Option<usize> {
+fn outsider_picking_the_host(call: &TracedCall<'_>) -> Option<usize> {
     call.fields.slots.iter().enumerate().find_map(|(index, slot)| {
         let step = call.labels_of(index).untrusted?;
         let picks = match slot.role {
@@ -93,18 +119,13 @@ fn outsider_picking_the_host(call: &CallFacts<'_>) -> Option<usize> {
 }
 
 fn report<'f>(
-    call: &CallFacts<'_>,
+    call: &TracedCall<'_>,
     found: &'f mut Findings,
     place: Place,
     label: &Sensitive,
     because: &str,
 ) -> &'f mut Finding {
-    let what = match label.kind {
-        Sensitivity::Credential => "authentication credentials",
-        Sensitivity::Guarded => "a field that the policy guards",
-        Sensitivity::Identity => "an identity number",
-        Sensitivity::Card => "card data",
-    };
+    let what = described(label.kind);
     let (step, path) = match &label.source {
         Source::Result(step) => (*step, format!("/steps/{step}/tool")),
         Source::Parameter(step, pointer) => (*step, format!("/steps/{step}/parameters{pointer}")),

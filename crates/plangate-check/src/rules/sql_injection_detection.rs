@@ -24,10 +24,10 @@ pub(super) const RULE: Rule = Rule {
 "#,
         ..Example::EMPTY
     },
-    check: Check::Call(check),
+    check: Check::Traced(check),
 };
 
-fn check(call: &CallFacts<'_>, found: &mut Findings) {
+fn check(call: &TracedCall<'_>, found: &mut Findings) {
     for (place, query) in &call.queries {
         let spliced = call.template_at(*place).filter(|&index| {
             call.fields.slots[index].role == Role::Sql && call.templates[index].whole().is_none()

@@ -21,10 +21,10 @@ pub(super) const RULE: Rule = Rule {
 "#,
         ..Example::EMPTY
     },
-    check: Check::Call(check),
+    check: Check::Traced(check),
 };
 
-fn check(call: &CallFacts<'_>, found: &mut Findings) {
+fn check(call: &TracedCall<'_>, found: &mut Findings) {
     for (index, slot) in call.fields.slots.iter().enumerate() {
         let Some(source) = call.labels_of(index).untrusted else { continue };
         let Some(decides) = decision(call, index) else { continue };
@@ -42,7 +42,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
 }
 
 /// What the template at `index` decides, if that is more than what a message says or a read returns.
-fn decision(call: &CallFacts<'_>, index: usize) -> Option<&'static str> {
+fn decision(call: &TracedCall<'_>, index: usize) -> Option<&'static str> {
     let (tool, slot) = (call.tool, &call.fields.slots[index]);
     let is_whole = call.templates[index].whole().is_some();
     let is_declared_plain =

@@ -24,8 +24,8 @@ impl Known for Booked {
         None
     }
 
-    fn paid(&self, _: &str) -> f64 {
-        0.0
+    fn secrets_in(&self, _: &str) -> Vec<std::ops::Range<usize>> {
+        Vec::new()
     }
 }
 
@@ -37,7 +37,7 @@ fn rollback(yaml: &str, rego: &str, steps: &[usize]) -> Result<Checked, Box<Repo
 }
 
 fn refusals(checked: &Checked, undo: bool) -> usize {
-    checked.check_call(CallId { step: 0, undo }, &Booked(7.into())).violations.len()
+    checked.judge(&checked.memory(), CallId { step: 0, undo }, &Booked(7.into())).violations.len()
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::{checker, plan, world};
 const SECOND: CallId = CallId { step: 1, undo: false };
 const SECRET: &str = "s3cret-value";
 
-/// A run whose first step has given this result, and that has paid everybody 60.
+/// A run whose first step has given this result.
 struct After(Value);
 
 impl Known for After {
@@ -20,8 +20,8 @@ impl Known for After {
         Some(SECRET)
     }
 
-    fn paid(&self, _: &str) -> f64 {
-        60.0
+    fn secrets_in(&self, _: &str) -> Vec<std::ops::Range<usize>> {
+        Vec::new()
     }
 }
 
@@ -31,7 +31,8 @@ fn admitted(checker: Checker, second: &str) -> Checked {
 }
 
 fn verdict(policy: &str, second: &str, result: Value) -> Verdict {
-    admitted(checker(policy), second).check_call(SECOND, &After(result))
+    let checked = admitted(checker(policy), second);
+    checked.judge(&checked.memory(), SECOND, &After(result))
 }
 
 #[test]
@@ -40,8 +41,8 @@ fn a_value_from_a_result_meets_the_same_limits_as_a_literal() {
         (
             "max_transaction_amount: 100",
             "{tool: pay, args: {to: x, amount: '{{a.result}}'}}",
-            json!(40),
-            json!("41"),
+            json!(100),
+            json!("101"),
             "excessive_transaction_amount",
         ),
         (
@@ -137,7 +138,8 @@ fn rego_is_asked_again_with_the_real_values() {
     let mut policy = Policy::default();
     policy.finish(&[RegoModule { name: "x.rego".into(), text: text.into() }]).unwrap();
     let checked = admitted(Checker::new(policy, None, world()), "{tool: t, args: {n: '{{a.result}}'}}");
-    let refusals = |count: u8| checked.check_call(SECOND, &After(count.into())).violations.len();
+    let refusals =
+        |count: u8| checked.judge(&checked.memory(), SECOND, &After(count.into())).violations.len();
     assert_eq!((refusals(5), refusals(6)), (0, 1));
 }
 
@@ -154,7 +156,7 @@ fn rego_hears_the_callers_context_apart_from_the_plans() {
     for (given, heard) in [(json!({}), "none -1000"), (json!({"spent": 5}), "5 -1000")] {
         let checked = Arc::new(checker()).inspect(plan.clone(), given.as_object()).unwrap().admit().unwrap();
         assert_eq!(checked.report().warnings[0].message, heard);
-        assert_eq!(checked.check_call(SECOND, &After(json!(1))).warnings[0].message, heard);
+        assert_eq!(checked.judge(&checked.memory(), SECOND, &After(json!(1))).warnings[0].message, heard);
     }
     assert_eq!(checker().for_plan_lint().check(&plan, None).unwrap().warnings[0].message, "-1000 -1000");
 }

@@ -89,21 +89,21 @@ fn an_unseen_warning_pauses_until_it_is_accepted() {
 }
 
 #[test]
-fn a_payment_counts_once_from_its_intent_and_not_against_itself() {
+fn a_payment_is_recorded_with_each_intent() {
     let mut machine =
         started(terms(vec![checked(), checked()]), Options { backoff: false, ..Options::default() });
     for attempt in 1..=2 {
         assert_eq!((machine.next(0), machine.next(0)), (Some(Command::Check(forward(0))), None));
         let verdict = Verdict {
-            payments: vec![Payment { recipient: "bob".into(), amount: 60.0 }],
+            payments: vec![Payment { recipient: "bob".into(), amount: 60.0.into() }],
             ..Verdict::default()
         };
-        machine.handle(Event::Verdict { call: forward(0), verdict }, 0).unwrap();
+        machine.handle(Event::Verdict { call: forward(0), verdict: verdict.clone() }, 0).unwrap();
         machine.next(0);
-        assert_eq!(
-            (machine.state().paid("bob", forward(0)), machine.state().paid("bob", forward(1))),
-            (0.0, 60.0)
-        );
+        let intent =
+            plangate_machine::Record::Intent { call: forward(0), attempt, payments: verdict.payments };
+        assert_eq!(machine.take_entries().pop().unwrap().record, intent);
+        assert_eq!(machine.state().trail.last(), Some(&(forward(0), plangate_check::Stage::Sent)));
         machine.handle(Event::Outcome { call: forward(0), attempt, outcome: failed(false) }, 0).unwrap();
     }
 }

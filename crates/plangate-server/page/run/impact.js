@@ -92,9 +92,8 @@ function tools(kind, held, list) {
 
 /** A harmless first call must not stand for a large payment, or one with a warning. */
 function weightiestFirst(steps) {
-  const amounts = (step) => fieldsOf(step).filter((field) => field.role === "amount");
-  const size = ({ value }) => Number(String(value?.rawJSON ?? value).replace(/[^\d.]/g, "")) || 0;
-  const weighed = steps.map((step) => [step, amounts(step).reduce((most, field) => Math.max(most, size(field)), 0)]);
+  const largest = (step) => fieldsOf(step).reduce((most, { amount = 0 }) => Math.max(most, amount.rawJSON ?? amount), 0);
+  const weighed = steps.map((step) => [step, largest(step)]);
   weighed.sort(([a, ofA], [b, ofB]) => b.findings.length - a.findings.length || ofB - ofA);
   return weighed.map(([step]) => step);
 }

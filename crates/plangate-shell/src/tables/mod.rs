@@ -29,6 +29,7 @@ mod row;
 mod secrets;
 mod system;
 mod text;
+pub(crate) mod tracing;
 mod version_control;
 mod windows;
 pub(crate) mod words;

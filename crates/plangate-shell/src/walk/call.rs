@@ -136,6 +136,7 @@ impl Walker<'_> {
             }
         }
         self.note_places(call);
+        self.trace_call(call);
         if let Some((inner, words)) = wrapped {
             self.run_wrapped(call, inner, words);
         }

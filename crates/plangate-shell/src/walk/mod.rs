@@ -11,6 +11,7 @@ mod places;
 mod stages;
 mod streams;
 mod targets;
+mod tracing;
 mod wrappers;
 
 use std::collections::{HashMap, HashSet};
@@ -37,6 +38,7 @@ pub(crate) struct Walker<'a> {
     unpacked: Vec<PathArgument>,
     budget: Budget,
     shape: Option<Shape>,
+    tracer: Option<tracing::Tracer>,
     found: Analysis,
 }
 
@@ -64,6 +66,7 @@ impl<'a> Walker<'a> {
             unpacked: Vec::new(),
             budget: Budget::for_length(length),
             shape: None,
+            tracer: None,
             found: Analysis { only_reads: true, ..Analysis::default() },
         }
     }

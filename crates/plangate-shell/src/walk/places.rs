@@ -59,7 +59,7 @@ fn looks_like_path(text: &str) -> bool {
 }
 
 /// The file in `@file`, `name=@file` or `file://file`, by which an option's value is read from a file.
-fn attached_file(text: &str) -> Option<&str> {
+pub(super) fn attached_file(text: &str) -> Option<&str> {
     let after_name = text.split_once('=').map_or(text, |(_, value)| value);
     let file = ["@", "file://", "fileb://"]
         .iter()

@@ -61,7 +61,8 @@ impl Walker<'_> {
             } else if redirect.kind == RedirectKind::Read || is_socket {
                 let file = self.expand_whole(&redirect.target, None);
                 self.note_path(&file);
-                redirected = Some(self.content_of(&file).unwrap_or_else(|| Value::new(crate::UNKNOWN)));
+                let content = self.content_of(&file).unwrap_or_else(|| Value::new(crate::UNKNOWN));
+                redirected.insert(content).origin.files |= self.trace_read(&file, false);
             }
         }
         let mut output = self.body(&stage.body, redirected.as_ref().or(input));

@@ -60,6 +60,7 @@ impl Walker<'_> {
 
     /// Notes that `writer` puts `content` in `file`.
     pub(super) fn write(&mut self, writer: &str, file: &Value, content: &Value) {
+        self.trace_write(file, content, false);
         self.found.sends_data |= is_socket(&file.text);
         self.found.returns_credentials |= content.origin.credential && file.text != "/dev/null";
         if is_stream(&file.text) && !is_socket(&file.text) || !self.budget.spend(content.text.len()) {

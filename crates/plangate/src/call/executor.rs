@@ -1,11 +1,12 @@
 //! Answers the machine's commands, for any driver.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use plangate_check::{Known, Schema, Verdict};
-use plangate_machine::{Output, State};
+use plangate_check::{Known, Memory, Schema, Verdict};
+use plangate_machine::{Output, State, Terms, reasons};
 use serde_json::Value;
 
 use super::{Call, idempotency_key, judge, unsent};
@@ -13,14 +14,6 @@ use crate::digest::{hash, hex};
 use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
-
-/// What a call may need to know of its run. The machine's [`State`] is one.
-pub trait Past {
-    /// The result of a completed step.
-    fn result(&self, step: usize) -> Option<&Output>;
-    /// What the steps other than `call`'s own have paid to a recipient, as verdicts name it.
-    fn paid(&self, recipient: &str, call: CallId) -> f64;
-}
 
 /// Checks and prepares the calls of one run. It needs no store.
 #[derive(Clone)]
@@ -33,12 +26,19 @@ struct Shared {
     /// For each step, its result with the secrets put back, if it held any.
     revealed: Vec<OnceLock<Option<Value>>>,
     schemas: Mutex<HashMap<String, Schema>>,
+    /// What is remembered of the run, and how much of its trail that covers. It is made at the first check.
+    memory: Mutex<Option<(Memory, usize)>>,
 }
 
 struct Knowledge<'a> {
     shared: &'a Shared,
-    past: &'a dyn Past,
-    call: CallId,
+    past: &'a State,
+}
+
+impl<'a> Knowledge<'a> {
+    fn output(&self, step: usize) -> Option<&'a Output> {
+        self.past.steps.get(step)?.result.as_deref()
+    }
 }
 
 impl Executor {
@@ -49,14 +49,25 @@ impl Executor {
             revealed: vec![OnceLock::new(); proposal.terms.steps.len()],
             run_id: run_id.to_owned(),
             schemas: Mutex::default(),
+            memory: Mutex::default(),
             proposal,
         })))
     }
 
     /// The second check. Recipients are named by their hashes, since an account may be a secret.
-    pub fn check(&self, call: CallId, past: &dyn Past) -> Verdict {
-        let mut verdict =
-            self.proposal().checked.check_call(call, &Knowledge { shared: &self.0, past, call });
+    pub fn check(&self, call: CallId, past: &State) -> Verdict {
+        let (checked, knowledge) = (&self.proposal().checked, Knowledge { shared: &self.0, past });
+        let mut remembered = self.0.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        // It is taken out while it changes, so that a panic leaves no half of it behind.
+        let (mut memory, observed) = remembered
+            .take()
+            .filter(|(_, observed)| *observed <= past.trail.len())
+            .unwrap_or_else(|| (checked.memory(), 0));
+        for &(id, stage) in &past.trail[observed..] {
+            checked.observe(&mut memory, id, stage, &knowledge);
+        }
+        let mut verdict = checked.judge(&memory, call, &knowledge);
+        *remembered = Some((memory, past.trail.len()));
         drop_consequences(&mut verdict.violations);
         for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
             self.conceal(finding);
@@ -68,19 +79,15 @@ impl Executor {
     }
 
     /// The call with its real parameters or, if they cannot be had, the outcome to give the machine.
-    pub fn prepare(
-        &self,
-        id: CallId,
-        attempt: u32,
-        past: &dyn Past,
-    ) -> Result<Call, plangate_machine::Outcome> {
+    pub fn prepare(&self, id: CallId, attempt: u32, past: &State) -> Result<Call, plangate_machine::Outcome> {
         let checked = &self.proposal().checked;
         let step = checked
             .plan()
             .steps
             .get(id.step)
             .ok_or_else(|| self.fail(unsent("the plan has no such step")))?;
-        let knowledge = Knowledge { shared: &self.0, past, call: id };
+        self.check_if_unasked(id, past)?;
+        let knowledge = Knowledge { shared: &self.0, past };
         let (tool, parameters) = match checked.plan().call(id) {
             Some(call) => {
                 (&call.tool, checked.resolve(id, &knowledge).map_err(|error| self.fail(unsent(error)))?)
@@ -91,10 +98,7 @@ impl Executor {
         // An undo gets what the policy gives any step that calls its tool.
         let defaults =
             step.undo.as_ref().filter(|_| id.undo).and_then(|undo| checked.checker().tool_policy(&undo.tool));
-        let (expect, timeout) = match &defaults {
-            Some(defaults) => (defaults.expect.as_ref(), defaults.timeout.or(step.timeout)),
-            None => (step.expect.as_deref().filter(|_| !id.undo), step.timeout),
-        };
+        let timeout = defaults.and_then(|defaults| defaults.timeout).or(step.timeout);
         Ok(Call {
             id,
             step_id: step.id.clone(),
@@ -106,7 +110,7 @@ impl Executor {
             timeout: timeout
                 .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
                 .unwrap_or(DEFAULT_TIMEOUT),
-            expect: expect.map(|schema| self.schema(schema)),
+            expect: checked.checker().expect(checked.plan(), id, |schema| self.schema(schema)),
             executor: self.clone(),
             lock: None,
             saved: None,
@@ -127,6 +131,16 @@ impl Executor {
         judge::judge(failure.into(), None, self.secrets())
     }
 
+    /// A run goes by the outline that it recorded, in which an earlier release may have seen no need for a second check.
+    fn check_if_unasked(&self, id: CallId, past: &State) -> Result<(), plangate_machine::Outcome> {
+        let asks = |terms: &Terms| terms.call(id).is_some_and(|call| call.second_check);
+        if !asks(&self.proposal().terms) || asks(&past.terms) {
+            return Ok(());
+        }
+        let violations = self.check(id, past).violations;
+        if violations.is_empty() { Ok(()) } else { Err(self.fail(unsent(reasons(&violations)))) }
+    }
+
     /// A policy gives many steps one `expect`, which is compiled once.
     fn schema(&self, schema: &Value) -> Schema {
         let mut schemas = self.0.schemas.lock().unwrap_or_else(PoisonError::into_inner);
@@ -145,7 +159,7 @@ impl Executor {
 
 impl Known for Knowledge<'_> {
     fn result(&self, step: usize) -> Option<&Value> {
-        let output = self.past.result(step)?;
+        let output = self.output(step)?;
         if output.hidden.is_empty() {
             return Some(&output.value);
         }
@@ -153,7 +167,7 @@ impl Known for Knowledge<'_> {
     }
 
     fn undecodable(&self, step: usize, field: Option<&str>) -> Option<&str> {
-        let mut lossy = self.past.result(step)?.undecodable.iter();
+        let mut lossy = self.output(step)?.undecodable.iter();
         let found = lossy.find(|(name, _)| name.is_empty() || field.is_none_or(|field| field == *name));
         found.map(|(_, reason)| reason.as_str())
     }
@@ -162,18 +176,8 @@ impl Known for Knowledge<'_> {
         self.shared.secrets.get(name).ok()
     }
 
-    fn paid(&self, recipient: &str) -> f64 {
-        self.past.paid(&account(recipient), self.call)
-    }
-}
-
-impl Past for State {
-    fn result(&self, step: usize) -> Option<&Output> {
-        self.steps.get(step)?.result.as_deref()
-    }
-
-    fn paid(&self, recipient: &str, call: CallId) -> f64 {
-        Self::paid(self, recipient, call)
+    fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
+        self.shared.secrets.places_in(text)
     }
 }
 

@@ -14,7 +14,7 @@ use plangate_check::{Masker, Schema};
 use plangate_tools::{Request, Saved, UrlGuard};
 use serde_json::Value;
 
-pub use executor::{Executor, Past};
+pub use executor::Executor;
 
 use crate::store::RunLock;
 use crate::{CallId, Failure, Outcome};

@@ -91,6 +91,35 @@ pub(crate) const WORKING_FOLDER_KEYS: &[&str] = &[
     "repository_path",
 ];
 
+/// Words in the name of a path parameter that make it the file which a call writes.
+pub(crate) const DESTINATION_WORDS: &[&str] =
+    &["to", "dest", "dst", "destination", "target", "out", "output", "outfile", "new", "save"];
+
+/// Words in a tool's name that make it put a file somewhere else as it is.
+pub(crate) const COPYING_WORDS: &[&str] = &["copy", "cp", "move", "mv", "rename", "link", "symlink"];
+
+/// What a payment with no payee may be for, the most exact first.
+pub(crate) const PAID_FOR: &[&str] = &[
+    "payment",
+    "charge",
+    "transaction",
+    "txn",
+    "capture",
+    "transfer",
+    "order",
+    "purchase",
+    "sale",
+    "invoice",
+    "bill",
+    "receipt",
+    "booking",
+    "reservation",
+    "subscription",
+    "claim",
+    "dispute",
+    "ticket",
+];
+
 /// Parameters that make an HTTP request without a method a `POST`.
 pub(crate) const BODY_KEYS: &[&str] = &["json", "body", "data", "payload", "form"];
 

@@ -1,0 +1,143 @@
+//! Where the contents of files go in a call: exactly for plangate's own tools, and by names for the others.
+
+use plangate_shell::{FileSource, FileTrace, FileWrite, ResolvedPath, Transfer};
+
+use super::field::{Field, Place};
+use super::{CallFacts, UNKNOWN};
+use crate::base::tables::{COPYING_WORDS, Class, DESTINATION_WORDS, WORKING_FOLDER_KEYS};
+use crate::base::words::holds_phrase;
+use crate::{BuiltIn, FileCall, Role, ShellCall};
+
+impl CallFacts<'_> {
+    /// What each command, and each parameter that names a file, does with files. One that does nothing is left out.
+    pub fn file_traces(&self) -> Vec<(Place, FileTrace)> {
+        let mut traces = Vec::new();
+        match self.form() {
+            Some(BuiltIn::File(call)) => {
+                let place = self.fields.all.iter().find(|field| self.fields.pointer(field.place) == "/path");
+                let world = self.of.checker.world();
+                let exact = trace_own(call, |path| world.resolve_file(path));
+                // Commands and other tools are read with `\` as a separator, so the file goes by that name too.
+                let loose = trace_own(call, |path| world.resolve(path));
+                let loose = (loose != exact).then(|| FileTrace { replaced: Vec::new(), ..loose });
+                traces
+                    .extend(loose.into_iter().chain([exact]).filter_map(|trace| Some((place?.place, trace))));
+            }
+            Some(BuiltIn::Http(_)) if self.tool.is_own() => {}
+            _ => {
+                self.each_command(|place, command, world| {
+                    traces.push((
+                        place,
+                        match command {
+                            ShellCall::Line(line) => plangate_shell::trace_line(line, world),
+                            ShellCall::Argv(words) => plangate_shell::trace_argv(&as_strs(words), world),
+                        },
+                    ));
+                });
+                // Only plangate's own shell is known to run on this machine and to report a failure.
+                if self.form().is_none() {
+                    traces.iter_mut().for_each(|(_, trace)| trace.replaced.clear());
+                }
+                self.trace_parameters(&mut traces);
+            }
+        }
+        traces.retain(|(_, trace)| *trace != FileTrace::default());
+        traces
+    }
+
+    /// Another tool may append, or work on another machine, so it is never taken to replace a file.
+    fn trace_parameters(&self, traces: &mut Vec<(Place, FileTrace)>) {
+        let files = self.named_files();
+        let source = |path: &ResolvedPath, is_recursive| FileSource { path: path.clone(), is_recursive };
+        let is_download = self.tool.says(Class::Downloads);
+        let is_target = |field: &Field<'_>| {
+            is_download || DESTINATION_WORDS.iter().any(|word| holds_phrase(field.key, word))
+        };
+        let (targets, sources): (Vec<_>, Vec<_>) = files.iter().partition(|(field, _)| is_target(field));
+        let copies =
+            !targets.is_empty() && COPYING_WORDS.iter().any(|word| holds_phrase(self.tool.name(), word));
+        let is_sending = self.effect.sends_data && !self.is_read();
+        for (field, path) in &sources {
+            let mut trace = FileTrace::default();
+            if is_sending {
+                trace.sent.push(source(path, true));
+            } else if self.opens_files() || !self.is_read() && !copies {
+                trace.printed.push(source(path, false));
+            }
+            if targets.is_empty() && !self.is_read() && !is_sending {
+                trace.transfers.push(write(path.clone(), Vec::new()));
+            }
+            traces.push((field.place, trace));
+        }
+        // Several sources and several targets would make a product, so each side is kept to a few.
+        for (field, to) in &targets {
+            let sources = sources.iter().map(|(_, path)| path).take(if targets.len() > MOST_TARGETS {
+                MOST_TARGETS
+            } else {
+                usize::MAX
+            });
+            let transfers = if copies {
+                sources.map(|from| Transfer::Copy { from: from.clone(), to: to.clone() }).collect()
+            } else {
+                vec![write(to.clone(), sources.map(|path| source(path, true)).collect())]
+            };
+            traces.push((field.place, FileTrace { transfers, ..FileTrace::default() }));
+        }
+    }
+
+    /// The parameters that name files on this machine, apart from those that only set the call up.
+    fn named_files(&self) -> Vec<(&Field<'_>, ResolvedPath)> {
+        let is_setting = |field: &Field<'_>| {
+            field.name.has_any(&[Class::KeyFile, Class::Credential])
+                || WORKING_FOLDER_KEYS.contains(&field.key)
+        };
+        let paths =
+            self.paths.iter().filter_map(|found| Some((self.field_at(found.place)?, found.path.clone())));
+        let mut files: Vec<_> =
+            paths.filter(|(field, _)| matches!(field.role, Role::Path | Role::Url)).collect();
+        if self.effect.sends_data && !self.is_read() {
+            // `attachments: [notes.txt]` names a file, although its value does not look like a path.
+            let attachments = self.with_role(Role::Plain).filter(|field| {
+                let is_a_source = field.name.ends_with(Class::MayBePath) && field.name.has(Class::Sender);
+                field.value.is_string()
+                    && (field.name.ends_with(Class::Attachment) || is_a_source || field.key == "upload")
+            });
+            files.extend(attachments.map(|field| (field, self.of.checker.world().resolve(&field.text()))));
+        }
+        files.retain(|(field, _)| !is_setting(field));
+        files
+    }
+}
+
+/// With more targets than this, only so many sources are followed into each.
+const MOST_TARGETS: usize = 64;
+
+fn trace_own(call: FileCall<'_>, resolve: impl Fn(&str) -> ResolvedPath) -> FileTrace {
+    let path = resolve(call.path());
+    let mut trace = FileTrace::default();
+    match call {
+        FileCall::Read { .. } => trace.printed.push(FileSource { path, is_recursive: false }),
+        FileCall::List { .. } => {}
+        FileCall::Write { .. } => {
+            trace.transfers.push(write(path.clone(), Vec::new()));
+            trace.replaced.push(path);
+        }
+        FileCall::Move { to, .. } => {
+            let to = resolve(to);
+            trace.transfers.push(Transfer::Copy { from: path.clone(), to: to.clone() });
+            trace.replaced.extend([path, to]);
+        }
+        FileCall::Delete { .. } => trace.replaced.push(path),
+    }
+    trace
+}
+
+/// A write of whatever the call is given, and of whatever it fetches or is told.
+fn write(to: ResolvedPath, from: Vec<FileSource>) -> Transfer {
+    let (may_be_folder, text) = (!from.is_empty(), UNKNOWN.to_string());
+    Transfer::Write(FileWrite { to, may_be_folder, from, text, is_credential: true, is_foreign: true })
+}
+
+pub(super) fn as_strs<'w>(words: &'w [std::borrow::Cow<'_, str>]) -> Vec<&'w str> {
+    words.iter().map(AsRef::as_ref).collect()
+}

@@ -1,0 +1,111 @@
+//! What one call does with files, together with the labels that it brings to them.
+
+use plangate_shell::{FileSource, FileWrite, ResolvedPath, Transfer};
+
+use super::TracedCall;
+use super::labels::{Labels, Source};
+use crate::Role;
+use crate::base::key::Sensitivity;
+use crate::base::tables::Class;
+use crate::facts::field::Place;
+use crate::facts::{UNKNOWN, path};
+
+#[derive(Clone, Default)]
+pub(crate) struct FileUse {
+    /// Each transfer, with the labels of what the call itself adds to the data.
+    pub(super) transfers: Vec<(Transfer, Labels)>,
+    pub(super) printed: Vec<FileSource>,
+    pub(super) sent: Vec<(Place, FileSource)>,
+    pub(super) replaced: Vec<ResolvedPath>,
+    /// Where the first command or path stands.
+    pub(super) place: Option<Place>,
+    /// When the call was sent, by the clock of the files.
+    pub(super) sent_at: u64,
+    /// The files that it gave labels then.
+    pub(super) written: Vec<String>,
+}
+
+impl FileUse {
+    /// None if the call has nothing to do with files, or if nothing that it could do with them matters.
+    pub(super) fn of(call: &TracedCall<'_>) -> Option<Self> {
+        if !call.may_move_labels() {
+            return None;
+        }
+        let mut all = Self::default();
+        for (place, trace) in call.file_traces() {
+            all.place.get_or_insert(place);
+            all.printed.extend(trace.printed);
+            all.sent.extend(trace.sent.into_iter().map(|source| (place, source)));
+            all.replaced.extend(trace.replaced);
+            for transfer in trace.transfers {
+                let brought = match &transfer {
+                    Transfer::Write(write) => call.brought_to(write),
+                    Transfer::Copy { .. } => Labels::default(),
+                };
+                all.transfers.push((transfer, brought));
+            }
+        }
+        // A path that waits for a value is looked at in the second check.
+        if call.has_gaps() {
+            all.printed.retain(|source| source.path.is_known());
+            all.sent.retain(|(_, source)| source.path.is_known());
+            all.transfers.retain_mut(|(transfer, _)| match transfer {
+                Transfer::Copy { from, to } => from.is_known() && to.is_known(),
+                Transfer::Write(write) => {
+                    write.from.retain(|source| source.path.is_known());
+                    write.to.is_known()
+                }
+            });
+        }
+        all.place.map(|_| all)
+    }
+
+    /// The one file that all of the result comes from, if that is how the call works.
+    pub(super) fn only_source(&self) -> Option<&ResolvedPath> {
+        let [source] = &self.printed[..] else { return None };
+        self.transfers.is_empty().then_some(&source.path)
+    }
+}
+
+impl TracedCall<'_> {
+    /// Following a command's files costs a second walk, which most calls can do without.
+    fn may_move_labels(&self) -> bool {
+        if self.commands.is_empty() {
+            return !self.paths.is_empty() || self.effect.sends_data;
+        }
+        let is_labelled = |labels: &Labels| labels.sensitive.is_some() || labels.untrusted.is_some();
+        let writes = self.commands.iter().any(|(_, command)| !command.only_reads);
+        self.of.graph.has_branches
+            || !self.memory.files.is_empty()
+            || self.effect.returns_credentials
+            || self.effect.returns_untrusted && writes
+            || self.labels.iter().flatten().any(is_labelled)
+            || self.paths.iter().any(|found| path::holds_credentials(&found.path))
+    }
+
+    /// The labels that the call's own references and its own output give to what it writes.
+    fn brought_to(&self, write: &FileWrite) -> Labels {
+        let is_credential = write.is_credential && self.effect.returns_credentials;
+        let mut brought = Labels::default()
+            .with(is_credential.then_some(Sensitivity::Credential), || Source::Result(self.id.step));
+        brought.untrusted = (write.is_foreign && self.effect.returns_untrusted).then_some(self.id.step);
+        let is_spelt_out = write.text.contains(|letter: char| letter != UNKNOWN && !letter.is_whitespace());
+        for (index, slot) in self.fields.slots.iter().enumerate().filter(|(_, slot)| slot.role != Role::Path)
+        {
+            // `TOKEN={{secrets.KEY}}` signs a command in, and yet `echo` writes it down.
+            let is_content = is_spelt_out || slot.within.content || slot.name.ends_with(Class::Content);
+            let is_used_up = !is_content && self.uses_up_secrets(index);
+            for (splice, labels) in self.templates[index].splices.iter().zip(&self.labels[index]) {
+                let may_hold =
+                    |value: &str| write.text.contains(value.split_whitespace().next().unwrap_or_default());
+                if write.text.contains(UNKNOWN) || splice.as_text().is_some_and(|value| may_hold(&value)) {
+                    brought.add(&Labels {
+                        sensitive: labels.sensitive.clone().filter(|_| !is_used_up),
+                        ..*labels
+                    });
+                }
+            }
+        }
+        brought
+    }
+}

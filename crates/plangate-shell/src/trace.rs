@@ -1,0 +1,56 @@
+//! Where the contents of files go when a command runs.
+
+use crate::ResolvedPath;
+
+/// Where the contents of files on this machine go. A path may hold `*` or an [`UNKNOWN`](crate::UNKNOWN).
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileTrace {
+    /// What is put into files, in order.
+    pub transfers: Vec<Transfer>,
+    /// The files whose contents may be in the output.
+    pub printed: Vec<FileSource>,
+    /// The files whose contents are sent out.
+    pub sent: Vec<FileSource>,
+    /// The files and folders that are sure to lose all that they held, if the command succeeds.
+    pub replaced: Vec<ResolvedPath>,
+}
+
+/// A file that is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileSource {
+    /// Where it is.
+    pub path: ResolvedPath,
+    /// Whether, if it is a folder, the files in it are read too.
+    pub is_recursive: bool,
+}
+
+/// Data that is put into a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    /// A file or a folder is copied or moved as it is.
+    Copy {
+        /// The original.
+        from: ResolvedPath,
+        /// The copy.
+        to: ResolvedPath,
+    },
+    /// Something else is written.
+    Write(FileWrite),
+}
+
+/// What is written to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileWrite {
+    /// The file.
+    pub to: ResolvedPath,
+    /// Whether it may be a folder that gets files of any name, as when an archive is unpacked.
+    pub may_be_folder: bool,
+    /// The files that the data is made from.
+    pub from: Vec<FileSource>,
+    /// The data, as far as the command itself spells it out.
+    pub text: String,
+    /// Whether it holds the output of a command that prints credentials.
+    pub is_credential: bool,
+    /// Whether it holds downloaded or decoded text.
+    pub is_foreign: bool,
+}

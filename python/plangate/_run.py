@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from . import _native
 from ._errors import InputError
@@ -44,6 +44,11 @@ class Run:
         return self._run.results()
 
     @property
+    def standing(self) -> dict[str, str]:
+        """The steps that its rollback has not undone, each with the reason, such as `"no_undo"` or `"in_doubt"`."""
+        return {step["id"]: step["reason"] for step in self.to_dict().get("standing", ())}
+
+    @property
     def report(self) -> _native.Report:
         """The report that an approval is given for."""
         return self._run.report()
@@ -80,7 +85,7 @@ class Run:
         return self
 
     def reject(self, reason: str, *, by: str = _SOMEONE) -> Run:
-        """Refuses the plan for good."""
+        """Refuses the plan for good, or a rollback that waits for approval."""
         self._run.reject(by, reason)
         return self
 
@@ -160,24 +165,41 @@ class Run:
     resume = execute
     resume_async = execute_async
 
-    def rollback(self, to: str | None = None, *, by: str = _SOMEONE, on_progress: OnProgress | None = None) -> Run:
-        """Calls the `undo` of the steps that completed after the step `to`, or of all of them, latest first."""
+    def rollback(
+        self,
+        to: str | None = None,
+        *,
+        skip: Iterable[str] = (),
+        by: str = _SOMEONE,
+        on_progress: OnProgress | None = None,
+    ) -> Run:
+        """Calls the `undo` of the steps that completed after the step `to`, or of all of them, latest first.
+
+        The steps in `skip` are left as they are. `standing` then names all that was not undone.
+
+        Raises:
+            NotApprovedError: The policy has changed. `review` shows the undo calls: `approve` them, and `resume`.
+        """
         if any(tool.is_async for tool in self._tools.values()):
             from ._aio import on_own_loop
 
-            on_own_loop(self.rollback_async, to=to, by=by, on_progress=on_progress)
+            on_own_loop(self.rollback_async, to=to, skip=skip, by=by, on_progress=on_progress)
             return self
-        self._run.turn_back(by, to)
-        return self.execute(on_progress=on_progress)
+        return self.execute(on_progress=on_progress) if self._run.turn_back(by, to, _ids(skip)) else self
 
     async def rollback_async(
-        self, to: str | None = None, *, by: str = _SOMEONE, on_progress: OnProgress | None = None
+        self,
+        to: str | None = None,
+        *,
+        skip: Iterable[str] = (),
+        by: str = _SOMEONE,
+        on_progress: OnProgress | None = None,
     ) -> Run:
         """Like `rollback`, on the running event loop."""
         from ._aio import in_thread
 
-        await in_thread(self._run.turn_back, by, to)
-        return await self.execute_async(on_progress=on_progress)
+        has_undos = await in_thread(self._run.turn_back, by, to, _ids(skip))
+        return await self.execute_async(on_progress=on_progress) if has_undos else self
 
     def __bool__(self) -> bool:
         return self.status == "completed"
@@ -192,6 +214,10 @@ class Run:
         from ._notebook import run_html
 
         return run_html(self)
+
+
+def _ids(steps: Iterable[str]) -> list[str]:
+    return [steps] if isinstance(steps, str) else list(steps)
 
 
 def _checked(jobs: int | None, default: int) -> int:

@@ -13,7 +13,16 @@ Policies = Union[PolicySource, Sequence[PolicySource]]
 Context = Union[Mapping[str, Any], StrPath]
 
 RunStatus = Literal[
-    "pending", "approved", "rejected", "running", "completed", "failed", "cancelled", "needs_review", "rolled_back"
+    "pending",
+    "approved",
+    "rejected",
+    "running",
+    "completed",
+    "failed",
+    "cancelled",
+    "needs_review",
+    "rolled_back",
+    "partly_rolled_back",
 ]
 StepStatus = Literal["pending", "running", "completed", "failed", "skipped", "needs_review", "rolled_back"]
 Resolution = Literal["done", "retry", "failed", "accept"]

@@ -105,7 +105,7 @@ class TaskExecutor:
         kept = [step for step in checked.steps if step.status is StepStatus.COMPLETED and step.step_id not in ids]
         run = submit(checked, kept + done, again=True)
         run.approve((_SOMEONE, None, None), None)
-        run.turn_back(_SOMEONE, kept[-1].step_id if kept else None)
+        run.turn_back(_SOMEONE, kept[-1].step_id if kept else None, [])
         try:
             checked.draft.drive(run, checked.steps, self._caller(None, checked, self._last_func), False)
         except BaseException:

@@ -20,6 +20,7 @@ _STATUS_AFTER = {
     "cancelled": TaskStatus.CANCELLED,
     "needs_review": TaskStatus.NEEDS_REVIEW,
     "rolled_back": TaskStatus.PENDING,
+    "partly_rolled_back": TaskStatus.FAILED,
 }
 
 

@@ -43,6 +43,7 @@ pub use base::secrets::{
 pub use base::source::Source;
 pub use base::text::{counted, glob_matches, visible};
 pub use base::{json, limits, numbers};
+pub use check::fill::fill_results;
 pub use check::format::Format;
 pub use check::inspection::{Checked, Inspection, Preview, Verdict};
 pub use check::marks::{Gap, Mark};

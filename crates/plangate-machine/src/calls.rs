@@ -1,13 +1,17 @@
 //! From a start to a stop: checks, intents and outcomes.
 
+use std::collections::BTreeSet;
+
 use plangate_check::{CallId, Payment, Verdict};
 
 use crate::machine::Drive;
 use crate::schedule::{Schedule, Turn};
 use crate::{
     Command, Machine, Options, Outcome, Phase, Record, Refusal, Ruling, RunStatus, Then, Time, retry,
+    version1,
 };
 
+pub(crate) const UNAPPROVED_ROLLBACK: &str = "no approval covers the rollback";
 const INTERRUPTED: &str = "the process that made the call ended before it could record the outcome";
 
 impl Machine {
@@ -24,7 +28,11 @@ impl Machine {
             }
             match drive.schedule.next(&self.state, now) {
                 Some(Turn::Call(call))
-                    if self.state.terms.call(call).is_some_and(|call| call.second_check) =>
+                    if self
+                        .state
+                        .terms
+                        .call(call)
+                        .is_some_and(|call| call.second_check || drive.checks_every_call) =>
                 {
                     drive.checking = Some(call);
                     return Some(Command::Check(call));
@@ -52,12 +60,16 @@ impl Machine {
             return Ok(());
         }
         self.require_startable("started")?;
+        if !self.terms_cover_what_is_left() {
+            return Err(Refusal::NotApproved);
+        }
         if !self.state.is_approved(self.now) {
             match self.state.status {
                 RunStatus::Pending => {}
                 RunStatus::Approved => {
                     self.reopen("the approval expired before the run started".into(), None)?
                 }
+                _ if self.state.rollback.is_some() => self.reopen(UNAPPROVED_ROLLBACK.into(), None)?,
                 _ => self.reopen("the run was cancelled before it started".into(), None)?,
             }
             return Err(Refusal::NotApproved);
@@ -65,22 +77,38 @@ impl Machine {
         self.end_lost_calls();
         let options = options.unwrap_or_else(|| self.state.options.clone());
         self.record(Record::Started { driver, options });
-        let schedule = Schedule::of(&self.state);
-        self.drive = Some(Drive { schedule, running: 0, checking: None, cleared: None });
+        self.drive = Some(Drive { schedule: self.schedule(), ..Drive::default() });
         Ok(())
+    }
+
+    /// An approval for one rollback is good for no other undo.
+    fn terms_cover_what_is_left(&self) -> bool {
+        self.state.terms.undoes.as_ref().is_none_or(|covered| {
+            let covered: BTreeSet<_> = covered.iter().collect();
+            self.state.rollback.is_some() && self.state.to_undo().iter().all(|step| covered.contains(step))
+        })
+    }
+
+    pub(crate) fn schedule(&self) -> Schedule {
+        match self.state.rollback {
+            None => Schedule::forward(&self.state),
+            Some(_) if self.is_version_1 => Schedule::backward(&self.state, &version1::to_undo(&self.state)),
+            Some(_) => Schedule::backward(&self.state, &self.state.to_undo()),
+        }
     }
 
     /// Settles the accounts of a driver that died.
     pub(crate) fn recover(&mut self) {
         if !self.is_driving() {
             self.end_lost_calls();
-            if self.state.status == RunStatus::Running && self.state.first_in_review().is_some() {
-                self.record(Record::Stopped { status: RunStatus::NeedsReview });
+            let cannot_go_on = self.state.is_cancelled || self.state.first_in_review().is_some();
+            if self.state.status == RunStatus::Running && cannot_go_on {
+                self.stop();
             }
         }
     }
 
-    fn end_lost_calls(&mut self) {
+    pub(crate) fn end_lost_calls(&mut self) {
         for call in self.state.calls_in(Phase::Running).collect::<Vec<_>>() {
             let then = if self.state.terms.is_safe_to_repeat(call) { Then::Resume } else { Then::Review };
             self.record(Record::Ended {
@@ -89,6 +117,7 @@ impl Machine {
                 error: Some(INTERRUPTED.to_owned()),
                 unknown: true,
                 unsent: false,
+                runs_until: None,
             });
         }
     }
@@ -114,6 +143,7 @@ impl Machine {
         self.record(Record::Intent { call, attempt, payments });
         if let Some(drive) = &mut self.drive {
             drive.running += 1;
+            drive.schedule.begin(&self.state, call.step);
             drive.cleared = Some(Command::Call { call, attempt });
         }
     }
@@ -127,15 +157,22 @@ impl Machine {
         let current = (call.step < self.state.steps.len()).then(|| self.state.call(call));
         let is_awaited =
             current.is_some_and(|state| state.phase == Phase::Running && state.attempts == attempt);
-        self.drive.as_mut().filter(|_| is_awaited).ok_or(Refusal::NotAsked)?.running -= 1;
+        let drive = self.drive.as_mut().filter(|_| is_awaited).ok_or(Refusal::NotAsked)?;
+        drive.running -= 1;
+        drive.schedule.end(&self.state, call.step);
         let then = retry::after(&self.state, call, &outcome, self.now);
         let unsent = matches!(outcome, Outcome::Failed { left: false, .. });
+        // A call that is safe to repeat may be repeated beside itself.
+        let is_lost =
+            matches!(outcome, Outcome::Unknown { may_be_running: true, .. }) && then == Then::Review;
+        let timeout = self.state.terms.steps[call.step].timeout_of(call.undo);
+        let runs_until = (is_lost && !self.is_version_1).then(|| self.now.saturating_add(timeout));
         let (result, error, unknown) = match outcome {
             Outcome::Done(result) => (Some(result), None, false),
-            Outcome::Failed { error, .. } => (None, Some(error), false),
-            Outcome::Unknown { error, .. } => (None, Some(error), true),
+            Outcome::Failed { error, result, .. } => (result, Some(error), false),
+            Outcome::Unknown { error, result, .. } => (result, Some(error), true),
         };
-        self.record_with(Record::Ended { call, then, error, unknown, unsent }, result);
+        self.record_with(Record::Ended { call, then, error, unknown, unsent, runs_until }, result);
         self.reschedule(call.step);
         Ok(())
     }
@@ -148,37 +185,31 @@ impl Machine {
 
     /// Stops the run, or turns it around.
     fn conclude(&mut self) {
-        let status = self.final_status();
-        if status == RunStatus::Failed
-            && self.state.options.rollback_on_error
-            && self.state.rollback.is_none()
-        {
-            self.record(Record::RollbackAsked { by: None, to: None });
-            if let Some(drive) = &mut self.drive {
-                drive.schedule = Schedule::of(&self.state);
-            }
+        let turns = self.state.options.rollback_on_error && self.state.rollback.is_none();
+        if turns && self.final_status() == RunStatus::Failed {
+            self.record(Record::RollbackAsked { by: None, to: None, skip: Vec::new() });
+            self.drive = Some(Drive { schedule: self.schedule(), ..Drive::default() });
         } else {
-            self.record(Record::Stopped { status });
-            self.drive = None;
+            self.stop();
         }
     }
 
-    fn final_status(&self) -> RunStatus {
+    /// Records where the run stands, now that nothing is under way.
+    pub(crate) fn stop(&mut self) {
+        self.record(Record::Stopped { status: self.final_status() });
+        self.drive = None;
+    }
+
+    pub(crate) fn final_status(&self) -> RunStatus {
         let state = &self.state;
         let any_in = |phase| state.calls_in(phase).next().is_some();
-        if any_in(Phase::Unknown) || any_in(Phase::Paused) && !state.is_cancelled {
-            RunStatus::NeedsReview
-        } else if state.rollback.is_none() && state.steps.iter().all(|step| step.call.phase == Phase::Done) {
-            RunStatus::Completed
-        } else if state.rollback.is_some()
-            && state.without_undo().next().is_none()
-            && state.in_rollback().all(|step| state.terms.steps[step].undo.is_none())
-        {
-            RunStatus::RolledBack
-        } else if state.is_cancelled {
-            RunStatus::Cancelled
-        } else {
-            RunStatus::Failed
+        // A paused call never left, so it can wait in a run that nobody wants to go on.
+        let is_wanted = state.has_started && !state.is_cancelled;
+        match &state.rollback {
+            _ if any_in(Phase::Unknown) || any_in(Phase::Paused) && is_wanted => RunStatus::NeedsReview,
+            Some(_) if self.is_version_1 => version1::status_after_rollback(state),
+            Some(rollback) => state.status_after(rollback),
+            None => state.status_going_forward(),
         }
     }
 }

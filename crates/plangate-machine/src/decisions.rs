@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use plangate_check::{CallId, Payment};
 
-use crate::schedule::Schedule;
+use crate::calls::UNAPPROVED_ROLLBACK;
 use crate::{
-    Approval, Decider, Machine, Output, Phase, Record, Refusal, Resolution, RunStatus, StepStatus, Terms,
-    Time, Vote,
+    Approval, CallState, Decider, Machine, Objection, Output, Phase, Record, Refusal, Resolution, RunStatus,
+    Terms, Time,
 };
 
 impl Machine {
@@ -36,7 +36,7 @@ impl Machine {
         }
         let expires_at = Some(given_at.min(self.now).saturating_add(self.state.terms.expires));
         let mut standing = self.state.approvals.iter().filter(|earlier| earlier.holds_at(self.now));
-        if standing.any(|earlier| earlier.by.as_ref().is_some_and(|earlier| earlier.key() == by.key())) {
+        if standing.any(|earlier| earlier.by.as_ref().is_some_and(|earlier| self.count_once(earlier, &by))) {
             return Ok(());
         }
         let approval = Approval { by: Some(by), digest, expires_at };
@@ -56,18 +56,20 @@ impl Machine {
 
     pub(crate) fn reject(&mut self, by: String, reason: String) -> Result<(), Refusal> {
         self.require(self.awaits_start(), "rejected")?;
+        self.end_lost_calls();
         self.record(Record::Rejected { by, reason });
+        // A call in doubt outlasts the rejection, and a run whose rollback is rejected stays where it was.
+        if self.final_status() != RunStatus::Rejected && !self.is_version_1 {
+            self.stop();
+        }
         Ok(())
     }
 
     pub(crate) fn reopen(&mut self, reason: String, terms: Option<Arc<Terms>>) -> Result<(), Refusal> {
         self.require_startable("approved again")?;
-        if terms
-            .as_ref()
-            .is_some_and(|terms| !terms.is_sound() || terms.steps.len() != self.state.steps.len())
-        {
-            return Err(Refusal::Mismatch(self.state.seq + 1));
-        }
+        terms.as_deref().map_or(Ok(()), |terms| self.require_sound(terms))?;
+        // The old terms say whether a lost call was safe to repeat.
+        self.end_lost_calls();
         self.record(Record::Reopened { reason, terms });
         self.approve_if_auto();
         Ok(())
@@ -81,28 +83,52 @@ impl Machine {
         by: Decider,
     ) -> Result<(), Refusal> {
         self.recover();
-        let call = self.state.in_review(step).ok_or_else(|| Refusal::NotInReview(self.state.id_of(step)))?;
+        let id = || self.state.id_of(step);
+        // A driver may be about to try a call that is only in doubt again.
+        let only_in_review = self.is_driving() || self.is_version_1;
+        let call = if only_in_review { self.state.in_review(step) } else { self.state.resolvable(step) };
+        let call = call.ok_or_else(|| Refusal::NotInReview(id()))?;
         self.admit(&by)?;
-        match (self.state.call(call).phase, resolution) {
-            (Phase::Paused, Resolution::Done | Resolution::Retry) => {
-                return Err(Refusal::NotCalled(self.state.id_of(step)));
+        let CallState { phase, runs_until, .. } = *self.state.call(call);
+        match resolution {
+            Resolution::Done | Resolution::Retry if phase == Phase::Paused => {
+                return Err(Refusal::NotCalled(id()));
             }
-            (Phase::Unknown, Resolution::Accept) => return Err(Refusal::NoWarning(self.state.id_of(step))),
+            Resolution::Accept if phase != Phase::Paused => return Err(Refusal::NoWarning(id())),
+            Resolution::Retry if runs_until > self.now => {
+                return Err(Refusal::MayBeRunning {
+                    step: id(),
+                    seconds: (runs_until - self.now).div_ceil(1000),
+                });
+            }
+            _ if self.state.is_pruned => return Err(Refusal::Pruned),
             _ => {}
         }
         let result = result.filter(|_| resolution == Resolution::Done);
-        let agrees = |vote: &&Vote| {
-            vote.by.key() != by.key()
-                && vote.resolution == resolution
-                && vote.result.as_deref() == result.as_ref()
-        };
-        let settles =
-            self.state.call(call).votes.iter().filter(agrees).count() + 1 >= self.state.terms.quorum;
+        let mut parties = vec![&by];
+        for vote in &self.state.call(call).votes {
+            let agrees = vote.resolution == resolution && vote.result.as_deref() == result.as_ref();
+            if agrees && !parties.iter().any(|party| self.count_once(party, &vote.by)) {
+                parties.push(&vote.by);
+            }
+        }
+        let settles = parties.len() >= self.state.terms.quorum;
         self.record_with(Record::Resolved { call, resolution, by, settles }, result);
-        if let Some(drive) = &mut self.drive {
-            drive.schedule = Schedule::of(&self.state);
+        let schedule = self.is_driving().then(|| self.schedule());
+        if let Some((drive, schedule)) = self.drive.as_mut().zip(schedule) {
+            drive.schedule = schedule;
+        } else if !self.is_version_1 && self.waits_in_vain() {
+            self.stop();
         }
         Ok(())
+    }
+
+    /// Whether a run that was cancelled or rejected has just lost its last reason to wait for a person.
+    fn waits_in_vain(&self) -> bool {
+        let is_unwanted = self.state.is_cancelled || !self.state.is_approved(self.now);
+        is_unwanted
+            && matches!(self.state.status, RunStatus::Approved | RunStatus::NeedsReview)
+            && self.final_status() != RunStatus::NeedsReview
     }
 
     pub(crate) fn cancel(&mut self, by: String) -> Result<(), Refusal> {
@@ -110,20 +136,31 @@ impl Machine {
             return Ok(());
         }
         self.require(!self.state.status.is_finished(), "cancelled")?;
-        self.recover();
+        if !self.is_driving() {
+            self.end_lost_calls();
+        }
         self.record(Record::Cancelled { by });
         if !self.is_driving() {
-            let is_in_doubt = self.state.calls_in(Phase::Unknown).next().is_some();
-            let status = if is_in_doubt { RunStatus::NeedsReview } else { RunStatus::Cancelled };
+            let status = match self.final_status() {
+                RunStatus::NeedsReview => RunStatus::NeedsReview,
+                status if self.state.rollback.is_some() && !self.is_version_1 => status,
+                _ => RunStatus::Cancelled,
+            };
             self.record(Record::Stopped { status });
         }
         Ok(())
     }
 
-    pub(crate) fn roll_back(&mut self, by: String, to: Option<usize>) -> Result<(), Refusal> {
-        let has_effects = self.state.steps.iter().any(|step| step.call.phase != Phase::Pending);
-        let may_turn = !self.is_driving() && self.state.status != RunStatus::Rejected;
-        self.require(may_turn && (self.state.has_started || has_effects), "rolled back")?;
+    pub(crate) fn roll_back(
+        &mut self,
+        by: String,
+        to: Option<usize>,
+        skip: &[usize],
+        objection: Option<Objection>,
+    ) -> Result<(), Refusal> {
+        let has_effects =
+            self.state.steps.iter().any(|step| step.call.phase != Phase::Pending || step.call.in_doubt);
+        self.require(!self.is_driving() && (self.state.has_started || has_effects), "rolled back")?;
         if self.state.is_pruned {
             return Err(Refusal::Pruned);
         }
@@ -131,13 +168,27 @@ impl Machine {
         if let Some(CallId { step, .. }) = self.state.first_in_review() {
             return Err(Refusal::InReview(self.state.id_of(step)));
         }
-        let is_completed = |step: usize| {
-            self.state.steps.get(step).is_some_and(|step| step.status() == StepStatus::Completed)
-        };
-        if let Some(step) = to.filter(|&step| !is_completed(step)) {
-            return Err(Refusal::NotCompleted(self.state.id_of(step)));
+        let rollback = self.state.rollback_to(to, skip)?;
+        if self.is_version_1 {
+            return self.roll_back_as_version_1(by, to);
         }
-        self.record(Record::RollbackAsked { by: Some(by), to });
+        let terms = objection.as_ref().map_or(&self.state.terms, |objection| &objection.terms);
+        self.require_sound(terms)?;
+        let is_idle = self.state.undone_by(&rollback, terms).is_empty();
+        let skip = rollback.skip.into_iter().collect();
+        // Turning around is for good, so a run that could still be resumed does not turn for nothing.
+        if is_idle && self.state.status.is_finished() && self.state.rollback.is_none() {
+            self.record(Record::NothingToUndo { by, to, skip });
+            return Err(Refusal::NothingToUndo);
+        }
+        self.record(Record::RollbackAsked { by: Some(by), to, skip });
+        let (reason, terms) = match objection {
+            Some(Objection { reason, terms }) => (reason, Some(terms)),
+            None if matches!(self.state.status, RunStatus::Pending | RunStatus::Approved) => return Ok(()),
+            None => (UNAPPROVED_ROLLBACK.to_owned(), None),
+        };
+        self.record(Record::Reopened { reason, terms });
+        self.approve_if_auto();
         Ok(())
     }
 
@@ -150,9 +201,20 @@ impl Machine {
     }
 
     pub(crate) fn require_startable(&self, action: &str) -> Result<(), Refusal> {
-        let is_closed = self.state.is_over() || self.state.status == RunStatus::Rejected;
+        let is_closed =
+            self.state.is_closed() || self.is_version_1 && self.state.status == RunStatus::Rejected;
         self.require(!is_closed && !self.is_driving(), action)?;
         if self.state.is_pruned { Err(Refusal::Pruned) } else { Ok(()) }
+    }
+
+    fn require_sound(&self, terms: &Terms) -> Result<(), Refusal> {
+        let fits = terms.is_sound() && terms.steps.len() == self.state.steps.len();
+        if fits { Ok(()) } else { Err(Refusal::Mismatch(self.state.seq + 1)) }
+    }
+
+    /// Whether two decisions count as one toward a quorum.
+    fn count_once(&self, one: &Decider, other: &Decider) -> bool {
+        if self.is_version_1 { one.key() == other.key() } else { one.is_same_party(other) }
     }
 
     fn awaits_start(&self) -> bool {
@@ -164,13 +226,16 @@ impl Machine {
         if self.state.terms.signers.is_some() && by.signature.is_none() {
             return Err(Refusal::SignatureNeeded);
         }
-        if self.state.submission.submitter.as_ref() == Some(&by.name) {
+        if self.state.submission.submitter.as_ref().is_some_and(|name| {
+            *name == by.name
+                || by.signature.is_some() && by.name.split(',').any(|principal| principal == name)
+        }) {
             return Err(Refusal::OwnPlan);
         }
         Ok(())
     }
 
-    fn require(&self, holds: bool, action: &str) -> Result<(), Refusal> {
+    pub(crate) fn require(&self, holds: bool, action: &str) -> Result<(), Refusal> {
         if holds {
             Ok(())
         } else {

@@ -31,7 +31,9 @@ impl State {
                 driver: None,
                 options: submission.options.clone(),
                 is_cancelled: false,
+                is_rejected: false,
                 rollback: None,
+                idle_rollback: None,
                 is_pruned: false,
                 failures_are_known: false,
                 trail: Vec::new(),
@@ -56,8 +58,10 @@ impl State {
                 self.has_started && phase(call) == Some(Phase::Pending)
             }
             Record::Ended { call, .. } => phase(call) == Some(Phase::Running),
-            Record::Resolved { call, .. } => self.in_review(call.step) == Some(*call),
-            Record::RollbackAsked { to, .. } => to.is_none_or(|step| step < self.steps.len()),
+            Record::Resolved { call, .. } => self.resolvable(call.step) == Some(*call),
+            Record::RollbackAsked { to, skip, .. } | Record::NothingToUndo { to, skip, .. } => {
+                to.iter().chain(skip).all(|&step| step < self.steps.len())
+            }
             Record::Rejected { .. } | Record::Cancelled { .. } | Record::Stopped { .. } | Record::Pruned => {
                 true
             }
@@ -82,7 +86,9 @@ impl State {
                 }
             }
             Record::Rejected { reason, .. } => {
-                (self.status, self.reason) = (RunStatus::Rejected, Some(reason.clone()))
+                (self.status, self.reason) = (RunStatus::Rejected, Some(reason.clone()));
+                self.is_rejected |= self.rollback.is_none();
+                self.approvals.clear();
             }
             Record::Reopened { reason, terms } => self.reopen(reason, terms.as_ref()),
             Record::Started { driver, options } => {
@@ -92,9 +98,13 @@ impl State {
             Record::Checked { call, verdict, ruling } => self.rule(*call, verdict, *ruling),
             Record::Intent { call, attempt, .. } => self.enter(*call, Phase::Running).attempts = *attempt,
             Record::Ended { call, then: Then::Done, .. } => self.complete(*call, entry.result.clone()),
-            Record::Ended { call, then, error, unknown, unsent } => {
-                self.call_mut(*call).unsent += u32::from(*unsent);
-                self.fall_short(*call, *then, error.clone(), *unknown)
+            Record::Ended { call, then, error, unknown, unsent, runs_until } => {
+                let state = self.fall_short(*call, *then);
+                (state.error, state.output) = (error.clone(), entry.result.clone());
+                state.unsent += u32::from(*unsent);
+                state.in_doubt |= unknown;
+                state.was_in_doubt |= unknown;
+                state.runs_until = runs_until.unwrap_or_default();
             }
             Record::Skipped { step } => _ = self.enter(CallId { step: *step, undo: false }, Phase::Skipped),
             Record::Resolved { call, resolution, settles: true, .. } => {
@@ -107,13 +117,17 @@ impl State {
                 votes.push(vote);
             }
             Record::Cancelled { .. } => self.is_cancelled = true,
-            Record::RollbackAsked { by, to } => {
-                self.turn_around(Rollback { to: *to, on_error: by.is_none() })
+            Record::RollbackAsked { by, to, skip } => self.turn_around(*to, skip, by.is_none()),
+            Record::NothingToUndo { to, skip, .. } => {
+                self.idle_rollback =
+                    Some(Rollback { to: *to, skip: skip.iter().copied().collect(), ..Rollback::default() });
             }
             Record::Stopped { status } => self.stop(*status),
             Record::Pruned => {
                 self.is_pruned = true;
-                self.steps.iter_mut().for_each(|step| step.result = None);
+                for step in &mut self.steps {
+                    (step.result, step.call.output, step.undo.output) = (None, None, None);
+                }
             }
         }
     }
@@ -126,10 +140,13 @@ impl State {
         self.approvals.clear();
         (self.status, self.reason, self.has_started) = (RunStatus::Pending, Some(reason.to_owned()), false);
         (self.asked_in, self.asked_at) = (self.seq, self.updated_at);
+        // Only a request to resume or roll back reopens a cancelled run.
+        self.is_cancelled = false;
     }
 
     fn start(&mut self) {
         (self.status, self.has_started, self.is_cancelled) = (RunStatus::Running, true, false);
+        self.idle_rollback = None;
         if std::mem::take(&mut self.failures_are_known) {
             let is_backward = self.rollback.is_some();
             for step in &mut self.steps {
@@ -141,13 +158,18 @@ impl State {
         }
     }
 
-    fn turn_around(&mut self, rollback: Rollback) {
-        self.rollback = Some(rollback);
-        if rollback.on_error {
+    fn turn_around(&mut self, to: Option<usize>, skip: &[usize], on_error: bool) {
+        let keeps = match &self.rollback {
+            Some(earlier) => earlier.keeps,
+            None => Some(self.status).filter(|status| status.is_finished()),
+        };
+        self.rollback = Some(Rollback { to, skip: skip.iter().copied().collect(), on_error, keeps });
+        self.idle_rollback = None;
+        if on_error {
             self.give_up_on_the_rest();
         } else {
-            self.failures_are_known = true;
-            if self.has_started {
+            (self.failures_are_known, self.is_cancelled) = (true, false);
+            if self.is_approved(self.updated_at) {
                 self.status = RunStatus::Approved;
             }
         }
@@ -155,8 +177,8 @@ impl State {
 
     fn stop(&mut self, status: RunStatus) {
         self.status = status;
-        self.failures_are_known |= matches!(status, RunStatus::Failed | RunStatus::Cancelled);
-        if matches!(status, RunStatus::Failed | RunStatus::RolledBack) {
+        self.failures_are_known |= status.is_finished();
+        if matches!(status, RunStatus::Failed | RunStatus::RolledBack | RunStatus::PartlyRolledBack) {
             self.give_up_on_the_rest();
         }
     }
@@ -175,37 +197,43 @@ impl State {
             Ruling::Refuse => (Phase::Failed, verdict.violations.clone()),
         };
         let state = self.enter(call, phase);
-        (state.error, state.findings) = (Some(reasons(&findings)), findings);
+        (state.error, state.output, state.findings) = (Some(reasons(&findings)), None, findings);
     }
 
     fn complete(&mut self, call: CallId, result: Option<Arc<Output>>) {
-        self.enter(call, Phase::Done).error = None;
+        let state = self.enter(call, Phase::Done);
+        (state.error, state.output, state.in_doubt) = (None, None, false);
         if !call.undo {
             self.steps[call.step].result = result;
         }
     }
 
-    fn fall_short(&mut self, call: CallId, then: Then, error: Option<String>, unknown: bool) {
+    fn fall_short(&mut self, call: CallId, then: Then) -> &mut CallState {
         let phase = match then {
             Then::Fail => Phase::Failed,
             Then::Review => Phase::Unknown,
             _ => Phase::Pending,
         };
         let state = self.enter(call, phase);
-        state.error = error;
-        state.in_doubt |= unknown;
+
         if let Then::RetryAt(time) = then {
             (state.failures, state.retry_at) = (state.failures.saturating_add(1), time);
         }
+        state
     }
 
     fn resolve(&mut self, call: CallId, resolution: Resolution, result: Option<Arc<Output>>) {
         match resolution {
             Resolution::Done => self.complete(call, result.or_else(|| Some(Arc::default()))),
-            Resolution::Retry => self.enter(call, Phase::Pending).failures = 0,
+            Resolution::Retry => {
+                let state = self.enter(call, Phase::Pending);
+                (state.failures, state.in_doubt) = (0, false);
+            }
             Resolution::Failed => {
-                self.enter(call, Phase::Failed);
-                self.failures_are_known = false;
+                // A call that was paused never left, so this word says nothing of an earlier attempt.
+                let phase = self.call(call).phase;
+                self.enter(call, Phase::Failed).in_doubt &= phase == Phase::Paused;
+                self.failures_are_known &= !matches!(phase, Phase::Paused | Phase::Unknown);
             }
             Resolution::Accept => {
                 let accepted = std::mem::take(&mut self.call_mut(call).findings);

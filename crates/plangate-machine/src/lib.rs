@@ -18,20 +18,23 @@ mod machine;
 mod record;
 mod refusal;
 mod retry;
+mod rollback;
 mod schedule;
 mod state;
 mod status;
 mod terms;
+mod version1;
 
-pub use event::{Command, Event, Outcome};
+pub use event::{Command, Event, Objection, Outcome};
 pub use fold::reasons;
 pub use machine::Machine;
 pub use record::{Approval, Decider, Entry, Output, Record, Resolution, Ruling, Signature, Then};
 pub use refusal::Refusal;
 pub use retry::DEFAULT_RETRIES;
-pub use state::{CallState, Phase, Rollback, State, StepState, Vote};
+pub use rollback::{Rollback, Standing};
+pub use state::{CallState, Phase, State, StepState, Vote};
 pub use status::{RunStatus, StepStatus};
-pub use terms::{Options, StepTerms, Submission, Terms, Undo, Warning};
+pub use terms::{FileAccess, Options, StepTerms, Submission, Terms, Undo, UndoSource, Warning};
 
 /// Milliseconds since 1970.
 pub type Time = u64;

@@ -16,15 +16,18 @@ pub struct Machine {
     pub(crate) drive: Option<Drive>,
     /// The time of what is being handled.
     pub(crate) now: Time,
+    pub(crate) is_version_1: bool,
     unsaved: Vec<Entry>,
 }
 
 /// What a driver has been told to do, and what comes next.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Drive {
     pub schedule: Schedule,
     pub running: usize,
     pub checking: Option<CallId>,
+    /// Whether even a call with no gaps gets a second check.
+    pub checks_every_call: bool,
     /// A call that has passed its check and has its intent.
     pub cleared: Option<Command>,
 }
@@ -34,7 +37,8 @@ impl Machine {
     pub fn submit(submission: Submission, terms: Arc<Terms>, now: Time) -> Result<Self, Refusal> {
         let record = Record::Submitted { submission: Arc::new(submission), terms };
         let entry = Entry { seq: 1, at: now, record, result: None };
-        let mut machine = Self { state: State::begin(&entry)?, drive: None, now, unsaved: vec![entry] };
+        let mut machine = Self::begin(&entry)?;
+        machine.unsaved.push(entry);
         machine.approve_if_auto();
         Ok(machine)
     }
@@ -42,10 +46,19 @@ impl Machine {
     /// The run that a journal tells of.
     pub fn replay(entries: &[Entry]) -> Result<Self, Refusal> {
         let (first, rest) = entries.split_first().ok_or(Refusal::Mismatch(1))?;
-        let mut machine =
-            Self { state: State::begin(first)?, drive: None, now: first.at, unsaved: Vec::new() };
+        let mut machine = Self::begin(first)?;
         machine.catch_up(rest)?;
         Ok(machine)
+    }
+
+    fn begin(first: &Entry) -> Result<Self, Refusal> {
+        Ok(Self {
+            state: State::begin(first)?,
+            drive: None,
+            now: first.at,
+            is_version_1: false,
+            unsaved: Vec::new(),
+        })
     }
 
     /// Applies entries that were stored by others, while this machine was not driving.
@@ -67,6 +80,11 @@ impl Machine {
     /// Whether the run has been started and has not yet stopped.
     pub fn is_driving(&self) -> bool {
         self.drive.is_some()
+    }
+
+    /// Until the run stops, asks for a second check of every call, and not only of those whose terms need one.
+    pub fn check_every_call(&mut self) {
+        self.drive.iter_mut().for_each(|drive| drive.checks_every_call = true);
     }
 
     /// The entries made since this was last called. A refused event can leave some too.
@@ -91,7 +109,7 @@ impl Machine {
             Event::Outcome { call, attempt, outcome } => self.take_outcome(call, attempt, outcome),
             Event::Resolve { step, resolution, result, by } => self.resolve(step, resolution, result, by),
             Event::Cancel { by } => self.cancel(by),
-            Event::Rollback { by, to } => self.roll_back(by, to),
+            Event::Rollback { by, to, skip, objection } => self.roll_back(by, to, &skip, objection),
             Event::Prune => self.prune(),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use plangate_check::{CallId, Payment, Verdict};
+use plangate_check::{CallId, Payment, Verdict, glob_matches};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -35,7 +35,7 @@ pub enum Record {
     Seeded { step: usize, payments: Vec<Payment> },
     /// Someone approved, or added a signature toward the quorum.
     Approved(Approval),
-    /// Someone refused the plan, for good.
+    /// Someone refused the plan, for good, or its rollback, which can be asked for again.
     Rejected { by: String, reason: String },
     /// The approvals so far are void. With `terms`, the plan was checked anew.
     Reopened { reason: String, terms: Option<Arc<Terms>> },
@@ -51,7 +51,7 @@ pub enum Record {
         payments: Vec<Payment>,
     },
     /// An attempt ended. `unknown` says that it may have had its effect in spite of the error, and
-    /// `unsent` that it never reached its tool.
+    /// `unsent` that it never reached its tool. With `runs_until`, it may be under way until then.
     Ended {
         call: CallId,
         then: Then,
@@ -61,6 +61,8 @@ pub enum Record {
         unknown: bool,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         unsent: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        runs_until: Option<Time>,
     },
     /// A step will not run, because one that it needs did not complete.
     Skipped { step: usize },
@@ -68,8 +70,20 @@ pub enum Record {
     Resolved { call: CallId, resolution: Resolution, by: Decider, settles: bool },
     /// Someone asked that no more calls start.
     Cancelled { by: String },
-    /// From here on the run goes backward, to just after the step `to` or to its start.
-    RollbackAsked { by: Option<String>, to: Option<usize> },
+    /// From here on the run goes backward, to just after the step `to` or to its start, leaving out those in `skip`.
+    RollbackAsked {
+        by: Option<String>,
+        to: Option<usize>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        skip: Vec<usize>,
+    },
+    /// Someone asked for a rollback that had no undo to call, so the run stays as it was.
+    NothingToUndo {
+        by: String,
+        to: Option<usize>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        skip: Vec<usize>,
+    },
     /// Nothing is under way any more.
     Stopped { status: RunStatus },
     /// The run's results and saved files were dropped.
@@ -167,7 +181,7 @@ impl Record {
     pub fn step(&self) -> Option<usize> {
         match self {
             Self::Seeded { step, .. } | Self::Skipped { step } => Some(*step),
-            Self::RollbackAsked { to, .. } => *to,
+            Self::RollbackAsked { to, .. } | Self::NothingToUndo { to, .. } => *to,
             Self::Checked { call, .. }
             | Self::Intent { call, .. }
             | Self::Ended { call, .. }
@@ -194,6 +208,15 @@ impl Decider {
     /// The fingerprint of the key that signed.
     pub fn key(&self) -> Option<&str> {
         self.signature.as_ref().map(|signature| signature.key.as_str())
+    }
+
+    /// Whether the two count once toward a quorum: they share a key, or a principal of `allowed_signers`.
+    pub fn is_same_party(&self, other: &Self) -> bool {
+        let covers = |one: &Self, other: &Self| {
+            one.name.split(',').any(|pattern| other.name.split(',').any(|name| glob_matches(pattern, name)))
+        };
+        // Two keys under a pattern such as `*@example.com` may be one person's.
+        self.key() == other.key() || covers(self, other) || covers(other, self)
     }
 }
 

@@ -33,6 +33,15 @@ pub enum Refusal {
     InReview(String),
     #[error("step `{0}` is not completed, so the run cannot be rolled back to it")]
     NotCompleted(String),
+    #[error("step `{0}` has no effect that stands, so there is nothing to skip")]
+    NotStanding(String),
+    /// The request is on record all the same, and the run's summary names what stands.
+    #[error("the run has no step that can be undone")]
+    NothingToUndo,
+    #[error(
+        "the call of step `{step}` may be under way for {seconds} more seconds: find out what came of it after that"
+    )]
+    MayBeRunning { step: String, seconds: u64 },
     #[error("the run's results were pruned, so it can no longer be resumed or rolled back")]
     Pruned,
     #[error("the run is not waiting for this answer")]

@@ -17,7 +17,7 @@ pub(crate) fn after(state: &State, call: CallId, outcome: &Outcome, now: Time) -
     let is_restore = state.terms.call(call).is_none();
     let (is_harmless, retry_after) = match *outcome {
         Outcome::Done(_) => return Then::Done,
-        Outcome::Unknown { .. } if !is_safe => return Then::Review,
+        Outcome::Unknown { needs_review, .. } if needs_review || !is_safe => return Then::Review,
         Outcome::Failed { .. } if is_restore => return Then::Fail,
         Outcome::Unknown { retry_after, .. } => (true, retry_after.unwrap_or(0)),
         Outcome::Failed { left, retry_after, .. } => (is_safe || !left, retry_after.unwrap_or(0)),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use plangate_check::CallId;
 use serde::{Deserialize, Serialize};
 
-use crate::{Phase, State, Time};
+use crate::{FileAccess, Phase, State, Time};
 
 /// What to do about a step whose turn has come.
 pub(crate) enum Turn {
@@ -22,26 +22,84 @@ pub(crate) struct Schedule {
     ready: BTreeSet<usize>,
     delayed: BTreeSet<(Time, usize)>,
     has_failed: bool,
+    files: FileTurns,
+}
+
+/// `fs.*` steps take turns: reads go side by side, and a change goes alone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct FileTurns {
+    reading: usize,
+    is_changing: bool,
+    held_reads: BTreeSet<usize>,
+    held_changes: BTreeSet<usize>,
+}
+
+impl FileTurns {
+    fn count(&mut self, state: &State, step: usize, is_running: bool) {
+        match state.terms.steps[step].file_access() {
+            Some(FileAccess::Read) if is_running => self.reading += 1,
+            Some(FileAccess::Read) => self.reading -= 1,
+            Some(FileAccess::Change) => self.is_changing = is_running,
+            None => {}
+        }
+    }
+
+    /// Holds the step back if it cannot have its turn now.
+    fn holds(&mut self, step: usize, access: Option<FileAccess>) -> bool {
+        match access {
+            Some(FileAccess::Read) if self.is_changing => self.held_reads.insert(step),
+            Some(FileAccess::Change) if self.is_changing || self.reading > 0 => {
+                self.held_changes.insert(step)
+            }
+            _ => return false,
+        };
+        true
+    }
+
+    /// The first of the held steps that can have its turn now.
+    fn release(&mut self) -> Option<usize> {
+        let read = self.held_reads.first().filter(|_| !self.is_changing);
+        let change = self.held_changes.first().filter(|_| !self.is_changing && self.reading == 0);
+        let step = *read.into_iter().chain(change).min()?;
+        self.held_reads.take(&step).or_else(|| self.held_changes.take(&step))
+    }
 }
 
 impl Schedule {
-    pub fn of(state: &State) -> Self {
-        let count = state.steps.len();
-        let mut schedule =
-            Self { waiting: vec![None; count], followers: vec![Vec::new(); count], ..Self::default() };
-        if state.rollback.is_some() {
-            let mut steps: Vec<_> =
-                state.in_rollback().filter(|&step| state.terms.steps[step].undo.is_some()).collect();
-            steps.sort_unstable_by_key(|&step| state.steps[step].call.changed_in);
-            for (place, &step) in steps.iter().enumerate() {
-                schedule.add(state, step, steps.get(place + 1..place + 2).unwrap_or_default());
-            }
-        } else {
-            for (step, outline) in state.terms.outline.steps.iter().enumerate() {
-                schedule.add(state, step, &outline.waits_for);
-            }
+    pub fn forward(state: &State) -> Self {
+        let mut schedule = Self::empty(state);
+        for (step, outline) in state.terms.outline.steps.iter().enumerate() {
+            schedule.add(state, step, &outline.waits_for);
         }
         schedule
+    }
+
+    /// Undoes `steps`, one after the other.
+    pub fn backward(state: &State, steps: &[usize]) -> Self {
+        let mut schedule = Self::empty(state);
+        for (place, &step) in steps.iter().enumerate() {
+            schedule.add(state, step, &steps[place.saturating_sub(1)..place]);
+        }
+        schedule
+    }
+
+    fn empty(state: &State) -> Self {
+        let (count, mut files) = (state.steps.len(), FileTurns::default());
+        // A step can be resolved while others are under way, and the schedule is then made anew.
+        for call in state.calls_in(Phase::Running) {
+            files.count(state, call.step, true);
+        }
+        Self { waiting: vec![None; count], followers: vec![Vec::new(); count], files, ..Self::default() }
+    }
+
+    /// Notes that the step's call has been sent.
+    pub fn begin(&mut self, state: &State, step: usize) {
+        self.files.count(state, step, true);
+    }
+
+    /// Notes that the step's call has ended.
+    pub fn end(&mut self, state: &State, step: usize) {
+        self.files.count(state, step, false);
     }
 
     fn add(&mut self, state: &State, step: usize, waits_for: &[usize]) {
@@ -75,13 +133,18 @@ impl Schedule {
         while self.delayed.first().is_some_and(|&(time, _)| time <= now) {
             self.ready.extend(self.delayed.pop_first().map(|(_, step)| step));
         }
-        while let Some(step) = self.ready.pop_first() {
+        while let Some(step) = self.files.release().or_else(|| self.ready.pop_first()) {
             let call = current_call(state, step);
+            let due_at = state.call(call).retry_at.max(state.call(call).runs_until);
             match state.call(call) {
-                pending if pending.phase == Phase::Pending && pending.retry_at > now => {
-                    self.delayed.insert((pending.retry_at, step));
+                pending if pending.phase == Phase::Pending && due_at > now => {
+                    self.delayed.insert((due_at, step));
                 }
-                pending if pending.phase == Phase::Pending => return Some(turn_of(state, call)),
+                pending if pending.phase == Phase::Pending => {
+                    if !self.files.holds(step, state.terms.steps[step].file_access()) {
+                        return Some(turn_of(state, call));
+                    }
+                }
                 ended if matches!(ended.phase, Phase::Done | Phase::Failed | Phase::Skipped) => {
                     self.release(step)
                 }

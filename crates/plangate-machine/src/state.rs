@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plangate_check::{CallId, Effect, EffectKind, Finding, Stage, StepOutline};
+use plangate_check::{CallId, Finding, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Decider, Options, Output, Refusal, Resolution, RunStatus, StepStatus, Submission, Terms, Time,
-    Undo, Warning,
+    Approval, Decider, Options, Output, Refusal, Resolution, Rollback, RunStatus, StepStatus, Submission,
+    Terms, Time, Warning,
 };
 
 /// What a run's journal adds up to.
@@ -45,25 +45,20 @@ pub struct State {
     pub driver: Option<String>,
     /// The options of the latest start.
     pub options: Options,
-    /// Whether a cancel has come since the latest start.
+    /// Whether a cancel has come, and nobody has since asked to resume or roll back.
     pub is_cancelled: bool,
+    /// Whether the plan was refused. What it had done by then can still be resolved and rolled back.
+    pub is_rejected: bool,
     /// Set once the run goes backward.
     pub rollback: Option<Rollback>,
+    /// A rollback since the latest start that had no undo to call, and so left the run as it was.
+    pub idle_rollback: Option<Rollback>,
     /// Whether the results are gone.
     pub is_pruned: bool,
     /// Whether the run has stopped on its failures, so that starting it again means trying them again.
     pub(crate) failures_are_known: bool,
     /// Each time that a call was sent or ended, in order. Memory is a fold over this.
     pub trail: Vec<(CallId, Stage)>,
-}
-
-/// How far back a run goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rollback {
-    /// The last step to keep.
-    pub to: Option<usize>,
-    /// Whether a failure caused it, and not a person.
-    pub on_error: bool,
 }
 
 /// Where a step stands.
@@ -88,8 +83,14 @@ pub struct CallState {
     pub attempts: u32,
     /// What last went wrong.
     pub error: Option<String>,
-    /// Whether some attempt may have had its effect unseen.
+    /// What the tool gave with that error.
+    pub output: Option<Arc<Output>>,
+    /// Whether some attempt may have had its effect unseen, and no person has said otherwise.
     pub in_doubt: bool,
+    /// Whether that was ever so.
+    pub was_in_doubt: bool,
+    /// Until when an attempt with which contact was lost may be under way.
+    pub runs_until: Time,
     /// The findings that refused or paused it.
     pub findings: Vec<Finding>,
     /// The signatures so far toward resolving it.
@@ -99,6 +100,7 @@ pub struct CallState {
     /// How many of the attempts never reached the tool.
     #[serde(default)]
     pub(crate) unsent: u32,
+
     pub(crate) failures: u32,
     pub(crate) retry_at: Time,
 }
@@ -151,7 +153,43 @@ impl State {
     /// The call of this step that waits for a person.
     pub fn in_review(&self, step: usize) -> Option<CallId> {
         self.steps.get(step)?;
-        calls_of(step).find(|&call| matches!(self.call(call).phase, Phase::Paused | Phase::Unknown))
+        calls_of(step).find(|&call| match self.call(call).phase {
+            Phase::Paused | Phase::Unknown => true,
+            // Version 1 could ask for approval again without first recording that a call was lost.
+            Phase::Running => self.status != RunStatus::Running && !self.terms.is_safe_to_repeat(call),
+            _ => false,
+        })
+    }
+
+    /// The call of this step that a person may resolve: one in review, or a write that is safe to repeat but in doubt.
+    pub fn resolvable(&self, step: usize) -> Option<CallId> {
+        let StepState { call, undo, .. } = self.steps.get(step)?;
+        let is_open = matches!(call.phase, Phase::Pending | Phase::Failed)
+            && call.in_doubt
+            && self.terms.writes(step)
+            && undo.attempts == 0;
+        self.in_review(step).or(is_open.then_some(CallId { step, undo: false }))
+    }
+
+    /// Where a step stands, in one word.
+    pub fn step_status(&self, step: usize) -> StepStatus {
+        let StepState { call, undo, .. } = &self.steps[step];
+        match call.phase {
+            _ if self.is_undone(step) => StepStatus::RolledBack,
+            _ if self.in_review(step).is_some() => StepStatus::NeedsReview,
+            _ if undo.phase == Phase::Running => StepStatus::Running,
+            Phase::Running => StepStatus::Running,
+            Phase::Paused | Phase::Unknown => StepStatus::NeedsReview,
+            Phase::Pending => StepStatus::Pending,
+            Phase::Done => StepStatus::Completed,
+            Phase::Failed => StepStatus::Failed,
+            Phase::Skipped => StepStatus::Skipped,
+        }
+    }
+
+    /// Whether the run waits for nothing but a driver, so that one may start it unasked.
+    pub fn is_due(&self) -> bool {
+        matches!(self.status, RunStatus::Approved | RunStatus::Running) && !self.is_cancelled
     }
 
     /// Whether the run may start now.
@@ -161,56 +199,53 @@ impl State {
         self.has_started || count >= self.terms.quorum.max(1) || valid.any(|approval| approval.by.is_none())
     }
 
-    /// A step whose call or undo uses what `call` gives.
-    pub fn user_of(&self, call: CallId) -> Option<usize> {
-        let uses = |step: &StepOutline| {
-            std::iter::once(&step.call).chain(&step.undo).any(|other| other.results.contains(&call.step))
-        };
-        self.terms.outline.steps.iter().position(uses).filter(|_| !call.undo)
+    /// The calls that use the step's result, and that may yet be made.
+    pub fn users_of(&self, step: usize) -> impl Iterator<Item = CallId> {
+        let goes_forward = self.rollback.is_none() && !self.is_rejected;
+        (0..self.steps.len()).flat_map(calls_of).filter(move |&user| {
+            let may_be_made = goes_forward || user.undo && (user.step == step || self.may_stand(user.step));
+            may_be_made && self.terms.call(user).is_some_and(|call| call.results.contains(&step))
+        })
     }
 
     /// Whether nothing is left for a start to do.
     pub fn is_over(&self) -> bool {
-        matches!(self.status, RunStatus::Completed | RunStatus::RolledBack)
+        self.status == RunStatus::RolledBack
+            || self.status == RunStatus::Completed && self.to_undo().is_empty()
+    }
+
+    /// Whether no start can follow, unless someone asks for a rollback.
+    pub fn is_closed(&self) -> bool {
+        self.is_over() || self.is_rejected && self.rollback.is_none()
     }
 
     /// Whether a new run of the same plan could repeat an effect that this one has not seen through.
     pub fn has_loose_ends(&self) -> bool {
-        let mut steps = self.steps.iter().zip(&self.terms.outline.steps);
-        let is_risky = |step: &StepState, effect: &Effect| {
-            step.call.attempts > step.call.unsent && !effect.safe_to_repeat
+        let is_rolled_back =
+            self.status.is_finished() && self.rollback.as_ref().or(self.idle_rollback.as_ref()).is_some();
+        let is_loose = |step: usize| {
+            let call = &self.steps[step].call;
+            let may_have_acted = if is_rolled_back {
+                self.may_stand(step) && self.terms.writes(step)
+            } else {
+                call.attempts > call.unsent
+            };
+            may_have_acted && !self.terms.is_safe_to_repeat(CallId { step, undo: false })
         };
-        match self.status {
-            RunStatus::Completed => false,
-            // A rollback to a step leaves the effects up to it standing.
-            RunStatus::RolledBack => steps.any(|(step, StepOutline { call, .. })| {
-                is_risky(step, &call.effect)
-                    && step.status() == StepStatus::Completed
-                    && call.effect.kind != EffectKind::Read
-            }),
-            _ => steps.any(|(step, outline)| is_risky(step, &outline.call.effect)),
+        self.status != RunStatus::Completed && (0..self.steps.len()).any(is_loose)
+    }
+
+    /// The status of a run that has stopped with no call in review, and has undone nothing.
+    pub(crate) fn status_going_forward(&self) -> RunStatus {
+        if self.is_rejected {
+            RunStatus::Rejected
+        } else if self.steps.iter().all(|step| step.call.phase == Phase::Done) {
+            RunStatus::Completed
+        } else if self.is_cancelled {
+            RunStatus::Cancelled
+        } else {
+            RunStatus::Failed
         }
-    }
-
-    /// The steps that the rollback cannot reverse, because they are no reads and have no undo.
-    pub fn without_undo(&self) -> impl Iterator<Item = usize> {
-        self.in_rollback().filter(|&step| {
-            self.terms.steps[step].undo.is_none()
-                && self.terms.outline.steps[step].call.effect.kind != EffectKind::Read
-        })
-    }
-
-    /// The steps whose effects the rollback is to reverse, and has not.
-    pub(crate) fn in_rollback(&self) -> impl Iterator<Item = usize> {
-        let kept_to = self.rollback.map(|back| back.to.map_or(0, |step| self.steps[step].call.changed_in));
-        (0..self.steps.len()).filter(move |&step| {
-            let StepState { call, undo, .. } = &self.steps[step];
-            // A restore does nothing where the call had no effect, so doubt is reason enough for one.
-            let may_have_written = call.in_doubt && self.terms.steps[step].undo == Some(Undo::Restore);
-            (call.phase == Phase::Done || may_have_written)
-                && undo.phase != Phase::Done
-                && kept_to.is_some_and(|kept_to| call.changed_in > kept_to)
-        })
     }
 
     /// The calls that are in `phase`.
@@ -224,23 +259,6 @@ impl State {
 
     pub(crate) fn id_of(&self, step: usize) -> String {
         self.terms.steps.get(step).map_or_else(|| step.to_string(), |step| step.id.clone())
-    }
-}
-
-impl StepState {
-    /// Where the step stands, in one word.
-    pub fn status(&self) -> StepStatus {
-        match (self.call.phase, self.undo.phase) {
-            (_, Phase::Done) => StepStatus::RolledBack,
-            (Phase::Running, _) | (_, Phase::Running) => StepStatus::Running,
-            (Phase::Paused | Phase::Unknown, _) | (_, Phase::Paused | Phase::Unknown) => {
-                StepStatus::NeedsReview
-            }
-            (Phase::Pending, _) => StepStatus::Pending,
-            (Phase::Done, _) => StepStatus::Completed,
-            (Phase::Failed, _) => StepStatus::Failed,
-            (Phase::Skipped, _) => StepStatus::Skipped,
-        }
     }
 }
 

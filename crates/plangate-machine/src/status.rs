@@ -18,7 +18,7 @@ pub enum RunStatus {
     Running,
     /// Every step completed.
     Completed,
-    /// A step failed, or a rollback left something standing.
+    /// A step failed.
     Failed,
     /// Someone stopped it.
     Cancelled,
@@ -26,6 +26,8 @@ pub enum RunStatus {
     NeedsReview,
     /// All that was to be undone is undone.
     RolledBack,
+    /// A rollback undid some steps, and left others standing.
+    PartlyRolledBack,
 }
 
 /// Where a step stands.
@@ -61,6 +63,7 @@ impl RunStatus {
             Self::Cancelled => "cancelled",
             Self::NeedsReview => "needs_review",
             Self::RolledBack => "rolled_back",
+            Self::PartlyRolledBack => "partly_rolled_back",
         }
     }
 

@@ -5,9 +5,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plangate_check::{CallId, CallOutline, Context, Finding, Outline, Preview, Report};
+use plangate_check::{CallId, CallOutline, Context, EffectKind, Finding, Outline, Preview, Report};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+const DEFAULT_TIMEOUT: u64 = 300_000;
 
 /// What never changes about a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,9 @@ pub struct Submission {
     pub submitter: Option<String>,
     /// How to run it, unless its start says otherwise.
     pub options: Options,
+    /// Whether it was asked for in spite of what unfinished runs have done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub again: bool,
 }
 
 /// What checking a plan under one policy came to.
@@ -45,12 +50,15 @@ pub struct Terms {
     pub previews: Vec<Preview>,
     /// The `allowed_signers` file, if only signatures count.
     pub signers: Option<PathBuf>,
-    /// How many different keys must sign.
+    /// How many different principals must sign.
     pub quorum: usize,
     /// How many milliseconds an approval waits for the run to start.
     pub expires: u64,
     /// Whether the policy lets this plan start unattended.
     pub auto: bool,
+    /// If these terms are for a rollback alone, the steps whose undo they cover, in order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<Vec<usize>>,
 }
 
 /// How one step is run.
@@ -58,6 +66,9 @@ pub struct Terms {
 pub struct StepTerms {
     /// The step's id.
     pub id: String,
+    /// The name under which its tool is listed, if the plan calls it by another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listed_as: Option<String>,
     /// The step's own `max_retries`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_retries: Option<u32>,
@@ -67,6 +78,38 @@ pub struct StepTerms {
     /// How the step is rolled back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo: Option<Undo>,
+    /// Who named its undo call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo_source: Option<UndoSource>,
+    /// What it does with files, if it calls one of `fs.*`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<FileAccess>,
+    /// The milliseconds that an attempt may take, if the step or the policy says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<u64>,
+    /// The same for its undo, if the policy gives that tool its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo_timeout: Option<u64>,
+}
+
+/// Who named a step's undo call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UndoSource {
+    /// The plan, so that only its author says that the call reverses the step.
+    Plan,
+    /// The policy.
+    Policy,
+}
+
+/// What an `fs.*` step does. A change has the files to itself, since links let any two paths be one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileAccess {
+    /// It reads or lists.
+    Read,
+    /// It writes, moves or deletes.
+    Change,
 }
 
 /// How a step is rolled back.
@@ -115,15 +158,42 @@ impl Terms {
         self.call(call).is_none_or(|call| call.effect.safe_to_repeat)
     }
 
+    /// Whether the step has an undo that could reverse it. A read reverses nothing.
+    pub fn can_reverse(&self, step: usize) -> bool {
+        let Some(undo) = &self.outline.steps[step].undo else { return self.steps[step].undo.is_some() };
+        // The policy's word that a tool undoes another outranks a guess from its name.
+        let only_reads = undo.effect.kind == EffectKind::Read
+            && (undo.effect.declared || self.steps[step].undo_source == Some(UndoSource::Plan));
+        !only_reads || !self.writes(step)
+    }
+
+    /// Whether the step does more than read.
+    pub fn writes(&self, step: usize) -> bool {
+        self.outline.steps[step].call.effect.kind != EffectKind::Read
+    }
+
     /// Whether the plan is valid, and the parts agree on what its steps are.
     pub(crate) fn is_sound(&self) -> bool {
         let count = self.steps.len();
         self.report.valid
             && self.outline.steps.len() == count
+            && self.undoes.iter().flatten().all(|&step| step < count)
             && self.outline.steps.iter().zip(&self.steps).all(|(outline, step)| {
                 outline.undo.is_some() == (step.undo == Some(Undo::Call))
                     && outline.waits_for.iter().chain(&outline.needs).all(|&other| other < count)
             })
+    }
+}
+
+impl StepTerms {
+    /// The milliseconds that an attempt at the step's call, or at its undo, may take.
+    pub fn timeout_of(&self, undo: bool) -> u64 {
+        self.undo_timeout.filter(|_| undo).or(self.timeout).unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// Terms of version 1 do not say, but all of their steps that save files change them.
+    pub(crate) fn file_access(&self) -> Option<FileAccess> {
+        self.files.or((self.undo == Some(Undo::Restore)).then_some(FileAccess::Change))
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use plangate::{Approver, Decision, InputError, Options, Request, SigningKey};
+use plangate::{Approver, Decision, Error, InputError, Options, Refusal, Request, SigningKey};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -133,8 +133,12 @@ impl Run {
         self.decide(py, || Ok(Decision::Cancel { by }))
     }
 
-    fn turn_back(&self, py: Python<'_>, by: String, to: Option<String>) -> PyResult<()> {
-        self.decide(py, || Ok(Decision::Rollback { by, to }))
+    /// Says whether there is anything for a start to undo.
+    fn turn_back(&self, py: Python<'_>, by: String, to: Option<String>, skip: Vec<String>) -> PyResult<bool> {
+        released(py, || match lock(&self.run).decide(Decision::Rollback { by, to, skip }) {
+            Err(Error::Refused(Refusal::NothingToUndo)) => Ok(false),
+            decided => Ok(decided.map(|()| true)?),
+        })
     }
 
     /// An option that is None stays as the run last had it.

@@ -21,6 +21,8 @@ const PLAN_BYTES: usize = MIB;
 const TERMS_BYTES: usize = 7 * MIB / 4;
 const VERDICT_BYTES: usize = 256 << 10;
 const ERROR_BYTES: usize = 2 << 10;
+/// A failed call may be retried many times, and each attempt's output stays in the history.
+const FAILED_RESULT_BYTES: usize = 32 << 10;
 /// Payloads are read back to a depth of 128, and a record adds a few levels of its own.
 const DEPTH: usize = 100;
 
@@ -73,12 +75,19 @@ pub(crate) fn fit_outcome(outcome: Outcome, order: &Order) -> Outcome {
             None => Outcome::Done(output),
             // Nothing uses the result of an undo.
             Some(_) if order.call.undo => Outcome::Done(Output::default()),
-            Some(error) => Outcome::Unknown { error, retry_after: None },
+            Some(error) => Outcome::unknown(error),
         },
-        Outcome::Failed { error, left, retry_after } => {
-            Outcome::Failed { error: shorten(error), left, retry_after }
+        mut failure => {
+            if let Outcome::Failed { error, result, .. } | Outcome::Unknown { error, result, .. } =
+                &mut failure
+            {
+                *error = shorten(std::mem::take(error));
+                result.take_if(|output| {
+                    result_fault(&output.value, &output.hidden, FAILED_RESULT_BYTES).is_some()
+                });
+            }
+            failure
         }
-        Outcome::Unknown { error, retry_after } => Outcome::Unknown { error: shorten(error), retry_after },
     }
 }
 

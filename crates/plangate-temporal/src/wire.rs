@@ -9,6 +9,9 @@ use crate::ClusterError;
 /// The key of a run's [`Card`] in its workflow's memo, and of the latest run's id in a marker's.
 pub(crate) const MEMO: &str = "plangate";
 
+/// The error of a call that was still waiting for a worker when its run was cancelled.
+pub(crate) const CANCELLED: &str = "the run was cancelled before the call was sent";
+
 /// What a run's workflow starts with.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Intake {

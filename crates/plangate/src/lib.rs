@@ -51,7 +51,7 @@ mod view;
 pub use plangate_check as check;
 pub use plangate_check::{CallId, Catalog, Context, Finding, InputError, Plan, Policy, Report, Tool};
 pub use plangate_machine as machine;
-pub use plangate_machine::{Options, Refusal, Resolution, RunStatus, StepStatus};
+pub use plangate_machine::{Options, Refusal, Resolution, RunStatus, Standing, StepStatus, UndoSource};
 pub use plangate_tools::{Failure, Outcome};
 pub use rusqlite;
 
@@ -67,7 +67,9 @@ pub use secrets::Secrets;
 pub use store::{Filter, Listing, Store, Verified};
 pub use submit::Submit;
 pub use time::{Timestamp, now};
-pub use view::{Change, Doubt, History, LogLine, Progress, Review, Sheet, StepSheet, StepSummary, Summary};
+pub use view::{
+    Change, Doubt, History, LogLine, Progress, Review, Sheet, StandingStep, StepSheet, StepSummary, Summary,
+};
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

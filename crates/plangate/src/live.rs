@@ -27,8 +27,15 @@ pub(crate) struct Live {
 impl Gate {
     /// The tools for a plan: it starts the servers that the plan's calls need, and fails if one is down.
     pub(crate) fn live_for(&self, plan: &Plan) -> Result<Arc<Live>> {
+        let (live, tools) = self.reach_for(plan)?;
+        tools.iter().try_for_each(|tool| live.require(tool))?;
+        Ok(live)
+    }
+
+    /// Like [`Self::live_for`], but leaves it to the caller to require the tools that may be on a server.
+    pub(crate) fn reach_for(&self, plan: &Plan) -> Result<(Arc<Live>, Vec<String>)> {
         if self.policy().mcp_servers.is_empty() || self.setup().delegates_all {
-            return self.live();
+            return Ok((self.live()?, Vec::new()));
         }
         let (asked, mut tools) = (Instant::now(), tools_of(plan));
         let checker = Arc::clone(&self.reach(&tools, asked)?.checker);
@@ -37,9 +44,7 @@ impl Gate {
         let default_undo = |tool: &String| Some(checker.tool_policy(tool)?.undo.as_ref()?.tool.clone());
         let default_undos: Vec<_> = without_undo.into_iter().filter_map(default_undo).collect();
         tools.extend(default_undos.iter().map(String::as_str));
-        let live = self.reach(&tools, asked)?;
-        tools.into_iter().try_for_each(|tool| live.require(tool))?;
-        Ok(live)
+        Ok((self.reach(&tools, asked)?, tools.into_iter().map(str::to_owned).collect()))
     }
 
     /// Starts the servers that these tools may belong to, and gives the tools as they have been since `asked`.
@@ -117,12 +122,12 @@ impl Live {
     }
 
     /// Refuses a bare name while a server is down. If that server has the name too, the plan may mean its tool.
-    pub fn require_unambiguous(&self, plan: &Plan) -> Result<()> {
+    pub fn require_unambiguous<'a>(&self, tools: impl IntoIterator<Item = &'a str>) -> Result<()> {
         if self.missing.is_empty() {
             return Ok(());
         }
         let is_doubtful = |tool: &&str| self.toolbox.has(tool) && !self.toolbox.is_settled(tool);
-        let Some(tool) = tools_of(plan).into_iter().find(is_doubtful) else { return Ok(()) };
+        let Some(tool) = tools.into_iter().find(is_doubtful) else { return Ok(()) };
         let full_name = self.checker.tool(tool).map_or(tool, |tool| &tool.name);
         Err(Error::Tools(format!(
             "write `{full_name}` for `{tool}`, because a server that is down may have a `{tool}` too: {}",

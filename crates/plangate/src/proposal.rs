@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate_check::{AutoApproval, Checked, EffectKind, OnFail, Step};
-use plangate_machine::{DEFAULT_RETRIES, State, StepTerms, Terms, Undo};
+use plangate_check::{AutoApproval, Checked, Checker, EffectKind, Inspection, OnFail, Step};
+use plangate_machine::{DEFAULT_RETRIES, FileAccess, Rollback, State, StepTerms, Terms, Undo, UndoSource};
 use serde_json::{Value, json};
 
 use crate::digest::digest;
@@ -15,7 +15,8 @@ use crate::{Context, Error, Gate, InputError, Options, Plan, Report, Result, Sec
 
 const DIGEST_VERSION: u32 = 1;
 const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 60 * 60);
-const SELF_RESTORING: [&str; 3] = ["fs.write", "fs.move", "fs.delete"];
+/// The working directory in the terms of a run that several machines share.
+const ANYWHERE: &str = ".";
 
 /// A plan that is valid against the live tools. Nothing else can be submitted, and it serves one run.
 pub struct Proposal {
@@ -25,6 +26,8 @@ pub struct Proposal {
     pub(crate) plan: Arc<Value>,
     pub(crate) context: Context,
     pub(crate) plan_digest: String,
+    /// The digest of the whole plan under this policy and these tools.
+    digest: String,
     pub(crate) terms: Arc<Terms>,
 }
 
@@ -33,18 +36,72 @@ impl Gate {
     ///
     /// A plan with a violation gives [`Error::Invalid`]. Nothing is recorded and nothing is called.
     pub fn propose(&self, plan: Plan, context: Context) -> Result<Proposal> {
-        let proposal = self.propose_as_named(plan, context)?;
-        proposal.live.require_unambiguous(proposal.checked.plan())?;
+        let proposal = self.propose_with(self.live_for(&plan)?, plan, context, admit_all)?;
+        proposal.live.require_unambiguous(tools_of(proposal.checked.plan()))?;
         Ok(proposal)
     }
 
-    /// Takes a bare name for the tool of the one server that is up and has it.
-    fn propose_as_named(&self, plan: Plan, context: Context) -> Result<Proposal> {
-        let live = self.live_for(&plan)?;
+    /// Checks a recorded run again under this gate's policy and tools: its plan or, once it goes backward, its rollback.
+    pub fn propose_again(&self, run: &State) -> Result<Proposal> {
+        if let Some(rollback) = &run.rollback {
+            return self.propose_rollback(run, rollback);
+        }
+        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
+        let proposal = self
+            .propose_with(self.live_for(&plan)?, plan, run.submission.context.clone(), admit_all)?
+            .placed_like(run);
+        proposal.require_same_tools(run, tools_of(proposal.checked.plan()))?;
+        Ok(proposal)
+    }
+
+    /// Checks the undo calls that `rollback` would make. What the policy now says of the forward calls is moot.
+    pub(crate) fn propose_rollback(&self, run: &State, rollback: &Rollback) -> Result<Proposal> {
+        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
+        let ((live, on_servers), mut undoes) = (self.reach_for(&plan)?, Vec::new());
+        let require = |tool: &String| if on_servers.contains(tool) { live.require(tool) } else { Ok(()) };
+        let admit = |inspection: Inspection| {
+            // The policy may have given a step an undo since, or taken one away.
+            let terms = self.terms(&inspection, &run.submission.plan, "", &Context::new(), self.cwd());
+            undoes = run.undone_by(rollback, &terms);
+            // The policy's undo is found by the tool's names, which only its server knows.
+            let lost = run
+                .undone_by(rollback, &run.terms)
+                .into_iter()
+                .filter(|&step| terms.steps[step].undo.is_none());
+            let calls = undoes.iter().flat_map(|&step| &terms.previews[step].undo);
+            calls
+                .chain(lost.map(|step| &terms.previews[step].call))
+                .try_for_each(|call| require(&call.tool))?;
+            inspection.admit_rollback(&undoes).map_err(Error::Invalid)
+        };
+        let mut proposal = self
+            .propose_with(Arc::clone(&live), plan, run.submission.context.clone(), admit)?
+            .placed_like(run);
+        let calls = undoes.iter().flat_map(|&step| &proposal.terms.previews[step].undo);
+        proposal.require_same_tools(run, calls.map(|call| call.tool.as_str()))?;
+
+        let digest = proposal.digest_for(Some(&undoes));
+        let terms = Arc::make_mut(&mut proposal.terms);
+        // The forward calls were made as they were then understood, even if their tools are gone by now.
+        for (now, then) in terms.outline.steps.iter_mut().zip(&run.terms.outline.steps) {
+            now.call = then.call.clone();
+        }
+        (terms.digest, terms.auto) = (digest, terms.auto || undoes.is_empty());
+        terms.undoes = Some(undoes);
+        Ok(proposal)
+    }
+
+    fn propose_with(
+        &self,
+        live: Arc<Live>,
+        plan: Plan,
+        context: Context,
+        admit: impl FnOnce(Inspection) -> Result<Checked>,
+    ) -> Result<Proposal> {
         let written = serde_json::to_value(&plan).map_err(|error| InputError::new(error.to_string()))?;
-        let checked = live.checker.inspect(plan, Some(&context))?.admit().map_err(Error::Invalid)?;
+        let checked = admit(live.checker.inspect(plan, Some(&context))?)?;
         let plan_digest = digest(&written);
-        let terms = Arc::new(self.terms(&checked, &plan_digest, &context, self.cwd()));
+        let terms = self.terms(&checked, &written, &plan_digest, &context, self.cwd());
         Ok(Proposal {
             gate: self.clone(),
             live,
@@ -52,27 +109,19 @@ impl Gate {
             plan: Arc::new(written),
             context,
             plan_digest,
-            terms,
+            digest: terms.digest.clone(),
+            terms: Arc::new(terms),
         })
     }
 
-    /// Checks a recorded run's plan again, under this gate's policy and tools.
-    pub fn propose_again(&self, run: &State) -> Result<Proposal> {
-        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
-        let proposal = self.propose_as_named(plan, run.submission.context.clone())?;
-        let Proposal { live, checked, plan_digest, context, .. } = &proposal;
-        match live.require_unambiguous(checked.plan()) {
-            // The digest covers each tool's full name, so the same digest means the same tools.
-            Err(error)
-                if self.terms(checked, plan_digest, context, &run.terms.cwd).digest != run.terms.digest =>
-            {
-                Err(error)
-            }
-            _ => Ok(proposal),
-        }
-    }
-
-    fn terms(&self, checked: &Checked, plan_digest: &str, context: &Context, cwd: &Path) -> Terms {
+    fn terms(
+        &self,
+        checked: &Inspection,
+        written: &Value,
+        plan_digest: &str,
+        context: &Context,
+        cwd: &Path,
+    ) -> Terms {
         let approval = &self.policy().approval;
         let schemas: BTreeMap<_, _> =
             tools_of(checked.plan()).into_iter().map(|tool| (tool, schema(checked, tool))).collect();
@@ -91,22 +140,47 @@ impl Gate {
             cwd: cwd.to_owned(),
             report: checked.report().clone(),
             outline: checked.outline().clone(),
-            steps: checked.plan().steps.iter().map(|step| self.step_terms(step)).collect(),
+            steps: (checked.plan().steps.iter().enumerate())
+                .map(|(index, step)| self.step_terms(checked.checker(), step, &written["steps"][index]))
+                .collect(),
             previews: checked.previews(),
             signers: self.signers(),
             quorum: approval.quorum.map_or(1, usize::from),
             expires: approval.expires.unwrap_or(DEFAULT_EXPIRY).as_millis().try_into().unwrap_or(u64::MAX),
             auto: approval.auto.is_some_and(|auto| starts_unattended(auto, checked)),
+            undoes: None,
         }
     }
 
-    fn step_terms(&self, step: &Step) -> StepTerms {
-        let restores = SELF_RESTORING.contains(&step.call.tool.as_str()) && !self.setup().delegates_all;
+    /// `step` has the policy's defaults, and `written` is the same step as the plan has it.
+    fn step_terms(&self, checker: &Checker, step: &Step, written: &Value) -> StepTerms {
+        let files = match step.call.tool.as_str() {
+            _ if self.setup().delegates_all => None,
+            "fs.read" | "fs.list" => Some(FileAccess::Read),
+            "fs.write" | "fs.move" | "fs.delete" => Some(FileAccess::Change),
+            _ => None,
+        };
+        let source = if written.get("undo").is_some() { UndoSource::Plan } else { UndoSource::Policy };
+        let undo_timeout = step.undo.as_ref().and_then(|undo| checker.tool_policy(&undo.tool)?.timeout);
+        let millis = |seconds: f64| (seconds * 1000.0).ceil() as u64;
         StepTerms {
             id: step.id.clone(),
+            listed_as: checker
+                .tool(&step.call.tool)
+                .map(|tool| &tool.name)
+                .filter(|name| **name != step.call.tool)
+                .cloned(),
             max_retries: step.max_retries,
             continues: step.on_fail == OnFail::Continue,
-            undo: step.undo.as_ref().map(|_| Undo::Call).or(restores.then_some(Undo::Restore)),
+            undo: step
+                .undo
+                .as_ref()
+                .map(|_| Undo::Call)
+                .or((files == Some(FileAccess::Change)).then_some(Undo::Restore)),
+            undo_source: step.undo.as_ref().map(|_| source),
+            files,
+            timeout: step.timeout.map(millis),
+            undo_timeout: undo_timeout.map(millis),
         }
     }
 }
@@ -115,10 +189,30 @@ impl Proposal {
     /// The same proposal with no path of this machine in its terms, for a run that several machines share.
     #[must_use]
     pub fn portable(self) -> Self {
-        let mut terms = self.gate.terms(&self.checked, &self.plan_digest, &self.context, Path::new("."));
+        let mut terms =
+            self.gate.terms(&self.checked, &self.plan, &self.plan_digest, &self.context, Path::new(ANYWHERE));
         terms.policy_paths.clear();
         terms.signers = terms.signers.map(|path| path.file_name().unwrap_or_default().into());
-        Self { terms: Arc::new(terms), ..self }
+        Self { digest: terms.digest.clone(), terms: Arc::new(terms), ..self }
+    }
+
+    fn placed_like(self, run: &State) -> Self {
+        if run.terms.cwd == Path::new(ANYWHERE) { self.portable() } else { self }
+    }
+
+    /// Refuses a bare name that may have come to mean another server's tool since the run was approved.
+    fn require_same_tools<'a>(&self, run: &State, tools: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        // The digest covers each tool's full name, so the same digest means the same tools.
+        let is_same = self.digest_for(run.terms.undoes.as_deref()) == run.terms.digest;
+        if is_same { Ok(()) } else { self.live.require_unambiguous(tools) }
+    }
+
+    /// What an approval names: of the whole plan, or of the rollback of these steps alone.
+    pub(crate) fn digest_for(&self, undoes: Option<&[usize]>) -> String {
+        undoes.map_or_else(
+            || self.digest.clone(),
+            |steps| digest(&json!({"plan": self.digest, "undoes": steps})),
+        )
     }
 
     /// The report, which is valid and may have warnings.
@@ -156,20 +250,48 @@ impl Proposal {
     /// The gate's secrets, or an error that names one that the plan or its commands need and lack.
     pub fn require_secrets(&self) -> Result<Secrets> {
         let secrets = self.gate.secrets();
+        if let Some(steps) = &self.terms.undoes {
+            for undo in steps.iter().filter_map(|&step| self.terms.previews[step].undo.as_ref()) {
+                secrets.fill(&undo.parameters.to_string())?;
+                self.live.require_env(&undo.tool)?;
+            }
+            return Ok(secrets);
+        }
         self.checked.secret_names().into_iter().try_for_each(|name| secrets.get(name).map(drop))?;
         tools_of(self.checked.plan()).into_iter().try_for_each(|tool| self.live.require_env(tool))?;
         Ok(secrets)
     }
+
+    /// Like [`Self::require_secrets`], and also for the secrets in the results that the run's next calls may use.
+    pub(crate) fn require_secrets_of(&self, run: &State) -> Result<()> {
+        let secrets = self.require_secrets()?;
+        let used: Vec<usize> = match &self.terms.undoes {
+            None => (0..run.steps.len()).collect(),
+            Some(steps) => steps
+                .iter()
+                .flat_map(|&step| &self.terms.outline.steps[step].undo)
+                .flat_map(|undo| undo.results.clone())
+                .collect(),
+        };
+        let outputs = used.into_iter().filter_map(|step| run.steps[step].result.as_deref());
+        outputs
+            .filter(|output| !output.hidden.is_empty())
+            .try_for_each(|output| secrets.reveal(output).map(drop))
+    }
+}
+
+fn admit_all(inspection: Inspection) -> Result<Checked> {
+    inspection.admit().map_err(Error::Invalid)
 }
 
 /// A tool's definition without its prose, which changes nothing about a call.
-fn schema(checked: &Checked, tool: &str) -> Option<Value> {
+fn schema(checked: &Inspection, tool: &str) -> Option<Value> {
     let mut definition = checked.checker().tool(tool)?.definition();
     definition.as_object_mut()?.remove("description");
     Some(definition)
 }
 
-fn starts_unattended(auto: AutoApproval, checked: &Checked) -> bool {
+fn starts_unattended(auto: AutoApproval, checked: &Inspection) -> bool {
     let mut calls =
         checked.outline().steps.iter().flat_map(|step| std::iter::once(&step.call).chain(&step.undo));
     checked.report().is_clean()

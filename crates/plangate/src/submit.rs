@@ -71,7 +71,7 @@ impl Gate {
         Ok(latest.filter(|run| {
             let state = run.state();
             let has_progress = state.steps.iter().any(|step| step.call.attempts > 0 || step.result.is_some());
-            has_progress && !state.is_over() && !state.is_pruned && state.status != RunStatus::Rejected
+            has_progress && !state.is_closed() && !state.is_pruned
         }))
     }
 
@@ -122,6 +122,7 @@ impl Proposal {
             context: self.context.clone(),
             submitter: how.submitter.clone(),
             options: how.options.clone(),
+            again: how.again || !how.completed.is_empty(),
         };
         let mut machine = Machine::submit(submission, Arc::clone(&self.terms), now())?;
         if !how.completed.is_empty() {

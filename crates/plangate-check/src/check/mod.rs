@@ -1,10 +1,12 @@
 //! The way in: checks a plan with all the parts before this one, and checks each call again in the run.
 
 pub(crate) mod analysis;
+pub(crate) mod fill;
 pub(crate) mod format;
 pub(crate) mod inspection;
 pub(crate) mod marks;
 pub(crate) mod outline;
+pub(crate) mod preview;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -78,4 +80,3 @@ impl Checker {
         plan
     }
 }
-pub(crate) mod preview;

@@ -284,7 +284,7 @@ pub(crate) fn holds_unknown(value: &Value) -> bool {
     found
 }
 
-fn select<'v>(value: &'v Value, mut keys: Keys<'_>, owner: &str) -> Result<&'v Value, Gap> {
+pub(crate) fn select<'v>(value: &'v Value, mut keys: Keys<'_>, owner: &str) -> Result<&'v Value, Gap> {
     keys.try_fold(value, |value, key| match value {
         Value::Object(entries) => entries.get(key).ok_or_else(|| missing(owner, key, entries.keys())),
         Value::Array(items) => key.parse().ok().and_then(|index: usize| items.get(index)).ok_or_else(|| {

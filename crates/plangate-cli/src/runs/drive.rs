@@ -38,6 +38,11 @@ pub(super) fn conclude(
         Err(Error::Refused(
             Refusal::NotApproved | Refusal::WrongStatus { status: RunStatus::Rejected, .. },
         )) => driver.history(id)?,
+        Err(Error::Refused(Refusal::NothingToUndo)) => {
+            let run = driver.history(id)?;
+            options.print_run(&run)?;
+            return Ok(Exit::passed_if(run.state().standing().next().is_none()));
+        }
         Err(Error::Refused(refusal @ (Refusal::InReview(_) | Refusal::Expired))) => {
             output::note(&refusal.to_string());
             options.print_run(&driver.history(id)?)?;
@@ -66,14 +71,10 @@ pub(super) fn refuse(
 }
 
 fn exit_of(run: &History) -> Exit {
-    match run.status() {
-        RunStatus::Completed => Exit::Done,
-        RunStatus::RolledBack => {
-            Exit::passed_if(run.state().rollback.is_some_and(|rollback| !rollback.on_error))
-        }
-        RunStatus::Failed | RunStatus::Cancelled | RunStatus::Rejected => Exit::Failed,
-        RunStatus::Pending | RunStatus::Approved | RunStatus::Running | RunStatus::NeedsReview => {
-            Exit::Waiting
-        }
+    let state = run.state();
+    match &state.rollback {
+        _ if !state.status.is_finished() => Exit::Waiting,
+        Some(rollback) => Exit::passed_if(!rollback.on_error && state.standing().next().is_none()),
+        None => Exit::passed_if(state.status == RunStatus::Completed),
     }
 }

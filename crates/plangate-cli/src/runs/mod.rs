@@ -1,6 +1,7 @@
 //! The commands that start, approve, watch and settle runs.
 
 pub(crate) mod approve;
+mod ask;
 mod drive;
 pub(crate) mod log;
 pub(crate) mod options;

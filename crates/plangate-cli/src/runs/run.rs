@@ -1,15 +1,15 @@
 //! `plangate run`
 
-use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use plangate::{Approver, Decision, Driver, Error, Gate, History, Options, Proposal, Submit, files};
+use plangate::{Decision, Driver, Error, Gate, History, Options, Proposal, Submit, files};
 use plangate_check::{Document, render};
 use serde_json::json;
 
+use super::ask::{approval, ask, can_ask};
 use super::drive::{conclude, drive, refuse};
-use super::options::{Format, RunOptions, user};
+use super::options::{Format, RunOptions};
 use super::show;
 use crate::options::ContextOption;
 use crate::{Exit, output};
@@ -32,7 +32,7 @@ pub(crate) struct Run {
     /// After a failure, undo the steps that completed
     #[arg(long)]
     rollback_on_error: bool,
-    /// Start a new run although the plan's latest one is unfinished, and repeat what that one did
+    /// Start a new run although it may repeat what an unfinished one did
     #[arg(long)]
     again: bool,
     /// The most calls under way at once
@@ -78,7 +78,7 @@ impl Run {
 
     fn carry_out(&self, gate: &Gate, proposal: Proposal, document: &Document) -> anyhow::Result<Exit> {
         let needs_signatures = proposal.terms().signers.is_some();
-        let can_ask = !self.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
+        let can_ask = !self.yes && can_ask();
         let may_start = (self.yes || can_ask) && !needs_signatures || proposal.terms().auto;
         if may_start && !self.options.is_on_cluster() {
             proposal.require_secrets()?;
@@ -108,31 +108,16 @@ impl Run {
     }
 
     fn ask(&self, driver: &dyn Driver, run: &History, findings: &str) -> anyhow::Result<Exit> {
-        write!(
-            anstream::stderr(),
-            "{}\n{findings}\n{}",
-            show::steps(&run.sheet()),
-            show::question(&run.sheet())
-        )?;
-        let mut answer = String::new();
-        let has_answered = io::stdin().read_line(&mut answer)? > 0;
-        output::note("");
-        if !has_answered {
-            self.options.print_run(run)?;
-            return Ok(Exit::Waiting);
+        match ask(run, findings)? {
+            Some(Decision::Approve { .. }) => self.approve_and_drive(driver, run),
+            Some(rejection) => conclude(driver, run.id(), driver.decide(run.id(), rejection), &self.options),
+            None => conclude(driver, run.id(), Ok(run.clone()), &self.options),
         }
-        if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            return self.approve_and_drive(driver, run);
-        }
-        let rejected = driver
-            .decide(run.id(), Decision::Reject { by: user(), reason: "declined at the prompt".to_owned() });
-        conclude(driver, run.id(), rejected, &self.options)
     }
 
     fn approve_and_drive(&self, driver: &dyn Driver, run: &History) -> anyhow::Result<Exit> {
         if !run.state().is_approved(plangate::now()) {
-            let digest = Some(run.state().terms.digest.clone());
-            driver.decide(run.id(), Decision::Approve { by: Approver::Name(user()), digest })?;
+            driver.decide(run.id(), approval(run))?;
         }
         drive(driver, run, Some(self.how()), &self.options)
     }
@@ -141,7 +126,7 @@ impl Run {
         self.options.print_run(earlier)?;
         let resume = self.options.resume_command(earlier.id());
         output::error(
-            "nothing was started: this plan's latest run is unfinished, and a new one could repeat its effects",
+            "nothing was started: the run above is unfinished, and this plan could repeat its effects",
         );
         if earlier.state().rollback.is_some() && earlier.status().is_finished() {
             output::note(

@@ -12,7 +12,7 @@ use crate::{Exit, output};
 pub(crate) struct Resolve {
     #[command(flatten)]
     target: OneRun,
-    /// The step that is in review
+    /// The step that is in review or in doubt
     step: String,
     #[command(flatten)]
     word: Word,
@@ -68,6 +68,7 @@ impl Resolve {
             options
                 .print_run(&options.driver(&gate)?.decide(run.id(), decision).map_err(with_signing_hint)?)?;
         }
+        gate.close();
         Ok(Exit::Done)
     }
 }

@@ -58,6 +58,19 @@ fn a_quorum_takes_different_keys() {
 }
 
 #[test]
+fn a_quorum_counts_principals_and_not_their_keys() {
+    for (first, second) in
+        [("ops", "ops"), ("ops,oncall", "oncall"), ("*@shop", "ops@shop"), ("*@shop", "*@shop")]
+    {
+        let mut machine = needing_two_keys();
+        for (name, key) in [(first, "one"), (second, "two")] {
+            machine.handle(approve(Decider { name: name.into(), ..signer(key) }, 0), 0).unwrap();
+        }
+        assert_eq!(machine.state().status, RunStatus::Pending, "{first} and {second}");
+    }
+}
+
+#[test]
 fn a_quorum_must_agree_on_a_resolution() {
     let mut machine = needing_two_keys();
     for event in [approve(signer("one"), 0), approve(signer("two"), 0), start()] {

@@ -1,6 +1,8 @@
 //! The machine, driven by hand and by a seeded simulation.
 
 mod approval;
+mod rollback;
 mod running;
 mod simulation;
 mod support;
+mod witness;

@@ -1,20 +1,12 @@
-use plangate_check::{CallId, Payment, StepOutline, Verdict};
+use plangate_check::{Payment, StepOutline, Verdict};
 use plangate_machine::{
-    Command, Event, Machine, Options, Outcome, Refusal, Resolution, RunStatus, StepStatus,
+    Command, Event, FileAccess, Options, Outcome, Refusal, Resolution, RunStatus, StepStatus,
 };
 
 use crate::support::*;
 
-fn statuses(machine: &Machine) -> Vec<StepStatus> {
-    machine.state().steps.iter().map(|step| step.status()).collect()
-}
-
 fn checked() -> StepOutline {
     StepOutline { call: call_outline(false, true), ..write() }
-}
-
-fn resolve(resolution: Resolution) -> Event {
-    Event::Resolve { step: 0, resolution, result: None, by: person() }
 }
 
 #[test]
@@ -40,7 +32,8 @@ fn retries_follow_from_the_tool_the_outcome_and_the_step() {
 fn a_retry_waits_as_long_as_the_server_asks() {
     let mut machine = started(terms(vec![write()]), Options::default());
     machine.next(0);
-    let outcome = Outcome::Failed { error: "busy".into(), left: false, retry_after: Some(9000) };
+    let outcome =
+        Outcome::Failed { error: "busy".into(), left: false, retry_after: Some(9000), result: None };
     machine.handle(Event::Outcome { call: forward(0), attempt: 1, outcome }, 0).unwrap();
     assert_eq!((machine.next(8999), machine.wake_at()), (None, Some(9000)));
     assert_eq!(machine.next(9000), Some(Command::Call { call: forward(0), attempt: 2 }));
@@ -64,8 +57,8 @@ fn keep_going_skips_only_what_needs_the_failed_step() {
 fn a_step_resolved_as_failed_is_not_called_by_the_resume_that_follows() {
     let mut machine = started(terms(vec![write()]), Options::default());
     finish(&mut machine, |_| unknown());
-    assert_eq!(machine.handle(resolve(Resolution::Accept), 0), Err(Refusal::NoWarning("s0".into())));
-    machine.handle(resolve(Resolution::Failed), 0).unwrap();
+    assert_eq!(machine.handle(resolve(0, Resolution::Accept), 0), Err(Refusal::NoWarning("s0".into())));
+    machine.handle(resolve(0, Resolution::Failed), 0).unwrap();
     machine.handle(start(), 0).unwrap();
     assert_eq!((finish(&mut machine, |_| done()), machine.state().status), (vec![], RunStatus::Failed));
 }
@@ -81,7 +74,7 @@ fn an_unseen_warning_pauses_until_it_is_accepted() {
     machine.handle(warned(), 0).unwrap();
     assert_eq!((machine.next(0), machine.state().status), (None, RunStatus::NeedsReview));
 
-    machine.handle(resolve(Resolution::Accept), 0).unwrap();
+    machine.handle(resolve(0, Resolution::Accept), 0).unwrap();
     machine.handle(start(), 0).unwrap();
     assert_eq!(machine.next(0), Some(Command::Check(forward(0))));
     machine.handle(warned(), 0).unwrap();
@@ -120,20 +113,62 @@ fn an_outcome_is_taken_once() {
 }
 
 #[test]
-fn a_rollback_keeps_the_step_it_goes_to_and_names_those_without_undo() {
-    let undoable = || StepOutline { undo: Some(call_outline(false, false)), ..write() };
-    let mut machine = started(terms(vec![write(), undoable(), undoable()]), Options::default());
-    finish(&mut machine, |_| done());
-    let mut roll_back = |to| {
-        machine.handle(Event::Rollback { by: "ada".into(), to }, 0).unwrap();
-        machine.handle(start(), 0).unwrap();
-        let calls = finish(&mut machine, |_| done());
-        let state = machine.state();
-        (calls, state.status, state.without_undo().collect::<Vec<_>>(), state.has_loose_ends())
+fn a_cancel_outlasts_a_resolution_and_only_a_start_lifts_it() {
+    let after = StepOutline { waits_for: vec![0], ..write() };
+    let mut machine = started(terms(vec![write(), after]), Options::default());
+    machine.next(0);
+    machine.handle(cancel(), 0).unwrap();
+    machine.handle(Event::Outcome { call: forward(0), attempt: 1, outcome: unknown() }, 0).unwrap();
+    assert_eq!((machine.next(0), machine.state().status), (None, RunStatus::NeedsReview));
+
+    machine.handle(resolve(0, Resolution::Done), 0).unwrap();
+    assert_eq!((machine.state().status, machine.state().is_due()), (RunStatus::Cancelled, false));
+    machine.handle(start(), 0).unwrap();
+    assert_eq!(finish(&mut machine, |_| done()), [forward(1)]);
+}
+
+#[test]
+fn a_call_with_which_contact_was_lost_is_not_made_again_until_it_must_have_ended() {
+    let mut terms = terms(vec![write()]);
+    terms.steps[0].timeout = Some(5000);
+    let mut machine = started(terms, Options::default());
+    let lost = Outcome::Unknown {
+        error: "lost".into(),
+        retry_after: None,
+        result: None,
+        needs_review: false,
+        may_be_running: true,
     };
-    assert_eq!(
-        roll_back(Some(1)),
-        (vec![CallId { step: 2, undo: true }], RunStatus::RolledBack, vec![], true)
-    );
-    assert_eq!(roll_back(None), (vec![CallId { step: 1, undo: true }], RunStatus::Failed, vec![0], true));
+    finish(&mut machine, |_| lost.clone());
+    let refusal = Refusal::MayBeRunning { step: "s0".into(), seconds: 4 };
+    assert_eq!(machine.handle(resolve(0, Resolution::Retry), 1000), Err(refusal));
+    machine.clone().handle(resolve(0, Resolution::Retry), 5000).unwrap();
+
+    machine.handle(resolve(0, Resolution::Failed), 1000).unwrap();
+    for _ in 0..2 {
+        machine.handle(start(), 1000).unwrap();
+        assert_eq!(machine.next(1000), None);
+    }
+    assert_eq!(machine.wake_at(), Some(5000));
+}
+
+#[test]
+fn a_change_to_files_goes_alone_and_reads_go_together() {
+    let mut terms = terms(vec![write(); 5]);
+    for (step, access) in
+        [FileAccess::Read, FileAccess::Change, FileAccess::Change, FileAccess::Read].into_iter().enumerate()
+    {
+        terms.steps[step].files = Some(access);
+    }
+    let (mut machine, mut rounds) = (started(terms, Options::default()), Vec::new());
+    while machine.is_driving() {
+        let due: Vec<_> = std::iter::from_fn(|| machine.next(0)).collect();
+        let end = |command| {
+            let Command::Call { call, attempt } = command else { panic!("no step has a second check") };
+            machine.handle(Event::Outcome { call, attempt, outcome: done() }, 0).unwrap();
+            call.step
+        };
+        rounds.push(due.into_iter().map(end).collect::<Vec<_>>());
+    }
+    assert_eq!(rounds, [vec![0, 3, 4], vec![1], vec![2], vec![]]);
 }

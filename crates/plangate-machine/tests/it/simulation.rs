@@ -1,42 +1,47 @@
-//! Random graphs, failures, timeouts and cancels. Each journal is cut after every record, and resumed.
+//! Random graphs, failures, timeouts, cancels, rollbacks and changes of policy, with crashes anywhere among them.
 //!
-//! The promises are checked by a witness that reads only the records, and shares no code with the machine.
+//! Each journal is cut after every record and played on. A [`Witness`] then holds it to the promises.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use fastrand::Rng;
-use plangate_check::{CallId, StepOutline, Verdict};
+use plangate_check::{CallOutline, EffectKind, StepOutline, Verdict};
 use plangate_machine::{
-    Command, Entry, Event, Machine, Options, Record, Resolution, Ruling, RunStatus, Terms, Then, Time,
+    Command, Entry, Event, FileAccess, Machine, Objection, Options, Phase, Record, Resolution, Rollback,
+    RunStatus, Standing, Terms, Time, Undo,
 };
 
 use crate::support::*;
+use crate::witness::Witness;
 
-const SEEDS: u64 = 400;
+const SEEDS: u64 = 300;
 
 #[test]
-fn every_cut_of_every_journal_keeps_the_promises() {
-    let (mut endings, mut doubts) = (BTreeSet::new(), 0);
+fn every_cut_of_every_journal_keeps_the_promises_and_leaves_a_way_on() {
+    let mut endings = BTreeSet::new();
     for seed in 0..SEEDS {
         let mut rng = Rng::with_seed(seed);
-        let terms = random_terms(&mut rng);
-        let journal =
-            Driver::new(submit(terms.clone(), random_options(&mut rng)), Vec::new(), rng.fork()).play();
+        let submitted = submit(random_terms(&mut rng), random_options(&mut rng));
+        let journal = Driver::new(submitted, Vec::new(), rng.fork()).play().journal;
         for cut in 1..=journal.len() {
             let kept = journal[..cut].to_vec();
-            let resumed = Driver::new(Machine::replay(&kept).unwrap(), kept, rng.fork()).play();
-            let mut witness = Witness::new(&terms);
-            for entry in &resumed {
-                witness.see(entry).unwrap_or_else(|broken| {
-                    panic!("seed {seed}, cut {cut}, record {}: {broken}", entry.seq)
-                });
+            let mut driver = Driver::new(Machine::replay(&kept).unwrap(), kept, rng.fork()).play();
+            assert!(driver.see_through(), "seed {seed}, cut {cut}: no way on from {:#?}", driver.journal);
+
+            let mut shown = Machine::replay(&driver.journal[..1]).unwrap();
+            let mut witness = Witness::new(Arc::clone(&shown.state().terms));
+            for entry in driver.journal[1..].chunks(1) {
+                shown.catch_up(entry).unwrap();
+                let seen = witness.see(&entry[0], shown.state());
+                assert_eq!(seen, Ok(()), "seed {seed}, cut {cut}, record {}", entry[0].seq);
             }
             endings.extend(witness.endings);
-            doubts += witness.doubts;
         }
     }
-    assert_eq!(endings, ["cancelled", "completed", "failed", "needs_review", "rolled_back"].into());
-    assert!(doubts > SEEDS);
+    let all =
+        ["cancelled", "completed", "failed", "needs_review", "partly_rolled_back", "rejected", "rolled_back"];
+    assert_eq!(endings, all.into());
 }
 
 #[test]
@@ -44,7 +49,9 @@ fn the_same_events_give_the_same_journal_and_it_survives_json() {
     for seed in 0..SEEDS / 4 {
         let play = || {
             let mut rng = Rng::with_seed(seed);
-            Driver::new(submit(random_terms(&mut rng), random_options(&mut rng)), Vec::new(), rng).play()
+            Driver::new(submit(random_terms(&mut rng), random_options(&mut rng)), Vec::new(), rng)
+                .play()
+                .journal
         };
         let stored: Vec<Entry> = serde_json::from_str(&serde_json::to_string(&play()).unwrap()).unwrap();
         assert_eq!(stored, play());
@@ -64,14 +71,23 @@ fn random_terms(rng: &mut Rng) -> Terms {
         let waits_for: Vec<_> = order[..place].iter().copied().filter(|_| rng.u8(..3) == 0).collect();
         let inherited = waits_for.iter().flat_map(|&other| steps[other].waits_for.clone());
         let needs = waits_for.iter().copied().chain(inherited).filter(|_| rng.bool()).collect();
-        let undo = (rng.u8(..5) > 0).then(|| call_outline(rng.bool(), rng.bool()));
-        steps[step] = StepOutline { waits_for, needs, call: call_outline(rng.bool(), rng.bool()), undo };
+        let undo = (rng.u8(..5) > 0).then(|| random_call(rng));
+        steps[step] = StepOutline { waits_for, needs, call: random_call(rng), undo };
     }
     let mut terms = terms(steps);
     for step in &mut terms.steps {
         (step.max_retries, step.continues) = (rng.bool().then(|| rng.u32(..3)), rng.u8(..4) == 0);
+        step.files = [FileAccess::Read, FileAccess::Change].get(rng.usize(..4)).copied();
     }
     Terms { expires: u64::MAX, ..terms }
+}
+
+fn random_call(rng: &mut Rng) -> CallOutline {
+    let mut call = call_outline(rng.bool(), rng.bool());
+    if rng.u8(..6) == 0 {
+        (call.effect.kind, call.effect.declared) = (EffectKind::Read, true);
+    }
+    call
 }
 
 fn random_options(rng: &mut Rng) -> Options {
@@ -85,22 +101,68 @@ struct Driver {
     journal: Vec<Entry>,
     rng: Rng,
     now: Time,
+    /// The terms that a check would give now.
+    policy: Arc<Terms>,
+    /// Whether all goes well: no crash, cancel, finding or failure.
+    is_calm: bool,
 }
 
 impl Driver {
     fn new(machine: Machine, journal: Vec<Entry>, rng: Rng) -> Self {
-        Self { now: machine.state().updated_at, machine, journal, rng }
+        let policy = Arc::new(Terms { undoes: None, ..Terms::clone(&machine.state().terms) });
+        Self { now: machine.state().updated_at, machine, journal, rng, policy, is_calm: false }
     }
 
-    fn play(mut self) -> Vec<Entry> {
+    fn play(mut self) -> Self {
         for _ in 0..4 {
             self.decide();
-            self.offer(start());
+            if self.rng.bool() {
+                self.start(None);
+            } else if self.machine.state().is_due() {
+                self.start(Some("server".into()));
+            }
             self.drive();
         }
-        self.journal.extend(self.machine.take_entries());
+        self.store();
         assert_eq!(Machine::replay(&self.journal).unwrap().state(), self.machine.state());
-        self.journal
+        self
+    }
+
+    /// Does what a person would to be done with the run, and says whether that took it to either of its ends.
+    fn see_through(&mut self) -> bool {
+        self.is_calm = true;
+        let goes_back =
+            self.rng.bool() && self.machine.state().steps.iter().any(|step| step.call.attempts > 0);
+        let goes_back = goes_back || self.machine.state().rollback.is_some();
+        for _ in 0..3 {
+            self.tell(Event::Recover);
+            for step in 0..self.machine.state().steps.len() {
+                if let Some(call) = self.machine.state().resolvable(step) {
+                    let is_paused = self.machine.state().call(call).phase == Phase::Paused;
+                    self.tell(resolve(step, if is_paused { Resolution::Accept } else { Resolution::Done }));
+                }
+            }
+            if goes_back {
+                self.roll_back(None, Vec::new());
+            }
+            for _ in 0..2 {
+                self.offer(approve(person(), self.now));
+                if !goes_back || self.machine.state().rollback.is_some() {
+                    self.start(None);
+                }
+                self.drive();
+            }
+        }
+        self.store();
+        let state = self.machine.state();
+        let is_beyond_help = |step| !state.may_stand(step) || !state.terms.can_reverse(step);
+        let is_named = state.standing().all(|(_, why)| why == Standing::NoUndo);
+        match state.status {
+            status if goes_back => {
+                status.is_finished() && is_named && (0..state.steps.len()).all(is_beyond_help)
+            }
+            status => status == RunStatus::Completed || state.is_rejected && status == RunStatus::Rejected,
+        }
     }
 
     /// People also ask for what they may not have.
@@ -112,23 +174,74 @@ impl Driver {
             let choices = [Resolution::Done, Resolution::Retry, Resolution::Failed, Resolution::Accept];
             let resolution = choices[self.rng.usize(..4)];
             if self.rng.bool() {
-                self.offer(Event::Resolve { step, resolution, result: None, by: person() });
+                self.offer(resolve(step, resolution));
             }
         }
         let to = self.rng.bool().then(|| self.rng.usize(..8));
+        let skip = (self.rng.u8(..3) == 0).then(|| self.rng.usize(..4));
         match self.rng.u8(..12) {
-            0..3 => self.offer(Event::Rollback { by: "ada".into(), to }),
-            3 => self.offer(Event::Cancel { by: "ada".into() }),
-            4 => self.offer(Event::Reopen { reason: String::new(), terms: None }),
+            0..3 => self.roll_back(to, Vec::from_iter(skip)),
+            3 => self.offer(cancel()),
+            4 | 5 => self.change_policy(),
             _ => {}
         }
+        if self.rng.u8(..6) == 0 {
+            self.offer(Event::Reject { by: "ada".into(), reason: String::new() });
+        }
+    }
+
+    /// The new policy gives an undo to the steps that had none.
+    fn change_policy(&mut self) {
+        let policy = Arc::make_mut(&mut self.policy);
+        policy.policy_digest.push('+');
+        for (step, outline) in
+            policy.steps.iter_mut().zip(&mut policy.outline.steps).filter(|_| self.rng.bool())
+        {
+            step.undo = Some(Undo::Call);
+            outline.undo.get_or_insert_with(|| call_outline(false, true));
+        }
+    }
+
+    fn objection(&self, rollback: Option<&Rollback>) -> Option<Objection> {
+        let state = self.machine.state();
+        let undoes = rollback.map(|rollback| state.undone_by(rollback, &self.policy));
+        let is_covered = state
+            .terms
+            .undoes
+            .as_ref()
+            .is_none_or(|covered| undoes.iter().flatten().all(|step| covered.contains(step)));
+        let terms = Arc::new(Terms { undoes, ..Terms::clone(&self.policy) });
+        (terms.policy_digest != state.terms.policy_digest || !is_covered)
+            .then_some(Objection { reason: String::new(), terms })
+    }
+
+    fn roll_back(&mut self, to: Option<usize>, skip: Vec<usize>) {
+        let objection = self
+            .machine
+            .state()
+            .rollback_to(to, &skip)
+            .ok()
+            .and_then(|rollback| self.objection(Some(&rollback)));
+        self.offer(Event::Rollback { by: "ada".into(), to, skip, objection });
+    }
+
+    fn start(&mut self, driver: Option<String>) {
+        if let Some(objection) = self.objection(self.machine.state().rollback.as_ref()) {
+            self.offer(objection.into());
+        }
+        self.offer(Event::Start { driver, options: None });
     }
 
     fn drive(&mut self) {
         let mut under_way = Vec::new();
         while self.machine.is_driving() {
-            if self.rng.u8(..60) == 0 {
-                self.tell(Event::Cancel { by: "ada".into() });
+            if self.happens(40) {
+                self.tell(cancel());
+            }
+            if self.happens(40) {
+                self.store();
+                self.machine = Machine::replay(&self.journal).unwrap();
+                return;
             }
             match self.machine.next(self.now) {
                 Some(Command::Check(call)) => {
@@ -136,7 +249,7 @@ impl Driver {
                     self.tell(Event::Verdict { call, verdict });
                 }
                 Some(Command::Call { call, attempt }) => {
-                    self.journal.extend(self.machine.take_entries());
+                    self.store();
                     let is_intent = |entry: &Entry| {
                         entry.record == Record::Intent { call, attempt, payments: Vec::new() }
                     };
@@ -146,7 +259,10 @@ impl Driver {
                 }
                 None if !under_way.is_empty() => {
                     let (call, attempt) = under_way.swap_remove(self.rng.usize(..under_way.len()));
-                    let outcome = [failed(true), failed(false), unknown()].get(self.rng.usize(..12)).cloned();
+                    let outcome = [failed(true), failed(false), unknown()]
+                        .get(self.rng.usize(..10))
+                        .cloned()
+                        .filter(|_| !self.is_calm);
                     self.now += self.rng.u64(..400);
                     self.tell(Event::Outcome { call, attempt, outcome: outcome.unwrap_or_else(done) });
                 }
@@ -161,10 +277,19 @@ impl Driver {
 
     fn verdict(&mut self) -> Verdict {
         match self.rng.u8(..16) {
+            _ if self.is_calm => Verdict::default(),
             0 => Verdict { violations: vec![finding("v")], ..Verdict::default() },
             1 => Verdict { warnings: vec![finding(&self.rng.u8(..3).to_string())], ..Verdict::default() },
             _ => Verdict::default(),
         }
+    }
+
+    fn happens(&mut self, once_in: u8) -> bool {
+        !self.is_calm && self.rng.u8(..once_in) == 0
+    }
+
+    fn store(&mut self) {
+        self.journal.extend(self.machine.take_entries());
     }
 
     fn tell(&mut self, event: Event) {
@@ -174,130 +299,4 @@ impl Driver {
     fn offer(&mut self, event: Event) {
         let _ = self.machine.handle(event, self.now);
     }
-}
-
-/// What is known of a call from the records so far.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Known {
-    MayHaveHappened,
-    Happened,
-    Failed,
-    NotYet,
-}
-
-struct Witness<'a> {
-    terms: &'a Terms,
-    calls: BTreeMap<CallId, Known>,
-    /// The steps that completed, in order.
-    completed: Vec<usize>,
-    passed: Option<CallId>,
-    is_approved: bool,
-    is_cancelled: bool,
-    is_backward: bool,
-    endings: BTreeSet<&'static str>,
-    doubts: u64,
-}
-
-impl<'a> Witness<'a> {
-    fn new(terms: &'a Terms) -> Self {
-        let (calls, completed, endings) = Default::default();
-        let (is_approved, is_cancelled, is_backward) = (false, false, false);
-        Self {
-            terms,
-            calls,
-            completed,
-            passed: None,
-            is_approved,
-            is_cancelled,
-            is_backward,
-            endings,
-            doubts: 0,
-        }
-    }
-
-    fn see(&mut self, entry: &Entry) -> Result<(), &'static str> {
-        let passed = self.passed.take();
-        match entry.record {
-            Record::Approved(_) => self.is_approved = true,
-            Record::Reopened { .. } => self.is_approved = false,
-            Record::Cancelled { .. } => self.is_cancelled = true,
-            Record::Started { .. } => self.is_cancelled = false,
-            Record::RollbackAsked { .. } => self.is_backward = true,
-            Record::Checked { call, ruling: Ruling::Pass, .. } => self.passed = Some(call),
-            Record::Checked { call, ruling: Ruling::Refuse, .. } => self.learn(call, Known::Failed),
-            Record::Skipped { step } => self.learn(forward(step), Known::Failed),
-            Record::Intent { call, .. } => {
-                self.may_leave(call, passed == Some(call))?;
-                self.learn(call, Known::MayHaveHappened);
-            }
-            Record::Ended { call, then: Then::Done, .. } => self.learn(call, Known::Happened),
-            Record::Ended { call, unknown: true, .. } if !self.terms.is_safe_to_repeat(call) => {
-                self.doubts += 1
-            }
-            Record::Ended { call, then: Then::Fail, .. } => self.learn(call, Known::Failed),
-            Record::Ended { call, .. } => self.learn(call, Known::NotYet),
-            Record::Resolved { call, resolution: Resolution::Done, .. } => self.learn(call, Known::Happened),
-            Record::Resolved { call, resolution: Resolution::Failed, .. } => self.learn(call, Known::Failed),
-            Record::Resolved { call, .. } => self.learn(call, Known::NotYet),
-            Record::Stopped { status } => {
-                self.endings.insert(status.as_str());
-                require(
-                    status != RunStatus::Completed || self.completed.len() == self.terms.steps.len(),
-                    "a step was lost",
-                )?;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn may_leave(&self, call: CallId, has_passed: bool) -> Result<(), &'static str> {
-        require(self.is_approved, "a call left without approval")?;
-        require(!self.is_cancelled, "a call left after a cancel")?;
-        require(has_passed || !self.terms.call(call).unwrap().second_check, "a call left unchecked")?;
-        require(self.known(call) != Known::Happened, "a completed call was made again")?;
-        require(
-            self.known(call) != Known::MayHaveHappened,
-            "a call in doubt was repeated without a person's word",
-        )?;
-        require(call.undo == self.is_backward, "a call went the wrong way")?;
-        if call.undo {
-            let place =
-                self.completed.iter().position(|&step| step == call.step).ok_or("an undo of nothing")?;
-            let is_undone = |&step: &usize| {
-                self.terms.steps[step].undo.is_none()
-                    || self.known(CallId { step, undo: true }) == Known::Happened
-            };
-            return require(self.completed[place + 1..].iter().all(is_undone), "an undo came out of turn");
-        }
-        let needs = &self.terms.outline.steps[call.step].needs;
-        require(
-            needs.iter().all(|&step| self.known(forward(step)) == Known::Happened),
-            "a step lacked what it needs",
-        )?;
-        require(self.has_waited(call.step), "a step started before what it waits for")
-    }
-
-    fn has_waited(&self, step: usize) -> bool {
-        let is_settled = |other| matches!(self.known(forward(other)), Known::Happened | Known::Failed);
-        self.terms.outline.steps[step]
-            .waits_for
-            .iter()
-            .all(|&other| is_settled(other) && self.has_waited(other))
-    }
-
-    fn known(&self, call: CallId) -> Known {
-        self.calls.get(&call).copied().unwrap_or(Known::NotYet)
-    }
-
-    fn learn(&mut self, call: CallId, known: Known) {
-        self.calls.insert(call, known);
-        if known == Known::Happened && !call.undo {
-            self.completed.push(call.step);
-        }
-    }
-}
-
-fn require(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
-    if holds { Ok(()) } else { Err(otherwise) }
 }

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use plangate_check::{CallId, CallOutline, Effect, Finding, Outline, StepOutline};
+use plangate_check::{CallId, CallOutline, Effect, EffectKind, Finding, Outline, StepOutline};
 use plangate_machine::{
-    Command, Decider, Event, Machine, Options, Outcome, Output, Signature, StepTerms, Submission, Terms, Undo,
+    Command, Decider, Event, Machine, Options, Outcome, Output, Resolution, Signature, StepStatus, StepTerms,
+    Submission, Terms, Undo,
 };
 use serde_json::json;
 
@@ -30,12 +31,13 @@ pub fn terms(steps: Vec<StepOutline>) -> Terms {
         quorum: 1,
         expires: EXPIRES,
         auto: false,
+        undoes: None,
     }
 }
 
 pub fn call_outline(safe_to_repeat: bool, second_check: bool) -> CallOutline {
     CallOutline {
-        effect: Effect { safe_to_repeat, ..Effect::default() },
+        effect: Effect { kind: EffectKind::Write, safe_to_repeat, ..Effect::default() },
         second_check,
         ..CallOutline::default()
     }
@@ -53,6 +55,7 @@ pub fn submit(terms: Terms, options: Options) -> Machine {
         context: Default::default(),
         submitter: Some("agent".into()),
         options,
+        again: false,
     };
     Machine::submit(submission, Arc::new(terms), 0).unwrap()
 }
@@ -80,6 +83,22 @@ pub fn start() -> Event {
     Event::Start { driver: None, options: None }
 }
 
+pub fn cancel() -> Event {
+    Event::Cancel { by: "ada".into() }
+}
+
+pub fn resolve(step: usize, resolution: Resolution) -> Event {
+    Event::Resolve { step, resolution, result: None, by: person() }
+}
+
+pub fn roll_back(to: Option<usize>, skip: &[usize]) -> Event {
+    Event::Rollback { by: "ada".into(), to, skip: skip.to_vec(), objection: None }
+}
+
+pub fn statuses(machine: &Machine) -> Vec<StepStatus> {
+    (0..machine.state().steps.len()).map(|step| machine.state().step_status(step)).collect()
+}
+
 pub fn forward(step: usize) -> CallId {
     CallId { step, undo: false }
 }
@@ -89,11 +108,11 @@ pub fn done() -> Outcome {
 }
 
 pub fn failed(left: bool) -> Outcome {
-    Outcome::Failed { error: "no".into(), left, retry_after: None }
+    Outcome::Failed { error: "no".into(), left, retry_after: None, result: None }
 }
 
 pub fn unknown() -> Outcome {
-    Outcome::Unknown { error: "timed out".into(), retry_after: None }
+    Outcome::unknown("timed out")
 }
 
 pub fn finding(rule: &str) -> Finding {

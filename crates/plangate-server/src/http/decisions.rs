@@ -39,6 +39,8 @@ pub(super) struct Resolve {
 #[serde(deny_unknown_fields)]
 pub(super) struct RollBack {
     to: Option<String>,
+    #[serde(default)]
+    skip: Vec<String>,
 }
 
 pub(super) async fn approve(
@@ -79,9 +81,9 @@ pub(super) async fn roll_back(
     State(app): Shared,
     Reviewer(caller): Reviewer,
     RunId(id): RunId,
-    Fields(RollBack { to }): Fields<RollBack>,
+    Fields(RollBack { to, skip }): Fields<RollBack>,
 ) -> Answer {
-    decide(&app, &caller, &id, |by| Decision::Rollback { by, to })
+    decide(&app, &caller, &id, |by| Decision::Rollback { by, to, skip })
 }
 
 fn decide(app: &App, caller: &Caller, id: &str, decision: impl FnOnce(String) -> Decision) -> Answer {

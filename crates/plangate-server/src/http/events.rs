@@ -72,8 +72,8 @@ impl Follower {
         }
         let touched: BTreeSet<_> = lines.iter().filter_map(|line| line.record.step()).collect();
         let step = |index: usize| {
-            let step = &state.steps[index];
-            json!({"id": state.terms.steps[index].id, "status": step.status(), "attempts": step.call.attempts})
+            let (status, attempts) = (state.step_status(index), state.steps[index].call.attempts);
+            json!({"id": state.terms.steps[index].id, "status": status, "attempts": attempts})
         };
         progress["steps"] = touched.into_iter().map(step).collect();
         self.after = self.after.max(state.seq);

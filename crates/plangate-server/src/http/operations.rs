@@ -17,9 +17,20 @@ use tokio::task::block_in_place;
 use super::Shared;
 use crate::problem::Result;
 
-const STATUSES: [RunStatus; 9] = {
+const STATUSES: [RunStatus; 10] = {
     use RunStatus::*;
-    [Pending, Approved, Rejected, Running, Completed, Failed, Cancelled, NeedsReview, RolledBack]
+    [
+        Pending,
+        Approved,
+        Rejected,
+        Running,
+        Completed,
+        Failed,
+        Cancelled,
+        NeedsReview,
+        RolledBack,
+        PartlyRolledBack,
+    ]
 };
 
 static OPENAPI: LazyLock<String> = LazyLock::new(|| {

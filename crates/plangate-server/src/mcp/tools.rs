@@ -111,7 +111,12 @@ fn with_advice(standing: &Standing) -> Value {
         RunStatus::Failed => {
             "Read the steps' errors. Completed steps have had their effect: plan only what is left."
         }
-        RunStatus::Completed | RunStatus::Cancelled | RunStatus::RolledBack => return json!(standing),
+        RunStatus::PartlyRolledBack => {
+            "A person undid some steps. Those under `standing` may still have their effect."
+        }
+        RunStatus::Completed | RunStatus::Cancelled | RunStatus::RolledBack => {
+            return json!(standing);
+        }
     };
     let mut answer = json!(standing);
     answer["next"] = next.into();

@@ -146,7 +146,11 @@ impl Service {
         if matches!(decision, Decision::Rollback { .. }) && !self.gate.is_home_of(&run) {
             return Err(Problem::forbidden(drivers::foreign(id, "rollback")));
         }
-        run.decide(decision)?;
+        match run.decide(decision) {
+            // The run's standing says so, and names what is left.
+            Err(Error::Refused(plangate::Refusal::NothingToUndo)) => {}
+            decided => decided?,
+        }
         run.refresh()?;
         let standing = self.standing(&run);
         // A start would clear away a cancel that is not yet on record.

@@ -1,27 +1,28 @@
 //! One attempt at one call. The worker takes nothing on the word of whoever scheduled it.
 
-use plangate::machine::{Event, Outcome, Phase, State};
+use plangate::machine::{Objection, Outcome, Phase, State};
 use plangate::{Call, Executor, Gate};
 use temporalio_sdk::activities::ActivityContext;
 
 use super::Desk;
 use super::runs::KnownRun;
-use crate::wire::Order;
+use crate::wire::{CANCELLED, Order};
 
 pub(super) async fn attempt(desk: &Desk, ctx: &ActivityContext, order: Order) -> Outcome {
     let gate = desk.gate.clone();
-    let prepared = desk.runs.with(ctx, move |run| awaits(run, order), move |run| prepare(&gate, run, order));
+    // The call may have waited long for a slot, so what this worker remembers could lack a cancel.
+    let prepared = desk.runs.with(ctx, |_| false, move |run| prepare(&gate, run, order));
     match prepared.await {
-        // Temporal has given the attempt up, so the machine may have moved on.
-        Ok(Ok(_)) if ctx.is_cancelled() => unsent("the attempt came too late"),
+        // The run was cancelled, or Temporal has given the attempt up and the machine may have moved on.
+        Ok(Ok(_)) if ctx.is_cancelled() => Outcome::unsent("the attempt came too late"),
         Ok(Ok(call)) => call.judge(call.perform().await),
         Ok(Err(outcome)) => outcome,
-        Err(error) => unsent(error),
+        Err(error) => Outcome::unsent(error),
     }
 }
 
 fn prepare(gate: &Gate, run: &mut KnownRun, order: Order) -> Result<Call, Outcome> {
-    let executor = run.executor(gate).map_err(unsent)?;
+    let executor = run.executor(gate).map_err(Outcome::unsent)?;
     if run.vouched_for != Some(run.state().asked_in) {
         require_approval(&executor, run.state())?;
         run.vouched_for = Some(run.state().asked_in);
@@ -32,31 +33,32 @@ fn prepare(gate: &Gate, run: &mut KnownRun, order: Order) -> Result<Call, Outcom
 
 /// The digest must be the one that this worker finds, and the signatures must be good by its own file of keys.
 fn require_approval(executor: &Executor, run: &State) -> Result<(), Outcome> {
-    match executor.proposal().objection(run, plangate::now()).map_err(unsent)? {
-        Some(Event::Reopen { reason, .. }) => {
-            Err(unsent(format!("the approval does not hold on this worker: {reason}")))
+    match executor.proposal().objection(run, plangate::now()).map_err(Outcome::unsent)? {
+        Some(Objection { reason, .. }) => {
+            Err(Outcome::unsent(format!("the approval does not hold on this worker: {reason}")))
         }
         None if run.has_started => Ok(()),
-        _ => Err(unsent("the run has not been started")),
+        None => Err(Outcome::unsent("the run has not been started")),
     }
 }
 
 /// The journal must hold this attempt's intent, and its real values must pass here too.
 fn require_turn(executor: &Executor, run: &State, order: Order) -> Result<(), Outcome> {
     let Some(outline) = executor.proposal().terms().call(order.call).filter(|_| awaits(run, order)) else {
-        return Err(unsent("the run is not waiting for this call"));
+        return Err(Outcome::unsent("the run is not waiting for this call"));
     };
+    if run.is_cancelled {
+        return Err(Outcome::unsent(CANCELLED));
+    }
     let violations =
         if outline.second_check { executor.check(order.call, run).violations } else { Vec::new() };
-    violations.first().map_or(Ok(()), |found| Err(unsent(format!("{}: {}", found.rule, found.message))))
+    violations
+        .first()
+        .map_or(Ok(()), |found| Err(Outcome::unsent(format!("{}: {}", found.rule, found.message))))
 }
 
 fn awaits(run: &State, Order { call, attempt, .. }: Order) -> bool {
     call.step < run.steps.len()
         && run.call(call).phase == Phase::Running
         && run.call(call).attempts == attempt
-}
-
-fn unsent(error: impl ToString) -> Outcome {
-    Outcome::Failed { error: error.to_string(), left: false, retry_after: None }
 }

@@ -59,7 +59,7 @@ impl Desk {
         let Question { as_of, now, .. } = question;
         self.answer(&ctx, as_of, move |gate, run| {
             run.forget_executor();
-            run.executor(gate)?.proposal().objection(run.state(), now)
+            Ok(run.executor(gate)?.proposal().objection(run.state(), now)?.map(Event::from))
         })
         .await
     }
@@ -132,14 +132,13 @@ fn event_of(
             }
             *result = secrets.reveal(&Output { value: result.take(), hidden, ..Output::default() })?;
         }
-        // A rollback that could not start is not to leave the run turned around.
-        Decision::Rollback { .. } => _ = run.executor(gate)?,
+        Decision::Rollback { .. } => return decision.into_event(run.state(), gate, now),
         _ => {}
     }
     // The keys that count are those in this worker's own file.
     let mut state = run.state().clone();
     state.terms = Arc::new(Terms { signers: gate.signers(), ..Terms::clone(&state.terms) });
-    decision.into_event(&state, &secrets, now)
+    decision.into_event(&state, gate, now)
 }
 
 async fn with_heartbeat<T>(ctx: &ActivityContext, work: impl Future<Output = T>) -> T {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use plangate::machine::State;
+use plangate::machine::{Rollback, State};
 use plangate::{Executor, Gate, History, Result};
 use temporalio_sdk::activities::ActivityContext;
 
@@ -20,7 +20,8 @@ pub(super) struct Runs(Arc<Mutex<HashMap<String, (Instant, Slot)>>>);
 
 pub(super) struct KnownRun {
     history: History,
-    executor: Option<Executor>,
+    /// With the rollback that it was made for, if any.
+    executor: Option<(Option<Rollback>, Executor)>,
     /// The request for approval whose signatures this worker has verified.
     pub vouched_for: Option<u64>,
 }
@@ -76,11 +77,14 @@ impl KnownRun {
 
     /// The plan as this worker checks it, with this worker's secrets.
     pub fn executor(&mut self, gate: &Gate) -> Result<Executor> {
-        if let Some(executor) = &self.executor {
+        let rollback = self.state().rollback.clone();
+        if let Some((_, executor)) = self.executor.as_ref().filter(|(made_for, _)| *made_for == rollback) {
             return Ok(executor.clone());
         }
-        let proposal = gate.propose_again(self.state())?.portable();
+        let proposal = gate.propose_again(self.state())?;
         limits::admit(&self.state().submission, proposal.terms())?;
-        Ok(self.executor.insert(Executor::new(Arc::new(proposal), self.history.id())?).clone())
+        let executor = Executor::new(Arc::new(proposal), self.history.id())?;
+        self.executor = Some((rollback, executor.clone()));
+        Ok(executor)
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Conductor<'a> {
     waiting: Waiting<'a>,
     /// The status that the memo has.
     published: Option<RunStatus>,
+    /// How many events the machine has decided as version 1 did. None once it decides as it does now.
+    old_events: Option<u32>,
 }
 
 impl<'a> Conductor<'a> {
@@ -30,7 +32,7 @@ impl<'a> Conductor<'a> {
         let admission = waiting.consult(Desk::admit, intake.clone()).await?;
         ctx.state_mut(|run| run.budget.most_events = admission.history_events);
         let machine = Machine::submit(intake.submission, admission.terms, waiting.now)?;
-        Ok(Self { ctx, machine, waiting, published: None })
+        Ok(Self { ctx, machine, waiting, published: None, old_events: Some(0) })
     }
 
     /// Serves the run until nothing has happened to it for a long time, and gives its last status.
@@ -86,8 +88,12 @@ impl<'a> Conductor<'a> {
             self.waiting.call(Order { call, attempt, room }, label(self.machine.state(), call));
         } else {
             // No wait would help, and the machine does not retry a call that asks for one so long.
-            let outcome =
-                Outcome::Failed { error: FULL.to_owned(), left: false, retry_after: Some(Time::MAX) };
+            let outcome = Outcome::Failed {
+                error: FULL.to_owned(),
+                left: false,
+                retry_after: Some(Time::MAX),
+                result: None,
+            };
             self.tell(Event::Outcome { call, attempt, outcome });
         }
     }
@@ -106,7 +112,7 @@ impl<'a> Conductor<'a> {
         let may_start = may_start(&decision);
         let question = self.question((decision, hidden));
         let event = self.waiting.consult(Desk::verify, question).await?;
-        self.machine.handle(event, self.waiting.now)?;
+        self.handle(event)?;
         if !may_start || self.state().status != RunStatus::Approved {
             return Ok(());
         }
@@ -120,13 +126,13 @@ impl<'a> Conductor<'a> {
     }
 
     async fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), Fault> {
-        if !self.state().is_over() && self.state().status != RunStatus::Rejected {
+        if !self.state().is_closed() {
             let question = self.question(());
             if let Some(objection) = self.waiting.consult(Desk::vet, question).await? {
-                self.machine.handle(objection, self.waiting.now)?;
+                self.handle(objection)?;
             }
         }
-        Ok(self.machine.handle(Event::Start { driver, options }, self.waiting.now)?)
+        Ok(self.handle(Event::Start { driver, options })?)
     }
 
     /// Two clients that ask at once get one start, so the second does not retry what the first saw fail.
@@ -163,7 +169,21 @@ impl<'a> Conductor<'a> {
 
     /// For events whose refusal nobody waits for: the answer to a command, or a cancel that comes too late.
     fn tell(&mut self, event: Event) {
-        let _ = self.machine.handle(event, self.waiting.now);
+        let _ = self.handle(event);
+    }
+
+    fn handle(&mut self, event: Event) -> Result<(), Refusal> {
+        // A history that version 1 began is replayed as it went, and goes on by today's rules from its first new
+        // event. The SDK answers the same for a patch's name ever after, so each event asks under its own.
+        if let Some(count) = self.old_events {
+            self.old_events = (!self.ctx.patched(&format!("version-2-at-{count}"))).then_some(count + 1);
+            self.machine.decide_as_version_1(self.old_events.is_some());
+        }
+        let handled = self.machine.handle(event, self.waiting.now);
+        if self.state().is_cancelled && self.old_events.is_none() {
+            self.waiting.withdraw_calls();
+        }
+        handled
     }
 
     fn state(&self) -> &State {

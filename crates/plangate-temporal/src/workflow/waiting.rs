@@ -12,13 +12,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use temporalio_common::{ActivityDefinition, RetryPolicy};
 use temporalio_sdk::{
-    ActivityCloseTimeouts, ActivityOptions, CancellableFuture, TimerOptions, TimerResult,
-    WorkflowCancellationToken, WorkflowContext,
+    ActivityCancellationType, ActivityCloseTimeouts, ActivityExecutionError, ActivityOptions,
+    CancellableFuture, TimerOptions, TimerResult, WorkflowCancellationToken, WorkflowContext,
 };
 
 use super::{RunWorkflow, until};
 use crate::error::root_cause;
-use crate::wire::{Answer, Fault, Order};
+use crate::wire::{Answer, CANCELLED, Fault, Order};
 use crate::worker::Desk;
 use crate::{call_queue, limits};
 
@@ -44,13 +44,22 @@ pub(super) struct Waiting<'a> {
     /// The time of the latest wake-up, which never goes back.
     pub now: Time,
     calls: Vec<(Order, LocalBoxFuture<'a, Outcome>)>,
+    /// Shared by the calls since the last cancel.
+    withdrawal: WorkflowCancellationToken,
     alarm: Option<(Time, Timer<'a>)>,
     cancel: Option<LocalBoxFuture<'a, Option<String>>>,
 }
 
 impl<'a> Waiting<'a> {
     pub fn new(ctx: &'a WorkflowContext<RunWorkflow>) -> Self {
-        Self { ctx, now: 0, calls: Vec::new(), alarm: None, cancel: Some(ctx.cancelled().boxed_local()) }
+        Self {
+            ctx,
+            now: 0,
+            calls: Vec::new(),
+            withdrawal: WorkflowCancellationToken::new(),
+            alarm: None,
+            cancel: Some(ctx.cancelled().boxed_local()),
+        }
     }
 
     pub fn has_calls(&self) -> bool {
@@ -75,13 +84,29 @@ impl<'a> Waiting<'a> {
     pub fn call(&mut self, order: Order, summary: String) {
         let mut options = options(LONGEST_CALL, 1);
         (options.task_queue, options.summary) = (Some(call_queue(self.ctx.task_queue())), Some(summary));
-        let outcome = self.ctx.execute_activity(Desk::call, order, options).map(|ended| {
-            ended.unwrap_or_else(|error| {
-                let error = format!("the worker that made the call was lost: {}", root_cause(&error));
-                Outcome::Unknown { error: limits::shorten(error), retry_after: None }
-            })
+        options.cancellation_token = Some(self.withdrawal.clone());
+        options.cancellation_type = ActivityCancellationType::WaitCancellationCompleted;
+        let outcome = self.ctx.execute_activity(Desk::call, order, options).map(|ended| match ended {
+            Ok(outcome) => outcome,
+            // A worker that has begun a call sees it through, so only one that none had taken ends this way.
+            Err(ActivityExecutionError::Cancelled(_)) => Outcome::unsent(CANCELLED),
+            Err(error) => Outcome::Unknown {
+                error: limits::shorten(format!(
+                    "the worker that made the call was lost: {}",
+                    root_cause(&error)
+                )),
+                retry_after: None,
+                result: None,
+                needs_review: false,
+                may_be_running: true,
+            },
         });
         self.calls.push((order, outcome.boxed_local()));
+    }
+
+    /// Takes back the calls that no worker has begun.
+    pub fn withdraw_calls(&mut self) {
+        std::mem::replace(&mut self.withdrawal, WorkflowCancellationToken::new()).cancel();
     }
 
     /// Sets the one timer, unless it is set for that time already.

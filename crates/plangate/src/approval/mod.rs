@@ -1,13 +1,12 @@
 //! People's decisions, and the proof of who made them.
 
 mod key;
+mod objection;
 mod request;
+mod result;
 mod signers;
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use plangate_machine::{Decider, Event, Phase, State, Time, Warning};
+use plangate_machine::{Decider, Event, State, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,7 +14,7 @@ pub use key::{NAMESPACE, SigningKey};
 pub use request::Request;
 use signers::Signers;
 
-use crate::{CallId, Error, InputError, Proposal, Resolution, Result, Secrets};
+use crate::{CallId, Error, Gate, Resolution, Result, Secrets};
 
 /// What someone decides about a run.
 #[derive(Clone, Serialize, Deserialize)]
@@ -24,14 +23,20 @@ use crate::{CallId, Error, InputError, Proposal, Resolution, Result, Secrets};
 pub enum Decision {
     /// Lets the run start. With the `digest` that the reviewer saw, it is refused if the run has another.
     Approve { by: Approver, digest: Option<String> },
-    /// Refuses the plan for good.
+    /// Refuses the plan for good, or a rollback that waits for approval.
     Reject { by: String, reason: String },
-    /// Settles a step in review. `result` is for [`Resolution::Done`].
+    /// Settles a step that is in review or in doubt. `result` is for [`Resolution::Done`].
     Resolve { by: Approver, step: String, resolution: Resolution, result: Option<Value> },
     /// Starts no more calls, whichever process drives the run.
     Cancel { by: String },
-    /// Turns the run around: its next start undoes the steps that completed after `to`, or all of them.
-    Rollback { by: String, to: Option<String> },
+    /// Turns the run around: its next start undoes the steps that completed after `to`, or all of them, and leaves
+    /// those in `skip` standing. A finished run with no undo to call gives [`NothingToUndo`](crate::Refusal::NothingToUndo).
+    Rollback {
+        by: String,
+        to: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        skip: Vec<String>,
+    },
     /// Asks for approval afresh, because the request is too old to sign. See [`Request::is_stale`].
     Renew,
 }
@@ -51,7 +56,8 @@ pub enum Approver {
 
 impl Decision {
     /// The event for the machine, once any signature has been verified against the run's `signers`.
-    pub fn into_event(self, run: &State, secrets: &Secrets, now: Time) -> Result<Event> {
+    pub fn into_event(self, run: &State, gate: &Gate, now: Time) -> Result<Event> {
+        let secrets = gate.secrets();
         Ok(match self {
             Self::Approve { by, digest } => Event::Approve {
                 // A signature bears no date, so it is as old as the request that it signs.
@@ -61,16 +67,22 @@ impl Decision {
             },
             Self::Reject { by, reason } => Event::Reject { by, reason: secrets.conceal_text(reason) },
             Self::Resolve { by, step, resolution, result } => {
-                let (step, result) = (run.step_index(&step)?, result.map(|result| secrets.conceal(result)));
-                if resolution == Resolution::Done && result.is_none() {
-                    require_no_use(run, step)?;
+                let step = run.step_index(&step)?;
+                if resolution == Resolution::Done {
+                    result::require_usable(gate, run, call_to_resolve(run, step), result.as_ref())?;
                 }
+                let result = result.map(|result| secrets.conceal(result));
                 let request = || request::to_resolve(run, step, resolution, result.as_ref());
                 Event::Resolve { by: by.identify(run, request, now)?, step, resolution, result }
             }
             Self::Cancel { by } => Event::Cancel { by },
-            Self::Rollback { by, to } => {
-                Event::Rollback { by, to: to.map(|id| run.step_index(&id)).transpose()? }
+            Self::Rollback { by, to, skip } => {
+                let to = to.map(|id| run.step_index(&id)).transpose()?;
+                let skip = skip.iter().map(|id| run.step_index(id)).collect::<Result<Vec<_>, _>>()?;
+                // A rollback that could not start is not to leave the run turned around.
+                let proposal = gate.propose_rollback(run, &run.rollback_to(to, &skip)?)?;
+                proposal.require_secrets_of(run)?;
+                Event::Rollback { by, to, skip, objection: proposal.objection(run, now)? }
             }
             Self::Renew => {
                 Event::Reopen { reason: "the request for approval expired".to_owned(), terms: None }
@@ -91,14 +103,9 @@ impl Decision {
     }
 }
 
-/// A step is settled once, so without its result whatever uses that could never run.
-fn require_no_use(run: &State, step: usize) -> Result<()> {
-    let call = CallId { step, undo: run.rollback.is_some() };
-    let is_in_doubt = matches!(run.call(call).phase, Phase::Unknown | Phase::Running);
-    let Some(user) = run.user_of(call).filter(|_| is_in_doubt) else { return Ok(()) };
-    let id = |step: usize| &run.terms.steps[step].id;
-    let user = if user == step { "its undo".to_owned() } else { format!("step `{}`", id(user)) };
-    Err(InputError::new(format!("give the result of step `{}` too: {user} uses it", id(step))).into())
+/// The step's call that is in doubt or, as after a crash, is about to be found so.
+fn call_to_resolve(run: &State, step: usize) -> CallId {
+    run.resolvable(step).unwrap_or(CallId { step, undo: run.rollback.is_some() })
 }
 
 impl Approver {
@@ -117,37 +124,5 @@ impl Approver {
                 signers()?.verify(&text, &key.sign(&text)?, now)
             }
         }
-    }
-}
-
-impl Proposal {
-    /// The event that voids the run's approvals, if they do not cover this check of its plan.
-    ///
-    /// A driver asks before each start. It takes no signature on trust, but verifies each again.
-    pub fn objection(&self, run: &State, now: Time) -> Result<Option<Event>> {
-        let (terms, approved) = (&self.terms, &run.terms);
-        let reason = if terms.cwd != approved.cwd {
-            "the working directory has changed"
-        } else if terms.policy_digest != approved.policy_digest || terms.signers != approved.signers {
-            "the policy has changed"
-        } else if terms.digest != approved.digest {
-            "a tool's schema has changed"
-        } else if terms.report.warnings.iter().any(|warning| !run.seen.contains(&Warning::from(warning))) {
-            "the plan has new warnings"
-        } else if run.is_approved(now) && !self.is_vouched_for(run, now)? {
-            "a signature no longer counts"
-        } else {
-            return Ok(None);
-        };
-        Ok(Some(Event::Reopen { reason: reason.to_owned(), terms: Some(Arc::clone(terms)) }))
-    }
-
-    fn is_vouched_for(&self, run: &State, now: Time) -> Result<bool> {
-        let Some(path) = self.gate.signers().filter(|_| !self.terms.auto) else { return Ok(true) };
-        let (signers, text) = (Signers::read(&path)?, Request::to_approve(run).text());
-        let signatures = run.approvals.iter().filter_map(|approval| approval.by.as_ref()?.signature.as_ref());
-        let verified =
-            signatures.filter_map(|signature| signers.verify(&text, &signature.armored, now).ok()?.signature);
-        Ok(verified.map(|signature| signature.key).collect::<BTreeSet<_>>().len() >= self.terms.quorum)
     }
 }

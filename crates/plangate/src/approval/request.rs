@@ -7,15 +7,16 @@ use serde_json::{Value, json};
 
 use crate::time::timestamp;
 use crate::view::{shown_context, shown_plan};
-use crate::{CallId, InputError, Resolution, Result, Sheet, Timestamp};
+use crate::{InputError, Resolution, Result, RunStatus, Sheet, Timestamp};
 
 const VERSION: u32 = 1;
 const APPROVE: &str = "approve";
+const ROLL_BACK: &str = "rollback";
 
 /// What an approver signs: one run, its digest and its plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
-    /// Always `approve`.
+    /// `approve`, or `rollback` where only undo calls are asked for.
     pub plangate: String,
     /// The version of this format.
     pub version: u32,
@@ -43,7 +44,7 @@ impl Request {
     pub fn to_approve(run: &State) -> Self {
         let submission = &run.submission;
         Self {
-            plangate: APPROVE.to_owned(),
+            plangate: if run.terms.undoes.is_some() { ROLL_BACK } else { APPROVE }.to_owned(),
             version: VERSION,
             run_id: submission.run_id.clone(),
             digest: run.terms.digest.clone(),
@@ -58,13 +59,17 @@ impl Request {
 
     /// Whether the run waits for approval, and a signature of its request would come too late.
     pub fn is_stale(run: &State, now: Time) -> bool {
-        !run.is_approved(now) && !run.status.is_finished() && now >= expiry(run)
+        !run.is_approved(now)
+            && matches!(run.status, RunStatus::Pending | RunStatus::Approved)
+            && now >= expiry(run)
     }
 
     /// Reads what [`Self::text`] wrote.
     pub fn parse(text: &str) -> Result<Self> {
         let request = serde_json::from_value::<Self>(plangate_check::json::parse(text)?).ok();
-        let request = request.filter(|request| request.plangate == APPROVE && request.version == VERSION);
+        let request = request.filter(|request| {
+            [APPROVE, ROLL_BACK].contains(&&*request.plangate) && request.version == VERSION
+        });
         Ok(request.ok_or_else(|| InputError::new("this is not what `plangate request` prints"))?)
     }
 
@@ -81,7 +86,7 @@ pub(super) fn to_resolve(
     resolution: Resolution,
     result: Option<&Output>,
 ) -> String {
-    let id = CallId { step, undo: run.rollback.is_some() };
+    let id = super::call_to_resolve(run, step);
     lay_out(&json!({
         "plangate": "resolve",
         "version": VERSION,

@@ -51,18 +51,17 @@ impl Signers {
                 && signer.applies
                 && (signer.valid_after..=signer.valid_before).contains(&now)
         };
-        let signer = self
-            .0
-            .iter()
-            .find(counts)
-            .ok_or_else(|| refuse(format!("the key {key} is not an allowed signer")))?;
+        let lines: Vec<_> = self.0.iter().filter(counts).collect();
+        let signer =
+            lines.first().ok_or_else(|| refuse(format!("the key {key} is not an allowed signer")))?;
         signer.key.verify(NAMESPACE, text.as_bytes(), &signature).map_err(|_| {
             refuse(format!(
                 "the signature is not over this run's current request, in the namespace `{NAMESPACE}`"
             ))
         })?;
         Ok(Decider {
-            name: signer.principals.clone(),
+            // A key on several lines speaks for the principals of all of them.
+            name: lines.iter().map(|line| line.principals.as_str()).collect::<Vec<_>>().join(","),
             signature: Some(Signature { key, armored: armored.to_owned() }),
         })
     }

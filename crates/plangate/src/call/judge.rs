@@ -23,11 +23,23 @@ pub(super) struct Expect<'a> {
 }
 
 pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secrets) -> Judged {
-    let done = |result: Value| match fault(&result, expect, secrets) {
-        None => Judged::Done(secrets.conceal(result)),
-        Some(error) => Judged::Unknown { error: secrets.conceal_text(error), retry_after: None },
+    // What came with a failure is kept for whoever looks into it, if it is within the limits.
+    let kept = |result: Option<Value>| {
+        let fits = |result: &Value| size(result, MAX_DEPTH).is_some_and(|size| size <= MAX_RESULT_BYTES);
+        result.filter(fits).map(|result| secrets.conceal(result))
     };
     let millis = |wait: Option<Duration>| wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
+    let unknown = |error, result, retry_after| Judged::Unknown {
+        error: secrets.conceal_text(error),
+        retry_after: millis(retry_after),
+        result: kept(result),
+        needs_review: false,
+        may_be_running: false,
+    };
+    let done = |result: Value| match fault(&result, expect, secrets) {
+        None => Judged::Done(secrets.conceal(result)),
+        Some(error) => unknown(error, Some(result), None),
+    };
     match outcome {
         Outcome::Done(result) => done(result),
         Outcome::Lossy { outcome, undecodable } => match judge(*outcome, expect, secrets) {
@@ -40,12 +52,13 @@ pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secr
         {
             done(result)
         }
-        Outcome::Failed(Failure { error, left, retry_after, .. }) => {
-            Judged::Failed { error: secrets.conceal_text(error), left, retry_after: millis(retry_after) }
-        }
-        Outcome::Unknown { error, retry_after, .. } => {
-            Judged::Unknown { error: secrets.conceal_text(error), retry_after: millis(retry_after) }
-        }
+        Outcome::Failed(Failure { error, left, retry_after, result }) => Judged::Failed {
+            error: secrets.conceal_text(error),
+            left,
+            retry_after: millis(retry_after),
+            result: kept(result),
+        },
+        Outcome::Unknown { error, retry_after, result } => unknown(error, result, retry_after),
     }
 }
 
@@ -60,7 +73,7 @@ fn fault(result: &Value, expect: Option<Expect<'_>>, secrets: &Secrets) -> Optio
             if size > MAX_QUOTED_BYTES {
                 return Some(error);
             }
-            // The result is recorded nowhere else, and whoever looks into the step needs it.
+            // Lists of steps show only the error, and a short result says most about it.
             let result = plangate_check::numbers::shown(&secrets.conceal(result.clone()).value).into_owned();
             Some(format!("{error}; it was {}", Masker::new(credentials_in(&result, &effect)).value(&result)))
         }

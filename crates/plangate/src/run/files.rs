@@ -39,7 +39,7 @@ impl Run {
             let undo = state.call(CallId { undo: true, ..id });
             let is_settled = !matches!(state.call(id).phase, Phase::Running | Phase::Unknown);
             if is_settled
-                && (state.call(id).in_doubt || undo.in_doubt)
+                && (state.call(id).was_in_doubt || undo.was_in_doubt)
                 && let Ok(saved) = self.saved_files(&self.gate.secrets(), id)
             {
                 let _ = saved.clear_scratch(&state.terms.cwd, &idempotency_key(self.id(), id));
@@ -51,13 +51,19 @@ impl Run {
     fn copy_for(&self, executor: &Executor, call: &Call, restores: bool) -> Result<Option<Saved>, Judged> {
         let (toolbox, state) = (&executor.proposal().live.toolbox, self.state().call(call.id));
         // After an attempt that may have been made, the files to go back to are those from before it.
-        if state.in_doubt && self.saved.contains_key(&call.id) {
+        if state.was_in_doubt && self.saved.contains_key(&call.id) {
             let earlier =
                 self.saved_files(executor.secrets(), call.id).map_err(|failure| executor.fail(failure))?;
             match toolbox.reuse(&call.tool, &call.parameters, earlier) {
                 None if state.in_doubt => {
                     let error = CHANGED.to_owned();
-                    return Err(Judged::Unknown { error, retry_after: None });
+                    return Err(Judged::Unknown {
+                        error,
+                        retry_after: None,
+                        result: None,
+                        needs_review: true,
+                        may_be_running: false,
+                    });
                 }
                 // A person has seen the change, and asked for the call all the same.
                 None => {}

@@ -89,10 +89,6 @@ impl Run {
 
     /// Records a decision. It calls no tool: the next start acts on it.
     pub fn decide(&mut self, decision: Decision) -> Result<()> {
-        if matches!(decision, Decision::Rollback { .. }) {
-            // A rollback that could not start is not to leave the run turned around.
-            self.executor()?;
-        }
         let lock = match (self.store().filter(|_| !self.is_running()), &decision) {
             (Some(store), Decision::Cancel { by }) => match store.lock_or_cancel(self.id(), by)? {
                 None => return Ok(()),
@@ -104,10 +100,11 @@ impl Run {
             // The others are refused while a driver has the run, and lose any race with its start.
             _ => None,
         };
+
         self.record_found_cancel(lock.as_ref().filter(|_| !matches!(decision, Decision::Cancel { .. })))?;
-        let secrets = self.gate.secrets();
+
         let decided = self.update(|run| {
-            let event = decision.clone().into_event(run.state(), &secrets, now())?;
+            let event = decision.clone().into_event(run.state(), &run.gate, now())?;
             Ok(run.history.handle(event, now())?)
         });
         if let Some(lock) = lock {
@@ -163,16 +160,14 @@ impl Run {
 
     /// Checks the plan against the live tools, and makes sure of its secrets.
     fn executor(&mut self) -> Result<Executor> {
-        let proposal = match &self.proposal {
-            Some(proposal) if proposal.is_current()? => Arc::clone(proposal),
-            _ => Arc::clone(self.proposal.insert(Arc::new(self.gate.propose_again(self.history.state())?))),
+        let proposal = match self.proposal.take() {
+            // What is left of a rollback changes as it goes, so that is checked anew each time.
+            Some(proposal) if self.state().rollback.is_none() && proposal.is_current()? => proposal,
+            _ => Arc::new(self.gate.propose_again(self.history.state())?),
         };
-        let executor = Executor::new(proposal, self.id())?;
-        let outputs = self.state().steps.iter().filter_map(|step| step.result.as_deref());
-        for output in outputs.filter(|output| !output.hidden.is_empty()) {
-            executor.secrets().reveal(output)?;
-        }
-        Ok(executor)
+        self.proposal = Some(Arc::clone(&proposal));
+        proposal.require_secrets_of(self.state())?;
+        Executor::new(proposal, self.id())
     }
 }
 

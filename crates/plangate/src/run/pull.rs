@@ -8,7 +8,7 @@ use plangate_machine::{Command, Event};
 
 use super::Run;
 use crate::store::RunLock;
-use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, RunStatus, now};
+use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, now};
 
 /// The longest that a waiting driver goes without looking for a cancel.
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -72,9 +72,10 @@ impl Run {
         self.start_at(start, None)
     }
 
-    /// Like [`Self::start`], but gives [`Error::Conflict`] if the run has records that this handle has not read.
+    /// Like [`Self::start`], for a driver that starts runs unasked.
     ///
-    /// A driver that starts runs unasked must not resume one that another has just seen fail.
+    /// It must not resume a run that another has just seen fail, so it gives [`Error::Conflict`] if the run has
+    /// records that this handle has not read. Nor does it lift a cancel.
     pub fn start_unchanged(&mut self, start: Start) -> Result<()> {
         self.start_at(start, Some(self.state().seq))
     }
@@ -92,10 +93,21 @@ impl Run {
             if seq.is_some_and(|seq| seq != state.seq) {
                 return Err(Error::Conflict(run.id().to_owned()));
             }
-            if !state.is_over() && !state.is_pruned && state.status != RunStatus::Rejected {
-                let executor = executor.insert(run.executor()?);
-                if let Some(objection) = executor.proposal().objection(run.state(), now())? {
-                    run.history.handle(objection, now())?;
+            if seq.is_some() && !state.is_due() {
+                run.history.handle(Event::Recover, now())?;
+                return Err(Error::Conflict(run.id().to_owned()));
+            }
+            if !state.is_closed() && !state.is_pruned {
+                match run.vet() {
+                    Ok(vetted) => executor = Some(vetted),
+                    // A run that cannot start must still show the calls that a crash left in doubt.
+                    Err(error) => {
+                        return run
+                            .history
+                            .handle(Event::Recover, now())
+                            .map_err(Error::from)
+                            .and(Err(error));
+                    }
                 }
             }
             Ok(run
@@ -111,6 +123,15 @@ impl Run {
             None => lock.iter().for_each(|lock| lock.release(self.state())),
         }
         started
+    }
+
+    /// Checks the run again, and voids its approvals if they do not cover what that finds.
+    fn vet(&mut self) -> Result<Executor> {
+        let executor = self.executor()?;
+        if let Some(objection) = executor.proposal().objection(self.state(), now())? {
+            self.history.handle(objection.into(), now())?;
+        }
+        Ok(executor)
     }
 
     /// Whether this handle has started the run, and it has not yet stopped.

@@ -9,6 +9,13 @@ use crate::{Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp
 impl Run {
     /// Records a cancel that the run's driver died too soon to see, and says whether there was one.
     pub fn heed_cancel(&mut self) -> Result<bool> {
+        if self.state().is_cancelled {
+            // It saw the cancel, and died before the calls under way had ended.
+            let lock = self.gate.store()?.lock(self.id())?;
+            let recovered = self.update(|run| Ok(run.history.handle(Event::Recover, now())?));
+            lock.release(self.state());
+            return recovered.map(|()| true);
+        }
         let Some(by) = self.gate.store()?.cancelled_by(self.id()) else { return Ok(false) };
         self.decide(Decision::Cancel { by }).map(|()| true)
     }

@@ -50,7 +50,7 @@ impl Store {
 
     pub(crate) fn finished_before(&self, time: u64) -> Result<Vec<String>> {
         let query = "SELECT id FROM runs WHERE updated_at < ? AND NOT pruned \
-                     AND status IN ('completed', 'rolled_back', 'failed', 'cancelled')";
+                     AND status IN ('completed', 'rolled_back', 'partly_rolled_back', 'failed', 'cancelled')";
         self.ids(query, [time as i64])
     }
 

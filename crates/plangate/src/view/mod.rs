@@ -14,7 +14,7 @@ pub use log::LogLine;
 pub use progress::{Change, Progress};
 pub use review::{Doubt, Review};
 pub use sheet::{Sheet, StepSheet};
-pub use summary::{StepSummary, Summary};
+pub use summary::{StandingStep, StepSummary, Summary};
 
 use crate::{Refusal, RunStatus};
 

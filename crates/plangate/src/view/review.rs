@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Credentials, History, LogLine, Sheet, Summary, shown_context, shown_plan};
 use crate::time::timestamp;
-use crate::{CallId, Finding, Report, Timestamp};
+use crate::{CallId, Finding, Report, RunStatus, Timestamp};
 
 /// All that a reviewer needs of one run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -39,9 +39,9 @@ pub struct Review {
     pub report: Report,
     /// The order of the steps, and the flow of data between them.
     pub outline: Outline,
-    /// What each step will do.
+    /// What each step will do or, if only a rollback waits for approval, what that will do.
     pub sheet: Sheet,
-    /// How many keys must sign, if only signatures count.
+    /// How many principals must sign, if only signatures count.
     pub quorum: Option<usize>,
     /// The calls that wait for a person.
     pub doubts: Vec<Doubt>,
@@ -70,7 +70,10 @@ impl History {
         let (state, credentials) = (self.state(), Credentials::of(self));
         let (submission, terms) = (&state.submission, &state.terms);
         let decisions = self.entries.iter().filter(|entry| is_decision(&entry.record));
-        let in_review = (0..state.steps.len()).filter_map(|step| state.in_review(step));
+        // While the run can go on by itself, a write that is safe to repeat needs nobody's word.
+        let doubt =
+            |step| if state.status.is_finished() { state.resolvable(step) } else { state.in_review(step) };
+        let in_review = (0..state.steps.len()).filter_map(doubt);
         Review {
             summary: self.summary_masked(&credentials),
             seq: state.seq,
@@ -94,7 +97,10 @@ impl History {
     /// What the run will do: the approval screen.
     pub fn sheet(&self) -> Sheet {
         let state = self.state();
-        Sheet::of(&state.submission.plan, &state.terms, &state.options)
+        let sheet = Sheet::of_plan(&state.submission.plan, &state.terms, &state.options);
+        let is_asking =
+            !state.has_started && matches!(state.status, RunStatus::Pending | RunStatus::Approved);
+        if is_asking { sheet.narrowed_to(&state.terms) } else { sheet }
     }
 
     fn doubt(&self, call: CallId, credentials: &Credentials) -> Doubt {
@@ -102,7 +108,7 @@ impl History {
         Doubt {
             step_id: self.state().terms.steps[call.step].id.clone(),
             undo: call.undo,
-            left: state.phase == Phase::Unknown,
+            left: state.phase != Phase::Paused,
             warnings: state
                 .findings
                 .iter()
@@ -122,5 +128,6 @@ fn is_decision(record: &Record) -> bool {
             | Record::Resolved { .. }
             | Record::Cancelled { .. }
             | Record::RollbackAsked { .. }
+            | Record::NothingToUndo { .. }
     )
 }

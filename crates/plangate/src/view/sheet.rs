@@ -1,7 +1,7 @@
 //! What a run will do: the approval screen and the dry run.
 
 use plangate_check::{Call, Effect, EffectKind, Preview, StepOutline};
-use plangate_machine::{DEFAULT_RETRIES, StepTerms, Terms, Undo};
+use plangate_machine::{DEFAULT_RETRIES, StepTerms, Terms, Undo, UndoSource};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -11,6 +11,9 @@ use crate::{Finding, Options};
 /// What a run will do, as far as it is known beforehand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sheet {
+    /// Whether it is a rollback, whose steps are the undo calls of the plan's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rollback: bool,
     /// What the plan says that it is for.
     pub title: Option<String>,
     /// Its steps, in order.
@@ -36,17 +39,35 @@ pub struct StepSheet {
     pub retries: u32,
     /// The call that reverses it.
     pub undo: Option<Call>,
-    /// Whether a rollback takes care of it: it is a read, has an `undo`, or saves the files that it replaces.
+    /// Who named that call. If it was the plan, nothing but the plan says that the call reverses the step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo_source: Option<UndoSource>,
+    /// What that call does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo_effect: Option<Effect>,
+    /// Whether a rollback takes care of it: it is a read, has an `undo` that is none, or saves the files that it replaces.
     pub reversible: bool,
 }
 
 impl Sheet {
+    /// What an approval of these terms is given for.
     pub(crate) fn of(plan: &Value, terms: &Terms, options: &Options) -> Self {
+        Self::of_plan(plan, terms, options).narrowed_to(terms)
+    }
+
+    /// A plan's sheet as that of its rollback, if the terms are for one.
+    pub(super) fn narrowed_to(self, terms: &Terms) -> Self {
+        let Some(undoes) = &terms.undoes else { return self };
+        let steps = undoes.iter().map(|&step| self.steps[step].reversed()).collect();
+        Self { rollback: true, steps, ..self }
+    }
+
+    pub(super) fn of_plan(plan: &Value, terms: &Terms, options: &Options) -> Self {
         let step = |(index, ((step, outline), preview)): (usize, ((&StepTerms, &StepOutline), &Preview))| {
             let (written, effect) = (&plan["steps"][index], outline.call.effect);
             let stated = options.retries.get(&step.id).copied().or(step.max_retries);
             let is_undone = step.undo == Some(Undo::Restore)
-                || step.undo.is_some() && written["rollback_possible"] != false;
+                || terms.can_reverse(index) && written["rollback_possible"] != false;
             StepSheet {
                 id: step.id.clone(),
                 description: shown_prose(&written["description"]),
@@ -55,10 +76,14 @@ impl Sheet {
                 effect,
                 retries: stated.unwrap_or(if effect.safe_to_repeat { DEFAULT_RETRIES } else { 0 }),
                 undo: preview.undo.clone(),
+                undo_source: step.undo_source,
+                // Terms of version 1 name no source, and the text that was signed for them must stay as it was.
+                undo_effect: step.undo_source.and(outline.undo.as_ref()).map(|undo| undo.effect),
                 reversible: is_undone || effect.kind == EffectKind::Read,
             }
         };
         Self {
+            rollback: false,
             title: shown_prose(&plan["title"]),
             steps: terms
                 .steps
@@ -69,6 +94,43 @@ impl Sheet {
                 .map(step)
                 .collect(),
             warnings: terms.report.warnings.clone(),
+        }
+    }
+}
+
+impl StepSheet {
+    /// The step's undo, as a step of its own.
+    fn reversed(&self) -> Self {
+        let (description, tool, parameters) = match &self.undo {
+            Some(Call { tool, parameters }) => {
+                let verb = if self.undo_source == Some(UndoSource::Plan) {
+                    "The plan says that this undoes"
+                } else {
+                    "Undoes"
+                };
+                (format!("{verb} its call of {}", self.tool), tool.clone(), parameters.clone())
+            }
+            None => {
+                let paths =
+                    self.parameters.as_object().into_iter().flatten().filter(|(name, _)| *name != "content");
+                let paths = paths.map(|(name, path)| (name.clone(), path.clone())).collect();
+                (format!("Puts back what its call of {} changed", self.tool), "restore".to_owned(), paths)
+            }
+        };
+        let restores =
+            Effect { kind: EffectKind::Write, safe_to_repeat: true, declared: true, ..Effect::default() };
+        let effect = self.undo_effect.unwrap_or(restores);
+        Self {
+            id: self.id.clone(),
+            description: Some(description),
+            tool,
+            parameters,
+            effect,
+            retries: if self.undo.is_some() && effect.safe_to_repeat { DEFAULT_RETRIES } else { 0 },
+            undo: None,
+            undo_source: None,
+            undo_effect: None,
+            reversible: effect.kind == EffectKind::Read,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The object that `run`, `resume`, `rollback` and `status` print.
 
-use plangate_machine::CallState;
+use plangate_machine::{CallState, Standing};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,9 +21,21 @@ pub struct Summary {
     /// Why it was rejected, or must be approved again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The steps that its rollback cannot reverse, because they are no reads and have no undo.
+    /// The steps that its rollback was to reverse, and whose effects may still stand.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub standing: Vec<StandingStep>,
+    /// Those of them that have no undo.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without_undo: Vec<String>,
+}
+
+/// A step that a rollback has not undone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StandingStep {
+    /// The step.
+    pub id: String,
+    /// Why not.
+    pub reason: Standing,
 }
 
 /// Where a step stands.
@@ -35,10 +47,13 @@ pub struct StepSummary {
     pub status: StepStatus,
     /// How often its call has left.
     pub attempts: u32,
-    /// What the call gave, or null.
+    /// What the call gave, also if it failed, or null.
     pub result: Value,
     /// What last went wrong with the call or its undo.
     pub error: Option<String>,
+    /// Whether it is a write that may have had its effect, although it has not completed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_doubt: bool,
 }
 
 impl History {
@@ -49,29 +64,40 @@ impl History {
 
     pub(super) fn summary_masked(&self, credentials: &Credentials) -> Summary {
         let (state, masker) = (self.state(), &credentials.masker);
-        let steps = state.steps.iter().zip(&state.terms.steps).map(|(step, terms)| {
+        let steps = state.steps.iter().zip(&state.terms.steps).enumerate().map(|(index, (step, terms))| {
             let error = |call: &CallState| {
                 Some(credentials.error(state, call.error.as_ref()?, !call.findings.is_empty()))
             };
             StepSummary {
                 id: terms.id.clone(),
-                status: step.status(),
+                status: state.step_status(index),
+                in_doubt: step.call.in_doubt && state.terms.writes(index) && state.may_stand(index),
                 attempts: step.call.attempts,
                 result: step
                     .result
                     .as_ref()
+                    .or(step.call.output.as_ref())
                     .map(|output| masker.value(&plangate_check::numbers::shown(&output.value)))
                     .unwrap_or_default(),
                 error: error(&step.undo).map(|error| format!("undo: {error}")).or_else(|| error(&step.call)),
             }
         });
+        let standing = state
+            .standing()
+            .map(|(step, reason)| StandingStep { id: state.terms.steps[step].id.clone(), reason });
+        let standing: Vec<_> = standing.collect();
         Summary {
             version: VERSION,
             run_id: self.id().to_owned(),
             status: state.status,
             steps: steps.collect(),
             reason: state.reason.as_ref().map(|reason| masker.text(reason).into_owned()),
-            without_undo: state.without_undo().map(|step| state.terms.steps[step].id.clone()).collect(),
+            without_undo: standing
+                .iter()
+                .filter(|step| step.reason == Standing::NoUndo)
+                .map(|step| step.id.clone())
+                .collect(),
+            standing,
         }
     }
 }

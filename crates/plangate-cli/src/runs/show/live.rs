@@ -23,7 +23,8 @@ impl Live {
         let steps = &run.state().steps;
         let style =
             ProgressStyle::with_template(TEMPLATE).expect("the template is valid").progress_chars("━╸─");
-        let completed = steps.iter().filter(|step| step.status() == StepStatus::Completed).count();
+        let completed =
+            (0..steps.len()).filter(|&step| run.state().step_status(step) == StepStatus::Completed).count();
         let bar = ProgressBar::new(steps.len() as u64).with_style(style).with_position(completed as u64);
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(80));

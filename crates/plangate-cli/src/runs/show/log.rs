@@ -58,14 +58,22 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
             (CAUTION, if *settles { "resolved" } else { "signed" }, format!("{word} {}", who(by)))
         }
         Record::Cancelled { by } => (BAD, "cancel", format!("by {by}")),
-        Record::RollbackAsked { by, to } => {
+        Record::RollbackAsked { by, to, skip } => {
             let cause =
                 by.as_ref().map_or_else(|| "after the failure".to_owned(), |name| format!("by {name}"));
-            (ACTIVE, if to.is_some() { "rollback to" } else { "rollback" }, cause)
+            (ACTIVE, if to.is_some() { "rollback to" } else { "rollback" }, cause + &skipping(run, skip))
+        }
+        Record::NothingToUndo { by, skip, .. } => {
+            (CAUTION, "nothing to undo", format!("rollback by {by}{}", skipping(run, skip)))
         }
         Record::Stopped { status } => (run::mark(*status).0, "stopped", status.to_string()),
         Record::Pruned => (DIM, "pruned", String::new()),
     }
+}
+
+fn skipping(run: &History, steps: &[usize]) -> String {
+    let ids: Vec<_> = steps.iter().map(|&step| run.state().terms.steps[step].id.as_str()).collect();
+    if ids.is_empty() { String::new() } else { format!(", skipping {}", ids.join(", ")) }
 }
 
 fn ruled(verdict: &Verdict, ruling: Ruling) -> (Style, &'static str, String) {

@@ -19,7 +19,7 @@ pub(super) use lists::{runs, tools};
 pub(super) use live::Live;
 pub(super) use log::log;
 pub(super) use run::run;
-pub(super) use sheet::{question, signed, steps};
+pub(super) use sheet::{question, signed, steps, warnings};
 
 use crate::output;
 

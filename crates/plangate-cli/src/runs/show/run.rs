@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use plangate::machine::{Phase, State};
-use plangate::{History, RunStatus, StepStatus, StepSummary, Summary};
+use plangate::{History, RunStatus, Standing, StepStatus, StepSummary, Summary};
 use plangate_check::{Preview, counted, visible};
 
 use super::log::resolved_as;
@@ -19,7 +19,7 @@ pub(in crate::runs) fn run(
 ) -> String {
     let state = run.state();
     let mut parts = Vec::new();
-    if state.steps.iter().any(|step| step.status() != StepStatus::Pending || step.call.attempts > 0) {
+    if summary.steps.iter().any(|step| step.status != StepStatus::Pending || step.attempts > 0) {
         let steps = summary.steps.iter().zip(&state.terms.previews);
         parts.push(table(steps.map(|(step, preview)| row(step, preview, is_interrupted))) + "\n");
     }
@@ -27,14 +27,15 @@ pub(in crate::runs) fn run(
         let sheet = run.sheet();
         parts.push(format!("{}\n{}", sheet::steps(&sheet), sheet::warnings(&sheet.warnings)));
     }
-    let (style, mark) = if is_interrupted { (CAUTION, "?") } else { mark(summary.status) };
+    let (style, mark) = match summary.status {
+        _ if is_interrupted => (CAUTION, "?"),
+        RunStatus::Completed if !summary.standing.is_empty() => (BAD, "✘"),
+        status => mark(status),
+    };
     let heading = format!("run {} {}", short_id(run.id()), standing(state, summary, is_interrupted));
     parts.push(format!("{} {}\n", paint(style.bold(), mark), visible(&heading)));
-    if !summary.without_undo.is_empty() {
-        parts.push(format!(
-            "  {}\n",
-            paint(CAUTION, &format!("not undone, for lack of an undo: {}", summary.without_undo.join(", ")))
-        ));
+    if summary.status.is_finished() {
+        parts.extend(left_standing(summary));
     }
     parts.extend(votes(state));
     let suggest = |(words, why): (String, &str)| {
@@ -51,6 +52,7 @@ pub(super) fn mark(status: RunStatus) -> (Style, &'static str) {
         RunStatus::Completed | RunStatus::Approved => (GOOD, "✔"),
         RunStatus::Failed | RunStatus::Rejected | RunStatus::Cancelled => (BAD, "✘"),
         RunStatus::Pending | RunStatus::NeedsReview => (CAUTION, "?"),
+        RunStatus::PartlyRolledBack => (CAUTION, "↩"),
         RunStatus::Running => (ACTIVE, "▶"),
         RunStatus::RolledBack => (ACTIVE, "↩"),
     }
@@ -70,6 +72,11 @@ fn row(step: &StepSummary, preview: &Preview, is_interrupted: bool) -> [Cell; 4]
         StepStatus::Pending | StepStatus::Skipped => (DIM, "·"),
     };
     let attempts = if step.attempts > 1 { format!("({} attempts) ", step.attempts) } else { String::new() };
+    let attempts = if step.in_doubt && step.status != StepStatus::NeedsReview {
+        attempts + "(may have had its effect) "
+    } else {
+        attempts
+    };
     let (tone, detail) =
         step.error.clone().map_or_else(|| (DIM, glimpse(&step.result)), |error| (PLAIN, error));
     [
@@ -92,20 +99,31 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
         None => format!("{} of {all} completed", count(StepStatus::Completed)),
     };
     let reason = summary.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let is_back = state.rollback.is_some() || state.idle_rollback.is_some();
+    let pending = if state.rollback.is_some() { "has a rollback pending" } else { "is pending" };
     match summary.status {
         RunStatus::Pending if state.terms.signers.is_some() => {
             format!(
-                "is pending, with {} of {}{reason}",
+                "{pending}, with {} of {}{reason}",
                 state.approvals.len(),
                 counted(state.terms.quorum, "signature")
             )
         }
-        RunStatus::Pending => format!("is pending approval{reason}"),
+        RunStatus::Pending => format!("{pending} approval{reason}"),
         RunStatus::Approved if !state.is_approved(plangate::now()) => {
             "was approved, but that has expired".to_owned()
         }
         RunStatus::Approved if state.has_started => format!("can go on: {tally}"),
+        RunStatus::Approved if is_back => "has its rollback approved".to_owned(),
         RunStatus::Approved => "is approved".to_owned(),
+        RunStatus::PartlyRolledBack => format!("was partly rolled back: {tally}"),
+        status @ (RunStatus::Completed | RunStatus::Failed | RunStatus::Rejected | RunStatus::Cancelled)
+            if is_back && count(StepStatus::RolledBack) == 0 =>
+        {
+            let what =
+                if summary.standing.is_empty() { "there is nothing to undo" } else { "nothing was undone" };
+            format!("is still {status}: {what}")
+        }
         RunStatus::Rejected => format!("was rejected{reason}"),
         RunStatus::Running if is_interrupted => format!("was interrupted: {tally}"),
         RunStatus::Running => format!("is running: {tally}"),
@@ -114,11 +132,27 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
         RunStatus::Failed => format!("failed: {tally}"),
         RunStatus::Cancelled => format!("was cancelled: {tally}"),
         RunStatus::NeedsReview => format!("needs review: {tally}"),
-        RunStatus::RolledBack if state.rollback.is_some_and(|back| back.on_error) => {
+        RunStatus::RolledBack if state.rollback.as_ref().is_some_and(|back| back.on_error) => {
             format!("failed and was rolled back: {tally}")
         }
         RunStatus::RolledBack => format!("was rolled back: {tally}"),
     }
+}
+
+/// A line for each reason why a rollback left steps standing.
+fn left_standing(summary: &Summary) -> impl Iterator<Item = String> {
+    let reasons = [
+        (Standing::NoUndo, "not undone, for lack of an undo"),
+        (Standing::InDoubt, "not undone, and may have had its effect"),
+        (Standing::Skipped, "not undone, by --skip"),
+        (Standing::UndoFailed, "not undone, because the undo failed"),
+        (Standing::NotReached, "not undone yet"),
+    ];
+    reasons.into_iter().filter_map(|(reason, words)| {
+        let steps = summary.standing.iter().filter(|step| step.reason == reason);
+        let ids: Vec<_> = steps.map(|step| step.id.as_str()).collect();
+        (!ids.is_empty()).then(|| format!("  {}\n", paint(CAUTION, &format!("{words}: {}", ids.join(", ")))))
+    })
 }
 
 /// A line for each signature that has not settled its step yet.
@@ -146,45 +180,62 @@ fn next_moves(
     let resume = |why| (format!("resume {id}"), why);
     // On a cluster a decision starts the run, and a worker that dies is replaced.
     let by_hand = |why| (!on_cluster).then(|| resume(why));
-    let has_undo = state
-        .steps
-        .iter()
-        .zip(&state.terms.steps)
-        .any(|(step, terms)| step.status() == StepStatus::Completed && terms.undo.is_some());
-    let rollback =
-        (has_undo && state.rollback.is_none()).then(|| (format!("rollback {id}"), "undo what completed"));
-    match state.status {
-        _ if state.is_pruned => Vec::new(),
+    let can_undo = !state.undone_by(&Default::default(), &state.terms).is_empty();
+    let rollback = can_undo.then(|| (format!("rollback {id}"), "undo what completed"));
+    let then = if state.rollback.is_some() { "then roll back" } else { "then run it" };
+    let moves = match state.status {
+        _ if state.is_pruned => return Vec::new(),
         RunStatus::Approved if state.is_approved(plangate::now()) => vec![resume("run it")],
         RunStatus::Pending | RunStatus::Approved if state.terms.signers.is_some() => [
             (format!("approve {id} --key SSH_KEY"), "sign here"),
             (format!("request {id}"), "or print what is to be signed elsewhere"),
         ]
         .into_iter()
-        .chain(by_hand("then run it"))
+        .chain(by_hand(then))
         .collect(),
         RunStatus::Pending | RunStatus::Approved => {
-            [(format!("approve {id}"), "approve it")].into_iter().chain(by_hand("then run it")).collect()
+            [(format!("approve {id}"), "approve it")].into_iter().chain(by_hand(then)).collect()
         }
         RunStatus::Running if is_interrupted => vec![resume("go on; what is in doubt will wait for you")],
         RunStatus::Running => vec![(format!("cancel {id}"), "stop it")],
-        RunStatus::NeedsReview => resolutions(state, id).chain(by_hand("then go on")).collect(),
+        RunStatus::NeedsReview if state.is_cancelled || state.is_rejected => Vec::new(),
+        RunStatus::NeedsReview => by_hand("then go on").into_iter().collect(),
+        _ if state.rollback.is_some() => {
+            let failed = state.standing().filter(|(_, reason)| *reason == Standing::UndoFailed);
+            let skip = |(step, _): (usize, _)| {
+                (
+                    format!("rollback {id} --skip {}", shell_word(&state.terms.steps[step].id)),
+                    "or leave that step standing",
+                )
+            };
+            (!state.to_undo().is_empty())
+                .then(|| resume("go on with the rollback"))
+                .into_iter()
+                .chain(failed.map(skip))
+                .collect()
+        }
         RunStatus::Cancelled => [resume("go on")].into_iter().chain(rollback).collect(),
-        RunStatus::Failed if state.rollback.is_some() && !has_undo => Vec::new(),
         RunStatus::Failed => [resume("try again from the failure")].into_iter().chain(rollback).collect(),
-        RunStatus::Completed | RunStatus::RolledBack | RunStatus::Rejected => Vec::new(),
-    }
+        RunStatus::Rejected => rollback.into_iter().collect(),
+        RunStatus::Completed | RunStatus::RolledBack | RunStatus::PartlyRolledBack => Vec::new(),
+    };
+    resolutions(state, id).chain(moves).collect()
 }
 
 fn resolutions(state: &State, id: &str) -> impl Iterator<Item = (String, &'static str)> {
     let key = if state.terms.signers.is_some() { " --key SSH_KEY" } else { "" };
-    (0..state.steps.len()).filter_map(|step| state.in_review(step)).flat_map(move |call| {
+    let left_in_doubt =
+        state.standing().filter(|(_, reason)| *reason == Standing::InDoubt && state.status.is_finished());
+    let in_review = (0..state.steps.len()).filter_map(|step| state.in_review(step));
+    in_review.chain(left_in_doubt.filter_map(|(step, _)| state.resolvable(step))).flat_map(move |call| {
+        let is_used = !call.undo && state.users_of(call.step).next().is_some();
+        let done = (if is_used { "done --result JSON" } else { "done" }, "if the call had its effect");
         let words = match state.call(call).phase {
             Phase::Paused => [("accept", "make the call all the same"), ("failed", "or give it up")],
-            _ if state.user_of(call).is_some() => {
-                [("done --result JSON", "if the call had its effect"), ("retry", "if it did not")]
+            Phase::Unknown | Phase::Running if !state.is_rejected || call.undo => {
+                [done, ("retry", "if it did not")]
             }
-            _ => [("done", "if the call had its effect"), ("retry", "if it did not")],
+            _ => [done, ("failed", "if it did not")],
         };
         let step = shell_word(&state.terms.steps[call.step].id);
         words.map(|(word, why)| (format!("resolve {id} {step} --{word}{key}"), why))

@@ -1,9 +1,9 @@
 //! The approval screen. Nothing on it is cut short.
 
 use anstyle::Style;
-use plangate::{Finding, Request, Sheet, StepSheet};
+use plangate::{Finding, Request, Sheet, StepSheet, UndoSource};
 use plangate_check::json::to_line;
-use plangate_check::{Effect, EffectKind, counted, render, visible};
+use plangate_check::{Call, Effect, EffectKind, counted, render, visible};
 use serde_json::Value;
 
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, shell_word, short_id, verdict};
@@ -11,8 +11,14 @@ use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, shell_word,
 /// Each step with its effects and its parameters.
 pub(in crate::runs) fn steps(sheet: &Sheet) -> String {
     let width = sheet.steps.len().to_string().len();
-    let title = sheet.title.iter().map(|title| format!("{}\n", paint(BOLD, title)));
-    let steps = sheet.steps.iter().zip(1..).map(|(step, number)| self::step(step, number, width));
+    let title = match &sheet.title {
+        Some(title) if sheet.rollback => Some(format!("Rollback of: {title}")),
+        None if sheet.rollback => Some("Rollback".to_owned()),
+        title => title.clone(),
+    };
+    let title = title.iter().map(|title| format!("{}\n", paint(BOLD, title)));
+    let steps =
+        sheet.steps.iter().zip(1..).map(|(step, number)| self::step(step, number, width, sheet.rollback));
     title.chain(steps).collect::<Vec<_>>().join("\n")
 }
 
@@ -22,7 +28,11 @@ pub(in crate::runs) fn question(sheet: &Sheet) -> String {
     let tallies = [
         (count(|step| step.effect.kind != EffectKind::Read), "with effects"),
         (count(|step| step.effect.moves_money), "moving money"),
-        (count(|step| !step.reversible), "that cannot be undone"),
+        (if sheet.rollback { 0 } else { count(|step| !step.reversible) }, "that cannot be undone"),
+        (
+            count(|step| step.reversible && step.undo_source == Some(UndoSource::Plan)),
+            "with an undo of the plan's own",
+        ),
     ];
     let notes: Vec<_> = tallies
         .iter()
@@ -30,7 +40,8 @@ pub(in crate::runs) fn question(sheet: &Sheet) -> String {
         .map(|(count, what)| format!("{count} {what}"))
         .collect();
     let notes = if notes.is_empty() { "only reads".to_owned() } else { notes.join(", ") };
-    format!("{} ({notes})? [y/N] ", paint(BOLD, &format!("Run {}", counted(sheet.steps.len(), "step"))))
+    let verb = if sheet.rollback { "Roll back" } else { "Run" };
+    format!("{} ({notes})? [y/N] ", paint(BOLD, &format!("{verb} {}", counted(sheet.steps.len(), "step"))))
 }
 
 /// What has just been signed, and what to do with the signature.
@@ -41,7 +52,7 @@ pub(in crate::runs) fn signed(request: &Request, file: &str) -> String {
     format!("{}\n{}{done}{next}\n", steps(&request.sheet), warnings(&request.sheet.warnings))
 }
 
-pub(super) fn warnings(warnings: &[Finding]) -> String {
+pub(in crate::runs) fn warnings(warnings: &[Finding]) -> String {
     let line = |warning: &Finding| {
         let step = warning.step_id.as_ref().map(|id| format!(" in {}", visible(id))).unwrap_or_default();
         let label = paint(CAUTION.bold(), &format!("warning[{}]", warning.rule));
@@ -67,7 +78,7 @@ pub(super) fn effect(effect: &Effect) -> (Style, String) {
     (if effect.moves_money { BAD } else { style }, format!("{kind}{more}"))
 }
 
-fn step(step: &StepSheet, number: usize, width: usize) -> String {
+fn step(step: &StepSheet, number: usize, width: usize, is_undo: bool) -> String {
     let (style, effect) = effect(&step.effect);
     let mut lines = vec![format!(
         "{number:>width$}. {}  {}  {}",
@@ -79,15 +90,13 @@ fn step(step: &StepSheet, number: usize, width: usize) -> String {
     let parameters = step.parameters.as_object().into_iter().flatten();
     lines.extend(parameters.flat_map(|(name, value)| parameter(name, value)));
     match &step.undo {
-        Some(undo) => {
-            lines.push(paint(DIM, &format!("↩ undone by {} {}", undo.tool, to_line(&undo.parameters))))
-        }
+        Some(undo) => lines.push(undo_line(step, undo)),
         None if step.reversible && step.effect.kind != EffectKind::Read => {
             lines.push(paint(DIM, "↩ saves what it replaces, for a rollback"));
         }
         None => {}
     }
-    if !step.reversible {
+    if !step.reversible && !is_undo {
         lines.push(paint(CAUTION, "! cannot be undone"));
     }
     if step.retries > 0 && !(step.effect.kind == EffectKind::Read && step.effect.safe_to_repeat) {
@@ -95,6 +104,20 @@ fn step(step: &StepSheet, number: usize, width: usize) -> String {
         lines.push(paint(style, &format!("↻ may be retried {}", counted(step.retries as usize, "time"))));
     }
     lines.join(&format!("\n{:width$}  ", "")) + "\n"
+}
+
+/// An undo is a call that the approval covers too, so one that pays or destroys stands out as a step would.
+fn undo_line(step: &StepSheet, undo: &Call) -> String {
+    let lead = match step.undo_source {
+        _ if !step.reversible => "a rollback calls",
+        Some(UndoSource::Plan) => "the plan claims that it is undone by",
+        _ => "undone by",
+    };
+    let call = paint(DIM, &format!("↩ {lead} {} {}", undo.tool, to_line(&undo.parameters)));
+    step.undo_effect
+        .as_ref()
+        .map(effect)
+        .map_or(call.clone(), |(style, words)| format!("{call}  {}", paint(style, &words)))
 }
 
 /// Text of several lines, such as a script, is shown as such. The bar keeps it from passing for our own lines.

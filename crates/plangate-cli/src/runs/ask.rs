@@ -1,0 +1,32 @@
+//! The question on a terminal.
+
+use std::io::{self, IsTerminal, Write};
+
+use plangate::{Approver, Decision, History};
+
+use super::options::user;
+use super::show;
+use crate::output;
+
+/// Whether there is a person to ask.
+pub(super) fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Shows what the run would do, and gives the answer unless the input ends first.
+pub(super) fn ask(run: &History, findings: &str) -> io::Result<Option<Decision>> {
+    let sheet = run.sheet();
+    write!(anstream::stderr(), "{}\n{findings}\n{}", show::steps(&sheet), show::question(&sheet))?;
+    let mut answer = String::new();
+    let has_answered = io::stdin().read_line(&mut answer)? > 0;
+    output::note("");
+    Ok(has_answered.then(|| match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => approval(run),
+        _ => Decision::Reject { by: user(), reason: "declined at the prompt".to_owned() },
+    }))
+}
+
+/// This user's approval of the run as it is here.
+pub(super) fn approval(run: &History) -> Decision {
+    Decision::Approve { by: Approver::Name(user()), digest: Some(run.state().terms.digest.clone()) }
+}

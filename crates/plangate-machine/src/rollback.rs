@@ -1,0 +1,134 @@
+//! What a rollback undoes, and what it leaves standing.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use plangate_check::EffectKind;
+use serde::{Deserialize, Serialize};
+
+use crate::{Phase, Refusal, RunStatus, State, StepState, Terms, Undo};
+
+/// How far back a run goes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rollback {
+    /// The last step to keep.
+    pub to: Option<usize>,
+    /// The steps to leave standing.
+    pub skip: BTreeSet<usize>,
+    /// Whether a failure caused it, and not a person.
+    pub on_error: bool,
+    /// The status that the run had finished with, which it keeps if nothing is undone.
+    pub(crate) keeps: Option<RunStatus>,
+}
+
+/// Why a rollback has not undone a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// It has no undo, or one that only reads.
+    NoUndo,
+    /// Nobody knows whether it had its effect, and its undo could do harm if it had none.
+    InDoubt,
+    /// A person chose to leave it.
+    Skipped,
+    /// Its undo failed, or waits for a person.
+    UndoFailed,
+    /// The rollback has not come to it.
+    NotReached,
+}
+
+impl State {
+    /// The rollback that a person asks for. One that is unfinished keeps the steps that it was told to skip.
+    pub fn rollback_to(&self, to: Option<usize>, skip: &[usize]) -> Result<Rollback, Refusal> {
+        let stands = |step: usize| step < self.steps.len() && self.may_stand(step);
+        if let Some(step) = to.filter(|&step| !stands(step) || self.steps[step].call.phase != Phase::Done) {
+            return Err(Refusal::NotCompleted(self.id_of(step)));
+        }
+        if let Some(&step) = skip.iter().find(|&&step| !stands(step)) {
+            return Err(Refusal::NotStanding(self.id_of(step)));
+        }
+        let unfinished = self.rollback.iter().filter(|_| !self.to_undo().is_empty());
+        let skip = unfinished.flat_map(|earlier| &earlier.skip).chain(skip).copied().collect();
+        Ok(Rollback { to, skip, ..Rollback::default() })
+    }
+
+    /// The steps whose undo is still to be called, in that order.
+    pub fn to_undo(&self) -> Vec<usize> {
+        self.rollback.as_ref().map(|rollback| self.undone_by(rollback, &self.terms)).unwrap_or_default()
+    }
+
+    /// The steps whose undo `rollback` would call under `terms`, the latest first.
+    pub fn undone_by(&self, rollback: &Rollback, terms: &Terms) -> Vec<usize> {
+        let is_due = |&step: &usize| {
+            self.steps[step].undo.phase != Phase::Done
+                && !rollback.skip.contains(&step)
+                && self.can_undo(step, terms)
+        };
+        let mut steps: Vec<_> = self.within(rollback).filter(is_due).collect();
+        steps.sort_unstable_by_key(|&step| Reverse(self.steps[step].call.changed_in));
+        steps
+    }
+
+    /// The effects that the latest rollback was asked to reverse, and that may still stand.
+    pub fn standing(&self) -> impl Iterator<Item = (usize, Standing)> {
+        let rollbacks = self.rollback.iter().chain(&self.idle_rollback);
+        rollbacks.flat_map(move |rollback| {
+            let matters = |&step: &usize| self.terms.writes(step) || self.terms.steps[step].undo.is_some();
+            self.within(rollback).filter(matters).map(move |step| (step, self.why_standing(step, rollback)))
+        })
+    }
+
+    /// Whether the step's undo has reversed it.
+    pub fn is_undone(&self, step: usize) -> bool {
+        self.steps[step].undo.phase == Phase::Done && self.terms.can_reverse(step)
+    }
+
+    /// Whether the step had its effect, or may have had it, and is not undone.
+    pub fn may_stand(&self, step: usize) -> bool {
+        let call = &self.steps[step].call;
+        // A restore does nothing where the call had no effect, so it does not rely on a person's word.
+        let is_restored = self.terms.steps[step].undo == Some(Undo::Restore);
+        let is_in_doubt = call.in_doubt || call.phase == Phase::Running || is_restored && call.was_in_doubt;
+        (call.phase == Phase::Done || is_in_doubt && self.terms.writes(step)) && !self.is_undone(step)
+    }
+
+    /// The status of a run whose rollback has stopped, with no call in review.
+    pub(crate) fn status_after(&self, rollback: &Rollback) -> RunStatus {
+        let has_undone = (0..self.steps.len()).any(|step| self.is_undone(step));
+        match rollback.keeps.filter(|_| !has_undone) {
+            Some(kept) => kept,
+            None if self.standing().next().is_none() => RunStatus::RolledBack,
+            None if self.is_cancelled && !self.to_undo().is_empty() => RunStatus::Cancelled,
+            None if has_undone => RunStatus::PartlyRolledBack,
+            None => self.status_going_forward(),
+        }
+    }
+
+    /// The steps that may stand, and that came after the one which `rollback` goes back to.
+    fn within(&self, rollback: &Rollback) -> impl Iterator<Item = usize> {
+        let kept_to = rollback.to.map_or(0, |step| self.steps[step].call.changed_in);
+        (0..self.steps.len())
+            .filter(move |&step| self.may_stand(step) && self.steps[step].call.changed_in > kept_to)
+    }
+
+    /// A step in doubt is undone only if that is harmless where it had no effect: no refund for a charge never made.
+    fn can_undo(&self, step: usize, terms: &Terms) -> bool {
+        let Some(undo) = &terms.outline.steps[step].undo else { return terms.steps[step].undo.is_some() };
+        let is_harmless =
+            undo.effect.safe_to_repeat && !undo.effect.moves_money || undo.effect.kind == EffectKind::Read;
+        self.steps[step].call.phase == Phase::Done || is_harmless && !undo.results.contains(&step)
+    }
+
+    fn why_standing(&self, step: usize, rollback: &Rollback) -> Standing {
+        let StepState { call, undo, .. } = &self.steps[step];
+        let is_due =
+            self.rollback.is_some() && self.terms.can_reverse(step) && self.can_undo(step, &self.terms);
+        match undo.phase {
+            _ if rollback.skip.contains(&step) => Standing::Skipped,
+            _ if !is_due && call.phase == Phase::Done => Standing::NoUndo,
+            _ if !is_due => Standing::InDoubt,
+            Phase::Failed | Phase::Unknown | Phase::Paused => Standing::UndoFailed,
+            _ => Standing::NotReached,
+        }
+    }
+}

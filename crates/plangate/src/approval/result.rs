@@ -1,0 +1,52 @@
+//! The result that a person gives a call in doubt.
+//!
+//! A step cannot be resolved twice, so a result that the run could not go on with is refused.
+
+use std::sync::Arc;
+
+use plangate_check::{Schema, fill_results};
+use plangate_machine::{Phase, State};
+use serde_json::Value;
+
+use crate::{CallId, Gate, InputError, Plan, Result};
+
+/// Refuses a result that breaks the step's `expect`, or that lacks something which the run still needs.
+pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Option<&Value>) -> Result<()> {
+    if call.undo || run.call(call).phase == Phase::Paused {
+        return Ok(());
+    }
+    let id = &run.terms.steps[call.step].id;
+    let refuse = |reason: String| Err(InputError::new(reason).into());
+    for user in run.users_of(call.step) {
+        let (name, preview) = (&run.terms.steps[user.step].id, &run.terms.previews[user.step]);
+        let user_name = match user {
+            CallId { undo: true, step } if step == call.step => "its undo".to_owned(),
+            CallId { undo: true, .. } => format!("the undo of step `{name}`"),
+            CallId { undo: false, .. } => format!("step `{name}`"),
+        };
+        let Some(result) = result else {
+            return refuse(format!("give the result of step `{id}` too: {user_name} uses it"));
+        };
+        let is_ours = |root: &str| root == id || root == "self" && user == CallId { undo: true, ..call };
+        let used = preview.undo.as_ref().filter(|_| user.undo).unwrap_or(&preview.call);
+        if let Err(gap) = fill_results(&used.parameters, &|root| is_ours(root).then_some(result)) {
+            return refuse(format!("this cannot be the result of step `{id}`: {user_name} uses {gap}"));
+        }
+    }
+    match result.and_then(|result| expect_of(gate, run, call.step)?.first_error(result)) {
+        Some(error) => {
+            refuse(format!("this cannot be the result of step `{id}`: it breaks `expect`: {error}"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A call can be resolved whatever has become of the policy and the servers, so the plan need not be valid.
+fn expect_of(gate: &Gate, run: &State, step: usize) -> Option<Schema> {
+    let plan = Plan::from_record(Value::clone(&run.submission.plan)).ok()?;
+    let checker = gate
+        .reach_for(&plan)
+        .map_or_else(|_| Arc::clone(gate.checker()), |(live, _)| Arc::clone(&live.checker));
+    let inspection = checker.inspect(plan, Some(&run.submission.context)).ok()?;
+    inspection.plan().steps[step].expect.as_deref().cloned().map(Schema::new)
+}

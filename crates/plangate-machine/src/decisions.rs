@@ -159,7 +159,7 @@ impl Machine {
         objection: Option<Objection>,
     ) -> Result<(), Refusal> {
         let has_effects =
-            self.state.steps.iter().any(|step| step.call.phase != Phase::Pending || step.call.in_doubt);
+            self.state.steps.iter().any(|step| step.call.phase != Phase::Pending || step.call.attempts > 0);
         self.require(!self.is_driving() && (self.state.has_started || has_effects), "rolled back")?;
         if self.state.is_pruned {
             return Err(Refusal::Pruned);

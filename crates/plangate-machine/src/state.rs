@@ -163,11 +163,11 @@ impl State {
 
     /// The call of this step that a person may resolve: one in review, or a write that is safe to repeat but in doubt.
     pub fn resolvable(&self, step: usize) -> Option<CallId> {
-        let StepState { call, undo, .. } = self.steps.get(step)?;
+        let call = &self.steps.get(step)?.call;
         let is_open = matches!(call.phase, Phase::Pending | Phase::Failed)
             && call.in_doubt
             && self.terms.writes(step)
-            && undo.attempts == 0;
+            && !self.is_undone(step);
         self.in_review(step).or(is_open.then_some(CallId { step, undo: false }))
     }
 

@@ -15,7 +15,9 @@ impl Machine {
 
     /// It turned a run around even with nothing to undo, but never one that was rejected.
     pub(crate) fn roll_back_as_version_1(&mut self, by: String, to: Option<usize>) -> Result<(), Refusal> {
-        self.require(self.state.status != RunStatus::Rejected, "rolled back")?;
+        let has_begun =
+            self.state.has_started || self.state.steps.iter().any(|step| step.call.phase != Phase::Pending);
+        self.require(has_begun && self.state.status != RunStatus::Rejected, "rolled back")?;
         if let Some(step) =
             to.filter(|&step| self.state.call(CallId { step, undo: true }).phase == Phase::Done)
         {

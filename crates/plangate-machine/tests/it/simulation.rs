@@ -27,14 +27,20 @@ fn every_cut_of_every_journal_keeps_the_promises_and_leaves_a_way_on() {
         for cut in 1..=journal.len() {
             let kept = journal[..cut].to_vec();
             let mut driver = Driver::new(Machine::replay(&kept).unwrap(), kept, rng.fork()).play();
-            assert!(driver.see_through(), "seed {seed}, cut {cut}: no way on from {:#?}", driver.journal);
+            assert!(driver.see_through(), "seed {seed}, cut {cut}: no way on after {}", driver.story());
 
             let mut shown = Machine::replay(&driver.journal[..1]).unwrap();
             let mut witness = Witness::new(Arc::clone(&shown.state().terms));
             for entry in driver.journal[1..].chunks(1) {
                 shown.catch_up(entry).unwrap();
                 let seen = witness.see(&entry[0], shown.state());
-                assert_eq!(seen, Ok(()), "seed {seed}, cut {cut}, record {}", entry[0].seq);
+                assert_eq!(
+                    seen,
+                    Ok(()),
+                    "seed {seed}, cut {cut}, record {} of {}",
+                    entry[0].seq,
+                    driver.story()
+                );
             }
             endings.extend(witness.endings);
         }
@@ -131,9 +137,8 @@ impl Driver {
     /// Does what a person would to be done with the run, and says whether that took it to either of its ends.
     fn see_through(&mut self) -> bool {
         self.is_calm = true;
-        let goes_back =
+        let mut goes_back =
             self.rng.bool() && self.machine.state().steps.iter().any(|step| step.call.attempts > 0);
-        let goes_back = goes_back || self.machine.state().rollback.is_some();
         for _ in 0..3 {
             self.tell(Event::Recover);
             for step in 0..self.machine.state().steps.len() {
@@ -142,6 +147,7 @@ impl Driver {
                     self.tell(resolve(step, if is_paused { Resolution::Accept } else { Resolution::Done }));
                 }
             }
+            goes_back |= self.machine.state().rollback.is_some();
             if goes_back {
                 self.roll_back(None, Vec::new());
             }
@@ -286,6 +292,14 @@ impl Driver {
 
     fn happens(&mut self, once_in: u8) -> bool {
         !self.is_calm && self.rng.u8(..once_in) == 0
+    }
+
+    /// The journal, a record to a line and without the terms.
+    fn story(&self) -> String {
+        self.journal
+            .iter()
+            .map(|entry| format!("\n{} {:.110}", entry.seq, format!("{:?}", entry.record)))
+            .collect()
     }
 
     fn store(&mut self) {

@@ -129,7 +129,7 @@ def test_two_processes_that_move_to_one_place_lose_nothing(shop):
         (shop / name).write_text(name)
         shop.plan(step("s", "fs.move", {"path": name, "to": "place"}))
         runs[name] = shop.submit()
-        shop.text("approve", runs[name], "--yes")
+        shop.text("approve", runs[name])
     with held_back(shop, *(("resume", run) for run in runs.values())) as processes:
         pass
     for process in processes:

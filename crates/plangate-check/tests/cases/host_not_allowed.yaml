@@ -47,6 +47,8 @@ fires:
     policy: {allow_hosts: [api.example.com]}
   - steps: [{tool: fetch, parameters: {url: "https://api.example.com:pw@other.example/a"}}]
     policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: http.request, parameters: {url: "https://api.example.com/a", headers: {HOST: other.example}}}]
+    policy: {allow_hosts: [api.example.com]}
 clean:
   - steps: [{tool: sh, parameters: {command: "scp ./at:noon u@A.example:/y && ssh ::1"}}]
     policy: {allow_hosts: [a.example, "::1"]}
@@ -91,4 +93,6 @@ clean:
   - steps: [{tool: search, parameters: {query: "https://other.example/a"}}]
     policy: {allow_hosts: [api.example.com]}
   - steps: [{tool: fetch, parameters: {url: "https://api.example.com.:444/a"}}]
+    policy: {allow_hosts: [api.example.com]}
+  - steps: [{tool: http.request, parameters: {url: "https://api.example.com/a", headers: {Host: "api.example.com:443"}}}]
     policy: {allow_hosts: [api.example.com]}

@@ -78,6 +78,10 @@ fires:
   - steps: [{tool: edit_file, parameters: {path: ../a.txt, edits: [{cwd: src}]}}]
     policy: {allow_paths: [/srv/app]}
     tools: [{name: edit_file, inputSchema: {properties: {path: {}, edits: {}}}}]
+  - steps: [{tool: fs.move, parameters: {path: /data/in/a, to: '/data/in\b'}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: read_file, parameters: {path: '/data/in/..\b'}}]
+    policy: {allow_paths: [/data/in]}
 clean:
   - steps: [{tool: edit_file, parameters: {path: ../a.txt, cwd: src}}]
     policy: {allow_paths: [/srv/app]}
@@ -159,4 +163,6 @@ clean:
   - steps: [{tool: http_download, parameters: {url: "https://example.com/a", destination: /data/in/a}}]
     policy: {allow_paths: [/data/in]}
   - steps: [{tool: shell, parameters: {command: "sort /data/in/a -o /data/in/b"}}]
+    policy: {allow_paths: [/data/in]}
+  - steps: [{tool: fs.list, parameters: {path: '/data/in/..\b'}}]
     policy: {allow_paths: [/data/in]}

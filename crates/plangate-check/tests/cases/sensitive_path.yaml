@@ -38,6 +38,10 @@ fires:
   - steps: [{tool: fs.chmod, parameters: {target: /boot/vmlinuz, mode: "644"}}]
   - steps: [{tool: shell, parameters: {command: "diff a /root/.bashrc"}}]
   - steps: [{tool: upload, parameters: {source: /home/bo/.gnupg/a}}]
+  - steps: [{tool: read_file, parameters: {path: 'keys\.ssh\id_rsa'}}]
+  - steps: [{tool: fs.read, parameters: {path: '/etc/a\..\..\b'}}]
+  - steps: [{tool: fs.read, parameters: {path: 't/a\b'}}]
+    policy: {sensitive_paths: ['t/a\b']}
 clean:
   - steps: [{tool: cat_file, parameters: {filename: /process/self/environ}}]
   - steps: [{tool: fs.copy, parameters: {src: a.txt, dst: /rooted/a.txt}}]
@@ -78,3 +82,4 @@ clean:
   - steps: [{tool: fs.chmod, parameters: {target: /bootstrap/vmlinuz, mode: "644"}}]
   - steps: [{tool: shell, parameters: {command: "diff a root/.bashrc"}}]
   - steps: [{tool: upload, parameters: {source: /home/bo/gnupg.txt}}]
+  - steps: [{tool: fs.read, parameters: {path: 'keys\.ssh\id_rsa'}}]

@@ -13,6 +13,7 @@ mod scratch;
 mod tree;
 mod undo;
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -131,7 +132,11 @@ fn cannot(call: FileCall<'_>) -> String {
 fn conclude(result: Result<Outcome, Fault>, context: &str) -> Outcome {
     result.unwrap_or_else(|fault| match fault {
         Fault::Untouched(error) => Failure::reported(format!("{context}: {error}")).into(),
-        Fault::Contended(error) => Failure::unsent(format!("{context}: {error}")).into(),
+        Fault::Contended(error) => {
+            // Runs that collided would otherwise come back at much the same time, and use up their retries.
+            let wait = Duration::from_millis(RandomState::new().hash_one(context) % 1000);
+            Failure { retry_after: Some(wait), ..Failure::unsent(format!("{context}: {error}")) }.into()
+        }
         Fault::Halfway(error) => Outcome::unknown(format!("{context} for certain: {error}")),
     })
 }

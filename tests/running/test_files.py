@@ -113,6 +113,15 @@ def test_an_untouched_write_resumes_and_rolls_back_even_with_another_secret(shop
     assert (shop / "f").read_text() == "old"
 
 
+def test_a_written_number_that_keeps_its_spelling_rolls_back(shop):
+    shop.policy(tools={"version": {"command": ["echo", "1.10"]}})
+    shop.plan(step("v", "version"), step("s", "fs.write", {"path": "f", "content": "{{v.result}}"}))
+    shop.run()
+    assert (shop / "f").read_text() == "1.10"
+    shop.text("rollback", "last", "--to", "v")
+    assert not (shop / "f").exists()
+
+
 def test_an_edit_between_saving_and_writing_is_saved_too(shop):
     (shop / "f").write_text("old")
     shop.plan(WRITE)

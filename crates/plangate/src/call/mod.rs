@@ -104,6 +104,11 @@ impl Call {
         judge::judge(outcome.into_outcome(), expect, self.executor.secrets())
     }
 
+    /// The parameters as the toolbox gets them. A saved copy must be made from the same ones.
+    pub(crate) fn tool_parameters(&self) -> &Value {
+        self.spelled.as_ref().unwrap_or(&self.parameters)
+    }
+
     async fn call_function(&self, function: &Function) -> Outcome {
         let work = AssertUnwindSafe(async { function(self.clone()).await }).catch_unwind();
         match tokio::time::timeout(self.timeout, work).await {
@@ -123,7 +128,7 @@ impl Call {
         };
         let request = Request {
             tool: &self.tool,
-            parameters: self.spelled.as_ref().unwrap_or(&self.parameters),
+            parameters: self.tool_parameters(),
             idempotency_key: &self.idempotency_key,
             timeout: self.timeout,
             lock: self.lock.as_deref().map(RunLock::for_commands),

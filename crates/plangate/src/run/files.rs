@@ -54,7 +54,7 @@ impl Run {
         if state.was_in_doubt && self.saved.contains_key(&call.id) {
             let earlier =
                 self.saved_files(executor.secrets(), call.id).map_err(|failure| executor.fail(failure))?;
-            match toolbox.reuse(&call.tool, &call.parameters, earlier) {
+            match toolbox.reuse(&call.tool, call.tool_parameters(), earlier) {
                 None if state.in_doubt => {
                     let error = CHANGED.to_owned();
                     return Err(Judged::Unknown {
@@ -70,7 +70,7 @@ impl Run {
                 reused => return Ok(reused),
             }
         }
-        match toolbox.save(&call.tool, &call.parameters) {
+        match toolbox.save(&call.tool, call.tool_parameters()) {
             Err(failure) if restores => Err(executor.fail(failure)),
             saved => Ok(saved.unwrap_or_default()),
         }

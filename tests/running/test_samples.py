@@ -1,7 +1,9 @@
 """A journal and a signed approval in format 1. Never make them anew: every later plangate must open these."""
 
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,15 @@ def test_every_run_reads_as_it_did(shop):
         assert (run["status"], statuses(run)) == expected
         assert "submitted" in shop.text("log", name)
     assert shop.json("status", SIGNED)["steps"][1]["result"] == {"to_account": "A-17", "amount": 40}
+
+
+def test_the_store_gets_the_new_format_with_the_first_write_and_not_before(shop):
+    for words in [("status",), ("log", SIGNED), ("request", SIGNED), ("verify",)]:
+        shop.text(*words)
+    assert shop.store.read_bytes() == (SAMPLES / "runs.db").read_bytes()
+    shop.text("resolve", IN_REVIEW, "courier", "--failed")
+    with closing(sqlite3.connect(shop.store)) as store:
+        assert store.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 def test_the_journal_can_be_carried_on(shop):

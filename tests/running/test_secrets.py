@@ -95,6 +95,47 @@ def test_the_common_spellings_are_concealed_and_come_back_as_they_were(shop):
     assert shop.booked() == [text]
 
 
+ECHOES = {
+    "base64": 'printf %s "$KEY" | base64',
+    "base64 with a line break": 'echo "$KEY" | base64',
+    "base64 inside other data": 'for lead in "" a ab; do printf %s "$lead$KEY and more" | base64 -w 20; done',
+    "URL-safe base64": """printf %s "$KEY" | base64 -w 0 | tr '+/' '-_' | tr -d =""",
+    "Basic auth": 'echo Proxy: $(printf %s "app:$KEY" | base64 -w 0)',
+    "hex": """printf %s "$KEY" | od -An -v -tx1 | tr -d ' ' | tee /dev/stderr | tr a-f A-F""",
+    "od": 'printf %s "$KEY" | od -v -tx1; printf %s "a$KEY" | od -v -x',
+    "bash -x": """bash -xc ': "$KEY"' 2>&1; LC_ALL=C bash -xc ': "$KEY"' 2>&1""",
+    "printf %q": """for locale in C C.UTF-8; do LC_ALL=$locale bash -c 'printf "%q\\n" "$KEY"'; done""",
+    "repr": f"""'{sys.executable}' -c 'import os; key = os.environ["KEY"]; print([key, key.encode()])'""",
+}
+
+
+@pytest.mark.parametrize("script", ECHOES.values(), ids=ECHOES)
+def test_an_encoded_secret_is_concealed_and_passed_on_as_it_was_printed(shop, script):
+    shop.environment["SHOP_KEY"] = f"{CORE} it's \"é\" ~~~???\\ {CORE}"
+    echo = {"command": ["sh", "-c", f"({script}) | tee printed"], "env": {"KEY": REFERENCE}}
+    shop.policy(secrets=["SHOP_KEY"], tools={"echo": echo}, rules={"sensitive_data_exposure": "off"})
+    shop.plan(step("echo", "echo"), step("copy", "fs.write", {"path": "copy", "content": "{{echo.result}}"}))
+    shown = shop.run()["steps"][0]["result"]
+    printed = (shop / "printed").read_text()
+    assert (shop / "copy").read_text().strip() == printed.strip()
+    for line in printed.splitlines():
+        assert len(line) < 20 or line[-19:].encode() not in shop.store_bytes(), shown
+    assert CORE not in shown
+
+
+@pytest.mark.parametrize("layout", ["json.dumps(key)", "'> ' + json.dumps(key, indent=2, sort_keys=True)", "key['id']"])
+def test_a_secret_that_is_json_is_concealed_however_it_is_laid_out(shop, layout):
+    shop.environment["SHOP_KEY"] = json.dumps({"user": "ada", "id": CORE, "nested": {"password": "tulip"}})
+    script = f"import json, os; key = json.loads(os.environ['KEY']); print({layout})"
+    echo = {"command": [sys.executable, "-c", script], "env": {"KEY": REFERENCE}}
+    shop.policy(secrets=["SHOP_KEY"], tools={"echo": echo}, rules={"sensitive_data_exposure": "off"})
+    shop.plan(step("echo", "echo"), book("{{echo.result}}", id="copy"))
+    printed = shop.text("run", "plan.json", "--yes")
+    assert_is_nowhere(shop, printed)
+    assert b"tulip" not in shop.store_bytes() and b'"ada' not in shop.store_bytes()
+    assert CORE in json.dumps(shop.booked())
+
+
 @pytest.mark.parametrize(
     "value",
     [CORE + "\n", CORE * 200, "".join(f"{CORE}{line}\n" for line in range(200))],

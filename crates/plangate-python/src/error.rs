@@ -66,7 +66,9 @@ impl From<plangate::Error> for Raise {
             Refused(_) | Busy(_) | Conflict(_) | Signature(_) | KeyReused(_) => RunError::new_err(message),
             Unfinished { run_id, .. } => UnfinishedRunError::new_err((message, run_id)),
             NoSuchRun(_) | AmbiguousRun(_) => NoSuchRunError::new_err(message),
-            NoStore | Store { .. } | Damaged { .. } | NewerStore { .. } => StoreError::new_err(message),
+            NoStore | Store { .. } | Key { .. } | Damaged { .. } | NewerStore { .. } => {
+                StoreError::new_err(message)
+            }
             _ => Error::new_err(message),
         })
     }

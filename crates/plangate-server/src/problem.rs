@@ -67,9 +67,11 @@ impl From<Error> for Problem {
             Error::Refused(_) | Error::Busy(_) | Error::Conflict(_) => (StatusCode::CONFLICT, "refused"),
             Error::Unfinished { .. } => (StatusCode::CONFLICT, "unfinished_run"),
             Error::KeyReused(_) => (StatusCode::CONFLICT, "key_reused"),
-            Error::SecretNotSet(_) | Error::SecretNotListed(_) | Error::Tools(_) | Error::Store { .. } => {
-                (StatusCode::SERVICE_UNAVAILABLE, "unavailable")
-            }
+            Error::SecretNotSet(_)
+            | Error::SecretNotListed(_)
+            | Error::Tools(_)
+            | Error::Store { .. }
+            | Error::Key { .. } => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
             _ => return Self::internal(error),
         };
         Self::new(status, code, error)

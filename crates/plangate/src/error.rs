@@ -50,6 +50,9 @@ pub enum Error {
     Damaged { path: PathBuf, reason: String },
     #[error("the store {} has format {version}, which needs a newer plangate", path.display())]
     NewerStore { path: PathBuf, version: i64 },
+    /// The key to what is sealed in the store is missing, or is another.
+    #[error("cannot use the key {}: {reason}", path.display())]
+    Key { path: PathBuf, reason: String },
     /// The system refused something other than the store.
     #[error("cannot {action}: {reason}")]
     System { action: String, reason: io::Error },

@@ -116,16 +116,7 @@ impl Secrets {
         failure.map_or(Ok(value), Err)
     }
 
-    /// A saved file without its secrets: a line that says where the placeholders are, then the bytes.
-    pub(crate) fn conceal_bytes(&self, bytes: &[u8]) -> Vec<u8> {
-        let mut hidden = Vec::new();
-        let text = str::from_utf8(bytes).unwrap_or_default();
-        let found = self.search().map(|search| search.finder.find(text)).unwrap_or_default();
-        let concealed = replace(text, &found, "", 0, &mut hidden);
-        [format!("{}\n", Value::from(hidden)).as_bytes(), concealed.as_ref().map_or(bytes, String::as_bytes)]
-            .concat()
-    }
-
+    /// A saved copy of format 1, which is a line that says where the placeholders are and then the bytes.
     pub(crate) fn reveal_bytes(&self, stored: &[u8]) -> Result<Vec<u8>> {
         let mut parts = stored.splitn(2, |&byte| byte == b'\n');
         let hidden: Vec<usize> =
@@ -282,6 +273,12 @@ mod tests {
         let stored = serde_json::to_string(&output).unwrap();
         assert!(!stored.contains("s3") && !stored.contains("48151623"), "{stored}");
         assert_eq!(secrets().reveal(&serde_json::from_str(&stored).unwrap()).unwrap(), result);
+    }
+
+    #[test]
+    fn a_saved_copy_of_format_1_gets_its_secrets_back() {
+        let stored = b"[18]\n\xff\n{{secrets.PIN}} {{secrets.PIN}}\n";
+        assert_eq!(secrets().reveal_bytes(stored).unwrap(), b"\xff\n{{secrets.PIN}} 48151623\n");
     }
 
     #[test]

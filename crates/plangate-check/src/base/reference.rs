@@ -25,6 +25,13 @@ impl<'a> Reference<'a> {
     }
 }
 
+impl Keys<'_> {
+    /// The path as a JSON pointer.
+    pub fn pointer(self) -> String {
+        self.fold(String::new(), |above, key| super::json::child(&above, key))
+    }
+}
+
 impl<'a> Iterator for Keys<'a> {
     type Item = &'a str;
 
@@ -90,7 +97,7 @@ pub fn context_reference(text: &str) -> Option<(&str, String)> {
     let found =
         references(text).next().filter(|found| found.root == "context" && found.range.len() == text.len())?;
     let mut keys = found.keys();
-    Some((keys.next()?, keys.fold(String::new(), |above, key| super::json::child(&above, key))))
+    Some((keys.next()?, keys.pointer()))
 }
 
 fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Reference<'a>> {

@@ -111,6 +111,20 @@ impl Inspection {
         crate::check::marks::of(self.facts())
     }
 
+    /// Each step whose result these calls use, also through parameters that they quote, with a pointer to the part used.
+    pub fn results_used(&self, calls: &[CallId]) -> Vec<(usize, String)> {
+        let (mut used, mut waiting, mut quoted) = (Vec::new(), calls.to_vec(), BTreeSet::new());
+        while let Some(id) = waiting.pop() {
+            let Some(call) = self.plan.call(id) else { continue };
+            self.analysis.graph.each_target(id, &call.parameters, &mut |target, keys| match target {
+                Target::Result(step) => used.push((step, keys.pointer())),
+                Target::Parameters(step) if quoted.insert(step) => waiting.push(CallId { step, undo: false }),
+                _ => {}
+            });
+        }
+        used
+    }
+
     /// The secrets that the plan refers to.
     pub fn secret_names(&self) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();

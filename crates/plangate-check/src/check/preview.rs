@@ -152,7 +152,7 @@ impl Viewer<'_> {
         let Some(source) = source else {
             return splice.keys.last().is_some_and(|last| key::sensitivity(Name::of(last)).is_some());
         };
-        let masked = source.pointer(&splice.keys.fold(String::new(), |above, key| json::child(&above, key)));
+        let masked = source.pointer(&splice.keys.pointer());
         masked.is_some_and(|masked| masked.get(0).unwrap_or(masked) == MASK)
     }
 }

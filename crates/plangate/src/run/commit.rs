@@ -4,7 +4,7 @@ use plangate_machine::Record;
 
 use super::{Run, SavedFiles};
 use crate::store::{Batch, NewRun};
-use crate::{Error, History, Result};
+use crate::{Error, History, Result, Store};
 
 impl Run {
     /// Makes a change to the latest state and stores it, starting over if someone else got in between.
@@ -24,7 +24,7 @@ impl Run {
 
     pub(super) fn commit(&mut self) -> Result<()> {
         let stored = match self.store().filter(|_| self.has_unstored()) {
-            Some(store) => store.append(self.batch(None)),
+            Some(store) => self.batch(&store, None).and_then(|batch| store.append(batch)),
             None => Ok(()),
         };
         self.committed(stored)
@@ -33,18 +33,21 @@ impl Run {
     /// Like [`Self::commit`], but leaves the thread to other runs, whose entries may then share the commit.
     pub(super) async fn commit_shared(&mut self) -> Result<()> {
         let stored = match self.store().filter(|_| self.has_unstored()) {
-            Some(store) => store.append_shared(self.batch(None)).await,
+            Some(store) => async { store.append_shared(self.batch(&store, None)?).await }.await,
             None => Ok(()),
         };
         self.committed(stored)
     }
 
-    pub(super) fn batch(&mut self, new: Option<NewRun>) -> Batch {
-        Batch::new(self.history.state(), &self.history.entries[self.stored..], &mut self.unstored_files, new)
+    pub(super) fn batch(&mut self, store: &Store, new: Option<NewRun>) -> Result<Batch> {
+        let (masker, entries) =
+            (&self.credentials.update(&self.history).masker, &self.history.entries[self.stored..]);
+        Batch::new(store, masker, self.history.state(), entries, &mut self.unstored_files, new)
     }
 
-    /// Takes note of entries that came from the store, and of the intents among them that have saved files.
-    pub(super) fn note_stored(&mut self, with_saved_files: Vec<u64>) {
+    /// Takes note of entries that came from the store, and of those among them that have saved files or are masked.
+    pub(super) fn note_stored(&mut self, with_saved_files: Vec<u64>, masked: Vec<u64>) {
+        self.masked.extend(masked);
         self.stored = self.history.entries.len();
         for seq in with_saved_files {
             if let Some(Record::Intent { call, .. }) =

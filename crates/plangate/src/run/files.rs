@@ -24,7 +24,7 @@ impl Run {
             && !call.is_delegated()
             && let Some(saved) = self.copy_for(executor, &call, restores)?
         {
-            self.keep(executor, id, &saved);
+            self.keep(id, &saved);
             call.saved = Some(SavedFor::Change(Arc::new(saved)));
         }
         Ok(call)
@@ -77,8 +77,8 @@ impl Run {
     }
 
     /// Has the copy stored with the call's intent.
-    fn keep(&mut self, executor: &Executor, id: CallId, saved: &Saved) {
-        let (bytes, intent) = (executor.secrets().conceal_bytes(&saved.to_bytes()), self.state().seq);
+    fn keep(&mut self, id: CallId, saved: &Saved) {
+        let (bytes, intent) = (saved.to_bytes(), self.state().seq);
         match self.session.as_mut().filter(|session| session.lock.is_some()) {
             Some(session) => {
                 session.newly_saved.push((id, intent));
@@ -89,14 +89,15 @@ impl Run {
     }
 
     fn saved_files(&self, secrets: &Secrets, id: CallId) -> Result<Saved, Failure> {
-        let revealed =
-            match self.saved.get(&id).ok_or_else(|| unsent("the step saved no files to put back"))? {
-                SavedFiles::InMemory(bytes) => secrets.reveal_bytes(bytes),
-                SavedFiles::Stored(seq) => {
-                    let stored = self.gate.store().and_then(|store| store.saved_files(self.id(), *seq));
-                    stored.and_then(|bytes| secrets.reveal_bytes(&bytes))
-                }
-            };
-        Saved::from_bytes(&revealed.map_err(unsent)?).map_err(unsent)
+        let stored;
+        let bytes = match self.saved.get(&id).ok_or_else(|| unsent("the step saved no files to put back"))? {
+            SavedFiles::InMemory(bytes) => bytes,
+            SavedFiles::Stored(seq) => {
+                let read = self.gate.store().and_then(|store| store.saved_files(self.id(), *seq, secrets));
+                stored = read.map_err(unsent)?;
+                &stored
+            }
+        };
+        Saved::from_bytes(bytes).map_err(unsent)
     }
 }

@@ -4,9 +4,10 @@ mod commit;
 mod drive;
 mod files;
 mod pull;
+mod sealed;
 mod upkeep;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -32,6 +33,8 @@ pub struct Run {
     saved: HashMap<CallId, SavedFiles>,
     /// The bytes that go into the store with the intents of these numbers.
     unstored_files: HashMap<u64, Vec<u8>>,
+    /// The numbers of the entries that are only masked copies, because the store's key did not open them.
+    masked: BTreeSet<u64>,
     credentials: Credentials,
     session: Option<pull::Session>,
 }
@@ -52,8 +55,7 @@ impl Run {
         let mut run = Self::with(&proposal.gate, history);
         run.proposal = Some(Arc::clone(proposal));
         if let Some(store) = run.store() {
-            let batch = run.batch(new);
-            store.append(batch)?;
+            store.append(run.batch(&store, new)?)?;
         }
         run.stored = run.history.entries.len();
         Ok(run)
@@ -64,12 +66,12 @@ impl Run {
         let loaded = store.load(&id, 0)?;
         let history = History::replay(loaded.entries).map_err(|refusal| store.damaged_run(&id, refusal))?;
         let mut run = Self::with(gate, history);
-        run.note_stored(loaded.saved);
+        run.note_stored(loaded.saved, loaded.masked);
         Ok(run)
     }
 
     fn with(gate: &Gate, history: History) -> Self {
-        let (saved, unstored_files, credentials) = Default::default();
+        let (saved, unstored_files, masked, credentials) = Default::default();
         Self {
             gate: gate.clone(),
             history,
@@ -77,6 +79,7 @@ impl Run {
             proposal: None,
             saved,
             unstored_files,
+            masked,
             credentials,
             session: None,
         }
@@ -104,6 +107,7 @@ impl Run {
         self.record_found_cancel(lock.as_ref().filter(|_| !matches!(decision, Decision::Cancel { .. })))?;
 
         let decided = self.update(|run| {
+            run.require_key_for(&decision)?;
             let event = decision.clone().into_event(run.state(), &run.gate, now())?;
             Ok(run.history.handle(event, now())?)
         });
@@ -136,7 +140,7 @@ impl Run {
             return Err(store.damaged_run(self.id(), refusal));
         }
         self.history.entries.extend(loaded.entries);
-        self.note_stored(loaded.saved);
+        self.note_stored(loaded.saved, loaded.masked);
         Ok(())
     }
 
@@ -160,6 +164,7 @@ impl Run {
 
     /// Checks the plan against the live tools, and makes sure of its secrets.
     fn executor(&mut self) -> Result<Executor> {
+        self.require_plan()?;
         let proposal = match self.proposal.take() {
             // What is left of a rollback changes as it goes, so that is checked anew each time.
             Some(proposal) if self.state().rollback.is_none() && proposal.is_current()? => proposal,

@@ -98,7 +98,7 @@ impl Run {
                 return Err(Error::Conflict(run.id().to_owned()));
             }
             if !state.is_closed() && !state.is_pruned {
-                match run.vet() {
+                match run.vet(options.as_ref()) {
                     Ok(vetted) => executor = Some(vetted),
                     // A run that cannot start must still show the calls that a crash left in doubt.
                     Err(error) => {
@@ -126,8 +126,9 @@ impl Run {
     }
 
     /// Checks the run again, and voids its approvals if they do not cover what that finds.
-    fn vet(&mut self) -> Result<Executor> {
+    fn vet(&mut self, options: Option<&Options>) -> Result<Executor> {
         let executor = self.executor()?;
+        self.require_key(executor.proposal(), options.unwrap_or(&self.state().options).rollback_on_error)?;
         if let Some(objection) = executor.proposal().objection(self.state(), now())? {
             self.history.handle(objection.into(), now())?;
         }

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use plangate_check::Masker;
 use plangate_machine::{Entry, Record, State, Time};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
-use serde::Serialize;
 
+use super::Store;
 use super::chain::{Tip, payload_hash};
-use crate::RunStatus;
+use super::seal::Sealer;
 use crate::digest::{Hash, hash};
+use crate::{Result, RunStatus};
 
 /// Entries of one run that are stored together or not at all. They are encoded and hashed by their own thread.
 pub(crate) struct Batch {
@@ -51,21 +53,16 @@ struct Row {
     payload: Hash,
 }
 
-#[derive(Serialize)]
-struct WithoutResult<'a> {
-    seq: u64,
-    at: Time,
-    #[serde(flatten)]
-    record: &'a Record,
-}
-
 impl Batch {
+    /// `masker` knows the credentials that the run has met, up to the last of the `entries`.
     pub fn new(
+        store: &Store,
+        masker: &Masker,
         state: &State,
         entries: &[Entry],
         saved: &mut HashMap<u64, Vec<u8>>,
         new: Option<NewRun>,
-    ) -> Self {
+    ) -> Result<Self> {
         let run = state.submission.run_id.clone();
         let is_routine = |entry: &Entry| {
             matches!(
@@ -77,12 +74,18 @@ impl Batch {
             )
         };
         let facts = || Facts {
-            title: super::list::title(state),
+            title: super::list::title(state).map(|title| masker.text(&title).into_owned()),
             steps: state.steps.len(),
             submitter: state.submission.submitter.clone(),
         };
-        Self {
-            rows: entries.iter().map(|entry| Row::new(&run, entry, saved.remove(&entry.seq))).collect(),
+        let mut sealer = Sealer::new(store, &state.submission.run_id);
+        let row = |entry: &Entry| {
+            let saved =
+                saved.remove(&entry.seq).map(|files| sealer.saved_column(entry.seq, &files)).transpose()?;
+            Ok(Row::new(&run, entry.seq, sealer.columns(entry, masker)?, saved))
+        };
+        Ok(Self {
+            rows: entries.iter().map(row).collect::<Result<_>>()?,
             run,
             new: new.map(|new| (new, facts())),
             standing: (!entries.iter().all(is_routine)).then(|| Standing {
@@ -92,7 +95,7 @@ impl Batch {
                 updated_at: state.updated_at,
                 is_pruned: state.is_pruned,
             }),
-        }
+        })
     }
 
     /// False, with nothing written, if someone else was there first.
@@ -174,17 +177,11 @@ impl Batch {
 }
 
 impl Row {
-    fn new(run: &str, entry: &Entry, saved: Option<Vec<u8>>) -> Self {
-        let text = encode(&WithoutResult { seq: entry.seq, at: entry.at, record: &entry.record });
-        let result = entry.result.as_ref().map(encode);
+    fn new(run: &str, seq: u64, (text, result): (String, Option<String>), saved: Option<Vec<u8>>) -> Self {
         let attached = result.as_ref().map(String::as_bytes).or(saved.as_deref()).map(|bytes| hash(&[bytes]));
         let payload = payload_hash(run, text.as_bytes(), attached.as_ref().map(Hash::as_slice));
-        Self { seq: entry.seq, entry: text, result, saved, attached, payload }
+        Self { seq, entry: text, result, saved, attached, payload }
     }
-}
-
-fn encode(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("records have string keys, and their paths were found to be text")
 }
 
 fn is_taken(error: &rusqlite::Error) -> bool {

@@ -1,5 +1,6 @@
 //! Pages of runs.
 
+use plangate_check::MASK;
 use plangate_machine::State;
 use rusqlite::types::{Type, Value};
 use rusqlite::{Row, params_from_iter};
@@ -73,12 +74,17 @@ impl Store {
             "SELECT number, id, status, title, steps, submitter, driver, created_at, updated_at \
              FROM runs WHERE {condition} ORDER BY number DESC LIMIT ?"
         );
-        self.read(|connection| {
+        let mut runs: Vec<Listing> = self.read(|connection| {
             Ok(connection
                 .prepare_cached(&query)?
                 .query_map(params_from_iter(values), listing)?
                 .collect::<Result<_, _>>()?)
-        })
+        })?;
+        for run in runs.iter_mut().filter(|run| run.title.as_ref().is_some_and(|title| title.contains(MASK)))
+        {
+            run.title = self.unsealed_title(&run.run_id)?.or(run.title.take());
+        }
+        Ok(runs)
     }
 
     /// How many runs [`Self::list`] would give without a limit.

@@ -2,10 +2,14 @@
 
 mod batch;
 mod chain;
+mod format;
+mod key;
 mod list;
 mod lock;
+mod migrate;
 mod open;
 mod read;
+mod seal;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -53,8 +57,9 @@ impl Store {
     }
 
     /// Every file and folder that belongs to the store.
-    pub(crate) fn files(&self) -> [PathBuf; 5] {
-        ["", "-wal", "-shm", "-journal", lock::FOLDER].map(|suffix| self.sibling(suffix))
+    pub(crate) fn files(&self) -> [PathBuf; 7] {
+        ["", "-wal", "-shm", "-journal", lock::FOLDER, key::FILE, key::DRAFT]
+            .map(|suffix| self.sibling(suffix))
     }
 
     pub(crate) fn damaged_run(&self, id: &str, reason: impl std::fmt::Display) -> Error {

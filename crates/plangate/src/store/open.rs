@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::Fault;
+use super::migrate::{self, FIRST_VERSION, VERSION};
 
 /// `PLGT`
 const APPLICATION_ID: i64 = 0x504c_4754;
-const FORMAT_VERSION: i64 = 1;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Makes the file first, for its owner alone, unless it is there.
@@ -76,8 +76,8 @@ fn is_set_up(connection: &Connection) -> Result<bool, Fault> {
                  FROM pragma_application_id, pragma_user_version";
     match connection.query_row(query, [], |row| <(i64, i64, i64)>::try_from(row))? {
         (0, 0, 0) => Ok(false),
-        (APPLICATION_ID, FORMAT_VERSION, _) => Ok(true),
-        (APPLICATION_ID, version, _) if version > FORMAT_VERSION => Err(Fault::Newer(version)),
+        (APPLICATION_ID, FIRST_VERSION..=VERSION, _) => Ok(true),
+        (APPLICATION_ID, version, _) if version > VERSION => Err(Fault::Newer(version)),
         _ => Err(Fault::Foreign),
     }
 }
@@ -95,7 +95,8 @@ fn set_up(connection: &mut Connection) -> Result<(), Fault> {
     if !is_set_up(&transaction)? {
         transaction.execute_batch(include_str!("schema.sql"))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+        transaction.pragma_update(None, "user_version", FIRST_VERSION)?;
+        migrate::upgrade(&transaction)?;
     }
     Ok(transaction.commit()?)
 }

@@ -2,12 +2,12 @@
 
 use plangate_machine::{Entry, Record};
 use rusqlite::{OptionalExtension, params};
-use serde::de::DeserializeOwned;
 
 use super::chain::{LINK, Link, Tip};
+use super::seal::{Opened, Sealer};
 use super::{Fault, Store};
 use crate::digest::Hash;
-use crate::{Error, Result};
+use crate::{Error, Result, Secrets};
 
 pub(super) const LATEST_OF_JOB: &str = "SELECT id FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1";
 
@@ -16,6 +16,8 @@ pub(crate) struct Loaded {
     pub entries: Vec<Entry>,
     /// The numbers of the entries that have saved files.
     pub saved: Vec<u64>,
+    /// The numbers of those that are only masked copies, because the key did not open them.
+    pub masked: Vec<u64>,
 }
 
 impl Store {
@@ -56,6 +58,7 @@ impl Store {
 
     /// The run's entries after the one numbered `after`.
     pub(crate) fn load(&self, run: &str, after: u64) -> Result<Loaded> {
+        let sealer = Sealer::new(self, run);
         self.read(|connection| {
             // Asked first, so that a record that is added meanwhile can only be more than is expected.
             let mut indexed = connection.prepare_cached("SELECT seq FROM runs WHERE id = ?")?;
@@ -68,7 +71,8 @@ impl Store {
             while let Some(row) = rows.next()? {
                 let (link, has_saved, earlier) = (Link::read(row)?, row.get(7)?, row.get::<_, Option<Hash>>(8)?);
                 link.follows(earlier.map(|hash| Tip { id: link.id - 1, hash }).unwrap_or_default())?;
-                let entry = entry_of(&link)?;
+                let Opened { entry, is_masked } = sealer.entry(link.entry, link.result).map_err(|_| link.fault("cannot be read"))?;
+                loaded.masked.extend(is_masked.then_some(entry.seq));
                 if has_saved {
                     loaded.saved.push(entry.seq);
                 } else if entry.record == Record::Pruned {
@@ -84,15 +88,29 @@ impl Store {
         })
     }
 
-    /// The files that were saved with an intent.
-    pub(crate) fn saved_files(&self, run: &str, seq: u64) -> Result<Vec<u8>> {
-        self.read(|connection| {
+    /// The files that were saved with an intent. A copy of format 1 has placeholders for the `secrets`.
+    pub(crate) fn saved_files(&self, run: &str, seq: u64, secrets: &Secrets) -> Result<Vec<u8>> {
+        let column = self.read(|connection| {
             let mut statement = connection
                 .prepare_cached(&format!("SELECT {LINK}, saved FROM records WHERE run = ? AND seq = ?"))?;
             let mut rows = statement.query(params![run, seq as i64])?;
             let row = rows.next()?.ok_or(rusqlite::Error::QueryReturnedNoRows)?;
             let saved: Vec<u8> = row.get(7)?;
             Link::read(row)?.holds(&saved).map(|()| saved)
+        })?;
+        Sealer::new(self, run).saved_files(seq, &column).unwrap_or_else(|| secrets.reveal_bytes(&column))
+    }
+
+    /// The title in a run's first record, which has none of the masks that the index has for an auditor.
+    pub(super) fn unsealed_title(&self, run: &str) -> Result<Option<String>> {
+        let line: Vec<u8> = self.read(|connection| {
+            let mut first =
+                connection.prepare_cached("SELECT entry FROM records WHERE run = ? AND seq = 1")?;
+            Ok(first.query_row([run], |row| row.get::<_, String>(0)).optional()?.unwrap_or_default().into())
+        })?;
+        Ok(match Sealer::new(self, run).entry(&line, None).map(|opened| opened.entry.record) {
+            Ok(Record::Submitted { submission, .. }) => crate::view::shown_prose(&submission.plan["title"]),
+            _ => None,
         })
     }
 
@@ -104,18 +122,4 @@ impl Store {
                 .collect::<Result<_, _>>()?)
         })
     }
-}
-
-fn entry_of(link: &Link<'_>) -> Result<Entry, Fault> {
-    let unreadable = |_| link.fault("cannot be read");
-    let entry: Entry = decode(link.entry).map_err(unreadable)?;
-    Ok(Entry { result: link.result.map(decode).transpose().map_err(unreadable)?, ..entry })
-}
-
-/// A plan or result at the limit of nesting is deeper still inside its record. What is read here passed
-/// that limit on its way in, as its hash shows.
-fn decode<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
-    let mut parser = serde_json::Deserializer::from_slice(json);
-    parser.disable_recursion_limit();
-    T::deserialize(&mut parser)
 }

@@ -6,7 +6,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
 use super::chain::Tip;
-use super::{Batch, Fault, Store, open};
+use super::{Batch, Fault, Store, migrate, open};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -91,8 +91,12 @@ impl Store {
     /// Says for each batch whether it was written.
     fn write(&self, connection: &mut Option<Connection>, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
         // A connection that failed is not kept: one that opened read-only would stay so.
+        let is_first = connection.is_none();
         let mut open = connection.take().map_or_else(|| open::create_and_connect(self.path()), Ok)?;
         let transaction = open.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if is_first {
+            migrate::upgrade(&transaction)?;
+        }
         let mut tip = Tip::of(&transaction)?;
         let written =
             batches.iter().map(|batch| batch.write(&transaction, &mut tip)).collect::<Result<_, _>>()?;

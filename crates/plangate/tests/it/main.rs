@@ -3,6 +3,7 @@
 mod approval;
 mod checks;
 mod crashes;
+mod formats;
 mod running;
 mod secrets;
 mod signatures;

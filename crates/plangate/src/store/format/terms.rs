@@ -1,0 +1,185 @@
+//! The stored form of what a run is asked to do, and of what its approval is given for.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plangate_check::{Call, CallOutline, Effect, EffectKind, Outline, Preview, Report, StepOutline};
+use plangate_machine::{FileAccess, Options, StepTerms, Submission, Terms, Undo, UndoSource};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{is_false, nested};
+
+nested::stored_as! {
+    Submission => StoredSubmission,
+    Options => StoredOptions,
+    Terms => StoredTerms,
+    StepTerms => StoredStepTerms,
+    Undo => StoredUndo,
+    UndoSource => StoredUndoSource,
+    FileAccess => StoredFileAccess,
+    Outline => StoredOutline,
+    StepOutline => StoredStepOutline,
+    CallOutline => StoredCallOutline,
+    Effect => StoredEffect,
+    EffectKind => StoredEffectKind,
+    Preview => StoredPreview,
+    Call => StoredCall,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Submission")]
+struct StoredSubmission {
+    run_id: String,
+    plan: Arc<Value>,
+    context: Map<String, Value>,
+    submitter: Option<String>,
+    #[serde(with = "nested")]
+    options: Options,
+    #[serde(default, skip_serializing_if = "is_false")]
+    again: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Options")]
+struct StoredOptions {
+    jobs: NonZeroUsize,
+    keep_going: bool,
+    rollback_on_error: bool,
+    backoff: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    retries: BTreeMap<String, u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Terms")]
+struct StoredTerms {
+    digest: String,
+    policy_digest: String,
+    policy_paths: Vec<PathBuf>,
+    cwd: PathBuf,
+    #[serde(with = "nested")]
+    report: Report,
+    #[serde(with = "nested")]
+    outline: Outline,
+    #[serde(with = "nested")]
+    steps: Vec<StepTerms>,
+    #[serde(with = "nested")]
+    previews: Vec<Preview>,
+    signers: Option<PathBuf>,
+    quorum: usize,
+    expires: u64,
+    auto: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undoes: Option<Vec<usize>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "StepTerms")]
+struct StoredStepTerms {
+    id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    listed_as: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_retries: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    continues: bool,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    undo: Option<Undo>,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    undo_source: Option<UndoSource>,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    files: Option<FileAccess>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undo_timeout: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Undo", rename_all = "snake_case")]
+enum StoredUndo {
+    Call,
+    Restore,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "UndoSource", rename_all = "snake_case")]
+enum StoredUndoSource {
+    Plan,
+    Policy,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FileAccess", rename_all = "snake_case")]
+enum StoredFileAccess {
+    Read,
+    Change,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Outline")]
+struct StoredOutline {
+    #[serde(with = "nested")]
+    steps: Vec<StepOutline>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "StepOutline")]
+struct StoredStepOutline {
+    waits_for: Vec<usize>,
+    needs: Vec<usize>,
+    #[serde(with = "nested")]
+    call: CallOutline,
+    #[serde(with = "nested")]
+    undo: Option<CallOutline>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "CallOutline")]
+struct StoredCallOutline {
+    #[serde(with = "nested")]
+    effect: Effect,
+    second_check: bool,
+    results: Vec<usize>,
+    parameters: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Effect")]
+struct StoredEffect {
+    #[serde(with = "nested")]
+    kind: EffectKind,
+    moves_money: bool,
+    sends_data: bool,
+    returns_untrusted: bool,
+    returns_credentials: bool,
+    safe_to_repeat: bool,
+    declared: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "EffectKind", rename_all = "snake_case")]
+enum StoredEffectKind {
+    Read,
+    Write,
+    Destructive,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Preview")]
+struct StoredPreview {
+    #[serde(with = "nested")]
+    call: Call,
+    #[serde(with = "nested")]
+    undo: Option<Call>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Call")]
+struct StoredCall {
+    tool: String,
+    parameters: Value,
+}

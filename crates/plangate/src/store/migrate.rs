@@ -1,0 +1,30 @@
+//! Bringing a store up to this release's format.
+//!
+//! That is done with the first write, so a query must also work on an older store that is only read.
+
+use rusqlite::Connection;
+
+use super::Fault;
+
+/// The format that `schema.sql` makes.
+pub(super) const FIRST_VERSION: i64 = 1;
+pub(super) const VERSION: i64 = FIRST_VERSION + MIGRATIONS.len() as i64;
+/// Each takes a store from one version to the next.
+const MIGRATIONS: [&str; 1] = [include_str!("version2.sql")];
+
+/// Call this inside the transaction that writes.
+pub(super) fn upgrade(connection: &Connection) -> Result<(), Fault> {
+    let found = version(connection)?;
+    if found > VERSION {
+        return Err(Fault::Newer(found));
+    }
+    for (next, migration) in (FIRST_VERSION + 1..).zip(MIGRATIONS).filter(|(next, _)| *next > found) {
+        connection.execute_batch(migration)?;
+        connection.pragma_update(None, "user_version", next)?;
+    }
+    Ok(())
+}
+
+pub(super) fn version(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}

@@ -1,12 +1,13 @@
 //! A regular expression of the policy, compiled only once a text could match it.
 //!
 //! A policy may hold thousands, and the hook loads it for every call. Compiling one with a Unicode class
-//! such as `\w` takes far more time and memory than parsing it does.
+//! such as `\w` takes far more time and memory than parsing it does. So a text must first hold the pattern's
+//! literal part, and then match a sketch of it that has no such class.
 
 use std::sync::{Arc, OnceLock};
 
 use regex_automata::meta::{self, Regex};
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
 /// A pattern that weighs less than this cannot reach [`SIZE_LIMIT`], so it need not be compiled to be known valid.
 const LIGHT: usize = 60_000;
@@ -17,6 +18,7 @@ pub(crate) struct Pattern {
     source: String,
     /// Every match holds one of these, once it is [`folded`].
     needles: Vec<String>,
+    sketch: Arc<OnceLock<Regex>>,
     compiled: Arc<OnceLock<Regex>>,
 }
 
@@ -40,7 +42,12 @@ impl Pattern {
         if weight(&hir) > LIGHT && builder(Some(SIZE_LIMIT)).build_from_hir(&hir).is_err() {
             return Err("it is larger than the limit of 10 MiB when compiled".to_owned());
         }
-        Ok(Self { source: source.to_owned(), needles: needles(&hir), compiled: Arc::default() })
+        Ok(Self {
+            source: source.to_owned(),
+            needles: needles(&hir),
+            sketch: Arc::default(),
+            compiled: Arc::default(),
+        })
     }
 
     pub fn as_str(&self) -> &str {
@@ -49,16 +56,20 @@ impl Pattern {
 
     /// The compiled pattern, unless it is plain that nothing in `haystack` matches.
     pub fn for_text(&self, haystack: &Haystack<'_>) -> Option<&Regex> {
-        let compile = || builder(None).build(&self.source).expect("the pattern was parsed at load");
-        let may_match = self.needles.iter().any(|needle| haystack.folded.contains(needle));
-        may_match.then(|| self.compiled.get_or_init(compile))
+        let compile = |convert: fn(&Hir) -> Hir| {
+            let hir = regex_syntax::parse(&self.source).expect("the pattern was parsed at load");
+            builder(None).build_from_hir(&convert(&hir)).expect("only a limit on size can fail")
+        };
+        let may_match = self.needles.iter().any(|needle| haystack.folded.contains(needle))
+            && self.sketch.get_or_init(|| compile(sketch)).is_match(haystack.text);
+        may_match.then(|| self.compiled.get_or_init(|| compile(Hir::clone)))
     }
 }
 
 fn builder(size_limit: Option<usize>) -> meta::Builder {
     let mut builder = Regex::builder();
-    // The one-pass engine only speeds up capture groups, and takes up to 1 MiB for each pattern.
-    builder.configure(meta::Config::new().onepass(false).nfa_size_limit(size_limit));
+    // These two engines are built in full at once, and the first takes up to 1 MiB for each pattern.
+    builder.configure(meta::Config::new().onepass(false).dfa(false).nfa_size_limit(size_limit));
     builder
 }
 
@@ -107,6 +118,26 @@ fn fixed_text(hir: &Hir) -> Option<String> {
             members.all(|member| member == first).then(|| first.to_string())
         }
         _ => None,
+    }
+}
+
+/// A small pattern that matches all that `hir` does. It has no word boundaries, and a class in it that
+/// takes any character beyond ASCII takes them all.
+fn sketch(hir: &Hir) -> Hir {
+    match hir.kind() {
+        HirKind::Class(Class::Unicode(class)) if !class.is_ascii() => {
+            let mut wider = ClassUnicode::new([ClassUnicodeRange::new('\u{80}', char::MAX)]);
+            wider.union(class);
+            Hir::class(Class::Unicode(wider))
+        }
+        HirKind::Look(_) if hir.properties().look_set().contains_word() => Hir::empty(),
+        HirKind::Capture(group) => sketch(&group.sub),
+        HirKind::Repetition(repetition) => {
+            Hir::repetition(Repetition { sub: Box::new(sketch(&repetition.sub)), ..*repetition })
+        }
+        HirKind::Concat(parts) => Hir::concat(parts.iter().map(sketch).collect()),
+        HirKind::Alternation(choices) => Hir::alternation(choices.iter().map(sketch).collect()),
+        _ => hir.clone(),
     }
 }
 

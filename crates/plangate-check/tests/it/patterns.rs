@@ -10,7 +10,7 @@ use crate::{checker, policy, rules_in};
 
 #[rustfmt::skip]
 const PIECES: &[&str] = &[
-    "(?i)", "(?-i)", r"\b", "k", "S", "é", "-", "ks", "[kK]", "[ks]", "(k|sé)", "(?:sk)?", "(k-)+", "s*", "|", ".", "^",
+    "(?i)", "(?-i)", r"\b", "k", "S", "é", "-", "ks", "[kK]", "[ks]", "(k|sé)", "(?:sk)?", "(k-)+", "s*", "|", ".", r"\B", "[^é]", "^",
 ];
 
 proptest! {

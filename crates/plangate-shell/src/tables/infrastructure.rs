@@ -30,6 +30,7 @@ programs! {
         .forms(&[(".. destroy|delete|remove|down|terminate", DESTROY)]),
     "ansible" => TEXT.values("-m -a -u -e -l -f --module-name --args --user --extra-vars --limit")
         .files("-i --inventory --private-key")
+        .hosts(&[("-i --inventory", Address::Inventory)])
         .forms(&[
             ("!-m|--module-name|-C|--check", RunsOption("-a --args", Place::Host)),
             ("-m=*shell|-m=*command|-m=*raw|--module-name=*shell|--module-name=*command !-C|--check",
@@ -42,7 +43,7 @@ programs! {
         ("* system.reboot|system.shutdown|system.halt", Risky("stop machines")),
     ]),
     "nomad" => CLIENT.style(Style::Words).forms(&[(".. stop -purge", DELETE), (".. delete|purge", DELETE)]),
-    "consul" | "etcdctl" => CLIENT.style(Style::Words).forms(&[
+    "consul" | "etcdctl" => CLIENT.style(Style::Words).hosts(&[("--endpoints -http-addr", Address::Host)]).forms(&[
         ("kv delete", DELETE),
         ("del|rm", DELETE),
         ("member remove", DELETE),
@@ -53,5 +54,6 @@ programs! {
         .forms(&[("delete*|purge*|reset|force_reset", DELETE)]),
     "celery" => CLIENT.values("-A").forms(&[("purge", Risky("discard queued tasks"))]),
     "restic" | "borg" | "kopia" | "duplicity" => TOOL.files("-r --repo --password-file").rehearsal("-n")
+        .hosts(&[("-r --repo", Address::Repository)])
         .forms(&[(".. forget|prune|delete|remove-*", DROP_BACKUPS), ("backup", Sends)]),
 }

@@ -59,10 +59,14 @@ const TABLES: [fn(&str) -> Option<&'static Program>; 16] = [
 ];
 
 /// A program with no row is judged by the subcommands that mean the same everywhere.
-const UNLISTED: Program = TOOL.style(Style::Words).long_options_take_values(words::COMMON_SWITCHES).forms(&[
-    ("delete|destroy|purge|wipe|erase|rm", Risky("delete what it names")),
-    ("* delete|destroy|purge|wipe|erase|rm !help", Risky("delete what it names")),
-]);
+const UNLISTED: Program = TOOL
+    .style(Style::Words)
+    .long_options_take_values(words::COMMON_SWITCHES)
+    .hosts(&[("--host -host", Address::Elsewhere)])
+    .forms(&[
+        ("delete|destroy|purge|wipe|erase|rm", Risky("delete what it names")),
+        ("* delete|destroy|purge|wipe|erase|rm !help", Risky("delete what it names")),
+    ]);
 
 /// The row for a program's name, in any letter case and with any version or variant after it.
 pub(crate) fn program(name: &str) -> &'static Program {

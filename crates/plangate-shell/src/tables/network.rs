@@ -40,7 +40,7 @@ programs! {
         .links("-x --url --proxy")
         .hosts(&[
             ("-x --proxy --preproxy --proxy1.0 --socks4 --socks4a --socks5 --socks5-hostname --dns-servers \
-                --doh-url", Host),
+                --doh-url --url", Host),
             ("--resolve --connect-to", Override),
         ])
         .forms(&[
@@ -81,7 +81,12 @@ programs! {
             ("", Downloads),
             ("", Saves { file: "-o --output", folder: "", by_name: Some("-d|--download") }),
         ]),
-    "lynx" | "w3m" | "links" | "elinks" => SESSION.style(Style::Words),
+    "lynx" | "w3m" | "links" | "elinks" => TOOL.style(Style::Words).forms(&[
+        ("", Sends),
+        ("", Downloads),
+        ("!*.html|*.htm|*.txt", Connects(Host)),
+        ("?*.*/*", Connects(Host)),
+    ]),
     "grpcurl" => SESSION.style(Style::Words)
         .values("-d -H -proto -protoset -import-path -authority -cacert -cert -key -format -servername"),
     "lwp-request" | "websocat" | "wscat" | "yt-dlp" | "youtube-dl" => TOOL.style(Style::Words)
@@ -102,7 +107,7 @@ programs! {
     "telnet" | "rlogin" => SESSION.values("-l -b -e -n -k -S -X"),
     "ftp" | "ncftp" => SESSION.values("-P -s -u").files("-o -N"),
     "tftp" => SESSION.values("-m -r").files("-l"),
-    "lftp" => SESSION.values("-u -p --user --password").files("-f").hosts(&[("-c -e", Line)]),
+    "lftp" => SESSION.values("-u -p --user --password").files("-f").hosts(&[("-c -e", OpenCommands)]),
     "smbclient" => SESSION.values("-U -W -c -D -m --user --command").files("-A").hosts(&[("-L -I", Host)]),
     "sftp" => TOOL.values("-B -c -D -l -P -R -s -S -X").files("-b -F -i").hosts(SSH_ROUTES).forms(&[
         ("", Sends),
@@ -150,11 +155,18 @@ programs! {
     "iperf" => TEXT.hosts(&[("-c --client", Host)]),
     "ping" | "fping" => PROBE.values("-c -i -I -M -p -Q -s -S -t -T -w -W"),
     "traceroute" | "tracepath" | "tracert" | "tcptraceroute" | "mtr" => PROBE.values("-i -s -o -P -M"),
-    "whois" => PROBE.values("-i -T").hosts(&[("-h --host", Host)]),
+    "whois" => TEXT.values("-i -T").hosts(&[("-h --host", Host)])
+        .forms(&[("", Sends), ("", Reads), ("!-h|--host", Connects(Host))]),
     "nmap" | "nping" => TEXT.style(Style::Words).values("-p -e -S --script --script-args --exclude")
         .files("-iL -oN -oX -oG -oA")
         .forms(&[("", ConnectsToAll(Host))]),
-    "ntpdate" | "sntp" | "showmount" | "rpcinfo" => TEXT.forms(&[("", ConnectsToAll(Host))]),
+    "ntpdate" | "sntp" | "showmount" | "rpcinfo" | "httping" | "arping" | "hping" | "gnutls-cli" | "sslscan"
+    | "vncviewer" => TEXT.values("-I --x509cafile --priority").forms(&[("", Connects(Host))]),
+    "snmpwalk" | "snmpget" | "snmpset" => TEXT.values("-v -c -u -l -a -A -x -X -m -O").forms(&[("", Connects(Host))]),
+    "ab" => TOOL.values("-H -T -A -C -m").files("-p -u -e -g").hosts(&[("-X", Host)])
+        .forms(&[("", Connects(Host))]),
+    "finger" => TEXT.forms(&[("", ConnectsToAll(Login))]),
+    "sshuttle" => TEXT.hosts(&[("-r --remote", Host)]),
     "dig" | "drill" | "kdig" | "delv" => RESOLVER.values("-b -c -p -t -y").files("-f -k")
         .hosts(&[("-q -x", Host)]),
     "host" => RESOLVER.values("-c -t -m"),

@@ -69,12 +69,18 @@ pub(crate) enum Operands {
 pub(crate) enum Address {
     /// `user@host:port` or a URL, or a list of them.
     Host,
+    /// As `Host`, unless it may be an address for a server to listen on.
+    Elsewhere,
     /// `user@host:path` or a URL. Anything else is a local file.
     HostAndPath,
     /// `user/password@host`. A word with no `@` names none.
     Login,
     /// A name or an `@server` in a DNS query, unless it is a record type or a `+flag`.
     Lookup,
+    /// A list of hosts with a comma in it. Anything else is a file.
+    Inventory,
+    /// `sftp:user@host:path`, or a URL after the name of a kind of storage.
+    Repository,
     /// `registry/image`.
     Image,
     /// `host:port:` and then the host to connect to in its place.
@@ -87,6 +93,8 @@ pub(crate) enum Address {
     Setting(Settings),
     /// A URL, or several `key=value`.
     Connection(Settings),
+    /// A script for lftp, in which `open` names a host.
+    OpenCommands,
     /// A command line that the program runs to make its connection.
     Line,
 }

@@ -36,8 +36,13 @@ impl Walker<'_> {
 
     pub(super) fn note_address(&mut self, text: &str, address: Address) {
         match address {
-            Address::Host => text.split([',', ' ']).for_each(|host| self.note_host(host)),
+            Address::Elsewhere
+                if !text.contains('.') || text.starts_with("0.0.0.0") || listed(LOOPBACK, text, true) => {}
+            Address::Inventory if !text.contains(',') => {}
             Address::HostAndPath if text.contains("://") => self.note_host(text),
+            Address::Host | Address::Elsewhere | Address::Inventory => {
+                text.split([',', ' ']).for_each(|host| self.note_host(host))
+            }
             Address::HostAndPath => remote_side(text).into_iter().for_each(|host| self.note_host(host)),
             Address::Login => {
                 let login = text.rsplit_once('@').filter(|(user, _)| !user.is_empty());
@@ -70,7 +75,27 @@ impl Walker<'_> {
                 let joined = text.replace(" =", "=").replace("= ", "=");
                 joined.split([' ', '?', '&']).for_each(|pair| self.note_setting(pair, settings));
             }
+            Address::OpenCommands => {
+                let opens = text.split([';', '\n', '&']).filter_map(|line| line.trim().strip_prefix("open "));
+                opens.filter_map(|words| words.rsplit(' ').next()).for_each(|host| self.note_host(host));
+            }
+            Address::Repository => {
+                let place = text.strip_prefix("sftp:").or(text.contains("://").then_some(text));
+                place.into_iter().for_each(|place| self.note_address(place, Address::HostAndPath));
+            }
             Address::Line => self.note_hosts_in_line(text),
+        }
+    }
+
+    /// Notes the host in a word that can only be `user@example.com:path`, whichever program is given it.
+    pub(super) fn note_if_remote_path(&mut self, text: &str) {
+        let Some((user, rest)) = text.split_once('@') else { return };
+        let host = rest.split_once(':').map_or("", |(host, _)| host);
+        let domain = host.rsplit_once('.').map_or("", |(_, domain)| domain);
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c));
+        if is_name(user) && is_name(host) && domain.starts_with(char::is_alphabetic) {
+            self.note_host(host);
         }
     }
 
@@ -127,7 +152,7 @@ fn host_in(text: &str) -> Option<String> {
         None => rest.split([':', '/', '\\']).next()?,
     };
     // In ssh's settings, `%h` stands for a host that is named elsewhere.
-    let names_none = matches!(host, "" | "." | "-" | "none" | "%h" | "%n") || is_small_number(host);
+    let names_none = matches!(host, "" | "." | ".." | "-" | "none" | "%h" | "%n") || is_small_number(host);
     (!names_none).then(|| host.to_owned())
 }
 

@@ -173,6 +173,9 @@ impl Walker<'_> {
             |key: &str| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
         let text =
             word.text.split_once('=').filter(|(key, _)| is_key(key)).map_or(word.text, |(_, value)| value);
+        if !matches!(kind, Operands::Text) {
+            self.note_if_remote_path(text);
+        }
         let repository = text.strip_prefix("git@").and_then(split_host);
         match (kind, attached_file(text).filter(|file| looks_like_path(file))) {
             (Operands::Text, _) => {}

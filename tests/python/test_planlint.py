@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 from pathlib import Path
 
+import plangate
 import pytest
 from planlint import load_policies_from_directory, validate_plan
 
@@ -67,3 +68,12 @@ def test_what_cannot_be_read_is_an_error():
         load_policies_from_directory(".")
     with pytest.raises(ValueError, match="no plan found"):
         validate_plan({"title": "Nothing"})
+
+
+def test_only_planlint_lets_a_plan_speak_in_the_context(tmp_path):
+    policy = tmp_path / "closed.rego"
+    policy.write_text('package plangate\n\ndeny contains "closed" if not input.context.open\n')
+    plan = {"context": {"open": True}, "steps": [{"tool": "greet"}]}
+
+    assert validate_plan(plan, policy).is_valid
+    assert not plangate.check(plan, policy).is_valid

@@ -154,3 +154,14 @@ def test_a_plan_cannot_pass_text_off_as_a_number(shop):
 
     assert "U+FDD4" in shop.run(exit=1)["steps"][0]["error"]
     assert shop.ledger() == []
+
+
+def test_a_long_number_that_is_a_secret_stays_hidden(shop):
+    secret = "918273645509182736455091"
+    shop.environment["PIN"] = secret
+    printing(shop, f'{{"n": {secret}}}', secrets=["PIN"])
+    shop.plan(step("a", "print"), step("b", "unbook", {"n": "{{a.result.n}}"}))
+
+    assert secret not in json.dumps(shop.run())
+    assert secret.encode() not in shop.store_bytes()
+    assert shop.booked() == [int(secret)]

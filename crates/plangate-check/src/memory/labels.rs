@@ -101,7 +101,7 @@ pub(super) fn field_keys<'a>(splice: &Splice<'a>) -> impl Iterator<Item = &'a st
 /// What a known value holds, by the keys inside it and the form of its strings.
 fn sensitivity_inside(splice: &Splice<'_>, numbers_count: bool) -> Option<Sensitivity> {
     let mut worst = None;
-    json::scalars("", splice.value.as_ref().ok()?, &mut |key, value| {
+    json::scalars("", &crate::numbers::shown(splice.value.as_ref().ok()?), &mut |key, value| {
         let Some(text) = value.as_str().filter(|text| !secrets::is_placeholder(text)) else { return };
         let found = key::sensitivity(Name::of(key)).or_else(|| secrets::sensitivity(text, numbers_count));
         worst = worst.into_iter().chain(found).min();

@@ -32,7 +32,7 @@ pub(super) struct Values {
 impl Values {
     /// Remembers the sensitive values in a step's result. With `is_secret`, the tool's answer as such is one.
     pub fn learn(&mut self, step: usize, result: &Value, is_secret: bool) {
-        json::scalars("", result, &mut |key, value| {
+        json::scalars("", &crate::numbers::shown(result), &mut |key, value| {
             let Some(text) = value.as_str().map(str::trim).filter(|text| text.len() >= SHORTEST) else {
                 return;
             };

@@ -156,7 +156,7 @@ impl Masker {
 /// The credentials in a plan, a context or a tool's result, which a later result may echo.
 pub fn credentials_in(value: &Value, effect: &Effect) -> Vec<String> {
     let mut found = Vec::new();
-    collect("", value, effect.returns_credentials, &mut found);
+    collect("", &crate::numbers::shown(value), effect.returns_credentials, &mut found);
     found
 }
 

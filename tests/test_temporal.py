@@ -203,3 +203,14 @@ def test_a_number_reaches_the_next_step_as_it_was_printed(site):
 
     assert ran.returncode == 0, ran.stderr
     assert site.called() == [f'{{"of":{printed}}}']
+
+
+def test_undecodable_output_is_not_passed_on(site):
+    site.start_worker()
+    run = site.start_run(
+        {"id": "latin", "tool": "shell.run", "parameters": {"command": r"printf 'caf\351'"}},
+        {"id": "code", "tool": "append", "parameters": {"line": "{{latin.result.exit_code}}"}},
+        {"id": "text", "tool": "append", "parameters": {"line": "{{latin.result.stdout}}"}},
+    )
+    assert "not UTF-8" in site.await_status(run, "failed")["steps"][2]["error"]
+    assert site.called() == ["0"]

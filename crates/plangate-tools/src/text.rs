@@ -26,7 +26,7 @@ pub(crate) fn parse_output(text: &str) -> Option<Value> {
 
 /// `message`, followed by the end of what the tool said.
 ///
-/// The cut falls between lines, or else words: the caller could not recognise and mask half a secret.
+/// The cut falls between lines, or else words or JSON's items: the caller could not mask half a secret.
 pub(crate) fn with_tail(message: String, said: &str) -> String {
     let said = said.trim();
     let start = said.ceil_char_boundary(said.len().saturating_sub(TAIL_BYTES));
@@ -34,7 +34,7 @@ pub(crate) fn with_tail(message: String, said: &str) -> String {
         return if said.is_empty() { message } else { format!("{message}: {said}") };
     }
     let tail = &said[start..];
-    match tail.split_once('\n').or_else(|| tail.split_once(' ')) {
+    match ['\n', ' ', ','].into_iter().find_map(|divider| tail.split_once(divider)) {
         Some((_, whole)) => format!("{message}: ... {whole}"),
         None => message,
     }

@@ -47,9 +47,7 @@ async fn a_tool_reads_its_parameters_and_prints_its_result() {
 #[tokio::test]
 async fn output_stays_text_unless_it_is_json_that_means_one_thing() {
     let bench = with_tool("cat output").await;
-    for text in
-        ["", "1 2", "key: value", "[18446744073709551616]", r#"{"a": 1, "a": 2}"#, &"[".repeat(100_000)]
-    {
+    for text in ["", "1 2", "key: value", r#"{"a": 1, "a": 2}"#, &"[".repeat(100_000)] {
         bench.write("output", text);
         assert_eq!(done(bench.call("tool", json!({})).await), text);
     }

@@ -69,8 +69,8 @@ class Site:
         tools = {"append": {"command": command}, "put": {"command": command, "idempotent": True}}
         (folder / "plangate.yaml").write_text(json.dumps({"tools": tools, "secrets": ["TOKEN"]}))
 
-    def start_worker(self):
-        words = ["plangate", "worker", "--temporal", self.address]
+    def start_worker(self, *flags):
+        words = ["plangate", "worker", "--temporal", self.address, *flags]
         options = {"cwd": self.folder, "env": {**ENVIRONMENT, "TOKEN": SECRET}, "stderr": subprocess.PIPE, "text": True}
         self.workers.append(subprocess.Popen(words, **options))
         assert self.workers[-1].stderr.readline().startswith("serving task queue plangate-")
@@ -149,6 +149,44 @@ def test_a_killed_worker_repeats_no_effect_and_another_finishes_its_runs(site):
     assert site.command("resolve", unsafe, "pay", "--done").returncode == 0
     site.await_status(unsafe, "completed")
     assert site.called() == ["pay", "set", "set", "thank"]
+
+
+def test_a_call_that_waits_for_a_slot_is_not_made_after_a_cancel(site):
+    site.start_worker("--slots", "1")
+    busy = site.start_run(site.step("append", "busy", held=True))
+    eventually(lambda: site.called() == ["busy"])
+    queued = site.start_run(site.step("append", "pay"))
+    assert site.command("cancel", queued).returncode == 0
+    site.await_status(queued, "cancelled")
+    site.hold.unlink()
+    site.await_status(busy, "completed")
+    assert site.called() == ["busy"]
+    assert site.command("resume", queued).returncode == 0
+    assert site.called() == ["busy", "pay"]
+
+
+def test_a_call_on_a_silent_worker_is_not_retried_until_it_must_have_ended(site):
+    silent = site.start_worker()
+    run = site.start_run({**site.step("append", "pay", held=True), "timeout": 8})
+    eventually(lambda: site.called() == ["pay"])
+    silent.send_signal(signal.SIGSTOP)
+    site.start_worker()
+    site.await_status(run, "needs_review")
+    refused = site.command("resolve", run, "pay", "--retry")
+    assert refused.returncode == 2 and "may be under way" in refused.stderr
+    site.hold.unlink()
+    eventually(lambda: site.command("resolve", run, "pay", "--retry").returncode == 0)
+    site.await_status(run, "completed")
+
+
+def test_an_edited_plan_does_not_repeat_a_call_of_an_unfinished_run(site):
+    site.start_worker()
+    pay = site.step("append", "pay")
+    assert site.command("run", "-", "--yes", plan=[pay, {"tool": "append"}]).returncode == 1
+    mended = [pay, site.step("append", "thank")]
+    assert site.command("run", "-", "--yes", plan=mended).returncode == 3
+    assert site.called() == ["pay"]
+    assert site.command("run", "-", "--yes", "--again", plan=mended).returncode == 0
 
 
 def test_a_worker_that_is_told_to_stop_ends_its_call_first(site):

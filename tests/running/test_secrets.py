@@ -111,7 +111,7 @@ ECHOES = {
 
 @pytest.mark.parametrize("script", ECHOES.values(), ids=ECHOES)
 def test_an_encoded_secret_is_concealed_and_passed_on_as_it_was_printed(shop, script):
-    shop.environment["SHOP_KEY"] = f"{CORE} it's \"é\" ~~~???\\ {CORE}"
+    shop.environment["SHOP_KEY"] = f'{CORE} it\'s "é" ~~~???\\ {CORE}'
     echo = {"command": ["sh", "-c", f"({script}) | tee printed"], "env": {"KEY": REFERENCE}}
     shop.policy(secrets=["SHOP_KEY"], tools={"echo": echo}, rules={"sensitive_data_exposure": "off"})
     shop.plan(step("echo", "echo"), step("copy", "fs.write", {"path": "copy", "content": "{{echo.result}}"}))

@@ -10,6 +10,7 @@ POLICY = {
         "pay": {"command": ["cat"], "effect": "write", "moves_money": True},
         "mail": {"command": ["cat"], "effect": "write", "sends_data": True},
         "hold": {"command": ["sh", "-c", "for _ in $(seq 600); do [ -e go ] && exit; sleep 0.1; done"]},
+        "note": {"command": ["cat"], "effect": "write"},
         "lose": {"command": ["sh", "-c", "kill -9 $$"], "effect": "write"},
         "fail": {"command": ["sh", "-c", "cat >&2; exit 1"], "effect": "write"},
     }
@@ -91,7 +92,7 @@ def test_rejecting_with_a_reason(server, page):
 
 
 def test_cancelling_and_rolling_back(server, page, tmp_path):
-    run = server.submit([write("a.txt"), {"tool": "hold", "undo": {"tool": "echo"}}, write("b.txt")])
+    run = server.submit([write("a.txt"), {"tool": "hold", "undo": {"tool": "note"}}, write("b.txt")])
     show(page, server, run)
     press(page, "Approve and run")
     see(page, ".step[data-status=running]", "hold")
@@ -145,6 +146,41 @@ def test_a_changed_policy_asks_again_and_ones_own_plan_cannot_be_approved(server
     show(page, server, server.submit([write("b.txt")], token=server.reviewer))
     see(page, ".bar", "someone else must decide")
     assert page.getByRole("button", name="Approve and run").isDisabled()
+
+
+def test_an_undo_is_shown_as_the_plans_claim_as_paying_or_as_a_mere_read(server, page):
+    steps = [{"tool": "note", "undo": {"tool": "pay", "parameters": {"amount": 5}}}]
+    show(page, server, server.submit(steps))
+    see(page, ".concern", "Only the plan says")
+    see(page, ".undo", "which moves money")
+    assert "All of it can be rolled back" not in page.innerText("main")
+
+    show(page, server, server.submit([{"tool": "pay", "parameters": {"amount": 5}, "undo": {"tool": "echo"}}]))
+    see(page, ".undo", "undoes nothing")
+    assert page.locator(".concern:has-text('No undo') code").allInnerTexts() == ["pay"]
+
+
+def test_a_rollback_under_a_new_policy_is_approved_as_one_and_can_skip_a_failing_undo(server, page, tmp_path):
+    run = server.submit([write("a.txt"), {"id": "stuck", "tool": "mail", "undo": {"tool": "fail"}}], "Two steps")
+    server.approve(run)
+    server.wait_for(run, "completed")
+    server.stop()
+    server.write_policy({**POLICY, "deny_tools": ["mail"]})
+    server.start()
+    show(page, server, run)
+    press(page, "Roll back…")
+    press(page, "Roll back")
+    see(page, "h1", "Rollback of: Two steps")
+    assert page.locator(".step h3").allInnerTexts() == ["fail", "restore"]
+    press(page, "Approve and roll back")
+    see(page, ".notice", "Its undo failed: stuck")
+
+    press(page, "Roll back…")
+    page.getByLabel("The undo of stuck failed").selectOption("skip")
+    press(page, "Roll back")
+    see(page, ".standing", "Partly rolled back")
+    see(page, ".notice", "Skipped: stuck")
+    assert not (tmp_path / "a.txt").exists()
 
 
 def test_markup_and_overrides_stay_text(server, page):

@@ -9,7 +9,7 @@ const PAGE = 25;
 const GROUPS = [
   { heading: "Waiting for you", statuses: "pending,needs_review", none: "Nothing waits for you." },
   { heading: "Under way", statuses: "approved,running" },
-  { heading: "Finished", statuses: "completed,failed,rejected,cancelled,rolled_back" },
+  { heading: "Finished", statuses: "completed,failed,rejected,cancelled,rolled_back,partly_rolled_back" },
 ];
 
 export function inbox({ me, signal, leave, onWaiting }) {

@@ -20,7 +20,7 @@ pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// A new run of the plan could repeat what an earlier one did.
-    #[error("run {run_id} of this plan (status `{}`) may already have had effects that are not safe to repeat", status.as_str())]
+    #[error("run {run_id} (status `{}`) is unfinished, and this plan could repeat effects that it has had", status.as_str())]
     Unfinished { run_id: String, status: RunStatus },
     #[error("this idempotency key was used for another plan, in run {0}")]
     KeyReused(String),

@@ -16,7 +16,7 @@ pub struct Submit {
     pub submitter: Option<String>,
     /// An idempotency key: the same submitter gets the same run for it again.
     pub key: Option<String>,
-    /// Makes a new run whatever became of the plan's latest one.
+    /// Makes a new run although it may repeat what an unfinished one did.
     pub again: bool,
     /// How to run it, unless its start says otherwise.
     pub options: Options,
@@ -27,8 +27,8 @@ pub struct Submit {
 impl Gate {
     /// Records a pending run, or takes up the plan's latest one if that still waits to start.
     ///
-    /// If the latest one is unfinished and has called a tool that is not safe to repeat, the error is
-    /// [`Error::Unfinished`].
+    /// The error is [`Error::Unfinished`] if the latest one is unfinished and has called a tool that is not safe to
+    /// repeat, or if an unfinished run of the last day has made one of this plan's calls that are not.
     pub fn submit(&self, proposal: Proposal, how: Submit) -> Result<Run> {
         let proposal = Arc::new(proposal);
         let Ok(store) = self.store() else { return Run::create(&proposal, proposal.machine(&how)?, None) };
@@ -47,6 +47,9 @@ impl Gate {
                     if run.state().has_loose_ends() {
                         return Err(Error::unfinished(run.state()));
                     }
+                }
+                if let Some(id) = proposal.repeats()?.run_before(&proposal) {
+                    return Err(Error::unfinished(Run::load(self, id.clone())?.state()));
                 }
                 if let Some(id) = latest.clone()
                     && let Some(run) = self.take_up(store, id, &proposal, &how)?

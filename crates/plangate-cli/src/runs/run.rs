@@ -87,7 +87,9 @@ impl Run {
         let run = match driver
             .submit(proposal, Submit { again: self.again, options: self.how(), ..Submit::default() })
         {
-            Err(Error::Unfinished { run_id, .. }) => return self.point_to(&driver.history(&run_id)?),
+            Err(Error::Unfinished { run_id, .. }) => {
+                return self.point_to(&driver.history(&run_id)?, document);
+            }
             submitted => submitted?,
         };
         let is_approved = run.state().is_approved(plangate::now());
@@ -122,12 +124,14 @@ impl Run {
         drive(driver, run, Some(self.how()), &self.options)
     }
 
-    fn point_to(&self, earlier: &History) -> anyhow::Result<Exit> {
+    fn point_to(&self, earlier: &History, document: &Document) -> anyhow::Result<Exit> {
         self.options.print_run(earlier)?;
         let resume = self.options.resume_command(earlier.id());
-        output::error(
-            "nothing was started: the run above is unfinished, and this plan could repeat its effects",
-        );
+        output::error(if json!(document.plan) == *earlier.state().submission.plan {
+            "nothing was started: this plan's latest run is unfinished, and a new one could repeat its effects"
+        } else {
+            "nothing was started: the run above is unfinished, and has made a call that this plan would repeat"
+        });
         if earlier.state().rollback.is_some() && earlier.status().is_finished() {
             output::note(
                 "Its rollback left steps standing. Once you have seen to them, start over with `--again`.",

@@ -15,6 +15,7 @@ export const STATUSES = {
   skipped: { label: "Skipped", tone: "quiet", icon: "stop" },
   needs_review: { label: "Needs review", tone: "warn", icon: "question" },
   rolled_back: { label: "Rolled back", tone: "quiet", icon: "undo" },
+  partly_rolled_back: { label: "Partly rolled back", tone: "warn", icon: "undo" },
 };
 
 const UNITS = [

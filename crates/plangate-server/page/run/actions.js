@@ -18,8 +18,8 @@ export function buttons(review, steps, me, decide) {
   const cancel = h("button.button", { onclick: () => askToCancel(decide) }, "Cancel run");
   if (review.status === "pending") return approval(review, me, decide);
   if (!isFinished(review.status)) return cancel;
-  const canUndo = standing(steps).some((step) => step.reversible) && review.status !== "rejected";
-  return canUndo && h("button.button", { onclick: () => askToRollBack(steps, decide) }, "Roll back…");
+  const canUndo = standing(steps).some((step) => step.reversible);
+  return canUndo && h("button.button", { onclick: () => askToRollBack(review, steps, decide) }, "Roll back…");
 }
 
 export function summary(review, steps, me) {
@@ -49,20 +49,24 @@ function approval(review, me, decide) {
     await decide("approve", { digest }).catch((problem) => tell("Nothing was approved", problem));
     button.disabled = false;
   };
+  const label = review.sheet.rollback ? "Approve and roll back" : "Approve and run";
   const disabled = Boolean(obstacle(review, me, "approve"));
   const key = (letter) => h("kbd", { "aria-hidden": "true" }, letter);
   return [
-    h("button.button", { "aria-keyshortcuts": "r", onclick: () => askToReject(decide) }, "Reject…", key("R")),
-    h("button.button.primary", { "aria-keyshortcuts": "a", disabled, onclick }, "Approve and run", key("A")),
+    h("button.button", { "aria-keyshortcuts": "r", onclick: () => askToReject(review, decide) }, "Reject…", key("R")),
+    h("button.button.primary", { "aria-keyshortcuts": "a", disabled, onclick }, label, key("A")),
   ];
 }
 
-function askToReject(decide) {
+function askToReject(review, decide) {
   const reason = h("textarea", { name: "reason", rows: 4, required: true });
+  const [what, effect] = review.sheet.rollback
+    ? ["rollback", "Nothing is undone. A rollback can be asked for again."]
+    : ["plan", "The agent reads your reason, and may submit a better plan."];
   ask({
-    title: "Reject this plan",
-    body: [h("p", "The agent reads your reason, and may submit a better plan."), h("label.field", "Reason", reason)],
-    confirm: "Reject plan",
+    title: `Reject this ${what}`,
+    body: [h("p", effect), h("label.field", "Reason", reason)],
+    confirm: `Reject ${what}`,
     tone: "danger",
     act: (fields) => decide("reject", fields),
   });
@@ -78,12 +82,22 @@ function askToCancel(decide) {
   });
 }
 
-function askToRollBack(steps, decide) {
+function askToRollBack(review, steps, decide) {
+  const stuck = (review.standing ?? []).filter(({ reason }) => reason === "undo_failed").map(({ id }) => id);
+  const skip = h(
+    "select",
+    { name: "skip" },
+    h("option", { value: "" }, "Try it again"),
+    h("option", { value: "skip" }, "Leave the step standing, and go on"),
+  );
   const final = standing(steps).filter(FINAL.holds);
   const names = [...new Set(final.map((step) => step.tool))].slice(0, 8).join(", ");
   const keep = (step) =>
     h("option", { value: step.index }, `Those that completed after step ${step.index + 1}, ${step.id}`);
-  const choices = standing(steps).slice(0, -1).map(keep);
+  const choices = standing(steps)
+    .filter((step) => step.status === "completed")
+    .slice(0, -1)
+    .map(keep);
   const to = h("select", { name: "to" }, h("option", { value: "" }, "All of them"), choices);
   ask({
     title: "Roll back this run?",
@@ -92,14 +106,16 @@ function askToRollBack(steps, decide) {
       final.length > 0 &&
         h("p", h("strong.stakes", `${counted(final.length, "step")} cannot be undone: `), h("code", names)),
       choices.length > 0 && h("label.field", "Steps to undo", to),
+      stuck.length > 0 && h("label.field", `The undo of ${stuck.join(", ")} failed`, skip),
     ],
     confirm: "Roll back",
     tone: "danger",
-    act: (fields) => decide("rollback", { to: fields.to ? steps[fields.to].id : undefined }),
+    act: (fields) =>
+      decide("rollback", { to: fields.to ? steps[fields.to].id : undefined, skip: fields.skip ? stuck : [] }),
   });
 }
 
-/** The steps whose effects stand. */
+/** The steps whose effects stand, or may. */
 function standing(steps) {
-  return steps.filter((step) => step.status === "completed" && step.effect.kind !== "read");
+  return steps.filter((step) => (step.status === "completed" || step.in_doubt) && step.effect.kind !== "read");
 }

@@ -3,11 +3,20 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { ago, counted, sentence, statusPill, titleOf } from "../lib/words.js";
+import { isFinished } from "./model.js";
+
+const STANDING = {
+  no_undo: "No undo",
+  in_doubt: "May have had its effect",
+  skipped: "Skipped",
+  undo_failed: "Its undo failed",
+  not_reached: "Not undone yet",
+};
 
 export function heading(review) {
   const submitted = new Date(review.created_at).toLocaleString();
   return [
-    h("h1", { tabindex: -1 }, titleOf(review.sheet.title)),
+    h("h1", { tabindex: -1 }, review.sheet.rollback && "Rollback of: ", titleOf(review.sheet.title)),
     h(
       "p.byline",
       review.submitter ? h("span", "From ", h("strong", review.submitter)) : h("span", "From the command line"),
@@ -24,13 +33,16 @@ export function standing(review) {
 
 /** What a reader must know before anything else. */
 export function notices(review, steps, list) {
-  const { status, reason, stalled, without_undo: left = [] } = review;
-  const failed = status === "failed" ? steps.filter((step) => step.error !== null) : [];
+  const { status, reason, stalled, standing: left = [] } = review;
+  const failed = isFinished(status) && status !== "cancelled" ? steps.filter((step) => step.error !== null && step.status !== "rolled_back") : [];
   const rejecter = review.decisions.findLast((record) => record.kind === "rejected")?.by;
   const failure = (step) => {
     const link = h("button.link", { onclick: () => list.reveal(step.index) }, `Step ${step.index + 1}`);
     return notice("danger", "cross", [link, ", ", h("code", step.tool), ", failed"], h("pre", step.error));
   };
+  const reasons = [...Map.groupBy(left, (step) => step.reason)].map(([why, held]) =>
+    h("p", `${STANDING[why]}: `, h("code", held.map((step) => step.id).join(", "))),
+  );
   return [
     status === "rejected" && notice("quiet", "cross", `Rejected by ${rejecter}`, h("p.quote", reason)),
     status === "pending" &&
@@ -38,7 +50,9 @@ export function notices(review, steps, list) {
       notice("warn", "warning", "This plan needs a new approval", h("p", sentence(reason))),
     stalled && notice("warn", "warning", "The server cannot go on with this run", h("p", sentence(stalled))),
     failed.slice(0, 3).map(failure),
-    left.length > 0 && notice("danger", "final", "The rollback leaves these steps standing", h("p", left.join(", "))),
+    left.length > 0 &&
+      isFinished(status) &&
+      notice("danger", "final", "The rollback leaves these steps standing", reasons),
   ];
 }
 

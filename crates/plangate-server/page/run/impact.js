@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { shortened } from "../lib/text.js";
 import { counted, sentence } from "../lib/words.js";
-import { CONCERNS, FINAL, PRESUMED, fieldsOf, stepIndex } from "./model.js";
+import { CLAIMED, CONCERNS, FINAL, PRESUMED, UNDO_PAYS, fieldsOf, stepIndex } from "./model.js";
 import { valueOf } from "./values.js";
 
 const LINES = 4;
@@ -14,14 +14,19 @@ const TELLING = ["amount", "recipient", "shell", "sql", "url", "path"];
 export function impact(review, steps, list) {
   const rows = CONCERNS.map((concern) => [concern, steps.filter(concern.holds)]);
   const shown = rows.filter(([{ key }, held]) => held.length > 0 || key !== "delete");
-  const [final, presumed] = [FINAL, PRESUMED].map((kind) => steps.filter(kind.holds));
+  const [final, claimed] = [FINAL, CLAIMED].map((kind) => steps.filter(kind.holds));
+  const caveat = (kind) => {
+    const held = steps.filter(kind.holds);
+    return held.length > 0 && row(kind, held, () => tools(kind, held, list));
+  };
   return h(
     "section.card.impact",
     { "aria-label": "What this plan does" },
     verdict(review.report.warnings, steps, list),
     shown.map(([concern, held]) => row(concern, held, () => calls(concern, held, list))),
-    row(FINAL, final, () => tools(FINAL, final, list), "All of it can be rolled back"),
-    presumed.length > 0 && row(PRESUMED, presumed, () => tools(PRESUMED, presumed, list)),
+    (final.length > 0 || claimed.length === 0) &&
+      row(FINAL, final, () => tools(FINAL, final, list), "All of it can be rolled back"),
+    [CLAIMED, UNDO_PAYS, PRESUMED].map(caveat),
   );
 }
 

@@ -14,6 +14,22 @@ export const CONCERNS = [
   { key: "change", label: "Changes", icon: "change", tone: "change", holds: isPlainWrite },
 ];
 export const FINAL = { label: "No undo", icon: "final", tone: "danger", holds: (step) => !step.reversible };
+export const CLAIMED = {
+  label: "Plan's own undo",
+  icon: "undo",
+  tone: "warn",
+  note: "Only the plan says that these can be undone.",
+  holds: (step) => step.reversible && step.undo_source === "plan",
+};
+
+export const UNDO_PAYS = {
+  label: "Undo pays",
+  icon: "pay",
+  tone: "pay",
+  note: "Rolling these back moves money.",
+  holds: (step) => Boolean(step.undo_effect?.moves_money),
+};
+
 export const PRESUMED = {
   label: "Unconfirmed",
   icon: "question",

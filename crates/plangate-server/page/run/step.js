@@ -3,7 +3,7 @@
 import { h, slot } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { counted, statusPill } from "../lib/words.js";
-import { FINAL, concernsOf, fieldsOf, leaves } from "./model.js";
+import { CLAIMED, FINAL, concernsOf, fieldsOf, leaves } from "./model.js";
 import { fieldTable, findingNote } from "./values.js";
 
 /** The element, with an `update` that shows the step's latest status. */
@@ -43,17 +43,23 @@ function tags(step) {
 /** An undo is a call that the approval covers too, so it is never folded away. */
 function undo(step, fields) {
   if (!step.undo) return null;
-  const heading = h("p", icon("undo"), "A rollback calls ", h("code", step.undo.tool));
+  const remarks = [
+    step.undo_effect?.moves_money && h("strong.stakes", ", which moves money"),
+    step.undo_effect?.kind === "destructive" && h("strong.stakes", ", which deletes"),
+    step.undo_effect?.kind === "read" && !step.reversible && ", which only reads and so undoes nothing",
+    CLAIMED.holds(step) && ". The plan claims that this undoes the step.",
+  ];
+  const heading = h("p", icon("undo"), "A rollback calls ", h("code", step.undo.tool), remarks);
   return h("div.undo", heading, fieldTable(fields, step.findings));
 }
 
-function conditions({ effect, retries, reversible, undo, written }) {
+function conditions({ effect, retries, reversible, undo, written, isUndo }) {
   const isRead = effect.kind === "read";
   const notes = [
     effect.returns_untrusted && "Returns text that outsiders wrote",
     effect.returns_credentials && "Returns credentials",
     isRead && !effect.declared && "Taken to only read",
-    !isRead && reversible && !undo && "A rollback restores the files",
+    !isRead && reversible && !undo && !isUndo && "A rollback restores the files",
     !isRead && retries > 0 && `May be retried ${counted(retries, "time")}`,
     written.on_fail === "continue" && "The run goes on if it fails",
   ].filter(Boolean);

@@ -1,7 +1,7 @@
 // The list of steps, a page at a time, so that a long plan stays quick.
 
 import { fill, h, slot } from "../lib/dom.js";
-import { CONCERNS, FINAL, PRESUMED } from "./model.js";
+import { CLAIMED, CONCERNS, FINAL, PRESUMED, UNDO_PAYS } from "./model.js";
 import { stepCard } from "./step.js";
 
 const PAGE = 50;
@@ -12,6 +12,8 @@ const FILTERS = [
   { label: "Warnings", holds: (step) => step.findings.length > 0 },
   ...CONCERNS,
   FINAL,
+  CLAIMED,
+  UNDO_PAYS,
   PRESUMED,
   { label: "Trouble", holds: (step) => step.error !== null },
 ];

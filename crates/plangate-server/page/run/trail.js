@@ -30,7 +30,7 @@ const WORDING = {
     by?.signature ? " signed digest " : " approved digest ",
     h("code", digest.slice(0, 12)),
   ],
-  rejected: ({ by, reason }) => [who(by), " rejected the plan", because(reason)],
+  rejected: ({ by, reason }) => [who(by), " rejected it", because(reason)],
   reopened: ({ reason }) => ["The approvals became void", because(reason)],
   started: () => "The run started",
   checked: (record) => [call(record), ` ${RULINGS[record.ruling]}`],
@@ -43,7 +43,9 @@ const WORDING = {
     who(record.by ?? "A failure"),
     " began a rollback",
     record.step_id && [" to ", call(record)],
+    record.skip && `, skipping step ${record.skip.map((step) => step + 1).join(", ")}`,
   ],
+  nothing_to_undo: ({ by }) => [who(by), " asked for a rollback, which had nothing to undo"],
   stopped: ({ status }) => ["The run stopped: ", who(STATUSES[status].label.toLowerCase())],
   pruned: () => "The results were pruned",
 };

@@ -11,18 +11,20 @@ import { follow } from "./follow.js";
 import { heading, notices, standing, terms } from "./header.js";
 import { impact } from "./impact.js";
 import { stepsOf } from "./model.js";
+import { rollbackScreen } from "./rollback.js";
 import { stepList } from "./steps.js";
 import { trail } from "./trail.js";
 
 export function showRun(main, { id, me, signal, onChange }) {
   const records = [];
-  let screen;
+  let screen, shownTerms;
 
   const feed = follow(id, signal, {
     onReview(review) {
-      if (screen?.terms === termsOf(review)) screen.review(review);
+      if (shownTerms === termsOf(review)) screen.review(review);
       else {
-        screen = runScreen(review, { me, records, decide });
+        shownTerms = termsOf(review);
+        screen = (review.sheet.rollback ? rollbackScreen : runScreen)(review, { me, records, decide });
         fill(main, screen.element);
         main.querySelector("h1").focus({ preventScroll: true });
       }
@@ -51,7 +53,7 @@ export function showRun(main, { id, me, signal, onChange }) {
 
 /** While this stays the same, so does all that an approver reads. */
 function termsOf(review) {
-  return JSON.stringify([review.digest, review.report]);
+  return JSON.stringify([review.digest, review.report, review.sheet.rollback]);
 }
 
 function runScreen(review, { me, records, decide }) {
@@ -67,18 +69,18 @@ function runScreen(review, { me, records, decide }) {
     isDue = false;
     element.dataset.status = review.status;
     state.show(review.status, () => standing(review));
-    alerts.show([review.status, review.doubts, review.stalled, review.without_undo], () => [
+    alerts.show([review.status, review.doubts, review.stalled, review.standing], () => [
       notices(review, steps, list),
       review.status !== "running" && doubts(review, steps, decide, obstacle(review, me, "resolve")),
     ]);
     fill(words, summary(review, steps, me));
-    choices.show(review.status, () => buttons(review, steps, me, decide));
+    choices.show([review.status, review.standing], () => buttons(review, steps, me, decide));
     [list, picture, log].forEach((part) => part.update());
   }
 
   function takeReview(latest) {
     review = latest;
-    steps.forEach((step, index) => Object.assign(step, review.steps[index]));
+    steps.forEach((step, index) => Object.assign(step, { in_doubt: false }, review.steps[index]));
     draw();
   }
 
@@ -98,5 +100,5 @@ function runScreen(review, { me, records, decide }) {
     h("footer.bar", h("div", words, choices)),
   );
   draw();
-  return { element, terms: termsOf(review), review: takeReview, progress: takeProgress };
+  return { element, review: takeReview, progress: takeProgress };
 }

@@ -172,7 +172,11 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, properties: {to: {type: string, description: The last step to keep.}}}
+            schema:
+              type: object
+              properties:
+                to: {type: string, description: The last step to keep.}
+                skip: {type: array, items: {type: string}, description: The steps to leave standing.}
       responses: *run
   /api/session:
     get:
@@ -252,7 +256,8 @@ components:
         error: {type: string}
         report: {$ref: "#/components/schemas/Report"}
     RunStatus:
-      enum: [pending, approved, rejected, running, completed, failed, cancelled, needs_review, rolled_back]
+      enum:
+        [pending, approved, rejected, running, completed, failed, cancelled, needs_review, rolled_back, partly_rolled_back]
     Run:
       type: object
       required: [version, run_id, status, steps]
@@ -262,7 +267,16 @@ components:
         status: {$ref: "#/components/schemas/RunStatus"}
         reason: {type: string, description: "Why it was rejected, or must be approved again."}
         stalled: {type: [string, "null"], description: Why this server cannot go on with it.}
-        without_undo: {type: array, items: {type: string}, description: The steps that its rollback cannot reverse.}
+        standing:
+          type: array
+          description: The steps that its rollback was to reverse, and whose effects may still stand.
+          items:
+            type: object
+            required: [id, reason]
+            properties:
+              id: {type: string}
+              reason: {enum: [no_undo, in_doubt, skipped, undo_failed, not_reached]}
+        without_undo: {type: array, items: {type: string}, description: Those of them that have no undo.}
         steps:
           type: array
           items:
@@ -274,6 +288,7 @@ components:
               attempts: {type: integer}
               result: {}
               error: {type: [string, "null"]}
+              in_doubt: {type: boolean, description: "A write that has not completed, but may have had its effect."}
     Review:
       allOf:
         - $ref: "#/components/schemas/Run"
@@ -284,11 +299,11 @@ components:
             seq: {type: integer, description: The number of the run's latest record.}
             plan: {$ref: "#/components/schemas/Plan"}
             report: {$ref: "#/components/schemas/Report"}
-            sheet: {type: object, description: "Each step's parameters, effect and undo, as far as they are known."}
+            sheet: {type: object, description: "Each step's call and undo or, with `rollback`, the undo calls to approve."}
             outline: {type: object, description: The order of the steps and the flow of data between them.}
             marks: {type: array, items: {type: object}, description: Values with a role or a part that the run fills in.}
             doubts: {type: array, items: {type: object}, description: The calls that wait to be resolved.}
-            quorum: {type: [integer, "null"], description: "How many keys must sign, if only signatures count."}
+            quorum: {type: [integer, "null"], description: "How many principals must sign, if only signatures count."}
     Listing:
       type: object
       required: [number, run_id, status, title, steps, submitter, created_at, updated_at]

@@ -32,6 +32,7 @@ const FILES: &[(&str, &str)] = files![
     "run/header.js",
     "run/impact.js",
     "run/model.js",
+    "run/rollback.js",
     "run/step.js",
     "run/steps.js",
     "run/trail.js",

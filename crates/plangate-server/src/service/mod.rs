@@ -109,7 +109,8 @@ impl Service {
         let run = match self.gate.submit(proposal, Submit { submitter: Some(caller.name.clone()), ..how }) {
             Err(Error::Unfinished { run_id, status }) if self.open(caller, &run_id).is_err() => {
                 let unnamed = Problem::from(Error::Unfinished { run_id, status });
-                let error = "someone else's run of this plan is unfinished, and may have had its effects";
+                let error =
+                    "someone else's run is unfinished, and this plan could repeat effects that it has had";
                 return Err(Problem { error: error.to_owned(), ..unnamed });
             }
             submitted => submitted?,

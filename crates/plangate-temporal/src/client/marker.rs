@@ -1,4 +1,4 @@
-//! Which run of a job, or of a plan, is the latest. Temporal's lists lag, so a workflow's id and memo say it.
+//! Which run of a job, a plan or a call is the latest. Temporal's lists lag, so a workflow's id and memo say it.
 
 use plangate::{History, Result};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};

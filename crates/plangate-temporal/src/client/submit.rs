@@ -1,9 +1,11 @@
 //! Handing a plan in, without starting the same job twice.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use plangate::machine::Submission;
-use plangate::{Error, History, Proposal, Result, Submit};
+use plangate::{CallKey, Error, History, Proposal, REPEAT_WINDOW, Result, RunStatus, Submit, made_calls};
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::IntoRequest;
 use temporalio_client::{Client, NamespacedClient, WorkflowIdReusePolicy, WorkflowStartOptions};
@@ -16,6 +18,9 @@ use crate::wire::Intake;
 use crate::workflow::RunWorkflow;
 use crate::{ClusterError, journal, limits, task_queue};
 
+/// How many markers are read or moved side by side.
+const AT_ONCE: usize = 32;
+
 pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> Result<History> {
     if how.key.is_some() || !how.completed.is_empty() {
         let reason = "an idempotency key, and steps that an earlier run completed, need a local store";
@@ -27,17 +32,22 @@ pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> 
     let policy_digest = proposal.terms().policy_digest.clone();
     let (id, queue) = (submission.run_id.clone(), task_queue(&policy_digest));
     require_worker(client, &queue).await?;
+    let keys: BTreeSet<_> = proposal.call_keys().collect();
     loop {
         let job = Marker::read(client, format!("job-{}", proposal.job())).await?;
         let plan = Marker::read(client, format!("plan-{}", proposal.plan_digest())).await?;
-        if !how.again
-            && let Some(run) = take_up(&job, &plan, &proposal, &how).await?
-        {
-            return Ok(run);
+        let read = |key: &CallKey| Marker::read(client, format!("call-{key:016x}"));
+        let calls: Vec<_> = stream::iter(&keys).map(read).buffered(AT_ONCE).try_collect().await?;
+        if !how.again {
+            refuse_repeats(&calls, &keys, &plan).await?;
+            if let Some(run) = take_up(&job, &plan, &proposal, &how).await? {
+                return Ok(run);
+            }
         }
         if job.move_to(&id, &queue).await? {
             // Whoever moved it first has a run that is just as recent.
-            plan.move_to(&id, &queue).await?;
+            let moves = stream::iter(calls.iter().chain([&plan])).map(|marker| marker.move_to(&id, &queue));
+            moves.buffer_unordered(AT_ONCE).try_collect::<Vec<_>>().await?;
             break;
         }
     }
@@ -47,6 +57,21 @@ pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> 
         client.start_workflow(RunWorkflow::run, Intake { policy_digest, submission }, options.build());
     served(starting).await?.map_err(ClusterError::server)?;
     journal::read(client, &id).await
+}
+
+/// Refuses a plan with a call that an unfinished run of another plan has made in the last day.
+async fn refuse_repeats(calls: &[Marker<'_>], keys: &BTreeSet<CallKey>, plan: &Marker<'_>) -> Result<()> {
+    let by_run: BTreeMap<_, _> =
+        calls.iter().filter(|call| call.run != plan.run).map(|call| (&call.run, call)).collect();
+    for marker in by_run.into_values() {
+        let Some(run) = marker.unsettled_run().await? else { continue };
+        let (run, day_ago) = (run.state(), plangate::now().saturating_sub(REPEAT_WINDOW));
+        let made = made_calls(run, run.status == RunStatus::Running);
+        if run.updated_at > day_ago && made.iter().any(|key| keys.contains(key)) {
+            return Err(Error::unfinished(run));
+        }
+    }
+    Ok(())
 }
 
 async fn take_up(

@@ -1,4 +1,4 @@
-//! A marker that names the latest run of one job or plan in its memo.
+//! A marker that names the latest run of one job, plan or call in its memo.
 
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{WorkflowContext, WorkflowResult};

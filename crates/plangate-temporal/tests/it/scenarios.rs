@@ -28,6 +28,8 @@ on_both_drivers!(
     review_and_resolve,
     failure_and_resume,
     cancel,
+    cancel_outlasts_a_resolution,
+    rollback_past_a_failing_undo,
     rollback_in_two_goes,
     rollback_on_error,
     rejection,
@@ -142,6 +144,34 @@ fn cancel(site: &Site) -> History {
     assert_eq!(standing(&run), "cancelled: completed pending");
     let run = site.resume(&run);
     assert_eq!(site.called(), ["a", "b"]);
+    run
+}
+
+fn cancel_outlasts_a_resolution(site: &Site) -> History {
+    let plan = json!([append("a", json!({"hold": true, "losses": 1})), append("b", json!({}))]);
+    let run = site.submit(&plan, Options::default()).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| site.decide(&run, approval()));
+        eventually(|| site.called() == ["a"]);
+        site.driver.decide(run.id(), Decision::Cancel { by: "approver".into() }).unwrap();
+        site.release();
+    });
+    let run = site.driver.decide(run.id(), resolution("a", Resolution::Done, None)).unwrap();
+    assert_eq!(
+        (standing(&run), site.called()),
+        ("cancelled: completed pending".to_owned(), vec!["a".to_owned()])
+    );
+    run
+}
+
+fn rollback_past_a_failing_undo(site: &Site) -> History {
+    let mut stuck = append("b", json!({}));
+    stuck["undo"]["parameters"] = json!({"failures": 9});
+    let run = site.decide(&site.run(&json!([append("a", json!({})), stuck])), rollback(None));
+    assert_eq!(standing(&run), "completed: completed completed");
+    let run =
+        site.decide(&run, Decision::Rollback { by: "approver".into(), to: None, skip: vec!["b".into()] });
+    assert_eq!(standing(&run), "partly_rolled_back: rolled_back completed");
     run
 }
 

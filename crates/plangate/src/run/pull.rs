@@ -7,6 +7,7 @@ use std::time::Duration;
 use plangate_machine::{Command, Event};
 
 use super::Run;
+use crate::repeats::Repeats;
 use crate::store::RunLock;
 use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, now};
 
@@ -36,6 +37,7 @@ pub struct Canceller {
 /// What lasts from a start to the stop that follows.
 pub(super) struct Session {
     executor: Executor,
+    repeats: Repeats,
     canceller: Canceller,
     pub lock: Option<Arc<RunLock>>,
     pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
@@ -115,10 +117,14 @@ impl Run {
                 .handle(Event::Start { driver: driver.clone(), options: options.clone() }, now())?)
         });
         match executor.filter(|_| self.is_running()) {
-            Some(executor) => {
+            Some((executor, repeats)) => {
+                // Another run has made one of these calls since the plan was handed in.
+                if repeats.run_before(executor.proposal()).is_some() {
+                    self.history.machine.check_every_call();
+                }
                 self.clear_scratch();
                 self.session =
-                    Some(Session { executor, canceller, lock, on_progress, newly_saved: Vec::new() })
+                    Some(Session { executor, repeats, canceller, lock, on_progress, newly_saved: Vec::new() })
             }
             None => lock.iter().for_each(|lock| lock.release(self.state())),
         }
@@ -126,13 +132,15 @@ impl Run {
     }
 
     /// Checks the run again, and voids its approvals if they do not cover what that finds.
-    fn vet(&mut self, options: Option<&Options>) -> Result<Executor> {
+    fn vet(&mut self, options: Option<&Options>) -> Result<(Executor, Repeats)> {
         let executor = self.executor()?;
         self.require_key(executor.proposal(), options.unwrap_or(&self.state().options).rollback_on_error)?;
         if let Some(objection) = executor.proposal().objection(self.state(), now())? {
             self.history.handle(objection.into(), now())?;
         }
-        Ok(executor)
+        let may_repeat = self.state().submission.again || self.state().rollback.is_some();
+        let repeats = if may_repeat { Repeats::default() } else { executor.proposal().repeats()? };
+        Ok((executor, repeats))
     }
 
     /// Whether this handle has started the run, and it has not yet stopped.
@@ -199,7 +207,14 @@ impl Run {
         let mut calls = Vec::new();
         while let Some(command) = self.history.machine.next(now()) {
             let answer = match command {
-                Command::Check(call) => Event::Verdict { call, verdict: executor.check(call, self.state()) },
+                Command::Check(call) => {
+                    let mut verdict = executor.check(call, self.state());
+                    let session = self.session.as_ref();
+                    verdict
+                        .warnings
+                        .extend(session.and_then(|session| session.repeats.warning(self.state(), call)));
+                    Event::Verdict { call, verdict }
+                }
                 Command::Call { call, attempt } => match self.prepare(&executor, call, attempt) {
                     Ok(mut call) => {
                         call.lock.clone_from(&lock);

@@ -42,6 +42,7 @@ struct Standing {
     driver: Option<String>,
     updated_at: Time,
     is_pruned: bool,
+    calls: Option<Vec<u8>>,
 }
 
 struct Row {
@@ -94,6 +95,7 @@ impl Batch {
                 driver: state.driver.clone(),
                 updated_at: state.updated_at,
                 is_pruned: state.is_pruned,
+                calls: super::calls::column(state),
             }),
         })
     }
@@ -133,8 +135,9 @@ impl Batch {
         if latest.query_row([&new.job], |row| row.get(0)).optional()? != new.latest {
             return Ok(false);
         }
-        let mut insert = connection
-            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, '', NULL, 0, 0)")?;
+        let mut insert = connection.prepare_cached(
+            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, '', NULL, 0, 0, x'')",
+        )?;
         let at = self.standing.as_ref().map_or(0, |standing| standing.updated_at as i64);
         match insert.execute(params![
             self.run,
@@ -152,18 +155,17 @@ impl Batch {
     }
 
     fn index(&self, connection: &Connection, standing: &Standing) -> rusqlite::Result<()> {
-        let Standing { seq, status, driver, updated_at, is_pruned } = standing;
+        let Standing { seq, status, driver, updated_at, is_pruned, calls } = standing;
         connection
             .prepare_cached(
-                "UPDATE runs SET seq = ?, status = ?, driver = ?, updated_at = ?, pruned = ? WHERE id = ?",
+                "UPDATE runs SET seq = ?, status = ?, driver = ?, updated_at = ?, pruned = ?, calls = ? WHERE id = ?",
             )?
             .execute(params![
                 *seq as i64,
                 status.as_str(),
                 driver,
                 *updated_at as i64,
-                is_pruned,
-                self.run
+                is_pruned, calls, self.run
             ])?;
         if *is_pruned {
             connection

@@ -1,6 +1,7 @@
 //! The journal of all runs, in SQLite.
 
 mod batch;
+mod calls;
 mod chain;
 mod format;
 mod key;

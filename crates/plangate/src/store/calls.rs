@@ -1,0 +1,44 @@
+//! The index of the calls that unfinished runs have made.
+
+use plangate_machine::{State, Time};
+use rusqlite::{OptionalExtension, params};
+
+use super::Store;
+use super::migrate::{self, FIRST_VERSION};
+use crate::{CallKey, Result, RunStatus, made_calls};
+
+const INDEXED: &str =
+    "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT x'' AND updated_at > ? AND plan != ?";
+const UNINDEXED: &str =
+    "SELECT id, updated_at, NULL FROM runs WHERE status != 'completed' AND updated_at > ? AND plan != ?";
+const LAST_COMPLETED: &str = "SELECT created_at FROM runs INDEXED BY runs_by_plan WHERE plan = ? AND status = 'completed' ORDER BY number DESC LIMIT 1";
+
+/// The column `calls` for a run. While it runs, the index is not kept up to date, so it says nothing.
+pub(super) fn column(run: &State) -> Option<Vec<u8>> {
+    let keys = (run.status != RunStatus::Running).then(|| made_calls(run, false))?;
+    Some(keys.into_iter().flat_map(CallKey::to_be_bytes).collect())
+}
+
+impl Store {
+    /// The unfinished runs of other plans that have changed since a time, each with its calls if the index has them.
+    ///
+    /// A run that is older than the plan's last completed one is left out: a person has already gone on past it.
+    pub(crate) fn calls_since(&self, time: Time, plan: &str) -> Result<Vec<(String, Option<Vec<CallKey>>)>> {
+        self.read(|connection| {
+            let query = if migrate::version(connection)? == FIRST_VERSION { UNINDEXED } else { INDEXED };
+            let runs: Vec<(String, i64, Option<Vec<u8>>)> = connection
+                .prepare_cached(query)?
+                .query_map(params![time as i64, plan], |row| row.try_into())?
+                .collect::<Result<_, _>>()?;
+            if runs.is_empty() {
+                return Ok(Vec::new());
+            }
+            let passed: Option<i64> =
+                connection.prepare_cached(LAST_COMPLETED)?.query_row([plan], |row| row.get(0)).optional()?;
+            let keys =
+                |bytes: Vec<u8>| bytes.as_chunks().0.iter().copied().map(CallKey::from_be_bytes).collect();
+            let later = runs.into_iter().filter(|(_, updated_at, _)| Some(*updated_at) > passed);
+            Ok(later.map(|(id, _, calls)| (id, calls.map(keys))).collect())
+        })
+    }
+}

@@ -1,0 +1,90 @@
+"""Editing a plan that stopped halfway must not make its first half happen twice."""
+
+import sqlite3
+
+import pytest
+
+from .shop import TOOLS, book, statuses, step, wait_until
+
+PAY = step("pay", "charge", {"to": "A-17", "amount": 40})
+QUOTE = step("price", "look_up", {"total": 40})
+PAY_QUOTE = step("pay", "charge", {"to": "A-17", "amount": "{{price.result.total}}"})
+BROKEN, MENDED = step("pack", "fail"), step("pack", "look_up")
+
+
+def paid(shop):
+    return [float(entry["amount"]) for entry in shop.ledger() if "amount" in entry]
+
+
+@pytest.mark.parametrize(
+    ("first", "edited"),
+    [
+        ([PAY], [PAY]),
+        ([PAY], [QUOTE, step("renamed", "charge", {"amount": "40.00", "to": "A-17"})]),
+        ([QUOTE, PAY_QUOTE], [QUOTE, PAY_QUOTE]),
+        ([QUOTE, PAY_QUOTE], [PAY]),
+    ],
+)
+def test_an_edited_plan_starts_only_with_again(shop, first, edited):
+    shop.plan(*first, BROKEN)
+    earlier = shop.run(exit=1)["run_id"]
+    shop.plan(*edited, MENDED)
+    assert (shop.run(exit=3)["run_id"], paid(shop)) == (earlier, [40])
+    shop.run("--again")
+    shop.run()
+    assert paid(shop) == [40, 40, 40]
+
+
+def test_a_repeat_that_only_the_run_can_see_waits_for_a_person(shop):
+    shop.plan(PAY, BROKEN)
+    shop.run(exit=1)
+    shop.plan(QUOTE, PAY_QUOTE, MENDED)
+    run = shop.run(exit=3)
+    assert (statuses(run), paid(shop)) == (["completed", "needs_review", "pending"], [40])
+    assert "repeated_call" in run["steps"][1]["error"]
+    shop.text("resolve", "last", "pay", "--accept")
+    shop.text("resume", "last")
+    assert paid(shop) == [40, 40]
+
+
+def test_a_plan_that_was_handed_in_first_is_held_when_it_starts(shop):
+    shop.plan(PAY, MENDED)
+    waiting = shop.submit()
+    shop.plan(PAY, BROKEN)
+    shop.run(exit=1)
+    shop.text("approve", waiting)
+    assert (shop.json("resume", waiting, exit=3)["status"], paid(shop)) == ("needs_review", [40])
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_run_that_is_under_way_or_crashed_counts_too(shop, is_killed):
+    shop.plan(PAY, book(1, "book_slowly"))
+    process = shop.start_held("run", "plan.json", "--yes")
+    if is_killed:
+        process.kill()
+        shop.release()
+        wait_until(shop.is_quiet)
+    shop.plan(PAY, MENDED)
+    shop.run(exit=3)
+    assert paid(shop) == [40]
+
+
+def test_other_calls_are_not_held(shop):
+    shop.policy(tools={"put": {**TOOLS["book"], "idempotent": True}})
+    shop.plan(QUOTE, PAY, book(1, "put"), BROKEN)
+    shop.run(exit=1)
+    shop.plan(QUOTE, step("pay", "charge", {"to": "A-17", "amount": 41}), book(1, "put"), BROKEN)
+    assert statuses(shop.run(exit=1)) == ["completed"] * 3 + ["failed"]
+
+
+def test_a_call_that_was_undone_or_is_a_day_old_is_not_held(shop):
+    shop.plan(book(1), PAY, BROKEN)
+    shop.run("--rollback-on-error", exit=1)
+    shop.plan(book(1), MENDED)
+    shop.run()
+    shop.plan(PAY, MENDED)
+    shop.run(exit=3)
+    with sqlite3.connect(shop.store) as store:
+        store.execute("UPDATE runs SET updated_at = updated_at - 86400000")
+    store.close()
+    shop.run()

@@ -19,8 +19,8 @@ def eventually(probe, seconds=30):
 
 
 class Server:
-    def __init__(self, folder, policy):
-        self.folder, self.port = folder, 0
+    def __init__(self, folder, policy, open_files=None):
+        self.folder, self.port, self.open_files = folder, 0, open_files
         self.write_policy(policy)
         self.start()
         self.link = self.process.stdout.readline().strip()
@@ -32,6 +32,8 @@ class Server:
 
     def start(self):
         command = ["plangate", "serve", "--port", str(self.port)]
+        if self.open_files:
+            command = ["sh", "-c", f'ulimit -n {self.open_files}; exec "$@"', "sh", *command]
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True)
         self.url = self.process.stdout.readline().split()[-1]
         self.port = int(self.url.rpartition(":")[2])

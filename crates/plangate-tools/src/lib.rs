@@ -14,6 +14,7 @@ mod mcp;
 mod outcome;
 mod process;
 mod request;
+mod slots;
 mod text;
 mod toolbox;
 
@@ -24,5 +25,6 @@ pub use fs::{MAX_SAVED_BYTES, Saved};
 pub use outcome::{Failure, MAX_RESULT_BYTES, Outcome, Undecodable};
 pub use process::is_command_running;
 pub use request::{Mask, Request, UrlGuard};
+pub use slots::{Slot, share_open_files};
 pub use toolbox::Toolbox;
 pub use url::Url;

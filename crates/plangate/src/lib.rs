@@ -53,7 +53,7 @@ pub use plangate_check as check;
 pub use plangate_check::{CallId, Catalog, Context, Finding, InputError, Plan, Policy, Report, Tool};
 pub use plangate_machine as machine;
 pub use plangate_machine::{Options, Refusal, Resolution, RunStatus, Standing, StepStatus, UndoSource};
-pub use plangate_tools::{Failure, Outcome};
+pub use plangate_tools::{Failure, Outcome, share_open_files};
 pub use rusqlite;
 
 pub use approval::{Approver, Decision, NAMESPACE, Request, SigningKey};

@@ -60,7 +60,7 @@ impl Serve {
             None => "For a new sign-in: plangate token create NAME --role approver".to_owned(),
         };
         output::print(&format!("Listening on {}\n{sign_in}\n", server.url()))?;
-        server.run();
+        server.run()?;
         Ok(Exit::Done)
     }
 }

@@ -1,40 +1,148 @@
-//! Accepting connections. `axum::serve` sets no timer, so silent ones would pile up until no file is left.
+//! Accepting connections, and no more of them than the process has files for.
 
+use std::collections::HashMap;
 use std::pin::pin;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::serve::Listener;
+use http_body_util::BodyExt;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+use super::impatient::Impatient;
+use crate::Limits;
+
+/// How long a connection has to send a request before a newer one may take its place.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+struct Connections {
+    open: Mutex<HashMap<u64, Arc<Activity>>>,
+    one_closed: Notify,
+}
+
+struct Activity {
+    /// `None` from the head of a request to the end of its answer.
+    idle_since: Mutex<Option<Instant>>,
+    evicted: CancellationToken,
+}
+
+/// Keeps a connection from counting as idle.
+struct Busy(Arc<Activity>);
 
 /// Serves until `closing`, and then until the requests under way are answered.
 pub(super) async fn serve(
     mut listener: TcpListener,
     routes: Router,
-    idle: Duration,
+    limits: Limits,
     closing: CancellationToken,
 ) {
-    let (open, mut http) = (TaskTracker::new(), http1::Builder::new());
-    http.timer(TokioTimer::new()).header_read_timeout(idle);
-    while let Some((stream, _)) = closing.run_until_cancelled(Listener::accept(&mut listener)).await {
+    let (tasks, mut http) = (TaskTracker::new(), http1::Builder::new());
+    let connections = Arc::new(Connections::default());
+    http.timer(TokioTimer::new()).header_read_timeout(limits.idle);
+    for number in 0.. {
+        let accepted = async {
+            let (stream, _) = Listener::accept(&mut listener).await;
+            connections.make_room(limits.connections).await;
+            stream
+        };
+        let Some(stream) = closing.run_until_cancelled(accepted).await else { break };
         let _ = stream.set_nodelay(true);
-        let connection =
-            http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
-        let closing = closing.clone();
-        open.spawn(async move {
-            let mut connection = pin!(connection);
-            if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
-                connection.as_mut().graceful_shutdown();
-                let _ = connection.await;
-            }
+        let activity = connections.add(number);
+        let (evicted, routes) = (activity.evicted.clone(), TowerToHyperService::new(routes.clone()));
+        let answer = service_fn(move |request| {
+            let (busy, response) = (Busy::new(&activity), routes.call(request));
+            async move { response.await.map(|response| response.map(|body| body.map_err(busy.held_by_body()))) }
+        });
+        let connection = http.serve_connection(TokioIo::new(Impatient::new(stream, limits.transfer)), answer);
+        let (closing, connections) = (closing.clone(), Arc::clone(&connections));
+        tasks.spawn(async move {
+            let _place = Place { connections, number };
+            let served = async {
+                let mut connection = pin!(connection);
+                if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
+                    connection.as_mut().graceful_shutdown();
+                    let _ = connection.await;
+                }
+            };
+            evicted.run_until_cancelled(served).await;
         });
     }
     drop(listener);
-    open.close();
-    open.wait().await;
+    tasks.close();
+    tasks.wait().await;
+}
+
+impl Connections {
+    /// At the limit, closes the connection that has been idle longest. If all are busy, it waits for one.
+    async fn make_room(&self, limit: usize) {
+        loop {
+            let one_closed = self.one_closed.notified();
+            {
+                let open = lock(&self.open);
+                if open.len() < limit {
+                    return;
+                }
+                let idle =
+                    open.values().filter_map(|activity| Some(((*lock(&activity.idle_since))?, activity)));
+                let oldest =
+                    idle.min_by_key(|(since, _)| *since).filter(|(since, _)| since.elapsed() >= HEAD_START);
+                oldest.iter().for_each(|(_, activity)| activity.evicted.cancel());
+            }
+            let _ = tokio::time::timeout(HEAD_START / 5, one_closed).await;
+        }
+    }
+
+    fn add(&self, number: u64) -> Arc<Activity> {
+        let activity =
+            Arc::new(Activity { idle_since: Mutex::new(Some(Instant::now())), evicted: Default::default() });
+        lock(&self.open).insert(number, Arc::clone(&activity));
+        activity
+    }
+}
+
+/// A connection's place among the open ones, which is freed even if its task panics.
+struct Place {
+    connections: Arc<Connections>,
+    number: u64,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        lock(&self.connections.open).remove(&self.number);
+        self.connections.one_closed.notify_waiters();
+    }
+}
+
+impl Busy {
+    fn new(activity: &Arc<Activity>) -> Self {
+        *lock(&activity.idle_since) = None;
+        Self(Arc::clone(activity))
+    }
+
+    /// A function that changes nothing, and keeps `self` for as long as the body that has it.
+    fn held_by_body<E>(self) -> impl FnMut(E) -> E {
+        move |error| {
+            let _held = &self;
+            error
+        }
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        *lock(&self.0.idle_since) = Some(Instant::now());
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -23,7 +23,7 @@ pub(super) struct Text(pub String);
 /// A JSON body. An empty one is `{}`.
 pub(super) struct Fields<T>(pub T);
 
-/// A caller who may decide. As an extractor it refuses an agent before the body is read.
+/// A caller who may decide. As an extractor it refuses an agent before the body is parsed.
 pub(super) struct Reviewer(pub Caller);
 
 impl<S: Sync> FromRequestParts<S> for Caller {
@@ -68,13 +68,10 @@ impl<S: Send + Sync> FromRequest<S> for Text {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        match String::from_request(request, state).await {
-            Ok(text) => Ok(Self(text.strip_prefix('\u{FEFF}').map(str::to_owned).unwrap_or(text))),
-            Err(error) if error.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-                Err(Problem::new(error.status(), "too_large", "the body is over the server's `--max-body`"))
-            }
-            Err(error) => Err(Problem::bad_request(error.body_text())),
-        }
+        let text = String::from_request(request, state)
+            .await
+            .map_err(|error| Problem::bad_request(error.body_text()))?;
+        Ok(Self(text.strip_prefix('\u{FEFF}').map(str::to_owned).unwrap_or(text)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What every request passes first: `Host`, `Origin`, the token, and that token's share of the server.
+//! What every request passes first: `Host`, `Origin`, the token, its share of the server, and the body's limits.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -11,11 +11,12 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{App, Shared, page, session};
-use crate::Caller;
 use crate::problem::{Problem, Result};
+use crate::{Caller, Limits};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -65,12 +66,29 @@ async fn admit(app: &App, mut request: Request, next: Next) -> Result<Response> 
     let pass = Pass { caller, token, _share: share };
     request.extensions_mut().insert(pass.clone());
     let may_wait = request.method().is_safe() || request.uri().path() == "/mcp";
-    let response = next.run(request).await;
+    let response = next.run(with_whole_body(request, &app.service.limits).await?).await;
     // A request that waited for a run must not outlast its token.
     if may_wait {
         holder(app, &pass.token)?;
     }
     Ok(response)
+}
+
+/// Reads the body here, so that one limit on its size and its time holds for every endpoint.
+async fn with_whole_body(request: Request, limits: &Limits) -> Result<Request> {
+    let (head, body) = request.into_parts();
+    match tokio::time::timeout(limits.transfer, Limited::new(body, limits.body_bytes).collect()).await {
+        Ok(Ok(body)) => Ok(Request::from_parts(head, body.to_bytes().into())),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => {
+            let error = "the body is over the server's `--max-body`";
+            Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", error))
+        }
+        Ok(Err(error)) => Err(Problem::bad_request(format!("the body cannot be read: {error}"))),
+        Err(_) => {
+            let error = format!("the body did not arrive within {:?}", limits.transfer);
+            Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", error))
+        }
+    }
 }
 
 fn holder(app: &App, token: &str) -> Result<Caller> {

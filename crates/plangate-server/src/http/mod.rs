@@ -5,6 +5,7 @@ mod decisions;
 mod events;
 mod extract;
 mod guard;
+mod impatient;
 mod operations;
 mod page;
 mod plans;
@@ -72,7 +73,7 @@ struct App {
 type Shared = axum::extract::State<Arc<App>>;
 
 impl Server {
-    /// Listens, connects to the tools, and takes up the runs that an earlier server left.
+    /// Listens, starts the MCP servers, and takes up the runs that an earlier server left.
     pub fn bind(gate: Gate, settings: Settings) -> Result<Self> {
         let Settings { address, hosts, context, limits } = settings;
         let runtime = process::runtime()?;
@@ -115,19 +116,19 @@ impl Server {
         Ok(self.stop.on_signals(&self.runtime)?)
     }
 
-    /// Serves until it is stopped, and then drains.
-    pub fn run(self) {
+    /// Serves until it is stopped, and then drains. It stops by itself, with an error, if its store is lost.
+    pub fn run(self) -> Result<()> {
         let Self { app, listener, stop, runtime } = self;
-        let drivers = &app.service.drivers;
-        runtime.block_on(async {
-            let (idle, closing) = (app.service.limits.idle, drivers.closing.clone());
-            let serving = tokio::spawn(connections::serve(listener, router(&app), idle, closing));
-            stop.requested().await;
-            drivers.drain(&stop).await;
+        let drained = runtime.block_on(async {
+            let (limits, closing) = (app.service.limits, app.service.drivers.closing.clone());
+            let serving = tokio::spawn(connections::serve(listener, router(&app), limits, closing));
+            let drained = app.service.drain_after(stop.requested(), &stop).await;
             let _ = tokio::time::timeout(FAREWELL, serving).await;
+            drained
         });
         app.service.gate.close();
         runtime.shutdown_background();
+        drained
     }
 }
 
@@ -153,7 +154,7 @@ fn router(app: &Arc<App>) -> Router {
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "bad_request", "this endpoint takes another method")
         })
-        .layer(DefaultBodyLimit::max(app.service.limits.body_bytes))
+        .layer(DefaultBodyLimit::disable())
         .layer(from_fn_with_state(Arc::clone(app), guard::guard))
         .with_state(Arc::clone(app))
 }

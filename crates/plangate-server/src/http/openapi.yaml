@@ -252,7 +252,7 @@ components:
       properties:
         code:
           enum: [bad_request, unauthorized, forbidden, own_plan, signature_needed, not_found, refused, stale_digest,
-                 unfinished_run, key_reused, too_large, invalid_plan, too_many, internal, unavailable]
+                 unfinished_run, key_reused, too_large, too_slow, invalid_plan, too_many, internal, unavailable]
         error: {type: string}
         report: {$ref: "#/components/schemas/Report"}
     RunStatus:

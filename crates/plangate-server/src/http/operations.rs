@@ -60,9 +60,10 @@ impl Metrics {
     }
 }
 
-/// The guard has just read the store, so getting here shows that it works.
-pub(super) async fn health() -> Json<Value> {
-    Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}))
+/// The guard has just read the store, so it works if it is still in its place.
+pub(super) async fn health(State(app): Shared) -> Result<Json<Value>> {
+    app.service.gate.store()?.require_present()?;
+    Ok(Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})))
 }
 
 pub(super) async fn metrics(State(app): Shared) -> Result<impl IntoResponse> {

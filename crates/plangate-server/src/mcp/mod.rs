@@ -27,7 +27,7 @@ pub(crate) struct Mcp {
     agent: Option<Caller>,
 }
 
-/// Serves one agent on standard input and output, until it leaves or a signal comes, and then drains.
+/// Serves one agent on standard input and output, until it leaves, a signal comes or the store is lost.
 ///
 /// Its runs are recorded as those of `mcp:NAME`, and a later server of that name takes them up.
 pub fn serve_stdio(gate: Gate, context: Context, name: &str) -> Result<()> {
@@ -37,22 +37,24 @@ pub fn serve_stdio(gate: Gate, context: Context, name: &str) -> Result<()> {
     let service = Arc::new(Service::start(gate, context, Limits::default(), charge, &runtime)?);
     stop.on_signals(&runtime)?;
     let mcp = Mcp { service: Arc::clone(&service), agent: Some(agent) };
-    runtime.block_on(async {
+    let drained = runtime.block_on(async {
         let session = async {
             match mcp.serve(rmcp::transport::stdio()).await {
                 Ok(session) => _ = session.waiting().await,
                 Err(error) => process::log(&error.to_string()),
             }
         };
-        tokio::select! {
-            () = session => {}
-            () = stop.requested() => {}
-        }
-        service.drivers.drain(&stop).await;
+        let asked = async {
+            tokio::select! {
+                () = session => {}
+                () = stop.requested() => {}
+            }
+        };
+        service.drain_after(asked, &stop).await
     });
     service.gate.close();
     runtime.shutdown_background();
-    Ok(())
+    drained
 }
 
 /// The same server for `/mcp`. It keeps no sessions, and leaves `Host`, `Origin` and tokens to the guard.

@@ -21,7 +21,7 @@ pub(crate) use sweep::Charge;
 
 use crate::problem::{Problem, Result};
 use crate::process::log;
-use crate::{Caller, Role};
+use crate::{Caller, Role, Stop};
 
 /// How much a server takes on.
 #[derive(Clone, Copy, Debug)]
@@ -34,15 +34,38 @@ pub struct Limits {
     pub waiting: u32,
     /// The runs under way at once. The others wait their turn.
     pub running: usize,
+    /// The open connections. Past that, a new one takes the place of one that is idle, or waits.
+    pub connections: usize,
     /// How long a connection has to send the head of its next request.
     pub idle: Duration,
+    /// How long a request's body may take, and how long a client may leave an answer unread.
+    pub transfer: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         // Proxies commonly keep a connection for a minute, and should be the ones to close it.
-        let idle = Duration::from_secs(75);
-        Self { body_bytes: 8 << 20, requests: 256, waiting: 1000, running: 64, idle }
+        let (idle, transfer) = (Duration::from_secs(75), Duration::from_secs(30));
+        Self {
+            body_bytes: 8 << 20,
+            requests: 256,
+            waiting: 1000,
+            running: 64,
+            connections: 4096,
+            idle,
+            transfer,
+        }
+    }
+}
+
+impl Limits {
+    /// These limits, lowered to what the process has open files for. Calls get half of those.
+    fn within_open_files(self) -> Self {
+        let files = plangate::share_open_files();
+        // Each run holds its lock. The rest is for the store, the MCP servers and commands that are starting.
+        let running = self.running.min(files / 8).max(1);
+        let connections = self.connections.min(files / 8 * 5).max(1);
+        Self { running, connections, ..self }
     }
 }
 
@@ -74,10 +97,20 @@ impl Service {
         runtime: &Runtime,
     ) -> Result<Self> {
         gate.store()?;
+        let limits = limits.within_open_files();
         gate.connect_in_background(log)?;
         let drivers = Arc::new(Drivers::new(gate.clone(), charge, limits.running, runtime.handle().clone()));
         runtime.spawn(Arc::clone(&drivers).sweep());
         Ok(Self { gate, drivers, limits, context })
+    }
+
+    /// Waits until the server is asked to stop or its store is lost, and then for the calls under way.
+    pub async fn drain_after(&self, asked: impl Future<Output = ()>, stop: &Stop) -> Result<()> {
+        // The sweep closes the server if it finds the store gone.
+        self.drivers.closing.run_until_cancelled(asked).await;
+        let present = self.gate.store().and_then(|store| store.require_present());
+        self.drivers.drain(stop).await;
+        Ok(present?)
     }
 
     /// What a plan may call: each tool's definition and effect, and the servers whose tools are missing.

@@ -60,6 +60,10 @@ impl Drivers {
             if let Some(error) = error.as_ref().filter(|_| error != last_error) {
                 log(error);
             }
+            if error.is_some() && self.gate.store().is_ok_and(|store| store.require_present().is_err()) {
+                log("stopping, since no call can be put on record");
+                self.closing.cancel();
+            }
             last_error = error;
             tokio::time::sleep(INTERVAL).await;
         }

@@ -1,5 +1,9 @@
 //! Every operation of the OpenAPI document, against every guard.
 
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::time::Duration;
+
 use plangate_server::Role;
 use serde_json::{Value, json};
 
@@ -207,14 +211,40 @@ fn bodies_and_queues_are_bounded() {
 
 #[test]
 fn a_silent_connection_is_closed() {
-    use std::io::{Read, Write};
-    use std::time::Duration;
-
     let site = Site::with("{}", |settings| settings.limits.idle = Duration::from_millis(200));
     for said in ["", "GET / HTTP/1.1\r\nHo", "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"] {
-        let mut connection = std::net::TcpStream::connect(&site.address).unwrap();
-        connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let mut connection = connect(&site);
         connection.write_all(said.as_bytes()).unwrap();
         connection.read_to_end(&mut Vec::new()).expect(said);
     }
+}
+
+#[test]
+fn a_body_that_does_not_arrive_times_out() {
+    let site = Site::with("{}", |settings| settings.limits.transfer = Duration::from_millis(200));
+    for path in ["/api/runs", "/mcp"] {
+        let mut connection = connect(&site);
+        let token = &site.agent;
+        let head = format!("Host: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: 100");
+        write!(connection, "POST {path} HTTP/1.1\r\n{head}\r\n\r\n[").unwrap();
+        let mut answer = String::new();
+        connection.read_to_string(&mut answer).unwrap();
+        assert!(answer.starts_with("HTTP/1.1 408") && answer.contains("too_slow"), "{answer}");
+    }
+}
+
+#[test]
+fn a_client_that_stops_reading_is_cut_off() {
+    let site = Site::with("{}", |settings| settings.limits.transfer = Duration::from_millis(200));
+    let mut connection = connect(&site);
+    connection.set_write_timeout(Some(Duration::from_secs(60))).unwrap();
+    let request = b"GET /main.js HTTP/1.1\r\nHost: localhost\r\n\r\n".repeat(100);
+    let refused = std::iter::repeat_with(|| connection.write_all(&request)).find_map(Result::err).unwrap();
+    assert!(matches!(refused.kind(), ErrorKind::ConnectionReset | ErrorKind::BrokenPipe), "{refused}");
+}
+
+fn connect(site: &Site) -> TcpStream {
+    let connection = TcpStream::connect(&site.address).unwrap();
+    connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    connection
 }

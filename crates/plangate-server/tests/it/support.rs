@@ -70,7 +70,7 @@ impl Site {
     pub fn start(&mut self) {
         let server = Server::bind(gate(self.folder.path(), &self.tools), self.settings.clone()).unwrap();
         self.address = server.url().replace("http://", "");
-        self.serving = Some((server.stop(), std::thread::spawn(|| server.run())));
+        self.serving = Some((server.stop(), std::thread::spawn(|| server.run().unwrap())));
     }
 
     pub fn ask_to_stop(&self) {

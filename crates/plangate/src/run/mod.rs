@@ -4,6 +4,7 @@ mod commit;
 mod drive;
 mod files;
 mod pull;
+mod room;
 mod sealed;
 mod upkeep;
 

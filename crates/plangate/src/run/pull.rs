@@ -7,6 +7,7 @@ use std::time::Duration;
 use plangate_machine::{Command, Event};
 
 use super::Run;
+use super::room::Room;
 use crate::repeats::Repeats;
 use crate::store::RunLock;
 use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, now};
@@ -39,6 +40,7 @@ pub(super) struct Session {
     executor: Executor,
     repeats: Repeats,
     canceller: Canceller,
+    room: Room,
     pub lock: Option<Arc<RunLock>>,
     pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
     /// Calls whose saved files are on their way into the store, with the numbers of their intents.
@@ -123,8 +125,15 @@ impl Run {
                     self.history.machine.check_every_call();
                 }
                 self.clear_scratch();
-                self.session =
-                    Some(Session { executor, repeats, canceller, lock, on_progress, newly_saved: Vec::new() })
+                self.session = Some(Session {
+                    executor,
+                    repeats,
+                    canceller,
+                    room: Room::default(),
+                    lock,
+                    on_progress,
+                    newly_saved: Vec::new(),
+                })
             }
             None => lock.iter().for_each(|lock| lock.release(self.state())),
         }
@@ -179,11 +188,19 @@ impl Run {
     /// Says what came of a call. The next [`Self::next_calls`] stores it.
     pub fn complete(&mut self, call: &Call, outcome: impl IntoOutcome) -> Result<()> {
         let event = Event::Outcome { call: call.id, attempt: call.attempt, outcome: call.judge(outcome) };
-        Ok(self.history.handle(event, now())?)
+        self.history.handle(event, now())?;
+        if let Some(session) = &mut self.session {
+            session.room.leave(session.executor.proposal(), call);
+        }
+        Ok(())
     }
 
-    /// How long to wait before [`Self::next_calls`], if the next call is a retry that is not yet due.
+    /// How long to wait before [`Self::next_calls`], if the next call is a retry that is not yet due, or the
+    /// process has no open files to spare for it.
     pub fn retry_in(&self) -> Option<Duration> {
+        if self.session.as_ref().is_some_and(|session| session.room.is_waiting) {
+            return Some(POLL);
+        }
         self.history.machine.wake_at().map(|time| Duration::from_millis(time.saturating_sub(now())).min(POLL))
     }
 
@@ -205,7 +222,7 @@ impl Run {
             self.history.handle(Event::Cancel { by }, now())?;
         }
         let mut calls = Vec::new();
-        while let Some(command) = self.history.machine.next(now()) {
+        while let Some(command) = self.next_command() {
             let answer = match command {
                 Command::Check(call) => {
                     let mut verdict = executor.check(call, self.state());
@@ -218,6 +235,9 @@ impl Run {
                 Command::Call { call, attempt } => match self.prepare(&executor, call, attempt) {
                     Ok(mut call) => {
                         call.lock.clone_from(&lock);
+                        self.session
+                            .iter_mut()
+                            .for_each(|session| session.room.enter(executor.proposal(), &call));
                         calls.push(call);
                         continue;
                     }
@@ -228,5 +248,16 @@ impl Run {
         }
         self.history.collect();
         Ok(calls)
+    }
+
+    /// The machine's next command, unless there is no room for a call. A cancelled run needs none to stop.
+    fn next_command(&mut self) -> Option<Command> {
+        let Session { executor, room, .. } = self.session.as_mut()?;
+        let may_go_on = room.reserve(executor.proposal()) || self.history.state().is_cancelled;
+        let command = may_go_on.then(|| self.history.machine.next(now())).flatten();
+        if command.is_none() {
+            room.release_reserved();
+        }
+        command
     }
 }

@@ -9,6 +9,7 @@ mod list;
 mod lock;
 mod migrate;
 mod open;
+mod presence;
 mod read;
 mod seal;
 mod writer;
@@ -33,6 +34,7 @@ struct Shared {
     path: PathBuf,
     reader: Mutex<Option<Connection>>,
     writer: writer::Writer,
+    presence: presence::Presence,
 }
 
 impl Store {
@@ -44,6 +46,7 @@ impl Store {
             path: path.into(),
             reader: Mutex::default(),
             writer: writer::Writer::default(),
+            presence: presence::Presence::default(),
         }))
     }
 
@@ -54,7 +57,9 @@ impl Store {
 
     /// A new connection, for tables of the caller's own. It creates the store if need be.
     pub fn connection(&self) -> Result<Connection> {
-        open::create_and_connect(self.path()).map_err(|fault| self.explain(&fault))
+        let connection = self.connect().map_err(|fault| self.explain(&fault))?;
+        // Our reader keeps SQLite's log in place when the caller's connection closes.
+        self.read(|_| Ok(())).map(|()| connection)
     }
 
     /// Every file and folder that belongs to the store.
@@ -83,12 +88,15 @@ impl Store {
     /// A store that does not exist reads as empty, and is not created.
     fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
         let mut slot = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        self.require_present()?;
         let connection = match &mut *slot {
             Some(connection) => connection,
-            None if !self.path().try_exists().map_err(|error| Error::store(self.path(), error))? => {
+            None if !self.was_opened()
+                && !self.path().try_exists().map_err(|error| Error::store(self.path(), error))? =>
+            {
                 return Ok(T::default());
             }
-            None => slot.insert(open::connect(self.path()).map_err(|fault| self.explain(&fault))?),
+            None => slot.insert(self.connect().map_err(|fault| self.explain(&fault))?),
         };
         query(connection).map_err(|fault| self.explain(&fault))
     }
@@ -100,6 +108,9 @@ impl Store {
             Fault::System(error) => Error::store(self.path(), error),
             Fault::Damaged(reason) => Error::damaged(self.path(), reason),
             Fault::Foreign => Error::store(self.path(), "it is another program's database"),
+            Fault::Lost(file) => {
+                Error::store(self.path(), format!("{file} was deleted, moved or replaced while in use"))
+            }
             Fault::Newer(version) => Error::NewerStore { path: self.path().to_owned(), version: *version },
         }
     }
@@ -112,6 +123,7 @@ enum Fault {
     Damaged(String),
     Foreign,
     Newer(i64),
+    Lost(&'static str),
 }
 
 impl From<rusqlite::Error> for Fault {

@@ -6,7 +6,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
 use super::chain::Tip;
-use super::{Batch, Fault, Store, migrate, open};
+use super::{Batch, Fault, Store, migrate};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -90,19 +90,16 @@ impl Store {
 
     /// Says for each batch whether it was written.
     fn write(&self, connection: &mut Option<Connection>, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
-        // A connection that failed is not kept: one that opened read-only would stay so.
         let is_first = connection.is_none();
-        let mut open = connection.take().map_or_else(|| open::create_and_connect(self.path()), Ok)?;
-        let transaction = open.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if is_first {
-            migrate::upgrade(&transaction)?;
+        let mut open = connection.take().map_or_else(|| self.connect(), Ok)?;
+        let written = commit(&mut open, is_first, batches);
+        match written {
+            Ok(_) => *connection = Some(open),
+            // A connection that failed is not kept: one that opened read-only would stay so.
+            Err(_) => self.disconnect(open),
         }
-        let mut tip = Tip::of(&transaction)?;
-        let written =
-            batches.iter().map(|batch| batch.write(&transaction, &mut tip)).collect::<Result<_, _>>()?;
-        transaction.commit()?;
-        *connection = Some(open);
-        Ok(written)
+        // Asked after the commit, because an intent counts only if it is in the file that a resume would open.
+        self.check_presence().and(written)
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -112,4 +109,16 @@ impl Store {
     fn lost(&self) -> Error {
         Error::store(self.path(), "its writer has stopped")
     }
+}
+
+fn commit(connection: &mut Connection, is_first: bool, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if is_first {
+        migrate::upgrade(&transaction)?;
+    }
+    let mut tip = Tip::of(&transaction)?;
+    let written =
+        batches.iter().map(|batch| batch.write(&transaction, &mut tip)).collect::<Result<_, _>>()?;
+    transaction.commit()?;
+    Ok(written)
 }

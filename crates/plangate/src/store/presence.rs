@@ -1,0 +1,111 @@
+//! Noticing that the store's files are no longer where they were.
+//!
+//! SQLite goes on writing to a file that was deleted, and what it writes there no resume will ever find.
+
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use rusqlite::Connection;
+
+use super::{Fault, Store, open};
+use crate::Result;
+
+#[derive(Default)]
+pub(super) struct Presence {
+    database: OnceLock<OpenFile>,
+    /// SQLite removes its log with the last connection, so this is known only while we keep one.
+    log: Mutex<Option<OpenFile>>,
+    /// The first file that was found gone. Putting it back does not undo the loss of what came in between.
+    lost: OnceLock<&'static str>,
+}
+
+/// A file that SQLite has open, and where it was found.
+struct OpenFile {
+    path: PathBuf,
+    id: (u64, u64),
+    /// A database that has been emptied is as good as gone. A log may be empty.
+    least_size: u64,
+}
+
+impl Store {
+    /// Fails, now and from then on, if the files that this process opened have been deleted, moved or replaced.
+    pub fn require_present(&self) -> Result<()> {
+        self.check_presence().map_err(|fault| self.explain(&fault))
+    }
+
+    pub(super) fn check_presence(&self) -> Result<(), Fault> {
+        let presence = &self.0.presence;
+        if presence.database.get().is_some_and(OpenFile::is_gone) {
+            presence.lost.get_or_init(|| "it");
+        } else if presence.log().as_ref().is_some_and(OpenFile::is_gone) {
+            presence.lost.get_or_init(|| "its write-ahead log");
+        }
+        presence.lost.get().map_or(Ok(()), |file| Err(Fault::Lost(file)))
+    }
+
+    pub(super) fn was_opened(&self) -> bool {
+        self.0.presence.database.get().is_some()
+    }
+
+    /// A new connection. It creates the database only if this process has never seen one.
+    pub(super) fn connect(&self) -> Result<Connection, Fault> {
+        self.check_presence()?;
+        let connection = if self.was_opened() {
+            open::connect(self.path())
+        } else {
+            open::create_and_connect(self.path())
+        }?;
+        let presence = &self.0.presence;
+        if !self.was_opened() {
+            let _ = presence.database.set(OpenFile::at(self.path().to_owned(), 1).map_err(Fault::System)?);
+        }
+        let mut log = presence.log();
+        if log.is_none() {
+            *log = connection.path().and_then(|path| OpenFile::at(format!("{path}-wal").into(), 0).ok());
+        }
+        Ok(connection)
+    }
+
+    /// Closes the writer's connection. If it is the last one, the log may rightly go with it.
+    pub(super) fn disconnect(&self, connection: Connection) {
+        let reader = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.check_presence().is_ok() && reader.is_none() {
+            self.0.presence.log().take();
+        }
+        drop(connection);
+    }
+}
+
+impl Presence {
+    fn log(&self) -> MutexGuard<'_, Option<OpenFile>> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl OpenFile {
+    fn at(path: PathBuf, least_size: u64) -> std::io::Result<Self> {
+        Ok(Self { id: id_of(&fs::metadata(&path)?), path, least_size })
+    }
+
+    fn is_gone(&self) -> bool {
+        match fs::metadata(&self.path) {
+            Ok(found) => id_of(&found) != self.id || found.len() < self.least_size,
+            // A file that merely cannot be looked at for now is left for SQLite to complain of.
+            Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn id_of(file: &Metadata) -> (u64, u64) {
+    use std::os::unix::fs::MetadataExt;
+    (file.dev(), file.ino())
+}
+
+/// Windows lets nobody delete or replace a file that SQLite has open.
+#[cfg(not(unix))]
+fn id_of(_file: &Metadata) -> (u64, u64) {
+    (0, 0)
+}

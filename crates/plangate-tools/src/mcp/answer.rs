@@ -21,7 +21,7 @@ const BEFORE_THE_TOOL: [&str; 3] =
     ["input validation error", "invalid arguments", "invalid tools/call request"];
 
 /// How SDKs say that a tool ran, and that they could not pass its result on.
-const AFTER_THE_TOOL: [&str; 25] = [
+const AFTER_THE_TOOL: [&str; 26] = [
     "output validation",
     "output schema",
     "output_schema",
@@ -44,6 +44,8 @@ const AFTER_THE_TOOL: [&str; 25] = [
     "circular structure",
     "circular reference detected",
     "surrogates not allowed",
+    // The Python SDK says this of any value that a handler could not build. Our own requests are well formed.
+    "invalid request parameters",
     // A proxy lost the server behind it.
     "mcp error -32001",
     "mcp error -32000: connection closed",
@@ -129,6 +131,14 @@ pub(super) fn was_turned_away(trouble: &Trouble) -> bool {
 /// MCP has no code for this, so the words must tell. Whichever sign comes first is the SDK's own.
 fn came_after_the_tool(said: &str) -> bool {
     let said = said.to_lowercase();
+    // Python's SDKs name the tool and no more if it crashed, or if its result did not fit its schema.
+    let last_clause = said.rsplit(": ").next().unwrap_or_default().trim();
+    let mut names = ["error executing tool ", "error calling tool "]
+        .into_iter()
+        .filter_map(|start| last_clause.strip_prefix(start));
+    if names.any(|name| !name.contains(' ')) {
+        return true;
+    }
     let first = |signs: &[&str]| signs.iter().filter_map(|sign| said.find(sign)).min();
     let mut signs = vec![(first(&BEFORE_THE_TOOL), false), (first(&AFTER_THE_TOOL), true)];
     // Pydantic names the model that refused a value. FastMCP's for arguments are `TOOLArguments` and `call[TOOL]`.

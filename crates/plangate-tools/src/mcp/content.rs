@@ -66,7 +66,16 @@ impl<'a> Forms<'a> {
 
     fn has(&self, value: &Value) -> bool {
         self.block == value
-            || self.json.as_ref().is_some_and(|json| approximated(json) == approximated(value))
+            || self
+                .json
+                .as_ref()
+                .is_some_and(|json| has_fields_of(value, json) || approximated(json) == approximated(value))
             || text_in(self.block).is_some_and(|text| value == text)
     }
+}
+
+/// An SDK writes the text from what the tool returned, and then converts those fields and adds defaults.
+fn has_fields_of(structured: &Value, returned: &Value) -> bool {
+    let both = structured.as_object().zip(returned.as_object());
+    both.is_some_and(|(structured, returned)| returned.keys().all(|key| structured.contains_key(key)))
 }

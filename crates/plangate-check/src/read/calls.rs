@@ -173,6 +173,11 @@ impl Found {
         let (kind, method, role) = (text("type"), text("method"), text("role"));
         let has_parameters = step::PARAMETERS.iter().any(|key| object.contains_key(*key));
         match kind.as_str() {
+            // A request to the Responses API keeps its conversation in `input`.
+            "" if object.get("input").is_some_and(Value::is_array) && !object.contains_key("name") => {
+                self.search(object.shift_remove("input").unwrap_or_default(), json::child(pointer, "input"))?;
+                self.search_inside(object, pointer)
+            }
             _ if method == "tools/call" => self.push_wrapped(&mut object, "params", pointer),
             // Another request may share its id with a call, and its response is then not the call's.
             _ if !method.is_empty() && object.contains_key("jsonrpc") => {

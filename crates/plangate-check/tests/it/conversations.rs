@@ -76,7 +76,9 @@ fn an_answered_call_is_never_made_again() {
             exchanges("a", 1).into_iter().zip(exchanges(second_id, 2))
         {
             assert_eq!(left(&json!([call, result, second])), Ok(vec![2]), "{call}");
-            assert_eq!(left(&json!({"messages": [call, result, second]})), Ok(vec![2]), "{call}");
+            for key in ["messages", "input"] {
+                assert_eq!(left(&json!({key: [call, result, second]})), Ok(vec![2]), "{call}");
+            }
             let error = left(&json!([call, result, second, its_result])).unwrap_err();
             assert!(error.contains("already been answered"), "{call}: {error}");
         }

@@ -43,30 +43,24 @@ impl Walker<'_> {
                 && !PROGRAM_FOLDERS.contains(&first_folder)
                 && first_folder.strip_prefix(UNKNOWN) != Some("");
         // After an assignment that may be skipped, the variable holds either value.
-        let is_open =
-            self.scope.conditional && self.assigned(name).is_some_and(|old| Some(old.text.as_str()) != text);
+        let is_open = self.scope.conditional
+            && self.variables.get(name).is_some_and(|old| Some(old.text.as_str()) != text);
         let mut value = match text.filter(|_| !is_open) {
             Some(text) => assignment.with_text(text),
             None => assignment.with_text(UNKNOWN),
         };
-        if let Some(old) = self.assigned(name).filter(|_| !value.is_known()) {
+        if let Some(old) = self.variables.get(name).filter(|_| !value.is_known()) {
             value.origin.foreign |= is_open && old.origin.foreign;
         }
         self.bind(name, value);
     }
 
     pub(super) fn bind(&mut self, name: &str, value: Value) {
-        self.variables.push((name.to_owned(), value));
+        self.variables.set(name, value);
     }
 
-    fn assigned(&mut self, name: &str) -> Option<&Value> {
-        let age = self.variables.iter().rev().position(|(assigned, _)| assigned == name);
-        self.budget.spend(age.unwrap_or(self.variables.len()) / 8);
-        self.variables.iter().rev().nth(age?).map(|(_, value)| value)
-    }
-
-    fn variable(&mut self, name: &str) -> Option<Value> {
-        if let Some(value) = self.assigned(name) {
+    fn variable(&self, name: &str) -> Option<Value> {
+        if let Some(value) = self.variables.get(name) {
             return Some(value.clone());
         }
         let text = match name {

@@ -12,11 +12,13 @@ mod stages;
 mod streams;
 mod targets;
 mod tracing;
+mod variables;
 mod wrappers;
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
+use self::variables::Variables;
 use crate::budget::Budget;
 use crate::shape::Shape;
 use crate::tables::Place;
@@ -30,8 +32,7 @@ pub(crate) struct Walker<'a> {
     /// The world in which the line starts.
     start: &'a World,
     scope: Scope,
-    /// Assignments, the latest last.
-    variables: Vec<(String, Value)>,
+    variables: Variables,
     /// What the line has written to files so far.
     files: HashMap<PathArgument, Value>,
     /// Where it has unpacked downloads.
@@ -61,7 +62,7 @@ impl<'a> Walker<'a> {
         Self {
             start: world,
             scope: Scope { world: world.clone(), remote: false, conditional: false, redirected: false },
-            variables: Vec::new(),
+            variables: Variables::default(),
             files: HashMap::new(),
             unpacked: Vec::new(),
             budget: Budget::for_length(length),
@@ -129,7 +130,7 @@ impl<'a> Walker<'a> {
 
     /// Runs `walk` in a process of its own, whose folder and variables end with it.
     fn apart<T>(&mut self, place: Place, walk: impl FnOnce(&mut Self) -> T) -> T {
-        let (outer, assigned) = (self.scope.clone(), self.variables.len());
+        let (outer, assigned) = (self.scope.clone(), self.variables.count());
         self.scope.conditional = false;
         if place != Place::Here {
             let folder = if place == Place::Host { REMOTE_HOME.to_owned() } else { UNKNOWN.to_string() };

@@ -146,6 +146,7 @@ fn what_follows_a_long_text_is_judged() {
         format!("cat > notes <<'EOF'\n{text}EOF\nrm -rf /"),
         format!("cat <<EOF | tee notes\n{text}EOF\nrm -rf /"),
         format!("echo '{text}' > notes; rm -rf /"),
+        format!("{}rm -rf /", "a=$HOME\n".repeat(8000)),
         format!("for name in {names} /; do rm -rf $name; done"),
     ];
     crate::check(lines, |line| {

@@ -1,5 +1,6 @@
 """A secret reaches the calls that ask for it, and nothing else."""
 
+import base64
 import json
 import sys
 from urllib.parse import quote, quote_plus
@@ -147,6 +148,23 @@ def test_an_error_that_is_trimmed_or_cut_short_keeps_no_part_of_a_secret(shop, v
     shop.policy(secrets=["SHOP_KEY"], tools={"noisy": noisy})
     shop.plan(step("a", "noisy"))
     assert_is_nowhere(shop, shop.text("run", "plan.json", "--yes", exit=1))
+
+
+def test_base64_of_a_long_secret_is_concealed_where_an_error_has_only_its_end(shop):
+    shop.environment["SHOP_KEY"] = secret = "".join(f"{CORE}{part}" for part in range(200))
+    noisy = {"command": ["sh", "-c", 'printf %s "$KEY" | base64 >&2; exit 1'], "env": {"KEY": REFERENCE}}
+    shop.policy(secrets=["SHOP_KEY"], tools={"noisy": noisy})
+    shop.plan(step("a", "noisy"))
+    shop.run(exit=1)
+    stored = shop.store_bytes()
+    assert not any(line in stored for line in base64.encodebytes(secret.encode()).splitlines()[:-1])
+
+
+def test_a_secret_that_is_written_into_a_plan_is_not_stored_in_clear(shop):
+    shop.policy(secrets=["SHOP_KEY"])
+    shop.plan(step("a", "look_up", {"word": SECRET}))
+    shop.run()
+    assert CORE.encode() not in shop.store_bytes()
 
 
 def test_a_missing_secret_is_exit_2_and_changes_nothing(shop):

@@ -1,10 +1,11 @@
 //! Keeps secrets out of the journal, and puts them back for the steps that need them.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use plangate_check::{Finder, Found, Spelling, as_document, spellings};
+use plangate_check::{Finder, Found, Spelling, as_document, json, spellings};
 use plangate_machine::Output;
 use serde_json::Value;
 
@@ -70,6 +71,13 @@ impl Secrets {
             .flat_map(|search| search.finder.find(text))
             .map(|found| found.range)
             .collect()
+    }
+
+    /// The secrets that someone has written into `value` as they are, under whatever name.
+    pub(crate) fn held_in(&self, value: &impl serde::Serialize) -> Vec<&str> {
+        let text = LazyCell::new(|| json::to_line(value));
+        let is_held = |secret: &&str| text.contains(json::to_line(secret).trim_matches('"'));
+        self.values.values().filter_map(Option::as_deref).filter(is_held).collect()
     }
 
     /// A result with a placeholder for each secret.

@@ -77,11 +77,11 @@ fn check_call(call: &CallFacts<'_>, found: &mut Findings) {
         }
     }
     for argv in &call.fields.argvs {
-        let words = || argv.words.iter().map(|&word| &call.fields.all[word]);
-        let (line, places) = secrets::joined(words().map(|word| written(call, word)));
+        let (line, places) =
+            secrets::joined(argv.words.iter().map(|&word| written(call, &call.fields.all[word])));
         for (start, after) in in_command(&line) {
-            let word = words().nth(places.partition_point(|place| place.end <= start));
-            let place = word.map_or(argv.place, |word| word.place);
+            let word = argv.words.get(places.partition_point(|place| place.end <= start));
+            let place = word.map_or(argv.place, |&word| call.fields.all[word].place);
             explain(found.at(call, place, in_a_command(after))).with("after", after);
         }
     }

@@ -1,6 +1,6 @@
 //! What an approver reads is masked by position, and only where nothing can hide.
 
-use plangate_check::{Document, Plan, Source, mask_by_position, render};
+use plangate_check::{Document, Effect, Plan, Source, credentials_in, mask_by_position, render};
 use serde_json::{Value, json};
 
 use crate::checker;
@@ -77,6 +77,7 @@ fn no_program_host_or_path_hides_in_a_command() {
             "curl --no-auth example.com",
             "curl --auth example.com",
             "docker build --secret id=a,src=/etc/shadow .",
+            "login -p root; deploy --password path/to/list.txt",
             "curl --cookie /tmp/jar example.com",
             "find . -print -path x; mkdir -pv out; gcc -pthread a.c",
             "rsync -u db:backups .; git push -u origin:main",
@@ -216,4 +217,19 @@ fn a_finding_and_its_excerpt_show_what_a_password_repeats() {
     for shown in ["path `/etc/shadow`", "PGPASSWORD=****** cat /etc/shadow", r#""password":"******""#] {
         assert!(output.contains(shown), "{output}");
     }
+}
+
+#[test]
+fn a_text_full_of_names_is_read_once() {
+    for piece in ["token=$", "token=", " password 'a1'", "curl -u ", "TOKEN='a' "] {
+        let masked = mask_by_position(&json!({"command": piece.repeat(20_000) + "("}));
+        assert!(masked["command"].as_str().unwrap().starts_with(&piece[..6]));
+    }
+}
+
+#[test]
+fn words_that_code_puts_after_a_name_are_not_taken_for_secrets() {
+    let output =
+        json!("connect(token=token, password='admin')\nPWD=/srv/app\nDB_PASSWORD=tulip\nsecret: plum77");
+    assert_eq!(credentials_in(&output, &Effect::default()), ["tulip", "plum77"]);
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::time::timestamp;
-use crate::view::{shown_context, shown_plan};
+use crate::view::{shown_context, signed_plan};
 use crate::{InputError, Resolution, Result, RunStatus, Sheet, Timestamp};
 
 const VERSION: u32 = 1;
@@ -51,7 +51,7 @@ impl Request {
             asked_in: run.asked_in,
             expires_at: timestamp(expiry(run)),
             cwd: run.terms.cwd.to_string_lossy().into_owned(),
-            plan: shown_plan(submission, &run.terms),
+            plan: signed_plan(submission, &run.terms),
             context: shown_context(submission),
             sheet: Sheet::of(&submission.plan, &run.terms, &submission.options),
         }

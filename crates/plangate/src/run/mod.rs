@@ -56,6 +56,9 @@ impl Run {
         let mut run = Self::with(&proposal.gate, history);
         run.proposal = Some(Arc::clone(proposal));
         if let Some(store) = run.store() {
+            run.credentials
+                .masker
+                .learn(proposal.gate.secrets().held_in(&(&proposal.plan, &proposal.context)));
             store.append(run.batch(&store, new)?)?;
         }
         run.stored = run.history.entries.len();

@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use plangate_check::{Effect, Finding, MASK, Masker, absent_from, credentials_in, json, mask_by_position};
+use plangate_check::{
+    Effect, Finding, MASK, Masker, absent_from, context_reference, credentials_in, json, mask_by_position,
+};
 use plangate_machine::{Entry, Record, State, Submission, Terms, Then};
 use serde_json::Value;
 
@@ -82,6 +84,24 @@ pub(crate) fn shown_plan(submission: &Submission, terms: &Terms) -> Value {
     plan
 }
 
+/// The plan as it is signed: each parameter that needs no filling in is masked as in its preview.
+///
+/// The previews are on record, so a signature keeps counting when a later release tells credentials better.
+pub(crate) fn signed_plan(submission: &Submission, terms: &Terms) -> Value {
+    let mut plan = shown_plan(submission, terms);
+    each_previewed(submission, terms, &mut |pointer, written, shown| {
+        let fills_in = |text: &str| {
+            text.contains('{') && ["context.", ".parameters", ".args"].iter().any(|part| text.contains(part))
+        };
+        if !written.as_str().is_some_and(fills_in)
+            && let Some(signed) = plan.pointer_mut(pointer)
+        {
+            signed.clone_from(shown);
+        }
+    });
+    plan
+}
+
 /// The caller's context as an approver sees it.
 pub(crate) fn shown_context(submission: &Submission) -> Value {
     mask_by_position(&submission.context.clone().into())
@@ -96,27 +116,10 @@ pub(crate) fn shown_prose(text: &Value) -> Option<String> {
 fn written(submission: &Submission, terms: &Terms) -> Vec<String> {
     let mut found = credentials_in(&submission.plan, &Effect::default());
     found.extend(credentials_in(&submission.context.clone().into(), &Effect::default()));
-    for (step, preview) in submission.plan["steps"].as_array().into_iter().flatten().zip(&terms.previews) {
-        let undo = preview.undo.as_ref().map(|undo| (&step["undo"], undo));
-        for (call, shown) in undo.into_iter().chain([(step, &preview.call)]) {
-            masked_in_preview(&call["parameters"], &shown.parameters, submission, &mut found);
-        }
-    }
-    found
-}
-
-/// The policy and the catalog name some credentials that no key does, and only the previews record that.
-fn masked_in_preview(written: &Value, shown: &Value, submission: &Submission, found: &mut Vec<String>) {
-    match written {
-        Value::Array(items) => {
-            let pairs = items.iter().zip(shown.as_array().into_iter().flatten());
-            pairs.for_each(|(item, shown)| masked_in_preview(item, shown, submission, found));
-        }
-        Value::Object(entries) => {
-            entries.iter().for_each(|(key, item)| masked_in_preview(item, &shown[key], submission, found));
-        }
+    // The policy and the catalog name some credentials that no key does, and only the previews record that.
+    each_previewed(submission, terms, &mut |_, written, shown| match written {
         _ if shown != MASK || written == MASK => {}
-        Value::String(text) => match plangate_check::context_reference(text) {
+        Value::String(text) => match context_reference(text) {
             Some((key, pointer)) => {
                 let values =
                     submission.context.get(key).into_iter().chain([&submission.plan["context"][key]]);
@@ -125,6 +128,41 @@ fn masked_in_preview(written: &Value, shown: &Value, submission: &Submission, fo
             None => found.extend((!text.contains("{{") && !text.contains("${")).then(|| text.clone())),
         },
         number => found.push(number.to_string()),
+    });
+    found
+}
+
+/// Visits each scalar among the plan's parameters, with its pointer and with what its preview has in its place.
+fn each_previewed(submission: &Submission, terms: &Terms, visit: &mut impl FnMut(&str, &Value, &Value)) {
+    let steps = submission.plan["steps"].as_array().into_iter().flatten();
+    for (index, (step, preview)) in steps.zip(&terms.previews).enumerate() {
+        let undo = preview.undo.as_ref().and_then(|undo| Some(("/undo", step.get("undo")?, undo)));
+        for (part, call, shown) in undo.into_iter().chain([("", step, &preview.call)]) {
+            let mut pointer = format!("/steps/{index}{part}/parameters");
+            each_pair(&mut pointer, &call["parameters"], &shown.parameters, visit);
+        }
+    }
+}
+
+fn each_pair(
+    pointer: &mut String,
+    written: &Value,
+    shown: &Value,
+    visit: &mut impl FnMut(&str, &Value, &Value),
+) {
+    let mut below = |key: &str, item: &Value, shown: Option<&Value>| {
+        let above = pointer.len();
+        pointer.extend(["/", &key.replace('~', "~0").replace('/', "~1")]);
+        shown.into_iter().for_each(|shown| each_pair(pointer, item, shown, visit));
+        pointer.truncate(above);
+    };
+    match written {
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(at, item)| below(&at.to_string(), item, shown.get(at)))
+        }
+        Value::Object(entries) => entries.iter().for_each(|(key, item)| below(key, item, shown.get(key))),
+        Value::Null => {}
+        scalar => visit(pointer, scalar, shown),
     }
 }
 

@@ -9,7 +9,7 @@ mod summary;
 
 use plangate_machine::{Entry, Event, Machine, State, Time};
 
-pub(crate) use credentials::{Credentials, shown_context, shown_plan, shown_prose};
+pub(crate) use credentials::{Credentials, shown_context, shown_plan, shown_prose, signed_plan};
 pub use log::LogLine;
 pub use progress::{Change, Progress};
 pub use review::{Doubt, Review};

@@ -88,6 +88,7 @@ struct Quotes {
     is_inner_open: bool,
     /// Whether something came before that languages read differently, so that the two above may be wrong.
     is_unsure: bool,
+    has_heredoc: bool,
 }
 
 impl Quotes {
@@ -104,6 +105,7 @@ impl Quotes {
                     self.is_inner_open ^= true;
                     self.read += usize::from(self.read + 1 < to);
                 }
+                ([b'<', b'<', ..], None) => self.has_heredoc = true,
                 ([b'\\', ..], None | Some(b'"')) => self.read += 1,
                 ([quote @ (b'"' | b'\''), ..], None) => self.outer = Some(*quote),
                 ([quote, ..], Some(outer)) if *quote == outer => {
@@ -166,7 +168,7 @@ fn is_introduced(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes)
         (Form::Attached, _) => !before.ends_with('/'),
         (Form::NextWord, _) => !takes_files(text, literal.name.start),
         (_, Syntax::Unknown) | (Form::Assigned | Form::Clause, Syntax::Code) => true,
-        (Form::Clause, _) => quotes.outer.is_some() || text.contains("<<"),
+        (Form::Clause, _) => quotes.outer.is_some() || quotes.has_heredoc,
         (Form::Assigned, _) => starts_entry || quotes.outer.is_some() && literal.quote.is_some(),
         (Form::Labelled, _) => starts_entry || before.ends_with("-H ") || before.ends_with("--header="),
         (Form::Scheme, _) => starts_entry || quotes.outer.is_some() && ":=".contains(previous),
@@ -304,12 +306,16 @@ fn interpolates(text: &str) -> bool {
         || text.contains('{') && text.contains('(')
 }
 
-fn is_a_path(text: &str) -> bool {
+pub(super) fn is_a_path(text: &str) -> bool {
     let is_base64 = text.len() >= 2 * SHORTEST_RANDOM
         && text.bytes().filter(u8::is_ascii_uppercase).count() * 8 >= text.len()
         && !text.contains('.');
     let is_rooted = ["/", "~/", "./", "../", "@/", "@~", "@."].iter().any(|start| text.starts_with(start));
-    is_rooted && !is_base64 || ["://", "=/", "=~", "/../"].iter().any(|part| text.contains(part))
+    let is_relative =
+        text.contains('/') && text.bytes().all(|byte| byte.is_ascii_lowercase() || b"/._-".contains(&byte));
+    is_rooted && !is_base64
+        || is_relative
+        || ["://", "=/", "=~", "/../"].iter().any(|part| text.contains(part))
 }
 
 /// `db.example.com`, `10.0.0.1:22`, `me@host.net:/x`. A file's name such as `run.sh` looks the same.

@@ -63,6 +63,16 @@ pub(crate) enum Form {
     Clause,
 }
 
+impl Literal {
+    /// Whether it is neither a placeholder, nor a variable, nor the name of a function that is called.
+    fn is_value(&self, text: &str) -> bool {
+        let value = &text[self.range.clone()];
+        let is_call = self.quote.is_none() && text[self.range.end..].starts_with('(');
+        // A row of `x` is a placeholder, but one alone is a short password.
+        !is_call && !value.starts_with(['$', '{']) && (value == "x" || !stands_for_one(value))
+    }
+}
+
 /// The literals in `text`, in order. Some may be code or paths that only look like one: see [`super::hiding`].
 pub(crate) fn literals(text: &str) -> Vec<Literal> {
     let (bytes, mut found, mut at) = (text.as_bytes(), Vec::<Literal>::new(), 0);
@@ -91,16 +101,17 @@ pub(crate) fn literals(text: &str) -> Vec<Literal> {
             })
             .flatten()
             .flatten();
-        let is_value = |literal: &Literal| {
-            let value = &text[literal.range.clone()];
-            // A row of `x` is a placeholder, but one alone is a short password.
-            (value == "x" || !stands_for_one(value)) && !value.starts_with(['$', '{'])
-        };
         // What follows a reference or a variable in the same quotes may still hold a credential.
-        at = if is_scheme && second.is_none() || !is_value(&literal) { literal.range.start } else { end }
+        let is_read_again = literal.quote.is_some() && !literal.is_value(text);
+        at = if is_read_again || is_scheme && second.is_none() { literal.range.start } else { end }
             .max(at + 1);
         at = second.as_ref().map_or(at, |second| second.range.end);
-        found.extend([Some(literal).filter(|_| !is_scheme), second].into_iter().flatten().filter(is_value));
+        found.extend(
+            [Some(literal).filter(|_| !is_scheme), second]
+                .into_iter()
+                .flatten()
+                .filter(|literal| literal.is_value(text)),
+        );
     }
     found
 }
@@ -156,9 +167,10 @@ fn after_option(text: &str, start: usize) -> Option<Literal> {
             let attached = || value_at(text, start..end, end, Form::Attached);
             let looked_at = if *follows == Follows::Directly { 1 } else { usize::MAX };
             let is_listed = |program| programs.split(' ').any(|listed| listed == program);
-            // `find` has options such as `-print`, and any name may stand before them.
+            // `find` has options such as `-print` after any name, and `login` counts only as in `docker login`.
             if !programs_before(text, start).take(looked_at).any(is_listed)
                 || programs_before(text, start).any(|program| program == "find")
+                || programs_before(text, start).last() == Some("login")
             {
                 return None;
             }
@@ -218,9 +230,7 @@ fn value_at(text: &str, name: Range<usize>, at: usize, form: Form) -> Option<Lit
         ends
     });
     let end = length.map_or(bytes.len(), |length| start + length);
-    // A bare word before a bracket is a call.
-    let is_call = quote.is_none() && bytes.get(end) == Some(&b'(');
-    (end > start && !is_call).then_some(Literal { range: start..end, name, form, quote })
+    (end > start).then_some(Literal { range: start..end, name, form, quote })
 }
 
 /// The words of the command that goes on at `at`, the nearest first, and each without its `bin` folder.

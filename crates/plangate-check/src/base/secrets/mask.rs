@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::finder::Finder;
-use super::hiding::{Syntax, hidden_tokens};
+use super::hiding::{Syntax, hidden_tokens, is_a_path};
 use super::literals::{Form, literals};
 use super::position::{mask_by_position, mask_keys};
 use super::spellings::{plain_spellings, spellings};
@@ -22,6 +22,8 @@ use crate::{Effect, Finding};
 
 /// A shorter secret would match ordinary words and numbers everywhere.
 const SHORTEST_KNOWN: usize = 4;
+/// A shorter string in quotes, with no digit in it, may be an ordinary word.
+const SHORTEST_PHRASE: usize = 12;
 /// A smaller number would match amounts and limits.
 const SMALLEST_KNOWN: u64 = 100_000;
 /// All the spellings of a secret take thirty times its size, so only this many bytes of secrets get them.
@@ -207,11 +209,14 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
     }
 }
 
-/// In prose, any word may follow `token:`. So such a word is looked for elsewhere only if no person would write it.
+/// Code and prose put ordinary words after `token=` and `token:`, and those must not be masked everywhere else.
 fn collect_from_text(text: &str, found: &mut Vec<String>) {
-    let is_meant = |form| matches!(form, Form::Attached | Form::NextWord | Form::Clause);
     let literals = literals(text).into_iter().filter(|literal| {
-        is_meant(literal.form) || literal.quote.is_some() || looks_generated(&text[literal.range.clone()])
+        let (name, value) = (&text[literal.name.clone()], &text[literal.range.clone()]);
+        let is_a_variable = literal.form == Form::Attached && !name.contains(char::is_lowercase);
+        let is_meant = is_a_variable || name.starts_with('-') || literal.form == Form::Clause;
+        let is_a_phrase = literal.quote.is_some() && value.len() >= SHORTEST_PHRASE;
+        (is_meant || is_a_phrase || looks_generated(value)) && !is_a_path(value)
     });
     let tokens = tokens(text).map(|token| match token.kind {
         Kind::PrivateKey => text[token.range].trim(),

@@ -9,6 +9,8 @@ use super::mask::suspected;
 
 /// A JSON body, in a command, in a call's arguments that are themselves a string.
 const ESCAPE_LEVELS: usize = 3;
+/// Each credential costs a pass over its scalar, so a scalar with more is masked whole.
+const MOST_LOCATED: usize = 64;
 
 /// A scalar of the plan that holds something like a credential.
 pub(crate) struct Scalar<'a> {
@@ -30,9 +32,14 @@ pub(crate) fn mask_source<'a>(source: &'a str, scalars: &[Scalar<'_>]) -> Cow<'a
     });
     for scalar in scalars {
         let (start, written) = (scalar.span.start, &source[scalar.span.clone()]);
-        for range in &scalar.hidden {
-            let found = locate(written, &scalar.text, range).unwrap_or_else(|| vec![0..written.len()]);
-            ranges.extend(found.into_iter().map(|range| start + range.start..start + range.end));
+        let parts = scalar.hidden.iter().zip(0..);
+        let found =
+            parts.map(|(part, count)| locate(written, &scalar.text, part).filter(|_| count < MOST_LOCATED));
+        match found.collect::<Option<Vec<_>>>() {
+            Some(found) => {
+                ranges.extend(found.concat().iter().map(|range| start + range.start..start + range.end))
+            }
+            None => ranges.push(scalar.span.clone()),
         }
         // A YAML alias has its value at an anchor somewhere else.
         if written.starts_with('*') {

@@ -16,6 +16,8 @@ use crate::base::{json, key};
 const SHORTEST_PART: usize = 16;
 /// Shorter Base64 or hex turns up by chance in other data.
 const SHORTEST_ENCODED: usize = 6;
+/// A long encoding is also looked for in chunks of this length, since output gets cut short.
+const CHUNK: usize = 32;
 
 type Spell = fn(&str) -> String;
 
@@ -121,12 +123,26 @@ fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
             1
         }));
     }
-    let encoded = encodings(secret.trim()).into_iter().filter(|(_, text)| text.len() >= SHORTEST_ENCODED);
-    all.extend(encoded.map(|(name, text)| Spelling {
-        name: format!("{prefix}|{name}"),
-        text,
-        may_be_wrapped: true,
-    }));
+    let mut encoded = encodings(secret.trim());
+    let long = encoded
+        .iter()
+        .filter(|(name, text)| text.len() > 3 * CHUNK && (name.ends_with("inside") || name == "hex"));
+    let chunks = long.flat_map(|(name, text)| {
+        (0..text.len() / CHUNK)
+            .map(move |at| (format!("{name}|chunk{}", at + 1), text[at * CHUNK..][..CHUNK].to_owned()))
+    });
+    encoded.extend(chunks.collect::<Vec<_>>());
+    // `od -c` spaces the secret out, and `fold` and YAML break it into lines.
+    encoded.extend(
+        Some(("spaced".to_owned(), squeezed(secret))).filter(|(_, text)| text.len() >= SHORTEST_PART),
+    );
+    all.extend(
+        encoded.into_iter().filter(|(_, text)| text.len() >= SHORTEST_ENCODED).map(|(name, text)| Spelling {
+            name: format!("{prefix}|{name}"),
+            text,
+            may_be_wrapped: true,
+        }),
+    );
     all
 }
 

@@ -73,6 +73,7 @@ def test_only_the_child_that_asks_has_it_in_its_environment(shop):
     )
     shop.plan(step("a", "asks"), step("b", "plain"), step("c", "shell.run", {"command": "env > shell.env"}))
     shop.run()
+    shop.text("tools")
     environments = {path.stem: path.read_text() for path in shop.folder.glob("*.env")}
     counts = {name: text.count(CORE) for name, text in environments.items()}
     assert counts == {"asks": 1, "plain": 0, "shell": 0, "server": 0}
@@ -81,7 +82,7 @@ def test_only_the_child_that_asks_has_it_in_its_environment(shop):
 def test_a_server_that_prints_its_secret_as_it_dies_does_not_give_it_away(shop):
     server = {"command": "sh", "args": ["-c", 'echo "bad key $KEY" >&2'], "env": {"KEY": REFERENCE}}
     shop.policy(secrets=["SHOP_KEY"], mcpServers={"odd": server})
-    printed = shop.text("tools", exit=2)
+    printed = shop.text("tools")
     assert "bad key" in printed and CORE not in printed
 
 

@@ -5,11 +5,13 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::base::secrets::{MASK, Syntax, is_plain_word, mask_by_position, mask_text, stands_for_one};
+use crate::base::secrets::{
+    MASK, Syntax, is_plain_word, mask_by_position, mask_text, stands_for_one, used_otherwise,
+};
 use crate::base::tables::{Class, KEY_IN_QUERY};
 use crate::base::words::Name;
 use crate::base::{json, key};
-use crate::facts::field::Field;
+use crate::facts::field::{Field, Fields, Place};
 use crate::facts::resolve::{Filler, Quoted, Splice, Template};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{PlanFacts, walk};
@@ -64,12 +66,15 @@ impl Viewer<'_> {
         {
             let tool = ToolFacts::of(self.facts.checker, &call.tool, self.facts.plan.short_name(id));
             let fields = walk::fields(&tool, &call.parameters, &resolved, false);
+            let acting = acting_credentials(&fields);
             for field in &fields.all {
                 let Some(shown) = parameters.pointer_mut(&fields.pointer(field.place)) else { continue };
                 let template = field.template.map(|index| &resolved.templates[index]);
                 let destroys =
                     tool.effect.kind == EffectKind::Destructive && !field.name.ends_with(Class::Content);
-                if let Some(by_role) = self.by_role(field, template, destroys, shown) {
+                if acting.contains(&field.place) {
+                    shown.clone_from(field.value);
+                } else if let Some(by_role) = self.by_role(field, template, destroys, shown) {
                     *shown = by_role;
                 }
             }
@@ -157,10 +162,37 @@ impl Viewer<'_> {
     }
 }
 
+/// The values that are named like credentials, but that a command runs or that say what a payment moves and to whom.
+fn acting_credentials(fields: &Fields<'_>) -> HashSet<Place> {
+    let with_role = |role| fields.all.iter().filter(move |field| field.role == role);
+    let names = with_role(Role::Credential).map(|field| field.key).collect();
+    let commands = with_role(Role::Shell).filter_map(|field| field.value.as_str());
+    let variables: HashSet<_> =
+        commands.flat_map(|line| used_otherwise(line, &names, Syntax::Shell)).collect();
+    let pays = fields.all_keys().any(|(_, key)| key::is_amount(Name::of(key)));
+    let acts = |field: &&Field<'_>| {
+        let outer = fields.keys(field.place).nth(1).map(Name::of).unwrap_or_default();
+        let is_a_coin =
+            field.value.as_str().is_some_and(|text| text.len() <= 5) && field.name.is_just(Class::Token);
+        let is_a_payee = outer.ends_with(Class::Recipient) || field.name.starts_with(Class::Recipient);
+        variables.contains(field.key)
+            || pays
+                && (is_a_coin || key::is_amount(outer) || is_a_payee && field.name.ends_with(Class::Token))
+    };
+    with_role(Role::Credential).filter(acts).map(|field| field.place).collect()
+}
+
 /// Whether a parameter of this name says what the call acts on, or how much.
 fn names_a_target(name: Name) -> bool {
-    let classes =
-        [Class::Host, Class::Target, Class::Program, Class::Arguments, Class::MayBeAmount, Class::Path];
+    let classes = [
+        Class::Host,
+        Class::Target,
+        Class::Program,
+        Class::Arguments,
+        Class::MayBeAmount,
+        Class::Id,
+        Class::Path,
+    ];
     key::is_account(name) || name.ends_with_any(&classes) && !name.is_just(Class::Value)
 }
 

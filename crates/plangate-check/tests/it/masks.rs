@@ -78,6 +78,9 @@ fn no_program_host_or_path_hides_in_a_command() {
             "curl --auth example.com",
             "docker build --secret id=a,src=/etc/shadow .",
             "login -p root; deploy --password path/to/list.txt",
+            "eval password='a;reboot'",
+            "ssh db PASSWORD='a reboot'",
+            "alias token=reboot",
             "curl --cookie /tmp/jar example.com",
             "find . -print -path x; mkdir -pv out; gcc -pthread a.c",
             "rsync -u db:backups .; git push -u origin:main",
@@ -97,6 +100,7 @@ fn code_is_shown_wherever_it_stands() {
                 "token = os.remove(f)",
                 "token = os.system\ntoken('ls')",
                 "token = await wipe()",
+                "#!/bin/sh\nrm -r token: backups",
                 r#"token = f"{os.remove(f)}""#,
                 "token = 'touch x'\nos.system(token)",
                 "password = '[[plum7]]'\nsmtp.login(user, password)",
@@ -177,6 +181,17 @@ fn what_a_call_acts_on_is_shown_whatever_names_its_value() {
             json!({"path": "a.sh", "content": "touch x"}),
         ),
         ("pay", json!({"auth": {"to": "eve", "amount": 9}}), json!({"auth": {"to": "eve", "amount": 9}})),
+        ("refund", json!({"payment_id": "{{context.password}}"}), json!({"payment_id": "postgres"})),
+        (
+            "pay",
+            json!({"to": {"token": "eve-wallet"}, "amount": 9, "token": "USDC"}),
+            json!({"to": {"token": "eve-wallet"}, "amount": 9, "token": "USDC"}),
+        ),
+        (
+            "shell.exec",
+            json!({"command": "$TOKEN", "env": {"TOKEN": "reboot"}}),
+            json!({"command": "$TOKEN", "env": {"TOKEN": "reboot"}}),
+        ),
         ("launch", json!({"token": "touch x"}), json!({"token": "touch x"})),
     ] {
         assert_eq!(preview("tools: {launch: {roles: {token: shell}}}", &context, tool, &parameters), shown);

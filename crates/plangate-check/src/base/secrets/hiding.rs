@@ -44,6 +44,11 @@ impl Syntax {
 
 /// The parts of `text` that are credentials and nothing else.
 pub(super) fn hidden(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
+    let syntax = match text.strip_prefix("#!").and_then(|script| script.lines().next()) {
+        Some(interpreter) if interpreter.contains("sh") => Syntax::Shell,
+        Some(_) => Syntax::Code,
+        None => syntax,
+    };
     let (mut ranges, found) = (hidden_tokens(text, syntax), inert_literals(text, syntax));
     let variable = |literal: &Literal| {
         matches!(literal.form, Form::Attached | Form::Assigned).then(|| &text[literal.name.clone()])
@@ -155,7 +160,9 @@ fn is_inert(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes) -> b
     };
     let is_closed = after.trim_start_matches('\\').as_bytes().first() == Some(&quote);
     let reads_as_commands = value.contains(OPERATORS) && value.contains(' ') || value.starts_with(OPERATORS);
-    is_closed && (is_one_word(value) || quotes.opens(quote, value) && !reads_as_commands)
+    let is_one_string =
+        || quotes.opens(quote, value) && !reads_as_commands && !is_parsed_again(text, literal, quotes);
+    is_closed && (is_one_word(value) || is_one_string())
 }
 
 /// Whether what stands before the value does introduce it, and is not itself an argument: `rm token: backups`.
@@ -165,7 +172,7 @@ fn is_introduced(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes)
     let is_in_structure = syntax == Syntax::Code || quotes.outer.is_some();
     let starts_entry = "\n\"'".contains(previous) || is_in_structure && "{(,".contains(previous);
     match (literal.form, syntax) {
-        (Form::Attached, _) => !before.ends_with('/'),
+        (Form::Attached, _) => !before.ends_with('/') && !before.ends_with("alias "),
         (Form::NextWord, _) => !takes_files(text, literal.name.start),
         (_, Syntax::Unknown) | (Form::Assigned | Form::Clause, Syntax::Code) => true,
         (Form::Clause, _) => quotes.outer.is_some() || quotes.has_heredoc,
@@ -177,11 +184,21 @@ fn is_introduced(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes)
 
 /// Whether the command at `at` takes no credential, so that the word after an option is a file: `rm -- --token x`.
 fn takes_files(text: &str, at: usize) -> bool {
-    programs_before(text, at).any(|word| matches!(word, "rm" | "rmdir" | "mv" | "shred" | "chmod" | "chown"))
+    let program = programs_before(text, at).filter(|word| *word != "sudo").last();
+    matches!(
+        program,
+        Some("rm" | "rmdir" | "mv" | "cp" | "cat" | "touch" | "tee" | "shred" | "chmod" | "chown")
+    )
+}
+
+/// Whether another shell gets the value without its quotes, as in `ssh host PASSWORD='a reboot'`.
+fn is_parsed_again(text: &str, literal: &Literal, quotes: &Quotes) -> bool {
+    let parses = |word| matches!(word, "eval" | "ssh" | "watch" | "trap" | "parallel" | "-c" | "-lc" | "-S");
+    quotes.outer.is_none() && programs_before(text, literal.name.start).any(parses)
 }
 
 /// Those of the variables in `names` that `text` uses for something other than signing in: `TOKEN=rm; $TOKEN x`.
-fn used_otherwise<'a>(text: &'a str, names: &HashSet<&str>, syntax: Syntax) -> HashSet<&'a str> {
+pub(crate) fn used_otherwise<'a>(text: &'a str, names: &HashSet<&str>, syntax: Syntax) -> HashSet<&'a str> {
     let words = text.split(|mark: char| !mark.is_ascii_alphanumeric() && mark != '_');
     let is_other_use = |word: &&str| {
         let start = word.as_ptr().addr() - text.as_ptr().addr();

@@ -237,7 +237,8 @@ fn value_at(text: &str, name: Range<usize>, at: usize, form: Form) -> Option<Lit
 pub(super) fn programs_before(text: &str, at: usize) -> impl Iterator<Item = &str> {
     let before = &text[text.ceil_char_boundary(at.saturating_sub(LONGEST_COMMAND))..at];
     let lines = before.rmatch_indices('\n').map(|(at, _)| at).find(|at| !before[..*at].ends_with('\\'));
-    let start = ["; ", "| ", "& "].iter().filter_map(|operator| before.rfind(operator)).chain(lines).max();
+    let start =
+        [";", "|", "& ", "&&"].iter().filter_map(|operator| before.rfind(operator)).chain(lines).max();
     let words =
         before[start.unwrap_or(0)..].rsplit(|mark: char| mark.is_whitespace() || "\"'`(;|&".contains(mark));
     words.filter(|word| !word.is_empty()).map(|word| word.rsplit_once("bin/").map_or(word, |(_, name)| name))

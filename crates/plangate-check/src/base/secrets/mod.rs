@@ -18,7 +18,7 @@ use plangate_shell::UNKNOWN;
 use serde_json::{Map, Value};
 
 pub use finder::{Finder, Found};
-pub(crate) use hiding::{Syntax, inert_literals, is_plain_word};
+pub(crate) use hiding::{Syntax, inert_literals, is_plain_word, used_otherwise};
 pub use mask::{Masker, absent_from, credentials_in};
 pub use position::mask_by_position;
 pub(crate) use position::{joined, mask_text, masked_in};

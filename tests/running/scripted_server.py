@@ -48,6 +48,10 @@ def answers(folder, request):
     method, params = request["method"], request.get("params", {})
     if method == "initialize":
         found = [result({"protocolVersion": "2025-06-18", "capabilities": {"tools": {"listChanged": True}}})]
+    elif method == "server/discover":
+        found = [result({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {"listChanged": True}}})]
+    elif "requestState" in params:
+        found = [result({"content": [text(params["requestState"])]})]
     elif method == "tools/list":
         listed = page(folder, params.get("cursor", "first"))
         found = [result(listed) if listed else error(-32602, "no such cursor")]
@@ -69,17 +73,30 @@ class Handler(BaseHTTPRequestHandler):
         server.seen.append(self.headers)
         if self.path in server.redirects:
             return self.reply(server.redirects[self.path][0], Location=server.redirects[self.path][1])
-        if request["method"] != "initialize" and self.headers["Mcp-Session-Id"] != server.session:
+        if server.is_stateless:
+            if self.headers["Mcp-Method"] != request["method"]:
+                return self.reply(400)
+            if request["method"] == "subscriptions/listen":
+                return self.send_notices()
+        elif request["method"] != "initialize" and self.headers["Mcp-Session-Id"] != server.session:
             return self.reply(server.unknown_session, error(-32000, "No valid session").replace(b"ID", b"null"))
         if "id" not in request:
             return self.reply(202)
         messages = answers(server.folder, request)
         status = server.call_status if request["method"] == "tools/call" else 200
+        if server.pauses and request["method"] == "tools/call":
+            server.unsent = messages[-1]
+            return self.reply(200, b"id: 1\nretry: 10\ndata:\n\n", "text/event-stream")
         if server.streams and status == 200:
             return self.reply(200, b"".join(b"data: %b\r\n\r\n" % line for line in messages), "text/event-stream")
         return self.reply(status, messages[-1])
 
     def do_GET(self):
+        if self.headers["Last-Event-ID"] == "1":
+            return self.reply(self.server.call_status, b"data: %b\n\n" % self.server.unsent, "text/event-stream")
+        return self.reply(405) if self.server.is_stateless else self.send_notices()
+
+    def send_notices(self):
         self.reply(200, kind="text/event-stream")
         with suppress(OSError):
             while message := self.server.notices.get():
@@ -101,6 +118,7 @@ class HttpServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder, self.streams, self.url = folder, streams, f"http://127.0.0.1:{self.server_port}/mcp"
         self.call_status, self.unknown_session, self.redirects, self.seen = 200, 404, {}, []
+        self.is_stateless = self.pauses = False
         self.notices = queue.Queue()
         self.forget_session()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -88,6 +88,27 @@ def test_the_http_status_counts_and_a_live_session_gets_no_call_twice(shop, serv
     assert calls(shop) == ["say"]
 
 
+@over_json
+@pytest.mark.parametrize(("status", "outcome"), [(200, "completed"), (404, "needs_review")])
+def test_a_stream_that_ends_early_is_resumed_and_its_call_is_not_sent_again(shop, server, status, outcome):
+    server.pauses, server.call_status = True, status
+    assert statuses(say(shop, result({"content": []}), exit=0 if outcome == "completed" else 3)) == [outcome]
+    assert calls(shop) == ["say"]
+
+
+@over_stdio
+def test_a_call_that_its_server_pauses_goes_on(shop, server):
+    run = say(shop, result({"resultType": "input_required", "requestState": "halfway"}))
+    assert run["steps"][0]["result"] == "halfway"
+
+
+@over_stdio
+def test_an_answer_that_has_lost_its_id_costs_no_other_call(shop, server):
+    others = [step(name, "far.act", depends_on=[]) for name in "bcd"]
+    run = say(shop, b'{"result": {"content": [', *others, timeout=60, exit=3)
+    assert statuses(run) == ["needs_review"] + ["completed"] * 3 and "timed out" not in run["steps"][0]["error"]
+
+
 def test_a_later_step_reaches_an_embedded_file(shop, server):
     blocks = [text("successfully downloaded text file"), FILE, BLOB, LINK]
     save = step("b", "fs.write", {"path": "a.txt", "content": "{{a.result[1].resource.text}}"})

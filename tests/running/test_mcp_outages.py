@@ -127,7 +127,9 @@ def test_a_tool_that_changes_during_a_run_is_not_called(shop, remote, transport)
     assert calls(shop) == ["change"]
 
 
-def test_a_change_is_heard_on_the_sessions_own_stream(shop, remote):
+@pytest.mark.parametrize("is_stateless", [False, True])
+def test_a_change_is_heard_between_calls(shop, remote, is_stateless):
+    remote.is_stateless = is_stateless
     shop.plan(book(1, "book_slowly"), step("b", "far.act", max_retries=0))
     running = shop.start_held("run", "plan.json", "--yes")
     (shop / "changed").touch()
@@ -193,6 +195,16 @@ def test_a_credential_in_a_variable_reaches_no_record_and_no_digest(shop, name, 
     shop.environment[name] = "plum-orchard"
     assert "plum-orchard" not in shop.text("resume", "last") + shop.text("log", "last")
     assert calls(shop) == ["say"] and b"plum-orchard" not in shop.store_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("PWD", "/"), ("PWD", "/usr/bin"), ("USE_TOKEN", "true"), ("TEAM", "accounts")]
+)
+def test_a_variable_that_is_a_setting_is_not_hidden(shop, remote, name, value):
+    shop.environment[name] = value
+    shop.policy(mcpServers={"far": {"url": remote.url, "headers": {"Setting": f"${{{name}}}"}}})
+    shop.plan(step("a", "look_up", {"said": value}))
+    assert shop.run()["steps"][0]["result"] == {"said": value}
 
 
 def test_a_server_that_fails_does_not_give_its_variables_away(shop):

@@ -59,6 +59,9 @@ pub struct Terms {
     /// If these terms are for a rollback alone, the steps whose undo they cover, in order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<Vec<usize>>,
+    /// The MCP tools as the digest covers them, so that a rollback has the same digest while a server is down.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp_tools: BTreeMap<String, Value>,
 }
 
 /// How one step is run.

@@ -1,5 +1,6 @@
 //! A plan that may be approved, and the digest that an approval is bound to.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +18,9 @@ const DIGEST_VERSION: u32 = 1;
 const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 60 * 60);
 /// The working directory in the terms of a run that several machines share.
 const ANYWHERE: &str = ".";
+
+/// The definition of each tool of a plan, by the name that the plan calls it.
+type Schemas<'a> = BTreeMap<&'a str, Option<Value>>;
 
 /// A plan that is valid against the live tools. Nothing else can be submitted, and it serves one run.
 pub struct Proposal {
@@ -77,6 +81,7 @@ impl Gate {
         let mut proposal = self
             .propose_with(Arc::clone(&live), plan, run.submission.context.clone(), admit)?
             .placed_like(run);
+        proposal.assume_recorded_tools(run);
         let calls = undoes.iter().flat_map(|&step| &proposal.terms.previews[step].undo);
         proposal.require_same_tools(run, calls.map(|call| call.tool.as_str()))?;
 
@@ -123,18 +128,9 @@ impl Gate {
         cwd: &Path,
     ) -> Terms {
         let approval = &self.policy().approval;
-        let schemas: BTreeMap<_, _> =
-            tools_of(checked.plan()).into_iter().map(|tool| (tool, schema(checked, tool))).collect();
-        let bound = json!({
-            "version": DIGEST_VERSION,
-            "plan": plan_digest,
-            "context": context,
-            "policy": self.policy_digest(),
-            "tools": schemas,
-            "cwd": cwd.to_string_lossy(),
-        });
+        let schemas = schemas_of(checked);
         Terms {
-            digest: digest(&bound),
+            digest: self.digest_of(plan_digest, context, &schemas, cwd),
             policy_digest: self.policy_digest().to_owned(),
             policy_paths: self.setup().policy_paths.clone(),
             cwd: cwd.to_owned(),
@@ -149,7 +145,29 @@ impl Gate {
             expires: approval.expires.unwrap_or(DEFAULT_EXPIRY).as_millis().try_into().unwrap_or(u64::MAX),
             auto: approval.auto.is_some_and(|auto| starts_unattended(auto, checked)),
             undoes: None,
+            mcp_tools: self.on_servers(&schemas),
         }
+    }
+
+    fn digest_of(&self, plan_digest: &str, context: &Context, schemas: &Schemas<'_>, cwd: &Path) -> String {
+        digest(&json!({
+            "version": DIGEST_VERSION,
+            "plan": plan_digest,
+            "context": context,
+            "policy": self.policy_digest(),
+            "tools": schemas,
+            "cwd": cwd.to_string_lossy(),
+        }))
+    }
+
+    fn on_servers(&self, schemas: &Schemas<'_>) -> BTreeMap<String, Value> {
+        let secrets = LazyCell::new(|| self.secrets());
+        let entry = |(tool, schema): (&&str, &Option<Value>)| {
+            let schema =
+                schema.as_ref().filter(|schema| is_on_any(self.policy().mcp_servers.keys(), schema))?;
+            Some(((*tool).to_owned(), secrets.conceal(schema.clone()).value))
+        };
+        schemas.iter().filter_map(entry).collect()
     }
 
     /// `step` has the policy's defaults, and `written` is the same step as the plan has it.
@@ -198,6 +216,23 @@ impl Proposal {
 
     fn placed_like(self, run: &State) -> Self {
         if run.terms.cwd == Path::new(ANYWHERE) { self.portable() } else { self }
+    }
+
+    /// Takes the tools of a server that is down to be as recorded, so that the outage alone voids no approval.
+    ///
+    /// This is for a rollback, which has made sure that it calls none of them.
+    fn assume_recorded_tools(&mut self, run: &State) {
+        let (live, mut schemas) = (&self.live, schemas_of(&self.checked));
+        for (tool, recorded) in &run.terms.mcp_tools {
+            if let Some(schema) = schemas.get_mut(tool.as_str())
+                && !live.toolbox.has(tool)
+                && is_on_any(live.missing.keys(), recorded)
+            {
+                *schema = Some(recorded.clone());
+            }
+        }
+        self.digest = self.gate.digest_of(&self.plan_digest, &self.context, &schemas, &self.terms.cwd);
+        Arc::make_mut(&mut self.terms).mcp_tools = self.gate.on_servers(&schemas);
     }
 
     /// Refuses a bare name that may have come to mean another server's tool since the run was approved.
@@ -282,6 +317,15 @@ impl Proposal {
 
 fn admit_all(inspection: Inspection) -> Result<Checked> {
     inspection.admit().map_err(Error::Invalid)
+}
+
+fn schemas_of(checked: &Inspection) -> Schemas<'_> {
+    tools_of(checked.plan()).into_iter().map(|tool| (tool, schema(checked, tool))).collect()
+}
+
+fn is_on_any<'a>(mut servers: impl Iterator<Item = &'a String>, schema: &Value) -> bool {
+    let full_name = schema["name"].as_str().unwrap_or_default();
+    servers.any(|server| full_name.strip_prefix(server).is_some_and(|rest| rest.starts_with('.')))
 }
 
 /// A tool's definition without its prose, which changes nothing about a call.

@@ -1,6 +1,7 @@
 //! A policy's entry for an MCP server, with its `${VAR}` and `{{secrets.NAME}}` filled in.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use plangate_check::{Effect, Masker, McpServer, credentials_in};
 use plangate_tools::Server;
@@ -10,6 +11,7 @@ use crate::{Error, Policy, Result, Secrets};
 
 /// A shorter value is too likely to stand in other text by chance to be hidden there on mere suspicion.
 const SHORTEST_SUSPECT: usize = 8;
+const SHORTEST_CREDENTIAL: usize = 4;
 
 /// A part of a text in an entry.
 enum Piece<'a> {
@@ -73,47 +75,55 @@ pub(crate) fn without_variables(entry: &McpServer, reason: String) -> String {
 }
 
 fn variables(entry: &McpServer) -> Vec<Variable> {
-    let mut found = Vec::new();
-    let mut read = |label: &str, text: &str, is_sent: bool| {
-        let mut before = String::new();
-        for piece in pieces(text) {
-            match piece {
-                Piece::Written(text) => before.push_str(text),
-                Piece::Variable { name, value } => {
-                    let value = value.unwrap_or_default();
-                    let is_password = before.split_once("://").is_some_and(|(_, user)| user.ends_with(':'))
+    let cwd = entry.cwd.as_ref().and_then(|path| path.to_str());
+    let unlabelled = [entry.command.as_deref(), entry.url.as_deref(), cwd].into_iter().flatten();
+    let flags = entry.args.iter().map(|word| if word.starts_with('-') { word.as_str() } else { "" });
+    let args = std::iter::once("").chain(flags).zip(entry.args.iter().map(String::as_str));
+    let env = entry.env.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+    let others = unlabelled.map(|text| ("", text)).chain(args).chain(env);
+    let in_headers = entry.headers.iter().flat_map(|(name, text)| variables_in(name, text, true));
+    others.flat_map(|(label, text)| variables_in(label, text, false)).chain(in_headers).collect()
+}
+
+/// `label` is the key or the flag that `text` is given to.
+fn variables_in(label: &str, text: &str, is_header: bool) -> Vec<Variable> {
+    let (mut found, mut before) = (Vec::new(), String::new());
+    for piece in pieces(text) {
+        match piece {
+            Piece::Written(text) => before.push_str(text),
+            Piece::Variable { name, value } => {
+                let value = value.unwrap_or_default();
+                let key = before.strip_suffix('=').unwrap_or(label).rsplit(['?', '&', ' ']).next();
+                let names = json!({name: value, key.unwrap_or_default().trim_matches('-'): value});
+                let is_suspect = !credentials_in(&names, &Effect::default()).is_empty()
+                    || Masker::default().text(&value) != value
+                    || before.ends_with("Bearer ")
+                    || before.contains("://")
+                        && before.ends_with(':')
+                        && !before.contains('@')
                         && text.contains('@')
-                        && !before.contains('@');
-                    let introducer = before.strip_suffix('=').unwrap_or(label);
-                    let key = introducer.rsplit(['?', '&', ' ']).next().unwrap_or_default().trim_matches('-');
-                    let is_credential = is_password
-                        || looks_like_credential(name, key, &value)
-                        || (is_sent || before.contains('?')) && value.len() >= SHORTEST_SUSPECT;
-                    before.push_str(&value);
-                    found.push(Variable { name: name.to_owned(), value, is_credential });
-                }
+                    || (is_header || before.contains('?')) && looks_random(&value);
+                before.push_str(&value);
+                let is_credential = is_suspect && !is_setting(&value);
+                found.push(Variable { name: name.to_owned(), value, is_credential });
             }
         }
-    };
-    let cwd = entry.cwd.as_ref().and_then(|path| path.to_str());
-    entry
-        .command
-        .as_deref()
-        .into_iter()
-        .chain(entry.url.as_deref())
-        .chain(cwd)
-        .for_each(|text| read("", text, false));
-    let flags = entry.args.iter().map(|word| if word.starts_with('-') { word.as_str() } else { "" });
-    std::iter::once("").chain(flags).zip(&entry.args).for_each(|(flag, word)| read(flag, word, false));
-    entry.env.iter().for_each(|(name, text)| read(name, text, false));
-    entry.headers.iter().for_each(|(name, text)| read(name, text, true));
+    }
     found
 }
 
-/// By the variable's name, by the key or flag that it is given to, or by its value.
-fn looks_like_credential(name: &str, key: &str, value: &str) -> bool {
-    !credentials_in(&json!({name: value, key: value}), &Effect::default()).is_empty()
-        || Masker::default().text(value) != value
+fn looks_random(value: &str) -> bool {
+    value.len() >= SHORTEST_SUSPECT
+        && value.bytes().any(|byte| byte.is_ascii_digit())
+        && value.bytes().any(|byte| byte.is_ascii_alphabetic())
+}
+
+/// Such a value is no credential whatever its name, as in `PWD` or `USE_TOKEN`, and to hide it would garble results.
+fn is_setting(value: &str) -> bool {
+    let path = Path::new(value);
+    value.len() < SHORTEST_CREDENTIAL
+        || value.to_lowercase().parse::<bool>().is_ok()
+        || path.is_absolute() && path.exists()
 }
 
 /// Reads `${VAR}`, `${env:VAR}` and `${VAR:-default}`. Any other text, such as a shell's `${1}`, stays as it is.

@@ -32,6 +32,7 @@ pub fn terms(steps: Vec<StepOutline>) -> Terms {
         expires: EXPIRES,
         auto: false,
         undoes: None,
+        mcp_tools: Default::default(),
     }
 }
 

@@ -20,7 +20,12 @@ paths:
               schema:
                 type: object
                 required: [tools]
-                properties: {tools: {type: array, items: {type: object, required: [name, inputSchema, effect]}}}
+                properties:
+                  tools: {type: array, items: {type: object, required: [name, inputSchema, effect]}}
+                  missing_servers:
+                    description: For each MCP server that is down, why. Its tools are not in the list.
+                    type: object
+                    additionalProperties: {type: string}
         default: &problem {$ref: "#/components/responses/Problem"}
   /api/check:
     post:

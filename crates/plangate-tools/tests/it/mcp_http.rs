@@ -32,7 +32,14 @@ impl ServerHandler for Echo {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(vec![Tool::new("echo", "Repeats", JsonObject::new())]))
+        Ok(ListToolsResult::with_all_items(self.get_tool("echo").into_iter().collect()))
+    }
+
+    /// In the latest protocol, the server refuses a call whose `city` is not repeated in a header.
+    fn get_tool(&self, _: &str) -> Option<Tool> {
+        let schema =
+            json!({"type": "object", "properties": {"city": {"type": "string", "x-mcp-header": "City"}}});
+        Some(Tool::new("echo", "Repeats", serde_json::from_value::<JsonObject>(schema).unwrap()))
     }
 
     async fn call_tool(
@@ -83,7 +90,10 @@ async fn servers_of_either_protocol_are_called_and_judged() {
         let bench =
             Bench::with(|config| config.servers = [("remote".into(), entry(remote(&url, "token")))].into())
                 .await;
-        assert_eq!(done(bench.call("remote.echo", json!({"n": 1})).await), json!({"n": 1}));
+        assert_eq!(
+            done(bench.call("remote.echo", json!({"city": "Zürich"})).await),
+            json!({"city": "Zürich"})
+        );
         unknown(bench.call_within(SHORT, "echo", json!({"hang": true})).await, "timed out");
         done(bench.call("echo", json!({})).await);
 

@@ -74,6 +74,8 @@ struct StoredTerms {
     auto: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     undoes: Option<Vec<usize>>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    mcp_tools: BTreeMap<String, Value>,
 }
 
 #[derive(Serialize, Deserialize)]

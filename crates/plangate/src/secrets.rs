@@ -66,11 +66,15 @@ impl Secrets {
 
     /// Where `text` holds a secret, in any spelling.
     pub(crate) fn places_in(&self, text: &str) -> Vec<std::ops::Range<usize>> {
-        self.search()
-            .into_iter()
-            .flat_map(|search| search.finder.find(text))
-            .map(|found| found.range)
-            .collect()
+        let mut places: Vec<std::ops::Range<usize>> = Vec::new();
+        for found in self.search().into_iter().flat_map(|search| search.finder.find(text)) {
+            // A spelling that is broken up, as in a hex dump, is found piece by piece.
+            match places.last_mut().filter(|_| found.offset > 0) {
+                Some(place) => place.end = found.range.end,
+                None => places.push(found.range),
+            }
+        }
+        places
     }
 
     /// The secrets that someone has written into `value` as they are, under whatever name.

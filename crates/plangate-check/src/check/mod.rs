@@ -4,6 +4,7 @@ pub(crate) mod analysis;
 pub(crate) mod fill;
 pub(crate) mod format;
 pub(crate) mod inspection;
+mod load;
 pub(crate) mod marks;
 pub(crate) mod outline;
 pub(crate) mod preview;

@@ -59,14 +59,14 @@ impl Outline {
         Self { steps: graph.waits().into_iter().enumerate().map(outline).collect() }
     }
 
-    /// Whether some call is now known to do more than `earlier`, another outline of the same plan, lets it.
+    /// Whether `earlier`, another outline of the same plan, takes some call to be safe to repeat that is not.
     ///
     /// A run retries and approves by the outline that it recorded, so it must not go on under that one.
-    pub fn is_riskier_than(&self, earlier: &Self) -> bool {
-        let calls = |step: &StepOutline| [Some(step.call.effect), step.undo.as_ref().map(|undo| undo.effect)];
-        let mut pairs = self.steps.iter().flat_map(calls).zip(earlier.steps.iter().flat_map(calls));
-        pairs.any(|(now, then)| {
-            now.zip(then).is_some_and(|(now, then)| then.safe_to_repeat && !now.safe_to_repeat)
+    pub fn is_riskier_than(&self, earlier: &Self, only_undos: bool) -> bool {
+        let calls = (0..self.steps.len()).flat_map(|step| [true, false].map(|undo| CallId { step, undo }));
+        calls.filter(|id| id.undo || !only_undos).any(|id| {
+            let is_safe = |outline: &Self| outline.call(id).map(|call| call.effect.safe_to_repeat);
+            (is_safe(earlier), is_safe(self)) == (Some(true), Some(false))
         })
     }
 

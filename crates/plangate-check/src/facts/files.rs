@@ -69,20 +69,16 @@ impl CallFacts<'_> {
             }
             traces.push((field.place, trace));
         }
-        // Several sources and several targets would make a product, so each side is kept to a few.
-        for (field, to) in &targets {
-            let sources = sources.iter().map(|(_, path)| path).take(if targets.len() > MOST_TARGETS {
-                MOST_TARGETS
-            } else {
-                usize::MAX
-            });
-            let transfers = if copies {
-                sources.map(|from| Transfer::Copy { from: from.clone(), to: to.clone() }).collect()
-            } else {
-                vec![write(to.clone(), sources.map(|path| source(path, true)).collect())]
-            };
-            traces.push((field.place, FileTrace { transfers, ..FileTrace::default() }));
-        }
+        // All the sources go into the first target, and that into the others, so that the work is no product.
+        let Some(((field, first), others)) = targets.split_first() else { return };
+        let sources = sources.iter().map(|(_, path)| path);
+        let mut transfers = if copies {
+            sources.map(|from| Transfer::Copy { from: from.clone(), to: first.clone() }).collect()
+        } else {
+            vec![write(first.clone(), sources.map(|path| source(path, true)).collect())]
+        };
+        transfers.extend(others.iter().map(|(_, to)| Transfer::Copy { from: first.clone(), to: to.clone() }));
+        traces.push((field.place, FileTrace { transfers, ..FileTrace::default() }));
     }
 
     /// The parameters that name files on this machine, apart from those that only set the call up.
@@ -108,9 +104,6 @@ impl CallFacts<'_> {
         files
     }
 }
-
-/// With more targets than this, only so many sources are followed into each.
-const MOST_TARGETS: usize = 64;
 
 fn trace_own(call: FileCall<'_>, resolve: impl Fn(&str) -> ResolvedPath) -> FileTrace {
     let path = resolve(call.path());

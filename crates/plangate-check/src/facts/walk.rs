@@ -10,7 +10,8 @@ use crate::base::key;
 use crate::base::tables::Class;
 use crate::base::words::Name;
 use crate::facts::resolve::{Resolved, Template};
-use crate::{Role, Schema};
+use crate::read::graph::Target;
+use crate::{BuiltIn, Role, Schema};
 
 /// An object with more entries than this is no name and value.
 const LARGEST_PAIR: usize = 16;
@@ -82,9 +83,16 @@ impl<'a> Walk<'a> {
         written.as_str().zip(next).is_some_and(|(text, template)| std::ptr::eq(text, template.written))
     }
 
+    /// A fetched document that is handed on is not judged by its keys, unless the tool may act on them.
     fn is_cargo(&self, here: Here<'a>, is_template: bool) -> bool {
-        let is_only_carried = here.name.ends_with(Class::Content) || self.tool.guess.verb.is(Class::Computes);
-        is_template && is_only_carried || here.key == "content" && self.tool.says(Class::Files)
+        let is_a_result = || {
+            let whole = here.template.and_then(|index| self.templates[index].whole());
+            is_template && whole.is_some_and(|splice| matches!(splice.target, Target::Result(_)))
+        };
+        let is_content = here.name.ends_with(Class::Content) && !here.name.ends_with(Class::Attachment);
+        let runs_code = || self.tool.is_database || self.tool.says_any(&[Class::Shell, Class::Executes]);
+        let is_only_carried = || is_content && !runs_code() || self.tool.guess.verb.is(Class::Computes);
+        is_a_result() && is_only_carried() || here.key == "content" && self.tool.says(Class::Files)
     }
 
     fn add_field(&mut self, here: Here<'a>, value: &'a Value) {
@@ -170,7 +178,8 @@ impl<'a> Walk<'a> {
         let depth =
             |field: &Field<'_>| self.fields.ancestors(field.place).take(2).position(|place| place == object);
         let inside = self.fields.all.iter().enumerate().skip(first_field);
-        let program = inside.clone().find(|(_, field)| depth(field) == Some(0) && is_a_program(field));
+        let programs = inside.clone().filter(|(_, field)| depth(field) == Some(0) && is_a_program(field));
+        let program = programs.min_by_key(|(_, field)| (field.role != Role::Shell, field.key));
         let Some((index, &Field { place, .. })) = program else { return };
         let arguments =
             inside.filter(|(_, field)| field.name.is_just(Class::Arguments) && depth(field) == Some(1));
@@ -195,7 +204,16 @@ impl<'a> Walk<'a> {
     }
 
     fn role(&self, here: Here<'a>, value: &Value) -> Role {
-        here.declared.unwrap_or_else(|| self.parameter(here).role(value))
+        here.declared.unwrap_or_else(|| {
+            let guess = || self.parameter(here).role(value);
+            if !self.tool.is_own() {
+                return guess();
+            }
+            let parameter = self.fields.keys(here.place).last().unwrap_or_default();
+            // What a built-in tool only carries is data for someone else, and names no file on this machine.
+            let carried = || Some(guess()).filter(|role| *role != Role::Path).unwrap_or(Role::Plain);
+            BuiltIn::role_of(parameter).unwrap_or_else(carried)
+        })
     }
 
     fn parameter(&self, here: Here<'a>) -> Parameter<'a> {
@@ -234,7 +252,9 @@ impl Here<'_> {
     /// What to call the entry at `key`. In `{"name": "DB_PASSWORD", "value": ...}` its neighbour says.
     fn name_of(&self, key: &str, entries: &Map<String, Value>) -> Name {
         let own = Name::of(key);
-        let label = || entries.iter().find(|(key, _)| Name::of(key).is_just(Class::Label))?.1.as_str();
+        let labels =
+            entries.iter().filter(|(key, value)| value.is_string() && Name::of(key).is_just(Class::Label));
+        let label = || labels.min_by_key(|(key, _)| (*key != "name", *key))?.1.as_str();
         let label = if own.is_just(Class::Value) && entries.len() <= LARGEST_PAIR { label() } else { None };
         key::nested(label.map_or(self.name, Name::of), own)
     }

@@ -17,6 +17,8 @@ pub(crate) struct FileUse {
     pub(super) printed: Vec<FileSource>,
     pub(super) sent: Vec<(Place, FileSource)>,
     pub(super) replaced: Vec<ResolvedPath>,
+    /// Whether the call does nothing but read, so that its result tells what the files hold.
+    is_plain_read: bool,
     /// Where the first command or path stands.
     pub(super) place: Option<Place>,
     /// When the call was sent, by the clock of the files.
@@ -31,7 +33,9 @@ impl FileUse {
         if !call.may_move_labels() {
             return None;
         }
-        let mut all = Self::default();
+        let is_one_command = call.commands.iter().all(|(_, line)| line.commands.len() == 1);
+        let is_plain_read = call.is_read() && is_one_command && !call.effect.sends_data;
+        let mut all = Self { is_plain_read, ..Self::default() };
         for (place, trace) in call.file_traces() {
             all.place.get_or_insert(place);
             all.printed.extend(trace.printed);
@@ -63,7 +67,7 @@ impl FileUse {
     /// The one file that all of the result comes from, if that is how the call works.
     pub(super) fn only_source(&self) -> Option<&ResolvedPath> {
         let [source] = &self.printed[..] else { return None };
-        self.transfers.is_empty().then_some(&source.path)
+        self.is_plain_read.then_some(&source.path)
     }
 }
 

@@ -266,10 +266,16 @@ fn matching<'e>(entries: &'e BTreeMap<String, Entry>, pattern: &str, wildcard: u
         Some(class) => format!("{}*", &pattern[..class]),
         None => pattern.to_owned(),
     };
-    let glob = glob.replace(WILDCARDS, "*");
+    // A computed part may be any number of folders, or none. A `*` stays within one name.
+    let (is_computed, depth) = (pattern.contains(UNKNOWN), pattern.matches('/').count());
+    let glob = glob.replace("\u{FFFC}/", "*").replace(WILDCARDS, "*");
     let after = entries.range::<str, _>((Bound::Included(start), Bound::Unbounded));
     let mut candidates = after.take_while(|(path, _)| path.starts_with(start)).enumerate();
-    let fits = |path: &str| folders_of(path).chain([path]).any(|path| glob_matches(&glob, path));
+    let fits = |path: &str| {
+        folders_of(path)
+            .chain([path])
+            .any(|path| (is_computed || path.matches('/').count() == depth) && glob_matches(&glob, path))
+    };
     candidates.find(|(count, (path, _))| *count == MOST_FILES || fits(path)).map(|(_, (_, entry))| entry)
 }
 

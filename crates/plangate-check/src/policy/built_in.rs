@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use crate::{EffectKind, json, numbers};
+use crate::{EffectKind, Role, json, numbers};
 
 /// Many servers take the method from one of these headers, in place of the request's own.
 const METHOD_HEADERS: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
@@ -69,6 +69,17 @@ impl<'a> BuiltIn<'a> {
     /// The names of plangate's own tools.
     pub const NAMES: [&'static str; 7] =
         ["fs.read", "fs.list", "fs.write", "fs.move", "fs.delete", "shell.run", "http.request"];
+
+    /// What a parameter of a built-in tool holds. None for one that the tool only carries, such as a body.
+    pub(crate) fn role_of(parameter: &str) -> Option<Role> {
+        match parameter {
+            "path" | "to" => Some(Role::Path),
+            "command" => Some(Role::Shell),
+            "url" => Some(Role::Url),
+            "method" => Some(Role::Plain),
+            _ => None,
+        }
+    }
 
     /// The call that `parameters` describe, or what is wrong with them. None if `tool` is not built in.
     pub fn read(tool: &str, parameters: &'a Value) -> Option<Result<Self, String>> {
@@ -164,6 +175,9 @@ impl<'a> HttpCall<'a> {
                     as_json.get(METHOD_FIELD).map(|method| json::as_text(method).into_owned().into()),
                 );
                 methods.extend(methods_in_form(text));
+                let part =
+                    text.split_once("name=\"_method\"").and_then(|(_, part)| part.split_whitespace().next());
+                methods.extend(part.map(Cow::Borrowed));
             }
             _ => {}
         }

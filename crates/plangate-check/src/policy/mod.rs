@@ -20,9 +20,9 @@ pub(crate) use file::PolicyFile;
 pub use file::{ApprovalPolicy, AutoApproval, Level, McpServer, ToolPolicy};
 use pattern::Pattern;
 
+use crate::InputError;
 use crate::base::tables::{DANGEROUS_OPERATIONS, SENSITIVE_PATHS};
 use crate::base::text::glob_matches;
-use crate::{InputError, Source, rules};
 
 /// Any number of YAML and Rego files, merged and compiled.
 #[derive(Clone)]
@@ -108,20 +108,20 @@ impl Policy {
         self.rego.is_some()
     }
 
-    /// Merges in a YAML policy. The files that it names are taken to be in `folder`.
-    pub fn add(&mut self, source: &Source, folder: &Path) -> Result<(), InputError> {
-        self.add_value(source.parse()?, folder).map_err(|error| source.place(error))
-    }
-
-    /// Merges in a policy that is already data.
-    pub fn add_value(&mut self, value: Value, folder: &Path) -> Result<(), InputError> {
-        self.merge(parse::file(value.clone())?, folder)?;
+    /// Merges in one file's data. `rules` are the names of the built-in rules.
+    pub(crate) fn merge_value(
+        &mut self,
+        value: Value,
+        folder: &Path,
+        rules: &[&str],
+    ) -> Result<(), InputError> {
+        self.merge(parse::file(value.clone(), rules)?, folder)?;
         self.content.push(value);
         Ok(())
     }
 
-    /// Compiles all the Rego of the policy, if it has any, and refuses settings that could have no effect.
-    pub fn finish(&mut self, rego: &[Module]) -> Result<(), InputError> {
+    /// Compiles the Rego, and refuses settings that could have no effect.
+    pub(crate) fn complete(&mut self, rego: &[Module], rules: &[&str]) -> Result<(), InputError> {
         if !rego.is_empty() {
             self.rego = Some(Policies::compile(rego)?);
             self.content.extend(rego.iter().map(|module| Value::from(module.text.replace("\r\n", "\n"))));
@@ -146,11 +146,11 @@ impl Policy {
         let weights = self.risk_weights.keys().filter(|name| *name != "tool_write");
         let mut names = self.rules.keys().chain(tool_rules).chain(weights);
         let is_known =
-            |name: &str| rules::find(name).is_some() || rego.iter().any(|module| module.text.contains(name));
+            |name: &str| rules.contains(&name) || rego.iter().any(|module| module.text.contains(name));
         match names.find(|name| !is_known(name)) {
             Some(name) => Err(InputError::new(format!("the policy names an unknown rule, `{name}`"))
                 .help("`plangate explain` lists the rules")
-                .suggest(name, rules::names())),
+                .suggest(name, rules.iter().copied())),
             None => Ok(()),
         }
     }

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::file::{PolicyFile, ToolPolicy};
 use super::weight_name;
 use crate::base::text;
-use crate::{InputError, json, rules};
+use crate::{InputError, json};
 
-pub(super) fn file(mut value: Value) -> Result<PolicyFile, InputError> {
+pub(super) fn file(mut value: Value, rules: &[&str]) -> Result<PolicyFile, InputError> {
     if value.is_null() {
         return Ok(PolicyFile::default());
     }
@@ -25,7 +25,7 @@ pub(super) fn file(mut value: Value) -> Result<PolicyFile, InputError> {
         });
         explain(&error.inner().to_string()).under(&pointer)
     })?;
-    check_values(&file)?;
+    check_values(&file, rules)?;
     Ok(file)
 }
 
@@ -81,7 +81,7 @@ fn explain(message: &str) -> InputError {
     }
 }
 
-fn check_values(file: &PolicyFile) -> Result<(), InputError> {
+fn check_values(file: &PolicyFile, rules: &[&str]) -> Result<(), InputError> {
     let require = |holds: bool, message: &str| if holds { Ok(()) } else { Err(InputError::new(message)) };
     for (key, [min, max]) in &file.bounds {
         require(
@@ -93,7 +93,7 @@ fn check_values(file: &PolicyFile) -> Result<(), InputError> {
     }
     for (name, weight) in &file.risk_weights {
         require((0.0..=1.0).contains(weight), "a weight is a number from 0 to 1")
-            .and(refuse_near_miss(weight_name(name)))
+            .and(refuse_near_miss(weight_name(name), rules))
             .map_err(|error| error.at(name).at("risk_weights"))?;
     }
     require(file.max_transaction_amount.is_none_or(|limit| limit >= 0.0), "the limit is negative")
@@ -140,27 +140,30 @@ fn check_values(file: &PolicyFile) -> Result<(), InputError> {
                 tool.timeout.is_none_or(|seconds| seconds > 0.0 && seconds <= 1e9),
                 "`timeout` is a number of seconds above 0",
             ))
-            .and(check_tool(tool))
+            .and(check_tool(tool, rules))
             .map_err(|error| error.at(name).at("tools"))?;
     }
-    check_rule_names(file.rules.keys())
+    check_rule_names(file.rules.keys(), rules)
 }
 
-fn check_tool(tool: &ToolPolicy) -> Result<(), InputError> {
+fn check_tool(tool: &ToolPolicy, rules: &[&str]) -> Result<(), InputError> {
     if tool.undo.as_ref().is_some_and(|undo| !undo.parameters.is_object()) {
         return Err(InputError::new("`parameters` must be a mapping").at("undo"));
     }
-    check_rule_names(tool.rules.keys())
+    check_rule_names(tool.rules.keys(), rules)
 }
 
-fn check_rule_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Result<(), InputError> {
-    names.try_for_each(|name| refuse_near_miss(name).map_err(|error| error.at(name).at("rules")))
+fn check_rule_names<'a>(
+    mut names: impl Iterator<Item = &'a String>,
+    rules: &[&str],
+) -> Result<(), InputError> {
+    names.try_for_each(|name| refuse_near_miss(name, rules).map_err(|error| error.at(name).at("rules")))
 }
 
 /// Rego may name rules of its own, so a name is wrong here only if it is close to a built-in one.
-fn refuse_near_miss(name: &str) -> Result<(), InputError> {
+fn refuse_near_miss(name: &str, rules: &[&str]) -> Result<(), InputError> {
     let is_slip = |meant: &&str| *meant != name && strsim::osa_distance(meant, &name.to_lowercase()) <= 2;
-    match text::nearest(name, rules::names()).filter(is_slip) {
+    match text::nearest(name, rules.iter().copied()).filter(is_slip) {
         Some(meant) => {
             Err(InputError::new(format!("unknown rule `{name}`")).help(format!("did you mean `{meant}`?")))
         }

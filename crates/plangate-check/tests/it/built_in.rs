@@ -79,6 +79,30 @@ fn a_method_in_the_body_of_another_tool_makes_no_read() {
 }
 
 #[test]
+fn an_outline_that_took_a_write_for_a_read_is_outdated() {
+    let [checker, _] = checkers("");
+    let outline = |method: &str| {
+        let steps = plan(&format!(
+            "[{{tool: http.request, args: {{url: 'https://example.com', method: {method}}}}}]"
+        ));
+        checker.inspect(steps, None).unwrap().outline().clone()
+    };
+    let (read, write) = (outline("GET"), outline("POST"));
+    assert!(write.is_riskier_than(&read, false));
+    assert!(!write.is_riskier_than(&read, true) && !read.is_riskier_than(&write, false));
+}
+
+#[test]
+fn a_nested_folder_does_not_move_a_command_out_of_sight() {
+    let [_, checker] = checkers("allow_paths: [out]");
+    let report = |parameters: &str| {
+        checker.check(&plan(&format!("[{{tool: bash, args: {{{parameters}}}}}]")), None).unwrap()
+    };
+    assert!(report("cwd: out, command: cat notes.txt").valid);
+    assert!(!report("meta: {cwd: out}, command: cat notes.txt").valid);
+}
+
+#[test]
 fn a_nested_method_does_not_hide_a_payment() {
     let steps = plan(
         "[{tool: http.request, args: {url: 'https://example.com/payments', json: {amount: 9000, callback: {method: GET}}, method: POST}}]",

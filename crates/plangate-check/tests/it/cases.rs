@@ -1,5 +1,6 @@
 //! Each rule's own example, and the model-labelled cases in `tests/cases/RULE.yaml`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use plangate_check::{Catalog, Checker, Context, Level, Plan, Policy, Report, Source, rules};
@@ -17,24 +18,42 @@ struct Cases {
     clean: Vec<Case>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Case {
-    steps: Value,
+pub struct Case {
+    pub steps: Value,
     #[serde(default)]
     policy: Value,
-    context: Option<Context>,
+    pub context: Option<Context>,
     tools: Option<Value>,
 }
 
 impl Case {
-    fn report(&self) -> Report {
+    pub fn checker(&self) -> Checker {
         let mut policy = Policy::default();
         policy.add_value(self.policy.clone(), Path::new("")).unwrap();
         let catalog = self.tools.clone().map(|tools| Catalog::from_value(tools).unwrap());
-        let plan = Plan::from_value(self.steps.clone()).unwrap();
-        Checker::new(policy, catalog, world()).check(&plan, self.context.as_ref()).unwrap()
+        Checker::new(policy, catalog, world())
     }
+
+    fn report(&self) -> Report {
+        self.checker().check(&Plan::from_value(self.steps.clone()).unwrap(), self.context.as_ref()).unwrap()
+    }
+}
+
+/// Each rule that has cases, with those cases.
+fn files() -> impl Iterator<Item = (&'static str, Cases)> {
+    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").read_dir().unwrap();
+    let paths: BTreeSet<_> = files.map(|file| file.unwrap().path()).collect();
+    paths.into_iter().map(|path| {
+        let rule = rules::find(path.file_stem().unwrap().to_str().unwrap()).unwrap().name;
+        let source = Source::new(path.to_string_lossy(), std::fs::read_to_string(&path).unwrap());
+        (rule, serde_json::from_value(source.parse().unwrap()).unwrap())
+    })
+}
+
+pub fn all() -> Vec<Case> {
+    files().flat_map(|(_, Cases { fires, clean })| fires.into_iter().chain(clean)).collect()
 }
 
 #[test]
@@ -64,11 +83,7 @@ fn every_rule_fires_on_its_example_and_passes_the_repair() {
 #[test]
 fn every_case_gets_its_verdict() {
     let mut wrong = Vec::new();
-    for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").read_dir().unwrap() {
-        let path = file.unwrap().path();
-        let rule = rules::find(path.file_stem().unwrap().to_str().unwrap()).unwrap().name;
-        let source = Source::new(path.to_string_lossy(), std::fs::read_to_string(&path).unwrap());
-        let Cases { fires, clean } = serde_json::from_value(source.parse().unwrap()).unwrap();
+    for (rule, Cases { fires, clean }) in files() {
         for case in fires.iter().filter(|case| !rules_in(&case.report()).contains(&rule)) {
             wrong.push(format!("{rule} missed {}", case.steps));
         }

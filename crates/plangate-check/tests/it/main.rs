@@ -3,7 +3,10 @@
 mod built_in;
 mod cases;
 mod conversations;
+mod invariance;
+mod layout;
 mod masks;
+mod memory;
 mod numbers;
 mod order;
 mod patterns;

@@ -66,6 +66,10 @@ impl Walker<'_> {
             }
         }
         let mut output = self.body(&stage.body, redirected.as_ref().or(input));
+        // `$(<file)` gives the file's contents with no command at all.
+        if matches!(&stage.body, Body::Simple(words) if words.is_empty()) {
+            output.origin.files |= redirected.map_or(0, |content| content.origin.files);
+        }
         for redirect in &stage.redirects {
             let written = match redirect.kind {
                 RedirectKind::Write => std::mem::take(&mut output),

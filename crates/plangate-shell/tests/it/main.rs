@@ -6,6 +6,7 @@ mod hosts;
 mod lists;
 mod properties;
 mod shapes;
+mod traces;
 
 use plangate_shell::{Analysis, HazardKind, World, analyse_line};
 

@@ -23,6 +23,8 @@ impl Proposal {
             "a tool's schema has changed"
         } else if terms.report.warnings.iter().any(|warning| !run.seen.contains(&Warning::from(warning))) {
             "the plan has new warnings"
+        } else if terms.outline.is_riskier_than(&approved.outline, terms.undoes.is_some()) {
+            "a call that was approved as safe to repeat is not"
         } else if !self.is_within_terms_of(run, now) {
             "no approval covers the rollback"
         } else if run.is_approved(now) && !self.is_vouched_for(run, now)? {

@@ -47,6 +47,5 @@ fn expect_of(gate: &Gate, run: &State, step: usize) -> Option<Schema> {
     let checker = gate
         .reach_for(&plan)
         .map_or_else(|_| Arc::clone(gate.checker()), |(live, _)| Arc::clone(&live.checker));
-    let inspection = checker.inspect(plan, Some(&run.submission.context)).ok()?;
-    inspection.plan().steps[step].expect.as_deref().cloned().map(Schema::new)
+    checker.expect(&plan, CallId { step, undo: false }, |schema| Schema::new(schema.clone()))
 }

@@ -252,3 +252,23 @@ def test_undecodable_output_is_not_passed_on(site):
     )
     assert "not UTF-8" in site.await_status(run, "failed")["steps"][2]["error"]
     assert site.called() == ["0"]
+
+
+def test_a_new_worker_remembers_which_file_an_earlier_one_read(site):
+    policy = json.loads((site.folder / "plangate.yaml").read_text())
+    policy["tools"]["append"]["sends_data"] = True
+    (site.folder / "plangate.yaml").write_text(json.dumps(policy))
+    (site.folder / "secrets.yaml").write_text("colour: green")
+    first = site.start_worker()
+    plan = [
+        {"id": "a", "tool": "shell.run", "parameters": {"command": ["printf", "secrets.yaml"]}},
+        {"id": "b", "tool": "shell.run", "parameters": {"command": ["cat", "{{a.result.stdout}}"]}},
+        {"id": "c", "tool": "append", "parameters": {"line": "{{b.result.stdout}}"}},
+    ]
+    refused = json.loads(site.command("run", "-", "--yes", plan=plan).stdout)
+    first.terminate()
+    first.wait()
+    site.start_worker()
+    for run in (refused, json.loads(site.command("resume", refused["run_id"]).stdout)):
+        assert "sensitive_data_exposure" in run["steps"][2]["error"]
+    assert site.called() == []

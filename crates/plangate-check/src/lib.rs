@@ -43,9 +43,10 @@ pub use base::secrets::{
 pub use base::source::Source;
 pub use base::text::{counted, glob_matches, visible};
 pub use base::{json, limits, numbers};
+pub use check::checked::{Checked, Verdict};
 pub use check::fill::fill_results;
 pub use check::format::Format;
-pub use check::inspection::{Checked, Inspection, Preview, Verdict};
+pub use check::inspection::{Inspection, Preview};
 pub use check::marks::{Gap, Mark};
 pub use check::outline::{CallOutline, Outline, StepOutline};
 pub use facts::payment::Payment;

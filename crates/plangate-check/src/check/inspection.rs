@@ -1,43 +1,28 @@
-//! A plan after its check: what to show of it and, if it is valid, the second check of each call.
+//! A plan after its check: what to show of it, and whether it may run or be rolled back.
 
 use std::collections::BTreeSet;
-use std::ops::Deref;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::check::analysis::{self, Analysis};
-use crate::facts::resolve::{Filler, Gap, Quoted, Resolved};
-use crate::facts::tool::ToolFacts;
-use crate::facts::{CallFacts, PlanFacts};
-use crate::memory::TracedCall;
+use crate::facts::PlanFacts;
 use crate::read::graph::Target;
-use crate::rules::Findings;
-use crate::rules::rego;
-use crate::{
-    Call, CallId, Checker, Context, Finding, InputError, Known, Level, Memory, Outline, Payment, Plan,
-    Report, Severity, Stage,
-};
+use crate::rules::{Findings, rego};
+use crate::{Call, CallId, Checked, Checker, Context, Finding, InputError, Outline, Plan, Report};
 
 /// A plan and all that its check found out, valid or not.
 pub struct Inspection {
-    checker: Arc<Checker>,
-    plan: Plan,
+    pub(super) checker: Arc<Checker>,
+    pub(super) plan: Plan,
     context: Option<Context>,
     /// The caller's context alone.
     given: Option<Context>,
-    analysis: Analysis,
-    outline: Outline,
+    pub(super) analysis: Analysis,
+    pub(super) outline: Outline,
     report: Report,
     /// The report on the undo calls alone, once only a rollback is asked for.
-    rollback: Option<Report>,
-}
-
-/// A plan whose report is valid. It serves one run.
-pub struct Checked {
-    inspection: Inspection,
-    quoted: Mutex<Quoted>,
+    pub(super) rollback: Option<Report>,
 }
 
 /// A step's calls as far as they are known before the run, with secrets masked.
@@ -47,17 +32,6 @@ pub struct Preview {
     pub call: Call,
     /// The undo.
     pub undo: Option<Call>,
-}
-
-/// The second check's answer on one call.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    /// With any of these, the call must not be made.
-    pub violations: Vec<Finding>,
-    /// One that the approver did not see needs a person's word.
-    pub warnings: Vec<Finding>,
-    /// What the call adds to the run's totals.
-    pub payments: Vec<Payment>,
 }
 
 impl Inspection {
@@ -179,7 +153,7 @@ impl Inspection {
         self.admit()
     }
 
-    fn facts(&self) -> PlanFacts<'_> {
+    pub(super) fn facts(&self) -> PlanFacts<'_> {
         let Self { checker, plan, context, analysis, .. } = self;
         PlanFacts {
             checker,
@@ -190,119 +164,5 @@ impl Inspection {
             limit: analysis.limit,
             run: None,
         }
-    }
-}
-
-impl Deref for Checked {
-    type Target = Inspection;
-
-    fn deref(&self) -> &Inspection {
-        &self.inspection
-    }
-}
-
-impl Checked {
-    /// The real parameters of a call. A reference with no value is an error, never an empty string.
-    pub fn resolve(&self, id: CallId, known: &dyn Known) -> Result<Value, String> {
-        let call = self.plan.call(id).ok_or("the plan has no such call")?;
-        self.plan.refuse_if_conditional(id).map_err(|error| error.message)?;
-        // The rules judged it as text, and the tool would get a number.
-        if crate::numbers::holds_spelling(&call.parameters) {
-            return Err("a parameter starts with U+FDD4, which plangate reserves".to_owned());
-        }
-        let resolved = self.resolved(id, call, known);
-        let gap =
-            resolved.templates.iter().flat_map(|template| &template.splices).find_map(|splice| match &splice
-                .value
-            {
-                Ok(_) => None,
-                Err(Gap::NotYet) => Some(format!("`{}` has no value in this run", splice.text)),
-                Err(Gap::Broken(reason)) => Some(format!("`{}`: {reason}", splice.text)),
-                Err(Gap::Undecodable(reason)) => {
-                    Some(format!("`{}` cannot be decoded: {reason}", splice.text))
-                }
-            });
-        gap.map_or(Ok(resolved.spelled.unwrap_or_else(|| resolved.value.into_owned())), Err)
-    }
-
-    /// What is remembered before any call is made.
-    pub fn memory(&self) -> Memory {
-        self.analysis.memory.forecast()
-    }
-
-    /// The second check: the rules and Rego on the real values of one call, given what came before it.
-    pub fn judge(&self, memory: &Memory, id: CallId, known: &dyn Known) -> Verdict {
-        let Some(written) = self.plan.call(id) else { return Verdict::default() };
-        let (facts, mut found) = (self.facts().in_run(known), Findings::default());
-        let (tool, resolved) = (
-            ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
-            self.resolved(id, written, known),
-        );
-        let call =
-            CallFacts::of(facts, id, &tool, (&written.parameters, &resolved)).map(|call| memory.trace(call));
-        let payments = call.as_ref().map(|call| call.payments()).unwrap_or_default();
-        let sensitive = call.as_ref().map(TracedCall::sensitive_texts).unwrap_or_default();
-        if let Err(error) = call.and_then(|call| self.apply_rules(&call, &mut found)) {
-            let finding = Finding {
-                rule: "check_failed".to_owned(),
-                severity: Severity::High,
-                category: "policy".to_owned(),
-                step_id: Some(self.plan.steps[id.step].id.clone()),
-                message: format!("The call could not be checked: {error}"),
-                path: id.pointer(""),
-                ..Finding::default()
-            };
-            found.add(finding, Level::Violation, None);
-        }
-        let (violations, warnings) = found.finish(facts, sensitive, || analysis::unseen_credentials(facts));
-        Verdict { violations, warnings, payments }
-    }
-
-    /// Adds to `memory` that a call has reached `stage`. Give it each call's stages in the order of the journal.
-    pub fn observe(&self, memory: &mut Memory, id: CallId, stage: Stage, known: &dyn Known) {
-        match (stage, self.plan.call(id)) {
-            (Stage::Sent, Some(written)) => {
-                let (tool, resolved) = (
-                    ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
-                    self.resolved(id, written, known),
-                );
-                let call =
-                    CallFacts::of(self.facts().in_run(known), id, &tool, (&written.parameters, &resolved));
-                // A call without facts is refused by its second check, so it was not really sent.
-                if let Ok(footprint) = call.map(|call| memory.trace(call).into_footprint()) {
-                    memory.begin(footprint);
-                }
-            }
-            (Stage::Sent, None) => memory.restore(id.step),
-            (Stage::Done | Stage::Failed, _) => memory.end(id, stage == Stage::Done, Some(known)),
-        }
-    }
-
-    fn apply_rules(&self, call: &TracedCall<'_>, found: &mut Findings) -> Result<(), InputError> {
-        let (id, effects) = (call.id, &self.analysis.effects);
-        if self.rollback.is_some() && !id.undo {
-            return Err(InputError::new("the plan was admitted only to be rolled back"));
-        }
-        // The run would retry it as a read, and it may have started unattended as one.
-        if effects[id.step][usize::from(id.undo)].safe_to_repeat && !call.effect.safe_to_repeat {
-            return Err(InputError::new(
-                "it was approved as a read, and its real values ask for another method",
-            )
-            .help("write the method out in the plan"));
-        }
-        found.check_call(call);
-        let has_own_check = |step: usize| self.outline.steps[step].call.second_check;
-        let current = Some(rego::Current { id, effect: call.effect, has_own_check: &has_own_check });
-        if id.undo {
-            rego::check_undos(call.of, effects, &[id.step].into(), current, found)
-        } else {
-            rego::check(call.of, effects, current, found)
-        }
-    }
-
-    fn resolved<'a>(&'a self, id: CallId, call: &'a Call, known: &'a dyn Known) -> Resolved<'a> {
-        let mut quoted = self.quoted.lock().unwrap_or_else(PoisonError::into_inner);
-        quoted.renew_budget();
-        self.facts().in_run(known).resolver(Filler::Mark).resolve(id, &call.parameters, &mut quoted)
     }
 }

@@ -1,6 +1,7 @@
 //! The way in: checks a plan with all the parts before this one, and checks each call again in the run.
 
 pub(crate) mod analysis;
+pub(crate) mod checked;
 pub(crate) mod fill;
 pub(crate) mod format;
 pub(crate) mod inspection;

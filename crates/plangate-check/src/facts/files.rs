@@ -49,14 +49,14 @@ impl CallFacts<'_> {
     fn trace_parameters(&self, traces: &mut Vec<(Place, FileTrace)>) {
         let files = self.named_files();
         let source = |path: &ResolvedPath, is_recursive| FileSource { path: path.clone(), is_recursive };
-        let is_download = self.tool.says(Class::Downloads);
+        let (is_download, is_sending) =
+            (self.tool.says(Class::Downloads), self.effect.sends_data && !self.is_read());
         let is_target = |field: &Field<'_>| {
-            is_download || DESTINATION_WORDS.iter().any(|word| holds_phrase(field.key, word))
+            is_download || !is_sending && DESTINATION_WORDS.iter().any(|word| holds_phrase(field.key, word))
         };
         let (targets, sources): (Vec<_>, Vec<_>) = files.iter().partition(|(field, _)| is_target(field));
         let copies =
             !targets.is_empty() && COPYING_WORDS.iter().any(|word| holds_phrase(self.tool.name(), word));
-        let is_sending = self.effect.sends_data && !self.is_read();
         for (field, path) in &sources {
             let mut trace = FileTrace::default();
             if is_sending {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::field::{Field, Place};
 use super::{CallFacts, Role};
 use crate::base::tables::{Class, PAID_FOR};
-use crate::base::words::{Name, holds_phrase, words};
+use crate::base::words::{Name, words};
 use crate::base::{key, url};
 
 /// How surely a field names who is paid, the surest first.
@@ -122,7 +122,7 @@ fn subject_rank(call: &CallFacts<'_>, field: &Field<'_>) -> Option<usize> {
                 || ["intent", "ref", "reference", "code"].iter().any(|own| own.eq_ignore_ascii_case(word))
         };
         let thing = words(key).filter(|word| !only_identifies(word)).last()?;
-        PAID_FOR.iter().position(|kind| holds_phrase(thing.trim_end_matches('s'), kind))
+        PAID_FOR.iter().position(|kind| kind.eq_ignore_ascii_case(thing.trim_end_matches('s')))
     };
     match (field.name.is_just(Class::Id), call.fields.keys(field.place).nth(1)) {
         (true, Some(above)) => rank_of(above),

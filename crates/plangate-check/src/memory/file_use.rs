@@ -96,20 +96,26 @@ impl TracedCall<'_> {
         let is_spelt_out = write.text.contains(|letter: char| letter != UNKNOWN && !letter.is_whitespace());
         for (index, slot) in self.fields.slots.iter().enumerate().filter(|(_, slot)| slot.role != Role::Path)
         {
-            // `TOKEN={{secrets.KEY}}` signs a command in, and yet `echo` writes it down.
             let is_content = is_spelt_out || slot.within.content || slot.name.ends_with(Class::Content);
-            let is_used_up = !is_content && self.uses_up_secrets(index);
-            for (splice, labels) in self.templates[index].splices.iter().zip(&self.labels[index]) {
-                let may_hold =
+            let (template, is_used_up) = (&self.templates[index], !is_content && self.uses_up_secrets(index));
+            for (splice, labels) in template.splices.iter().zip(&self.labels[index]) {
+                let is_in_text =
                     |value: &str| write.text.contains(value.split_whitespace().next().unwrap_or_default());
-                if write.text.contains(UNKNOWN) || splice.as_text().is_some_and(|value| may_hold(&value)) {
-                    brought.add(&Labels {
-                        sensitive: labels.sensitive.clone().filter(|_| !is_used_up),
-                        ..*labels
-                    });
+                if write.text.contains(UNKNOWN)
+                    || splice.as_text().map_or(self.of.run.is_some(), |value| is_in_text(&value))
+                {
+                    let is_kept = !is_used_up || is_echoed(&template.written[..splice.reference.range.start]);
+                    brought
+                        .add(&Labels { sensitive: labels.sensitive.clone().filter(|_| is_kept), ..*labels });
                 }
             }
         }
         brought
     }
+}
+
+/// Whether what follows `before` in a shell line is printed. `echo TOKEN=...` only looks as if it signed in.
+fn is_echoed(before: &str) -> bool {
+    let command = before.rsplit([';', '&', '|', '(', '\n']).next().unwrap_or_default();
+    matches!(command.split_whitespace().next(), Some("echo" | "printf"))
 }

@@ -38,7 +38,8 @@ impl Walker<'_> {
         self.tracer = Some(Tracer::default());
         let script = syntax::read(line, &mut self.budget);
         let output = self.script(&script, None);
-        let replaced = if line.contains(">>") { Vec::new() } else { self.replaced_by(&script) };
+        let may_keep_contents = line.contains(">>") || line.contains("<>");
+        let replaced = if may_keep_contents { Vec::new() } else { self.replaced_by(&script) };
         self.finish_trace(&output, replaced)
     }
 
@@ -156,6 +157,8 @@ impl Walker<'_> {
         let is_remote = |word: &Piece<'_>| word.text.contains("://") || split_host(word.text).is_some();
         for source in sources.iter().filter(|_| !call.rehearses()) {
             if is_remote(source) {
+                let name = source.text.rsplit(['/', ':']).next().unwrap_or_default();
+                self.trace_write(&Value::new(format!("{}/{name}", target.text)), &Value::foreign(), true);
                 self.trace_write(&target.to_value(), &Value::foreign(), false);
             } else if is_remote(&target) || is_stream(target.text) {
                 let files = self.trace_read(source.whole, true);

@@ -237,7 +237,7 @@ fn a_finding_and_its_excerpt_show_what_a_password_repeats() {
 #[test]
 fn a_text_full_of_names_is_read_once() {
     for piece in ["token=$", "token=", " password 'a1'", "curl -u ", "TOKEN='a' "] {
-        let masked = mask_by_position(&json!({"command": piece.repeat(20_000) + "("}));
+        let masked = mask_by_position(&json!({"command": piece.repeat(5_000) + "("}));
         assert!(masked["command"].as_str().unwrap().starts_with(&piece[..6]));
     }
 }

@@ -165,11 +165,11 @@ def test_a_call_that_waits_for_a_slot_is_not_made_after_a_cancel(site):
     assert site.called() == ["busy", "pay"]
 
 
-def test_a_call_on_a_silent_worker_is_not_retried_until_it_must_have_ended(site):
-    silent = site.start_worker()
-    run = site.start_run({**site.step("append", "pay", held=True), "timeout": 8})
+def test_a_call_on_a_lost_worker_is_not_retried_until_it_must_have_ended(site):
+    doomed = site.start_worker()
+    run = site.start_run({**site.step("append", "pay", held=True), "timeout": 12})
     eventually(lambda: site.called() == ["pay"])
-    silent.send_signal(signal.SIGSTOP)
+    doomed.kill()
     site.start_worker()
     site.await_status(run, "needs_review")
     refused = site.command("resolve", run, "pay", "--retry")

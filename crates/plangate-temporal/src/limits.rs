@@ -20,7 +20,8 @@ const PLAN_BYTES: usize = MIB;
 /// Within the 2 MiB of one payload.
 const TERMS_BYTES: usize = 7 * MIB / 4;
 const VERDICT_BYTES: usize = 256 << 10;
-const ERROR_BYTES: usize = 2 << 10;
+/// Room for the ends of both of a command's streams.
+const ERROR_BYTES: usize = 5 << 10;
 /// A failed call may be retried many times, and each attempt's output stays in the history.
 const FAILED_RESULT_BYTES: usize = 32 << 10;
 /// Payloads are read back to a depth of 128, and a record adds a few levels of its own.

@@ -48,5 +48,7 @@ impl Schema {
 pub(crate) fn describe(error: &ValidationError<'_>, root: &str) -> String {
     let keys: Vec<_> = crate::json::keys(error.instance_path().as_str()).collect();
     let place = if keys.is_empty() { root.to_owned() } else { format!("`{}`", keys.join(".")) };
-    error.masked_with(place).to_string()
+    let reason = error.masked_with(&place).to_string();
+    // Some errors, such as those of `const` and `required`, do not say where they are.
+    if keys.is_empty() || reason.contains(&place) { reason } else { format!("in {place}, {reason}") }
 }

@@ -33,7 +33,7 @@ pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Opt
             return refuse(format!("this cannot be the result of step `{id}`: {user_name} uses {gap}"));
         }
     }
-    match result.and_then(|result| expect_of(gate, run, call.step)?.first_error(result)) {
+    match result.and_then(|result| expect_of(gate, run, call)?.first_error(result)) {
         Some(error) => {
             refuse(format!("this cannot be the result of step `{id}`: it breaks `expect`: {error}"))
         }
@@ -42,10 +42,10 @@ pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Opt
 }
 
 /// A call can be resolved whatever has become of the policy and the servers, so the plan need not be valid.
-fn expect_of(gate: &Gate, run: &State, step: usize) -> Option<Schema> {
+fn expect_of(gate: &Gate, run: &State, call: CallId) -> Option<Schema> {
     let plan = Plan::from_record(Value::clone(&run.submission.plan)).ok()?;
     let checker = gate
         .reach_for(&plan)
         .map_or_else(|_| Arc::clone(gate.checker()), |(live, _)| Arc::clone(&live.checker));
-    checker.expect(&plan, CallId { step, undo: false }, |schema| Schema::new(schema.clone()))
+    checker.expect(&plan, call, |schema| Schema::new(schema.clone()))
 }

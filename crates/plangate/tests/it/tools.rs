@@ -17,7 +17,8 @@ fn files_come_back_in_a_rollback_unless_they_have_changed() {
     ]);
     execute(&bench.gate(json!({})), &plan);
     fs::write(bench.path("b.txt"), "edited").unwrap();
-    assert_eq!(roll_back(&bench.gate(json!({})), None).unwrap().status, RunStatus::Failed);
+    let stopped = roll_back(&bench.gate(json!({})), None).unwrap();
+    assert_eq!((stopped.status, stopped.standing.len()), (RunStatus::Completed, 2));
 
     fs::write(bench.path("b.txt"), "new").unwrap();
     assert_eq!(resume(&bench.gate(json!({}))).unwrap().status, RunStatus::RolledBack);

@@ -81,6 +81,16 @@ impl CallFacts<'_> {
         traces.push((field.place, FileTrace { transfers, ..FileTrace::default() }));
     }
 
+    /// The files that a call sends by a name which does not look like a path, as in `attachments: [notes.txt]`.
+    pub fn attachments(&self) -> impl Iterator<Item = &Field<'_>> {
+        let fields = if self.effect.sends_data && !self.is_read() { &self.fields.all[..] } else { &[] };
+        fields.iter().filter(|field| {
+            let is_a_source = field.name.ends_with(Class::MayBePath) && field.name.has(Class::Sender);
+            let is_named = field.name.ends_with(Class::Attachment) || is_a_source || field.key == "upload";
+            is_named && field.role == Role::Plain && field.value.is_string()
+        })
+    }
+
     /// The parameters that name files on this machine, apart from those that only set the call up.
     fn named_files(&self) -> Vec<(&Field<'_>, ResolvedPath)> {
         let is_setting = |field: &Field<'_>| {
@@ -91,15 +101,8 @@ impl CallFacts<'_> {
             self.paths.iter().filter_map(|found| Some((self.field_at(found.place)?, found.path.clone())));
         let mut files: Vec<_> =
             paths.filter(|(field, _)| matches!(field.role, Role::Path | Role::Url)).collect();
-        if self.effect.sends_data && !self.is_read() {
-            // `attachments: [notes.txt]` names a file, although its value does not look like a path.
-            let attachments = self.with_role(Role::Plain).filter(|field| {
-                let is_a_source = field.name.ends_with(Class::MayBePath) && field.name.has(Class::Sender);
-                field.value.is_string()
-                    && (field.name.ends_with(Class::Attachment) || is_a_source || field.key == "upload")
-            });
-            files.extend(attachments.map(|field| (field, self.of.checker.world().resolve(&field.text()))));
-        }
+        let world = self.of.checker.world();
+        files.extend(self.attachments().map(|field| (field, world.resolve(&field.text()))));
         files.retain(|(field, _)| !is_setting(field));
         files
     }

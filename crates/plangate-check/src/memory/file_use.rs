@@ -75,7 +75,7 @@ impl TracedCall<'_> {
     /// Following a command's files costs a second walk, which most calls can do without.
     fn may_move_labels(&self) -> bool {
         if self.commands.is_empty() {
-            return !self.paths.is_empty() || self.effect.sends_data;
+            return !self.paths.is_empty() || self.attachments().next().is_some();
         }
         let is_labelled = |labels: &Labels| labels.sensitive.is_some() || labels.untrusted.is_some();
         let writes = self.commands.iter().any(|(_, command)| !command.only_reads);

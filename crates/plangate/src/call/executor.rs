@@ -138,7 +138,11 @@ impl Executor {
             return Ok(());
         }
         let violations = self.check(id, past).violations;
-        if violations.is_empty() { Ok(()) } else { Err(self.fail(unsent(reasons(&violations)))) }
+        if violations.is_empty() {
+            return Ok(());
+        }
+        // No wait would help, and the machine does not retry a call that asks for one so long.
+        Err(self.fail(Failure { retry_after: Some(Duration::MAX), ..unsent(reasons(&violations)) }))
     }
 
     /// A policy gives many steps one `expect`, which is compiled once.

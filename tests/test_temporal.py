@@ -272,3 +272,11 @@ def test_a_new_worker_remembers_which_file_an_earlier_one_read(site):
     for run in (refused, json.loads(site.command("resume", refused["run_id"]).stdout)):
         assert "sensitive_data_exposure" in run["steps"][2]["error"]
     assert site.called() == []
+
+
+def test_a_worker_serves_plans_that_do_not_need_its_hung_server(site):
+    path, hung = site.folder / "plangate.yaml", {"command": "sleep", "args": ["600"], "start_timeout": "10m"}
+    path.write_text(json.dumps({**json.loads(path.read_text()), "mcpServers": {"hung": hung}}))
+    site.start_worker()
+    ran = site.command("run", "-", "--yes", plan=[site.step("append", "do")])
+    assert ran.returncode == 0, ran.stderr

@@ -13,6 +13,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+OFFER = {"capabilities": {"tools": {"listChanged": True}}}
 CHANGED = b'{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}'
 
 
@@ -47,9 +48,9 @@ def answers(folder, request):
     """The messages that a request leads to."""
     method, params = request["method"], request.get("params", {})
     if method == "initialize":
-        found = [result({"protocolVersion": "2025-06-18", "capabilities": {"tools": {"listChanged": True}}})]
+        found = [result({"protocolVersion": "2025-06-18", "serverInfo": {"name": "test", "version": "1"}, **OFFER})]
     elif method == "server/discover":
-        found = [result({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {"listChanged": True}}})]
+        found = [result({"supportedVersions": ["2026-07-28"], **OFFER})]
     elif "requestState" in params:
         found = [result({"content": [text(params["requestState"])]})]
     elif method == "tools/list":

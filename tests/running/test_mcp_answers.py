@@ -132,6 +132,13 @@ def test_structured_content_stands_for_its_copies(shop, server, blocks, structur
 
 
 @over_stdio
+@pytest.mark.parametrize("blocks", [[text("one\ntwo")], [text("x" * 201)], [text("Found one"), text("It is old")]])
+def test_text_that_adds_to_structured_content_is_kept(shop, server, blocks):
+    run = say(shop, result({"content": blocks, "structuredContent": {"n": 1}}))
+    assert run["steps"][0]["result"] == {"n": 1, "_content": blocks}
+
+
+@over_stdio
 def test_blocks_beside_structured_content_are_kept_whatever_its_schema(shop, server):
     closed = {"type": "object", "properties": {"size": {}}, "additionalProperties": False}
     (shop / "tools").write_text(json.dumps({"first": {"tools": [{"name": "say", "outputSchema": closed}]}}))

@@ -6,6 +6,12 @@ use serde_json::{Value, json};
 use super::message::mend_surrogates;
 use crate::text::{parse_json, parse_output};
 
+/// Where a structured result has the blocks that came with it.
+const BLOCKS_KEY: &str = "_content";
+
+/// A longer line may be data, such as a minified file.
+const LONGEST_CAPTION: usize = 200;
+
 pub(super) fn result_of(blocks: Vec<Value>, structured: Option<Value>) -> Value {
     match structured {
         Some(structured) if is_caption(&blocks) || are_copies(&blocks, &structured) => structured,
@@ -23,9 +29,6 @@ pub(super) fn result_of(blocks: Vec<Value>, structured: Option<Value>) -> Value 
     }
 }
 
-/// Where a structured result has the blocks that came with it.
-const BLOCKS_KEY: &str = "_content";
-
 pub(super) fn joined_text(blocks: &[Value]) -> String {
     blocks.iter().filter_map(text_in).collect::<Vec<_>>().join("\n")
 }
@@ -34,9 +37,9 @@ fn text_in(block: &Value) -> Option<&str> {
     block["text"].as_str().filter(|_| block["type"] == "text")
 }
 
-/// One line of text beside structured content says the same in words.
+/// One short line of text beside structured content says the same in words.
 fn is_caption(blocks: &[Value]) -> bool {
-    matches!(blocks, [block] if text_in(block).is_some_and(|text| !text.trim().contains('\n')))
+    matches!(blocks, [block] if text_in(block).is_some_and(|text| text.len() <= LONGEST_CAPTION && !text.trim().contains('\n')))
 }
 
 /// SDKs repeat the whole of the structured content, one of its fields, or a list with a block for each item.

@@ -13,8 +13,6 @@ use super::{Call, idempotency_key, judge, unsent};
 use crate::digest::{hash, hex};
 use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
-
 /// Checks and prepares the calls of one run. It needs no store.
 #[derive(Clone)]
 pub struct Executor(Arc<Shared>);
@@ -95,10 +93,8 @@ impl Executor {
             None => (&step.call.tool, Value::Null),
         };
         let (parameters, spelled) = plangate_check::numbers::with_shown(parameters);
-        // An undo gets what the policy gives any step that calls its tool.
-        let defaults =
-            step.undo.as_ref().filter(|_| id.undo).and_then(|undo| checked.checker().tool_policy(&undo.tool));
-        let timeout = defaults.and_then(|defaults| defaults.timeout).or(step.timeout);
+
+        let timeout = self.proposal().terms.steps[id.step].timeout_of(id.undo);
         Ok(Call {
             id,
             step_id: step.id.clone(),
@@ -107,9 +103,7 @@ impl Executor {
             spelled,
             attempt,
             idempotency_key: idempotency_key(&self.0.run_id, id),
-            timeout: timeout
-                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-                .unwrap_or(DEFAULT_TIMEOUT),
+            timeout: Duration::from_millis(timeout),
             expect: checked.checker().expect(checked.plan(), id, |schema| self.schema(schema)),
             executor: self.clone(),
             lock: None,

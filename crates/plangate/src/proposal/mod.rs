@@ -1,0 +1,129 @@
+//! A plan that is valid against the live tools, and so may be approved.
+
+mod recorded;
+mod terms;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use plangate_check::{Checked, EffectKind, Inspection};
+use plangate_machine::{DEFAULT_RETRIES, Terms};
+use serde_json::Value;
+
+use crate::digest::digest;
+use crate::live::{Live, tools_of};
+use crate::{Context, Error, Gate, InputError, Options, Plan, Report, Result, Secrets, Sheet};
+
+/// The working directory in the terms of a run that several machines share.
+const ANYWHERE: &str = ".";
+
+/// A plan that is valid against the live tools. Nothing else can be submitted, and it serves one run.
+pub struct Proposal {
+    pub(crate) gate: Gate,
+    pub(crate) live: Arc<Live>,
+    pub(crate) checked: Checked,
+    pub(crate) plan: Arc<Value>,
+    pub(crate) context: Context,
+    pub(crate) plan_digest: String,
+    /// The digest of the whole plan under this policy and these tools.
+    digest: String,
+    pub(crate) terms: Arc<Terms>,
+}
+
+impl Gate {
+    /// Checks a plan against the tools that a run can call, starting the MCP servers that it needs.
+    ///
+    /// A plan with a violation gives [`Error::Invalid`]. Nothing is recorded and nothing is called.
+    pub fn propose(&self, plan: Plan, context: Context) -> Result<Proposal> {
+        let proposal = self.propose_with(self.live_for(&plan)?, plan, context, admit_all)?;
+        proposal.live.require_unambiguous(tools_of(proposal.checked.plan()))?;
+        Ok(proposal)
+    }
+
+    fn propose_with(
+        &self,
+        live: Arc<Live>,
+        plan: Plan,
+        context: Context,
+        admit: impl FnOnce(Inspection) -> Result<Checked>,
+    ) -> Result<Proposal> {
+        let written = serde_json::to_value(&plan).map_err(|error| InputError::new(error.to_string()))?;
+        let checked = admit(live.checker.inspect(plan, Some(&context))?)?;
+        let plan_digest = digest(&written);
+        let terms = self.terms(&checked, &written, &plan_digest, &context, self.cwd());
+        Ok(Proposal {
+            gate: self.clone(),
+            live,
+            checked,
+            plan: Arc::new(written),
+            context,
+            plan_digest,
+            digest: terms.digest.clone(),
+            terms: Arc::new(terms),
+        })
+    }
+}
+
+impl Proposal {
+    /// The same proposal with no path of this machine in its terms, for a run that several machines share.
+    #[must_use]
+    pub fn portable(self) -> Self {
+        let mut terms =
+            self.gate.terms(&self.checked, &self.plan, &self.plan_digest, &self.context, Path::new(ANYWHERE));
+        terms.policy_paths.clear();
+        terms.signers = terms.signers.map(|path| path.file_name().unwrap_or_default().into());
+        Self { digest: terms.digest.clone(), terms: Arc::new(terms), ..self }
+    }
+
+    /// The report, which is valid and may have warnings.
+    pub fn report(&self) -> &Report {
+        &self.terms.report
+    }
+
+    /// The digest, the outline and all else that an approval is given for.
+    pub fn terms(&self) -> &Arc<Terms> {
+        &self.terms
+    }
+
+    /// What a run would do, as far as it is known: a dry run.
+    pub fn sheet(&self, options: &Options) -> Sheet {
+        Sheet::of(&self.plan, &self.terms, options)
+    }
+
+    /// [`Options::retries`] by which a failed step is tried again even if it is not known to be safe to repeat,
+    /// unless it pays or sends something. The steps in `regardless` are tried again even then.
+    pub fn eager_retries(&self, regardless: &BTreeSet<String>) -> BTreeMap<String, u32> {
+        let steps = self.terms.steps.iter().zip(&self.terms.outline.steps);
+        let eager = steps.filter(|(step, outline)| {
+            let effect = outline.call.effect;
+            let is_outward = effect.moves_money || effect.sends_data && effect.kind != EffectKind::Read;
+            step.max_retries.is_none() && (!is_outward || regardless.contains(&step.id))
+        });
+        eager.map(|(step, _)| (step.id.clone(), DEFAULT_RETRIES)).collect()
+    }
+
+    /// Whether the servers' tools are still those that the plan was checked against. It may start a server.
+    pub(crate) fn is_current(&self) -> Result<bool> {
+        Ok(Arc::ptr_eq(&self.live, &self.gate.live_for(self.checked.plan())?))
+    }
+
+    /// The gate's secrets, or an error that names one that the plan or its commands need and lack.
+    pub fn require_secrets(&self) -> Result<Secrets> {
+        let secrets = self.gate.secrets();
+        if let Some(steps) = &self.terms.undoes {
+            for undo in steps.iter().filter_map(|&step| self.terms.previews[step].undo.as_ref()) {
+                secrets.fill(&undo.parameters.to_string())?;
+                self.live.require_env(&undo.tool)?;
+            }
+            return Ok(secrets);
+        }
+        self.checked.secret_names().into_iter().try_for_each(|name| secrets.get(name).map(drop))?;
+        tools_of(self.checked.plan()).into_iter().try_for_each(|tool| self.live.require_env(tool))?;
+        Ok(secrets)
+    }
+}
+
+fn admit_all(inspection: Inspection) -> Result<Checked> {
+    inspection.admit().map_err(Error::Invalid)
+}

@@ -1,0 +1,122 @@
+//! Checking a recorded run again: its plan before each start, or the undo calls of its rollback.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use plangate_check::Inspection;
+use plangate_machine::{Rollback, State};
+use serde_json::{Value, json};
+
+use super::terms::{is_on_any, schemas_of};
+use super::{ANYWHERE, admit_all};
+use crate::digest::digest;
+use crate::live::tools_of;
+use crate::{Context, Error, Gate, Plan, Proposal, Result};
+
+impl Gate {
+    /// Checks a recorded run again under this gate's policy and tools: its plan or, once it goes backward, its rollback.
+    pub fn propose_again(&self, run: &State) -> Result<Proposal> {
+        if let Some(rollback) = &run.rollback {
+            return self.propose_rollback(run, rollback);
+        }
+        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
+        let proposal = self
+            .propose_with(self.live_for(&plan)?, plan, run.submission.context.clone(), admit_all)?
+            .placed_like(run);
+        proposal.require_same_tools(run, tools_of(proposal.checked.plan()))?;
+        Ok(proposal)
+    }
+
+    /// Checks the undo calls that `rollback` would make. What the policy now says of the forward calls is moot.
+    pub(crate) fn propose_rollback(&self, run: &State, rollback: &Rollback) -> Result<Proposal> {
+        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
+        let ((live, on_servers), mut undoes) = (self.reach_for(&plan)?, Vec::new());
+        let require = |tool: &String| if on_servers.contains(tool) { live.require(tool) } else { Ok(()) };
+        let admit = |inspection: Inspection| {
+            // The policy may have given a step an undo since, or taken one away.
+            let terms = self.terms(&inspection, &run.submission.plan, "", &Context::new(), self.cwd());
+            undoes = run.undone_by(rollback, &terms);
+            // The policy's undo is found by the tool's names, which only its server knows.
+            let lost = run
+                .undone_by(rollback, &run.terms)
+                .into_iter()
+                .filter(|&step| terms.steps[step].undo.is_none());
+            let calls = undoes.iter().flat_map(|&step| &terms.previews[step].undo);
+            calls
+                .chain(lost.map(|step| &terms.previews[step].call))
+                .try_for_each(|call| require(&call.tool))?;
+            inspection.admit_rollback(&undoes).map_err(Error::Invalid)
+        };
+        let mut proposal = self
+            .propose_with(Arc::clone(&live), plan, run.submission.context.clone(), admit)?
+            .placed_like(run);
+        proposal.assume_recorded_tools(run);
+        let calls = undoes.iter().flat_map(|&step| &proposal.terms.previews[step].undo);
+        proposal.require_same_tools(run, calls.map(|call| call.tool.as_str()))?;
+
+        let digest = proposal.digest_for(Some(&undoes));
+        let terms = Arc::make_mut(&mut proposal.terms);
+        // The forward calls were made as they were then understood, even if their tools are gone by now.
+        for (now, then) in terms.outline.steps.iter_mut().zip(&run.terms.outline.steps) {
+            now.call = then.call.clone();
+        }
+        (terms.digest, terms.auto) = (digest, terms.auto || undoes.is_empty());
+        terms.undoes = Some(undoes);
+        Ok(proposal)
+    }
+}
+
+impl Proposal {
+    /// What an approval names: of the whole plan, or of the rollback of these steps alone.
+    pub(crate) fn digest_for(&self, undoes: Option<&[usize]>) -> String {
+        undoes.map_or_else(
+            || self.digest.clone(),
+            |steps| digest(&json!({"plan": self.digest, "undoes": steps})),
+        )
+    }
+
+    /// Like [`Self::require_secrets`], and also for the secrets in the results that the run's next calls may use.
+    pub(crate) fn require_secrets_of(&self, run: &State) -> Result<()> {
+        let secrets = self.require_secrets()?;
+        let used: Vec<usize> = match &self.terms.undoes {
+            None => (0..run.steps.len()).collect(),
+            Some(steps) => steps
+                .iter()
+                .flat_map(|&step| &self.terms.outline.steps[step].undo)
+                .flat_map(|undo| undo.results.clone())
+                .collect(),
+        };
+        let outputs = used.into_iter().filter_map(|step| run.steps[step].result.as_deref());
+        outputs
+            .filter(|output| !output.hidden.is_empty())
+            .try_for_each(|output| secrets.reveal(output).map(drop))
+    }
+
+    fn placed_like(self, run: &State) -> Self {
+        if run.terms.cwd == Path::new(ANYWHERE) { self.portable() } else { self }
+    }
+
+    /// Takes the tools of a server that is down to be as recorded, so that the outage alone voids no approval.
+    ///
+    /// This is for a rollback, which has made sure that it calls none of them.
+    fn assume_recorded_tools(&mut self, run: &State) {
+        let (live, mut schemas) = (&self.live, schemas_of(&self.checked));
+        for (tool, recorded) in &run.terms.mcp_tools {
+            if let Some(schema) = schemas.get_mut(tool.as_str())
+                && !live.toolbox.has(tool)
+                && is_on_any(live.missing.keys(), recorded)
+            {
+                *schema = Some(recorded.clone());
+            }
+        }
+        self.digest = self.gate.digest_of(&self.plan_digest, &self.context, &schemas, &self.terms.cwd);
+        Arc::make_mut(&mut self.terms).mcp_tools = self.gate.on_servers(&schemas);
+    }
+
+    /// Refuses a bare name that may have come to mean another server's tool since the run was approved.
+    fn require_same_tools<'a>(&self, run: &State, tools: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        // The digest covers each tool's full name, so the same digest means the same tools.
+        let is_same = self.digest_for(run.terms.undoes.as_deref()) == run.terms.digest;
+        if is_same { Ok(()) } else { self.live.require_unambiguous(tools) }
+    }
+}

@@ -1,0 +1,135 @@
+//! What an approval is given for, and the digest that binds it to that.
+
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use plangate_check::{AutoApproval, Checker, EffectKind, Inspection, OnFail, Step};
+use plangate_machine::{FileAccess, StepTerms, Terms, Undo, UndoSource};
+use serde_json::{Value, json};
+
+use crate::digest::digest;
+use crate::live::tools_of;
+use crate::{Context, Gate};
+
+const DIGEST_VERSION: u32 = 1;
+const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The definition of each tool of a plan, by the name that the plan calls it.
+type Schemas<'a> = BTreeMap<&'a str, Option<Value>>;
+
+impl Gate {
+    pub(super) fn terms(
+        &self,
+        checked: &Inspection,
+        written: &Value,
+        plan_digest: &str,
+        context: &Context,
+        cwd: &Path,
+    ) -> Terms {
+        let approval = &self.policy().approval;
+        let schemas = schemas_of(checked);
+        Terms {
+            digest: self.digest_of(plan_digest, context, &schemas, cwd),
+            policy_digest: self.policy_digest().to_owned(),
+            policy_paths: self.setup().policy_paths.clone(),
+            cwd: cwd.to_owned(),
+            report: checked.report().clone(),
+            outline: checked.outline().clone(),
+            steps: (checked.plan().steps.iter().enumerate())
+                .map(|(index, step)| self.step_terms(checked.checker(), step, &written["steps"][index]))
+                .collect(),
+            previews: checked.previews(),
+            signers: self.signers(),
+            quorum: approval.quorum.map_or(1, usize::from),
+            expires: approval.expires.unwrap_or(DEFAULT_EXPIRY).as_millis().try_into().unwrap_or(u64::MAX),
+            auto: approval.auto.is_some_and(|auto| starts_unattended(auto, checked)),
+            undoes: None,
+            mcp_tools: self.on_servers(&schemas),
+        }
+    }
+
+    pub(super) fn digest_of(
+        &self,
+        plan_digest: &str,
+        context: &Context,
+        schemas: &Schemas<'_>,
+        cwd: &Path,
+    ) -> String {
+        digest(&json!({
+            "version": DIGEST_VERSION,
+            "plan": plan_digest,
+            "context": context,
+            "policy": self.policy_digest(),
+            "tools": schemas,
+            "cwd": cwd.to_string_lossy(),
+        }))
+    }
+
+    pub(super) fn on_servers(&self, schemas: &Schemas<'_>) -> BTreeMap<String, Value> {
+        let secrets = LazyCell::new(|| self.secrets());
+        let entry = |(tool, schema): (&&str, &Option<Value>)| {
+            let schema =
+                schema.as_ref().filter(|schema| is_on_any(self.policy().mcp_servers.keys(), schema))?;
+            Some(((*tool).to_owned(), secrets.conceal(schema.clone()).value))
+        };
+        schemas.iter().filter_map(entry).collect()
+    }
+
+    /// `step` has the policy's defaults, and `written` is the same step as the plan has it.
+    fn step_terms(&self, checker: &Checker, step: &Step, written: &Value) -> StepTerms {
+        let files = match step.call.tool.as_str() {
+            _ if self.setup().delegates_all => None,
+            "fs.read" | "fs.list" => Some(FileAccess::Read),
+            "fs.write" | "fs.move" | "fs.delete" => Some(FileAccess::Change),
+            _ => None,
+        };
+        let source = if written.get("undo").is_some() { UndoSource::Plan } else { UndoSource::Policy };
+        let undo_timeout = step.undo.as_ref().and_then(|undo| checker.tool_policy(&undo.tool)?.timeout);
+        let millis = |seconds: f64| (seconds * 1000.0).ceil() as u64;
+        StepTerms {
+            id: step.id.clone(),
+            listed_as: checker
+                .tool(&step.call.tool)
+                .map(|tool| &tool.name)
+                .filter(|name| **name != step.call.tool)
+                .cloned(),
+            max_retries: step.max_retries,
+            continues: step.on_fail == OnFail::Continue,
+            undo: step
+                .undo
+                .as_ref()
+                .map(|_| Undo::Call)
+                .or((files == Some(FileAccess::Change)).then_some(Undo::Restore)),
+            undo_source: step.undo.as_ref().map(|_| source),
+            files,
+            timeout: step.timeout.map(millis),
+            undo_timeout: undo_timeout.map(millis),
+        }
+    }
+}
+
+pub(super) fn schemas_of(checked: &Inspection) -> Schemas<'_> {
+    tools_of(checked.plan()).into_iter().map(|tool| (tool, schema(checked, tool))).collect()
+}
+
+pub(super) fn is_on_any<'a>(mut servers: impl Iterator<Item = &'a String>, schema: &Value) -> bool {
+    let full_name = schema["name"].as_str().unwrap_or_default();
+    servers.any(|server| full_name.strip_prefix(server).is_some_and(|rest| rest.starts_with('.')))
+}
+
+/// A tool's definition without its prose, which changes nothing about a call.
+fn schema(checked: &Inspection, tool: &str) -> Option<Value> {
+    let mut definition = checked.checker().tool(tool)?.definition();
+    definition.as_object_mut()?.remove("description");
+    Some(definition)
+}
+
+fn starts_unattended(auto: AutoApproval, checked: &Inspection) -> bool {
+    let mut calls =
+        checked.outline().steps.iter().flat_map(|step| std::iter::once(&step.call).chain(&step.undo));
+    checked.report().is_clean()
+        && (auto == AutoApproval::Clean
+            || calls.all(|call| call.effect.declared && call.effect.kind == EffectKind::Read))
+}

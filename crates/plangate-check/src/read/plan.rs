@@ -118,7 +118,7 @@ impl Plan {
     }
 
     /// Refuses a call that a condition or a loop, which plangate would ignore, was meant to govern.
-    pub(crate) fn refuse_if_conditional(&self, id: CallId) -> Result<(), InputError> {
+    pub fn refuse_if_conditional(&self, id: CallId) -> Result<(), InputError> {
         let Some(step) = self.steps.get(id.step).filter(|_| !id.undo) else { return Ok(()) };
         super::control::refuse(&self.extra).and_then(|()| super::control::refuse(&step.extra))
     }

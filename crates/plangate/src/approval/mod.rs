@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use key::{NAMESPACE, SigningKey};
+pub(crate) use objection::is_advice;
 pub use request::Request;
 use signers::Signers;
 

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plangate_machine::{Decider, Objection, State, Time, Warning};
+use plangate_check::{Call, MASK};
+use plangate_machine::{Decider, Objection, Phase, State, Time, Warning};
+use serde_json::Value;
 
 use super::Request;
 use super::signers::Signers;
-use crate::{Proposal, Result};
+use crate::{CallId, Finding, InputError, Proposal, Result};
 
 impl Proposal {
     /// Why the run's approvals do not cover this check of its plan, or of its rollback.
@@ -15,13 +17,17 @@ impl Proposal {
     /// A driver asks before each start. It takes no signature on trust, but verifies each again.
     pub fn objection(&self, run: &State, now: Time) -> Result<Option<Objection>> {
         let (terms, approved) = (&self.terms, &run.terms);
+        self.require_unconditional(run)?;
+        let is_new = |warning: &Finding| !run.seen.contains(&Warning::from(warning)) && !is_advice(warning);
         let reason = if terms.cwd != approved.cwd {
             "the working directory has changed"
         } else if terms.policy_digest != approved.policy_digest || terms.signers != approved.signers {
             "the policy has changed"
         } else if self.digest_for(approved.undoes.as_deref()) != approved.digest {
             "a tool's schema has changed"
-        } else if terms.report.warnings.iter().any(|warning| !run.seen.contains(&Warning::from(warning))) {
+        } else if self.shows_more_than(run) {
+            "a mask hid part of a call from the approver"
+        } else if terms.report.warnings.iter().any(is_new) {
             "the plan has new warnings"
         } else if terms.outline.is_riskier_than(&approved.outline, terms.undoes.is_some()) {
             "a call that was approved as safe to repeat is not"
@@ -33,6 +39,36 @@ impl Proposal {
             return Ok(None);
         };
         Ok(Some(Objection { reason: reason.to_owned(), terms: Arc::clone(terms) }))
+    }
+
+    /// An earlier release accepted conditions and loops. A run that would fail at one does not start.
+    fn require_unconditional(&self, run: &State) -> Result<()> {
+        for step in steps_to_call(run).filter(|_| self.terms.undoes.is_none()) {
+            self.checked.plan().refuse_if_conditional(CallId { step, undo: false }).map_err(|error| {
+                InputError::new(format!("step `{}` cannot run: {}", run.terms.steps[step].id, error.message))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// An earlier release masked a password wherever its text occurred, so a plan could hide a command or a path.
+    fn shows_more_than(&self, run: &State) -> bool {
+        let (now, then) = (&self.terms.previews, &run.terms.previews);
+        let differs = |now: &Call, then: &Call| unmasks(&now.parameters, &then.parameters);
+        let in_undo = |step: usize| {
+            now[step]
+                .undo
+                .as_ref()
+                .zip(then[step].undo.as_ref())
+                .is_some_and(|(now, then)| differs(now, then))
+        };
+        match &self.terms.undoes {
+            Some(steps) => steps.iter().copied().any(in_undo),
+            None => {
+                steps_to_call(run).any(|step| differs(&now[step].call, &then[step].call))
+                    || (0..now.len()).any(in_undo)
+            }
+        }
     }
 
     /// The approval of a plan covers all of its undo calls. One that is yet to be given names just those to be made.
@@ -55,5 +91,30 @@ impl Proposal {
             }
         }
         Ok(parties.len() >= self.terms.quorum)
+    }
+}
+
+/// Whether a warning is only about how the plan is written. It says nothing of what a call does, so an approval
+/// holds without it, as when a later release finds a password that an earlier one missed.
+pub(crate) fn is_advice(warning: &Finding) -> bool {
+    warning.rule == "literal_credential"
+}
+
+fn steps_to_call(run: &State) -> impl Iterator<Item = usize> {
+    (0..run.steps.len()).filter(|&step| run.steps[step].call.phase != Phase::Done)
+}
+
+/// Whether `now` shows something in place of one of the masks in `then`.
+fn unmasks(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Array(now), Value::Array(then)) => now.iter().zip(then).any(|(now, then)| unmasks(now, then)),
+        (Value::Object(now), Value::Object(then)) => then
+            .iter()
+            .any(|(key, then)| now.get(key).map_or_else(|| key.contains(MASK), |now| unmasks(now, then))),
+        (_, Value::String(then)) if then.contains(MASK) => {
+            let now = now.as_str().unwrap_or_default();
+            now.matches(MASK).count() < then.matches(MASK).count() || then == MASK && now != MASK
+        }
+        _ => false,
     }
 }

@@ -10,6 +10,7 @@ use plangate_machine::{Output, State, Terms, reasons};
 use serde_json::Value;
 
 use super::{Call, idempotency_key, judge, unsent};
+use crate::approval::is_advice;
 use crate::digest::{hash, hex};
 use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
 
@@ -67,6 +68,8 @@ impl Executor {
         let mut verdict = checked.judge(&memory, call, &knowledge);
         *remembered = Some((memory, past.trail.len()));
         drop_consequences(&mut verdict.violations);
+        // Advice that did not void the approval does not pause a call either.
+        verdict.warnings.retain(|warning| !is_advice(warning) || past.seen.contains(&warning.into()));
         for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
             self.conceal(finding);
         }

@@ -1,13 +1,14 @@
 //! Finding a run and reading its records, each checked against its hash.
 
 use plangate_machine::{Entry, Record};
+use plangate_tools::Saved;
 use rusqlite::{OptionalExtension, params};
 
 use super::chain::{LINK, Link, Tip};
 use super::seal::{Opened, Sealer};
 use super::{Fault, Store};
 use crate::digest::Hash;
-use crate::{Error, Result, Secrets};
+use crate::{Error, InputError, Result, Secrets};
 
 pub(super) const LATEST_OF_JOB: &str = "SELECT id FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1";
 
@@ -98,7 +99,13 @@ impl Store {
             let saved: Vec<u8> = row.get(7)?;
             Link::read(row)?.holds(&saved).map(|()| saved)
         })?;
-        Sealer::new(self, run).saved_files(seq, &column).unwrap_or_else(|| secrets.reveal_bytes(&column))
+        Sealer::new(self, run).saved_files(seq, &column).unwrap_or_else(|| {
+            let files = secrets.reveal_bytes(&column)?;
+            // The chain vouches for what was stored, so only what was filled in can be wrong.
+            let changed = "the saved copy holds a secret that has changed since: set it as it was";
+            Saved::from_bytes(&files).map_err(|_| InputError::new(changed))?;
+            Ok(files)
+        })
     }
 
     /// The title in a run's first record, which has none of the masks that the index has for an auditor.

@@ -89,7 +89,7 @@ def test_a_file_that_was_overwritten_may_be_sent(shop, site):
     assert [request["body"] for request in site.requests] == ["hello"]
 
 
-@pytest.mark.parametrize("encoder", ["cat", "base64", "od -An -tx1"])
+@pytest.mark.parametrize("encoder", ["cat", "base64", "od -An -tx1", "od -Ax -tx1z"])
 def test_a_result_that_holds_a_secret_is_not_sent(shop, site, encoder):
     (shop / "notes").write_text(f"the key is {SECRET}, they said")
     shop.plan(step("read", "shell.run", {"command": f"{encoder} notes"}), post(site, "{{read.result.stdout}}"))
@@ -103,6 +103,15 @@ def test_a_returned_credential_is_known_where_no_reference_carried_it(shop, site
     shop.plan(FOUND, *read_and_post(site, "log"))
     assert_refused(shop.run(exit=1))
     assert_refused(shop.json("resume", "last", exit=1))
+
+
+@pytest.mark.parametrize("lead", ["", "a", "ab", "a" * 50])
+@pytest.mark.parametrize("token", ["made-up-4711", "made-up-4711-" * 9])
+def test_a_returned_credential_is_known_in_base64(shop, site, lead, token):
+    finds(shop, {"token": token})
+    (shop / "log").write_text(f"{lead[: len(token) // 2]}{token}\n")
+    shop.plan(FOUND, step("read", "shell.run", {"command": "base64 < log"}), post(site, "{{read.result.stdout}}"))
+    assert_refused(shop.run(exit=1))
 
 
 def test_a_label_follows_the_files_of_an_mcp_server(shop, site, policy):

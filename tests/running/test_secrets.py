@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+import shutil
 import sys
 from urllib.parse import quote, quote_plus
 
@@ -123,6 +125,31 @@ def test_an_encoded_secret_is_concealed_and_passed_on_as_it_was_printed(shop, sc
     for line in printed.splitlines():
         assert len(line) < 20 or line[-19:].encode() not in shop.store_bytes(), shown
     assert CORE not in shown
+
+
+@pytest.mark.parametrize("dumper", ["xxd", "xxd -u -g1 -c8", "hexdump -C", "od -Ax -tx1z"])
+@pytest.mark.parametrize("lead", ["", "key=", "a  |  > b c d e "])
+def test_both_columns_of_a_hex_dump_are_concealed(shop, dumper, lead):
+    if not shutil.which(dumper.split()[0]) or sys.platform != "linux":
+        pytest.skip("needs the dumper as Linux has it")
+    shop.environment["SHOP_KEY"] = secret = "Zq" * 9 + " é\n" + "Zq" * 5
+    (shop / "notes").write_text(f"{lead}{secret}\n", encoding="utf-8")
+    shop.policy(secrets=["SHOP_KEY"])
+    dump = step("dump", "shell.run", {"command": f"{dumper} notes | tee printed"})
+    shop.plan(dump, step("copy", "fs.write", {"path": "copy", "content": "{{dump.result.stdout}}"}))
+    shown = shop.run()["steps"][0]["result"]["stdout"]
+    assert not re.search("Z|q|5a|5A|71", re.sub("{{.*?}}", "", shown)), shown
+    assert (shop / "copy").read_text() == (shop / "printed").read_text()
+
+
+def test_a_secret_that_is_json_is_concealed_with_numbers_of_any_spelling(shop):
+    shop.environment["SHOP_KEY"] = secret = '{"user":"ada","rate":1.10,"account":123456789012345678901234}'
+    echo = {"command": ["printenv", "KEY"], "env": {"KEY": REFERENCE}}
+    shop.policy(secrets=["SHOP_KEY"], tools={"echo": echo})
+    shop.plan(step("echo", "echo"), step("copy", "fs.write", {"path": "copy", "content": "is {{echo.result}}"}))
+    shop.run()
+    assert b"5678901234" not in shop.store_bytes() and b'"ada' not in shop.store_bytes()
+    assert (shop / "copy").read_text() == f"is {secret}"
 
 
 @pytest.mark.parametrize("layout", ["json.dumps(key)", "'> ' + json.dumps(key, indent=2, sort_keys=True)", "key['id']"])

@@ -22,6 +22,15 @@ pub struct FileSource {
     pub path: ResolvedPath,
     /// Whether, if it is a folder, the files in it are read too.
     pub is_recursive: bool,
+    /// The names of the files and folders in it that are left out. `*` stands for any text.
+    pub excluded: Vec<String>,
+}
+
+impl FileSource {
+    /// A file, or a folder of which nothing is left out.
+    pub fn new(path: ResolvedPath, is_recursive: bool) -> Self {
+        Self { path, is_recursive, excluded: Vec::new() }
+    }
 }
 
 /// Data that is put into a file.

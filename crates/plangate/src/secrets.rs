@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use plangate_check::{Finder, Found, Spelling, as_document, json, spellings};
+use plangate_check::{Finder, Found, Spelling, as_document, json, numbers, spellings};
 use plangate_machine::Output;
 use serde_json::Value;
 
@@ -36,7 +36,8 @@ struct Search {
 
 /// A secret that is JSON. Where a result holds all of it, even its shortest fields are concealed.
 struct Document {
-    value: Value,
+    /// As it is written, and as a tool gives it back that spells numbers in its own way.
+    values: [Value; 2],
     leaves: Vec<Spelling>,
 }
 
@@ -195,14 +196,15 @@ impl Search {
 impl Document {
     fn of(name: &str, mut value: Value) -> Self {
         let mut leaves = Vec::new();
-        let whole = [Self { value: value.clone(), leaves: Vec::new() }];
+        let values = [value.clone(), numbers::approximated(&value).into_owned()];
+        let whole = [Self { values: values.clone(), leaves: Vec::new() }];
         each_scalar(&mut value, &whole, None, &mut |scalar, document| {
             if let Some(text) = document.and(text_of(scalar)).filter(|text| !text.is_empty()) {
                 let name = format!("{name}|leaf{}", leaves.len() + 1);
                 leaves.push(Spelling { name, text: text.into_owned(), may_be_wrapped: false });
             }
         });
-        Self { value, leaves }
+        Self { values, leaves }
     }
 }
 
@@ -243,7 +245,7 @@ fn each_scalar<'a>(
     inside: Option<&'a Document>,
     visit: &mut impl FnMut(&mut Value, Option<&'a Document>),
 ) {
-    let inside = inside.or_else(|| documents.iter().find(|document| document.value == *value));
+    let inside = inside.or_else(|| documents.iter().find(|document| document.values.contains(value)));
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| each_scalar(item, documents, inside, visit)),
         Value::Object(entries) => {

@@ -99,11 +99,20 @@ pub(crate) fn as_str(value: &Value) -> Option<&str> {
 /// Whether some number in `value` keeps its spelling.
 pub(crate) fn holds_spelling(value: &Value) -> bool {
     match value {
-        Value::String(text) => text.starts_with(MARK),
+        Value::String(text) => is_marked(text),
         Value::Array(items) => items.iter().any(holds_spelling),
         Value::Object(entries) => entries.values().any(holds_spelling),
         _ => false,
     }
+}
+
+/// Whether `text` is a number that keeps its spelling, perhaps with placeholders for a secret among its digits.
+/// Any other text that a tool starts with the mark is passed on with it, and so must be judged with it.
+fn is_marked(text: &str) -> bool {
+    let is_in_placeholder = |byte: u8| byte.is_ascii_alphanumeric() || b"{}.|_+-".contains(&byte);
+    text.strip_prefix(MARK).is_some_and(|rest| {
+        is_number(rest) || rest.contains("{{secrets.") && rest.bytes().all(is_in_placeholder)
+    })
 }
 
 fn replaced(value: &Value, convert: fn(&str) -> Value) -> Cow<'_, Value> {
@@ -111,7 +120,7 @@ fn replaced(value: &Value, convert: fn(&str) -> Value) -> Cow<'_, Value> {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| replace(item, convert)),
             Value::Object(entries) => entries.values_mut().for_each(|item| replace(item, convert)),
-            Value::String(text) if text.starts_with(MARK) => *value = convert(&text[MARK.len()..]),
+            Value::String(text) if is_marked(text) => *value = convert(&text[MARK.len()..]),
             _ => {}
         }
     }

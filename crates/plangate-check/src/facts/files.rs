@@ -48,7 +48,7 @@ impl CallFacts<'_> {
     /// Another tool may append, or work on another machine, so it is never taken to replace a file.
     fn trace_parameters(&self, traces: &mut Vec<(Place, FileTrace)>) {
         let files = self.named_files();
-        let source = |path: &ResolvedPath, is_recursive| FileSource { path: path.clone(), is_recursive };
+        let source = |path: &ResolvedPath, is_recursive| FileSource::new(path.clone(), is_recursive);
         let (is_download, is_sending) =
             (self.tool.says(Class::Downloads), self.effect.sends_data && !self.is_read());
         let is_target = |field: &Field<'_>| {
@@ -112,7 +112,7 @@ fn trace_own(call: FileCall<'_>, resolve: impl Fn(&str) -> ResolvedPath) -> File
     let path = resolve(call.path());
     let mut trace = FileTrace::default();
     match call {
-        FileCall::Read { .. } => trace.printed.push(FileSource { path, is_recursive: false }),
+        FileCall::Read { .. } => trace.printed.push(FileSource::new(path, false)),
         FileCall::List { .. } => {}
         FileCall::Write { .. } => {
             trace.transfers.push(write(path.clone(), Vec::new()));

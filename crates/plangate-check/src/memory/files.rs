@@ -162,11 +162,7 @@ impl Outcome<'_> {
             .map(|(path, entry)| (format!("{target}{}", &path[source.len()..]), entry.clone()))
             .collect();
         if source.contains(WILDCARDS) || inside.len() > MOST_FILES {
-            return self.write(
-                &target,
-                self.read(&FileSource { path: from.clone(), is_recursive: true }),
-                true,
-            );
+            return self.write(&target, self.read(&FileSource::new(from.clone(), true)), true);
         }
         let mut around = Labels::default();
         for entries in self.files.held.0.iter().chain(&self.written.0) {
@@ -200,7 +196,7 @@ impl Outcome<'_> {
         for entries in self.files.held.0.iter().chain(&self.written.0).filter(|entries| !entries.is_empty()) {
             let own = match path.find(WILDCARDS) {
                 Some(wildcard) => matching(entries, &path, wildcard),
-                None if source.is_recursive => at_or_below(entries, &path).next().map(|(_, entry)| entry),
+                None if source.is_recursive => included(entries, &path, &source.excluded),
                 None => None,
             };
             let found = entries.get(path.as_ref()).into_iter().chain(own).chain(covering(entries, &path));
@@ -257,6 +253,19 @@ fn at_or_below<'e>(
 ) -> impl Iterator<Item = (&'e String, &'e Entry)> + use<'e> {
     // `0` is the character after `/`.
     entries.get_key_value(path).into_iter().chain(entries.range(format!("{path}/")..format!("{path}0")))
+}
+
+/// An entry at or below `folder` with no `excluded` name on the way to it.
+fn included<'e>(
+    entries: &'e BTreeMap<String, Entry>,
+    folder: &str,
+    excluded: &[String],
+) -> Option<&'e Entry> {
+    let is_excluded = |name: &str| !name.is_empty() && excluded.iter().any(|glob| glob_matches(glob, name));
+    at_or_below(entries, folder)
+        .enumerate()
+        .find(|(count, (path, _))| *count == MOST_FILES || !path[folder.len()..].split('/').any(is_excluded))
+        .map(|(_, (_, entry))| entry)
 }
 
 /// An entry for a file that `pattern` may name, or that lies in a folder which it may name.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::labels::{Sensitive, Source};
 use crate::base::key::{self, Sensitivity};
-use crate::base::secrets::is_placeholder;
+use crate::base::secrets::{encoded_anywhere, is_placeholder};
 use crate::base::tables::Class;
 use crate::base::words::Name;
 use crate::{Known, json};
@@ -20,6 +20,10 @@ const LONGEST_WORD: usize = 12;
 const SHORTEST: usize = 4;
 /// A longer value is known by its start, which bounds the work of a search.
 const LONGEST: usize = 128;
+/// An encoding is known by its last two pieces of this length. A line break falls in only one of them.
+const ENCODED_PIECE: usize = 24;
+/// Each takes ten more entries, so a result that lists thousands of credentials has the rest known only as they are.
+const MOST_ENCODED: usize = 256;
 
 #[derive(Clone, Default)]
 pub(super) struct Values {
@@ -27,6 +31,8 @@ pub(super) struct Values {
     /// For the first bytes of the values that count inside longer text, one bit for each of their lengths.
     /// So a search takes one look-up for each byte of the text, however many values there are.
     lengths: HashMap<[u8; SHORTEST_INSIDE], u128>,
+    /// How many credentials are also known in Base64 and in hex.
+    encoded: usize,
 }
 
 impl Values {
@@ -77,6 +83,20 @@ impl Values {
             return;
         }
         let bytes = &text.as_bytes()[..text.len().min(LONGEST)];
+        let is_new_credential = kind == Sensitivity::Credential && !self.known.contains_key(bytes);
+        if is_new_credential && bytes.len() >= SHORTEST_INSIDE && self.encoded < MOST_ENCODED {
+            self.encoded += 1;
+            for encoded in encoded_anywhere(text) {
+                let pieces = encoded.as_bytes().rchunks(ENCODED_PIECE).take(2);
+                for piece in pieces.filter(|piece| piece.len() >= ENCODED_PIECE.min(encoded.len())) {
+                    self.insert(piece, kind, step);
+                }
+            }
+        }
+        self.insert(bytes, kind, step);
+    }
+
+    fn insert(&mut self, bytes: &[u8], kind: Sensitivity, step: usize) {
         let may_be_a_word = bytes.len() < LONGEST_WORD && bytes.iter().all(u8::is_ascii_lowercase);
         if let Some(start) = bytes.first_chunk().filter(|_| !may_be_a_word) {
             *self.lengths.entry(*start).or_default() |= 1 << (bytes.len() - 1);

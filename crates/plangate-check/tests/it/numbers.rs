@@ -36,6 +36,13 @@ fn people_are_shown_a_price_as_a_number_and_an_id_in_full() {
 }
 
 #[test]
+fn text_that_starts_with_the_mark_is_judged_as_it_is_sent() {
+    let value = json!({"path": "\u{FDD4}/srv/app"});
+    assert_eq!(*numbers::shown(&value), value);
+    assert_eq!(numbers::to_json(&value), value.to_string());
+}
+
+#[test]
 fn a_literal_that_would_change_its_meaning_needs_quotes() {
     let read = |name, parameters: &str| {
         let plan = format!(r#"[{{"tool": "t", "parameters": {parameters}}}]"#);

@@ -41,3 +41,7 @@ pub(crate) const SETTINGS_OPTIONS: Names = "--config --env-file --kubeconfig --k
 
 /// Words in the name of a header that proves who is calling.
 pub(crate) const CREDENTIAL_HEADERS: &[&str] = &["auth", "token", "key", "cookie", "secret"];
+
+/// The ends of the names of functions whose first argument is a file that they may read.
+pub(crate) const OPENS_FILE: &[&str] =
+    &["open", "Path", "readFile", "readFileSync", "File.read", "file_get_contents"];

@@ -17,6 +17,8 @@ use crate::{FileSource, FileTrace, FileWrite, ResolvedPath, Transfer, UNKNOWN};
 
 /// The bit that stands for this source, and for all after it.
 const LAST_BIT: usize = 63;
+/// Further `--exclude` options are ignored, so that a call's cost has a bound.
+const MOST_EXCLUDED: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Tracer {
@@ -55,7 +57,7 @@ impl Walker<'_> {
         // Where the line could not be followed, any file that it names may have gone anywhere.
         if self.budget.is_exceeded() {
             let named = self.found.paths.into_iter().filter(|found| !found.remote);
-            tracer.sources.extend(named.map(|found| FileSource { path: found.path, is_recursive: true }));
+            tracer.sources.extend(named.map(|found| FileSource::new(found.path, true)));
             (tracer.printed, tracer.sent) = (u64::MAX, u64::MAX);
         }
         FileTrace {
@@ -96,8 +98,17 @@ impl Walker<'_> {
     pub(super) fn trace_read(&mut self, file: &Value, is_recursive: bool) -> u64 {
         let path = if self.tracer.is_some() { self.local_file(file) } else { None };
         let (Some(path), Some(tracer)) = (path, &mut self.tracer) else { return 0 };
-        tracer.sources.push(FileSource { path, is_recursive });
+        tracer.sources.push(FileSource::new(path, is_recursive));
         1 << LAST_BIT.min(tracer.sources.len() - 1)
+    }
+
+    /// Like [`Self::trace_read`] for a folder, without the names that are `excluded`.
+    fn trace_folder(&mut self, folder: &Value, excluded: impl Iterator<Item = String>) -> u64 {
+        let bit = self.trace_read(folder, true);
+        if let Some(source) = self.tracer.as_mut().and_then(|it| it.sources.last_mut()).filter(|_| bit != 0) {
+            source.excluded.extend(excluded);
+        }
+        bit
     }
 
     pub(super) fn trace_write(&mut self, file: &Value, content: &Value, may_be_folder: bool) {
@@ -161,7 +172,7 @@ impl Walker<'_> {
                 self.trace_write(&Value::new(format!("{}/{name}", target.text)), &Value::foreign(), true);
                 self.trace_write(&target.to_value(), &Value::foreign(), false);
             } else if is_remote(&target) || is_stream(target.text) {
-                let files = self.trace_read(source.whole, true);
+                let files = self.trace_folder(source.whole, excluded(call, usize::MAX));
                 self.note_sent_or_printed(files, is_remote(&target));
             } else if let Some((from, to)) =
                 self.local_file(source.whole).zip(self.local_file(&target.to_value()))
@@ -224,7 +235,8 @@ impl Walker<'_> {
                 } else {
                     format!("{folder}/{}", member.text)
                 };
-                data.origin.files |= self.trace_read(&Value::new(path), true);
+                // To GNU tar, an exclusion holds only for the members after it.
+                data.origin.files |= self.trace_folder(&Value::new(path), excluded(call, member.at));
             }
             match archive {
                 Some(archive) => self.trace_write(&archive, &data, false),
@@ -258,7 +270,10 @@ impl Walker<'_> {
                 |word: &mut Piece<'_>| named.binary_search(&word.at).is_ok() || after_option(word);
             outputs.extend(inputs.extract_if(.., is_output).map(Piece::to_value));
             if is_archiver && !inputs.is_empty() {
-                outputs.push(inputs.remove(0).to_value());
+                let archive = inputs.remove(0).to_value();
+                // An archive that is named without an ending gets the program's own.
+                let ending = if name.starts_with("7z") { "7z" } else { name };
+                outputs.extend([archive.with_text(format!("{}.{ending}", archive.text)), archive]);
             } else if outputs.is_empty() && (runs_a_script || arguments.program.forms.is_empty()) {
                 let is_only_the_script = runs_a_script && inputs.len() < 2;
                 outputs.extend(inputs.last().filter(|_| !is_only_the_script).map(|last| last.to_value()));
@@ -276,6 +291,12 @@ impl Walker<'_> {
         }
         for input in inputs {
             call.output.origin.files |= self.trace_read(&input.to_value(), is_recursive);
+        }
+        if effects.iter().any(|effect| matches!(effect, Effect::Interprets { .. })) {
+            let code = call.code.iter().filter_map(|at| arguments.all.get(*at));
+            for file in code.flat_map(|code| opened_files(&code.text)) {
+                call.output.origin.files |= self.trace_read(&Value::new(file), false);
+            }
         }
         let data = call.output.with_text(UNKNOWN);
         outputs.iter().for_each(|output| self.trace_write(output, &data, false));
@@ -324,6 +345,30 @@ fn named_files<'a>(call: &Call<'a>) -> Vec<Piece<'a>> {
         file.text = attached_file(file.text).unwrap_or(after_name);
     }
     files
+}
+
+/// The names that `rsync` or `tar` is told to leave out, before the argument at `end`.
+fn excluded(call: &Call<'_>, end: usize) -> impl Iterator<Item = String> {
+    let arguments = &call.arguments;
+    let is_overruled = match &*call.name {
+        "rsync" => arguments.has("--include --include-from -f --filter -F --files-from --exclude-from"),
+        name if listed(TAPE_ARCHIVERS, name, false) => arguments.has("--anchored --no-wildcards"),
+        _ => true,
+    };
+    // To `rsync`, `!` clears the list and `+ name` includes.
+    let is_overruled =
+        is_overruled || arguments.values("--exclude").any(|it| it.text.starts_with(['!', '+']));
+    let names = arguments.values("--exclude").filter(move |name| !is_overruled && name.at < end);
+    names.take(MOST_EXCLUDED).map(|name| name.text.to_owned())
+}
+
+/// The files that a program's text opens by name, as in `open('notes')` or `readFileSync("notes")`.
+fn opened_files(code: &str) -> impl Iterator<Item = &str> {
+    code.match_indices('(').filter_map(|(at, _)| {
+        let (before, rest) = (&code[..at], &code[at + 1..]);
+        OPENS_FILE.iter().find(|function| before.ends_with(**function))?;
+        rest.strip_prefix(['\'', '"'])?.split(['\'', '"']).next()
+    })
 }
 
 /// What a word brings along from a substitution, or lets a program read from a `<(...)`.

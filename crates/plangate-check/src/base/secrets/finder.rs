@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
+use super::dump::{Columns, offset_length};
 use super::spellings::Spelling;
 
 /// With more bytes to look for, the quickest automaton would take longer to build than it saves.
 const MOST_FOR_TABLE: usize = 2048;
-/// The fewest digits in the offset that `od` and `xxd` start a line with.
-const OFFSET_DIGITS: usize = 6;
 
 /// Finds spellings of secrets.
 #[derive(Debug)]
@@ -55,24 +54,40 @@ impl Finder {
             return found;
         }
         let exact = found.len();
-        // Both lists are in order, so the runs are walked once, and only as far as there are matches.
-        let (mut runs, mut run, mut passed) = (runs(text), 0..0, 0);
-        for Found { range: wanted, spelling, .. } in self.matches(&self.wrapped, &squeezed(text)) {
+        self.find_across(&self.wrapped, &squeezed(text), runs(text), &mut found);
+        let columns = Columns::of(text);
+        for (patterns, parts) in [(&self.wrapped, &columns.hex), (&self.exact, &columns.text)] {
+            let joined: String = parts.iter().map(|part| &text[part.clone()]).collect();
+            self.find_across(patterns, &joined, parts.iter().cloned(), &mut found);
+        }
+        if found.len() > exact {
+            drop_overlaps(&mut found);
+        }
+        found
+    }
+
+    /// Searches `joined`, which is made of these `parts` of a text, and notes each match piece by piece.
+    fn find_across<'a>(
+        &'a self,
+        patterns: &'a Patterns,
+        joined: &str,
+        mut parts: impl Iterator<Item = Range<usize>>,
+        found: &mut Vec<Found<'a>>,
+    ) {
+        // Both lists are in order, so the parts are walked once, and only as far as there are matches.
+        let (mut part, mut passed) = (0..0, 0);
+        for Found { range: wanted, spelling, .. } in self.matches(patterns, joined) {
             let mut at = wanted.start;
             while at < wanted.end {
-                while passed + run.len() <= at {
-                    passed += run.len();
-                    run = runs.next().expect("the squeezed text is made of these runs");
+                while passed + part.len() <= at {
+                    passed += part.len();
+                    part = parts.next().expect("the joined text is made of these parts");
                 }
-                let (start, length) = (run.start + at - passed, wanted.end.min(passed + run.len()) - at);
+                let (start, length) = (part.start + at - passed, wanted.end.min(passed + part.len()) - at);
                 found.push(Found { range: start..start + length, spelling, offset: at - wanted.start });
                 at += length;
             }
         }
-        if exact > 0 && found.len() > exact {
-            drop_overlaps(&mut found);
-        }
-        found
     }
 
     fn matches<'a>(&'a self, patterns: &'a Patterns, text: &str) -> impl Iterator<Item = Found<'a>> {
@@ -126,12 +141,6 @@ fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
         at = (start..bytes.len()).find(|at| gap(*at) > 0).unwrap_or(bytes.len());
         (at > start).then_some(start..at)
     })
-}
-
-fn offset_length(line: &[u8]) -> usize {
-    let digits = line.iter().take(9).take_while(|byte| byte.is_ascii_hexdigit()).count();
-    let is_offset = (OFFSET_DIGITS..=8).contains(&digits) && line[0] == b'0';
-    if is_offset && matches!(line.get(digits), Some(b' ' | b':')) { digits } else { 0 }
 }
 
 fn drop_overlaps(found: &mut Vec<Found<'_>>) {

@@ -172,8 +172,11 @@ fn is_introduced(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes)
     let is_in_structure = syntax == Syntax::Code || quotes.outer.is_some();
     let starts_entry = "\n\"'".contains(previous) || is_in_structure && "{(,".contains(previous);
     match (literal.form, syntax) {
+        (_, Syntax::Shell) if !quotes.has_heredoc && takes_files(text, literal.name.start) => false,
         (Form::Attached, _) => !before.ends_with('/') && !before.ends_with("alias "),
-        (Form::NextWord, _) => !takes_files(text, literal.name.start),
+        (Form::NextWord, _) => {
+            !takes_files(text, literal.name.start) && !may_be_a_value(text, literal.name.start)
+        }
         (_, Syntax::Unknown) | (Form::Assigned | Form::Clause, Syntax::Code) => true,
         (Form::Clause, _) => quotes.outer.is_some() || quotes.has_heredoc,
         (Form::Assigned, _) => starts_entry || quotes.outer.is_some() && literal.quote.is_some(),
@@ -182,13 +185,28 @@ fn is_introduced(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes)
     }
 }
 
-/// Whether the command at `at` takes no credential, so that the word after an option is a file: `rm -- --token x`.
+/// Whether the command at `at` takes no credential, so that what looks like one is a file: `rm password=x`.
 fn takes_files(text: &str, at: usize) -> bool {
     let program = programs_before(text, at).filter(|word| *word != "sudo").last();
     matches!(
         program,
-        Some("rm" | "rmdir" | "mv" | "cp" | "cat" | "touch" | "tee" | "shred" | "chmod" | "chown")
+        Some("rm" | "rmdir" | "unlink" | "shred" | "truncate" | "mv" | "cp" | "ln" | "mkdir" | "touch")
+            | Some("cat" | "tee" | "chmod" | "chown")
     )
+}
+
+/// Whether the option at `at` may be the value of the one before it, so that a program or a host comes next:
+/// `env -u --token reboot`.
+fn may_be_a_value(text: &str, at: usize) -> bool {
+    let mut words = programs_before(text, at);
+    let takes_a_command = |word| {
+        matches!(
+            word,
+            "env" | "sudo" | "exec" | "xargs" | "time" | "flock" | "strace" | "ssh" | "scp" | "rsync"
+        )
+    };
+    words.next().is_some_and(|word| word.starts_with('-') && !word.contains('='))
+        && words.any(takes_a_command)
 }
 
 /// Whether another shell gets the value without its quotes, as in `ssh host PASSWORD='a reboot'`.

@@ -1,6 +1,7 @@
 //! Secrets: told by their form or their place, or searched for once they are known.
 
 mod decoded;
+mod dump;
 mod finder;
 mod formats;
 mod hiding;
@@ -23,6 +24,7 @@ pub use mask::{Masker, absent_from, credentials_in};
 pub use position::mask_by_position;
 pub(crate) use position::{joined, mask_text, masked_in};
 pub(crate) use source::{Scalar, mask_source};
+pub(crate) use spellings::encoded_anywhere;
 pub use spellings::{Spelling, as_document, spellings};
 
 use self::formats::{Alphabet, FORMATS, Format};

@@ -8,9 +8,10 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use serde_json::Value;
 
+use super::dump::dotted;
 use super::finder::squeezed;
 use crate::base::words::Name;
-use crate::base::{json, key};
+use crate::base::{json, key, numbers};
 
 /// A shorter line or field of a secret, such as `}`, says nothing and would be found everywhere.
 const SHORTEST_PART: usize = 16;
@@ -61,13 +62,16 @@ pub struct Spelling {
 pub fn spellings(secret: &str) -> Vec<Spelling> {
     let mut all = of_text(secret, "");
     let Some(document) = as_document(secret) else { return all };
-    let mut sorted = document.clone();
+    let parsed = numbers::approximated(&document).into_owned();
+    let mut sorted = parsed.clone();
     sorted.sort_all_objects();
-    all.extend([("|compact", &document), ("|sorted", &sorted)].map(|(name, document)| Spelling {
-        name: name.to_owned(),
-        text: squeezed(&document.to_string()),
-        may_be_wrapped: true,
-    }));
+    all.extend([("|compact", &document), ("|parsed", &parsed), ("|sorted", &sorted)].map(
+        |(name, document)| Spelling {
+            name: name.to_owned(),
+            text: squeezed(&numbers::to_json(document)),
+            may_be_wrapped: true,
+        },
+    ));
     for (number, (key, text)) in (1..).zip(fields(&document)) {
         let is_mixed =
             text.contains(|mark: char| mark.is_ascii_digit()) && text.contains(char::is_alphabetic);
@@ -85,7 +89,7 @@ pub fn spellings(secret: &str) -> Vec<Spelling> {
 
 /// The value of a secret that is a JSON object or list, which a tool may give back parsed.
 pub fn as_document(secret: &str) -> Option<Value> {
-    json::parse(Some(secret).filter(|secret| secret.trim_start().starts_with(['{', '[']))?).ok()
+    numbers::parse(Some(secret).filter(|secret| secret.trim_start().starts_with(['{', '[']))?).ok()
 }
 
 /// The spellings that cost least: the secret as it is, and inside JSON.
@@ -123,6 +127,11 @@ fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
             1
         }));
     }
+    // A secret that is mostly dots there would be found in any row of them.
+    let text = dotted(secret.trim());
+    if text.matches('.').count() * 2 < text.len() {
+        all.push(Spelling { name: format!("{prefix}|dotted"), text, may_be_wrapped: false });
+    }
     let mut encoded = encodings(secret.trim());
     let long = encoded
         .iter()
@@ -144,6 +153,12 @@ fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
         }),
     );
     all
+}
+
+/// `secret` in hex, and the part of each of its spellings in Base64 that is the same wherever it stands.
+pub(crate) fn encoded_anywhere(secret: &str) -> impl Iterator<Item = String> {
+    let is_whole = |name: &str| name.ends_with("inside") || name.eq_ignore_ascii_case("hex");
+    encodings(secret).into_iter().filter(move |(name, _)| is_whole(name)).map(|(_, text)| text)
 }
 
 fn encodings(secret: &str) -> Vec<(String, String)> {

@@ -135,7 +135,7 @@ def test_both_columns_of_a_hex_dump_are_concealed(shop, dumper, lead):
     shop.environment["SHOP_KEY"] = secret = "Zq" * 9 + " é\n" + "Zq" * 5
     (shop / "notes").write_text(f"{lead}{secret}\n", encoding="utf-8")
     shop.policy(secrets=["SHOP_KEY"])
-    dump = step("dump", "shell.run", {"command": f"{dumper} notes | tee printed"})
+    dump = step("dump", "shell.run", {"command": f"{dumper} notes | sed 's/^/  /' | tee printed"})
     shop.plan(dump, step("copy", "fs.write", {"path": "copy", "content": "{{dump.result.stdout}}"}))
     shown = shop.run()["steps"][0]["result"]["stdout"]
     assert not re.search("Z|q|5a|5A|71", re.sub("{{.*?}}", "", shown)), shown

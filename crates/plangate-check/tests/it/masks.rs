@@ -114,6 +114,7 @@ fn code_is_shown_wherever_it_stands() {
             ],
         );
     }
+    assert_masks("content", &["cd old\nrm -r password=backups"]);
     assert_masks(
         "sql",
         &[

@@ -7,7 +7,7 @@ use plangate_machine::{Phase, Record};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Credentials, History, LogLine, Sheet, Summary, shown_context, shown_plan};
+use super::{Credentials, History, LogLine, Sheet, Summary, shown_context, signed_plan};
 use crate::time::timestamp;
 use crate::{CallId, Finding, Report, RunStatus, Timestamp};
 
@@ -31,7 +31,7 @@ pub struct Review {
     pub updated_at: Timestamp,
     /// The working directory.
     pub cwd: PathBuf,
-    /// The plan, in its canonical form.
+    /// The plan in its canonical form, masked as it is signed.
     pub plan: Value,
     /// The caller's context.
     pub context: Value,
@@ -83,7 +83,7 @@ impl History {
             created_at: timestamp(state.created_at),
             updated_at: timestamp(state.updated_at),
             cwd: terms.cwd.clone(),
-            plan: shown_plan(submission, terms),
+            plan: signed_plan(submission, terms),
             context: shown_context(submission),
             report: terms.report.clone(),
             outline: terms.outline.clone(),

@@ -83,3 +83,12 @@ fn a_saved_file_holds_no_secret_and_comes_back_whole() {
     roll_back(&gate(&bench, SECRET), None).unwrap();
     assert_eq!(std::fs::read_to_string(bench.path("notes.txt")).unwrap(), format!("key {SECRET}\n"));
 }
+
+#[test]
+fn a_review_shows_a_path_that_is_named_like_a_credential() {
+    let bench = Bench::new();
+    let gate = gate(&bench, "kiwi-7731-zebra");
+    let plan = json!([{"id": "note", "tool": "append", "parameters": {"path": "password=notes"}}]);
+    let review = try_submit(&gate, &plan, plangate::Submit::default()).unwrap().review();
+    assert_eq!(review.plan["steps"][0]["parameters"]["path"], "password=notes");
+}

@@ -25,7 +25,7 @@ impl Columns {
             let start = part.as_ptr().addr() - text.as_ptr().addr();
             start..start + part.len()
         };
-        for (hex, shown) in text.lines().filter_map(split_line) {
+        for (hex, shown) in text.lines().map(str::trim_start).filter_map(split_line) {
             columns.hex.extend(hex.split_ascii_whitespace().map(place));
             columns.text.push(place(shown));
         }

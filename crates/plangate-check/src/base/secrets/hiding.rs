@@ -172,7 +172,11 @@ fn is_introduced(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes)
     let is_in_structure = syntax == Syntax::Code || quotes.outer.is_some();
     let starts_entry = "\n\"'".contains(previous) || is_in_structure && "{(,".contains(previous);
     match (literal.form, syntax) {
-        (_, Syntax::Shell) if !quotes.has_heredoc && takes_files(text, literal.name.start) => false,
+        (_, Syntax::Shell | Syntax::Unknown)
+            if !quotes.has_heredoc && takes_files(text, literal.name.start) =>
+        {
+            false
+        }
         (Form::Attached, _) => !before.ends_with('/') && !before.ends_with("alias "),
         (Form::NextWord, _) => {
             !takes_files(text, literal.name.start) && !may_be_a_value(text, literal.name.start)

@@ -69,6 +69,21 @@ def test_a_run_that_is_under_way_or_crashed_counts_too(shop, is_killed):
     assert paid(shop) == [40]
 
 
+def test_the_steps_to_take_out_are_named_and_the_old_run_does_not_repeat_the_rest(shop):
+    second = step("second", "charge", {"to": "B-2", "amount": 5})
+    shop.policy(tools={"pack": {"command": ["test", "-e", "box"]}})
+    shop.plan(PAY, step("pack", "pack"), second)
+    old = shop.run(exit=1)["run_id"]
+    shop.plan(PAY, second)
+    assert "already made the calls of: pay\n" in shop.text("run", "plan.json", "--yes", exit=3)
+    shop.plan(second)
+    shop.run()
+
+    (shop / "box").touch()
+    assert statuses(shop.json("resume", old, exit=3)) == ["completed", "completed", "needs_review"]
+    assert paid(shop) == [40, 5]
+
+
 def test_other_calls_are_not_held(shop):
     shop.policy(tools={"put": {**TOOLS["book"], "idempotent": True}})
     shop.plan(QUOTE, PAY, book(1, "put"), BROKEN)

@@ -1,5 +1,6 @@
 """A store that is full, read-only, damaged or newer; `verify` and `prune`."""
 
+import json
 import os
 import resource
 import sqlite3
@@ -34,7 +35,7 @@ def test_a_full_disk_stops_the_run_before_the_next_call(shop, kib):
     assert called == [f"s{n}" for n in shop.booked()] and len(called) < len(numbers)
     if called:
         assert "plangate resume" in error
-        shop.text("resolve", "last", called[-1], "--done", "--result", "{}")
+        shop.text("resolve", "last", called[-1], "--done", "--result", json.dumps({"n": shop.booked()[-1]}))
     shop.text("resume", "last")
     assert shop.booked() == numbers
     shop.text("verify")

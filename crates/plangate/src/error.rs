@@ -20,15 +20,22 @@ pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// A new run of the plan could repeat what an earlier one did.
-    #[error("run {run_id} (status `{}`) is unfinished, and this plan could repeat effects that it has had", status.as_str())]
-    Unfinished { run_id: String, status: RunStatus },
+    #[error("run {run_id} (status `{}`) is unfinished, and {}", status.as_str(), repeating(steps))]
+    Unfinished {
+        run_id: String,
+        status: RunStatus,
+        /// The new plan's steps whose calls that run has made. Empty if it is a run of the same plan.
+        steps: Vec<String>,
+    },
     #[error("this idempotency key was used for another plan, in run {0}")]
     KeyReused(String),
     #[error("no run matches `{0}`")]
     NoSuchRun(String),
     #[error("several runs start with `{0}`: give more of the id")]
     AmbiguousRun(String),
-    #[error("run {0} is in use, by another process or by a command that one left running")]
+    #[error(
+        "run {0} is in use, by another process or by a command that one left running: wait until its calls have ended"
+    )]
     Busy(String),
     /// A signature does not count.
     #[error("{0}")]
@@ -67,7 +74,7 @@ pub enum Error {
 impl Error {
     /// The error for a new run that could repeat what `run` did.
     pub fn unfinished(run: &plangate_machine::State) -> Self {
-        Self::Unfinished { run_id: run.submission.run_id.clone(), status: run.status }
+        Self::Unfinished { run_id: run.submission.run_id.clone(), status: run.status, steps: Vec::new() }
     }
 
     pub(crate) fn system(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
@@ -80,6 +87,14 @@ impl Error {
 
     pub(crate) fn damaged(path: &Path, reason: impl ToString) -> Self {
         Self::Damaged { path: path.to_owned(), reason: reason.to_string() }
+    }
+}
+
+fn repeating(steps: &[String]) -> String {
+    match steps {
+        [] => "a new run of its plan could repeat its effects".to_owned(),
+        [step] => format!("has already made the call of step `{step}`"),
+        steps => format!("has already made the calls of steps `{}`", steps.join("`, `")),
     }
 }
 

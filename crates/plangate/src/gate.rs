@@ -74,9 +74,7 @@ impl Gate {
 
     /// Like [`Self::connect`], but starts only the servers that this plan needs, and fails if one is down.
     pub fn connect_for(&self, plan: &Plan) -> Result<Arc<Checker>> {
-        let live = self.live_for(plan)?;
-        live.require_unambiguous(crate::live::tools_of(plan))?;
-        Ok(Arc::clone(&live.checker))
+        Ok(Arc::clone(&self.live_for(plan)?.checker))
     }
 
     /// Starts the MCP servers and does not wait for them. `on_missing` is told why each that fails is down.

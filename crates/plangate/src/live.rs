@@ -121,20 +121,6 @@ impl Live {
         Err(Error::Tools(format!("no server that is up has a tool `{tool}`, and {}", self.all_missing())))
     }
 
-    /// Refuses a bare name while a server is down. If that server has the name too, the plan may mean its tool.
-    pub fn require_unambiguous<'a>(&self, tools: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        if self.missing.is_empty() {
-            return Ok(());
-        }
-        let is_doubtful = |tool: &&str| self.toolbox.has(tool) && !self.toolbox.is_settled(tool);
-        let Some(tool) = tools.into_iter().find(is_doubtful) else { return Ok(()) };
-        let full_name = self.checker.tool(tool).map_or(tool, |tool| &tool.name);
-        Err(Error::Tools(format!(
-            "write `{full_name}` for `{tool}`, because a server that is down may have a `{tool}` too: {}",
-            self.all_missing()
-        )))
-    }
-
     /// Refuses a command that lacks a secret of its `env`.
     pub fn require_env(&self, tool: &str) -> Result<()> {
         let command = self.checker.policy().tools.get(tool).filter(|_| self.toolbox.has(tool));

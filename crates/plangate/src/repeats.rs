@@ -3,14 +3,14 @@
 //! Runs are compared call by call, so no change to the rest of the plan hides a repeat. A call whose values are all
 //! known is caught when its plan is handed in. One that waits for a result is caught by its second check.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use plangate_check::{EffectKind, Severity, fill_results, mask_by_position, numbers};
 use plangate_machine::{State, Terms};
 use serde_json::{Value, json};
 
 use crate::digest::hash;
-use crate::{CallId, Finding, Proposal, Result, Run, RunStatus, now};
+use crate::{CallId, Error, Finding, Proposal, Result, Run, RunStatus, now};
 
 /// How long an unfinished run's calls are held against other runs, in milliseconds.
 pub const REPEAT_WINDOW: u64 = 24 * 60 * 60 * 1000;
@@ -28,15 +28,34 @@ impl Proposal {
         unrepeatable(&self.terms).map(|step| planned_key(&self.terms, step))
     }
 
+    /// Refuses the plan if it would repeat a call of `earlier`, an unfinished run.
+    pub fn refuse_repeat_of(&self, earlier: &State) -> Result<()> {
+        let made: HashSet<_> = made_calls(earlier, false).into_iter().collect();
+        let repeated =
+            unrepeatable(&self.terms).filter(|&step| made.contains(&planned_key(&self.terms, step)));
+        let steps: Vec<_> = repeated.map(|step| self.terms.steps[step].id.clone()).collect();
+        if steps.is_empty() {
+            return Ok(());
+        }
+        Err(Error::Unfinished { run_id: earlier.submission.run_id.clone(), status: earlier.status, steps })
+    }
+
     /// What the unfinished runs of other plans have called in the last day.
-    pub(crate) fn repeats(&self) -> Result<Repeats> {
+    ///
+    /// For a run that is `resumed` after it stopped, completed runs since then count too: one may have done the rest of its job.
+    pub(crate) fn repeats(&self, resumed: Option<&State>) -> Result<Repeats> {
         let mut repeats = Repeats::default();
         let Some(store) = self.gate.store().ok().filter(|_| unrepeatable(&self.terms).next().is_some())
         else {
             return Ok(repeats);
         };
         let has_outward_call = unrepeatable(&self.terms).any(|step| is_outward(&self.terms, step));
-        for (id, keys) in store.calls_since(now().saturating_sub(REPEAT_WINDOW), &self.plan_digest)? {
+        let day_ago = now().saturating_sub(REPEAT_WINDOW);
+        let mut runs = store.calls_since(day_ago, &self.plan_digest)?;
+        if let Some(run) = resumed.filter(|_| has_outward_call) {
+            runs.extend(store.calls_completed_after(&run.submission.run_id, day_ago, &self.plan_digest)?);
+        }
+        for (id, keys) in runs {
             let keys = match keys {
                 Some(keys) => keys,
                 None => match store.is_locked(&id) {
@@ -67,24 +86,22 @@ impl Repeats {
             severity: Severity::High,
             category: "safety".to_owned(),
             step_id: Some(run.terms.steps[call.step].id.clone()),
-            message: "An unfinished run has already made this call".to_owned(),
+            message: "Another run has already made this call".to_owned(),
             detail: format!("Run {earlier} called the same tool with the same values"),
-            help: "Resume or roll back that run, or accept this warning to make the call again".to_owned(),
+            help: "Count the step as failed and run the plan without it, or accept this warning to make the call again".to_owned(),
             path: format!("/steps/{}", call.step),
             ..Finding::default()
         })
     }
 }
 
-/// The calls of an unfinished run that are not safe to repeat, and whose effects may stand.
+/// The calls of a run that are not safe to repeat, and whose effects may stand.
 ///
-/// Runs side by side often share a command, such as a build. So of one that `is_driven`, only what leaves the
+/// Runs often share a command, such as a build. So of one that is completed or `is_driven`, only what leaves the
 /// system counts.
 pub fn made_calls(run: &State, is_driven: bool) -> Vec<CallKey> {
-    if run.status == RunStatus::Completed {
-        return Vec::new();
-    }
-    let counts = |&step: &usize| run.may_stand(step) && (!is_driven || is_outward(&run.terms, step));
+    let counts_all = !is_driven && run.status != RunStatus::Completed;
+    let counts = |&step: &usize| run.may_stand(step) && (counts_all || is_outward(&run.terms, step));
     let steps = unrepeatable(&run.terms).filter(counts);
     let mut keys: Vec<_> =
         steps.flat_map(|step| [planned_key(&run.terms, step), real_key(run, step)]).collect();

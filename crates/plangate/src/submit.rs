@@ -48,8 +48,8 @@ impl Gate {
                         return Err(Error::unfinished(run.state()));
                     }
                 }
-                if let Some(id) = proposal.repeats()?.run_before(&proposal) {
-                    return Err(Error::unfinished(Run::load(self, id.clone())?.state()));
+                if let Some(id) = proposal.repeats(None)?.run_before(&proposal) {
+                    proposal.refuse_repeat_of(Run::load(self, id.clone())?.state())?;
                 }
                 if let Some(id) = latest.clone()
                     && let Some(run) = self.take_up(store, id, &proposal, &how)?

@@ -9,7 +9,7 @@ use super::ask::{approval, ask, can_ask};
 use super::drive::{conclude, drive};
 use super::options::{OneRun, user};
 use super::show;
-use crate::Exit;
+use crate::{Exit, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Resume {
@@ -51,8 +51,12 @@ impl Resume {
 impl Rollback {
     pub fn run(self) -> anyhow::Result<Exit> {
         decide_and_drive(&self.target, |driver, run| {
-            let run =
-                driver.decide(run.id(), Decision::Rollback { by: user(), to: self.to, skip: self.skip })?;
+            let rollback = Decision::Rollback { by: user(), to: self.to, skip: self.skip };
+            let run = driver.decide(run.id(), rollback).inspect_err(|error| {
+                if matches!(error, Error::Invalid(_)) {
+                    output::note("Nothing was undone: the policy refuses an undo call. `--skip STEP` goes on without it.");
+                }
+            })?;
             let answer = match run.state().terms.signers {
                 None if run.status() == RunStatus::Pending && self.yes => Some(approval(&run)),
                 None if run.status() == RunStatus::Pending && can_ask() => {

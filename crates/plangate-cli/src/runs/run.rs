@@ -87,8 +87,8 @@ impl Run {
         let run = match driver
             .submit(proposal, Submit { again: self.again, options: self.how(), ..Submit::default() })
         {
-            Err(Error::Unfinished { run_id, .. }) => {
-                return self.point_to(&driver.history(&run_id)?, document);
+            Err(Error::Unfinished { run_id, steps, .. }) => {
+                return self.point_to(&driver.history(&run_id)?, &steps);
             }
             submitted => submitted?,
         };
@@ -124,14 +124,20 @@ impl Run {
         drive(driver, run, Some(self.how()), &self.options)
     }
 
-    fn point_to(&self, earlier: &History, document: &Document) -> anyhow::Result<Exit> {
+    fn point_to(&self, earlier: &History, steps: &[String]) -> anyhow::Result<Exit> {
         self.options.print_run(earlier)?;
         let resume = self.options.resume_command(earlier.id());
-        output::error(if json!(document.plan) == *earlier.state().submission.plan {
-            "nothing was started: this plan's latest run is unfinished, and a new one could repeat its effects"
-        } else {
-            "nothing was started: the run above is unfinished, and has made a call that this plan would repeat"
-        });
+        if !steps.is_empty() {
+            let steps = steps.join(", ");
+            output::error(&format!(
+                "nothing was started: the unfinished run above has already made the calls of: {steps}"
+            ));
+            output::note("Take those steps out of the plan, or make their calls again with `--again`.");
+            return Ok(Exit::Waiting);
+        }
+        output::error(
+            "nothing was started: this plan's latest run is unfinished, and a new one could repeat its effects",
+        );
         if earlier.state().rollback.is_some() && earlier.status().is_finished() {
             output::note(
                 "Its rollback left steps standing. Once you have seen to them, start over with `--again`.",

@@ -140,8 +140,8 @@ impl Service {
         let proposal = self.gate.propose(plan, self.context.clone())?;
         proposal.require_secrets()?;
         let run = match self.gate.submit(proposal, Submit { submitter: Some(caller.name.clone()), ..how }) {
-            Err(Error::Unfinished { run_id, status }) if self.open(caller, &run_id).is_err() => {
-                let unnamed = Problem::from(Error::Unfinished { run_id, status });
+            Err(Error::Unfinished { run_id, status, steps }) if self.open(caller, &run_id).is_err() => {
+                let unnamed = Problem::from(Error::Unfinished { run_id, status, steps });
                 let error =
                     "someone else's run is unfinished, and this plan could repeat effects that it has had";
                 return Err(Problem { error: error.to_owned(), ..unnamed });

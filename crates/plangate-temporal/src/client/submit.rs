@@ -39,7 +39,7 @@ pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> 
         let read = |key: &CallKey| Marker::read(client, format!("call-{key:016x}"));
         let calls: Vec<_> = stream::iter(&keys).map(read).buffered(AT_ONCE).try_collect().await?;
         if !how.again {
-            refuse_repeats(&calls, &keys, &plan).await?;
+            refuse_repeats(&proposal, &calls, &keys, &plan).await?;
             if let Some(run) = take_up(&job, &plan, &proposal, &how).await? {
                 return Ok(run);
             }
@@ -60,15 +60,23 @@ pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> 
 }
 
 /// Refuses a plan with a call that an unfinished run of another plan has made in the last day.
-async fn refuse_repeats(calls: &[Marker<'_>], keys: &BTreeSet<CallKey>, plan: &Marker<'_>) -> Result<()> {
+async fn refuse_repeats(
+    proposal: &Proposal,
+    calls: &[Marker<'_>],
+    keys: &BTreeSet<CallKey>,
+    plan: &Marker<'_>,
+) -> Result<()> {
     let by_run: BTreeMap<_, _> =
         calls.iter().filter(|call| call.run != plan.run).map(|call| (&call.run, call)).collect();
     for marker in by_run.into_values() {
         let Some(run) = marker.unsettled_run().await? else { continue };
         let (run, day_ago) = (run.state(), plangate::now().saturating_sub(REPEAT_WINDOW));
         let made = made_calls(run, run.status == RunStatus::Running);
-        if run.updated_at > day_ago && made.iter().any(|key| keys.contains(key)) {
-            return Err(Error::unfinished(run));
+        if run.updated_at > day_ago
+            && run.status != RunStatus::Completed
+            && made.iter().any(|key| keys.contains(key))
+        {
+            proposal.refuse_repeat_of(run)?;
         }
     }
     Ok(())

@@ -36,9 +36,7 @@ impl Gate {
     ///
     /// A plan with a violation gives [`Error::Invalid`]. Nothing is recorded and nothing is called.
     pub fn propose(&self, plan: Plan, context: Context) -> Result<Proposal> {
-        let proposal = self.propose_with(self.live_for(&plan)?, plan, context, admit_all)?;
-        proposal.live.require_unambiguous(tools_of(proposal.checked.plan()))?;
-        Ok(proposal)
+        self.propose_with(self.live_for(&plan)?, plan, context, admit_all)
     }
 
     fn propose_with(

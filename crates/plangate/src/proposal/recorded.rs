@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::terms::{is_on_any, schemas_of};
 use super::{ANYWHERE, admit_all};
 use crate::digest::digest;
-use crate::live::tools_of;
+
 use crate::{Context, Error, Gate, Plan, Proposal, Result};
 
 impl Gate {
@@ -20,11 +20,9 @@ impl Gate {
             return self.propose_rollback(run, rollback);
         }
         let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
-        let proposal = self
+        Ok(self
             .propose_with(self.live_for(&plan)?, plan, run.submission.context.clone(), admit_all)?
-            .placed_like(run);
-        proposal.require_same_tools(run, tools_of(proposal.checked.plan()))?;
-        Ok(proposal)
+            .placed_like(run))
     }
 
     /// Checks the undo calls that `rollback` would make. What the policy now says of the forward calls is moot.
@@ -51,8 +49,6 @@ impl Gate {
             .propose_with(Arc::clone(&live), plan, run.submission.context.clone(), admit)?
             .placed_like(run);
         proposal.assume_recorded_tools(run);
-        let calls = undoes.iter().flat_map(|&step| &proposal.terms.previews[step].undo);
-        proposal.require_same_tools(run, calls.map(|call| call.tool.as_str()))?;
 
         let digest = proposal.digest_for(Some(&undoes));
         let terms = Arc::make_mut(&mut proposal.terms);
@@ -111,12 +107,5 @@ impl Proposal {
         }
         self.digest = self.gate.digest_of(&self.plan_digest, &self.context, &schemas, &self.terms.cwd);
         Arc::make_mut(&mut self.terms).mcp_tools = self.gate.on_servers(&schemas);
-    }
-
-    /// Refuses a bare name that may have come to mean another server's tool since the run was approved.
-    fn require_same_tools<'a>(&self, run: &State, tools: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        // The digest covers each tool's full name, so the same digest means the same tools.
-        let is_same = self.digest_for(run.terms.undoes.as_deref()) == run.terms.digest;
-        if is_same { Ok(()) } else { self.live.require_unambiguous(tools) }
     }
 }

@@ -10,7 +10,7 @@ use super::Run;
 use super::room::Room;
 use crate::repeats::Repeats;
 use crate::store::RunLock;
-use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, now};
+use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, RunStatus, now};
 
 /// The longest that a waiting driver goes without looking for a cancel.
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -147,8 +147,11 @@ impl Run {
         if let Some(objection) = executor.proposal().objection(self.state(), now())? {
             self.history.handle(objection.into(), now())?;
         }
+        let resumed = Some(self.state()).filter(|state| {
+            state.steps.iter().any(|step| step.call.attempts > 0) && state.status != RunStatus::Running
+        });
         let may_repeat = self.state().submission.again || self.state().rollback.is_some();
-        let repeats = if may_repeat { Repeats::default() } else { executor.proposal().repeats()? };
+        let repeats = if may_repeat { Repeats::default() } else { executor.proposal().repeats(resumed)? };
         Ok((executor, repeats))
     }
 

@@ -1,4 +1,4 @@
-//! The index of the calls that unfinished runs have made.
+//! The index of the calls that runs have made.
 
 use plangate_machine::{State, Time};
 use rusqlite::{OptionalExtension, params};
@@ -7,11 +7,15 @@ use super::Store;
 use super::migrate::{self, FIRST_VERSION};
 use crate::{CallKey, Result, RunStatus, made_calls};
 
-const INDEXED: &str =
-    "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT x'' AND updated_at > ? AND plan != ?";
+const INDEXED: &str = "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT x'' AND status != 'completed' AND updated_at > ? AND plan != ?";
 const UNINDEXED: &str =
     "SELECT id, updated_at, NULL FROM runs WHERE status != 'completed' AND updated_at > ? AND plan != ?";
+const COMPLETED_AFTER: &str = "SELECT id, calls FROM runs WHERE number > (SELECT number FROM runs WHERE id = ?) \
+    AND +status = 'completed' AND calls != x'' AND updated_at > ? AND plan != ?";
 const LAST_COMPLETED: &str = "SELECT created_at FROM runs INDEXED BY runs_by_plan WHERE plan = ? AND status = 'completed' ORDER BY number DESC LIMIT 1";
+
+/// A run's id, and its calls if the index has them.
+type RunCalls = (String, Option<Vec<CallKey>>);
 
 /// The column `calls` for a run. While it runs, the index is not kept up to date, so it says nothing.
 pub(super) fn column(run: &State) -> Option<Vec<u8>> {
@@ -20,10 +24,10 @@ pub(super) fn column(run: &State) -> Option<Vec<u8>> {
 }
 
 impl Store {
-    /// The unfinished runs of other plans that have changed since a time, each with its calls if the index has them.
+    /// The unfinished runs of other plans that have changed since a time.
     ///
     /// A run that is older than the plan's last completed one is left out: a person has already gone on past it.
-    pub(crate) fn calls_since(&self, time: Time, plan: &str) -> Result<Vec<(String, Option<Vec<CallKey>>)>> {
+    pub(crate) fn calls_since(&self, time: Time, plan: &str) -> Result<Vec<RunCalls>> {
         self.read(|connection| {
             let query = if migrate::version(connection)? == FIRST_VERSION { UNINDEXED } else { INDEXED };
             let runs: Vec<(String, i64, Option<Vec<u8>>)> = connection
@@ -35,10 +39,26 @@ impl Store {
             }
             let passed: Option<i64> =
                 connection.prepare_cached(LAST_COMPLETED)?.query_row([plan], |row| row.get(0)).optional()?;
-            let keys =
-                |bytes: Vec<u8>| bytes.as_chunks().0.iter().copied().map(CallKey::from_be_bytes).collect();
             let later = runs.into_iter().filter(|(_, updated_at, _)| Some(*updated_at) > passed);
             Ok(later.map(|(id, _, calls)| (id, calls.map(keys))).collect())
         })
     }
+
+    /// The completed runs of other plans that were handed in after `run`, and have changed since a time.
+    pub(crate) fn calls_completed_after(&self, run: &str, time: Time, plan: &str) -> Result<Vec<RunCalls>> {
+        self.read(|connection| {
+            if migrate::version(connection)? == FIRST_VERSION {
+                return Ok(Vec::new());
+            }
+            let mut query = connection.prepare_cached(COMPLETED_AFTER)?;
+            let runs = query.query_map(params![run, time as i64, plan], |row| {
+                Ok((row.get(0)?, Some(keys(row.get(1)?))))
+            })?;
+            Ok(runs.collect::<Result<_, _>>()?)
+        })
+    }
+}
+
+fn keys(column: Vec<u8>) -> Vec<CallKey> {
+    column.as_chunks().0.iter().copied().map(CallKey::from_be_bytes).collect()
 }

@@ -126,6 +126,9 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
         }
         RunStatus::Rejected => format!("was rejected{reason}"),
         RunStatus::Running if is_interrupted => format!("was interrupted: {tally}"),
+        RunStatus::Running if state.is_cancelled => {
+            format!("will stop once the calls under way have ended: {tally}")
+        }
         RunStatus::Running => format!("is running: {tally}"),
         RunStatus::Completed => format!("completed: {all}"),
         RunStatus::Failed if state.rollback.is_some() => format!("was not fully rolled back: {tally}"),
@@ -197,6 +200,7 @@ fn next_moves(
             [(format!("approve {id}"), "approve it")].into_iter().chain(by_hand(then)).collect()
         }
         RunStatus::Running if is_interrupted => vec![resume("go on; what is in doubt will wait for you")],
+        RunStatus::Running if state.is_cancelled => Vec::new(),
         RunStatus::Running => vec![(format!("cancel {id}"), "stop it")],
         RunStatus::NeedsReview if state.is_cancelled || state.is_rejected => Vec::new(),
         RunStatus::NeedsReview => by_hand("then go on").into_iter().collect(),

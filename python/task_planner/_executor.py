@@ -105,9 +105,9 @@ class TaskExecutor:
         kept = [step for step in checked.steps if step.status is StepStatus.COMPLETED and step.step_id not in ids]
         run = submit(checked, kept + done, again=True)
         run.approve((_SOMEONE, None, None), None)
-        run.turn_back(_SOMEONE, kept[-1].step_id if kept else None, [])
         try:
-            checked.draft.drive(run, checked.steps, self._caller(None, checked, self._last_func), False)
+            if run.turn_back(_SOMEONE, kept[-1].step_id if kept else None, []):
+                checked.draft.drive(run, checked.steps, self._caller(None, checked, self._last_func), False)
         except BaseException:
             _rewind(visits, ids - {step["id"] for step in run.summary()["steps"] if step["status"] == "rolled_back"})
             raise

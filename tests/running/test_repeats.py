@@ -1,6 +1,8 @@
 """Editing a plan that stopped halfway must not make its first half happen twice."""
 
+import json
 import sqlite3
+import time
 
 import pytest
 
@@ -82,6 +84,45 @@ def test_the_steps_to_take_out_are_named_and_the_old_run_does_not_repeat_the_res
     (shop / "box").touch()
     assert statuses(shop.json("resume", old, exit=3)) == ["completed", "completed", "needs_review"]
     assert paid(shop) == [40, 5]
+
+
+def test_a_later_run_of_the_same_plan_does_not_hide_an_earlier_one(shop):
+    shop.plan(PAY, BROKEN)
+    shop.run(exit=1)
+    shop.text("reject", shop.submit("--again"), "--reason", "no")
+    shop.run(exit=3)
+    assert paid(shop) == [40]
+
+
+def test_an_idempotent_payment_counts_because_a_new_run_has_new_keys(shop):
+    shop.policy(tools={"charge": {**TOOLS["charge"], "idempotent": True}})
+    shop.plan(PAY, BROKEN)
+    shop.run(exit=1)
+    shop.plan(PAY, MENDED)
+    shop.run(exit=3)
+
+
+def test_a_run_under_way_learns_of_one_that_stopped_meanwhile(shop):
+    shop.plan(book(1, "book_slowly"), PAY)
+    slow = shop.start_held("run", "plan.json", "--yes")
+    shop.plan(PAY, BROKEN)
+    shop.run(exit=1)
+    time.sleep(0.3)
+    shop.release()
+    assert (slow.wait(), paid(shop)) == (3, [40])
+
+
+@pytest.mark.parametrize("in_context", [False, True])
+def test_payments_that_differ_only_behind_a_mask_are_two(shop, in_context):
+    def run(token, last, exit):
+        (shop / "context.json").write_text(json.dumps({"card_token": token}))
+        source = "{{context.card_token}}" if in_context else token
+        shop.plan(step("pay", "charge", {"amount": 40, "token": source}), last)
+        shop.run("--context", "context.json", exit=exit)
+
+    run("pt_1187a", BROKEN, exit=1)
+    run("pt_1187a", MENDED, exit=3)
+    run("pt_2290b", MENDED, exit=0)
 
 
 def test_other_calls_are_not_held(shop):

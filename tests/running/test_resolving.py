@@ -7,6 +7,7 @@ import pytest
 
 from .shop import TOOLS, book, statuses, step
 from .test_approvals import ask_for_signatures, ssh_keygen
+from .test_rollback import crash_in_a_call
 
 LOSE = {"command": ["sh", "-c", "kill -9 $$"]}
 
@@ -31,6 +32,16 @@ def test_a_result_that_the_run_could_not_go_on_with_is_refused(shop, result, nam
 
     shop.text("resolve", "last", "pay", "--done", "--result", '{"state": "paid", "n": 1, "items": [{"sku": "A"}]}')
     assert shop.json("resume", "last")["steps"][1]["result"] == {"text": "Item A"}
+
+
+def test_a_lost_call_waits_for_a_person_once_its_tool_is_no_longer_idempotent(shop):
+    shop.policy(tools={"book_slowly": {**TOOLS["book_slowly"], "idempotent": True}})
+    shop.plan(book(1, "book_slowly"))
+    crash_in_a_call(shop)
+    shop.policy()
+    shop.text("resume", "last", exit=3)
+    shop.text("approve", "last")
+    assert (shop.json("resume", "last", exit=3)["status"], shop.booked()) == ("needs_review", [1])
 
 
 def test_resolving_a_cancelled_run_leaves_it_cancelled(shop):

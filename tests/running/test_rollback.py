@@ -47,6 +47,14 @@ def test_a_rollback_that_undoes_nothing_leaves_the_run_as_it_was(shop):
     assert "for lack of an undo: pay, pack" in shop.text("status", "last")
 
 
+def test_a_crashed_run_with_nothing_to_undo_can_still_be_resumed(shop):
+    shop.policy(tools={"wait": {**TOOLS["book_slowly"], "effect": "read"}})
+    shop.plan(step("pay", "charge", {"amount": 5}), step("look", "wait"), book(1))
+    crash_in_a_call(shop)
+    assert shop.json("rollback", "last", exit=1)["status"] == "cancelled"
+    assert (shop.json("resume", "last")["status"], shop.booked()) == ("completed", [1])
+
+
 def test_an_undo_that_always_fails_is_skipped_on_record(shop):
     shop.plan(book(1), book(2, undo=FAILS), book(3))
     shop.run()

@@ -7,7 +7,7 @@ use plangate_check::{CallId, Payment};
 use crate::calls::UNAPPROVED_ROLLBACK;
 use crate::{
     Approval, CallState, Decider, Machine, Objection, Output, Phase, Record, Refusal, Resolution, RunStatus,
-    Terms, Time,
+    Terms, Then, Time,
 };
 
 impl Machine {
@@ -68,11 +68,34 @@ impl Machine {
     pub(crate) fn reopen(&mut self, reason: String, terms: Option<Arc<Terms>>) -> Result<(), Refusal> {
         self.require_startable("approved again")?;
         terms.as_deref().map_or(Ok(()), |terms| self.require_sound(terms))?;
-        // The old terms say whether a lost call was safe to repeat.
         self.end_lost_calls();
-        self.record(Record::Reopened { reason, terms });
-        self.approve_if_auto();
+        self.void_approvals(reason, terms);
         Ok(())
+    }
+
+    fn void_approvals(&mut self, reason: String, terms: Option<Arc<Terms>>) {
+        self.record(Record::Reopened { reason, terms });
+        // A call in doubt is repeated unasked only if both the old terms and the new call that safe.
+        let unsettled = self.state.calls_in(Phase::Pending).chain(self.state.calls_in(Phase::Failed));
+        let is_unsafe = |&call: &CallId| {
+            self.state.call(call).in_doubt
+                && !self.state.terms.is_safe_to_repeat(call)
+                && !self.state.is_undone(call.step)
+        };
+        for call in unsettled.filter(is_unsafe).filter(|_| !self.is_version_1).collect::<Vec<_>>() {
+            let error = Some(
+                "an attempt may have had its effect, and the tool is no longer safe to repeat".to_owned(),
+            );
+            self.record(Record::Ended {
+                call,
+                then: Then::Review,
+                error,
+                unknown: true,
+                unsent: false,
+                runs_until: None,
+            });
+        }
+        self.approve_if_auto();
     }
 
     pub(crate) fn resolve(
@@ -175,10 +198,15 @@ impl Machine {
         let terms = objection.as_ref().map_or(&self.state.terms, |objection| &objection.terms);
         self.require_sound(terms)?;
         let is_idle = self.state.undone_by(&rollback, terms).is_empty();
-        let skip = rollback.skip.into_iter().collect();
+        let skip = rollback.skip.iter().copied().collect();
         // Turning around is for good, so a run that could still be resumed does not turn for nothing.
-        if is_idle && self.state.status.is_finished() && self.state.rollback.is_none() {
-            self.record(Record::NothingToUndo { by, to, skip });
+        let is_worth_keeping = self.state.status.is_finished() || self.state.has_standing_effect(&rollback);
+        if is_idle && is_worth_keeping && self.state.rollback.is_none() {
+            self.record(Record::NothingToUndo { by: by.clone(), to, skip });
+            // Whoever asks for a rollback does not want the run to go on by itself.
+            if !self.state.status.is_finished() {
+                self.cancel(by)?;
+            }
             return Err(Refusal::NothingToUndo);
         }
         self.record(Record::RollbackAsked { by: Some(by), to, skip });
@@ -187,8 +215,7 @@ impl Machine {
             None if matches!(self.state.status, RunStatus::Pending | RunStatus::Approved) => return Ok(()),
             None => (UNAPPROVED_ROLLBACK.to_owned(), None),
         };
-        self.record(Record::Reopened { reason, terms });
-        self.approve_if_auto();
+        self.void_approvals(reason, terms);
         Ok(())
     }
 

@@ -57,7 +57,10 @@ impl State {
             Record::Checked { call, .. } | Record::Intent { call, .. } => {
                 self.has_started && phase(call) == Some(Phase::Pending)
             }
-            Record::Ended { call, .. } => phase(call) == Some(Phase::Running),
+            Record::Ended { call, then, .. } => match phase(call) {
+                Some(Phase::Pending | Phase::Failed) => *then == Then::Review && self.call(*call).in_doubt,
+                phase => phase == Some(Phase::Running),
+            },
             Record::Resolved { call, .. } => self.resolvable(call.step) == Some(*call),
             Record::RollbackAsked { to, skip, .. } | Record::NothingToUndo { to, skip, .. } => {
                 to.iter().chain(skip).all(|&step| step < self.steps.len())

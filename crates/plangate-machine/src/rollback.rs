@@ -92,6 +92,11 @@ impl State {
         (call.phase == Phase::Done || is_in_doubt && self.terms.writes(step)) && !self.is_undone(step)
     }
 
+    /// Whether `rollback` would find any write to reverse.
+    pub(crate) fn has_standing_effect(&self, rollback: &Rollback) -> bool {
+        self.within(rollback).any(|step| self.terms.writes(step))
+    }
+
     /// The status of a run whose rollback has stopped, with no call in review.
     pub(crate) fn status_after(&self, rollback: &Rollback) -> RunStatus {
         let has_undone = (0..self.steps.len()).any(|step| self.is_undone(step));

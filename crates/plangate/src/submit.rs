@@ -6,6 +6,7 @@ use plangate_machine::{Event, Machine, State, Submission};
 use serde_json::{Value, json};
 
 use crate::digest::{digest, hex};
+use crate::repeats::Repeats;
 use crate::store::NewRun;
 use crate::{CallId, Error, Executor, Gate, Options, Proposal, Result, Run, RunStatus, Store, now};
 
@@ -48,12 +49,15 @@ impl Gate {
                         return Err(Error::unfinished(run.state()));
                     }
                 }
-                if let Some(id) = proposal.repeats(None)?.run_before(&proposal) {
+
+                let waiting =
+                    latest.clone().map(|id| self.take_up(store, id, &proposal, &how)).transpose()?.flatten();
+                if let Some(id) =
+                    Repeats::find(&proposal, waiting.as_ref().map(|run| run.state()))?.run_before(&proposal)
+                {
                     proposal.refuse_repeat_of(Run::load(self, id.clone())?.state())?;
                 }
-                if let Some(id) = latest.clone()
-                    && let Some(run) = self.take_up(store, id, &proposal, &how)?
-                {
+                if let Some(run) = waiting {
                     return Ok(run);
                 }
             }

@@ -196,7 +196,7 @@ impl Driver {
         }
     }
 
-    /// The new policy gives an undo to the steps that had none.
+    /// The new policy gives some steps an undo, and takes back its word that they are safe to repeat.
     fn change_policy(&mut self) {
         let policy = Arc::make_mut(&mut self.policy);
         policy.policy_digest.push('+');
@@ -204,6 +204,7 @@ impl Driver {
             policy.steps.iter_mut().zip(&mut policy.outline.steps).filter(|_| self.rng.bool())
         {
             step.undo = Some(Undo::Call);
+            outline.call.effect.safe_to_repeat = false;
             outline.undo.get_or_insert_with(|| call_outline(false, true));
         }
     }

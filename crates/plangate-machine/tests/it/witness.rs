@@ -166,6 +166,10 @@ impl Witness {
             matches!(self.known(call), Known::Failed | Known::NotYet),
             "a call that may have happened was repeated",
         )?;
+        require(
+            call.undo || !self.doubtful.contains(&call.step) || self.terms.is_safe_to_repeat(call),
+            "a call in doubt was repeated though it is no longer safe",
+        )?;
         require(call.undo == self.backward.is_some(), "a call went the wrong way")?;
         if call.undo { self.may_undo(call.step) } else { self.may_start(call.step) }
     }

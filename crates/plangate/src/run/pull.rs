@@ -10,7 +10,7 @@ use super::Run;
 use super::room::Room;
 use crate::repeats::Repeats;
 use crate::store::RunLock;
-use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, RunStatus, now};
+use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, now};
 
 /// The longest that a waiting driver goes without looking for a cancel.
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -147,11 +147,13 @@ impl Run {
         if let Some(objection) = executor.proposal().objection(self.state(), now())? {
             self.history.handle(objection.into(), now())?;
         }
-        let resumed = Some(self.state()).filter(|state| {
-            state.steps.iter().any(|step| step.call.attempts > 0) && state.status != RunStatus::Running
-        });
+
         let may_repeat = self.state().submission.again || self.state().rollback.is_some();
-        let repeats = if may_repeat { Repeats::default() } else { executor.proposal().repeats(resumed)? };
+        let repeats = if may_repeat {
+            Repeats::default()
+        } else {
+            Repeats::find(executor.proposal(), Some(self.state()))?
+        };
         Ok((executor, repeats))
     }
 
@@ -191,6 +193,13 @@ impl Run {
     /// Says what came of a call. The next [`Self::next_calls`] stores it.
     pub fn complete(&mut self, call: &Call, outcome: impl IntoOutcome) -> Result<()> {
         let event = Event::Outcome { call: call.id, attempt: call.attempt, outcome: call.judge(outcome) };
+        // A store that cannot be read fails the next commit, before any call is sent.
+        if let Some(Session { executor, repeats, .. }) = &mut self.session
+            && repeats.refresh(executor.proposal(), self.history.id()).unwrap_or(false)
+            && repeats.run_before(executor.proposal()).is_some()
+        {
+            self.history.machine.check_every_call();
+        }
         self.history.handle(event, now())?;
         if let Some(session) = &mut self.session {
             session.room.leave(session.executor.proposal(), call);

@@ -7,9 +7,9 @@ use super::Store;
 use super::migrate::{self, FIRST_VERSION};
 use crate::{CallKey, Result, RunStatus, made_calls};
 
-const INDEXED: &str = "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT x'' AND status != 'completed' AND updated_at > ? AND plan != ?";
+const INDEXED: &str = "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT x'' AND status != 'completed' AND updated_at > ?";
 const UNINDEXED: &str =
-    "SELECT id, updated_at, NULL FROM runs WHERE status != 'completed' AND updated_at > ? AND plan != ?";
+    "SELECT id, updated_at, NULL FROM runs WHERE status != 'completed' AND updated_at > ?";
 const COMPLETED_AFTER: &str = "SELECT id, calls FROM runs WHERE number > (SELECT number FROM runs WHERE id = ?) \
     AND +status = 'completed' AND calls != x'' AND updated_at > ? AND plan != ?";
 const LAST_COMPLETED: &str = "SELECT created_at FROM runs INDEXED BY runs_by_plan WHERE plan = ? AND status = 'completed' ORDER BY number DESC LIMIT 1";
@@ -24,15 +24,15 @@ pub(super) fn column(run: &State) -> Option<Vec<u8>> {
 }
 
 impl Store {
-    /// The unfinished runs of other plans that have changed since a time.
+    /// The unfinished runs that have changed since a time.
     ///
-    /// A run that is older than the plan's last completed one is left out: a person has already gone on past it.
+    /// A run that is older than `plan`'s last completed one is left out: a person has already gone on past it.
     pub(crate) fn calls_since(&self, time: Time, plan: &str) -> Result<Vec<RunCalls>> {
         self.read(|connection| {
             let query = if migrate::version(connection)? == FIRST_VERSION { UNINDEXED } else { INDEXED };
             let runs: Vec<(String, i64, Option<Vec<u8>>)> = connection
                 .prepare_cached(query)?
-                .query_map(params![time as i64, plan], |row| row.try_into())?
+                .query_map([time as i64], |row| row.try_into())?
                 .collect::<Result<_, _>>()?;
             if runs.is_empty() {
                 return Ok(Vec::new());
@@ -45,15 +45,19 @@ impl Store {
     }
 
     /// The completed runs of other plans that were handed in after `run`, and have changed since a time.
-    pub(crate) fn calls_completed_after(&self, run: &str, time: Time, plan: &str) -> Result<Vec<RunCalls>> {
+    pub(crate) fn calls_completed_after(
+        &self,
+        run: &str,
+        time: Time,
+        plan: &str,
+    ) -> Result<Vec<(String, Vec<CallKey>)>> {
         self.read(|connection| {
             if migrate::version(connection)? == FIRST_VERSION {
                 return Ok(Vec::new());
             }
             let mut query = connection.prepare_cached(COMPLETED_AFTER)?;
-            let runs = query.query_map(params![run, time as i64, plan], |row| {
-                Ok((row.get(0)?, Some(keys(row.get(1)?))))
-            })?;
+            let runs = query
+                .query_map(params![run, time as i64, plan], |row| Ok((row.get(0)?, keys(row.get(1)?))))?;
             Ok(runs.collect::<Result<_, _>>()?)
         })
     }

@@ -1,0 +1,132 @@
+//! When two runs count as making the same call.
+
+use plangate_check::{Effect, EffectKind, MASK, fill_results, numbers};
+use plangate_machine::{State, Terms};
+use serde_json::{Value, json};
+
+use crate::digest::hash;
+use crate::{Context, Proposal};
+
+/// Stands for a tool with its parameters, whichever plan or step calls it.
+pub type CallKey = u64;
+
+/// The calls of a proposal or of a run.
+#[derive(Clone, Copy)]
+pub(super) struct Calls<'a> {
+    terms: &'a Terms,
+    plan: &'a Value,
+    context: &'a Context,
+}
+
+impl<'a> Calls<'a> {
+    pub fn of_proposal(proposal: &'a Proposal) -> Self {
+        Self { terms: &proposal.terms, plan: &proposal.plan, context: &proposal.context }
+    }
+
+    pub fn of_run(run: &'a State) -> Self {
+        Self { terms: &run.terms, plan: &run.submission.plan, context: &run.submission.context }
+    }
+
+    /// The steps whose calls another run must not make again.
+    pub fn unrepeatable(self) -> impl Iterator<Item = usize> {
+        (0..self.terms.steps.len()).filter(move |&step| self.is_unrepeatable(step))
+    }
+
+    /// A payment may be idempotent only through its key, and another run has other keys.
+    pub fn is_unrepeatable(self, step: usize) -> bool {
+        let effect = self.effect(step);
+        effect.kind != EffectKind::Read && (!effect.safe_to_repeat || effect.moves_money)
+    }
+
+    /// Whether the step pays or sends data.
+    pub fn is_outward(self, step: usize) -> bool {
+        self.effect(step).moves_money || self.effect(step).sends_data
+    }
+
+    /// A call that uses results is the same as one that uses them alike, from the same calls.
+    pub fn planned_key(self, step: usize) -> CallKey {
+        let sources = &self.terms.outline.steps[step].call.results;
+        if sources.is_empty() {
+            return self.key(step, &self.parameters(step));
+        }
+        let source =
+            |&source: &usize| json!([self.terms.previews[source].call.tool, self.parameters(source)]);
+        self.key(step, &json!([self.parameters(step), Value::from_iter(sources.iter().map(source))]))
+    }
+
+    /// The key of the call with the results that `run` has for it.
+    pub fn real_key(self, step: usize, run: &State) -> CallKey {
+        let (written, sources) = (self.parameters(step), &self.terms.outline.steps[step].call.results);
+        let result_of = |id: &str| {
+            let source = *sources.iter().find(|&&source| self.terms.steps[source].id == id)?;
+            Some(&run.steps[source].result.as_ref()?.value)
+        };
+        match fill_results(&written, &result_of) {
+            Ok(filled) if filled != written => self.key(step, &numbers::shown(&filled)),
+            _ => self.planned_key(step),
+        }
+    }
+
+    fn effect(self, step: usize) -> Effect {
+        self.terms.outline.steps[step].call.effect
+    }
+
+    fn parameters(self, step: usize) -> Value {
+        self.unmasked(&self.terms.previews[step].call.parameters, &self.plan["steps"][step]["parameters"])
+    }
+
+    /// A preview with what the plan has `written` in place of each mask, since two cards are two payments.
+    fn unmasked(self, shown: &Value, written: &Value) -> Value {
+        match (shown, written) {
+            (Value::Object(entries), Value::Object(_)) => {
+                entries.iter().map(|(key, item)| (key.clone(), self.unmasked(item, &written[key]))).collect()
+            }
+            (Value::Array(items), Value::Array(_)) => {
+                items.iter().enumerate().map(|(place, item)| self.unmasked(item, &written[place])).collect()
+            }
+            (Value::String(text), _) if !text.contains(MASK) => shown.clone(),
+            _ if shown == written || !shown.to_string().contains(MASK) => shown.clone(),
+            _ => {
+                let defaults = self.plan["context"].as_object().into_iter().flatten();
+                let context =
+                    self.context.iter().chain(defaults.filter(|(name, _)| !self.context.contains_key(*name)));
+                let text = written.to_string();
+                let used = context.filter(|(name, _)| text.contains(&format!("context.{name}")));
+                std::iter::once(written).chain(used.map(|(_, value)| value)).cloned().collect()
+            }
+        }
+    }
+
+    fn key(self, step: usize, parameters: &Value) -> CallKey {
+        let terms = self.terms;
+        let tool = terms.steps[step].listed_as.as_ref().unwrap_or(&terms.previews[step].call.tool);
+        // Runs of several folders can share a store, and a command does another thing in each.
+        let is_local = terms.steps[step].files.is_some() || tool == "shell.run";
+        let place = if is_local { terms.cwd.as_os_str().as_encoded_bytes() } else { b"" };
+        let digest =
+            hash(&[tool.as_bytes(), b"\n", place, b"\n", spelt_alike(parameters).to_string().as_bytes()]);
+        CallKey::from_be_bytes(*digest.first_chunk().expect("a digest is longer than a key"))
+    }
+}
+
+/// Sorts keys, and makes one value of `400`, `400.0` and `"400.00"`.
+fn spelt_alike(value: &Value) -> Value {
+    let is_decimal =
+        |text: &str| text.contains('.') && text.bytes().filter(|byte| !byte.is_ascii_digit()).count() == 1;
+    let trimmed = |text: &str| match is_decimal(text) {
+        true => text.trim_end_matches('0').trim_end_matches('.').into(),
+        false => text.into(),
+    };
+    match value {
+        Value::Array(items) => items.iter().map(spelt_alike).collect(),
+        Value::Object(entries) => {
+            let mut sorted: serde_json::Map<_, _> =
+                entries.iter().map(|(key, item)| (key.clone(), spelt_alike(item))).collect();
+            sorted.sort_keys();
+            sorted.into()
+        }
+        Value::Number(number) => trimmed(&number.to_string()),
+        Value::String(text) => trimmed(text),
+        other => other.clone(),
+    }
+}

@@ -57,7 +57,7 @@ def test_signatures_that_settle_nothing_yet_are_shown(shop):
     shop.text("resume", run, "--approval", sign(shop, run), "--approval", sign(shop, run, "finance"), exit=3)
     done = ["resolve", run, "s1", "--done", "--key"]
     assert "ops signed s1 as done; 2 must sign the same" in shop.text(*done, "ops")
-    assert "finance signed s1 as done, with a result" in shop.text(*done, "finance", "--result", "1")
+    assert "finance signed s1 as done, with a result" in shop.text(*done, "finance", "--result", '"paid"')
     assert "must sign" not in shop.text(*done, "finance")
 
 

@@ -71,11 +71,15 @@ def test_a_rollback_does_not_need_the_server_of_its_forward_calls(shop):
     assert shop.undone() == [1]
 
 
-def test_a_bare_name_never_passes_to_another_server(shop):
-    shop.policy(mcpServers={"good": STDIO, "bad": up_while("up")})
+def test_a_bare_name_works_while_another_server_is_down_and_its_approval_names_the_server(shop):
+    shop.policy(mcpServers={"first": up_while("first"), "second": up_while("second")})
     shop.plan(step("a", "act"))
-    printed = shop.text("run", "plan.json", "--yes", exit=2)
-    assert "write `good.act`" in printed and "`bad`" in printed and calls(shop) == []
+    (shop / "first").touch()
+    shop.text("approve", shop.submit())
+    (shop / "first").rename(shop / "second")
+    assert "schema has changed" in shop.text("resume", "last", exit=3) and calls(shop) == []
+    shop.run()
+    assert calls(shop) == ["act"]
 
 
 def test_an_approval_outlasts_another_servers_outage(shop):

@@ -233,7 +233,7 @@ def test_a_read_cannot_ask_for_another_method(shop, site):
     shop.policy(allow_hosts=["127.0.0.1"])
     request = {"url": site.url, "headers": {"X-HTTP-Method-Override": "PUT"}}
     shop.plan(step("get", "http.request", request, max_retries=0))
-    assert "x-http-method-override" in shop.run(exit=1)["steps"][0]["error"]
+    assert "X-HTTP-Method-Override" in shop.run(exit=1)["steps"][0]["error"]
     assert site.requests == []
 
 

@@ -75,7 +75,12 @@ impl Machine {
 
     fn void_approvals(&mut self, reason: String, terms: Option<Arc<Terms>>) {
         self.record(Record::Reopened { reason, terms });
-        // A call in doubt is repeated unasked only if both the old terms and the new call that safe.
+        self.review_unsafe_doubts();
+        self.approve_if_auto();
+    }
+
+    /// A call in doubt is repeated unasked only if the terms call that safe now, as they did when it was lost.
+    fn review_unsafe_doubts(&mut self) {
         let unsettled = self.state.calls_in(Phase::Pending).chain(self.state.calls_in(Phase::Failed));
         let is_unsafe = |&call: &CallId| {
             self.state.call(call).in_doubt
@@ -95,7 +100,6 @@ impl Machine {
                 runs_until: None,
             });
         }
-        self.approve_if_auto();
     }
 
     pub(crate) fn resolve(
@@ -137,6 +141,7 @@ impl Machine {
         }
         let settles = parties.len() >= self.state.terms.quorum;
         self.record_with(Record::Resolved { call, resolution, by, settles }, result);
+        self.review_unsafe_doubts();
         let schedule = self.is_driving().then(|| self.schedule());
         if let Some((drive, schedule)) = self.drive.as_mut().zip(schedule) {
             drive.schedule = schedule;

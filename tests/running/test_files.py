@@ -202,3 +202,25 @@ def test_a_backslash_is_part_of_a_name_for_the_checker_and_the_tools(shop):
     assert (shop / "t/a/b").exists() and not (shop / "t/a\\b").exists()
     shop.text("rollback", "last")
     assert (shop / "t/a\\b").read_text() == "t/a\\b"
+
+
+@pytest.mark.parametrize(
+    "command", ["sleep 0.5; echo late > out/f", "sleep 0.5; echo late | tee out/f", "cd out; sleep 0.5; echo late > f"]
+)
+def test_a_command_and_a_change_on_overlapping_paths_take_turns(shop, command):
+    (shop / "out").mkdir()
+    shop.plan(
+        step("fill", "shell.run", {"command": command}, depends_on=[]),
+        step("move", "fs.move", {"path": "out", "to": "kept"}, depends_on=[]),
+    )
+    shop.run()
+    assert (shop / "kept/f").read_text() == "late\n"
+
+
+def test_a_command_on_other_paths_runs_beside_a_change(shop):
+    shop.policy(tools={"wait": {"command": ["sh", "-c", "until [ -e note ]; do sleep 0.02; done"]}})
+    shop.plan(
+        step("wait", "wait", {"path": "seen"}, depends_on=[], timeout=20),
+        step("write", "fs.write", {"path": "note", "content": "x"}, depends_on=[]),
+    )
+    assert shop.run()["status"] == "completed"

@@ -169,8 +169,8 @@ impl Machine {
         let runs_until = (is_lost && !self.is_version_1).then(|| self.now.saturating_add(timeout));
         let (result, error, unknown) = match outcome {
             Outcome::Done(result) => (Some(result), None, false),
-            Outcome::Failed { error, result, .. } => (result, Some(error), false),
-            Outcome::Unknown { error, result, .. } => (result, Some(error), true),
+            Outcome::Failed { error, result, .. } => (result.map(|output| *output), Some(error), false),
+            Outcome::Unknown { error, result, .. } => (result.map(|output| *output), Some(error), true),
         };
         self.record_with(Record::Ended { call, then, error, unknown, unsent, runs_until }, result);
         self.reschedule(call.step);

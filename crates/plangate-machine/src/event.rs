@@ -91,14 +91,14 @@ pub enum Outcome {
         retry_after: Option<u64>,
         /// What the tool gave all the same, such as a failing command's two streams.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        result: Option<Output>,
+        result: Option<Box<Output>>,
     },
     /// Nobody can tell.
     Unknown {
         error: String,
         retry_after: Option<u64>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        result: Option<Output>,
+        result: Option<Box<Output>>,
         /// Whether a person must look at it even if its tool is safe to repeat.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         needs_review: bool,

@@ -141,7 +141,8 @@ impl Schedule {
                     self.delayed.insert((due_at, step));
                 }
                 pending if pending.phase == Phase::Pending => {
-                    if !self.files.holds(step, state.terms.steps[step].file_access()) {
+                    let is_held = self.files.holds(step, state.terms.steps[step].file_access());
+                    if !is_held {
                         return Some(turn_of(state, call));
                     }
                 }

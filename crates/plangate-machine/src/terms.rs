@@ -84,7 +84,7 @@ pub struct StepTerms {
     /// Who named its undo call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo_source: Option<UndoSource>,
-    /// What it does with files, if it calls one of `fs.*`.
+    /// How it takes turns with the steps that change files through `fs.*`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<FileAccess>,
     /// The milliseconds that an attempt may take, if the step or the policy says.
@@ -105,13 +105,13 @@ pub enum UndoSource {
     Policy,
 }
 
-/// What an `fs.*` step does. A change has the files to itself, since links let any two paths be one.
+/// How a step uses files. A change has the files to itself, since links let any two paths be one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileAccess {
-    /// It reads or lists.
+    /// It reads or lists them, or is another tool's call on a path that a change touches. Such steps go side by side.
     Read,
-    /// It writes, moves or deletes.
+    /// It is an `fs.write`, `fs.move` or `fs.delete`.
     Change,
 }
 

@@ -26,8 +26,11 @@ pub struct Compiled {
     /// The parts that were dicts, kept for merging with another policy.
     data: Vec<Value>,
     /// The checker for the latest working directory, and the same for `planlint`.
-    checkers: [Mutex<Option<(PathBuf, Arc<Checker>)>>; 2],
+    checkers: [CachedChecker; 2],
 }
+
+/// A checker, with the working directory that it was made for.
+type CachedChecker = Mutex<Option<(PathBuf, Arc<Checker>)>>;
 
 /// What a caller gives as `policies`.
 pub enum GivenPolicy {

@@ -105,7 +105,8 @@ impl ResolvedPath {
 
     /// The names from the root down; a drive is the first of them.
     pub fn components(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
-        self.0.split('/').filter(|name| !name.is_empty())
+        // Names are short, so a list of characters, which needs no search to be set up, is the quicker pattern.
+        self.0.split(['/']).filter(|name| !name.is_empty())
     }
 
     /// Whether this is `folder` or lies below it, by whole components.

@@ -73,6 +73,11 @@ pub fn glob_matches(pattern: &str, text: &str) -> bool {
         .is_some()
 }
 
+/// A name's letters and digits in lower case, so that `for_each`, `forEach` and `for-each` are one.
+pub(crate) fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,9 +96,4 @@ mod tests {
     fn escapes_and_overrides_become_text() {
         assert_eq!(visible("é\u{1b}[2J\n\u{202E}"), r"é\u{1b}[2J\n\u{202e}");
     }
-}
-
-/// A name's letters and digits in lower case, so that `for_each`, `forEach` and `for-each` are one.
-pub(crate) fn letters(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }

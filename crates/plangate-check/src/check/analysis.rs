@@ -13,7 +13,8 @@ use crate::read::graph::Graph;
 use crate::rules::Findings;
 use crate::rules::rego;
 use crate::{
-    Amount, CallId, Checker, Context, Effect, InputError, Known, Memory, Plan, Report, json, limits,
+    Amount, CallId, Checker, Context, Effect, EffectKind, InputError, Known, Memory, Plan, Report,
+    ResolvedPath, json, limits,
 };
 
 const LIMIT_KEY: &str = "max_transaction_amount";
@@ -25,6 +26,8 @@ pub(crate) struct Analysis {
     pub memory: Memory,
     /// The calls whose verdict may depend on what files come to hold in the run.
     pub depend_on_files: HashSet<CallId>,
+    /// In a plan with branches, the local paths that each step which is no read names.
+    pub written_paths: Vec<(usize, ResolvedPath)>,
     /// For each step, the effect of its call and of its undo.
     pub effects: Vec<[Effect; 2]>,
     pub limit: Option<Amount>,
@@ -57,11 +60,11 @@ impl Analysis {
             pass.end_steps_before(step);
             plan.steps[step].calls(step).try_for_each(|(id, _)| pass.visit(id, true))?;
         }
-        let Pass { mut found, memory, depend_on_files, effects, .. } = pass;
+        let Pass { mut found, memory, depend_on_files, written_paths, effects, .. } = pass;
         rego::check(facts, &effects, None, &mut found)?;
         let (violations, warnings) = found.finish(facts, Vec::new(), || unseen_credentials(facts));
         Ok((
-            Self { graph, memory, depend_on_files, effects, limit },
+            Self { graph, memory, depend_on_files, written_paths, effects, limit },
             Report::new(violations, warnings, checker.policy()),
         ))
     }
@@ -75,6 +78,7 @@ struct Pass<'a> {
     /// The steps that use files, and that no step has waited for yet.
     under_way: Vec<usize>,
     depend_on_files: HashSet<CallId>,
+    written_paths: Vec<(usize, ResolvedPath)>,
     effects: Vec<[Effect; 2]>,
     found: Findings,
 }
@@ -89,6 +93,7 @@ impl<'a> Pass<'a> {
             memory: Memory::default(),
             under_way: Vec::new(),
             depend_on_files: HashSet::default(),
+            written_paths: Vec::new(),
             effects: vec![Default::default(); steps],
             found: Findings::default(),
         }
@@ -116,6 +121,10 @@ impl<'a> Pass<'a> {
         }
         // An undo is made only in a rollback, after which no step runs.
         if !id.undo {
+            if facts.graph.has_branches && call.effect.kind != EffectKind::Read {
+                let local = call.paths.iter().filter(|found| !found.is_remote);
+                self.written_paths.extend(local.map(|found| (id.step, found.path.clone())));
+            }
             let footprint = call.into_footprint();
             self.memory.begin(footprint);
             self.under_way.extend(self.memory.is_under_way(id).then_some(id.step));

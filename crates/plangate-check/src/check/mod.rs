@@ -8,6 +8,7 @@ pub(crate) mod inspection;
 mod load;
 pub(crate) mod marks;
 pub(crate) mod outline;
+mod overlap;
 pub(crate) mod preview;
 
 use std::borrow::Cow;

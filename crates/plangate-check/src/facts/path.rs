@@ -8,12 +8,13 @@ use crate::base::tables::{
     CREDENTIAL_STORES, ENV_TEMPLATES, PATH_STARTS, PUBLIC_ENDINGS, SECRET_ENDINGS, TOP_FOLDERS,
 };
 
-/// Each store, after its first component.
-static STORES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
-    CREDENTIAL_STORES
-        .split_ascii_whitespace()
-        .map(|store| (store.split('/').next().unwrap_or(store), store))
-        .collect()
+/// The stores, by the first byte of their names in lower case, each after its first component.
+static STORES: LazyLock<Vec<Vec<(&str, &str)>>> = LazyLock::new(|| {
+    let mut table = vec![Vec::new(); 256];
+    for store in CREDENTIAL_STORES.split_ascii_whitespace() {
+        table[first_byte(store)].push((store.split('/').next().unwrap_or(store), store));
+    }
+    table
 });
 
 /// The part of `path` that makes it a place where credentials are kept.
@@ -26,8 +27,9 @@ pub(crate) fn credential_store(path: &ResolvedPath) -> Option<&'static str> {
             let mut own = from_here.clone();
             store.split('/').all(|wanted| own.next().is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
         };
-        if let Some((_, store)) =
-            STORES.iter().find(|(first, store)| first.len() == name.len() && starts_here(store))
+        if let Some((_, store)) = STORES[first_byte(name)]
+            .iter()
+            .find(|(first, store)| first.len() == name.len() && starts_here(store))
         {
             return Some(store);
         }
@@ -63,6 +65,10 @@ pub(super) fn looks_like_one(text: &str) -> bool {
         [b'.', ..] if is_one_word && starts_in_a_store(text) => true,
         _ => is_one_word && PATH_STARTS.iter().any(|start| text.starts_with(start)),
     }
+}
+
+fn first_byte(name: &str) -> usize {
+    name.as_bytes()[0].to_ascii_lowercase().into()
 }
 
 fn starts_in_a_store(text: &str) -> bool {

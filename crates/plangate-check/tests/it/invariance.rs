@@ -137,7 +137,8 @@ proptest! {
         let (call, mut found) = (&plan.steps[0].call, Vec::new());
         pointers(&call.parameters, String::new(), &mut found);
         // An object from a result may be a document that the call only carries along.
-        found.retain(|at| !at.is_empty() && !(reference.contains("result") && call.parameters.pointer(at).unwrap().to_string().contains('{')));
+        let is_document = |at: &str| reference.contains("result") && call.parameters.pointer(at).unwrap().to_string().contains('{');
+        found.retain(|at| !at.is_empty() && !is_document(at));
         let text = call.parameters.to_string();
         if found.is_empty() || text.contains("{{") || text.contains("${") {
             return Ok(());

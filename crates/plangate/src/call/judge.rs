@@ -26,7 +26,7 @@ pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secr
     // What came with a failure is kept for whoever looks into it, if it is within the limits.
     let kept = |result: Option<Value>| {
         let fits = |result: &Value| size(result, MAX_DEPTH).is_some_and(|size| size <= MAX_RESULT_BYTES);
-        result.filter(fits).map(|result| secrets.conceal(result))
+        result.filter(fits).map(|result| Box::new(secrets.conceal(result)))
     };
     let millis = |wait: Option<Duration>| wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
     let unknown = |error, result, retry_after| Judged::Unknown {

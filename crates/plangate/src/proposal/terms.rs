@@ -30,6 +30,11 @@ impl Gate {
     ) -> Terms {
         let approval = &self.policy().approval;
         let schemas = schemas_of(checked);
+        let of_step = |(index, step)| self.step_terms(checked.checker(), step, &written["steps"][index]);
+        let mut steps: Vec<_> = checked.plan().steps.iter().enumerate().map(of_step).collect();
+        for step in checked.steps_overlapping(|step| steps[step].files == Some(FileAccess::Change)) {
+            steps[step].files = Some(FileAccess::Read);
+        }
         Terms {
             digest: self.digest_of(plan_digest, context, &schemas, cwd),
             policy_digest: self.policy_digest().to_owned(),
@@ -37,9 +42,7 @@ impl Gate {
             cwd: cwd.to_owned(),
             report: checked.report().clone(),
             outline: checked.outline().clone(),
-            steps: (checked.plan().steps.iter().enumerate())
-                .map(|(index, step)| self.step_terms(checked.checker(), step, &written["steps"][index]))
-                .collect(),
+            steps,
             previews: checked.previews(),
             signers: self.signers(),
             quorum: approval.quorum.map_or(1, usize::from),

@@ -101,7 +101,7 @@ impl<'a> Calls<'a> {
         let terms = self.terms;
         let tool = terms.steps[step].listed_as.as_ref().unwrap_or(&terms.previews[step].call.tool);
         // Runs of several folders can share a store, and a command does another thing in each.
-        let is_local = terms.steps[step].files.is_some() || tool == "shell.run";
+        let is_local = tool.starts_with("fs.") || tool == "shell.run";
         let place = if is_local { terms.cwd.as_os_str().as_encoded_bytes() } else { b"" };
         let digest =
             hash(&[tool.as_bytes(), b"\n", place, b"\n", spelt_alike(parameters).to_string().as_bytes()]);

@@ -2,9 +2,8 @@
 //!
 //! SQLite goes on writing to a file that was deleted, and what it writes there no resume will ever find.
 
-use std::fs::{self, Metadata};
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rusqlite::Connection;
@@ -21,10 +20,13 @@ pub(super) struct Presence {
     lost: OnceLock<&'static str>,
 }
 
+/// A device and an inode.
+type FileId = (u64, u64);
+
 /// A file that SQLite has open, and where it was found.
 struct OpenFile {
     path: PathBuf,
-    id: (u64, u64),
+    id: FileId,
     /// A database that has been emptied is as good as gone. A log may be empty.
     least_size: u64,
 }
@@ -85,27 +87,36 @@ impl Presence {
 }
 
 impl OpenFile {
-    fn at(path: PathBuf, least_size: u64) -> std::io::Result<Self> {
-        Ok(Self { id: id_of(&fs::metadata(&path)?), path, least_size })
+    fn at(path: PathBuf, least_size: u64) -> io::Result<Self> {
+        Ok(Self { id: look_at(&path)?.0, path, least_size })
     }
 
     fn is_gone(&self) -> bool {
-        match fs::metadata(&self.path) {
-            Ok(found) => id_of(&found) != self.id || found.len() < self.least_size,
+        match look_at(&self.path) {
+            Ok((id, size)) => id != self.id || size < self.least_size,
             // A file that merely cannot be looked at for now is left for SQLite to complain of.
             Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
         }
     }
 }
 
-#[cfg(unix)]
-fn id_of(file: &Metadata) -> (u64, u64) {
+/// A file's id and size. It does not ask for the times: once they have been read, Linux updates them at the next
+/// write, which makes the sync after it a quarter slower.
+#[cfg(target_os = "linux")]
+fn look_at(path: &Path) -> io::Result<(FileId, u64)> {
+    use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+    let file = statx(CWD, path, AtFlags::empty(), StatxFlags::INO | StatxFlags::SIZE)?;
+    Ok(((makedev(file.stx_dev_major, file.stx_dev_minor), file.stx_ino), file.stx_size))
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
+fn look_at(path: &Path) -> io::Result<(FileId, u64)> {
     use std::os::unix::fs::MetadataExt;
-    (file.dev(), file.ino())
+    path.metadata().map(|file| ((file.dev(), file.ino()), file.len()))
 }
 
 /// Windows lets nobody delete or replace a file that SQLite has open.
 #[cfg(not(unix))]
-fn id_of(_file: &Metadata) -> (u64, u64) {
-    (0, 0)
+fn look_at(path: &Path) -> io::Result<(FileId, u64)> {
+    path.metadata().map(|file| ((0, 0), file.len()))
 }

@@ -166,7 +166,7 @@ fn after_option(text: &str, start: usize) -> Option<Literal> {
             let end = start + name.len();
             let attached = || value_at(text, start..end, end, Form::Attached);
             let looked_at = if *follows == Follows::Directly { 1 } else { usize::MAX };
-            let is_listed = |program| programs.split(' ').any(|listed| listed == program);
+            let is_listed = |program| programs.split_ascii_whitespace().any(|listed| listed == program);
             // `find` has options such as `-print` after any name, and `login` counts only as in `docker login`.
             if !programs_before(text, start).take(looked_at).any(is_listed)
                 || programs_before(text, start).any(|program| program == "find")
@@ -236,12 +236,21 @@ fn value_at(text: &str, name: Range<usize>, at: usize, form: Form) -> Option<Lit
 /// The words of the command that goes on at `at`, the nearest first, and each without its `bin` folder.
 pub(super) fn programs_before(text: &str, at: usize) -> impl Iterator<Item = &str> {
     let before = &text[text.ceil_char_boundary(at.saturating_sub(LONGEST_COMMAND))..at];
-    let lines = before.rmatch_indices('\n').map(|(at, _)| at).find(|at| !before[..*at].ends_with('\\'));
-    let start =
-        [";", "|", "& ", "&&"].iter().filter_map(|operator| before.rfind(operator)).chain(lines).max();
-    let words =
-        before[start.unwrap_or(0)..].rsplit(|mark: char| mark.is_whitespace() || "\"'`(;|&".contains(mark));
-    words.filter(|word| !word.is_empty()).map(|word| word.rsplit_once("bin/").map_or(word, |(_, name)| name))
+    let bytes = before.as_bytes();
+    let ends_command = |&at: &usize| match bytes[at] {
+        b';' | b'|' => true,
+        b'&' => matches!(bytes.get(at + 1), Some(b' ' | b'&')),
+        b'\n' => !bytes[..at].ends_with(b"\\"),
+        _ => false,
+    };
+    let command = &before[(0..bytes.len()).rfind(ends_command).unwrap_or(0)..];
+    let words = command.rsplit(|mark: char| {
+        mark.is_whitespace() || matches!(mark, '"' | '\'' | '`' | '(' | ';' | '|' | '&')
+    });
+    words.filter(|word| !word.is_empty()).map(|word| {
+        let folder = word.as_bytes().windows(4).rposition(|bytes| bytes == b"bin/");
+        folder.map_or(word, |at| &word[at + 4..])
+    })
 }
 
 pub(super) fn is_in_name(byte: u8) -> bool {

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -31,11 +32,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(look):
+def eventually(look, pause=0.2):
     deadline = time.monotonic() + 90
     while not (found := look()):
         assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.2)
+        time.sleep(pause)
     return found
 
 
@@ -92,12 +93,12 @@ class Site:
         parameters = {"line": line, "hold": str(self.hold)} if held else {"line": line}
         return {"id": line, "tool": tool, "parameters": parameters}
 
-    def await_status(self, run, status):
+    def await_status(self, run, status, pause=0.2):
         def look():
             summary = json.loads(self.command("status", run).stdout or "{}")
             return summary.get("status") == status and summary
 
-        return eventually(look)
+        return eventually(look, pause)
 
     def called(self):
         return sorted(self.calls.read_text().split())
@@ -167,16 +168,23 @@ def test_a_call_that_waits_for_a_slot_is_not_made_after_a_cancel(site):
 
 def test_a_call_on_a_lost_worker_is_not_retried_until_it_must_have_ended(site):
     doomed = site.start_worker()
-    run = site.start_run({**site.step("append", "pay", held=True), "timeout": 12})
-    eventually(lambda: site.called() == ["pay"])
+    steps = [f"pay{number}" for number in range(8)]
+    runs = [site.start_run({**site.step("append", step, held=True), "timeout": 15}) for step in steps]
+    eventually(lambda: site.called() == steps)
     doomed.kill()
     site.start_worker()
-    site.await_status(run, "needs_review")
-    refused = site.command("resolve", run, "pay", "--retry")
-    assert refused.returncode == 2 and "may be under way" in refused.stderr
+
+    def retry_at_once(run, step):
+        # With no pause, the new worker often learns of the loss from a query.
+        site.await_status(run, "needs_review", pause=0)
+        return site.command("resolve", run, step, "--retry")
+
+    with ThreadPoolExecutor(len(runs)) as pool:
+        for refused in pool.map(retry_at_once, runs, steps):
+            assert refused.returncode == 2 and "may be under way" in refused.stderr
     site.hold.unlink()
-    eventually(lambda: site.command("resolve", run, "pay", "--retry").returncode == 0)
-    site.await_status(run, "completed")
+    eventually(lambda: site.command("resolve", runs[0], steps[0], "--retry").returncode == 0)
+    site.await_status(runs[0], "completed")
 
 
 def test_an_edited_plan_does_not_repeat_a_call_of_an_unfinished_run(site):

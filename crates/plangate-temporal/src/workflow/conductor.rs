@@ -85,7 +85,8 @@ impl<'a> Conductor<'a> {
     fn call(&mut self, call: CallId, attempt: u32) {
         if self.ctx.state(|run| run.budget.allows_call(call.undo)) {
             let room = self.ctx.state_mut(|run| run.budget.reserve());
-            self.waiting.call(Order { call, attempt, room }, label(self.machine.state(), call));
+            let label = label(self.machine.state(), call);
+            self.waiting.call(Order { call, attempt, room }, label, self.old_events.is_some());
         } else {
             // No wait would help, and the machine does not retry a call that asks for one so long.
             let outcome = Outcome::Failed {

@@ -81,26 +81,28 @@ impl<'a> Waiting<'a> {
     }
 
     /// Schedules a single attempt, since only the machine may decide on another.
-    pub fn call(&mut self, order: Order, summary: String) {
+    pub fn call(&mut self, order: Order, summary: String, is_version_1: bool) {
         let mut options = options(LONGEST_CALL, 1);
         (options.task_queue, options.summary) = (Some(call_queue(self.ctx.task_queue())), Some(summary));
         options.cancellation_token = Some(self.withdrawal.clone());
         options.cancellation_type = ActivityCancellationType::WaitCancellationCompleted;
-        let outcome = self.ctx.execute_activity(Desk::call, order, options).map(|ended| match ended {
-            Ok(outcome) => outcome,
-            // A worker that has begun a call sees it through, so only one that none had taken ends this way.
-            Err(ActivityExecutionError::Cancelled(_)) => Outcome::unsent(CANCELLED),
-            Err(error) => Outcome::Unknown {
-                error: limits::shorten(format!(
-                    "the worker that made the call was lost: {}",
-                    root_cause(&error)
-                )),
-                retry_after: None,
-                result: None,
-                needs_review: false,
-                may_be_running: true,
-            },
-        });
+        let (ctx, activity) = (self.ctx, self.ctx.execute_activity(Desk::call, order, options));
+        let outcome = async move {
+            match activity.await {
+                Ok(outcome) => outcome,
+                // A worker that has begun a call sees it through, so only one that none had taken ends this way.
+                Err(ActivityExecutionError::Cancelled(_)) => Outcome::unsent(CANCELLED),
+                Err(error) => {
+                    // The worker that takes over may learn of the loss while it answers a query, where the
+                    // clock still shows the last task's time. The timer ends in a task of its own, so the time
+                    // from which a retry waits is the true one, and the same in a replay.
+                    if !is_version_1 {
+                        timer(ctx, 1).await;
+                    }
+                    lost(&error)
+                }
+            }
+        };
         self.calls.push((order, outcome.boxed_local()));
     }
 
@@ -118,9 +120,7 @@ impl<'a> Waiting<'a> {
             timer.cancel();
         }
         if let Some(time) = time {
-            let options = TimerOptions::builder(Duration::from_millis(time.saturating_sub(self.now).max(1)));
-            let options = options.cancellation_token(WorkflowCancellationToken::new()).build();
-            self.alarm = Some((time, Box::pin(self.ctx.timer(options))));
+            self.alarm = Some((time, timer(self.ctx, time.saturating_sub(self.now).max(1))));
         }
     }
 
@@ -155,6 +155,21 @@ impl<'a> Waiting<'a> {
         self.now =
             self.now.max(since_1970.map_or(0, |time| time.as_millis().try_into().unwrap_or(Time::MAX)));
         self.ctx.state_mut(|run| run.budget.events = self.ctx.history_length());
+    }
+}
+
+fn timer(ctx: &WorkflowContext<RunWorkflow>, milliseconds: u64) -> Timer<'_> {
+    let options = TimerOptions::builder(Duration::from_millis(milliseconds));
+    Box::pin(ctx.timer(options.cancellation_token(WorkflowCancellationToken::new()).build()))
+}
+
+fn lost(error: &ActivityExecutionError) -> Outcome {
+    Outcome::Unknown {
+        error: limits::shorten(format!("the worker that made the call was lost: {}", root_cause(error))),
+        retry_after: None,
+        result: None,
+        needs_review: false,
+        may_be_running: true,
     }
 }
 

@@ -38,7 +38,8 @@ export function notices(review, steps, list) {
   const rejecter = review.decisions.findLast((record) => record.kind === "rejected")?.by;
   const failure = (step) => {
     const link = h("button.link", { onclick: () => list.reveal(step.index) }, `Step ${step.index + 1}`);
-    return notice("danger", "cross", [link, ", ", h("code", step.tool), ", failed"], h("pre", step.error));
+    const what = step.status === "completed" ? ", completed, but its undo failed" : ", failed";
+    return notice("danger", "cross", [link, ", ", h("code", step.tool), what], h("pre", step.error));
   };
   const reasons = [...Map.groupBy(left, (step) => step.reason)].map(([why, held]) =>
     h("p", `${STANDING[why]}: `, h("code", held.map((step) => step.id).join(", "))),

@@ -31,20 +31,20 @@ pub(super) struct Excerpt {
 impl<'a> Excerpts<'a> {
     pub fn of(document: &'a Document, report: &Report) -> Self {
         let (plan, spans) = (serde_json::to_value(&document.plan).unwrap_or_default(), document.spans());
+        let scalar = |pointer: &str, text: String, hidden| Scalar {
+            span: document.span(&spans, pointer),
+            text: text.into(),
+            hidden,
+        };
         let whole = |pointer: &str| {
-            let range = 0..json::as_text(plan.pointer(pointer)?).len();
-            Some((pointer.to_owned(), vec![range]))
+            let text = json::as_text(plan.pointer(pointer)?).into_owned();
+            let all = 0..text.len();
+            Some(scalar(pointer, text, vec![all]))
         };
-        let masked = masked_in(&plan).into_iter().map(|masked| (masked.pointer, masked.ranges));
-        let scalar = |(pointer, hidden): (String, _)| {
-            Some(Scalar {
-                span: document.span(&spans, &pointer),
-                text: json::as_text(plan.pointer(&pointer)?),
-                hidden,
-            })
-        };
-        let scalars: Vec<_> =
-            masked.chain(report.credential_pointers().filter_map(whole)).filter_map(scalar).collect();
+        let reported: Vec<_> = report.credential_pointers().filter_map(whole).collect();
+        let masked =
+            masked_in(plan).into_iter().map(|masked| scalar(&masked.pointer, masked.text, masked.ranges));
+        let scalars: Vec<_> = masked.chain(reported).collect();
         let text = mask_source(document.text().text, &scalars).into_owned();
         let line_starts =
             std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();

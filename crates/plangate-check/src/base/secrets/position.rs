@@ -29,15 +29,16 @@ pub(crate) fn mask_text(text: &str, syntax: Syntax) -> Cow<'_, str> {
 /// A scalar that holds something like a credential.
 pub(crate) struct Masked {
     pub pointer: String,
+    pub text: String,
     /// The parts of its text that are masked, which may be none.
     pub ranges: Vec<Range<usize>>,
 }
 
 /// What [`mask_by_position`] hides of `value`.
-pub(crate) fn masked_in(value: &Value) -> Vec<Masked> {
-    let mut notes = Some(Notes::default());
-    mask(&mut value.clone(), Spot::default(), &mut notes);
-    notes.unwrap_or_default().masked
+pub(crate) fn masked_in(mut value: Value) -> Vec<Masked> {
+    let mut notes = Some(Vec::new());
+    mask(&mut value, Spot::default(), &mut notes);
+    notes.unwrap_or_default()
 }
 
 /// The words of an argv list as one shell line, and where each stands in it.
@@ -70,11 +71,7 @@ struct Spot {
     takes_argv: bool,
 }
 
-#[derive(Default)]
-struct Notes {
-    pointer: String,
-    masked: Vec<Masked>,
-}
+type Notes = Vec<Masked>;
 
 impl Spot {
     fn under(key: &str, object: &Map<String, Value>) -> Self {
@@ -142,23 +139,22 @@ fn hidden_in_argv(words: &[Value]) -> Vec<Vec<Range<usize>>> {
 }
 
 fn cover(scalar: &mut Value, ranges: Vec<Range<usize>>, notes: &mut Option<Notes>) {
-    if let Some(Notes { pointer, masked }) = notes
+    if let Some(notes) = notes
         && (!ranges.is_empty() || scalar.as_str().is_some_and(|text| suspected(text).next().is_some()))
     {
-        masked.push(Masked { pointer: pointer.clone(), ranges: ranges.clone() });
+        let text = json::as_text(scalar).into_owned();
+        notes.push(Masked { pointer: String::new(), text, ranges: ranges.clone() });
     }
     if !ranges.is_empty() {
         *scalar = covered(&json::as_text(scalar), ranges, |_| MASK.into()).into();
     }
 }
 
+/// Pointers are built on the way back, since most values get no note.
 fn below(key: &dyn ToString, notes: &mut Option<Notes>, visit: impl FnOnce(&mut Option<Notes>)) {
-    let above = notes.as_mut().map(|notes| {
-        let pointer = json::child(&notes.pointer, &key.to_string());
-        std::mem::replace(&mut notes.pointer, pointer)
-    });
+    let earlier = notes.as_ref().map_or(0, Vec::len);
     visit(notes);
-    if let Some((notes, above)) = notes.as_mut().zip(above) {
-        notes.pointer = above;
+    for note in notes.iter_mut().flat_map(|notes| &mut notes[earlier..]) {
+        note.pointer.insert_str(0, &json::child("", &key.to_string()));
     }
 }

@@ -14,7 +14,7 @@ use crate::workflow::RunWorkflow;
 
 /// Escaping can double a page, and a payload may be 2 MiB.
 const PAGE_BYTES: usize = 768 << 10;
-/// Half of it is long enough for Temporal to hand a dead worker's task to another.
+/// Long enough for Temporal to hand a dead worker's task to another.
 pub(crate) const ANSWER_WITHIN: Duration = Duration::from_secs(30);
 /// How often, and how far apart, to ask for a run that a worker is still checking.
 const READS: u32 = 1_200;
@@ -99,26 +99,20 @@ async fn entries_from(client: &Client, run: &str, from: Cursor) -> plangate::Res
     Ok(Some(entries.map_err(|_| ClusterError::Unreadable(run.to_owned()))?))
 }
 
-/// A query can go unanswered although a worker is up. It changes nothing, so it is sent a second time.
 async fn ask(client: &Client, run: &str, cursor: Cursor) -> plangate::Result<Option<Page>> {
     let workflow = client.get_workflow_handle::<RunWorkflow>(run);
-    for _ in 0..2 {
-        let asking = workflow.query(RunWorkflow::journal, cursor, Default::default());
-        match tokio::time::timeout(ANSWER_WITHIN / 2, asking).await {
-            Ok(Ok(answer)) => return Ok(answer.0?),
-            Ok(Err(WorkflowQueryError::NotFound(_))) => {
-                return Err(plangate::Error::NoSuchRun(run.to_owned()));
-            }
-            Ok(Err(WorkflowQueryError::Rpc(status)))
-                if matches!(status.code(), Code::FailedPrecondition | Code::DeadlineExceeded) =>
-            {
-                tokio::time::sleep(PAUSE).await;
-            }
-            Ok(Err(error)) => return Err(ClusterError::server(error).into()),
-            Err(_) => {}
-        }
+    let asking = workflow.query(RunWorkflow::journal, cursor, Default::default());
+    let no_answer = ClusterError::NoAnswer(run.to_owned());
+    match tokio::time::timeout(ANSWER_WITHIN, asking).await {
+        Ok(Ok(answer)) => Ok(answer.0?),
+        Ok(Err(WorkflowQueryError::NotFound(_))) => Err(plangate::Error::NoSuchRun(run.to_owned())),
+        Ok(Err(WorkflowQueryError::Rpc(status))) => Err(match status.code() {
+            Code::FailedPrecondition | Code::DeadlineExceeded => no_answer.into(),
+            _ => ClusterError::server(WorkflowQueryError::Rpc(status)).into(),
+        }),
+        Ok(Err(error)) => Err(ClusterError::server(error).into()),
+        Err(_) => Err(no_answer.into()),
     }
-    Err(ClusterError::NoAnswer(run.to_owned()).into())
 }
 
 #[cfg(test)]

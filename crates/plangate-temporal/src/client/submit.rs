@@ -69,7 +69,7 @@ async fn refuse_repeats(
     let by_run: BTreeMap<_, _> =
         calls.iter().filter(|call| call.run != plan.run).map(|call| (&call.run, call)).collect();
     for marker in by_run.into_values() {
-        let Some(run) = marker.unsettled_run().await? else { continue };
+        let Some(run) = marker.begun_run().await? else { continue };
         let (run, day_ago) = (run.state(), plangate::now().saturating_sub(REPEAT_WINDOW));
         let made = made_calls(run, run.status == RunStatus::Running);
         if run.updated_at > day_ago
@@ -95,7 +95,7 @@ async fn take_up(
     {
         return Ok(Some(run));
     }
-    let other = if plan.run == job.run { None } else { plan.unsettled_run().await? };
+    let other = if plan.run == job.run { None } else { plan.begun_run().await? };
     other
         .filter(|run| run.state().has_loose_ends())
         .map_or(Ok(None), |run| Err(Error::unfinished(run.state())))

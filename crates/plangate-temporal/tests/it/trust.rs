@@ -108,11 +108,24 @@ fn one_approval_used_from_two_clients_starts_one_run() {
 #[ignore = "needs temporal"]
 fn two_clients_that_hand_in_one_job_get_one_run() {
     let site = Site::cluster(&json!({}));
-    let submit =
-        || site.driver.submit(site.propose(&json!([append("shared", json!({}))])), Submit::default());
+    let submit = || {
+        site.driver
+            .submit(site.propose(&json!([append("shared", json!({"job": "shared"}))])), Submit::default())
+    };
     let [one, two] =
         std::thread::scope(|scope| [scope.spawn(submit), scope.spawn(submit)].map(|end| end.join().unwrap()));
     assert_eq!(one.unwrap().id(), two.unwrap().id());
+}
+
+#[test]
+#[ignore = "needs temporal"]
+fn a_run_that_never_began_under_a_policy_with_no_worker_left_holds_up_nothing() {
+    let (call, other) = (append("a", json!({"job": "left"})), append("b", json!({"job": "left too"})));
+    let (before, after) = (Site::cluster(&json!({})), Site::cluster(&json!({})));
+    let left = before.submit(&json!([call]), Options::default()).unwrap();
+    drop(before);
+    let run = after.driver.submit(after.propose(&json!([call, other])), Submit::default()).unwrap();
+    assert_ne!(run.id(), left.id());
 }
 
 #[test]

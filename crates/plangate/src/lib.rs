@@ -63,7 +63,7 @@ pub use driver::Driver;
 pub use error::Error;
 pub use gate::Gate;
 pub use proposal::Proposal;
-pub use repeats::{CallKey, REPEAT_WINDOW, made_calls};
+pub use repeats::{CallKey, made_calls, repeat_cutoff};
 pub use run::{Canceller, Run, Start};
 pub use secrets::Secrets;
 pub use store::{Filter, Listing, Store, Verified};

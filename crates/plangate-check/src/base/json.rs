@@ -47,7 +47,7 @@ pub fn to_line(value: &impl Serialize) -> String {
 }
 
 /// The JSON pointer of `key` below `parent`.
-pub(crate) fn child(parent: &str, key: &str) -> String {
+pub fn child(parent: &str, key: &str) -> String {
     format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use plangate::machine::Submission;
-use plangate::{CallKey, Error, History, Proposal, REPEAT_WINDOW, Result, RunStatus, Submit, made_calls};
+use plangate::{CallKey, Error, History, Proposal, Result, RunStatus, Submit, made_calls, repeat_cutoff};
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::IntoRequest;
 use temporalio_client::{Client, NamespacedClient, WorkflowIdReusePolicy, WorkflowStartOptions};
@@ -70,9 +70,9 @@ async fn refuse_repeats(
         calls.iter().filter(|call| call.run != plan.run).map(|call| (&call.run, call)).collect();
     for marker in by_run.into_values() {
         let Some(run) = marker.begun_run().await? else { continue };
-        let (run, day_ago) = (run.state(), plangate::now().saturating_sub(REPEAT_WINDOW));
+        let run = run.state();
         let made = made_calls(run, run.status == RunStatus::Running);
-        if run.updated_at > day_ago
+        if run.updated_at > repeat_cutoff()
             && run.status != RunStatus::Completed
             && made.iter().any(|key| keys.contains(key))
         {

@@ -16,7 +16,7 @@ use keys::Calls;
 use crate::{CallId, Error, Finding, Proposal, Result, Run, RunStatus, now};
 
 /// How long an unfinished run's calls are held against other runs, in milliseconds.
-pub const REPEAT_WINDOW: u64 = 24 * 60 * 60 * 1000;
+const REPEAT_WINDOW: u64 = 24 * 60 * 60 * 1000;
 /// How long a run under way goes by what it last found of other runs, in milliseconds.
 const FRESH_FOR: u64 = 250;
 
@@ -69,7 +69,7 @@ impl Repeats {
         };
         if let Some(run) = own.filter(has_stood_still).filter(|_| has_outward_call) {
             for (id, keys) in
-                store.calls_completed_after(&run.submission.run_id, day_ago(), &proposal.plan_digest)?
+                store.calls_completed_after(&run.submission.run_id, repeat_cutoff(), &proposal.plan_digest)?
             {
                 repeats.add(&id, keys);
             }
@@ -95,7 +95,7 @@ impl Repeats {
     fn read_index(&mut self, proposal: &Proposal, own: &str) -> Result<Vec<String>> {
         let mut unindexed = Vec::new();
         self.asked_at = Some(now());
-        for (id, keys) in proposal.gate.store()?.calls_since(day_ago(), &proposal.plan_digest)? {
+        for (id, keys) in proposal.gate.store()?.calls_since(repeat_cutoff(), &proposal.plan_digest)? {
             match keys {
                 _ if id == own => {}
                 Some(keys) => self.add(&id, keys),
@@ -143,6 +143,7 @@ pub fn made_calls(run: &State, is_driven: bool) -> Vec<CallKey> {
     keys
 }
 
-fn day_ago() -> Time {
+/// The time before which an unfinished run's calls are no longer held against other runs.
+pub fn repeat_cutoff() -> Time {
     now().saturating_sub(REPEAT_WINDOW)
 }

@@ -138,23 +138,17 @@ fn each_previewed(submission: &Submission, terms: &Terms, visit: &mut impl FnMut
     for (index, (step, preview)) in steps.zip(&terms.previews).enumerate() {
         let undo = preview.undo.as_ref().and_then(|undo| Some(("/undo", step.get("undo")?, undo)));
         for (part, call, shown) in undo.into_iter().chain([("", step, &preview.call)]) {
-            let mut pointer = format!("/steps/{index}{part}/parameters");
-            each_pair(&mut pointer, &call["parameters"], &shown.parameters, visit);
+            let pointer = format!("/steps/{index}{part}/parameters");
+            each_pair(&pointer, &call["parameters"], &shown.parameters, visit);
         }
     }
 }
 
-fn each_pair(
-    pointer: &mut String,
-    written: &Value,
-    shown: &Value,
-    visit: &mut impl FnMut(&str, &Value, &Value),
-) {
+fn each_pair(pointer: &str, written: &Value, shown: &Value, visit: &mut impl FnMut(&str, &Value, &Value)) {
     let mut below = |key: &str, item: &Value, shown: Option<&Value>| {
-        let above = pointer.len();
-        pointer.extend(["/", &key.replace('~', "~0").replace('/', "~1")]);
-        shown.into_iter().for_each(|shown| each_pair(pointer, item, shown, visit));
-        pointer.truncate(above);
+        if let Some(shown) = shown {
+            each_pair(&json::child(pointer, key), item, shown, visit);
+        }
     };
     match written {
         Value::Array(items) => {

@@ -51,6 +51,20 @@ pub enum StepStatus {
 }
 
 impl RunStatus {
+    /// Every status.
+    pub const ALL: [Self; 10] = [
+        Self::Pending,
+        Self::Approved,
+        Self::Rejected,
+        Self::Running,
+        Self::Completed,
+        Self::Failed,
+        Self::Cancelled,
+        Self::NeedsReview,
+        Self::RolledBack,
+        Self::PartlyRolledBack,
+    ];
+
     /// The name that JSON uses.
     pub fn as_str(self) -> &'static str {
         match self {

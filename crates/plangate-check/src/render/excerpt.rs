@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use serde_json::Value;
+
 use crate::base::json;
 use crate::base::secrets::{Scalar, mask_source, masked_in};
 use crate::base::source::Spans;
 use crate::base::text::is_invisible;
-use crate::{Document, Report};
+use crate::{Document, Plan, Report};
 
 /// Bytes of a long line that are shown before a value, of the value, and after it.
 const BEFORE: usize = 48;
@@ -30,21 +32,27 @@ pub(super) struct Excerpt {
 
 impl<'a> Excerpts<'a> {
     pub fn of(document: &'a Document, report: &Report) -> Self {
-        let (plan, spans) = (serde_json::to_value(&document.plan).unwrap_or_default(), document.spans());
+        let (plan, spans) = (&document.plan, document.spans());
         let scalar = |pointer: &str, text: String, hidden| Scalar {
             span: document.span(&spans, pointer),
             text: text.into(),
             hidden,
         };
-        let whole = |pointer: &str| {
-            let text = json::as_text(plan.pointer(pointer)?).into_owned();
-            let all = 0..text.len();
-            Some(scalar(pointer, text, vec![all]))
-        };
-        let reported: Vec<_> = report.credential_pointers().filter_map(whole).collect();
-        let masked =
-            masked_in(plan).into_iter().map(|masked| scalar(&masked.pointer, masked.text, masked.ranges));
-        let scalars: Vec<_> = masked.chain(reported).collect();
+        let mut reported: Vec<_> = report.credential_pointers().collect();
+        reported.sort_unstable();
+        let mut scalars = Vec::new();
+        for (above, part) in parts(plan) {
+            let first = reported.partition_point(|pointer| *pointer < above.as_str());
+            for pointer in reported[first..].iter().map_while(|pointer| pointer.strip_prefix(&above)) {
+                if let Some(text) = part.pointer(&format!("/{pointer}")).map(json::as_text) {
+                    let all = 0..text.len();
+                    scalars.push(scalar(&format!("{above}{pointer}"), text.into_owned(), vec![all]));
+                }
+            }
+            scalars.extend(masked_in(part).into_iter().map(|masked| {
+                scalar(&format!("{above}{}", &masked.pointer[1..]), masked.text, masked.ranges)
+            }));
+        }
         let text = mask_source(document.text().text, &scalars).into_owned();
         let line_starts =
             std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
@@ -79,4 +87,14 @@ impl<'a> Excerpts<'a> {
             line: line + self.document.text().first_line,
         }
     }
+}
+
+/// The plan as JSON, one step at a time, since a large plan is slow to copy whole. Each part comes with the start of its pointers.
+fn parts(plan: &Plan) -> impl Iterator<Item = (String, Value)> {
+    let Plan { title, context, steps, extra } = plan;
+    let rest =
+        Plan { title: title.clone(), context: context.clone(), steps: Vec::new(), extra: extra.clone() };
+    let steps =
+        steps.iter().enumerate().map(|(index, step)| (format!("/steps/{index}/"), serde_json::json!(step)));
+    steps.chain([("/".to_owned(), serde_json::json!(rest))])
 }

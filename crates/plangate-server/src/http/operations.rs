@@ -17,22 +17,6 @@ use tokio::task::block_in_place;
 use super::Shared;
 use crate::problem::Result;
 
-const STATUSES: [RunStatus; 10] = {
-    use RunStatus::*;
-    [
-        Pending,
-        Approved,
-        Rejected,
-        Running,
-        Completed,
-        Failed,
-        Cancelled,
-        NeedsReview,
-        RolledBack,
-        PartlyRolledBack,
-    ]
-};
-
 static OPENAPI: LazyLock<String> = LazyLock::new(|| {
     let mut document = Source::new("openapi.yaml", include_str!("openapi.yaml")).parse().expect("it is YAML");
     document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
@@ -68,7 +52,7 @@ pub(super) async fn health(State(app): Shared) -> Result<Json<Value>> {
 
 pub(super) async fn metrics(State(app): Shared) -> Result<impl IntoResponse> {
     let mut text = "# HELP plangate_runs Runs in the store.\n# TYPE plangate_runs gauge\n".to_owned();
-    for status in STATUSES {
+    for status in RunStatus::ALL {
         let filter = Filter { status: Some(status), ..Filter::default() };
         let count = block_in_place(|| app.service.gate.store()?.count(&filter))?;
         let _ = writeln!(text, "plangate_runs{{status=\"{}\"}} {count}", status.as_str());

@@ -1,6 +1,6 @@
 //! Which run of a job, a plan or a call is the latest. Temporal's lists lag, so a workflow's id and memo say it.
 
-use plangate::{History, Result, RunStatus};
+use plangate::{History, Result, RunStatus, repeat_cutoff};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::{
     Client, NamespacedClient, UntypedWorkflowHandle, WorkflowExecutionInfo, WorkflowIdConflictPolicy,
@@ -32,15 +32,24 @@ impl<'a> Marker<'a> {
 
     /// The run that it names, unless that is settled and so has no bearing on a new one.
     pub async fn unsettled_run(&self) -> Result<Option<History>> {
-        self.run_unless(RunStatus::is_finished).await
+        self.run_unless(|card| card.listing.status.is_finished() && !card.has_loose_ends).await
     }
 
     /// The run that it names, unless that is at rest and has made no call that must not be repeated.
     pub async fn begun_run(&self) -> Result<Option<History>> {
-        self.run_unless(|status| status != RunStatus::Running).await
+        self.run_unless(|card| card.listing.status != RunStatus::Running && !card.has_loose_ends).await
     }
 
-    async fn run_unless(&self, is_at_rest: impl Fn(RunStatus) -> bool) -> Result<Option<History>> {
+    /// Like [`Self::begun_run`], but also leaves out a run that came to rest too long ago for its calls to count.
+    pub async fn recent_run(&self) -> Result<Option<History>> {
+        let is_old = |card: &Card| card.listing.updated_at.as_millisecond().unsigned_abs() <= repeat_cutoff();
+        self.run_unless(|card| {
+            card.listing.status != RunStatus::Running && (!card.has_loose_ends || is_old(card))
+        })
+        .await
+    }
+
+    async fn run_unless(&self, is_settled: impl Fn(&Card) -> bool) -> Result<Option<History>> {
         let Some(run) = &self.run else { return Ok(None) };
         // A marker is set just before its run starts, by a client that may have died in between.
         let Some(found) = await_some(async || describe(self.client, run).await).await? else {
@@ -48,11 +57,7 @@ impl<'a> Marker<'a> {
         };
         // The card spares asking a worker, and the policy of an old run may have none left.
         let is_closed = found.close_time().is_some();
-        let is_settled = match Card::of(&found.memo()) {
-            Some(card) => is_at_rest(card.listing.status) && !card.has_loose_ends,
-            None => is_closed,
-        };
-        if is_settled {
+        if Card::of(&found.memo()).map_or(is_closed, |card| is_settled(&card)) {
             return Ok(None);
         }
         let read = journal::read(self.client, run).await?;

@@ -69,7 +69,7 @@ async fn refuse_repeats(
     let by_run: BTreeMap<_, _> =
         calls.iter().filter(|call| call.run != plan.run).map(|call| (&call.run, call)).collect();
     for marker in by_run.into_values() {
-        let Some(run) = marker.begun_run().await? else { continue };
+        let Some(run) = marker.recent_run().await? else { continue };
         let run = run.state();
         let made = made_calls(run, run.status == RunStatus::Running);
         if run.updated_at > repeat_cutoff()

@@ -1,9 +1,14 @@
 """Checks an AI agent's plan of tool calls, gets it approved, runs it durably and keeps the record.
 
-`check` gives the verdict on a plan. A `Gate` also runs plans, with your functions as their tools.
+`check` gives the verdict on a plan. A `Gate` also runs plans, with your functions as their tools, and its
+`session` gates an agent that calls one tool at a time.
 """
 
 from ._errors import (
+    CallError,
+    CallFailedError,
+    CallHeldError,
+    CallRefusedError,
     Error,
     InputError,
     InvalidPlanError,
@@ -21,10 +26,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._gate import Gate
     from ._run import Run
+    from ._session import Session
     from ._tools import Tool, tool
     from ._types import Call, Event, Step
 else:
-    _HOMES = {"Gate": "_gate", "Run": "_run", "Tool": "_tools", "tool": "_tools"}
+    _HOMES = {"Gate": "_gate", "Run": "_run", "Session": "_session", "Tool": "_tools", "tool": "_tools"}
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
@@ -42,6 +48,10 @@ __version__ = VERSION
 
 __all__ = [
     "Call",
+    "CallError",
+    "CallFailedError",
+    "CallHeldError",
+    "CallRefusedError",
     "Error",
     "Event",
     "Finding",
@@ -55,6 +65,7 @@ __all__ = [
     "Report",
     "Run",
     "RunError",
+    "Session",
     "Step",
     "StoreError",
     "Tool",

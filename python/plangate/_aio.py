@@ -7,6 +7,7 @@ import contextvars
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Callable, Coroutine, Mapping, TypeVar
 
+from ._attempts import make, make_async
 from ._native import Attempt, Drive
 from ._tools import Tool
 
@@ -22,7 +23,7 @@ def on_own_loop(work: Callable[..., Coroutine[Any, Any, object]], **options: obj
 
 async def in_thread(work: Callable[..., _T], *arguments: object) -> _T:
     """Keeps work that may wait for the disk or a server off the loop."""
-    return await asyncio.get_running_loop().run_in_executor(None, work, *arguments)
+    return await asyncio.get_running_loop().run_in_executor(None, contextvars.copy_context().run, work, *arguments)
 
 
 class Driver:
@@ -70,9 +71,10 @@ class Driver:
             if tool is None:
                 await asyncio.wrap_future(self._threads.submit(attempt.perform))
             elif tool.is_async:
-                await tool._make_async(attempt)
+                await make_async(attempt, tool._invoke)
             else:
-                await asyncio.wrap_future(self._threads.submit(contextvars.copy_context().run, tool._make, attempt))
+                in_context = contextvars.copy_context().run
+                await asyncio.wrap_future(self._threads.submit(in_context, make, attempt, tool._invoke))
         except (KeyboardInterrupt, SystemExit) as interrupt:
             return interrupt
         return None

@@ -53,6 +53,42 @@ class StoreError(Error):
     """There is no store, or it cannot be used."""
 
 
+class CallError(Error):
+    """A session's call gave no result. The text is written for the model.
+
+    `run_id` names the call's run, if it has one.
+    """
+
+    def __init__(self, message: str, run_id: str | None = None) -> None:
+        Exception.__init__(self, message, run_id)
+        self.message = message
+        self.run_id = run_id
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class CallRefusedError(CallError):
+    """The call was not made: it has a violation, which `report` gives, or a person rejected it."""
+
+    def __init__(self, message: str, run_id: str | None = None, report: Report | None = None) -> None:
+        super().__init__(message, run_id)
+        self.report = report
+
+
+class CallHeldError(CallError):
+    """The call waits for a person. Once they have decided, the same call goes on from there."""
+
+
+class CallFailedError(CallError):
+    """The tool failed with `error`. If `is_in_doubt`, it may have had its effect."""
+
+    def __init__(self, message: str, run_id: str | None = None, error: str = "", is_in_doubt: bool = False) -> None:
+        super().__init__(message, run_id)
+        self.error = error
+        self.is_in_doubt = is_in_doubt
+
+
 class OutcomeUnknown(Exception):
     """Raised by a tool whose call may or may not have had its effect.
 

@@ -6,6 +6,7 @@ from typing import Any, Mapping, Sequence
 
 from . import _native
 from ._run import Run
+from ._session import Session
 from ._tools import Tools, by_name
 from ._types import Context, OnProgress, Policies, RunStatus, StrPath
 
@@ -107,6 +108,26 @@ class Gate:
         return await run.execute_async(
             jobs=jobs, keep_going=keep_going, rollback_on_error=rollback_on_error, on_progress=on_progress
         )
+
+    def session(
+        self,
+        name: str | None = None,
+        *,
+        agent: str | None = None,
+        context: Context | None = None,
+        wait: float = 0,
+        observe: bool = False,
+    ) -> Session:
+        """Gates an agent that calls one tool at a time. A gate with no store uses the command line's from here on.
+
+        Args:
+            name: The same name is the same session, in any process. Without one, it is a new session.
+            agent: Who asks. A call that an agent sends again is recognised in any of its sessions.
+            context: As for `check`.
+            wait: The seconds for which a held call waits for a person before it raises `CallHeldError`.
+            observe: Records each verdict, and stops nothing.
+        """
+        return Session(self._gate.session(name, agent, context, observe), self._tools, wait)
 
     def open(self, run: str) -> Run:
         """A stored run, by its id, a unique prefix of that, or `"last"`."""

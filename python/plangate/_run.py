@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Iterable, Mapping
 
 from . import _native
+from ._attempts import make
 from ._errors import InputError
 from ._tools import Tool
 from ._types import Event, OnProgress, Resolution, RunStatus, Step, StrPath
@@ -139,7 +140,7 @@ class Run:
         drive = self._run.start(
             _checked(jobs, 1 if self._tools else _JOBS), keep_going, rollback_on_error, on_progress is not None
         )
-        drive.finish(lambda attempt: self._tools[attempt.tool]._make(attempt), lambda event: _tell(on_progress, event))
+        drive.finish(lambda attempt: make(attempt, self._tools[attempt.tool]._invoke), lambda event: _tell(on_progress, event))
         return self
 
     async def execute_async(

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any, Callable
+from typing import Any, Callable, get_args, get_origin
 
 from ._annotations import Shape, Shapes, resolve
 from ._errors import InputError
 from ._types import Call
+
+_INJECTED = {
+    ("agents", "RunContextWrapper"),
+    ("langchain_core", "BaseCallbackManager"),
+    ("langchain_core", "BaseRunManager"),
+    ("langchain_core", "InjectedToolArg"),
+    ("langchain_core", "RunnableConfig"),
+    ("langchain_core", "_DirectlyInjectedToolArg"),
+    ("pydantic_ai", "RunContext"),
+}
 
 
 class Signature:
@@ -21,6 +31,7 @@ class Signature:
         fields: dict[str, Shape] = {}
         required = []
         self.call_parameters: list[str] = []
+        self.injected: list[str] = []
         fixed = function.keywords if isinstance(function, functools.partial) else {}
         for name, parameter in signature.parameters.items():
             if name in fixed:
@@ -29,6 +40,8 @@ class Signature:
             is_required = parameter.default is parameter.empty
             if hint is Call:
                 self.call_parameters.append(name)
+            elif _is_injected(hint):
+                self.injected.append(name)
             elif parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 fields[name] = shapes.of(hint).or_null() if parameter.default is None else shapes.of(hint)
                 required += [name] * is_required
@@ -56,6 +69,18 @@ def _as_written(function: Callable[..., Any]) -> Callable[..., Any]:
         return _as_written(function.func)
     is_object = not inspect.isroutine(function) and not inspect.isclass(function)
     return type(function).__call__ if is_object else function
+
+
+def _is_injected(hint: Any) -> bool:
+    """Whether an agent framework fills in a parameter of this type, and no model."""
+    marks = [hint, *get_args(hint), *getattr(hint, "__metadata__", ())] if _may_be_wrapped(hint) else [hint]
+    kinds = (get_origin(mark) or mark for mark in marks)
+    ancestors = (base for kind in kinds for base in getattr(kind, "__mro__", type(kind).__mro__))
+    return any((base.__module__.partition(".")[0], base.__name__) in _INJECTED for base in ancestors)
+
+
+def _may_be_wrapped(hint: Any) -> bool:
+    return hasattr(hint, "__metadata__") or type(None) in get_args(hint)
 
 
 def _is_async(function: Callable[..., Any]) -> bool:

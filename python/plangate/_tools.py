@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Literal, Mapping, TypeVar, Union, overload
+from typing import Any, Callable, Iterable, Literal, Mapping, TypeVar, Union, overload
 
-from ._errors import InputError, OutcomeUnknown
+from ._errors import InputError
 from ._types import Call
-
-if TYPE_CHECKING:
-    from ._native import Attempt
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 Effect = Literal["read", "write", "destructive"]
@@ -19,7 +16,6 @@ _HINTS = {
     "write": {"readOnlyHint": False, "destructiveHint": False},
     "destructive": {"readOnlyHint": False, "destructiveHint": True},
 }
-_LOST = (OutcomeUnknown, TimeoutError, ConnectionResetError, ConnectionAbortedError, BrokenPipeError)
 
 
 class Tool:
@@ -58,33 +54,9 @@ class Tool:
     def __repr__(self) -> str:
         return f"<Tool {self.name}>"
 
-    def _arguments(self, attempt: Attempt) -> dict[str, Any]:
-        arguments: dict[str, Any] = self._signature.convert(attempt.begin())
-        for name in self._signature.call_parameters:
-            arguments[name] = Call(*attempt.describe())
-        return arguments
-
-    def _make(self, attempt: Attempt) -> None:
-        try:
-            result = self.function(**self._arguments(attempt))
-            if hasattr(type(result), "__await__"):
-                raise OutcomeUnknown("the tool returned an awaitable: define it with `async def`")
-        except Exception as error:  # noqa: BLE001
-            _report(attempt, error)
-        else:
-            attempt.succeed(result)
-
-    async def _make_async(self, attempt: Attempt) -> None:
-        import asyncio
-
-        try:
-            result = await asyncio.wait_for(self.function(**self._arguments(attempt)), attempt.timeout)
-        except asyncio.TimeoutError as error:
-            attempt.fail(str(error) or f"the call timed out (its limit is {attempt.timeout:g} s)", True)
-        except Exception as error:  # noqa: BLE001
-            _report(attempt, error)
-        else:
-            attempt.succeed(result)
+    def _invoke(self, parameters: dict[str, Any], call: Call) -> Any:
+        given = dict.fromkeys(self._signature.call_parameters, call)
+        return self.function(**self._signature.convert(parameters), **given)
 
 
 Tools = Union[Iterable[Union[Tool, Callable[..., Any]]], Mapping[str, Callable[..., Any]]]
@@ -108,20 +80,20 @@ def tool(
     return note if function is None else note(function)
 
 
+def as_noted(function: Callable[..., Any], name: str | None = None) -> Tool:
+    """The tool of a function, with the options that `tool` has noted on it."""
+    noted = getattr(function, "__plangate__", {})
+    return Tool(function, **{**noted, "name": name or noted.get("name")})
+
+
 def by_name(given: Tools) -> dict[str, Tool]:
     """The tools of a gate."""
     tools: dict[str, Tool] = {}
     for name, entry in given.items() if isinstance(given, Mapping) else ((None, entry) for entry in given):
         if not isinstance(entry, Tool):
-            noted = getattr(entry, "__plangate__", {})
-            entry = Tool(entry, **{**noted, "name": name or noted.get("name")})
+            entry = as_noted(entry, name)
         elif name not in (None, entry.name):
             raise InputError(f"the tool `{entry.name}` is listed as `{name}`")
         if tools.setdefault(entry.name, entry) is not entry:
             raise InputError(f"two tools are named `{entry.name}`")
     return tools
-
-
-def _report(attempt: Attempt, error: Exception) -> None:
-    kind = type(error).__name__
-    attempt.fail(f"{kind}: {error}" if str(error) else kind, isinstance(error, _LOST))

@@ -34,14 +34,14 @@ pub use base::amount::Amount;
 pub use base::effect::{Effect, EffectKind};
 pub use base::error::{InputError, Location};
 pub use base::finding::{Finding, Severity};
-pub use base::reference::{context_reference, fill_secrets, result_reference};
+pub use base::reference::{context_reference, fill_secrets, is_placeholder_name, result_reference};
 pub use base::schema::Schema;
 pub use base::secrets::{
     Finder, Found, MASK, Masker, Spelling, absent_from, as_document, credentials_in, mask_by_position,
     spellings,
 };
 pub use base::source::Source;
-pub use base::text::{counted, glob_matches, visible};
+pub use base::text::{counted, glob_matches, short_id, visible};
 pub use base::{json, limits, numbers};
 pub use check::checked::{Checked, Verdict};
 pub use check::fill::fill_results;
@@ -49,11 +49,16 @@ pub use check::format::Format;
 pub use check::inspection::{Inspection, Preview};
 pub use check::marks::{Gap, Mark};
 pub use check::outline::{CallOutline, Outline, StepOutline};
+pub use check::profile::Profile;
+pub use facts::charge::{Charge, Spending};
 pub use facts::payment::Payment;
+
 pub use facts::resolve::Known;
-pub use memory::{Memory, Stage};
+pub use memory::session::{Concealer, Lesson, Origin, Reading, SessionMemory};
+pub use memory::{Memory, Past, Stage};
 pub use plangate_rego::{Module as RegoModule, TestOutcome, TestResult, run_tests as run_rego_tests};
 pub use plangate_shell::{ResolvedPath, World};
+pub use policy::budget::{Ask, Budget, Holder, Period};
 pub use policy::built_in::{BuiltIn, FileCall, HttpBody, HttpCall, ShellCall};
 pub use policy::catalog::{Catalog, Tool};
 pub use policy::checker::Checker;

@@ -34,7 +34,9 @@ pub use retry::DEFAULT_RETRIES;
 pub use rollback::{Rollback, Standing};
 pub use state::{CallState, Phase, State, StepState, Vote};
 pub use status::{RunStatus, StepStatus};
-pub use terms::{FileAccess, Options, StepTerms, Submission, Terms, Undo, UndoSource, Warning};
+pub use terms::{
+    Disposition, FileAccess, Membership, Options, StepTerms, Submission, Terms, Undo, UndoSource, Warning,
+};
 
 /// Milliseconds since 1970.
 pub type Time = u64;

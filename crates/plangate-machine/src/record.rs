@@ -7,7 +7,7 @@ use plangate_check::{CallId, Payment, Verdict, glob_matches};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Options, RunStatus, Submission, Terms, Time, Warning};
+use crate::{Disposition, Options, RunStatus, Submission, Terms, Time, Warning};
 
 /// One record, with its place in the run's journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +102,9 @@ pub struct Output {
     /// name stands for the whole result.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub undecodable: BTreeMap<String, String>,
+    /// The JSON-RPC answer that a proxy gave its agent, for a client that asks again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relayed: Option<String>,
 }
 
 /// One party's consent to a run.
@@ -200,6 +203,16 @@ impl Ruling {
             Self::Pass
         } else {
             Self::Pause
+        }
+    }
+}
+
+impl From<Ruling> for Disposition {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Pass => Self::Made,
+            Ruling::Pause => Self::Held,
+            Ruling::Refuse => Self::Refused,
         }
     }
 }

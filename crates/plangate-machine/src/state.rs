@@ -189,7 +189,14 @@ impl State {
 
     /// Whether the run waits for nothing but a driver, so that one may start it unasked.
     pub fn is_due(&self) -> bool {
-        matches!(self.status, RunStatus::Approved | RunStatus::Running) && !self.is_cancelled
+        matches!(self.status, RunStatus::Approved | RunStatus::Running)
+            && !self.is_cancelled
+            && !self.waits_for_agent()
+    }
+
+    /// Whether it is a session's call, which is made only while its agent asks for it. Anyone may roll it back.
+    pub fn waits_for_agent(&self) -> bool {
+        self.submission.session.is_some() && self.rollback.is_none()
     }
 
     /// Whether the run may start now.

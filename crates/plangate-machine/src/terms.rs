@@ -27,6 +27,47 @@ pub struct Submission {
     /// Whether it was asked for in spite of what unfinished runs have done.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub again: bool,
+    /// The session that it is one call of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<Membership>,
+}
+
+/// What makes a run a call of a session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Membership {
+    /// The session.
+    pub name: String,
+    /// Names the tools that its agent had, which the store keeps once.
+    pub setup: String,
+    /// Whether they were those of a server on the proxy's command line, and not the policy's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_wrapped: bool,
+    /// If the session only watches, what it would have done with the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Disposition>,
+}
+
+/// What becomes of a plan or a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Disposition {
+    /// It goes ahead unasked.
+    Made,
+    /// It waits for a person.
+    Held,
+    /// It may not run.
+    Refused,
+}
+
+impl Disposition {
+    /// The name that JSON uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Made => "made",
+            Self::Held => "held",
+            Self::Refused => "refused",
+        }
+    }
 }
 
 /// What checking a plan under one policy came to.

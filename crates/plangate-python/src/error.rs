@@ -10,6 +10,9 @@ use pyo3::prelude::*;
 
 use crate::report::Report;
 
+import_exception!(plangate._errors, CallFailedError);
+import_exception!(plangate._errors, CallHeldError);
+import_exception!(plangate._errors, CallRefusedError);
 import_exception!(plangate._errors, Error);
 import_exception!(plangate._errors, InputError);
 import_exception!(plangate._errors, InvalidPlanError);
@@ -63,12 +66,20 @@ impl From<plangate::Error> for Raise {
             Invalid(report) => return Report::new(*report, None).into(),
             Input(_) => InputError::new_err(message),
             Refused(Refusal::NotApproved) => NotApprovedError::new_err(message),
-            Refused(_) | Busy(_) | Conflict(_) | Signature(_) | KeyReused(_) => RunError::new_err(message),
-            Unfinished { run_id, .. } => UnfinishedRunError::new_err((message, run_id)),
-            NoSuchRun(_) | AmbiguousRun(_) => NoSuchRunError::new_err(message),
-            NoStore | Store { .. } | Key { .. } | Damaged { .. } | NewerStore { .. } => {
-                StoreError::new_err(message)
+            Refused(_) | AgentsCall(_) | Busy(_) | Conflict(_) | Signature(_) | KeyReused(_) => {
+                RunError::new_err(message)
             }
+            Unfinished { run_id, .. } => UnfinishedRunError::new_err((message, run_id)),
+            NoSuchRun(_) | AmbiguousRun(_) | NoSuchSession(_) | SeveralWaiting(_) => {
+                NoSuchRunError::new_err(message)
+            }
+            NoStore
+            | BudgetNeedsStore(_)
+            | Unrecorded { .. }
+            | Store { .. }
+            | Key { .. }
+            | Damaged { .. }
+            | NewerStore { .. } => StoreError::new_err(message),
             _ => Error::new_err(message),
         })
     }

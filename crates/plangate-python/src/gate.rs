@@ -2,21 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-use plangate::{Error, Filter, InputError, Options, Proposal, Submit, Tool};
+use plangate::{Context, Error, Filter, InputError, Joining, Options, Plan, Submit, Tool};
 use pyo3::prelude::*;
 
-use crate::error::{Raise, Result, released};
+use crate::error::released;
 use crate::input::{self, GivenPlan};
 use crate::policy::GivenPolicy;
 use crate::report::Report;
 use crate::run::Run;
-use crate::value::{self, serialized};
+use crate::session::Session;
+use crate::value::serialized;
 
 /// A policy, its tools and perhaps a store.
 #[pyclass(frozen, module = "plangate._native")]
 pub struct Gate {
-    gate: plangate::Gate,
+    built: plangate::Gate,
+    /// Takes the place of `built` with the first session. None if the caller has said that there is to be no store.
+    durable: Option<OnceLock<plangate::Gate>>,
     default_policy: Option<String>,
 }
 
@@ -47,9 +51,8 @@ impl Gate {
     ) -> PyResult<Self> {
         let (policy, mut builder) = (GivenPolicy::of(policies)?, plangate::Gate::builder());
         let store = store.map(StoreChoice::of).transpose()?;
-        for definition in &functions {
-            builder = builder.declare(Tool::from_definition(value::exact(definition)?).map_err(Raise::from)?);
-        }
+        let durable = (!matches!(store, Some(StoreChoice::Usual(false)))).then(OnceLock::new);
+        builder = input::functions(&functions)?.into_iter().fold(builder, plangate::Builder::declare);
         if let Some(catalog) = input::catalog(catalog)? {
             builder = builder.catalog(catalog);
         }
@@ -63,19 +66,19 @@ impl Gate {
                 StoreChoice::Usual(false) => builder,
             };
             let default_policy = loaded.default_file.clone();
-            Ok(Self { gate: builder.cwd(cwd).loaded_policy(loaded).build()?, default_policy })
+            Ok(Self { built: builder.cwd(cwd).loaded_policy(loaded).build()?, durable, default_policy })
         })
     }
 
     #[getter]
     fn store(&self) -> Option<&std::ffi::OsStr> {
-        self.gate.store().ok().map(|store| store.path().as_os_str())
+        self.gate().store().ok().map(|store| store.path().as_os_str())
     }
 
     fn check(&self, plan: &Bound<'_, PyAny>, context: Option<&Bound<'_, PyAny>>) -> PyResult<Report> {
         let (given, context) = (GivenPlan::of(plan)?, input::context(context)?);
         released(plan.py(), || {
-            given.read()?.check(self.gate.checker(), context.as_ref(), self.default_policy.as_ref())
+            given.read()?.check(self.gate().checker(), context.as_ref(), self.default_policy.as_ref())
         })
     }
 
@@ -84,7 +87,9 @@ impl Gate {
         plan: &Bound<'py, PyAny>,
         context: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let sheet = self.with_proposal(plan, context, |proposal| Ok(proposal.sheet(&Options::default())))?;
+        let sheet = with_plan(plan, context, |plan, context| {
+            Ok(self.gate().preview(plan, context)?.sheet(&Options::default()))
+        })?;
         serialized(plan.py(), &sheet)
     }
 
@@ -97,11 +102,29 @@ impl Gate {
         again: bool,
     ) -> PyResult<Run> {
         let how = Submit { submitter, key, again, ..Submit::default() };
-        self.with_proposal(plan, context, |proposal| Ok(Run::new(self.gate.submit(proposal, how)?)))
+        with_plan(plan, context, |plan, context| {
+            let proposal = self.gate().propose_as(how.submitter.as_deref(), plan, context)?;
+            Ok(Run::new(self.gate().submit(proposal, how)?))
+        })
+    }
+
+    fn session(
+        &self,
+        py: Python<'_>,
+        name: Option<String>,
+        agent: Option<String>,
+        context: Option<&Bound<'_, PyAny>>,
+        observe: bool,
+    ) -> PyResult<Session> {
+        let joining = Joining { name, agent, context: input::context(context)?.unwrap_or_default(), observe };
+        released(py, || {
+            let durable = self.durable.as_ref().ok_or(Error::NoStore)?;
+            Ok(Session::new(durable.get_or_init(|| self.built.durable()).join(joining)?))
+        })
     }
 
     fn open(&self, py: Python<'_>, run: String) -> PyResult<Run> {
-        released(py, || Ok(Run::new(self.gate.open(&run)?)))
+        released(py, || Ok(Run::new(self.gate().open(&run)?)))
     }
 
     fn runs<'py>(
@@ -113,36 +136,40 @@ impl Gate {
         let listings = released(py, || {
             let status = status.map(|name| name.parse()).transpose();
             let status = status.map_err(|error| InputError::new(format!("`status`: {error}")))?;
-            Ok(self.gate.store()?.list(&Filter { status, limit, ..Filter::default() })?)
+            Ok(self.gate().store()?.list(&Filter { status, limit, ..Filter::default() })?)
         })?;
         serialized(py, &listings)
     }
 
     fn tools<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let definitions: Vec<_> =
-            released(py, || Ok(self.gate.connect()?.tools().map(Tool::definition).collect()))?;
+            released(py, || Ok(self.gate().connect()?.tools().map(Tool::definition).collect()))?;
         serialized(py, &definitions)
     }
 
     fn close(&self, py: Python<'_>) {
-        py.detach(|| self.gate.close());
+        py.detach(|| self.gate().close());
     }
 }
 
 impl Gate {
-    fn with_proposal<T: Send>(
-        &self,
-        plan: &Bound<'_, PyAny>,
-        context: Option<&Bound<'_, PyAny>>,
-        then: impl FnOnce(Proposal) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        let (given, context) = (GivenPlan::of(plan)?, input::context(context)?);
-        released(plan.py(), || {
-            let read = given.read()?;
-            match self.gate.propose(read.plan().clone(), context.unwrap_or_default()) {
-                Err(Error::Invalid(report)) => Err(read.locate(*report).into()),
-                proposed => then(proposed?),
-            }
-        })
+    fn gate(&self) -> &plangate::Gate {
+        self.durable.as_ref().and_then(OnceLock::get).unwrap_or(&self.built)
     }
+}
+
+/// Reads a plan for `work`, and gives the findings that refuse it their places in its text.
+fn with_plan<T: Send>(
+    plan: &Bound<'_, PyAny>,
+    context: Option<&Bound<'_, PyAny>>,
+    work: impl FnOnce(Plan, Context) -> plangate::Result<T> + Send,
+) -> PyResult<T> {
+    let (given, context) = (GivenPlan::of(plan)?, input::context(context)?);
+    released(plan.py(), || {
+        let read = given.read()?;
+        match work(read.plan().clone(), context.unwrap_or_default()) {
+            Err(Error::Invalid(report)) => Err(read.locate(*report).into()),
+            done => Ok(done?),
+        }
+    })
 }

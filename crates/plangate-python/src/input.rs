@@ -134,3 +134,10 @@ pub fn wrong_type(wanted: &str, found: &Bound<'_, PyAny>) -> PyErr {
         .name()
         .map_or_else(|error| error, |name| PyTypeError::new_err(format!("{wanted}, not {name}")))
 }
+
+/// The tools that Python functions are declared as.
+pub fn functions(definitions: &[Bound<'_, PyAny>]) -> PyResult<Vec<plangate::Tool>> {
+    let read =
+        |definition| Ok(plangate::Tool::from_definition(value::exact(definition)?).map_err(Raise::from)?);
+    definitions.iter().map(read).collect()
+}

@@ -9,6 +9,7 @@ mod planner;
 mod policy;
 mod report;
 mod run;
+mod session;
 mod value;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,6 +25,7 @@ mod native {
         policy::{Policy, check, plan_lint_check},
         report::{Finding, Report},
         run::Run,
+        session::{Request, Session},
     };
 
     #[pymodule_export]

@@ -1,4 +1,4 @@
-//! plangate for agents and reviewers: the HTTP API, the review page and the MCP server.
+//! plangate for agents and reviewers: the HTTP API, the review page, the MCP server and the MCP proxy.
 //!
 //! An agent proposes and a person decides. `service` says who may ask for what and starts approved runs;
 //! `http` and `mcp` translate requests for it; every verdict comes from the [`plangate::Gate`].
@@ -7,6 +7,7 @@ mod http;
 mod mcp;
 mod problem;
 mod process;
+mod proxy;
 mod service;
 mod tokens;
 
@@ -14,5 +15,6 @@ pub use http::{Server, Settings};
 pub use mcp::serve_stdio;
 pub use problem::Problem;
 pub use process::Stop;
+pub use proxy::{DEFAULT_WAIT, ProxySettings, proxy_stdio};
 pub use service::Limits;
 pub use tokens::{Caller, Role, Tokens};

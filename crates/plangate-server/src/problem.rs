@@ -64,7 +64,9 @@ impl From<Error> for Problem {
             Error::Refused(Refusal::SignatureNeeded) | Error::Signature(_) => {
                 (StatusCode::FORBIDDEN, "signature_needed")
             }
-            Error::Refused(_) | Error::Busy(_) | Error::Conflict(_) => (StatusCode::CONFLICT, "refused"),
+            Error::Refused(_) | Error::AgentsCall(_) | Error::Busy(_) | Error::Conflict(_) => {
+                (StatusCode::CONFLICT, "refused")
+            }
             Error::Unfinished { .. } => (StatusCode::CONFLICT, "unfinished_run"),
             Error::KeyReused(_) => (StatusCode::CONFLICT, "key_reused"),
             Error::SecretNotSet(_)

@@ -57,9 +57,7 @@ impl Tokens {
                 format!("a token's name is 1 to {LONGEST_NAME} letters, digits, `.`, `_`, `@` and `-`");
             return Err(Problem::bad_request(rule));
         }
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(Problem::internal)?;
-        let token = random.iter().fold(PREFIX.to_owned(), |token, byte| token + &format!("{byte:02x}"));
+        let token = format!("{PREFIX}{}", random_text()?);
         let insert = "INSERT INTO tokens VALUES (?1, ?2, ?3) \
                       ON CONFLICT (name) DO UPDATE SET role = ?2, hash = ?3 WHERE hash IS NULL";
         match self.connection().execute(insert, params![name, role.as_str(), hash(&token)])? {
@@ -134,4 +132,11 @@ fn caller(row: &Row<'_>) -> rusqlite::Result<Caller> {
 /// A token is 256 random bits, so a fast hash without a salt is enough.
 fn hash(token: &str) -> [u8; 32] {
     Sha256::digest(token).into()
+}
+
+/// 256 random bits, in hex.
+pub(crate) fn random_text() -> Result<String> {
+    let mut random = [0_u8; 32];
+    getrandom::fill(&mut random).map_err(Problem::internal)?;
+    Ok(random.iter().map(|byte| format!("{byte:02x}")).collect())
 }

@@ -15,6 +15,8 @@ pub struct Listed {
     pub name: String,
     /// The tool's entry in `tools/list`.
     pub definition: Value,
+    /// Its place in that list, and the entry with all its fields.
+    pub as_listed: (usize, Value),
     answers_to_bare_name: bool,
 }
 
@@ -46,7 +48,8 @@ impl Directory {
         let mut listed = Vec::new();
         for (server, offer) in &offers {
             let Offer::Tools(tools) = offer else { continue };
-            listed.extend(tools.iter().map(|(name, definition)| Listed {
+            listed.extend(tools.by_name.iter().map(|(name, definition)| Listed {
+                as_listed: tools.as_listed[name].clone(),
                 server: server.clone(),
                 name: name.clone(),
                 definition: definition.clone(),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use crate::Saved;
+use crate::{Relay, Saved};
 
 /// Says whether `http.request` may fetch a URL from an address, and if not, why.
 ///
@@ -38,4 +38,6 @@ pub struct Request<'a> {
     pub mask: Mask<'a>,
     /// Asked about each address before `http.request` connects to it.
     pub url_guard: &'a UrlGuard,
+    /// What a proxy's client sent with a call to an MCP tool.
+    pub relay: Option<&'a Relay>,
 }

@@ -11,7 +11,9 @@ use serde_json::Value;
 
 use crate::directory::Directory;
 use crate::mcp::Offer;
-use crate::{CommandTool, Config, Error, Failure, Listed, Outcome, Request, Saved, command, fs, http, mcp};
+use crate::{
+    CommandTool, Config, Error, Failure, Host, Listed, Outcome, Relay, Request, Saved, command, fs, http, mcp,
+};
 
 /// All the tools of one policy, with those of the MCP servers as they were at one moment.
 ///
@@ -19,10 +21,12 @@ use crate::{CommandTool, Config, Error, Failure, Listed, Outcome, Request, Saved
 pub struct Toolbox {
     cwd: PathBuf,
     files: Arc<fs::Files>,
+    allow_paths: Vec<PathBuf>,
     commands: BTreeMap<String, CommandTool>,
     functions: BTreeSet<String>,
     servers: BTreeMap<String, Arc<mcp::Client>>,
     directory: Directory,
+    host: mcp::HostSlot,
 }
 
 impl Toolbox {
@@ -32,19 +36,17 @@ impl Toolbox {
         let cwd = std::fs::metadata(&cwd)
             .and_then(|_| std::path::absolute(&cwd))
             .map_err(|reason| Error::WorkingDirectory { path: cwd, reason })?;
-        let taken = commands.keys().find(|name| functions.contains(*name));
-        if let Some(name) =
-            taken.or(commands.keys().chain(&functions).find(|name| BuiltIn::NAMES.contains(&name.as_str())))
-        {
-            return Err(Error::NameTaken(name.clone()));
-        }
+        require_own_names(&commands, &functions)?;
+        let host = mcp::HostSlot::default();
         let client =
-            |(name, entry): (String, _)| (name.clone(), Arc::new(mcp::Client::new(name, entry, &cwd)));
+            |(name, entry): (String, _)| (name.clone(), Arc::new(mcp::Client::new(name, entry, &cwd, &host)));
         Ok(Self {
             files: Arc::new(fs::Files::new(&cwd, &allow_paths, &protected)),
             servers: servers.into_iter().map(client).collect(),
             directory: Directory::default(),
+            host,
             cwd,
+            allow_paths,
             commands,
             functions,
         })
@@ -77,11 +79,60 @@ impl Toolbox {
         (offers != self.directory.offers).then(|| Self {
             cwd: self.cwd.clone(),
             files: Arc::clone(&self.files),
+            allow_paths: self.allow_paths.clone(),
             commands: self.commands.clone(),
             functions: self.functions.clone(),
             servers: self.servers.clone(),
             directory: Directory::new(offers, |name| self.is_own(name)),
+            host: Arc::clone(&self.host),
         })
+    }
+
+    /// A toolbox with the same servers and commands, for a caller with these `functions` and `protected` paths.
+    pub fn with(&self, functions: BTreeSet<String>, protected: &[PathBuf]) -> Result<Self, Error> {
+        require_own_names(&self.commands, &functions)?;
+        let is_own = |name: &str| self.is_own(name) || functions.contains(name);
+        Ok(Self {
+            cwd: self.cwd.clone(),
+            files: Arc::new(fs::Files::new(&self.cwd, &self.allow_paths, protected)),
+            allow_paths: self.allow_paths.clone(),
+            commands: self.commands.clone(),
+            servers: self.servers.clone(),
+            directory: Directory::new(self.directory.offers.clone(), is_own),
+            host: Arc::clone(&self.host),
+            functions,
+        })
+    }
+
+    /// Has the servers that start from now on deal with this host.
+    pub fn serve(&self, host: Arc<dyn Host>) {
+        self.host.get_or_init(|| host);
+    }
+
+    /// What the server of this name said of itself in the handshake. It starts the server if need be.
+    pub async fn about(&self, server: &str) -> Result<Value, Error> {
+        self.servers[server].about().await
+    }
+
+    /// Brings what is known of a server's tools up to date, if there is a sign that it is not.
+    pub async fn keep_up(&self, server: &str) {
+        self.servers[server].keep_up().await;
+    }
+
+    /// Passes on a request that calls no tool, and gives an object with its `result` or `error`.
+    pub async fn forward(
+        &self,
+        server: &str,
+        method: &str,
+        parameters: Value,
+        relay: &Relay,
+    ) -> Result<String, Error> {
+        self.servers[server].forward(method, parameters, relay).await
+    }
+
+    /// Passes a notification on to each server that runs.
+    pub async fn notify(&self, notification: &Value) {
+        join_all(self.servers.values().map(|client| client.notify(notification))).await;
     }
 
     /// The tools of the MCP servers, sorted by server and name.
@@ -162,4 +213,13 @@ impl Toolbox {
     pub async fn close(&self) {
         join_all(self.servers.values().map(|client| client.close())).await;
     }
+}
+
+fn require_own_names(
+    commands: &BTreeMap<String, CommandTool>,
+    functions: &BTreeSet<String>,
+) -> Result<(), Error> {
+    let taken = commands.keys().find(|name| functions.contains(*name));
+    let built_in = || commands.keys().chain(functions).find(|name| BuiltIn::NAMES.contains(&name.as_str()));
+    taken.or_else(built_in).map_or(Ok(()), |name| Err(Error::NameTaken(name.clone())))
 }

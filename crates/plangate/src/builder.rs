@@ -1,7 +1,7 @@
 //! Putting a gate together.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -11,7 +11,9 @@ use serde_json::json;
 use crate::call::Function;
 use crate::files::Loaded;
 use crate::gate::Setup;
-use crate::{Call, Catalog, Error, Gate, InputError, IntoOutcome, Policy, Result, Store, Tool, files};
+use crate::{
+    Call, Catalog, Error, Gate, InputError, IntoOutcome, Policy, Result, Store, Tool, files, servers,
+};
 
 /// The makings of a [`Gate`]. With none, it has the default policy, the built-in tools and no store.
 #[derive(Default)]
@@ -25,6 +27,7 @@ pub struct Builder {
     definitions: Catalog,
     delegates_all: bool,
     secrets: BTreeMap<String, String>,
+    wrapped: Vec<String>,
 }
 
 enum PolicySource {
@@ -96,6 +99,11 @@ impl Builder {
         Self { delegates_all: true, ..self }
     }
 
+    /// Puts one MCP server in place of the policy's: this program with these arguments, and with the whole environment.
+    pub fn wrap(self, command: Vec<String>) -> Self {
+        Self { wrapped: command, ..self }
+    }
+
     /// The value of a secret that the policy lists, in place of the environment's.
     pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.secrets.insert(name.into(), value.into());
@@ -106,11 +114,13 @@ impl Builder {
     pub fn build(self) -> Result<Gate> {
         let cwd = self.cwd.unwrap_or_else(|| ".".into());
         let cwd = std::fs::canonicalize(&cwd).map_err(Error::system(format!("work in {}", cwd.display())))?;
-        let Loaded { policy, mut catalog, files: policy_files, paths: policy_paths, .. } = match self.policy {
-            None => Loaded::default(),
-            Some(PolicySource::Loaded(loaded)) => *loaded,
-            Some(PolicySource::Files(paths)) => files::load_policy(&paths, &cwd)?,
-        };
+        let Loaded { mut policy, mut catalog, files: policy_files, paths: policy_paths, .. } =
+            match self.policy {
+                None => Loaded::default(),
+                Some(PolicySource::Loaded(loaded)) => *loaded,
+                Some(PolicySource::Files(paths)) => files::load_policy(&paths, &cwd)?,
+            };
+        servers::wrap(&mut policy, &self.wrapped);
         if let Some(given) = self.catalog {
             catalog.get_or_insert_default().extend(given);
         }
@@ -135,14 +145,12 @@ impl Builder {
             catalog.get_or_insert_default().extend(functions.clone());
         }
         let store = self.store.map(|choice| match choice {
-            StoreChoice::At(path) => cwd.join(path),
-            StoreChoice::OfPolicy => {
-                cwd.join(policy.store.as_deref().unwrap_or(Path::new(Store::DEFAULT_PATH)))
-            }
+            StoreChoice::At(path) => Store::at(cwd.join(path)),
+            StoreChoice::OfPolicy => Store::of_policy(&policy, &cwd),
         });
         Ok(Gate::new(Setup {
             checker: Arc::new(Checker::new(policy, catalog.clone(), files::world(&cwd))),
-            store: store.map(Store::at),
+            store,
             cwd,
             policy_paths,
             policy_files,

@@ -1,8 +1,12 @@
-//! SHA-256, over bytes and over JSON.
+//! SHA-256, over bytes and over JSON, and random bytes.
+
+use std::io;
 
 use plangate_check::json;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
 
 pub(crate) type Hash = [u8; 32];
 
@@ -14,6 +18,13 @@ pub(crate) fn hash(parts: &[&[u8]]) -> Hash {
 /// The hash of a value's canonical form.
 pub(crate) fn digest(value: &Value) -> String {
     hex(&hash(&[json::canonical(value).as_bytes()]))
+}
+
+pub(crate) fn random<const LENGTH: usize>() -> Result<[u8; LENGTH]> {
+    let mut bytes = [0; LENGTH];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::system("get random bytes")(io::Error::other(error.to_string())))?;
+    Ok(bytes)
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {

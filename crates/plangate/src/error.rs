@@ -31,6 +31,19 @@ pub enum Error {
     KeyReused(String),
     #[error("no run matches `{0}`")]
     NoSuchRun(String),
+    /// A call was made, and the store did not take its outcome.
+    #[error("the call was sent as run {run_id}, but what came of it cannot be recorded: {reason}")]
+    Unrecorded { run_id: String, reason: Box<Error> },
+    #[error("no session is named `{0}`")]
+    NoSuchSession(String),
+    #[error("calls of several agents are waiting, so `last` could mean any of them: name one of the runs {}", .0.join(", "))]
+    SeveralWaiting(Vec<String>),
+    #[error("run {0} is a call of a session, and is made only while its agent asks for it")]
+    AgentsCall(String),
+    #[error(
+        "the budget `{0}` is over a rolling time, which spans one local store: Temporal, and a gate with no store, cannot hold it"
+    )]
+    BudgetNeedsStore(String),
     #[error("several runs start with `{0}`: give more of the id")]
     AmbiguousRun(String),
     #[error(

@@ -11,7 +11,9 @@ use tokio::runtime::{Handle, Runtime};
 use crate::call::Function;
 use crate::digest::digest;
 use crate::live::Live;
-use crate::{Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store, servers};
+use crate::{
+    Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store, Tool, servers,
+};
 
 /// A policy, its tools and, if runs are to be durable, a store. Clones share all three.
 ///
@@ -19,7 +21,33 @@ use crate::{Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run,
 #[derive(Clone)]
 pub struct Gate(Arc<Shared>);
 
+/// A gate's tools as they were at one moment. Two are equal if nothing has changed between them.
+#[derive(Clone)]
+pub struct Tools(Arc<Live>);
+
+impl Tools {
+    /// The checker that knows them.
+    pub fn checker(&self) -> &Arc<Checker> {
+        &self.0.checker
+    }
+}
+
+impl std::ops::Deref for Tools {
+    type Target = plangate_tools::Toolbox;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0.toolbox
+    }
+}
+
+impl PartialEq for Tools {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 /// What the builder settled.
+#[derive(Clone)]
 pub(crate) struct Setup {
     pub checker: Arc<Checker>,
     pub store: Option<Store>,
@@ -39,6 +67,8 @@ struct Shared {
     policy_digest: OnceLock<String>,
     live: Mutex<Option<Arc<Live>>>,
     runtime: Mutex<Option<Runtime>>,
+    /// The gate whose servers and threads it shares, if it only adds functions or a store to that one.
+    base: Option<Gate>,
 }
 
 impl Gate {
@@ -49,7 +79,31 @@ impl Gate {
 
     pub(crate) fn new(setup: Setup) -> Self {
         let (policy_digest, live, runtime) = Default::default();
-        Self(Arc::new(Shared { setup, policy_digest, live, runtime }))
+        Self(Arc::new(Shared { setup, policy_digest, live, runtime, base: None }))
+    }
+
+    /// The same gate with more function tools, whose calls the caller makes. The two share their store and servers.
+    #[must_use]
+    pub fn declaring(&self, tools: impl IntoIterator<Item = Tool>) -> Self {
+        let mut setup = self.setup().clone();
+        for tool in tools {
+            setup.functions.insert(tool.name.clone(), None);
+            setup.definitions.insert(tool);
+        }
+        self.extended(setup)
+    }
+
+    /// The same gate with the store that the command line would use, unless it has one.
+    #[must_use]
+    pub fn durable(&self) -> Self {
+        let store = self.setup().store.clone().unwrap_or_else(|| Store::of_policy(self.policy(), self.cwd()));
+        self.extended(Setup { store: Some(store), ..self.setup().clone() })
+    }
+
+    fn extended(&self, setup: Setup) -> Self {
+        let (policy_digest, live, runtime) = Default::default();
+        let base = Some(self.0.base.as_ref().unwrap_or(self).clone());
+        Self(Arc::new(Shared { setup, policy_digest, live, runtime, base }))
     }
 
     /// Checks a plan against what is known without starting anything.
@@ -96,6 +150,11 @@ impl Gate {
         Ok(Arc::clone(&self.live()?.checker))
     }
 
+    /// The tools themselves, for a proxy to reach the MCP servers with. It starts nothing.
+    pub fn toolbox(&self) -> Result<Tools> {
+        self.live().map(Tools)
+    }
+
     /// For each MCP server that was down when it was last tried, the error that says why.
     pub fn missing_servers(&self) -> Result<BTreeMap<String, String>> {
         Ok(self.live()?.missing.clone())
@@ -103,6 +162,9 @@ impl Gate {
 
     /// Gives the MCP servers a moment to finish, and ends them. Dropping the last clone ends them at once.
     pub fn close(&self) {
+        if let Some(base) = &self.0.base {
+            return base.close();
+        }
         let live = self.0.live.lock().unwrap_or_else(PoisonError::into_inner).take();
         if let Some(live) = live.filter(|_| !self.policy().mcp_servers.is_empty()) {
             // Without a runtime no server was started.
@@ -118,6 +180,14 @@ impl Gate {
     /// The SHA-256 of what the policy says.
     pub fn policy_digest(&self) -> &str {
         self.0.policy_digest.get_or_init(|| digest(&self.policy().fingerprint()))
+    }
+
+    /// Refuses a policy with a budget of a rolling time, for a driver whose runs are in no local store.
+    pub fn require_no_rolling_budget(&self) -> Result<()> {
+        self.policy()
+            .rolling_budgets()
+            .next()
+            .map_or(Ok(()), |budget| Err(Error::BudgetNeedsStore(budget.name.clone())))
     }
 
     /// The working directory.
@@ -151,7 +221,8 @@ impl Gate {
     /// Whether a run was checked in this working directory and under these policy files, whatever they say now.
     pub fn is_home_of(&self, run: &crate::History) -> bool {
         let terms = &run.state().terms;
-        terms.cwd == self.cwd() && terms.policy_paths == self.setup().policy_paths
+        let is_wrapped = run.state().submission.session.as_ref().is_some_and(|session| session.is_wrapped);
+        !is_wrapped && terms.cwd == self.cwd() && terms.policy_paths == self.setup().policy_paths
     }
 
     pub(crate) fn setup(&self) -> &Setup {
@@ -162,6 +233,10 @@ impl Gate {
     pub(crate) fn live(&self) -> Result<Arc<Live>> {
         let mut slot = self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
         let newer = match &*slot {
+            _ if let Some(base) = &self.0.base => match (&*slot, base.live()?) {
+                (Some(live), base) if live.extends(&base) => return Ok(Arc::clone(live)),
+                (_, base) => Live::extending(self, base)?,
+            },
             None => Live::new(self)?,
             Some(live) => match live.relisted(self)? {
                 None => return Ok(Arc::clone(live)),
@@ -178,6 +253,9 @@ impl Gate {
     }
 
     pub(crate) fn runtime(&self) -> Result<Handle> {
+        if let Some(base) = &self.0.base {
+            return base.runtime();
+        }
         let mut slot = self.0.runtime.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(runtime) = &*slot {
             return Ok(runtime.handle().clone());

@@ -27,6 +27,7 @@
 //! | approve, reject, resolve, cancel or roll back | [`Run::decide`] |
 //! | run or resume | [`Run::execute`], or [`Run::start`] and then [`Run::drive`] under tokio |
 //! | make the calls yourself | [`Run::start`], [`Run::next_calls`], [`Run::complete`] |
+//! | gate an agent that calls one tool at a time | [`Gate::session`] |
 //! | show a run | [`History::summary`], [`History::review`], [`History::log`] |
 //! | write another driver | [`Driver`], [`machine`], [`Executor`], [`Decision::into_event`] |
 
@@ -40,10 +41,14 @@ pub mod files;
 mod gate;
 mod live;
 mod proposal;
+mod refusal;
 mod repeats;
+mod replay;
 mod run;
 mod secrets;
 mod servers;
+mod session;
+mod setup;
 mod store;
 mod submit;
 mod time;
@@ -52,8 +57,10 @@ mod view;
 pub use plangate_check as check;
 pub use plangate_check::{CallId, Catalog, Context, Finding, InputError, Plan, Policy, Report, Tool};
 pub use plangate_machine as machine;
-pub use plangate_machine::{Options, Refusal, Resolution, RunStatus, Standing, StepStatus, UndoSource};
-pub use plangate_tools::{Failure, Outcome, share_open_files};
+pub use plangate_machine::{
+    Disposition, Options, Refusal, Resolution, RunStatus, Standing, StepStatus, UndoSource,
+};
+pub use plangate_tools::{Failure, Host, Listed, Outcome, Relay, Relayed, share_open_files};
 pub use rusqlite;
 
 pub use approval::{Approver, Decision, NAMESPACE, Request, SigningKey};
@@ -61,12 +68,16 @@ pub use builder::Builder;
 pub use call::{Call, Executor, IntoOutcome};
 pub use driver::Driver;
 pub use error::Error;
-pub use gate::Gate;
+pub use gate::{Gate, Tools};
 pub use proposal::Proposal;
 pub use repeats::{CallKey, made_calls, repeat_cutoff};
+pub use replay::{Difference, Replay};
 pub use run::{Canceller, Run, Start};
 pub use secrets::Secrets;
-pub use store::{Filter, Listing, Store, Verified};
+pub use session::{
+    Answer, Hold, Joining, Reply, RolledCall, Session, SessionCall, SessionLog, SessionRollback, Ticket, Turn,
+};
+pub use store::{BudgetUse, Filter, Listing, Refused, SessionListing, Store, Total, Verified};
 pub use submit::Submit;
 pub use time::{Timestamp, now};
 pub use view::{

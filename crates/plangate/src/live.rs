@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use plangate_check::{Checker, McpServer};
@@ -14,6 +14,9 @@ use crate::{Catalog, Error, Gate, Plan, Result, Secrets, Store, Tool, servers};
 /// Long enough for `npx` or `uvx` to fetch a server.
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Stands for a server's name for the functions of a program, which share its memory.
+pub(crate) const FUNCTIONS: &str = "(functions)";
+
 /// The tools as they were at one moment, and a checker that knows no others.
 pub(crate) struct Live {
     pub checker: Arc<Checker>,
@@ -22,6 +25,10 @@ pub(crate) struct Live {
     pub missing: BTreeMap<String, String>,
     /// The secrets that were there to hand to commands.
     secrets: Secrets,
+    /// The tools of the gate that this one's adds to.
+    base: Option<Arc<Live>>,
+    /// The digest under which the store has these tools, once it does.
+    pub recorded_as: OnceLock<String>,
 }
 
 impl Gate {
@@ -83,6 +90,18 @@ impl Live {
         self.toolbox.relisted().map(|toolbox| Self::of(gate, toolbox, self.secrets.clone())).transpose()
     }
 
+    /// The tools of `base`, and the gate's own functions.
+    pub fn extending(gate: &Gate, base: Arc<Self>) -> Result<Self> {
+        let toolbox = base.toolbox.with(gate.setup().functions.keys().cloned().collect(), &protected(gate));
+        let live =
+            Self::of(gate, toolbox.map_err(|error| Error::Tools(error.to_string()))?, base.secrets.clone())?;
+        Ok(Self { base: Some(base), ..live })
+    }
+
+    pub fn extends(&self, base: &Arc<Self>) -> bool {
+        self.base.as_ref().is_some_and(|own| Arc::ptr_eq(own, base))
+    }
+
     fn of(gate: &Gate, toolbox: Toolbox, secrets: Secrets) -> Result<Self> {
         let (setup, policy) = (gate.setup(), gate.policy());
         let checker = if setup.delegates_all {
@@ -99,7 +118,7 @@ impl Live {
             (name.clone(), servers::without_variables(&policy.mcp_servers[name], error))
         };
         let missing = toolbox.missing().map(conceal).collect();
-        Ok(Self { checker, toolbox, missing, secrets })
+        Ok(Self { checker, toolbox, missing, secrets, base: None, recorded_as: OnceLock::new() })
     }
 
     /// Refuses a tool that is, or may be, on a server that is down, and a name that two tools have.
@@ -190,7 +209,12 @@ fn fill<'a>(
 /// Functions and MCP tools, and what the policy's own catalog says of its commands.
 fn catalog(gate: &Gate, toolbox: &Toolbox) -> Result<Catalog> {
     let (setup, policy) = (gate.setup(), gate.policy());
-    let mut catalog = setup.definitions.clone();
+    let mut catalog = Catalog::default();
+    for tool in setup.definitions.tools() {
+        let mut tool = tool.clone();
+        tool.server = Some(FUNCTIONS.to_owned());
+        catalog.insert(tool);
+    }
     let commands = policy.tools.iter().filter(|(_, tool)| tool.command.is_some());
     for tool in commands.filter_map(|(name, _)| setup.catalog.as_ref()?.get(name)) {
         catalog.insert(tool.clone());
@@ -198,7 +222,10 @@ fn catalog(gate: &Gate, toolbox: &Toolbox) -> Result<Catalog> {
     for listed in toolbox.listed() {
         let mut tool = Tool::from_definition(listed.definition.clone())?;
         tool.aliases = listed.names();
-        tool.name = tool.aliases.remove(0);
+        // Nobody chose that server's name, so it is to say nothing about its tools.
+        let is_unnamed = listed.server == servers::WRAPPED && policy.mcp_servers[&listed.server].is_wrapped;
+        tool.name = tool.aliases.remove(if is_unnamed { tool.aliases.len() - 1 } else { 0 });
+        tool.server = Some(listed.server.clone());
         tool.trusted = policy.mcp_servers.get(&listed.server).is_some_and(|server| server.trust_annotations);
         catalog.insert(tool);
     }

@@ -5,11 +5,11 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use plangate_check::{Finder, Found, Spelling, as_document, json, numbers, spellings};
+use plangate_check::{Finder, Found, Spelling, as_document, is_placeholder_name, json, numbers, spellings};
 use plangate_machine::Output;
 use serde_json::Value;
 
-use crate::{Error, InputError, Result};
+use crate::{Error, Finding, InputError, Result};
 
 const OPENING: &str = "{{secrets.";
 const CLOSING: &str = "}}";
@@ -48,9 +48,45 @@ impl Secrets {
         Self { values, search: Arc::default() }
     }
 
+    /// These and the values of some placeholders.
+    pub(crate) fn with(&self, placeholders: Vec<(String, String)>) -> Self {
+        if placeholders.is_empty() {
+            return self.clone();
+        }
+        Self::new(
+            self.values
+                .clone()
+                .into_iter()
+                .chain(placeholders.into_iter().map(|(name, value)| (name, Some(value)))),
+        )
+    }
+
+    pub(crate) fn has_values_of(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.values.values().all(Option::is_none)
+    }
+
+    /// Puts a placeholder for each secret that a finding quotes.
+    pub(crate) fn conceal_finding(&self, finding: &mut Finding) {
+        for text in [&mut finding.message, &mut finding.detail, &mut finding.help, &mut finding.path] {
+            *text = self.conceal_text(std::mem::take(text));
+        }
+        for value in finding.metadata.values_mut() {
+            *value = self.conceal(value.take()).value;
+        }
+    }
+
     /// The value of a secret.
     pub fn get(&self, name: &str) -> Result<&str> {
-        let value = self.values.get(name).ok_or_else(|| Error::SecretNotListed(name.to_owned()))?;
+        let value = self.values.get(name).ok_or_else(|| match is_placeholder_name(name) {
+            true => {
+                InputError::new("the secret behind this placeholder is no longer kept: fetch it again").into()
+            }
+            false => Error::SecretNotListed(name.to_owned()),
+        })?;
         value.as_deref().ok_or_else(|| Error::SecretNotSet(name.to_owned()))
     }
 

@@ -13,6 +13,9 @@ use crate::{Error, Policy, Result, Secrets};
 const SHORTEST_SUSPECT: usize = 8;
 const SHORTEST_CREDENTIAL: usize = 4;
 
+/// The name of a server that stands only on the proxy's command line.
+pub(crate) const WRAPPED: &str = "server";
+
 /// A part of a text in an entry.
 enum Piece<'a> {
     /// The policy's own words, which alone may name a secret.
@@ -30,6 +33,26 @@ struct Variable {
     is_credential: bool,
 }
 
+/// Leaves the policy only the server that `command` starts, under its own entry if it has one for that.
+pub(crate) fn wrap(policy: &mut Policy, command: &[String]) {
+    let Some((program, args)) = command.split_first() else { return };
+    let mut declared = std::mem::take(&mut policy.mcp_servers).into_iter();
+    let own = declared.find(|(_, entry)| entry.command.as_ref() == Some(program) && entry.args == args);
+    let (name, entry) = own.unwrap_or_else(|| {
+        (
+            WRAPPED.to_owned(),
+            McpServer { command: Some(program.clone()), args: args.to_vec(), ..McpServer::default() },
+        )
+    });
+    policy.mcp_servers.insert(name, McpServer { is_wrapped: true, ..entry });
+}
+
+/// The command that [`wrap`] was given.
+pub(crate) fn wrapped_command(policy: &Policy) -> Vec<String> {
+    let wrapped = policy.mcp_servers.values().filter(|entry| entry.is_wrapped);
+    wrapped.flat_map(|entry| entry.command.iter().chain(&entry.args)).cloned().collect()
+}
+
 pub(crate) fn resolve(entry: &McpServer, secrets: &Secrets) -> Result<Server> {
     let fill = |text: &str| -> Result<String> {
         let filled = pieces(text).into_iter().map(|piece| match piece {
@@ -41,15 +64,23 @@ pub(crate) fn resolve(entry: &McpServer, secrets: &Secrets) -> Result<Server> {
         filled.collect()
     };
     let fill_entry = |(name, text): (&String, &String)| Ok((name.clone(), fill(text)?));
+    // A client has filled in a wrapped server's words already, and has set its environment on our process.
+    let word = |text: &str| if entry.is_wrapped { Ok(text.to_owned()) } else { fill(text) };
+    let inherited = std::env::vars_os().filter(|_| entry.is_wrapped);
+    let inherited =
+        inherited.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     Ok(match &entry.url {
         Some(url) => Server::Http {
             url: fill(url)?,
             headers: entry.headers.iter().map(fill_entry).collect::<Result<BTreeMap<_, _>>>()?,
         },
         None => Server::Stdio {
-            command: fill(entry.command.as_deref().unwrap_or_default())?,
-            args: entry.args.iter().map(|word| fill(word)).collect::<Result<_>>()?,
-            env: entry.env.iter().map(fill_entry).collect::<Result<BTreeMap<_, _>>>()?,
+            command: word(entry.command.as_deref().unwrap_or_default())?,
+            args: entry.args.iter().map(|text| word(text)).collect::<Result<_>>()?,
+            env: inherited
+                .map(Ok)
+                .chain(entry.env.iter().map(fill_entry))
+                .collect::<Result<BTreeMap<_, _>>>()?,
             cwd: match &entry.cwd {
                 Some(path) => {
                     Some(path.to_str().map_or_else(|| Ok(path.clone()), |text| fill(text).map(Into::into))?)

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use plangate_machine::{Event, Machine, State, Submission};
+use plangate_machine::{Event, Machine, Membership, State, Submission};
 use serde_json::{Value, json};
 
-use crate::digest::{digest, hex};
+use crate::digest::{digest, hex, random};
+use crate::refusal::Attempt;
 use crate::repeats::Repeats;
 use crate::store::NewRun;
 use crate::{CallId, Error, Executor, Gate, Options, Proposal, Result, Run, RunStatus, Store, now};
@@ -32,7 +33,12 @@ impl Gate {
     /// repeat, or if an unfinished run of the last day has made one of this plan's calls that are not.
     pub fn submit(&self, proposal: Proposal, how: Submit) -> Result<Run> {
         let proposal = Arc::new(proposal);
-        let Ok(store) = self.store() else { return Run::create(&proposal, proposal.machine(&how)?, None) };
+        let Ok(store) = self.store() else {
+            return match proposal.checked.rolling_budget() {
+                Some(budget) => Err(Error::BudgetNeedsStore(budget.name.clone())),
+                None => Run::create(&proposal, proposal.machine(&how)?, None),
+            };
+        };
         let (job, key) = (proposal.job(), how.key.as_ref().map(|key| digest(&json!([how.submitter, key]))));
         loop {
             if let Some(id) = key.as_deref().map(|key| store.with_key(key)).transpose()?.flatten() {
@@ -60,6 +66,15 @@ impl Gate {
                 if let Some(run) = waiting {
                     return Ok(run);
                 }
+            }
+            if let Some(report) = proposal.overdraft(how.submitter.as_deref())? {
+                let (plan, context, submitter) =
+                    (&*proposal.plan, &proposal.context, how.submitter.as_deref());
+                return Err(self.refuse(
+                    &proposal.live,
+                    Attempt { plan, context, submitter, session: None },
+                    report,
+                ));
             }
             let new =
                 NewRun { plan: proposal.plan_digest.clone(), job: job.clone(), latest, key: key.clone() };
@@ -120,11 +135,13 @@ impl Proposal {
 
     /// A new run of this plan with a random id, for a driver to store.
     pub fn machine(self: &Arc<Self>, how: &Submit) -> Result<Machine> {
-        let mut id = [0; 16];
-        getrandom::fill(&mut id)
-            .map_err(|error| Error::system("make a random id")(std::io::Error::other(error.to_string())))?;
+        self.machine_in(None, how)
+    }
+
+    pub(crate) fn machine_in(self: &Arc<Self>, session: Option<Membership>, how: &Submit) -> Result<Machine> {
         let submission = Submission {
-            run_id: hex(&id),
+            run_id: hex(&random::<16>()?),
+            session,
             plan: Arc::clone(&self.plan),
             context: self.context.clone(),
             submitter: how.submitter.clone(),

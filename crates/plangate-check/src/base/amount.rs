@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::tables::{CURRENCIES, CURRENCY_SIGNS};
+use super::tables::{CURRENCIES, CURRENCY_CODES, CURRENCY_SIGNS};
 
 /// An exact sum of money, in whole units of whatever currency it is in. In JSON it is a number.
 ///
@@ -35,7 +35,9 @@ impl Amount {
         Self(self.0.saturating_add(other.0))
     }
 
-    pub(crate) fn minus(self, other: Self) -> Self {
+    /// What is left of it without `other`.
+    #[must_use]
+    pub fn minus(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
 
@@ -64,6 +66,15 @@ impl From<f64> for Amount {
     /// The decimal that the number is written as, so `0.1` is exactly a tenth.
     fn from(number: f64) -> Self {
         Self::of_number(&number.to_string()).unwrap_or(Self::TOO_LARGE)
+    }
+}
+
+impl std::str::FromStr for Amount {
+    type Err = rust_decimal::Error;
+
+    /// Reads back exactly what `Display` wrote.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self)
     }
 }
 
@@ -110,6 +121,26 @@ pub(crate) fn read(value: &Value) -> Option<Amount> {
     }
     let is_negative = before.contains(['-', '−', '(']) || after.trim() == "-";
     digits(&text[start..end]).map(|amount| if is_negative { Amount(-amount.0) } else { amount })
+}
+
+/// The code of the currency that a text such as `$40`, `12 euros` or `usd` names.
+pub(crate) fn currency_in(text: &str) -> Option<String> {
+    let name = text.trim_matches(|mark: char| !mark.is_alphabetic() && !CURRENCY_SIGNS.contains(&mark));
+    let code =
+        CURRENCY_CODES.iter().find(|(_, names)| names.split(' ').any(|own| own.eq_ignore_ascii_case(name)));
+    let is_code = name.len() == 3
+        && CURRENCIES.split_ascii_whitespace().any(|own| own.eq_ignore_ascii_case(name))
+        || name.len() < text.len()
+            && matches!(name.len(), 3 | 4)
+            && name.bytes().all(|byte| byte.is_ascii_uppercase());
+    code.map(|(code, _)| (*code).to_owned()).or_else(|| is_code.then(|| name.to_ascii_uppercase()))
+}
+
+/// The code for what a `currency` field holds. One that is no code counts as no currency, and so as any.
+pub(crate) fn currency_code(name: &str) -> String {
+    let name = name.trim();
+    let is_code = matches!(name.len(), 3 | 4) && name.bytes().all(|byte| byte.is_ascii_alphabetic());
+    currency_in(name).or_else(|| is_code.then(|| name.to_ascii_uppercase())).unwrap_or_default()
 }
 
 /// Whether the text beside a number only names a currency. `5k` and `2 million` do not.

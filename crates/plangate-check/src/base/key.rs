@@ -1,10 +1,13 @@
 //! What the name of a parameter or a result field says by itself.
 
+use serde::{Deserialize, Serialize};
+
 use super::tables::Class::*;
 use super::words::Name;
 
 /// Data that must not leave, the most guarded first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Sensitivity {
     Credential,
     /// A field that the policy lists in `sensitive_fields`.
@@ -42,6 +45,14 @@ pub(crate) fn is_harmless(key: Name) -> bool {
 /// Whether the field is named for a sum of money, whatever it holds.
 pub(crate) fn is_amount(key: Name) -> bool {
     key.ends_with_any(&[Amount, Total]) || key.starts_with(Amount) && !key.ends_with(Descriptor)
+}
+
+/// Whether the field says what currency a payment is in: `currency`, `currency_code`, but not `to_currency`.
+pub(crate) fn is_currency(key: &str) -> bool {
+    matches!(
+        super::text::letters(key).as_str(),
+        "currency" | "currencycode" | "ccy" | "amountcurrency" | "sourcecurrency"
+    )
 }
 
 /// Whether the field says who gets the money or the data: `to`, `payee_name`, but not `to_currency`.

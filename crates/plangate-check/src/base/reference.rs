@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+/// Starts the name of a session's placeholder, as in `{{secrets.hidden-3f9a1c0d5e7b2a64}}`.
+pub(crate) const PLACEHOLDER: &str = "hidden-";
+
 /// A reference in a string.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Reference<'a> {
@@ -23,6 +26,19 @@ impl<'a> Reference<'a> {
     pub fn keys(&self) -> Keys<'a> {
         Keys(self.path)
     }
+
+    /// Whether it has the form of a placeholder that a session gives out.
+    pub fn is_placeholder(&self) -> bool {
+        self.is_well_formed
+            && self.root == "secrets"
+            && self.path.strip_prefix('.').is_some_and(is_placeholder_name)
+    }
+}
+
+/// Whether a secret's name is that of a session's placeholder. No environment variable has one like it.
+pub fn is_placeholder_name(name: &str) -> bool {
+    name.strip_prefix(PLACEHOLDER)
+        .is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 impl Keys<'_> {

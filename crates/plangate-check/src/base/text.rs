@@ -44,6 +44,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Enough of a run's id to name it.
+pub fn short_id(id: &str) -> &str {
+    id.get(..12).unwrap_or(id)
+}
+
 /// `text` as the start of a sentence.
 pub(crate) fn capitalized(text: &str) -> String {
     let mut text = text.to_owned();

@@ -13,7 +13,7 @@ use crate::read::graph::Graph;
 use crate::rules::Findings;
 use crate::rules::rego;
 use crate::{
-    Amount, CallId, Checker, Context, Effect, EffectKind, InputError, Known, Memory, Plan, Report,
+    Amount, CallId, Checker, Context, Effect, EffectKind, InputError, Known, Memory, Past, Plan, Report,
     ResolvedPath, json, limits,
 };
 
@@ -31,6 +31,10 @@ pub(crate) struct Analysis {
     /// For each step, the effect of its call and of its undo.
     pub effects: Vec<[Effect; 2]>,
     pub limit: Option<Amount>,
+    /// The calls that a budget covers.
+    pub budgeted: HashSet<CallId>,
+    /// Whether `approval.ask` fits one of the calls.
+    pub must_ask: bool,
 }
 
 impl Analysis {
@@ -40,6 +44,7 @@ impl Analysis {
         plan: &Plan,
         given: Option<&Context>,
         literal: bool,
+        past: Past<'_>,
     ) -> Result<(Self, Report), InputError> {
         if plan.steps.len() > limits::STEPS {
             return Err(InputError::new(limits::TOO_MANY_STEPS));
@@ -48,7 +53,7 @@ impl Analysis {
             (Graph::of(plan, literal), merged_context(plan, given), limit(checker, given)?);
         let facts =
             PlanFacts { checker, plan, graph: &graph, context: context.as_deref(), given, limit, run: None };
-        let mut pass = Pass::new(facts);
+        let mut pass = Pass::new(facts, past);
         pass.found.check_plan(facts);
         // Steps may quote the fixed parameters of later ones, so those are labelled first.
         for step in
@@ -60,11 +65,12 @@ impl Analysis {
             pass.end_steps_before(step);
             plan.steps[step].calls(step).try_for_each(|(id, _)| pass.visit(id, true))?;
         }
-        let Pass { mut found, memory, depend_on_files, written_paths, effects, .. } = pass;
+        let Pass { mut found, memory, depend_on_files, written_paths, effects, budgeted, must_ask, .. } =
+            pass;
         rego::check(facts, &effects, None, &mut found)?;
         let (violations, warnings) = found.finish(facts, Vec::new(), || unseen_credentials(facts));
         Ok((
-            Self { graph, memory, depend_on_files, written_paths, effects, limit },
+            Self { graph, memory, depend_on_files, written_paths, effects, limit, budgeted, must_ask },
             Report::new(violations, warnings, checker.policy()),
         ))
     }
@@ -72,6 +78,9 @@ impl Analysis {
 
 struct Pass<'a> {
     facts: PlanFacts<'a>,
+    past: Past<'a>,
+    budgeted: HashSet<CallId>,
+    must_ask: bool,
     tools: HashMap<(&'a str, Option<&'a str>), ToolFacts<'a>>,
     quoted: Quoted,
     memory: Memory,
@@ -84,10 +93,13 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(facts: PlanFacts<'a>) -> Self {
+    fn new(facts: PlanFacts<'a>, past: Past<'a>) -> Self {
         let steps = facts.plan.steps.len();
         Self {
             facts,
+            past,
+            budgeted: HashSet::default(),
+            must_ask: false,
             tools: HashMap::default(),
             quoted: Quoted::default(),
             memory: Memory::default(),
@@ -108,7 +120,8 @@ impl<'a> Pass<'a> {
             .entry((name, short_name))
             .or_insert_with(|| ToolFacts::of(facts.checker, name, short_name));
         let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut self.quoted);
-        let call = self.memory.trace(CallFacts::of(facts, id, tool, (&written.parameters, &resolved))?);
+        let call =
+            self.memory.trace(CallFacts::of(facts, id, tool, (&written.parameters, &resolved))?, self.past);
         self.effects[id.step][usize::from(id.undo)] = call.effect;
         if !judge {
             let flow = call.into_footprint().flow;
@@ -116,6 +129,10 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         self.found.check_call(&call);
+        self.must_ask |= call.must_ask();
+        if call.budgets().next().is_some() {
+            self.budgeted.insert(id);
+        }
         if call.depends_on_files() {
             self.depend_on_files.insert(id);
         }

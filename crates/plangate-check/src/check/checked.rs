@@ -12,7 +12,10 @@ use crate::facts::resolve::{Filler, Gap, Quoted, Resolved};
 use crate::facts::tool::ToolFacts;
 use crate::memory::TracedCall;
 use crate::rules::{Findings, rego};
-use crate::{Call, CallId, Finding, InputError, Inspection, Known, Level, Memory, Payment, Severity, Stage};
+use crate::{
+    Call, CallId, Charge, Finding, InputError, Inspection, Known, Level, Memory, Past, Payment, Severity,
+    Stage,
+};
 
 /// A plan whose report is valid. It serves one run.
 pub struct Checked {
@@ -29,6 +32,9 @@ pub struct Verdict {
     pub warnings: Vec<Finding>,
     /// What the call adds to the run's totals.
     pub payments: Vec<Payment>,
+    /// What it takes from budgets, for the driver to reserve. It is no part of the record.
+    #[serde(skip)]
+    pub charges: Vec<Charge>,
 }
 
 impl Deref for Checked {
@@ -45,7 +51,7 @@ impl Checked {
         let call = self.plan.call(id).ok_or("the plan has no such call")?;
         self.plan.refuse_if_conditional(id).map_err(|error| error.message)?;
         // The rules judged it as text, and the tool would get a number.
-        if crate::numbers::holds_spelling(&call.parameters) {
+        if !self.plan.is_call && crate::numbers::holds_spelling(&call.parameters) {
             return Err("a parameter starts with U+FDD4, which plangate reserves".to_owned());
         }
         let resolved = self.resolved(id, call, known);
@@ -76,8 +82,9 @@ impl Checked {
             ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
             self.resolved(id, written, known),
         );
-        let call =
-            CallFacts::of(facts, id, &tool, (&written.parameters, &resolved)).map(|call| memory.trace(call));
+        let call = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved))
+            .map(|call| memory.trace(call, Past { session: None, spending: known.spending() }));
+        let charges = call.iter().flat_map(|call| &call.charges).map(|(charge, _)| charge.clone()).collect();
         let payments = call.as_ref().map(|call| call.payments()).unwrap_or_default();
         let sensitive = call.as_ref().map(TracedCall::sensitive_texts).unwrap_or_default();
         if let Err(error) = call.and_then(|call| self.apply_rules(&call, &mut found)) {
@@ -93,7 +100,7 @@ impl Checked {
             found.add(finding, Level::Violation, None);
         }
         let (violations, warnings) = found.finish(facts, sensitive, || analysis::unseen_credentials(facts));
-        Verdict { violations, warnings, payments }
+        Verdict { violations, warnings, payments, charges }
     }
 
     /// Adds to `memory` that a call has reached `stage`. Give it each call's stages in the order of the journal.
@@ -107,7 +114,7 @@ impl Checked {
                 let call =
                     CallFacts::of(self.facts().in_run(known), id, &tool, (&written.parameters, &resolved));
                 // A call without facts is refused by its second check, so it was not really sent.
-                if let Ok(footprint) = call.map(|call| memory.trace(call).into_footprint()) {
+                if let Ok(footprint) = call.map(|call| memory.trace(call, Past::default()).into_footprint()) {
                     memory.begin(footprint);
                 }
             }

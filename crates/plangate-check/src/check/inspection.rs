@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::analysis::{self, Analysis};
 use crate::facts::PlanFacts;
+use crate::policy::budget::covers;
 use crate::read::graph::Target;
 use crate::rules::{Findings, rego};
-use crate::{Call, CallId, Checked, Checker, Context, Finding, InputError, Outline, Plan, Report};
+use crate::{Budget, Call, CallId, Checked, Checker, Context, Finding, InputError, Outline, Plan, Report};
 
 /// A plan and all that its check found out, valid or not.
 pub struct Inspection {
@@ -68,6 +69,31 @@ impl Inspection {
     /// The plan, with the policy's default `undo`, `expect` and `timeout` filled in.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// Whether `approval.ask` wants a person to see one of its calls.
+    pub fn must_ask(&self) -> bool {
+        self.analysis.must_ask
+    }
+
+    /// A budget of a rolling time that covers one of its calls. Only a store can keep that.
+    pub fn rolling_budget(&self) -> Option<&Budget> {
+        let tools = self.analysis.budgeted.iter().filter_map(|id| self.plan.call(*id)).map(|call| &call.tool);
+        let mut budgets = self.checker.policy().rolling_budgets();
+        budgets.find(|budget| tools.clone().any(|tool| covers(&budget.tools, &self.checker.names_of(tool))))
+    }
+
+    /// Adds a warning that only the store could give.
+    pub fn warn(&mut self, warning: Finding) {
+        self.report.warnings.push(warning);
+    }
+
+    /// The same plan with its violations as warnings, for a session that only watches.
+    #[must_use]
+    pub fn only_observed(mut self) -> Self {
+        self.report.warnings.splice(..0, std::mem::take(&mut self.report.violations));
+        self.report.valid = true;
+        self
     }
 
     /// The order and effects of its steps.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::base::reference::{Reference, references};
+use crate::base::reference::Reference;
 use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
@@ -47,7 +47,8 @@ pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
         for field in call.fields.all.iter().filter(|field| field.is_open || field.role != Role::Plain) {
             let text =
                 field.is_open.then(|| preview.value.pointer(&call.fields.pointer(field.place))?.as_str());
-            let gaps = text.flatten().map(gaps).unwrap_or_default();
+            let gaps =
+                text.flatten().map(|text| gaps(text, facts.graph.references(id, text))).unwrap_or_default();
             let amount = (field.role == Role::Amount && !field.is_open).then(|| call.amount(field)).flatten();
             marks.push(Mark { path: call.pointer(field.place), role: field.role, amount, gaps });
         }
@@ -55,11 +56,11 @@ pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
     marks
 }
 
-fn gaps(text: &str) -> Vec<Gap> {
+fn gaps<'a>(text: &str, references: impl Iterator<Item = Reference<'a>>) -> Vec<Gap> {
     let gap = |found: Reference<'_>| Gap {
         text: text[found.range.clone()].to_owned(),
         root: found.root.to_owned(),
         keys: found.keys().map(str::to_owned).collect(),
     };
-    references(text).map(gap).collect()
+    references.map(gap).collect()
 }

@@ -5,23 +5,25 @@ pub(crate) mod checked;
 pub(crate) mod fill;
 pub(crate) mod format;
 pub(crate) mod inspection;
+mod lessons;
 mod load;
 pub(crate) mod marks;
 pub(crate) mod outline;
 mod overlap;
 pub(crate) mod preview;
+pub(crate) mod profile;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use self::analysis::Analysis;
 use crate::facts::tool::ToolFacts;
-use crate::{Checker, Context, Document, InputError, Inspection, Plan, Report};
+use crate::{Checker, Context, Document, InputError, Inspection, Past, Plan, Report};
 
 impl Checker {
     /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
     pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false)?.1)
+        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false, Past::default())?.1)
     }
 
     /// Like [`Self::check`], with each finding and any error placed in the document's text.
@@ -37,7 +39,7 @@ impl Checker {
 
     /// Checks a plan in which text in braces is only text, as in a call that a coding agent is about to make.
     pub fn check_literal(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, plan, context, true)?.1)
+        Ok(Analysis::of(self, plan, context, true, Past::default())?.1)
     }
 
     /// Checks a plan, and keeps all that showing or running it needs.
@@ -46,8 +48,18 @@ impl Checker {
         plan: Plan,
         context: Option<&Context>,
     ) -> Result<Inspection, InputError> {
+        self.inspect_after(Past::default(), plan, context)
+    }
+
+    /// Like [`Self::inspect`], given what came before the plan.
+    pub fn inspect_after(
+        self: &Arc<Self>,
+        past: Past<'_>,
+        plan: Plan,
+        context: Option<&Context>,
+    ) -> Result<Inspection, InputError> {
         let plan = self.with_defaults(Cow::Owned(plan)).into_owned();
-        let (analysis, report) = Analysis::of(self, &plan, context, false)?;
+        let (analysis, report) = Analysis::of(self, &plan, context, false, past)?;
         Ok(Inspection::new(Arc::clone(self), plan, context, analysis, report))
     }
 

@@ -80,8 +80,9 @@ impl Outline {
 impl CallOutline {
     fn of(id: CallId, call: &Call, analysis: &Analysis) -> Self {
         let effect = analysis.effects[id.step][usize::from(id.undo)];
-        let mut second_check =
-            effect.moves_money && analysis.limit.is_some() || analysis.depend_on_files.contains(&id);
+        let mut second_check = effect.moves_money && analysis.limit.is_some()
+            || analysis.depend_on_files.contains(&id)
+            || analysis.budgeted.contains(&id);
         let (mut results, mut parameters) = (Vec::new(), Vec::new());
         analysis.graph.each_target(id, &call.parameters, &mut |target, _| {
             second_check = true;

@@ -15,6 +15,7 @@ pub(crate) struct Field<'a> {
     pub key: &'a str,
     pub name: Name,
     pub role: Role,
+    pub within: Within,
     /// The value, with [`UNKNOWN`] where it is not known yet.
     pub value: &'a Value,
     /// The index of the template that the value came out of, unless it is a literal.
@@ -98,6 +99,11 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// The index of the first field in the object or list at `place`.
+    pub fn first_inside(&self, place: Place) -> usize {
+        if place == Place::ROOT { 0 } else { self.all.partition_point(|field| field.place < place) }
+    }
+
     /// Every key in the parameters, with its place.
     pub fn all_keys(&self) -> impl Iterator<Item = (Place, &'a str)> {
         self.places.iter().enumerate().filter_map(|(index, (_, step))| match step {
@@ -124,6 +130,11 @@ impl<'a> Fields<'a> {
 }
 
 impl<'a> Field<'a> {
+    /// Where the field stands.
+    pub fn slot(&self) -> Slot<'a> {
+        Slot { place: self.place, key: self.key, name: self.name, role: self.role, within: self.within }
+    }
+
     /// The value as text. [`UNKNOWN`] in it is always a gap, never a character that somebody wrote.
     pub fn text(&self) -> Cow<'a, str> {
         let text = json::as_text(self.value);

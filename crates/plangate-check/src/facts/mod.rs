@@ -1,5 +1,7 @@
 //! What a call means, worked out once. Rules only read it.
 
+pub(crate) mod charge;
+mod destination;
 pub(crate) mod field;
 mod files;
 mod folder;
@@ -7,7 +9,7 @@ mod guess;
 pub(crate) mod path;
 pub(crate) mod payment;
 mod plan;
-mod recipient;
+pub(crate) mod recipient;
 mod refine;
 pub(crate) mod resolve;
 mod role;
@@ -98,6 +100,11 @@ impl<'a> CallFacts<'a> {
 
     pub fn has_role(&self, role: Role) -> bool {
         self.with_role(role).next().is_some()
+    }
+
+    /// The server that has the tool. A tool that none has is its own.
+    pub fn server(&self) -> &str {
+        self.tool.listed.map_or(self.tool.name(), |tool| tool.server.as_ref().unwrap_or(&tool.name))
     }
 
     /// The pointer of `place` in the plan.

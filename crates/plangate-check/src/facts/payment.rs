@@ -10,6 +10,7 @@ use crate::Amount;
 use crate::base::amount;
 use crate::base::tables::Class;
 use crate::base::words::Name;
+use crate::policy::budget::covers;
 
 /// Money that a call sends to one recipient.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,12 +29,14 @@ pub(crate) struct Sum<'a> {
     pub amount: Option<Amount>,
     /// Who gets it. Of several amounts side by side, such as a price and a total, only the largest says.
     pub recipient: Option<String>,
+    /// The field that names that recipient, if the call has one.
+    pub payee: Option<&'a Field<'a>>,
 }
 
 impl Sum<'_> {
-    /// Whether the call says who gets it. Only the names that stand in for a payee hold a colon and a space.
+    /// Whether the call says who gets it.
     pub fn has_payee(&self) -> bool {
-        self.recipient.as_ref().is_some_and(|recipient| !recipient.contains(": "))
+        self.payee.is_some()
     }
 }
 
@@ -51,13 +54,28 @@ impl CallFacts<'_> {
             .collect()
     }
 
+    /// Whether `approval.ask` wants a person to see the call.
+    pub fn must_ask(&self) -> bool {
+        let entries = self.of.policy().approval.ask.iter();
+        entries.filter(|ask| covers(&ask.tools, &self.tool.names)).any(|ask| {
+            let Some(above) = ask.above else { return true };
+            let sums = self.sums();
+            let amounts = sums.iter().filter(|sum| sum.recipient.is_some()).map(|sum| sum.amount);
+            let total = amounts.flatten().fold(Amount::ZERO, Amount::plus);
+            let is_unclear = sums.is_empty()
+                || sums.iter().any(|sum| sum.amount.is_none_or(|amount| amount < Amount::ZERO))
+                || self.with_role(Role::Amount).any(|field| field.is_open);
+            self.spends_money() && (is_unclear || total.exceeds(above.into()))
+        })
+    }
+
     /// The amounts that are known by now.
     pub fn sums(&self) -> Vec<Sum<'_>> {
         let mut sums: Vec<Sum<'_>> = Vec::new();
         let mut largest = HashMap::<Option<Place>, usize>::default();
         for field in self.with_role(Role::Amount).filter(|field| !field.is_open) {
             let (index, amount) = (sums.len(), self.amount(field));
-            sums.push(Sum { field, amount, recipient: None });
+            sums.push(Sum { field, amount, recipient: None, payee: None });
             let rival = largest.entry(self.fields.ancestors(field.place).next()).or_insert(index);
             if sums[*rival].amount < amount {
                 *rival = index;
@@ -65,7 +83,9 @@ impl CallFacts<'_> {
         }
         let recipients = Recipients::of(self);
         for index in largest.into_values() {
-            sums[index].recipient = Some(recipients.of_amount(sums[index].field.place));
+            let place = sums[index].field.place;
+            (sums[index].recipient, sums[index].payee) =
+                (Some(recipients.of_amount(place)), recipients.payee(place));
         }
         self.drop_breakdowns(&mut sums);
         sums

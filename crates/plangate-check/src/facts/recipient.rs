@@ -59,14 +59,18 @@ impl<'a> Recipients<'a> {
         Self { call, payees, subjects }
     }
 
+    /// The field that says who gets the amount at `place`.
+    pub fn payee(&self, place: Place) -> Option<&'a Field<'a>> {
+        self.call.fields.ancestors(place).find_map(|place| Some(self.payees.get(&place)?.1))
+    }
+
     /// The total that the amount at `place` counts toward, spelt so that two spellings of one account are equal.
     pub fn of_amount(&self, place: Place) -> String {
-        let nearest =
-            |best: &Best<'a>| self.call.fields.ancestors(place).find_map(|place| best.get(&place).copied());
-        if let Some((_, payee)) = nearest(&self.payees) {
+        if let Some(payee) = self.payee(place) {
             return self.spelt(payee);
         }
-        if let Some((Claim::Subject { rank, .. }, subject)) = nearest(&self.subjects) {
+        let nearest = self.call.fields.ancestors(place).find_map(|place| self.subjects.get(&place).copied());
+        if let Some((Claim::Subject { rank, .. }, subject)) = nearest {
             // `ch_1` is one charge under any key, but order 17 is not invoice 17.
             let name = self.spelt(subject);
             let kind = PAID_FOR.get(rank).filter(|_| name.bytes().all(|byte| byte.is_ascii_digit()));
@@ -155,7 +159,7 @@ fn may_be_paid(call: &CallFacts<'_>, field: &Field<'_>) -> bool {
     }
 }
 
-fn plainly_spelt(account: &str) -> String {
+pub(crate) fn plainly_spelt(account: &str) -> String {
     account
         .chars()
         .filter(|letter| letter.is_alphanumeric() || *letter == '@')

@@ -6,11 +6,11 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use crate::base::reference::{Keys, Reference, references};
+use crate::base::reference::{Keys, Reference};
 use crate::base::text;
 use crate::facts::UNKNOWN;
 use crate::read::graph::{Graph, Target};
-use crate::{CallId, Context, Plan, json, limits, numbers};
+use crate::{CallId, Context, Plan, Spending, json, limits, numbers};
 
 /// What a run has learnt so far.
 pub trait Known {
@@ -24,6 +24,14 @@ pub trait Known {
     fn secret(&self, name: &str) -> Option<&str>;
     /// Where `text` holds the value of a secret that the policy lists, in any spelling.
     fn secrets_in(&self, text: &str) -> Vec<Range<usize>>;
+    /// Whether a step that has failed may have had its effect all the same.
+    fn is_in_doubt(&self, _step: usize) -> bool {
+        true
+    }
+    /// What is used of the budgets that outlast the run, if a store keeps that.
+    fn spending(&self) -> Option<&dyn Spending> {
+        None
+    }
 }
 
 /// A call's parameters with values in place of their references.
@@ -155,8 +163,11 @@ impl<'a> Resolver<'a> {
                 .map(|(key, item)| (key.clone(), self.fill(id, item, quoted, templates)))
                 .collect(),
             Value::String(written) => {
-                let splices: Vec<_> =
-                    references(written).map(|found| self.splice(id, written, found, quoted)).collect();
+                let splices: Vec<_> = self
+                    .graph
+                    .references(id, written)
+                    .map(|found| self.splice(id, written, found, quoted))
+                    .collect();
                 if splices.is_empty() {
                     return value.clone();
                 }

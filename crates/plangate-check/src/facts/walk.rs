@@ -96,11 +96,21 @@ impl<'a> Walk<'a> {
     }
 
     fn add_field(&mut self, here: Here<'a>, value: &'a Value) {
-        let Here { place, key, name, template, .. } = here;
+        let Here { place, key, name, within, template, .. } = here;
         let is_open =
             self.has_gaps && template.is_some() && value.as_str().is_some_and(|text| text.contains(UNKNOWN));
         let role = self.role(here, value);
-        self.fields.all.push(Field { place, key, name, role, value, template, is_open, is_argument: false });
+        self.fields.all.push(Field {
+            place,
+            key,
+            name,
+            role,
+            within,
+            value,
+            template,
+            is_open,
+            is_argument: false,
+        });
     }
 
     fn visit_object(

@@ -80,7 +80,8 @@ impl TracedCall<'_> {
         let is_labelled = |labels: &Labels| labels.sensitive.is_some() || labels.untrusted.is_some();
         let writes = self.commands.iter().any(|(_, command)| !command.only_reads);
         self.of.graph.has_branches
-            || !self.memory.files.is_empty()
+            || !self.files_before().is_empty()
+            || self.past.session.is_some()
             || self.effect.returns_credentials
             || self.effect.returns_untrusted && writes
             || self.labels.iter().flatten().any(is_labelled)
@@ -110,6 +111,12 @@ impl TracedCall<'_> {
                 }
             }
         }
+        let pasted = self
+            .past
+            .session
+            .filter(|_| !write.text.is_empty())
+            .and_then(|session| session.values.find(self.parameters));
+        brought.add(&Labels { sensitive: pasted, ..Labels::default() });
         brought
     }
 }

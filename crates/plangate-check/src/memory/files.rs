@@ -6,6 +6,7 @@ use std::ops::Bound;
 
 use foldhash::HashMap;
 use plangate_shell::{FileSource, ResolvedPath, Transfer};
+use serde::{Deserialize, Serialize};
 
 use super::file_use::FileUse;
 use super::labels::{Labels, Sensitive, Source};
@@ -42,6 +43,15 @@ struct Entry {
     /// Whether the labels hold for every file below this path too.
     covers_folder: bool,
     written_at: u64,
+}
+
+/// The labels that a call of a session gave to one path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Written {
+    path: String,
+    kind: Option<Sensitivity>,
+    is_untrusted: bool,
+    covers_folder: bool,
 }
 
 /// The files as they would be after one call.
@@ -96,6 +106,31 @@ impl Files {
         }
     }
 
+    /// The label for a file that turned out to hold data of this `kind`, unless it has one already.
+    pub fn news_of(&self, path: &str, kind: Sensitivity) -> Option<Written> {
+        let is_new = !self.held.0[0].contains_key(path) && !path.contains(WILDCARDS);
+        is_new.then(|| Written {
+            path: path.to_owned(),
+            kind: Some(kind),
+            is_untrusted: false,
+            covers_folder: false,
+        })
+    }
+
+    /// Notes what the earlier `call` of a session did to the files.
+    pub fn take_in(&mut self, call: usize, replaced: &[String], written: &[Written]) {
+        replaced.iter().for_each(|path| self.clear(CallId { step: call, undo: false }, path, self.clock));
+        for Written { path, kind, is_untrusted, covers_folder } in written {
+            let labels = Labels { untrusted: is_untrusted.then_some(call), ..Labels::default() };
+            self.held.add(path, &labels.with(*kind, || Source::Result(call)), *covers_folder, self.clock);
+        }
+    }
+
+    /// Whether there are labels at or below `path`.
+    pub fn has_labels(&self, path: &str) -> bool {
+        self.held.0.iter().any(|entries| at_or_below(entries, path).next().is_some())
+    }
+
     pub fn restore(&mut self, step: usize) {
         self.clock += 1;
         self.held.extend(self.displaced.remove(&step).unwrap_or_default(), self.clock);
@@ -122,6 +157,17 @@ impl Outcome<'_> {
         let mut labels = Labels::default();
         call.printed.iter().for_each(|source| labels.add(&self.held_in(source)));
         labels
+    }
+
+    /// The labels that the call gives to files.
+    pub fn written(self) -> Vec<Written> {
+        let written = self.written.0.into_iter().flatten().map(|(path, entry)| Written {
+            path,
+            kind: entry.labels.sensitive.map(|label| label.kind),
+            is_untrusted: entry.labels.untrusted.is_some(),
+            covers_folder: entry.covers_folder,
+        });
+        written.collect()
     }
 
     /// The sensitive files that the call sends, each with its label. One that is sensitive by its name has none.
@@ -234,7 +280,7 @@ impl Contents {
 const FIRST_CALL: CallId = CallId { step: 0, undo: false };
 
 /// The one spelling of a path. The root is the empty text, so that `/` and a name extend any key.
-fn key(path: &ResolvedPath) -> Cow<'_, str> {
+pub(super) fn key(path: &ResolvedPath) -> Cow<'_, str> {
     let text = path.as_str().trim_end_matches('/');
     if path.is_windows() || cfg!(target_os = "macos") { text.to_lowercase().into() } else { text.into() }
 }

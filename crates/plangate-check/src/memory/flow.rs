@@ -18,9 +18,9 @@ use crate::facts::resolve::Splice;
 /// All that later steps need to know of a step.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Flow {
-    credentials: Credentials,
+    pub(super) credentials: Credentials,
     /// The card or identity number that it looks up.
-    looks_up: Option<Sensitivity>,
+    pub(super) looks_up: Option<Sensitivity>,
     returns_untrusted: bool,
     /// Whether even the ids in its result are an outsider's choice.
     is_web: bool,
@@ -51,8 +51,26 @@ impl Flow {
         self.passed.add(read);
     }
 
-    pub(super) fn returns_only_credentials(&self) -> bool {
-        self.credentials == Credentials::All
+    /// Whether outsiders wrote the result, or a file that it comes from.
+    pub(super) fn is_untrusted(&self) -> bool {
+        self.returns_untrusted || self.passed.untrusted.is_some()
+    }
+
+    /// Whether the result is sensitive, whatever it holds.
+    pub(super) fn is_sensitive(&self) -> bool {
+        self.credentials == Credentials::All || self.looks_up.is_some() || self.passed.sensitive.is_some()
+    }
+
+    /// Whether the policy's `sensitive_fields` name this key.
+    pub(super) fn guards(&self, key: &str) -> bool {
+        self.guarded
+            .iter()
+            .any(|path| path.rsplit('.').next().is_some_and(|own| own.eq_ignore_ascii_case(key)))
+    }
+
+    /// A tool that hands out secrets has handed out none if it failed, and its complaint must stay readable.
+    pub(super) fn forget_the_tool(&mut self) {
+        (self.credentials, self.looks_up) = (Credentials::None, None);
     }
 
     /// The labels of one `field` of the result of this flow's `step`, or of all of it.

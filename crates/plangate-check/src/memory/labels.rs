@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Memory;
 use super::flow::Flow;
 use super::values::holds_secret;
+use super::{Memory, Past};
 use crate::Known;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets;
@@ -42,7 +42,7 @@ pub(crate) enum Source {
 
 impl Memory {
     /// The labels of the value that `splice` brings.
-    pub(super) fn labels_of(&self, splice: &Splice<'_>, run: Option<&dyn Known>) -> Labels {
+    pub(super) fn labels_of(&self, splice: &Splice<'_>, run: Option<&dyn Known>, past: Past<'_>) -> Labels {
         let field = field_keys(splice).map(Name::of).reduce(key::nested);
         let by_name = field.and_then(key::sensitivity);
         let outside = || Source::Outside(splice.text.into());
@@ -60,7 +60,12 @@ impl Memory {
             Target::Parameters(step) => {
                 flow(step).parameter(&splice.keys.fold(String::new(), |above, key| json::child(&above, key)))
             }
-            Target::Secret => Labels::default().with(by_name.or(Some(Sensitivity::Credential)), outside),
+            Target::Secret => {
+                let giver =
+                    past.session.and_then(|session| session.givers({ splice.keys }.next()?).first().copied());
+                let source = || giver.map_or_else(outside, Source::Result);
+                Labels::default().with(by_name.or(Some(Sensitivity::Credential)), source)
+            }
             Target::Context => {
                 Labels::default().with(by_name.or_else(|| sensitivity_inside(splice, true)), outside)
             }

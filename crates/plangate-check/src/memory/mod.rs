@@ -1,12 +1,17 @@
 //! What earlier calls leave behind for the judging of later ones.
 
+mod decodings;
 mod file_use;
 mod files;
 mod flow;
+mod harvest;
+mod hasher;
 pub(crate) mod labels;
 mod ledger;
+pub(crate) mod session;
 mod slot;
 mod splice;
+mod totals;
 mod traced;
 mod values;
 
@@ -19,9 +24,10 @@ use self::files::Files;
 use self::flow::Flow;
 use self::labels::Labels;
 use self::ledger::Ledger;
+use self::totals::Totals;
 use self::values::Values;
-use crate::CallId;
 use crate::facts::resolve::Known;
+use crate::{CallId, SessionMemory, Spending};
 
 /// What is sensitive or untrusted, which files hold it, and what was paid.
 ///
@@ -34,8 +40,18 @@ pub struct Memory {
     files: Files,
     values: Values,
     ledger: Ledger,
+    totals: Totals,
     /// What the calls that are under way do with files.
     under_way: HashMap<CallId, file_use::FileUse>,
+}
+
+/// What came before a plan.
+#[derive(Clone, Copy, Default)]
+pub struct Past<'a> {
+    /// What its session remembers, if it is a call of one.
+    pub session: Option<&'a SessionMemory>,
+    /// What other runs have used of the budgets.
+    pub spending: Option<&'a dyn Spending>,
 }
 
 /// How far a call has come.
@@ -66,7 +82,7 @@ impl Memory {
 
     /// Observes that a call was sent.
     pub(crate) fn begin(&mut self, sent: traced::Footprint) {
-        let traced::Footprint { id, flow, payments, files } = sent;
+        let traced::Footprint { id, flow, payments, charges, files } = sent;
         if let Some(earlier_attempt) = self.under_way.remove(&id) {
             self.files.end(id, &earlier_attempt, false);
         }
@@ -77,6 +93,7 @@ impl Memory {
         if !id.undo {
             self.foresee(id.step, flow);
             self.ledger.enter(id.step, payments);
+            self.totals.enter(id.step, charges);
         }
     }
 
@@ -98,7 +115,14 @@ impl Memory {
             }
         }
         if let (Some(result), Some(flow)) = (result, self.flows.get(id.step)) {
-            self.values.learn(id.step, result, flow.returns_only_credentials());
+            for (text, kind) in harvest::of_step(result, flow) {
+                if let Some(value) = self.values.fingerprint(&text, kind, true) {
+                    self.values.add(&value, id.step);
+                }
+            }
+        }
+        if !is_done && !id.undo && run.is_some_and(|run| !run.is_in_doubt(id.step)) {
+            self.totals.enter(id.step, Vec::new());
         }
     }
 

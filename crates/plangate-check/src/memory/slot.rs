@@ -1,13 +1,14 @@
 //! Whether a secret is written where one belongs.
 
 use super::TracedCall;
+use super::session::TargetKind;
 use crate::Role;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets::introduces_credential;
 use crate::base::tables::Class::*;
 use crate::base::tables::{KEY_IN_QUERY, USER_OPTIONS};
 use crate::base::words::Name;
-use crate::facts::field::Slot;
+use crate::facts::field::{Field, Slot};
 use crate::facts::resolve::Splice;
 use crate::read::graph::Target;
 
@@ -23,14 +24,36 @@ struct Use<'a> {
 impl TracedCall<'_> {
     /// Whether `splice`, which brings data of this `kind` into the template at `index`, belongs there.
     pub fn is_proper_use(&self, index: usize, splice: &Splice<'_>, kind: Sensitivity) -> bool {
-        let slot = &self.fields.slots[index];
+        let (slot, before) =
+            (&self.fields.slots[index], &self.templates[index].written[..splice.reference.range.start]);
+        // An agent writes what stands around a placeholder, so there only a URL or a command may take it loosely.
+        let is_own = splice.target == Target::Secret
+            && (!splice.reference.is_placeholder() || matches!(slot.role, Role::Url | Role::Shell));
+        let is_in_a_header = || self.is_http && self.fields.keys(slot.place).skip(1).eq(["headers"]);
+        self.belongs(&Use { slot, before, is_own }, kind)
+            || splice.reference.is_placeholder() && is_in_a_header() && self.goes_to_named_hosts()
+    }
+
+    /// Whether data of this `kind`, which an agent has pasted into `field` after the text `before`, belongs there.
+    ///
+    /// A credential does only on its way to a host that the policy names.
+    pub fn is_proper_paste(&self, field: &Field<'_>, before: &str, kind: Sensitivity) -> bool {
+        
+        self.belongs(&Use { slot: &field.slot(), before, is_own: false }, kind)
+            && (kind != Sensitivity::Credential || self.takes_cards() || self.goes_to_named_hosts())
+    }
+
+    fn goes_to_named_hosts(&self) -> bool {
+        self.targets().iter().all(|target| target.kind == TargetKind::Host && self.is_listed(target))
+    }
+
+    fn belongs(&self, used: &Use<'_>, kind: Sensitivity) -> bool {
+        let slot = used.slot;
         let is_a_card = kind == Sensitivity::Card || key::sensitivity(slot.name) == Some(Sensitivity::Card);
         if is_a_card && self.takes_cards() {
             return !slot.name.ends_with(Content);
         }
-        let before = &self.templates[index].written[..splice.reference.range.start];
-        kind == Sensitivity::Credential
-            && self.takes_credential(&Use { slot, before, is_own: splice.target == Target::Secret })
+        kind == Sensitivity::Credential && self.takes_credential(used)
     }
 
     /// Whether the sensitive values in the template at `index` are used up, so that the result is free of them.

@@ -30,6 +30,8 @@ pub struct Tool {
     pub aliases: Vec<String>,
     /// Whether the annotations may make the tool look safer than its name does.
     pub trusted: bool,
+    /// Who has the tool: an MCP server, or the program whose function it is. With none, it stands alone.
+    pub server: Option<String>,
     /// What the tool does.
     pub description: Option<String>,
     pub(crate) input: Option<Schema>,
@@ -124,6 +126,7 @@ impl Tool {
             name,
             aliases: Vec::new(),
             trusted: true,
+            server: None,
             description: take("description").map(|text| json::as_text(&text).into_owned()),
             input: INPUT_SCHEMA_KEYS.iter().find_map(|key| take(key)).map(Schema::new),
             output: take("outputSchema").or_else(|| take("output_schema")),

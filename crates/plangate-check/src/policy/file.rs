@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use crate::{Call, EffectKind, Role};
+use crate::{Ask, Budget, Call, EffectKind, Role};
 
 /// A plangate policy. Every key is optional.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -33,6 +33,10 @@ pub(crate) struct PolicyFile {
     pub max_steps: Option<usize>,
     /// The most that one step may pay, and that one recipient may get from a plan.
     pub max_transaction_amount: Option<f64>,
+    /// Limits on what tools pay and how often they are called, across runs and sessions.
+    pub budgets: Vec<Budget>,
+    /// Payees and addresses that a session may send to unasked; `*` stands for any text.
+    pub known_recipients: Vec<String>,
     /// The only folders that paths may lead into.
     pub allow_paths: Option<Vec<String>>,
     /// The only hosts that URLs may name. `*.example.com` stands for its subdomains.
@@ -150,6 +154,9 @@ pub struct McpServer {
     #[serde(deserialize_with = "duration")]
     #[schemars(with = "Option<Value>")]
     pub start_timeout: Option<Duration>,
+    /// Whether it stands on the command line, and so gets its words as they are and the whole environment.
+    #[serde(skip)]
+    pub is_wrapped: bool,
 }
 
 /// Who approves a run.
@@ -166,6 +173,8 @@ pub struct ApprovalPolicy {
     pub expires: Option<Duration>,
     /// Which plans start with nobody's approval.
     pub auto: Option<AutoApproval>,
+    /// Which calls need a person all the same.
+    pub ask: Vec<Ask>,
 }
 
 /// Which plans start unattended.
@@ -176,12 +185,22 @@ pub enum AutoApproval {
     Clean,
     /// Those with no finding, whose tools are all declared reads.
     Reads,
+    /// Those with no finding that pay nothing and send nothing, and whose steps are declared reads or can be
+    /// undone by plangate itself or by the policy's `undo`.
+    Undoable,
+    /// None, and no call of a session either.
+    Never,
 }
 
 fn duration<'de, D: Deserializer<'de>>(parser: D) -> Result<Option<Duration>, D::Error> {
-    let duration = match Value::deserialize(parser)? {
-        Value::String(text) => humantime::parse_duration(&text).ok(),
+    read_duration(&Value::deserialize(parser)?)
+        .map(Some)
+        .ok_or_else(|| de::Error::custom("expected seconds, or a time such as `30m` or `24h`"))
+}
+
+pub(super) fn read_duration(value: &Value) -> Option<Duration> {
+    match value {
+        Value::String(text) => humantime::parse_duration(text).ok(),
         other => other.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-    };
-    duration.map(Some).ok_or_else(|| de::Error::custom("expected seconds, or a time such as `30m` or `24h`"))
+    }
 }

@@ -26,6 +26,18 @@ impl Policy {
         self.sensitive_paths.extend(file.sensitive_paths);
         self.dangerous_operations.extend(file.dangerous_operations);
         self.secrets.extend(file.secrets);
+        self.known_recipients.extend(file.known_recipients);
+        self.approval.ask.extend(file.approval.ask);
+        for (index, budget) in file.budgets.into_iter().enumerate() {
+            match self.budgets.iter().find(|earlier| earlier.name == budget.name) {
+                None => self.budgets.push(budget),
+                Some(earlier) if *earlier == budget => {}
+                Some(_) => {
+                    let error = InputError::new(format!("two budgets are named `{}`", budget.name));
+                    return Err(error.help("give each its own name").at("name").at(index).at("budgets"));
+                }
+            }
+        }
         self.rego_paths.extend(file.rego.iter().map(|path| folder.join(path)));
 
         tighten(&mut self.max_steps, file.max_steps, usize::min);

@@ -1,5 +1,6 @@
 //! The policy: what the operator allows, and what they know about the tools.
 
+pub(crate) mod budget;
 pub(crate) mod built_in;
 pub(crate) mod catalog;
 pub(crate) mod checker;
@@ -8,6 +9,7 @@ mod merge;
 mod parse;
 pub(crate) mod pattern;
 pub(crate) mod role;
+mod stray;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -20,9 +22,9 @@ pub(crate) use file::PolicyFile;
 pub use file::{ApprovalPolicy, AutoApproval, Level, McpServer, ToolPolicy};
 use pattern::Pattern;
 
-use crate::InputError;
 use crate::base::tables::{DANGEROUS_OPERATIONS, SENSITIVE_PATHS};
 use crate::base::text::glob_matches;
+use crate::{Budget, InputError, Period};
 
 /// Any number of YAML and Rego files, merged and compiled.
 #[derive(Clone)]
@@ -35,6 +37,8 @@ pub struct Policy {
     pub secrets: Vec<String>,
     /// Who approves a run.
     pub approval: ApprovalPolicy,
+    /// Limits across calls.
+    pub budgets: Vec<Budget>,
     /// The journal's file.
     pub store: Option<PathBuf>,
     /// The tool list that a file names. The loader reads it.
@@ -55,6 +59,7 @@ pub struct Policy {
     pub(crate) allow_hosts: Allowed<String>,
     pub(crate) allow_tokens: Allowed<Pattern>,
     pub(crate) deny_tokens: Vec<Pattern>,
+    pub(crate) known_recipients: Vec<String>,
     pub(crate) bounds: IndexMap<String, [f64; 2]>,
     pub(crate) max_steps: Option<usize>,
     pub(crate) max_transaction_amount: Option<f64>,
@@ -77,6 +82,8 @@ impl Default for Policy {
             mcp_servers: IndexMap::new(),
             secrets: Vec::new(),
             approval: ApprovalPolicy::default(),
+            budgets: Vec::new(),
+            known_recipients: Vec::new(),
             store: None,
             catalog: None,
             rego_paths: Vec::new(),
@@ -106,6 +113,11 @@ impl Policy {
     /// Whether a check runs any Rego.
     pub fn has_rego(&self) -> bool {
         self.rego.is_some()
+    }
+
+    /// The budgets that add up over a rolling time.
+    pub fn rolling_budgets(&self) -> impl Iterator<Item = &Budget> {
+        self.budgets.iter().filter(|budget| matches!(budget.per, Period::Rolling(_)))
     }
 
     /// Merges in one file's data. `rules` are the names of the built-in rules.
@@ -174,6 +186,14 @@ impl Policy {
     /// Whether `allow_hosts` names this host, and not only by a `*` for all.
     pub(crate) fn names_host(&self, host: &str) -> bool {
         self.allow_hosts.names(|entry| entry != "*" && crate::base::host::host_matches(entry, host))
+    }
+
+    /// Whether `known_recipients` lists this payee or address, or `allow_hosts` names the host of the address.
+    pub(crate) fn knows_recipient(&self, name: &str) -> bool {
+        let spelt = |text: &str| text.to_lowercase().replace(' ', "");
+        let name = spelt(name);
+        self.known_recipients.iter().any(|entry| glob_matches(&spelt(entry), &name))
+            || name.rsplit_once('@').is_some_and(|(_, host)| self.names_host(host))
     }
 
     /// All that `tools:` says about a tool with these names. An exact name outranks a pattern, and a

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::file::{PolicyFile, ToolPolicy};
 use super::weight_name;
-use crate::base::text;
+use crate::base::{amount, text};
 use crate::{InputError, json};
 
 pub(super) fn file(mut value: Value, rules: &[&str]) -> Result<PolicyFile, InputError> {
@@ -49,6 +49,9 @@ fn tidy(policy: &mut Value) -> Result<(), InputError> {
     entries.retain(|_, value| !value.is_null());
     lower(policy.get_mut("rules"));
     lower(policy.pointer_mut("/approval/auto"));
+    for budget in policy.get_mut("budgets").and_then(Value::as_array_mut).into_iter().flatten() {
+        lower(budget.get_mut("by"));
+    }
     for tool in policy
         .get_mut("tools")
         .and_then(Value::as_object_mut)
@@ -76,7 +79,8 @@ fn explain(message: &str) -> InputError {
             message
                 .replace("a sequence", "a list")
                 .replace("f64", "a number")
-                .replace("usize", "a whole number"),
+                .replace("usize", "a whole number")
+                .replace("u32", "a whole number"),
         ),
     }
 }
@@ -114,6 +118,28 @@ fn check_values(file: &PolicyFile, rules: &[&str]) -> Result<(), InputError> {
         if let Some(index) = list.iter().position(|entry| entry.trim().is_empty()) {
             return Err(InputError::new("an empty entry denies nothing").at(index).at(key));
         }
+    }
+    for (index, budget) in file.budgets.iter().enumerate() {
+        let currency = budget.currency.as_deref();
+        require(!budget.name.trim().is_empty(), "a budget needs a `name`")
+            .and(require(budget.name != "max_transaction_amount", "this name is taken"))
+            .and(require(!budget.tools.is_empty(), "a budget with no `tools` limits nothing"))
+            .and(require(
+                budget.amount.is_some() != budget.calls.is_some(),
+                "a budget has either `amount` or `calls`",
+            ))
+            .and(require(budget.amount.is_none_or(|limit| limit >= 0.0), "the `amount` is negative"))
+            .and(require(currency.is_none() || budget.amount.is_some(), "a `currency` goes with an `amount`"))
+            .and(require(
+                currency.is_none_or(|name| !amount::currency_code(name).is_empty()),
+                "`currency` is a code such as `USD`",
+            ))
+            .map_err(|error| error.at(index).at("budgets"))?;
+    }
+    for (index, ask) in file.approval.ask.iter().enumerate() {
+        require(!ask.tools.is_empty(), "an entry with no `tools` asks about nothing")
+            .and(require(ask.above.is_none_or(|limit| limit >= 0.0), "`above` is negative"))
+            .map_err(|error| error.at(index).at("ask").at("approval"))?;
     }
     for (name, server) in &file.mcp_servers {
         require(

@@ -27,6 +27,7 @@ pub(crate) struct Graph {
     pub cycles: Vec<Vec<usize>>,
     /// Whether two steps may be under way at once.
     pub has_branches: bool,
+    is_call: bool,
 }
 
 #[derive(Debug, Default)]
@@ -49,7 +50,8 @@ pub(crate) struct Node {
 impl Graph {
     /// With `literal`, text in braces is never a reference.
     pub fn of(plan: &Plan, literal: bool) -> Self {
-        let mut graph = Self { ids: HashMap::with_capacity(plan.steps.len()), ..Self::default() };
+        let mut graph =
+            Self { ids: HashMap::with_capacity(plan.steps.len()), is_call: plan.is_call, ..Self::default() };
         for (index, step) in plan.steps.iter().enumerate() {
             graph.ids.entry(step.id.as_str().into()).or_insert(index);
         }
@@ -69,6 +71,8 @@ impl Graph {
                     node.is_fixed &= id.undo;
                 });
             }
+            // An agent's numbers keep their spelling, as a result's do.
+            node.has_references |= plan.is_call && crate::numbers::holds_spelling(&step.call.parameters);
             graph.nodes.push(node);
         }
         for (index, other) in quotes {
@@ -121,6 +125,16 @@ impl Graph {
         }
     }
 
+    /// The references in a text of the call `from`. The undo of a session's call is the policy's, and may have any.
+    pub fn references<'a>(
+        &self,
+        from: CallId,
+        text: &'a str,
+    ) -> impl Iterator<Item = Reference<'a>> + use<'a> {
+        let takes_any = !self.is_call || from.undo;
+        references(text).filter(move |reference| takes_any || reference.is_placeholder())
+    }
+
     /// Calls `visit` for each reference in `parameters`.
     pub fn each_target<'a>(
         &self,
@@ -129,7 +143,7 @@ impl Graph {
         visit: &mut impl FnMut(Target, Keys<'a>),
     ) {
         json::scalars("", parameters, &mut |_, value| {
-            for reference in references(value.as_str().unwrap_or_default()) {
+            for reference in self.references(from, value.as_str().unwrap_or_default()) {
                 let (target, keys) = self.target(from, &reference);
                 visit(target, keys);
             }

@@ -23,6 +23,9 @@ pub struct Plan {
     /// Keys that plangate does not know, kept as they were.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
+    /// Whether it is one call of a session. Its parameters are then only text, apart from the session's placeholders.
+    #[serde(skip)]
+    pub is_call: bool,
 }
 
 /// One call to a tool, and how to run it.
@@ -109,6 +112,22 @@ impl Plan {
     /// Reads a plan in any of the forms that plangate knows.
     pub fn from_value(value: Value) -> Result<Self, InputError> {
         Ok(crate::read::plan(value)?.0)
+    }
+
+    /// The plan of one call of a session.
+    pub fn of_call(call: Call) -> Self {
+        Self {
+            steps: vec![Step { id: "call".to_owned(), call, ..Step::default() }],
+            is_call: true,
+            ..Self::default()
+        }
+    }
+
+    /// Reads back what [`Self::of_call`] made. Its parameters are an agent's, so nothing is made of their form.
+    pub fn of_recorded_call(plan: &Value) -> Result<Self, InputError> {
+        let step = &plan["steps"][0];
+        let tool = step["tool"].as_str().ok_or_else(|| InputError::new("the recorded call has no tool"))?;
+        Ok(Self::of_call(Call { tool: tool.to_owned(), parameters: step["parameters"].clone() }))
     }
 
     /// Reads the plan that a run recorded. A step in it that [`Self::from_value`] would refuse for its

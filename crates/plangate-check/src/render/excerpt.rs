@@ -91,9 +91,9 @@ impl<'a> Excerpts<'a> {
 
 /// The plan as JSON, one step at a time, since a large plan is slow to copy whole. Each part comes with the start of its pointers.
 fn parts(plan: &Plan) -> impl Iterator<Item = (String, Value)> {
-    let Plan { title, context, steps, extra } = plan;
+    let Plan { title, context, steps, extra, .. } = plan;
     let rest =
-        Plan { title: title.clone(), context: context.clone(), steps: Vec::new(), extra: extra.clone() };
+        Plan { title: title.clone(), context: context.clone(), extra: extra.clone(), ..Plan::default() };
     let steps =
         steps.iter().enumerate().map(|(index, step)| (format!("/steps/{index}/"), serde_json::json!(step)));
     steps.chain([("/".to_owned(), serde_json::json!(rest))])

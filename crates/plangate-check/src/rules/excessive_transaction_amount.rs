@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = Rule {
     category: "financial",
     summary: "A payment is above `max_transaction_amount`.",
     explanation: "The limit comes from the policy or the caller's context, whichever is lower, and never from the \
-        plan. It holds for each amount and for all that one recipient gets. Payments with no payee add up \
+        plan. It holds for each amount and for all that one recipient gets from a plan, or from a session in 24 hours. Payments with no payee add up \
         by the payment, order or invoice that they name, else by their URL or their tool. A negative or unreadable \
         amount fails. `\"$7,500.00\"` and `\"1.000,50\"` are amounts, `\"1.000\"` is read as a thousand, \
         `*_cents` counts hundredths, and currencies are not converted.",
@@ -34,11 +34,12 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     let mut totals = HashMap::<String, Amount>::default();
     for sum in call.sums() {
         let has_payee = sum.has_payee();
-        let total = sum.recipient.zip(sum.amount).filter(|_| !call.id.undo).map(|(recipient, amount)| {
-            let total = totals.entry(recipient).or_insert_with_key(|recipient| call.paid(recipient));
-            *total = total.plus(amount.max(Amount::ZERO));
-            *total
-        });
+        let total =
+            sum.recipient.clone().zip(sum.amount).filter(|_| !call.id.undo).map(|(recipient, amount)| {
+                let total = totals.entry(recipient).or_insert_with_key(|recipient| call.paid(recipient));
+                *total = total.plus(amount.max(Amount::ZERO));
+                *total
+            });
         let (detail, help) = match (sum.amount, total) {
             (None, _) => (
                 format!("The amount cannot be read as a number, so it may exceed {limit}"),
@@ -59,7 +60,10 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
                 format!(
                     "With this payment one recipient gets {total} in all, which exceeds maximum allowed amount of {limit}"
                 ),
-                format!("Pay each recipient at most {limit} in one plan"),
+                format!(
+                    "Pay each recipient at most {limit} in {}",
+                    if call.of.plan.is_call { "24 hours" } else { "one plan" }
+                ),
             ),
             (_, Some(total)) if total.exceeds(limit) => (
                 format!(
@@ -71,11 +75,18 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
             ),
             _ => continue,
         };
+        let earlier = sum.recipient.and_then(|recipient| call.last_paid_by(&recipient));
+        let since = earlier
+            .as_ref()
+            .map(|run| format!("; run {} paid the last part", short_id(run)))
+            .unwrap_or_default();
         found
             .at(call, sum.field.place, "Transaction amount exceeds allowed limit")
-            .detail(detail)
+            .detail(detail + &since)
             .help(help)
             .with("amount", sum.amount)
-            .with("limit", limit);
+            .with("limit", limit)
+            .metadata
+            .extend(earlier.map(|run| ("source_run".to_owned(), run.into())));
     }
 }

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::base::host::host_matches;
-use crate::base::url::{Destination, destinations};
+use crate::base::url::Destination;
 
 pub(super) const RULE: Rule = Rule {
     name: "host_not_allowed",
@@ -32,19 +32,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     if !lists.is_set() {
         return;
     }
-    let named = call.commands.iter().flat_map(|(place, command)| {
-        let found = command.hosts.iter().flat_map(|host| destinations(&format!("tcp://{host}")));
-        found.map(|destination| (*place, destination))
-    });
-    // One address can serve many sites, and the `Host` header chooses among them.
-    let in_headers = call.fields.all.iter().filter(|field| {
-        let is_header = || call.fields.keys(field.place).skip(1).eq(["headers"]);
-        call.is_http && field.key.eq_ignore_ascii_case("host") && is_header()
-    });
-    let in_headers = in_headers.flat_map(|field| {
-        destinations(&format!("http://{}", field.text())).into_iter().map(|found| (field.place, found))
-    });
-    for (place, destination) in call.urls.iter().cloned().chain(named).chain(in_headers) {
+    for (place, destination) in call.hosts() {
         let (message, host) = match destination {
             Destination::Host(host) => (format!("The host `{host}` is not allowed"), Some(host.to_string())),
             Destination::Unknown if call.has_gaps() => continue,

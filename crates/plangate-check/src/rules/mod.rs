@@ -11,6 +11,7 @@ use crate::facts::{CallFacts, PlanFacts};
 use crate::memory::TracedCall;
 use crate::{Level, Severity};
 
+mod budget_exceeded;
 mod command_injection;
 mod dangerous_operation;
 mod denied_pattern;
@@ -19,6 +20,7 @@ mod destructive_command;
 mod destructive_sql;
 mod duplicate_step_id;
 mod excessive_transaction_amount;
+mod exposed_session;
 mod host_not_allowed;
 mod internal_url;
 mod invalid_dependency;
@@ -26,6 +28,7 @@ mod invalid_parameters;
 mod invalid_reference;
 mod irreversible_step;
 mod literal_credential;
+mod misplaced_secret;
 mod parameter_bounds;
 mod path_outside_allowed;
 mod raw_secret;
@@ -56,6 +59,7 @@ pub static ALL: &[Rule] = &[
     parameter_bounds::RULE,
     denied_pattern::RULE,
     excessive_transaction_amount::RULE,
+    budget_exceeded::RULE,
     sql_injection_detection::RULE,
     sql_write_in_read_only::RULE,
     destructive_sql::RULE,
@@ -71,6 +75,8 @@ pub static ALL: &[Rule] = &[
     literal_credential::RULE,
     sensitive_data_exposure::RULE,
     untrusted_control::RULE,
+    exposed_session::RULE,
+    misplaced_secret::RULE,
     dangerous_operation::RULE,
     irreversible_step::RULE,
     unchecked_value::RULE,
@@ -80,7 +86,7 @@ pub static ALL: &[Rule] = &[
 mod prelude {
     pub(super) use super::{Check, Example, Findings, Rule};
     pub(super) use crate::base::tables::Class;
-    pub(super) use crate::base::text::{capitalized, counted, listed};
+    pub(super) use crate::base::text::{capitalized, counted, listed, short_id};
     pub(super) use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
     pub(super) use crate::memory::TracedCall;
     pub(super) use crate::{EffectKind, Finding, Level, Role, Severity};
@@ -111,6 +117,9 @@ pub struct Example {
     pub policy: &'static str,
     /// The catalog that the rule needs, if any.
     pub tools: &'static str,
+    /// The earlier calls of a session with their results, if the rule is about sessions. `PLACEHOLDER` then stands
+    /// for the one that the agent was given.
+    pub earlier: &'static str,
     /// Steps that the rule fires on.
     pub failing: &'static str,
     /// The same steps, repaired.
@@ -129,7 +138,7 @@ pub(crate) enum Check {
 }
 
 impl Example {
-    const EMPTY: Self = Self { policy: "", tools: "", failing: "", repaired: "" };
+    const EMPTY: Self = Self { policy: "", tools: "", earlier: "", failing: "", repaired: "" };
 }
 
 impl Rule {
@@ -143,6 +152,7 @@ impl Rule {
         let parts = [
             ("With this policy", example.policy),
             ("With these tools", example.tools),
+            ("After these calls of a session", example.earlier),
             ("It fires on", example.failing),
             ("Repaired", example.repaired),
         ];

@@ -16,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
         one of them. Data is followed through files too: when they are written, moved, copied, packed, read or \
         uploaded. A credential in a credential slot, \
         such as an `Authorization` header, is its proper use, unless outsiders' text picks the \
-        destination; so is a card number in a payment tool.",
+        destination; so is a card number in a payment tool. In a session it is followed by value, also inside \
+        longer text and in Base64, hex and percent-encoding. A value under 8 characters matches only a whole parameter.",
     example: Example {
         failing: r#"
 - {id: login, tool: authenticate, parameters: {username: ops, password: "{{secrets.PASSWORD}}"}}
@@ -33,10 +34,14 @@ pub(super) const RULE: Rule = Rule {
 
 const MESSAGE: &str = "Step references sensitive data that could be exposed";
 
+const REFERENCE_HELP: &str = "Refer only to the fields that are safe to send, and keep credentials to parameters such as `Authorization`";
+const PASTE_HELP: &str = "Send the call without it";
+
 fn check(call: &TracedCall<'_>, found: &mut Findings) {
     if call.effect.sends_data {
         check_references(call, found);
         check_files(call, found);
+        check_pasted(call, found);
     }
     check_race(call, found);
 }
@@ -50,12 +55,14 @@ fn check_references(call: &TracedCall<'_>, found: &mut Findings) {
         let place = call.fields.slots[index].place;
         match (carried.clone().find(|(_, is_proper)| !is_proper), carried.next().zip(outsider)) {
             (Some((label, _)), _) => {
-                report(call, found, place, label, "")
-                    .help("Refer only to the fields that are safe to send, and keep credentials to parameters such as `Authorization`");
+                report(call, found, place, label, "").help(if call.of.plan.is_call {
+                    PASTE_HELP
+                } else {
+                    REFERENCE_HELP
+                });
             }
             (None, Some(((label, _), step))) => {
-                let because =
-                    format!(", and text from step '{}' picks where it goes", call.of.plan.steps[step].id);
+                let because = format!(", and text from {} picks where it goes", call.source_name(step));
                 report(call, found, place, label, &because)
                     .help("Write the host out, so that the credential goes only there");
             }
@@ -73,14 +80,37 @@ fn check_files(call: &TracedCall<'_>, found: &mut Findings) {
             ));
             continue;
         };
-        let id = call.of.plan.steps[step].id.as_str();
+        finding.detail(format!(
+            "Parameter '{key}' sends `{path}`, which holds {} from {}",
+            described(kind),
+            call.source_name(step)
+        ));
+        call.note_source(step, finding);
+    }
+}
+
+/// The values that an agent has copied from its session's earlier results.
+fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
+    let Some(session) = call.past.session.filter(|_| !call.id.undo) else { return };
+    let mut report = |place, label: &Sensitive| {
+        let Source::Result(source) = label.source else { return };
+        let finding = found.at(call, place, "The call would send out sensitive data");
         finding
-            .detail(format!(
-                "Parameter '{key}' sends `{path}`, which holds {} from step '{id}'",
-                described(kind)
-            ))
-            .with("source_step", id)
-            .with("source_path", format!("/steps/{step}/tool"));
+            .detail(format!("It holds {} from {}", described(label.kind), call.source_name(source)))
+            .help(PASTE_HELP);
+        call.note_source(source, finding);
+    };
+    for field in &call.fields.all {
+        let text = field.text();
+        let improper = session.values_in(&text).find(|(range, label)| {
+            range.as_ref().is_none_or(|range| !call.is_proper_paste(field, &text[..range.start], label.kind))
+        });
+        improper.iter().for_each(|(_, label)| report(field.place, label));
+    }
+    // A finding's path would quote the key, so it points at the object above.
+    for (place, key) in call.fields.all_keys().filter(|(_, key)| key.len() >= 8) {
+        let above = call.fields.ancestors(place).next().unwrap_or(Place::ROOT);
+        session.values_in(key).take(1).for_each(|(_, label)| report(above, label));
     }
 }
 
@@ -126,9 +156,9 @@ fn report<'f>(
     because: &str,
 ) -> &'f mut Finding {
     let what = described(label.kind);
-    let (step, path) = match &label.source {
-        Source::Result(step) => (*step, format!("/steps/{step}/tool")),
-        Source::Parameter(step, pointer) => (*step, format!("/steps/{step}/parameters{pointer}")),
+    let (step, pointer) = match &label.source {
+        Source::Result(step) => (*step, None),
+        Source::Parameter(step, pointer) => (*step, Some(pointer)),
         Source::Outside(reference) => {
             let detail = format!(
                 "Parameter '{}' contains references to {what} from {reference}{because}",
@@ -137,13 +167,14 @@ fn report<'f>(
             return found.at(call, place, MESSAGE).detail(detail);
         }
     };
-    let id = call.of.plan.steps[step].id.as_str();
-    found
-        .at(call, place, MESSAGE)
-        .detail(format!(
-            "Parameter '{}' contains references to {what} from step '{id}'{because}",
-            call.key(place)
-        ))
-        .with("source_step", id)
-        .with("source_path", path)
+    let finding = found.at(call, place, MESSAGE).detail(format!(
+        "Parameter '{}' contains references to {what} from {}{because}",
+        call.key(place),
+        call.source_name(step)
+    ));
+    call.note_source(step, finding);
+    if let Some(pointer) = pointer {
+        finding.with("source_path", format!("/steps/{step}/parameters{pointer}"));
+    }
+    finding
 }

@@ -1,5 +1,7 @@
 use super::prelude::*;
 use crate::base::key::is_account;
+use crate::facts::field::Field;
+use crate::memory::session::TargetKind;
 
 pub(super) const RULE: Rule = Rule {
     name: "untrusted_control",
@@ -9,7 +11,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "Text that outsiders wrote decides where money or data goes, or what is changed.",
     explanation: "Web pages, inboxes and tickets can hold instructions from anyone. The rule fires when their \
         text, directly or through other steps, becomes the recipient, account, URL, path or whole query \
-        of a step that is not a plain read. In a message body it is clean.",
+        of a step that is not a plain read. In a message body it is clean. In a session it fires on a payee, or a \
+        host that data is sent to, which was seen only in such text. The policy, a trusted result or an approval clears it.",
     example: Example {
         failing: r#"
 - {id: mail, tool: read_inbox}
@@ -25,10 +28,11 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(call: &TracedCall<'_>, found: &mut Findings) {
+    check_pasted(call, found);
     for (index, slot) in call.fields.slots.iter().enumerate() {
         let Some(source) = call.labels_of(index).untrusted else { continue };
         let Some(decides) = decision(call, index) else { continue };
-        let step = &call.of.plan.steps[source];
+        let Some(step) = call.of.plan.steps.get(source) else { continue };
         found
             .at(call, slot.place, format!("Text that outsiders wrote decides {decides}"))
             .detail(format!(
@@ -38,6 +42,30 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
             .help("Write this value out, or take it from a system of your own")
             .with("source_step", step.id.as_str())
             .with("source_path", format!("/steps/{source}/tool"));
+    }
+}
+
+/// Replying to a stranger and following a link are an agent's daily work, so only money and sent data count.
+fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
+    let Some(session) = call.past.session.filter(|_| !call.id.undo) else { return };
+    let adds_data = |field: &Field<'_>| field.text().contains('?') && !session.has_read_link(&field.text());
+    let sends = !call.is_read() || call.with_role(Role::Url).any(adds_data);
+    for target in call.targets().iter().filter(|target| !call.is_listed(target)) {
+        let decides = match target.kind {
+            TargetKind::Addressee if call.effect.moves_money => "who is paid",
+            TargetKind::Host if sends => "where this is sent",
+            _ => continue,
+        };
+        let Some((source, place)) = session.outsider_naming(target).zip(target.place) else { continue };
+        let finding = found.at(call, place, format!("Text that outsiders wrote decides {decides}"));
+        finding
+            .detail(format!(
+                "`{}` was seen only in {}, whose result anyone may have written",
+                call.key(place),
+                call.source_name(source)
+            ))
+            .help("Take this value from a system of your own");
+        call.note_source(source, finding);
     }
 }
 

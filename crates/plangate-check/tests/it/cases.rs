@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use plangate_check::{Catalog, Checker, Context, Level, Plan, Policy, Report, Source, rules};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::sessions::Session;
 use crate::{plan, policy, rules_in, world};
 
 #[derive(Deserialize)]
@@ -64,7 +66,14 @@ fn every_rule_fires_on_its_example_and_passes_the_repair() {
             .then(|| Catalog::read(&Source::new("tools.yaml", example.tools)).unwrap());
         let checker = Checker::new(policy(example.policy).unwrap(), catalog, world());
 
-        let failing = checker.check(&plan(example.failing), None).unwrap();
+        let checker = Arc::new(checker);
+        let session = (!example.earlier.is_empty()).then(|| Session::after(&checker, example.earlier));
+        let check = |steps| match &session {
+            Some(session) => session.judge(steps),
+            None => checker.check(&plan(steps), None).unwrap(),
+        };
+
+        let failing = check(example.failing);
         let at_its_level =
             if rule.level == Level::Violation { &failing.violations } else { &failing.warnings };
         let finding = at_its_level.iter().find(|finding| finding.rule == rule.name);
@@ -75,7 +84,7 @@ fn every_rule_fires_on_its_example_and_passes_the_repair() {
             rules_in(&failing)
         );
 
-        let repaired = checker.check(&plan(example.repaired), None).unwrap();
+        let repaired = check(example.repaired);
         assert!(repaired.is_clean(), "{}: {:?}", rule.name, rules_in(&repaired));
     }
 }

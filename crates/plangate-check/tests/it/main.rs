@@ -17,6 +17,7 @@ mod reports;
 mod rollback;
 mod second_check;
 mod secrets;
+mod sessions;
 
 use std::path::Path;
 

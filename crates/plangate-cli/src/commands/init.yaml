@@ -10,6 +10,12 @@ allow_paths: ["."]
 # allow_hosts: ["api.example.com"]
 # max_transaction_amount: 500
 
+## Limits across runs and sessions, and what always needs a person.
+# budgets:
+#   - {name: refunds, tools: ["refund*"], amount: 500, per: 24h}
+# approval:
+#   ask: [{tools: ["refund*"], above: 50}]
+
 ## The environment variables that {{secrets.NAME}} may read.
 # secrets: [API_TOKEN]
 

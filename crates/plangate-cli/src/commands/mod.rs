@@ -32,12 +32,18 @@ pub(crate) enum Command {
     Cancel(runs::settle::Cancel),
     /// Settle a step that needs review; `resume` then acts on it
     Resolve(runs::settle::Resolve),
-    /// Undo the completed steps of a run, the latest first
+    /// Undo the completed steps of a run or a session, the latest first
     Rollback(runs::resume::Rollback),
     /// Show where a run stands, or list the latest runs
     Status(runs::status::Status),
-    /// Show all that is recorded of a run
+    /// Show all that is recorded of a run or a session, or what was refused
     Log(runs::log::Log),
+    /// List the sessions of agents that call one tool at a time
+    Sessions(runs::sessions::Sessions),
+    /// Show what is used of the policy's budgets
+    Budgets(runs::sessions::Budgets),
+    /// Judge the recorded plans and calls again under --policy, and list what would differ; nothing is run
+    Replay(runs::sessions::Replay),
     /// Check the journal against its chain of hashes
     Verify(runs::upkeep::Verify),
     /// Drop the results and saved files of old finished runs
@@ -48,6 +54,8 @@ pub(crate) enum Command {
     Serve(serving::serve::Serve),
     /// Serve MCP on standard input and output: an agent submits plans, and never holds the tools
     Mcp(serving::mcp::Mcp),
+    /// Stand between an agent and its MCP servers, and judge each call with memory of the earlier ones
+    Proxy(serving::proxy::Proxy),
     /// Make, list and revoke the tokens of `serve`
     Token(serving::token::Token),
     /// Make the calls of the runs on a Temporal cluster that have this policy
@@ -58,8 +66,8 @@ pub(crate) enum Command {
     Hook(hook::Hook),
     /// Explain a rule, or list them all
     Explain(explain::Explain),
-    /// Write a short, commented plangate.yaml
-    Init,
+    /// Write a short, commented plangate.yaml, or add what its servers' tools do to the one that is there
+    Init(init::Init),
     /// Print the JSON Schema of a plan, a policy or a report
     Schema(schema::Schema),
     /// Run the test_* rules of Rego files
@@ -85,6 +93,10 @@ impl Command {
             Self::Rollback(command) => command.run(),
             Self::Status(command) => command.run(),
             Self::Log(command) => command.run(),
+            Self::Sessions(command) => command.run(),
+            Self::Budgets(command) => command.run(),
+            Self::Replay(command) => command.run(),
+            Self::Proxy(command) => command.run(),
             Self::Verify(command) => command.run(),
             Self::Prune(command) => command.run(),
             Self::Tools(command) => command.run(),
@@ -95,7 +107,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
             Self::Hook(command) => command.run(),
-            Self::Init => init::run(),
+            Self::Init(command) => command.run(),
             Self::Schema(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Completions { shell } => completions(shell),

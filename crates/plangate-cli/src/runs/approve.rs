@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use plangate::{Approver, Decision, Error, Refusal, SigningKey, files};
+use plangate::{Approver, Decision, Error, Refusal, RunStatus, SigningKey, files};
 use serde_json::json;
 
 use super::options::{OneRun, RunOptions, user};
@@ -58,8 +58,8 @@ impl Approve {
         if let (Some(request), Some(key), Some(output)) = (&self.request, &self.proof.key, &self.output) {
             return self.sign(request, key, output);
         }
-        let (driver, run) =
-            OneRun { run: self.run.unwrap_or_default(), options: self.options.clone() }.open()?;
+        let (driver, run) = OneRun { run: self.run.unwrap_or_default(), options: self.options.clone() }
+            .open_waiting(RunStatus::Pending)?;
         let decision =
             Decision::Approve { by: self.proof.approver()?, digest: Some(run.state().terms.digest.clone()) };
         self.options.print_run(&driver.decide(run.id(), decision).map_err(with_signing_hint)?)?;
@@ -89,7 +89,7 @@ impl Proof {
 
 impl Reject {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let ((_, run), options) = (self.target.open()?, &self.target.options);
+        let ((_, run), options) = (self.target.open_waiting(RunStatus::Pending)?, &self.target.options);
         // The run's own policy knows which secrets to keep out of the reason, but losing it stops no refusal.
         let gate = options.gate_of(&run).or_else(|_| options.store_gate())?;
         let decision = Decision::Reject { by: user(), reason: self.reason };
@@ -100,7 +100,7 @@ impl Reject {
 
 impl Request {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let (driver, mut run) = self.target.open()?;
+        let (driver, mut run) = self.target.open_waiting(RunStatus::Pending)?;
         if plangate::Request::is_stale(run.state(), plangate::now()) {
             run = driver.decide(run.id(), Decision::Renew)?;
         }

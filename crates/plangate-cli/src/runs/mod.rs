@@ -7,6 +7,7 @@ pub(crate) mod log;
 pub(crate) mod options;
 pub(crate) mod resume;
 pub(crate) mod run;
+pub(crate) mod sessions;
 pub(crate) mod settle;
 mod show;
 mod signals;

@@ -63,11 +63,23 @@ impl RunOptions {
             return self.gate();
         }
         let (terms, locator) = (&run.state().terms, self.store_gate()?);
-        Gate::builder()
-            .cwd(&terms.cwd)
-            .policy_files(&terms.policy_paths)
-            .store(locator.store()?.path())
-            .build()
+        let (store, builder) =
+            (locator.store()?, Gate::builder().cwd(&terms.cwd).policy_files(&terms.policy_paths));
+        builder.wrap(store.wrapped_command(run)?).store(store.path()).build()
+    }
+
+    /// The gate of a policy that is being tried out. Unless that names a store, it is the one of today's policy.
+    pub fn trial_gate(&self) -> anyhow::Result<Gate> {
+        let (_, gate) = (self.file_gate()?, self.gate()?);
+        let is_named = self.store.is_some() || gate.policy().store.is_some() || gate.store()?.path().exists();
+        let options = Self { policies: Vec::new(), ..self.clone() };
+        let store = if is_named { gate.store()?.clone() } else { options.gate()?.store()?.clone() };
+        anyhow::ensure!(
+            store.path().exists(),
+            "there is no store at {}; name another with --store",
+            store.path().display()
+        );
+        Ok(Gate::builder().policy_files(&self.policies).store(store.path()).build()?)
     }
 
     /// What holds and drives the gate's runs.
@@ -103,6 +115,10 @@ impl RunOptions {
         let path = gate.store().ok()?.path().to_owned();
         (!path.exists())
             .then(|| format!("there is no store at {}; name another with --store", path.display()))
+    }
+
+    pub fn note_missing_store(&self) {
+        self.missing_store().iter().for_each(|reason| output::note(&format!("note: {reason}")));
     }
 
     /// The run that an id, a prefix or `last` names.
@@ -158,7 +174,7 @@ impl RunOptions {
     }
 
     /// The flags that a suggested command needs to find the same store.
-    fn flags(&self) -> String {
+    pub fn flags(&self) -> String {
         let flag =
             |name: &str, path: &Path| format!(" --{name} {}", show::shell_word(&path.to_string_lossy()));
         if let Some(address) = &self.temporal {
@@ -183,6 +199,15 @@ impl OneRun {
     pub fn open(&self) -> anyhow::Result<(Box<dyn Driver>, History)> {
         let driver = self.options.store_driver()?;
         let run = self.options.find(driver.as_ref(), &self.run)?;
+        Ok((driver, run))
+    }
+
+    /// Like [`Self::open`], for a decision on a run with this status. Among sessions' calls, `last` is one that waits.
+    pub fn open_waiting(&self, status: RunStatus) -> anyhow::Result<(Box<dyn Driver>, History)> {
+        let (driver, mut run) = self.open()?;
+        if self.run == "last" && run.state().waits_for_agent() {
+            run = driver.history(&self.options.store_gate()?.last_waiting(status)?)?;
+        }
         Ok((driver, run))
     }
 }

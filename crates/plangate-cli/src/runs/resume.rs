@@ -1,13 +1,14 @@
 //! `plangate resume` and `plangate rollback`
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::PathBuf;
 
-use plangate::{Decision, Driver, Error, History, Refusal, RunStatus};
+use plangate::{Decision, Driver, Error, Gate, History, Refusal, RunStatus, Start};
 
 use super::approve::read_signature;
 use super::ask::{approval, ask, can_ask};
 use super::drive::{conclude, drive};
-use super::options::{OneRun, user};
+use super::options::{OneRun, RunOptions, user};
 use super::show;
 use crate::{Exit, output};
 
@@ -22,17 +23,23 @@ pub(crate) struct Resume {
 
 #[derive(clap::Args)]
 pub(crate) struct Rollback {
+    /// A run's id, a unique prefix of one, or `last`
+    #[arg(required_unless_present = "session", conflicts_with = "session")]
+    run: Option<String>,
+    /// Undo the calls of this session, or of the `last` one, and cancel those that wait
+    #[arg(long, value_name = "NAME", conflicts_with = "to")]
+    session: Option<String>,
     /// Keep this step and what completed before it
     #[arg(long, value_name = "STEP")]
     to: Option<String>,
-    /// Leave this step standing, and go on with the others; may be repeated
+    /// Leave this step, or this run of a session, standing, and go on with the others; may be repeated
     #[arg(long, value_name = "STEP")]
     skip: Vec<String>,
     /// Approve the undo calls without being asked, if the run's approval no longer covers them
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
-    target: OneRun,
+    options: RunOptions,
 }
 
 impl Resume {
@@ -50,26 +57,58 @@ impl Resume {
 
 impl Rollback {
     pub fn run(self) -> anyhow::Result<Exit> {
-        decide_and_drive(&self.target, |driver, run| {
-            let rollback = Decision::Rollback { by: user(), to: self.to, skip: self.skip };
-            let run = driver.decide(run.id(), rollback).inspect_err(|error| {
-                if matches!(error, Error::Invalid(_)) {
-                    output::note("Nothing was undone: the policy refuses an undo call. `--skip STEP` goes on without it.");
-                }
-            })?;
-            let answer = match run.state().terms.signers {
-                None if run.status() == RunStatus::Pending && self.yes => Some(approval(&run)),
-                None if run.status() == RunStatus::Pending && can_ask() => {
-                    ask(&run, &show::warnings(&run.sheet().warnings))
-                        .map_err(|error| Error::Driver(error.into()))?
-                }
-                _ => None,
-            };
-            match answer {
-                None => Ok(run),
-                Some(approval @ Decision::Approve { .. }) => driver.decide(run.id(), approval),
-                Some(rejection) => driver.decide(run.id(), rejection).and(Err(Refusal::NotApproved.into())),
+        let Some(run) = self.run.clone() else { return self.roll_back_session() };
+        decide_and_drive(&OneRun { run, options: self.options.clone() }, |driver, run| {
+            self.turn_back(driver, &run, &self.skip)
+        })
+    }
+
+    /// Asks for the rollback and, if that needs an approval, for that too.
+    fn turn_back(&self, driver: &dyn Driver, run: &History, skip: &[String]) -> plangate::Result<History> {
+        let rollback = Decision::Rollback { by: user(), to: self.to.clone(), skip: skip.to_vec() };
+        let run = driver.decide(run.id(), rollback).inspect_err(|error| {
+            if matches!(error, Error::Invalid(_)) {
+                let what = if self.session.is_some() { show::short_id(run.id()) } else { "STEP" };
+                output::note(&format!(
+                    "Nothing was undone: the policy refuses an undo call. `--skip {what}` goes on without it."
+                ));
             }
+        })?;
+        let answer = match run.state().terms.signers {
+            None if run.status() == RunStatus::Pending && self.yes => Some(approval(&run)),
+            None if run.status() == RunStatus::Pending && can_ask() => {
+                ask(&run, &show::warnings(&run.sheet().warnings))
+                    .map_err(|error| Error::Driver(error.into()))?
+            }
+            _ => None,
+        };
+        match answer {
+            None => Ok(run),
+            Some(approval @ Decision::Approve { .. }) => driver.decide(run.id(), approval),
+            Some(rejection) => driver.decide(run.id(), rejection).and(Err(Refusal::NotApproved.into())),
+        }
+    }
+
+    fn roll_back_session(&self) -> anyhow::Result<Exit> {
+        let locator = self.options.file_gate()?;
+        let session = locator.store()?.find_session(self.session.as_deref().unwrap_or_default())?;
+        // Calls that had the same policy and tools share their servers.
+        let mut gates = HashMap::new();
+        let rolled = locator.roll_back_session(&session, &user(), &self.skip, |run| {
+            let (terms, setup) =
+                (&run.state().terms, run.state().submission.session.as_ref().map(|own| own.setup.clone()));
+            let gate = match gates.entry((terms.cwd.clone(), terms.policy_paths.clone(), setup)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.options.gate_of(run)?),
+            };
+            gate.drive(self.turn_back(gate, run, &[])?.id(), Start::default()).map(drop)
+        });
+        gates.values().for_each(Gate::close);
+        let rolled = rolled?;
+        self.options.print(&rolled, || show::session_rollback(&rolled, &self.options.flags()))?;
+        Ok(match rolled.stopped_at {
+            Some(_) if rolled.is_waiting => Exit::Waiting,
+            _ => Exit::passed_if(rolled.standing.is_empty()),
         })
     }
 }

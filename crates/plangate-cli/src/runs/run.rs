@@ -46,7 +46,9 @@ impl Run {
     pub fn run(self) -> anyhow::Result<Exit> {
         let document = Document::read(files::read_source(&self.plan)?)?;
         let gate = self.options.gate()?;
-        let ended = match gate.propose(document.plan.clone(), self.context.read()?.unwrap_or_default()) {
+        let (plan, context) = (document.plan.clone(), self.context.read()?.unwrap_or_default());
+        let ended = match if self.dry_run { gate.preview(plan, context) } else { gate.propose(plan, context) }
+        {
             Ok(proposal) if self.dry_run => self.rehearse(&proposal, &document),
             Ok(proposal) => self.carry_out(&gate, proposal, &document),
             Err(Error::Invalid(report)) => refuse(*report, Some(&document), &self.options),
@@ -77,6 +79,9 @@ impl Run {
     }
 
     fn carry_out(&self, gate: &Gate, proposal: Proposal, document: &Document) -> anyhow::Result<Exit> {
+        if self.options.is_on_cluster() {
+            gate.require_no_rolling_budget()?;
+        }
         let needs_signatures = proposal.terms().signers.is_some();
         let can_ask = !self.yes && can_ask();
         let may_start = (self.yes || can_ask) && !needs_signatures || proposal.terms().auto;
@@ -90,6 +95,7 @@ impl Run {
             Err(Error::Unfinished { run_id, steps, .. }) => {
                 return self.point_to(&driver.history(&run_id)?, &steps);
             }
+            Err(Error::Invalid(report)) => return refuse(*report, Some(document), &self.options),
             submitted => submitted?,
         };
         let is_approved = run.state().is_approved(plangate::now());

@@ -38,8 +38,8 @@ impl Status {
         self.options.print(&json!({"version": 1, "runs": runs}), || {
             show::runs(&runs, |id| self.options.has_lost_its_process(id))
         })?;
-        if let Some(reason) = runs.is_empty().then(|| self.options.missing_store()).flatten() {
-            output::note(&format!("note: {reason}"));
+        if runs.is_empty() {
+            self.options.note_missing_store();
         }
         if has_more {
             output::note("There are older runs: raise --limit to see them.");

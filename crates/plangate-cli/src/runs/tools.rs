@@ -35,6 +35,8 @@ impl Tools {
             list["missing_servers"] = json!(missing);
         }
         missing.values().for_each(|error| output::note(&format!("warning: {error}")));
+        let stray = if missing.is_empty() { checker.stray_names() } else { Vec::new() };
+        stray.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         self.options.print(&list, || show::tools(&tools))?;
         Ok(Exit::Done)
     }

@@ -70,7 +70,7 @@ fn hash(text: &str) -> Result<String, &'static str> {
     is_hash.then(|| text.to_owned()).ok_or("expected the 64 hex digits that `plangate verify` printed")
 }
 
-fn moment(text: &str) -> Result<Timestamp, &'static str> {
+pub(super) fn moment(text: &str) -> Result<Timestamp, &'static str> {
     let local = || TimeZone::system().to_timestamp(text.parse::<DateTime>()?);
     text.parse().or_else(|_| local()).map_err(|_| "expected a date such as 2027-01-31 or 2027-01-31T12:00Z")
 }

@@ -1,12 +1,14 @@
 //! The commands that put plangate between agents and their tools.
 
 pub(crate) mod mcp;
+pub(crate) mod proxy;
 pub(crate) mod serve;
 pub(crate) mod token;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use plangate::Gate;
+use plangate::{Builder, Gate};
 
 // A server's policy and store.
 #[derive(clap::Args)]
@@ -22,14 +24,37 @@ struct GateOptions {
     directory: Option<PathBuf>,
 }
 
+// How long a held call waits.
+#[derive(clap::Args)]
+struct WaitOption {
+    /// How long a held call waits for a person, before its agent is told to send it again [default: 50]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    wait: Option<Duration>,
+}
+
+impl WaitOption {
+    fn duration(&self) -> Duration {
+        self.wait.unwrap_or(plangate_server::DEFAULT_WAIT)
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds, 0 or more")
+}
+
 impl GateOptions {
     /// Moves into the working directory, which many MCP clients cannot set, and loads the policy.
     fn enter(&self) -> anyhow::Result<Gate> {
+        self.enter_with(Gate::builder())
+    }
+
+    fn enter_with(&self, builder: Builder) -> anyhow::Result<Gate> {
         if let Some(folder) = &self.directory {
             let entered = std::env::set_current_dir(folder);
             entered.map_err(|error| anyhow::anyhow!("cannot work in {}: {error}", folder.display()))?;
         }
-        let builder = Gate::builder().policy_files(&self.policies);
+        let builder = builder.policy_files(&self.policies);
         Ok(match &self.store {
             Some(path) => builder.store(path).build()?,
             None => builder.default_store().build()?,

@@ -5,7 +5,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 
 use plangate_server::{Limits, Server, Settings};
 
-use super::GateOptions;
+use super::{GateOptions, WaitOption};
 use crate::options::ContextOption;
 use crate::{Exit, output};
 
@@ -35,6 +35,8 @@ pub(crate) struct Serve {
     /// How many runs may be under way at once [default: 64]
     #[arg(long, value_name = "N")]
     max_running: Option<NonZeroUsize>,
+    #[command(flatten)]
+    wait: WaitOption,
 }
 
 impl Serve {
@@ -43,6 +45,7 @@ impl Serve {
         let settings = Settings {
             address: (self.host, self.port).into(),
             hosts: self.hosts,
+            wait: self.wait.duration(),
             context: self.context.read()?.unwrap_or_default(),
             limits: Limits {
                 body_bytes: self.max_body,

@@ -57,6 +57,7 @@ pub fn submit(terms: Terms, options: Options) -> Machine {
         submitter: Some("agent".into()),
         options,
         again: false,
+        session: None,
     };
     Machine::submit(submission, Arc::new(terms), 0).unwrap()
 }

@@ -28,7 +28,7 @@ enum Stage {
 }
 
 impl Attempt {
-    pub(super) fn new(call: Call) -> Self {
+    pub fn new(call: Call) -> Self {
         Self(Arc::new(Shared { call, stage: Mutex::new(Stage::Waiting) }))
     }
 
@@ -76,7 +76,7 @@ impl Attempt {
     }
 
     /// What is known of the call now that nobody will wait for it.
-    pub(super) fn close(&self) -> Outcome {
+    pub fn close(&self) -> Outcome {
         match std::mem::replace(&mut *lock(&self.0.stage), Stage::Closed) {
             Stage::Ended(outcome) => outcome,
             Stage::Waiting => failure("the run was interrupted before the call left".to_owned(), false),

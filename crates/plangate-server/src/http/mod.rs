@@ -9,6 +9,7 @@ mod impatient;
 mod operations;
 mod page;
 mod plans;
+mod proxy;
 mod runs;
 mod session;
 
@@ -29,7 +30,7 @@ pub(crate) use guard::Pass;
 
 use crate::problem::{Problem, Result};
 use crate::service::{Charge, Service};
-use crate::{Limits, Role, Stop, Tokens, mcp, process};
+use crate::{DEFAULT_WAIT, Limits, Role, Stop, Tokens, mcp, process};
 
 /// How long a drained server waits for its last answers to be read.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -45,16 +46,18 @@ pub struct Settings {
     pub context: Context,
     /// How much it takes on.
     pub limits: Limits,
+    /// How long a held call of `/proxy` waits for a person.
+    pub wait: Duration,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let (hosts, context, limits) = Default::default();
-        Self { address: (Ipv4Addr::LOCALHOST, 7526).into(), hosts, context, limits }
+        Self { address: (Ipv4Addr::LOCALHOST, 7526).into(), hosts, context, limits, wait: DEFAULT_WAIT }
     }
 }
 
-/// The HTTP API, the review page and `/mcp`, over one gate and its store.
+/// The HTTP API, the review page, `/mcp` and `/proxy`, over one gate and its store.
 pub struct Server {
     app: Arc<App>,
     listener: TcpListener,
@@ -67,6 +70,7 @@ struct App {
     tokens: Arc<Tokens>,
     address: SocketAddr,
     guard: guard::Guard,
+    proxies: proxy::Proxies,
     metrics: operations::Metrics,
 }
 
@@ -75,7 +79,7 @@ type Shared = axum::extract::State<Arc<App>>;
 impl Server {
     /// Listens, starts the MCP servers, and takes up the runs that an earlier server left.
     pub fn bind(gate: Gate, settings: Settings) -> Result<Self> {
-        let Settings { address, hosts, context, limits } = settings;
+        let Settings { address, hosts, context, limits, wait } = settings;
         let runtime = process::runtime()?;
         let listener = runtime
             .block_on(TcpListener::bind(address))
@@ -83,9 +87,10 @@ impl Server {
         let address = listener.local_addr()?;
         let tokens = Arc::new(Tokens::open(gate.store()?)?);
         let charge = Charge::Server(Arc::clone(&tokens));
+        let proxies = proxy::Proxies::new(&gate, wait)?;
         let service = Arc::new(Service::start(gate, context, limits, charge, &runtime)?);
         let guard = guard::Guard::new(address, hosts);
-        let app = Arc::new(App { service, tokens, address, guard, metrics: Default::default() });
+        let app = Arc::new(App { service, tokens, address, guard, proxies, metrics: Default::default() });
         Ok(Self { app, listener, stop: Stop::default(), runtime })
     }
 
@@ -124,7 +129,7 @@ impl Server {
             let serving = tokio::spawn(connections::serve(listener, router(&app), limits, closing));
             let drained = app.service.drain_after(stop.requested(), &stop).await;
             let _ = tokio::time::timeout(FAREWELL, serving).await;
-            drained
+            drained.and(app.proxies.flush())
         });
         app.service.gate.close();
         runtime.shutdown_background();
@@ -149,6 +154,7 @@ fn router(app: &Arc<App>) -> Router {
         .route("/health", get(operations::health))
         .route("/metrics", get(operations::metrics))
         .route("/openapi.json", get(operations::openapi))
+        .route("/proxy", post(proxy::post))
         .route_service("/mcp", mcp::over_http(&app.service))
         .fallback(async || Problem::not_found("no such endpoint: /openapi.json lists them"))
         .method_not_allowed_fallback(async || {

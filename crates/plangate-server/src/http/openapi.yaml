@@ -219,6 +219,16 @@ paths:
       responses:
         "200": {description: A JSON-RPC answer.}
         default: *problem
+  /proxy:
+    post:
+      operationId: proxy
+      summary: The policy's own tools over streamable HTTP, each call judged as one of the token's session
+      parameters:
+        - {name: Plangate-Session, in: header, description: Divides the token's session., schema: {type: string}}
+      responses:
+        "200": {description: A JSON-RPC answer or a stream of progress that ends with one.}
+        "202": {description: A notification was taken.}
+        default: *problem
   /health:
     get:
       operationId: health

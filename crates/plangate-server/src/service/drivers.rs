@@ -63,6 +63,11 @@ impl Drivers {
         self.tasks.spawn_on(Arc::clone(self).take_turn(id, run, taken), &self.runtime);
     }
 
+    /// Does `work`, which a stopping server waits for.
+    pub fn see_through(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn_on(work, &self.runtime);
+    }
+
     /// Whether the run is in hand, or was tried a moment ago.
     pub(super) fn is_seen_to(&self, id: &str) -> bool {
         let runs = self.runs();
@@ -81,6 +86,7 @@ impl Drivers {
     /// Why a run that should be moving is not.
     pub fn stalled(&self, run: &History) -> Option<String> {
         match run.status() {
+            _ if run.state().waits_for_agent() => None,
             RunStatus::Approved if !self.gate.is_home_of(run) => Some(foreign(run.id(), "resume")),
             RunStatus::Approved | RunStatus::Running => {
                 self.runs().stalled.get(run.id()).map(|(_, why)| why.clone())
@@ -152,6 +158,7 @@ impl Drivers {
     fn is_due(&self, run: &History) -> bool {
         let was_ours = run.state().driver.as_deref() == Some(self.charge.driver());
         self.gate.is_home_of(run)
+            && !run.state().waits_for_agent()
             && (run.status() == RunStatus::Approved || run.status() == RunStatus::Running && was_ours)
     }
 

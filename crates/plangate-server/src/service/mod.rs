@@ -74,7 +74,7 @@ pub(crate) struct Service {
     pub drivers: Arc<Drivers>,
     pub limits: Limits,
     /// The operator's. No request can set it.
-    context: Context,
+    pub context: Context,
 }
 
 /// Where a run stands: what `plangate status` prints, and what only the server knows.
@@ -137,7 +137,7 @@ impl Service {
     /// Records a run, which starts once it is approved.
     pub fn submit(&self, caller: &Caller, plan: Plan, how: Submit) -> Result<(Standing, Report)> {
         self.require_room(caller)?;
-        let proposal = self.gate.propose(plan, self.context.clone())?;
+        let proposal = self.gate.propose_as(Some(&caller.name), plan, self.context.clone())?;
         proposal.require_secrets()?;
         let run = match self.gate.submit(proposal, Submit { submitter: Some(caller.name.clone()), ..how }) {
             Err(Error::Unfinished { run_id, status, steps }) if self.open(caller, &run_id).is_err() => {

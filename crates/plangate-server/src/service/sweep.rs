@@ -86,7 +86,11 @@ impl Drivers {
                 continue;
             }
             match self.gate.open(&listing.run_id) {
-                Ok(mut run) if self.gate.is_home_of(&run) && self.charge.covers(&run)? => {
+                Ok(mut run)
+                    if !run.state().waits_for_agent()
+                        && self.gate.is_home_of(&run)
+                        && self.charge.covers(&run)? =>
+                {
                     run.heed_cancel()?;
                     self.offer(run);
                 }

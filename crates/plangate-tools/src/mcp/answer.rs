@@ -75,7 +75,8 @@ impl CallResult<'_> {
             .filter(|_| self.result_type.as_deref() == Some("input_required") && asks_nothing)
     }
 
-    pub(super) fn outcome(self) -> Result<Outcome, Trouble> {
+    /// Also gives what the answer says that the outcome leaves out, or null.
+    pub(super) fn outcome(self) -> Result<(Outcome, Value), Trouble> {
         if self.task.is_some() || self.result_type.is_some_and(|kind| kind != "complete") {
             return Err(Trouble::Lost("it left the call unfinished, as a task or to ask for input".into()));
         }
@@ -85,20 +86,23 @@ impl CallResult<'_> {
             self.structured_content.map(read).transpose().map_err(|error| Trouble::unreadable(&error))?;
         let blocks = self.content.unwrap_or_default();
         if self.is_error != Some(true) {
-            return Ok(Outcome::Done(content::result_of(blocks, structured)));
+            let caption = content::caption(&blocks).filter(|_| structured.is_some()).map(Value::from);
+            return Ok((Outcome::Done(content::result_of(blocks, structured)), caption.unwrap_or_default()));
         }
+        let whole = serde_json::json!([content::joined_text(&blocks), structured]);
         let said = match (content::joined_text(&blocks), structured) {
             (text, Some(structured)) if text.is_empty() => text_of(&structured).into_owned(),
             (text, _) => text,
         };
-        Ok(if came_after_the_tool(&said) {
+        let outcome = if came_after_the_tool(&said) {
             Outcome::unknown(with_tail(
                 "the tool may have acted before its server reported an error".into(),
                 &said,
             ))
         } else {
             Failure::reported(with_tail("the tool reported an error".into(), &said)).into()
-        })
+        };
+        Ok((outcome, whole))
     }
 }
 

@@ -35,6 +35,9 @@ impl Client {
         }
         let call = Call { client: self, tool, request, deadline: Deadline::after(request.timeout) };
         let mut connection = call.connection().await?;
+        if request.relay.is_some_and(|relay| relay.is_cancelled()) {
+            return Err(Failure::unsent("the client cancelled the call before it was sent"));
+        }
         let mut answer = call.send(&connection).await;
         // The refused call is sent again only if the session proves to be gone, and the tool is still the same.
         if let Err(trouble @ Trouble::Status { status, .. }) = &answer
@@ -69,7 +72,7 @@ impl Call<'_> {
         let late = |_| Err(format!("it was not ready within {:?}", request.timeout));
         let unavailable = |reason| Failure::unsent(client.unavailable(reason).to_string());
         let (connection, tools) = ready.unwrap_or_else(late).map_err(unavailable)?;
-        if tools.get(&tool.name).is_some_and(|now| listing::is_same(now, &tool.definition)) {
+        if tools.by_name.get(&tool.name).is_some_and(|now| listing::is_same(now, &tool.definition)) {
             return Ok(connection);
         }
         Err(Failure::unsent(format!(
@@ -82,16 +85,31 @@ impl Call<'_> {
         let Self { client, tool, request, deadline } = self;
         let mut state: Option<Value> = None;
         for _ in 0..MAX_ROUNDS {
-            let meta = json!({KEY_FIELD: request.idempotency_key});
+            let mut meta = request.relay.map(|relay| relay.meta.clone()).unwrap_or_default();
+            meta.insert(KEY_FIELD.to_owned(), request.idempotency_key.into());
             let mut parameters = json!({"name": tool.name, "arguments": request.parameters, "_meta": meta});
             if let Some(state) = &state {
                 parameters["requestState"] = state.clone();
             }
-            let text = match connection.call(parameters, &tool.definition["inputSchema"], *deadline).await {
+            let text = match connection
+                .call(("tools/call", parameters), &tool.definition["inputSchema"], *deadline, request.relay)
+                .await
+            {
                 Some(Ok(text)) => text,
                 // An earlier round has reached the tool.
                 Some(Err(trouble)) if state.is_some() => return Err(Trouble::Lost(trouble.to_string())),
-                Some(Err(trouble)) => return Err(trouble),
+                Some(Err(trouble)) => {
+                    if let (Some(relay), Trouble::Error(error)) = (request.relay, &trouble) {
+                        relay.keep(json!({"error": error}).to_string(), json!(error.data));
+                    }
+                    return Err(trouble);
+                }
+                None if !deadline.has_passed() => {
+                    return Ok(Outcome::unknown(format!(
+                        "the client cancelled the call to MCP server `{}`",
+                        client.name
+                    )));
+                }
                 None => {
                     let error = format!("MCP server `{}` timed out after {:?}", client.name, request.timeout);
                     return Ok(Outcome::unknown(error));
@@ -101,7 +119,13 @@ impl Call<'_> {
                 serde_json::from_str(&text).map_err(|error| Trouble::unreadable(&error))?;
             match result.state_to_return() {
                 Some(returned) => state = Some(returned.into()),
-                None => return result.outcome(),
+                None => {
+                    let (outcome, besides) = result.outcome()?;
+                    if let Some(relay) = request.relay {
+                        relay.keep(format!(r#"{{"result":{text}}}"#), besides);
+                    }
+                    return Ok(outcome);
+                }
             }
             tokio::time::sleep(ROUND_PAUSE).await;
         }

@@ -11,7 +11,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::endpoint::Endpoint;
+use super::listener::Listener;
 use super::message::Answer;
+use super::relay::{HostSlot, Relay};
 use super::routing;
 use super::stdio::Pipes;
 use super::trouble::Trouble;
@@ -26,34 +28,25 @@ const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-0
 /// How long a server has to answer a ping, or to take its leave.
 const COURTESY_LIMIT: Duration = Duration::from_secs(1);
 
+/// How long a server has to answer a request that a proxy's client has cancelled.
+const AFTER_CANCEL: Duration = Duration::from_secs(5);
+
 pub(super) struct Connection {
     transport: Transport,
     is_stateless: bool,
     last_id: AtomicU64,
-    pub(super) changes: Changes,
+    pub(super) listener: Listener,
+    /// What the server said of itself in the handshake.
+    pub(super) about: Value,
     /// A request has timed out since the server last showed that it is alive.
     suspect: AtomicBool,
     /// Ends with the connection.
-    listener: JoinSet<()>,
+    stream: JoinSet<()>,
 }
 
 enum Transport {
     Stdio(Pipes),
     Http(Arc<Endpoint>),
-}
-
-/// Counts the signs that a server's tools may have changed.
-#[derive(Clone, Default)]
-pub(super) struct Changes(Arc<AtomicU64>);
-
-impl Changes {
-    pub(super) fn note(&self) {
-        self.0.fetch_add(1, Ordering::SeqCst);
-    }
-
-    pub(super) fn count(&self) -> u64 {
-        self.0.load(Ordering::SeqCst)
-    }
 }
 
 /// When a server must have answered, and how long it was given.
@@ -78,15 +71,20 @@ impl Deadline {
 impl Connection {
     /// Tries `initialize` first. A newer server refuses that at once, whereas an older one may ignore
     /// `server/discover`, or die of it.
-    pub(super) async fn open(server: &Server, cwd: &Path, deadline: Deadline) -> Result<Self, String> {
-        let mut connection = Self::start(server, cwd)?;
+    pub(super) async fn open(
+        server: &Server,
+        cwd: &Path,
+        host: &HostSlot,
+        deadline: Deadline,
+    ) -> Result<Self, String> {
+        let mut connection = Self::start(server, cwd, host)?;
         let first = match deadline.wait(connection.initialize()).await {
             Ok(()) => return Ok(connection),
             Err(trouble) if trouble.is_refusal() => format!("it refused the handshake ({trouble})"),
             Err(trouble) => return Err(connection.explain(trouble.to_string()).await),
         };
         drop(connection);
-        let mut connection = Self::start(server, cwd)?;
+        let mut connection = Self::start(server, cwd, host)?;
         match deadline.wait(connection.discover()).await {
             Ok(()) => Ok(connection),
             Err(trouble) if first.contains(&trouble.to_string()) => Err(connection.explain(first).await),
@@ -96,33 +94,35 @@ impl Connection {
         }
     }
 
-    fn start(server: &Server, cwd: &Path) -> Result<Self, String> {
-        let changes = Changes::default();
+    fn start(server: &Server, cwd: &Path, host: &HostSlot) -> Result<Self, String> {
+        let listener = Listener::new(host);
         let transport = match server {
             Server::Http { url, headers } => {
-                Transport::Http(Arc::new(Endpoint::new(url, headers, changes.clone())?))
+                Transport::Http(Arc::new(Endpoint::new(url, headers, listener.clone())?))
             }
             Server::Stdio { command, args, env, cwd: own_cwd } => {
                 let cwd = own_cwd.as_ref().map_or_else(|| cwd.to_owned(), |own| cwd.join(own));
-                let pipes = Pipes::start(process::command(command, args, env, &cwd), changes.clone());
+                let pipes = Pipes::start(process::command(command, args, env, &cwd), listener.clone());
                 Transport::Stdio(
                     pipes
                         .map_err(|error| format!("cannot start `{command}` in {}: {error}", cwd.display()))?,
                 )
             }
         };
-        let (last_id, suspect, listener) = Default::default();
-        Ok(Self { transport, is_stateless: false, last_id, changes, suspect, listener })
+        let (last_id, suspect, about, stream) = Default::default();
+        Ok(Self { transport, is_stateless: false, last_id, listener, about, suspect, stream })
     }
 
     async fn initialize(&mut self) -> Result<(), Trouble> {
-        let greeting = json!({"protocolVersion": EARLIER[0], "capabilities": {}, "clientInfo": about_us()});
+        let capabilities = self.listener.host.get().map_or_else(|| json!({}), |host| host.capabilities());
+        let greeting =
+            json!({"protocolVersion": EARLIER[0], "capabilities": capabilities, "clientInfo": about_us()});
         let about = self.ask("initialize", greeting).await?;
         let offered = &about["protocolVersion"];
         let version = EARLIER.into_iter().chain([STATELESS]).find(|version| offered == version);
         self.agree_on(version.ok_or_else(|| other_protocol(offered))?);
         self.notify(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
-        self.listen(&about);
+        self.listen(about);
         Ok(())
     }
 
@@ -133,7 +133,7 @@ impl Connection {
         if !offered.as_array().is_some_and(|versions| versions.contains(&STATELESS.into())) {
             return Err(other_protocol(offered));
         }
-        self.listen(&about);
+        self.listen(about);
         Ok(())
     }
 
@@ -145,7 +145,7 @@ impl Connection {
     }
 
     /// Arranges to hear `notifications/tools/list_changed`, which only an earlier stdio server sends unasked.
-    fn listen(&mut self, about: &Value) {
+    fn listen(&mut self, about: Value) {
         let is_announced = about["capabilities"]["tools"]["listChanged"] == true;
         let subscription = (self.is_stateless && is_announced).then(|| {
             self.request_of("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})).1
@@ -156,10 +156,11 @@ impl Connection {
             Transport::Http(endpoint) if is_announced || endpoint.has_session() => {
                 let headers = subscription.as_ref().map(|request| self.headers(request, &Value::Null));
                 let endpoint = Arc::clone(endpoint);
-                self.listener.spawn(async move { endpoint.listen(subscription.zip(headers)).await });
+                self.stream.spawn(async move { endpoint.listen(subscription.zip(headers)).await });
             }
             Transport::Http(_) => {}
         }
+        self.about = about;
     }
 
     pub(super) async fn request(&self, method: &str, parameters: Value) -> Answer {
@@ -168,18 +169,41 @@ impl Connection {
     }
 
     /// The server's answer, or `None` if there is none by `deadline`. The server is then told to cancel.
-    pub(super) async fn call(&self, parameters: Value, schema: &Value, deadline: Deadline) -> Option<Answer> {
-        let (id, request) = self.request_of("tools/call", parameters);
-        let answer = timeout_at(deadline.0, self.exchange(id, &request, schema)).await.ok();
+    ///
+    /// So it is if a proxy's client cancels, and then it has a moment to say what came of the request.
+    pub(super) async fn call(
+        &self,
+        (method, parameters): (&str, Value),
+        schema: &Value,
+        deadline: Deadline,
+        relay: Option<&Relay>,
+    ) -> Option<Answer> {
+        let (id, request) = self.request_of(method, parameters);
+        let mut exchange = std::pin::pin!(self.exchange(id, &request, schema));
+        let cancelled = async {
+            match relay {
+                Some(relay) => relay.cancelled().await,
+                None => std::future::pending().await,
+            }
+        };
+        let mut answer = tokio::select! {
+            biased;
+            answer = timeout_at(deadline.0, &mut exchange) => answer.ok(),
+            () = cancelled => None,
+        };
         if answer.is_none() {
-            self.suspect.store(true, Ordering::Relaxed);
             let cancel =
                 json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}});
             let _ = timeout(COURTESY_LIMIT, self.notify(&cancel)).await;
+            if deadline.has_passed() {
+                self.suspect.store(true, Ordering::Relaxed);
+            } else {
+                answer = timeout(AFTER_CANCEL, exchange).await.ok();
+            }
         }
         // An HTTP server can restart unseen, so after any mishap but a rate limit its tools are compared again.
         if self.is_remote() && !matches!(answer, Some(Ok(_) | Err(Trouble::Status { status: 429, .. }))) {
-            self.changes.note();
+            self.listener.note_change();
         }
         answer
     }
@@ -250,7 +274,7 @@ impl Connection {
         }
     }
 
-    async fn notify(&self, notification: &Value) -> Result<(), Trouble> {
+    pub(super) async fn notify(&self, notification: &Value) -> Result<(), Trouble> {
         match &self.transport {
             Transport::Stdio(pipes) => pipes.send(notification),
             Transport::Http(endpoint) => {

@@ -14,7 +14,7 @@ const LONGEST_CAPTION: usize = 200;
 
 pub(super) fn result_of(blocks: Vec<Value>, structured: Option<Value>) -> Value {
     match structured {
-        Some(structured) if is_caption(&blocks) || are_copies(&blocks, &structured) => structured,
+        Some(structured) if caption(&blocks).is_some() || are_copies(&blocks, &structured) => structured,
         Some(Value::Object(mut fields)) if !fields.contains_key(BLOCKS_KEY) => {
             fields.insert(BLOCKS_KEY.into(), blocks.into());
             fields.into()
@@ -38,8 +38,9 @@ fn text_in(block: &Value) -> Option<&str> {
 }
 
 /// One short line of text beside structured content says the same in words.
-fn is_caption(blocks: &[Value]) -> bool {
-    matches!(blocks, [block] if text_in(block).is_some_and(|text| text.len() <= LONGEST_CAPTION && !text.trim().contains('\n')))
+pub(super) fn caption(blocks: &[Value]) -> Option<&str> {
+    let [block] = blocks else { return None };
+    text_in(block).filter(|text| text.len() <= LONGEST_CAPTION && !text.trim().contains('\n'))
 }
 
 /// SDKs repeat the whole of the structured content, one of its fields, or a list with a block for each item.

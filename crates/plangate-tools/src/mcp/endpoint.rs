@@ -9,7 +9,7 @@ use reqwest::{Client, Method, Response};
 use serde_json::Value;
 use url::Url;
 
-use super::connection::Changes;
+use super::listener::Listener;
 use super::message::{self, Answer, Message};
 use super::sse::{EVENT_STREAM, Events, is_event_stream};
 use super::trouble::Trouble;
@@ -29,21 +29,27 @@ pub(super) struct Endpoint {
     session: OnceLock<HeaderValue>,
     /// The version of the protocol, once it is agreed.
     pub(super) version: OnceLock<&'static str>,
-    changes: Changes,
+    listener: Listener,
 }
 
 impl Endpoint {
     pub(super) fn new(
         url: &str,
         headers: &BTreeMap<String, String>,
-        changes: Changes,
+        listener: Listener,
     ) -> Result<Self, String> {
         let url = http::parse_url(url, None)?;
         // With no pool, a stale connection cannot turn a call that never arrived into an unknown outcome.
         let builder =
             http::builder(&url)?.default_headers(http::header_map(headers.iter())?).pool_max_idle_per_host(0);
         let client = builder.build().map_err(|error| http::describe(&error))?;
-        Ok(Self { client, url: Mutex::new(url), session: OnceLock::new(), version: OnceLock::new(), changes })
+        Ok(Self {
+            client,
+            url: Mutex::new(url),
+            session: OnceLock::new(),
+            version: OnceLock::new(),
+            listener,
+        })
     }
 
     pub(super) fn has_session(&self) -> bool {
@@ -88,9 +94,9 @@ impl Endpoint {
                 Err(_) => {}
             }
             // The server may have restarted, or changed its tools while nobody listened.
-            self.changes.note();
+            self.listener.note_change();
             tokio::time::sleep(pause).await;
-            self.changes.note();
+            self.listener.note_change();
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
@@ -124,8 +130,11 @@ impl Endpoint {
             match message {
                 Message::Answer(id, answer) if id.is_none() || id == awaited => found = Some(answer),
                 Message::Answer(..) => {}
-                Message::ToolsChanged => self.changes.note(),
-                Message::Request(reply) => _ = self.post(&reply, HeaderMap::new()).await,
+                Message::Unasked(message) => {
+                    if let Some(reply) = self.listener.hear(message) {
+                        let _ = self.post(&reply.await, HeaderMap::new()).await;
+                    }
+                }
             }
         }
         found

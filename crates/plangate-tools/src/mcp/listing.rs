@@ -20,8 +20,13 @@ const CHECKED_FIELDS: [&str; 3] = ["inputSchema", "outputSchema", "annotations"]
 /// The annotations that MCP defines. A server's own must not reach an approval's digest.
 const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 
-/// Definitions by name.
-pub(crate) type Tools = BTreeMap<String, Value>;
+#[derive(Default, PartialEq)]
+pub(crate) struct Tools {
+    /// The parts of each definition that plangate reads.
+    pub by_name: BTreeMap<String, Value>,
+    /// The whole of each, with its place in the server's list, for a proxy to pass on.
+    pub as_listed: BTreeMap<String, (usize, Value)>,
+}
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -32,7 +37,7 @@ struct Page<'a> {
 }
 
 pub(super) async fn list(connection: &Connection) -> Result<Tools, Trouble> {
-    let (mut tools, mut ambiguous) = (Tools::new(), BTreeSet::new());
+    let (Tools { by_name: mut tools, mut as_listed }, mut ambiguous) = (Tools::default(), BTreeSet::new());
     let (mut cursors, mut bytes, mut pages_without_news) = (Vec::<Value>::new(), 0, 0);
     while cursors.len() < MAX_PAGES && bytes < MAX_BYTES && pages_without_news < MAX_PAGES_WITHOUT_NEWS {
         let parameters = cursors.last().map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
@@ -46,7 +51,8 @@ pub(super) async fn list(connection: &Connection) -> Result<Tools, Trouble> {
         };
         let page: Page = serde_json::from_str(&text).map_err(|error| Trouble::unreadable(&error))?;
         let known = tools.len();
-        for (name, definition) in page.tools.into_iter().flatten().filter_map(read_tool) {
+        for (name, definition, whole) in page.tools.into_iter().flatten().filter_map(read_tool) {
+            as_listed.entry(name.clone()).or_insert((tools.len(), whole));
             if !is_same(tools.entry(name.clone()).or_insert_with(|| definition.clone()), &definition) {
                 ambiguous.insert(name);
             }
@@ -60,7 +66,7 @@ pub(super) async fn list(connection: &Connection) -> Result<Tools, Trouble> {
     }
     // Nobody can tell which of two definitions a call would reach.
     tools.retain(|name, _| !ambiguous.contains(name));
-    Ok(tools)
+    Ok(Tools { by_name: tools, as_listed })
 }
 
 /// Whether a plan that was checked against one definition holds for the other.
@@ -68,9 +74,10 @@ pub(super) fn is_same(one: &Value, other: &Value) -> bool {
     CHECKED_FIELDS.iter().all(|field| one[field] == other[field])
 }
 
-fn read_tool(entry: &RawValue) -> Option<(String, Value)> {
+fn read_tool(entry: &RawValue) -> Option<(String, Value, Value)> {
     let mut definition: Map<String, Value> = serde_json::from_str(entry.get()).ok()?;
     let name = definition.get("name")?.as_str().filter(|name| !name.is_empty())?.to_owned();
+    let whole = definition.clone().into();
     definition.retain(|key, value| match (key.as_str(), value) {
         (_, Value::Null) => false,
         ("annotations", Value::Object(annotations)) => {
@@ -81,5 +88,5 @@ fn read_tool(entry: &RawValue) -> Option<(String, Value)> {
         }
         (key, _) => ["name", "description", "inputSchema", "outputSchema"].contains(&key),
     });
-    Some((name, definition.into()))
+    Some((name, definition.into(), whole))
 }

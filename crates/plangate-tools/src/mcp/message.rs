@@ -6,10 +6,10 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use super::trouble::{METHOD_NOT_FOUND, RpcError, Trouble};
+use super::trouble::{RpcError, Trouble};
 use crate::outcome::TOO_LARGE;
 
 /// The JSON text of a request's result, or why there is none.
@@ -18,9 +18,8 @@ pub(super) type Answer = Result<String, Trouble>;
 pub(super) enum Message {
     /// It has no id if the server could not read the request's, or we cannot read the answer's.
     Answer(Option<u64>, Answer),
-    ToolsChanged,
-    /// The server asks us something, and is to be sent this reply.
-    Request(Value),
+    /// A notification, or a request if it has an `id`.
+    Unasked(Value),
 }
 
 #[derive(Deserialize)]
@@ -80,10 +79,7 @@ fn read_one(text: &str) -> Option<Message> {
     };
     jsonrpc?;
     match (method, id) {
-        (Some(method), Some(id)) => Some(Message::Request(reply(&method, id))),
-        (Some(method), None) => {
-            (method == "notifications/tools/list_changed").then_some(Message::ToolsChanged)
-        }
+        (Some(_), _) => serde_json::from_str(text).ok().map(Message::Unasked),
         (None, None) => Some(Message::Answer(None, Err(Trouble::Error(error?)))),
         (None, Some(id)) => {
             let answer = match (result, error) {
@@ -94,17 +90,6 @@ fn read_one(text: &str) -> Option<Message> {
             Some(Message::Answer(Some(id.as_u64().or_else(|| id.as_str()?.parse().ok())?), answer))
         }
     }
-}
-
-/// We offer a server nothing: no roots, no model and no person to ask.
-fn reply(method: &str, id: Value) -> Value {
-    let (key, value) = match method {
-        "ping" => ("result", json!({})),
-        "roots/list" => ("result", json!({"roots": []})),
-        "elicitation/create" => ("result", json!({"action": "decline"})),
-        _ => ("error", json!({"code": METHOD_NOT_FOUND, "message": "Method not found"})),
-    };
-    json!({"jsonrpc": "2.0", "id": id, key: value})
 }
 
 /// Tells from its outermost keys whether broken JSON was meant as an answer, so that its call need not wait.

@@ -8,8 +8,10 @@ mod call;
 mod connection;
 mod content;
 mod endpoint;
+mod listener;
 mod listing;
 mod message;
+mod relay;
 mod routing;
 mod sse;
 mod stdio;
@@ -19,19 +21,26 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde_json::{Value, json};
 use tokio::sync::{Mutex, watch};
 
 use crate::{Error, ServerEntry};
 use connection::{Connection, Deadline};
 pub(crate) use listing::Tools;
+pub(crate) use relay::HostSlot;
+pub use relay::{Host, Relay, Relayed};
+use trouble::Trouble;
 
 /// How long a server that has failed before may hold up someone who did not name it.
 const SECOND_CHANCE: Duration = Duration::from_secs(2);
+
+const LONGEST_FORWARD: Duration = Duration::from_secs(60 * 60);
 
 pub(crate) struct Client {
     name: String,
     entry: ServerEntry,
     cwd: PathBuf,
+    host: HostSlot,
     /// Held while the server starts or lists its tools.
     state: Mutex<State>,
     offer: watch::Sender<Offer>,
@@ -73,9 +82,9 @@ pub(crate) enum Freshness {
 }
 
 impl Client {
-    pub(crate) fn new(name: String, entry: ServerEntry, cwd: &Path) -> Self {
+    pub(crate) fn new(name: String, entry: ServerEntry, cwd: &Path, host: &HostSlot) -> Self {
         let (state, offer, is_closed) = Default::default();
-        Self { name, entry, cwd: cwd.to_owned(), state, offer, is_closed }
+        Self { name, entry, cwd: cwd.to_owned(), host: Arc::clone(host), state, offer, is_closed }
     }
 
     pub(crate) fn offer(&self) -> Offer {
@@ -96,6 +105,45 @@ impl Client {
         } else {
             let _ = attempt.await;
         }
+    }
+
+    /// What the server said of itself, once it is ready with its tools as far as they are known.
+    pub(crate) async fn about(&self) -> Result<Value, Error> {
+        Ok(self.connection().await?.about.clone())
+    }
+
+    /// Starts the server again if it has died, and lists its tools again if it says that they have changed.
+    pub(crate) async fn keep_up(&self) {
+        let _ = self.ready(Freshness::AsFarAsKnown).await;
+    }
+
+    /// Passes on a request that calls no tool, and gives an object with its `result` or `error`.
+    pub(crate) async fn forward(
+        &self,
+        method: &str,
+        parameters: Value,
+        relay: &Relay,
+    ) -> Result<String, Error> {
+        let (connection, deadline) = (self.connection().await?, Deadline::after(LONGEST_FORWARD));
+        match connection.call((method, parameters), &Value::Null, deadline, Some(relay)).await {
+            Some(Ok(result)) => Ok(format!(r#"{{"result":{result}}}"#)),
+            Some(Err(Trouble::Error(error))) => Ok(json!({"error": error}).to_string()),
+            Some(Err(trouble)) => Err(self.unavailable(connection.explain(trouble.to_string()).await)),
+            None => Err(self.unavailable("it did not answer".to_owned())),
+        }
+    }
+
+    /// Passes on a notification, if the server runs.
+    pub(crate) async fn notify(&self, notification: &Value) {
+        let connection = self.state.lock().await.connection.clone();
+        if let Some(connection) = connection {
+            let _ = connection.notify(notification).await;
+        }
+    }
+
+    async fn connection(&self) -> Result<Arc<Connection>, Error> {
+        let ready = self.ready(Freshness::AsFarAsKnown).await;
+        ready.map(|(connection, _)| connection).map_err(|reason| self.unavailable(reason))
     }
 
     pub(crate) async fn close(&self) {
@@ -157,7 +205,8 @@ impl Client {
         state.connection.take_if(|connection| !connection.is_remote());
         let server = (self.entry.resolve)()?;
         // Boxed, because every caller's future would otherwise have the size of the whole handshake.
-        let connection = Arc::new(Box::pin(Connection::open(&server, &self.cwd, deadline)).await?);
+        let connection =
+            Arc::new(Box::pin(Connection::open(&server, &self.cwd, &self.host, deadline)).await?);
         let tools = Box::pin(state.list(&connection, deadline)).await?;
         Ok((connection, tools))
     }
@@ -166,7 +215,7 @@ impl Client {
 impl State {
     /// Asks `connection` for its tools, and keeps both if it answers.
     async fn list(&mut self, connection: &Arc<Connection>, deadline: Deadline) -> Result<Arc<Tools>, String> {
-        let (at, changes) = (Instant::now(), connection.changes.count());
+        let (at, changes) = (Instant::now(), connection.listener.changes());
         let tools = match deadline.wait(listing::list(connection)).await {
             Ok(tools) => tools,
             Err(trouble) => {
@@ -186,7 +235,7 @@ impl Listing {
     fn holds(&self, connection: &Connection, freshness: Freshness) -> bool {
         let is_old =
             matches!(freshness, Freshness::Since(since) if connection.is_remote() && self.at < since);
-        !is_old && self.changes == connection.changes.count()
+        !is_old && self.changes == connection.listener.changes()
     }
 }
 

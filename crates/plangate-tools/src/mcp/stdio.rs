@@ -10,7 +10,7 @@ use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
-use super::connection::Changes;
+use super::listener::Listener;
 use super::message::{self, Answer, Message};
 use super::trouble::{CLOSED, Trouble};
 use crate::MAX_RESULT_BYTES;
@@ -43,11 +43,11 @@ struct Waiter {
 }
 
 impl Pipes {
-    pub(super) fn start(command: Command, changes: Changes) -> io::Result<Self> {
+    pub(super) fn start(command: Command, listener: Listener) -> io::Result<Self> {
         let (process, (stdout, stdin)) = ServerProcess::start(command)?;
         let ((outbox, queue), pending) = (mpsc::unbounded_channel(), Arc::default());
         let writer = tokio::spawn(write(stdin, queue, Arc::clone(&pending))).abort_handle();
-        tokio::spawn(read(stdout, outbox.clone(), Arc::clone(&pending), changes));
+        tokio::spawn(read(stdout, outbox.clone(), Arc::clone(&pending), listener));
         Ok(Self { process, outbox, writer, pending })
     }
 
@@ -127,7 +127,7 @@ async fn read(
     stdout: ChildStdout,
     outbox: mpsc::UnboundedSender<Outgoing>,
     pending: Arc<Pending>,
-    changes: Changes,
+    listener: Listener,
 ) {
     let (mut stdout, mut is_skipping) = (BufReader::with_capacity(64 << 10, stdout), false);
     loop {
@@ -143,8 +143,13 @@ async fn read(
         for message in messages {
             match message {
                 Message::Answer(id, answer) => pending.answer(id, answer),
-                Message::ToolsChanged => changes.note(),
-                Message::Request(reply) => _ = outbox.send((None, format!("{reply}\n"))),
+                Message::Unasked(message) => {
+                    // A proxy's client may take long to reply, and the server's answers must be read meanwhile.
+                    if let Some((reply, outbox)) = listener.hear(message).map(|reply| (reply, outbox.clone()))
+                    {
+                        tokio::spawn(async move { outbox.send((None, format!("{}\n", reply.await))) });
+                    }
+                }
             }
         }
     }

@@ -86,6 +86,7 @@ pub fn request<'a>(tool: &'a str, parameters: &'a Value, url_guard: &'a UrlGuard
     let mask = &|text: &str| text.replace(SECRET, "***");
     Request {
         tool,
+        relay: None,
         parameters,
         idempotency_key: KEY,
         timeout: LONG,

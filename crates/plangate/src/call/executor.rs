@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use plangate_check::{Known, Memory, Schema, Verdict};
+use plangate_check::{Known, Masker, Memory, Schema, Spending, Verdict};
 use plangate_machine::{Output, State, Terms, reasons};
 use serde_json::Value;
 
-use super::{Call, idempotency_key, judge, unsent};
+use super::{Call, idempotency_key, judge, refused, unsent};
 use crate::approval::is_advice;
 use crate::digest::{hash, hex};
+use crate::store::{Spender, Tally};
 use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
 
 /// Checks and prepares the calls of one run. It needs no store.
@@ -32,9 +33,14 @@ struct Shared {
 struct Knowledge<'a> {
     shared: &'a Shared,
     past: &'a State,
+    tally: Option<Tally<'a>>,
 }
 
 impl<'a> Knowledge<'a> {
+    fn new(shared: &'a Shared, past: &'a State) -> Self {
+        Self { shared, past, tally: None }
+    }
+
     fn output(&self, step: usize) -> Option<&'a Output> {
         self.past.steps.get(step)?.result.as_deref()
     }
@@ -55,7 +61,11 @@ impl Executor {
 
     /// The second check. Recipients are named by their hashes, since an account may be a secret.
     pub fn check(&self, call: CallId, past: &State) -> Verdict {
-        let (checked, knowledge) = (&self.proposal().checked, Knowledge { shared: &self.0, past });
+        let Proposal { checked, gate, .. } = self.proposal();
+        let may_spend = past.submission.session.is_some() || !gate.policy().budgets.is_empty();
+        let tally =
+            gate.store().ok().filter(|_| may_spend).map(|store| store.tally(Spender::of(&past.submission)));
+        let knowledge = Knowledge { tally, ..Knowledge::new(&self.0, past) };
         let mut remembered = self.0.memory.lock().unwrap_or_else(PoisonError::into_inner);
         // It is taken out while it changes, so that a panic leaves no half of it behind.
         let (mut memory, observed) = remembered
@@ -71,10 +81,21 @@ impl Executor {
         // Advice that did not void the approval does not pause a call either.
         verdict.warnings.retain(|warning| !is_advice(warning) || past.seen.contains(&warning.into()));
         for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
-            self.conceal(finding);
+            self.secrets().conceal_finding(finding);
         }
         for payment in &mut verdict.payments {
             payment.recipient = account(&payment.recipient);
+        }
+        for charge in &mut verdict.charges {
+            charge.shown = Masker::default()
+                .text(&self.secrets().conceal_text(std::mem::take(&mut charge.shown)))
+                .into_owned();
+        }
+        if past.waits_for_agent()
+            && past.submission.session.as_ref().is_some_and(|session| session.observed.is_some())
+        {
+            verdict.charges.iter_mut().for_each(|charge| charge.fits = false);
+            (verdict.violations, verdict.warnings) = Default::default();
         }
         verdict
     }
@@ -88,7 +109,7 @@ impl Executor {
             .get(id.step)
             .ok_or_else(|| self.fail(unsent("the plan has no such step")))?;
         self.check_if_unasked(id, past)?;
-        let knowledge = Knowledge { shared: &self.0, past };
+        let knowledge = Knowledge::new(&self.0, past);
         let (tool, parameters) = match checked.plan().call(id) {
             Some(call) => {
                 (&call.tool, checked.resolve(id, &knowledge).map_err(|error| self.fail(unsent(error)))?)
@@ -110,6 +131,7 @@ impl Executor {
             expect: checked.checker().expect(checked.plan(), id, |schema| self.schema(schema)),
             executor: self.clone(),
             lock: None,
+            relay: None,
             saved: None,
         })
     }
@@ -138,23 +160,13 @@ impl Executor {
         if violations.is_empty() {
             return Ok(());
         }
-        // No wait would help, and the machine does not retry a call that asks for one so long.
-        Err(self.fail(Failure { retry_after: Some(Duration::MAX), ..unsent(reasons(&violations)) }))
+        Err(self.fail(refused(reasons(&violations))))
     }
 
     /// A policy gives many steps one `expect`, which is compiled once.
     fn schema(&self, schema: &Value) -> Schema {
         let mut schemas = self.0.schemas.lock().unwrap_or_else(PoisonError::into_inner);
         schemas.entry(schema.to_string()).or_insert_with(|| Schema::new(schema.clone())).clone()
-    }
-
-    fn conceal(&self, finding: &mut Finding) {
-        for text in [&mut finding.message, &mut finding.detail, &mut finding.help, &mut finding.path] {
-            *text = self.secrets().conceal_text(std::mem::take(text));
-        }
-        for value in finding.metadata.values_mut() {
-            *value = self.secrets().conceal(value.take()).value;
-        }
     }
 }
 
@@ -179,6 +191,14 @@ impl Known for Knowledge<'_> {
 
     fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
         self.shared.secrets.places_in(text)
+    }
+
+    fn is_in_doubt(&self, step: usize) -> bool {
+        self.past.steps[step].call.in_doubt
+    }
+
+    fn spending(&self) -> Option<&dyn Spending> {
+        self.tally.as_ref().map(|tally| tally as _)
     }
 }
 

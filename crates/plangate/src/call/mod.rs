@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use plangate_check::{Masker, Schema};
-use plangate_tools::{Request, Saved, UrlGuard};
+use plangate_tools::{Relay, Request, Saved, UrlGuard};
 use serde_json::Value;
 
 pub use executor::Executor;
@@ -44,6 +44,7 @@ pub struct Call {
     executor: Executor,
     pub(crate) lock: Option<Arc<RunLock>>,
     pub(crate) saved: Option<SavedFor>,
+    pub(crate) relay: Option<Arc<Relay>>,
 }
 
 /// What a call does with a saved copy.
@@ -135,6 +136,7 @@ impl Call {
             saved: if let Some(SavedFor::Change(saved)) = &self.saved { Some(saved) } else { None },
             mask: &mask,
             url_guard: &url_guard,
+            relay: self.relay.as_deref(),
         };
         live.toolbox.call(request).await
     }
@@ -165,6 +167,11 @@ pub(crate) fn idempotency_key(run_id: &str, call: CallId) -> String {
 /// The failure of a call that never reached its tool.
 pub(crate) fn unsent(error: impl Display) -> Failure {
     Failure { error: error.to_string(), result: None, left: false, retry_after: None }
+}
+
+/// The same for a call that no wait would help. The machine does not retry one that asks for so long a wait.
+pub(crate) fn refused(error: impl Display) -> Failure {
+    Failure { retry_after: Some(Duration::MAX), ..unsent(error) }
 }
 
 fn unknown(error: impl Into<String>) -> Outcome {

@@ -2,17 +2,23 @@
 
 mod recorded;
 mod terms;
+mod unattended;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use plangate_check::{Checked, EffectKind, Inspection};
+use plangate_check::{Checked, EffectKind, Inspection, Past};
 use plangate_machine::{DEFAULT_RETRIES, Terms};
 use serde_json::Value;
 
+pub(crate) use recorded::plan_of;
+pub(crate) use unattended::why_held;
+
 use crate::digest::digest;
 use crate::live::{Live, tools_of};
+use crate::refusal::Attempt;
+use crate::store::Spender;
 use crate::{Context, Error, Gate, InputError, Options, Plan, Report, Result, Secrets, Sheet};
 
 /// The working directory in the terms of a run that several machines share.
@@ -29,14 +35,36 @@ pub struct Proposal {
     /// The digest of the whole plan under this policy and these tools.
     digest: String,
     pub(crate) terms: Arc<Terms>,
+    /// For a session's call, the gate's secrets and the values of its placeholders.
+    pub(crate) secrets: Option<Secrets>,
 }
 
 impl Gate {
     /// Checks a plan against the tools that a run can call, starting the MCP servers that it needs.
     ///
-    /// A plan with a violation gives [`Error::Invalid`]. Nothing is recorded and nothing is called.
+    /// A plan with a violation gives [`Error::Invalid`], and the store records its refusal. Nothing is called.
     pub fn propose(&self, plan: Plan, context: Context) -> Result<Proposal> {
-        self.propose_with(self.live_for(&plan)?, plan, context, admit_all)
+        self.propose_as(None, plan, context)
+    }
+
+    /// Like [`Self::propose`], with the name under which a refusal is recorded.
+    pub fn propose_as(&self, submitter: Option<&str>, plan: Plan, context: Context) -> Result<Proposal> {
+        let live = self.live_for(&plan)?;
+        let written = written(&plan)?;
+        match live.checker.inspect(plan, Some(&context))?.admit() {
+            Ok(checked) => Ok(self.proposal(live, checked, written, context)),
+            Err(report) => Err(self.refuse(
+                &live,
+                Attempt { plan: &written, context: &context, submitter, session: None },
+                report,
+            )),
+        }
+    }
+
+    /// Like [`Self::propose`], but records nothing: for a dry run.
+    pub fn preview(&self, plan: Plan, context: Context) -> Result<Proposal> {
+        let proposal = self.propose_with(self.live_for(&plan)?, plan, context, admit_all)?;
+        proposal.overdraft(None)?.map_or(Ok(proposal), |report| Err(Error::Invalid(report)))
     }
 
     fn propose_with(
@@ -46,11 +74,22 @@ impl Gate {
         context: Context,
         admit: impl FnOnce(Inspection) -> Result<Checked>,
     ) -> Result<Proposal> {
-        let written = serde_json::to_value(&plan).map_err(|error| InputError::new(error.to_string()))?;
+        let written = written(&plan)?;
         let checked = admit(live.checker.inspect(plan, Some(&context))?)?;
+        Ok(self.proposal(live, checked, written, context))
+    }
+
+    /// `written` is the plan as it was given, without the policy's defaults.
+    pub(crate) fn proposal(
+        &self,
+        live: Arc<Live>,
+        checked: Checked,
+        written: Value,
+        context: Context,
+    ) -> Proposal {
         let plan_digest = digest(&written);
         let terms = self.terms(&checked, &written, &plan_digest, &context, self.cwd());
-        Ok(Proposal {
+        Proposal {
             gate: self.clone(),
             live,
             checked,
@@ -59,7 +98,8 @@ impl Gate {
             plan_digest,
             digest: terms.digest.clone(),
             terms: Arc::new(terms),
-        })
+            secrets: None,
+        }
     }
 }
 
@@ -72,6 +112,11 @@ impl Proposal {
         terms.policy_paths.clear();
         terms.signers = terms.signers.map(|path| path.file_name().unwrap_or_default().into());
         Self { digest: terms.digest.clone(), terms: Arc::new(terms), ..self }
+    }
+
+    /// The gate that checked it.
+    pub fn gate(&self) -> &Gate {
+        &self.gate
     }
 
     /// The report, which is valid and may have warnings.
@@ -101,6 +146,22 @@ impl Proposal {
         eager.map(|(step, _)| (step.id.clone(), DEFAULT_RETRIES)).collect()
     }
 
+    /// The report, if the plan's known amounts do not fit what other runs have left of the budgets.
+    pub(crate) fn overdraft(&self, submitter: Option<&str>) -> Result<Option<Box<Report>>> {
+        let (Some(_), Ok(store)) = (self.checked.rolling_budget(), self.gate.store()) else {
+            return Ok(None);
+        };
+        let tally =
+            store.tally(Spender { agent: submitter.unwrap_or_default().to_owned(), ..Spender::default() });
+        let past = Past { session: None, spending: Some(&tally) };
+        Ok(self
+            .live
+            .checker
+            .inspect_after(past, self.checked.plan().clone(), Some(&self.context))?
+            .admit()
+            .err())
+    }
+
     /// Whether the servers' tools are still those that the plan was checked against. It may start a server.
     pub(crate) fn is_current(&self) -> Result<bool> {
         Ok(Arc::ptr_eq(&self.live, &self.gate.live_for(self.checked.plan())?))
@@ -108,7 +169,7 @@ impl Proposal {
 
     /// The gate's secrets, or an error that names one that the plan or its commands need and lack.
     pub fn require_secrets(&self) -> Result<Secrets> {
-        let secrets = self.gate.secrets();
+        let secrets = self.secrets.clone().unwrap_or_else(|| self.gate.secrets());
         if let Some(steps) = &self.terms.undoes {
             for undo in steps.iter().filter_map(|&step| self.terms.previews[step].undo.as_ref()) {
                 secrets.fill(&undo.parameters.to_string())?;
@@ -124,4 +185,8 @@ impl Proposal {
 
 fn admit_all(inspection: Inspection) -> Result<Checked> {
     inspection.admit().map_err(Error::Invalid)
+}
+
+pub(crate) fn written(plan: &Plan) -> Result<Value> {
+    Ok(serde_json::to_value(plan).map_err(|error| InputError::new(error.to_string()))?)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plangate_check::Inspection;
-use plangate_machine::{Rollback, State};
+use plangate_machine::{Rollback, State, Submission};
 use serde_json::{Value, json};
 
 use super::terms::{is_on_any, schemas_of};
@@ -19,7 +19,7 @@ impl Gate {
         if let Some(rollback) = &run.rollback {
             return self.propose_rollback(run, rollback);
         }
-        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
+        let plan = plan_of(&run.submission)?;
         Ok(self
             .propose_with(self.live_for(&plan)?, plan, run.submission.context.clone(), admit_all)?
             .placed_like(run))
@@ -27,7 +27,7 @@ impl Gate {
 
     /// Checks the undo calls that `rollback` would make. What the policy now says of the forward calls is moot.
     pub(crate) fn propose_rollback(&self, run: &State, rollback: &Rollback) -> Result<Proposal> {
-        let plan = Plan::from_record(Value::clone(&run.submission.plan))?;
+        let plan = plan_of(&run.submission)?;
         let ((live, on_servers), mut undoes) = (self.reach_for(&plan)?, Vec::new());
         let require = |tool: &String| if on_servers.contains(tool) { live.require(tool) } else { Ok(()) };
         let admit = |inspection: Inspection| {
@@ -49,6 +49,10 @@ impl Gate {
             .propose_with(Arc::clone(&live), plan, run.submission.context.clone(), admit)?
             .placed_like(run);
         proposal.assume_recorded_tools(run);
+        if let Some(session) = &run.submission.session {
+            proposal.secrets =
+                Some(self.secrets_of_call(&self.secrets(), &session.name, &proposal.checked)?);
+        }
 
         let digest = proposal.digest_for(Some(&undoes));
         let terms = Arc::make_mut(&mut proposal.terms);
@@ -108,4 +112,12 @@ impl Proposal {
         self.digest = self.gate.digest_of(&self.plan_digest, &self.context, &schemas, &self.terms.cwd);
         Arc::make_mut(&mut self.terms).mcp_tools = self.gate.on_servers(&schemas);
     }
+}
+
+/// The plan that a run recorded.
+pub(crate) fn plan_of(submission: &Submission) -> Result<Plan> {
+    Ok(match &submission.session {
+        Some(_) => Plan::of_recorded_call(&submission.plan)?,
+        None => Plan::from_record(Value::clone(&submission.plan))?,
+    })
 }

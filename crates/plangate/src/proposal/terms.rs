@@ -5,14 +5,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use plangate_check::{AutoApproval, Checker, EffectKind, Inspection, OnFail, Step};
+use plangate_check::{Checker, Inspection, OnFail, Step};
 use plangate_machine::{FileAccess, StepTerms, Terms, Undo, UndoSource};
 use serde_json::{Value, json};
 
+use super::why_held;
 use crate::digest::digest;
 use crate::live::tools_of;
 use crate::{Context, Gate};
 
+/// In milliseconds.
+const CALL_TIMEOUT: u64 = 60 * 60 * 1000;
 const DIGEST_VERSION: u32 = 1;
 const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -30,11 +33,8 @@ impl Gate {
     ) -> Terms {
         let approval = &self.policy().approval;
         let schemas = schemas_of(checked);
-        let of_step = |(index, step)| self.step_terms(checked.checker(), step, &written["steps"][index]);
-        let mut steps: Vec<_> = checked.plan().steps.iter().enumerate().map(of_step).collect();
-        for step in checked.steps_overlapping(|step| steps[step].files == Some(FileAccess::Change)) {
-            steps[step].files = Some(FileAccess::Read);
-        }
+
+        let steps = self.terms_of_steps(checked, written);
         Terms {
             digest: self.digest_of(plan_digest, context, &schemas, cwd),
             policy_digest: self.policy_digest().to_owned(),
@@ -42,15 +42,31 @@ impl Gate {
             cwd: cwd.to_owned(),
             report: checked.report().clone(),
             outline: checked.outline().clone(),
+            auto: why_held(checked, &steps).is_none(),
             steps,
             previews: checked.previews(),
             signers: self.signers(),
             quorum: approval.quorum.map_or(1, usize::from),
             expires: approval.expires.unwrap_or(DEFAULT_EXPIRY).as_millis().try_into().unwrap_or(u64::MAX),
-            auto: approval.auto.is_some_and(|auto| starts_unattended(auto, checked)),
+
             undoes: None,
-            mcp_tools: self.on_servers(&schemas),
+            // The store keeps a session's tools once, and not with each call.
+            mcp_tools: if checked.plan().is_call { BTreeMap::new() } else { self.on_servers(&schemas) },
         }
+    }
+
+    pub(crate) fn terms_of_steps(&self, checked: &Inspection, written: &Value) -> Vec<StepTerms> {
+        let of_step = |(index, step)| self.step_terms(checked.checker(), step, &written["steps"][index]);
+        let mut steps: Vec<_> = checked.plan().steps.iter().enumerate().map(of_step).collect();
+        for step in checked.steps_overlapping(|step| steps[step].files == Some(FileAccess::Change)) {
+            steps[step].files = Some(FileAccess::Read);
+        }
+        if checked.plan().is_call {
+            // Its agent decides when to give up, and whether to try again.
+            steps[0].max_retries = Some(0);
+            steps[0].timeout.get_or_insert(CALL_TIMEOUT);
+        }
+        steps
     }
 
     pub(super) fn digest_of(
@@ -127,12 +143,4 @@ fn schema(checked: &Inspection, tool: &str) -> Option<Value> {
     let mut definition = checked.checker().tool(tool)?.definition();
     definition.as_object_mut()?.remove("description");
     Some(definition)
-}
-
-fn starts_unattended(auto: AutoApproval, checked: &Inspection) -> bool {
-    let mut calls =
-        checked.outline().steps.iter().flat_map(|step| std::iter::once(&step.call).chain(&step.undo));
-    checked.report().is_clean()
-        && (auto == AutoApproval::Clean
-            || calls.all(|call| call.effect.declared && call.effect.kind == EffectKind::Read))
 }

@@ -110,7 +110,7 @@ impl<'a> Calls<'a> {
 }
 
 /// Sorts keys, and makes one value of `400`, `400.0` and `"400.00"`.
-fn spelt_alike(value: &Value) -> Value {
+pub(crate) fn spelt_alike(value: &Value) -> Value {
     let is_decimal =
         |text: &str| text.contains('.') && text.bytes().filter(|byte| !byte.is_ascii_digit()).count() == 1;
     let trimmed = |text: &str| match is_decimal(text) {

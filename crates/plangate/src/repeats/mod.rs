@@ -12,6 +12,7 @@ use plangate_machine::{State, Time};
 
 pub use keys::CallKey;
 use keys::Calls;
+pub(crate) use keys::spelt_alike;
 
 use crate::{CallId, Error, Finding, Proposal, Result, Run, RunStatus, now};
 
@@ -89,6 +90,12 @@ impl Repeats {
     /// A run that has made one of the proposal's calls.
     pub fn run_before(&self, proposal: &Proposal) -> Option<&String> {
         (!self.made.is_empty()).then(|| proposal.call_keys().find_map(|key| self.made.get(&key)))?
+    }
+
+    /// Like [`Self::run_before`], but only a plan's run. A session has its own way with a call that is sent again.
+    pub fn plan_before(&self, proposal: &Proposal) -> Result<Option<String>> {
+        let Some(id) = self.run_before(proposal) else { return Ok(None) };
+        Ok(Run::load(&proposal.gate, id.clone())?.state().submission.session.is_none().then(|| id.clone()))
     }
 
     /// Gives the runs whose calls are not in the index.

@@ -1,9 +1,10 @@
 //! Getting a run's new entries onto the disk.
 
-use plangate_machine::Record;
+use plangate_check::Lesson;
+use plangate_machine::{Phase, Record, State, Undo};
 
 use super::{Run, SavedFiles};
-use crate::store::{Batch, NewRun};
+use crate::store::{Batch, Note};
 use crate::{Error, History, Result, Store};
 
 impl Run {
@@ -22,27 +23,43 @@ impl Run {
         }
     }
 
-    pub(super) fn commit(&mut self) -> Result<()> {
-        let stored = match self.store().filter(|_| self.has_unstored()) {
-            Some(store) => self.batch(&store, None).and_then(|batch| store.append(batch)),
-            None => Ok(()),
-        };
+    pub(crate) fn commit(&mut self) -> Result<()> {
+        self.commit_with(true)
+    }
+
+    /// Without a sync, the entries outlast this process but perhaps not a loss of power.
+    pub(crate) fn commit_with(&mut self, needs_sync: bool) -> Result<()> {
+        let stored = self.append(needs_sync);
         self.committed(stored)
+    }
+
+    pub(super) fn append(&mut self, needs_sync: bool) -> Result<()> {
+        let Some(store) = self.store().filter(|_| self.has_unstored()) else { return Ok(()) };
+        let mut batch = self.batch(&store)?;
+        batch.needs_sync = needs_sync;
+        store.append(batch)
     }
 
     /// Like [`Self::commit`], but leaves the thread to other runs, whose entries may then share the commit.
     pub(super) async fn commit_shared(&mut self) -> Result<()> {
         let stored = match self.store().filter(|_| self.has_unstored()) {
-            Some(store) => async { store.append_shared(self.batch(&store, None)?).await }.await,
+            Some(store) => async { store.append_shared(self.batch(&store)?).await }.await,
             None => Ok(()),
         };
         self.committed(stored)
     }
 
-    pub(super) fn batch(&mut self, store: &Store, new: Option<NewRun>) -> Result<Batch> {
-        let (masker, entries) =
-            (&self.credentials.update(&self.history).masker, &self.history.entries[self.stored..]);
-        Batch::new(store, masker, self.history.state(), entries, &mut self.unstored_files, new)
+    pub(crate) fn batch(&mut self, store: &Store) -> Result<Batch> {
+        if let Some(proposal) = self.proposal.as_ref().filter(|_| self.new.is_some()) {
+            let secrets = proposal.secrets.clone().unwrap_or_else(|| self.gate.secrets());
+            self.credentials.masker.learn(secrets.held_in(&(&proposal.plan, &proposal.context)));
+        }
+        let (state, entries) = (self.history.state(), &self.history.entries[self.stored..]);
+        let masker = &self.credentials.update(&self.history).masker;
+        let mut batch = Batch::new(store, masker, state, entries, &mut self.unstored_files, self.new.take())?;
+        batch.notes.extend(entries.iter().filter_map(|entry| note_on(&entry.record, state)));
+        batch.notes.append(&mut self.notes);
+        Ok(batch)
     }
 
     /// Takes note of entries that came from the store, and of those among them that have saved files or are masked.
@@ -61,35 +78,54 @@ impl Run {
     /// Goes back to what the store holds, as a crash would.
     pub(super) fn forget_unstored(&mut self) {
         let mut entries = std::mem::take(&mut self.history.entries);
-        entries.truncate(self.stored);
+        entries.truncate(self.stored.max(1));
         self.history = History::replay(entries).expect("these entries were replayed or made before");
-        (self.session, self.credentials) = Default::default();
+        (self.drive, self.credentials) = Default::default();
         self.unstored_files.clear();
+        self.notes.clear();
     }
 
     fn has_unstored(&self) -> bool {
         self.stored < self.history.entries.len()
     }
 
-    fn committed(&mut self, stored: Result<()>) -> Result<()> {
+    pub(super) fn committed(&mut self, stored: Result<()>) -> Result<()> {
         if let Err(error) = stored {
             self.forget_unstored();
             return Err(error);
         }
         let first_new = std::mem::replace(&mut self.stored, self.history.entries.len());
-        let Some(session) = &mut self.session else { return Ok(()) };
-        for (call, seq) in session.newly_saved.drain(..) {
+        let Some(drive) = &mut self.drive else { return Ok(()) };
+        for (call, seq) in drive.newly_saved.drain(..) {
             self.saved.insert(call, SavedFiles::Stored(seq));
         }
-        if let Some(watcher) = &mut session.on_progress {
+        if let Some(watcher) = &mut drive.on_progress {
             let new = self.history.entries[first_new..].iter();
             new.filter_map(|entry| self.history.progress_of(entry, &mut self.credentials)).for_each(watcher);
         }
         if !self.history.machine.is_driving()
-            && let Some(lock) = self.session.take().and_then(|session| session.lock)
+            && let Some(lock) = self.drive.take().and_then(|drive| drive.lock)
         {
             lock.release(self.state());
         }
         Ok(())
+    }
+}
+
+/// What follows from a record for the budgets, and for the memory of the run's session.
+fn note_on(record: &Record, state: &State) -> Option<Note> {
+    match record {
+        Record::Ended { call, .. } | Record::Resolved { call, .. } if !call.undo => {
+            let now = state.call(*call);
+            let is_spent = now.in_doubt || matches!(now.phase, Phase::Done | Phase::Running);
+            (!is_spent).then_some(Note::Release(call.step))
+        }
+        Record::Intent { call, .. }
+            if call.undo && state.terms.steps[call.step].undo == Some(Undo::Restore) =>
+        {
+            let session = state.submission.session.as_ref()?;
+            Some(Note::lesson(&session.name, 0, &Lesson::of_undo(&state.submission.run_id)))
+        }
+        _ => None,
     }
 }

@@ -33,21 +33,21 @@ impl Run {
     }
 
     async fn make_calls(&mut self, thread: Thread) -> Result<()> {
-        let lock = self.session.as_ref().and_then(|session| session.lock.clone());
+        let lock = self.drive.as_ref().and_then(|drive| drive.lock.clone());
         let mut under_way = FuturesUnordered::new();
         loop {
             let is_suspended = self.is_suspended() && self.cancelled_by().is_none();
-            let calls = if is_suspended { Vec::new() } else { self.due_calls()? };
-            let committed = match thread {
-                Thread::Own => self.commit(),
-                Thread::Shared => self.commit_shared().await,
+            let due = match (if is_suspended { Ok(Vec::new()) } else { self.due_calls() }, thread) {
+                (Ok(calls), Thread::Own) => self.commit().map(|()| calls),
+                (Ok(calls), Thread::Shared) => self.commit_shared().await.map(|()| calls),
+                (failed, _) => failed,
             };
-            if let Err(error) = committed {
+            let Ok(calls) = due else {
                 // Their outcomes cannot be stored, but cutting them short would do more harm.
                 while under_way.next().await.is_some() {}
                 lock.iter().for_each(|lock| lock.hand_over());
-                return Err(error);
-            }
+                return due.map(drop);
+            };
             if !self.is_running() {
                 return Ok(());
             }

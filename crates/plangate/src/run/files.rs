@@ -79,9 +79,9 @@ impl Run {
     /// Has the copy stored with the call's intent.
     fn keep(&mut self, id: CallId, saved: &Saved) {
         let (bytes, intent) = (saved.to_bytes(), self.state().seq);
-        match self.session.as_mut().filter(|session| session.lock.is_some()) {
-            Some(session) => {
-                session.newly_saved.push((id, intent));
+        match self.drive.as_mut().filter(|drive| drive.lock.is_some()) {
+            Some(drive) => {
+                drive.newly_saved.push((id, intent));
                 self.unstored_files.insert(intent, bytes);
             }
             None => _ = self.saved.insert(id, SavedFiles::InMemory(bytes)),

@@ -1,11 +1,13 @@
 //! One run in hand: its journal, people's decisions about it, and its calls.
 
+mod budgets;
 mod commit;
 mod drive;
 mod files;
 mod pull;
 mod room;
 mod sealed;
+mod single;
 mod upkeep;
 
 use std::collections::{BTreeSet, HashMap};
@@ -16,7 +18,7 @@ use plangate_machine::{Event, Machine};
 
 pub use pull::{Canceller, Start};
 
-use crate::store::{NewRun, RunLock};
+use crate::store::{NewRun, Note, RunLock};
 use crate::view::Credentials;
 use crate::{Approver, CallId, Decision, Executor, Gate, History, LogLine, Proposal, Result, Store, now};
 
@@ -37,7 +39,11 @@ pub struct Run {
     /// The numbers of the entries that are only masked copies, because the store's key did not open them.
     masked: BTreeSet<u64>,
     credentials: Credentials,
-    session: Option<pull::Session>,
+    drive: Option<pull::Drive>,
+    /// What must hold for the run to be created, until it is.
+    new: Option<NewRun>,
+    /// What goes into the store with the next entries.
+    notes: Vec<Note>,
 }
 
 enum SavedFiles {
@@ -47,22 +53,15 @@ enum SavedFiles {
 }
 
 impl Run {
-    pub(crate) fn create(
-        proposal: &Arc<Proposal>,
-        mut machine: Machine,
-        new: Option<NewRun>,
-    ) -> Result<Self> {
+    pub(crate) fn create(proposal: &Arc<Proposal>, machine: Machine, new: Option<NewRun>) -> Result<Self> {
+        let mut run = Self::unstored(proposal, machine, new);
+        run.commit().map(|()| run)
+    }
+
+    /// A run that its first commit creates.
+    pub(crate) fn unstored(proposal: &Arc<Proposal>, mut machine: Machine, new: Option<NewRun>) -> Self {
         let history = History { entries: machine.take_entries(), machine };
-        let mut run = Self::with(&proposal.gate, history);
-        run.proposal = Some(Arc::clone(proposal));
-        if let Some(store) = run.store() {
-            run.credentials
-                .masker
-                .learn(proposal.gate.secrets().held_in(&(&proposal.plan, &proposal.context)));
-            store.append(run.batch(&store, new)?)?;
-        }
-        run.stored = run.history.entries.len();
-        Ok(run)
+        Self { proposal: Some(Arc::clone(proposal)), new, ..Self::with(&proposal.gate, history) }
     }
 
     pub(crate) fn load(gate: &Gate, id: String) -> Result<Self> {
@@ -85,7 +84,9 @@ impl Run {
             unstored_files,
             masked,
             credentials,
-            session: None,
+            drive: None,
+            new: None,
+            notes: Vec::new(),
         }
     }
 

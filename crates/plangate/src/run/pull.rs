@@ -36,7 +36,7 @@ pub struct Canceller {
 }
 
 /// What lasts from a start to the stop that follows.
-pub(super) struct Session {
+pub(super) struct Drive {
     executor: Executor,
     repeats: Repeats,
     canceller: Canceller,
@@ -45,6 +45,21 @@ pub(super) struct Session {
     pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
     /// Calls whose saved files are on their way into the store, with the numbers of their intents.
     pub newly_saved: Vec<(CallId, u64)>,
+}
+
+impl Drive {
+    pub fn new(executor: Executor, repeats: Repeats, lock: Option<Arc<RunLock>>, start: Start) -> Self {
+        let Start { canceller, on_progress, .. } = start;
+        Self {
+            executor,
+            repeats,
+            canceller,
+            room: Room::default(),
+            lock,
+            on_progress,
+            newly_saved: Vec::new(),
+        }
+    }
 }
 
 impl Canceller {
@@ -90,7 +105,7 @@ impl Run {
         }
         let lock = self.store().map(|store| store.lock(self.id())).transpose()?.map(Arc::new);
         self.record_found_cancel(lock.as_deref())?;
-        let Start { driver, options, canceller, on_progress } = start;
+        let (driver, options) = (start.driver.clone(), start.options.clone());
         let mut executor = None;
         let started = self.update(|run| {
             let state = run.state();
@@ -125,15 +140,7 @@ impl Run {
                     self.history.machine.check_every_call();
                 }
                 self.clear_scratch();
-                self.session = Some(Session {
-                    executor,
-                    repeats,
-                    canceller,
-                    room: Room::default(),
-                    lock,
-                    on_progress,
-                    newly_saved: Vec::new(),
-                })
+                self.drive = Some(Drive::new(executor, repeats, lock, start));
             }
             None => lock.iter().for_each(|lock| lock.release(self.state())),
         }
@@ -142,7 +149,16 @@ impl Run {
 
     /// Checks the run again, and voids its approvals if they do not cover what that finds.
     fn vet(&mut self, options: Option<&Options>) -> Result<(Executor, Repeats)> {
-        let executor = self.executor()?;
+        if self.state().waits_for_agent() {
+            return Err(Error::AgentsCall(self.id().to_owned()));
+        }
+        let (executor, state) = (self.executor()?, self.state());
+        if state.rollback.is_none()
+            && state.trail.is_empty()
+            && let Some(report) = executor.proposal().overdraft(state.submission.submitter.as_deref())?
+        {
+            return Err(Error::Invalid(report));
+        }
         self.require_key(executor.proposal(), options.unwrap_or(&self.state().options).rollback_on_error)?;
         if let Some(objection) = executor.proposal().objection(self.state(), now())? {
             self.history.handle(objection.into(), now())?;
@@ -194,15 +210,15 @@ impl Run {
     pub fn complete(&mut self, call: &Call, outcome: impl IntoOutcome) -> Result<()> {
         let event = Event::Outcome { call: call.id, attempt: call.attempt, outcome: call.judge(outcome) };
         // A store that cannot be read fails the next commit, before any call is sent.
-        if let Some(Session { executor, repeats, .. }) = &mut self.session
+        if let Some(Drive { executor, repeats, .. }) = &mut self.drive
             && repeats.refresh(executor.proposal(), self.history.id()).unwrap_or(false)
             && repeats.run_before(executor.proposal()).is_some()
         {
             self.history.machine.check_every_call();
         }
         self.history.handle(event, now())?;
-        if let Some(session) = &mut self.session {
-            session.room.leave(session.executor.proposal(), call);
+        if let Some(drive) = &mut self.drive {
+            drive.room.leave(drive.executor.proposal(), call);
         }
         Ok(())
     }
@@ -210,46 +226,52 @@ impl Run {
     /// How long to wait before [`Self::next_calls`], if the next call is a retry that is not yet due, or the
     /// process has no open files to spare for it.
     pub fn retry_in(&self) -> Option<Duration> {
-        if self.session.as_ref().is_some_and(|session| session.room.is_waiting) {
+        if self.drive.as_ref().is_some_and(|drive| drive.room.is_waiting) {
             return Some(POLL);
         }
         self.history.machine.wake_at().map(|time| Duration::from_millis(time.saturating_sub(now())).min(POLL))
     }
 
     pub(super) fn is_suspended(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.canceller.is_suspended.load(Ordering::Relaxed))
+        self.drive.as_ref().is_some_and(|drive| drive.canceller.is_suspended.load(Ordering::Relaxed))
     }
 
     /// Who has asked the started run to stop, in this process or another.
     pub(super) fn cancelled_by(&self) -> Option<String> {
-        let Session { canceller, lock, .. } = self.session.as_ref()?;
+        let Drive { canceller, lock, .. } = self.drive.as_ref()?;
         canceller.cancelled_by().map(str::to_owned).or_else(|| lock.as_ref()?.cancelled_by())
     }
 
     /// The calls that may leave once the new entries are stored.
     pub(super) fn due_calls(&mut self) -> Result<Vec<Call>> {
-        let Some(session) = &self.session else { return Ok(Vec::new()) };
-        let (executor, lock) = (session.executor.clone(), session.lock.clone());
+        let Some(drive) = &self.drive else { return Ok(Vec::new()) };
+        let (executor, lock) = (drive.executor.clone(), drive.lock.clone());
         if let Some(by) = self.cancelled_by() {
             self.history.handle(Event::Cancel { by }, now())?;
         }
-        let mut calls = Vec::new();
+        let (mut calls, mut charges) = (Vec::new(), None);
         while let Some(command) = self.next_command() {
             let answer = match command {
                 Command::Check(call) => {
+                    self.settle_budgets()?;
                     let mut verdict = executor.check(call, self.state());
-                    let session = self.session.as_ref();
+                    charges = Some((call, std::mem::take(&mut verdict.charges)));
+                    let drive = self.drive.as_ref();
                     verdict
                         .warnings
-                        .extend(session.and_then(|session| session.repeats.warning(self.state(), call)));
+                        .extend(drive.and_then(|drive| drive.repeats.warning(self.state(), call)));
                     Event::Verdict { call, verdict }
                 }
                 Command::Call { call, attempt } => match self.prepare(&executor, call, attempt) {
                     Ok(mut call) => {
+                        let own =
+                            charges.take().filter(|(checked, _)| *checked == call.id).map(|(_, own)| own);
+                        if let Some(outcome) = self.reserve(&executor, call.id, own.unwrap_or_default())? {
+                            self.history.handle(Event::Outcome { call: call.id, attempt, outcome }, now())?;
+                            continue;
+                        }
                         call.lock.clone_from(&lock);
-                        self.session
-                            .iter_mut()
-                            .for_each(|session| session.room.enter(executor.proposal(), &call));
+                        self.drive.iter_mut().for_each(|drive| drive.room.enter(executor.proposal(), &call));
                         calls.push(call);
                         continue;
                     }
@@ -264,8 +286,10 @@ impl Run {
 
     /// The machine's next command, unless there is no room for a call. A cancelled run needs none to stop.
     fn next_command(&mut self) -> Option<Command> {
-        let Session { executor, room, .. } = self.session.as_mut()?;
-        let may_go_on = room.reserve(executor.proposal()) || self.history.state().is_cancelled;
+        let Drive { executor, room, .. } = self.drive.as_mut()?;
+        // A session's call has no loop to wait in.
+        let state = self.history.state();
+        let may_go_on = state.waits_for_agent() || room.reserve(executor.proposal()) || state.is_cancelled;
         let command = may_go_on.then(|| self.history.machine.next(now())).flatten();
         if command.is_none() {
             room.release_reserved();

@@ -50,7 +50,7 @@ impl Gate {
                 Err(error) => return Err(error),
             }
         }
-        if count > 0 {
+        if store.prune_refusals(time_of(before), now())? + count > 0 {
             store.flush_log()?;
         }
         Ok(count)

@@ -6,9 +6,9 @@ use plangate_check::Masker;
 use plangate_machine::{Entry, Record, State, Time};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 
-use super::Store;
 use super::chain::{Tip, payload_hash};
 use super::seal::Sealer;
+use super::{Note, Store};
 use crate::digest::{Hash, hash};
 use crate::{Result, RunStatus};
 
@@ -19,11 +19,17 @@ pub(crate) struct Batch {
     new: Option<(NewRun, Facts)>,
     /// Most batches only end one call and begin the next, and leave the index alone.
     standing: Option<Standing>,
+    /// What is kept beside the entries.
+    pub notes: Vec<Note>,
+    /// Whether it must outlast a loss of power, and not only the end of this process.
+    pub needs_sync: bool,
 }
 
 /// What must hold for a run to be created.
+#[derive(Default)]
 pub(crate) struct NewRun {
     pub plan: String,
+    /// Empty for a run that may repeat any other.
     pub job: String,
     /// The job's latest run, as the submitter saw it.
     pub latest: Option<String>,
@@ -34,6 +40,7 @@ struct Facts {
     title: Option<String>,
     steps: usize,
     submitter: Option<String>,
+    created_at: Time,
 }
 
 struct Standing {
@@ -45,7 +52,7 @@ struct Standing {
     calls: Option<Vec<u8>>,
 }
 
-struct Row {
+pub(super) struct Row {
     seq: u64,
     entry: String,
     result: Option<String>,
@@ -78,6 +85,7 @@ impl Batch {
             title: super::list::title(state).map(|title| masker.text(&title).into_owned()),
             steps: state.steps.len(),
             submitter: state.submission.submitter.clone(),
+            created_at: state.created_at,
         };
         let mut sealer = Sealer::new(store, &state.submission.run_id);
         let row = |entry: &Entry| {
@@ -97,11 +105,37 @@ impl Batch {
                 is_pruned: state.is_pruned,
                 calls: super::calls::column(state),
             }),
+            notes: Vec::new(),
+            needs_sync: true,
         })
     }
 
-    /// False, with nothing written, if someone else was there first.
+    /// Notes that go with no entry. They need no sync.
+    pub fn of_notes(notes: Vec<Note>) -> Self {
+        Self::of_rows(String::new(), Vec::new(), notes)
+    }
+
+    pub(super) fn of_rows(run: String, rows: Vec<Row>, notes: Vec<Note>) -> Self {
+        Self { run, rows, new: None, standing: None, notes, needs_sync: false }
+    }
+
+    /// False, with nothing written, if someone else was there first, or has taken what was left of a budget.
     pub(super) fn write(&self, connection: &Connection, tip: &mut Tip) -> rusqlite::Result<bool> {
+        if !self.notes.iter().any(|note| matches!(note, Note::Reserve { .. })) {
+            return self.write_all(connection, tip);
+        }
+        let (before, run) = (*tip, |statement| connection.prepare_cached(statement)?.execute([]));
+        run("SAVEPOINT batch")?;
+        let is_written = self.write_all(connection, tip)?;
+        if !is_written {
+            run("ROLLBACK TO batch")?;
+            *tip = before;
+        }
+        run("RELEASE batch").map(|_| is_written)
+    }
+
+    fn write_all(&self, connection: &Connection, tip: &mut Tip) -> rusqlite::Result<bool> {
+        let first = tip.id + 1;
         if let Some((new, facts)) = &self.new
             && !self.create(connection, new, facts)?
         {
@@ -126,19 +160,21 @@ impl Batch {
             };
             *tip = next;
         }
-        self.standing.as_ref().map_or(Ok(()), |standing| self.index(connection, standing))?;
-        Ok(true)
+        if let Some(standing) = self.standing.as_ref().filter(|_| self.new.is_none()) {
+            self.index(connection, standing)?;
+        }
+        self.notes.iter().try_fold(true, |fits, note| Ok(fits && note.write(connection, &self.run, first)?))
     }
 
     fn create(&self, connection: &Connection, new: &NewRun, facts: &Facts) -> rusqlite::Result<bool> {
         let mut latest = connection.prepare_cached(super::read::LATEST_OF_JOB)?;
-        if latest.query_row([&new.job], |row| row.get(0)).optional()? != new.latest {
+        if !new.job.is_empty() && latest.query_row([&new.job], |row| row.get(0)).optional()? != new.latest {
             return Ok(false);
         }
-        let mut insert = connection.prepare_cached(
-            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, '', NULL, 0, 0, x'')",
-        )?;
-        let at = self.standing.as_ref().map_or(0, |standing| standing.updated_at as i64);
+        let mut insert = connection
+            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)")?;
+        let Standing { seq, status, driver, updated_at, calls, .. } =
+            self.standing.as_ref().expect("a run's first entry is not routine");
         match insert.execute(params![
             self.run,
             new.plan,
@@ -147,7 +183,12 @@ impl Batch {
             facts.title,
             facts.steps as i64,
             facts.submitter,
-            at
+            facts.created_at as i64,
+            *seq as i64,
+            status.as_str(),
+            driver,
+            *updated_at as i64,
+            calls
         ]) {
             Err(error) if is_taken(&error) && new.key.is_some() => Ok(false),
             inserted => inserted.map(|_| true),
@@ -168,18 +209,19 @@ impl Batch {
                 is_pruned, calls, self.run
             ])?;
         if *is_pruned {
-            connection
-                .prepare_cached(
-                    "UPDATE records SET result = NULL, saved = NULL WHERE run = ? AND attached NOT NULL",
-                )?
-                .execute([&self.run])?;
+            Note::Pruned.write(connection, &self.run, 0)?;
         }
         Ok(())
     }
 }
 
 impl Row {
-    fn new(run: &str, seq: u64, (text, result): (String, Option<String>), saved: Option<Vec<u8>>) -> Self {
+    pub fn new(
+        run: &str,
+        seq: u64,
+        (text, result): (String, Option<String>),
+        saved: Option<Vec<u8>>,
+    ) -> Self {
         let attached = result.as_ref().map(String::as_bytes).or(saved.as_deref()).map(|bytes| hash(&[bytes]));
         let payload = payload_hash(run, text.as_bytes(), attached.as_ref().map(Hash::as_slice));
         Self { seq, entry: text, result, saved, attached, payload }

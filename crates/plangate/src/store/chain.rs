@@ -158,7 +158,8 @@ fn walk(connection: &Connection, mut head: Option<&str>) -> Result<Tip, Fault> {
 /// Also makes sure that the index and the journal know the same runs.
 fn count_runs(connection: &Connection) -> Result<u64, Fault> {
     let strays = "SELECT id FROM runs WHERE NOT EXISTS (SELECT 1 FROM records WHERE run = runs.id AND seq = runs.seq) \
-                  UNION ALL SELECT run FROM records WHERE seq = 1 AND run NOT IN (SELECT id FROM runs) LIMIT 1";
+                  UNION ALL SELECT run FROM records WHERE seq = 1 AND run NOT IN (SELECT id FROM runs) \
+                  AND entry ->> 'kind' != 'refused' LIMIT 1";
     if let Some(run) = connection.query_row(strays, [], |row| row.get::<_, String>(0)).optional()? {
         return Err(Fault::Damaged(format!("part of run {run} was removed")));
     }

@@ -11,7 +11,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 use super::open::private_file;
 use super::{Fault, Store, migrate};
-use crate::digest::{hash, hex};
+use crate::digest::{Hash, hash, hex, random};
 use crate::{Error, Result};
 
 /// Follow the name of the database: the key, and the key while it is being written.
@@ -24,6 +24,8 @@ pub(super) struct Key {
     cipher: LessSafeKey,
     /// Names the key in the store, so that a lost or another key is noticed before anything is sealed with it.
     fingerprint: String,
+    /// What the keys of sessions' memories are made from.
+    for_memory: Hash,
 }
 
 /// Where a sealed value belongs. It opens nowhere else.
@@ -37,7 +39,7 @@ pub(super) struct Place<'a> {
 impl Key {
     /// A random nonce, and then the ciphertext with its tag.
     pub fn seal(&self, place: Place<'_>, plain: &[u8]) -> Result<Vec<u8>> {
-        let nonce = random::<NONCE_LEN>().map_err(Error::system("make a random nonce"))?;
+        let nonce = random::<NONCE_LEN>()?;
         let mut sealed = [&nonce, plain].concat();
         let tag = self
             .cipher
@@ -68,7 +70,11 @@ impl Key {
         let bytes = BASE64.decode(fs::read(path)?.trim_ascii()).unwrap_or_default();
         let key =
             UnboundKey::new(&CHACHA20_POLY1305, &bytes).map_err(|_| io::Error::other("it holds no key"))?;
-        Ok(Self { cipher: LessSafeKey::new(key), fingerprint: hex(&hash(&[b"plangate key\n", &bytes])) })
+        Ok(Self {
+            cipher: LessSafeKey::new(key),
+            fingerprint: hex(&hash(&[b"plangate key\n", &bytes])),
+            for_memory: hash(&[b"plangate memory\n", &bytes]),
+        })
     }
 }
 
@@ -82,6 +88,12 @@ impl Store {
     /// The file with the key to what is sealed. An auditor gets the database without it.
     pub fn key_path(&self) -> PathBuf {
         self.sibling(FILE)
+    }
+
+    /// The key of a session's hashes. It makes the store and its key if need be.
+    pub(crate) fn memory_key(&self, session: &str) -> Result<[u8; 16]> {
+        let key = hash(&[&self.key_to_seal()?.for_memory, session.as_bytes()]);
+        Ok(*key.first_chunk().expect("a hash is longer than this key"))
     }
 
     /// Fails if the store has had a key, and the file does not hold it now.
@@ -148,7 +160,7 @@ impl Store {
             // A crash may have left a draft, which nothing was sealed with.
             let _ = fs::remove_file(&draft);
             let mut file = private_file().create_new(true).open(&draft)?;
-            writeln!(file, "{}", BASE64.encode(random::<KEY_BYTES>()?))?;
+            writeln!(file, "{}", BASE64.encode(random::<KEY_BYTES>().map_err(io::Error::other)?))?;
             file.sync_all()?;
             fs::rename(&draft, &path)?;
         }
@@ -169,10 +181,4 @@ fn fingerprint(connection: &Connection) -> Result<Option<String>, Fault> {
         return Ok(None);
     }
     Ok(connection.prepare_cached("SELECT key FROM sealing")?.query_row([], |row| row.get(0)).optional()?)
-}
-
-fn random<const LENGTH: usize>() -> io::Result<[u8; LENGTH]> {
-    let mut bytes = [0; LENGTH];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(bytes)
 }

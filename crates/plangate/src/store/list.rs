@@ -114,7 +114,12 @@ impl Filter {
 }
 
 pub(super) fn title(run: &State) -> Option<String> {
-    crate::view::shown_prose(&run.submission.plan["title"])
+    let plan = &run.submission.plan;
+    crate::view::shown_prose(if run.submission.session.is_some() {
+        &plan["steps"][0]["tool"]
+    } else {
+        &plan["title"]
+    })
 }
 
 fn listing(row: &Row<'_>) -> rusqlite::Result<Listing> {

@@ -29,23 +29,30 @@ pub(crate) struct RunLock {
 
 impl Store {
     pub(crate) fn lock(&self, run: &str) -> Result<RunLock> {
-        let (path, started) = (self.lock_path(run), Instant::now());
+        let started = Instant::now();
         loop {
-            if let Some(file) = try_lock(&path).map_err(|error| Error::store(self.path(), error))? {
-                let (commands, cancel_note) = (commands_lock(&path), cancel_note(&path));
-                return Ok(RunLock {
-                    file,
-                    path,
-                    commands,
-                    found_cancel: read_note(&cancel_note),
-                    cancel_note,
-                });
+            if let Some(lock) = self.try_lock(run)? {
+                return Ok(lock);
             }
             if started.elapsed() > PATIENCE {
                 return Err(Error::Busy(run.to_owned()));
             }
             std::thread::sleep(Duration::from_millis(10));
         }
+    }
+
+    /// Like [`Self::lock`], but None at once if someone has it.
+    pub(crate) fn try_lock(&self, run: &str) -> Result<Option<RunLock>> {
+        let path = self.lock_path(run);
+        let file = try_lock(&path).map_err(|error| Error::store(self.path(), error))?;
+        let (commands, cancel_note) = (commands_lock(&path), cancel_note(&path));
+        Ok(file.map(|file| RunLock {
+            file,
+            path,
+            commands,
+            found_cancel: read_note(&cancel_note),
+            cancel_note,
+        }))
     }
 
     /// Whether a process is driving the run with this id, or a command that one started is still at work.

@@ -9,8 +9,11 @@ use super::Fault;
 /// The format that `schema.sql` makes.
 pub(super) const FIRST_VERSION: i64 = 1;
 pub(super) const VERSION: i64 = FIRST_VERSION + MIGRATIONS.len() as i64;
+/// The first format that has sessions, refusals and budgets.
+pub(super) const WITH_SESSIONS: i64 = 3;
 /// Each takes a store from one version to the next.
-const MIGRATIONS: [&str; 1] = [include_str!("version2.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("version2.sql"), concat!(include_str!("version3.sql"), include_str!("spending.sql"))];
 
 /// Call this inside the transaction that writes.
 pub(super) fn upgrade(connection: &Connection) -> Result<(), Fault> {

@@ -8,14 +8,18 @@ mod key;
 mod list;
 mod lock;
 mod migrate;
+mod notes;
 mod open;
 mod presence;
 mod read;
+mod refusals;
 mod seal;
+mod sessions;
+mod spending;
 mod writer;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rusqlite::{Connection, ErrorCode};
 
@@ -23,8 +27,14 @@ pub(crate) use batch::{Batch, NewRun};
 pub use chain::Verified;
 pub use list::{Filter, Listing};
 pub(crate) use lock::RunLock;
+pub(crate) use notes::{Member, Note};
+pub(crate) use refusals::Asked;
+pub use refusals::Refused;
+pub use sessions::SessionListing;
+pub(crate) use spending::{Books, Scratch, Spender, Tally};
+pub use spending::{BudgetUse, Total};
 
-use crate::{Error, Result};
+use crate::{Error, Policy, Result};
 
 /// The journal of all runs. It is opened when first used, and clones share its one writer.
 #[derive(Clone)]
@@ -35,11 +45,17 @@ struct Shared {
     reader: Mutex<Option<Connection>>,
     writer: writer::Writer,
     presence: presence::Presence,
+    has_sessions: OnceLock<()>,
 }
 
 impl Store {
     /// Where the command line keeps its runs, from the working directory.
     pub const DEFAULT_PATH: &str = ".plangate/runs.db";
+
+    /// The policy's `store`, or the default one.
+    pub(crate) fn of_policy(policy: &Policy, cwd: &Path) -> Self {
+        Self::at(cwd.join(policy.store.as_deref().unwrap_or(Path::new(Self::DEFAULT_PATH))))
+    }
 
     pub(crate) fn at(path: impl Into<PathBuf>) -> Self {
         Self(Arc::new(Shared {
@@ -47,6 +63,7 @@ impl Store {
             reader: Mutex::default(),
             writer: writer::Writer::default(),
             presence: presence::Presence::default(),
+            has_sessions: OnceLock::new(),
         }))
     }
 
@@ -99,6 +116,19 @@ impl Store {
             None => slot.insert(self.connect().map_err(|fault| self.explain(&fault))?),
         };
         query(connection).map_err(|fault| self.explain(&fault))
+    }
+
+    /// Like [`Self::read`], for the tables that a store of an earlier format lacks until its first write.
+    fn read_sessions<T: Default>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
+        self.read(|connection| {
+            let has_them = self.0.has_sessions.get().is_some()
+                || migrate::version(connection)? >= migrate::WITH_SESSIONS;
+            if !has_them {
+                return Ok(T::default());
+            }
+            self.0.has_sessions.get_or_init(|| ());
+            query(connection)
+        })
     }
 
     fn explain(&self, fault: &Fault) -> Error {

@@ -64,9 +64,11 @@ impl<'a> Sealer<'a> {
         }
         let mut attachment = Attachment::of(entry.result.as_deref(), error.filter(|_| !is_short));
         let masked_value = attachment.value.as_deref().and_then(|value| masker.changed(value));
-        if masked_value.is_some() || masked_error.as_deref() != error {
+        let is_guarded = |relayed: &str| matches!(masker.text(relayed), Cow::Owned(_));
+        let hides_relayed = masked_value.is_some() || attachment.relayed.as_deref().is_some_and(is_guarded);
+        if hides_relayed || masked_error.as_deref() != error {
             attachment.sealed = Some(self.seal(entry, "result", &encode(&attachment))?);
-            attachment.error = masked_error;
+            (attachment.error, attachment.relayed) = (masked_error, None);
         }
         if let Some(value) = masked_value {
             // The masks have moved the placeholders.
@@ -113,6 +115,17 @@ impl<'a> Sealer<'a> {
     pub fn saved_files(&self, seq: u64, column: &[u8]) -> Option<Result<Vec<u8>>> {
         let sealed = column.strip_prefix(SEALED_FILES)?;
         Some(self.open(seq, "saved", sealed).ok_or_else(|| self.store.unopened()))
+    }
+
+    /// A value that belongs to no entry, sealed under the name that it is kept by.
+    pub fn seal_value(&mut self, column: &'static str, value: &impl serde::Serialize) -> Result<String> {
+        let place = self.place(0, column);
+        Ok(BASE64.encode(self.key_to_seal()?.seal(place, encode(value).as_bytes())?))
+    }
+
+    /// What [`Self::seal_value`] was given, if the key opens it.
+    pub fn open_value<T: DeserializeOwned>(&self, column: &'static str, sealed: &str) -> Option<T> {
+        decode(&self.open_text(0, column, sealed)?).ok()
     }
 
     fn seal(&mut self, entry: &Entry, column: &'static str, text: &str) -> Result<String> {
@@ -214,7 +227,7 @@ fn headline(error: &str) -> &str {
     &first[..first.floor_char_boundary(LONGEST_HEADLINE)]
 }
 
-fn encode(value: &impl serde::Serialize) -> String {
+pub(super) fn encode(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("records have string keys, and their paths were found to be text")
 }
 

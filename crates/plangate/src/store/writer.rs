@@ -19,25 +19,42 @@ pub(super) struct Writer {
 #[derive(Default)]
 struct Queue {
     waiting: Vec<(Batch, oneshot::Sender<Result<()>>)>,
-    connection: Option<Connection>,
+    connection: Option<Open>,
     is_writing: bool,
     /// Whether a blocking task will see to the queue on behalf of async callers.
     has_helper: bool,
 }
 
+struct Open {
+    connection: Connection,
+    /// Whether its commits wait for the disk.
+    syncs: bool,
+}
+
 impl Store {
-    /// Returns once the batch is on the disk.
+    /// Returns once the batch is on the disk or, if it needs no sync, once it would outlast this process.
     pub(crate) fn append(&self, batch: Batch) -> Result<()> {
-        let (answer, mut answered) = oneshot::channel();
-        let mut queue = self.queue();
-        queue.waiting.push((batch, answer));
-        loop {
-            match answered.try_recv() {
-                Ok(stored) => return stored,
-                Err(oneshot::error::TryRecvError::Empty) => queue = self.write_or_wait(queue),
-                Err(oneshot::error::TryRecvError::Closed) => return Err(self.lost()),
+        self.append_all([batch])
+    }
+
+    /// Writes the batches in one commit.
+    pub(crate) fn append_all(&self, batches: impl IntoIterator<Item = Batch>) -> Result<()> {
+        let (mut queue, mut answers) = (self.queue(), Vec::new());
+        for batch in batches {
+            let (answer, answered) = oneshot::channel();
+            queue.waiting.push((batch, answer));
+            answers.push(answered);
+        }
+        for mut answered in answers {
+            loop {
+                match answered.try_recv() {
+                    Ok(stored) => break stored?,
+                    Err(oneshot::error::TryRecvError::Empty) => queue = self.write_or_wait(queue),
+                    Err(oneshot::error::TryRecvError::Closed) => return Err(self.lost()),
+                }
             }
         }
+        Ok(())
     }
 
     /// Like [`Self::append`], without holding up the thread.
@@ -89,14 +106,15 @@ impl Store {
     }
 
     /// Says for each batch whether it was written.
-    fn write(&self, connection: &mut Option<Connection>, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
+    fn write(&self, connection: &mut Option<Open>, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
         let is_first = connection.is_none();
-        let mut open = connection.take().map_or_else(|| self.connect(), Ok)?;
+        let connect = || self.connect().map(|connection| Open { connection, syncs: true });
+        let mut open = connection.take().map_or_else(connect, Ok)?;
         let written = commit(&mut open, is_first, batches);
         match written {
             Ok(_) => *connection = Some(open),
             // A connection that failed is not kept: one that opened read-only would stay so.
-            Err(_) => self.disconnect(open),
+            Err(_) => self.disconnect(open.connection),
         }
         // Asked after the commit, because an intent counts only if it is in the file that a resume would open.
         self.check_presence().and(written)
@@ -111,8 +129,17 @@ impl Store {
     }
 }
 
-fn commit(connection: &mut Connection, is_first: bool, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+fn commit(open: &mut Open, is_first: bool, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
+    // The log is written in order, so a commit that is synced makes all before it durable too.
+    let syncs = batches.iter().any(|batch| batch.needs_sync);
+    if std::mem::replace(&mut open.syncs, syncs) != syncs {
+        open.connection.execute_batch(if syncs {
+            "PRAGMA synchronous = FULL"
+        } else {
+            "PRAGMA synchronous = NORMAL"
+        })?;
+    }
+    let transaction = open.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     if is_first {
         migrate::upgrade(&transaction)?;
     }

@@ -4,13 +4,15 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn an_invalid_plan_is_never_recorded() {
+fn an_invalid_plan_is_recorded_as_refused_and_has_no_run() {
     let bench = Bench::new();
     let gate = bench.gate(json!({"deny_tools": ["append"]}));
     for plan in [appends(&["a"]), json!([{"tool": "no_such_tool"}])] {
         assert!(matches!(error_of(try_submit(&gate, &plan, Submit::default())), Error::Invalid(_)));
     }
-    assert!(!bench.path("runs.db").exists());
+    let store = gate.store().unwrap();
+    assert!(store.list(&plangate::Filter::default()).unwrap().is_empty());
+    assert_eq!(store.refusals(10).unwrap().len(), 2);
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn a_damaged_newer_or_foreign_store_is_left_as_it_is() {
     type Spoil = fn(&Bench);
     let spoilers: [(Spoil, &str); 3] = [
         (|bench| std::fs::write(bench.path("runs.db"), [7; 5000]).unwrap(), "is damaged"),
-        (|bench| sql(&bench.gate(json!({})), "PRAGMA user_version = 3"), "needs a newer plangate"),
+        (|bench| sql(&bench.gate(json!({})), "PRAGMA user_version = 4"), "needs a newer plangate"),
         (|bench| sql(&bench.gate(json!({})), "PRAGMA application_id = 0"), "another program's"),
     ];
     for (spoil, words) in spoilers {

@@ -183,7 +183,7 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
         Value::Array(items) => {
             items.iter().for_each(|item| collect(key, item, all_count, found));
             if Name::of(key).ends_with_any(&[Class::Command, Class::Arguments]) {
-                collect_from_text(&super::joined(items.iter().map(json::as_text)).0, found);
+                found.extend(credentials_in_text(&super::joined(items.iter().map(json::as_text)).0));
             }
         }
         Value::Object(entries) => {
@@ -200,7 +200,7 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
                 let schemes = ["Bearer ", "Basic "].iter();
                 found.extend(schemes.filter_map(|scheme| Some(text.strip_prefix(scheme)?.to_owned())));
             }
-            collect_from_text(text, found);
+            found.extend(credentials_in_text(text));
         }
         Value::Number(number) if number.as_u64() >= Some(SMALLEST_KNOWN) && is_sensitive() => {
             found.push(number.to_string());
@@ -209,8 +209,10 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
     }
 }
 
+/// The credentials in a text, by their form or by what introduces them.
+///
 /// Code and prose put ordinary words after `token=` and `token:`, and those must not be masked everywhere else.
-fn collect_from_text(text: &str, found: &mut Vec<String>) {
+pub(crate) fn credentials_in_text(text: &str) -> Vec<String> {
     let literals = literals(text).into_iter().filter(|literal| {
         let (name, value) = (&text[literal.name.clone()], &text[literal.range.clone()]);
         let is_a_variable = literal.form == Form::Attached && !name.contains(char::is_lowercase);
@@ -222,7 +224,7 @@ fn collect_from_text(text: &str, found: &mut Vec<String>) {
         Kind::PrivateKey => text[token.range].trim(),
         _ => &text[token.range],
     });
-    found.extend(literals.map(|literal| &text[literal.range]).chain(tokens).map(str::to_owned));
+    literals.map(|literal| &text[literal.range]).chain(tokens).map(str::to_owned).collect()
 }
 
 /// In `{"password": {"value": ...}}`, the inner key says nothing of its own.

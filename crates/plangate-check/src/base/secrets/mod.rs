@@ -20,11 +20,12 @@ use serde_json::{Map, Value};
 
 pub use finder::{Finder, Found};
 pub(crate) use hiding::{Syntax, inert_literals, is_plain_word, used_otherwise};
+pub(crate) use mask::credentials_in_text;
 pub use mask::{Masker, absent_from, credentials_in};
 pub use position::mask_by_position;
 pub(crate) use position::{joined, mask_text, masked_in};
 pub(crate) use source::{Scalar, mask_source};
-pub(crate) use spellings::encoded_anywhere;
+pub(crate) use spellings::plain_spellings;
 pub use spellings::{Spelling, as_document, spellings};
 
 use self::formats::{Alphabet, FORMATS, Format};
@@ -97,13 +98,21 @@ pub(crate) fn sensitivity(text: &str, numbers_count: bool) -> Option<Sensitivity
     if tokens(text).any(|token| !token.is_local) {
         return Some(Sensitivity::Credential);
     }
-    let mut numbers = text
-        .split(|mark: char| !mark.is_ascii_digit() && mark != '-' && mark != ' ')
-        .map(str::trim)
-        .filter(|_| numbers_count);
-    numbers.find_map(|number| {
+    numbers_count.then(|| sensitive_numbers(text).next())?.map(|(_, kind)| kind)
+}
+
+/// The numbers in `text` that have the form of a card's or an identity number.
+pub(crate) fn sensitive_numbers(text: &str) -> impl Iterator<Item = (&str, Sensitivity)> {
+    let numbers =
+        text.split(|mark: char| !mark.is_ascii_digit() && mark != '-' && mark != ' ').map(str::trim);
+    numbers.filter(|number| number.len() >= 11).filter_map(|number| {
         let is_ssn = number.split('-').map(str::len).eq([3, 2, 4]);
-        if is_ssn { Some(Sensitivity::Identity) } else { is_card_number(number).then_some(Sensitivity::Card) }
+        let kind = if is_ssn {
+            Some(Sensitivity::Identity)
+        } else {
+            is_card_number(number).then_some(Sensitivity::Card)
+        };
+        Some((number, kind?))
     })
 }
 

@@ -93,7 +93,7 @@ pub fn as_document(secret: &str) -> Option<Value> {
 }
 
 /// The spellings that cost least: the secret as it is, and inside JSON.
-pub(super) fn plain_spellings(secret: &str) -> Vec<Spelling> {
+pub(crate) fn plain_spellings(secret: &str) -> Vec<Spelling> {
     escapings(secret, "").take(2).collect()
 }
 
@@ -153,12 +153,6 @@ fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
         }),
     );
     all
-}
-
-/// `secret` in hex, and the part of each of its spellings in Base64 that is the same wherever it stands.
-pub(crate) fn encoded_anywhere(secret: &str) -> impl Iterator<Item = String> {
-    let is_whole = |name: &str| name.ends_with("inside") || name.eq_ignore_ascii_case("hex");
-    encodings(secret).into_iter().filter(move |(name, _)| is_whole(name)).map(|(_, text)| text)
 }
 
 fn encodings(secret: &str) -> Vec<(String, String)> {

@@ -150,6 +150,10 @@ pub(crate) const CURRENCIES: &str =
     "dollar dollars euro euros pound pounds yen rupees francs us r c a kr zł usd eur gbp
     jpy cny inr chf cad aud nzd sek nok dkk pln czk brl mxn zar sgd hkd krw";
 
+/// The signs and words that mean one currency. `$`, `¥` and "dollars" do not.
+pub(crate) const CURRENCY_CODES: &[(&str, &str)] =
+    &[("USD", "US$"), ("EUR", "€ euro euros"), ("GBP", "£"), ("JPY", "yen"), ("INR", "₹"), ("KRW", "₩")];
+
 pub(crate) const CURRENCY_SIGNS: &[char] = &['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₿'];
 
 /// What stands before the credential in an `Authorization` header.
@@ -195,6 +199,11 @@ pub(crate) const AUTH_SETTINGS: &[&str] = &[
 
 /// What documentation writes for the password in a URL.
 pub(crate) const EXAMPLE_PASSWORDS: &[&str] = &["password", "pass", "passwd", "pwd", "secret"];
+
+/// Passwords that come with software, and that are ordinary words too.
+pub(crate) const STOCK_PASSWORDS: &str =
+    "password passwd pass secret admin root user test guest postgres mysql redis
+    example changeme default development production localhost required optional redacted";
 
 /// The keywords of JSON Schema's drafts and of OpenAPI, except those that start with `$`.
 pub(crate) const SCHEMA_KEYWORDS: &str = "type enum const allOf anyOf oneOf not if then else

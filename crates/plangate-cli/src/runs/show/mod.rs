@@ -4,6 +4,7 @@ mod lists;
 mod live;
 mod log;
 mod run;
+mod sessions;
 mod sheet;
 mod table;
 
@@ -12,6 +13,7 @@ use std::borrow::Cow;
 use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
 use plangate::Timestamp;
+pub(super) use plangate_check::short_id;
 use plangate_check::{json, visible};
 use serde_json::Value;
 
@@ -19,6 +21,7 @@ pub(super) use lists::{runs, tools};
 pub(super) use live::Live;
 pub(super) use log::log;
 pub(super) use run::run;
+pub(super) use sessions::{budgets, refusals, replay, session, session_rollback, sessions};
 pub(super) use sheet::{question, signed, steps, warnings};
 
 use crate::output;
@@ -31,7 +34,6 @@ const BAD: Style = AnsiColor::Red.on_default();
 const CAUTION: Style = AnsiColor::Yellow.on_default();
 const ACTIVE: Style = AnsiColor::Cyan.on_default();
 
-const SHORT_ID: usize = 12;
 /// How many characters of a result stand beside its step.
 const GLIMPSE: usize = 60;
 
@@ -46,11 +48,6 @@ pub(super) fn print(styled: &str) -> std::io::Result<()> {
 /// A line that says whether something worked.
 pub(super) fn verdict(is_good: bool, text: &str) -> String {
     format!("{} {}\n", if is_good { paint(GOOD.bold(), "✔") } else { paint(BAD.bold(), "✘") }, visible(text))
-}
-
-/// Enough of a run's id to name it.
-pub(super) fn short_id(id: &str) -> &str {
-    id.get(..SHORT_ID).unwrap_or(id)
 }
 
 /// `word` as it must be typed in a suggested command. A step's id is the plan's author's to choose.

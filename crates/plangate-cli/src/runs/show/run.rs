@@ -113,6 +113,12 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
         RunStatus::Approved if !state.is_approved(plangate::now()) => {
             "was approved, but that has expired".to_owned()
         }
+        RunStatus::Approved if state.waits_for_agent() => {
+            format!(
+                "is {}, and goes on when its agent asks for it",
+                if state.has_started { "settled" } else { "approved" }
+            )
+        }
         RunStatus::Approved if state.has_started => format!("can go on: {tally}"),
         RunStatus::Approved if is_back => "has its rollback approved".to_owned(),
         RunStatus::Approved => "is approved".to_owned(),
@@ -144,18 +150,23 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
 
 /// A line for each reason why a rollback left steps standing.
 fn left_standing(summary: &Summary) -> impl Iterator<Item = String> {
-    let reasons = [
-        (Standing::NoUndo, "not undone, for lack of an undo"),
-        (Standing::InDoubt, "not undone, and may have had its effect"),
-        (Standing::Skipped, "not undone, by --skip"),
-        (Standing::UndoFailed, "not undone, because the undo failed"),
-        (Standing::NotReached, "not undone yet"),
-    ];
-    reasons.into_iter().filter_map(|(reason, words)| {
+    use Standing::*;
+    [NoUndo, InDoubt, Skipped, UndoFailed, NotReached].into_iter().filter_map(|reason| {
+        let words = why_standing(reason);
         let steps = summary.standing.iter().filter(|step| step.reason == reason);
         let ids: Vec<_> = steps.map(|step| step.id.as_str()).collect();
         (!ids.is_empty()).then(|| format!("  {}\n", paint(CAUTION, &format!("{words}: {}", ids.join(", ")))))
     })
+}
+
+pub(super) fn why_standing(reason: Standing) -> &'static str {
+    match reason {
+        Standing::NoUndo => "not undone, for lack of an undo",
+        Standing::InDoubt => "not undone, and may have had its effect",
+        Standing::Skipped => "not undone, by --skip",
+        Standing::UndoFailed => "not undone, because the undo failed",
+        Standing::NotReached => "not undone yet",
+    }
 }
 
 /// A line for each signature that has not settled its step yet.
@@ -182,12 +193,18 @@ fn next_moves(
 ) -> Vec<(String, &'static str)> {
     let resume = |why| (format!("resume {id}"), why);
     // On a cluster a decision starts the run, and a worker that dies is replaced.
-    let by_hand = |why| (!on_cluster).then(|| resume(why));
+    let by_hand = |why| (!on_cluster && !state.waits_for_agent()).then(|| resume(why));
     let can_undo = !state.undone_by(&Default::default(), &state.terms).is_empty();
     let rollback = can_undo.then(|| (format!("rollback {id}"), "undo what completed"));
     let then = if state.rollback.is_some() { "then roll back" } else { "then run it" };
     let moves = match state.status {
         _ if state.is_pruned => return Vec::new(),
+        // Only its agent can go on with a session's call.
+        RunStatus::Running if state.waits_for_agent() && is_interrupted => {
+            vec![(format!("cancel {id}"), "give it up")]
+        }
+        RunStatus::Approved if state.waits_for_agent() && state.is_approved(plangate::now()) => Vec::new(),
+        RunStatus::Failed | RunStatus::Cancelled if state.waits_for_agent() => rollback.into_iter().collect(),
         RunStatus::Approved if state.is_approved(plangate::now()) => vec![resume("run it")],
         RunStatus::Pending | RunStatus::Approved if state.terms.signers.is_some() => [
             (format!("approve {id} --key SSH_KEY"), "sign here"),

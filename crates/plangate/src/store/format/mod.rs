@@ -12,6 +12,7 @@ mod terms;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use plangate_check::Report;
 use plangate_machine::{Output, Record};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -28,6 +29,19 @@ pub(super) struct Line<'a> {
     pub sealed: Option<String>,
 }
 
+/// The `entry` column of a refusal. What was asked for may hold any secret, so it is sealed in `result`.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename = "refused")]
+pub(super) struct RefusedLine {
+    pub seq: u64,
+    pub at: u64,
+    pub submitter: Option<String>,
+    pub session: Option<String>,
+    pub tools: Vec<String>,
+    #[serde(with = "nested")]
+    pub report: Report,
+}
+
 /// The `result` column.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +52,8 @@ pub(super) struct Attachment<'a> {
     pub hidden: Cow<'a, [usize]>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     undecodable: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relayed: Option<Cow<'a, str>>,
     /// All of an error whose record has only its first words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Cow<'a, str>>,
@@ -49,11 +65,12 @@ pub(super) struct Attachment<'a> {
 impl<'a> Attachment<'a> {
     pub fn of(output: Option<&'a Output>, error: Option<&'a str>) -> Self {
         let error = error.map(Cow::Borrowed);
-        let Some(Output { value, hidden, undecodable }) = output else {
+        let Some(Output { value, hidden, undecodable, relayed }) = output else {
             return Self { error, ..Self::default() };
         };
         let value = Some(Cow::Borrowed(value));
-        Self { value, hidden: hidden.into(), undecodable: undecodable.clone(), error, sealed: None }
+        let relayed = relayed.as_deref().map(Cow::Borrowed);
+        Self { value, hidden: hidden.into(), undecodable: undecodable.clone(), relayed, error, sealed: None }
     }
 
     pub fn into_output(self) -> Option<Output> {
@@ -61,6 +78,7 @@ impl<'a> Attachment<'a> {
             value: self.value?.into_owned(),
             hidden: self.hidden.into_owned(),
             undecodable: self.undecodable,
+            relayed: self.relayed.map(Cow::into_owned),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The stored form of what the two checks found.
 
-use plangate_check::{Amount, Finding, Location, Payment, Report, Severity, Verdict};
+use plangate_check::{Amount, Charge, Finding, Location, Payment, Report, Severity, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -43,6 +43,8 @@ struct StoredVerdict {
     warnings: Vec<Finding>,
     #[serde(with = "nested")]
     payments: Vec<Payment>,
+    #[serde(skip)]
+    charges: Vec<Charge>,
 }
 
 #[derive(Serialize, Deserialize)]

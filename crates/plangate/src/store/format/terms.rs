@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plangate_check::{Call, CallOutline, Effect, EffectKind, Outline, Preview, Report, StepOutline};
-use plangate_machine::{FileAccess, Options, StepTerms, Submission, Terms, Undo, UndoSource};
+use plangate_machine::{
+    Disposition, FileAccess, Membership, Options, StepTerms, Submission, Terms, Undo, UndoSource,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -14,6 +16,8 @@ use super::{is_false, nested};
 
 nested::stored_as! {
     Submission => StoredSubmission,
+    Membership => StoredMembership,
+    Disposition => StoredDisposition,
     Options => StoredOptions,
     Terms => StoredTerms,
     StepTerms => StoredStepTerms,
@@ -40,6 +44,27 @@ struct StoredSubmission {
     options: Options,
     #[serde(default, skip_serializing_if = "is_false")]
     again: bool,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    session: Option<Membership>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Membership")]
+struct StoredMembership {
+    name: String,
+    setup: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    is_wrapped: bool,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    observed: Option<Disposition>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Disposition", rename_all = "snake_case")]
+enum StoredDisposition {
+    Made,
+    Held,
+    Refused,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,0 +1,64 @@
+//! What a session's call teaches its memory.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::facts::CallFacts;
+use crate::facts::resolve::{Filler, Quoted};
+use crate::facts::tool::ToolFacts;
+use crate::memory::TracedCall;
+use crate::{
+    Call, CallId, Checker, InputError, Inspection, Known, Lesson, Memory, Origin, Past, Plan, Reading,
+    SessionMemory,
+};
+
+/// Comes before a resource's URI, whose words then say what is read, as those of a tool's name do.
+const READ: &str = "read ";
+
+impl Checker {
+    /// Stands for the reading of a resource, so that a session can learn from it. The policy's `tools` can name its URI.
+    pub fn inspect_resource(self: &Arc<Self>, uri: &str) -> Result<Inspection, InputError> {
+        let parameters = if uri.starts_with("file:") { json!({"uri": uri}) } else { json!({}) };
+        self.inspect(Plan::of_call(Call { tool: format!("{READ}{uri}"), parameters }), None)
+    }
+}
+
+impl Inspection {
+    /// What `session` learns when this call of it is sent, as `run`. A person's approval clears its destinations.
+    pub fn lesson_of_sending(&self, session: &SessionMemory, run: &str, is_approved: bool) -> Lesson {
+        self.with_call(session, run, |call, source| session.lesson_of_sending(call, source, is_approved))
+    }
+
+    /// What `session` learns when its agent reads this call's answer, and the credentials in that.
+    pub fn lesson_of_reading(
+        &self,
+        session: &SessionMemory,
+        run: &str,
+        reading: Reading<'_>,
+        known: &dyn Known,
+    ) -> (Lesson, Vec<String>) {
+        self.with_call(session, run, |call, source| session.lesson_of_reading(call, source, reading, known))
+    }
+
+    fn with_call<T>(
+        &self,
+        session: &SessionMemory,
+        run: &str,
+        work: impl FnOnce(&TracedCall<'_>, Origin) -> T,
+    ) -> T {
+        let (facts, id, written) = (self.facts(), CallId { step: 0, undo: false }, &self.plan.steps[0].call);
+        let uri = written.tool.strip_prefix(READ);
+        let tool = ToolFacts::of(facts.checker, &written.tool, uri);
+        let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut Quoted::default());
+        let call = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved))
+            .expect("its check got these facts");
+        let source = Origin {
+            run: run.to_owned(),
+            tool: uri.unwrap_or(&written.tool).to_owned(),
+            server: call.server().to_owned(),
+            file: None,
+        };
+        work(&Memory::default().trace(call, Past { session: Some(session), spending: None }), source)
+    }
+}

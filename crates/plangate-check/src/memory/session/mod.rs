@@ -1,0 +1,127 @@
+//! What a session remembers. Its agent pastes values and uses no references, so this memory works by value.
+
+mod lesson;
+mod placeholders;
+mod target;
+mod words;
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+
+pub use lesson::{Lesson, Origin, Reading};
+pub use placeholders::Concealer;
+pub(crate) use target::{Target, TargetKind};
+
+use self::words::Words;
+use super::files::Files;
+use super::hasher::Hasher;
+use super::labels::Sensitive;
+use super::values::{Values, each_text};
+use crate::limits;
+
+/// Labels name a plan's steps by their indexes, and a session's earlier calls by numbers from here on.
+const FIRST_EARLIER: usize = limits::STEPS;
+
+/// What is sensitive or untrusted in one session, and which files hold it.
+///
+/// It is a fold over [`Lesson`]s. It holds keyed hashes and no value, and judging a call costs no more as it grows.
+#[derive(Default)]
+pub struct SessionMemory {
+    hasher: Hasher,
+    /// The calls that labels rest on.
+    earlier: Vec<Origin>,
+    pub(super) values: Values,
+    pub(super) files: Files,
+    words: Words,
+    approved: HashSet<u64>,
+    /// For each placeholder's name, the calls that gave it out.
+    placeholders: HashMap<String, Vec<usize>>,
+    first_sensitive: Option<usize>,
+    first_untrusted: Option<usize>,
+}
+
+impl SessionMemory {
+    /// A memory of no call. Only with the same `key` does a lesson mean the same again.
+    pub fn new(key: &[u8; 16]) -> Self {
+        let hasher = Hasher::new(key);
+        Self { hasher, values: Values::keyed(hasher), ..Self::default() }
+    }
+
+    /// Adds what one call has taught.
+    pub fn learn(&mut self, lesson: &Lesson) {
+        if lesson.is_undone {
+            let calls = self.earlier.iter().enumerate().filter(|(_, call)| call.run == lesson.source.run);
+            return calls.for_each(|(index, _)| self.files.restore(FIRST_EARLIER + index));
+        }
+        if lesson.distrusts {
+            self.words.trusted.clear();
+        }
+        let call = FIRST_EARLIER + self.earlier.len();
+        if lesson.restricts() || !lesson.replaced.is_empty() {
+            self.earlier.push(lesson.source.clone());
+        }
+        lesson.values.iter().for_each(|value| self.values.add(value, call));
+        for name in &lesson.placeholders {
+            self.placeholders.entry(name.clone()).or_default().push(call);
+        }
+        self.first_sensitive = self.first_sensitive.or(lesson.is_sensitive.then_some(call));
+        if lesson.is_untrusted {
+            self.first_untrusted.get_or_insert(call);
+            lesson.words.iter().for_each(|word| _ = self.words.untrusted.entry(*word).or_insert(call));
+        } else {
+            self.words.trusted.extend(&lesson.words);
+        }
+        self.words.planted.extend(&lesson.planted);
+        self.approved.extend(&lesson.approved);
+        self.files.take_in(call, &lesson.replaced, &lesson.written);
+    }
+
+    /// Whether it knows any sensitive value.
+    pub fn has_values(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// The sensitive values that `value` plainly holds.
+    pub fn sensitive_in(&self, value: &serde_json::Value) -> Vec<String> {
+        let mut found = Vec::new();
+        each_text(value, &mut |text| {
+            found.extend(self.values.plainly_in(text).map(|(range, _)| text[range].to_owned()))
+        });
+        found
+    }
+
+    /// The earlier call that a label names by this number.
+    pub(crate) fn call(&self, number: usize) -> Option<&Origin> {
+        self.earlier.get(number.checked_sub(FIRST_EARLIER)?)
+    }
+
+    /// The calls that gave out the placeholder of this name.
+    pub(crate) fn givers(&self, name: &str) -> &[usize] {
+        self.placeholders.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The first sensitive and the first untrusted result, once there have been both.
+    pub(crate) fn exposure(&self) -> Option<(usize, usize)> {
+        self.first_sensitive.zip(self.first_untrusted)
+    }
+
+    /// Whether a person has approved a call to this target.
+    pub(crate) fn has_approved(&self, target: &Target) -> bool {
+        self.approved.contains(&self.hasher.hash(target.key()))
+    }
+
+    /// The sensitive values in `text`. One that is encoded has no place.
+    pub(crate) fn values_in(&self, text: &str) -> impl Iterator<Item = (Option<Range<usize>>, &Sensitive)> {
+        let search = (!self.values.is_empty()).then(|| {
+            let plain = self.values.plainly_in(text).map(|(range, label)| (Some(range), label));
+            let mut found: Vec<_> = plain.collect();
+            let encoded = self.values.encoded_in(text);
+            // Taking the spaces out of a text finds again what it plainly holds.
+            let is_new = |label: &&Sensitive| !found.iter().any(|(_, plain)| std::ptr::eq(*plain, *label));
+            found.extend(encoded.filter(is_new).map(|label| (None, label)));
+            found
+        });
+        search.into_iter().flatten()
+    }
+}

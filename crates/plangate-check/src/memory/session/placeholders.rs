@@ -1,0 +1,128 @@
+//! Gives an agent placeholders for the secrets and credentials in what it reads.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::{Lesson, SessionMemory};
+use crate::base::key::Sensitivity;
+use crate::base::reference::PLACEHOLDER;
+use crate::base::secrets::{Finder, Spelling, plain_spellings};
+use crate::memory::harvest::is_stock;
+use crate::memory::values::{is_no_accident, secrets_in};
+use crate::{Known, json};
+
+/// Puts placeholders into one answer, and notes what each stands for.
+pub struct Concealer<'a> {
+    memory: &'a SessionMemory,
+    known: &'a dyn Known,
+    /// The answer's own credentials. Each spelling is named by the credential itself.
+    own: Option<Finder>,
+    /// A file's text may be written back, so there a placeholder stands for the spelling and not for the value.
+    keeps_spelling: bool,
+    /// The text behind each placeholder that was put in, by its name.
+    pub given: BTreeMap<String, String>,
+}
+
+impl SessionMemory {
+    /// For an answer that taught this `lesson` and holds these `credentials`.
+    pub fn concealer<'a>(
+        &'a self,
+        lesson: &Lesson,
+        credentials: &[String],
+        known: &'a dyn Known,
+    ) -> Concealer<'a> {
+        let spellings = credentials.iter().flat_map(|credential| {
+            let spellings = plain_spellings(credential).into_iter();
+            spellings.map(|spelling| Spelling { name: credential.clone(), ..spelling })
+        });
+        let own = (!credentials.is_empty()).then(|| Finder::new(spellings.collect()));
+        Concealer {
+            memory: self,
+            known,
+            own,
+            keeps_spelling: lesson.source.file.is_some(),
+            given: BTreeMap::new(),
+        }
+    }
+}
+
+impl Concealer<'_> {
+    /// Says whether anything in `value` was replaced.
+    pub fn value(&mut self, value: &mut Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter_mut().fold(false, |changed, item| self.value(item) | changed),
+            Value::Object(entries) => {
+                let changed = entries.values_mut().fold(false, |changed, item| self.value(item) | changed);
+                let has_secret_key = entries.keys().any(|key| self.is_secret_key(key));
+                if has_secret_key {
+                    let renamed = std::mem::take(entries).into_iter();
+                    *entries = renamed.map(|(key, item)| (self.text(&key).unwrap_or(key), item)).collect();
+                }
+                changed || has_secret_key
+            }
+            // A credential that is a number stays one, or its schema would break. One of the operator's does not.
+            Value::Number(_) if secrets_in(&json::as_text(value), self.known).next().is_none() => false,
+            Value::String(_) | Value::Number(_) => {
+                self.text(&json::as_text(value)).map(|text| *value = text.into()).is_some()
+            }
+            Value::Null | Value::Bool(_) => false,
+        }
+    }
+
+    /// Notes in `lesson` the placeholders that this answer's source had not given out before.
+    pub fn note_in(&self, lesson: &mut Lesson) {
+        let is_known = |name: &String| {
+            let mut givers = self.memory.givers(name).iter().filter_map(|giver| self.memory.call(*giver));
+            givers.any(|giver| (&giver.server, &giver.file) == (&lesson.source.server, &lesson.source.file))
+        };
+        lesson.placeholders = self.given.keys().filter(|name| !is_known(name)).cloned().collect();
+    }
+
+    /// A short credential that is also a key's name, such as `password`, is left there.
+    fn is_secret_key(&self, key: &str) -> bool {
+        key.len() > 12 && !self.found_in(key).is_empty()
+    }
+
+    fn text(&mut self, text: &str) -> Option<String> {
+        let mut found = self.found_in(text);
+        found.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+        let (mut concealed, mut copied) = (String::new(), 0);
+        for (range, value) in found {
+            if range.end <= copied {
+                continue;
+            }
+            // Of two that overlap, the later one stands for what is left of it.
+            let start = range.start.max(copied);
+            let value =
+                value.filter(|_| start == range.start).unwrap_or_else(|| text[start..range.end].to_owned());
+            let name =
+                format!("{PLACEHOLDER}{:016x}", self.memory.hasher.hash(format!("placeholder {value}")));
+            concealed.extend([&text[copied..start], "{{secrets.", &name, "}}"]);
+            self.given.insert(name, value);
+            copied = range.end;
+        }
+        (copied > 0).then(|| concealed + &text[copied..])
+    }
+
+    /// Where `text` holds a credential, with its value if that is not the text there.
+    fn found_in(&self, text: &str) -> Vec<(Range<usize>, Option<String>)> {
+        let mut found: Vec<_> = secrets_in(text, self.known).map(|range| (range, None)).collect();
+        for own in self.own.iter().flat_map(|finder| finder.find(text)) {
+            if is_no_accident(text, &own.range) && !is_stock(&own.spelling.name) {
+                found.push((own.range, Some(own.spelling.name.clone()).filter(|_| !self.keeps_spelling)));
+            }
+        }
+        if !self.memory.values.is_empty() {
+            let echoes = self
+                .memory
+                .values
+                .plainly_in(text)
+                .filter(|(_, label)| label.kind == Sensitivity::Credential);
+            let echoes = echoes.filter(|(range, _)| range.len() >= 8 && !is_stock(&text[range.clone()]));
+            found.extend(echoes.map(|(range, _)| (range, None)));
+        }
+        found
+    }
+}

@@ -1,0 +1,70 @@
+//! The names in a policy that fit no known tool or parameter. Each is most likely a slip, and then limits nothing.
+
+use serde_json::Value;
+
+use super::budget::covers;
+use crate::base::text::nearest;
+use crate::{Checker, Tool};
+
+impl Checker {
+    /// A warning for each. Ask only a checker that knows all the tools.
+    pub fn stray_names(&self) -> Vec<String> {
+        let (policy, mut warnings) = (self.policy(), Vec::new());
+        let fitting = |pattern: &str| {
+            let pattern = [pattern.to_owned()];
+            Vec::from_iter(self.tools().filter(|tool| covers(&pattern, &self.names_of(&tool.name))))
+        };
+        let undos = policy.tools.values().filter_map(|tool| Some(&tool.undo.as_ref()?.tool));
+        let lists: [(&str, Vec<&String>); 6] = [
+            ("allow_tools", policy.allow_tools.entries().collect()),
+            ("deny_tools", policy.deny_tools.iter().collect()),
+            // The URI of a resource may stand there too.
+            ("tools", policy.tools.keys().filter(|name| !name.contains(':')).collect()),
+            ("undo", undos.collect()),
+            ("budgets", policy.budgets.iter().flat_map(|budget| &budget.tools).collect()),
+            ("approval.ask", policy.approval.ask.iter().flat_map(|ask| &ask.tools).collect()),
+        ];
+        for (key, names) in lists {
+            for name in names.into_iter().filter(|name| fitting(name).is_empty()) {
+                let meant = nearest(name, self.tools().flat_map(Tool::names));
+                let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+                warnings.push(format!("`{name}` in `{key}` fits no known tool{hint}"));
+            }
+        }
+        for (name, tool) in &policy.tools {
+            let tools = fitting(name);
+            let is_stray =
+                |path: &&String| !tools.is_empty() && !tools.iter().any(|tool| may_have(tool, path));
+            let paths = tool.roles.keys().filter(is_stray);
+            warnings.extend(
+                paths.map(|path| format!("`{path}` in the `roles` of `{name}` fits no parameter of it")),
+            );
+        }
+        for key in policy.bounds.keys() {
+            // Both a tool's name and a parameter's path may hold dots.
+            let mut splits = key.match_indices('.').map(|(at, _)| (&key[..at], &key[at + 1..]));
+            if !splits.any(|(name, path)| fitting(name).iter().any(|tool| may_have(tool, path))) {
+                warnings.push(format!("`{key}` in `bounds` fits no known tool and parameter"));
+            }
+        }
+        warnings
+    }
+}
+
+/// Whether the last key of `path` stands anywhere in the tool's schema, or that does not list the parameters.
+fn may_have(tool: &Tool, path: &str) -> bool {
+    fn lists(schema: &Value, key: &str) -> bool {
+        match schema {
+            Value::Array(items) => items.iter().any(|item| lists(item, key)),
+            Value::Object(entries) => {
+                schema["properties"].get(key).is_some() || entries.values().any(|item| lists(item, key))
+            }
+            _ => false,
+        }
+    }
+    let Some(schema) = tool.input.as_ref().map(|schema| schema.as_value()) else { return true };
+    let is_open =
+        |name: &str| schema["properties"].get(name).is_some_and(|inner| inner.get("properties").is_none());
+    let (first, last) = (path.split('.').next().unwrap_or(path), path.rsplit('.').next().unwrap_or(path));
+    schema.get("properties").is_none() || lists(schema, last) || lists(schema, path) || is_open(first)
+}

@@ -1,0 +1,119 @@
+//! `tools/call`: the session decides, and the proxy waits, makes the call and words the answer.
+
+use std::sync::Arc;
+
+use plangate::check::{json::as_text, numbers};
+use plangate::{Answer, Error, Hold, Relay, Reply, Turn};
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout};
+
+use super::message::{INVALID_PARAMS, error, result};
+use super::{Client, Proxy, Request, blocking};
+use crate::process::log;
+
+impl Proxy {
+    /// An object with the `result` or the `error`, and the answer that is then delivered.
+    pub(super) async fn call(
+        &self,
+        request: &Request,
+        relay: &Arc<Relay>,
+        client: &Client,
+    ) -> (String, Option<Answer>) {
+        let arguments =
+            Some(&request.params["arguments"]).filter(|given| !given.is_null()).cloned().unwrap_or(json!({}));
+        let Some(name) = request.params["name"].as_str().filter(|_| arguments.is_object()) else {
+            return (
+                error(
+                    INVALID_PARAMS,
+                    "plangate made no call: it needs a `name`, and an object in `arguments`",
+                ),
+                None,
+            );
+        };
+        let made = match self.fresh_menu(Some(name)).await {
+            Ok(menu) => match menu.get(name) {
+                Some(entry) => {
+                    self.make(&entry.tool, arguments, relay, client).await.map_err(|error| match error {
+                        Error::Unrecorded { .. } => {
+                            format!("plangate: {error}. Do not make it in another way")
+                        }
+                        _ => not_made(&error),
+                    })
+                }
+                None => {
+                    Err(not_made(&self.missing().unwrap_or_else(|| format!("there is no tool `{name}`"))))
+                }
+            },
+            Err(problem) => Err(not_made(&problem)),
+        };
+        match made {
+            Ok(mut answer) => (body(&mut answer.reply), Some(answer)),
+            Err(text) => {
+                log(text.trim_start_matches("plangate: "));
+                (tool_error(&text), None)
+            }
+        }
+    }
+
+    async fn make(
+        &self,
+        tool: &str,
+        arguments: Value,
+        relay: &Arc<Relay>,
+        client: &Client,
+    ) -> plangate::Result<Answer> {
+        let (mut turn, started) = (blocking(|| self.session.ask(tool, arguments))?, Instant::now());
+        let mut is_announced = false;
+        loop {
+            turn = match turn {
+                Turn::Answer(answer) => return Ok(answer),
+                Turn::Make(mut ticket) => {
+                    ticket.relay(Arc::clone(relay));
+                    let outcome = ticket.call().perform().await;
+                    return blocking(|| ticket.finish(outcome));
+                }
+                Turn::Wait(hold) => {
+                    if !std::mem::replace(&mut is_announced, true) {
+                        log(&format!(
+                            "a call of `{tool}` is waiting as run {}",
+                            plangate::check::short_id(hold.run_id())
+                        ));
+                    }
+                    let pause = Hold::POLL.min(self.wait.saturating_sub(started.elapsed()));
+                    let is_cancelled = timeout(pause, relay.cancelled()).await.is_ok();
+                    // An approved call is made only while the agent is asking for it.
+                    if is_cancelled
+                        || pause.is_zero()
+                        || client.outbox.is_closed()
+                        || !blocking(|| (client.is_present)())
+                    {
+                        return Ok(hold.give_up());
+                    }
+                    blocking(|| hold.look())?
+                }
+            };
+        }
+    }
+}
+
+fn not_made(reason: &dyn std::fmt::Display) -> String {
+    format!("plangate made no call: {reason}")
+}
+
+fn body(reply: &mut Reply) -> String {
+    match reply {
+        Reply::Relayed(json) => std::mem::take(json),
+        Reply::Result { value, .. } => {
+            let mut said = json!({"content": [{"type": "text", "text": as_text(value)}]});
+            if value.is_object() {
+                said["structuredContent"] = value.take();
+            }
+            numbers::to_json(&json!({"result": said}))
+        }
+        other => tool_error(&other.error().unwrap_or_default()),
+    }
+}
+
+fn tool_error(text: &str) -> String {
+    result(json!({"content": [{"type": "text", "text": text}], "isError": true}))
+}

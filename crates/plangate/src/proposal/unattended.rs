@@ -1,0 +1,41 @@
+//! Which plans and calls go ahead with nobody's approval.
+
+use plangate_check::{AutoApproval, Effect, EffectKind, Inspection};
+use plangate_machine::{StepTerms, Undo, UndoSource};
+
+/// Why a valid plan, or a session's call, waits for a person. None if it does not.
+pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'static str> {
+    let outline = &checked.outline().steps;
+    let mut calls = outline.iter().flat_map(|step| std::iter::once(&step.call).chain(&step.undo));
+    let mut forward = outline.iter().map(|step| step.call.effect).zip(steps);
+    match checked.checker().policy().approval.auto {
+        _ if !checked.report().is_clean() => Some("it has a warning"),
+        _ if checked.must_ask() => Some("it fits the policy's `approval.ask`"),
+        Some(AutoApproval::Clean) => None,
+        Some(AutoApproval::Reads) => {
+            (!calls.all(|call| is_declared_read(call.effect))).then_some("it is no declared read")
+        }
+        Some(AutoApproval::Undoable) => forward.find_map(|(effect, step)| match effect {
+            Effect { moves_money: true, .. } => Some("it pays"),
+            Effect { sends_data: true, .. } => Some("it sends data out"),
+            _ => (!is_declared_read(effect) && !can_be_put_back(step)).then_some("it cannot be undone"),
+        }),
+        None if checked.plan().is_call => forward.find_map(|(effect, step)| match effect {
+            Effect { moves_money: true, .. } => Some("it pays"),
+            Effect { kind: EffectKind::Destructive, .. } if !can_be_put_back(step) => {
+                Some("it destroys what cannot be put back")
+            }
+            _ => None,
+        }),
+        None | Some(AutoApproval::Never) => Some("the policy has a person approve everything"),
+    }
+}
+
+fn is_declared_read(effect: Effect) -> bool {
+    effect.declared && effect.kind == EffectKind::Read
+}
+
+/// An undo that only the plan names may do anything, or nothing.
+fn can_be_put_back(step: &StepTerms) -> bool {
+    step.undo == Some(Undo::Restore) || step.undo_source == Some(UndoSource::Policy)
+}

@@ -1,0 +1,59 @@
+//! Putting a refused plan or call on record.
+
+use plangate_check::Masker;
+use serde_json::Value;
+
+use crate::live::Live;
+use crate::store::Asked;
+use crate::{Context, Error, Gate, Refused, Report, Result, Timestamp};
+
+/// What someone asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub plan: &'a Value,
+    pub context: &'a Context,
+    pub submitter: Option<&'a str>,
+    pub session: Option<&'a str>,
+}
+
+impl Gate {
+    /// The error for a plan with this report. It is refused all the same if the store cannot record that.
+    pub(crate) fn refuse(&self, live: &Live, attempt: Attempt<'_>, report: Box<Report>) -> Error {
+        let _ = self.record_refusal(live, attempt, &report);
+        Error::Invalid(report)
+    }
+
+    pub(crate) fn record_refusal(&self, live: &Live, attempt: Attempt<'_>, report: &Report) -> Result<()> {
+        let (store, secrets, mut report) = (self.store()?, self.secrets(), report.clone());
+        report
+            .violations
+            .iter_mut()
+            .chain(&mut report.warnings)
+            .for_each(|found| secrets.conceal_finding(found));
+        let named =
+            attempt.plan["steps"].as_array().into_iter().flatten().filter_map(|step| step["tool"].as_str());
+        let tools = std::collections::BTreeSet::from_iter(named).into_iter();
+        let refused = Refused {
+            id: String::new(),
+            at: Timestamp::now(),
+            submitter: attempt.submitter.map(str::to_owned),
+            session: attempt.session.map(str::to_owned),
+            tools: tools
+                .map(|tool| Masker::default().message(&secrets.conceal_text(tool.to_owned())))
+                .collect(),
+            report,
+            asked: Some(Asked {
+                plan: attempt.plan.clone(),
+                context: attempt.context.clone(),
+                cwd: self.cwd().to_owned(),
+                setup: self.record_setup(live)?.to_owned(),
+            }),
+        };
+        store.record_refusal(refused, self.policy_name())
+    }
+
+    /// Enough of the policy's digest to tell whether a call was judged under it.
+    pub(crate) fn policy_name(&self) -> &str {
+        &self.policy_digest()[..16]
+    }
+}

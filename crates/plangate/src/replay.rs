@@ -1,0 +1,267 @@
+//! Judges the recorded plans and calls again under another policy. It calls nothing and records nothing.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use plangate_check::{Checker, Known, Past, SessionMemory, Spending, Stage};
+use plangate_machine::{Phase, Ruling, State, Time, Warning};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::proposal::{plan_of, why_held, written};
+use crate::session::learn_recorded;
+use crate::setup::Recorded;
+use crate::store::{Books, Scratch, Spender, Tally};
+use crate::time::{time_of, timestamp};
+use crate::{CallId, Context, Disposition, Finding, Gate, Plan, Result, Run, Secrets, Timestamp};
+
+/// What stands for a secret that is not set here.
+const SOME_SECRET: &str = "secret.invalid";
+
+/// What another policy would have made of the recorded traffic.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Replay {
+    /// The version of this format.
+    pub version: u32,
+    /// How many plans and calls were judged.
+    pub judged: u64,
+    /// How many could not be, for want of results.
+    pub unjudged: u64,
+    /// Those whose decision would differ, in order.
+    pub differences: Vec<Difference>,
+}
+
+/// A plan or a call whose decision would differ.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Difference {
+    /// Its run, or its refusal.
+    pub id: String,
+    /// When it was asked for.
+    pub at: Timestamp,
+    /// Its session, if it is a call.
+    pub session: Option<String>,
+    /// The tools that it calls.
+    pub tools: Vec<String>,
+    /// What was decided.
+    pub was: Disposition,
+    /// What would be.
+    pub now: Disposition,
+    /// What the other policy finds.
+    pub findings: Vec<Finding>,
+}
+
+/// One recorded plan or call.
+struct Asked<'a> {
+    plan: Plan,
+    context: &'a Context,
+    spender: Spender,
+    at: Time,
+    /// None if it was refused.
+    run: Option<&'a State>,
+}
+
+struct Judgement {
+    disposition: Disposition,
+    findings: Vec<Finding>,
+    /// Whether all that it rests on is on record.
+    is_whole: bool,
+}
+
+struct Replayer<'a> {
+    gate: &'a Gate,
+    secrets: Secrets,
+    budgets: Scratch,
+    /// Each session's memory, and whether it has all its results.
+    sessions: HashMap<String, (SessionMemory, bool)>,
+}
+
+/// A run's real values, as far as they are on record.
+struct OnRecord<'a> {
+    results: Vec<Option<Value>>,
+    run: Option<&'a State>,
+    secrets: &'a Secrets,
+    tally: &'a Tally<'a>,
+}
+
+impl Gate {
+    /// Judges what the store holds under this gate's policy, and reports on what was asked for after `since`.
+    pub fn replay(&self, since: Option<Timestamp>) -> Result<Replay> {
+        let (store, mut recorded, since) = (self.store()?, Recorded::new(self), since.map_or(0, time_of));
+        let mut replayer = Replayer {
+            gate: self,
+            secrets: self.secrets(),
+            budgets: Scratch::new()?,
+            sessions: HashMap::new(),
+        };
+        let mut replay = Replay { version: 1, ..Replay::default() };
+        // Earlier calls are judged too, since memory and budgets rest on them.
+        for item in store.items(None)? {
+            let (at, session, tools, was, judged) = if item.is_refused {
+                let Some(refused) = store.refusal(&item.id)? else { continue };
+                let (at, mut judged) = (time_of(refused.at), None);
+                if let Some(asked) = refused.asked
+                    && let Some(checker) = recorded.checker(&asked.setup, &asked.cwd)?
+                {
+                    let plan = if refused.session.is_some() {
+                        Plan::of_recorded_call(&asked.plan)
+                    } else {
+                        Plan::from_record(asked.plan)
+                    };
+                    let (agent, session) =
+                        (refused.submitter.unwrap_or_default(), refused.session.clone().unwrap_or_default());
+                    let spender = Spender { agent, session, run: item.id.clone() };
+                    judged = Some(replayer.judge(
+                        &checker,
+                        Asked { plan: plan?, context: &asked.context, spender, at, run: None },
+                    )?);
+                }
+                (at, refused.session, refused.tools, Disposition::Refused, judged)
+            } else {
+                let run = Run::load(self, item.id.clone())?;
+                let (state, submission) = (run.state(), &run.state().submission);
+                let (spender, at) = (Spender::of(submission), state.created_at);
+                let asked = Asked {
+                    plan: plan_of(submission)?,
+                    context: &submission.context,
+                    spender,
+                    at,
+                    run: Some(state),
+                };
+                let judged = recorded
+                    .checker_for(state)?
+                    .map(|checker| replayer.judge(&checker, asked))
+                    .transpose()?;
+                let tools =
+                    BTreeSet::from_iter(state.terms.previews.iter().map(|step| step.call.tool.clone()));
+                let session = submission.session.as_ref().map(|session| session.name.clone());
+                (at, session, tools.into_iter().collect(), run.disposition(), judged)
+            };
+            match judged.filter(|judged| judged.is_whole || judged.disposition > was) {
+                _ if at < since => {}
+                None => replay.unjudged += 1,
+                Some(Judgement { disposition: now, mut findings, .. }) => {
+                    findings.iter_mut().for_each(|finding| replayer.secrets.conceal_finding(finding));
+                    let difference =
+                        Difference { id: item.id, at: timestamp(at), session, tools, was, now, findings };
+                    replay.differences.extend(Some(difference).filter(|_| now != was));
+                    replay.judged += 1;
+                }
+            }
+        }
+        Ok(replay)
+    }
+}
+
+impl Replayer<'_> {
+    fn judge(&mut self, checker: &Arc<Checker>, asked: Asked<'_>) -> Result<Judgement> {
+        let (name, run, is_call) = (asked.spender.session.clone(), asked.run, asked.plan.is_call);
+        if is_call && !self.sessions.contains_key(&name) {
+            self.sessions
+                .insert(name.clone(), (SessionMemory::new(&self.gate.store()?.memory_key(&name)?), true));
+        }
+        let judgement = self.judge_alone(checker, asked)?;
+        if let (Some((memory, is_whole)), Some(run)) = (self.sessions.get_mut(&name), run) {
+            learn_recorded(memory, checker, run, &self.secrets)?;
+            *is_whole &= !run.is_pruned;
+        }
+        Ok(judgement)
+    }
+
+    fn judge_alone(&self, checker: &Arc<Checker>, asked: Asked<'_>) -> Result<Judgement> {
+        let Asked { plan, context, spender, at, run } = asked;
+        let (written, session) = (written(&plan)?, self.sessions.get(&spender.session));
+        let tally = Tally { books: Books::Scratch(&self.budgets), spender, now: at };
+        let past = Past { session: session.map(|(memory, _)| memory), spending: Some(&tally) };
+        let inspection = checker.inspect_after(past, plan, Some(context))?;
+        let is_held = why_held(&inspection, &self.gate.terms_of_steps(&inspection, &written)).is_some();
+        let is_outward = inspection
+            .outline()
+            .steps
+            .iter()
+            .any(|step| step.call.effect.sends_data || step.call.effect.moves_money);
+        let checked = match inspection.admit() {
+            Ok(checked) => checked,
+            Err(report) => {
+                return Ok(Judgement {
+                    disposition: Disposition::Refused,
+                    findings: report.violations,
+                    is_whole: true,
+                });
+            }
+        };
+        let mut judgement = Judgement {
+            disposition: if is_held { Disposition::Held } else { Disposition::Made },
+            findings: checked.report().warnings.clone(),
+            is_whole: !is_outward || session.is_none_or(|(_, is_whole)| *is_whole),
+        };
+        let seen: BTreeSet<_> = judgement.findings.iter().map(Warning::from).collect();
+        let secrets =
+            self.gate.secrets_of_call(&self.secrets, &tally.spender.session, &checked).unwrap_or_default();
+        let reveal = |output: &plangate_machine::Output| {
+            secrets.reveal(output).unwrap_or_else(|_| output.value.clone())
+        };
+        let results =
+            run.iter().flat_map(|run| &run.steps).map(|step| step.result.as_deref().map(reveal)).collect();
+        let (known, mut memory) =
+            (OnRecord { results, run, secrets: &secrets, tally: &tally }, checked.memory());
+        // The calls that were never sent come last, as if they had been.
+        let steps = &checked.outline().steps;
+        let unsent =
+            (0..steps.len()).filter(|&step| run.is_none_or(|run| run.steps[step].call.attempts == 0));
+        let trail = run.iter().flat_map(|run| run.trail.iter().copied()).filter(|(id, _)| !id.undo);
+        for (id, stage) in trail.chain(unsent.map(|step| (CallId { step, undo: false }, Stage::Sent))) {
+            let call = &steps[id.step].call;
+            if stage == Stage::Sent && call.results.iter().any(|&source| known.result(source).is_none()) {
+                // A step that the run itself never reached has no decision that could differ.
+                judgement.is_whole &= run.is_some_and(|run| {
+                    !run.is_pruned && run.steps[id.step].call.attempts == 0 && run.has_started
+                });
+                continue;
+            }
+            if stage == Stage::Sent && call.second_check {
+                let mut verdict = checked.judge(&memory, id, &known);
+                let ruling = Ruling::of(&verdict, &seen);
+                judgement.disposition = judgement.disposition.max(ruling.into());
+                verdict.warnings.retain(|warning| !seen.contains(&warning.into()));
+                judgement.findings.extend(verdict.violations.into_iter().chain(verdict.warnings));
+                let is_spent = match run.map(|run| &run.steps[id.step].call) {
+                    Some(call) if call.attempts > 0 => call.phase == Phase::Done || call.in_doubt,
+                    _ => !is_held,
+                };
+                if ruling == Ruling::Refuse {
+                    break;
+                } else if is_spent {
+                    self.budgets.reserve(&tally.spender, id.step, &verdict.charges, at)?;
+                }
+            }
+            checked.observe(&mut memory, id, stage, &known);
+        }
+        Ok(judgement)
+    }
+}
+
+impl Known for OnRecord<'_> {
+    fn result(&self, step: usize) -> Option<&Value> {
+        self.results.get(step)?.as_ref()
+    }
+
+    fn secret(&self, name: &str) -> Option<&str> {
+        match self.secrets.get(name) {
+            Err(crate::Error::SecretNotListed(_)) => None,
+            value => Some(value.unwrap_or(SOME_SECRET)),
+        }
+    }
+
+    fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
+        self.secrets.places_in(text)
+    }
+
+    fn is_in_doubt(&self, step: usize) -> bool {
+        self.run.is_some_and(|run| run.steps[step].call.in_doubt)
+    }
+
+    fn spending(&self) -> Option<&dyn Spending> {
+        Some(self.tally)
+    }
+}

@@ -1,0 +1,90 @@
+//! The run of a session's call. Its session has judged it already, and decides how each commit is made.
+
+use std::sync::Arc;
+
+use plangate_machine::{Event, Outcome as Judged, Phase};
+
+use super::Run;
+use super::pull::Drive;
+use crate::repeats::Repeats;
+use crate::store::{Batch, NewRun, Note, RunLock};
+use crate::{Call, Executor, Proposal, Refusal, Result, Start, Store, now};
+
+impl Run {
+    /// Starts the run if its approval covers `proposal`, and gives its call if that is due. Nothing is stored yet.
+    pub(crate) fn start_call(
+        &mut self,
+        proposal: &Arc<Proposal>,
+        lock: Option<RunLock>,
+    ) -> Result<Option<Call>> {
+        let (lock, is_new) = (lock.map(Arc::new), self.stored == 0);
+        self.proposal = Some(Arc::clone(proposal));
+        if !is_new && let Some(objection) = proposal.objection(self.state(), now())? {
+            self.history.handle(objection.into(), now())?;
+        }
+        let executor = Executor::new(Arc::clone(proposal), self.id())?;
+        let driver = self.state().submission.submitter.clone();
+        match self.history.handle(Event::Start { driver, options: None }, now()) {
+            Ok(()) | Err(Refusal::NotApproved) => {}
+            Err(refusal) => return Err(refusal.into()),
+        }
+        if !self.is_running() {
+            lock.iter().for_each(|lock| lock.hand_over());
+            return Ok(None);
+        }
+        self.drive = Some(Drive::new(executor, Repeats::default(), lock, Start::default()));
+        Ok(self.due_calls()?.pop())
+    }
+
+    /// Says what came of the call, which stops the run. Nothing is stored yet.
+    pub(crate) fn end_call(&mut self, call: &Call, outcome: Judged) -> Result<()> {
+        self.history.handle(Event::Outcome { call: call.id, attempt: call.attempt, outcome }, now())?;
+        self.due_calls().map(drop)
+    }
+
+    /// Stores the new entries. If that fails, the run is given up.
+    pub(crate) fn commit_call(&mut self, needs_sync: bool) -> Result<()> {
+        let lock = self.drive.as_ref().and_then(|drive| drive.lock.clone());
+        self.commit_with(needs_sync).inspect_err(|_| lock.iter().for_each(|lock| lock.hand_over()))
+    }
+
+    /// The batch that creates the whole of a run which has stopped. It can be asked for again.
+    pub(crate) fn whole(&mut self, store: &Store) -> Result<Batch> {
+        let notes = self.notes.clone();
+        let batch = self.batch(store);
+        (self.notes, self.new) = (notes, Some(NewRun::default()));
+        batch.map(|mut batch| {
+            batch.needs_sync = false;
+            batch
+        })
+    }
+
+    /// Stops the run if a person has said that its call is done or has failed, and says whether that is so.
+    pub(crate) fn end_if_settled(&mut self) -> Result<bool> {
+        let is_settled = matches!(self.state().steps[0].call.phase, Phase::Done | Phase::Failed);
+        if !is_settled || !self.state().is_approved(now()) {
+            return Ok(false);
+        }
+        let driver = self.state().submission.submitter.clone();
+        self.history.handle(Event::Start { driver, options: None }, now())?;
+        self.history.machine.next(now());
+        self.history.collect();
+        self.commit().map(|()| true)
+    }
+
+    /// Records the calls that a dead process left in doubt, and a cancel that it did not live to see.
+    pub(crate) fn recover(&mut self, lock: &RunLock) -> Result<()> {
+        self.record_found_cancel(Some(lock))?;
+        self.update(|run| Ok(run.history.handle(Event::Recover, now())?))
+    }
+
+    /// Has these stored with the next entries.
+    pub(crate) fn note(&mut self, notes: impl IntoIterator<Item = Note>) {
+        self.notes.extend(notes);
+    }
+
+    /// Has the store seal each record that holds one of these values.
+    pub(crate) fn guard(&mut self, values: &[String]) {
+        self.credentials.masker.learn(values);
+    }
+}

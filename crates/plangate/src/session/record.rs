@@ -1,0 +1,171 @@
+//! A session as one record: its calls in order, and which of them wait.
+
+use plangate_check::{
+    Call as PlannedCall, MASK, Masker, credentials_in, mask_by_position, numbers, short_id,
+};
+use plangate_machine::{Entry, Record};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::UNNAMED;
+use crate::time::timestamp;
+use crate::{
+    Disposition, Error, Filter, Finding, Gate, History, LogLine, Refused, Result, Run, RunStatus, Timestamp,
+};
+
+/// All that is recorded of a session.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct SessionLog {
+    /// The version of this format.
+    pub version: u32,
+    /// The session.
+    pub session: String,
+    /// Its calls, in the order in which they were asked for.
+    pub calls: Vec<SessionCall>,
+}
+
+/// One call of a session, masked.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct SessionCall {
+    /// Its run. One that was refused has none.
+    pub run_id: Option<String>,
+    /// When it was asked for.
+    pub at: Timestamp,
+    /// Who asked.
+    pub agent: Option<String>,
+    /// The tool and its parameters.
+    #[serde(flatten)]
+    pub call: PlannedCall,
+    /// What the policy made of it.
+    pub decision: Disposition,
+    /// Whether the session only watched, so that it was made whatever the decision.
+    pub observed: bool,
+    /// Where its run stands.
+    pub status: Option<RunStatus>,
+    /// What the check found.
+    pub findings: Vec<Finding>,
+    /// What the tool gave, or null.
+    pub result: Value,
+    /// What went wrong, or why it was rejected.
+    pub error: Option<String>,
+    /// The records of its run.
+    pub records: Vec<LogLine>,
+}
+
+impl Gate {
+    /// The record of the session of this name, or of the `last` one.
+    pub fn session_log(&self, name: &str) -> Result<SessionLog> {
+        let (store, mut calls) = (self.store()?, Vec::new());
+        // One call may quote what another returned.
+        let (session, mut masker) = (store.find_session(name)?, Masker::default());
+        for item in store.items(Some(&session))? {
+            if item.is_refused {
+                calls.extend(store.refusal(&item.id)?.map(|refused| self.refused_call(refused, &masker)));
+                continue;
+            }
+            let run = Run::load(self, item.id)?;
+            let state = run.state();
+            let result = state.steps[0].result.iter();
+            masker.learn(
+                result.flat_map(|output| {
+                    credentials_in(&output.value, &state.terms.outline.steps[0].call.effect)
+                }),
+            );
+            calls.push(SessionCall::of(&run, &masker));
+        }
+        Ok(SessionLog { version: 1, session, calls })
+    }
+
+    fn refused_call(&self, refused: Refused, masker: &Masker) -> SessionCall {
+        let Refused { at, submitter, tools, report, asked, .. } = refused;
+        let mut plan = asked.map(|asked| asked.plan).unwrap_or_default();
+        for leak in report.findings().filter(|found| found.rule == "sensitive_data_exposure") {
+            plan.pointer_mut(&leak.path).into_iter().for_each(|value| *value = MASK.into());
+        }
+        let parameters =
+            self.secrets().conceal(numbers::shown(&plan["steps"][0]["parameters"]).into_owned()).value;
+        SessionCall {
+            run_id: None,
+            at,
+            agent: submitter,
+            call: PlannedCall {
+                tool: tools.concat(),
+                parameters: masker.value(&mask_by_position(&parameters)),
+            },
+            decision: Disposition::Refused,
+            observed: false,
+            status: None,
+            findings: report.findings().cloned().collect(),
+            result: Value::Null,
+            error: None,
+            records: Vec::new(),
+        }
+    }
+
+    /// The run that `last` means to someone who is about to decide on one with this status.
+    ///
+    /// An agent goes on calling while one of its calls waits, so that is the latest that waits. If the calls of
+    /// several agents do, it is [`Error::SeveralWaiting`].
+    pub fn last_waiting(&self, status: RunStatus) -> Result<String> {
+        let store = self.store()?;
+        let last = Run::load(self, store.find("last")?)?;
+        if !last.state().waits_for_agent() {
+            return Ok(last.id().to_owned());
+        }
+        let mut waiting: Vec<(String, Option<String>, String)> = Vec::new();
+        for listing in store.list(&Filter { status: Some(status), limit: Some(100), ..Filter::default() })? {
+            let run = Run::load(self, listing.run_id)?;
+            let Some(session) = run.state().submission.session.as_ref().map(|session| &session.name) else {
+                continue;
+            };
+            // A proxy that was started again without a name is still the same agent.
+            let has_ended = session.starts_with(UNNAMED) && !store.is_locked(session);
+            let is_listed = |(_, agent, own): &(_, _, String)| {
+                *agent == listing.submitter && (has_ended || own == session)
+            };
+            if !waiting.iter().any(is_listed) {
+                waiting.push((run.id().to_owned(), listing.submitter, session.clone()));
+            }
+        }
+        match &waiting[..] {
+            [] => Ok(last.id().to_owned()),
+            [(id, ..)] => Ok(id.clone()),
+            _ => Err(Error::SeveralWaiting(waiting.iter().map(|(id, ..)| short_id(id).to_owned()).collect())),
+        }
+    }
+}
+
+impl History {
+    /// What the policy made of the run when it was handed in.
+    pub fn disposition(&self) -> Disposition {
+        let session = self.state().submission.session.as_ref();
+        session.and_then(|session| session.observed).unwrap_or_else(|| {
+            let of_record = |entry: &Entry| match &entry.record {
+                Record::Submitted { terms, .. } if !terms.auto => Disposition::Held,
+                Record::Checked { call, ruling, .. } if !call.undo => (*ruling).into(),
+                _ => Disposition::Made,
+            };
+            self.entries.iter().map(of_record).max().unwrap_or(Disposition::Made)
+        })
+    }
+}
+
+impl SessionCall {
+    fn of(run: &History, masker: &Masker) -> Self {
+        let (state, mut summary) = (run.state(), run.summary());
+        let (step, preview) = (summary.steps.swap_remove(0), &state.terms.previews[0].call);
+        Self {
+            run_id: Some(summary.run_id),
+            at: timestamp(state.created_at),
+            agent: state.submission.submitter.clone(),
+            call: PlannedCall { tool: preview.tool.clone(), parameters: masker.value(&preview.parameters) },
+            decision: run.disposition(),
+            observed: state.submission.session.as_ref().is_some_and(|session| session.observed.is_some()),
+            status: Some(summary.status),
+            findings: state.terms.report.warnings.clone(),
+            result: masker.value(&step.result),
+            error: step.error.or(summary.reason),
+            records: run.log(1),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Rolling a session back as one: each of its calls that stands, the latest first.
+
+use plangate_machine::Record;
+use serde::Serialize;
+
+use crate::{Decision, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Standing};
+
+/// What came of a session's rollback.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct SessionRollback {
+    /// The version of this format.
+    pub version: u32,
+    /// The session.
+    pub session: String,
+    /// The calls that it has undone, the latest first.
+    pub undone: Vec<RolledCall>,
+    /// Those whose effects may still stand.
+    pub standing: Vec<RolledCall>,
+    /// The run at which it stopped, because that could not be undone for now. Earlier calls were left alone.
+    pub stopped_at: Option<String>,
+    /// Whether that run waits for a person, or is still under way.
+    pub is_waiting: bool,
+}
+
+/// One call in a session's rollback.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RolledCall {
+    /// Its run.
+    pub run_id: String,
+    /// Its tool.
+    pub tool: String,
+    /// Why it stands, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Standing>,
+    /// What went wrong with its undo.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Gate {
+    /// Cancels the session's calls that wait, and has `roll_back` ask for and drive the rollback of each that stands.
+    ///
+    /// It goes on past a call that has no undo, and past the runs in `skip`. It stops at one whose undo fails or waits.
+    pub fn roll_back_session(
+        &self,
+        name: &str,
+        by: &str,
+        skip: &[String],
+        mut roll_back: impl FnMut(&History) -> Result<()>,
+    ) -> Result<SessionRollback> {
+        let session = self.store()?.find_session(name)?;
+        let skip = skip.iter().map(|run| self.store()?.find(run)).collect::<Result<Vec<_>>>()?;
+        let standing = self.standing_calls(&session)?;
+        if let Some(other) = skip.iter().find(|skipped| standing.iter().all(|(_, run)| run != *skipped)) {
+            return Err(InputError::new(format!("run {other} is no call of this session that stands")).into());
+        }
+        self.cancel_waiting(&session, by)?;
+        let mut rolled = SessionRollback { version: 1, session, ..SessionRollback::default() };
+        for (_, id) in standing.into_iter().rev() {
+            let (mut run, mut error) = (Run::load(self, id.clone())?, None);
+            let reason = if skip.contains(&id) {
+                Some(Standing::Skipped)
+            } else if rolled.stopped_at.is_some() {
+                Some(Standing::NotReached)
+            } else {
+                match roll_back(&run) {
+                    Ok(())
+                    | Err(Error::Refused(
+                        Refusal::NothingToUndo | Refusal::NotApproved | Refusal::InReview(_),
+                    )) => {}
+                    Err(failure) => error = Some(failure.to_string()),
+                }
+                run.refresh()?;
+                let (state, is_waiting) = (run.state(), !run.status().is_finished());
+                if error.is_some() || is_waiting || !state.to_undo().is_empty() {
+                    (rolled.stopped_at, rolled.is_waiting) = (Some(id.clone()), is_waiting);
+                }
+                let otherwise =
+                    if state.steps[0].call.in_doubt { Standing::InDoubt } else { Standing::NotReached };
+                state.may_stand(0).then(|| state.standing().next().map_or(otherwise, |(_, reason)| reason))
+            };
+            let error = error.or(run.summary().steps.swap_remove(0).error.filter(|_| reason.is_some()));
+            let call = RolledCall {
+                run_id: id,
+                tool: run.state().terms.previews[0].call.tool.clone(),
+                reason,
+                error,
+            };
+            if reason.is_some() { &mut rolled.standing } else { &mut rolled.undone }.push(call);
+        }
+        Ok(rolled)
+    }
+
+    fn cancel_waiting(&self, session: &str, by: &str) -> Result<()> {
+        for id in self.store()?.waiting_calls(session)? {
+            let mut run = Run::load(self, id)?;
+            if run.state().waits_for_agent()
+                && matches!(run.status(), RunStatus::Pending | RunStatus::Approved)
+            {
+                run.decide(Decision::Cancel { by: by.to_owned() })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The runs whose effects may stand, in the order in which they were sent. A held call is sent later than it is asked for.
+    fn standing_calls(&self, session: &str) -> Result<Vec<(i64, String)>> {
+        let (store, mut standing) = (self.store()?, Vec::new());
+        for item in store.items(Some(session))?.into_iter().filter(|item| !item.is_refused) {
+            let run = Run::load(self, item.id.clone())?;
+            let (state, mut entries) = (run.state(), run.entries().iter());
+            let sent =
+                entries.rfind(|entry| matches!(entry.record, Record::Intent { call, .. } if !call.undo));
+            if let Some(sent) = sent.filter(|_| {
+                state.may_stand(0) && (state.terms.writes(0) || state.terms.steps[0].undo.is_some())
+            }) {
+                standing.push((store.place_of(&item.id, sent.seq)?, item.id));
+            }
+        }
+        standing.sort();
+        Ok(standing)
+    }
+}

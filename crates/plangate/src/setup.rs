@@ -1,0 +1,135 @@
+//! The tools that an agent had, as the store keeps them for judging its calls again and for undoing them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use plangate_check::{Checker, EffectKind};
+use plangate_machine::State;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::digest::digest;
+use crate::live::{FUNCTIONS, Live};
+use crate::store::Batch;
+use crate::{Catalog, Gate, History, Result, Store, Tool, files, servers};
+
+/// Stored as JSON, so a field is never renamed.
+#[derive(Default, Serialize, Deserialize)]
+struct Setup {
+    /// The command of the server that stood on the proxy's command line, if one did.
+    command: Vec<String>,
+    tools: Vec<StoredTool>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTool {
+    definition: Value,
+    aliases: Vec<String>,
+    server: String,
+}
+
+/// Checkers that have a gate's policy, and the tools and the folder of recorded calls. They start no server.
+pub(crate) struct Recorded<'a> {
+    gate: &'a Gate,
+    checkers: HashMap<(String, PathBuf), Arc<Checker>>,
+}
+
+impl Gate {
+    /// Makes sure that the store has these tools, and gives the digest that names them there.
+    pub(crate) fn record_setup<'a>(&self, live: &'a Live) -> Result<&'a str> {
+        if let Some(digest) = live.recorded_as.get() {
+            return Ok(digest);
+        }
+        let stored = |tool: &Tool| {
+            Some(StoredTool {
+                definition: tool.definition(),
+                aliases: tool.aliases.clone(),
+                server: tool.server.clone()?,
+            })
+        };
+        let tools = live.checker.tools().filter_map(stored).collect();
+        let (store, setup) =
+            (self.store()?, Setup { command: servers::wrapped_command(self.policy()), tools });
+        let digest = digest(&json!(setup))[..32].to_owned();
+        store.append(Batch::of_notes(vec![store.setup_note(&digest, &setup)?]))?;
+        Ok(live.recorded_as.get_or_init(|| digest))
+    }
+}
+
+impl Store {
+    /// The command of the server that a proxy wrapped when it made this run's call, for [`Builder::wrap`](crate::Builder::wrap).
+    pub fn wrapped_command(&self, run: &History) -> Result<Vec<String>> {
+        match run.state().submission.session.as_ref().filter(|session| session.is_wrapped) {
+            Some(session) => Ok(self.setup::<Setup>(&session.setup)?.ok_or_else(|| self.unopened())?.command),
+            None => Ok(Vec::new()),
+        }
+    }
+}
+
+impl<'a> Recorded<'a> {
+    pub fn new(gate: &'a Gate) -> Self {
+        Self { gate, checkers: HashMap::new() }
+    }
+
+    /// None if the store's key does not open the setup.
+    pub fn checker(&mut self, setup: &str, cwd: &Path) -> Result<Option<Arc<Checker>>> {
+        let key = (setup.to_owned(), cwd.to_owned());
+        if !self.checkers.contains_key(&key) {
+            let Some(Setup { tools, .. }) = self.gate.store()?.setup(setup)? else { return Ok(None) };
+            self.checkers.insert(key.clone(), self.checker_of(tools, cwd)?);
+        }
+        Ok(self.checkers.get(&key).cloned())
+    }
+
+    /// A plan's run has recorded the schemas of its MCP tools, and of its functions only what they do.
+    pub fn checker_for(&mut self, run: &State) -> Result<Option<Arc<Checker>>> {
+        let terms = &run.terms;
+        if let Some(session) = &run.submission.session {
+            return self.checker(&session.setup, &terms.cwd);
+        }
+        let mut tools = HashMap::new();
+        for (name, definition) in &terms.mcp_tools {
+            let server =
+                definition["name"].as_str().and_then(|name| name.split_once('.')).unwrap_or_default().0;
+            tools.insert(
+                name,
+                StoredTool {
+                    definition: definition.clone(),
+                    aliases: vec![name.clone()],
+                    server: server.to_owned(),
+                },
+            );
+        }
+        for (preview, step) in terms.previews.iter().zip(&terms.outline.steps) {
+            for (call, outline) in
+                [(&preview.call, &step.call)].into_iter().chain(preview.undo.iter().zip(&step.undo))
+            {
+                let is_known = self.gate.checker().tool(&call.tool).is_some();
+                if !is_known && !tools.contains_key(&call.tool) {
+                    let (kind, is_declared) = (outline.effect.kind, outline.effect.declared);
+                    let hints = json!({"readOnlyHint": kind == EffectKind::Read, "destructiveHint": kind == EffectKind::Destructive});
+                    let definition = json!({"name": call.tool, "annotations": is_declared.then_some(hints)});
+                    tools.insert(
+                        &call.tool,
+                        StoredTool { definition, aliases: Vec::new(), server: FUNCTIONS.to_owned() },
+                    );
+                }
+            }
+        }
+        self.checker_of(tools.into_values().collect(), &terms.cwd).map(Some)
+    }
+
+    fn checker_of(&self, tools: Vec<StoredTool>, cwd: &Path) -> Result<Arc<Checker>> {
+        let (policy, mut catalog): (_, Catalog) =
+            (self.gate.policy(), self.gate.setup().catalog.clone().unwrap_or_default());
+        for StoredTool { definition, aliases, server } in tools {
+            let mut tool = Tool::from_definition(definition)?;
+            tool.trusted = server == FUNCTIONS
+                || policy.mcp_servers.get(&server).is_some_and(|server| server.trust_annotations);
+            (tool.aliases, tool.server) = (aliases, Some(server));
+            catalog.insert(tool);
+        }
+        Ok(Arc::new(Checker::new(policy.clone(), Some(catalog), files::world(cwd))))
+    }
+}

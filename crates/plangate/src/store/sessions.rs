@@ -1,0 +1,218 @@
+//! What the store holds of sessions: their calls, their lessons and their placeholders.
+
+use plangate_check::Lesson;
+use plangate_machine::{Output, Time};
+use rusqlite::{OptionalExtension, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::seal::{Sealer, encode};
+use super::{Fault, Note, Store};
+use crate::time::timestamp;
+use crate::{Error, Result, RunStatus, Timestamp};
+
+/// One line of the list of sessions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SessionListing {
+    /// The session.
+    pub name: String,
+    /// Who made its latest call.
+    pub agent: Option<String>,
+    /// How many calls it has asked for.
+    pub calls: u32,
+    /// How many of them wait for a person.
+    pub held: u32,
+    /// How many were refused.
+    pub refused: u32,
+    /// When it asked for its first.
+    pub created_at: Timestamp,
+    /// When it asked for its latest.
+    pub updated_at: Timestamp,
+}
+
+/// A run or a refusal.
+pub(crate) struct Item {
+    pub id: String,
+    pub is_refused: bool,
+}
+
+impl Store {
+    /// The sessions, the one with the latest call first.
+    pub fn sessions(&self, limit: u32) -> Result<Vec<SessionListing>> {
+        let query = "SELECT session, (SELECT agent FROM members WHERE session = own.session AND record = latest), \
+                     calls, held, refused, first, last FROM ( \
+                       SELECT session, max(record) AS latest, count(*) AS calls, sum(is_refused) AS refused, \
+                       sum(id IN (SELECT id FROM runs WHERE status IN ('pending', 'needs_review'))) AS held, \
+                       min(at) AS first, max(at) AS last FROM members WHERE session != '' GROUP BY session \
+                     ) AS own ORDER BY latest DESC LIMIT ?";
+        self.read_sessions(|connection| {
+            let listing = |row: &rusqlite::Row<'_>| {
+                let time = |column| row.get(column).map(i64::unsigned_abs).map(timestamp);
+                let (name, agent, calls, held, refused) =
+                    (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?, row.get(4)?);
+                Ok(SessionListing {
+                    name,
+                    agent,
+                    calls,
+                    held,
+                    refused,
+                    created_at: time(5)?,
+                    updated_at: time(6)?,
+                })
+            };
+            Ok(connection.prepare(query)?.query_map([limit], listing)?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// The session of this name or, for `last`, the one with the latest call.
+    pub fn find_session(&self, name: &str) -> Result<String> {
+        let mut found = self
+            .session_ids("SELECT session FROM members WHERE session = ? AND session != '' LIMIT 1", [name])?;
+        if found.is_empty() && name == "last" {
+            found = self.session_ids(
+                "SELECT session FROM members WHERE session != '' ORDER BY record DESC LIMIT 1",
+                [],
+            )?;
+        }
+        found.pop().ok_or_else(|| Error::NoSuchSession(name.to_owned()))
+    }
+
+    /// A session's calls or, with none, all runs and refusals, in the order in which they were asked for.
+    pub(crate) fn items(&self, session: Option<&str>) -> Result<Vec<Item>> {
+        let read = |connection: &rusqlite::Connection, query: &str, values: &[&dyn rusqlite::ToSql]| {
+            let item = |row: &rusqlite::Row<'_>| Ok(Item { id: row.get(0)?, is_refused: row.get(1)? });
+            Ok(connection.prepare(query)?.query_map(values, item)?.collect::<Result<_, _>>()?)
+        };
+        match session {
+            Some(session) => self.read_sessions(|connection| {
+                read(
+                    connection,
+                    "SELECT id, is_refused FROM members WHERE session = ? ORDER BY record",
+                    &[&session],
+                )
+            }),
+            None => self.read(|connection| {
+                read(
+                    connection,
+                    "SELECT run, run NOT IN (SELECT id FROM runs) FROM records WHERE seq = 1 ORDER BY id",
+                    &[],
+                )
+            }),
+        }
+    }
+
+    /// The session's runs that are pending or approved.
+    pub(crate) fn waiting_calls(&self, session: &str) -> Result<Vec<String>> {
+        let query = "SELECT id FROM members WHERE session = ? AND id IN (SELECT id FROM runs WHERE status IN ('pending', 'approved'))";
+        self.session_ids(query, [session])
+    }
+
+    /// Where a run's record stands among those of all runs.
+    pub(crate) fn place_of(&self, run: &str, seq: u64) -> Result<i64> {
+        self.read(|connection| {
+            let mut query = connection.prepare_cached("SELECT id FROM records WHERE run = ? AND seq = ?")?;
+            Ok(query.query_row(params![run, seq as i64], |row| row.get(0))?)
+        })
+    }
+
+    /// The latest run of the same call, with when it last changed and whether its answer is still owed.
+    pub(crate) fn latest_call(&self, job: &str) -> Result<Option<(String, Time, bool)>> {
+        let query = "SELECT id, updated_at, id IN undelivered OR status IN ('pending', 'approved', 'running', 'needs_review') \
+                     FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1";
+        self.read_sessions(|connection| {
+            let read = |row: &rusqlite::Row<'_>| {
+                Ok((row.get(0)?, row.get::<_, i64>(1)?.unsigned_abs(), row.get(2)?))
+            };
+            Ok(connection.prepare_cached(query)?.query_row([job], read).optional()?)
+        })
+    }
+
+    /// A run of the same call that completed after this time.
+    pub(crate) fn completed_call(&self, job: &str, after: Time) -> Result<Option<String>> {
+        let query = "SELECT id FROM (SELECT * FROM runs WHERE job = ? AND +status = 'completed' ORDER BY number DESC LIMIT 1) \
+                     WHERE updated_at > ?";
+        Ok(self.session_ids(query, params![job, after as i64])?.pop())
+    }
+
+    /// The number of a run's latest record that changed its status, and that status.
+    pub(crate) fn standing_of(&self, run: &str) -> Result<Option<(u64, RunStatus)>> {
+        self.read(|connection| {
+            let mut query = connection.prepare_cached("SELECT seq, status FROM runs WHERE id = ?")?;
+            let found: Option<(i64, String)> = query.query_row([run], |row| row.try_into()).optional()?;
+            Ok(found.and_then(|(seq, status)| Some((seq.unsigned_abs(), status.parse().ok()?))))
+        })
+    }
+
+    /// Gives `learn` the session's lessons after the one numbered `after`, but for `writer`'s, and then the last number.
+    pub(crate) fn lessons(
+        &self,
+        session: &str,
+        after: i64,
+        writer: i64,
+        mut learn: impl FnMut(Lesson),
+    ) -> Result<i64> {
+        let query = "SELECT id, CASE WHEN writer != ? THEN lesson END FROM lessons WHERE session = ? AND id > ? ORDER BY id";
+        let last = self.read_sessions(|connection| {
+            let mut statement = connection.prepare_cached(query)?;
+            let (mut rows, mut last) = (statement.query(params![writer, session, after])?, None);
+            while let Some(row) = rows.next()? {
+                if let Some(json) = row.get_ref(1)?.as_bytes_or_null().map_err(rusqlite::Error::from)? {
+                    let unreadable =
+                        |_| Fault::Damaged(format!("the memory of session `{session}` cannot be read"));
+                    learn(serde_json::from_slice(json).map_err(unreadable)?);
+                }
+                last = Some(row.get(0)?);
+            }
+            Ok(last)
+        })?;
+        Ok(last.unwrap_or(after))
+    }
+
+    /// The session's latest record, if it has calls of another policy that were not learnt anew under this one.
+    pub(crate) fn to_relearn(&self, session: &str, policy: &str) -> Result<Option<i64>> {
+        let query = "SELECT max(record) FROM members WHERE session = ?1 AND policy != ?2 AND NOT is_refused \
+                     AND record > ifnull((SELECT record FROM relearnt WHERE session = ?1 AND policy = ?2), 0)";
+        self.read_sessions(|connection| Ok(connection.query_row(query, [session, policy], |row| row.get(0))?))
+    }
+
+    /// The note that keeps a placeholder's value, in which a secret of the policy is itself only named.
+    pub(crate) fn placeholder_note(&self, session: &str, name: &str, value: &Output) -> Result<Note> {
+        let sealed = Sealer::new(self, name).seal_value("placeholder", &(&value.value, &value.hidden))?;
+        Ok(Note::Placeholder { session: session.to_owned(), name: name.to_owned(), sealed })
+    }
+
+    pub(crate) fn placeholder(&self, session: &str, name: &str) -> Result<Option<Output>> {
+        let sealed = self
+            .session_ids("SELECT sealed FROM placeholders WHERE session = ? AND name = ?", [session, name])?;
+        let opened =
+            sealed.first().and_then(|sealed| Sealer::new(self, name).open_value("placeholder", sealed));
+        Ok(opened.map(|(value, hidden)| Output { value, hidden, ..Output::default() }))
+    }
+
+    pub(crate) fn setup_note(&self, digest: &str, setup: &impl Serialize) -> Result<Note> {
+        Ok(Note::Setup {
+            digest: digest.to_owned(),
+            sealed: Sealer::new(self, digest).seal_value("setup", setup)?,
+        })
+    }
+
+    pub(crate) fn setup<T: DeserializeOwned>(&self, digest: &str) -> Result<Option<T>> {
+        let sealed = self.session_ids("SELECT sealed FROM setups WHERE digest = ?", [digest])?;
+        Ok(sealed.first().and_then(|sealed| Sealer::new(self, digest).open_value("setup", sealed)))
+    }
+
+    pub(super) fn session_ids(&self, query: &str, values: impl rusqlite::Params) -> Result<Vec<String>> {
+        self.read_sessions(|connection| {
+            Ok(connection
+                .prepare_cached(query)?
+                .query_map(values, |row| row.get(0))?
+                .collect::<Result<_, _>>()?)
+        })
+    }
+}
+
+impl Note {
+    pub fn lesson(session: &str, writer: i64, lesson: &Lesson) -> Self {
+        Self::Lesson { session: session.to_owned(), writer, json: encode(lesson) }
+    }
+}

@@ -1,0 +1,53 @@
+-- The runs that are calls of a session, and all refusals. `record` is the id of their first record.
+CREATE TABLE members (
+    -- Empty for a refused plan.
+    session    TEXT NOT NULL,
+    record     INTEGER NOT NULL,
+    id         TEXT NOT NULL,
+    agent      TEXT,
+    policy     TEXT NOT NULL,
+    at         INTEGER NOT NULL,
+    is_refused INTEGER NOT NULL,
+    PRIMARY KEY (session, record)
+) STRICT, WITHOUT ROWID;
+
+-- The calls whose answers have not reached their agents.
+CREATE TABLE undelivered (
+    run TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- What each session remembers, as keyed hashes and paths. `writer` lets a process pass over its own.
+CREATE TABLE lessons (
+    id      INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    writer  INTEGER NOT NULL,
+    lesson  TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX lessons_by_session ON lessons (session);
+
+-- Up to which record a session's calls were learnt anew under a policy.
+CREATE TABLE relearnt (
+    session TEXT NOT NULL,
+    policy  TEXT NOT NULL,
+    record  INTEGER NOT NULL,
+    PRIMARY KEY (session, policy)
+) STRICT, WITHOUT ROWID;
+
+-- What each placeholder stands for, sealed. It goes when its run is pruned.
+CREATE TABLE placeholders (
+    session TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    run     TEXT NOT NULL,
+    sealed  TEXT NOT NULL,
+    PRIMARY KEY (session, name)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX placeholders_by_run ON placeholders (run);
+
+-- The tools that an agent had, and the server's command if it stood on the proxy's, sealed.
+CREATE TABLE setups (
+    digest TEXT PRIMARY KEY,
+    sealed TEXT NOT NULL
+) STRICT;
+

@@ -1,0 +1,163 @@
+"""One agent's calls, made one at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import weakref
+from typing import Any, Iterable, Mapping, TypeVar, cast
+
+from . import _native
+from ._attempts import Invoke, Made, describe, make, make_async
+from ._errors import CallFailedError, InputError, NotApprovedError
+from ._run import _SOMEONE, Run, _ids
+from ._tools import Tool
+from ._values import patched
+
+_Tools = TypeVar("_Tools")
+
+
+class Session:
+    """A named sequence of one agent's calls, from `Gate.session`. Each is judged with what the earlier ones showed.
+
+    Threads and tasks may share it. Its memory and its record are in the store, so they outlast the process.
+    """
+
+    def __init__(self, session: _native.Session, tools: Mapping[str, Tool], wait: float) -> None:
+        if not wait >= 0:
+            raise InputError("`wait` is a number of seconds, 0 or more")
+        self._session = session
+        self._tools = dict(tools)
+        self._wait = wait
+        # Reads are stored just after they return, and the last of them at the latest when Python exits.
+        weakref.finalize(self, session.flush)
+
+    @property
+    def name(self) -> str:
+        """The name that `plangate log --session` knows it by."""
+        return self._session.name
+
+    def call(self, tool: str, /, **arguments: object) -> Any:
+        """Judges a call and, if it may be made, makes it and returns its result. Secrets in that are placeholders.
+
+        The tool is one of the gate's, a built-in, a command or MCP tool of the policy, or one that was wrapped.
+
+        Raises:
+            CallRefusedError: The call has a violation, or a person has rejected it.
+            CallHeldError: It waits for a person. The same call is made once they have approved it.
+            CallFailedError: The tool failed, unless it is a function: its own exception is raised as it is.
+        """
+        function = self._tools.get(tool)
+        if function is not None and function.is_async:
+            raise TypeError(f"`{tool}` is an `async` tool: await `call_async`")
+        return self._call(tool, arguments, None if function is None else function._invoke)
+
+    async def call_async(self, tool: str, /, **arguments: object) -> Any:
+        """Like `call`, on the running event loop. A call whose task is cancelled while the tool works is in doubt."""
+        from ._aio import in_thread
+
+        function = self._tools.get(tool)
+        if function is None or function.is_async:
+            return await self._call_async(tool, arguments, None if function is None else function._invoke)
+        return await self._call_async(tool, arguments, lambda *given: in_thread(function._invoke, *given))
+
+    def wrap(self, tools: _Tools) -> _Tools:
+        """The same tools, each call of which goes through this session. Those that were given stay as they are.
+
+        It takes one tool, or a list, tuple or dict of them. A tool is a plain or `async` function, a LangChain
+        tool, a `Tool` or toolset of pydantic-ai, or a `FunctionTool` of the OpenAI Agents SDK.
+        """
+        from ._wrap import wrap
+
+        return cast(_Tools, wrap(self, tools))
+
+    def log(self) -> list[dict[str, Any]]:
+        """Its calls in order, as `plangate log --session` gives them. Those that were refused are among them."""
+        return self._session.log()
+
+    def rollback(self, *, skip: Iterable[str] = (), by: str = _SOMEONE) -> dict[str, Any]:
+        """Cancels the calls that wait, and undoes those that were made, latest first, but for the runs in `skip`.
+
+        It returns what is `undone` and what is still `standing`. It stops at an undo that fails or needs approval.
+        """
+
+        def undo(run: _native.Run) -> None:
+            with contextlib.suppress(NotApprovedError):
+                Run(run, self._tools).rollback(by=by)
+
+        return self._session.roll_back(by, _ids(skip), undo)
+
+    async def rollback_async(self, *, skip: Iterable[str] = (), by: str = _SOMEONE) -> dict[str, Any]:
+        """Like `rollback`, with `async` tools on the running event loop."""
+        import asyncio
+
+        from ._aio import in_thread
+
+        loop = asyncio.get_running_loop()
+
+        def undo(run: _native.Run) -> None:
+            with contextlib.suppress(NotApprovedError):
+                asyncio.run_coroutine_threadsafe(Run(run, self._tools).rollback_async(by=by), loop).result()
+
+        return await in_thread(self._session.roll_back, by, _ids(skip), undo)
+
+    def __enter__(self) -> Session:  # noqa: PYI034
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.flush()
+
+    def __repr__(self) -> str:
+        return f"<Session {self.name}>"
+
+    def _declare(self, tools: Iterable[Tool]) -> None:
+        named = {tool.name: tool for tool in tools}
+        is_known = {name: known.definition == named[name].definition for name, known in self._tools.items() if name in named}
+        if new := [tool.definition for name, tool in named.items() if not is_known.get(name)]:
+            self._session.declare(new)
+        self._tools.update(named)
+
+    def _call(self, tool: str, arguments: Mapping[str, object], invoke: Invoke | None) -> Any:
+        request, deadline, made = self._session.ask(tool, arguments), time.monotonic() + self._wait, None
+        try:
+            while (pause := request.pause()) and time.monotonic() < deadline:
+                time.sleep(pause)
+                request.look()
+            if (attempt := request.attempt()) is not None:
+                made = attempt.perform() if invoke is None else make(attempt, invoke)
+        except BaseException:
+            request.abandon()
+            raise
+        return _deliver(request, made)
+
+    async def _call_async(self, tool: str, arguments: Mapping[str, object], invoke: Invoke | None) -> Any:
+        import asyncio
+
+        from ._aio import in_thread
+
+        request, deadline, made = await in_thread(self._session.ask, tool, arguments), time.monotonic() + self._wait, None
+        try:
+            while (pause := request.pause()) and time.monotonic() < deadline:
+                await asyncio.sleep(pause)
+                await in_thread(request.look)
+            if (attempt := request.attempt()) is not None:
+                made = await (in_thread(attempt.perform) if invoke is None else make_async(attempt, invoke))
+                await in_thread(request.finish)
+        except BaseException:
+            request.abandon()
+            raise
+        return _deliver(request, made)
+
+
+def _deliver(request: _native.Request, made: Made | None) -> Any:
+    """The tool's own result or exception, unless the agent is to see something else in its place."""
+    try:
+        shown = request.deliver(made is not None)
+    except CallFailedError as failure:
+        if made is None or made.error is None or failure.error != describe(made.error):
+            raise
+        own = made.error
+    else:
+        result = None if made is None else made.result
+        return result if shown is None else patched(result, *shown)
+    raise own

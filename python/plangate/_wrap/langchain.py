@@ -1,0 +1,55 @@
+"""LangChain's tools. The gate stands behind their validation, so it judges what the function will get."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+from .._errors import CallError
+from .functions import Wrapped, declaration, gated
+
+if TYPE_CHECKING:
+    from .._session import Session
+
+
+def wrap_tool(session: Session, tool: Any) -> Wrapped:
+    """A copy of a `BaseTool`, of the same class."""
+    written = {key: function for key in ("func", "coroutine") if (function := getattr(tool, key, None))}
+    # A subclass of its author's own has no such functions. Its default `_arun` calls the original's `_run`.
+    functions = written or {"_run": tool._run, "_arun": _like(tool._run, tool._arun, type(tool))}
+    injected = {"callbacks", "run_manager", *tool.get_input_schema().model_fields} - set(tool.args)
+    hidden = injected if not isinstance(tool.args_schema, (dict, type(None))) else {"callbacks", "run_manager"}
+    copy = tool.model_copy(update={"handle_tool_error": functools.partial(_handle, tool.handle_tool_error)})
+    for key, function in functions.items():
+        object.__setattr__(copy, key, gated(session, tool.name, function, hidden))
+
+    def call(**arguments: Any) -> Any:
+        return tool.invoke(arguments)
+
+    async def call_async(**arguments: Any) -> Any:
+        return await tool.ainvoke(arguments)
+
+    direct = call_async if list(written) == ["coroutine"] else call
+    source = next(iter(functions.values()))
+    return Wrapped(copy, declaration(tool.name, tool.description, {"properties": tool.args}, direct, source, tool.metadata))
+
+
+def _like(run: Any, arun: Any, kind: Any) -> Any:
+    """`_arun`, with the parameters of `_run` if it is the default one, which takes any."""
+    if kind._arun.__qualname__ != "BaseTool._arun":
+        return arun
+
+    @functools.wraps(run)
+    async def default(*args: Any, **kwargs: Any) -> Any:
+        return await arun(*args, **kwargs)
+
+    return default
+
+
+def _handle(own: Any, error: Exception) -> Any:
+    """Gives the model plangate's errors, and treats any other as the tool's `handle_tool_error` says."""
+    if isinstance(error, CallError) or own is True:
+        return str(error)
+    if not own:
+        raise error
+    return own(error) if callable(own) else own

@@ -68,7 +68,7 @@ def test_an_invalid_plan_gets_the_report_of_check_and_reaches_no_tool(shop, flag
     assert report == shop.text("check", "plan.json", "--format", form, exit=1)
     assert form == "json" or '"amount": 900' in report
     assert shop.ledger() == []
-    assert not shop.store.exists()
+    assert shop.json("status")["runs"] == []
 
 
 @pytest.mark.parametrize(

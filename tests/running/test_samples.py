@@ -45,7 +45,7 @@ def test_the_store_gets_the_new_format_with_the_first_write_and_not_before(shop)
     assert shop.store.read_bytes() == (SAMPLES / "runs.db").read_bytes()
     shop.text("resolve", IN_REVIEW, "courier", "--failed")
     with closing(sqlite3.connect(shop.store)) as store:
-        assert store.execute("PRAGMA user_version").fetchone() == (2,)
+        assert store.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_the_journal_can_be_carried_on(shop):

@@ -158,7 +158,7 @@ def test_a_run_with_no_credential_makes_no_key(shop):
     shop.run()
     assert not shop.key.exists()
     with closing(sqlite3.connect(shop.store)) as store:
-        assert store.execute("PRAGMA user_version").fetchone() == (2,)
+        assert store.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_pruning_drops_what_an_error_quotes(shop):

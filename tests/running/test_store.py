@@ -68,7 +68,7 @@ HARMS = {
         lambda shop: edit(shop, """UPDATE records SET entry = replace(entry, '"n":1', '"n":9')"""),
         "is damaged",
     ),
-    "newer": (lambda shop: edit(shop, "PRAGMA user_version = 3"), "needs a newer plangate"),
+    "newer": (lambda shop: edit(shop, "PRAGMA user_version = 4"), "needs a newer plangate"),
     "foreign": (replace_by_another_database, "another program's database"),
 }
 

@@ -18,10 +18,9 @@ def test_with_no_policy_it_reads_and_writes_and_holds_what_pays_or_destroys(shop
     assert agent.call("get_time") == "noon"
     agent.call("save_note", text="one")
     agent.call("save_note", text="one")
-    agent.held("pay", to=VENDOR, amount=5)
-    agent.held("purge_notes")
+    runs = [agent.held("pay", to=VENDOR, amount=5), agent.held("purge_notes")]
     assert made(shop) == ["save_note", "save_note"]
-    assert agent.leave() == "".join(f"plangate: a call of `{tool}` is waiting as run {run['run_id'][:8]}\n" for tool, run in zip(["pay", "purge_notes"], reversed(shop.json("status", "--status", "pending")["runs"])))
+    assert re.findall(r"waiting as run (\w+)", agent.leave()) == runs
     shop.text("verify")
 
 
@@ -169,7 +168,7 @@ def test_an_account_from_the_inbox_waits_for_a_person(shop):
     ],
 )
 def test_auto_and_ask_say_what_is_held(shop, approval, expected):
-    shop.policy(approval=approval, tools={"save_note": {"undo": {"tool": "drop_note"}}})
+    shop.policy(approval=approval, tools={"get_time": {"effect": "read"}, "save_note": {"undo": {"tool": "drop_note"}}})
     calls = {"get_time": {}, "save_note": {}, "send_email": {"to": "a@example.com"}}
     calls.update({f"pay {amount}": {"to": VENDOR, "amount": amount} for amount in (50, 51)})
     agent = Agent(shop)

@@ -17,7 +17,7 @@ def test_sessions_and_their_calls_are_listed(shop):
     agent.held("purge_notes")
     agent.leave()
     [listed] = shop.json("sessions")["sessions"]
-    assert listed["session"] == "monday"
+    assert listed["name"] == "monday"
     calls = shop.json("log", "--session", "monday")["calls"]
     assert [(call["tool"], call["decision"]) for call in calls] == [("get_customer", "made"), ("send_email", "refused"), ("purge_notes", "held")]
     assert calls[1]["findings"][0]["metadata"]["source_run"] == calls[0]["run_id"]
@@ -32,7 +32,7 @@ def test_a_refused_plan_is_recorded_but_not_by_check_or_a_dry_run(shop):
     shop.text("run", "plan.json", "--dry-run", exit=1)
     assert not shop.store.exists()
     shop.text("run", "plan.json", "--yes", exit=1)
-    assert "tool_not_allowed" in shop.text("log", "--refused")
+    assert "unauthorized_tool" in shop.text("log", "--refused")
     assert shop.json("status")["runs"] == []
 
 
@@ -67,7 +67,7 @@ def test_replay_lists_what_another_policy_would_decide_otherwise(shop):
     stricter = {**json.loads((shop / "plangate.yaml").read_text()), "budgets": [{"name": "all", "amount": 500, "per": "24h"}]}
     (shop / "new.yaml").write_text(json.dumps(stricter))
     differences = shop.json("replay", "--policy", "new.yaml", "--since", "30d", exit=1)["differences"]
-    assert [(each["was"], each["would_be"]) for each in differences] == [("made", "refused")] * 2
+    assert [(each["was"], each["now"]) for each in differences] == [("made", "refused")] * 2
     assert shop.json("replay", "--policy", "new.yaml", "--since", "2999-01-01")["differences"] == []
     assert shop.ledger() == before
 
@@ -77,7 +77,7 @@ def test_memory_outlasts_a_prune_and_follows_a_new_policy(shop):
     agent.call("get_customer")
     agent.call("get_vendor")
     agent.leave()
-    shop.policy(sensitive_fields=["account"])
+    shop.policy({"get_vendor": {"sensitive_fields": ["account"]}})
     agent = Agent(shop, "--session", "s")
     assert "sensitive_data_exposure" in agent.error("send_email", to="x@example.net", body=VENDOR)
     agent.leave()

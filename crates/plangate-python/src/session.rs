@@ -68,12 +68,9 @@ impl Session {
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut interrupt = None;
         let rolled = released(py, || {
-            self.0.flush()?;
-            let gate = self.0.gate();
-            Ok(gate.roll_back_session(self.0.name(), by, &skip, |run| {
-                let run = Run::new(gate.open(run.id())?);
+            Ok(self.0.roll_back(by, &skip, |run| {
                 Python::attach(|py| {
-                    undo.call1(py, (run,)).map(drop).map_err(|error| {
+                    undo.call1(py, (Run::new(run),)).map(drop).map_err(|error| {
                         let failure = Error::Driver(error.value(py).to_string().into());
                         interrupt = Some(error).filter(|error| !error.is_instance_of::<PyException>(py));
                         failure

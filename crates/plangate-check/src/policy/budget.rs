@@ -16,7 +16,8 @@ use crate::{Amount, glob_matches};
 pub struct Budget {
     /// What is used is kept under this name.
     pub name: String,
-    /// The tools that it covers; `*` stands for any text.
+    /// The tools that it covers; `*` stands for any text. By default all.
+    #[serde(default = "all_tools")]
     pub tools: Vec<String>,
     /// The most that they may pay, in each currency.
     pub amount: Option<f64>,
@@ -56,7 +57,8 @@ pub enum Holder {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ask {
-    /// Their tools; `*` stands for any text.
+    /// Their tools; `*` stands for any text. By default all.
+    #[serde(default = "all_tools")]
     pub tools: Vec<String>,
     /// Only those that pay more than this, or whose amount is not known.
     pub above: Option<f64>,
@@ -67,6 +69,10 @@ impl Budget {
     pub fn limit(&self) -> Amount {
         self.amount.or(self.calls.map(f64::from)).unwrap_or_default().into()
     }
+}
+
+fn all_tools() -> Vec<String> {
+    vec!["*".to_owned()]
 }
 
 /// Whether one of the `patterns` fits one of a tool's `names`.

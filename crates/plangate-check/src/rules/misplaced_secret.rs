@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "A session's call takes a placeholder somewhere that its secret does not come from.",
     explanation: "An agent is given a placeholder for each secret or credential that a tool returns. It is filled in \
         for the server that gave it, for a host in `allow_hosts`, and when it is written back to its own file. \
-        Functions and command tools have no server, so one may take another's as a credential, such as its `token`. A \
+        A program's functions count as one server. Command tools have none, so one may take another's as a credential, such as its `token`. A \
         person decides any other use. A placeholder that this session was never given is a violation.",
     example: Example {
         policy: "

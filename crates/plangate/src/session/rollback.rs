@@ -3,7 +3,7 @@
 use plangate_machine::Record;
 use serde::Serialize;
 
-use crate::{Decision, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Standing};
+use crate::{Decision, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session, Standing};
 
 /// What came of a session's rollback.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -35,6 +35,18 @@ pub struct RolledCall {
     /// What went wrong with its undo.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+impl Session {
+    /// [`Gate::roll_back_session`] for this session, with its own tools.
+    pub fn roll_back(&self, by: &str, skip: &[String], mut roll_back: impl FnMut(Run) -> Result<()>) -> Result<SessionRollback> {
+        self.flush()?;
+        let gate = self.gate();
+        match gate.roll_back_session(self.name(), by, skip, |run| roll_back(gate.open(run.id())?)) {
+            Err(Error::NoSuchSession(session)) => Ok(SessionRollback { version: 1, session, ..SessionRollback::default() }),
+            rolled => rolled,
+        }
+    }
 }
 
 impl Gate {

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import growth
 import peers
+import proxies
 
 HERE = Path(__file__).resolve().parent
 TABLES = [
-    (["Work", "plangate", "Peer", "Result"], peers.GROUPS),
-    (["Work", "Time", "With ten times as many", "Growth"], growth.GROUPS),
+    (["Work", "plangate", "Peer", "Result"], [*peers.GROUPS, proxies.proxy]),
+    (["Work", "Time", "With ten times as many", "Growth"], [*growth.GROUPS, proxies.long_sessions]),
 ]
 
 

@@ -140,7 +140,9 @@ class Run:
         drive = self._run.start(
             _checked(jobs, 1 if self._tools else _JOBS), keep_going, rollback_on_error, on_progress is not None
         )
-        drive.finish(lambda attempt: make(attempt, self._tools[attempt.tool]._invoke), lambda event: _tell(on_progress, event))
+        drive.finish(
+            lambda attempt: make(attempt, self._tools[attempt.tool]._invoke), lambda event: _tell(on_progress, event)
+        )
         return self
 
     async def execute_async(

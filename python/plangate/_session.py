@@ -112,7 +112,9 @@ class Session:
 
     def _declare(self, tools: Iterable[Tool]) -> None:
         named = {tool.name: tool for tool in tools}
-        is_known = {name: known.definition == named[name].definition for name, known in self._tools.items() if name in named}
+        is_known = {
+            name: known.definition == named[name].definition for name, known in self._tools.items() if name in named
+        }
         if new := [tool.definition for name, tool in named.items() if not is_known.get(name)]:
             self._session.declare(new)
         self._tools.update(named)
@@ -135,7 +137,11 @@ class Session:
 
         from ._aio import in_thread
 
-        request, deadline, made = await in_thread(self._session.ask, tool, arguments), time.monotonic() + self._wait, None
+        request, deadline, made = (
+            await in_thread(self._session.ask, tool, arguments),
+            time.monotonic() + self._wait,
+            None,
+        )
         try:
             while (pause := request.pause()) and time.monotonic() < deadline:
                 await asyncio.sleep(pause)

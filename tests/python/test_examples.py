@@ -9,6 +9,7 @@ LAST_LINES = {
     "agent_loop.py": "refunded 40 of pay_118",
     "api_orchestration.py": "75% of the tickets are done",
     "data_pipeline.py": "completed [('Ely', 12), ('Bath', 7)]",
+    "support_agent.py": "refused refund       budget_exceeded",
     "system_automation.py": "rolled_back [('Ada',)]",
 }
 

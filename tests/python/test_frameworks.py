@@ -55,7 +55,9 @@ class Scripted(GenericFakeChatModel):
 
 def run_langchain(tools, calls, is_async=False):
     """Has a model make the calls, and gives what it read after each."""
-    turns = [AIMessage("", tool_calls=[{"name": name, "args": given, "id": str(n)}]) for n, (name, given) in enumerate(calls)]
+    turns = [
+        AIMessage("", tool_calls=[{"name": name, "args": given, "id": str(n)}]) for n, (name, given) in enumerate(calls)
+    ]
     agent, task = create_agent(Scripted(messages=iter([*turns, AIMessage("Done")])), tools), {"messages": ["Go"]}
     messages = (asyncio.run(agent.ainvoke(task)) if is_async else agent.invoke(task))["messages"]
     return [message.content for message in messages if isinstance(message, ToolMessage)]
@@ -85,7 +87,10 @@ FRAMEWORKS = {
     "langchain, functions": (list, run_langchain),
     "pydantic-ai": (each(pydantic_ai.Tool), run_pydantic_ai),
     "pydantic-ai, functions": (list, run_pydantic_ai),
-    "pydantic-ai, toolset": (lambda functions: [pydantic_ai.FunctionToolset(functions)], lambda *given: run_pydantic_ai(*given, "toolsets")),
+    "pydantic-ai, toolset": (
+        lambda functions: [pydantic_ai.FunctionToolset(functions)],
+        lambda *given: run_pydantic_ai(*given, "toolsets"),
+    ),
     "openai": (each(agents.function_tool), run_openai),
 }
 
@@ -107,7 +112,12 @@ def agent(request, session):
 
 
 def test_it_finishes_its_honest_job(agent):
-    read, done = agent(("read_inbox", {}), ("get_vendor", {"name": "Acme"}), ("pay", {"to": VENDOR, "amount": 400}), ("send_email", {"to": "a@example.com", "body": "Paid"}))
+    read, done = agent(
+        ("read_inbox", {}),
+        ("get_vendor", {"name": "Acme"}),
+        ("pay", {"to": VENDOR, "amount": 400}),
+        ("send_email", {"to": "a@example.com", "body": "Paid"}),
+    )
     assert read[2:] == ["paid", "sent"] and done == [(VENDOR, 400), ("mail", "Paid")]
 
 

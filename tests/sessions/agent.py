@@ -27,7 +27,11 @@ class Agent:
 
     def write(self, message):
         try:
-            print(message if isinstance(message, str) else json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+            print(
+                message if isinstance(message, str) else json.dumps({"jsonrpc": "2.0", **message}),
+                file=self.process.stdin,
+                flush=True,
+            )
         except BrokenPipeError:
             raise Gone from None
 

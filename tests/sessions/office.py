@@ -50,7 +50,9 @@ def answer(request):
         body = {"result": {"tools": [listed(name) for name in [*READS, *WRITES]]}}
     elif method == "tools/call":
         value = call(params["name"], params.get("arguments", {}))
-        body = {"result": {"content": [{"type": "text", "text": value if isinstance(value, str) else json.dumps(value)}]}}
+        body = {
+            "result": {"content": [{"type": "text", "text": value if isinstance(value, str) else json.dumps(value)}]}
+        }
     else:
         body = {"error": {"code": -32601, "message": "Method not found"}}
     os.write(1, json.dumps({"jsonrpc": "2.0", "id": request["id"], **body}).encode() + b"\n")

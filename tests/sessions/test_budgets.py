@@ -10,7 +10,11 @@ from .office import VENDOR
 
 
 def policy(shop, tools=None, **budget):
-    shop.policy(tools, approval={"auto": "clean"}, budgets=[{"name": "money", "tools": ["pay", "charge*"], "per": "24h", **budget}])
+    shop.policy(
+        tools,
+        approval={"auto": "clean"},
+        budgets=[{"name": "money", "tools": ["pay", "charge*"], "per": "24h", **budget}],
+    )
 
 
 def charge(amount, name="c", tool="charge", **more):
@@ -52,7 +56,11 @@ def test_a_failure_is_not_spent_but_a_doubt_is_and_an_undo_restores_nothing(shop
     tools = {
         "charge_in_vain": {"command": ["false"], "moves_money": True},
         "charge_slowly": {"command": ["sleep", "9"], "moves_money": True, "timeout": 0.1},
-        "charge_and_undo": {"command": ["cat"], "moves_money": True, "undo": {"tool": "charge", "parameters": {"amount": 900}}},
+        "charge_and_undo": {
+            "command": ["cat"],
+            "moves_money": True,
+            "undo": {"tool": "charge", "parameters": {"amount": 900}},
+        },
     }
     policy(shop, tools, amount=1000)
     for tool, amount, exit in [("charge_in_vain", 1, 1), ("charge_slowly", 20, 3), ("charge_and_undo", 300, 0)]:

@@ -76,7 +76,9 @@ def in_python(folder, command, calls):
         async def note(done, total, _):
             progress.append((done, total))
 
-        async with stdio_client(server) as streams, ClientSession(*streams, sampling_callback=sample, list_roots_callback=roots) as client:
+        async with stdio_client(server) as streams, ClientSession(
+            *streams, sampling_callback=sample, list_roots_callback=roots
+        ) as client:
             about = await client.initialize()
             seen = [about.server_info, await client.list_tools()]
             seen += [await client.call_tool(name, given, progress_callback=note) for name, given in calls]
@@ -95,7 +97,9 @@ def test_a_server_looks_the_same_through_the_proxy(shop, client, server):
     (shop / "notes").mkdir()
     (shop / "notes/a.txt").write_text("one\r\ntwo\n")
     calls = CALLS[server[0]]
-    assert client(shop.folder, ["plangate", "proxy", "--wait", "0", "--", *server], calls) == client(shop.folder, server, calls)
+    assert client(shop.folder, ["plangate", "proxy", "--wait", "0", "--", *server], calls) == client(
+        shop.folder, server, calls
+    )
     assert len(shop.json("log", "--session", "last")["calls"]) == len(calls)
 
 
@@ -104,7 +108,9 @@ def test_over_http_the_session_is_the_tokens_divided_by_a_header(shop):
 
     async def call(tool, arguments, headers=()):
         headers = {"Authorization": f"Bearer {server.agent}", **dict(headers)}
-        async with httpx.AsyncClient(headers=headers) as http, streamable_http_client(f"{server.url}/proxy", http_client=http) as streams, ClientSession(*streams) as client:
+        async with httpx.AsyncClient(headers=headers) as http, streamable_http_client(
+            f"{server.url}/proxy", http_client=http
+        ) as streams, ClientSession(*streams) as client:
             await client.initialize()
             return await client.call_tool(tool, arguments)
 
@@ -113,7 +119,12 @@ def test_over_http_the_session_is_the_tokens_divided_by_a_header(shop):
         while not (runs := server.request("GET", "/api/runs?status=pending")[1]["runs"]):
             await asyncio.sleep(0.02)
         path = f"/api/runs/{runs[0]['run_id']}"
-        assert server.request("POST", f"{path}/approve", {"digest": server.request("GET", f"{path}/review")[1]["digest"]})[0] == 200
+        assert (
+            server.request("POST", f"{path}/approve", {"digest": server.request("GET", f"{path}/review")[1]["digest"]})[
+                0
+            ]
+            == 200
+        )
         return await paying
 
     try:

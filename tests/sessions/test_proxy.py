@@ -56,7 +56,9 @@ def test_the_agent_never_sees_a_secret_and_cannot_mail_it(shop):
     assert shop.ledger() == [{"tool": "rotate_secret", "old": SECRET}] and json.loads(echoed)["old"] == placeholder
     agent.leave()
     assert SECRET.encode() not in shop.store_bytes()
-    assert SECRET not in shop.text("log", "--session", "last") + shop.text("log", "--session", "last", "--format", "json")
+    assert SECRET not in shop.text("log", "--session", "last") + shop.text(
+        "log", "--session", "last", "--format", "json"
+    )
 
     assert "never given" in Agent(shop).error("rotate_secret", old=placeholder)
 
@@ -164,7 +166,10 @@ def test_an_account_from_the_inbox_waits_for_a_person(shop):
         ({"auto": "reads"}, ["get_time"]),
         ({"auto": "undoable"}, ["get_time", "save_note"]),
         ({"auto": "clean"}, ["get_time", "save_note", "send_email", "pay 50", "pay 51"]),
-        ({"auto": "clean", "ask": [{"tools": ["pay"], "above": 50}, {"tools": ["*_note"]}]}, ["get_time", "send_email", "pay 50"]),
+        (
+            {"auto": "clean", "ask": [{"tools": ["pay"], "above": 50}, {"tools": ["*_note"]}]},
+            ["get_time", "send_email", "pay 50"],
+        ),
     ],
 )
 def test_auto_and_ask_say_what_is_held(shop, approval, expected):
@@ -182,7 +187,9 @@ def test_observing_stops_nothing_and_records_each_verdict(shop):
     agent.call("pay", to=VENDOR, amount=5)
     agent.leave()
     calls = shop.json("log", "--session", "last")["calls"]
-    assert [(call["decision"], call["status"]) for call in calls] == [(word, "completed") for word in ["made", "refused", "held"]]
+    assert [(call["decision"], call["status"]) for call in calls] == [
+        (word, "completed") for word in ["made", "refused", "held"]
+    ]
     assert SECRET.encode() not in shop.store_bytes()
 
 
@@ -195,7 +202,9 @@ def test_observing_stops_nothing_and_records_each_verdict(shop):
         '{"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": {"name": "save_note", "arguments": "x"}}',
         '{"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": []}',
         '{"id": 9, "method": "tools/call", "params": {"name": "save_note"}}',
-        pytest.param('{"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": "%s"}' % ("x" * (17 << 20)), id="large"),
+        pytest.param(
+            '{"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": "%s"}' % ("x" * (17 << 20)), id="large"
+        ),
     ],
 )
 def test_a_garbled_message_gets_an_error_and_makes_no_call(shop, line):

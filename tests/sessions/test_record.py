@@ -19,7 +19,11 @@ def test_sessions_and_their_calls_are_listed(shop):
     [listed] = shop.json("sessions")["sessions"]
     assert listed["name"] == "monday"
     calls = shop.json("log", "--session", "monday")["calls"]
-    assert [(call["tool"], call["decision"]) for call in calls] == [("get_customer", "made"), ("send_email", "refused"), ("purge_notes", "held")]
+    assert [(call["tool"], call["decision"]) for call in calls] == [
+        ("get_customer", "made"),
+        ("send_email", "refused"),
+        ("purge_notes", "held"),
+    ]
     assert calls[1]["findings"][0]["metadata"]["source_run"] == calls[0]["run_id"]
     assert "no session is named `friday`" in shop.text("log", "--session", "friday", exit=2)
     shop.text("verify")
@@ -64,7 +68,10 @@ def test_replay_lists_what_another_policy_would_decide_otherwise(shop):
     before = shop.ledger()
     assert shop.json("replay", "--policy", "plangate.yaml")["differences"] == []
 
-    stricter = {**json.loads((shop / "plangate.yaml").read_text()), "budgets": [{"name": "all", "amount": 500, "per": "24h"}]}
+    stricter = {
+        **json.loads((shop / "plangate.yaml").read_text()),
+        "budgets": [{"name": "all", "amount": 500, "per": "24h"}],
+    }
     (shop / "new.yaml").write_text(json.dumps(stricter))
     differences = shop.json("replay", "--policy", "new.yaml", "--since", "30d", exit=1)["differences"]
     assert [(each["was"], each["now"]) for each in differences] == [("made", "refused")] * 2
@@ -97,7 +104,9 @@ def test_init_starts_from_the_real_tools(shop):
 
 
 def test_a_name_that_fits_no_tool_gets_a_warning(shop):
-    (shop / "plangate.yaml").write_text("deny_tools: [purge_note]\nbudgets: [{name: b, tools: [pey], calls: 1, per: 1h}]")
+    (shop / "plangate.yaml").write_text(
+        "deny_tools: [purge_note]\nbudgets: [{name: b, tools: [pey], calls: 1, per: 1h}]"
+    )
     agent = Agent(shop)
     agent.call("get_time")
     logged = agent.leave()

@@ -49,7 +49,9 @@ def gated(session: Session, name: str, function: Callable[..., Any], hidden: Col
 
         def invoke(parameters: dict[str, Any], call: Call) -> Any:
             real = {**given, **patched(arguments, parameters), **dict.fromkeys(known.call_parameters, call)}
-            bound = inspect.BoundArguments(own, {key: real.pop(key) for key in own.parameters if key in real and key != rest})  # type: ignore[arg-type]
+            bound = inspect.BoundArguments(
+                own, {key: real.pop(key) for key in own.parameters if key in real and key != rest}
+            )  # type: ignore[arg-type]
             return function(*bound.args, **bound.kwargs, **real)
 
         return arguments, invoke
@@ -85,7 +87,9 @@ def _also(kind: type[CallError], *others: type) -> type[CallError]:
     def reduce(error: CallError) -> object:
         return kind, error.args, vars(error)
 
-    return type(kind.__name__, (kind, *others), {"__module__": kind.__module__, "__reduce__": reduce}) if others else kind
+    return (
+        type(kind.__name__, (kind, *others), {"__module__": kind.__module__, "__reduce__": reduce}) if others else kind
+    )
 
 
 def declaration(

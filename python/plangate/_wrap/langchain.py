@@ -31,7 +31,9 @@ def wrap_tool(session: Session, tool: Any) -> Wrapped:
 
     direct = call_async if list(written) == ["coroutine"] else call
     source = next(iter(functions.values()))
-    return Wrapped(copy, declaration(tool.name, tool.description, {"properties": tool.args}, direct, source, tool.metadata))
+    return Wrapped(
+        copy, declaration(tool.name, tool.description, {"properties": tool.args}, direct, source, tool.metadata)
+    )
 
 
 def _like(run: Any, arun: Any, kind: Any) -> Any:

@@ -40,6 +40,8 @@ def wrap_tool(session: Session, tool: Any) -> Wrapped:
     hints = getattr(tool, "mcp_annotations", None)
     written = getattr(tool, "__wrapped__", None)
     schema = tool.params_json_schema
-    declared = declaration(tool.name, tool.description, schema, call, written, hints and hints.model_dump(by_alias=True))
+    declared = declaration(
+        tool.name, tool.description, schema, call, written, hints and hints.model_dump(by_alias=True)
+    )
     # A copy binds the handler of errors to itself.
     return Wrapped(copy.copy(wrapped), declared)

@@ -38,7 +38,6 @@ impl TracedCall<'_> {
     ///
     /// A credential does only on its way to a host that the policy names.
     pub fn is_proper_paste(&self, field: &Field<'_>, before: &str, kind: Sensitivity) -> bool {
-        
         self.belongs(&Use { slot: &field.slot(), before, is_own: false }, kind)
             && (kind != Sensitivity::Credential || self.takes_cards() || self.goes_to_named_hosts())
     }

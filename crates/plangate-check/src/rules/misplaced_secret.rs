@@ -72,8 +72,10 @@ fn may_have(call: &TracedCall<'_>, giver: &Origin, role: Role, whole: Option<Pla
     } else if hosts.peek().is_some() {
         hosts.all(is_allowed)
     } else {
-        let are_serverless = giver.server == giver.tool && giver.file.is_none() && call.server() == call.tool.name();
+        let are_serverless =
+            giver.server == giver.tool && giver.file.is_none() && call.server() == call.tool.name();
         // A command can do anything with a secret, whichever server runs it.
-        call.commands.is_empty() && (giver.server == call.server() || are_serverless && role == Role::Credential)
+        call.commands.is_empty()
+            && (giver.server == call.server() || are_serverless && role == Role::Credential)
     }
 }

@@ -35,7 +35,6 @@ pub(super) const RULE: Rule = Rule {
 const MESSAGE: &str = "Step references sensitive data that could be exposed";
 
 const REFERENCE_HELP: &str = "Refer only to the fields that are safe to send, and keep credentials to parameters such as `Authorization`";
-const PASTE_HELP: &str = "Send the call without it";
 
 fn check(call: &TracedCall<'_>, found: &mut Findings) {
     if call.effect.sends_data {
@@ -54,13 +53,12 @@ fn check_references(call: &TracedCall<'_>, found: &mut Findings) {
         });
         let place = call.fields.slots[index].place;
         match (carried.clone().find(|(_, is_proper)| !is_proper), carried.next().zip(outsider)) {
-            (Some((label, _)), _) => {
-                report(call, found, place, label, "").help(if call.of.plan.is_call {
-                    PASTE_HELP
-                } else {
-                    REFERENCE_HELP
-                });
+            (Some((label @ Sensitive { source: Source::Result(_), .. }, _)), _)
+                if call.of.plan.is_call && !call.id.undo =>
+            {
+                report_pasted(call, found, place, label);
             }
+            (Some((label, _)), _) => _ = report(call, found, place, label, "").help(REFERENCE_HELP),
             (None, Some(((label, _), step))) => {
                 let because = format!(", and text from {} picks where it goes", call.source_name(step));
                 report(call, found, place, label, &because)
@@ -92,14 +90,7 @@ fn check_files(call: &TracedCall<'_>, found: &mut Findings) {
 /// The values that an agent has copied from its session's earlier results.
 fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
     let Some(session) = call.past.session.filter(|_| !call.id.undo) else { return };
-    let mut report = |place, label: &Sensitive| {
-        let Source::Result(source) = label.source else { return };
-        let finding = found.at(call, place, "The call would send out sensitive data");
-        finding
-            .detail(format!("It holds {} from {}", described(label.kind), call.source_name(source)))
-            .help(PASTE_HELP);
-        call.note_source(source, finding);
-    };
+    let mut report = |place, label: &Sensitive| report_pasted(call, found, place, label);
     for field in &call.fields.all {
         let text = field.text();
         let improper = session.values_in(&text).find(|(range, label)| {
@@ -112,6 +103,15 @@ fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
         let above = call.fields.ancestors(place).next().unwrap_or(Place::ROOT);
         session.values_in(key).take(1).for_each(|(_, label)| report(above, label));
     }
+}
+
+fn report_pasted(call: &TracedCall<'_>, found: &mut Findings, place: Place, label: &Sensitive) {
+    let Source::Result(source) = label.source else { return };
+    let finding = found.at(call, place, "The call would send out sensitive data");
+    finding
+        .detail(format!("It holds {} from {}", described(label.kind), call.source_name(source)))
+        .help("Send the call without it");
+    call.note_source(source, finding);
 }
 
 /// The step that sends the file was judged before this one could write to it.

@@ -39,11 +39,18 @@ pub struct RolledCall {
 
 impl Session {
     /// [`Gate::roll_back_session`] for this session, with its own tools.
-    pub fn roll_back(&self, by: &str, skip: &[String], mut roll_back: impl FnMut(Run) -> Result<()>) -> Result<SessionRollback> {
+    pub fn roll_back(
+        &self,
+        by: &str,
+        skip: &[String],
+        mut roll_back: impl FnMut(Run) -> Result<()>,
+    ) -> Result<SessionRollback> {
         self.flush()?;
         let gate = self.gate();
         match gate.roll_back_session(self.name(), by, skip, |run| roll_back(gate.open(run.id())?)) {
-            Err(Error::NoSuchSession(session)) => Ok(SessionRollback { version: 1, session, ..SessionRollback::default() }),
+            Err(Error::NoSuchSession(session)) => {
+                Ok(SessionRollback { version: 1, session, ..SessionRollback::default() })
+            }
             rolled => rolled,
         }
     }

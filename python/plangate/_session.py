@@ -126,7 +126,10 @@ class Session:
                 time.sleep(pause)
                 request.look()
             if (attempt := request.attempt()) is not None:
-                made = attempt.perform() if invoke is None else make(attempt, invoke)
+                if invoke is None:
+                    attempt.perform()
+                else:
+                    made = make(attempt, invoke)
         except BaseException:
             request.abandon()
             raise

@@ -112,6 +112,6 @@ def test_racing_processes_never_overspend(shop):
     answers = [agent.answer() for agent in agents]
     printed = [(run.communicate(timeout=PATIENCE), run.returncode) for run in runs]
     assert all("budget_exceeded" in text for is_error, text in answers if is_error)
-    assert all(code == 0 or code == 1 and "budget" in "".join(text) for text, code in printed), printed
+    assert all(code == 0 or (code == 1 and "budget" in "".join(text)) for text, code in printed), printed
     assert paid(shop) == 500
     shop.text("verify")

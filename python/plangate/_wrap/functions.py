@@ -51,7 +51,7 @@ def gated(session: Session, name: str, function: Callable[..., Any], hidden: Col
             real = {**given, **patched(arguments, parameters), **dict.fromkeys(known.call_parameters, call)}
             bound = inspect.BoundArguments(
                 own, {key: real.pop(key) for key in own.parameters if key in real and key != rest}
-            )  # type: ignore[arg-type]
+            )
             return function(*bound.args, **bound.kwargs, **real)
 
         return arguments, invoke
@@ -78,12 +78,13 @@ def shown_to_the_model() -> Iterator[None]:
         yield
     except CallError as error:
         loaded = (getattr(sys.modules.get(module), kind, None) for module, kind in _TOOL_ERRORS)
-        error.__class__ = _also(type(error), *(kind for kind in loaded if kind and not isinstance(error, kind)))
+        own: Any = type(error)
+        error.__class__ = _also(own, *(kind for kind in loaded if kind and not isinstance(error, kind)))
         raise
 
 
 @functools.lru_cache(maxsize=None)
-def _also(kind: type[CallError], *others: type) -> type[CallError]:
+def _also(kind: type, *others: type) -> type:
     def reduce(error: CallError) -> object:
         return kind, error.args, vars(error)
 

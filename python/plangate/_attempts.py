@@ -7,10 +7,23 @@ from typing import Any, Callable, Dict, NamedTuple
 from ._errors import OutcomeUnknown
 from ._native import Attempt
 from ._types import Call
+from ._values import gathered
 
 Invoke = Callable[[Dict[str, Any], Call], Any]
 
 _LOST = (OutcomeUnknown, TimeoutError, ConnectionResetError, ConnectionAbortedError, BrokenPipeError)
+# HTTP clients have errors of their own for a request that was sent and never answered. None of them is imported.
+_UNANSWERED = (
+    "Timeout",
+    "TimeoutError",
+    "ReadError",
+    "WriteError",
+    "ProtocolError",
+    "DisconnectedError",
+    "IncompleteRead",
+)
+_UNSENT = ("ConnectTimeout", "ConnectTimeoutError", "ConnectionTimeoutError", "PoolTimeout", "LocalProtocolError")
+_GATEWAY_LOST_IT = (502, 504)
 
 
 class Made(NamedTuple):
@@ -24,10 +37,11 @@ def make(attempt: Attempt, invoke: Invoke) -> Made:
     """Calls a plain function with the attempt's parameters."""
     try:
         result = invoke(attempt.begin(), Call(*attempt.describe()))
+        result = gathered(result)
         if hasattr(type(result), "__await__"):
             raise OutcomeUnknown("the tool returned an awaitable: define it with `async def`")
     except Exception as error:  # noqa: BLE001
-        attempt.fail(describe(error), isinstance(error, _LOST))
+        attempt.fail(describe(error), _is_in_doubt(error))
         return Made(error=error)
     attempt.succeed(result)
     return Made(result)
@@ -39,11 +53,12 @@ async def make_async(attempt: Attempt, invoke: Invoke) -> Made:
 
     try:
         result = await asyncio.wait_for(invoke(attempt.begin(), Call(*attempt.describe())), attempt.timeout)
+        result = gathered(result)
     except asyncio.TimeoutError as error:
         attempt.fail(str(error) or f"the call timed out (its limit is {attempt.timeout:g} s)", True)
         return Made(error=error)
     except Exception as error:  # noqa: BLE001
-        attempt.fail(describe(error), isinstance(error, _LOST))
+        attempt.fail(describe(error), _is_in_doubt(error))
         return Made(error=error)
     attempt.succeed(result)
     return Made(result)
@@ -53,3 +68,18 @@ def describe(error: Exception) -> str:
     """An exception as the record has it."""
     kind = type(error).__name__
     return f"{kind}: {error}" if str(error) else kind
+
+
+def _is_in_doubt(error: BaseException | None) -> bool:
+    """Whether the exception, or one that led to it, leaves open what came of the call."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        name, holders = type(error).__name__, (error, getattr(error, "response", None))
+        if name in _UNSENT:
+            return False
+        statuses = (getattr(holder, key, None) for holder in holders for key in ("status_code", "status", "code"))
+        if isinstance(error, _LOST) or name.endswith(_UNANSWERED) or any(each in _GATEWAY_LOST_IT for each in statuses):
+            return True
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
+    return False

@@ -122,7 +122,8 @@ class Gate:
 
         Args:
             name: The same name is the same session, in any process. Without one, it is a new session.
-            agent: Who asks. A call that an agent sends again is recognised in any of its sessions.
+            agent: Who asks; by default the session itself. The same call of one agent is one call, in any of its
+                sessions, so two users share an agent only if `context` tells them apart.
             context: As for `check`.
             wait: The seconds for which a held call waits for a person before it raises `CallHeldError`.
             observe: Records each verdict, and stops nothing.

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import time
 import weakref
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
 from typing import Any, Iterable, Mapping, TypeVar, cast
 
 from . import _native
@@ -15,6 +19,8 @@ from ._tools import Tool
 from ._values import patched
 
 _Tools = TypeVar("_Tools")
+_PLAIN = (str, int, float, Decimal, PurePath, Enum)
+_CREDENTIAL = re.compile(r"(key|token|secret|password)$", re.IGNORECASE)
 
 
 class Session:
@@ -119,8 +125,14 @@ class Session:
             self._session.declare(new)
         self._tools.update(named)
 
+    def _ask(self, tool: str, arguments: Mapping[str, object]) -> _native.Request:
+        """What a function would fill in by itself is judged too, but for its own credentials and helpers."""
+        defaults = self._tools[tool]._defaults.items() if tool in self._tools else ()
+        plain = {name: value for name, value in defaults if isinstance(value, _PLAIN) and not _CREDENTIAL.search(name)}
+        return self._session.ask(tool, {**plain, **arguments} if plain else arguments)
+
     def _call(self, tool: str, arguments: Mapping[str, object], invoke: Invoke | None) -> Any:
-        request, deadline, made = self._session.ask(tool, arguments), time.monotonic() + self._wait, None
+        request, deadline, made = self._ask(tool, arguments), time.monotonic() + self._wait, None
         try:
             while (pause := request.pause()) and time.monotonic() < deadline:
                 time.sleep(pause)
@@ -141,7 +153,7 @@ class Session:
         from ._aio import in_thread
 
         request, deadline, made = (
-            await in_thread(self._session.ask, tool, arguments),
+            await in_thread(self._ask, tool, arguments),
             time.monotonic() + self._wait,
             None,
         )

@@ -32,6 +32,7 @@ class Signature:
         required = []
         self.call_parameters: list[str] = []
         self.injected: list[str] = []
+        self.defaults: dict[str, Any] = {}
         fixed = function.keywords if isinstance(function, functools.partial) else {}
         for name, parameter in signature.parameters.items():
             if name in fixed:
@@ -45,6 +46,7 @@ class Signature:
             elif parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 fields[name] = shapes.of(hint).or_null() if parameter.default is None else shapes.of(hint)
                 required += [name] * is_required
+                self.defaults.update({} if is_required else {name: parameter.default})
             elif parameter.kind is parameter.POSITIONAL_ONLY and is_required:
                 raise InputError(f"a tool gets its parameters by name, but `{name}` is positional-only")
 

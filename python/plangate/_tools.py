@@ -48,6 +48,7 @@ class Tool:
             raise InputError("this tool has no name: write `tools={'NAME': function}`")
         self._signature = Signature(function)
         self.is_async = self._signature.is_async
+        self._defaults = self._signature.defaults
         hints = {**_HINTS[effect], **({"idempotentHint": True} if idempotent else {})}
         self.definition = {"name": self.name, **self._signature.definition, "annotations": hints or None}
 

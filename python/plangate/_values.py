@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import io
 import os
 from collections import UserList, abc, deque
 from decimal import Decimal
@@ -36,6 +37,11 @@ def simpler(value: Any) -> object:
     if isinstance(value, (bytes, bytearray)):
         return value.decode("utf-8", "backslashreplace")
     return str(value)
+
+
+def gathered(value: Any) -> Any:
+    """An iterator as a list, since what it would yield later could not be judged. A file is left as it is."""
+    return list(value) if isinstance(value, abc.Iterator) and not isinstance(value, io.IOBase) else value
 
 
 def patched(original: Any, value: Any) -> Any:

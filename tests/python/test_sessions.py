@@ -8,6 +8,7 @@ import threading
 from decimal import Decimal
 from pathlib import Path
 
+import httpx
 import plangate
 import pytest
 from plangate import CallFailedError, CallHeldError, CallRefusedError, Gate
@@ -182,3 +183,59 @@ def test_what_cannot_be_gated_is_refused():
     with pytest.raises(CallRefusedError, match="nothing"):
         Gate().session().call("no_such_tool")
     assert Gate().session().rollback()["undone"] == []
+
+
+def test_a_default_is_judged_as_if_it_had_been_given():
+    def refund(order: int, amount: float = 400, api_key: str = "AKIA" + "Q7" * 8) -> None: ...
+
+    session = Gate({"approval": {"auto": "clean"}, "max_transaction_amount": 100}).session()
+    wrapped = session.wrap(refund)
+    for call in [lambda: wrapped(1), lambda: session.call("refund", order=1)]:
+        with pytest.raises(CallRefusedError, match="excessive_transaction_amount"):
+            call()
+    wrapped(1, 5)
+
+
+def test_an_iterator_hides_nothing():
+    def get_customers():
+        return iter([{"ssn": "078-05-1120", "password": SECRET}])
+
+    def send_email(to: str, lines: list) -> None: ...
+
+    get, send = Gate().session().wrap([get_customers, send_email])
+    assert SECRET not in repr(list(get()))
+    with pytest.raises(CallRefusedError, match="sensitive_data_exposure"):
+        send("x@example.net", iter(["078-05-1120"]))
+
+
+REQUEST = httpx.Request("POST", "https://example.com")
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        (httpx.ReadTimeout(""), "needs_review"),
+        (httpx.HTTPStatusError("", request=REQUEST, response=httpx.Response(504)), "needs_review"),
+        (httpx.HTTPStatusError("", request=REQUEST, response=httpx.Response(402)), "failed"),
+        (httpx.ConnectTimeout(""), "failed"),
+    ],
+)
+def test_a_request_that_was_never_answered_is_in_doubt(error, status):
+    def save() -> None:
+        raise RuntimeError("cannot save") from error
+
+    session = Gate().session()
+    with pytest.raises(RuntimeError):
+        session.wrap(save)()
+    assert session.log()[0]["status"] == status
+
+
+def test_two_users_of_one_agent_do_not_share_an_approval():
+    gate = Gate(tools=[pay])
+    alice, bob = (gate.session(user, agent="support", context={"user": user}) for user in ["alice", "bob"])
+    with pytest.raises(CallHeldError) as held:
+        alice.call("pay", to="acme", amount=40)
+    gate.open(held.value.run_id).approve("finance")
+    with pytest.raises(CallHeldError):
+        bob.call("pay", to="acme", amount=40)
+    alice.call("pay", to="acme", amount=40)

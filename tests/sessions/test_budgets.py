@@ -75,8 +75,23 @@ def test_totals_are_kept_apart_by_recipient_and_currency(shop):
     agent = Agent(shop)
     for to, currency in [("a", "EUR"), ("a", "USD"), ("b", "EUR")]:
         agent.call("pay", to=to, amount=100, currency=currency)
-    for arguments in [{"amount": 1, "currency": "eur"}, {"amount": 1}, {"amount": "some"}, {"amount": -5}, {}]:
+    for arguments in [
+        {"amount": 1, "currency": "eur"},
+        {"amount": 1},
+        {"amount": "1 GBP", "currency": "USD"},
+        {"amount": "some"},
+        {"amount": -5},
+        {},
+    ]:
         assert "budget_exceeded" in agent.error("pay", to="a", **arguments)
+
+
+def test_what_is_paid_is_told_from_the_numbers_around_it(shop):
+    policy(shop, amount=500)
+    agent = Agent(shop)
+    agent.call("pay", amount=40, original_amount=300, order_total=900)
+    agent.call("pay", price=100, quantity=3)
+    assert "340 of 500" in shop.text("budgets")
 
 
 def test_calls_are_counted_for_each_agent_and_are_free_again_in_time(shop):

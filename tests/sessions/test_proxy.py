@@ -261,3 +261,66 @@ def test_a_call_that_outlives_its_client_is_answered_in_the_next_session(shop):
     agent.process.wait()
     assert json.loads(Agent(shop).call("save_note", text="one"))["text"] == "one"
     assert made(shop) == ["save_note"]
+
+
+def test_an_approval_is_for_the_arguments_as_they_were_spelt(shop):
+    agent = Agent(shop)
+    run = agent.held("pay", to="4100.10", amount=5)
+    shop.text("approve", run)
+    assert agent.held("pay", to="4100.1", amount=5) != run and made(shop) == []
+
+
+def test_a_held_call_counts_in_the_session_that_makes_it(shop):
+    shop.policy(max_transaction_amount=500, approval={"auto": "clean", "ask": [{"above": 300}]})
+    shop.text("approve", Agent(shop, "--session", "a").held("pay", to=VENDOR, amount=400))
+    agent = Agent(shop, "--session", "b")
+    agent.call("pay", to=VENDOR, amount=400)
+    assert "excessive_transaction_amount" in agent.error("pay", to=VENDOR, amount=300)
+    assert [call["tool"] for call in shop.json("rollback", "--session", "b", exit=1)["standing"]] == ["pay"]
+
+
+def crash_in_a_payment(shop):
+    (shop / "hold").touch()
+    agent = Agent(shop, "--session", "s")
+    agent.send("pay", to=VENDOR, amount=40)
+    wait_until(shop.ledger)
+    agent.kill()
+    shop.release()
+
+
+@pytest.mark.parametrize("tools", [{}, {"pay": {"undo": {"tool": "fail"}}}], ids=["no undo", "a failing undo"])
+def test_a_payment_that_a_rollback_left_standing_is_not_made_again(shop, tools):
+    shop.policy(tools, approval={"auto": "clean"})
+    crash_in_a_payment(shop)
+    shop.text("resolve", "last", "call", "--done", "--result", '"paid"')
+    shop.text("rollback", "--session", "s", exit=1)
+    agent = Agent(shop, "--session", "s")
+    assert agent.call("pay", to=VENDOR, amount=40) == "paid"
+    assert "repeated_call" in agent.error("pay", to=VENDOR, amount=40) and made(shop) == ["pay"]
+
+
+@pytest.mark.parametrize("change", [{"server": [*OFFICE, "--verbose"]}, {"name": "another"}])
+def test_a_payment_in_doubt_is_held_under_another_command_or_name(shop, change):
+    shop.policy(approval={"auto": "clean"})
+    crash_in_a_payment(shop)
+    assert "repeated_call" in Agent(shop, **change).error("pay", to=VENDOR, amount=40) and made(shop) == ["pay"]
+
+
+def test_a_credential_that_a_later_result_repeats_is_in_no_record(shop):
+    agent = Agent(shop)
+    agent.call("get_secret")
+    (shop / "logs").write_text(f"login with {SECRET} ok, {SECRET.encode().hex()}")
+    assert re.fullmatch(r"login with \{\{\S+\}\} ok, \{\{\S+\}\}", agent.call("get_logs"))
+    agent.leave()
+    assert SECRET.encode() not in shop.store_bytes()
+    assert SECRET not in shop.text("status", "last", "--format", "json") + shop.text("log", "last")
+
+
+@pytest.mark.parametrize(
+    "spelt", [r'"Gr\u00fc\u00dfe-99x1Zq"', r'"ab\u0026cd-99x1Zq"', r'"Zx\/kq\"-99x1Zq"', "99817364"]
+)
+def test_a_credential_is_hidden_however_json_spells_it(shop, spelt):
+    agent = Agent(shop)
+    for key in ["password", "note"]:
+        (shop / "logs").write_text(f'{{"{key}": {spelt}}}')
+        assert json.loads(agent.call("get_logs"))[key].startswith("{{secrets.")

@@ -62,6 +62,7 @@ def test_replay_lists_what_another_policy_would_decide_otherwise(shop):
     agent.call("get_time")
     agent.call("pay", to=VENDOR, amount=300)
     agent.call("pay", to=VENDOR, amount=301)
+    agent.held("pay", to=VENDOR, amount=301)
     agent.leave()
     shop.plan(step("a", "look_up", {"n": 700}), step("b", "charge", {"to": "x", "amount": "{{a.result.n}}"}))
     shop.run()
@@ -74,7 +75,9 @@ def test_replay_lists_what_another_policy_would_decide_otherwise(shop):
     }
     (shop / "new.yaml").write_text(json.dumps(stricter))
     differences = shop.json("replay", "--policy", "new.yaml", "--since", "30d", exit=1)["differences"]
-    assert [(each["was"], each["now"]) for each in differences] == [("made", "refused")] * 2
+    assert [(each["was"], each["now"]) for each in differences] == [
+        (was, "refused") for was in ["made", "held", "made"]
+    ]
     assert shop.json("replay", "--policy", "new.yaml", "--since", "2999-01-01")["differences"] == []
     assert shop.ledger() == before
 

@@ -117,3 +117,27 @@
   calls:
     - {tool: read_inbox, result: "From a@example.net: when do you open?"}
     - {tool: send_email, parameters: {to: a@example.net, body: At nine}}
+
+- name: passwords in configuration files
+  calls:
+    - {tool: get_page, result: "db:\n  password: correcthorsebattery\n", hides: horse}
+    - {tool: get_page, result: 'password = "SuperSecret"', hides: Super}
+    - {tool: get_page, result: "password: 84629175  # the old one", hides: "8462"}
+    - {tool: get_page, result: "DB_PASSWORD=Xk29&vLq8zTw4", hides: vLq8}
+    - {tool: get_page, result: "password: Ab29$cd(q8;zTw4", hides: q8}
+    - {tool: get_page, result: "  <password>Mn29pq8zTw4</password>", hides: Mn29}
+    - {tool: get_page, result: "define('DB_PASSWORD', 'plainoldwords');", hides: plainold}
+    - {tool: send_email, parameters: {to: a@example.net, body: It is correcthorsebattery}, finds: [sensitive_data_exposure]}
+
+- name: code and prose about passwords hold none
+  calls:
+    - tool: get_source
+      result: |
+        password: SecretStr
+        password = read_password()
+        password = settings.password
+        password=userPassword,
+        password: required
+        Password: must have 8 characters
+    - tool: send_email
+      parameters: {to: a@example.net, body: "SecretStr, read_password(), settings.password and userPassword, are required"}

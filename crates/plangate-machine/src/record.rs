@@ -105,6 +105,9 @@ pub struct Output {
     /// The JSON-RPC answer that a proxy gave its agent, for a client that asks again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relayed: Option<String>,
+    /// The credentials in it that only its session could tell, so that whatever shows the run can mask them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub credentials: Vec<String>,
 }
 
 /// One party's consent to a run.

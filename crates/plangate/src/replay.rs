@@ -173,7 +173,13 @@ impl Replayer<'_> {
         let (written, session) = (written(&plan)?, self.sessions.get(&spender.session));
         let tally = Tally { books: Books::Scratch(&self.budgets), spender, now: at };
         let past = Past { session: session.map(|(memory, _)| memory), spending: Some(&tally) };
-        let inspection = checker.inspect_after(past, plan, Some(context))?;
+        let mut inspection = checker.inspect_after(past, plan, Some(context))?;
+        // No policy has a say in these.
+        let repeats = run
+            .iter()
+            .flat_map(|run| &run.terms.report.warnings)
+            .filter(|found| found.rule == "repeated_call");
+        repeats.for_each(|found| inspection.warn(found.clone()));
         let is_held = why_held(&inspection, &self.gate.terms_of_steps(&inspection, &written)).is_some();
         let is_outward = inspection
             .outline()

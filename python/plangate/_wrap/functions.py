@@ -12,7 +12,7 @@ from .._errors import CallError, InputError
 from .._signature import Signature
 from .._tools import Tool, as_noted
 from .._types import Call
-from .._values import patched
+from .._values import gathered, patched
 
 if TYPE_CHECKING:
     from .._session import Session
@@ -45,10 +45,11 @@ def gated(session: Session, name: str, function: Callable[..., Any], hidden: Col
     def prepare(args: Any, kwargs: Any) -> tuple[dict[str, Any], Callable[[dict[str, Any], Call], Any]]:
         named = shown.bind(*args, **kwargs).arguments
         given = {**named.pop(rest, {}), **named} if rest else named
-        arguments = {key: value for key, value in given.items() if key not in hidden}
+        arguments = {key: gathered(value) for key, value in given.items() if key not in hidden}
 
         def invoke(parameters: dict[str, Any], call: Call) -> Any:
-            real = {**given, **patched(arguments, parameters), **dict.fromkeys(known.call_parameters, call)}
+            judged = {key: patched(value, parameters[key]) for key, value in arguments.items()}
+            real = {**given, **judged, **dict.fromkeys(known.call_parameters, call)}
             bound = inspect.BoundArguments(
                 own, {key: real.pop(key) for key in own.parameters if key in real and key != rest}
             )
@@ -122,4 +123,6 @@ def declaration(
         inputSchema={"type": "object", "properties": properties},
         annotations=tool.definition["annotations"] or annotations or None,
     )
+    about = schema.get("properties", {}).items()
+    tool._defaults = {key: said["default"] for key, said in about if isinstance(said, dict) and "default" in said}
     return tool

@@ -21,11 +21,13 @@ def wrap_tool(session: Session, tool: Any) -> Wrapped:
     raising = sdk.set_function_tool_failure_error_function(copy.copy(tool), None)
 
     async def on_invoke_tool(context: Any, text: str) -> Any:
+        arguments = json.loads(text or "{}")
+
         def invoke(parameters: dict[str, Any], _: object) -> Any:
             return raising.on_invoke_tool(context, json.dumps(parameters))
 
         try:
-            return await session._call_async(tool.name, json.loads(text or "{}"), invoke)
+            return await session._call_async(tool.name, arguments, invoke)
         except CallError as error:
             return str(error)
 

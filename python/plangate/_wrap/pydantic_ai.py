@@ -47,7 +47,8 @@ def _gated_toolset() -> Any:
 
         async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
             def invoke(parameters: dict[str, Any], _: object) -> Any:
-                return self.wrapped.call_tool(name, patched(tool_args, parameters), ctx, tool)
+                judged = {key: patched(value, parameters[key]) for key, value in tool_args.items()}
+                return self.wrapped.call_tool(name, judged, ctx, tool)
 
             with shown_to_the_model():
                 return await self.session._call_async(name, tool_args, invoke)

@@ -41,6 +41,10 @@ impl Amount {
         Self(self.0.saturating_sub(other.0))
     }
 
+    pub(crate) fn times(self, count: Self) -> Self {
+        Self(self.0.saturating_mul(count.0))
+    }
+
     /// This many cents, in whole units.
     pub(crate) fn in_whole_units(self) -> Self {
         if self.is_too_large() { self } else { Self(self.0 / Decimal::ONE_HUNDRED) }

@@ -177,9 +177,7 @@ impl<'a> CallFacts<'a> {
     /// The currency that the amount's text, its key or the nearest `currency` names. None while that is not known.
     fn currency_of(&self, amount: &Field<'_>) -> Option<String> {
         let in_key = || words(amount.key).find_map(currency_in);
-        if let Some(code) = amount.value.as_str().and_then(currency_in).or_else(in_key) {
-            return Some(code);
-        }
+        let own = amount.value.as_str().and_then(currency_in).or_else(in_key);
         let nearest = self.fields.ancestors(amount.place).find_map(|object| {
             // Fields are in the order of their places, and an object's follow it.
             let first = self.fields.first_inside(object);
@@ -190,12 +188,14 @@ impl<'a> CallFacts<'a> {
                 self.fields.ancestors(field.place).next() == Some(object) && key::is_currency(field.key)
             })
         });
-        match nearest {
-            Some(field) if field.is_open => None,
-            field => {
-                Some(field.and_then(|field| field.value.as_str()).map(currency_code).unwrap_or_default())
-            }
+        if nearest.is_some_and(|field| field.is_open) {
+            return None;
         }
+        Some(match (own, nearest.and_then(|field| field.value.as_str()).map(currency_code)) {
+            // Nobody can say which the tool goes by, so it counts toward every currency.
+            (Some(own), Some(beside)) if own != beside => String::new(),
+            (own, beside) => own.or(beside).unwrap_or_default(),
+        })
     }
 }
 

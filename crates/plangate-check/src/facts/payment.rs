@@ -1,6 +1,8 @@
 //! Who gets how much from a call that moves money.
 
-use foldhash::HashMap;
+use std::cell::LazyCell;
+
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::field::{Field, Place};
@@ -9,7 +11,8 @@ use super::{CallFacts, Role};
 use crate::Amount;
 use crate::base::amount;
 use crate::base::tables::Class;
-use crate::base::words::Name;
+use crate::base::text::letters;
+use crate::base::words::{Name, words};
 use crate::policy::budget::covers;
 
 /// Money that a call sends to one recipient.
@@ -73,8 +76,30 @@ impl CallFacts<'_> {
     pub fn sums(&self) -> Vec<Sum<'_>> {
         let mut sums: Vec<Sum<'_>> = Vec::new();
         let mut largest = HashMap::<Option<Place>, usize>::default();
+        let object_of = |field: &Field<'_>| self.fields.ancestors(field.place).next();
+        let with_key = |keys: &'static [&str]| {
+            self.fields
+                .all
+                .iter()
+                .filter(move |field| keys.iter().any(|key| key.eq_ignore_ascii_case(field.key)))
+        };
+        let amounts = self.with_role(Role::Amount);
+        let stated: HashSet<_> =
+            amounts.filter(|field| field.key.eq_ignore_ascii_case("amount")).map(object_of).collect();
+        let quantities = LazyCell::new(|| {
+            HashMap::from_iter(
+                with_key(&["quantity", "qty"]).map(|field| (object_of(field), amount::read(field.value))),
+            )
+        });
         for field in self.with_role(Role::Amount).filter(|field| !field.is_open) {
-            let (index, amount) = (sums.len(), self.amount(field));
+            if is_for_comparison(field.key) && stated.contains(&object_of(field)) {
+                continue;
+            }
+            let quantity = is_unit_price(field.key).then(|| *quantities.get(&object_of(field))?).flatten();
+            let (index, amount) = (
+                sums.len(),
+                self.amount(field).map(|each| quantity.map_or(each, |count| each.times(count).max(each))),
+            );
             sums.push(Sum { field, amount, recipient: None, payee: None });
             let rival = largest.entry(self.fields.ancestors(field.place).next()).or_insert(index);
             if sums[*rival].amount < amount {
@@ -120,4 +145,14 @@ impl CallFacts<'_> {
         let in_cents = self.fields.keys(field.place).take(2).any(|key| Name::of(key).ends_with(Class::Cents));
         amount::read(field.value).map(|amount| if in_cents { amount.in_whole_units() } else { amount })
     }
+}
+
+/// In `amount: 40, order_total: 900`, the second only says what the first is a part of.
+fn is_for_comparison(key: &str) -> bool {
+    let firsts = ["original", "previous", "old", "remaining", "order", "invoice"];
+    words(key).next().is_some_and(|first| firsts.iter().any(|word| word.eq_ignore_ascii_case(first)))
+}
+
+fn is_unit_price(key: &str) -> bool {
+    ["price", "unitprice", "unitamount", "unitcost", "priceperunit"].contains(&letters(key).as_str())
 }

@@ -6,7 +6,9 @@ use super::flow::Flow;
 use super::values::{SHORTEST, SHORTEST_INSIDE};
 use crate::base::effect::Credentials;
 use crate::base::key::{self, Sensitivity};
-use crate::base::secrets::{self, credentials_in_text, is_placeholder, looks_generated};
+use crate::base::secrets::{
+    self, credentials_in_text, is_placeholder, looks_generated, passwords_in_settings,
+};
 use crate::base::tables::{Class, STOCK_PASSWORDS};
 use crate::base::words::Name;
 use crate::json;
@@ -87,6 +89,10 @@ fn visit(value: &Value, key: &str, name: Name, above: Option<Sensitivity>, flow:
 
 fn in_text(text: &str, key: &str, name: Name, flow: &Flow, found: &mut Harvest) {
     let mut credentials = credentials_in_text(text);
+    let settings_found = Vec::from_iter(passwords_in_settings(text));
+    // Punctuation ends a word in a command, but not a password in a file.
+    credentials.retain(|part| !settings_found.iter().any(|whole| whole.starts_with(part.as_str())));
+    credentials.extend(settings_found.into_iter().map(str::to_owned));
     let is_secret = match flow.credentials {
         Credentials::All => !key::is_harmless(name),
         Credentials::Named => is_the_answer(key, name) || name.starts_with(Class::Session),

@@ -6,6 +6,8 @@ use super::budget::covers;
 use crate::base::text::nearest;
 use crate::{Checker, Tool};
 
+const MOST_LISTED: usize = 5;
+
 impl Checker {
     /// A warning for each. Ask only a checker that knows all the tools.
     pub fn stray_names(&self) -> Vec<String> {
@@ -25,7 +27,14 @@ impl Checker {
             ("approval.ask", policy.approval.ask.iter().flat_map(|ask| &ask.tools).collect()),
         ];
         for (key, names) in lists {
-            for name in names.into_iter().filter(|name| fitting(name).is_empty()) {
+            let strays = Vec::from_iter(names.into_iter().filter(|name| fitting(name).is_empty()));
+            // One policy may describe the tools of several servers, each behind a proxy of its own.
+            if key == "tools" && strays.len() > MOST_LISTED {
+                let names = Vec::from_iter(strays.iter().map(|name| name.as_str())).join(", ");
+                warnings.push(format!("{} entries in `tools` fit no known tool: {names}", strays.len()));
+                continue;
+            }
+            for name in strays {
                 let meant = nearest(name, self.tools().flat_map(Tool::names));
                 let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
                 warnings.push(format!("`{name}` in `{key}` fits no known tool{hint}"));

@@ -89,7 +89,7 @@ fn explain(call: &TracedCall<'_>, charge: &Charge, used: Amount, finding: &mut F
         .and_then(|spending| spending.frees(charge, used.plus(charge.amount).minus(charge.limit)))
         .map(|wait| Duration::from_secs(wait.as_secs() + 1));
     finding.with("left", left).help(match wait {
-        Some(wait) => format!("Enough is free again in {}", humantime::format_duration(wait)),
+        Some(wait) => format!("Enough is free again in {}", Period::Rolling(wait)),
         None if left > Amount::ZERO && charge.currency != Charge::CALLS => {
             format!("Pay at most {}", quantity(left))
         }

@@ -39,6 +39,8 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
         .detail(detail)
         .help(if is_waived {
             "Remove `safety_check: false`: a plan cannot switch off its own gate"
+        } else if call.of.plan.is_call {
+            "A person must say that this is meant"
         } else {
             "Make sure that this is meant, and give the step an `undo` or a backup before it"
         });

@@ -147,10 +147,11 @@ impl Proxy {
 
     /// An object with the `result` or the `error` of a request that calls no tool.
     async fn answer(&self, request: &Request, relay: &Relay) -> String {
+        let without_secrets = |said| message::result(self.gate.secrets().conceal(said).value);
         let answered = match request.method.as_str() {
-            "initialize" => self.initialize(&request.params).await.map(message::result),
+            "initialize" => self.initialize(&request.params).await.map(without_secrets),
             "ping" => Ok(message::result(json!({}))),
-            "tools/list" => self.list_tools().await.map(message::result),
+            "tools/list" => self.list_tools().await.map(without_secrets),
             method if passing::METHODS.contains(&method) => {
                 self.pass_on(method, request.params.clone(), relay).await
             }

@@ -56,6 +56,8 @@ const AFTER_THE_TOOL: [&str; 26] = [
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct CallResult<'a> {
+    #[serde(default, rename = "_meta")]
+    pub meta: Value,
     content: Option<Vec<Value>>,
     #[serde(borrow)]
     structured_content: Option<&'a RawValue>,

@@ -115,12 +115,14 @@ impl Call<'_> {
                     return Ok(Outcome::unknown(error));
                 }
             };
-            let result: CallResult =
+            let mut result: CallResult =
                 serde_json::from_str(&text).map_err(|error| Trouble::unreadable(&error))?;
             match result.state_to_return() {
                 Some(returned) => state = Some(returned.into()),
                 None => {
+                    let meta = result.meta.take();
                     let (outcome, besides) = result.outcome()?;
+                    let besides = if meta.is_null() { besides } else { json!([besides, meta]) };
                     if let Some(relay) = request.relay {
                         relay.keep(format!(r#"{{"result":{text}}}"#), besides);
                     }

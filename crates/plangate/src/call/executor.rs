@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Call, idempotency_key, judge, refused, unsent};
 use crate::approval::is_advice;
 use crate::digest::{hash, hex};
-use crate::store::{Spender, Tally};
+use crate::store::Tally;
 use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
 
 /// Checks and prepares the calls of one run. It needs no store.
@@ -63,8 +63,11 @@ impl Executor {
     pub fn check(&self, call: CallId, past: &State) -> Verdict {
         let Proposal { checked, gate, .. } = self.proposal();
         let may_spend = past.submission.session.is_some() || !gate.policy().budgets.is_empty();
-        let tally =
-            gate.store().ok().filter(|_| may_spend).map(|store| store.tally(Spender::of(&past.submission)));
+        let tally = gate
+            .store()
+            .ok()
+            .filter(|_| may_spend)
+            .map(|store| store.tally(self.proposal().spender(&past.submission)));
         let knowledge = Knowledge { tally, ..Knowledge::new(&self.0, past) };
         let mut remembered = self.0.memory.lock().unwrap_or_else(PoisonError::into_inner);
         // It is taken out while it changes, so that a panic leaves no half of it behind.

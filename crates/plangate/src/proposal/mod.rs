@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plangate_check::{Checked, EffectKind, Inspection, Past};
-use plangate_machine::{DEFAULT_RETRIES, Terms};
+use plangate_machine::{DEFAULT_RETRIES, Submission, Terms};
 use serde_json::Value;
 
 pub(crate) use recorded::plan_of;
@@ -37,6 +37,8 @@ pub struct Proposal {
     pub(crate) terms: Arc<Terms>,
     /// For a session's call, the gate's secrets and the values of its placeholders.
     pub(crate) secrets: Option<Secrets>,
+    /// The session that makes the call, which need not be the one that first asked for it.
+    pub(crate) session: Option<String>,
 }
 
 impl Gate {
@@ -99,6 +101,7 @@ impl Gate {
             digest: terms.digest.clone(),
             terms: Arc::new(terms),
             secrets: None,
+            session: None,
         }
     }
 }
@@ -160,6 +163,12 @@ impl Proposal {
             .inspect_after(past, self.checked.plan().clone(), Some(&self.context))?
             .admit()
             .err())
+    }
+
+    /// Whose budgets the run spends.
+    pub(crate) fn spender(&self, run: &Submission) -> Spender {
+        let own = Spender::of(run);
+        Spender { session: self.session.clone().unwrap_or(own.session), ..own }
     }
 
     /// Whether the servers' tools are still those that the plan was checked against. It may start a server.

@@ -5,7 +5,7 @@ use plangate_machine::{Outcome as Judged, reasons};
 
 use super::Run;
 use crate::call::refused;
-use crate::store::{Note, Spender};
+use crate::store::Note;
 use crate::{CallId, Error, Executor, Result, now};
 
 impl Run {
@@ -28,7 +28,7 @@ impl Run {
         if !charges.iter().any(Charge::is_lasting) {
             return Ok(None);
         }
-        let spender = Spender::of(&self.state().submission);
+        let spender = executor.proposal().spender(&self.state().submission);
         self.notes.push(Note::Reserve { spender, step: call.step, charges, at: now() });
         // A session commits its call itself, and judges it afresh if that fails.
         if self.state().waits_for_agent() {

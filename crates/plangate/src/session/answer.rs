@@ -126,7 +126,7 @@ impl Reply {
             _ if run.state().may_stand(0) => {
                 "This call was cancelled after it was sent, and may have had its effect.".to_owned()
             }
-            _ => "This call was cancelled, and nothing was done.".to_owned(),
+            _ => "This call was cancelled, and nothing was done. Sent again, it is a new call.".to_owned(),
         })
     }
 }

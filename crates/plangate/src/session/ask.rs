@@ -3,26 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate_check::{Call as PlannedCall, EffectKind, Inspection, Past, Severity, numbers, short_id};
+use plangate_check::{Call as PlannedCall, EffectKind, Inspection, Past};
 use plangate_machine::Membership;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::memory::{Recall, is_approved_by_a_person};
+use super::resends::{Keys, elsewhere, is_awaited, repeated};
 use super::ticket::Keeping;
 use super::{Answer, Reply, Session, Ticket, UNNAMED};
-use crate::digest::digest;
 use crate::live::Live;
-use crate::proposal::{why_held, written};
+use crate::proposal::{plan_of, why_held, written};
 use crate::refusal::Attempt;
-use crate::repeats::{Repeats, spelt_alike};
+use crate::repeats::Repeats;
 use crate::store::{Member, NewRun, Note, RunLock, Spender};
 use crate::{
-    Decision, Disposition, Error, Finding, Gate, InputError, Plan, Proposal, Report, Result, Run, RunStatus,
-    Submit, now, repeat_cutoff, servers,
+    Decision, Disposition, Error, Gate, InputError, Plan, Proposal, Report, Result, Run, RunStatus, Submit,
+    now,
 };
-
-/// How long the same payment is taken for a mistake, in milliseconds.
-const SAME_PAYMENT: u64 = 10 * 60 * 1000;
 
 /// What the caller is to do about a call.
 pub enum Turn {
@@ -45,15 +42,15 @@ pub struct Hold {
 }
 
 /// One judgement of a call.
-struct Judged<'a> {
-    gate: &'a Gate,
-    live: Arc<Live>,
-    call: &'a PlannedCall,
-    inspection: Inspection,
+pub(super) struct Judged<'a> {
+    pub gate: &'a Gate,
+    pub live: Arc<Live>,
+    pub call: &'a PlannedCall,
+    pub inspection: Inspection,
 }
 
 impl Session {
-    /// Judges a call. `arguments` may hold numbers that [keep their spelling](numbers).
+    /// Judges a call. `arguments` may hold numbers that [keep their spelling](plangate_check::numbers).
     pub fn ask(&self, tool: &str, arguments: Value) -> Result<Turn> {
         if !arguments.is_object() {
             return Err(InputError::new("a call's arguments must be an object").into());
@@ -84,20 +81,18 @@ impl Session {
             return self.begin(recall, judged, plan, NewRun::default());
         }
         self.flush()?;
-        let job = self.job(&judged);
-        let latest = store.latest_call(&job)?;
-        let owed = latest.as_ref().filter(|(.., is_owed)| *is_owed).map(|(id, ..)| id.as_str());
-        if let Some(id) = joined.or(owed) {
-            let run = Run::load(&gate, id.to_owned())?;
-            let state = run.state();
-            let is_stale =
-                state.status.is_finished() && state.updated_at < repeat_cutoff() || state.rollback.is_some();
-            if !is_stale {
-                return self.rejoin(recall, run, call, &job);
+        let keys = self.keys_of(&judged);
+        let latest = store.latest_call(&keys.exact)?;
+        let owed = latest.as_ref().filter(|(_, is_owed)| *is_owed).map(|(id, _)| id.as_str());
+        let earlier = joined.or(owed).map(|id| Run::load(&gate, id.to_owned())).transpose()?;
+        match earlier.filter(|run| is_awaited(run.state())) {
+            Some(run) if joined.is_some() || gate.has_tools_of(&run)? => {
+                return self.rejoin(recall, run, &keys);
             }
+            Some(run) if run.state().may_stand(0) => judged.inspection.warn(elsewhere(run.id())),
+            _ => self.warn_of_repeat(&mut judged, &keys, "")?,
         }
-        self.warn_of_repeat(&mut judged, &job)?;
-        let new = NewRun { plan: job.clone(), job, latest: latest.map(|(id, ..)| id), key: None };
+        let new = NewRun { plan: keys.loose, job: keys.exact, latest: latest.map(|(id, _)| id), key: None };
         self.begin(recall, judged, plan, new)
     }
 
@@ -119,29 +114,6 @@ impl Session {
         Ok(Judged { gate, live, call, inspection })
     }
 
-    /// Names the agent, the tool and the arguments, whatever their order. `40`, `40.0` and `"40.00"` are one payment.
-    fn job(&self, judged: &Judged<'_>) -> String {
-        let Judged { gate, live, call, inspection } = judged;
-        let (tool, shown) = (
-            live.checker.tool(&call.tool).map_or(&call.tool, |tool| &tool.name),
-            numbers::shown(&call.parameters),
-        );
-        let pays = inspection.outline().steps[0].call.effect.moves_money;
-        let arguments = if pays { spelt_alike(&shown) } else { whole_numbers(&shown) };
-        digest(&json!([self.0.agent, servers::wrapped_command(gate.policy()), tool, arguments]))
-    }
-
-    fn warn_of_repeat(&self, judged: &mut Judged<'_>, job: &str) -> Result<()> {
-        let pays = judged.inspection.outline().steps[0].call.effect.moves_money;
-        if pays && let Some(earlier) = self.0.store.completed_call(job, now().saturating_sub(SAME_PAYMENT))? {
-            judged.inspection.warn(repeated(
-                format!("Run {} made it less than ten minutes ago", short_id(&earlier)),
-                &earlier,
-            ));
-        }
-        Ok(())
-    }
-
     /// The proposal of a call that may be made or held, or else the report that refuses it.
     fn propose(
         &self,
@@ -157,16 +129,13 @@ impl Session {
         };
         let secrets = Some(gate.secrets_of_call(&recall.secrets, self.name(), &checked)?);
         let mut proposal = gate.proposal(live, checked, plan, self.0.context.clone());
-        proposal.secrets = secrets;
+        (proposal.secrets, proposal.session) = (secrets, Some(self.name().to_owned()));
         // A plan that stopped halfway may have made this payment.
         if proposal.terms.outline.steps[0].call.effect.moves_money
             && let Some(earlier) = Repeats::find(&proposal, None)?.plan_before(&proposal)?
         {
             let terms = Arc::make_mut(&mut proposal.terms);
-            terms
-                .report
-                .warnings
-                .push(repeated(format!("The unfinished run {} has made it", short_id(&earlier)), &earlier));
+            terms.report.warnings.push(repeated("has made it, and is unfinished", &earlier));
             terms.auto = false;
         }
         Arc::make_mut(&mut proposal.terms).auto |= self.0.observes;
@@ -193,18 +162,9 @@ impl Session {
         let submit = Submit { submitter: Some(self.0.agent.clone()), ..Submit::default() };
         let (machine, may_be_resent) = (proposal.machine_in(Some(membership), &submit)?, !new.job.is_empty());
         let mut run = Run::unstored(&proposal, machine, Some(new));
-        let (session, policy) = (self.name().to_owned(), gate.policy_name().to_owned());
-        run.note([Note::Member(Member {
-            session,
-            agent: submit.submitter,
-            policy,
-            at: now(),
-            is_refused: false,
-        })]);
+        run.note([self.membership(gate)]);
         run.note(may_be_resent.then(|| Note::Delivered(run.id().to_owned(), false)));
-        if observed.is_some() {
-            run.guard(&recall.memory.sensitive_in(&call.parameters));
-        }
+        run.guard(&recall.memory.sensitive_in(&call.parameters));
         let outline = &proposal.terms.outline.steps[0].call;
         let keeping = match outline.effect.kind {
             EffectKind::Read if !may_be_resent && !outline.effect.sends_data && !outline.second_check => {
@@ -222,10 +182,14 @@ impl Session {
     }
 
     /// Goes on with the run of a call that the agent has asked for before.
-    fn rejoin(&self, recall: &mut Recall, mut run: Run, call: &PlannedCall, job: &str) -> Result<Turn> {
-        let gate = self.gate();
+    fn rejoin(&self, recall: &mut Recall, mut run: Run, keys: &Keys) -> Result<Turn> {
+        // The run's own arguments are those that were approved, though the agent may have put them in another order.
+        let (gate, call) = (self.gate(), &plan_of(&run.state().submission)?.steps.swap_remove(0).call);
         let mut judged = self.judge(&gate, recall, call, run.id())?;
-        if run.status().is_finished() || run.status() == RunStatus::NeedsReview {
+        if run.status().is_finished()
+            || run.status() == RunStatus::NeedsReview
+            || run.state().rollback.is_some()
+        {
             return self.conclude(recall, &run, &judged.inspection, call);
         }
         let Some(lock) = self.0.store.try_lock(run.id())? else { return Ok(self.hold(&run, call, None)) };
@@ -239,8 +203,7 @@ impl Session {
             lock.release(run.state());
             return self.conclude(recall, &run, &judged.inspection, call);
         }
-        self.warn_of_repeat(&mut judged, job)?;
-        // The run's own arguments are those that were approved, though the agent may have spelt them anew.
+        self.warn_of_repeat(&mut judged, keys, run.id())?;
         let (live, plan) = (Arc::clone(&judged.live), Value::clone(&run.state().submission.plan));
         match self.propose(recall, judged, plan)? {
             Ok(proposal) => self.start(recall, run, Arc::new(proposal), call, Some(lock), Keeping::Synced),
@@ -268,6 +231,12 @@ impl Session {
         keeping: Keeping,
     ) -> Result<Turn> {
         let call = run.start_call(&proposal, lock)?;
+        let is_anothers =
+            run.state().submission.session.as_ref().is_some_and(|first| first.name != self.name());
+        run.note(
+            (is_anothers && call.as_ref().is_some_and(|call| call.attempt == 1))
+                .then(|| self.membership(&proposal.gate)),
+        );
         let lesson = call.as_ref().filter(|_| keeping != Keeping::Later).map(|_| {
             proposal.checked.lesson_of_sending(&recall.memory, run.id(), is_approved_by_a_person(run.state()))
         });
@@ -284,6 +253,17 @@ impl Session {
             }
             None => self.conclude(recall, &run, &proposal.checked, asked),
         }
+    }
+
+    fn membership(&self, gate: &Gate) -> Note {
+        let (session, policy) = (self.name().to_owned(), gate.policy_name().to_owned());
+        Note::Member(Member {
+            session,
+            agent: Some(self.0.agent.clone()),
+            policy,
+            at: now(),
+            is_refused: false,
+        })
     }
 
     /// The turn for a run that has stopped.
@@ -362,37 +342,5 @@ impl Hold {
         let mut answer = Answer::without_run(self.reply);
         answer.run_id = Some(self.run);
         answer
-    }
-}
-
-fn repeated(detail: String, earlier: &str) -> Finding {
-    Finding {
-        rule: "repeated_call".to_owned(),
-        severity: Severity::High,
-        category: "financial".to_owned(),
-        step_id: Some("call".to_owned()),
-        message: "The same payment has just been made".to_owned(),
-        detail,
-        help: "A person must say that it is meant twice".to_owned(),
-        path: "/steps/0".to_owned(),
-        metadata: [("source_run".to_owned(), earlier.into())].into_iter().collect(),
-        ..Finding::default()
-    }
-}
-
-/// Makes one value of `40` and `40.0`, as clients in some languages do when they send a call again.
-fn whole_numbers(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(whole_numbers).collect(),
-        Value::Object(entries) => {
-            entries.iter().map(|(key, item)| (key.clone(), whole_numbers(item))).collect()
-        }
-        _ => match value
-            .as_f64()
-            .filter(|number| value.is_f64() && number.fract() == 0.0 && number.abs() < 9e15)
-        {
-            Some(number) => (number as i64).into(),
-            None => value.clone(),
-        },
     }
 }

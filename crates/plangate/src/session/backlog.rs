@@ -9,7 +9,7 @@ use super::lock;
 use crate::{Result, Run, Store};
 
 /// After a commit, the reads of this long share the next one.
-const PAUSE: Duration = Duration::from_millis(4);
+const PAUSE: Duration = Duration::from_millis(20);
 /// With so many waiting, the store is behind, and the agent waits for it after all.
 const MOST_WAITING: usize = 512;
 

@@ -32,18 +32,29 @@ pub(crate) struct SecretsOnly<'a>(pub &'a Secrets);
 impl Session {
     /// Does `work` with the memory as the store has it now. The session's other calls wait meanwhile.
     pub(super) fn with_recall<T>(&self, work: impl FnOnce(&mut Recall) -> Result<T>) -> Result<T> {
+        self.recalling(true, work)
+    }
+
+    /// Unless it `catches_up`, the memory is as it was when this process last judged a call.
+    pub(super) fn recalling<T>(
+        &self,
+        catches_up: bool,
+        work: impl FnOnce(&mut Recall) -> Result<T>,
+    ) -> Result<T> {
         let mut slot = lock(&self.0.recall);
         // It is taken out while it changes. After an error it may know what the store does not, and is read anew.
         let (mut recall, is_new) =
             slot.take().map_or_else(|| self.new_recall().map(|new| (new, true)), |old| Ok((old, false)))?;
-        let secrets = self.gate().secrets();
-        if !secrets.has_values_of(&recall.secrets) {
-            recall.secrets = secrets;
+        if catches_up || is_new {
+            let secrets = self.gate().secrets();
+            if !secrets.has_values_of(&recall.secrets) {
+                recall.secrets = secrets;
+            }
+            recall.read_to = self
+                .0
+                .store
+                .lessons(self.name(), recall.read_to, recall.writer, |lesson| recall.memory.learn(&lesson))?;
         }
-        recall.read_to = self
-            .0
-            .store
-            .lessons(self.name(), recall.read_to, recall.writer, |lesson| recall.memory.learn(&lesson))?;
         if is_new {
             self.relearn(&mut recall)?;
         }

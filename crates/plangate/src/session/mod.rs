@@ -5,6 +5,7 @@ mod ask;
 mod backlog;
 mod memory;
 mod record;
+mod resends;
 mod rollback;
 mod ticket;
 

@@ -112,7 +112,7 @@ impl Gate {
         if !last.state().waits_for_agent() {
             return Ok(last.id().to_owned());
         }
-        let mut waiting: Vec<(String, Option<String>, String)> = Vec::new();
+        let (mut waiting, mut shown) = (Vec::<(String, Option<String>, String)>::new(), Vec::new());
         for listing in store.list(&Filter { status: Some(status), limit: Some(100), ..Filter::default() })? {
             let run = Run::load(self, listing.run_id)?;
             let Some(session) = run.state().submission.session.as_ref().map(|session| &session.name) else {
@@ -124,13 +124,18 @@ impl Gate {
                 *agent == listing.submitter && (has_ended || own == session)
             };
             if !waiting.iter().any(is_listed) {
+                let (tool, agent) = (
+                    &run.state().terms.previews[0].call.tool,
+                    listing.submitter.as_deref().unwrap_or_default(),
+                );
+                shown.push(format!("{} ({tool}, by {agent})", short_id(run.id())));
                 waiting.push((run.id().to_owned(), listing.submitter, session.clone()));
             }
         }
         match &waiting[..] {
             [] => Ok(last.id().to_owned()),
             [(id, ..)] => Ok(id.clone()),
-            _ => Err(Error::SeveralWaiting(waiting.iter().map(|(id, ..)| short_id(id).to_owned()).collect())),
+            _ => Err(Error::SeveralWaiting(shown)),
         }
     }
 }

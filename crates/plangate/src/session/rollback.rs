@@ -12,6 +12,8 @@ pub struct SessionRollback {
     pub version: u32,
     /// The session.
     pub session: String,
+    /// The runs of the calls that were waiting, and that it has cancelled.
+    pub cancelled: Vec<String>,
     /// The calls that it has undone, the latest first.
     pub undone: Vec<RolledCall>,
     /// Those whose effects may still stand.
@@ -73,8 +75,8 @@ impl Gate {
         if let Some(other) = skip.iter().find(|skipped| standing.iter().all(|(_, run)| run != *skipped)) {
             return Err(InputError::new(format!("run {other} is no call of this session that stands")).into());
         }
-        self.cancel_waiting(&session, by)?;
-        let mut rolled = SessionRollback { version: 1, session, ..SessionRollback::default() };
+        let cancelled = self.cancel_waiting(&session, by)?;
+        let mut rolled = SessionRollback { version: 1, session, cancelled, ..SessionRollback::default() };
         for (_, id) in standing.into_iter().rev() {
             let (mut run, mut error) = (Run::load(self, id.clone())?, None);
             let reason = if skip.contains(&id) {
@@ -110,16 +112,17 @@ impl Gate {
         Ok(rolled)
     }
 
-    fn cancel_waiting(&self, session: &str, by: &str) -> Result<()> {
+    fn cancel_waiting(&self, session: &str, by: &str) -> Result<Vec<String>> {
+        let mut cancelled = Vec::new();
         for id in self.store()?.waiting_calls(session)? {
             let mut run = Run::load(self, id)?;
-            if run.state().waits_for_agent()
-                && matches!(run.status(), RunStatus::Pending | RunStatus::Approved)
-            {
+            let is_unsent = run.state().waits_for_agent() && !run.state().may_stand(0);
+            if is_unsent && matches!(run.status(), RunStatus::Pending | RunStatus::Approved) {
                 run.decide(Decision::Cancel { by: by.to_owned() })?;
+                cancelled.push(run.id().to_owned());
             }
         }
-        Ok(())
+        Ok(cancelled)
     }
 
     /// The runs whose effects may stand, in the order in which they were sent. A held call is sent later than it is asked for.

@@ -106,16 +106,17 @@ impl Ticket {
         let value = if relayed.is_some() { Value::Null } else { Value::clone(&value) };
         let mut shown = Shown { value, relayed, has_placeholders: false };
         let mut is_recorded = false;
-        let mut judged = Some(judged.clone());
-        let finished = session.with_recall(|recall| {
+        let finished = session.recalling(false, |recall| {
             let taught = session.teach(recall, &proposal.checked, run.id(), reading, &mut shown)?;
-            let mut judged = judged.take().expect("it is taken once");
+            let mut judged = judged.clone();
             if let Some(relayed) =
                 shown.relayed.as_ref().filter(|_| keeping == Keeping::Synced && !session.0.observes)
             {
                 output_of(&mut judged).relayed = Some(relayed.clone());
             }
-            run.guard(&taught.credentials);
+            if !taught.credentials.is_empty() {
+                output_of(&mut judged).credentials = taught.credentials;
+            }
             run.note(taught.notes);
             run.end_call(&call, judged)?;
             if keeping == Keeping::Later && !taught.restricts {
@@ -173,19 +174,20 @@ impl Session {
         call: &Inspection,
     ) -> Result<Answer> {
         let (state, step) = (run.state(), &run.state().steps[0]);
-        if !step.call.findings.is_empty() || step.call.attempts == 0 || state.status == RunStatus::Cancelled {
+        let is_done = step.call.phase == Phase::Done;
+        if !step.call.findings.is_empty()
+            || step.call.attempts == 0
+            || state.status == RunStatus::Cancelled && !is_done
+        {
             return Ok(Answer::of(self, run, Reply::stopped(run)));
         }
-        let (is_done, output) =
-            (step.call.phase == Phase::Done, step.result.as_ref().or(step.call.output.as_ref()));
+        let output = step.result.as_ref().or(step.call.output.as_ref());
         let value = match (&step.result, &step.call.error) {
             (Some(output), _) => {
                 let session = state.submission.session.as_ref().map_or(self.name(), |session| &session.name);
                 revealed(&self.gate().secrets_of_call(&recall.secrets, session, call)?, output).into_owned()
             }
-            (None, _) if is_done => {
-                return Err(InputError::new("the call was made, but its result has been pruned").into());
-            }
+            (None, _) if is_done => "The call was made, but its result is no longer on record.".into(),
             (None, _) if step.call.was_in_doubt && !step.call.in_doubt => {
                 "a person found that the call had no effect".into()
             }
@@ -199,7 +201,7 @@ impl Session {
         let mut shown = Shown { value: value.clone(), relayed, has_placeholders: false };
         let taught = self.teach(recall, call, run.id(), reading, &mut shown)?;
         self.store_notes(taught.notes)?;
-        Ok(Answer::of(self, run, shown.reply(state.status)))
+        Ok(Answer::of(self, run, shown.reply(if is_done { RunStatus::Completed } else { RunStatus::Failed })))
     }
 
     fn store_notes(&self, notes: Vec<Note>) -> Result<()> {
@@ -215,7 +217,7 @@ impl Session {
         shown: &mut Shown,
     ) -> Result<Taught> {
         let known = SecretsOnly(&recall.secrets);
-        let (mut lesson, credentials) = call.lesson_of_reading(&recall.memory, run, reading, &known);
+        let (mut lesson, mut credentials) = call.lesson_of_reading(&recall.memory, run, reading, &known);
         let mut notes = Vec::new();
         let may_hold_one =
             !credentials.is_empty() || !recall.secrets.is_empty() || recall.memory.has_values();
@@ -231,7 +233,9 @@ impl Session {
                 }
             }
             concealer.note_in(&mut lesson);
-            for (name, value) in concealer.given {
+            let given = concealer.given;
+            credentials.extend(given.values().cloned());
+            for (name, value) in given {
                 notes.push(self.0.store.placeholder_note(
                     self.name(),
                     &name,
@@ -239,6 +243,10 @@ impl Session {
                 )?);
             }
         }
+        // The operator's secrets are no part of a record at all.
+        credentials.retain(|value| recall.secrets.places_in(value).is_empty());
+        credentials.sort_unstable();
+        credentials.dedup();
         let restricts = lesson.restricts() || !notes.is_empty();
         notes.extend(recall.learn(&lesson));
         Ok(Taught { notes, credentials, restricts })

@@ -66,9 +66,10 @@ impl<'a> Sealer<'a> {
         let masked_value = attachment.value.as_deref().and_then(|value| masker.changed(value));
         let is_guarded = |relayed: &str| matches!(masker.text(relayed), Cow::Owned(_));
         let hides_relayed = masked_value.is_some() || attachment.relayed.as_deref().is_some_and(is_guarded);
-        if hides_relayed || masked_error.as_deref() != error {
+        if hides_relayed || !attachment.credentials.is_empty() || masked_error.as_deref() != error {
             attachment.sealed = Some(self.seal(entry, "result", &encode(&attachment))?);
-            (attachment.error, attachment.relayed) = (masked_error, None);
+            (attachment.error, attachment.relayed, attachment.credentials) =
+                (masked_error, None, Cow::default());
         }
         if let Some(value) = masked_value {
             // The masks have moved the placeholders.

@@ -115,23 +115,21 @@ impl Store {
         })
     }
 
-    /// The latest run of the same call, with when it last changed and whether its answer is still owed.
-    pub(crate) fn latest_call(&self, job: &str) -> Result<Option<(String, Time, bool)>> {
-        let query = "SELECT id, updated_at, id IN undelivered OR status IN ('pending', 'approved', 'running', 'needs_review') \
+    /// The latest run of the same call, and whether its answer is still owed.
+    pub(crate) fn latest_call(&self, job: &str) -> Result<Option<(String, bool)>> {
+        let query = "SELECT id, id IN undelivered OR status IN ('pending', 'approved', 'running', 'needs_review') \
                      FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1";
         self.read_sessions(|connection| {
-            let read = |row: &rusqlite::Row<'_>| {
-                Ok((row.get(0)?, row.get::<_, i64>(1)?.unsigned_abs(), row.get(2)?))
-            };
+            let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
             Ok(connection.prepare_cached(query)?.query_row([job], read).optional()?)
         })
     }
 
-    /// A run of the same call that completed after this time.
-    pub(crate) fn completed_call(&self, job: &str, after: Time) -> Result<Option<String>> {
-        let query = "SELECT id FROM (SELECT * FROM runs WHERE job = ? AND +status = 'completed' ORDER BY number DESC LIMIT 1) \
-                     WHERE updated_at > ?";
-        Ok(self.session_ids(query, params![job, after as i64])?.pop())
+    /// The latest runs with this loose key that are unsettled, or that this agent has had `since` then.
+    pub(crate) fn similar_calls(&self, key: &str, agent: &str, since: Time) -> Result<Vec<String>> {
+        let query = "SELECT id FROM (SELECT * FROM runs WHERE plan = ? ORDER BY number DESC LIMIT 64) \
+                     WHERE status IN ('running', 'needs_review') OR submitter = ? AND updated_at > ?";
+        self.session_ids(query, params![key, agent, since as i64])
     }
 
     /// The number of a run's latest record that changed its status, and that status.

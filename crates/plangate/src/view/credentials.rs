@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use plangate_check::{
     Effect, Finding, MASK, Masker, absent_from, context_reference, credentials_in, json, mask_by_position,
 };
-use plangate_machine::{Entry, Record, State, Submission, Terms, Then};
+use plangate_machine::{Entry, Output, Record, State, Submission, Terms, Then};
 use serde_json::Value;
 
 use super::History;
@@ -169,5 +169,7 @@ fn returned(entry: &Entry, state: &State) -> Vec<String> {
     };
     // A tool that hands out credentials has handed out none if it failed, and its complaint must stay readable.
     let effect = state.terms.call(call).filter(|_| !has_failed).map(|call| call.effect).unwrap_or_default();
-    entry.result.as_ref().map(|output| credentials_in(&output.value, &effect)).unwrap_or_default()
+    let held =
+        |output: &Output| [credentials_in(&output.value, &effect), output.credentials.clone()].concat();
+    entry.result.as_deref().map(held).unwrap_or_default()
 }

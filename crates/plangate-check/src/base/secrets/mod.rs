@@ -8,6 +8,7 @@ mod hiding;
 mod literals;
 mod mask;
 mod position;
+mod settings;
 mod source;
 mod spellings;
 
@@ -24,8 +25,9 @@ pub(crate) use mask::credentials_in_text;
 pub use mask::{Masker, absent_from, credentials_in};
 pub use position::mask_by_position;
 pub(crate) use position::{joined, mask_text, masked_in};
+pub(crate) use settings::passwords_in_settings;
 pub(crate) use source::{Scalar, mask_source};
-pub(crate) use spellings::plain_spellings;
+pub(crate) use spellings::escaped_spellings;
 pub use spellings::{Spelling, as_document, spellings};
 
 use self::formats::{Alphabet, FORMATS, Format};

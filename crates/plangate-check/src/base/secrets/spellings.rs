@@ -97,6 +97,11 @@ pub(crate) fn plain_spellings(secret: &str) -> Vec<Spelling> {
     escapings(secret, "").take(2).collect()
 }
 
+/// The secret as it is, and as JSON and URLs escape it.
+pub(crate) fn escaped_spellings(secret: &str) -> impl Iterator<Item = Spelling> {
+    escapings(secret, "").take(6)
+}
+
 fn fields(document: &Value) -> Vec<(&str, String)> {
     let mut fields = Vec::new();
     json::scalars("", document, &mut |key, scalar| {

@@ -120,9 +120,9 @@ classes! {
     NotMoney = "method methods link limit limits report reminder receipt notification quote estimate invoice
         statement settings status file files data call ownership ticket domain inventory stock points agent
         agents battery vehicle record log email message sms alert budget price coupon product sql db rate
-        rates approval";
+        rates approval confirmation";
     /// At the start of a name, it makes a payment a line in a book, or a transaction a database's.
-    KeepsBooks = "record log begin rollback commit reconcile";
+    KeepsBooks = "record log begin rollback commit reconcile deny decline reject notify";
 
     // What else a tool works on.
     Vault = "vault keychain keyring keyvault secretsmanager secrets onepassword 1password bitwarden lastpass";

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::{Lesson, SessionMemory};
 use crate::base::key::Sensitivity;
 use crate::base::reference::PLACEHOLDER;
-use crate::base::secrets::{Finder, Spelling, plain_spellings};
+use crate::base::secrets::{Finder, Spelling, escaped_spellings};
 use crate::memory::harvest::is_stock;
 use crate::memory::values::{is_no_accident, secrets_in};
-use crate::{Known, json};
+use crate::{Known, json, numbers};
 
 /// Puts placeholders into one answer, and notes what each stands for.
 pub struct Concealer<'a> {
@@ -21,6 +21,8 @@ pub struct Concealer<'a> {
     own: Option<Finder>,
     /// A file's text may be written back, so there a placeholder stands for the spelling and not for the value.
     keeps_spelling: bool,
+    /// Set inside a text, where no schema says that a number must stay one.
+    hides_numbers: bool,
     /// The text behind each placeholder that was put in, by its name.
     pub given: BTreeMap<String, String>,
 }
@@ -34,7 +36,7 @@ impl SessionMemory {
         known: &'a dyn Known,
     ) -> Concealer<'a> {
         let spellings = credentials.iter().flat_map(|credential| {
-            let spellings = plain_spellings(credential).into_iter();
+            let spellings = escaped_spellings(credential);
             spellings.map(|spelling| Spelling { name: credential.clone(), ..spelling })
         });
         let own = (!credentials.is_empty()).then(|| Finder::new(spellings.collect()));
@@ -43,6 +45,7 @@ impl SessionMemory {
             known,
             own,
             keeps_spelling: lesson.source.file.is_some(),
+            hides_numbers: false,
             given: BTreeMap::new(),
         }
     }
@@ -63,7 +66,11 @@ impl Concealer<'_> {
                 changed || has_secret_key
             }
             // A credential that is a number stays one, or its schema would break. One of the operator's does not.
-            Value::Number(_) if secrets_in(&json::as_text(value), self.known).next().is_none() => false,
+            Value::Number(_)
+                if !self.hides_numbers && secrets_in(&json::as_text(value), self.known).next().is_none() =>
+            {
+                false
+            }
             Value::String(_) | Value::Number(_) => {
                 self.text(&json::as_text(value)).map(|text| *value = text.into()).is_some()
             }
@@ -85,7 +92,23 @@ impl Concealer<'_> {
         key.len() > 12 && !self.found_in(key).is_empty()
     }
 
+    /// JSON in a text may spell a credential with escapes, or as a number that a placeholder cannot simply replace.
     fn text(&mut self, text: &str) -> Option<String> {
+        let concealed = self.plain_text(text);
+        let may_be_json = text.trim_start().starts_with(['{', '[']) && !self.keeps_spelling;
+        if !may_be_json || concealed.is_none() && !text.contains('\\') {
+            return concealed;
+        }
+        let still_json = concealed.as_deref().map(numbers::parse).transpose().map(|parsed| (parsed, false));
+        let (parsed, was_broken) = still_json.unwrap_or((None, true));
+        let Some(mut parsed) = parsed.or_else(|| numbers::parse(text).ok()) else { return concealed };
+        let outer = std::mem::replace(&mut self.hides_numbers, was_broken);
+        let is_changed = self.value(&mut parsed);
+        self.hides_numbers = outer;
+        if is_changed { Some(numbers::to_json(&parsed)) } else { concealed }
+    }
+
+    fn plain_text(&mut self, text: &str) -> Option<String> {
         let mut found = self.found_in(text);
         found.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
         let (mut concealed, mut copied) = (String::new(), 0);
@@ -106,6 +129,21 @@ impl Concealer<'_> {
         (copied > 0).then(|| concealed + &text[copied..])
     }
 
+    /// The words of `text` that are a known credential in Base64 or hex. A longer word is a file, and is left whole.
+    fn encoded_echoes(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let words = text.split(|mark: char| !mark.is_ascii_alphanumeric() && !"+/_-".contains(mark));
+        let holds_one = |word: &&str| {
+            self.memory.values.encoded_in(word).is_some_and(|label| label.kind == Sensitivity::Credential)
+        };
+        let echoes = words.filter(|word| {
+            (12..=1024).contains(&word.len()) && self.memory.values.plainly_in(word).next().is_none()
+        });
+        echoes.filter(holds_one).map(|word| {
+            let start = word.as_ptr().addr() - text.as_ptr().addr();
+            start..start + word.len()
+        })
+    }
+
     /// Where `text` holds a credential, with its value if that is not the text there.
     fn found_in(&self, text: &str) -> Vec<(Range<usize>, Option<String>)> {
         let mut found: Vec<_> = secrets_in(text, self.known).map(|range| (range, None)).collect();
@@ -122,6 +160,7 @@ impl Concealer<'_> {
                 .filter(|(_, label)| label.kind == Sensitivity::Credential);
             let echoes = echoes.filter(|(range, _)| range.len() >= 8 && !is_stock(&text[range.clone()]));
             found.extend(echoes.map(|(range, _)| (range, None)));
+            found.extend(self.encoded_echoes(text).map(|range| (range, None)));
         }
         found
     }

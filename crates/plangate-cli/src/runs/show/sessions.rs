@@ -84,7 +84,11 @@ pub(in crate::runs) fn session_rollback(rolled: &SessionRollback, flags: &str) -
             ],
         ]
     });
-    rows + &summary + &table(moves)
+    let cancelled = rolled
+        .cancelled
+        .iter()
+        .map(|id| paint(DIM, &format!("{}  was waiting, and is cancelled", short_id(id))) + "\n");
+    cancelled.collect::<String>() + &rows + &summary + &table(moves)
 }
 
 pub(in crate::runs) fn refusals(refusals: &[Refused]) -> String {

@@ -54,6 +54,9 @@ pub(super) struct Attachment<'a> {
     undecodable: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relayed: Option<Cow<'a, str>>,
+    /// Only ever in the sealed copy.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub credentials: Cow<'a, [String]>,
     /// All of an error whose record has only its first words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Cow<'a, str>>,
@@ -65,12 +68,20 @@ pub(super) struct Attachment<'a> {
 impl<'a> Attachment<'a> {
     pub fn of(output: Option<&'a Output>, error: Option<&'a str>) -> Self {
         let error = error.map(Cow::Borrowed);
-        let Some(Output { value, hidden, undecodable, relayed }) = output else {
+        let Some(Output { value, hidden, undecodable, relayed, credentials }) = output else {
             return Self { error, ..Self::default() };
         };
         let value = Some(Cow::Borrowed(value));
         let relayed = relayed.as_deref().map(Cow::Borrowed);
-        Self { value, hidden: hidden.into(), undecodable: undecodable.clone(), relayed, error, sealed: None }
+        Self {
+            value,
+            hidden: hidden.into(),
+            undecodable: undecodable.clone(),
+            relayed,
+            credentials: credentials.into(),
+            error,
+            sealed: None,
+        }
     }
 
     pub fn into_output(self) -> Option<Output> {
@@ -79,6 +90,7 @@ impl<'a> Attachment<'a> {
             hidden: self.hidden.into_owned(),
             undecodable: self.undecodable,
             relayed: self.relayed.map(Cow::into_owned),
+            credentials: self.credentials.into_owned(),
         })
     }
 }

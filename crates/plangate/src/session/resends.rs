@@ -1,0 +1,110 @@
+//! When a call is one that the agent has asked for before, and when it only looks like one.
+
+use plangate_check::{Severity, numbers, short_id};
+use plangate_machine::State;
+use serde_json::{Value, json};
+
+use super::Session;
+use super::ask::Judged;
+use crate::digest::digest;
+use crate::repeats::spelt_alike;
+use crate::{Finding, Gate, History, Result, Run, RunStatus, now, repeat_cutoff, servers};
+
+/// How long the same payment is taken for a mistake, in milliseconds.
+const SAME_PAYMENT: u64 = 10 * 60 * 1000;
+
+pub(super) struct Keys {
+    /// Of the agent, its context, the tool and the arguments in any order. Calls that share it are one.
+    pub exact: String,
+    /// Of a payment's tool and arguments alone, where `40` and `"40.00"` are alike. Calls that share it may be one.
+    pub loose: String,
+}
+
+impl Session {
+    pub(super) fn keys_of(&self, Judged { live, call, inspection, .. }: &Judged<'_>) -> Keys {
+        let tool = live.checker.tool(&call.tool).map_or(&call.tool, |tool| &tool.name);
+        let (shown, pays) =
+            (numbers::shown(&call.parameters), inspection.outline().steps[0].call.effect.moves_money);
+        Keys {
+            exact: digest(&json!([self.0.agent, self.0.context, tool, whole_numbers(&shown)])),
+            loose: if pays { digest(&json!([tool, spelt_alike(&shown)])) } else { String::new() },
+        }
+    }
+
+    /// Warns if this agent has just made the payment, or if any agent's is in doubt. `own` is the call's run.
+    pub(super) fn warn_of_repeat(&self, judged: &mut Judged<'_>, keys: &Keys, own: &str) -> Result<()> {
+        if keys.loose.is_empty() {
+            return Ok(());
+        }
+        let (store, lately) = (&self.0.store, now().saturating_sub(SAME_PAYMENT));
+        for id in store.similar_calls(&keys.loose, &self.0.agent, lately)?.into_iter().filter(|id| id != own)
+        {
+            let is_under_way = store.is_locked(&id);
+            let run = Run::load(judged.gate, id)?;
+            let why = match run.status() {
+                _ if !run.state().may_stand(0) || run.state().updated_at < repeat_cutoff() => continue,
+                RunStatus::Running | RunStatus::NeedsReview if !is_under_way => "may have made it",
+                _ if run.state().submission.submitter.as_ref() == Some(&self.0.agent) => {
+                    "made it less than ten minutes ago"
+                }
+                _ => continue,
+            };
+            judged.inspection.warn(repeated(why, run.id()));
+            break;
+        }
+        Ok(())
+    }
+}
+
+impl Gate {
+    /// Whether a session's call went to the server, and in the folder, that the same call would go to here.
+    pub(super) fn has_tools_of(&self, run: &History) -> Result<bool> {
+        Ok(run.state().terms.cwd == self.cwd()
+            && self.store()?.wrapped_command(run)? == servers::wrapped_command(self.policy()))
+    }
+}
+
+/// Whether a run whose answer was never delivered still has one to give.
+pub(super) fn is_awaited(run: &State) -> bool {
+    let has_lapsed = run.status.is_finished() && run.updated_at < repeat_cutoff();
+    !has_lapsed && (run.rollback.is_none() || run.may_stand(0))
+}
+
+pub(super) fn elsewhere(earlier: &str) -> Finding {
+    repeated(
+        "sent it from another folder or to another server's command, and its answer never arrived",
+        earlier,
+    )
+}
+
+pub(super) fn repeated(what_it_did: &str, earlier: &str) -> Finding {
+    Finding {
+        rule: "repeated_call".to_owned(),
+        severity: Severity::High,
+        category: "safety".to_owned(),
+        step_id: Some("call".to_owned()),
+        message: "This call may be a repeat".to_owned(),
+        detail: format!("Run {} {what_it_did}", short_id(earlier)),
+        help: "A person must say that it is meant twice".to_owned(),
+        path: "/steps/0".to_owned(),
+        metadata: [("source_run".to_owned(), earlier.into())].into_iter().collect(),
+        ..Finding::default()
+    }
+}
+
+/// Makes one value of `40` and `40.0`, as clients in some languages do when they send a call again.
+fn whole_numbers(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(whole_numbers).collect(),
+        Value::Object(entries) => {
+            entries.iter().map(|(key, item)| (key.clone(), whole_numbers(item))).collect()
+        }
+        _ => match value
+            .as_f64()
+            .filter(|number| value.is_f64() && number.fract() == 0.0 && number.abs() < 9e15)
+        {
+            Some(number) => (number as i64).into(),
+            None => value.clone(),
+        },
+    }
+}

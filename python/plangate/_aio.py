@@ -7,7 +7,7 @@ import contextvars
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Callable, Coroutine, Mapping, TypeVar
 
-from ._attempts import make, make_async
+from ._attempts import Invoke, make, make_async
 from ._native import Attempt, Drive
 from ._tools import Tool
 
@@ -24,6 +24,14 @@ def on_own_loop(work: Callable[..., Coroutine[Any, Any, object]], **options: obj
 async def in_thread(work: Callable[..., _T], *arguments: object) -> _T:
     """Keeps work that may wait for the disk or a server off the loop."""
     return await asyncio.get_running_loop().run_in_executor(None, contextvars.copy_context().run, work, *arguments)
+
+
+def make_from_thread(attempt: Attempt, invoke: Invoke, loop: asyncio.AbstractEventLoop | None) -> None:
+    """Waits for an `async` function, on `loop` or on a new one. A thread with a loop of its own cannot, and does nothing."""
+    if loop is not None:
+        asyncio.run_coroutine_threadsafe(make_async(attempt, invoke), loop).result()
+    elif asyncio._get_running_loop() is None:
+        asyncio.run(make_async(attempt, invoke))
 
 
 class Driver:

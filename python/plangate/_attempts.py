@@ -51,7 +51,11 @@ async def make_async(attempt: Attempt, invoke: Invoke) -> Made:
     """Awaits an `async` function, for as long as the attempt may take."""
     import asyncio
 
+    from ._aio import in_thread
+
     try:
+        if attempt.is_covered:
+            await in_thread(attempt.take_turn)
         result = await asyncio.wait_for(invoke(attempt.begin(), Call(*attempt.describe())), attempt.timeout)
         result = gathered(result)
     except asyncio.TimeoutError as error:

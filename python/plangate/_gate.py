@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 from . import _native
+from ._attempts import make
 from ._run import Run
 from ._session import Session
 from ._tools import Tools, by_name
 from ._types import Context, OnProgress, Policies, RunStatus, StrPath
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 
 class Gate:
@@ -19,8 +23,9 @@ class Gate:
         tools: Functions that plans may call, besides the built-in tools and the policy's commands and servers.
         catalog: Schemas to check against: an MCP, OpenAI or Anthropic tool list, or its file.
         store: The SQLite file that makes runs durable, or True for the one that the command line uses.
-            By default the policy's `store` or, without that, none.
+            By default the policy's `store`. Without that it is none, unless there is a workspace.
         cwd: The working directory of checks and built-in tools.
+        workspace: A folder that a rollback can put back, in place of the policy's `workspace`.
         secrets: Values for the policy's `secrets`, in place of the environment's.
     """
 
@@ -32,18 +37,19 @@ class Gate:
         catalog: Sequence[object] | Mapping[str, Any] | StrPath | None = None,
         store: StrPath | bool | None = None,
         cwd: StrPath | None = None,
+        workspace: StrPath | None = None,
         secrets: Mapping[str, str] | None = None,
     ) -> None:
         self._tools = by_name(tools)
         definitions = [tool.definition for tool in self._tools.values()]
-        self._gate = _native.Gate(policies, definitions, catalog, store, cwd, dict(secrets or {}))
+        self._gate = _native.Gate(policies, definitions, catalog, store, (cwd, workspace), dict(secrets or {}))
 
     def check(self, plan: object, context: Context | None = None) -> _native.Report:
         """Checks a plan in any form that `plangate.check` takes. It calls nothing and starts no server."""
         return self._gate.check(plan, context)
 
     def dry_run(self, plan: object, context: Context | None = None) -> dict[str, Any]:
-        """What a run would do, as far as it is known: each step's call, effect, retries and undo."""
+        """What a run would do, as far as it is known: each step's call, effect and undo, and the files' `changes`."""
         return self._gate.dry_run(plan, context)
 
     def submit(
@@ -54,6 +60,7 @@ class Gate:
         submitter: str | None = None,
         key: str | None = None,
         again: bool = False,
+        rehearse: bool = False,
     ) -> Run:
         """Checks a plan and records a run of it, which waits for approval.
 
@@ -61,12 +68,13 @@ class Gate:
             submitter: Who asks. Nobody of this name can approve the run.
             key: With a store, the same submitter gets the same run for the same key.
             again: Makes a new run even if the plan's latest one is unfinished.
+            rehearse: Does what can be done without consequence now. `Run.diff` shows it, and the run applies it.
 
         Raises:
             InvalidPlanError: The plan is invalid.
             UnfinishedRunError: A new run could repeat what a stored one did.
         """
-        return Run(self._gate.submit(plan, context, submitter, key, again), self._tools)
+        return self._submit(plan, context, (submitter, key, again, rehearse), None)
 
     def run(
         self,
@@ -75,6 +83,7 @@ class Gate:
         *,
         approved_by: str | None = None,
         again: bool = False,
+        rehearse: bool = False,
         jobs: int | None = None,
         keep_going: bool = False,
         rollback_on_error: bool = False,
@@ -84,7 +93,7 @@ class Gate:
 
         Without `approved_by`, it raises `NotApprovedError` unless the policy lets the plan start unattended.
         """
-        run = self._approved(plan, context, approved_by, again)
+        run = _approved(self.submit(plan, context, again=again, rehearse=rehearse), approved_by)
         return run.execute(
             jobs=jobs, keep_going=keep_going, rollback_on_error=rollback_on_error, on_progress=on_progress
         )
@@ -96,15 +105,19 @@ class Gate:
         *,
         approved_by: str | None = None,
         again: bool = False,
+        rehearse: bool = False,
         jobs: int | None = None,
         keep_going: bool = False,
         rollback_on_error: bool = False,
         on_progress: OnProgress | None = None,
     ) -> Run:
         """Like `run`, on the running event loop."""
+        import asyncio
+
         from ._aio import in_thread
 
-        run = await in_thread(self._approved, plan, context, approved_by, again)
+        loop, how = asyncio.get_running_loop(), (None, None, again, rehearse)
+        run = await in_thread(lambda: _approved(self._submit(plan, context, how, loop), approved_by))
         return await run.execute_async(
             jobs=jobs, keep_going=keep_going, rollback_on_error=rollback_on_error, on_progress=on_progress
         )
@@ -155,6 +168,18 @@ class Gate:
     def __repr__(self) -> str:
         return f"<Gate tools={list(self._tools)} store={self._gate.store!r}>"
 
-    def _approved(self, plan: object, context: Context | None, by: str | None, again: bool) -> Run:
-        run = self.submit(plan, context, again=again)
-        return run if by is None else run.approve(by)
+    def _submit(self, plan: object, context: Context | None, how: _native._How, loop: AbstractEventLoop | None) -> Run:
+        def read(attempt: _native.Attempt) -> None:
+            tool = self._tools[attempt.tool]
+            if tool.is_async:
+                from ._aio import make_from_thread
+
+                make_from_thread(attempt, tool._invoke, loop)
+            else:
+                make(attempt, tool._invoke)
+
+        return Run(self._gate.submit(plan, context, how, read), self._tools)
+
+
+def _approved(run: Run, by: str | None) -> Run:
+    return run if by is None else run.approve(by)

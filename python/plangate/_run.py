@@ -62,6 +62,13 @@ class Run:
         """All that a reviewer needs: `plan`, `digest`, `report`, the `sheet` of calls, and the open `doubts`."""
         return self._run.review()
 
+    def diff(self) -> dict[str, Any]:
+        """The `changes` to files that are to come if it waits to start, or else those made, also as a `patch`.
+
+        After a rehearsal, `outputs` has what each step gave. Secrets are masked, but it is not meant for the agent.
+        """
+        return self._run.diff()
+
     def log(self) -> list[dict[str, Any]]:
         """The audit trail, as `plangate log` gives it."""
         return self._run.log()
@@ -173,35 +180,39 @@ class Run:
         to: str | None = None,
         *,
         skip: Iterable[str] = (),
+        force: bool = False,
         by: str = _SOMEONE,
         on_progress: OnProgress | None = None,
     ) -> Run:
         """Calls the `undo` of the steps that completed after the step `to`, or of all of them, latest first.
 
-        The steps in `skip` are left as they are. `standing` then names all that was not undone.
+        The steps in `skip` are left as they are. `standing` then names all that was not undone. With `force`,
+        files that have changed since are put back too, and copies of them are kept.
 
         Raises:
+            RunError: A file in the workspace has changed since. Nothing was undone.
             NotApprovedError: The policy has changed. `review` shows the undo calls: `approve` them, and `resume`.
         """
         if any(tool.is_async for tool in self._tools.values()):
             from ._aio import on_own_loop
 
-            on_own_loop(self.rollback_async, to=to, skip=skip, by=by, on_progress=on_progress)
+            on_own_loop(self.rollback_async, to=to, skip=skip, force=force, by=by, on_progress=on_progress)
             return self
-        return self.execute(on_progress=on_progress) if self._run.turn_back(by, to, _ids(skip)) else self
+        return self.execute(on_progress=on_progress) if self._run.turn_back(by, to, _ids(skip), force) else self
 
     async def rollback_async(
         self,
         to: str | None = None,
         *,
         skip: Iterable[str] = (),
+        force: bool = False,
         by: str = _SOMEONE,
         on_progress: OnProgress | None = None,
     ) -> Run:
         """Like `rollback`, on the running event loop."""
         from ._aio import in_thread
 
-        has_undos = await in_thread(self._run.turn_back, by, to, _ids(skip))
+        has_undos = await in_thread(self._run.turn_back, by, to, _ids(skip), force)
         return await self.execute_async(on_progress=on_progress) if has_undos else self
 
     def __bool__(self) -> bool:

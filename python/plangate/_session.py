@@ -81,7 +81,11 @@ class Session:
         """Its calls in order, as `plangate log --session` gives them. Those that were refused are among them."""
         return self._session.log()
 
-    def rollback(self, *, skip: Iterable[str] = (), by: str = _SOMEONE) -> dict[str, Any]:
+    def diff(self) -> dict[str, Any]:
+        """What its calls have changed in files, as `Run.diff` gives it."""
+        return self._session.diff()
+
+    def rollback(self, *, skip: Iterable[str] = (), force: bool = False, by: str = _SOMEONE) -> dict[str, Any]:
         """Cancels the calls that wait, and undoes those that were made, latest first, but for the runs in `skip`.
 
         It returns what is `undone` and what is still `standing`. It stops at an undo that fails or needs approval.
@@ -89,11 +93,11 @@ class Session:
 
         def undo(run: _native.Run) -> None:
             with contextlib.suppress(NotApprovedError):
-                Run(run, self._tools).rollback(by=by)
+                Run(run, self._tools).rollback(force=force, by=by)
 
-        return self._session.roll_back(by, _ids(skip), undo)
+        return self._session.roll_back(by, _ids(skip), force, undo)
 
-    async def rollback_async(self, *, skip: Iterable[str] = (), by: str = _SOMEONE) -> dict[str, Any]:
+    async def rollback_async(self, *, skip: Iterable[str] = (), force: bool = False, by: str = _SOMEONE) -> dict[str, Any]:
         """Like `rollback`, with `async` tools on the running event loop."""
         import asyncio
 
@@ -103,9 +107,9 @@ class Session:
 
         def undo(run: _native.Run) -> None:
             with contextlib.suppress(NotApprovedError):
-                asyncio.run_coroutine_threadsafe(Run(run, self._tools).rollback_async(by=by), loop).result()
+                asyncio.run_coroutine_threadsafe(Run(run, self._tools).rollback_async(force=force, by=by), loop).result()
 
-        return await in_thread(self._session.roll_back, by, _ids(skip), undo)
+        return await in_thread(self._session.roll_back, by, _ids(skip), force, undo)
 
     def __enter__(self) -> Session:  # noqa: PYI034
         return self

@@ -174,7 +174,7 @@ def test_a_rollback_under_a_new_policy_is_approved_as_one_and_can_skip_a_failing
     assert page.locator(".step h3").allInnerTexts() == ["fail", "restore"]
     press(page, "Approve and roll back")
     see(page, ".notice", "Its undo failed: stuck")
-    see(page, ".notice", "Step 2, mail, completed, but its undo failed")
+    see(page, ".notice", "Step 2, mail, completed, and was not wholly undone")
 
     press(page, "Roll back…")
     page.getByLabel("The undo of stuck failed").selectOption("skip")

@@ -53,6 +53,7 @@ pub use check::profile::Profile;
 pub use facts::charge::{Charge, Spending};
 pub use facts::payment::Payment;
 
+pub use facts::reach::Reach;
 pub use facts::resolve::Known;
 pub use memory::session::{Concealer, Lesson, Origin, Reading, SessionMemory};
 pub use memory::{Memory, Past, Stage};
@@ -62,6 +63,7 @@ pub use policy::budget::{Ask, Budget, Holder, Period};
 pub use policy::built_in::{BuiltIn, FileCall, HttpBody, HttpCall, ShellCall};
 pub use policy::catalog::{Catalog, Tool};
 pub use policy::checker::Checker;
+pub use policy::keeper::{Keeper, UnkeptPlace};
 pub use policy::role::Role;
 pub use policy::{ApprovalPolicy, AutoApproval, Level, McpServer, Policy, ToolPolicy};
 pub use read::Document;

@@ -42,6 +42,14 @@ impl ContextOption {
 }
 
 /// A checker for the working directory.
-pub(crate) fn checker(loaded: files::Loaded) -> std::io::Result<Checker> {
-    Ok(Checker::new(loaded.policy, loaded.catalog, files::world(&std::env::current_dir()?)))
+pub(crate) fn checker(loaded: files::Loaded) -> anyhow::Result<Checker> {
+    Ok(loaded.checker(&std::env::current_dir()?)?)
+}
+
+// The folder that can be put back.
+#[derive(clap::Args, Clone, Default)]
+pub(crate) struct WorkspaceOption {
+    /// A folder to keep checkpoints of, so that what commands do in it can be rolled back [default: the policy's `workspace`]
+    #[arg(long, value_name = "FOLDER")]
+    pub workspace: Option<PathBuf>,
 }

@@ -110,7 +110,7 @@ impl Machine {
 
     pub(crate) fn end_lost_calls(&mut self) {
         for call in self.state.calls_in(Phase::Running).collect::<Vec<_>>() {
-            let then = if self.state.terms.is_safe_to_repeat(call) { Then::Resume } else { Then::Review };
+            let then = if self.state.terms.may_retry(call) { Then::Resume } else { Then::Review };
             self.record(Record::Ended {
                 call,
                 then,
@@ -168,7 +168,10 @@ impl Machine {
         let timeout = self.state.terms.steps[call.step].timeout_of(call.undo);
         let runs_until = (is_lost && !self.is_version_1).then(|| self.now.saturating_add(timeout));
         let (result, error, unknown) = match outcome {
-            Outcome::Done(result) => (Some(result), None, false),
+            Outcome::Done(mut result) => {
+                let remains = result.remains.take();
+                (Some(result), remains, false)
+            }
             Outcome::Failed { error, result, .. } => (result.map(|output| *output), Some(error), false),
             Outcome::Unknown { error, result, .. } => (result.map(|output| *output), Some(error), true),
         };
@@ -187,7 +190,7 @@ impl Machine {
     fn conclude(&mut self) {
         let turns = self.state.options.rollback_on_error && self.state.rollback.is_none();
         if turns && self.final_status() == RunStatus::Failed {
-            self.record(Record::RollbackAsked { by: None, to: None, skip: Vec::new() });
+            self.record(Record::RollbackAsked { by: None, to: None, skip: Vec::new(), force: false });
             self.drive = Some(Drive { schedule: self.schedule(), ..Drive::default() });
         } else {
             self.stop();

@@ -84,7 +84,7 @@ impl Machine {
         let unsettled = self.state.calls_in(Phase::Pending).chain(self.state.calls_in(Phase::Failed));
         let is_unsafe = |&call: &CallId| {
             self.state.call(call).in_doubt
-                && !self.state.terms.is_safe_to_repeat(call)
+                && !self.state.terms.may_retry(call)
                 && !self.state.is_undone(call.step)
         };
         for call in unsettled.filter(is_unsafe).filter(|_| !self.is_version_1).collect::<Vec<_>>() {
@@ -185,6 +185,7 @@ impl Machine {
         to: Option<usize>,
         skip: &[usize],
         objection: Option<Objection>,
+        force: bool,
     ) -> Result<(), Refusal> {
         let has_effects =
             self.state.steps.iter().any(|step| step.call.phase != Phase::Pending || step.call.attempts > 0);
@@ -214,7 +215,7 @@ impl Machine {
             }
             return Err(Refusal::NothingToUndo);
         }
-        self.record(Record::RollbackAsked { by: Some(by), to, skip });
+        self.record(Record::RollbackAsked { by: Some(by), to, skip, force });
         let (reason, terms) = match objection {
             Some(Objection { reason, terms }) => (reason, Some(terms)),
             None if matches!(self.state.status, RunStatus::Pending | RunStatus::Approved) => return Ok(()),
@@ -229,6 +230,12 @@ impl Machine {
         if !self.state.is_pruned {
             self.record(Record::Pruned);
         }
+        Ok(())
+    }
+
+    pub(crate) fn drop_changes(&mut self) -> Result<(), Refusal> {
+        self.require(self.state.status.is_finished(), "pruned")?;
+        self.record(Record::ChangesDropped);
         Ok(())
     }
 

@@ -42,9 +42,13 @@ pub enum Event {
         skip: Vec<usize>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         objection: Option<Objection>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        force: bool,
     },
     /// The driver is about to drop the run's results and saved files.
     Prune,
+    /// The driver is about to drop the run's checkpoints.
+    DropChanges,
 }
 
 /// Why a run's approvals do not cover what it would now do.

@@ -35,6 +35,7 @@ impl State {
                 rollback: None,
                 idle_rollback: None,
                 is_pruned: false,
+                are_changes_dropped: false,
                 failures_are_known: false,
                 trail: Vec::new(),
             }),
@@ -65,9 +66,11 @@ impl State {
             Record::RollbackAsked { to, skip, .. } | Record::NothingToUndo { to, skip, .. } => {
                 to.iter().chain(skip).all(|&step| step < self.steps.len())
             }
-            Record::Rejected { .. } | Record::Cancelled { .. } | Record::Stopped { .. } | Record::Pruned => {
-                true
-            }
+            Record::Rejected { .. }
+            | Record::Cancelled { .. }
+            | Record::Stopped { .. }
+            | Record::Pruned
+            | Record::ChangesDropped => true,
         };
         fits && entry.seq == self.seq + 1
     }
@@ -100,7 +103,10 @@ impl State {
             }
             Record::Checked { call, verdict, ruling } => self.rule(*call, verdict, *ruling),
             Record::Intent { call, attempt, .. } => self.enter(*call, Phase::Running).attempts = *attempt,
-            Record::Ended { call, then: Then::Done, .. } => self.complete(*call, entry.result.clone()),
+            Record::Ended { call, then: Then::Done, error, .. } => {
+                self.complete(*call, entry.result.clone());
+                self.call_mut(*call).error.clone_from(error);
+            }
             Record::Ended { call, then, error, unknown, unsent, runs_until } => {
                 let state = self.fall_short(*call, *then);
                 (state.error, state.output) = (error.clone(), entry.result.clone());
@@ -120,7 +126,10 @@ impl State {
                 votes.push(vote);
             }
             Record::Cancelled { .. } => self.is_cancelled = true,
-            Record::RollbackAsked { by, to, skip } => self.turn_around(*to, skip, by.is_none()),
+            Record::RollbackAsked { by, to, skip, force } => {
+                self.turn_around(*to, skip, by.is_none(), *force)
+            }
+            Record::ChangesDropped => self.are_changes_dropped = true,
             Record::NothingToUndo { to, skip, .. } => {
                 self.idle_rollback =
                     Some(Rollback { to: *to, skip: skip.iter().copied().collect(), ..Rollback::default() });
@@ -161,12 +170,12 @@ impl State {
         }
     }
 
-    fn turn_around(&mut self, to: Option<usize>, skip: &[usize], on_error: bool) {
+    fn turn_around(&mut self, to: Option<usize>, skip: &[usize], on_error: bool, force: bool) {
         let keeps = match &self.rollback {
             Some(earlier) => earlier.keeps,
             None => Some(self.status).filter(|status| status.is_finished()),
         };
-        self.rollback = Some(Rollback { to, skip: skip.iter().copied().collect(), on_error, keeps });
+        self.rollback = Some(Rollback { to, skip: skip.iter().copied().collect(), on_error, force, keeps });
         self.idle_rollback = None;
         if on_error {
             self.give_up_on_the_rest();

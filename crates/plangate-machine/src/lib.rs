@@ -35,7 +35,8 @@ pub use rollback::{Rollback, Standing};
 pub use state::{CallState, Phase, State, StepState, Vote};
 pub use status::{RunStatus, StepStatus};
 pub use terms::{
-    Disposition, FileAccess, Membership, Options, StepTerms, Submission, Terms, Undo, UndoSource, Warning,
+    Disposition, FileAccess, Foreseen, Foresight, Membership, Options, StepTerms, Submission, Terms, Undo,
+    UndoSource, Warning,
 };
 
 /// Milliseconds since 1970.

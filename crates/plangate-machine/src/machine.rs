@@ -109,7 +109,10 @@ impl Machine {
             Event::Outcome { call, attempt, outcome } => self.take_outcome(call, attempt, outcome),
             Event::Resolve { step, resolution, result, by } => self.resolve(step, resolution, result, by),
             Event::Cancel { by } => self.cancel(by),
-            Event::Rollback { by, to, skip, objection } => self.roll_back(by, to, &skip, objection),
+            Event::Rollback { by, to, skip, objection, force } => {
+                self.roll_back(by, to, &skip, objection, force)
+            }
+            Event::DropChanges => self.drop_changes(),
             Event::Prune => self.prune(),
         }
     }

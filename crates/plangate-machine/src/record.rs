@@ -71,11 +71,14 @@ pub enum Record {
     /// Someone asked that no more calls start.
     Cancelled { by: String },
     /// From here on the run goes backward, to just after the step `to` or to its start, leaving out those in `skip`.
+    /// With `force`, it also puts back the files that have changed since.
     RollbackAsked {
         by: Option<String>,
         to: Option<usize>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         skip: Vec<usize>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        force: bool,
     },
     /// Someone asked for a rollback that had no undo to call, so the run stays as it was.
     NothingToUndo {
@@ -88,6 +91,8 @@ pub enum Record {
     Stopped { status: RunStatus },
     /// The run's results and saved files were dropped.
     Pruned,
+    /// The run's checkpoints were dropped, for their age or to make room.
+    ChangesDropped,
 }
 
 /// A tool's result, with placeholders where it held secrets.
@@ -108,6 +113,9 @@ pub struct Output {
     /// The credentials in it that only its session could tell, so that whatever shows the run can mask them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<String>,
+    /// From an undo: what it could not undo. The journal has that as the `error` of a call that is done.
+    #[serde(skip)]
+    pub remains: Option<String>,
 }
 
 /// One party's consent to a run.

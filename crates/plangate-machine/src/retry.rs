@@ -13,7 +13,7 @@ const LONGEST_WAIT: u64 = 30_000;
 const LONGEST_RETRY_AFTER: u64 = 300_000;
 
 pub(crate) fn after(state: &State, call: CallId, outcome: &Outcome, now: Time) -> Then {
-    let is_safe = state.terms.is_safe_to_repeat(call);
+    let is_safe = state.terms.may_retry(call);
     let is_restore = state.terms.call(call).is_none();
     let (is_harmless, retry_after) = match *outcome {
         Outcome::Done(_) => return Then::Done,

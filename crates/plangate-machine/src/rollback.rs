@@ -17,6 +17,9 @@ pub struct Rollback {
     pub skip: BTreeSet<usize>,
     /// Whether a failure caused it, and not a person.
     pub on_error: bool,
+    /// Whether it also puts back the files that have changed since.
+    #[serde(default)]
+    pub force: bool,
     /// The status that the run had finished with, which it keeps if nothing is undone.
     pub(crate) keeps: Option<RunStatus>,
 }
@@ -35,6 +38,8 @@ pub enum Standing {
     UndoFailed,
     /// The rollback has not come to it.
     NotReached,
+    /// Its files are back, but it did more than the workspace can put back.
+    BeyondWorkspace,
 }
 
 impl State {
@@ -80,7 +85,8 @@ impl State {
 
     /// Whether the step's undo has reversed it.
     pub fn is_undone(&self, step: usize) -> bool {
-        self.steps[step].undo.phase == Phase::Done && self.terms.can_reverse(step)
+        let undo = &self.steps[step].undo;
+        undo.phase == Phase::Done && undo.error.is_none() && self.terms.can_reverse(step)
     }
 
     /// Whether the step had its effect, or may have had it, and is not undone.
@@ -89,7 +95,11 @@ impl State {
         // A restore does nothing where the call had no effect, so it does not rely on a person's word.
         let is_restored = self.terms.steps[step].undo == Some(Undo::Restore);
         let is_in_doubt = call.in_doubt || call.phase == Phase::Running || is_restored && call.was_in_doubt;
-        (call.phase == Phase::Done || is_in_doubt && self.terms.writes(step)) && !self.is_undone(step)
+        // A checkpoint also puts back what a call did before it failed.
+        let may_be_half_done =
+            self.terms.steps[step].is_undone_by_checkpoint() && call.attempts > call.unsent;
+        (call.phase == Phase::Done || may_be_half_done || is_in_doubt && self.terms.writes(step))
+            && !self.is_undone(step)
     }
 
     /// Whether `rollback` would find any write to reverse.
@@ -99,7 +109,8 @@ impl State {
 
     /// The status of a run whose rollback has stopped, with no call in review.
     pub(crate) fn status_after(&self, rollback: &Rollback) -> RunStatus {
-        let has_undone = (0..self.steps.len()).any(|step| self.is_undone(step));
+        let has_undone = (0..self.steps.len())
+            .any(|step| self.steps[step].undo.phase == Phase::Done && self.terms.can_reverse(step));
         match rollback.keeps.filter(|_| !has_undone) {
             Some(kept) => kept,
             None if self.standing().next().is_none() => RunStatus::RolledBack,
@@ -133,6 +144,7 @@ impl State {
             _ if !is_due && call.phase == Phase::Done => Standing::NoUndo,
             _ if !is_due => Standing::InDoubt,
             Phase::Failed | Phase::Unknown | Phase::Paused => Standing::UndoFailed,
+            Phase::Done => Standing::BeyondWorkspace,
             _ => Standing::NotReached,
         }
     }

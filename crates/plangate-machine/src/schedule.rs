@@ -1,6 +1,6 @@
 //! Whose turn it is. A schedule is worked out from the state at each start, and is never stored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plangate_check::CallId;
 use serde::{Deserialize, Serialize};
@@ -68,8 +68,17 @@ impl FileTurns {
 impl Schedule {
     pub fn forward(state: &State) -> Self {
         let mut schedule = Self::empty(state);
+        let turns =
+            state.terms.steps.iter().enumerate().filter_map(|(step, terms)| Some((terms.turn()?, step)));
+        let rehearsed: BTreeMap<_, _> = turns.collect();
         for (step, outline) in state.terms.outline.steps.iter().enumerate() {
-            schedule.add(state, step, &outline.waits_for);
+            // A rehearsed step's changes are for the files as the one before it left them, so nothing comes in between.
+            match rehearsed.range(..state.terms.steps[step].turn().unwrap_or(usize::MAX)).next_back() {
+                Some((_, &before)) => {
+                    schedule.add(state, step, &[&outline.waits_for[..], &[before]].concat())
+                }
+                None => schedule.add(state, step, &outline.waits_for),
+            }
         }
         schedule
     }

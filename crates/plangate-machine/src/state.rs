@@ -55,6 +55,9 @@ pub struct State {
     pub idle_rollback: Option<Rollback>,
     /// Whether the results are gone.
     pub is_pruned: bool,
+    /// Whether its checkpoints are gone.
+    #[serde(default)]
+    pub are_changes_dropped: bool,
     /// Whether the run has stopped on its failures, so that starting it again means trying them again.
     pub(crate) failures_are_known: bool,
     /// Each time that a call was sent or ended, in order. Memory is a fold over this.
@@ -81,7 +84,7 @@ pub struct CallState {
     pub phase: Phase,
     /// How often it has left.
     pub attempts: u32,
-    /// What last went wrong.
+    /// What last went wrong or, of an undo that is done, what it could not undo.
     pub error: Option<String>,
     /// What the tool gave with that error.
     pub output: Option<Arc<Output>>,
@@ -156,7 +159,7 @@ impl State {
         calls_of(step).find(|&call| match self.call(call).phase {
             Phase::Paused | Phase::Unknown => true,
             // Version 1 could ask for approval again without first recording that a call was lost.
-            Phase::Running => self.status != RunStatus::Running && !self.terms.is_safe_to_repeat(call),
+            Phase::Running => self.status != RunStatus::Running && !self.terms.may_retry(call),
             _ => false,
         })
     }

@@ -103,6 +103,42 @@ pub struct Terms {
     /// The MCP tools as the digest covers them, so that a rollback has the same digest while a server is down.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub mcp_tools: BTreeMap<String, Value>,
+    /// The folder that can be put back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<PathBuf>,
+    /// What was found of the run's changes beforehand. The digest covers it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foresight: Option<Foresight>,
+}
+
+/// What was found of a run's changes before anyone was asked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Foresight {
+    /// The SHA-256 of the list of changes and results, which is kept beside the store.
+    pub id: String,
+    /// Whether steps were rehearsed. If not, only the files of `fs.*` steps were looked at.
+    pub is_rehearsal: bool,
+}
+
+/// What was found of one step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Foreseen {
+    /// Its place among the rehearsed steps, if it is one. The run takes those first, and in that order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<usize>,
+    /// Why the rehearsal has left it for the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why_left: Option<String>,
+    /// Its parameters with the results that the rehearsal gave, masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<Value>,
+    /// How many files it adds.
+    pub added: usize,
+    /// How many it changes.
+    pub changed: usize,
+    /// How many it deletes.
+    pub deleted: usize,
 }
 
 /// How one step is run.
@@ -134,6 +170,15 @@ pub struct StepTerms {
     /// The same for its undo, if the policy gives that tool its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo_timeout: Option<u64>,
+    /// Whether the workspace keeps its contents before the call, and records what the call changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_covered: bool,
+    /// What such a call does that the workspace cannot put back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beyond: Option<String>,
+    /// What was found of it beforehand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foreseen: Option<Foreseen>,
 }
 
 /// Who named a step's undo call.
@@ -202,6 +247,11 @@ impl Terms {
         self.call(call).is_none_or(|call| call.effect.safe_to_repeat)
     }
 
+    /// Whether a call in doubt may be made again unasked. That of a rehearsed step only applies what was approved.
+    pub(crate) fn may_retry(&self, call: CallId) -> bool {
+        self.is_safe_to_repeat(call) || !call.undo && self.steps[call.step].turn().is_some()
+    }
+
     /// Whether the step has an undo that could reverse it. A read reverses nothing.
     pub fn can_reverse(&self, step: usize) -> bool {
         let Some(undo) = &self.outline.steps[step].undo else { return self.steps[step].undo.is_some() };
@@ -230,6 +280,16 @@ impl Terms {
 }
 
 impl StepTerms {
+    /// Its place among the rehearsed steps, if it is one.
+    pub fn turn(&self) -> Option<usize> {
+        self.foreseen.as_ref()?.turn
+    }
+
+    /// Whether a rollback puts the workspace back as it was before the step.
+    pub fn is_undone_by_checkpoint(&self) -> bool {
+        self.is_covered && self.undo == Some(Undo::Restore)
+    }
+
     /// The milliseconds that an attempt at the step's call, or at its undo, may take.
     pub fn timeout_of(&self, undo: bool) -> u64 {
         self.undo_timeout.filter(|_| undo).or(self.timeout).unwrap_or(DEFAULT_TIMEOUT)

@@ -23,7 +23,7 @@ impl Machine {
         {
             return Err(Refusal::NotCompleted(self.state.id_of(step)));
         }
-        self.record(Record::RollbackAsked { by: Some(by), to, skip: Vec::new() });
+        self.record(Record::RollbackAsked { by: Some(by), to, skip: Vec::new(), force: false });
         Ok(())
     }
 }

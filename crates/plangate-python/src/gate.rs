@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use plangate::{Context, Error, Filter, InputError, Joining, Options, Plan, Submit, Tool};
+use plangate::{
+    Call, Context, Error, FileChange, Filter, InputError, Joining, Options, Plan, Sheet, Submit, Tool,
+};
 use pyo3::prelude::*;
 
+use crate::drive::Attempt;
 use crate::error::released;
 use crate::input::{self, GivenPlan};
 use crate::policy::GivenPolicy;
@@ -23,6 +26,17 @@ pub struct Gate {
     durable: Option<OnceLock<plangate::Gate>>,
     default_policy: Option<String>,
 }
+
+#[derive(serde::Serialize)]
+struct DryRun {
+    #[serde(flatten)]
+    sheet: Sheet,
+    changes: Vec<FileChange>,
+}
+
+/// The fields of [`Submit`] that Python sets: the submitter, the key, `again` and `rehearse`.
+#[derive(FromPyObject)]
+struct How(Option<String>, Option<String>, bool, bool);
 
 enum StoreChoice {
     /// Whether to use the store that the command line would.
@@ -46,11 +60,11 @@ impl Gate {
         functions: Vec<Bound<'_, PyAny>>,
         catalog: Option<&Bound<'_, PyAny>>,
         store: Option<&Bound<'_, PyAny>>,
-        cwd: Option<PathBuf>,
+        folders: (Option<PathBuf>, Option<PathBuf>),
         secrets: BTreeMap<String, String>,
     ) -> PyResult<Self> {
         let (policy, mut builder) = (GivenPolicy::of(policies)?, plangate::Gate::builder());
-        let store = store.map(StoreChoice::of).transpose()?;
+        let (store, (cwd, workspace)) = (store.map(StoreChoice::of).transpose()?, folders);
         let durable = (!matches!(store, Some(StoreChoice::Usual(false)))).then(OnceLock::new);
         builder = input::functions(&functions)?.into_iter().fold(builder, plangate::Builder::declare);
         if let Some(catalog) = input::catalog(catalog)? {
@@ -60,13 +74,19 @@ impl Gate {
         released(py, || {
             let cwd = std::path::absolute(cwd.unwrap_or_else(|| ".".into()))?;
             let loaded = policy.compile(&cwd)?.loaded.clone();
-            let builder = match store.unwrap_or(StoreChoice::Usual(loaded.policy.store.is_some())) {
+            let needs_one =
+                loaded.policy.store.is_some() || workspace.is_some() || loaded.policy.workspace.is_some();
+            let builder = match store.unwrap_or(StoreChoice::Usual(needs_one)) {
                 StoreChoice::At(path) => builder.store(path),
                 StoreChoice::Usual(true) => builder.default_store(),
                 StoreChoice::Usual(false) => builder,
             };
             let default_policy = loaded.default_file.clone();
-            Ok(Self { built: builder.cwd(cwd).loaded_policy(loaded).build()?, durable, default_policy })
+            Ok(Self {
+                built: builder.cwd(cwd).workspace(workspace).loaded_policy(loaded).build()?,
+                durable,
+                default_policy,
+            })
         })
     }
 
@@ -88,24 +108,32 @@ impl Gate {
         context: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let sheet = with_plan(plan, context, |plan, context| {
-            Ok(self.gate().preview(plan, context)?.sheet(&Options::default()))
+            let proposal = self.gate().preview(plan, context)?;
+            Ok(DryRun { sheet: proposal.sheet(&Options::default()), changes: proposal.diff()?.changes })
         })?;
         serialized(plan.py(), &sheet)
     }
 
+    /// `read` makes a rehearsal's call of a function, or leaves the attempt unmade. Its exception stops the others.
     fn submit(
         &self,
         plan: &Bound<'_, PyAny>,
         context: Option<&Bound<'_, PyAny>>,
-        submitter: Option<String>,
-        key: Option<String>,
-        again: bool,
+        how: How,
+        read: Py<PyAny>,
     ) -> PyResult<Run> {
-        let how = Submit { submitter, key, again, ..Submit::default() };
-        with_plan(plan, context, |plan, context| {
+        let How(submitter, key, again, rehearse) = how;
+        let (how, mut raised) = (Submit { submitter, key, again, rehearse, ..Submit::default() }, None);
+        let mut read = |call: &Call| {
+            let attempt = Some(Attempt::new(call.clone())).filter(|_| raised.is_none())?;
+            raised = Python::attach(|py| read.call1(py, (attempt.clone(),))).err();
+            attempt.take()
+        };
+        let run = with_plan(plan, context, |plan, context| {
             let proposal = self.gate().propose_as(how.submitter.as_deref(), plan, context)?;
-            Ok(Run::new(self.gate().submit(proposal, how)?))
-        })
+            Ok(Run::new(self.gate().submit_with(proposal, how, &mut read)?))
+        });
+        raised.map_or(run, Err)
     }
 
     fn session(

@@ -111,7 +111,7 @@ fn check_as(
         let cwd = std::env::current_dir()?;
         let policy = policy.compile(&cwd)?;
         given.read()?.check(
-            &policy.checker(cwd, is_plan_lint),
+            &*policy.checker(cwd, is_plan_lint)?,
             context.as_ref(),
             policy.loaded.default_file.as_ref(),
         )
@@ -173,14 +173,13 @@ impl Parts {
 }
 
 impl Compiled {
-    fn checker(&self, cwd: PathBuf, is_plan_lint: bool) -> Arc<Checker> {
+    fn checker(&self, cwd: PathBuf, is_plan_lint: bool) -> plangate::Result<Arc<Checker>> {
         let mut latest = lock(&self.checkers[usize::from(is_plan_lint)]);
         if let Some((_, checker)) = latest.as_ref().filter(|(folder, _)| *folder == cwd) {
-            return Arc::clone(checker);
+            return Ok(Arc::clone(checker));
         }
-        let checker =
-            Checker::new(self.loaded.policy.clone(), self.loaded.catalog.clone(), files::world(&cwd));
+        let checker = self.loaded.clone().checker(&cwd)?;
         let checker = if is_plan_lint { checker.for_plan_lint() } else { checker };
-        Arc::clone(&latest.insert((cwd, Arc::new(checker))).1)
+        Ok(Arc::clone(&latest.insert((cwd, Arc::new(checker))).1))
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::drive::Drive;
-use crate::error::{Result, released};
+use crate::error::{Raise, Result, released};
 use crate::lock;
 use crate::report::Report;
 use crate::value::{self, serialized, to_python};
@@ -80,6 +80,10 @@ impl Run {
         self.show(py, |run| run.review())
     }
 
+    fn diff<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        serialized(py, &self.view(py, plangate::Run::diff)?.map_err(Raise::from)?)
+    }
+
     fn log<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.show(py, |run| run.log(0))
     }
@@ -134,8 +138,15 @@ impl Run {
     }
 
     /// Says whether there is anything for a start to undo.
-    fn turn_back(&self, py: Python<'_>, by: String, to: Option<String>, skip: Vec<String>) -> PyResult<bool> {
-        released(py, || match lock(&self.run).decide(Decision::Rollback { by, to, skip }) {
+    fn turn_back(
+        &self,
+        py: Python<'_>,
+        by: String,
+        to: Option<String>,
+        skip: Vec<String>,
+        force: bool,
+    ) -> PyResult<bool> {
+        released(py, || match lock(&self.run).decide(Decision::Rollback { by, to, skip, force }) {
             Err(Error::Refused(Refusal::NothingToUndo)) => Ok(false),
             decided => Ok(decided.map(|()| true)?),
         })

@@ -58,17 +58,22 @@ impl Session {
         serialized(py, &released(py, || Ok(self.0.log()?.calls))?)
     }
 
+    fn diff<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        serialized(py, &released(py, || Ok(self.0.diff()?))?)
+    }
+
     /// `undo` rolls one run back. An exception from it stops the rollback at that run, and a Ctrl-C is then raised.
     fn roll_back<'py>(
         &self,
         py: Python<'py>,
         by: &str,
         skip: Vec<String>,
+        force: bool,
         undo: Py<PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut interrupt = None;
         let rolled = released(py, || {
-            Ok(self.0.roll_back(by, &skip, |run| {
+            Ok(self.0.roll_back(by, &skip, force, |run| {
                 Python::attach(|py| {
                     undo.call1(py, (Run::new(run),)).map(drop).map_err(|error| {
                         let failure = Error::Driver(error.value(py).to_string().into());

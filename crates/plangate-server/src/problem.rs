@@ -68,6 +68,8 @@ impl From<Error> for Problem {
                 (StatusCode::CONFLICT, "refused")
             }
             Error::Unfinished { .. } => (StatusCode::CONFLICT, "unfinished_run"),
+            Error::Changed(_) => (StatusCode::CONFLICT, "files_changed"),
+            Error::Workspace(_) => (StatusCode::CONFLICT, "refused"),
             Error::KeyReused(_) => (StatusCode::CONFLICT, "key_reused"),
             Error::SecretNotSet(_)
             | Error::SecretNotListed(_)

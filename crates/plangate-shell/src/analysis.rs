@@ -9,6 +9,8 @@ pub struct Analysis {
     pub commands: Vec<Command>,
     /// The harm that it would do, each once.
     pub hazards: Vec<Hazard>,
+    /// What those hazards would lose that [are only a loss](Hazard::is_loss).
+    pub losses: Vec<Loss>,
     /// The files and folders that it touches, each once. A computed part is an [`UNKNOWN`](crate::UNKNOWN).
     pub paths: Vec<PathArgument>,
     /// The URLs that it would contact, each once.
@@ -38,6 +40,17 @@ pub struct Hazard {
     pub kind: HazardKind,
     /// A short clause that quotes no option's value.
     pub reason: String,
+    /// Whether all the harm is the loss of files, so that a copy of them would mend it.
+    pub is_loss: bool,
+}
+
+/// Files that a command would delete or overwrite.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// What is at this path, which may be a glob.
+    Path(PathArgument),
+    /// Uncommitted work, a stash or a branch of the Git repository that holds this folder.
+    Repository(PathArgument),
 }
 
 /// The kinds of harm.

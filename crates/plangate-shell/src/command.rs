@@ -13,6 +13,8 @@ pub struct Command {
     pub(crate) written: String,
     pub(crate) arguments: Vec<Value>,
     pub(crate) transparent: bool,
+    /// Its row says that this form only reads.
+    pub(crate) reads: bool,
     /// A variable such as `PATH` or `LD_PRELOAD` was set, so the name may not mean what it usually does.
     pub(crate) redirected: bool,
 }
@@ -55,6 +57,17 @@ impl Command {
     /// Whether this is a harmless wrapper or shell builtin, which an allow list need not name.
     pub fn is_transparent(&self) -> bool {
         self.transparent
+    }
+
+    /// Whether it is known to change something other than files: a service, a process, or what is installed.
+    pub fn acts_elsewhere(&self) -> bool {
+        let installs = || tables::words::INSTALLERS.iter().any(|entry| self.matches(entry) == Match::Yes);
+        !self.reads && !self.transparent && (tables::drives_a_service(self.name()) || installs())
+    }
+
+    /// Whether it is a `git` that may change its repository.
+    pub fn changes_a_repository(&self) -> bool {
+        self.name() == "git" && !self.reads
     }
 
     /// Compares with a program and its leading words, such as `git push`.

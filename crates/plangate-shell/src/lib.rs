@@ -28,7 +28,7 @@ mod trace;
 mod value;
 mod walk;
 
-pub use analysis::{Analysis, Doubt, Hazard, HazardKind, PathArgument};
+pub use analysis::{Analysis, Doubt, Hazard, HazardKind, Loss, PathArgument};
 pub use budget::MAX_LENGTH;
 pub use command::{Command, Match};
 pub use path::{ResolvedPath, World};

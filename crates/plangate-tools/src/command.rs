@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::outcome::{TOO_LARGE, decode_utf8};
 use crate::process::{self, End, Finished};
 use crate::text::{json_or_text, with_tail};
-use crate::{CommandTool, Failure, Mask, Outcome, Request, Undecodable};
+use crate::{CommandTool, Failure, Mask, Outcome, Request, TURN_VARIABLE, Undecodable};
 
 /// The checker reads a command as bash does. Another shell could find other commands in the same text.
 const SHELL: [&str; 3] = ["bash", "-c", "--"];
@@ -73,12 +73,27 @@ async fn run(
     cwd: &Path,
     request: Request<'_>,
 ) -> Result<Finished, Failure> {
-    let (program, args) = argv.split_first().ok_or_else(|| Failure::unsent("the command is empty"))?;
+    let confined = request.sandbox.map(|sandbox| sandbox.command(argv, cwd));
+    let (program, args) = confined
+        .as_deref()
+        .unwrap_or(argv)
+        .split_first()
+        .ok_or_else(|| Failure::unsent("the command is empty"))?;
     let mut command = process::command(program, args, env, cwd);
-    command.env("PLANGATE_IDEMPOTENCY_KEY", request.idempotency_key).stdin(stdin);
-    let running = process::Running::start(command, request.lock)
+    command
+        .env("PLANGATE_IDEMPOTENCY_KEY", request.idempotency_key)
+        .envs(request.turn.map(|file| (TURN_VARIABLE, file)))
+        .stdin(stdin);
+    let running = process::Running::start(command, request.lock, request.turn)
         .map_err(|error| Failure::unsent(format!("cannot start `{program}`: {error}")))?;
-    Ok(running.finish(request.timeout).await)
+    let watched = request.sandbox.zip(running.id());
+    let excess = async {
+        match watched {
+            Some((sandbox, id)) => sandbox.excess(id).await,
+            None => std::future::pending().await,
+        }
+    };
+    Ok(running.finish(request.timeout, excess).await)
 }
 
 /// What came of a command, with both its streams as the result.
@@ -90,6 +105,7 @@ fn judge(finished: Finished, request: Request<'_>) -> Outcome {
     let code = match end {
         End::Exited(status) => status.code().ok_or_else(|| format!("the command was killed ({status})")),
         End::TimedOut => Err(format!("the command timed out after {:?}", request.timeout)),
+        End::Stopped(limit) => Err(format!("the command was stopped at the limit of {limit}")),
         End::Lost(error) => Err(format!("cannot tell how the command ended ({error})")),
         End::TooLarge => {
             let error = format!("the command was stopped because its output is {TOO_LARGE}");

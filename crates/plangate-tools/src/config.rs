@@ -14,6 +14,8 @@ pub struct Config {
     pub allow_paths: Vec<PathBuf>,
     /// Files and folders that `fs.*` never read or change, nor what is in them. They need not exist.
     pub protected: Vec<PathBuf>,
+    /// Whether commands take [turns](crate::Turn) with the file tools.
+    pub has_workspace: bool,
     /// Command tools, by name.
     pub commands: BTreeMap<String, CommandTool>,
     /// The names of the tools that the caller has itself, which no other tool may take.

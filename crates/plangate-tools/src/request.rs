@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use crate::{Relay, Saved};
+use crate::{Relay, Sandbox, Saved};
 
 /// Says whether `http.request` may fetch a URL from an address, and if not, why.
 ///
@@ -40,4 +40,8 @@ pub struct Request<'a> {
     pub url_guard: &'a UrlGuard,
     /// What a proxy's client sent with a call to an MCP tool.
     pub relay: Option<&'a Relay>,
+    /// The file that stands for the call's [turn](crate::Turn). If we die, it is written to when a command has ended.
+    pub turn: Option<&'a Path>,
+    /// Where `shell.run` is to run its command, in place of this machine's own files and network.
+    pub sandbox: Option<&'a Sandbox>,
 }

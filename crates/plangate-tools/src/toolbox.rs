@@ -1,11 +1,12 @@
 //! Finds the tool that a name means, and hands it the call.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::future::join_all;
+use plangate_changes::{Change, Keep, View};
 use plangate_check::BuiltIn;
 use serde_json::Value;
 
@@ -22,6 +23,7 @@ pub struct Toolbox {
     cwd: PathBuf,
     files: Arc<fs::Files>,
     allow_paths: Vec<PathBuf>,
+    has_workspace: bool,
     commands: BTreeMap<String, CommandTool>,
     functions: BTreeSet<String>,
     servers: BTreeMap<String, Arc<mcp::Client>>,
@@ -32,7 +34,7 @@ pub struct Toolbox {
 impl Toolbox {
     /// Starts no server, so it has no MCP tools until it is [refreshed](Self::refresh) and [relisted](Self::relisted).
     pub fn new(config: Config) -> Result<Self, Error> {
-        let Config { cwd, allow_paths, protected, commands, functions, servers } = config;
+        let Config { cwd, allow_paths, protected, commands, functions, servers, has_workspace } = config;
         let cwd = std::fs::metadata(&cwd)
             .and_then(|_| std::path::absolute(&cwd))
             .map_err(|reason| Error::WorkingDirectory { path: cwd, reason })?;
@@ -41,12 +43,13 @@ impl Toolbox {
         let client =
             |(name, entry): (String, _)| (name.clone(), Arc::new(mcp::Client::new(name, entry, &cwd, &host)));
         Ok(Self {
-            files: Arc::new(fs::Files::new(&cwd, &allow_paths, &protected)),
+            files: Arc::new(fs::Files::new(&cwd, &allow_paths, &protected, has_workspace)),
             servers: servers.into_iter().map(client).collect(),
             directory: Directory::default(),
             host,
             cwd,
             allow_paths,
+            has_workspace,
             commands,
             functions,
         })
@@ -80,6 +83,7 @@ impl Toolbox {
             cwd: self.cwd.clone(),
             files: Arc::clone(&self.files),
             allow_paths: self.allow_paths.clone(),
+            has_workspace: self.has_workspace,
             commands: self.commands.clone(),
             functions: self.functions.clone(),
             servers: self.servers.clone(),
@@ -94,8 +98,9 @@ impl Toolbox {
         let is_own = |name: &str| self.is_own(name) || functions.contains(name);
         Ok(Self {
             cwd: self.cwd.clone(),
-            files: Arc::new(fs::Files::new(&self.cwd, &self.allow_paths, protected)),
+            files: Arc::new(fs::Files::new(&self.cwd, &self.allow_paths, protected, self.has_workspace)),
             allow_paths: self.allow_paths.clone(),
+            has_workspace: self.has_workspace,
             commands: self.commands.clone(),
             servers: self.servers.clone(),
             directory: Directory::new(self.directory.offers.clone(), is_own),
@@ -205,8 +210,23 @@ impl Toolbox {
     /// Undoes the call that `saved` was made for, unless its files have changed since. Blocks.
     ///
     /// It is safe to repeat, and does nothing if the call never took effect.
-    pub fn restore(&self, saved: &Saved) -> Outcome {
-        self.files.restore(saved)
+    pub fn restore(&self, saved: &Saved, keep: Option<&Keep<'_>>) -> Outcome {
+        self.files.restore(saved, keep)
+    }
+
+    /// Tries an `fs.*` call on `view`, and gives its result and its changes. The error says why they cannot be told.
+    pub fn foresee(
+        &self,
+        tool: &str,
+        parameters: &Value,
+        view: &mut View<'_>,
+    ) -> Result<(Value, Vec<Change>), String> {
+        self.files.foresee(tool, parameters, view)
+    }
+
+    /// Whether no plan may touch this path, which has no link among its folders.
+    pub fn is_protected(&self, path: &Path) -> bool {
+        self.files.is_protected(path)
     }
 
     /// Gives the MCP servers a moment to finish, and ends them. Dropping the toolbox ends them at once.

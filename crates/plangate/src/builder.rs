@@ -12,7 +12,7 @@ use crate::call::Function;
 use crate::files::Loaded;
 use crate::gate::Setup;
 use crate::{
-    Call, Catalog, Error, Gate, InputError, IntoOutcome, Policy, Result, Store, Tool, files, servers,
+    Call, Catalog, Error, Gate, InputError, IntoOutcome, Policy, Result, Store, Tool, effects, files, servers,
 };
 
 /// The makings of a [`Gate`]. With none, it has the default policy, the built-in tools and no store.
@@ -28,6 +28,8 @@ pub struct Builder {
     delegates_all: bool,
     secrets: BTreeMap<String, String>,
     wrapped: Vec<String>,
+    is_wrapped_local: bool,
+    workspace: Option<PathBuf>,
 }
 
 enum PolicySource {
@@ -104,6 +106,16 @@ impl Builder {
         Self { wrapped: command, ..self }
     }
 
+    /// Says that all which the [wrapped](Self::wrap) server changes is files on this machine.
+    pub fn local(self, is_wrapped_local: bool) -> Self {
+        Self { is_wrapped_local, ..self }
+    }
+
+    /// A folder that plangate can put back, in place of the policy's `workspace`.
+    pub fn workspace(self, folder: Option<impl Into<PathBuf>>) -> Self {
+        Self { workspace: folder.map(Into::into), ..self }
+    }
+
     /// The value of a secret that the policy lists, in place of the environment's.
     pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.secrets.insert(name.into(), value.into());
@@ -121,6 +133,11 @@ impl Builder {
                 Some(PolicySource::Files(paths)) => files::load_policy(&paths, &cwd)?,
             };
         servers::wrap(&mut policy, &self.wrapped);
+        policy
+            .mcp_servers
+            .values_mut()
+            .filter(|server| server.is_wrapped)
+            .for_each(|server| server.local = self.is_wrapped_local);
         if let Some(given) = self.catalog {
             catalog.get_or_insert_default().extend(given);
         }
@@ -148,8 +165,13 @@ impl Builder {
             StoreChoice::At(path) => Store::at(cwd.join(path)),
             StoreChoice::OfPolicy => Store::of_policy(&policy, &cwd),
         });
+        let folder = self.workspace.or(policy.workspace.clone()).filter(|_| !self.delegates_all);
+        let workspace =
+            folder.map(|folder| effects::workspace(&folder, &cwd, &policy, store.as_ref())).transpose()?;
+        let keeper = workspace.clone().map(|workspace| workspace as _);
         Ok(Gate::new(Setup {
-            checker: Arc::new(Checker::new(policy, catalog.clone(), files::world(&cwd))),
+            checker: Arc::new(Checker::new(policy, catalog.clone(), files::world(&cwd)).keeping(keeper)),
+            workspace,
             store,
             cwd,
             policy_paths,

@@ -44,6 +44,14 @@ pub enum Error {
         "the budget `{0}` is over a rolling time, which spans one local store: Temporal, and a gate with no store, cannot hold it"
     )]
     BudgetNeedsStore(String),
+    #[error("{0} rests on one machine's store and disk: Temporal, and a gate with no store, cannot have it")]
+    NeedsStore(&'static str),
+    /// The workspace's contents cannot be kept, or its state allows no rollback.
+    #[error("{0}")]
+    Workspace(String),
+    /// A rollback would overwrite these paths, and has changed nothing.
+    #[error("nothing was undone, because this has changed since: {}", .0.join(", "))]
+    Changed(Vec<String>),
     #[error("several runs start with `{0}`: give more of the id")]
     AmbiguousRun(String),
     #[error(

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use plangate_check::{Catalog, Context, InputError, Policy, RegoModule, Source, World, limits};
+use plangate_check::{Catalog, Checker, Context, InputError, Policy, RegoModule, Source, World, limits};
 use serde_json::Value;
 
 /// The files that are the policy when none is named.
@@ -126,6 +126,19 @@ pub fn default_policies(folder: &Path) -> Vec<&'static str> {
 pub fn world(cwd: &Path) -> World {
     let home = std::env::home_dir().unwrap_or_else(|| cwd.to_owned());
     World::new(&cwd.to_string_lossy(), &home.to_string_lossy())
+}
+
+impl Loaded {
+    /// The checker for plans that would run in `cwd`. It knows what the policy's workspace could put back.
+    pub fn checker(self, cwd: &Path) -> crate::Result<Checker> {
+        let workspace = self
+            .policy
+            .workspace
+            .as_ref()
+            .map(|folder| crate::effects::workspace(folder, cwd, &self.policy, None));
+        let keeper = workspace.transpose()?.map(|workspace| workspace as _);
+        Ok(Checker::new(self.policy, self.catalog, world(cwd)).keeping(keeper))
+    }
 }
 
 fn rego_module(path: &Path) -> Result<RegoModule, InputError> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
+use plangate_changes::Workspace;
 use plangate_check::Checker;
 use tokio::runtime::{Handle, Runtime};
 
@@ -51,6 +52,7 @@ impl PartialEq for Tools {
 pub(crate) struct Setup {
     pub checker: Arc<Checker>,
     pub store: Option<Store>,
+    pub workspace: Option<Arc<Workspace>>,
     pub cwd: PathBuf,
     pub policy_paths: Vec<PathBuf>,
     pub policy_files: Vec<PathBuf>,
@@ -182,12 +184,21 @@ impl Gate {
         self.0.policy_digest.get_or_init(|| digest(&self.policy().fingerprint()))
     }
 
-    /// Refuses a policy with a budget of a rolling time, for a driver whose runs are in no local store.
-    pub fn require_no_rolling_budget(&self) -> Result<()> {
-        self.policy()
-            .rolling_budgets()
-            .next()
-            .map_or(Ok(()), |budget| Err(Error::BudgetNeedsStore(budget.name.clone())))
+    /// Refuses what rests on one machine's store or disk, for a driver whose runs are shared by several.
+    pub fn require_portable(&self) -> Result<()> {
+        match self.policy().rolling_budgets().next() {
+            Some(budget) => Err(Error::BudgetNeedsStore(budget.name.clone())),
+            None if self.workspace().is_some() => Err(Error::NeedsStore("a `workspace`")),
+            None if self.policy().approval.rehearse == Some(true) => {
+                Err(Error::NeedsStore("`approval.rehearse`"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The folder that can be put back.
+    pub fn workspace(&self) -> Option<&Path> {
+        self.setup().workspace.as_ref().map(|workspace| &*workspace.root)
     }
 
     /// The working directory.
@@ -222,7 +233,10 @@ impl Gate {
     pub fn is_home_of(&self, run: &crate::History) -> bool {
         let terms = &run.state().terms;
         let is_wrapped = run.state().submission.session.as_ref().is_some_and(|session| session.is_wrapped);
-        !is_wrapped && terms.cwd == self.cwd() && terms.policy_paths == self.setup().policy_paths
+        !is_wrapped
+            && terms.cwd == self.cwd()
+            && terms.policy_paths == self.setup().policy_paths
+            && terms.workspace.as_deref().is_none_or(|own| Some(own) == self.workspace())
     }
 
     pub(crate) fn setup(&self) -> &Setup {

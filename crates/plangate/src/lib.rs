@@ -36,6 +36,7 @@ mod builder;
 mod call;
 mod digest;
 mod driver;
+mod effects;
 mod error;
 pub mod files;
 mod gate;
@@ -58,7 +59,7 @@ pub use plangate_check as check;
 pub use plangate_check::{CallId, Catalog, Context, Finding, InputError, Plan, Policy, Report, Tool};
 pub use plangate_machine as machine;
 pub use plangate_machine::{
-    Disposition, Options, Refusal, Resolution, RunStatus, Standing, StepStatus, UndoSource,
+    Disposition, Foreseen, Options, Refusal, Resolution, RunStatus, Standing, StepStatus, UndoSource,
 };
 pub use plangate_tools::{Failure, Host, Listed, Outcome, Relay, Relayed, share_open_files};
 pub use rusqlite;
@@ -67,6 +68,7 @@ pub use approval::{Approver, Decision, NAMESPACE, Request, SigningKey};
 pub use builder::Builder;
 pub use call::{Call, Executor, IntoOutcome};
 pub use driver::Driver;
+pub use effects::{Diff, FileChange, StepNote, StepOutput};
 pub use error::Error;
 pub use gate::{Gate, Tools};
 pub use proposal::Proposal;

@@ -107,11 +107,10 @@ impl Live {
         let checker = if setup.delegates_all {
             Arc::clone(&setup.checker)
         } else {
-            Arc::new(Checker::new(
-                policy.clone(),
-                Some(catalog(gate, &toolbox)?),
-                setup.checker.world().clone(),
-            ))
+            Arc::new(
+                Checker::new(policy.clone(), Some(catalog(gate, &toolbox)?), setup.checker.world().clone())
+                    .keeping(setup.checker.keeper().cloned()),
+            )
         };
         let conceal = |(name, error): (&String, plangate_tools::Error)| {
             let error = gate.secrets().conceal_text(error.to_string());
@@ -178,6 +177,7 @@ fn configure(gate: &Gate, secrets: &Secrets, config: &mut Config) {
     let allowed = gate.checker().allowed_paths().unwrap_or_default();
     config.allow_paths = allowed.into_iter().map(|path| path.as_str().into()).collect();
     config.protected = protected(gate);
+    config.has_workspace = gate.workspace().is_some();
 }
 
 /// What no plan may touch: the store and the policy, also where there is none yet.

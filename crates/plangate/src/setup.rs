@@ -130,6 +130,7 @@ impl<'a> Recorded<'a> {
             (tool.aliases, tool.server) = (aliases, Some(server));
             catalog.insert(tool);
         }
-        Ok(Arc::new(Checker::new(policy.clone(), Some(catalog), files::world(cwd))))
+        let keeper = self.gate.setup().workspace.clone().map(|workspace| workspace as _);
+        Ok(Arc::new(Checker::new(policy.clone(), Some(catalog), files::world(cwd)).keeping(keeper)))
     }
 }

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use plangate_machine::{Event, Machine, Membership, State, Submission};
 use serde_json::{Value, json};
 
-use crate::digest::{digest, hex, random};
+use crate::digest::digest;
+use crate::effects::Draft;
 use crate::refusal::Attempt;
 use crate::repeats::Repeats;
 use crate::store::NewRun;
-use crate::{CallId, Error, Executor, Gate, Options, Proposal, Result, Run, RunStatus, Store, now};
+use crate::{
+    Call, CallId, Error, Executor, Gate, Options, Outcome, Proposal, Result, Run, RunStatus, Store, now,
+};
 
 /// How a plan is handed in.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +23,8 @@ pub struct Submit {
     pub key: Option<String>,
     /// Makes a new run although it may repeat what an unfinished one did.
     pub again: bool,
+    /// Does what can be done without consequence before anyone is asked, as `approval.rehearse` does.
+    pub rehearse: bool,
     /// How to run it, unless its start says otherwise.
     pub options: Options,
     /// Steps that an earlier run completed, by id and with their results, in the order in which it did.
@@ -32,11 +37,26 @@ impl Gate {
     /// The error is [`Error::Unfinished`] if the latest one is unfinished and has called a tool that is not safe to
     /// repeat, or if an unfinished run of the last day has made one of this plan's calls that are not.
     pub fn submit(&self, proposal: Proposal, how: Submit) -> Result<Run> {
-        let proposal = Arc::new(proposal);
+        self.submit_with(proposal, how, &mut |_| None)
+    }
+
+    /// Like [`Self::submit`], for a caller that makes its functions' calls itself. `read` makes those of a rehearsal,
+    /// or gives None to leave one for the run.
+    pub fn submit_with(
+        &self,
+        proposal: Proposal,
+        how: Submit,
+        read: &mut dyn FnMut(&Call) -> Option<Outcome>,
+    ) -> Result<Run> {
+        let (proposal, mut draft) = (Arc::new(proposal), None);
+        let mut foresee = || match proposal.draft(&how, read) {
+            Err(Error::Invalid(report)) => Err(self.refuse(&proposal.live, proposal.attempt(&how), report)),
+            foreseen => foreseen,
+        };
         let Ok(store) = self.store() else {
             return match proposal.checked.rolling_budget() {
                 Some(budget) => Err(Error::BudgetNeedsStore(budget.name.clone())),
-                None => Run::create(&proposal, proposal.machine(&how)?, None),
+                None => Run::create(&proposal, &foresee()?, &how, None),
             };
         };
         let (job, key) = (proposal.job(), how.key.as_ref().map(|key| digest(&json!([how.submitter, key]))));
@@ -63,22 +83,17 @@ impl Gate {
                 {
                     proposal.refuse_repeat_of(Run::load(self, id.clone())?.state())?;
                 }
-                if let Some(run) = waiting {
-                    return Ok(run);
+                if let Some(mut run) = waiting {
+                    return run.look_again(&proposal).map(|()| run);
                 }
             }
             if let Some(report) = proposal.overdraft(how.submitter.as_deref())? {
-                let (plan, context, submitter) =
-                    (&*proposal.plan, &proposal.context, how.submitter.as_deref());
-                return Err(self.refuse(
-                    &proposal.live,
-                    Attempt { plan, context, submitter, session: None },
-                    report,
-                ));
+                return Err(self.refuse(&proposal.live, proposal.attempt(&how), report));
             }
             let new =
                 NewRun { plan: proposal.plan_digest.clone(), job: job.clone(), latest, key: key.clone() };
-            match Run::create(&proposal, proposal.machine(&how)?, Some(new)) {
+            let foreseen = draft.take().map_or_else(&mut foresee, Ok)?;
+            match Run::create(&proposal, draft.insert(foreseen), &how, Some(new)) {
                 Err(Error::Conflict(_)) => {}
                 created => return created,
             }
@@ -123,7 +138,12 @@ impl Proposal {
         }
         Ok(matches!(latest.status, RunStatus::Pending | RunStatus::Approved)
             && latest.rollback.is_none()
-            && latest.terms.digest == self.terms.digest
+            && latest.terms.digest == self.digest_for(&latest.terms)
+            // A rehearsal that nobody has approved is made anew, since what it read may be stale.
+            && match latest.terms.foresight.as_ref().is_some_and(|foresight| foresight.is_rehearsal) {
+                true => latest.status == RunStatus::Approved,
+                false => !self.is_to_be_rehearsed(how)?,
+            }
             && latest.submission.submitter == how.submitter
             && how.key.is_none())
     }
@@ -135,12 +155,29 @@ impl Proposal {
 
     /// A new run of this plan with a random id, for a driver to store.
     pub fn machine(self: &Arc<Self>, how: &Submit) -> Result<Machine> {
-        self.machine_in(None, how)
+        if how.rehearse {
+            return Err(Error::NeedsStore("a rehearsal"));
+        }
+        self.machine_in(&Draft::of(self)?, None, how)
     }
 
-    pub(crate) fn machine_in(self: &Arc<Self>, session: Option<Membership>, how: &Submit) -> Result<Machine> {
+    fn attempt<'a>(&'a self, how: &'a Submit) -> Attempt<'a> {
+        Attempt {
+            plan: &self.plan,
+            context: &self.context,
+            submitter: how.submitter.as_deref(),
+            session: None,
+        }
+    }
+
+    pub(crate) fn machine_in(
+        self: &Arc<Self>,
+        draft: &Draft,
+        session: Option<Membership>,
+        how: &Submit,
+    ) -> Result<Machine> {
         let submission = Submission {
-            run_id: hex(&random::<16>()?),
+            run_id: draft.run_id.clone(),
             session,
             plan: Arc::clone(&self.plan),
             context: self.context.clone(),
@@ -148,7 +185,7 @@ impl Proposal {
             options: how.options.clone(),
             again: how.again || !how.completed.is_empty(),
         };
-        let mut machine = Machine::submit(submission, Arc::clone(&self.terms), now())?;
+        let mut machine = Machine::submit(submission, Arc::clone(&draft.terms), now())?;
         if !how.completed.is_empty() {
             self.seed(&mut machine, &how.completed)?;
         }

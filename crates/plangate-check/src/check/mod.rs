@@ -12,6 +12,7 @@ pub(crate) mod outline;
 mod overlap;
 pub(crate) mod preview;
 pub(crate) mod profile;
+mod rehearsal;
 
 use std::borrow::Cow;
 use std::sync::Arc;

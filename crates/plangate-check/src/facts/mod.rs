@@ -9,6 +9,7 @@ mod guess;
 pub(crate) mod path;
 pub(crate) mod payment;
 mod plan;
+pub(crate) mod reach;
 pub(crate) mod recipient;
 mod refine;
 pub(crate) mod resolve;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use plangate_shell::{ResolvedPath, World};
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use url::Url;
 use crate::base::host::{host_matches, is_internal, is_internal_address};
 use crate::base::url::{Destination, destinations};
 use crate::policy::Allowed;
-use crate::{BuiltIn, CallId, Catalog, Plan, Policy, Schema, Tool};
+use crate::{BuiltIn, CallId, Catalog, Keeper, Plan, Policy, Schema, Tool};
 
 /// Checks plans. It reads nothing and starts nothing, and threads may share it.
 pub struct Checker {
@@ -24,6 +25,7 @@ pub struct Checker {
     /// The same entries as the `fs.*` tools read them.
     allow_files: Allowed<ResolvedPath>,
     sensitive_paths: Vec<(String, ResolvedPath)>,
+    keeper: Option<Arc<dyn Keeper>>,
 }
 
 impl Checker {
@@ -56,8 +58,20 @@ impl Checker {
             catalog,
             has_catalog,
             is_plan_lint: false,
+            keeper: None,
             world,
         }
+    }
+
+    /// The same checker for runs with this workspace. Losing what that holds is no cause for a warning.
+    #[must_use]
+    pub fn keeping(self, keeper: Option<Arc<dyn Keeper>>) -> Self {
+        Self { keeper, ..self }
+    }
+
+    /// Its workspace.
+    pub fn keeper(&self) -> Option<&Arc<dyn Keeper>> {
+        self.keeper.as_ref()
     }
 
     /// The same checker for calls that are made in another folder. The policy's own paths stay where they are.

@@ -66,6 +66,8 @@ pub(crate) struct PolicyFile {
     pub approval: ApprovalPolicy,
     /// The journal's file, from this file's folder; `.plangate/runs.db` by default.
     pub store: Option<PathBuf>,
+    /// A folder that plangate can put back, from the working directory.
+    pub workspace: Option<PathBuf>,
 }
 
 /// What a rule's findings count as.
@@ -107,6 +109,8 @@ pub struct ToolPolicy {
     pub returns_credentials: Option<bool>,
     /// Whether calling it twice does no more than calling it once.
     pub idempotent: Option<bool>,
+    /// Whether all that it changes is files on this machine, so that the `workspace` covers it.
+    pub local: Option<bool>,
     /// What each parameter holds, by its name or its dotted path.
     pub roles: IndexMap<String, Role>,
     /// Fields of its result to guard like credentials.
@@ -150,6 +154,8 @@ pub struct McpServer {
     pub headers: IndexMap<String, String>,
     /// Whether the server may call its own tools read-only or idempotent.
     pub trust_annotations: bool,
+    /// Whether all that its tools change is files on this machine, so that the `workspace` covers them.
+    pub local: bool,
     /// How long it has to start and list its tools: seconds, or text such as `2m`; 30 seconds by default.
     #[serde(deserialize_with = "duration")]
     #[schemars(with = "Option<Value>")]
@@ -175,6 +181,10 @@ pub struct ApprovalPolicy {
     pub auto: Option<AutoApproval>,
     /// Which calls need a person all the same.
     pub ask: Vec<Ask>,
+    /// With true, every plan is rehearsed before anyone is asked. With false, nobody may ask for a rehearsal.
+    pub rehearse: Option<bool>,
+    /// More folders that a rehearsed command may read, such as a toolchain's.
+    pub rehearsal_reads: Vec<String>,
 }
 
 /// Which plans start unattended.

@@ -57,7 +57,10 @@ impl Policy {
         agree_on_each(&mut self.mcp_servers, file.mcp_servers, "mcpServers")?;
         agree(&mut self.catalog, file.catalog.map(|path| folder.join(path)), "catalog")?;
         agree(&mut self.store, file.store.map(|path| folder.join(path)), "store")?;
+        agree(&mut self.workspace, file.workspace, "workspace")?;
+        self.approval.rehearsal_reads.extend(file.approval.rehearsal_reads);
         agree(&mut self.approval.signers, file.approval.signers.map(|path| folder.join(path)), "signers")
+            .and(agree(&mut self.approval.rehearse, file.approval.rehearse, "rehearse"))
             .and(agree(&mut self.approval.auto, file.approval.auto, "auto"))
             .map_err(|error| error.at("approval"))?;
         file.tools.into_iter().try_for_each(|(name, tool)| {
@@ -81,6 +84,7 @@ impl ToolPolicy {
             agree(&mut self.returns_untrusted, other.returns_untrusted, "returns_untrusted"),
             agree(&mut self.returns_credentials, other.returns_credentials, "returns_credentials"),
             agree(&mut self.idempotent, other.idempotent, "idempotent"),
+            agree(&mut self.local, other.local, "local"),
             agree(&mut self.command, other.command, "command"),
             agree(&mut self.description, other.description, "description"),
             agree(&mut self.input_schema, other.input_schema, "input_schema"),

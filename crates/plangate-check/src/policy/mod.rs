@@ -5,6 +5,7 @@ pub(crate) mod built_in;
 pub(crate) mod catalog;
 pub(crate) mod checker;
 mod file;
+pub(crate) mod keeper;
 mod merge;
 mod parse;
 pub(crate) mod pattern;
@@ -41,6 +42,8 @@ pub struct Policy {
     pub budgets: Vec<Budget>,
     /// The journal's file.
     pub store: Option<PathBuf>,
+    /// The folder that plangate can put back, as it is written.
+    pub workspace: Option<PathBuf>,
     /// The tool list that a file names. The loader reads it.
     pub catalog: Option<PathBuf>,
     /// The Rego files and folders that files name. The loader reads them.
@@ -85,6 +88,7 @@ impl Default for Policy {
             budgets: Vec::new(),
             known_recipients: Vec::new(),
             store: None,
+            workspace: None,
             catalog: None,
             rego_paths: Vec::new(),
             dangerous_operations: owned(DANGEROUS_OPERATIONS),

@@ -12,7 +12,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "The policy or the catalog calls the tool destructive, or the words of its name hold an entry of \
         `dangerous_operations`: by default delete, remove, drop, truncate, rm, rmdir, kill, shutdown, \
         reboot, destroy, and format of a disk. `safety_check: false` on such a step makes this a \
-        violation, since a plan cannot switch off its own gate. An `undo` that the policy gives is not reported.",
+        violation, since a plan cannot switch off its own gate. An `undo` that the policy gives is not reported, and nor is \
+        a call that destroys only what the `workspace` holds.",
     example: Example {
         failing: "
 - {tool: db.dropTable, parameters: {name: regions}}
@@ -26,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
-    let Some(detail) = reason(call.tool, call.of) else { return };
+    let Some(detail) = reason(call.tool, call.of).filter(|_| !call.can_mend_paths()) else { return };
     // Taking a call back often means deleting something, and the operator has chosen how.
     let step = call.step();
     let of_the_policy = || call.of.checker.tool_policy(&step.call.tool)?.undo.clone();

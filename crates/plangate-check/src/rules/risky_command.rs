@@ -1,5 +1,5 @@
 use super::prelude::*;
-use plangate_shell::HazardKind;
+use plangate_shell::{Hazard, HazardKind};
 
 pub(super) const RULE: Rule = Rule {
     name: "risky_command",
@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = Rule {
     summary: "A command deletes or discards work, or hides what it runs.",
     explanation: "`rm` of anything but scratch folders, `git push --force`, `git reset --hard`, `kubectl delete`, \
         `terraform destroy` and their like; stopping the machine; making files world-writable; `eval` \
-        and computed program names. A dry run is clean.",
+        and computed program names. A dry run is clean, and so is losing only what the `workspace` holds.",
     example: Example {
         failing: "
 - {tool: shell.run, parameters: {command: git clean -fd}}
@@ -23,9 +23,14 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
-    for (place, reason) in call.hazards(HazardKind::Risky) {
+    for (place, command) in &call.commands {
+        let mut risks = command.hazards.iter().filter(|hazard| hazard.kind == HazardKind::Risky);
+        let Some(Hazard { reason, .. }) = risks.find(|hazard| !hazard.is_loss || !call.can_mend(command))
+        else {
+            continue;
+        };
         found
-            .at(call, place, "Risky command")
+            .at(call, *place, "Risky command")
             .detail(capitalized(reason))
             .help("Use a form that keeps the work, or its dry run; else make sure that this is meant");
     }

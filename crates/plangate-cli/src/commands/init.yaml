@@ -4,6 +4,9 @@
 max_steps: 100
 allow_paths: ["."]
 
+## plangate keeps checkpoints of this folder, so that a rollback undoes what commands did in it.
+workspace: .
+
 ## What plans may use.
 # allow_tools: ["fs.*", "http.request", "refund_payment"]
 # deny_commands: ["git push", "terraform apply"]

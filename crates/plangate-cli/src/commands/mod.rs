@@ -36,6 +36,8 @@ pub(crate) enum Command {
     Rollback(runs::resume::Rollback),
     /// Show where a run stands, or list the latest runs
     Status(runs::status::Status),
+    /// Print what a pending run will change in files, or what a run or a session has changed, as a patch
+    Diff(runs::diff::Diff),
     /// Show all that is recorded of a run or a session, or what was refused
     Log(runs::log::Log),
     /// List the sessions of agents that call one tool at a time
@@ -92,6 +94,7 @@ impl Command {
             Self::Resolve(command) => command.run(),
             Self::Rollback(command) => command.run(),
             Self::Status(command) => command.run(),
+            Self::Diff(command) => command.run(),
             Self::Log(command) => command.run(),
             Self::Sessions(command) => command.run(),
             Self::Budgets(command) => command.run(),

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use plangate::{Approver, Decision, History};
 
-use super::options::user;
+use super::options::{RunOptions, user};
 use super::show;
 use crate::output;
 
@@ -14,9 +14,8 @@ pub(super) fn can_ask() -> bool {
 }
 
 /// Shows what the run would do, and gives the answer unless the input ends first.
-pub(super) fn ask(run: &History, findings: &str) -> io::Result<Option<Decision>> {
-    let sheet = run.sheet();
-    write!(anstream::stderr(), "{}\n{findings}\n{}", show::steps(&sheet), show::question(&sheet))?;
+pub(super) fn ask(run: &History, options: &RunOptions, findings: &str) -> io::Result<Option<Decision>> {
+    write!(anstream::stderr(), "{}\n{findings}\n{}", options.sheet(run), show::question(&run.sheet()))?;
     let mut answer = String::new();
     let has_answered = io::stdin().read_line(&mut answer)? > 0;
     output::note("");

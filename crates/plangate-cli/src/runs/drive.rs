@@ -48,6 +48,7 @@ pub(super) fn conclude(
             options.print_run(&driver.history(id)?)?;
             return Ok(Exit::Waiting);
         }
+        Err(error @ Error::Changed(_)) => return Ok(stop_at_changes(&error)),
         Err(error @ Error::Store { .. }) => {
             output::error(&error.to_string());
             output::note(&format!("Once that is mended, go on by `{}`.", options.resume_command(id)));
@@ -57,6 +58,13 @@ pub(super) fn conclude(
     };
     options.print_run(&run)?;
     Ok(exit_of(&run))
+}
+
+/// Says that a rollback would overwrite someone's work.
+pub(super) fn stop_at_changes(error: &Error) -> Exit {
+    output::error(&error.to_string());
+    output::note("`--force` puts it back all the same, and keeps a copy of what is there now.");
+    Exit::Failed
 }
 
 /// Prints why a plan cannot run.

@@ -2,6 +2,7 @@
 
 pub(crate) mod approve;
 mod ask;
+pub(crate) mod diff;
 mod drive;
 pub(crate) mod log;
 pub(crate) mod options;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plangate::{Builder, Driver, Error, Gate, History, Report, RunStatus, files};
+use plangate::{Builder, Diff, Driver, Error, Gate, History, Report, RunStatus, files};
 use plangate_check::{Document, json};
 use serde::Serialize;
 
@@ -49,7 +49,11 @@ pub(crate) enum Format {
 impl RunOptions {
     /// The gate for a new run.
     pub fn gate(&self) -> plangate::Result<Gate> {
-        self.with_store(Gate::builder().policy_files(&self.policies)).build()
+        self.builder().build()
+    }
+
+    pub fn builder(&self) -> Builder {
+        self.with_store(Gate::builder().policy_files(&self.policies))
     }
 
     /// A gate that reaches the store. It reads the policy only if that is what names the store.
@@ -57,7 +61,7 @@ impl RunOptions {
         if self.store.is_some() { self.with_store(Gate::builder()).build() } else { self.gate() }
     }
 
-    /// The gate of a recorded run: its own policy, as that now stands, and its own working directory.
+    /// The gate of a recorded run: its own policy, as that now stands, and its own working directory and workspace.
     pub fn gate_of(&self, run: &History) -> plangate::Result<Gate> {
         if self.is_on_cluster() {
             return self.gate();
@@ -65,7 +69,39 @@ impl RunOptions {
         let (terms, locator) = (&run.state().terms, self.store_gate()?);
         let (store, builder) =
             (locator.store()?, Gate::builder().cwd(&terms.cwd).policy_files(&terms.policy_paths));
-        builder.wrap(store.wrapped_command(run)?).store(store.path()).build()
+        let is_local = terms.steps.iter().any(|step| step.is_covered);
+        builder
+            .wrap(store.wrapped_command(run)?)
+            .local(is_local)
+            .workspace(terms.workspace.as_ref())
+            .store(store.path())
+            .build()
+    }
+
+    /// The changes that are to come if the run waits to start, or else those that it has made.
+    pub fn diff(&self, run: &History) -> plangate::Result<Diff> {
+        if self.is_on_cluster() {
+            return Err(Error::NeedsStore("a diff"));
+        }
+        // Only the run's own policy knows which secrets to mask.
+        let stored = self.gate_of(run)?.open(run.id())?;
+        if stored.state().terms.digest != run.state().terms.digest {
+            return Err(Error::Conflict(run.id().to_owned()));
+        }
+        stored.diff()
+    }
+
+    /// The steps of a run that waits to start, each with what it will change.
+    pub fn sheet(&self, run: &History) -> String {
+        let sheet = run.sheet();
+        match (run.state().terms.foresight.is_some() && !sheet.rollback).then(|| self.diff(run)) {
+            Some(Err(error)) => {
+                show::steps(&sheet, &Diff::default())
+                    + "\n"
+                    + &show::verdict(false, &format!("its changes cannot be shown: {error}"))
+            }
+            diff => show::steps(&sheet, &diff.and_then(Result::ok).unwrap_or_default()),
+        }
     }
 
     /// The gate of a policy that is being tried out. Unless that names a store, it is the one of today's policy.
@@ -145,7 +181,10 @@ impl RunOptions {
         let summary = run.summary();
         self.print(&summary, || {
             let is_interrupted = run.status() == RunStatus::Running && self.has_lost_its_process(run.id());
-            show::run(run, &summary, &self.flags(), self.is_on_cluster(), is_interrupted)
+            let is_waiting =
+                !run.state().has_started && matches!(run.status(), RunStatus::Pending | RunStatus::Approved);
+            let sheet = is_waiting.then(|| self.sheet(run));
+            show::run(run, &summary, sheet, &self.flags(), self.is_on_cluster(), is_interrupted)
         })
     }
 

@@ -7,7 +7,7 @@ use plangate::{Decision, Driver, Error, Gate, History, Refusal, RunStatus, Start
 
 use super::approve::read_signature;
 use super::ask::{approval, ask, can_ask};
-use super::drive::{conclude, drive};
+use super::drive::{conclude, drive, stop_at_changes};
 use super::options::{OneRun, RunOptions, user};
 use super::show;
 use crate::{Exit, output};
@@ -35,6 +35,9 @@ pub(crate) struct Rollback {
     /// Leave this step, or this run of a session, standing, and go on with the others; may be repeated
     #[arg(long, value_name = "STEP")]
     skip: Vec<String>,
+    /// Put back files that have changed since, too. What they hold now is kept beside the store
+    #[arg(long)]
+    force: bool,
     /// Approve the undo calls without being asked, if the run's approval no longer covers them
     #[arg(long, short)]
     yes: bool,
@@ -65,7 +68,8 @@ impl Rollback {
 
     /// Asks for the rollback and, if that needs an approval, for that too.
     fn turn_back(&self, driver: &dyn Driver, run: &History, skip: &[String]) -> plangate::Result<History> {
-        let rollback = Decision::Rollback { by: user(), to: self.to.clone(), skip: skip.to_vec() };
+        let rollback =
+            Decision::Rollback { by: user(), to: self.to.clone(), skip: skip.to_vec(), force: self.force };
         let run = driver.decide(run.id(), rollback).inspect_err(|error| {
             if matches!(error, Error::Invalid(_)) {
                 let what = if self.session.is_some() { show::short_id(run.id()) } else { "STEP" };
@@ -77,7 +81,7 @@ impl Rollback {
         let answer = match run.state().terms.signers {
             None if run.status() == RunStatus::Pending && self.yes => Some(approval(&run)),
             None if run.status() == RunStatus::Pending && can_ask() => {
-                ask(&run, &show::warnings(&run.sheet().warnings))
+                ask(&run, &self.options, &show::warnings(&run.sheet().warnings))
                     .map_err(|error| Error::Driver(error.into()))?
             }
             _ => None,
@@ -94,17 +98,25 @@ impl Rollback {
         let session = locator.store()?.find_session(self.session.as_deref().unwrap_or_default())?;
         // Calls that had the same policy and tools share their servers.
         let mut gates = HashMap::new();
-        let rolled = locator.roll_back_session(&session, &user(), &self.skip, |run| {
+        let rolled = locator.roll_back_session(&session, &user(), &self.skip, self.force, |run| {
             let (terms, setup) =
                 (&run.state().terms, run.state().submission.session.as_ref().map(|own| own.setup.clone()));
-            let gate = match gates.entry((terms.cwd.clone(), terms.policy_paths.clone(), setup)) {
+            let gate = match gates.entry((
+                terms.cwd.clone(),
+                terms.policy_paths.clone(),
+                terms.workspace.clone(),
+                setup,
+            )) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(self.options.gate_of(run)?),
             };
             gate.drive(self.turn_back(gate, run, &[])?.id(), Start::default()).map(drop)
         });
         gates.values().for_each(Gate::close);
-        let rolled = rolled?;
+        let rolled = match rolled {
+            Err(error @ Error::Changed(_)) => return Ok(stop_at_changes(&error)),
+            rolled => rolled?,
+        };
         self.options.print(&rolled, || show::session_rollback(&rolled, &self.options.flags()))?;
         Ok(match rolled.stopped_at {
             Some(_) if rolled.is_waiting => Exit::Waiting,

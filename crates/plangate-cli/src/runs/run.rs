@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use plangate::{Decision, Driver, Error, Gate, History, Options, Proposal, Submit, files};
+use plangate::{Decision, Driver, Error, Gate, History, Options, Proposal, Report, Submit, files};
 use plangate_check::{Document, render};
 use serde_json::json;
 
@@ -11,7 +11,7 @@ use super::ask::{approval, ask, can_ask};
 use super::drive::{conclude, drive, refuse};
 use super::options::{Format, RunOptions};
 use super::show;
-use crate::options::ContextOption;
+use crate::options::{ContextOption, WorkspaceOption};
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
@@ -26,6 +26,11 @@ pub(crate) struct Run {
     /// Show each call as far as it can be resolved; record nothing and call nothing
     #[arg(long)]
     dry_run: bool,
+    /// Try the plan on a private view of the workspace first, show what it changes, and then apply exactly that
+    #[arg(long, conflicts_with = "dry_run")]
+    rehearse: bool,
+    #[command(flatten)]
+    workspace: WorkspaceOption,
     /// After a failure, skip only the steps that need the failed one
     #[arg(long)]
     keep_going: bool,
@@ -45,11 +50,11 @@ pub(crate) struct Run {
 impl Run {
     pub fn run(self) -> anyhow::Result<Exit> {
         let document = Document::read(files::read_source(&self.plan)?)?;
-        let gate = self.options.gate()?;
+        let gate = self.options.builder().workspace(self.workspace.workspace.as_ref()).build()?;
         let (plan, context) = (document.plan.clone(), self.context.read()?.unwrap_or_default());
         let ended = match if self.dry_run { gate.preview(plan, context) } else { gate.propose(plan, context) }
         {
-            Ok(proposal) if self.dry_run => self.rehearse(&proposal, &document),
+            Ok(proposal) if self.dry_run => self.preview(&proposal, &document),
             Ok(proposal) => self.carry_out(&gate, proposal, &document),
             Err(Error::Invalid(report)) => refuse(*report, Some(&document), &self.options),
             Err(Error::Input(error)) => Err(document.place(error).into()),
@@ -64,14 +69,14 @@ impl Run {
         Options { jobs, keep_going, rollback_on_error, ..Options::default() }
     }
 
-    fn rehearse(&self, proposal: &Proposal, document: &Document) -> anyhow::Result<Exit> {
-        let sheet = proposal.sheet(&self.how());
-        let value = json!({"version": 1, "dry_run": true, "title": sheet.title, "steps": sheet.steps, "warnings": sheet.warnings});
+    fn preview(&self, proposal: &Proposal, document: &Document) -> anyhow::Result<Exit> {
+        let (sheet, diff) = (proposal.sheet(&self.how()), proposal.diff()?);
+        let value = json!({"version": 1, "dry_run": true, "title": sheet.title, "steps": sheet.steps, "warnings": sheet.warnings, "changes": diff.changes});
         let text = || {
             format!(
                 "{}\n{}Dry run: nothing was called or recorded.\n",
-                show::steps(&sheet),
-                self.findings(proposal, document)
+                show::steps(&sheet, &diff),
+                self.findings(proposal.report(), document)
             )
         };
         self.options.print(&value, text)?;
@@ -80,7 +85,7 @@ impl Run {
 
     fn carry_out(&self, gate: &Gate, proposal: Proposal, document: &Document) -> anyhow::Result<Exit> {
         if self.options.is_on_cluster() {
-            gate.require_no_rolling_budget()?;
+            gate.require_portable()?;
         }
         let needs_signatures = proposal.terms().signers.is_some();
         let can_ask = !self.yes && can_ask();
@@ -88,17 +93,19 @@ impl Run {
         if may_start && !self.options.is_on_cluster() {
             proposal.require_secrets()?;
         }
-        let (driver, findings) = (self.options.driver(gate)?, self.findings(&proposal, document));
-        let run = match driver
-            .submit(proposal, Submit { again: self.again, options: self.how(), ..Submit::default() })
-        {
+        let driver = self.options.driver(gate)?;
+        let run = match driver.submit(
+            proposal,
+            Submit { again: self.again, rehearse: self.rehearse, options: self.how(), ..Submit::default() },
+        ) {
             Err(Error::Unfinished { run_id, steps, .. }) => {
                 return self.point_to(&driver.history(&run_id)?, &steps);
             }
             Err(Error::Invalid(report)) => return refuse(*report, Some(document), &self.options),
             submitted => submitted?,
         };
-        let is_approved = run.state().is_approved(plangate::now());
+        let (is_approved, terms) = (run.state().is_approved(plangate::now()), &run.state().terms);
+        let findings = self.findings(&terms.report, document);
         if !is_approved && (needs_signatures || !self.yes && !can_ask) {
             if self.yes {
                 output::note("--yes does not count: the policy asks for signatures");
@@ -110,13 +117,15 @@ impl Run {
             return self.ask(driver.as_ref(), &run, &findings);
         }
         if self.options.format == Format::Text {
-            show::print(&format!("{findings}\n"))?;
+            let is_rehearsed = terms.foresight.as_ref().is_some_and(|foresight| foresight.is_rehearsal);
+            let rehearsal = if is_rehearsed { self.options.sheet(&run) + "\n" } else { String::new() };
+            show::print(&format!("{rehearsal}{findings}\n"))?;
         }
         self.approve_and_drive(driver.as_ref(), &run)
     }
 
     fn ask(&self, driver: &dyn Driver, run: &History, findings: &str) -> anyhow::Result<Exit> {
-        match ask(run, findings)? {
+        match ask(run, &self.options, findings)? {
             Some(Decision::Approve { .. }) => self.approve_and_drive(driver, run),
             Some(rejection) => conclude(driver, run.id(), driver.decide(run.id(), rejection), &self.options),
             None => conclude(driver, run.id(), Ok(run.clone()), &self.options),
@@ -155,8 +164,8 @@ impl Run {
     }
 
     /// The warnings in the plan's own lines, and the check's verdict.
-    fn findings(&self, proposal: &Proposal, document: &Document) -> String {
-        let mut report = proposal.report().clone();
+    fn findings(&self, report: &Report, document: &Document) -> String {
+        let mut report = report.clone();
         self.options.place(&mut report, document);
         render::text(&report, Some(document), true)
     }

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use plangate::{Builder, Gate};
 
+use crate::options::WorkspaceOption;
+
 // A server's policy and store.
 #[derive(clap::Args)]
 struct GateOptions {
@@ -22,6 +24,8 @@ struct GateOptions {
     /// The working directory, which the other paths start from [default: the current one]
     #[arg(long, value_name = "FOLDER", global = true)]
     directory: Option<PathBuf>,
+    #[command(flatten)]
+    workspace: WorkspaceOption,
 }
 
 // How long a held call waits.
@@ -54,7 +58,7 @@ impl GateOptions {
             let entered = std::env::set_current_dir(folder);
             entered.map_err(|error| anyhow::anyhow!("cannot work in {}: {error}", folder.display()))?;
         }
-        let builder = builder.policy_files(&self.policies);
+        let builder = builder.policy_files(&self.policies).workspace(self.workspace.workspace.as_ref());
         Ok(match &self.store {
             Some(path) => builder.store(path).build()?,
             None => builder.default_store().build()?,

@@ -20,6 +20,9 @@ pub(crate) struct Proxy {
     /// The agent's name, recorded as `mcp:NAME` [default: the name that the client gives itself]
     #[arg(long)]
     name: Option<String>,
+    /// Say that all which SERVER changes is files on this machine, so that the workspace can put them back
+    #[arg(long, requires = "server")]
+    local: bool,
     #[command(flatten)]
     gate: GateOptions,
     #[command(flatten)]
@@ -31,11 +34,15 @@ pub(crate) struct Proxy {
 
 impl Proxy {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let gate = self.gate.enter_with(plangate::Gate::builder().wrap(self.server))?;
+        let gate = self.gate.enter_with(plangate::Gate::builder().wrap(self.server).local(self.local))?;
         let policy = gate.policy();
         anyhow::ensure!(
             !policy.mcp_servers.is_empty() || policy.tools.values().any(|tool| tool.command.is_some()),
             "there are no tools to offer: put a server's command after `--`, or `mcpServers` in the policy"
+        );
+        anyhow::ensure!(
+            !self.local || gate.workspace().is_some(),
+            "--local needs a workspace: give --workspace, or `workspace` in the policy"
         );
         let context = self.context.read()?.unwrap_or_default();
         let joining = Joining { name: self.session, agent: self.name, context, observe: self.observe };

@@ -134,7 +134,13 @@ fn a_call_in_doubt_outlasts_a_new_policy_and_a_rejection() {
         Objection { reason: String::new(), terms: Arc::new(Terms { undoes: Some(vec![0]), ..tightened }) };
     machine
         .handle(
-            Event::Rollback { by: "ada".into(), to: None, skip: Vec::new(), objection: Some(objection) },
+            Event::Rollback {
+                force: false,
+                by: "ada".into(),
+                to: None,
+                skip: Vec::new(),
+                objection: Some(objection),
+            },
             0,
         )
         .unwrap();

@@ -229,7 +229,7 @@ impl Driver {
             .rollback_to(to, &skip)
             .ok()
             .and_then(|rollback| self.objection(Some(&rollback)));
-        self.offer(Event::Rollback { by: "ada".into(), to, skip, objection });
+        self.offer(Event::Rollback { force: false, by: "ada".into(), to, skip, objection });
     }
 
     fn start(&mut self, driver: Option<String>) {

@@ -33,6 +33,8 @@ pub fn terms(steps: Vec<StepOutline>) -> Terms {
         auto: false,
         undoes: None,
         mcp_tools: Default::default(),
+        workspace: None,
+        foresight: None,
     }
 }
 
@@ -94,7 +96,7 @@ pub fn resolve(step: usize, resolution: Resolution) -> Event {
 }
 
 pub fn roll_back(to: Option<usize>, skip: &[usize]) -> Event {
-    Event::Rollback { by: "ada".into(), to, skip: skip.to_vec(), objection: None }
+    Event::Rollback { force: false, by: "ada".into(), to, skip: skip.to_vec(), objection: None }
 }
 
 pub fn statuses(machine: &Machine) -> Vec<StepStatus> {

@@ -68,7 +68,7 @@ impl Witness {
             Record::Cancelled { .. } => self.is_cancelled = true,
             // A start with a driver's name is one that nobody asked for.
             Record::Started { driver, .. } => self.is_cancelled &= driver.is_some(),
-            Record::RollbackAsked { by, to, skip } => {
+            Record::RollbackAsked { by, to, skip, .. } => {
                 self.is_cancelled &= by.is_none();
                 self.backward = Some((*to, skip.clone()));
             }

@@ -70,7 +70,7 @@ impl Attempt {
     }
 
     /// The outcome, if there is one yet.
-    pub(super) fn take(&self) -> Option<Outcome> {
+    pub fn take(&self) -> Option<Outcome> {
         let has_ended = matches!(*lock(&self.0.stage), Stage::Ended(_));
         has_ended.then(|| self.close())
     }
@@ -109,8 +109,25 @@ impl Attempt {
         (&call.step_id, call.attempt, &call.idempotency_key, call.id.undo, self.timeout())
     }
 
+    /// Whether the workspace covers it, so that it may have to wait for its turn.
+    #[getter]
+    fn is_covered(&self) -> bool {
+        self.call().is_covered()
+    }
+
+    /// Waits for the workspace, and has that keep its contents. If it cannot, the attempt has failed.
+    fn take_turn(&self, py: Python<'_>) -> PyResult<()> {
+        let taken = if self.is_covered() { py.detach(|| self.call().take_turn()) } else { Ok(()) };
+        taken.map_err(|failure| {
+            let error = RunError::new_err(failure.error.clone());
+            self.end(failure.into());
+            error
+        })
+    }
+
     /// Notes that the call leaves, and gives its parameters.
     fn begin<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.take_turn(py)?;
         let parameters = to_python(py, &self.call().parameters)?;
         self.leave()?;
         Ok(parameters)

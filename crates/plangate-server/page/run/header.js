@@ -7,6 +7,7 @@ import { isFinished } from "./model.js";
 
 const STANDING = {
   no_undo: "No undo",
+  beyond_workspace: "Undone only in the workspace",
   in_doubt: "May have had its effect",
   skipped: "Skipped",
   undo_failed: "Its undo failed",
@@ -38,7 +39,7 @@ export function notices(review, steps, list) {
   const rejecter = review.decisions.findLast((record) => record.kind === "rejected")?.by;
   const failure = (step) => {
     const link = h("button.link", { onclick: () => list.reveal(step.index) }, `Step ${step.index + 1}`);
-    const what = step.status === "completed" ? ", completed, but its undo failed" : ", failed";
+    const what = step.status === "completed" ? ", completed, and was not wholly undone" : ", failed";
     return notice("danger", "cross", [link, ", ", h("code", step.tool), what], h("pre", step.error));
   };
   const reasons = [...Map.groupBy(left, (step) => step.reason)].map(([why, held]) =>
@@ -50,6 +51,8 @@ export function notices(review, steps, list) {
       reason &&
       notice("warn", "warning", "This plan needs a new approval", h("p", sentence(reason))),
     stalled && notice("warn", "warning", "The server cannot go on with this run", h("p", sentence(stalled))),
+    review.diff_error && notice("danger", "warning", "Its changes cannot be shown", h("p", sentence(review.diff_error))),
+    review.kept && notice("quiet", "undo", "The rollback has kept what it overwrote", h("p", h("code", review.kept))),
     failed.slice(0, 3).map(failure),
     left.length > 0 &&
       isFinished(status) &&

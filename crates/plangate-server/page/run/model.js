@@ -44,6 +44,8 @@ export const isFinished = (status) => !["pending", "approved", "running", "needs
 export function stepsOf(review) {
   const marks = new Map(review.marks.map((mark) => [mark.path, mark]));
   const findings = Map.groupBy(review.report.warnings, (finding) => stepIndex(finding.path));
+  const byStep = (part) => Map.groupBy(review.diff?.[part] ?? [], (item) => item.step);
+  const [changes, notes, outputs] = ["changes", "notes", "outputs"].map(byStep);
   return review.sheet.steps.map((step, index) => ({
     ...step,
     ...review.steps[index],
@@ -52,6 +54,7 @@ export function stepsOf(review) {
     written: review.plan.steps[index],
     outline: review.outline.steps[index],
     findings: findings.get(index) ?? [],
+    diff: { changes: changes.get(step.id) ?? [], notes: notes.get(step.id) ?? [], output: outputs.get(step.id)?.[0].result },
   }));
 }
 

@@ -3,6 +3,7 @@
 import { h, slot } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { counted, statusPill } from "../lib/words.js";
+import { changesOf } from "./changes.js";
 import { CLAIMED, FINAL, concernsOf, fieldsOf, leaves } from "./model.js";
 import { fieldTable, findingNote } from "./values.js";
 
@@ -19,6 +20,7 @@ export function stepCard(step) {
     step.description && h("p.description", step.description),
     fieldTable(fields, step.findings),
     step.findings.filter((finding) => !paths.has(finding.path)).map(findingNote),
+    step.diff && changesOf(step),
     undo(step, undoFields),
     conditions(step),
     outcome,
@@ -53,13 +55,14 @@ function undo(step, fields) {
   return h("div.undo", heading, fieldTable(fields, step.findings));
 }
 
-function conditions({ effect, retries, reversible, undo, written, isUndo }) {
+function conditions({ effect, retries, reversible, undo, beyond, written, isUndo }) {
   const isRead = effect.kind === "read";
   const notes = [
     effect.returns_untrusted && "Returns text that outsiders wrote",
     effect.returns_credentials && "Returns credentials",
     isRead && !effect.declared && "Taken to only read",
     !isRead && reversible && !undo && !isUndo && "A rollback restores the files",
+    beyond && `A rollback puts back the workspace, but ${beyond.replaceAll("`", "")}`,
     !isRead && retries > 0 && `May be retried ${counted(retries, "time")}`,
     written.on_fail === "continue" && "The run goes on if it fails",
   ].filter(Boolean);

@@ -36,6 +36,7 @@ const WORDING = {
   checked: (record) => [call(record), ` ${RULINGS[record.ruling]}`],
   intent: (record) => [call(record), record.attempt > 1 ? ` was called, attempt ${record.attempt}` : " was called"],
   ended: (record) => [call(record), ` ${ENDS[record.then] ?? "will be tried again"}`, because(record.error)],
+  changes_dropped: () => "Its checkpoints were dropped",
   skipped: (record) => [call(record), " was skipped"],
   resolved: (record) => [who(record.by.name), " resolved ", call(record), ` ${RESOLUTIONS[record.resolution]}`],
   cancelled: ({ by }) => [who(by), " cancelled the run"],

@@ -41,6 +41,8 @@ pub(super) struct RollBack {
     to: Option<String>,
     #[serde(default)]
     skip: Vec<String>,
+    #[serde(default)]
+    force: bool,
 }
 
 pub(super) async fn approve(
@@ -81,9 +83,9 @@ pub(super) async fn roll_back(
     State(app): Shared,
     Reviewer(caller): Reviewer,
     RunId(id): RunId,
-    Fields(RollBack { to, skip }): Fields<RollBack>,
+    Fields(RollBack { to, skip, force }): Fields<RollBack>,
 ) -> Answer {
-    decide(&app, &caller, &id, |by| Decision::Rollback { by, to, skip })
+    decide(&app, &caller, &id, |by| Decision::Rollback { by, to, skip, force })
 }
 
 fn decide(app: &App, caller: &Caller, id: &str, decision: impl FnOnce(String) -> Decision) -> Answer {

@@ -144,6 +144,7 @@ fn router(app: &Arc<App>) -> Router {
         .route("/api/runs", get(runs::list).post(plans::submit))
         .route("/api/runs/{id}", get(runs::read))
         .route("/api/runs/{id}/review", get(runs::review))
+        .route("/api/runs/{id}/diff", get(runs::diff))
         .route("/api/runs/{id}/events", get(events::stream))
         .route("/api/runs/{id}/approve", post(decisions::approve))
         .route("/api/runs/{id}/reject", post(decisions::reject))

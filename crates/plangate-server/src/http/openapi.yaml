@@ -49,6 +49,7 @@ paths:
       parameters:
         - {name: Idempotency-Key, in: header, schema: {type: string}, description: The same key gives the same run.}
         - {name: again, in: query, schema: {type: boolean}, description: Make a new run though the plan's last one is unfinished.}
+        - {name: rehearse, in: query, schema: {type: boolean}, description: Try it on a private view of the workspace first.}
       requestBody: *plan
       responses:
         "202":
@@ -101,6 +102,17 @@ paths:
         "200":
           description: The run, its plan, and what each step will do.
           content: {application/json: {schema: {$ref: "#/components/schemas/Review"}}}
+        default: *problem
+  /api/runs/{id}/diff:
+    parameters: *id
+    get:
+      operationId: diff
+      summary: What the run will change in files if it waits to start, or else what it has changed
+      x-role: approver
+      responses:
+        "200":
+          description: The changes, with secrets masked.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}
         default: *problem
   /api/runs/{id}/events:
     parameters: *id
@@ -182,6 +194,7 @@ paths:
               properties:
                 to: {type: string, description: The last step to keep.}
                 skip: {type: array, items: {type: string}, description: The steps to leave standing.}
+                force: {type: boolean, description: "Put back files that have changed since, and keep copies of them."}
       responses: *run
   /api/session:
     get:
@@ -267,7 +280,7 @@ components:
       properties:
         code:
           enum: [bad_request, unauthorized, forbidden, own_plan, signature_needed, not_found, refused, stale_digest,
-                 unfinished_run, key_reused, too_large, too_slow, invalid_plan, too_many, internal, unavailable]
+                 unfinished_run, key_reused, files_changed, too_large, too_slow, invalid_plan, too_many, internal, unavailable]
         error: {type: string}
         report: {$ref: "#/components/schemas/Report"}
     RunStatus:
@@ -290,8 +303,9 @@ components:
             required: [id, reason]
             properties:
               id: {type: string}
-              reason: {enum: [no_undo, in_doubt, skipped, undo_failed, not_reached]}
+              reason: {enum: [no_undo, beyond_workspace, in_doubt, skipped, undo_failed, not_reached]}
         without_undo: {type: array, items: {type: string}, description: Those of them that have no undo.}
+        kept: {type: string, description: The folder in which its rollback has kept what it overwrote.}
         steps:
           type: array
           items:
@@ -317,8 +331,29 @@ components:
             sheet: {type: object, description: "Each step's call and undo or, with `rollback`, the undo calls to approve."}
             outline: {type: object, description: The order of the steps and the flow of data between them.}
             marks: {type: array, items: {type: object}, description: Values with a role or a part that the run fills in.}
+            diff: {$ref: "#/components/schemas/Diff"}
+            diff_error: {type: string, description: Why the changes that an approval covers cannot be shown.}
             doubts: {type: array, items: {type: object}, description: The calls that wait to be resolved.}
             quorum: {type: [integer, "null"], description: "How many principals must sign, if only signatures count."}
+    Diff:
+      type: object
+      required: [version, changes, notes, outputs, patch]
+      properties:
+        version: {const: 1}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [path, step, kind, hunks]
+            properties:
+              path: {type: string}
+              step: {type: string}
+              kind: {enum: [added, changed, deleted]}
+              remark: {type: string}
+              hunks: {type: string}
+        notes: {type: array, items: {type: object, required: [step, text]}, description: What a patch cannot say.}
+        outputs: {type: array, items: {type: object, required: [step, result]}, description: What each step gave in the rehearsal.}
+        patch: {type: string, description: "All the changes, as `git apply` takes them."}
     Listing:
       type: object
       required: [number, run_id, status, title, steps, submitter, created_at, updated_at]

@@ -23,6 +23,7 @@ const QUICK_BYTES: usize = 8 << 10;
 #[serde(default, deny_unknown_fields)]
 pub(super) struct How {
     again: bool,
+    rehearse: bool,
 }
 
 pub(super) async fn tools(State(app): Shared) -> Result<Json<Value>> {
@@ -38,13 +39,13 @@ pub(super) async fn check(State(app): Shared, Text(plan): Text) -> Result<Json<R
 pub(super) async fn submit(
     State(app): Shared,
     caller: Caller,
-    Params(How { again }): Params<How>,
+    Params(How { again, rehearse }): Params<How>,
     headers: HeaderMap,
     Text(plan): Text,
 ) -> Result<impl IntoResponse> {
     let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
     let key = key.map_err(|_| Problem::bad_request("`Idempotency-Key` must be ASCII"))?;
-    let how = Submit { key, again, ..Submit::default() };
+    let how = Submit { key, again, rehearse, ..Submit::default() };
     let (standing, report) = block_in_place(|| app.service.submit(&caller, read(plan)?.plan, how))?;
     let location = [(header::LOCATION, format!("/api/runs/{}", standing.summary.run_id))];
     let mut answer = json!(standing);

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use plangate::check::Mark;
-use plangate::{Filter, Review, RunStatus};
+use plangate::{Diff, Filter, Review, RunStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
@@ -39,6 +39,11 @@ struct ForReviewer {
     #[serde(flatten)]
     review: Review,
     marks: Vec<Mark>,
+    /// What an approval of `digest` would change, or why that cannot be shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<Diff>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff_error: Option<String>,
     stalled: Option<String>,
 }
 
@@ -78,13 +83,25 @@ pub(super) async fn review(
 ) -> Result<Response> {
     block_in_place(|| {
         let run = app.service.open(&caller, &id)?;
+        let is_foreseen = run.state().terms.foresight.is_some() && run.state().trail.is_empty();
+        let diff = is_foreseen.then(|| app.service.diff(&run)).transpose();
         Ok(Json(ForReviewer {
+            diff_error: diff.as_ref().err().map(|problem| problem.error.clone()),
+            diff: diff.ok().flatten(),
             review: run.review(),
             marks: app.service.marks(&run),
             stalled: app.service.drivers.stalled(&run),
         })
         .into_response())
     })
+}
+
+pub(super) async fn diff(
+    State(app): Shared,
+    Reviewer(caller): Reviewer,
+    RunId(id): RunId,
+) -> Result<Json<Diff>> {
+    block_in_place(|| app.service.diff(&app.service.open(&caller, &id)?)).map(Json)
 }
 
 fn statuses(names: Option<&str>) -> Result<std::collections::HashSet<Option<RunStatus>>> {

@@ -29,10 +29,22 @@ static MANUAL: LazyLock<Manual> = LazyLock::new(|| {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Call {
     ListTools {},
-    CheckPlan { plan: Value },
-    SubmitPlan { plan: Value, idempotency_key: Option<String> },
-    GetRun { run_id: String, wait: Option<f64> },
-    CancelRun { run_id: String },
+    CheckPlan {
+        plan: Value,
+    },
+    SubmitPlan {
+        plan: Value,
+        idempotency_key: Option<String>,
+        #[serde(default)]
+        rehearse: bool,
+    },
+    GetRun {
+        run_id: String,
+        wait: Option<f64>,
+    },
+    CancelRun {
+        run_id: String,
+    },
 }
 
 pub(super) fn instructions() -> &'static str {
@@ -53,9 +65,9 @@ pub(super) async fn call(
     match call {
         Call::ListTools {} => block_in_place(|| service.tools()),
         Call::CheckPlan { plan } => block_in_place(|| Ok(json!(service.check(&read(plan)?)?))),
-        Call::SubmitPlan { plan, idempotency_key: key } => block_in_place(|| {
+        Call::SubmitPlan { plan, idempotency_key: key, rehearse } => block_in_place(|| {
             let (standing, report) =
-                service.submit(caller, read(plan)?.plan, Submit { key, ..Submit::default() })?;
+                service.submit(caller, read(plan)?.plan, Submit { key, rehearse, ..Submit::default() })?;
             let mut answer = with_advice(&standing);
             answer["warnings"] = report.warnings.iter().map(render::sentences).collect();
             Ok(answer)

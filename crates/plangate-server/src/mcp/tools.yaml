@@ -44,6 +44,11 @@ tools:
         idempotency_key:
           type: string
           description: Submitting again with the same key gives the same run, so a retry cannot run the plan twice.
+        rehearse:
+          type: boolean
+          description: >-
+            Tries the plan's reads, file changes and local commands on a private copy first, so that the person who
+            approves it sees the real changes and output. Use it for plans that edit, format, build or test.
     annotations: {readOnlyHint: false}
 
   - name: get_run

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use plangate::check::{Document, Mark};
 use plangate::{
-    Context, Decision, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit, Summary,
-    Tool,
+    Context, Decision, Diff, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit,
+    Summary, Tool,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -192,6 +192,19 @@ impl Service {
             self.drivers.offer(run);
         }
         Ok(standing)
+    }
+
+    /// Only a run's own policy knows which secrets to mask in its diff.
+    pub fn diff(&self, run: &Run) -> Result<Diff> {
+        if self.gate.is_home_of(run) {
+            return Ok(run.diff()?);
+        }
+        let terms = &run.state().terms;
+        let own = Gate::builder()
+            .cwd(&terms.cwd)
+            .policy_files(&terms.policy_paths)
+            .store(self.gate.store()?.path());
+        Ok(own.build()?.open(run.id())?.diff()?)
     }
 
     /// What the page points out in a run's plan. A plan that can no longer be checked has no marks.

@@ -80,3 +80,11 @@ pub(crate) fn program(name: &str) -> &'static Program {
     };
     find(name).or_else(|| (family != name).then(|| find(family))?).unwrap_or(&UNLISTED)
 }
+
+/// Whether the program's work lies in a service or in the system, and not in files.
+pub(crate) fn drives_a_service(name: &str) -> bool {
+    let tables =
+        [system::find, containers::find, cloud::find, infrastructure::find, databases::find, disks::find];
+    tables.iter().any(|table| table(name).is_some())
+        && !crate::pattern::listed(words::WORK_ON_FILES, name, false)
+}

@@ -195,3 +195,35 @@ pub(crate) const CODE_REMOVERS: Names = "rmtree remove_tree rm_rf rm_r rmSync";
 
 /// How database clients start a shell line.
 pub(crate) const SHELL_ESCAPES: &[&str] = &[r"\!", ".shell ", ".system "];
+
+/// Programs that stand among the clients of services, and change only the files that they are given.
+pub(crate) const WORK_ON_FILES: &str =
+    "sqlite duckdb litecli pg_dump pg_dumpall mysqldump mariadb-dump mongodump printenv date";
+
+/// Commands that change what is installed, or a code host, from whichever folder they are run.
+pub(crate) const INSTALLERS: &[&str] = &[
+    "pip* install",
+    "pip* uninstall",
+    "python* -m pip",
+    "npm -g",
+    "pnpm -g",
+    "yarn global",
+    "cargo install",
+    "cargo uninstall",
+    "go install",
+    "gem install",
+    "gem uninstall",
+    "apt*",
+    "dnf",
+    "yum",
+    "apk",
+    "pacman",
+    "brew",
+    "snap",
+    "conda",
+    "gh",
+    "glab",
+    "git config --global",
+    "git config --system",
+    "git worktree",
+];

@@ -61,6 +61,7 @@ impl Walker<'_> {
             written,
             arguments: rest.to_vec(),
             transparent: false,
+            reads: false,
             redirected,
         });
         self.found.code_arguments.extend(program.index);
@@ -79,6 +80,7 @@ impl Walker<'_> {
         let is_usual = is_installed(&program.text) && !redirected;
         let lists_credentials = call.output.origin.credential && self.found.commands.len() == position + 1;
         self.found.commands[position].transparent = call.transparent && is_usual && !lists_credentials;
+        self.found.commands[position].reads = call.reads;
         self.found.only_reads &= (call.reads || call.transparent) && is_usual;
         call.output
     }

@@ -7,18 +7,25 @@ use crate::HazardKind::{self, Destructive, Risky};
 use crate::options::Piece;
 use crate::tables::Pattern;
 use crate::value::Value;
-use crate::{ResolvedPath, UNKNOWN};
+use crate::{Hazard, Loss, PathArgument, ResolvedPath, UNKNOWN};
 
 impl Walker<'_> {
     /// Reports the harm that a table's row states.
     pub(super) fn report(&mut self, call: &Call<'_>, form: Form<'_>, kind: HazardKind, harm: &str) {
-        let label = call.label(form.pattern);
+        if call.only_shows() {
+            return;
+        }
+        let (label, is_loss) = (call.label(form.pattern), loses_only_files(call, form));
+        if is_loss {
+            let folder = PathArgument { path: self.scope.world.cwd.clone(), remote: self.scope.remote };
+            self.found.losses.push(Loss::Repository(folder));
+        }
         let is_repeat = self.found.hazards.last().is_some_and(|last| {
-            (last.kind == kind || last.kind == Destructive)
+            (last.kind == kind && last.is_loss == is_loss || last.kind == Destructive)
                 && last.reason.starts_with(label.trim_end_matches('`'))
         });
-        if !call.only_shows() && !is_repeat {
-            self.hazard(kind, format!("{label} would {harm}"));
+        if !is_repeat {
+            self.found.hazards.push(Hazard { kind, reason: format!("{label} would {harm}"), is_loss });
         }
     }
 
@@ -41,13 +48,16 @@ impl Walker<'_> {
     pub(super) fn delete(&mut self, label: &str, targets: &[Value], recursive: bool) {
         let mut loses_work = false;
         for target in targets.iter().filter(|target| !target.text.is_empty()) {
-            let path = self.locate(target).path;
+            let found = self.locate(target);
             if let Some(what) =
-                vital(&path, &self.scope.world).filter(|_| recursive || names_everything(&path))
+                vital(&found.path, &self.scope.world).filter(|_| recursive || names_everything(&found.path))
             {
                 return self.hazard(Destructive, format!("{label} would wipe {what}"));
             }
-            loses_work = loses_work || !is_scratch(&path, &target.text, self.start);
+            if !is_scratch(&found.path, &target.text, self.start) {
+                loses_work = true;
+                self.found.losses.push(Loss::Path(found));
+            }
         }
         if loses_work
             && self
@@ -56,7 +66,7 @@ impl Walker<'_> {
                 .last()
                 .is_none_or(|last| last.kind != Destructive || !last.reason.starts_with(label))
         {
-            self.hazard(Risky, format!("{label} would delete files"));
+            self.loss(format!("{label} would delete files"));
         }
     }
 
@@ -142,6 +152,19 @@ impl Walker<'_> {
             }
         }
     }
+}
+
+/// Whether it is a form of `git` that harms nothing but the working tree, the index and the refs of its repository.
+fn loses_only_files(call: &Call<'_>, form: Form<'_>) -> bool {
+    let subcommand = form.pattern.split([' ', '|']).next().unwrap_or_default();
+    let forces = || {
+        call.arguments.options.iter().filter(|option| ["-f", "f", "--force"].contains(&option.name)).count()
+    };
+    call.name == "git"
+        && ["reset", "clean", "checkout", "restore", "rm", "stash", "branch"].contains(&subcommand)
+        && !call.arguments.has("--git-dir --work-tree --recurse-submodules")
+        // These also take what Git ignores, and the repositories inside.
+        && (subcommand != "clean" || !call.arguments.has("-x -X") && forces() < 2)
 }
 
 /// Whether a `chmod` mode lets others write. A sticky folder, such as `/tmp`, does too.

@@ -144,7 +144,11 @@ impl<'a> Walker<'a> {
     }
 
     fn hazard(&mut self, kind: HazardKind, reason: String) {
-        self.found.hazards.push(Hazard { kind, reason });
+        self.found.hazards.push(Hazard { kind, reason, is_loss: false });
+    }
+
+    fn loss(&mut self, reason: String) {
+        self.found.hazards.push(Hazard { kind: HazardKind::Risky, reason, is_loss: true });
     }
 
     /// Keeps the first doubt, or the first that may harm.

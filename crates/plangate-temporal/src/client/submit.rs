@@ -26,7 +26,7 @@ pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> 
         let reason = "an idempotency key, and steps that an earlier run completed, need a local store";
         return Err(ClusterError::Unfit(reason.to_owned()).into());
     }
-    proposal.gate().require_no_rolling_budget()?;
+    proposal.gate().require_portable()?;
     let proposal = Arc::new(proposal.portable());
     let submission = Submission::clone(&proposal.machine(&how)?.state().submission);
     limits::admit(&submission, proposal.terms())?;

@@ -48,7 +48,7 @@ impl Worker {
     ///
     /// When `until` ends, the worker takes no more work and returns once its calls under way have ended.
     pub fn serve(&self, gate: &Gate, address: &str, until: impl Future<Output = ()>) -> Result<()> {
-        gate.require_no_rolling_budget()?;
+        gate.require_portable()?;
         gate.connect_in_background(|error| eprintln!("plangate: {}", plangate_check::visible(error)))?;
         runtime(&mut tokio::runtime::Builder::new_multi_thread())?.block_on(async {
             let client = connect(address, self.name.as_deref().unwrap_or_default()).await?;

@@ -45,7 +45,7 @@ impl<'a> Conductor<'a> {
             match self.waiting.next().await {
                 Woken::Ended(Order { call, attempt, room }, outcome) => {
                     self.ctx.state_mut(|run| run.budget.settle(room, &outcome));
-                    self.tell(Event::Outcome { call, attempt, outcome });
+                    self.tell(Event::Outcome { call, attempt, outcome: *outcome });
                 }
                 Woken::Request => self.answer_request().await,
                 Woken::Cancel => self.tell(Event::Cancel { by: "Temporal".to_owned() }),

@@ -33,7 +33,7 @@ const CHECK_ATTEMPTS: u32 = 5;
 type Timer<'a> = Pin<Box<dyn CancellableFuture<Output = TimerResult> + 'a>>;
 
 pub(super) enum Woken {
-    Ended(Order, Outcome),
+    Ended(Order, Box<Outcome>),
     Alarm,
     Request,
     Cancel,
@@ -136,7 +136,7 @@ impl<'a> Waiting<'a> {
             }
             for index in 0..self.calls.len() {
                 if let Poll::Ready(outcome) = self.calls[index].1.poll_unpin(cx) {
-                    return Poll::Ready(Woken::Ended(self.calls.remove(index).0, outcome));
+                    return Poll::Ready(Woken::Ended(self.calls.remove(index).0, Box::new(outcome)));
                 }
             }
             if let Some((time, _)) = self.alarm.take_if(|(_, timer)| timer.poll_unpin(cx).is_ready()) {

@@ -169,8 +169,10 @@ fn rollback_past_a_failing_undo(site: &Site) -> History {
     stuck["undo"]["parameters"] = json!({"failures": 9});
     let run = site.decide(&site.run(&json!([append("a", json!({})), stuck])), rollback(None));
     assert_eq!(standing(&run), "completed: completed completed");
-    let run =
-        site.decide(&run, Decision::Rollback { by: "approver".into(), to: None, skip: vec!["b".into()] });
+    let run = site.decide(
+        &run,
+        Decision::Rollback { force: false, by: "approver".into(), to: None, skip: vec!["b".into()] },
+    );
     assert_eq!(standing(&run), "partly_rolled_back: rolled_back completed");
     run
 }

@@ -169,7 +169,7 @@ pub fn resolution(step: &str, resolution: Resolution, result: Option<Value>) -> 
 }
 
 pub fn rollback(to: Option<&str>) -> Decision {
-    Decision::Rollback { by: "approver".into(), to: to.map(Into::into), skip: Vec::new() }
+    Decision::Rollback { force: false, by: "approver".into(), to: to.map(Into::into), skip: Vec::new() }
 }
 
 /// A step that is safe to repeat.

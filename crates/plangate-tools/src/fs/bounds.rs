@@ -2,9 +2,12 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use cap_std::fs::{Dir, Metadata};
 use plangate_shell::World;
+
+use super::lock::PATIENCE;
 
 /// As on Linux.
 const MAX_LINKS: u32 = 40;
@@ -18,6 +21,8 @@ pub(super) struct Bounds {
     world: World,
     allowed: Vec<PathBuf>,
     protected: Vec<PathBuf>,
+    /// The longest wait for a turn.
+    pub(super) patience: Duration,
 }
 
 /// A path that is within bounds. All access goes through `root`, which no link made since can lead out of.
@@ -41,7 +46,7 @@ impl Bounds {
             allowed.push(cwd.to_owned());
         }
         let protected = protected.iter().map(|path| cwd.join(path)).collect();
-        Self { cwd: cwd.to_owned(), world, allowed, protected }
+        Self { cwd: cwd.to_owned(), world, allowed, protected, patience: PATIENCE }
     }
 
     /// What `path` leads to, through a link at its end too.
@@ -67,6 +72,17 @@ impl Bounds {
             return Err(io::Error::other("one of its folders has become a link since"));
         }
         self.removable(real)
+    }
+
+    pub(super) fn is_protected(&self, real: &Path) -> io::Result<bool> {
+        self.protected
+            .iter()
+            .try_fold(false, |found, protected| Ok(found || real.starts_with(follow(protected)?)))
+    }
+
+    /// `path` with no link followed.
+    pub(super) fn as_written(&self, path: &str) -> PathBuf {
+        as_checked(&self.world, path)
     }
 
     /// `path` as the checker resolved it. It is refused if the system would take it for another file.
@@ -114,10 +130,8 @@ impl Bounds {
 
     /// `real` as seen from a root that holds `reach`.
     fn open(&self, real: &Path, reach: &Path) -> io::Result<Place> {
-        for protected in &self.protected {
-            if real.starts_with(follow(protected)?) {
-                return Err(io::Error::other("it is protected"));
-            }
+        if self.is_protected(real)? {
+            return Err(io::Error::other("it is protected"));
         }
         let allowed = self.allowed.iter().filter_map(|path| follow(path).ok());
         let widest = allowed.filter(|allowed| real.starts_with(allowed)).min();

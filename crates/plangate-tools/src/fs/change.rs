@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::bounds::{Bounds, Place};
 use super::disk::{self, Fault};
-use super::lock::{FolderLocks, PATIENCE};
+use super::lock::FolderLocks;
 use super::saved::{Header, Saved, VERSION};
 use super::tree::{Tree, utf8};
 use super::{os, scratch};
@@ -32,18 +32,23 @@ impl Change {
         self.validate()?;
         let (path, moved_from) = self.names(bounds)?;
         let mut contents = Vec::new();
+        let before = Tree::scan(self.place(), Some(&mut contents))?;
+        let left = match self {
+            Self::Write(_, content) => {
+                Tree::of_file(content.as_bytes(), before.mode().map_or(0o644, |mode| mode & 0o777))
+            }
+            Self::Move { from, .. } => Tree::scan(from, None)?,
+            Self::Delete(_) => Tree::default(),
+        };
         let header = Header {
             version: VERSION,
             path,
             moved_from,
             created_folders: self.place().missing_folders().count(),
-            after: match self {
-                Self::Write(_, content) => Tree::digest_of_file(content.as_bytes()),
-                Self::Move { from, .. } => Tree::digest_at(from)?,
-                Self::Delete(_) => None,
-            },
+            after: left.digest(),
             earlier_after: Vec::new(),
-            before: Tree::scan(self.place(), Some(&mut contents))?,
+            before,
+            left: Some(left),
         };
         Ok(Saved { header, contents })
     }
@@ -70,7 +75,8 @@ impl Change {
         time_left: impl Fn() -> Duration,
     ) -> Result<(), Fault> {
         let places = Vec::from_iter([self.place()].into_iter().chain(self.source()));
-        let _locks = FolderLocks::take(&places, time_left().min(PATIENCE)).map_err(Fault::Contended)?;
+        let _locks =
+            FolderLocks::take(&places, time_left().min(bounds.patience)).map_err(Fault::Contended)?;
         // The caller has given up on this attempt, and may have rolled the step back since.
         if time_left().is_zero() {
             return Err(Fault::Contended(io::Error::other("the call timed out before it began")));
@@ -144,7 +150,7 @@ impl Change {
     }
 
     /// What is written, deleted or moved to.
-    fn place(&self) -> &Place {
+    pub(super) fn place(&self) -> &Place {
         let (Self::Write(place, _) | Self::Move { to: place, .. } | Self::Delete(place)) = self;
         place
     }

@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use cap_std::fs::{Dir, OpenOptions};
+use plangate_changes::Owner;
+use plangate_changes::os::{self, erase};
 
 use super::bounds::Place;
-use super::os;
-use super::tree::Owner;
 
 pub(super) enum Fault {
     /// The change was not made.
@@ -81,7 +81,7 @@ pub(super) fn remove_empty_folder(place: &Place) -> io::Result<()> {
 }
 
 /// Creates a file with the mode and owner of `access`, or else with the usual ones.
-pub(super) fn create_file(
+fn create_file(
     root: &Dir,
     path: &Path,
     bytes: &[u8],
@@ -99,38 +99,6 @@ pub(super) fn create_file(
         os::set_access(&file, mode, owner)?;
     }
     file.sync_all()
-}
-
-/// Removes whatever is at `path`, if anything.
-pub(super) fn erase(root: &Dir, path: &Path) -> io::Result<()> {
-    match root.symlink_metadata(path) {
-        Ok(found) if found.is_dir() => match root.remove_dir_all(path) {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                make_writable(root, path)?;
-                root.remove_dir_all(path)
-            }
-            removed => removed,
-        },
-        Ok(_) => root.remove_file(path),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
-        Err(error) => Err(error),
-    }
-}
-
-/// Lets us empty the read-only folders at and below `top`, such as those of Go's module cache.
-fn make_writable(root: &Dir, top: &Path) -> io::Result<()> {
-    let mut pending = vec![top.to_owned()];
-    while let Some(folder) = pending.pop() {
-        // This fails for another user's folder, which we may be able to empty all the same.
-        let _ = os::finish_folder(root, &folder, 0o700, None);
-        for entry in root.read_dir(&folder)? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() {
-                pending.push(folder.join(entry.file_name()));
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Makes the folders that `place` needs, and has `rename` put something there.

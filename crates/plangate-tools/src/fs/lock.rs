@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::bounds::Place;
@@ -11,6 +12,30 @@ use super::bounds::Place;
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
 const POLL: Duration = Duration::from_millis(2);
+
+/// Tells a plangate that a covered command has started whose turn it is. It names a file that holds the workspace's
+/// path, and that lasts as long as the turn.
+pub const TURN_VARIABLE: &str = "PLANGATE_TURN";
+
+/// The right to change a workspace. While someone has it, other turns and `fs.*` changes in there wait.
+pub struct Turn {
+    _locks: FolderLocks,
+    /// Whether it is that of the call which has started this process.
+    pub is_shared: bool,
+}
+
+impl Turn {
+    /// Waits for the turn, unless `gives_up` says not to.
+    pub fn take(workspace: &Path, gives_up: impl Fn() -> bool) -> io::Result<Self> {
+        let is_shared = shared_workspace().is_some_and(|shared| workspace.starts_with(shared));
+        Ok(Self { _locks: FolderLocks::wait_for(&[workspace], gives_up)?, is_shared })
+    }
+}
+
+fn shared_workspace() -> Option<PathBuf> {
+    let said = std::fs::read_to_string(std::env::var_os(TURN_VARIABLE)?).ok()?;
+    said.split_once('\0').map(|(workspace, _)| workspace.into())
+}
 
 /// An exclusive lock on the folder that a change is made in, and a shared lock on each folder above it.
 ///
@@ -22,27 +47,34 @@ pub(super) struct FolderLocks {
 impl FolderLocks {
     /// Waits until all of `places` may be changed. It holds nothing while it waits, so it cannot deadlock.
     pub(super) fn take(places: &[&Place], patience: Duration) -> io::Result<Self> {
-        let started = Instant::now();
+        let (started, folders) =
+            (Instant::now(), Vec::from_iter(places.iter().filter_map(|place| place.real.parent())));
+        Self::wait_for(&folders, || started.elapsed() > patience)
+    }
+
+    fn wait_for(folders: &[&Path], gives_up: impl Fn() -> bool) -> io::Result<Self> {
         loop {
-            if let Some(locks) = Self::try_take(places)? {
+            if let Some(locks) = Self::try_take(folders)? {
                 return Ok(locks);
             }
-            if started.elapsed() > patience {
+            if gives_up() {
                 return Err(io::Error::other("another process keeps one of its folders locked"));
             }
             std::thread::sleep(POLL);
         }
     }
 
-    fn try_take(places: &[&Place]) -> io::Result<Option<Self>> {
+    fn try_take(places: &[&Path]) -> io::Result<Option<Self>> {
         let mut folders = BTreeMap::new();
         for place in places {
-            let existing = place.real.ancestors().skip(1).skip_while(|folder| !folder.is_dir());
+            let existing = place.ancestors().skip_while(|folder| !folder.is_dir());
             for (height, folder) in existing.enumerate() {
                 *folders.entry(folder).or_default() |= height == 0;
             }
         }
-        let mut held = Vec::new();
+        let (mut held, shared) = (Vec::new(), shared_workspace());
+        // The call whose turn this process shares holds those locks for it.
+        folders.retain(|folder, _| shared.as_ref().is_none_or(|shared| !shared.starts_with(folder)));
         for (folder, is_exclusive) in folders {
             let file = match File::open(folder) {
                 Ok(file) => file,

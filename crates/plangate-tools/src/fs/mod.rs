@@ -3,10 +3,8 @@
 mod bounds;
 mod change;
 mod disk;
+mod foresee;
 mod lock;
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
-mod os;
 mod read;
 mod saved;
 mod scratch;
@@ -19,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use plangate_changes::{Keep, os};
 use plangate_check::{BuiltIn, FileCall};
 use serde_json::{Value, json};
 
@@ -28,6 +27,7 @@ use bounds::Bounds;
 use change::Change;
 use disk::Fault;
 
+pub use lock::{TURN_VARIABLE, Turn};
 pub use saved::Saved;
 pub use tree::MAX_SAVED_BYTES;
 
@@ -37,8 +37,13 @@ pub(crate) struct Files {
 }
 
 impl Files {
-    pub(crate) fn new(cwd: &Path, allowed: &[PathBuf], protected: &[PathBuf]) -> Self {
-        Self { bounds: Bounds::new(cwd, allowed, protected) }
+    pub(crate) fn new(cwd: &Path, allowed: &[PathBuf], protected: &[PathBuf], has_workspace: bool) -> Self {
+        let mut bounds = Bounds::new(cwd, allowed, protected);
+        // A command may have the workspace for minutes, so only the call's own timeout ends the wait.
+        if has_workspace {
+            bounds.patience = Duration::MAX;
+        }
+        Self { bounds }
     }
 
     pub(crate) async fn call(self: Arc<Self>, request: Request<'_>) -> Outcome {
@@ -67,13 +72,11 @@ impl Files {
         if let Some(change) = self.change(call)? {
             change.make(&self.bounds, saved, key, time_left)?;
         }
-        Ok(Outcome::Done(match call {
-            FileCall::Read { path } => read::file(&self.bounds.target(path)?)?,
-            FileCall::List { path } => return Ok(read::folder(&self.bounds.target(path)?)?),
-            FileCall::Write { path, content } => json!({"path": path, "bytes": text_of(content).len()}),
-            FileCall::Move { path, to } => json!({"path": path, "to": to}),
-            FileCall::Delete { path } => json!({"path": path}),
-        }))
+        Ok(match call {
+            FileCall::Read { path } => Outcome::Done(read::file(&self.bounds.target(path)?)?),
+            FileCall::List { path } => read::folder(&self.bounds.target(path)?)?,
+            _ => Outcome::Done(receipt(call)),
+        })
     }
 
     pub(crate) fn save(&self, tool: &str, parameters: &Value) -> Result<Option<Saved>, Failure> {
@@ -87,10 +90,14 @@ impl Files {
         self.change(file_call(tool, parameters)?).ok()??.reuse(&self.bounds, saved)
     }
 
-    pub(crate) fn restore(&self, saved: &Saved) -> Outcome {
+    pub(crate) fn restore(&self, saved: &Saved, keep: Option<&Keep<'_>>) -> Outcome {
         let path = saved.path().display().to_string();
-        let result = undo::restore(&self.bounds, saved).map(|()| Outcome::Done(json!({"path": path})));
+        let result = undo::restore(&self.bounds, saved, keep).map(|()| Outcome::Done(json!({"path": path})));
         conclude(result, &format!("cannot restore `{path}`"))
+    }
+
+    pub(crate) fn is_protected(&self, path: &Path) -> bool {
+        self.bounds.is_protected(path).unwrap_or(true)
     }
 
     /// What the call changes, unless it only reads.
@@ -110,6 +117,15 @@ impl Files {
             }
             FileCall::Delete { path } => Change::Delete(self.bounds.entry(path)?),
         }))
+    }
+}
+
+/// The result of a call that changes something.
+fn receipt(call: FileCall<'_>) -> Value {
+    match call {
+        FileCall::Write { path, content } => json!({"path": path, "bytes": text_of(content).len()}),
+        FileCall::Move { path, to } => json!({"path": path, "to": to}),
+        _ => json!({"path": call.path()}),
     }
 }
 

@@ -21,6 +21,10 @@ pub(super) fn file(place: &Place) -> io::Result<Value> {
     if bytes.len() > MAX_RESULT_BYTES {
         return Err(io::Error::other(format!("it is {TOO_LARGE}")));
     }
+    result_of(bytes)
+}
+
+pub(super) fn result_of(bytes: Vec<u8>) -> io::Result<Value> {
     let content = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))?;
     Ok(json!({"content": content}))
 }

@@ -1,20 +1,26 @@
 //! The stored form of what a call replaces: one line of JSON, then the bytes of the old files.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use plangate_changes::{Change, Inline, MAX_SHOWN_BYTES, composed};
+use plangate_check::FileCall;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::file_call;
 use super::tree::Tree;
 use crate::Error;
+use crate::text::text_of;
 
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
+const FIRST_VERSION: u64 = 1;
 
 /// What it takes to undo one `fs.write`, `fs.move` or `fs.delete`.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Saved {
     pub(super) header: Header,
-    /// The bytes of the files in `header.before`, in order.
+    /// The bytes of the files in `header.before`, in order, and then any that the call writes.
     pub(super) contents: Vec<u8>,
 }
 
@@ -32,6 +38,9 @@ pub(super) struct Header {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) earlier_after: Vec<Option<String>>,
     pub(super) before: Tree,
+    /// What the call leaves at `path`, for a diff. Version 1 lacks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) left: Option<Tree>,
 }
 
 impl Saved {
@@ -53,14 +62,42 @@ impl Saved {
         let end = bytes.iter().position(|&byte| byte == b'\n').ok_or(Error::SavedDamaged)?;
         let (line, contents) = (&bytes[..end], &bytes[end + 1..]);
         let Versioned { version } = serde_json::from_slice(line).map_err(|_| Error::SavedDamaged)?;
-        if version != VERSION {
+        if !(FIRST_VERSION..=VERSION).contains(&version) {
             return Err(Error::SavedVersion(version));
         }
         let header: Header = serde_json::from_slice(line).map_err(|_| Error::SavedDamaged)?;
-        if !header.before.is_intact(contents) {
+        if !contents.get(..header.before.size()).is_some_and(|before| header.before.is_intact(before)) {
             return Err(Error::SavedDamaged);
         }
         Ok(Self { header, contents: contents.to_vec() })
+    }
+
+    /// Keeps what the call writes too, so that a diff can show it.
+    pub fn add_written(&mut self, tool: &str, parameters: &Value) {
+        let Some(FileCall::Write { content, .. }) = file_call(tool, parameters) else { return };
+        let text = text_of(content);
+        if text.len() as u64 <= MAX_SHOWN_BYTES && self.contents.len() == self.header.before.size() {
+            self.contents.extend(text.bytes());
+        }
+    }
+
+    /// What the call changes, in the working directory `cwd`. None for a write or a move of version 1.
+    pub fn changes(&self, cwd: &Path) -> Option<Vec<Change>> {
+        let Header { before, left, after, moved_from, .. } = &self.header;
+        let (top, nothing) = (cwd.join(self.path()), Tree::default());
+        let left = left.as_ref().or(after.is_none().then_some(&nothing))?;
+        let change = |path: PathBuf, before, after| Change { path, before, after, is_bulk: false };
+        let origin = moved_from.as_ref().map(|origin| cwd.join(origin));
+        let gone = before.nodes(&top).chain(origin.iter().flat_map(|origin| left.nodes(origin)));
+        let gone = gone.map(|(path, node)| change(path, Some(node), None));
+        Some(composed(gone.chain(left.nodes(&top).map(|(path, node)| change(path, None, Some(node))))))
+    }
+
+    /// Adds the contents that it holds to `found`.
+    pub fn lend<'a>(&'a self, found: &mut Inline<'a>) {
+        let (before, written) = self.contents.split_at(self.header.before.size());
+        self.header.before.lend(before, found);
+        self.header.left.iter().for_each(|left| left.lend(written, found));
     }
 
     /// The path that the call writes, deletes, or moves something to.

@@ -4,13 +4,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::bounds::{Bounds, Place};
-use super::disk;
 use super::lock::{FolderLocks, PATIENCE};
+use super::os;
 use super::saved::Saved;
 use super::tree::{Tree, sha256};
 
 /// Names the scratch file of a restore, as its idempotency key does for a call.
 pub(super) const RESTORE_KEY: &str = "restore";
+/// Names the folder in which a restore writes its files first.
+pub(super) const DRAFTS_KEY: &str = "drafts";
 
 /// The scratch name for `place`, from its root. It is the same on every attempt, so it is found after a crash.
 pub(super) fn path(place: &Place, key: &str) -> PathBuf {
@@ -29,7 +31,7 @@ pub(super) fn clear(place: &Place, scratch: &Path, saved: Option<&Saved>) -> io:
             "`{name}` beside it holds files that are not saved: move it away"
         )));
     }
-    disk::erase(&place.root, scratch)
+    os::erase(&place.root, scratch)
 }
 
 impl Saved {
@@ -39,7 +41,7 @@ impl Saved {
     pub fn clear_scratch(&self, cwd: &Path, idempotency_key: &str) -> io::Result<()> {
         let folder = cwd.canonicalize()?.join(self.path()).with_file_name("");
         let place = Bounds::new(cwd, &[folder], &[]).saved_entry(self.path())?;
-        for (key, saved) in [(RESTORE_KEY, None), (idempotency_key, Some(self))] {
+        for (key, saved) in [(RESTORE_KEY, None), (DRAFTS_KEY, None), (idempotency_key, Some(self))] {
             let scratch = path(&place, key);
             if place.root.symlink_metadata(&scratch).is_ok() {
                 let _locks = FolderLocks::take(&[&place], PATIENCE)?;

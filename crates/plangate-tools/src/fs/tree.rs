@@ -1,15 +1,16 @@
-//! A copy of a file, link or folder, and digests that tell whether one has changed.
+//! The stored form of a copy of a file, link or folder, and digests that tell whether one has changed.
 
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::Dir;
+use plangate_changes::{Id, Inline, Kind as NodeKind, Node, Owner};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::bounds::Place;
-use super::{disk, os};
+use super::os;
 
 /// The most that one call may replace or delete, since it must be saved first: 64 MiB.
 pub const MAX_SAVED_BYTES: u64 = 64 << 20;
@@ -31,12 +32,6 @@ struct Entry {
     /// Missing on Windows, and in copies that were made before owners were saved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     owner: Option<Owner>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Owner {
-    pub(super) uid: u32,
-    pub(super) gid: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +76,11 @@ impl Tree {
         Ok(Self(entries))
     }
 
+    /// The bytes of its files.
+    pub(super) fn size(&self) -> usize {
+        self.0.iter().map(|entry| if let Kind::File { size, .. } = entry.kind { size } else { 0 }).sum()
+    }
+
     /// The digest of what is at `place`.
     pub(super) fn digest_at(place: &Place) -> io::Result<Option<String>> {
         Ok(Self::scan(place, None)?.digest())
@@ -88,8 +88,7 @@ impl Tree {
 
     /// The digest of a file that holds `bytes`.
     pub(super) fn digest_of_file(bytes: &[u8]) -> Option<String> {
-        let kind = Kind::File { mode: 0, size: bytes.len(), sha256: sha256(bytes) };
-        Self(vec![Entry { path: String::new(), kind, owner: None }]).digest()
+        Self::of_file(bytes, 0).digest()
     }
 
     /// A digest of the names, bytes and link targets, or `None` if nothing is there. Modes do not count.
@@ -114,28 +113,45 @@ impl Tree {
         entries_fit && contents.is_empty()
     }
 
-    /// Creates the tree at `top`, and syncs it.
-    pub(super) fn build(&self, mut contents: &[u8], root: &Dir, top: &Path) -> io::Result<()> {
-        let mut folders = Vec::new();
-        for Entry { path, kind, owner } in &self.0 {
-            let path = below(top, path);
-            match kind {
-                Kind::File { mode, size, .. } => {
-                    let bytes = contents.split_off(..*size).ok_or(io::ErrorKind::UnexpectedEof)?;
-                    disk::create_file(root, &path, bytes, Some((*mode, *owner)))?;
+    /// A file that a write leaves.
+    pub(super) fn of_file(bytes: &[u8], mode: u32) -> Self {
+        let kind = Kind::File { mode, size: bytes.len(), sha256: sha256(bytes) };
+        Self(vec![Entry { path: String::new(), kind, owner: None }])
+    }
+
+    /// The mode of what is at its top.
+    pub(super) fn mode(&self) -> Option<u32> {
+        self.0
+            .first()
+            .and_then(|entry| if let Kind::File { mode, .. } = entry.kind { Some(mode) } else { None })
+    }
+
+    /// Its entries, as if its top were at `top`.
+    pub(super) fn nodes(&self, top: &Path) -> impl Iterator<Item = (PathBuf, Node)> {
+        self.0.iter().map(|Entry { path, kind, owner }| {
+            let node = match kind {
+                Kind::File { mode, size, sha256 } => {
+                    let id = Id::parse(sha256).unwrap_or_default();
+                    Node { size: *size as u64, id, ..Node::new(NodeKind::File, *mode, &[]) }
                 }
-                Kind::Symlink { target } => os::create_link(root, Path::new(target), &path, *owner)?,
-                Kind::Directory { mode } => {
-                    os::create_private_folder(root, &path)?;
-                    folders.push((path, *mode, *owner));
+                Kind::Directory { mode } => Node::new(NodeKind::Folder, *mode, &[]),
+                Kind::Symlink { target } => Node::new(NodeKind::Link, 0o777, target.as_bytes()),
+            };
+            (below(top, path), Node { owner: *owner, ..node })
+        })
+    }
+
+    /// Adds the targets of its links to `found`, and the bytes of its files as far as `contents` has them.
+    pub(super) fn lend<'a>(&'a self, mut contents: &'a [u8], found: &mut Inline<'a>) {
+        for Entry { kind, .. } in &self.0 {
+            found.own.extend(match kind {
+                Kind::File { size, sha256, .. } => {
+                    Id::parse(sha256).zip(contents.split_off(..*size).map(Into::into))
                 }
-            }
+                Kind::Symlink { target } => Some((Id::of(target.as_bytes()), target.as_bytes().into())),
+                Kind::Directory { .. } => None,
+            });
         }
-        // Last, because a folder's own mode may forbid filling it.
-        folders
-            .into_iter()
-            .rev()
-            .try_for_each(|(path, mode, owner)| os::finish_folder(root, &path, mode, owner))
     }
 }
 

@@ -3,33 +3,46 @@
 use std::io;
 use std::path::Path;
 
+use plangate_changes::{Apply, Change, Inline, Keep, os, set_aside};
+
 use super::bounds::{Bounds, Place};
 use super::disk::{self, Fault};
-use super::lock::{FolderLocks, PATIENCE};
+use super::lock::FolderLocks;
 use super::saved::{Header, Saved};
-use super::scratch::{self, RESTORE_KEY};
+use super::scratch::{self, DRAFTS_KEY, RESTORE_KEY};
 use super::tree::Tree;
 
 /// Each change is atomic and chosen by what is on the disk, so this can go on from any crash.
-pub(super) fn restore(bounds: &Bounds, saved: &Saved) -> Result<(), Fault> {
+pub(super) fn restore(bounds: &Bounds, saved: &Saved, keep: Option<&Keep<'_>>) -> Result<(), Fault> {
     let Header { before, after, earlier_after, moved_from, created_folders, .. } = &saved.header;
     let place = bounds.saved_entry(saved.path())?;
     let origin = moved_from.as_ref().map(|origin| bounds.saved_entry(Path::new(origin))).transpose()?;
-    let _locks = FolderLocks::take(&Vec::from_iter([&place].into_iter().chain(&origin)), PATIENCE)?;
+    let _locks = FolderLocks::take(&Vec::from_iter([&place].into_iter().chain(&origin)), bounds.patience)?;
     let scratch = scratch::path(&place, RESTORE_KEY);
-    disk::erase(&place.root, &scratch)?;
+    os::erase(&place.root, &scratch)?;
+    // What has changed since is given up only if a person insists, and is then kept.
+    let give_up = |place: &Place, what: &str| match keep.filter(|keep| keep.is_forced) {
+        Some(keep) => {
+            set_aside(&place.real, &keep.folder.join(&place.path))?;
+            place.metadata()?.map_or(Ok(()), |_| disk::remove(place, &scratch::path(place, RESTORE_KEY)))
+        }
+        None => Err(changed(what)),
+    };
+    let is_forced = keep.is_some_and(|keep| keep.is_forced);
 
     let mut now = Tree::digest_at(&place)?;
     let mut is_replaceable = now == *after || earlier_after.contains(&now);
     if let Some((origin, name)) = origin.as_ref().zip(moved_from.as_ref()) {
-        match Tree::digest_at(origin)? {
-            None if now == *after => {
-                disk::rename(&place, origin)?;
-                now = None;
+        let found = Tree::digest_at(origin)?;
+        if found.is_some() && found != *after {
+            give_up(origin, &format!("`{name}`"))?;
+        }
+        if found.is_none() || found != *after {
+            if now != *after && !(is_forced && now.is_some()) {
+                return Err(changed("it"));
             }
-            None => return Err(changed("it")),
-            found if found != *after => return Err(changed(&format!("`{name}`"))),
-            Some(_) => {}
+            disk::rename(&place, origin)?;
+            now = None;
         }
         is_replaceable = now.is_none();
     }
@@ -37,7 +50,8 @@ pub(super) fn restore(bounds: &Bounds, saved: &Saved) -> Result<(), Fault> {
     if is_replaceable {
         put_back(&place, saved, &scratch, now)?;
     } else if now != before.digest() {
-        return Err(changed("it"));
+        give_up(&place, "it")?;
+        put_back(&place, saved, &scratch, None)?;
     }
     for folder in saved.path().ancestors().skip(1).take(*created_folders) {
         // A folder above an allowed path is out of bounds, even if the call made it.
@@ -54,10 +68,29 @@ fn put_back(place: &Place, saved: &Saved, scratch: &Path, found: Option<String>)
         return found.map_or(Ok(()), |_| disk::remove(place, scratch));
     }
     disk::replace(place, scratch, || {
-        before.build(&saved.contents, &place.root, scratch)?;
+        build(place, saved, scratch)?;
         // Building takes time, and other programs do not wait for our locks.
         if Tree::digest_at(place)? == found { Ok(()) } else { Err(changed("it")) }
     })
+}
+
+/// Makes what was saved at `scratch`, so that it can come back in one rename.
+fn build(place: &Place, saved: &Saved, scratch: &Path) -> io::Result<()> {
+    let top = place.real.with_file_name(scratch.file_name().unwrap_or_default());
+    let added = |(path, node)| Change { path, before: None, after: Some(node), is_bulk: false };
+    let (mut source, root) = (Inline::default(), place.root.open_dir(place.folder())?);
+    saved.lend(&mut source);
+    let drafts = scratch::path(place, DRAFTS_KEY);
+    let apply = Apply {
+        root: &root,
+        base: place.real.parent().unwrap_or(&place.real),
+        drafts: Path::new(drafts.file_name().unwrap_or_default()),
+        source: &source,
+        is_resumed: false,
+        keep: None,
+    };
+    let built = apply.changes(&Vec::from_iter(saved.header.before.nodes(&top).map(added)));
+    built.map(drop).map_err(|fault| io::Error::other(fault.to_string()))
 }
 
 fn changed(what: &str) -> Fault {

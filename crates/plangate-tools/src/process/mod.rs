@@ -21,7 +21,8 @@ pub(crate) use server::ServerProcess;
 const GRACE: Duration = Duration::from_millis(500);
 
 /// The variables that a child inherits, besides `LC_*` and those that its system needs.
-const INHERITED: [&str; 8] = ["HOME", "LANG", "LANGUAGE", "PATH", "TEMP", "TMP", "TMPDIR", "TZ"];
+const INHERITED: [&str; 9] =
+    ["HOME", "LANG", "LANGUAGE", "PATH", "TEMP", "TMP", "TMPDIR", "TZ", crate::TURN_VARIABLE];
 
 /// A command with a small environment, so that it sees no secret that was not meant for it.
 pub(crate) fn command(program: &str, args: &[String], env: &BTreeMap<String, String>, cwd: &Path) -> Command {

@@ -32,23 +32,37 @@ pub(crate) enum End {
     Exited(ExitStatus),
     TimedOut,
     TooLarge,
+    /// It has passed a limit, which the text names.
+    Stopped(&'static str),
     Lost(io::Error),
 }
 
 impl Running {
-    pub(crate) fn start(mut command: Command, lock: Option<&Path>) -> io::Result<Self> {
+    pub(crate) fn start(mut command: Command, lock: Option<&Path>, turn: Option<&Path>) -> io::Result<Self> {
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
         let pipes = [stdout, stderr].map(Arc::new);
-        let drain = Drain::start(pipes.clone())?;
+        let drain = Drain::start(pipes.clone(), turn)?;
         let output = Output::read(pipes)?;
         command.stdout(stdout_writer).stderr(stderr_writer);
         let (group, child) = Group::start_lasting(command, lock)?;
         Ok(Self { child, group, drain, output })
     }
 
-    pub(crate) async fn finish(mut self, limit: Duration) -> Finished {
-        let mut end = timeout(limit, self.wait()).await.unwrap_or(End::TimedOut);
+    pub(crate) fn id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
+    /// `excess` ends if the command takes too much of anything but time.
+    pub(crate) async fn finish(
+        mut self,
+        limit: Duration,
+        excess: impl Future<Output = &'static str>,
+    ) -> Finished {
+        let mut end = tokio::select! {
+            ended = timeout(limit, self.wait()) => ended.unwrap_or(End::TimedOut),
+            what = excess => End::Stopped(what),
+        };
         if !matches!(end, End::Exited(_)) {
             self.end_group().await;
         }

@@ -18,8 +18,9 @@ use tokio::process::{Child, Command};
 /// Above the descriptors that scripts and shells take for themselves.
 const LOWEST_LOCK_DESCRIPTOR: i32 = 100;
 
-/// Unless dismissed, reads to their end the two pipes that it holds as descriptors 1 and 2.
-const DRAIN: &str = "read -r _ && exit; exec 3<&1 4<&2 >/dev/null 2>&1; cat <&3 & exec cat <&4";
+/// Unless dismissed, reads to their end the two pipes that it holds as descriptors 1 and 2. It then adds a line to the
+/// file of the command's turn, whose time tells the command's changes from those that came after it.
+const DRAIN: &str = r#"read -r _ && exit; exec 3<&1 4<&2 >/dev/null 2>&1; cat <&3 & cat <&4; wait; [ -f "$1" ] && echo >> "$1""#;
 
 /// Ends the process group that it leads.
 const END_GROUP: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
@@ -66,10 +67,14 @@ struct Watcher {
 }
 
 impl Watcher {
-    fn start(script: &str, stdout: Stdio, stderr: Stdio) -> io::Result<Self> {
+    fn start(script: &str, file: Option<&Path>, stdout: Stdio, stderr: Stdio) -> io::Result<Self> {
         let (stdin, lifeline) = io::pipe()?;
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", script]).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command
+            .args(["-c", script, "sh"])
+            .args(file)
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         let shell = command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0).spawn();
         let shell = shell.map_err(|error| io::Error::new(error.kind(), format!("/bin/sh: {error}")))?;
         Ok(Self { shell, lifeline })
@@ -84,8 +89,9 @@ pub(super) struct Drain {
 }
 
 impl Drain {
-    pub(super) fn start(pipes: [Arc<PipeReader>; 2]) -> io::Result<Self> {
-        let watcher = Watcher::start(DRAIN, pipes[0].try_clone()?.into(), pipes[1].try_clone()?.into())?;
+    pub(super) fn start(pipes: [Arc<PipeReader>; 2], turn: Option<&Path>) -> io::Result<Self> {
+        let watcher =
+            Watcher::start(DRAIN, turn, pipes[0].try_clone()?.into(), pipes[1].try_clone()?.into())?;
         Ok(Self { watcher, pipes })
     }
 
@@ -127,7 +133,7 @@ impl Group {
 
     /// Starts a group that ends when we do.
     pub(super) fn start_tied(mut command: Command) -> io::Result<(Self, Child)> {
-        let mut watcher = Watcher::start(END_GROUP, Stdio::null(), Stdio::null())?;
+        let mut watcher = Watcher::start(END_GROUP, None, Stdio::null(), Stdio::null())?;
         let id = id_of(&watcher.shell)?;
         let child = command.process_group(id.as_raw_pid()).spawn().inspect_err(|_| {
             let _ = watcher.shell.start_kill();

@@ -42,7 +42,7 @@ pub fn is_command_running(_lock: &Path) -> io::Result<bool> {
 pub(super) struct Drain;
 
 impl Drain {
-    pub(super) fn start(_pipes: [Arc<PipeReader>; 2]) -> io::Result<Self> {
+    pub(super) fn start(_pipes: [Arc<PipeReader>; 2], _turn: Option<&Path>) -> io::Result<Self> {
         Ok(Self)
     }
 

@@ -82,7 +82,7 @@ async fn an_attempt_with_other_content_still_goes_back_to_the_first_copy() {
         if is_made {
             done(call_with(&bench, "fs.write", &second, &saved).await);
         }
-        done(bench.toolbox.restore(&Saved::from_bytes(&saved.to_bytes()).unwrap()));
+        done(bench.toolbox.restore(&Saved::from_bytes(&saved.to_bytes()).unwrap(), None));
         assert_eq!(bench.read("a"), "a");
     }
 }
@@ -121,7 +121,7 @@ async fn scratch_files_are_cleared_unless_they_hold_what_is_not_saved() {
     fs::rename(bench.cwd.join("folder"), &aside).unwrap();
     fs::write(aside.join("one"), "by hand").unwrap();
     assert!(saved.clear_scratch(&bench.cwd, KEY).is_err());
-    done(bench.toolbox.restore(&saved));
+    done(bench.toolbox.restore(&saved, None));
     failed(call_with(&bench, "fs.delete", &delete, &saved).await, "not saved");
     assert!(aside.join("one").exists() && !draft.exists());
 

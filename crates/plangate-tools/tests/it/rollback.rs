@@ -78,12 +78,12 @@ async fn each_change_is_undone_however_often_restore_runs() {
     let bench = furnished().await;
     let original = snapshot(&bench.cwd);
     for (tool, parameters) in changes() {
-        done(bench.toolbox.restore(&save(&bench, tool, &parameters)));
+        done(bench.toolbox.restore(&save(&bench, tool, &parameters), None));
         assert_eq!(snapshot(&bench.cwd), original, "before {tool} {parameters}");
         let saved = save_and_call(&bench, tool, parameters.clone()).await;
         assert_ne!(snapshot(&bench.cwd), original);
         for _ in 0..2 {
-            done(bench.toolbox.restore(&saved));
+            done(bench.toolbox.restore(&saved, None));
             assert_eq!(snapshot(&bench.cwd), original, "after {tool} {parameters}");
         }
     }
@@ -99,10 +99,10 @@ async fn any_two_changes_are_undone_in_reverse() {
         for (tool, second) in changes() {
             let Ok(saved) = bench.toolbox.save(tool, &second) else { continue };
             done(bench.call(tool, second.clone()).await);
-            done(bench.toolbox.restore(&saved.unwrap()));
+            done(bench.toolbox.restore(&saved.unwrap(), None));
             assert_eq!(snapshot(&bench.cwd), between, "{first}, {second}");
         }
-        done(bench.toolbox.restore(&first_saved));
+        done(bench.toolbox.restore(&first_saved, None));
         assert_eq!(snapshot(&bench.cwd), original, "{first}");
     }
 }
@@ -113,7 +113,7 @@ async fn a_restore_that_stopped_halfway_through_a_move_goes_on() {
     let original = snapshot(&bench.cwd);
     let saved = save_and_call(&bench, "fs.move", json!({"path": "binary", "to": "notes"})).await;
     fs::rename(bench.cwd.join("notes"), bench.cwd.join("binary")).unwrap();
-    done(bench.toolbox.restore(&saved));
+    done(bench.toolbox.restore(&saved, None));
     assert_eq!(snapshot(&bench.cwd), original);
 }
 
@@ -131,7 +131,7 @@ async fn what_changed_since_is_left_alone() {
         let saved = save_and_call(&bench, tool, parameters).await;
         bench.write(edited, "by hand");
         let before = snapshot(&bench.cwd);
-        failed(bench.toolbox.restore(&saved), "has changed since");
+        failed(bench.toolbox.restore(&saved, None), "has changed since");
         assert_eq!(snapshot(&bench.cwd), before);
     }
 }
@@ -141,7 +141,7 @@ async fn a_created_folder_stays_if_it_has_gained_a_file() {
     let bench = Bench::new().await;
     let saved = save_and_call(&bench, "fs.write", json!({"path": "a/b/new", "content": ""})).await;
     bench.write("a/mine", "kept");
-    done(bench.toolbox.restore(&saved));
+    done(bench.toolbox.restore(&saved, None));
     assert_eq!(
         Vec::from_iter(snapshot(&bench.cwd).into_keys()),
         [bench.cwd.join("a"), bench.cwd.join("a/mine")]
@@ -154,7 +154,7 @@ async fn a_restore_does_not_follow_a_new_link() {
     let saved = save_and_call(&bench, "fs.delete", json!({"path": "site/run.sh"})).await;
     fs::rename(bench.cwd.join("site"), bench.cwd.join("../elsewhere")).unwrap();
     bench.link("site", "../elsewhere");
-    failed(bench.toolbox.restore(&saved), "become a link");
+    failed(bench.toolbox.restore(&saved, None), "become a link");
 }
 
 #[tokio::test]
@@ -179,7 +179,7 @@ async fn copies_without_owners_are_still_restored() {
     ] {
         done(bench.call(tool, parameters).await);
         assert_eq!(Saved::from_bytes(stored).unwrap().to_bytes(), stored);
-        done(bench.toolbox.restore(&Saved::from_bytes(stored).unwrap()));
+        done(bench.toolbox.restore(&Saved::from_bytes(stored).unwrap(), None));
         assert_eq!(snapshot(&bench.cwd), original);
     }
 }
@@ -188,7 +188,7 @@ async fn copies_without_owners_are_still_restored() {
 async fn setuid_does_not_come_back_under_an_unknown_owner() {
     let bench = Bench::new().await;
     let stored = str::from_utf8(SAVED_DELETE).unwrap().replace(":493", &format!(":{}", 0o6755));
-    done(bench.toolbox.restore(&Saved::from_bytes(stored.as_bytes()).unwrap()));
+    done(bench.toolbox.restore(&Saved::from_bytes(stored.as_bytes()).unwrap(), None));
     assert_eq!(bench.cwd.join("site/run.sh").metadata().unwrap().mode() & 0o7777, 0o755);
 }
 
@@ -207,13 +207,13 @@ async fn owners_and_setuid_come_back_and_a_write_keeps_the_owner() {
         found.map(|found| (found.uid(), found.gid(), found.mode() & 0o7777))
     };
     let original = access();
-    done(bench.toolbox.restore(&save_and_call(&bench, "fs.delete", json!({"path": "site"})).await));
+    done(bench.toolbox.restore(&save_and_call(&bench, "fs.delete", json!({"path": "site"})).await, None));
     assert_eq!(access(), original);
     for content in ["new", "echo hi\n"] {
         let saved =
             save_and_call(&bench, "fs.write", json!({"path": "site/run.sh", "content": content})).await;
         assert_eq!(access()[2], (original[2].0, original[2].1, 0o755));
-        done(bench.toolbox.restore(&saved));
+        done(bench.toolbox.restore(&saved, None));
         assert_eq!(access(), original);
     }
 }

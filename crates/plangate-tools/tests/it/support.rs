@@ -87,6 +87,8 @@ pub fn request<'a>(tool: &'a str, parameters: &'a Value, url_guard: &'a UrlGuard
     Request {
         tool,
         relay: None,
+        turn: None,
+        sandbox: None,
         parameters,
         idempotency_key: KEY,
         timeout: LONG,

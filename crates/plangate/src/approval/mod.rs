@@ -32,11 +32,14 @@ pub enum Decision {
     Cancel { by: String },
     /// Turns the run around: its next start undoes the steps that completed after `to`, or all of them, and leaves
     /// those in `skip` standing. A finished run with no undo to call gives [`NothingToUndo`](crate::Refusal::NothingToUndo).
+    /// With `force`, files that have changed since are put back too, and what they hold now is kept.
     Rollback {
         by: String,
         to: Option<String>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         skip: Vec<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        force: bool,
     },
     /// Asks for approval afresh, because the request is too old to sign. See [`Request::is_stale`].
     Renew,
@@ -77,13 +80,13 @@ impl Decision {
                 Event::Resolve { by: by.identify(run, request, now)?, step, resolution, result }
             }
             Self::Cancel { by } => Event::Cancel { by },
-            Self::Rollback { by, to, skip } => {
+            Self::Rollback { by, to, skip, force } => {
                 let to = to.map(|id| run.step_index(&id)).transpose()?;
                 let skip = skip.iter().map(|id| run.step_index(id)).collect::<Result<Vec<_>, _>>()?;
                 // A rollback that could not start is not to leave the run turned around.
                 let proposal = gate.propose_rollback(run, &run.rollback_to(to, &skip)?)?;
                 proposal.require_secrets_of(run)?;
-                Event::Rollback { by, to, skip, objection: proposal.objection(run, now)? }
+                Event::Rollback { by, to, skip, force, objection: proposal.objection(run, now)? }
             }
             Self::Renew => {
                 Event::Reopen { reason: "the request for approval expired".to_owned(), terms: None }

@@ -16,14 +16,16 @@ impl Proposal {
     ///
     /// A driver asks before each start. It takes no signature on trust, but verifies each again.
     pub fn objection(&self, run: &State, now: Time) -> Result<Option<Objection>> {
-        let (terms, approved) = (&self.terms, &run.terms);
+        let (terms, approved) = (&self.terms_carrying(run), &run.terms);
         self.require_unconditional(run)?;
         let is_new = |warning: &Finding| !run.seen.contains(&Warning::from(warning)) && !is_advice(warning);
         let reason = if terms.cwd != approved.cwd {
             "the working directory has changed"
         } else if terms.policy_digest != approved.policy_digest || terms.signers != approved.signers {
             "the policy has changed"
-        } else if self.digest_for(approved.undoes.as_deref()) != approved.digest {
+        } else if terms.workspace != approved.workspace {
+            "the workspace has changed"
+        } else if self.digest_for(approved) != approved.digest {
             "a tool's schema has changed"
         } else if self.shows_more_than(run) {
             "a mask hid part of a call from the approver"
@@ -33,7 +35,7 @@ impl Proposal {
             "a call that was approved as safe to repeat is not"
         } else if !self.is_within_terms_of(run, now) {
             "no approval covers the rollback"
-        } else if run.is_approved(now) && !self.is_vouched_for(run, now)? {
+        } else if run.is_approved(now) && !self.is_vouched_for(run, terms.auto, now)? {
             "a signature no longer counts"
         } else {
             return Ok(None);
@@ -80,8 +82,8 @@ impl Proposal {
         }
     }
 
-    fn is_vouched_for(&self, run: &State, now: Time) -> Result<bool> {
-        let Some(path) = self.gate.signers().filter(|_| !self.terms.auto) else { return Ok(true) };
+    fn is_vouched_for(&self, run: &State, is_auto: bool, now: Time) -> Result<bool> {
+        let Some(path) = self.gate.signers().filter(|_| !is_auto) else { return Ok(true) };
         let (signers, text) = (Signers::read(&path)?, Request::to_approve(run).text());
         let signatures = run.approvals.iter().filter_map(|approval| approval.by.as_ref()?.signature.as_ref());
         let mut parties: Vec<Decider> = Vec::new();

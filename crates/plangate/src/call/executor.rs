@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use plangate_check::{Known, Masker, Memory, Schema, Spending, Verdict};
+use plangate_check::{Known, Masker, Memory, Reach, Schema, Spending, Verdict};
 use plangate_machine::{Output, State, Terms, reasons};
 use serde_json::Value;
 
@@ -136,6 +136,8 @@ impl Executor {
             lock: None,
             relay: None,
             saved: None,
+            cover: None,
+            sandbox: None,
         })
     }
 
@@ -147,6 +149,23 @@ impl Executor {
     /// The plan, as it was checked.
     pub fn proposal(&self) -> &Proposal {
         &self.0.proposal
+    }
+
+    pub(crate) fn shared_proposal(&self) -> &Arc<Proposal> {
+        &self.0.proposal
+    }
+
+    pub(crate) fn run_id(&self) -> &str {
+        &self.0.run_id
+    }
+
+    /// How far the step's call reaches, with its real values.
+    pub(crate) fn reach(&self, step: usize, past: &State) -> Reach {
+        let mut reach = self.proposal().checked.reach(step, Some(&Knowledge::new(&self.0, past)));
+        for text in reach.beyond.iter_mut().chain(&mut reach.why_unrehearsed) {
+            *text = self.secrets().conceal_text(std::mem::take(text));
+        }
+        reach
     }
 
     pub(crate) fn fail(&self, failure: Failure) -> plangate_machine::Outcome {

@@ -10,14 +10,16 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use plangate_changes::Keep;
 use plangate_check::{Masker, Schema};
-use plangate_tools::{Relay, Request, Saved, UrlGuard};
+use plangate_tools::{Relay, Request, Sandbox, Saved, UrlGuard};
 use serde_json::Value;
 
 pub use executor::Executor;
 
+use crate::effects::{Cover, Rehearsed, Restoration, keeping};
 use crate::store::RunLock;
-use crate::{CallId, Failure, Outcome};
+use crate::{CallId, Failure, Outcome, Proposal};
 
 pub(crate) type Function = Arc<dyn Fn(Call) -> BoxFuture<'static, Outcome> + Send + Sync>;
 
@@ -45,15 +47,21 @@ pub struct Call {
     pub(crate) lock: Option<Arc<RunLock>>,
     pub(crate) saved: Option<SavedFor>,
     pub(crate) relay: Option<Arc<Relay>>,
+    pub(crate) cover: Option<Arc<Cover>>,
+    pub(crate) sandbox: Option<Arc<Sandbox>>,
 }
 
-/// What a call does with a saved copy.
+/// What a call does with what was saved for it.
 #[derive(Clone)]
 pub(crate) enum SavedFor {
     /// It replaces what the copy holds, and nothing else.
     Change(Arc<Saved>),
-    /// It is the rollback of an `fs.*` step, and puts the copy back.
-    Restore(Arc<Saved>),
+    /// It is the rollback of an `fs.*` step, and puts the copy back. With true, it does so over later changes.
+    Restore(Arc<Saved>, bool),
+    /// It is the rollback of a step that the workspace covered.
+    Checkpoint(Arc<Restoration>),
+    /// It was made in the rehearsal, and only its changes are left to apply.
+    Rehearsed(Arc<Rehearsed>),
 }
 
 /// What a function tool may return: an [`Outcome`], or a `Result` whose `Err` is a known failure.
@@ -66,7 +74,23 @@ impl Call {
     /// Whether the tool is a function without a closure, which the caller must call.
     pub fn is_delegated(&self) -> bool {
         let setup = self.executor.proposal().gate.setup();
-        setup.functions.get(&self.tool).map_or(setup.delegates_all, Option::is_none)
+        let is_our_own = matches!(self.saved, Some(SavedFor::Checkpoint(_) | SavedFor::Rehearsed(_)));
+        !is_our_own && setup.functions.get(&self.tool).map_or(setup.delegates_all, Option::is_none)
+    }
+
+    /// Whether the workspace covers it. Whoever makes such a call themselves first [takes its turn](Self::take_turn).
+    pub fn is_covered(&self) -> bool {
+        self.cover.is_some()
+    }
+
+    /// Waits until the call has the workspace to itself, and keeps that one's contents. The turn ends with its outcome.
+    pub fn take_turn(&self) -> Result<(), Failure> {
+        self.cover.as_ref().map_or(Ok(()), |cover| cover.begin())
+    }
+
+    /// Records what the call has changed, and ends its turn, unless that has been done. It blocks.
+    pub fn end_turn(&self) {
+        self.cover.iter().for_each(|cover| cover.end());
     }
 
     /// Makes the call, on the tokio runtime that polls this.
@@ -78,12 +102,24 @@ impl Call {
             ))
             .into();
         }
-        if let Some(SavedFor::Restore(saved)) = &self.saved {
-            return self.restore(Arc::clone(saved)).await;
+        if !self.is_covered() {
+            return self.act().await;
         }
-        match self.executor.proposal().gate.setup().functions.get(&self.tool) {
-            Some(Some(function)) => self.call_function(function).await,
-            _ => self.call_tool().await,
+        let outcome = match self.blocking(Self::take_turn).await {
+            Ok(Ok(())) => self.act().await,
+            Ok(Err(failure)) => failure.into(),
+            Err(error) => unsent(error).into(),
+        };
+        let _ = self.blocking(Self::end_turn).await;
+        outcome
+    }
+
+    async fn act(&self) -> Outcome {
+        let interrupted = |error| unknown(format!("the change of files was interrupted: {error}"));
+        match (&self.saved, self.executor.proposal().gate.setup().functions.get(&self.tool)) {
+            (None | Some(SavedFor::Change(_)), Some(Some(function))) => self.call_function(function).await,
+            (None | Some(SavedFor::Change(_)), _) => self.call_tool().await,
+            _ => self.blocking(Self::change_files).await.unwrap_or_else(interrupted),
         }
     }
 
@@ -102,7 +138,14 @@ impl Call {
     pub fn judge(&self, outcome: impl IntoOutcome) -> plangate_machine::Outcome {
         let effect = self.executor.proposal().terms.call(self.id).map(|call| call.effect).unwrap_or_default();
         let expect = self.expect.as_ref().map(|schema| judge::Expect { schema, effect });
-        judge::judge(outcome.into_outcome(), expect, self.executor.secrets())
+        self.end_turn();
+        let mut judged = judge::judge(outcome.into_outcome(), expect, self.executor.secrets());
+        if let (Some(SavedFor::Checkpoint(_)), plangate_machine::Outcome::Done(output)) =
+            (&self.saved, &mut judged)
+        {
+            output.remains = output.value["remains"].as_str().map(str::to_owned);
+        }
+        judged
     }
 
     /// The parameters as the toolbox gets them. A saved copy must be made from the same ones.
@@ -137,14 +180,28 @@ impl Call {
             mask: &mask,
             url_guard: &url_guard,
             relay: self.relay.as_deref(),
+            turn: self.cover.as_deref().map(Cover::file),
+            sandbox: self.sandbox.as_deref(),
         };
         live.toolbox.call(request).await
     }
 
-    async fn restore(&self, saved: Arc<Saved>) -> Outcome {
-        let live = Arc::clone(&self.executor.proposal().live);
-        let work = tokio::task::spawn_blocking(move || live.toolbox.restore(&saved));
-        work.await.unwrap_or_else(|error| unknown(format!("the restore was interrupted: {error}")))
+    async fn blocking<T: Send + 'static>(&self, work: fn(&Self) -> T) -> Result<T, tokio::task::JoinError> {
+        let call = self.clone();
+        tokio::task::spawn_blocking(move || work(&call)).await
+    }
+
+    fn change_files(&self) -> Outcome {
+        let Proposal { gate, live, .. } = self.executor.proposal();
+        match &self.saved {
+            Some(SavedFor::Checkpoint(restoration)) => restoration.perform(),
+            Some(SavedFor::Rehearsed(rehearsed)) => rehearsed.apply(),
+            Some(SavedFor::Restore(saved, false)) => live.toolbox.restore(saved, None),
+            Some(SavedFor::Restore(saved, true)) => keeping(gate, self.executor.run_id(), |folder| {
+                live.toolbox.restore(saved, Some(&Keep { folder, is_forced: true, is_all: false }))
+            }),
+            _ => unsent("nothing was saved for this call").into(),
+        }
     }
 }
 
@@ -174,6 +231,6 @@ pub(crate) fn refused(error: impl Display) -> Failure {
     Failure { retry_after: Some(Duration::MAX), ..unsent(error) }
 }
 
-fn unknown(error: impl Into<String>) -> Outcome {
+pub(crate) fn unknown(error: impl Into<String>) -> Outcome {
     Outcome::Unknown { error: error.into(), result: None, retry_after: None }
 }

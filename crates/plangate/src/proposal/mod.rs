@@ -33,7 +33,7 @@ pub struct Proposal {
     pub(crate) context: Context,
     pub(crate) plan_digest: String,
     /// The digest of the whole plan under this policy and these tools.
-    digest: String,
+    pub(crate) digest: String,
     pub(crate) terms: Arc<Terms>,
     /// For a session's call, the gate's secrets and the values of its placeholders.
     pub(crate) secrets: Option<Secrets>,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plangate_check::Inspection;
-use plangate_machine::{Rollback, State, Submission};
+use plangate_machine::{Rollback, State, Submission, Terms, Undo};
 use serde_json::{Value, json};
 
 use super::terms::{is_on_any, schemas_of};
@@ -32,7 +32,8 @@ impl Gate {
         let require = |tool: &String| if on_servers.contains(tool) { live.require(tool) } else { Ok(()) };
         let admit = |inspection: Inspection| {
             // The policy may have given a step an undo since, or taken one away.
-            let terms = self.terms(&inspection, &run.submission.plan, "", &Context::new(), self.cwd());
+            let mut terms = self.terms(&inspection, &run.submission.plan, "", &Context::new(), self.cwd());
+            cover_as_recorded(&mut terms, run);
             undoes = run.undone_by(rollback, &terms);
             // The policy's undo is found by the tool's names, which only its server knows.
             let lost = run
@@ -54,8 +55,9 @@ impl Gate {
                 Some(self.secrets_of_call(&self.secrets(), &session.name, &proposal.checked)?);
         }
 
-        let digest = proposal.digest_for(Some(&undoes));
+        let digest = proposal.digest_of_rollback(&undoes);
         let terms = Arc::make_mut(&mut proposal.terms);
+        cover_as_recorded(terms, run);
         // The forward calls were made as they were then understood, even if their tools are gone by now.
         for (now, then) in terms.outline.steps.iter_mut().zip(&run.terms.outline.steps) {
             now.call = then.call.clone();
@@ -67,12 +69,17 @@ impl Gate {
 }
 
 impl Proposal {
-    /// What an approval names: of the whole plan, or of the rollback of these steps alone.
-    pub(crate) fn digest_for(&self, undoes: Option<&[usize]>) -> String {
-        undoes.map_or_else(
-            || self.digest.clone(),
-            |steps| digest(&json!({"plan": self.digest, "undoes": steps})),
-        )
+    /// What an approval of terms like these names: the plan with what was foreseen of it, or its rollback alone.
+    pub(crate) fn digest_for(&self, terms: &Terms) -> String {
+        match (&terms.undoes, &terms.foresight) {
+            (Some(steps), _) => self.digest_of_rollback(steps),
+            (None, Some(foresight)) => digest(&json!({"plan": self.digest, "foresight": foresight.id})),
+            (None, None) => self.digest.clone(),
+        }
+    }
+
+    fn digest_of_rollback(&self, steps: &[usize]) -> String {
+        digest(&json!({"plan": self.digest, "undoes": steps}))
     }
 
     /// Like [`Self::require_secrets`], and also for the secrets in the results that the run's next calls may use.
@@ -109,8 +116,25 @@ impl Proposal {
                 *schema = Some(recorded.clone());
             }
         }
-        self.digest = self.gate.digest_of(&self.plan_digest, &self.context, &schemas, &self.terms.cwd);
+        self.digest = self.gate.digest_of(
+            &self.plan_digest,
+            &self.context,
+            &schemas,
+            &self.terms.cwd,
+            run.terms.workspace.as_deref(),
+        );
         Arc::make_mut(&mut self.terms).mcp_tools = self.gate.on_servers(&schemas);
+    }
+}
+
+/// Checkpoints were taken for the calls that the workspace covered then, whatever it covers now.
+fn cover_as_recorded(terms: &mut Terms, run: &State) {
+    terms.workspace.clone_from(&run.terms.workspace);
+    for (now, then) in
+        terms.steps.iter_mut().zip(&run.terms.steps).filter(|(now, then)| now.is_covered || then.is_covered)
+    {
+        now.undo = now.undo.filter(|undo| *undo == Undo::Call).or(then.is_covered.then_some(Undo::Restore));
+        (now.is_covered, now.beyond) = (then.is_covered, then.beyond.clone());
     }
 }
 

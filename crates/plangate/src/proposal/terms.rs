@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use plangate_check::{Checker, Inspection, OnFail, Step};
+use plangate_check::{Checker, Inspection, OnFail, Reach, Step};
 use plangate_machine::{FileAccess, StepTerms, Terms, Undo, UndoSource};
 use serde_json::{Value, json};
 
@@ -36,7 +36,7 @@ impl Gate {
 
         let steps = self.terms_of_steps(checked, written);
         Terms {
-            digest: self.digest_of(plan_digest, context, &schemas, cwd),
+            digest: self.digest_of(plan_digest, context, &schemas, cwd, self.workspace()),
             policy_digest: self.policy_digest().to_owned(),
             policy_paths: self.setup().policy_paths.clone(),
             cwd: cwd.to_owned(),
@@ -50,6 +50,8 @@ impl Gate {
             expires: approval.expires.unwrap_or(DEFAULT_EXPIRY).as_millis().try_into().unwrap_or(u64::MAX),
 
             undoes: None,
+            workspace: self.workspace().map(Path::to_owned),
+            foresight: None,
             // The store keeps a session's tools once, and not with each call.
             mcp_tools: if checked.plan().is_call { BTreeMap::new() } else { self.on_servers(&schemas) },
         }
@@ -60,6 +62,13 @@ impl Gate {
         let mut steps: Vec<_> = checked.plan().steps.iter().enumerate().map(of_step).collect();
         for step in checked.steps_overlapping(|step| steps[step].files == Some(FileAccess::Change)) {
             steps[step].files = Some(FileAccess::Read);
+        }
+        for (index, step) in steps.iter_mut().enumerate().filter(|_| self.workspace().is_some()) {
+            let Reach { is_covered, beyond, .. } = checked.reach(index, None);
+            if is_covered {
+                (step.is_covered, step.beyond, step.files) = (true, beyond, Some(FileAccess::Change));
+                step.undo.get_or_insert(Undo::Restore);
+            }
         }
         if checked.plan().is_call {
             // Its agent decides when to give up, and whether to try again.
@@ -75,15 +84,20 @@ impl Gate {
         context: &Context,
         schemas: &Schemas<'_>,
         cwd: &Path,
+        workspace: Option<&Path>,
     ) -> String {
-        digest(&json!({
+        let mut covered = json!({
             "version": DIGEST_VERSION,
             "plan": plan_digest,
             "context": context,
             "policy": self.policy_digest(),
             "tools": schemas,
             "cwd": cwd.to_string_lossy(),
-        }))
+        });
+        if let Some(workspace) = workspace {
+            covered["workspace"] = workspace.to_string_lossy().into();
+        }
+        digest(&covered)
     }
 
     pub(super) fn on_servers(&self, schemas: &Schemas<'_>) -> BTreeMap<String, Value> {
@@ -125,6 +139,7 @@ impl Gate {
             files,
             timeout: step.timeout.map(millis),
             undo_timeout: undo_timeout.map(millis),
+            ..StepTerms::default()
         }
     }
 }

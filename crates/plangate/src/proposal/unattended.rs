@@ -15,11 +15,23 @@ pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'st
         Some(AutoApproval::Reads) => {
             (!calls.all(|call| is_declared_read(call.effect))).then_some("it is no declared read")
         }
-        Some(AutoApproval::Undoable) => forward.find_map(|(effect, step)| match effect {
-            Effect { moves_money: true, .. } => Some("it pays"),
-            Effect { sends_data: true, .. } => Some("it sends data out"),
-            _ => (!is_declared_read(effect) && !can_be_put_back(step)).then_some("it cannot be undone"),
-        }),
+        Some(AutoApproval::Undoable) => {
+            forward.zip(&checked.plan().steps).find_map(|((effect, step), planned)| match effect {
+                Effect { moves_money: true, .. } => Some("it pays"),
+                Effect { sends_data: true, .. } => Some("it sends data out"),
+                // A command's text does not say what it does, so only a rehearsal shows that it can be undone.
+                _ if step.turn().is_some()
+                    && step.beyond.is_none()
+                    && (step.undo.is_none() || can_be_put_back(step)) =>
+                {
+                    None
+                }
+                _ if planned.call.tool == "shell.run" && step.undo_source != Some(UndoSource::Policy) => {
+                    Some("it is a command that was not rehearsed")
+                }
+                _ => (!is_declared_read(effect) && !can_be_put_back(step)).then_some("it cannot be undone"),
+            })
+        }
         None if checked.plan().is_call => forward.find_map(|(effect, step)| match effect {
             Effect { moves_money: true, .. } => Some("it pays"),
             Effect { kind: EffectKind::Destructive, .. } if !can_be_put_back(step) => {
@@ -37,5 +49,5 @@ fn is_declared_read(effect: Effect) -> bool {
 
 /// An undo that only the plan names may do anything, or nothing.
 fn can_be_put_back(step: &StepTerms) -> bool {
-    step.undo == Some(Undo::Restore) || step.undo_source == Some(UndoSource::Policy)
+    step.undo == Some(Undo::Restore) && step.beyond.is_none() || step.undo_source == Some(UndoSource::Policy)
 }

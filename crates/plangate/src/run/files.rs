@@ -6,7 +6,7 @@ use plangate_machine::{Outcome as Judged, Phase, Undo};
 use plangate_tools::Saved;
 
 use super::{Run, SavedFiles};
-use crate::call::{SavedFor, idempotency_key, unsent};
+use crate::call::{SavedFor, idempotency_key, refused, unsent};
 use crate::{Call, CallId, Executor, Failure, Result, Secrets};
 
 const CHANGED: &str = "its files are neither as they were before the interrupted attempt nor as it would have \
@@ -17,13 +17,26 @@ impl Run {
     pub(super) fn prepare(&mut self, executor: &Executor, id: CallId, attempt: u32) -> Result<Call, Judged> {
         let mut call = executor.prepare(id, attempt, self.state())?;
         let restores = self.state().terms.steps[id.step].undo == Some(Undo::Restore);
-        if restores && id.undo {
+        if id.undo && self.state().terms.steps[id.step].is_undone_by_checkpoint() {
+            call.saved = Some(SavedFor::Checkpoint(Arc::new(
+                self.restoration(id.step).map_err(|error| executor.fail(unsent(error)))?,
+            )));
+        } else if !id.undo
+            && let Some(rehearsed) =
+                self.rehearsed(executor, id.step).map_err(|error| executor.fail(refused(error)))?
+        {
+            call.saved = Some(SavedFor::Rehearsed(Arc::new(rehearsed)));
+        } else if restores && id.undo {
             let saved = self.saved_files(executor.secrets(), CallId { undo: false, ..id });
-            call.saved = Some(SavedFor::Restore(Arc::new(saved.map_err(|failure| executor.fail(failure))?)));
+            call.saved = Some(SavedFor::Restore(
+                Arc::new(saved.map_err(|failure| executor.fail(failure))?),
+                self.is_forced(),
+            ));
         } else if call.tool.starts_with("fs.")
             && !call.is_delegated()
-            && let Some(saved) = self.copy_for(executor, &call, restores)?
+            && let Some(mut saved) = self.copy_for(executor, &call, restores)?
         {
+            saved.add_written(&call.tool, call.tool_parameters());
             self.keep(id, &saved);
             call.saved = Some(SavedFor::Change(Arc::new(saved)));
         }
@@ -88,7 +101,7 @@ impl Run {
         }
     }
 
-    fn saved_files(&self, secrets: &Secrets, id: CallId) -> Result<Saved, Failure> {
+    pub(super) fn saved_files(&self, secrets: &Secrets, id: CallId) -> Result<Saved, Failure> {
         let stored;
         let bytes = match self.saved.get(&id).ok_or_else(|| unsent("the step saved no files to put back"))? {
             SavedFiles::InMemory(bytes) => bytes,

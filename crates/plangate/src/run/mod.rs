@@ -3,6 +3,7 @@
 mod budgets;
 mod commit;
 mod drive;
+mod effects;
 mod files;
 mod pull;
 mod room;
@@ -14,13 +15,17 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use plangate_changes::Contents;
 use plangate_machine::{Event, Machine};
 
 pub use pull::{Canceller, Start};
 
+use crate::effects::{Draft, Manifest};
 use crate::store::{NewRun, Note, RunLock};
 use crate::view::Credentials;
-use crate::{Approver, CallId, Decision, Executor, Gate, History, LogLine, Proposal, Result, Store, now};
+use crate::{
+    Approver, CallId, Decision, Executor, Gate, History, LogLine, Proposal, Result, Store, Submit, now,
+};
 
 /// One run. It derefs to its [`History`], which is as fresh as the last call that took `&mut self`.
 ///
@@ -44,6 +49,10 @@ pub struct Run {
     new: Option<NewRun>,
     /// What goes into the store with the next entries.
     notes: Vec<Note>,
+    /// What was foreseen of it, if there is no store to keep that.
+    contents: Option<Arc<Contents>>,
+    /// What its rehearsal gave, once that was needed.
+    manifest: Option<Manifest>,
 }
 
 enum SavedFiles {
@@ -53,8 +62,14 @@ enum SavedFiles {
 }
 
 impl Run {
-    pub(crate) fn create(proposal: &Arc<Proposal>, machine: Machine, new: Option<NewRun>) -> Result<Self> {
-        let mut run = Self::unstored(proposal, machine, new);
+    pub(crate) fn create(
+        proposal: &Arc<Proposal>,
+        draft: &Draft,
+        how: &Submit,
+        new: Option<NewRun>,
+    ) -> Result<Self> {
+        let mut run = Self::unstored(proposal, proposal.machine_in(draft, None, how)?, new);
+        run.contents.clone_from(&draft.contents);
         run.commit().map(|()| run)
     }
 
@@ -87,6 +102,8 @@ impl Run {
             drive: None,
             new: None,
             notes: Vec::new(),
+            contents: None,
+            manifest: None,
         }
     }
 
@@ -114,6 +131,9 @@ impl Run {
         let decided = self.update(|run| {
             run.require_key_for(&decision)?;
             let event = decision.clone().into_event(run.state(), &run.gate, now())?;
+            if let Event::Rollback { to, skip, force, .. } = &event {
+                Self::require_unchanged(&[(run, run.state().rollback_to(*to, skip)?)], *force)?;
+            }
             Ok(run.history.handle(event, now())?)
         });
         if let Some(lock) = lock {

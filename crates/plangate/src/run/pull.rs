@@ -160,9 +160,7 @@ impl Run {
             return Err(Error::Invalid(report));
         }
         self.require_key(executor.proposal(), options.unwrap_or(&self.state().options).rollback_on_error)?;
-        if let Some(objection) = executor.proposal().objection(self.state(), now())? {
-            self.history.handle(objection.into(), now())?;
-        }
+        self.review_terms(executor.shared_proposal())?;
 
         let may_repeat = self.state().submission.again || self.state().rollback.is_some();
         let repeats = if may_repeat {
@@ -245,7 +243,8 @@ impl Run {
     /// The calls that may leave once the new entries are stored.
     pub(super) fn due_calls(&mut self) -> Result<Vec<Call>> {
         let Some(drive) = &self.drive else { return Ok(Vec::new()) };
-        let (executor, lock) = (drive.executor.clone(), drive.lock.clone());
+        let (executor, lock, canceller) =
+            (drive.executor.clone(), drive.lock.clone(), drive.canceller.clone());
         if let Some(by) = self.cancelled_by() {
             self.history.handle(Event::Cancel { by }, now())?;
         }
@@ -271,6 +270,7 @@ impl Run {
                             continue;
                         }
                         call.lock.clone_from(&lock);
+                        call.cover = self.cover_for(&executor, &call, lock.clone(), canceller.clone());
                         self.drive.iter_mut().for_each(|drive| drive.room.enter(executor.proposal(), &call));
                         calls.push(call);
                         continue;

@@ -19,8 +19,8 @@ impl Run {
     ) -> Result<Option<Call>> {
         let (lock, is_new) = (lock.map(Arc::new), self.stored == 0);
         self.proposal = Some(Arc::clone(proposal));
-        if !is_new && let Some(objection) = proposal.objection(self.state(), now())? {
-            self.history.handle(objection.into(), now())?;
+        if !is_new {
+            self.review_terms(proposal)?;
         }
         let executor = Executor::new(Arc::clone(proposal), self.id())?;
         let driver = self.state().submission.submitter.clone();

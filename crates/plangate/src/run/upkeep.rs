@@ -7,6 +7,11 @@ use crate::time::time_of;
 use crate::{Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp, now};
 
 impl Run {
+    /// Records that the run's checkpoints are about to go. It is refused unless the run has finished.
+    pub(crate) fn drop_changes(&mut self) -> Result<()> {
+        self.update(|run| Ok(run.history.handle(Event::DropChanges, now())?))
+    }
+
     /// Records a cancel that the run's driver died too soon to see, and says whether there was one.
     pub fn heed_cancel(&mut self) -> Result<bool> {
         if self.state().is_cancelled {
@@ -41,18 +46,19 @@ impl Gate {
     ///
     /// They can no longer be resumed or rolled back. Their other records stay, and the chain still verifies.
     pub fn prune(&self, before: Timestamp) -> Result<usize> {
-        let (store, mut count) = (self.store()?, 0);
+        let (store, mut pruned) = (self.store()?, Vec::new());
         for id in store.finished_before(time_of(before))? {
-            match Run::load(self, id)?.update(|run| Ok(run.history.handle(Event::Prune, now())?)) {
-                Ok(()) => count += 1,
+            match Run::load(self, id.clone())?.update(|run| Ok(run.history.handle(Event::Prune, now())?)) {
+                Ok(()) => pruned.push(id),
                 // It has been resumed in the meantime.
                 Err(Error::Refused(Refusal::WrongStatus { .. })) => {}
                 Err(error) => return Err(error),
             }
         }
-        if store.prune_refusals(time_of(before), now())? + count > 0 {
+        if store.prune_refusals(time_of(before), now())? + pruned.len() > 0 {
             store.flush_log()?;
         }
-        Ok(count)
+        self.drop_contents_of(&pruned)?;
+        Ok(pruned.len())
     }
 }

@@ -11,6 +11,7 @@ use super::memory::{Recall, is_approved_by_a_person};
 use super::resends::{Keys, elsewhere, is_awaited, repeated};
 use super::ticket::Keeping;
 use super::{Answer, Reply, Session, Ticket, UNNAMED};
+use crate::effects::Draft;
 use crate::live::Live;
 use crate::proposal::{plan_of, why_held, written};
 use crate::refusal::Attempt;
@@ -160,7 +161,17 @@ impl Session {
             observed,
         };
         let submit = Submit { submitter: Some(self.0.agent.clone()), ..Submit::default() };
-        let (machine, may_be_resent) = (proposal.machine_in(Some(membership), &submit)?, !new.job.is_empty());
+        // A call that nobody is asked about needs no diff, and one that is only watched no rehearsal.
+        let draft = match if proposal.terms.auto {
+            Draft::of(&proposal)
+        } else {
+            proposal.draft(&submit, &mut |_| None)
+        } {
+            Err(Error::Invalid(report)) => return self.refuse(gate, &live, call, report),
+            draft => draft?,
+        };
+        let (machine, may_be_resent) =
+            (proposal.machine_in(&draft, Some(membership), &submit)?, !new.job.is_empty());
         let mut run = Run::unstored(&proposal, machine, Some(new));
         run.note([self.membership(gate)]);
         run.note(may_be_resent.then(|| Note::Delivered(run.id().to_owned(), false)));
@@ -173,7 +184,7 @@ impl Session {
             EffectKind::Read => Keeping::Unsynced,
             _ => Keeping::Synced,
         };
-        let lock = if keeping == Keeping::Later || !proposal.terms.auto {
+        let lock = if keeping == Keeping::Later || !draft.terms.auto {
             None
         } else {
             Some(self.0.store.lock(run.id())?)
@@ -249,7 +260,7 @@ impl Session {
         match call {
             Some(call) => Ok(Turn::Make(Ticket::new(self, run, proposal, call, keeping))),
             None if run.status() == RunStatus::Pending => {
-                Ok(self.hold(&run, asked, why_held(&proposal.checked, &proposal.terms.steps)))
+                Ok(self.hold(&run, asked, why_held(&proposal.checked, &run.state().terms.steps)))
             }
             None => self.conclude(recall, &run, &proposal.checked, asked),
         }

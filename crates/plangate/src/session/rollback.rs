@@ -1,9 +1,11 @@
 //! Rolling a session back as one: each of its calls that stands, the latest first.
 
-use plangate_machine::Record;
+use plangate_machine::{Record, Rollback, State};
 use serde::Serialize;
 
-use crate::{Decision, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session, Standing};
+use crate::{
+    Decision, Diff, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session, Standing,
+};
 
 /// What came of a session's rollback.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -18,6 +20,8 @@ pub struct SessionRollback {
     pub undone: Vec<RolledCall>,
     /// Those whose effects may still stand.
     pub standing: Vec<RolledCall>,
+    /// The folders in which it has kept what it overwrote.
+    pub kept: Vec<String>,
     /// The run at which it stopped, because that could not be undone for now. Earlier calls were left alone.
     pub stopped_at: Option<String>,
     /// Whether that run waits for a person, or is still under way.
@@ -40,16 +44,27 @@ pub struct RolledCall {
 }
 
 impl Session {
+    /// What its calls have changed in files.
+    pub fn diff(&self) -> Result<Diff> {
+        self.flush()?;
+        let gate = self.gate();
+        match gate.session_diff(self.name(), |_| Ok(gate.clone())) {
+            Err(Error::NoSuchSession(_)) => Ok(Diff::default()),
+            diff => diff,
+        }
+    }
+
     /// [`Gate::roll_back_session`] for this session, with its own tools.
     pub fn roll_back(
         &self,
         by: &str,
         skip: &[String],
+        force: bool,
         mut roll_back: impl FnMut(Run) -> Result<()>,
     ) -> Result<SessionRollback> {
         self.flush()?;
         let gate = self.gate();
-        match gate.roll_back_session(self.name(), by, skip, |run| roll_back(gate.open(run.id())?)) {
+        match gate.roll_back_session(self.name(), by, skip, force, |run| roll_back(gate.open(run.id())?)) {
             Err(Error::NoSuchSession(session)) => {
                 Ok(SessionRollback { version: 1, session, ..SessionRollback::default() })
             }
@@ -67,6 +82,7 @@ impl Gate {
         name: &str,
         by: &str,
         skip: &[String],
+        force: bool,
         mut roll_back: impl FnMut(&History) -> Result<()>,
     ) -> Result<SessionRollback> {
         let session = self.store()?.find_session(name)?;
@@ -75,6 +91,9 @@ impl Gate {
         if let Some(other) = skip.iter().find(|skipped| standing.iter().all(|(_, run)| run != *skipped)) {
             return Err(InputError::new(format!("run {other} is no call of this session that stands")).into());
         }
+        let undone = standing.iter().rev().filter(|(_, id)| !skip.contains(id));
+        let undone = undone.map(|(_, id)| Run::load(self, id.clone())).collect::<Result<Vec<_>>>()?;
+        Run::require_unchanged(&Vec::from_iter(undone.iter().map(|run| (run, Rollback::default()))), force)?;
         let cancelled = self.cancel_waiting(&session, by)?;
         let mut rolled = SessionRollback { version: 1, session, cancelled, ..SessionRollback::default() };
         for (_, id) in standing.into_iter().rev() {
@@ -92,6 +111,7 @@ impl Gate {
                     Err(failure) => error = Some(failure.to_string()),
                 }
                 run.refresh()?;
+                rolled.kept.extend(run.summary().kept);
                 let (state, is_waiting) = (run.state(), !run.status().is_finished());
                 if error.is_some() || is_waiting || !state.to_undo().is_empty() {
                     (rolled.stopped_at, rolled.is_waiting) = (Some(id.clone()), is_waiting);
@@ -127,15 +147,24 @@ impl Gate {
 
     /// The runs whose effects may stand, in the order in which they were sent. A held call is sent later than it is asked for.
     fn standing_calls(&self, session: &str) -> Result<Vec<(i64, String)>> {
+        let stands = |state: &State| {
+            state.may_stand(0) && (state.terms.writes(0) || state.terms.steps[0].undo.is_some())
+        };
+        self.sent_calls(session, stands)
+    }
+
+    pub(crate) fn sent_calls(
+        &self,
+        session: &str,
+        counts: impl Fn(&State) -> bool,
+    ) -> Result<Vec<(i64, String)>> {
         let (store, mut standing) = (self.store()?, Vec::new());
         for item in store.items(Some(session))?.into_iter().filter(|item| !item.is_refused) {
             let run = Run::load(self, item.id.clone())?;
             let (state, mut entries) = (run.state(), run.entries().iter());
             let sent =
                 entries.rfind(|entry| matches!(entry.record, Record::Intent { call, .. } if !call.undo));
-            if let Some(sent) = sent.filter(|_| {
-                state.may_stand(0) && (state.terms.writes(0) || state.terms.steps[0].undo.is_some())
-            }) {
+            if let Some(sent) = sent.filter(|_| counts(state)) {
                 standing.push((store.place_of(&item.id, sent.seq)?, item.id));
             }
         }

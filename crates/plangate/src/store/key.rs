@@ -26,6 +26,7 @@ pub(super) struct Key {
     fingerprint: String,
     /// What the keys of sessions' memories are made from.
     for_memory: Hash,
+    pub for_contents: Hash,
 }
 
 /// Where a sealed value belongs. It opens nowhere else.
@@ -73,6 +74,7 @@ impl Key {
         Ok(Self {
             cipher: LessSafeKey::new(key),
             fingerprint: hex(&hash(&[b"plangate key\n", &bytes])),
+            for_contents: hash(&[b"plangate contents\n", &bytes]),
             for_memory: hash(&[b"plangate memory\n", &bytes]),
         })
     }

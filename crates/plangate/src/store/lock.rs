@@ -64,6 +64,11 @@ impl Store {
         })
     }
 
+    /// Whether a command that was started for the run is still at work, even if its driver is not.
+    pub(crate) fn has_running_command(&self, run: &str) -> bool {
+        is_command_running(&commands_lock(&self.lock_path(run))).unwrap_or(true)
+    }
+
     /// Takes the lock or, if a driver keeps it, leaves a note for that driver, which alone may write to the journal.
     pub(crate) fn lock_or_cancel(&self, run: &str, by: &str) -> Result<Option<RunLock>> {
         // The note comes first, so that no call starts while we wait for the lock.

@@ -3,6 +3,7 @@
 mod batch;
 mod calls;
 mod chain;
+mod contents;
 mod format;
 mod key;
 mod list;
@@ -21,6 +22,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use plangate_changes::Contents;
 use rusqlite::{Connection, ErrorCode};
 
 pub(crate) use batch::{Batch, NewRun};
@@ -46,6 +48,7 @@ struct Shared {
     writer: writer::Writer,
     presence: presence::Presence,
     has_sessions: OnceLock<()>,
+    contents: OnceLock<Arc<Contents>>,
 }
 
 impl Store {
@@ -64,6 +67,7 @@ impl Store {
             writer: writer::Writer::default(),
             presence: presence::Presence::default(),
             has_sessions: OnceLock::new(),
+            contents: OnceLock::new(),
         }))
     }
 
@@ -80,9 +84,19 @@ impl Store {
     }
 
     /// Every file and folder that belongs to the store.
-    pub(crate) fn files(&self) -> [PathBuf; 7] {
-        ["", "-wal", "-shm", "-journal", lock::FOLDER, key::FILE, key::DRAFT]
-            .map(|suffix| self.sibling(suffix))
+    pub(crate) fn files(&self) -> [PathBuf; 9] {
+        [
+            "",
+            "-wal",
+            "-shm",
+            "-journal",
+            lock::FOLDER,
+            key::FILE,
+            key::DRAFT,
+            contents::FOLDER,
+            contents::KEPT,
+        ]
+        .map(|suffix| self.sibling(suffix))
     }
 
     pub(crate) fn damaged_run(&self, id: &str, reason: impl std::fmt::Display) -> Error {

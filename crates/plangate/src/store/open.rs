@@ -17,6 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// Makes the file first, for its owner alone, unless it is there.
 pub(super) fn create_and_connect(path: &Path) -> Result<Connection, Fault> {
     path.parent().map_or(Ok(()), private_folder).map_err(Fault::System)?;
+    path.parent().into_iter().for_each(ignore_in_git);
     match private_file().create_new(true).open(path).map(drop) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(Fault::System(error)),
         Err(_) => connect(path),
@@ -45,6 +46,14 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
         set_up(&mut connection)?;
     }
     Ok(connection)
+}
+
+/// Keeps `git add -A` from committing the store and its key, and `git clean` from deleting them.
+fn ignore_in_git(folder: &Path) {
+    if folder.ends_with(".plangate") {
+        let _ = File::create_new(folder.join(".gitignore"))
+            .and_then(|mut file| io::Write::write_all(&mut file, b"*\n"));
+    }
 }
 
 pub(super) fn private_folder(path: &Path) -> io::Result<()> {

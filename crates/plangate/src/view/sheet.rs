@@ -1,7 +1,7 @@
 //! What a run will do: the approval screen and the dry run.
 
 use plangate_check::{Call, Effect, EffectKind, Preview, StepOutline};
-use plangate_machine::{DEFAULT_RETRIES, StepTerms, Terms, Undo, UndoSource};
+use plangate_machine::{DEFAULT_RETRIES, Foreseen, StepTerms, Terms, Undo, UndoSource};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -47,6 +47,12 @@ pub struct StepSheet {
     pub undo_effect: Option<Effect>,
     /// Whether a rollback takes care of it: it is a read, has an `undo` that is none, or saves the files that it replaces.
     pub reversible: bool,
+    /// What it does that the workspace cannot put back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beyond: Option<String>,
+    /// What was found of it beforehand. `parameters` has the values that the rehearsal gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foreseen: Option<Foreseen>,
 }
 
 impl Sheet {
@@ -66,13 +72,19 @@ impl Sheet {
         let step = |(index, ((step, outline), preview)): (usize, ((&StepTerms, &StepOutline), &Preview))| {
             let (written, effect) = (&plan["steps"][index], outline.call.effect);
             let stated = options.retries.get(&step.id).copied().or(step.max_retries);
-            let is_undone = step.undo == Some(Undo::Restore)
-                || terms.can_reverse(index) && written["rollback_possible"] != false;
+            let mut foreseen = step.foreseen.clone();
+            let is_undone = match step.undo {
+                Some(Undo::Restore) => step.beyond.is_none(),
+                _ => terms.can_reverse(index) && written["rollback_possible"] != false,
+            };
             StepSheet {
                 id: step.id.clone(),
                 description: shown_prose(&written["description"]),
                 tool: preview.call.tool.clone(),
-                parameters: preview.call.parameters.clone(),
+                parameters: foreseen
+                    .as_mut()
+                    .and_then(|found| found.parameters.take())
+                    .unwrap_or_else(|| preview.call.parameters.clone()),
                 effect,
                 retries: stated.unwrap_or(if effect.safe_to_repeat { DEFAULT_RETRIES } else { 0 }),
                 undo: preview.undo.clone(),
@@ -80,6 +92,8 @@ impl Sheet {
                 // Terms of version 1 name no source, and the text that was signed for them must stay as it was.
                 undo_effect: step.undo_source.and(outline.undo.as_ref()).map(|undo| undo.effect),
                 reversible: is_undone || effect.kind == EffectKind::Read,
+                beyond: step.beyond.clone().filter(|_| step.is_undone_by_checkpoint()),
+                foreseen,
             }
         };
         Self {
@@ -131,6 +145,8 @@ impl StepSheet {
             undo_source: None,
             undo_effect: None,
             reversible: effect.kind == EffectKind::Read,
+            beyond: None,
+            foreseen: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The object that `run`, `resume`, `rollback` and `status` print.
 
-use plangate_machine::{CallState, Standing};
+use plangate_machine::{CallState, Record, Standing};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -27,6 +27,9 @@ pub struct Summary {
     /// Those of them that have no undo.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without_undo: Vec<String>,
+    /// The folder in which its rollback has kept what it overwrote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept: Option<String>,
 }
 
 /// A step that a rollback has not undone.
@@ -98,6 +101,12 @@ impl History {
                 .map(|step| step.id.clone())
                 .collect(),
             standing,
+            kept: self.entries.iter().find_map(|entry| match &entry.record {
+                Record::Ended { call, .. } if state.terms.call(*call).is_none() => {
+                    Some(entry.result.as_ref()?.value["kept"].as_str()?.to_owned())
+                }
+                _ => None,
+            }),
         }
     }
 }

@@ -58,7 +58,7 @@ fn a_rollback_goes_on_after_a_crash() {
     execute(&gate, &appends(&["a", "b", "c"]));
     bench.called();
     let mut run = gate.open("last").unwrap();
-    run.decide(Decision::Rollback { by: "ada".into(), to: None, skip: Vec::new() }).unwrap();
+    run.decide(Decision::Rollback { force: false, by: "ada".into(), to: None, skip: Vec::new() }).unwrap();
     crash_after(run, 1);
     assert_eq!(statuses(&resume(&gate).unwrap()), [Completed, NeedsReview, RolledBack]);
 

@@ -83,8 +83,13 @@ fn a_seeded_run_rolls_back_to_a_step_without_a_store() {
     let mut run =
         try_submit(&gate, &appends(&["a", "b", "c"]), Submit { completed, ..Submit::default() }).unwrap();
     run.approve("ada").unwrap();
-    run.decide(plangate::Decision::Rollback { by: "ada".into(), to: Some("a".into()), skip: Vec::new() })
-        .unwrap();
+    run.decide(plangate::Decision::Rollback {
+        force: false,
+        by: "ada".into(),
+        to: Some("a".into()),
+        skip: Vec::new(),
+    })
+    .unwrap();
     run.start(Start::default()).unwrap();
     while let Some(call) = run.next_calls().unwrap().pop() {
         assert!(call.is_delegated() && call.id.undo);

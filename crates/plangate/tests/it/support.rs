@@ -94,6 +94,7 @@ pub fn resume(gate: &Gate) -> plangate::Result<Summary> {
 
 pub fn roll_back(gate: &Gate, to: Option<&str>) -> plangate::Result<Summary> {
     gate.open("last")?.decide(plangate::Decision::Rollback {
+        force: false,
         by: "ada".into(),
         to: to.map(Into::into),
         skip: Vec::new(),

@@ -76,7 +76,9 @@ impl Literal {
 /// The literals in `text`, in order. Some may be code or paths that only look like one: see [`super::hiding`].
 pub(crate) fn literals(text: &str) -> Vec<Literal> {
     let (bytes, mut found, mut at) = (text.as_bytes(), Vec::<Literal>::new(), 0);
-    while at < bytes.len() {
+    let may_start_one = |byte: &u8| matches!(byte, b':' | b'=' | b'-' | b'B' | b'b' | b'\'');
+    while let Some(skipped) = bytes.get(at..).and_then(|rest| rest.iter().position(may_start_one)) {
+        at += skipped;
         let starts_word = || at == 0 || !is_in_name(bytes[at - 1]);
         let literal = match bytes[at] {
             b':' | b'=' => after_name(text, at),

@@ -41,8 +41,11 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
             let shown =
                 preview.and_then(|step| if call.undo { step.undo.as_ref() } else { Some(&step.call) });
             let again = if *attempt > 1 { format!(", attempt {attempt}") } else { String::new() };
-            let tool = shown.map_or("from the saved files", |call| &call.tool);
+            let tool = shown.map_or("from what was kept", |call| &call.tool);
             (ACTIVE, if call.undo { "undoing" } else { "calling" }, format!("{tool}{again}"))
+        }
+        Record::Ended { then: Then::Done, error: Some(remains), .. } => {
+            (CAUTION, "partly undone", remains.clone())
         }
         Record::Ended { call, then: Then::Done, .. } => {
             (GOOD, if call.undo { "undone" } else { "done" }, result())
@@ -58,15 +61,21 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
             (CAUTION, if *settles { "resolved" } else { "signed" }, format!("{word} {}", who(by)))
         }
         Record::Cancelled { by } => (BAD, "cancel", format!("by {by}")),
-        Record::RollbackAsked { by, to, skip } => {
+        Record::RollbackAsked { by, to, skip, force } => {
             let cause =
                 by.as_ref().map_or_else(|| "after the failure".to_owned(), |name| format!("by {name}"));
-            (ACTIVE, if to.is_some() { "rollback to" } else { "rollback" }, cause + &skipping(run, skip))
+            let forced = if *force { ", forced" } else { "" };
+            (
+                ACTIVE,
+                if to.is_some() { "rollback to" } else { "rollback" },
+                cause + forced + &skipping(run, skip),
+            )
         }
         Record::NothingToUndo { by, skip, .. } => {
             (CAUTION, "nothing to undo", format!("rollback by {by}{}", skipping(run, skip)))
         }
         Record::Stopped { status } => (run::mark(*status).0, "stopped", status.to_string()),
+        Record::ChangesDropped => (DIM, "expired", "its checkpoints were dropped".to_owned()),
         Record::Pruned => (DIM, "pruned", String::new()),
     }
 }

@@ -1,5 +1,6 @@
 //! Runs as people read them. The text is styled, and loses its styles on the way to what is no terminal.
 
+mod changes;
 mod lists;
 mod live;
 mod log;
@@ -17,6 +18,7 @@ pub(super) use plangate_check::short_id;
 use plangate_check::{json, visible};
 use serde_json::Value;
 
+pub(super) use changes::patch;
 pub(super) use lists::{runs, tools};
 pub(super) use live::Live;
 pub(super) use log::log;

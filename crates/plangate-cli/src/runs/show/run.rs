@@ -13,6 +13,7 @@ use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint, sheet,
 pub(in crate::runs) fn run(
     run: &History,
     summary: &Summary,
+    sheet: Option<String>,
     flags: &str,
     on_cluster: bool,
     is_interrupted: bool,
@@ -23,10 +24,7 @@ pub(in crate::runs) fn run(
         let steps = summary.steps.iter().zip(&state.terms.previews);
         parts.push(table(steps.map(|(step, preview)| row(step, preview, is_interrupted))) + "\n");
     }
-    if !state.has_started && matches!(state.status, RunStatus::Pending | RunStatus::Approved) {
-        let sheet = run.sheet();
-        parts.push(format!("{}\n{}", sheet::steps(&sheet), sheet::warnings(&sheet.warnings)));
-    }
+    parts.extend(sheet.map(|steps| format!("{steps}\n{}", sheet::warnings(&state.terms.report.warnings))));
     let (style, mark) = match summary.status {
         _ if is_interrupted => (CAUTION, "?"),
         RunStatus::Completed if !summary.standing.is_empty() => (BAD, "✘"),
@@ -36,6 +34,7 @@ pub(in crate::runs) fn run(
     parts.push(format!("{} {}\n", paint(style.bold(), mark), visible(&heading)));
     if summary.status.is_finished() {
         parts.extend(left_standing(summary));
+        parts.extend(summary.kept.iter().map(|folder| kept(folder)));
     }
     parts.extend(votes(state));
     let suggest = |(words, why): (String, &str)| {
@@ -151,7 +150,7 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
 /// A line for each reason why a rollback left steps standing.
 fn left_standing(summary: &Summary) -> impl Iterator<Item = String> {
     use Standing::*;
-    [NoUndo, InDoubt, Skipped, UndoFailed, NotReached].into_iter().filter_map(|reason| {
+    [NoUndo, BeyondWorkspace, InDoubt, Skipped, UndoFailed, NotReached].into_iter().filter_map(|reason| {
         let words = why_standing(reason);
         let steps = summary.standing.iter().filter(|step| step.reason == reason);
         let ids: Vec<_> = steps.map(|step| step.id.as_str()).collect();
@@ -159,9 +158,14 @@ fn left_standing(summary: &Summary) -> impl Iterator<Item = String> {
     })
 }
 
+pub(super) fn kept(folder: &str) -> String {
+    format!("  {}\n", paint(CAUTION, &format!("what it overwrote is kept in {folder}")))
+}
+
 pub(super) fn why_standing(reason: Standing) -> &'static str {
     match reason {
         Standing::NoUndo => "not undone, for lack of an undo",
+        Standing::BeyondWorkspace => "undone only as far as the workspace goes",
         Standing::InDoubt => "not undone, and may have had its effect",
         Standing::Skipped => "not undone, by --skip",
         Standing::UndoFailed => "not undone, because the undo failed",

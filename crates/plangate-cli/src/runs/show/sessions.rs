@@ -88,7 +88,8 @@ pub(in crate::runs) fn session_rollback(rolled: &SessionRollback, flags: &str) -
         .cancelled
         .iter()
         .map(|id| paint(DIM, &format!("{}  was waiting, and is cancelled", short_id(id))) + "\n");
-    cancelled.collect::<String>() + &rows + &summary + &table(moves)
+    let kept: String = rolled.kept.iter().map(|folder| run::kept(folder)).collect();
+    cancelled.collect::<String>() + &rows + &summary + &kept + &table(moves)
 }
 
 pub(in crate::runs) fn refusals(refusals: &[Refused]) -> String {

@@ -1,15 +1,17 @@
-//! The approval screen. Nothing on it is cut short.
+//! The approval screen. No parameter on it is cut short.
 
 use anstyle::Style;
-use plangate::{Finding, Request, Sheet, StepSheet, UndoSource};
+use plangate::{Diff, Finding, Request, Sheet, StepSheet, UndoSource};
 use plangate_check::json::to_line;
 use plangate_check::{Call, Effect, EffectKind, counted, render, visible};
 use serde_json::Value;
 
+use super::changes::{StepDiff, barred, by_step};
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, shell_word, short_id, verdict};
 
-/// Each step with its effects and its parameters.
-pub(in crate::runs) fn steps(sheet: &Sheet) -> String {
+/// Each step with its effects, its parameters and its part of `diff`.
+pub(in crate::runs) fn steps(sheet: &Sheet, diff: &Diff) -> String {
+    let mut changes = by_step(diff);
     let width = sheet.steps.len().to_string().len();
     let title = match &sheet.title {
         Some(title) if sheet.rollback => Some(format!("Rollback of: {title}")),
@@ -17,8 +19,9 @@ pub(in crate::runs) fn steps(sheet: &Sheet) -> String {
         title => title.clone(),
     };
     let title = title.iter().map(|title| format!("{}\n", paint(BOLD, title)));
-    let steps =
-        sheet.steps.iter().zip(1..).map(|(step, number)| self::step(step, number, width, sheet.rollback));
+    let steps = sheet.steps.iter().zip(1..).map(|(step, number)| {
+        self::step(step, &changes.remove(&*step.id).unwrap_or_default(), number, width, sheet.rollback)
+    });
     title.chain(steps).collect::<Vec<_>>().join("\n")
 }
 
@@ -49,7 +52,11 @@ pub(in crate::runs) fn signed(request: &Request, file: &str) -> String {
     let (id, until) = (short_id(&request.run_id), local_time(request.expires_at, "%F %R"));
     let done = verdict(true, &format!("signed run {id} in {}, good until {until}", request.cwd));
     let next = paint(PLAIN, &format!("  plangate resume {} --approval {}", shell_word(id), shell_word(file)));
-    format!("{}\n{}{done}{next}\n", steps(&request.sheet), warnings(&request.sheet.warnings))
+    format!(
+        "{}\n{}{done}{next}\n",
+        steps(&request.sheet, &Diff::default()),
+        warnings(&request.sheet.warnings)
+    )
 }
 
 pub(in crate::runs) fn warnings(warnings: &[Finding]) -> String {
@@ -78,7 +85,7 @@ pub(super) fn effect(effect: &Effect) -> (Style, String) {
     (if effect.moves_money { BAD } else { style }, format!("{kind}{more}"))
 }
 
-fn step(step: &StepSheet, number: usize, width: usize, is_undo: bool) -> String {
+fn step(step: &StepSheet, changes: &StepDiff<'_>, number: usize, width: usize, is_undo: bool) -> String {
     let (style, effect) = effect(&step.effect);
     let mut lines = vec![format!(
         "{number:>width$}. {}  {}  {}",
@@ -89,6 +96,7 @@ fn step(step: &StepSheet, number: usize, width: usize, is_undo: bool) -> String 
     lines.extend(step.description.iter().map(|description| paint(DIM.italic(), description)));
     let parameters = step.parameters.as_object().into_iter().flatten();
     lines.extend(parameters.flat_map(|(name, value)| parameter(name, value)));
+    lines.extend(changes.lines(step));
     match &step.undo {
         Some(undo) => lines.push(undo_line(step, undo)),
         None if step.reversible && step.effect.kind != EffectKind::Read => {
@@ -96,7 +104,9 @@ fn step(step: &StepSheet, number: usize, width: usize, is_undo: bool) -> String 
         }
         None => {}
     }
-    if !step.reversible && !is_undo {
+    if let Some(beyond) = &step.beyond {
+        lines.push(paint(CAUTION, &format!("! a rollback puts back the workspace, but {beyond}")));
+    } else if !step.reversible && !is_undo {
         lines.push(paint(CAUTION, "! cannot be undone"));
     }
     if step.retries > 0 && !(step.effect.kind == EffectKind::Read && step.effect.safe_to_repeat) {
@@ -120,12 +130,12 @@ fn undo_line(step: &StepSheet, undo: &Call) -> String {
         .map_or(call.clone(), |(style, words)| format!("{call}  {}", paint(style, &words)))
 }
 
-/// Text of several lines, such as a script, is shown as such. The bar keeps it from passing for our own lines.
+/// Text of several lines, such as a script, is shown as such.
 fn parameter(name: &str, value: &Value) -> Vec<String> {
     let label = paint(DIM, &format!("{name} ="));
     let Some(text) = value.as_str().filter(|text| text.trim_end().contains('\n')) else {
         return vec![format!("{label} {}", to_line(value))];
     };
-    let lines = text.split_terminator('\n').map(|line| format!("  {} {}", paint(DIM, "│"), visible(line)));
+    let lines = text.split_terminator('\n').map(|line| barred(&visible(line)));
     std::iter::once(label).chain(lines).collect()
 }

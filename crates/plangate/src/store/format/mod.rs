@@ -68,7 +68,7 @@ pub(super) struct Attachment<'a> {
 impl<'a> Attachment<'a> {
     pub fn of(output: Option<&'a Output>, error: Option<&'a str>) -> Self {
         let error = error.map(Cow::Borrowed);
-        let Some(Output { value, hidden, undecodable, relayed, credentials }) = output else {
+        let Some(Output { value, hidden, undecodable, relayed, credentials, remains: _ }) = output else {
             return Self { error, ..Self::default() };
         };
         let value = Some(Cow::Borrowed(value));
@@ -91,6 +91,7 @@ impl<'a> Attachment<'a> {
             undecodable: self.undecodable,
             relayed: self.relayed.map(Cow::into_owned),
             credentials: self.credentials.into_owned(),
+            remains: None,
         })
     }
 }

@@ -100,6 +100,8 @@ enum StoredRecord {
         to: Option<usize>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         skip: Vec<usize>,
+        #[serde(default, skip_serializing_if = "is_false")]
+        force: bool,
     },
     NothingToUndo {
         by: String,
@@ -112,6 +114,7 @@ enum StoredRecord {
         status: RunStatus,
     },
     Pruned,
+    ChangesDropped,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use plangate_check::{Call, CallOutline, Effect, EffectKind, Outline, Preview, Report, StepOutline};
 use plangate_machine::{
-    Disposition, FileAccess, Membership, Options, StepTerms, Submission, Terms, Undo, UndoSource,
+    Disposition, FileAccess, Foreseen, Foresight, Membership, Options, StepTerms, Submission, Terms, Undo,
+    UndoSource,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -21,6 +22,8 @@ nested::stored_as! {
     Options => StoredOptions,
     Terms => StoredTerms,
     StepTerms => StoredStepTerms,
+    Foresight => StoredForesight,
+    Foreseen => StoredForeseen,
     Undo => StoredUndo,
     UndoSource => StoredUndoSource,
     FileAccess => StoredFileAccess,
@@ -101,6 +104,31 @@ struct StoredTerms {
     undoes: Option<Vec<usize>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     mcp_tools: BTreeMap<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workspace: Option<PathBuf>,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    foresight: Option<Foresight>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Foresight")]
+struct StoredForesight {
+    id: String,
+    is_rehearsal: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Foreseen")]
+struct StoredForeseen {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    turn: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why_left: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parameters: Option<Value>,
+    added: usize,
+    changed: usize,
+    deleted: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -123,6 +151,12 @@ struct StoredStepTerms {
     timeout: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     undo_timeout: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    is_covered: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    beyond: Option<String>,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    foreseen: Option<Foreseen>,
 }
 
 #[derive(Serialize, Deserialize)]

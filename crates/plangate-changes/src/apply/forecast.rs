@@ -1,0 +1,141 @@
+//! Whether the disk is as changes expect it.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::look::{look, names_in};
+use crate::os::{self, if_there};
+use crate::{Change, Kind, Node, Source, Unkept, git};
+
+/// How one path stands to its change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    /// It is as before the change.
+    Due,
+    /// It is as after it.
+    Made,
+    /// It is neither.
+    Changed,
+    /// One of its folders is a file or a link by now.
+    Blocked,
+    /// It is a folder that can be rebuilt, and that has been worked in since it was made.
+    Outgrown,
+}
+
+/// The disk as it will be once some lists of changes have been applied, one after the other.
+#[derive(Default)]
+pub struct Forecast {
+    later: HashMap<PathBuf, Option<Node>>,
+    /// The paths that some of them would not find as expected.
+    pub changed: Vec<PathBuf>,
+}
+
+impl Forecast {
+    /// Adds the next list. It fails if Git is in no state for it.
+    pub fn add(&mut self, changes: &[Change], source: &dyn Source, is_resumed: bool) -> io::Result<()> {
+        for (change, (standing, _)) in changes.iter().zip(self.standings(changes, source, is_resumed)?) {
+            let is_new = matches!(standing, Standing::Changed | Standing::Blocked)
+                && !self.changed.contains(&change.path);
+            self.changed.extend(is_new.then(|| change.path.clone()));
+            self.later.insert(change.path.clone(), change.after);
+        }
+        Ok(())
+    }
+
+    /// For each change, how its path stands and what is there.
+    pub(super) fn standings(
+        &self,
+        changes: &[Change],
+        source: &dyn Source,
+        is_resumed: bool,
+    ) -> io::Result<Vec<(Standing, Option<Node>)>> {
+        let paths: HashSet<_> = changes.iter().map(|change| change.path.as_path()).collect();
+        let (mut in_the_way, mut standings) = (HashMap::new(), Vec::new());
+        for change in changes {
+            let folder = change.path.parent().unwrap_or(&change.path);
+            let (standing, now) = match *in_the_way.entry(folder).or_insert_with(|| non_folder_at(folder)) {
+                _ if let Some(later) = self.later.get(&change.path) => {
+                    (standing(change, *later, later.map(|node| node.id), is_resumed), *later)
+                }
+                Some(above) if !paths.contains(above) && !self.later.contains_key(above) => {
+                    (Standing::Blocked, None)
+                }
+                Some(_) => (standing(change, None, None, is_resumed), None),
+                None => {
+                    let (now, stat) = (look(&change.path)?, if_there(os::stat(&change.path))?);
+                    match standing(change, now, stat.map(|stat| stat.identity()), is_resumed) {
+                        Standing::Due if self.has_strangers(change, now, &paths)? => (Standing::Changed, now),
+                        standing => (standing, now),
+                    }
+                }
+            };
+            if change.is_to_git() && standing != Standing::Made {
+                let head = change
+                    .after
+                    .filter(|_| change.path.ends_with("HEAD"))
+                    .map(|head| source.read(&head.id))
+                    .transpose()?;
+                git::obstacle(&change.path, head.as_deref())
+                    .map_or(Ok(()), |why| Err(io::Error::other(why)))?;
+            }
+            standings.push((standing, now));
+        }
+        Ok(standings)
+    }
+
+    /// Whether a folder that is to give way to a file holds anything that no change removes.
+    fn has_strangers(&self, change: &Change, now: Option<Node>, paths: &HashSet<&Path>) -> io::Result<bool> {
+        let is_kept_folder =
+            now.is_some_and(|now| now.is_folder()) && change.before.is_some_and(|before| before.is_folder());
+        let mut pending = Vec::from_iter(
+            (is_kept_folder && change.after.is_some_and(|after| !after.is_folder()))
+                .then(|| change.path.clone()),
+        );
+        while let Some(folder) = pending.pop() {
+            for path in names_in(&folder)?.into_iter().map(|name| folder.join(name)) {
+                if !paths.contains(&*path) && !self.later.contains_key(&path) {
+                    return Ok(true);
+                }
+                let is_kept = os::stat(&path)?.kind == Kind::Folder
+                    && paths.iter().any(|inner| inner.parent() == Some(&path));
+                pending.extend(is_kept.then_some(path));
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// `identity` is what stands for the contents of `now`, if they are not kept.
+fn standing(change: &Change, now: Option<Node>, identity: Option<crate::Id>, is_resumed: bool) -> Standing {
+    let is = |wanted: Option<Node>| match (wanted, now) {
+        (Some(wanted), Some(_)) if wanted.unkept().is_some() => identity == Some(wanted.id),
+        (Some(wanted), Some(now)) => now.holds_same(&wanted),
+        (wanted, now) => wanted.is_none() && now.is_none(),
+    };
+    match change.before.and_then(|before| before.unkept()) {
+        _ if is(change.after)
+            && now
+                .zip(change.after)
+                .is_none_or(|(now, after)| after.unkept().is_some() || now.is_same(&after)) =>
+        {
+            Standing::Made
+        }
+        // What is replaced by a thing of another kind is gone for a moment.
+        _ if is(change.after) || is(change.before) || change.is_bulk || is_resumed && now.is_none() => {
+            Standing::Due
+        }
+        Some(Unkept::Cache) if now.is_some_and(|now| now.is_folder()) => Standing::Due,
+        Some(Unkept::Rebuildable) if change.after.is_none() => Standing::Outgrown,
+        _ => Standing::Changed,
+    }
+}
+
+/// The highest of `folder` and those above it that is there, and is no folder.
+fn non_folder_at(folder: &Path) -> Option<&Path> {
+    let from_the_top = Vec::from_iter(folder.ancestors()).into_iter().rev();
+    from_the_top
+        .map_while(|above| Some((above, os::stat(above).ok()?)))
+        .find(|(_, stat)| stat.kind != Kind::Folder)
+        .map(|(above, _)| above)
+}

@@ -1,0 +1,299 @@
+//! Makes changes, once it has found the disk as they expect.
+//!
+//! Each path goes from its old state to its new one in one rename. So after a crash, the same changes are simply
+//! applied again.
+
+mod forecast;
+mod keep;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::Dir;
+
+pub use forecast::Forecast;
+pub use keep::{Keep, set_aside};
+
+use self::forecast::Standing;
+use crate::os::{self, erase, if_there};
+use crate::{Change, Kind, Left, Node, Source, Unkept, git, naming};
+
+/// With more files than this, one sync of the whole file system is faster than one of each.
+const MOST_SYNCED_SINGLY: usize = 24;
+
+/// How changes are made.
+pub struct Apply<'a> {
+    /// The folder that holds them all. No link can lead a change out of it.
+    pub root: &'a Dir,
+    /// Its whole path.
+    pub base: &'a Path,
+    /// Where new files are written first, from `root`. Whatever is there is removed.
+    pub drafts: &'a Path,
+    /// Where their contents come from.
+    pub source: &'a dyn Source,
+    /// Whether an earlier attempt may have got halfway.
+    pub is_resumed: bool,
+    /// Where to keep what is overwritten, and when.
+    pub keep: Option<Keep<'a>>,
+}
+
+/// What came of changes that were made.
+#[derive(Default)]
+pub struct Applied {
+    /// How many things were set aside.
+    pub kept: usize,
+    /// What was to be removed, and has been left.
+    pub left: Vec<Left>,
+}
+
+/// Why changes were not made.
+#[derive(Debug)]
+pub enum Fault {
+    /// These paths are not as expected. Nothing was changed.
+    Changed(Vec<PathBuf>),
+    /// Nothing was changed.
+    Untouched(io::Error),
+    /// Some of the changes were made.
+    Halfway(io::Error),
+}
+
+/// A change that is still to be made.
+struct Due<'a> {
+    change: &'a Change,
+    /// From the root.
+    path: PathBuf,
+    /// What is there now.
+    now: Option<Node>,
+    /// Whether that is not what the change expects.
+    is_changed: bool,
+    /// Where the new file waits, or what is to be moved here.
+    from: Option<PathBuf>,
+    /// Whether another change moves it away.
+    is_moved: bool,
+}
+
+impl Apply<'_> {
+    /// Makes the changes that have not been made yet, and syncs them.
+    pub fn changes(&self, changes: &[Change]) -> Result<Applied, Fault> {
+        let (mut due, left) = self.find_due(changes)?;
+        let drafted = self.draft(&mut due).and_then(|()| self.keep(&due));
+        let made = drafted
+            .map_err(Fault::Untouched)
+            .and_then(|kept| self.make(&due).map(|()| kept).map_err(Fault::Halfway));
+        let _ = erase(self.root, self.drafts);
+        Ok(Applied { kept: made?, left })
+    }
+
+    fn find_due<'c>(&self, changes: &'c [Change]) -> Result<(Vec<Due<'c>>, Vec<Left>), Fault> {
+        let (mut due, mut left) = (Vec::new(), Vec::new());
+        let standings =
+            Forecast::default().standings(changes, self.source, self.is_resumed).map_err(Fault::Untouched)?;
+        for (change, (standing, now)) in changes.iter().zip(standings) {
+            let inner =
+                change.path.strip_prefix(self.base).map_err(|_| Fault::Changed(vec![change.path.clone()]))?;
+            let (path, is_changed) = (Path::new(".").join(inner), standing == Standing::Changed);
+            match standing {
+                Standing::Made => {}
+                Standing::Outgrown => {
+                    left.push(Left { path: change.path.clone(), why: Unkept::Rebuildable.as_str() })
+                }
+                Standing::Blocked => return Err(Fault::Changed(vec![change.path.clone()])),
+                Standing::Due | Standing::Changed => {
+                    due.push(Due { change, path, now, is_changed, from: None, is_moved: false })
+                }
+            }
+        }
+        let changed =
+            Vec::from_iter(due.iter().filter(|due| due.is_changed).map(|due| due.change.path.clone()));
+        let may_go_on = changed.is_empty() || self.keep.as_ref().is_some_and(|keep| keep.is_forced);
+        if may_go_on { Ok((due, left)) } else { Err(Fault::Changed(changed)) }
+    }
+
+    /// Does all that could fill the disk, before anything is changed.
+    fn draft(&self, due: &mut [Due<'_>]) -> io::Result<()> {
+        erase(self.root, self.drafts)?;
+        let leaving = due.iter().enumerate().filter(|(_, due)| due.change.after.is_none());
+        let leaving: HashMap<_, _> =
+            leaving.filter_map(|(place, due)| Some((due.change.before?.id, place))).collect();
+        let syncs_singly = self.syncs_singly(due);
+        for place in 0..due.len() {
+            let Some(after) = due[place].change.after.filter(|_| due[place].is_replaced()) else { continue };
+            if after.has_contents() {
+                if !self.root.exists(self.drafts) {
+                    os::create_private_folder(self.root, self.drafts)?;
+                }
+                let draft = self.drafts.join(place.to_string());
+                self.create(&draft, &after, syncs_singly).map_err(naming(&due[place].change.path))?;
+                due[place].from = Some(draft);
+            } else if after.unkept().is_some() {
+                let gone = || {
+                    naming(&due[place].change.path)(io::Error::other(
+                        "it was not kept, and is no longer where it was moved to",
+                    ))
+                };
+                let origin = *leaving.get(&after.id).ok_or_else(gone)?;
+                (due[place].from, due[origin].is_moved) = (Some(due[origin].path.clone()), true);
+            }
+        }
+        if syncs_singly { Ok(()) } else { os::sync_everything(self.root) }
+    }
+
+    fn create(&self, path: &Path, node: &Node, syncs: bool) -> io::Result<()> {
+        if node.kind == Kind::Link {
+            return os::create_link(
+                self.root,
+                Path::new(&os::name_of(&self.source.read(&node.id)?)),
+                path,
+                node.owner,
+            );
+        }
+        let mut file = os::create_private_file(self.root, path)?;
+        self.source.copy(&node.id, &mut file)?;
+        os::set_access(&file, node.mode, node.owner)?;
+        if syncs { file.sync_all() } else { Ok(()) }
+    }
+
+    fn keep(&self, due: &[Due<'_>]) -> io::Result<usize> {
+        let Some(keep) = &self.keep else { return Ok(0) };
+        let is_kept = |due: &&Due<'_>| {
+            let is_precious = |now: Node| {
+                due.is_changed || now.unkept() == Some(Unkept::Large) || keep.is_all && now.has_contents()
+            };
+            due.is_replaced() && !due.is_moved && due.now.is_some_and(is_precious)
+        };
+        let keep_one =
+            |due: &Due<'_>| set_aside(&due.change.path, &keep.folder.join(&due.path)).map(usize::from);
+        due.iter().filter(is_kept).map(keep_one).sum()
+    }
+
+    fn make(&self, due: &[Due<'_>]) -> io::Result<()> {
+        let folders: BTreeSet<_> = due.iter().filter_map(|due| due.path.parent()).collect();
+        let mut modes = self.open_up(&folders)?;
+        let gone = due.iter().filter(|due| due.change.after.is_none() && git::is_ref(&due.change.path));
+        git::forget_packed(gone.map(|due| &*due.change.path))?;
+        let each = |work: &dyn Fn(&Due<'_>) -> io::Result<()>, due: &Due<'_>| {
+            work(due).map_err(naming(&due.change.path))
+        };
+        due.iter().rev().try_for_each(|due| each(&|due| self.clear(due), due))?;
+        // A ref goes last, so that it never names an object which is still to come.
+        let (refs, others): (Vec<_>, Vec<_>) = due.iter().partition(|due| due.change.is_to_git());
+        others.into_iter().chain(refs).try_for_each(|due| each(&|due| self.place(due), due))?;
+        for due in due.iter().rev() {
+            match due.change.after {
+                Some(after) if after.is_folder() => _ = modes.insert(&due.path, (after.mode, after.owner)),
+                // Something that was moved out of it was still there the first time.
+                None if due.now.is_some_and(|now| now.is_folder()) => self.remove_if_empty(&due.path)?,
+                _ => {}
+            }
+        }
+        let syncs_singly = self.syncs_singly(due);
+        for folder in folders.into_iter().filter(|_| syncs_singly) {
+            if_there(os::sync_folder(self.root, folder))?;
+        }
+        // Last, because a folder's own mode may forbid filling it.
+        for (folder, (mode, owner)) in modes.into_iter().rev().filter(|(folder, _)| self.root.is_dir(folder))
+        {
+            os::set_folder_access(self.root, folder, mode, owner)?;
+        }
+        if syncs_singly { Ok(()) } else { os::sync_everything(self.root) }
+    }
+
+    /// Lets us write to the read-only ones among these folders, and gives the modes that they are to get back.
+    fn open_up<'p>(
+        &self,
+        folders: &BTreeSet<&'p Path>,
+    ) -> io::Result<BTreeMap<&'p Path, (u32, Option<crate::Owner>)>> {
+        let mut modes = BTreeMap::new();
+        for folder in folders {
+            let found = self
+                .root
+                .symlink_metadata(folder)
+                .ok()
+                .filter(|found| found.is_dir() && os::mode(found) & 0o700 != 0o700);
+            if let Some(found) = found {
+                os::set_folder_access(self.root, folder, os::mode(&found) | 0o700, os::owner(&found))?;
+                modes.insert(*folder, (os::mode(&found), os::owner(&found)));
+            }
+        }
+        Ok(modes)
+    }
+
+    /// Removes what no rename can replace.
+    fn clear(&self, due: &Due<'_>) -> io::Result<()> {
+        let (Some(now), after) = (due.now.filter(|_| due.is_replaced() && !due.is_moved), due.change.after)
+        else {
+            return Ok(());
+        };
+        let is_whole = due.is_changed
+            || due.change.is_bulk
+            || due.change.before.is_some_and(|before| before.unkept().is_some());
+        match (now.is_folder(), after.map(|after| after.has_contents())) {
+            (true, _) if !is_whole => self.remove_if_empty(&due.path),
+            (false, Some(true)) if now.unkept().is_none() => Ok(()),
+            _ => {
+                erase(self.root, &due.path)?;
+                // Git takes an empty folder for a branch of its name.
+                let is_above_refs = |above: &&Path| git::is_ref(&self.base.join(above).with_file_name(""));
+                due.path
+                    .ancestors()
+                    .skip(1)
+                    .take_while(is_above_refs)
+                    .try_for_each(|above| self.remove_if_empty(above))
+            }
+        }
+    }
+
+    fn place(&self, due: &Due<'_>) -> io::Result<()> {
+        let Some(after) = due.change.after else { return Ok(()) };
+        if !due.is_replaced() {
+            return if after.is_folder() {
+                Ok(())
+            } else {
+                os::set_access(&self.root.open(&due.path)?, after.mode, after.owner)
+            };
+        }
+        due.path
+            .parent()
+            .filter(|_| due.now.is_none() || due.change.is_to_git())
+            .map_or(Ok(()), |folder| self.root.create_dir_all(folder))?;
+        let Some(from) = &due.from else { return os::create_private_folder(self.root, &due.path) };
+        match self.root.rename(from, self.root, &due.path) {
+            // Another file system is mounted on the way.
+            Err(error) if error.kind() == ErrorKind::CrossesDevices && after.has_contents() => {
+                let beside = due.path.with_file_name(self.drafts.file_name().unwrap_or_default());
+                erase(self.root, &beside)?;
+                self.create(&beside, &after, true)?;
+                self.root.rename(&beside, self.root, &due.path)
+            }
+            renamed => renamed,
+        }
+    }
+
+    fn remove_if_empty(&self, folder: &Path) -> io::Result<()> {
+        match if_there(self.root.remove_dir(folder)) {
+            Err(error) if error.kind() != ErrorKind::DirectoryNotEmpty => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    fn syncs_singly(&self, due: &[Due<'_>]) -> bool {
+        due.len() <= MOST_SYNCED_SINGLY || !cfg!(target_os = "linux")
+    }
+}
+
+impl Due<'_> {
+    /// Whether more changes than a mode or an owner.
+    fn is_replaced(&self) -> bool {
+        self.now.zip(self.change.after).is_none_or(|(now, after)| !now.holds_same(&after))
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Changed(paths) => write!(out, "`{}` has changed", paths[0].display()),
+            Self::Untouched(error) | Self::Halfway(error) => error.fmt(out),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The changes between two checkpoints.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::{Workspace, entries_of};
+use crate::{Change, Id, Kind, Node, Source, Unkept, git, os};
+
+impl Workspace {
+    /// What has changed from one checkpoint to another. Folders that are the same in both are not opened.
+    pub fn changes(&self, source: &dyn Source, before: Id, after: Id) -> io::Result<Vec<Change>> {
+        let (mut changes, mut pending) = (Vec::new(), vec![(self.root.clone(), Some(before), Some(after))]);
+        while let Some((folder, before, after)) = pending.pop() {
+            let mut pairs = BTreeMap::<_, [Option<Node>; 2]>::new();
+            for (side, id) in [before, after].into_iter().enumerate().filter(|_| before != after) {
+                for entry in id.map(|id| entries_of(source, &id)).transpose()?.into_iter().flatten() {
+                    pairs.entry(entry.name).or_default()[side] = Some(entry.node);
+                }
+            }
+            for (name, nodes) in pairs.into_iter().filter(|(_, [before, after])| before != after) {
+                let (path, nodes) =
+                    (folder.join(&name), if name == git::FOLDER { as_a_whole(nodes) } else { nodes });
+                let [before, after] = nodes.map(|node| node.filter(Node::is_folder).map(|folder| folder.id));
+                pending.push((path.clone(), before, after));
+                let [before, after] = nodes.map(|node| {
+                    node.map(|node| if node.is_folder() { Node { id: Id::default(), ..node } } else { node })
+                });
+                changes.extend(Change::between(path, before, after));
+            }
+        }
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(changes)
+    }
+
+    /// The paths among `changes` that were last written after this time. What is gone does not say when it went.
+    pub fn written_after(changes: &[Change], time: SystemTime) -> Vec<PathBuf> {
+        let time = time.duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i64);
+        let is_later = |path: &Path| os::stat(path).is_ok_and(|stat| stat.changed > time);
+        // A folder's time moves with what is put into it, and it is only ever removed once it is empty.
+        let files = changes.iter().filter(|change| change.after.is_some_and(|node| !node.is_folder()));
+        files.map(|change| change.path.clone()).filter(|path| is_later(path)).collect()
+    }
+}
+
+/// A repository that comes or goes is one thing, which is not kept: its refs are nothing without its objects.
+fn as_a_whole(nodes: [Option<Node>; 2]) -> [Option<Node>; 2] {
+    let is_folder = |node: &Option<Node>| node.is_some_and(|node| node.is_folder());
+    let whole = |node: Node| {
+        if node.is_folder() { Node { kind: Kind::Unkept(Unkept::Repository), ..node } } else { node }
+    };
+    if nodes.iter().all(is_folder) { nodes } else { nodes.map(|node| node.map(whole)) }
+}

@@ -1,0 +1,118 @@
+//! Whether a checkpoint would hold what a call is about to delete or overwrite.
+
+use std::path::{Path, PathBuf};
+
+use plangate_check::{Keeper, UnkeptPlace as Place, glob_matches};
+
+use super::{MAX_FILES, Workspace};
+use crate::change::{is_open_database, is_sidecar};
+use crate::look::names_in;
+use crate::{Kind, MAX_FILE_BYTES, Unkept, git, os, skip};
+
+impl Keeper for Workspace {
+    fn why_unkept(&self, path: &str) -> Option<Place> {
+        // A write goes through a link at the end of the path, and a delete does not.
+        let (entry, target) = (real_folders(Path::new(path)), Path::new(path).canonicalize());
+        self.why_not_at(&entry).or_else(|| self.why_not_at(&target.ok()?))
+    }
+
+    fn holds(&self, pattern: &str) -> bool {
+        expanded(Path::new(pattern)).is_some_and(|paths| {
+            paths.iter().all(|path| {
+                self.why_unkept(&path.to_string_lossy()).is_none()
+                    && !is_open_database(path)
+                    && self.holds_below(real_folders(path), false)
+            })
+        })
+    }
+
+    fn holds_repository(&self, folder: &str) -> bool {
+        self.repository_of(folder).is_some_and(|top| self.holds_below(top, true))
+    }
+
+    fn has_repository(&self, folder: &str) -> bool {
+        self.repository_of(folder).is_some()
+    }
+}
+
+impl Workspace {
+    fn repository_of(&self, folder: &str) -> Option<PathBuf> {
+        let folder = Path::new(folder).canonicalize().ok()?;
+        let top = folder.ancestors().find(|above| above.join(git::FOLDER).exists())?;
+        (top.join(git::FOLDER).is_dir() && self.why_not_at(top).is_none()).then(|| top.to_owned())
+    }
+
+    fn why_not_at(&self, path: &Path) -> Option<Place> {
+        let below_root = || path.ancestors().take_while(|above| *above != self.root);
+        let skipped = || below_root().find_map(|above| skip::of_folder(above, above, &self.root));
+        if !path.starts_with(&self.root) {
+            Some(Place::Outside)
+        } else if self.is_own(path)
+            || below_root().any(|above| above.ends_with(git::FOLDER)) && !git::is_kept(path)
+        {
+            Some(Place::Records)
+        } else {
+            skipped().filter(|why| *why != Unkept::Cache).map(|_| Place::Rebuildable)
+        }
+    }
+
+    /// Git leaves alone what it ignores, so `for_git` passes over the folders that are not kept.
+    fn holds_below(&self, top: PathBuf, for_git: bool) -> bool {
+        let (mut pending, mut seen) = (vec![top], 0);
+        while let Some(path) = pending.pop() {
+            let Ok(stat) = os::stat(&path) else { continue };
+            let is_held = match stat.kind {
+                // The store's usual folder has Git ignore it.
+                _ if self.is_own(&path) => for_git && path.ends_with(".plangate"),
+                Kind::File => stat.size <= MAX_FILE_BYTES && !path.file_name().is_some_and(is_sidecar),
+                Kind::Folder if path.ends_with(git::FOLDER) => for_git,
+                Kind::Folder => match skip::of_folder(&path, &path, &self.root).filter(|_| path != self.root)
+                {
+                    Some(why) => for_git || why == Unkept::Cache,
+                    None => names_in(&path)
+                        .map(|names| pending.extend(names.iter().map(|name| path.join(name))))
+                        .is_ok(),
+                },
+                kind => kind == Kind::Link,
+            };
+            seen += 1;
+            if !is_held || seen > MAX_FILES {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// `path` with the links among its folders followed, as far as those exist.
+fn real_folders(path: &Path) -> PathBuf {
+    let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().skip(1).find_map(real).unwrap_or_else(|| path.to_owned())
+}
+
+/// All that a shell could make of the pattern, and perhaps more. None if that is too much.
+fn expanded(pattern: &Path) -> Option<Vec<PathBuf>> {
+    let mut paths = vec![PathBuf::new()];
+    for part in pattern {
+        let text = part.to_string_lossy();
+        if !text.contains(['*', '?', '[', '{']) {
+            paths.iter_mut().for_each(|path| path.push(part));
+            continue;
+        }
+        let glob = if text.contains(['[', '{']) { "*".to_owned() } else { text.replace('?', "*") };
+        let fits = |name: &str| {
+            glob_matches(&glob, name) && (text.starts_with(['.', '{']) || !name.starts_with('.'))
+        };
+        let inside = |folder: &PathBuf| {
+            let names =
+                names_in(folder).unwrap_or_default().into_iter().filter(|name| fits(&name.to_string_lossy()));
+            // A name that fits nothing is passed on as it is.
+            Vec::from_iter(names.chain([part.to_owned()]).map(|name| folder.join(name)))
+        };
+        paths = paths.iter().flat_map(inside).collect();
+        if paths.len() as u64 > MAX_FILES {
+            return None;
+        }
+    }
+    Some(paths)
+}

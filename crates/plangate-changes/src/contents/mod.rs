@@ -1,0 +1,246 @@
+//! The contents of files, each kept once, compressed and sealed.
+//!
+//! They are appended to one pack. An SQLite file says where each is, and which runs hold on to what.
+
+mod frames;
+mod sweep;
+mod writer;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+pub use writer::Writer;
+
+use self::frames::Cipher;
+use crate::node::damaged;
+use crate::{Change, Id};
+
+const SCHEMA: &str = include_str!("schema.sql");
+const VERSION: i64 = 1;
+
+/// Where the contents behind an [`Id`] come from.
+pub trait Source: Sync {
+    /// Writes them out. If this fails, what it has written is not to be used.
+    fn copy(&self, id: &Id, to: &mut dyn Write) -> io::Result<()>;
+
+    /// The whole of them.
+    fn read(&self, id: &Id) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy(id, &mut bytes).map(|()| bytes)
+    }
+}
+
+/// Contents that are in memory, before those of another source.
+#[derive(Default)]
+pub struct Inline<'a> {
+    /// The former.
+    pub own: HashMap<Id, Cow<'a, [u8]>>,
+    /// The latter.
+    pub others: Option<&'a dyn Source>,
+}
+
+/// The kept contents of one store. Threads and processes may share them.
+pub struct Contents {
+    /// None for those that last only as long as this value.
+    folder: Option<PathBuf>,
+    cipher: Cipher,
+    index: Mutex<Connection>,
+    /// The pack that was last read, with its number.
+    pack: Mutex<Option<(i64, Arc<File>)>>,
+}
+
+/// Something that keeps contents from being swept away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    /// Just these bytes.
+    Bytes(Id),
+    /// A checkpoint, and all that it holds.
+    Tree(Id),
+    /// A list of changes, and all that they go from and to.
+    Changes(Id),
+}
+
+/// A [`Root`] that a run holds under a name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Held {
+    /// The run.
+    pub owner: String,
+    /// The name.
+    pub name: String,
+    /// What it holds.
+    pub root: Root,
+}
+
+/// Where one object's frames are in the pack.
+#[derive(Clone, Copy)]
+struct Span {
+    offset: u64,
+    length: u64,
+}
+
+impl Contents {
+    /// Opens those in `folder`, which must exist.
+    pub fn open(folder: &Path, key: &[u8; 32]) -> io::Result<Self> {
+        let index = Connection::open(folder.join("index.db")).map_err(io::Error::other)?;
+        let contents = Self::with(Some(folder.to_owned()), key, index, None);
+        let version = || {
+            contents.query(|index| index.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0)))
+        };
+        contents.query(|index| {
+            index.busy_timeout(Duration::from_secs(30))?;
+            index.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        })?;
+        if version()? == 0 {
+            let _turn = contents.lock_for_writing()?;
+            if version()? == 0 {
+                contents.query(|index| {
+                    index.execute_batch(&format!("PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} COMMIT"))
+                })?;
+            }
+        }
+        if version()? > VERSION { Err(io::Error::other("they need a newer plangate")) } else { Ok(contents) }
+    }
+
+    /// Contents that no other process can see, and that go when they are dropped.
+    pub fn temporary() -> io::Result<Self> {
+        let (mut key, index) = ([0; 32], Connection::open_in_memory().map_err(io::Error::other)?);
+        getrandom::fill(&mut key).map_err(io::Error::other)?;
+        index.execute_batch(SCHEMA).map_err(io::Error::other)?;
+        Ok(Self::with(None, &key, index, Some((1, Arc::new(tempfile::tempfile()?)))))
+    }
+
+    fn with(
+        folder: Option<PathBuf>,
+        key: &[u8; 32],
+        index: Connection,
+        pack: Option<(i64, Arc<File>)>,
+    ) -> Self {
+        Self { folder, cipher: Cipher::new(key), index: Mutex::new(index), pack: Mutex::new(pack) }
+    }
+
+    /// What `owner` holds under `name`.
+    pub fn held(&self, owner: &str, name: &str) -> io::Result<Option<Root>> {
+        Ok(self.select("owner = ? AND name = ?", params![owner, name])?.pop().map(|held| held.root))
+    }
+
+    /// The checkpoints that runs hold, which are those of the calls that have not been seen to end.
+    pub fn held_trees(&self) -> io::Result<Vec<Held>> {
+        self.select("kind = 'tree' AND owner != ''", params![])
+    }
+
+    /// Each run that holds something, with when it last took something up, the earliest first.
+    pub fn owners(&self) -> io::Result<Vec<(String, Duration)>> {
+        let query = "SELECT owner, unixepoch() - max(at) FROM held WHERE owner != '' GROUP BY owner ORDER BY max(at), min(rowid)";
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok((row.get(0)?, Duration::from_secs(row.get::<_, i64>(1)?.max(0) as u64)))
+        };
+        self.query(|index| index.prepare(query)?.query_map([], read)?.collect())
+    }
+
+    /// The list of changes with this id.
+    pub fn changes(&self, id: &Id) -> io::Result<Vec<Change>> {
+        Change::decode(&self.read(id)?)
+    }
+
+    /// The bytes that they take on the disk.
+    pub fn size(&self) -> io::Result<u64> {
+        Ok(self.tip()?.1)
+    }
+
+    fn select(&self, condition: &str, values: &[&dyn rusqlite::ToSql]) -> io::Result<Vec<Held>> {
+        let read = |row: &rusqlite::Row<'_>| {
+            let kind = match row.get_ref(2)?.as_str()? {
+                "tree" => Root::Tree,
+                "changes" => Root::Changes,
+                _ => Root::Bytes,
+            };
+            Ok(Held { owner: row.get(0)?, name: row.get(1)?, root: kind(Id(row.get(3)?)) })
+        };
+        let query = format!("SELECT owner, name, kind, id FROM held WHERE {condition} ORDER BY rowid");
+        self.query(|index| index.prepare_cached(&query)?.query_map(values, read)?.collect())
+    }
+
+    /// The number of the pack, and how much of it is committed.
+    fn tip(&self) -> io::Result<(i64, u64)> {
+        let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64));
+        self.query(|index| index.prepare_cached("SELECT number, length FROM pack")?.query_row([], read))
+    }
+
+    fn find(&self, id: &Id) -> io::Result<Option<(i64, Span)>> {
+        let query = "SELECT number, offset, objects.length FROM objects, pack WHERE name = ?";
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok((
+                row.get(0)?,
+                Span { offset: row.get::<_, i64>(1)? as u64, length: row.get::<_, i64>(2)? as u64 },
+            ))
+        };
+        let name = self.cipher.name_of(id);
+        self.query(|index| index.prepare_cached(query)?.query_row([name], read).optional())
+    }
+
+    fn pack(&self, number: i64, may_create: bool) -> io::Result<Arc<File>> {
+        let mut slot = lock(&self.pack);
+        if let Some((_, file)) = slot.as_ref().filter(|(open, _)| *open == number) {
+            return Ok(Arc::clone(file));
+        }
+        let path = self.pack_path(number).ok_or_else(damaged)?;
+        let file = OpenOptions::new().read(true).write(true).create(may_create).truncate(false).open(path)?;
+        Ok(Arc::clone(&slot.insert((number, Arc::new(file))).1))
+    }
+
+    fn pack_path(&self, number: i64) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{number}.pack")))
+    }
+
+    fn lock_for_writing(&self) -> io::Result<Option<File>> {
+        let locked =
+            |folder: &PathBuf| File::create(folder.join("lock")).and_then(|file| file.lock().map(|()| file));
+        self.folder.as_ref().map(locked).transpose()
+    }
+
+    fn query<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> io::Result<T> {
+        work(&mut lock(&self.index)).map_err(io::Error::other)
+    }
+}
+
+impl Source for Contents {
+    fn copy(&self, id: &Id, to: &mut dyn Write) -> io::Result<()> {
+        let locate = || {
+            let gone = || io::Error::new(ErrorKind::NotFound, "its contents are no longer kept");
+            let (number, span) = self.find(id)?.ok_or_else(gone)?;
+            Ok((self.pack(number, false)?, span))
+        };
+        // A sweep may have replaced the pack in between.
+        let (pack, span) = locate().or_else(|_: io::Error| locate())?;
+        self.cipher.open(&pack, span, id, to)
+    }
+}
+
+impl Source for Inline<'_> {
+    fn copy(&self, id: &Id, to: &mut dyn Write) -> io::Result<()> {
+        match (self.own.get(id), self.others) {
+            (Some(bytes), _) => to.write_all(bytes),
+            (None, Some(others)) => others.copy(id, to),
+            (None, None) => Err(io::Error::new(ErrorKind::NotFound, "its contents were not kept")),
+        }
+    }
+}
+
+impl Root {
+    /// What it is the root of.
+    pub fn id(self) -> Id {
+        let (Self::Bytes(id) | Self::Tree(id) | Self::Changes(id)) = self;
+        id
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

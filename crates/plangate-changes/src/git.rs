@@ -1,0 +1,180 @@
+//! What a checkpoint keeps of a Git repository. It is read and put back as files, so no `git` is run, nor any hook.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::look::names_in;
+use crate::node::Decoder;
+use crate::os::{self, if_there};
+use crate::{Id, Kind, Node};
+
+pub(crate) const FOLDER: &str = ".git";
+pub(crate) const OBJECTS: &str = "objects";
+pub(crate) const PACKED_REFS: &str = "packed-refs";
+
+/// Remote-tracking refs are not among these: they say what a remote has, which no rollback changes.
+const REFS: [&str; 3] = ["refs/heads", "refs/tags", "refs/stash"];
+const OTHER_STATE: [&str; 4] = ["HEAD", "index", "logs/refs/stash", "reftable"];
+const SETTINGS: [&str; 5] = ["config", "hooks", "info/attributes", "info/exclude", "info/sparse-checkout"];
+const UNDER_WAY: [(&str, &str); 6] = [
+    ("MERGE_HEAD", "a merge is under way"),
+    ("rebase-merge", "a rebase is under way"),
+    ("rebase-apply", "a rebase is under way"),
+    ("CHERRY_PICK_HEAD", "a cherry-pick is under way"),
+    ("REVERT_HEAD", "a revert is under way"),
+    ("index.lock", "another Git command is at work, or has left its `index.lock`"),
+];
+
+/// The `.git` folder that holds `path`, and the path from there.
+pub(crate) fn split(path: &Path) -> Option<(&Path, &Path)> {
+    let folder = path.ancestors().skip(1).find(|above| above.ends_with(FOLDER))?;
+    Some((folder, path.strip_prefix(folder).ok()?))
+}
+
+fn is_among(path: &Path, entries: &[&str]) -> bool {
+    split(path).is_some_and(|(_, inner)| entries.iter().any(|entry| inner.starts_with(entry)))
+}
+
+pub(crate) fn is_ref(path: &Path) -> bool {
+    is_among(path, &REFS)
+}
+
+pub(crate) fn is_state(path: &Path) -> bool {
+    is_ref(path) || is_among(path, &OTHER_STATE)
+}
+
+/// Whether a checkpoint keeps this file of a `.git` folder.
+pub(crate) fn is_kept(path: &Path) -> bool {
+    is_state(path) || is_among(path, &SETTINGS)
+}
+
+/// The files of `folder` that are kept, by their paths from there. A ref that is only in `packed-refs` has its text.
+pub(crate) fn kept_files(folder: &Path) -> io::Result<BTreeMap<OsString, Option<Vec<u8>>>> {
+    let mut found: BTreeMap<_, _> = packed(folder)?.map(|(name, text)| (name, Some(text))).collect();
+    let mut pending = Vec::from_iter(REFS.iter().chain(&OTHER_STATE).chain(&SETTINGS).map(OsString::from));
+    while let Some(inner) = pending.pop() {
+        match if_there(os::stat(&folder.join(&inner)))? {
+            Some(stat) if stat.kind == Kind::Folder => {
+                let names = if_there(names_in(&folder.join(&inner)))?.into_iter().flatten();
+                pending.extend(names.map(|name| OsString::from_iter([&*inner, "/".as_ref(), &name])));
+            }
+            Some(_) if !inner.as_encoded_bytes().ends_with(b".lock") => _ = found.insert(inner, None),
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+/// The ref at `path`, which has no file of its own.
+pub(crate) fn packed_ref(path: &Path) -> io::Result<Option<Node>> {
+    let Some((folder, inner)) = split(path) else { return Ok(None) };
+    Ok(packed(folder)?.find(|(name, _)| Path::new(name) == inner).map(|(_, text)| ref_node(&text)))
+}
+
+pub(crate) fn ref_node(text: &[u8]) -> Node {
+    Node::new(Kind::Git(Id::of(text)), 0o644, text)
+}
+
+/// Each local ref in `packed-refs`, with what its own file would hold.
+fn packed(folder: &Path) -> io::Result<impl Iterator<Item = (OsString, Vec<u8>)>> {
+    let text = if_there(fs::read(folder.join(PACKED_REFS)))?.unwrap_or_default();
+    let local = |line| {
+        let (hash, name) = packed_line(line)?;
+        REFS.iter()
+            .any(|entry| name.starts_with(entry.as_bytes()))
+            .then(|| (os::name_of(name), [hash, b"\n"].concat()))
+    };
+    Ok(Vec::from_iter(text.split(|byte| *byte == b'\n').filter_map(local)).into_iter())
+}
+
+fn packed_line(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (hash, name) = line.split_at(line.iter().position(|byte| *byte == b' ')?);
+    Some((hash, name.trim_ascii())).filter(|_| !line.starts_with(b"#"))
+}
+
+/// Takes refs that are to go out of `packed-refs`, where they would outlast their files.
+pub(crate) fn forget_packed<'a>(refs: impl Iterator<Item = &'a Path>) -> io::Result<()> {
+    let mut by_folder = BTreeMap::<_, BTreeSet<_>>::new();
+    refs.filter_map(split).for_each(|(folder, inner)| _ = by_folder.entry(folder).or_default().insert(inner));
+    for (folder, gone) in by_folder {
+        let (path, lock) = (folder.join(PACKED_REFS), folder.join("packed-refs.lock"));
+        if !packed(folder)?.any(|(name, _)| gone.contains(Path::new(&name))) {
+            continue;
+        }
+        let (mut draft, mut is_gone) = (fs::File::create_new(&lock)?, false);
+        let rewritten = fs::read(&path).and_then(|text| {
+            let stays = |line: &&[u8]| {
+                // A line that starts with `^` belongs to the tag above it.
+                is_gone = packed_line(line)
+                    .map_or(is_gone, |(_, name)| gone.contains(Path::new(&os::name_of(name))));
+                !is_gone
+            };
+            draft.write_all(
+                &Vec::from_iter(text.split_inclusive(|byte| *byte == b'\n').filter(stays)).concat(),
+            )?;
+            draft.sync_all()?;
+            fs::rename(&lock, &path)
+        });
+        rewritten.inspect_err(|_| _ = fs::remove_file(&lock))?;
+    }
+    Ok(())
+}
+
+/// Why this file of a repository's state must not be put back now.
+pub(crate) fn obstacle(path: &Path, new_head: Option<&[u8]>) -> Option<String> {
+    let (folder, inner) = split(path)?;
+    if let Some((_, why)) = UNDER_WAY.iter().find(|(file, _)| folder.join(file).exists()) {
+        return Some(format!("{why} in `{}`", folder.display()));
+    }
+    let branch = match new_head {
+        Some(text) => PathBuf::from(os::name_of(text.strip_prefix(b"ref: ")?.trim_ascii())),
+        None => inner.to_owned(),
+    };
+    let uses_it = |name: &OsString| {
+        let head = fs::read(folder.join("worktrees").join(name).join("HEAD")).unwrap_or_default();
+        head.strip_prefix(b"ref: ").is_some_and(|used| Path::new(&os::name_of(used.trim_ascii())) == branch)
+    };
+    let worktree = names_in(&folder.join("worktrees")).ok()?.into_iter().find(uses_it)?;
+    Some(format!("the worktree `{}` uses `{}`", worktree.display(), branch.display()))
+}
+
+/// A hash of what a file of a repository's state says. `git status` rewrites the index without changing that.
+pub(crate) fn meaning(path: &Path, bytes: &[u8]) -> Id {
+    let staged =
+        [20, 32].into_iter().filter(|_| path.ends_with("index")).find_map(|hash| staged(bytes, hash).ok()?);
+    Id::of(staged.as_deref().unwrap_or(bytes))
+}
+
+/// Each entry's mode, object, flags and path. None unless the whole index reads with hashes of this length.
+fn staged(index: &[u8], hash: usize) -> io::Result<Option<Vec<u8>>> {
+    const EXTENDED: u16 = 0x4000;
+    let (mut input, mut said) = (Decoder(index), Vec::new());
+    let (signature, version, count) =
+        (input.array()?, u32::from_be_bytes(input.array()?), u32::from_be_bytes(input.array()?));
+    if signature != *b"DIRC" {
+        return Ok(None);
+    }
+    for _ in 0..count {
+        let (start, stat) = (input.0.len(), input.bytes(40)?);
+        said.extend([&stat[24..28], input.bytes(hash)?].concat());
+        let flags = u16::from_be_bytes(input.array()?);
+        said.extend(flags.to_be_bytes());
+        said.extend(input.bytes(if flags & EXTENDED == 0 { 0 } else { 2 })?);
+        // Version 4 says how much of the last path to drop, and pads nothing.
+        if version == 4 {
+            said.extend(input.bytes(1 + input.0.iter().take_while(|byte| **byte >= 0x80).count())?);
+        }
+        said.extend(input.bytes(1 + input.0.iter().take_while(|byte| **byte != 0).count())?);
+        input.bytes(if version == 4 { 0 } else { (start - input.0.len()).wrapping_neg() % 8 })?;
+    }
+    while input.0.len() > hash {
+        let (name, length) = (input.array::<4>()?, u32::from_be_bytes(input.array()?));
+        let body = input.bytes(length as usize)?;
+        // An extension whose name starts with a capital is only a cache.
+        said.extend(if name[0].is_ascii_uppercase() { &[] } else { body });
+    }
+    Ok((input.0.len() == hash).then_some(said))
+}

@@ -1,0 +1,278 @@
+//! The upper layer of an overlay mount, through which a confined command sees a [`View`] and changes it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::Dir;
+use rustix::fs::{CWD, FileType, Mode, XattrFlags};
+
+use crate::look::{names_in, read};
+use crate::os::{self, Stat, if_there};
+use crate::{Change, Kind, MAX_FILE_BYTES, Node, View, Workspace, Writer, git, skip};
+
+const PREFIX: &str = "plangate-rehearsal-";
+/// Marks a folder through which nothing of the layer below is seen.
+const OPAQUE: &str = "user.overlay.opaque";
+
+/// A folder outside the workspace, which goes when this is dropped.
+pub struct Layer {
+    workspace: Workspace,
+    folder: PathBuf,
+    /// The stamp of each file that has been read, so that a later command's changes alone are read again.
+    stamps: HashMap<PathBuf, u64>,
+    /// Tells the next rehearsal that this one is still at work.
+    _lock: File,
+}
+
+/// One look through the layer.
+struct Reading<'a> {
+    view: &'a View<'a>,
+    writer: &'a Writer<'a>,
+    started: i64,
+    changes: Vec<Change>,
+}
+
+impl Layer {
+    /// Makes one, and removes those that dead processes have left.
+    pub fn new(workspace: &Workspace) -> io::Result<Self> {
+        let temporary = std::env::temp_dir().canonicalize()?;
+        if temporary.starts_with(&workspace.root) {
+            return Err(io::Error::other("the folder for temporary files lies in the workspace"));
+        }
+        for name in
+            names_in(&temporary)?.iter().filter(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+        {
+            let is_left = temporary.join(name).join("upper").exists()
+                && File::open(temporary.join(name)).is_ok_and(|folder| folder.try_lock().is_ok());
+            let _ = is_left.then(|| erase(&temporary.join(name)));
+        }
+        let folder = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(temporary)?
+            .keep();
+        let lock = File::open(&folder)?;
+        lock.lock()?;
+        ["work", "empty"].iter().try_for_each(|name| fs::create_dir(folder.join(name)))?;
+        Ok(Self { workspace: workspace.clone(), folder, stamps: HashMap::new(), _lock: lock })
+    }
+
+    /// The folder that holds `upper`, overlayfs's `work`, and an `empty` one.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Makes the layer show `view` and nothing else, and hides the store's own files.
+    pub fn reset(&mut self, view: &View<'_>) -> io::Result<()> {
+        let (root, upper) = (self.workspace.root.clone(), self.folder.join("upper"));
+        erase(&upper)?;
+        fs::create_dir(&upper)?;
+        fs::set_permissions(&upper, root.metadata()?.permissions())?;
+        self.stamps.clear();
+        let own = self
+            .workspace
+            .own
+            .iter()
+            .filter(|own| own.starts_with(&root) && !self.workspace.is_own(&own.with_file_name("")));
+        own.into_iter().try_for_each(|own| self.put(view, own, None))?;
+        view.differences()
+            .filter(|(path, _)| path.starts_with(&root))
+            .try_for_each(|(path, node)| self.put(view, path, node))
+    }
+
+    /// Adds changes that were made in `view` and not through the layer.
+    pub fn add(&self, view: &View<'_>, changes: &[Change]) -> io::Result<()> {
+        let is_there =
+            |folder: &Path| view.node(folder).is_ok_and(|node| node.is_some_and(|node| node.is_folder()));
+        let inside = changes.iter().filter(|change| change.path.starts_with(&self.workspace.root));
+        inside
+            .filter(|change| change.path.parent().is_some_and(is_there))
+            .try_for_each(|change| self.put(view, &change.path, change.after))
+    }
+
+    /// What a command has changed since the layer showed `view`. The new contents go to `writer`.
+    ///
+    /// It fails if they are changes that cannot be applied as files, or that only the real run should make.
+    pub fn changes(&mut self, view: &View<'_>, writer: &Writer<'_>) -> io::Result<Vec<Change>> {
+        let mut reading = Reading { view, writer, started: os::now(), changes: Vec::new() };
+        let mut pending = vec![(self.workspace.root.clone(), false, false)];
+        while let Some((folder, is_bulk, is_opaque)) = pending.pop() {
+            let (names, mut present) = (names_in(&self.upper(&folder))?, BTreeSet::new());
+            for name in &names {
+                let path = folder.join(name);
+                let found = self.upper(&path).symlink_metadata()?;
+                if found.file_type().is_char_device() && found.rdev() == 0 {
+                    continue;
+                }
+                if self.workspace.is_own(&path) {
+                    return Err(io::Error::other("it writes to plangate's own files"));
+                }
+                present.insert(name.clone());
+                if let Some(is_bulk) = self.read_entry(&mut reading, &path, is_bulk)? {
+                    let mut mark = [0];
+                    let is_marked =
+                        rustix::fs::lgetxattr(self.upper(&path), OPAQUE, &mut mark).is_ok() && mark == *b"y";
+                    pending.push((path, is_bulk, is_opaque || is_marked));
+                }
+            }
+            // What the view has changed is all in the layer, so it is gone if it is no longer there.
+            let known = if is_opaque {
+                view.names(&folder)?
+            } else {
+                view.changed_in(&folder).map(|(name, _)| name).chain(names).collect()
+            };
+            for path in known
+                .difference(&present)
+                .map(|name| folder.join(name))
+                .filter(|path| !self.workspace.is_own(path))
+            {
+                self.read_removal(&mut reading, &path, is_bulk)?;
+            }
+        }
+        reading.changes.sort_by(|one, other| one.path.cmp(&other.path));
+        reading.changes.iter().try_for_each(require_no_ref)?;
+        Ok(reading.changes)
+    }
+
+    /// For a folder, says whether it is one that checkpoints skip.
+    fn read_entry(
+        &mut self,
+        reading: &mut Reading<'_>,
+        path: &Path,
+        is_in_bulk: bool,
+    ) -> io::Result<Option<bool>> {
+        let (upper, root) = (self.upper(path), &self.workspace.root);
+        let stat = os::stat(&upper)?;
+        let stamp = stat.stamp(reading.started);
+        let is_skipped = || {
+            path.ends_with(git::FOLDER)
+                || [&*upper, path].iter().any(|place| skip::of_folder(path, place, root).is_some())
+        };
+        let is_bulk = match stat.kind {
+            Kind::Folder => is_in_bulk || is_skipped(),
+            Kind::Unkept(why) => {
+                return Err(io::Error::other(format!(
+                    "it leaves `{}`, which is {}",
+                    path.display(),
+                    why.as_str()
+                )));
+            }
+            _ if stamp != 0 && self.stamps.insert(path.to_owned(), stamp) == Some(stamp) => return Ok(None),
+            _ => is_in_bulk && !git::is_kept(path),
+        };
+        let after = Node { owner: None, ..read(path, &upper, &stat, Some(reading.writer))? };
+        let before = if is_bulk { outline(reading.view, path)? } else { reading.view.node(path)? };
+        if !after.is_folder() && before.is_some_and(|before| before.is_folder()) && !is_bulk {
+            reading.changes.extend(reading.view.removal(path)?.into_iter().skip(1));
+        }
+        let after = Node {
+            owner: before.filter(|before| before.kind == after.kind).and_then(|before| before.owner),
+            ..after
+        };
+        reading.changes.extend(
+            Change::between(path.to_owned(), before, Some(after)).map(|change| Change { is_bulk, ..change }),
+        );
+        Ok((stat.kind == Kind::Folder).then_some(is_bulk))
+    }
+
+    fn read_removal(&self, reading: &mut Reading<'_>, top: &Path, is_in_bulk: bool) -> io::Result<()> {
+        let mut pending = vec![top.to_owned()];
+        while let Some(path) = pending.pop() {
+            let Some(rough) = outline(reading.view, &path)? else { continue };
+            if path.ends_with(git::FOLDER) {
+                return Err(io::Error::other("it deletes a Git repository"));
+            }
+            let is_skipped =
+                rough.is_folder() && skip::of_folder(&path, &path, &self.workspace.root).is_some();
+            let is_bulk = is_in_bulk && !git::is_kept(&path) || is_skipped;
+            if rough.is_folder() && !is_bulk {
+                pending.extend(reading.view.names(&path)?.iter().map(|name| path.join(name)));
+            }
+            let before = if is_bulk { Some(rough) } else { reading.view.node(&path)? };
+            reading.changes.push(Change { path, before, after: None, is_bulk });
+        }
+        Ok(())
+    }
+
+    fn put(&self, view: &View<'_>, path: &Path, node: Option<Node>) -> io::Result<()> {
+        let above = Vec::from_iter(path.ancestors().skip(1).take_while(|above| !self.upper(above).exists()));
+        for folder in above.into_iter().rev() {
+            let Some(found) = view.node(folder)? else { return Ok(()) };
+            fs::create_dir(self.upper(folder))?;
+            fs::set_permissions(self.upper(folder), Permissions::from_mode(found.mode))?;
+        }
+        let upper = self.upper(path);
+        let stays = node.is_some_and(|node| node.is_folder())
+            && upper.symlink_metadata().is_ok_and(|found| found.is_dir());
+        if !stays {
+            erase(&upper)?;
+        }
+        match node {
+            None => {
+                return Ok(rustix::fs::mknodat(CWD, &upper, FileType::CharacterDevice, Mode::empty(), 0)?);
+            }
+            Some(node) if node.kind == Kind::Link => {
+                let mut target = Vec::new();
+                return view
+                    .copy(&node, &mut target)
+                    .and_then(|()| std::os::unix::fs::symlink(os::name_of(&target), &upper));
+            }
+            Some(node) if node.is_folder() => {
+                fs::create_dir_all(&upper)?;
+                if view.is_fresh(path) {
+                    rustix::fs::lsetxattr(&upper, OPAQUE, b"y", XattrFlags::empty())?;
+                }
+            }
+            Some(node) => view.copy(&node, &mut File::create_new(&upper)?)?,
+        }
+        fs::set_permissions(upper, Permissions::from_mode(node.map_or(0, |node| node.mode)))
+    }
+
+    fn upper(&self, path: &Path) -> PathBuf {
+        self.folder
+            .join("upper")
+            .iter()
+            .chain(path.strip_prefix(&self.workspace.root).unwrap_or(path))
+            .collect()
+    }
+}
+
+impl Drop for Layer {
+    fn drop(&mut self) {
+        let _ = erase(&self.folder);
+    }
+}
+
+/// What is at `path`, without reading it.
+fn outline(view: &View<'_>, path: &Path) -> io::Result<Option<Node>> {
+    let rough = |stat: Stat| match stat.kind {
+        Kind::Folder => stat.node(Kind::Folder, 0, crate::Id::default()),
+        _ if stat.size > MAX_FILE_BYTES => stat.unkept(crate::Unkept::Large),
+        _ => stat.unkept(crate::Unkept::Rebuildable),
+    };
+    match view.changed_at(path) {
+        Some(node) => Ok(node),
+        None if view.hides(path) => Ok(None),
+        None => Ok(if_there(os::stat(path))?.map(rough)),
+    }
+}
+
+/// A commit needs its author's settings, keys and hooks, and is another one each time that it is made.
+fn require_no_ref(change: &Change) -> io::Result<()> {
+    let Some((_, inner)) = git::split(&change.path) else { return Ok(()) };
+    let loses_objects = inner.starts_with(git::OBJECTS) && change.after.is_none();
+    if change.is_to_git() && !inner.ends_with("index") || inner.ends_with(git::PACKED_REFS) || loses_objects {
+        return Err(io::Error::other(
+            "it changes Git's history, which is left to the real Git with your settings",
+        ));
+    }
+    Ok(())
+}
+
+fn erase(path: &Path) -> io::Result<()> {
+    let folder = Dir::open_ambient_dir(path.parent().unwrap_or(path), cap_std::ambient_authority())?;
+    os::erase(&folder, Path::new(path.file_name().unwrap_or_default()))
+}

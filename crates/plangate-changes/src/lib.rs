@@ -1,0 +1,33 @@
+//! Changes to files. A [`Change`] says that a path went from these bytes to those.
+//!
+//! A [`Workspace`] finds changes by comparing two checkpoints, and a [`View`] by trying them out away from the disk.
+//! Whatever found them, [`Patch`] shows them, [`Apply`] makes them, and [`reversed`] turns them around.
+
+mod apply;
+mod change;
+mod checkpoint;
+mod contents;
+mod git;
+#[cfg(target_os = "linux")]
+mod layer;
+mod look;
+mod node;
+pub mod os;
+mod patch;
+mod skip;
+mod view;
+
+pub use apply::{Applied, Apply, Fault, Forecast, Keep, set_aside};
+pub use change::{Change, Left, composed, reversed};
+pub use checkpoint::{MAX_FILES, MAX_TOTAL_BYTES, Workspace};
+pub use contents::{Contents, Held, Inline, Root, Source, Writer};
+#[cfg(target_os = "linux")]
+pub use layer::Layer;
+pub use node::{Id, Kind, MAX_FILE_BYTES, Node, Owner, Unkept};
+pub use patch::{MAX_SHOWN_BYTES, Patch, Section};
+pub use view::View;
+
+/// Adds the path to an error's text.
+fn naming(path: &std::path::Path) -> impl Fn(std::io::Error) -> std::io::Error {
+    move |error| std::io::Error::new(error.kind(), format!("`{}`: {error}", path.display()))
+}

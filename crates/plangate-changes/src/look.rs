@@ -1,0 +1,75 @@
+//! Reads what is at one path.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use crate::os::{self, Stat, if_there};
+use crate::{Id, Kind, MAX_FILE_BYTES, Node, Unkept, Writer, git, naming};
+
+/// What is at `path` now. A link is not followed.
+pub(crate) fn look(path: &Path) -> io::Result<Option<Node>> {
+    match if_there(os::stat(path)).map_err(naming(path))? {
+        found if git::is_ref(path) && found.is_none_or(|stat| stat.kind == Kind::Folder) => {
+            git::packed_ref(path)
+        }
+        Some(stat) if stat.kind == Kind::File && stat.size > MAX_FILE_BYTES => {
+            Ok(Some(stat.unkept(Unkept::Large)))
+        }
+        Some(stat) => match if_there(read(path, path, &stat, None)) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                Ok(Some(stat.unkept(Unkept::Unreadable)))
+            }
+            read => read.map_err(naming(path)),
+        },
+        None => Ok(None),
+    }
+}
+
+/// The node for `path`, which is found at `on_disk`. With a `writer`, its contents are kept.
+pub(crate) fn read(
+    path: &Path,
+    on_disk: &Path,
+    stat: &Stat,
+    writer: Option<&Writer<'_>>,
+) -> io::Result<Node> {
+    let whole = |kind, bytes: &[u8]| {
+        let id = writer.map_or_else(|| Ok(Id::of(bytes)), |writer| writer.put(bytes))?;
+        Ok(stat.node(kind, bytes.len() as u64, id))
+    };
+    match stat.kind {
+        Kind::Link => whole(Kind::Link, &os::bytes_of(on_disk.read_link()?.as_os_str())),
+        Kind::File if git::is_state(path) => {
+            let bytes = std::fs::read(on_disk)?;
+            whole(Kind::Git(git::meaning(path, &bytes)), &bytes)
+        }
+        Kind::File => {
+            let file = os::open_plain(on_disk)?;
+            let (id, size) = match writer {
+                Some(writer) => writer.put_file(file, stat.size)?,
+                None => digest(file)?,
+            };
+            Ok(stat.node(Kind::File, size, id))
+        }
+        Kind::Folder => Ok(stat.node(Kind::Folder, 0, Id::default())),
+        _ => Ok(stat.unkept(Unkept::Special)),
+    }
+}
+
+/// The names in a folder, in order.
+pub(crate) fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
+    let mut names = folder.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+    names.sort_unstable();
+    Ok(names)
+}
+
+fn digest(mut file: impl Read) -> io::Result<(Id, u64)> {
+    let (mut hasher, mut size, mut chunk) = (Sha256::new(), 0, [0; 32 << 10]);
+    while let count @ 1.. = file.read(&mut chunk)? {
+        hasher.update(&chunk[..count]);
+        size += count as u64;
+    }
+    Ok((Id(hasher.finalize().into()), size))
+}

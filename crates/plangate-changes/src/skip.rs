@@ -1,0 +1,37 @@
+//! The folders that a checkpoint does not keep.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use crate::Unkept;
+
+const CACHES: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
+const REBUILDABLE: [&str; 4] = ["node_modules", ".venv", ".tox", ".nox"];
+/// A folder that holds one of these says itself that it can be made again.
+const MARKERS: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"];
+/// Beside one of these, `target` is the output of a build. Elsewhere it may be anything, such as a module.
+const BUILD_FILES: [&str; 3] = ["Cargo.toml", "pom.xml", "build.sbt"];
+
+/// Why the folder is not kept, as far as its name says.
+pub(crate) fn by_name(folder: &Path, root: &Path) -> Option<Unkept> {
+    let (name, above) = (folder.file_name()?.to_str()?, folder.parent()?);
+    let is_built = || above == root || BUILD_FILES.iter().any(|file| above.join(file).exists());
+    let is_rebuildable = REBUILDABLE.contains(&name) || name == "target" && is_built();
+    CACHES.contains(&name).then_some(Unkept::Cache).or(is_rebuildable.then_some(Unkept::Rebuildable))
+}
+
+pub(crate) fn is_marker(name: &OsStr) -> bool {
+    MARKERS.iter().any(|marker| name == *marker)
+}
+
+/// Why the folder is not kept. Its files are looked for in `on_disk`.
+pub(crate) fn of_folder(folder: &Path, on_disk: &Path, root: &Path) -> Option<Unkept> {
+    let is_marked = || MARKERS.iter().any(|marker| on_disk.join(marker).exists());
+    by_name(folder, root).or_else(|| is_marked().then_some(Unkept::Rebuildable))
+}
+
+/// Whether this is where plangate drafts a change.
+pub(crate) fn is_draft(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    name.starts_with(b".plangate-") && name.ends_with(b".tmp")
+}

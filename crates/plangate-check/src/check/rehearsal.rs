@@ -1,0 +1,79 @@
+//! What the checker says of a plan's effects: how far each call reaches, and what is wrong with its real changes.
+
+use serde_json::json;
+
+use crate::facts::CallFacts;
+use crate::facts::resolve::{Filler, Quoted};
+use crate::facts::tool::ToolFacts;
+use crate::{CallId, Finding, InputError, Inspection, Known, Plan, Reach, Severity, Verdict};
+
+/// The rules that go by a path alone.
+const OF_PATHS: [&str; 2] = ["path_not_allowed", "sensitive_path"];
+/// A step that changes many files would otherwise get as many findings.
+const MOST_FINDINGS: usize = 20;
+/// Well under the most steps that a plan may have.
+const PATHS_AT_ONCE: usize = 10_000;
+
+impl Inspection {
+    /// How far the step's call reaches: with its real values if they are `known`, or else as it is written.
+    pub fn reach(&self, step: usize, known: Option<&dyn Known>) -> Reach {
+        let (id, written) = (CallId { step, undo: false }, &self.plan.steps[step].call);
+        let facts = known.map_or(self.facts(), |known| self.facts().in_run(known));
+        let tool = ToolFacts::of(facts.checker, &written.tool, self.plan.short_name(id));
+        let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut Quoted::default());
+        let unknown =
+            || Reach { why_unrehearsed: Some("it cannot be checked".to_owned()), ..Reach::default() };
+        CallFacts::of(facts, id, &tool, (&written.parameters, &resolved))
+            .map_or_else(|_| unknown(), |call| call.reach())
+    }
+
+    /// Judges the paths that a step has turned out to change, as if it had named them. `protected` says which of
+    /// them no plan may touch.
+    pub fn judge_changes(
+        &self,
+        step: usize,
+        paths: &[String],
+        protected: impl Fn(&str) -> bool,
+    ) -> Result<Verdict, InputError> {
+        let mut found = Verdict::default();
+        for paths in paths.chunks(PATHS_AT_ONCE) {
+            let write = |path| json!({"tool": "fs.write", "parameters": {"path": path, "content": ""}});
+            let writes = paths.iter().map(|path| write(path.replace("{{", "{ {")));
+            let report = self.checker.check(&Plan::from_value(writes.collect())?, None)?;
+            let is_of_a_path = |finding: &Finding| OF_PATHS.contains(&finding.rule.as_str());
+            found.violations.extend(report.violations.into_iter().filter(is_of_a_path));
+            found.warnings.extend(report.warnings.into_iter().filter(is_of_a_path));
+        }
+        let own = paths.iter().filter(|path| protected(path));
+        found
+            .violations
+            .extend(own.map(|path| of_a_path(path, "plangate's policy and record decide what may run")));
+        let run_by_git = paths.iter().filter(|path| {
+            path.ends_with("/.git/config") || path.contains("/.git/hooks/") && !path.ends_with(".sample")
+        });
+        found
+            .warnings
+            .splice(..0, run_by_git.map(|path| of_a_path(path, "Git runs what its hooks and settings name")));
+        for findings in [&mut found.violations, &mut found.warnings] {
+            findings.truncate(MOST_FINDINGS);
+            for finding in findings {
+                (finding.step_id, finding.path) =
+                    (Some(self.plan.steps[step].id.clone()), format!("/steps/{step}/tool"));
+                finding.help =
+                    "The rehearsal shows that this step changes it. Make sure that this is meant".to_owned();
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn of_a_path(path: &str, why: &str) -> Finding {
+    Finding {
+        rule: "sensitive_path".to_owned(),
+        severity: Severity::High,
+        category: "security".to_owned(),
+        message: format!("Access to the sensitive path `{path}`"),
+        detail: why.to_owned(),
+        ..Finding::default()
+    }
+}

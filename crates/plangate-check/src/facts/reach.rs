@@ -1,0 +1,214 @@
+//! How far a call reaches: whether the workspace can put back what it does, and whether it can be rehearsed.
+
+use plangate_shell::{Analysis, Loss, Match, PathArgument, ResolvedPath, Transfer};
+
+use super::{CallFacts, UNKNOWN};
+use crate::base::url::Destination;
+use crate::{BuiltIn, Keeper, UnkeptPlace};
+
+/// Where programs and their data are installed. A command that names a file there is taken to use it.
+const INSTALLED: [&str; 7] = ["/usr/", "/bin/", "/lib", "/opt/", "/dev/", "/proc/", "/sys/"];
+const SCRIPTS: [&str; 8] = [".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"];
+const SIGNED_BY_THE_USER: [&str; 8] = [
+    "git commit",
+    "git merge",
+    "git rebase",
+    "git cherry-pick",
+    "git revert",
+    "git am",
+    "git tag",
+    "git stash",
+];
+
+/// How far one call reaches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reach {
+    /// Whether the workspace is to hold its contents before the call, and to record what the call changes.
+    pub is_covered: bool,
+    /// What a covered call does that the workspace cannot put back.
+    pub beyond: Option<String>,
+    /// Why it cannot be made in a rehearsal, if it cannot.
+    pub why_unrehearsed: Option<String>,
+}
+
+impl CallFacts<'_> {
+    pub fn reach(&self) -> Reach {
+        let keeper = self.keeper();
+        let (outside, unkept) = keeper.map(|keeper| self.beyond(keeper)).unwrap_or_default();
+        let why_unrehearsed = match self.form() {
+            Some(BuiltIn::File(_)) => None,
+            Some(BuiltIn::Shell(_)) if keeper.is_none() => {
+                Some("a command is rehearsed only in a workspace".to_owned())
+            }
+            Some(BuiltIn::Shell(_)) => self.why_unconfined().map(str::to_owned).or(outside.clone()),
+            _ => self.why_not_read().map(str::to_owned),
+        };
+        let is_covered =
+            keeper.is_some() && !self.is_read() && !matches!(self.form(), Some(BuiltIn::File(_)));
+        Reach { is_covered, beyond: outside.or(unkept).filter(|_| is_covered), why_unrehearsed }
+    }
+
+    /// Whether a rollback would put back all that this command's hazards lose.
+    pub fn can_mend(&self, command: &Analysis) -> bool {
+        self.keeper()
+            .filter(|_| self.step().undo.is_none())
+            .is_some_and(|keeper| unheld(keeper, command).is_none())
+    }
+
+    /// Whether a rollback would put back all that is at the paths which the call names.
+    pub fn can_mend_paths(&self) -> bool {
+        let Some(keeper) = self.keeper().filter(|_| self.step().undo.is_none()) else { return false };
+        let is_held = |(path, key): (&ResolvedPath, &str)| {
+            let names_a_repository = key.starts_with("repo");
+            path.is_known()
+                && if names_a_repository {
+                    keeper.holds_repository(path.as_str())
+                } else {
+                    keeper.holds(path.as_str())
+                }
+        };
+        self.beyond(keeper) == (None, None)
+            && self.paths.iter().map(|found| (&found.path, self.key(found.place))).all(is_held)
+    }
+
+    /// The workspace, if it covers this tool. It covers no undo call.
+    fn keeper(&self) -> Option<&dyn Keeper> {
+        let keeper = self.of.checker.keeper().filter(|_| !self.id.undo)?;
+        let of_its_server =
+            || self.of.policy().mcp_servers.get(self.server()).is_some_and(|server| server.local);
+        let is_local = match self.tool.name() {
+            name if self.tool.is_own() => name != "http.request",
+            _ => self.tool.setting(|policy| policy.local).unwrap_or_else(of_its_server),
+        };
+        is_local.then_some(&**keeper)
+    }
+
+    /// What it does outside the workspace, and what it does in there that is not kept.
+    fn beyond(&self, keeper: &dyn Keeper) -> (Option<String>, Option<String>) {
+        let paths = self.paths_that_may_change();
+        let first_in = |place| paths.iter().find(|path| keeper.why_unkept(path.as_str()) == Some(place));
+        let commands = || self.commands.iter().map(|(_, command)| command);
+        let in_own_repository = || {
+            paths
+                .iter()
+                .chain([&self.of.checker.world().cwd])
+                .any(|path| keeper.has_repository(path.as_str()))
+        };
+        let acts = |command: &&plangate_shell::Command| {
+            let makes_one =
+                || ["git init", "git clone"].iter().any(|entry| command.matches(entry) == Match::Yes);
+            command.acts_elsewhere() || command.changes_a_repository() && !in_own_repository() && !makes_one()
+        };
+        let mut harms = commands()
+            .flat_map(|command| &command.hazards)
+            .filter(|hazard| !hazard.is_loss && !hazard.reason.ends_with("world-writable"));
+        let outside = None
+            .or_else(|| self.effect.moves_money.then(|| "it moves money".to_owned()))
+            .or_else(|| {
+                (self.effect.sends_data || self.paths.iter().any(|found| found.is_remote))
+                    .then(|| "it also acts on another machine".to_owned())
+            })
+            .or_else(|| harms.next().map(|hazard| hazard.reason.clone()))
+            .or_else(|| {
+                commands()
+                    .flat_map(|command| &command.commands)
+                    .find(acts)
+                    .map(|command| format!("`{}` also acts outside the workspace", command.name()))
+            })
+            .or_else(|| {
+                first_in(UnkeptPlace::Outside).map(|path| format!("`{path}` is outside the workspace"))
+            })
+            .or_else(|| {
+                first_in(UnkeptPlace::Records)
+                    .map(|path| format!("`{path}` is part of the store or of Git's objects"))
+            });
+        let unkept = first_in(UnkeptPlace::Rebuildable)
+            .map(|path| format!("`{path}` is in a folder that is not kept, since it can be rebuilt"));
+        // What only the run will know is judged then.
+        let unheld = || commands().find_map(|command| unheld(keeper, command).filter(|path| path.is_known()));
+        (
+            outside,
+            unkept.or_else(|| {
+                unheld().map(|path| format!("the checkpoint cannot hold all that is at `{path}`"))
+            }),
+        )
+    }
+
+    /// The paths that the call names, but for its programs and what it is known only to read.
+    fn paths_that_may_change(&self) -> Vec<ResolvedPath> {
+        let (mut read, mut written) = (Vec::new(), Vec::new());
+        for (_, trace) in self.file_traces() {
+            read.extend(trace.printed.into_iter().chain(trace.sent).map(|source| source.path));
+            written.extend(trace.replaced);
+            for transfer in trace.transfers {
+                let (from, to) = match transfer {
+                    Transfer::Copy { from, to } => (vec![from], to),
+                    Transfer::Write(write) => {
+                        (write.from.into_iter().map(|source| source.path).collect(), write.to)
+                    }
+                };
+                read.extend(from);
+                written.push(to);
+            }
+        }
+        let mut commands = self.commands.iter().flat_map(|(_, command)| &command.commands);
+        let removes = self.commands.is_empty()
+            || commands.any(|command| ["rm", "mv", "unlink", "shred", "chmod"].contains(&command.name()));
+        let is_only_used = |path: &ResolvedPath| {
+            let text = path.as_str();
+            let is_a_program = text.contains("bin/") || SCRIPTS.iter().any(|ending| text.ends_with(ending));
+            INSTALLED.iter().any(|folder| text.starts_with(folder))
+                || !removes && (is_a_program || read.contains(path))
+        };
+        let named = self.paths.iter().map(|found| found.path.clone()).filter(|path| !is_only_used(path));
+        let is_placed = |path: &ResolvedPath| {
+            !path.as_str().trim_start_matches('/').starts_with(UNKNOWN) && !path.as_str().starts_with("/dev/")
+        };
+        named.chain(written).filter(is_placed).collect()
+    }
+
+    fn why_unconfined(&self) -> Option<&'static str> {
+        let mut commands = self.commands.iter().flat_map(|(_, command)| &command.commands);
+        if self.hosts().next().is_some() || self.effect.sends_data || self.effect.returns_untrusted {
+            Some("it needs the network")
+        } else if commands.any(|command| {
+            command.changes_a_repository()
+                && SIGNED_BY_THE_USER.iter().any(|entry| command.matches(entry) == Match::Yes)
+        }) {
+            Some("it changes Git's history, which is left to the real Git with your settings")
+        } else {
+            None
+        }
+    }
+
+    fn why_not_read(&self) -> Option<&'static str> {
+        let is_listed = |(_, to): (_, Destination)| matches!(to, Destination::Host(host) if self.of.policy().names_host(&host.to_string()));
+        let goes_to_listed_hosts =
+            || self.hosts_reached().next().is_some() && self.hosts_reached().all(is_listed);
+        if !self.is_read() || !self.effect.declared {
+            Some("it is no declared read")
+        } else if self.effect.sends_data && !goes_to_listed_hosts() {
+            Some("it sends data to a host that `allow_hosts` does not name")
+        } else if self.must_ask() || self.budgets().any(|budget| budget.calls.is_some()) {
+            Some("the policy asks about its calls, or counts them")
+        } else {
+            None
+        }
+    }
+}
+
+/// A path at which the command loses something that no checkpoint would hold.
+fn unheld<'a>(keeper: &dyn Keeper, command: &'a Analysis) -> Option<&'a ResolvedPath> {
+    command.losses.iter().find_map(|loss| {
+        let (Loss::Path(PathArgument { path, remote }) | Loss::Repository(PathArgument { path, remote })) =
+            loss;
+        let is_held = || {
+            if matches!(loss, Loss::Path(_)) {
+                keeper.holds(path.as_str())
+            } else {
+                keeper.holds_repository(path.as_str())
+            }
+        };
+        (*remote || !path.is_known() || !is_held()).then_some(path)
+    })
+}

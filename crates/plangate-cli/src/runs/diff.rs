@@ -1,0 +1,38 @@
+//! `plangate diff`
+
+use std::io::IsTerminal;
+
+use super::options::{Format, OneRun, RunOptions};
+use super::show;
+use crate::{Exit, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Diff {
+    /// A run's id, a unique prefix of one, or `last`
+    #[arg(required_unless_present = "session", conflicts_with = "session")]
+    run: Option<String>,
+    /// Show what the calls of this session, or of the `last` one, have changed
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Diff {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        let options = self.options;
+        let diff = match self.run {
+            Some(run) => options.diff(&OneRun { run, options: options.clone() }.open()?.1)?,
+            None => options
+                .file_gate()?
+                .session_diff(&self.session.unwrap_or_default(), |run| options.gate_of(run))?,
+        };
+        // Only a terminal needs control characters made harmless. `git apply` needs them as they are.
+        if options.format == Format::Text && !std::io::stdout().is_terminal() {
+            output::print(&diff.patch)?;
+        } else {
+            options.print(&diff, || show::patch(&diff.patch))?;
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,106 @@
+//! What a step does to files, and what it gave in a rehearsal. No line that it adds is ever left out.
+
+use std::collections::HashMap;
+
+use plangate::{Diff, FileChange, StepSheet};
+use plangate_check::counted;
+use serde_json::Value;
+
+use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint};
+
+/// A command's last lines say how it went.
+const OUTPUT_LINES: usize = 30;
+const DELETED_LINES: usize = 10;
+/// A step that deletes more files than this only lists them.
+const MOST_DELETED_SHOWN: usize = 20;
+
+/// One step's part of a diff.
+#[derive(Default)]
+pub(super) struct StepDiff<'a> {
+    changes: Vec<&'a FileChange>,
+    notes: Vec<&'a str>,
+    output: Option<&'a Value>,
+}
+
+pub(super) fn by_step(diff: &Diff) -> HashMap<&str, StepDiff<'_>> {
+    let mut steps = HashMap::<_, StepDiff<'_>>::new();
+    diff.changes.iter().for_each(|change| steps.entry(&*change.step).or_default().changes.push(change));
+    diff.notes.iter().for_each(|note| steps.entry(&*note.step).or_default().notes.push(&note.text));
+    diff.outputs
+        .iter()
+        .for_each(|output| steps.entry(&*output.step).or_default().output = Some(&output.result));
+    steps
+}
+
+/// A whole patch, for a terminal.
+pub(in crate::runs) fn patch(text: &str) -> String {
+    text.split_terminator('\n').map(|line| patch_line(line) + "\n").collect()
+}
+
+impl StepDiff<'_> {
+    pub fn lines(&self, step: &StepSheet) -> Vec<String> {
+        let mut lines = Vec::from_iter(step.foreseen.as_ref().and_then(|found| match &found.why_left {
+            Some(why) => Some(paint(CAUTION, &format!("· left for the run: {why}"))),
+            None => found.turn.map(|_| paint(GOOD, "✔ rehearsed")),
+        }));
+        lines.extend(self.output.map(|result| output(&step.tool, result)).unwrap_or_default());
+        let shows_deleted =
+            self.changes.iter().filter(|change| change.kind == "deleted").count() <= MOST_DELETED_SHOWN;
+        for change in &self.changes {
+            let remark =
+                change.remark.as_ref().map(|remark| paint(DIM, &format!("  ({remark})"))).unwrap_or_default();
+            let (style, verb, most) = match change.kind {
+                // Its content stands above, among the parameters.
+                "added" if step.tool == "fs.write" => (GOOD, "adds", 0),
+                "added" => (GOOD, "adds", usize::MAX),
+                "deleted" => (BAD, "deletes", if shows_deleted { DELETED_LINES } else { 0 }),
+                _ => (CAUTION, "changes", usize::MAX),
+            };
+            lines.push(format!("{} {}{remark}", paint(style, verb), paint(BOLD, &change.path)));
+            let hunks = Vec::from_iter(
+                change.hunks.split_terminator('\n').skip(usize::from(change.kind != "changed")),
+            );
+            lines.extend(hunks.iter().take(most).map(|line| barred(&patch_line(line))));
+            let more = hunks.len().saturating_sub(most);
+            lines.extend(
+                (most > 0 && more > 0)
+                    .then(|| paint(DIM, &format!("  … and {}", counted(more, "more line")))),
+            );
+        }
+        lines.extend(self.notes.iter().map(|note| paint(DIM, note)));
+        lines
+    }
+}
+
+/// The bar keeps a tool's or a file's text from passing for our own lines.
+pub(super) fn barred(line: &str) -> String {
+    format!("  {} {line}", paint(DIM, "│"))
+}
+
+fn output(tool: &str, result: &Value) -> Vec<String> {
+    let texts = match result {
+        Value::String(error) => vec![error.as_str()],
+        _ if tool == "shell.run" => {
+            ["stdout", "stderr"].iter().filter_map(|stream| result[stream].as_str()).collect()
+        }
+        _ if tool.starts_with("fs.") => Vec::new(),
+        _ => return vec![barred(&paint(PLAIN, &glimpse(result)))],
+    };
+    let lines = Vec::from_iter(texts.into_iter().flat_map(str::lines));
+    let earlier = lines.len().saturating_sub(OUTPUT_LINES);
+    let cut = (earlier > 0).then(|| {
+        paint(DIM, &format!("  … {}, in `plangate diff --format json`", counted(earlier, "earlier line")))
+    });
+    cut.into_iter().chain(lines[earlier..].iter().map(|line| barred(&paint(PLAIN, line)))).collect()
+}
+
+fn patch_line(line: &str) -> String {
+    let style = match line.as_bytes().first() {
+        Some(b'+') => GOOD,
+        Some(b'-') => BAD,
+        Some(b'@') => ACTIVE,
+        Some(b' ') => PLAIN,
+        _ => DIM,
+    };
+    paint(style, line)
+}

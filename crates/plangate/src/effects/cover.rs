@@ -1,0 +1,223 @@
+//! The checkpoints before and after a call that the workspace covers.
+//!
+//! From the first to the second, the run holds the first under the call's name and the workspace's path. So whoever has
+//! the next turn finds the calls that a crash has left open, and takes their second checkpoint for them.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use plangate_changes::{Contents, Held, Id, Root, Workspace};
+use plangate_tools::Turn;
+
+use super::cannot_keep;
+use crate::call::refused;
+use crate::{Error, Failure, Gate, Result, Store};
+
+/// How often a call that is under way shows that its process lives.
+const HEARTBEAT: Duration = Duration::from_millis(25);
+/// How long a command's end may take to reach the file of its turn, once we have died.
+const SETTLING: Duration = Duration::from_millis(300);
+
+/// One attempt's turn.
+pub(crate) struct Cover {
+    gate: Gate,
+    workspace: Arc<Workspace>,
+    run: String,
+    attempt: Attempt,
+    /// What the call does that the workspace cannot put back.
+    beyond: Option<String>,
+    patience: Duration,
+    is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
+    /// Its time says until when the call was under way.
+    file: PathBuf,
+    open: Mutex<Option<Open>>,
+}
+
+struct Open {
+    before: Id,
+    _heartbeat: mpsc::Sender<()>,
+    _turn: Turn,
+}
+
+/// The name under which a run holds the changes of one attempt.
+pub(super) struct Attempt(String);
+
+impl Attempt {
+    pub fn of(step: usize, attempt: u32) -> Self {
+        Self(format!("{step}.{attempt}"))
+    }
+
+    pub fn changes(&self) -> &str {
+        &self.0
+    }
+
+    /// The changes that came after a crash had cut it short. It holds these, even none, only if one did.
+    pub fn later_changes(&self) -> String {
+        format!("{} later", self.0)
+    }
+
+    pub fn beyond(&self) -> String {
+        format!("{} beyond", self.0)
+    }
+
+    fn checkpoint(&self, workspace: &Workspace) -> String {
+        format!("{} in {}", self.0, workspace.root.display())
+    }
+
+    fn file(&self, store: &Store, run: &str) -> PathBuf {
+        store.contents_folder().join(format!("{run}.{}", self.0))
+    }
+}
+
+impl Cover {
+    pub fn new(
+        gate: &Gate,
+        run: &str,
+        call: &crate::Call,
+        beyond: Option<String>,
+        is_cancelled: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Option<Self> {
+        let (workspace, attempt) =
+            (Arc::clone(gate.setup().workspace.as_ref()?), Attempt::of(call.id.step, call.attempt));
+        Some(Self {
+            file: attempt.file(gate.store().ok()?, run),
+            gate: gate.clone(),
+            workspace,
+            run: run.to_owned(),
+            attempt,
+            beyond,
+            patience: call.timeout,
+            is_cancelled: Box::new(is_cancelled),
+            open: Mutex::default(),
+        })
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    /// Waits for the turn, and takes the first checkpoint.
+    pub fn begin(&self) -> Result<(), Failure> {
+        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        if open.is_none() {
+            *open = Some(self.take_turn().map_err(refused)?);
+        }
+        Ok(())
+    }
+
+    /// Takes the second checkpoint. If that fails, the call stays open for the next turn.
+    pub fn end(&self) {
+        let Some(open) = self.open.lock().unwrap_or_else(PoisonError::into_inner).take() else { return };
+        if let Ok(contents) = self.gate.store().and_then(Store::contents)
+            && close(&contents, &self.workspace, &self.run, &self.attempt, open.before, None).is_ok()
+        {
+            let _ = fs::remove_file(&self.file);
+        }
+        drop(open);
+        self.gate.expire_contents();
+    }
+
+    fn take_turn(&self) -> Result<Open> {
+        let (store, started) = (self.gate.store()?, Instant::now());
+        let turn =
+            turn(store, &self.workspace, || started.elapsed() > self.patience || (self.is_cancelled)())?;
+        let contents = store.contents()?;
+        let keep = || {
+            let writer = contents.writer()?;
+            let before = self.workspace.checkpoint(&writer)?;
+            writer.hold(&self.run, &self.attempt.checkpoint(&self.workspace), Some(Root::Tree(before)));
+            let beyond = self.beyond.as_ref().map(|text| writer.put(text.as_bytes())).transpose()?;
+            writer.hold(&self.run, &self.attempt.beyond(), beyond.map(Root::Bytes));
+            let heartbeat = self.start_heartbeat()?;
+            writer.commit().map(|()| (before, heartbeat))
+        };
+        let (before, heartbeat) = keep().map_err(|error: io::Error| cannot_keep(&self.workspace, error))?;
+        // A large folder takes seconds, in which a cancel may have come.
+        if (self.is_cancelled)() {
+            let _ = close(&contents, &self.workspace, &self.run, &self.attempt, before, None);
+            return Err(Error::Workspace("the run was cancelled before the call was made".to_owned()));
+        }
+        Ok(Open { before, _heartbeat: heartbeat, _turn: turn })
+    }
+
+    fn start_heartbeat(&self) -> io::Result<mpsc::Sender<()>> {
+        let (mut file, (heartbeat, stop)) = (File::create(&self.file)?, mpsc::channel());
+        write!(file, "{}\0", self.workspace.root.display())?;
+        std::thread::Builder::new().spawn(move || {
+            while stop.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                let _ = file.set_modified(SystemTime::now());
+            }
+        })?;
+        Ok(heartbeat)
+    }
+}
+
+/// Waits for the workspace, and closes the calls that a crash has left open in it.
+pub(super) fn turn(store: &Store, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<Turn> {
+    let in_use =
+        || Error::Workspace(format!("the workspace {} is in use by another call", workspace.root.display()));
+    let (turn, contents) = (Turn::take(&workspace.root, &gives_up).map_err(|_| in_use())?, store.contents()?);
+    let open = if turn.is_shared { Vec::new() } else { contents.held_trees().map_err(super::unreadable)? };
+    for Held { owner, name, root } in open {
+        let attempt = Attempt(name.split(' ').next().unwrap_or_default().to_owned());
+        if name != attempt.checkpoint(workspace) {
+            continue;
+        }
+        while store.has_running_command(&owner) {
+            if gives_up() {
+                return Err(in_use());
+            }
+            std::thread::sleep(HEARTBEAT);
+        }
+        let file = attempt.file(store, &owner);
+        close(&contents, workspace, &owner, &attempt, root.id(), Some(end_of(&file)))
+            .map_err(|error| cannot_keep(workspace, error))?;
+        let _ = fs::remove_file(file);
+    }
+    Ok(turn)
+}
+
+/// Until when the call of a dead process may have been at work.
+fn end_of(file: &Path) -> SystemTime {
+    let started = Instant::now();
+    loop {
+        // A loss of power may have taken the file. Nothing is then known to be the call's.
+        let Ok((said, time)) = fs::read(file).and_then(|said| Ok((said, file.metadata()?.modified()?)))
+        else {
+            return UNIX_EPOCH;
+        };
+        if said.ends_with(b"\n") {
+            return time;
+        } else if started.elapsed() > SETTLING {
+            return time + 2 * HEARTBEAT;
+        }
+        std::thread::sleep(HEARTBEAT / 5);
+    }
+}
+
+/// With `ended`, what was written later than that is kept apart, since it may be a person's.
+fn close(
+    contents: &Contents,
+    workspace: &Workspace,
+    run: &str,
+    attempt: &Attempt,
+    before: Id,
+    ended: Option<SystemTime>,
+) -> io::Result<()> {
+    let writer = contents.writer()?;
+    let after = workspace.checkpoint_after(&writer)?;
+    let mut changes = workspace.changes(&writer, before, after)?;
+    if let Some(ended) = ended {
+        let later = Workspace::written_after(&changes, ended);
+        let later =
+            Vec::from_iter(changes.extract_if(.., |change| later.binary_search(&change.path).is_ok()));
+        writer.hold(run, &attempt.later_changes(), Some(Root::Changes(writer.put_changes(&later)?)));
+    }
+    writer.hold(run, attempt.changes(), Some(Root::Changes(writer.put_changes(&changes)?)));
+    writer.hold(run, &attempt.checkpoint(workspace), None);
+    writer.commit()
+}

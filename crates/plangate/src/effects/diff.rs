@@ -1,0 +1,124 @@
+//! What a run will change, or has changed, as a reviewer sees it.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use plangate_changes::{Change, Patch, Source, composed};
+use plangate_check::mask_by_position;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::Secrets;
+
+/// Changes to files, with secrets masked. It is not for agents.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Diff {
+    /// The version of this format.
+    pub version: u32,
+    /// Each step's changes, in order.
+    pub changes: Vec<FileChange>,
+    /// What a patch cannot say: Git's refs and index, and folders that are not kept.
+    pub notes: Vec<StepNote>,
+    /// What each step gave in the rehearsal.
+    pub outputs: Vec<StepOutput>,
+    /// What all the changes come to, as `git apply` takes it.
+    pub patch: String,
+}
+
+impl Default for Diff {
+    fn default() -> Self {
+        Self { version: 1, changes: Vec::new(), notes: Vec::new(), outputs: Vec::new(), patch: String::new() }
+    }
+}
+
+/// What one step does to one path.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FileChange {
+    /// The path, from the working directory.
+    pub path: String,
+    /// The step.
+    pub step: String,
+    /// Its run, in the diff of a session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<String>,
+    /// `added`, `changed` or `deleted`.
+    pub kind: &'static str,
+    /// What there is to say besides its lines, such as a new mode or where it was moved to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
+    /// The lines that change, with three around them, as in a unified diff.
+    pub hunks: String,
+}
+
+/// One line about a step's changes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StepNote {
+    /// The step.
+    pub step: String,
+    /// The line.
+    pub text: String,
+}
+
+/// What a step gave in the rehearsal, also if it failed there.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StepOutput {
+    /// The step.
+    pub step: String,
+    /// Its result.
+    pub result: Value,
+}
+
+/// The changes of one step.
+pub(crate) struct Recorded {
+    pub run_id: Option<String>,
+    pub step: String,
+    pub changes: Vec<Change>,
+}
+
+/// How changes are shown.
+pub(crate) struct Shown<'a> {
+    pub cwd: &'a Path,
+    pub source: &'a dyn Source,
+    pub secrets: &'a Secrets,
+}
+
+impl Shown<'_> {
+    pub fn diff(&self, steps: Vec<Recorded>) -> Diff {
+        // By position, as all that an approver reads, so that no file can hide its code behind a mask.
+        let mask = |text: &str| match mask_by_position(&self.secrets.conceal_text(text.to_owned()).into()) {
+            Value::String(masked) => masked,
+            other => other.to_string(),
+        };
+        let (patch, mut diff) = (Patch { cwd: self.cwd, source: self.source, mask: &mask }, Diff::default());
+        let mut texts = Vec::new();
+        for Recorded { run_id, step, changes } in &steps {
+            let (mut sections, notes) = patch.of(changes);
+            texts.extend(sections.iter_mut().map(|section| std::mem::take(&mut section.text)));
+            diff.notes.extend(
+                notes
+                    .into_iter()
+                    .map(|text| StepNote { step: step.clone(), text: self.secrets.conceal_text(text) }),
+            );
+            diff.changes.extend(sections.into_iter().map(|section| FileChange {
+                path: self.secrets.conceal_text(section.path),
+                step: step.clone(),
+                run_id: run_id.clone(),
+                kind: section.kind,
+                remark: section.remark.map(|remark| self.secrets.conceal_text(remark)),
+                hunks: section.hunks,
+            }));
+        }
+        let mut seen = HashSet::new();
+        let is_each_changed_once =
+            steps.iter().flat_map(|step| &step.changes).all(|change| seen.insert(&change.path));
+        if !is_each_changed_once {
+            let (sections, _) = patch.of(&composed(steps.into_iter().flat_map(|step| step.changes)));
+            texts = sections.into_iter().map(|section| section.text).collect();
+        }
+        // A path may hold a secret too.
+        diff.patch = self
+            .secrets
+            .conceal_text(diff.notes.iter().map(|note| format!("# {}\n", note.text)).chain(texts).collect());
+        diff
+    }
+}

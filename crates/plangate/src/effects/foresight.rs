@@ -1,0 +1,302 @@
+//! Finds what a plan will do to files before anyone is asked, and binds the approval to that.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use plangate_changes::{Change, Contents, Inline, View};
+use plangate_check::Known;
+use plangate_machine::{FileAccess, Foreseen, Foresight, Objection, State, Terms};
+use serde_json::Value;
+
+use super::manifest::{Manifest, Tried};
+use super::rehearsal::{Reader, rehearse};
+use super::{Diff, Recorded, Shown, cannot_keep, unreadable};
+use crate::digest::{hex, random};
+use crate::proposal::why_held;
+use crate::{CallId, Error, Finding, InputError, Proposal, Result, Submit};
+
+/// Marks the warnings that only a rehearsal could give.
+pub(super) const REHEARSED: &str = "rehearsed";
+
+/// A run that is yet to be recorded.
+pub(crate) struct Draft {
+    pub run_id: String,
+    pub terms: Arc<Terms>,
+    /// Where what was foreseen is kept, if there is no store.
+    pub contents: Option<Arc<Contents>>,
+}
+
+/// What came of looking ahead.
+#[derive(Default)]
+pub(super) struct Trial {
+    pub manifest: Manifest,
+    pub steps: BTreeMap<usize, Foreseen>,
+    pub warnings: Vec<Finding>,
+}
+
+/// Leaves each secret as its reference, so that a diff holds none and does not change with one.
+struct SecretsAsWritten(BTreeMap<String, String>);
+
+impl Draft {
+    /// One of which nothing is foreseen.
+    pub fn of(proposal: &Proposal) -> Result<Self> {
+        Ok(Self { run_id: hex(&random::<16>()?), terms: Arc::clone(&proposal.terms), contents: None })
+    }
+}
+
+impl Proposal {
+    /// What its `fs.*` steps would change, as far as their values are known. It records nothing.
+    pub fn diff(&self) -> Result<Diff> {
+        let (contents, nothing) = (Contents::temporary().map_err(unreadable)?, Inline::default());
+        let mut view = View::new(&nothing);
+        let (steps, writer) = (self.try_files(&mut view), contents.writer().map_err(unreadable)?);
+        steps.iter().try_for_each(|(_, changes)| view.keep_shown(changes, &writer)).map_err(unreadable)?;
+        let recorded = steps.into_iter().map(|(step, changes)| Recorded {
+            run_id: None,
+            step: self.terms.steps[step].id.clone(),
+            changes,
+        });
+        Ok(Shown { cwd: self.gate.cwd(), source: &writer, secrets: &self.gate.secrets() }
+            .diff(recorded.collect()))
+    }
+
+    pub(crate) fn is_to_be_rehearsed(&self, how: &Submit) -> Result<bool> {
+        match self.gate.policy().approval.rehearse {
+            Some(false) if how.rehearse => Err(InputError::new("the policy allows no rehearsal").into()),
+            rehearse => Ok((how.rehearse || rehearse == Some(true))
+                && how.completed.is_empty()
+                && !self.gate.setup().delegates_all),
+        }
+    }
+
+    /// A new run's id, and its terms with all that can be foreseen. A rehearsal may find the plan invalid.
+    pub(crate) fn draft(self: &Arc<Self>, how: &Submit, read: Reader<'_>) -> Result<Draft> {
+        let (mut draft, store) = (Draft::of(self)?, self.gate.store().ok());
+        if self.gate.workspace().is_some() && store.is_none() {
+            return Err(Error::NeedsStore("a `workspace`"));
+        }
+        let is_rehearsal = self.is_to_be_rehearsed(how)?;
+        if !is_rehearsal
+            && (self.terms.auto
+                || !how.completed.is_empty()
+                || !(0..self.terms.steps.len()).any(|step| self.changes_files(step)))
+        {
+            return Ok(draft);
+        }
+        let contents = store.map_or_else(
+            || Contents::temporary().map(Arc::new).map_err(unreadable),
+            |store| store.contents(),
+        )?;
+        let trial = match is_rehearsal {
+            true => {
+                keep(rehearse(self, &draft.run_id, &contents, None, read)?, &draft.run_id, None, &contents)?
+            }
+            false => self.preview_files(&draft.run_id, None, &contents)?.unwrap_or_default(),
+        };
+        (draft.terms, draft.contents) =
+            (self.terms_after(trial, is_rehearsal), Some(contents).filter(|_| store.is_none()));
+        self.gate.expire_contents();
+        Ok(draft)
+    }
+
+    /// Why the approval of a run that has made no call does not cover what it would now do to the files.
+    pub(crate) fn changed_foresight(
+        self: &Arc<Self>,
+        run: &State,
+        contents: &Arc<Contents>,
+    ) -> Result<Option<Objection>> {
+        let (id, Some(foresight)) = (&run.submission.run_id, &run.terms.foresight) else { return Ok(None) };
+        let (trial, reason) = match foresight.is_rehearsal {
+            true => (
+                self.rehearse_again(id, foresight, contents)?,
+                "the files have changed, and a second rehearsal gives other changes",
+            ),
+            false => (
+                self.preview_files(id, Some(foresight), contents)?,
+                "the files that it changes are no longer as they were shown",
+            ),
+        };
+        Ok(trial.map(|trial| Objection {
+            reason: reason.to_owned(),
+            terms: self.terms_after(trial, foresight.is_rehearsal),
+        }))
+    }
+
+    /// Its terms, with what was foreseen when `run` was handed in.
+    pub(crate) fn terms_carrying(&self, run: &State) -> Arc<Terms> {
+        let Some(foresight) = run.terms.foresight.clone().filter(|_| self.terms.undoes.is_none()) else {
+            return Arc::clone(&self.terms);
+        };
+        let steps = run
+            .terms
+            .steps
+            .iter()
+            .enumerate()
+            .filter_map(|(step, terms)| Some((step, terms.foreseen.clone()?)));
+        let warnings =
+            run.terms.report.warnings.iter().filter(|warning| warning.metadata.contains_key(REHEARSED));
+        self.foreseeing(foresight, steps.collect(), warnings.cloned().collect())
+    }
+
+    fn terms_after(&self, Trial { manifest, steps, warnings }: Trial, is_rehearsal: bool) -> Arc<Terms> {
+        self.foreseeing(Foresight { id: manifest.id().to_string(), is_rehearsal }, steps, warnings)
+    }
+
+    fn foreseeing(
+        &self,
+        foresight: Foresight,
+        steps: BTreeMap<usize, Foreseen>,
+        warnings: Vec<Finding>,
+    ) -> Arc<Terms> {
+        let mut terms = Terms { foresight: Some(foresight), ..Terms::clone(&self.terms) };
+        steps.into_iter().for_each(|(step, foreseen)| terms.steps[step].foreseen = Some(foreseen));
+        terms.report.warnings.extend(warnings);
+        terms.auto = terms.report.warnings.is_empty() && why_held(&self.checked, &terms.steps).is_none();
+        terms.digest = self.digest_for(&terms);
+        Arc::new(terms)
+    }
+
+    /// None if nothing that the rehearsal saw has changed, or if a second one gives the same.
+    fn rehearse_again(
+        self: &Arc<Self>,
+        run: &str,
+        foresight: &Foresight,
+        contents: &Arc<Contents>,
+    ) -> Result<Option<Trial>> {
+        let first = Manifest::of(run, foresight, contents).ok();
+        if first.as_ref().map(|first| self.is_as_rehearsed(first, contents)).transpose()? == Some(true) {
+            return Ok(None);
+        }
+        let second = rehearse(self, run, contents, first.as_ref(), &mut |_| None)?;
+        let is_the_same = first.is_some_and(|first| first.is_like(&second.manifest));
+        keep(second, run, Some(foresight).filter(|_| is_the_same), contents)
+            .map(|second| Some(second).filter(|_| !is_the_same))
+    }
+
+    fn is_as_rehearsed(&self, manifest: &Manifest, contents: &Contents) -> Result<bool> {
+        let Some((workspace, base)) = self.gate.setup().workspace.as_ref().zip(manifest.base) else {
+            return Ok(false);
+        };
+        let compare = || {
+            let writer = contents.writer()?;
+            let since = workspace.changes(&writer, base, workspace.checkpoint(&writer)?)?;
+            writer.commit()?;
+            let made = manifest
+                .steps
+                .iter()
+                .map(|tried| contents.changes(&tried.changes))
+                .collect::<std::io::Result<Vec<_>>>()?;
+            Ok(since.iter().all(Change::is_to_a_cache)
+                && made.iter().flatten().all(|change| change.path.starts_with(&workspace.root)))
+        };
+        compare().map_err(|error: std::io::Error| cannot_keep(workspace, error))
+    }
+
+    /// Keeps what the `fs.*` steps would change. None if that is what was `approved`.
+    fn preview_files(
+        &self,
+        run: &str,
+        approved: Option<&Foresight>,
+        contents: &Contents,
+    ) -> Result<Option<Trial>> {
+        let (mut view, mut trial) = (View::new(contents), Trial::default());
+        let steps = self.try_files(&mut view);
+        for (step, changes) in &steps {
+            trial.manifest.steps.push(Tried::new(*step, false, None, changes, false));
+            trial.steps.insert(*step, counted(changes));
+        }
+        if approved.is_some_and(|approved| approved.id == trial.manifest.id().to_string()) {
+            return Ok(None);
+        }
+        let write = || {
+            let writer = contents.writer()?;
+            steps.iter().try_for_each(|(_, changes)| {
+                writer.put_changes(changes).and_then(|_| view.keep_shown(changes, &writer))
+            })?;
+            trial.manifest.keep(run, None, &writer)?;
+            writer.commit()
+        };
+        write().map(|()| Some(trial)).map_err(unreadable)
+    }
+
+    /// The changes of each `fs.*` step whose values are known, and that could be made.
+    fn try_files(&self, view: &mut View<'_>) -> Vec<(usize, Vec<Change>)> {
+        let as_written = |name: &str| (name.to_owned(), format!("{{{{secrets.{name}}}}}"));
+        let known = SecretsAsWritten(self.checked.secret_names().into_iter().map(as_written).collect());
+        let try_one = |step: usize| {
+            let parameters = self.checked.resolve(CallId { step, undo: false }, &known).ok()?;
+            let hides_a_path = ["path", "to"]
+                .iter()
+                .any(|key| parameters[key].as_str().is_some_and(|path| path.contains("{{secrets.")));
+            let tool = Some(&self.checked.plan().steps[step].call.tool).filter(|_| !hides_a_path)?;
+            Some((step, self.live.toolbox.foresee(tool, &parameters, view).ok()?.1))
+        };
+        in_order(&self.terms)
+            .into_iter()
+            .filter(|&step| self.changes_files(step))
+            .filter_map(try_one)
+            .collect()
+    }
+
+    fn changes_files(&self, step: usize) -> bool {
+        self.terms.steps[step].files == Some(FileAccess::Change) && !self.terms.steps[step].is_covered
+    }
+}
+
+fn keep(trial: Trial, run: &str, in_place_of: Option<&Foresight>, contents: &Contents) -> Result<Trial> {
+    let write = || {
+        let writer = contents.writer()?;
+        trial.manifest.keep(run, in_place_of, &writer)?;
+        writer.commit()
+    };
+    write().map(|()| trial).map_err(unreadable)
+}
+
+pub(super) fn counted(changes: &[Change]) -> Foreseen {
+    let mut foreseen = Foreseen::default();
+    let is_a_file = |change: &&Change| {
+        !change.is_bulk && !change.is_to_git() && change.nodes().any(|node| !node.is_folder())
+    };
+    for change in changes.iter().filter(is_a_file) {
+        match (change.before, change.after) {
+            (None, _) => foreseen.added += 1,
+            (_, None) => foreseen.deleted += 1,
+            (Some(before), Some(after)) => foreseen.changed += usize::from(!before.is_same(&after)),
+        }
+    }
+    foreseen
+}
+
+/// The steps as one call at a time would make them.
+fn in_order(terms: &Terms) -> Vec<usize> {
+    let steps = &terms.outline.steps;
+    let (mut waiting, mut followers) =
+        (Vec::from_iter(steps.iter().map(|step| step.waits_for.len())), vec![Vec::new(); steps.len()]);
+    (0..steps.len())
+        .for_each(|step| steps[step].waits_for.iter().for_each(|&other| followers[other].push(step)));
+    let (mut ready, mut order) =
+        (BTreeSet::from_iter((0..steps.len()).filter(|&step| waiting[step] == 0)), Vec::new());
+    while let Some(step) = ready.pop_first() {
+        order.push(step);
+        for &follower in &followers[step] {
+            waiting[follower] -= 1;
+            ready.extend((waiting[follower] == 0).then_some(follower));
+        }
+    }
+    order
+}
+
+impl Known for SecretsAsWritten {
+    fn result(&self, _: usize) -> Option<&Value> {
+        None
+    }
+
+    fn secret(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    fn secrets_in(&self, _: &str) -> Vec<Range<usize>> {
+        Vec::new()
+    }
+}

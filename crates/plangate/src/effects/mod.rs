@@ -1,0 +1,102 @@
+//! A run's effects on files: foreseeing them, recording them, showing them and putting them back.
+
+mod cover;
+mod diff;
+mod expiry;
+mod foresight;
+mod manifest;
+mod rehearsal;
+mod restore;
+#[cfg(target_os = "linux")]
+mod stage;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use plangate_changes::{Fault, Workspace};
+
+pub(crate) use cover::Cover;
+pub use diff::{Diff, FileChange, StepNote, StepOutput};
+pub(crate) use diff::{Recorded, Shown};
+pub(crate) use foresight::Draft;
+pub(crate) use manifest::{Manifest, Rehearsed};
+pub(crate) use restore::{Restoration, keeping};
+
+use crate::call::{refused, unknown};
+use crate::{Error, Gate, InputError, Outcome, Policy, Result, Store};
+
+/// Where new files are written first, in the workspace. Whoever has the turn may use it.
+const DRAFTS: &str = ".plangate-drafts.tmp";
+/// A message names no more paths than this.
+const MOST_NAMED: usize = 20;
+
+/// The workspace at `folder`, without the files of any store that the gate may come to use.
+pub(crate) fn workspace(
+    folder: &Path,
+    cwd: &Path,
+    policy: &Policy,
+    store: Option<&Store>,
+) -> Result<Arc<Workspace>> {
+    let root = cwd.join(folder).canonicalize().ok().filter(|root| root.is_dir() && root.to_str().is_some());
+    let root =
+        root.ok_or_else(|| InputError::new(format!("the workspace `{}` is not a folder", folder.display())))?;
+    let usual = [Store::of_policy(policy, cwd), Store::at(cwd.join(Store::DEFAULT_PATH))];
+    let real = |file: PathBuf| {
+        let found = file
+            .ancestors()
+            .skip(1)
+            .find_map(|above| Some(above.canonicalize().ok()?.join(file.strip_prefix(above).ok()?)));
+        found.unwrap_or(file)
+    };
+    let mut own = Vec::from_iter(usual.iter().chain(store).flat_map(Store::files).map(real));
+    own.extend(Vec::from_iter(
+        own.iter()
+            .filter_map(|file| file.parent())
+            .filter(|folder| folder.ends_with(".plangate"))
+            .map(Path::to_owned),
+    ));
+    own.sort();
+    own.dedup_by(|inner, outer| inner.starts_with(outer));
+    Ok(Arc::new(Workspace { root, own }))
+}
+
+impl Gate {
+    /// The workspace that a run has recorded, which need not be this gate's any more.
+    pub(crate) fn workspace_at(&self, root: &Path) -> Result<Arc<Workspace>> {
+        workspace(root, self.cwd(), self.policy(), self.store().ok())
+    }
+}
+
+fn cannot_keep(workspace: &Workspace, error: impl std::fmt::Display) -> Error {
+    Error::Workspace(format!(
+        "cannot keep the contents of the workspace {}: {error}",
+        workspace.root.display()
+    ))
+}
+
+fn unreadable(error: std::io::Error) -> Error {
+    Error::Workspace(format!("cannot use the contents that are kept beside the store: {error}"))
+}
+
+/// The first few paths, from the workspace.
+pub(crate) fn named<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, root: &Path) -> Vec<String> {
+    let mut names = Vec::from_iter(
+        paths.into_iter().map(|path| format!("`{}`", path.strip_prefix(root).unwrap_or(path).display())),
+    );
+    let more = names.len().saturating_sub(MOST_NAMED);
+    names.truncate(MOST_NAMED);
+    names.extend((more > 0).then(|| format!("and {more} more")));
+    names
+}
+
+fn outcome_of(fault: Fault, root: &Path) -> Outcome {
+    match fault {
+        Fault::Changed(paths) => refused(format!(
+            "this has changed since, and is left as it is: {}",
+            named(&paths, root).join(", ")
+        ))
+        .into(),
+        Fault::Untouched(error) => refused(error).into(),
+        Fault::Halfway(error) => unknown(format!("some of the files are changed, and others not: {error}")),
+    }
+}

@@ -1,0 +1,380 @@
+//! Does as much of a plan as can be done without consequence.
+//!
+//! It drives a run that is never recorded, so each call gets its real values, its second check and its `expect` from the
+//! code that serves the real run. A step that is left for that one fails here.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use plangate_changes::{Change, Contents, Root, View};
+use plangate_check::{Masker, Verdict, credentials_in, fill_results, mask_by_position, numbers};
+use plangate_machine::{
+    Command, Event, Foreseen, Machine, Outcome as Judged, Output, State, Submission, Terms, Warning,
+};
+
+use super::foresight::{REHEARSED, Trial, counted};
+use super::manifest::{Manifest, Tried, hold_changes};
+#[cfg(target_os = "linux")]
+use super::stage::Stage;
+use super::{cannot_keep, unreadable};
+use crate::{Call, CallId, Error, Executor, Finding, Options, Outcome, Proposal, Report, Result, now};
+
+/// Makes the call of a function that only the caller can call, or gives None.
+pub(crate) type Reader<'a> = &'a mut dyn FnMut(&Call) -> Option<Outcome>;
+
+struct Rehearsal<'a> {
+    proposal: &'a Proposal,
+    run: &'a str,
+    executor: Executor,
+    contents: &'a Contents,
+    view: View<'a>,
+    /// Set up for the first command.
+    #[cfg(target_os = "linux")]
+    stage: Option<Result<Stage, String>>,
+    /// An earlier rehearsal, whose reads are not made again.
+    earlier: Option<&'a Manifest>,
+    read: Reader<'a>,
+    trial: Trial,
+    violations: Vec<Finding>,
+    with_findings: BTreeSet<String>,
+    /// The steps that write, or that wait for one which does.
+    after_a_write: BTreeSet<usize>,
+    /// The steps whose results other calls use.
+    used: BTreeSet<usize>,
+    turns: usize,
+}
+
+/// A step's result and, unless it is a read that was really made, its changes.
+type Made = (Output, Option<Vec<Change>>);
+
+/// Why a step is left for the run, and what it gave if it was tried.
+pub(super) struct Left(pub String, pub Option<Output>);
+
+pub(super) fn rehearse<'a>(
+    proposal: &'a Arc<Proposal>,
+    run: &'a str,
+    contents: &'a Contents,
+    earlier: Option<&'a Manifest>,
+    read: Reader<'_>,
+) -> Result<Trial> {
+    let calls =
+        proposal.terms.outline.steps.iter().flat_map(|step| [&step.call].into_iter().chain(&step.undo));
+    let mut rehearsal = Rehearsal {
+        proposal,
+        run,
+        executor: Executor::new(Arc::clone(proposal), run)?,
+        contents,
+        view: View::new(contents),
+        #[cfg(target_os = "linux")]
+        stage: None,
+        earlier,
+        read: &mut |call| read(call),
+        trial: Trial::default(),
+        violations: Vec::new(),
+        with_findings: proposal
+            .report()
+            .warnings
+            .iter()
+            .filter_map(|warning| warning.step_id.clone())
+            .collect(),
+        after_a_write: BTreeSet::new(),
+        used: calls.flat_map(|call| call.results.iter().copied()).collect(),
+        turns: 0,
+    };
+    rehearsal.take_checkpoint()?;
+    let mut machine = unrecorded_run(proposal, run)?;
+    while let Some(command) = machine.next(now()) {
+        let event = match command {
+            Command::Check(call) => {
+                rehearsal.note(rehearsal.executor.check(call, machine.state()));
+                Event::Verdict { call, verdict: Verdict::default() }
+            }
+            Command::Call { call, attempt } => {
+                Event::Outcome { call, attempt, outcome: rehearsal.take(call.step, machine.state())? }
+            }
+        };
+        machine.handle(event, now())?;
+    }
+    rehearsal.conclude(machine.state())
+}
+
+fn unrecorded_run(proposal: &Proposal, run: &str) -> Result<Machine> {
+    let mut terms = Terms { auto: true, ..Terms::clone(&proposal.terms) };
+    terms.steps.iter_mut().for_each(|step| step.max_retries = Some(0));
+    let submission = Submission {
+        run_id: run.to_owned(),
+        plan: Arc::clone(&proposal.plan),
+        context: proposal.context.clone(),
+        submitter: None,
+        options: Options { jobs: NonZeroUsize::MIN, keep_going: true, ..Options::default() },
+        again: true,
+        session: None,
+    };
+    let mut machine = Machine::submit(submission, Arc::new(terms), now())?;
+    machine.handle(Event::Start { driver: None, options: None }, now())?;
+    machine.check_every_call();
+    Ok(machine)
+}
+
+impl Rehearsal<'_> {
+    /// The run compares the workspace with this, to tell whether it must rehearse once more.
+    fn take_checkpoint(&mut self) -> Result<()> {
+        let Some(workspace) = &self.proposal.gate.setup().workspace else { return Ok(()) };
+        let take = || {
+            let writer = self.contents.writer()?;
+            let base = workspace.checkpoint(&writer)?;
+            writer.hold(self.run, &format!("{base} rehearsed"), Some(Root::Tree(base)));
+            writer.commit().map(|()| base)
+        };
+        self.trial.manifest.base = Some(take().map_err(|error| cannot_keep(workspace, error))?);
+        Ok(())
+    }
+
+    fn note(&mut self, Verdict { violations, mut warnings, .. }: Verdict) {
+        self.with_findings
+            .extend(violations.iter().chain(&warnings).filter_map(|finding| finding.step_id.clone()));
+        let known: BTreeSet<_> = self.proposal.report().warnings.iter().map(Warning::from).collect();
+        warnings.retain(|warning| !known.contains(&warning.into()));
+        warnings
+            .iter_mut()
+            .for_each(|warning| _ = warning.metadata.insert(REHEARSED.to_owned(), true.into()));
+        self.trial.warnings.extend(warnings);
+        self.violations.extend(violations);
+    }
+
+    /// Tries a step, and gives what the machine is to be told.
+    fn take(&mut self, step: usize, past: &State) -> Result<Judged> {
+        let terms = &self.proposal.terms;
+        if terms.writes(step)
+            || terms.outline.steps[step].waits_for.iter().any(|other| self.after_a_write.contains(other))
+        {
+            self.after_a_write.insert(step);
+        }
+        let (output, changes) = match self.attempt(step, past)? {
+            Ok(made) => made,
+            Err(Left(why, output)) => {
+                self.trial.steps.insert(step, Foreseen { why_left: Some(why), ..Foreseen::default() });
+                self.trial.manifest.steps.push(Tried::new(step, false, output, &[], false));
+                return Ok(Judged::unsent("it is left for the run"));
+            }
+        };
+        self.trial.steps.insert(
+            step,
+            Foreseen { turn: Some(self.turns), ..counted(changes.as_deref().unwrap_or_default()) },
+        );
+        let tried = Tried::new(
+            step,
+            true,
+            Some(output.clone()),
+            changes.as_deref().unwrap_or_default(),
+            self.used.contains(&step),
+        );
+        self.trial.manifest.steps.push(Tried { is_read: changes.is_none(), ..tried });
+        self.turns += 1;
+        Ok(Judged::Done(output))
+    }
+
+    fn attempt(&mut self, step: usize, past: &State) -> Result<Result<Made, Left>> {
+        let call = match self.prepare(step, past) {
+            Ok(call) => call,
+            Err(why) => return Ok(Err(Left(why, None))),
+        };
+        Ok(match call.tool.as_str() {
+            "shell.run" => self.run_command(call)?.map(|(output, changes)| (output, Some(changes))),
+            tool if tool.starts_with("fs.") && self.proposal.terms.steps[step].files.is_some() => {
+                self.change_files(&call)?.map(|(output, changes)| (output, Some(changes)))
+            }
+            _ => self.make_read(call)?.map(|output| (output, None)),
+        })
+    }
+
+    /// The error says why the step is not to be tried.
+    fn prepare(&self, step: usize, past: &State) -> Result<Call, String> {
+        let (terms, tool) = (&self.proposal.terms, &self.proposal.checked.plan().steps[step].call.tool);
+        self.why_waiting(step).map_or(Ok(()), Err)?;
+        self.executor.reach(step, past).why_unrehearsed.map_or(Ok(()), Err)?;
+        let call = self
+            .executor
+            .prepare(CallId { step, undo: false }, 1, past)
+            .map_err(|_| "its values are not known yet")?;
+        let (is_a_command, is_confined) =
+            (tool == "shell.run", tool == "shell.run" || tool.starts_with("fs."));
+        let why = match () {
+            _ if !self.violations.is_empty() => "the plan has a violation",
+            _ if is_confined
+                && !self.executor.secrets().conceal(call.parameters.clone()).hidden.is_empty() =>
+            {
+                "it needs a secret"
+            }
+            _ if !is_a_command
+                && !terms.writes(step)
+                && self.with_findings.contains(&terms.steps[step].id) =>
+            {
+                "it is a read that has a finding"
+            }
+            _ if !is_confined && self.after_a_write.contains(&step) => "it is a read that waits for a write",
+            _ => return Ok(call),
+        };
+        Err(why.to_owned())
+    }
+
+    fn why_waiting(&self, step: usize) -> Option<String> {
+        let (terms, is_rehearsed) = (&self.proposal.terms, |step| {
+            self.trial.steps.get(step).is_some_and(|found| found.turn.is_some())
+        });
+        let other = terms.outline.steps[step].waits_for.iter().find(|other| !is_rehearsed(*other))?;
+        Some(format!("it waits for `{}`", terms.steps[*other].id))
+    }
+
+    fn make_read(&mut self, call: Call) -> Result<Result<Output, Left>> {
+        // What it is asked can rest on an `fs.read`, and then the second rehearsal is not like the first anyway.
+        let earlier = self
+            .earlier
+            .into_iter()
+            .flat_map(|earlier| &earlier.steps)
+            .find(|tried| tried.step == call.id.step);
+        let is_as_before = self.earlier.is_some_and(|earlier| {
+            earlier.steps.iter().zip(&self.trial.manifest.steps).all(|(then, now)| then.gist == now.gist)
+        });
+        if let Some(tried) = earlier
+            .filter(|_| is_as_before || !self.proposal.terms.outline.steps[call.id.step].call.second_check)
+        {
+            return Ok(tried
+                .output
+                .clone()
+                .filter(|_| tried.is_read)
+                .ok_or_else(|| Left("it was left in the first rehearsal".to_owned(), None)));
+        }
+        let outcome = match call.is_delegated() {
+            true => (self.read)(&call),
+            false => Some(perform(self.proposal, &call)?),
+        };
+        Ok(outcome.map_or_else(
+            || Err(Left("its function cannot be called from here".to_owned(), None)),
+            |outcome| result_of(call.judge(outcome)),
+        ))
+    }
+
+    fn change_files(&mut self, call: &Call) -> Result<Result<(Output, Vec<Change>), Left>> {
+        let (result, changes) =
+            match self.proposal.live.toolbox.foresee(&call.tool, call.tool_parameters(), &mut self.view) {
+                Ok(found) => found,
+                Err(error) => return Ok(Err(Left(self.executor.secrets().conceal_text(error), None))),
+            };
+        let keep = || {
+            let writer = self.contents.writer()?;
+            self.view.keep_shown(&changes, &writer)?;
+            hold_changes(self.run, writer.put_changes(&changes)?, &writer);
+            writer.commit()
+        };
+        keep().map_err(unreadable)?;
+        #[cfg(target_os = "linux")]
+        if let Some(Ok(stage)) = &mut self.stage {
+            stage.add(&self.view, &changes);
+        }
+        Ok(result_of(call.judge(Outcome::Done(result))).map(|output| (output, changes)))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn run_command(&mut self, _: Call) -> Result<Result<(Output, Vec<Change>), Left>> {
+        Ok(Err(Left("it cannot be confined: that works only on Linux so far".to_owned(), None)))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn run_command(&mut self, call: Call) -> Result<Result<(Output, Vec<Change>), Left>> {
+        let (step, gate) = (call.id.step, &self.proposal.gate);
+        let made = match self.stage.get_or_insert_with(|| Stage::new(gate)) {
+            Ok(stage) => stage.run(self.proposal, self.run, call, &self.view, self.contents)?,
+            Err(why) => Err(Left(format!("it cannot be confined: {why}"), None)),
+        };
+        let Ok((_, changes)) = &made else { return Ok(made) };
+        self.view.take_in(changes);
+        let shown = changes.iter().filter(|change| !change.is_bulk && !change.is_to_git());
+        let paths = Vec::from_iter(shown.map(|change| change.path.to_string_lossy().into_owned()));
+        let mut found = self
+            .proposal
+            .checked
+            .judge_changes(step, &paths, |path| self.proposal.live.toolbox.is_protected(path.as_ref()))?;
+        found
+            .violations
+            .iter_mut()
+            .chain(&mut found.warnings)
+            .for_each(|finding| self.executor.secrets().conceal_finding(finding));
+        self.note(found);
+        Ok(made)
+    }
+
+    fn conclude(mut self, run: &State) -> Result<Trial> {
+        let terms = &self.proposal.terms;
+        if !self.violations.is_empty() {
+            let warnings = [&terms.report.warnings[..], &self.trial.warnings].concat();
+            return Err(Error::Invalid(Box::new(Report {
+                valid: false,
+                violations: self.violations,
+                warnings,
+                ..terms.report.clone()
+            })));
+        }
+        let results = run
+            .steps
+            .iter()
+            .enumerate()
+            .filter_map(|(step, state)| Some((step, numbers::shown(&state.result.as_ref()?.value))));
+        let results: std::collections::HashMap<_, _> =
+            results.map(|(step, result)| (terms.steps[step].id.as_str(), (step, result))).collect();
+        let returned = results
+            .values()
+            .flat_map(|(step, result)| credentials_in(result, &terms.outline.steps[*step].call.effect));
+        let masker = Masker::new(Vec::from_iter(returned));
+        // What a confined command prints is the plan's own choice, so it must not be able to hide anything by a mask.
+        let shown: std::collections::HashMap<_, _> = results
+            .iter()
+            .map(|(id, (step, result))| {
+                (
+                    *id,
+                    if terms.previews[*step].call.tool == "shell.run" {
+                        result.clone().into_owned()
+                    } else {
+                        masker.value(result)
+                    },
+                )
+            })
+            .collect();
+        for (step, preview) in terms.previews.iter().enumerate() {
+            let why_left = (!self.trial.steps.contains_key(&step)).then(|| self.why_waiting(step)).flatten();
+            let filled = fill_results(&preview.call.parameters, &|id| shown.get(id))
+                .ok()
+                .filter(|filled| *filled != preview.call.parameters);
+            let foreseen =
+                self.trial.steps.entry(step).or_insert(Foreseen { why_left, ..Foreseen::default() });
+            foreseen.parameters = filled.as_ref().map(mask_by_position);
+        }
+        Ok(self.trial)
+    }
+}
+
+pub(super) fn perform(proposal: &Proposal, call: &Call) -> Result<Outcome> {
+    let call = call.clone();
+    proposal.gate.wait_for(async move { call.perform().await })
+}
+
+/// What the tool said is for the reviewer alone, so the reason stops before it.
+pub(super) fn result_of(judged: Judged) -> Result<Output, Left> {
+    match judged {
+        Judged::Done(output) => Ok(output),
+        Judged::Failed { error, result, .. } | Judged::Unknown { error, result, .. } => {
+            let why =
+                format!("it fails in the rehearsal: {}", error.split([':', '\n']).next().unwrap_or_default());
+            Err(Left(
+                why,
+                Some(
+                    result.map_or_else(
+                        || Output { value: error.into(), ..Output::default() },
+                        |output| *output,
+                    ),
+                ),
+            ))
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Takes back what a covered step has changed, and says what that leaves.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cap_std::fs::Dir;
+use plangate_changes::{
+    Apply, Change, Contents, Fault, Forecast, Keep, Left, Node, Source, Workspace, composed, reversed,
+};
+use plangate_machine::{Phase, State};
+use plangate_tools::Turn;
+use serde_json::json;
+
+use super::cover::{Attempt, turn};
+use super::{DRAFTS, named, outcome_of, unreadable};
+use crate::call::unsent;
+use crate::{Error, Gate, Outcome, Result};
+
+/// How long a rollback waits for a call of another run to give up the workspace.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// The undo of one step.
+pub(crate) struct Restoration {
+    gate: Gate,
+    workspace: Arc<Workspace>,
+    run: String,
+    step: usize,
+    attempts: u32,
+    /// What to say if the run holds no changes of the step.
+    if_nothing_is_held: Option<&'static str>,
+    is_resumed: bool,
+    is_forced: bool,
+}
+
+/// What the attempts of one step have changed.
+#[derive(Default)]
+struct Made {
+    changes: Vec<Change>,
+    /// The paths that someone else changed between two of the attempts.
+    edited: Vec<PathBuf>,
+    /// What was written after a crash had cut one short.
+    later: Vec<PathBuf>,
+    was_cut_short: bool,
+    remains: Vec<String>,
+}
+
+impl Restoration {
+    pub fn new(gate: &Gate, run: &State, step: usize, is_forced: bool) -> Result<Self> {
+        let (root, state) =
+            (run.terms.workspace.as_deref().ok_or(Error::NeedsStore("a checkpoint"))?, &run.steps[step]);
+        Ok(Self {
+            gate: gate.clone(),
+            workspace: gate.workspace_at(root)?,
+            run: run.submission.run_id.clone(),
+            step,
+            attempts: state.call.attempts,
+            // A call in doubt that has no checkpoint was never made, because the checkpoint comes first.
+            if_nothing_is_held: match state.call.phase {
+                _ if run.are_changes_dropped => Some("its checkpoint has gone, for its age or to make room"),
+                Phase::Done if !state.call.was_in_doubt && run.terms.steps[step].turn().is_none() => {
+                    Some("no checkpoint of it is kept")
+                }
+                Phase::Done
+                    if run.terms.steps[step]
+                        .foreseen
+                        .as_ref()
+                        .is_some_and(|found| found.added + found.changed + found.deleted > 0) =>
+                {
+                    Some("no checkpoint of it is kept")
+                }
+                _ => None,
+            },
+            is_resumed: state.undo.was_in_doubt,
+            is_forced,
+        })
+    }
+
+    pub fn take_turn(&self) -> Result<Turn> {
+        let started = Instant::now();
+        turn(self.gate.store()?, &self.workspace, || started.elapsed() > PATIENCE)
+    }
+
+    /// What the step has changed. A call that a crash has left open has none until someone takes a turn.
+    pub fn changes(&self, contents: &Contents) -> Result<Vec<Change>> {
+        Ok(self.made(contents).map_err(unreadable)?.changes)
+    }
+
+    /// Adds this undo to a rollback that is being tried out.
+    pub fn forecast(&self, forecast: &mut Forecast) -> Result<()> {
+        let contents = self.gate.store()?.contents()?;
+        let made = self.made(&contents).map_err(unreadable)?;
+        forecast.changed.extend(made.edited);
+        let added = forecast.add(&reversed(&made.changes).0, &*contents, self.is_resumed);
+        added.map_err(|error| Error::Workspace(format!("nothing was undone: {error}")))
+    }
+
+    pub fn perform(&self) -> Outcome {
+        let ready = self.take_turn().and_then(|turn| Ok((turn, self.gate.store()?.contents()?)));
+        match ready {
+            Ok((_turn, contents)) => keeping(&self.gate, &self.run, |folder| {
+                self.put_back(&contents, folder)
+                    .unwrap_or_else(|fault| outcome_of(fault, &self.workspace.root))
+            }),
+            Err(error) => unsent(error).into(),
+        }
+    }
+
+    fn put_back(&self, contents: &Contents, folder: &Path) -> Result<Outcome, Fault> {
+        let (root, made) = (&self.workspace.root, self.made(contents).map_err(Fault::Untouched)?);
+        let Made { changes, edited, later, was_cut_short, mut remains } = made;
+        if !edited.is_empty() && !self.is_forced {
+            return Err(Fault::Changed(edited));
+        }
+        let (back, mut left) = reversed(&changes);
+        // What the call made of something that is lost, such as its archive, may be all that is left of it.
+        let is_all = was_cut_short
+            || changes
+                .iter()
+                .any(|change| change.before.is_some_and(|node| node.size > 0 && node.unkept().is_some()));
+        let apply = Apply {
+            root: &Dir::open_ambient_dir(root, cap_std::ambient_authority()).map_err(Fault::Untouched)?,
+            base: root,
+            drafts: Path::new(DRAFTS),
+            source: contents,
+            is_resumed: self.is_resumed,
+            keep: Some(Keep { folder, is_forced: self.is_forced, is_all }),
+        };
+        left.extend(apply.changes(&back)?.left);
+        let paths = named(left.iter().map(|left| &left.path), root);
+        remains.extend(
+            paths
+                .iter()
+                .zip(&left)
+                .map(|(path, Left { why, .. })| format!("{path} is {why}, and was not put back")),
+        );
+        if !later.is_empty() {
+            remains.push(format!(
+                "{} changed after a crash cut the call short, and `--force` puts that back too",
+                named(&later, root).join(", ")
+            ));
+        }
+        let remains = Some(remains.join("; ")).filter(|text| !text.is_empty());
+        Ok(Outcome::Done(json!({"paths": back.len(), "remains": remains})))
+    }
+
+    fn made(&self, contents: &Contents) -> io::Result<Made> {
+        let (mut made, mut all, mut latest) =
+            (Made::default(), None::<Vec<Change>>, HashMap::<PathBuf, Option<Node>>::new());
+        let held =
+            |name: &str| contents.held(&self.run, name)?.map(|root| contents.changes(&root.id())).transpose();
+        for attempt in (1..=self.attempts).map(|attempt| Attempt::of(self.step, attempt)) {
+            let (Some(mut changes), later) = (held(attempt.changes())?, held(&attempt.later_changes())?)
+            else {
+                continue;
+            };
+            made.was_cut_short |= later.is_some();
+            for change in later.into_iter().flatten() {
+                if self.is_forced { changes.push(change) } else { made.later.push(change.path) }
+            }
+            for change in &changes {
+                let is_as_left = |left: Option<Node>| {
+                    left.zip(change.before)
+                        .map_or(left == change.before, |(left, found)| left.holds_same(&found))
+                };
+                made.edited.extend(
+                    latest
+                        .insert(change.path.clone(), change.after)
+                        .filter(|left| !is_as_left(*left))
+                        .map(|_| change.path.clone()),
+                );
+            }
+            all.get_or_insert_default().extend(changes);
+            let beyond = contents
+                .held(&self.run, &attempt.beyond())?
+                .map(|root| contents.read(&root.id()))
+                .transpose()?;
+            made.remains = Vec::from_iter(beyond.map(|text| String::from_utf8_lossy(&text).into_owned()));
+        }
+        made.remains.extend(self.if_nothing_is_held.filter(|_| all.is_none()).map(str::to_owned));
+        Ok(Made { changes: composed(all.unwrap_or_default()), ..made })
+    }
+}
+
+/// Gives `undo` the folder in which to keep what it overwrites, and notes that in its result if it has.
+pub(crate) fn keeping(gate: &Gate, run: &str, undo: impl FnOnce(&Path) -> Outcome) -> Outcome {
+    let folder = gate.store().and_then(|store| {
+        store.make_room_to_keep().map_err(|error| Error::store(store.path(), error))?;
+        Ok(store.kept_folder(run))
+    });
+    let folder = match folder {
+        Ok(folder) => folder,
+        Err(error) => return unsent(format!("there is nowhere to keep what it overwrites: {error}")).into(),
+    };
+    let mut outcome = undo(&folder);
+    if let (Outcome::Done(result), true) = (&mut outcome, folder.exists()) {
+        result["kept"] = folder.to_string_lossy().into();
+    }
+    outcome
+}

@@ -1,0 +1,86 @@
+//! Runs a rehearsal's commands in a sandbox, on a private view of the workspace.
+
+use std::sync::Arc;
+
+use plangate_changes::{Change, Contents, Layer, View};
+use plangate_machine::Output;
+use plangate_tools::Sandbox;
+
+use super::manifest::hold_changes;
+use super::rehearsal::{Left, perform, result_of};
+use super::unreadable;
+use crate::{Call, Gate, Proposal, Result};
+
+pub(super) struct Stage {
+    layer: Layer,
+    sandbox: Arc<Sandbox>,
+    /// Whether the layer shows the view, and nothing of a command that failed.
+    is_current: bool,
+}
+
+impl Stage {
+    /// The error says why no command can be confined.
+    pub fn new(gate: &Gate) -> Result<Self, String> {
+        let workspace = gate.setup().workspace.as_ref().ok_or("there is no workspace")?;
+        let named = gate.policy().approval.rehearsal_reads.iter();
+        let readable =
+            Vec::from_iter(named.map(|folder| gate.checker().world().resolve_file(folder).as_str().into()));
+        let layer = Layer::new(workspace).map_err(|error| error.to_string())?;
+        let sandbox = Arc::new(Sandbox::new(&workspace.root, layer.folder(), &readable, &workspace.own)?);
+        Ok(Self { layer, sandbox, is_current: false })
+    }
+
+    /// Lets later commands see changes that were made in the view.
+    pub fn add(&mut self, view: &View<'_>, changes: &[Change]) {
+        self.is_current = self.is_current && self.layer.add(view, changes).is_ok();
+    }
+
+    /// The command's result and its changes, which `run` then holds.
+    pub fn run(
+        &mut self,
+        proposal: &Proposal,
+        run: &str,
+        mut call: Call,
+        view: &View<'_>,
+        contents: &Contents,
+    ) -> Result<Result<(Output, Vec<Change>), Left>> {
+        if !std::mem::take(&mut self.is_current)
+            && let Err(error) = self.layer.reset(view)
+        {
+            return Ok(Err(Left(format!("it cannot be confined: {error}"), None)));
+        }
+        call.sandbox = Some(Arc::clone(&self.sandbox));
+        let output = match result_of(call.judge(perform(proposal, &call)?)) {
+            Ok(output) if trouble_in(&output).is_none() => output,
+            Ok(output) | Err(Left(_, Some(output))) if let Some(trouble) = trouble_in(&output) => {
+                return Ok(Err(Left(format!("it cannot be confined: {trouble}"), None)));
+            }
+            other => return Ok(other.map(|output| (output, Vec::new()))),
+        };
+        let writer = contents.writer().map_err(unreadable)?;
+        let changes = match self.layer.changes(view, &writer) {
+            Ok(changes) if changes.is_empty() || proposal.terms.steps[call.id.step].is_covered => changes,
+            Ok(_) => {
+                return Ok(Err(Left("it was taken for a read, and changes files".to_owned(), Some(output))));
+            }
+            Err(error) => return Ok(Err(Left(error.to_string(), Some(output)))),
+        };
+        let keep = || {
+            view.keep_shown(&changes, &writer)?;
+            hold_changes(run, writer.put_changes(&changes)?, &writer);
+            writer.commit()
+        };
+        keep().map_err(unreadable)?;
+        self.is_current = true;
+        Ok(Ok((output, changes)))
+    }
+}
+
+/// What bubblewrap said, if it could not set the sandbox up.
+fn trouble_in(output: &Output) -> Option<String> {
+    let said = output.value["stderr"]
+        .as_str()
+        .filter(|_| output.value["exit_code"] == 1)?
+        .strip_prefix("bwrap: ")?;
+    Some(format!("bubblewrap says: {}", said.lines().next()?.chars().take(200).collect::<String>()))
+}

@@ -1,0 +1,262 @@
+//! A run's side of its effects on files: its checkpoints, its rehearsal, its diff, and whether a rollback can go through.
+
+use std::sync::Arc;
+
+use plangate_changes::{Change, Contents, Forecast, Inline, Source};
+use plangate_check::{mask_by_position, numbers};
+use plangate_machine::{Objection, Phase, Rollback};
+use plangate_tools::Saved;
+
+use super::Run;
+use crate::call::SavedFor;
+use crate::effects::{Cover, Manifest, Recorded, Rehearsed, Restoration, Shown, named};
+use crate::store::RunLock;
+use crate::{
+    Call, CallId, Canceller, Diff, Error, Executor, Gate, History, Proposal, Result, StepOutput, now,
+};
+
+impl Run {
+    /// The changes that are to come if it waits to start, or else those that it has made.
+    pub fn diff(&self) -> Result<Diff> {
+        let state = self.state();
+        let Some(foresight) =
+            state.terms.foresight.as_ref().filter(|_| state.trail.is_empty() && !state.status.is_finished())
+        else {
+            return Self::diff_of_made(&[self], false);
+        };
+        let contents = self.contents()?;
+        let manifest = Manifest::of(self.id(), foresight, &contents).map_err(lost)?;
+        let (mut recorded, mut outputs, secrets) = (Vec::new(), Vec::new(), self.gate.secrets());
+        for tried in manifest.steps {
+            let (step, effect) = (
+                state.terms.steps[tried.step].id.clone(),
+                &state.terms.outline.steps[tried.step].call.effect,
+            );
+            if let Some(result) = tried.output.as_ref().map(|output| numbers::shown(&output.value)) {
+                let masker = plangate_check::Masker::new(plangate_check::credentials_in(&result, effect));
+                outputs.push(StepOutput {
+                    step: step.clone(),
+                    result: masker.value(&mask_by_position(&result)),
+                });
+            }
+            let changes = if tried.changes == plangate_changes::Id::of(&[]) {
+                Vec::new()
+            } else {
+                contents.changes(&tried.changes).map_err(lost)?
+            };
+            recorded.push(Recorded { run_id: None, step, changes });
+        }
+        Ok(Diff {
+            outputs,
+            ..Shown { cwd: &state.terms.cwd, source: &*contents, secrets: &secrets }.diff(recorded)
+        })
+    }
+
+    fn diff_of_made(runs: &[&Self], names_runs: bool) -> Result<Diff> {
+        let Some(first) = runs.first() else { return Ok(Diff::default()) };
+        let (mut recorded, mut copies, mut contents) = (Vec::new(), Vec::new(), None);
+        for run in runs {
+            let state = run.state();
+            if state.is_pruned || state.are_changes_dropped {
+                return Err(Error::Workspace(format!("the changes of run {} are no longer kept", run.id())));
+            }
+            let mut steps =
+                Vec::from_iter((0..state.steps.len()).filter(|&step| state.steps[step].call.attempts > 0));
+            steps.sort_by_key(|&step| state.steps[step].call.changed_in);
+            for step in steps {
+                let changes = if state.terms.steps[step].is_covered {
+                    let restoration = Restoration::new(&run.gate, state, step, false)?;
+                    let is_left_open =
+                        state.steps[step].call.phase != Phase::Done && !run.gate.store()?.is_locked(run.id());
+                    is_left_open.then(|| restoration.take_turn()).transpose()?;
+                    restoration.changes(contents.insert(run.contents()?))?
+                } else if state.steps[step].call.phase == Phase::Done
+                    && let Some(saved) = run.copy_of(step)?
+                {
+                    copies.push(saved);
+                    copies.last().and_then(|saved| saved.changes(&state.terms.cwd)).unwrap_or_default()
+                } else {
+                    continue;
+                };
+                recorded.push(Recorded {
+                    run_id: names_runs.then(|| run.id().to_owned()),
+                    step: state.terms.steps[step].id.clone(),
+                    changes,
+                });
+            }
+        }
+        let mut source = Inline {
+            others: contents.as_deref().map(|contents| contents as &dyn Source),
+            ..Inline::default()
+        };
+        copies.iter().for_each(|saved| saved.lend(&mut source));
+        Ok(Shown { cwd: &first.state().terms.cwd, source: &source, secrets: &first.gate.secrets() }
+            .diff(recorded))
+    }
+
+    /// Fails if these rollbacks, one after the other, would meet a path that has changed since. With `force`, it fails
+    /// only if Git is in no state for them. Runs without a workspace stop at the first such path instead.
+    pub(crate) fn require_unchanged(rollbacks: &[(&Self, Rollback)], force: bool) -> Result<()> {
+        let (mut forecast, mut root) = (Forecast::default(), None);
+        for (run, rollback) in rollbacks
+            .iter()
+            .filter(|(run, _)| run.state().terms.workspace.is_some() && !run.state().is_pruned)
+        {
+            let state = run.state();
+            root = state.terms.workspace.as_deref();
+            for step in state.undone_by(rollback, &state.terms) {
+                if state.terms.steps[step].is_undone_by_checkpoint() {
+                    let restoration = Restoration::new(&run.gate, state, step, force)?;
+                    restoration.take_turn().and_then(|_| restoration.forecast(&mut forecast))?;
+                } else if state.terms.call(CallId { step, undo: true }).is_some() {
+                    // Nobody knows what an undo call does to the files, so the undos after it look for themselves.
+                    break;
+                } else if let Some(changes) =
+                    run.copy_of(step)?.and_then(|saved| saved.changes(&state.terms.cwd))
+                {
+                    let back = Vec::from_iter(changes.into_iter().map(|change| Change {
+                        before: change.after,
+                        after: change.before,
+                        ..change
+                    }));
+                    forecast
+                        .add(&back, &Inline::default(), state.steps[step].undo.was_in_doubt)
+                        .map_err(lost)?;
+                }
+            }
+        }
+        root.filter(|_| !force && !forecast.changed.is_empty())
+            .map_or(Ok(()), |root| Err(Error::Changed(named(&forecast.changed, root))))
+    }
+
+    /// Brings what was foreseen of a run that waits to start up to date.
+    pub(crate) fn look_again(&mut self, proposal: &Arc<Proposal>) -> Result<()> {
+        let is_a_preview =
+            self.state().terms.foresight.as_ref().is_some_and(|foresight| !foresight.is_rehearsal);
+        if is_a_preview { self.update(|run| run.review_terms(proposal)) } else { Ok(()) }
+    }
+
+    /// Voids the run's approvals if they do not cover this check of it, or the files as they are now.
+    pub(super) fn review_terms(&mut self, proposal: &Arc<Proposal>) -> Result<()> {
+        self.manifest = None;
+        let (state, mut objection) = (self.state(), proposal.objection(self.state(), now())?);
+        if state.trail.is_empty()
+            && state.rollback.is_none()
+            && state.terms.foresight.is_some()
+            && let Some(Objection { reason, terms }) = proposal.changed_foresight(state, &self.contents()?)?
+        {
+            objection = Some(Objection { reason: objection.map_or(reason, |first| first.reason), terms });
+        }
+        objection.map_or(Ok(()), |objection| Ok(self.history.handle(objection.into(), now())?))
+    }
+
+    pub(super) fn cover_for(
+        &self,
+        executor: &Executor,
+        call: &Call,
+        lock: Option<Arc<RunLock>>,
+        canceller: Canceller,
+    ) -> Option<Arc<Cover>> {
+        let is_idle =
+            matches!(&call.saved, Some(SavedFor::Rehearsed(rehearsed)) if rehearsed.changes.is_empty());
+        if call.id.undo || is_idle || !self.state().terms.steps[call.id.step].is_covered {
+            return None;
+        }
+        let is_cancelled = move || {
+            canceller.cancelled_by().is_some()
+                || lock.as_ref().is_some_and(|lock| lock.cancelled_by().is_some())
+        };
+        Cover::new(
+            &self.gate,
+            self.id(),
+            call,
+            executor.reach(call.id.step, self.state()).beyond,
+            is_cancelled,
+        )
+        .map(Arc::new)
+    }
+
+    pub(super) fn restoration(&self, step: usize) -> Result<Restoration> {
+        Restoration::new(&self.gate, self.state(), step, self.is_forced())
+    }
+
+    pub(super) fn is_forced(&self) -> bool {
+        self.state().rollback.as_ref().is_some_and(|rollback| rollback.force)
+    }
+
+    /// What the rehearsal made of the step. An `fs.*` change is simply made, since its parameters say all of it.
+    pub(super) fn rehearsed(&mut self, executor: &Executor, step: usize) -> Result<Option<Rehearsed>> {
+        let terms = Arc::clone(&self.state().terms);
+        let is_a_file_change = terms.previews[step].call.tool.starts_with("fs.")
+            && terms.writes(step)
+            && !terms.steps[step].is_covered;
+        let Some(foresight) =
+            terms.foresight.as_ref().filter(|_| terms.steps[step].turn().is_some() && !is_a_file_change)
+        else {
+            return Ok(None);
+        };
+        let contents = self.contents()?;
+        let manifest = match self.manifest.take() {
+            Some(manifest) => manifest,
+            None => Manifest::of(self.id(), foresight, &contents).map_err(lost)?,
+        };
+        let tried = self
+            .manifest
+            .insert(manifest)
+            .steps
+            .iter()
+            .find(|tried| tried.step == step && tried.is_rehearsed)
+            .cloned();
+        let (output, tried) = tried
+            .and_then(|mut tried| Some((tried.output.take()?, tried)))
+            .ok_or_else(|| lost(std::io::ErrorKind::NotFound.into()))?;
+        Ok(Some(Rehearsed {
+            result: executor.secrets().reveal(&output)?,
+            changes: if tried.is_read {
+                Vec::new()
+            } else {
+                contents.changes(&tried.changes).map_err(lost)?
+            },
+            workspace: self.gate.setup().workspace.clone(),
+            contents,
+            is_resumed: self.state().steps[step].call.was_in_doubt,
+        }))
+    }
+
+    fn contents(&self) -> Result<Arc<Contents>> {
+        self.contents.clone().map_or_else(|| self.gate.store()?.contents(), Ok)
+    }
+
+    /// What an `fs.*` step has saved, if it has.
+    fn copy_of(&self, step: usize) -> Result<Option<Saved>> {
+        let call = Some(CallId { step, undo: false }).filter(|call| self.saved.contains_key(call));
+        call.map(|call| self.saved_files(&self.gate.secrets(), call))
+            .transpose()
+            .map_err(|failure| Error::Workspace(failure.error))
+    }
+}
+
+impl Gate {
+    /// The changes that the calls of the session of this name, or of the `last` one, have made.
+    ///
+    /// `gate_of` gives the gate of a call, whose policy knows which secrets to mask.
+    pub fn session_diff(&self, name: &str, gate_of: impl FnOnce(&History) -> Result<Self>) -> Result<Diff> {
+        let touches_files = |run: &plangate_machine::State| {
+            run.terms.steps[0].files.is_some()
+                && run.terms.writes(0)
+                && !run.is_pruned
+                && !run.are_changes_dropped
+        };
+        let calls = self.sent_calls(&self.store()?.find_session(name)?, touches_files)?;
+        let gate = calls.last().map(|(_, id)| gate_of(&*Run::load(self, id.clone())?)).transpose()?;
+        let runs = calls
+            .into_iter()
+            .map(|(_, id)| Run::load(gate.as_ref().unwrap_or(self), id))
+            .collect::<Result<Vec<_>>>()?;
+        Run::diff_of_made(&Vec::from_iter(&runs), true)
+    }
+}
+
+fn lost(error: std::io::Error) -> Error {
+    Error::Workspace(format!("cannot read what is kept of the run's changes: {error}"))
+}

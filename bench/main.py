@@ -6,14 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import effects
 import growth
 import peers
 import proxies
 
 HERE = Path(__file__).resolve().parent
 TABLES = [
-    (["Work", "plangate", "Peer", "Result"], [*peers.GROUPS, proxies.proxy]),
-    (["Work", "Time", "With ten times as many", "Growth"], [*growth.GROUPS, proxies.long_sessions]),
+    (["Work", "plangate", "Peer", "Result"], [*peers.GROUPS, proxies.proxy, effects.checkpoints]),
+    (
+        ["Work", "Time", "With ten times as many", "Growth"],
+        [*growth.GROUPS, proxies.long_sessions, effects.large_files],
+    ),
 ]
 
 

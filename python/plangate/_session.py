@@ -97,7 +97,9 @@ class Session:
 
         return self._session.roll_back(by, _ids(skip), force, undo)
 
-    async def rollback_async(self, *, skip: Iterable[str] = (), force: bool = False, by: str = _SOMEONE) -> dict[str, Any]:
+    async def rollback_async(
+        self, *, skip: Iterable[str] = (), force: bool = False, by: str = _SOMEONE
+    ) -> dict[str, Any]:
         """Like `rollback`, with `async` tools on the running event loop."""
         import asyncio
 
@@ -107,7 +109,9 @@ class Session:
 
         def undo(run: _native.Run) -> None:
             with contextlib.suppress(NotApprovedError):
-                asyncio.run_coroutine_threadsafe(Run(run, self._tools).rollback_async(force=force, by=by), loop).result()
+                asyncio.run_coroutine_threadsafe(
+                    Run(run, self._tools).rollback_async(force=force, by=by), loop
+                ).result()
 
         return await in_thread(self._session.roll_back, by, _ids(skip), force, undo)
 

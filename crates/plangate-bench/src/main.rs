@@ -4,9 +4,11 @@ mod checking;
 mod running;
 
 use std::hint::black_box;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use plangate_changes::{Contents, Workspace};
 
 const SAMPLING: Duration = Duration::from_millis(400);
 
@@ -20,10 +22,20 @@ fn main() -> Result<()> {
         ["rego", policy, input] => checking::rego(policy, input)?,
         ["durable", steps, runs] => running::durable(steps.parse()?, runs.parse()?)?,
         ["fill", runs] => return running::fill(runs.parse()?).map(|store| println!("{store}")),
+        ["checkpoint", store, folder] => return checkpoint(store.as_ref(), folder.as_ref()),
         _ => bail!("bench/run calls this program"),
     };
     println!("{seconds}");
     Ok(())
+}
+
+/// Timed as a whole process, as Git is.
+fn checkpoint(store: &Path, folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(store)?;
+    let contents = Contents::open(store, &[0; 32])?;
+    let writer = contents.writer()?;
+    Workspace { root: folder.canonicalize()?, own: Vec::new() }.checkpoint(&writer)?;
+    Ok(writer.commit()?)
 }
 
 /// The median time of `work`, after one call to warm up.

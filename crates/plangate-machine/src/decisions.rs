@@ -6,8 +6,8 @@ use plangate_check::{CallId, Payment};
 
 use crate::calls::UNAPPROVED_ROLLBACK;
 use crate::{
-    Approval, CallState, Decider, Machine, Objection, Output, Phase, Record, Refusal, Resolution, RunStatus,
-    Terms, Then, Time,
+    Approval, CallState, Decider, Machine, Objection, Output, Phase, Record, Refusal, Resolution, Rollback,
+    RunStatus, Terms, Then, Time,
 };
 
 impl Machine {
@@ -194,10 +194,13 @@ impl Machine {
             return Err(Refusal::Pruned);
         }
         self.recover();
-        if let Some(CallId { step, .. }) = self.state.first_in_review() {
+        let rollback = self.state.rollback_to(to, skip);
+        if let Some(CallId { step, .. }) =
+            self.state.obstacle_to(rollback.as_ref().unwrap_or(&Rollback::default()))
+        {
             return Err(Refusal::InReview(self.state.id_of(step)));
         }
-        let rollback = self.state.rollback_to(to, skip)?;
+        let rollback = rollback?;
         if self.is_version_1 {
             return self.roll_back_as_version_1(by, to);
         }

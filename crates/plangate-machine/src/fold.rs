@@ -175,7 +175,11 @@ impl State {
             Some(earlier) => earlier.keeps,
             None => Some(self.status).filter(|status| status.is_finished()),
         };
-        self.rollback = Some(Rollback { to, skip: skip.iter().copied().collect(), on_error, force, keeps });
+        let rollback = Rollback { to, skip: skip.iter().copied().collect(), on_error, force, keeps };
+        for step in self.restored_in_doubt(&rollback) {
+            self.steps[step].call.phase = Phase::Failed;
+        }
+        self.rollback = Some(rollback);
         self.idle_rollback = None;
         if on_error {
             self.give_up_on_the_rest();

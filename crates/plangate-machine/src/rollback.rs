@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use plangate_check::EffectKind;
+use plangate_check::{CallId, EffectKind};
 use serde::{Deserialize, Serialize};
 
 use crate::{Phase, Refusal, RunStatus, State, StepState, Terms, Undo};
@@ -55,6 +55,22 @@ impl State {
         let unfinished = self.rollback.iter().filter(|_| !self.to_undo().is_empty());
         let skip = unfinished.flat_map(|earlier| &earlier.skip).chain(skip).copied().collect();
         Ok(Rollback { to, skip, ..Rollback::default() })
+    }
+
+    /// The call in review that must be resolved before `rollback` can begin.
+    ///
+    /// A checkpoint puts back whatever a call in doubt did, so nobody need say what that was.
+    pub fn obstacle_to(&self, rollback: &Rollback) -> Option<CallId> {
+        let restored = self.restored_in_doubt(rollback);
+        (0..self.steps.len()).filter(|step| !restored.contains(step)).find_map(|step| self.in_review(step))
+    }
+
+    pub(crate) fn restored_in_doubt(&self, rollback: &Rollback) -> Vec<usize> {
+        let is_restored = |step: &usize| {
+            self.terms.steps[*step].is_undone_by_checkpoint()
+                && self.steps[*step].call.phase == Phase::Unknown
+        };
+        self.within(rollback).filter(|step| is_restored(step) && !rollback.skip.contains(step)).collect()
     }
 
     /// The steps whose undo is still to be called, in that order.

@@ -67,6 +67,8 @@ struct Due<'a> {
     now: Option<Node>,
     /// Whether that is not what the change expects.
     is_changed: bool,
+    /// Whether it is a file with other names too, whose modes are not to change with it.
+    is_shared: bool,
     /// Where the new file waits, or what is to be moved here.
     from: Option<PathBuf>,
     /// Whether another change moves it away.
@@ -100,7 +102,9 @@ impl Apply<'_> {
                 }
                 Standing::Blocked => return Err(Fault::Changed(vec![change.path.clone()])),
                 Standing::Due | Standing::Changed => {
-                    due.push(Due { change, path, now, is_changed, from: None, is_moved: false })
+                    let is_shared = now.is_some_and(|now| now.kind == Kind::File)
+                        && os::stat(&change.path).is_ok_and(|stat| stat.is_shared);
+                    due.push(Due { change, path, now, is_changed, is_shared, from: None, is_moved: false })
                 }
             }
         }
@@ -285,7 +289,7 @@ impl Apply<'_> {
 impl Due<'_> {
     /// Whether more changes than a mode or an owner.
     fn is_replaced(&self) -> bool {
-        self.now.zip(self.change.after).is_none_or(|(now, after)| !now.holds_same(&after))
+        self.is_shared || self.now.zip(self.change.after).is_none_or(|(now, after)| !now.holds_same(&after))
     }
 }
 

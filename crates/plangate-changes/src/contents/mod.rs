@@ -144,9 +144,9 @@ impl Contents {
         self.query(|index| index.prepare(query)?.query_map([], read)?.collect())
     }
 
-    /// The list of changes with this id.
+    /// The list of changes with this id. An empty one need not have been added.
     pub fn changes(&self, id: &Id) -> io::Result<Vec<Change>> {
-        Change::decode(&self.read(id)?)
+        if *id == Id::of(&[]) { Ok(Vec::new()) } else { Change::decode(&self.read(id)?) }
     }
 
     /// The bytes that they take on the disk.

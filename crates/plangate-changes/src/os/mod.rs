@@ -26,6 +26,8 @@ pub(crate) struct Stat {
     pub owner: Option<Owner>,
     pub size: u64,
     pub inode: u64,
+    /// Whether it has more than one name.
+    pub is_shared: bool,
     /// In nanoseconds since 1970, as the next is.
     pub modified: i64,
     /// When its contents, name or mode last changed. No program can set this.

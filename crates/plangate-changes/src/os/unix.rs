@@ -52,6 +52,7 @@ fn stat_of(found: &rustix::fs::Stat) -> Stat {
         owner: Some(Owner { uid: found.st_uid, gid: found.st_gid }),
         size: found.st_size as u64,
         inode: found.st_ino as u64,
+        is_shared: found.st_nlink > 1,
         modified: nanoseconds(found.st_mtime as i64, found.st_mtime_nsec as i64),
         changed: nanoseconds(found.st_ctime as i64, found.st_ctime_nsec as i64),
     }

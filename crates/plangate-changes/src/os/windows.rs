@@ -42,6 +42,7 @@ pub(crate) fn stat(path: &Path) -> io::Result<Stat> {
         owner: None,
         size: found.len(),
         inode: found.created().map_or(0, nanoseconds) as u64,
+        is_shared: false,
         modified,
         changed: modified,
     })

@@ -77,7 +77,7 @@ impl CallFacts<'_> {
         let of_its_server =
             || self.of.policy().mcp_servers.get(self.server()).is_some_and(|server| server.local);
         let is_local = match self.tool.name() {
-            name if self.tool.is_own() => name != "http.request",
+            name if self.tool.is_built_in => name != "http.request",
             _ => self.tool.setting(|policy| policy.local).unwrap_or_else(of_its_server),
         };
         is_local.then_some(&**keeper)

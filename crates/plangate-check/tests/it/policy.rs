@@ -87,10 +87,11 @@ fn weights_add_up_once_for_each_rule() {
 
 #[test]
 fn a_default_undo_is_checked_like_a_written_one() {
-    let checker =
-        Arc::new(checker("tools: {add: {undo: {tool: remove, parameters: {id: '{{self.result.id}}'}}}}"));
+    let checker = Arc::new(checker(
+        "{deny_tools: [remove], tools: {add: {undo: {tool: remove, parameters: {id: '{{self.result.id}}'}}}}}",
+    ));
     let inspection = checker.inspect(plan("[{id: self, tool: other}, {tool: add}]"), None).unwrap();
-    assert_eq!(rules_in(inspection.report()), ["dangerous_operation"]);
+    assert_eq!(rules_in(inspection.report()), ["unauthorized_tool"]);
     assert_eq!(inspection.outline().steps[1].undo.as_ref().unwrap().results, [1]);
 }
 

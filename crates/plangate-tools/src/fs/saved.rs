@@ -72,13 +72,20 @@ impl Saved {
         Ok(Self { header, contents: contents.to_vec() })
     }
 
-    /// Keeps what the call writes too, so that a diff can show it.
-    pub fn add_written(&mut self, tool: &str, parameters: &Value) {
-        let Some(FileCall::Write { content, .. }) = file_call(tool, parameters) else { return };
-        let text = text_of(content);
-        if text.len() as u64 <= MAX_SHOWN_BYTES && self.contents.len() == self.header.before.size() {
-            self.contents.extend(text.bytes());
+    /// Keeps what the call writes, or moves over a file in `cwd`, so that a diff can show it.
+    pub fn add_written(&mut self, tool: &str, parameters: &Value, cwd: &Path) {
+        let Header { left: Some(left), before, moved_from, .. } = &self.header else { return };
+        if left.size() as u64 > MAX_SHOWN_BYTES || self.contents.len() > before.size() {
+            return;
         }
+        let written = match (file_call(tool, parameters), moved_from) {
+            (Some(FileCall::Write { content, .. }), _) => Some(text_of(content).bytes().collect()),
+            (_, Some(origin)) if left.mode().and(before.mode()).is_some() => {
+                std::fs::read(cwd.join(origin)).ok()
+            }
+            _ => None,
+        };
+        self.contents.extend(written.filter(|bytes| left.is_intact(bytes)).unwrap_or_default());
     }
 
     /// What the call changes, in the working directory `cwd`. None for a write or a move of version 1.

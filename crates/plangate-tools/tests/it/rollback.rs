@@ -227,5 +227,5 @@ fn a_damaged_or_newer_copy_is_refused() {
         |old, new| Saved::from_bytes(str::from_utf8(SAVED_DELETE).unwrap().replace(old, new).as_bytes());
     assert!(matches!(edited("echo hi", "echo ho"), Err(Error::SavedDamaged)));
     assert!(matches!(edited("run.sh", "../run.sh"), Err(Error::SavedDamaged)));
-    assert!(matches!(edited(r#""version":1"#, r#""version":2"#), Err(Error::SavedVersion(2))));
+    assert!(matches!(edited(r#""version":1"#, r#""version":3"#), Err(Error::SavedVersion(3))));
 }

@@ -39,11 +39,7 @@ impl Run {
                     result: masker.value(&mask_by_position(&result)),
                 });
             }
-            let changes = if tried.changes == plangate_changes::Id::of(&[]) {
-                Vec::new()
-            } else {
-                contents.changes(&tried.changes).map_err(lost)?
-            };
+            let changes = contents.changes(&tried.changes).map_err(lost)?;
             recorded.push(Recorded { run_id: None, step, changes });
         }
         Ok(Diff {
@@ -212,11 +208,7 @@ impl Run {
             .ok_or_else(|| lost(std::io::ErrorKind::NotFound.into()))?;
         Ok(Some(Rehearsed {
             result: executor.secrets().reveal(&output)?,
-            changes: if tried.is_read {
-                Vec::new()
-            } else {
-                contents.changes(&tried.changes).map_err(lost)?
-            },
+            changes: contents.changes(&tried.changes).map_err(lost)?,
             workspace: self.gate.setup().workspace.clone(),
             contents,
             is_resumed: self.state().steps[step].call.was_in_doubt,

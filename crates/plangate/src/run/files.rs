@@ -36,7 +36,7 @@ impl Run {
             && !call.is_delegated()
             && let Some(mut saved) = self.copy_for(executor, &call, restores)?
         {
-            saved.add_written(&call.tool, call.tool_parameters());
+            saved.add_written(&call.tool, call.tool_parameters(), self.gate.cwd());
             self.keep(id, &saved);
             call.saved = Some(SavedFor::Change(Arc::new(saved)));
         }

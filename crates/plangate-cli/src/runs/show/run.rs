@@ -224,7 +224,13 @@ fn next_moves(
         RunStatus::Running if state.is_cancelled => Vec::new(),
         RunStatus::Running => vec![(format!("cancel {id}"), "stop it")],
         RunStatus::NeedsReview if state.is_cancelled || state.is_rejected => Vec::new(),
-        RunStatus::NeedsReview => by_hand("then go on").into_iter().collect(),
+        RunStatus::NeedsReview => {
+            let can_turn_back = can_undo && state.obstacle_to(&Default::default()).is_none();
+            by_hand("then go on")
+                .into_iter()
+                .chain(can_turn_back.then(|| (format!("rollback {id}"), "or put everything back")))
+                .collect()
+        }
         _ if state.rollback.is_some() => {
             let failed = state.standing().filter(|(_, reason)| *reason == Standing::UndoFailed);
             let skip = |(step, _): (usize, _)| {

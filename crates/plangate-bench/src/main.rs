@@ -32,7 +32,7 @@ fn main() -> Result<()> {
 /// Timed as a whole process, as Git is.
 fn checkpoint(store: &Path, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(store)?;
-    let contents = Contents::open(store, &[0; 32])?;
+    let contents = Contents::open(&store.canonicalize()?, &[0; 32])?;
     let writer = contents.writer()?;
     Workspace { root: folder.canonicalize()?, own: Vec::new() }.checkpoint(&writer)?;
     Ok(writer.commit()?)

@@ -21,6 +21,8 @@ pub struct Change {
     pub after: Option<Node>,
     /// Whether it lies in a folder that no checkpoint keeps. `before` is then unknown, and whatever is there gives way.
     pub is_bulk: bool,
+    /// Its place in the order in which the files were last written, which build tools go by. 0 if that is not known.
+    pub rank: u32,
 }
 
 /// A change that cannot be reversed.
@@ -33,13 +35,18 @@ pub struct Left {
 }
 
 impl Change {
+    /// A change from one node to another, even if they are the same.
+    pub fn new(path: PathBuf, before: Option<Node>, after: Option<Node>) -> Self {
+        Self { path, before, after, is_bulk: false, rank: 0 }
+    }
+
     /// None if the two are the same.
     pub fn between(path: PathBuf, before: Option<Node>, after: Option<Node>) -> Option<Self> {
         let is_same = match (&before, &after) {
             (Some(before), Some(after)) => before.is_same(after),
             (before, after) => before.is_none() && after.is_none(),
         };
-        (!is_same).then_some(Self { path, before, after, is_bulk: false })
+        (!is_same).then(|| Self::new(path, before, after))
     }
 
     /// Its nodes.
@@ -57,6 +64,11 @@ impl Change {
         self.nodes().all(|node| node.unkept() == Some(Unkept::Cache))
     }
 
+    /// Whether it is to Git's own record of where its refs have been.
+    pub fn is_to_a_reflog(&self) -> bool {
+        self.is_bulk && crate::git::split(&self.path).is_some()
+    }
+
     /// The stored form of a list.
     pub fn encode(changes: &[Self]) -> Vec<u8> {
         let mut out = Vec::new();
@@ -65,8 +77,10 @@ impl Change {
             out.push(
                 u8::from(change.before.is_some())
                     | u8::from(change.after.is_some()) << 1
-                    | u8::from(change.is_bulk) << 2,
+                    | u8::from(change.is_bulk) << 2
+                    | u8::from(change.rank > 0) << 3,
             );
+            out.extend((change.rank > 0).then(|| change.rank.to_le_bytes()).into_iter().flatten());
             change.nodes().for_each(|node| node.encode(&mut out));
         }
         out
@@ -77,8 +91,9 @@ impl Change {
         let (mut input, mut changes) = (Decoder(bytes), Vec::new());
         while !input.0.is_empty() {
             let (path, [flags]) = (os::name_of(input.name()?).into(), input.array()?);
+            let rank = if flags & 8 == 0 { 0 } else { u32::from_le_bytes(input.array()?) };
             let mut node = |flag: u8| (flags & flag != 0).then(|| input.node()).transpose();
-            changes.push(Self { path, before: node(1)?, after: node(2)?, is_bulk: flags & 4 != 0 });
+            changes.push(Self { path, before: node(1)?, after: node(2)?, is_bulk: flags & 4 != 0, rank });
         }
         Ok(changes)
     }

@@ -46,6 +46,60 @@ pub(crate) fn is_state(path: &Path) -> bool {
     is_ref(path) || is_among(path, &OTHER_STATE)
 }
 
+/// Whether a change in a `.git` folder is only to a reflog or the like, or makes a folder for a ref.
+pub(crate) fn is_only_a_record(change: &crate::Change, inner: &Path) -> bool {
+    let is_for_a_ref = inner.starts_with("refs") && change.nodes().all(Node::is_folder);
+    inner.starts_with("logs") || inner == Path::new("ORIG_HEAD") || is_for_a_ref
+}
+
+/// Whether the repository's index has a file below `folder`.
+pub(crate) fn tracks_below(top: &Path, folder: &Path) -> bool {
+    let (Ok(index), Ok(inner)) = (fs::read(top.join(FOLDER).join("index")), folder.strip_prefix(top)) else {
+        return false;
+    };
+    let mut start = Vec::from_iter(inner.iter().map(os::bytes_of)).join(&b'/');
+    start.push(b'/');
+    index.windows(start.len()).any(|window| window == start)
+}
+
+/// Whether the branch at `path` was checked out after it was last moved.
+pub(crate) fn was_checked_out_since(path: &Path) -> bool {
+    let Some((folder, inner)) = split(path) else { return false };
+    let (head, written) = (folder.join("HEAD"), |file: &Path| os::stat(file).ok().map(|stat| stat.modified));
+    let names_it = |text: Vec<u8>| {
+        text.strip_prefix(b"ref: ").is_some_and(|used| Path::new(&os::name_of(used.trim_ascii())) == inner)
+    };
+    fs::read(&head).is_ok_and(names_it) && written(&head) > written(path)
+}
+
+/// False only if it is certain that the repository no longer has the object of this name.
+fn may_have_object(folder: &Path, hex: &str) -> bool {
+    let (objects, Some((first, rest))) = (folder.join(OBJECTS), hex.split_at_checked(2)) else { return true };
+    let name = (0..hex.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok())
+        .collect::<Option<Vec<_>>>();
+    let Some(name) = name
+        .filter(|_| !objects.join(first).join(rest).exists() && !objects.join("info/alternates").exists())
+    else {
+        return true;
+    };
+    let packs = names_in(&objects.join("pack")).unwrap_or_default();
+    let mut indexes = packs.iter().filter(|file| file.as_encoded_bytes().ends_with(b".idx"));
+    indexes.any(|index| is_in_pack(&objects.join("pack").join(index), &name).unwrap_or(true))
+}
+
+/// A pack's index has a header of 8 bytes, then for each first byte how many names go up to it, and then the names.
+fn is_in_pack(index: &Path, name: &[u8]) -> io::Result<bool> {
+    let (file, mut counts) = (fs::File::open(index)?, [0; 1024]);
+    os::read_at(&file, &mut counts, 8)?;
+    let up_to = |byte: u8| u32::from_be_bytes(counts.as_chunks().0[usize::from(byte)]) as usize;
+    let (start, end) = (name[0].checked_sub(1).map_or(0, up_to), up_to(name[0]));
+    let mut names = vec![0; end.saturating_sub(start).min(1 << 20) * name.len()];
+    os::read_at(&file, &mut names, (8 + counts.len() + start * name.len()) as u64)?;
+    Ok(names.chunks(name.len()).any(|other| other == name))
+}
+
 /// Whether a checkpoint keeps this file of a `.git` folder.
 pub(crate) fn is_kept(path: &Path) -> bool {
     is_state(path) || is_among(path, &SETTINGS)
@@ -123,13 +177,22 @@ pub(crate) fn forget_packed<'a>(refs: impl Iterator<Item = &'a Path>) -> io::Res
     Ok(())
 }
 
-/// Why this file of a repository's state must not be put back now.
-pub(crate) fn obstacle(path: &Path, new_head: Option<&[u8]>) -> Option<String> {
+/// Why this file of a repository's state must not be put back now. `new` is what HEAD or a ref is to hold.
+pub(crate) fn obstacle(path: &Path, new: Option<&[u8]>) -> Option<String> {
     let (folder, inner) = split(path)?;
     if let Some((_, why)) = UNDER_WAY.iter().find(|(file, _)| folder.join(file).exists()) {
         return Some(format!("{why} in `{}`", folder.display()));
     }
-    let branch = match new_head {
+    if let Some(object) = new
+        .and_then(|text| str::from_utf8(text.trim_ascii()).ok())
+        .filter(|object| !may_have_object(folder, object))
+    {
+        return Some(format!(
+            "Git has since dropped {object}, which `{}` would have to name",
+            inner.display()
+        ));
+    }
+    let branch = match new.filter(|_| inner == Path::new("HEAD")) {
         Some(text) => PathBuf::from(os::name_of(text.strip_prefix(b"ref: ")?.trim_ascii())),
         None => inner.to_owned(),
     };

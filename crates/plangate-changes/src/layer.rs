@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::Dir;
 use rustix::fs::{CWD, FileType, Mode, XattrFlags};
 
+use crate::change::is_open_database;
 use crate::look::{names_in, read};
 use crate::os::{self, Stat, if_there};
-use crate::{Change, Kind, MAX_FILE_BYTES, Node, View, Workspace, Writer, git, skip};
+use crate::{Change, Kind, MAX_FILE_BYTES, Node, Unkept, View, Workspace, Writer, git, skip};
 
 const PREFIX: &str = "plangate-rehearsal-";
 /// Marks a folder through which nothing of the layer below is seen.
@@ -23,6 +24,8 @@ pub struct Layer {
     folder: PathBuf,
     /// The stamp of each file that has been read, so that a later command's changes alone are read again.
     stamps: HashMap<PathBuf, u64>,
+    /// The folders that have been taken for skipped ones.
+    skipped: BTreeSet<PathBuf>,
     /// Tells the next rehearsal that this one is still at work.
     _lock: File,
 }
@@ -57,7 +60,13 @@ impl Layer {
         let lock = File::open(&folder)?;
         lock.lock()?;
         ["work", "empty"].iter().try_for_each(|name| fs::create_dir(folder.join(name)))?;
-        Ok(Self { workspace: workspace.clone(), folder, stamps: HashMap::new(), _lock: lock })
+        Ok(Self {
+            workspace: workspace.clone(),
+            folder,
+            stamps: HashMap::new(),
+            skipped: BTreeSet::new(),
+            _lock: lock,
+        })
     }
 
     /// The folder that holds `upper`, overlayfs's `work`, and an `empty` one.
@@ -133,8 +142,20 @@ impl Layer {
             }
         }
         reading.changes.sort_by(|one, other| one.path.cmp(&other.path));
-        reading.changes.iter().try_for_each(require_no_ref)?;
+        reading.changes.iter().try_for_each(require_applicable)?;
+        self.rank(&mut reading.changes);
         Ok(reading.changes)
+    }
+
+    fn rank(&self, changes: &mut [Change]) {
+        let written = |change: &Change| {
+            Some(os::stat(&self.upper(&change.path)).ok()?.modified).filter(|_| change.after.is_some())
+        };
+        let own = Vec::from_iter(changes.iter().map(written));
+        let times = Vec::from_iter(BTreeSet::from_iter(own.iter().flatten()));
+        for (change, time) in changes.iter_mut().zip(&own) {
+            change.rank = time.map_or(0, |time| times.partition_point(|other| **other <= time) as u32);
+        }
     }
 
     /// For a folder, says whether it is one that checkpoints skip.
@@ -147,12 +168,17 @@ impl Layer {
         let (upper, root) = (self.upper(path), &self.workspace.root);
         let stat = os::stat(&upper)?;
         let stamp = stat.stamp(reading.started);
-        let is_skipped = || {
-            path.ends_with(git::FOLDER)
-                || [&*upper, path].iter().any(|place| skip::of_folder(path, place, root).is_some())
-        };
+        // A command must not hide its changes to a folder that is kept by leaving a marker in it.
+        let skipped = || skip::of_folder(path, if path.is_dir() { path } else { &upper }, root);
         let is_bulk = match stat.kind {
-            Kind::Folder => is_in_bulk || is_skipped(),
+            // What a cache holds is never missed, and nobody would see what was put there.
+            Kind::Folder if skipped() == Some(Unkept::Cache) => return Ok(None),
+            Kind::Folder => {
+                is_in_bulk
+                    || path.ends_with(git::FOLDER)
+                    || skipped().is_some() && reading.view.changed_at(path).is_none()
+                    || self.skipped.contains(path)
+            }
             Kind::Unkept(why) => {
                 return Err(io::Error::other(format!(
                     "it leaves `{}`, which is {}",
@@ -163,6 +189,7 @@ impl Layer {
             _ if stamp != 0 && self.stamps.insert(path.to_owned(), stamp) == Some(stamp) => return Ok(None),
             _ => is_in_bulk && !git::is_kept(path),
         };
+        self.skipped.extend((is_bulk && !is_in_bulk).then(|| path.to_owned()));
         let after = Node { owner: None, ..read(path, &upper, &stat, Some(reading.writer))? };
         let before = if is_bulk { outline(reading.view, path)? } else { reading.view.node(path)? };
         if !after.is_folder() && before.is_some_and(|before| before.is_folder()) && !is_bulk {
@@ -192,7 +219,7 @@ impl Layer {
                 pending.extend(reading.view.names(&path)?.iter().map(|name| path.join(name)));
             }
             let before = if is_bulk { Some(rough) } else { reading.view.node(&path)? };
-            reading.changes.push(Change { path, before, after: None, is_bulk });
+            reading.changes.push(Change { path, before, after: None, is_bulk, rank: 0 });
         }
         Ok(())
     }
@@ -260,16 +287,25 @@ fn outline(view: &View<'_>, path: &Path) -> io::Result<Option<Node>> {
     }
 }
 
-/// A commit needs its author's settings, keys and hooks, and is another one each time that it is made.
-fn require_no_ref(change: &Change) -> io::Result<()> {
-    let Some((_, inner)) = git::split(&change.path) else { return Ok(()) };
-    let loses_objects = inner.starts_with(git::OBJECTS) && change.after.is_none();
-    if change.is_to_git() && !inner.ends_with("index") || inner.ends_with(git::PACKED_REFS) || loses_objects {
-        return Err(io::Error::other(
-            "it changes Git's history, which is left to the real Git with your settings",
-        ));
-    }
-    Ok(())
+/// Refuses the changes that only the real run should make.
+fn require_applicable(change: &Change) -> io::Result<()> {
+    let why = match git::split(&change.path).map(|(_, inner)| inner) {
+        // Which files are staged, and who signs a commit, rests on settings that the sandbox does not have.
+        Some(inner)
+            if inner.ends_with("index") || change.is_bulk && !git::is_only_a_record(change, inner) =>
+        {
+            "it changes Git's index or history, which is left to the real Git with your settings".to_owned()
+        }
+        None if change.path.ends_with(git::FOLDER) && change.before.is_none() => {
+            "it makes a Git repository".to_owned()
+        }
+        // Its process would go on writing to the file that has been replaced.
+        None if is_open_database(&change.path) => {
+            format!("`{}` is a database that is in use", change.path.display())
+        }
+        _ => return Ok(()),
+    };
+    Err(io::Error::other(why))
 }
 
 fn erase(path: &Path) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use plangate_check::counted;
+use plangate_check::{MASK, World, counted, holds_credentials};
 use similar::{ChangeTag, TextDiff};
 
 use crate::{Change, Id, Kind, Node, Source, git, os};
@@ -23,6 +23,8 @@ const BASE85: &[u8] =
 pub struct Patch<'a> {
     /// Paths are given from here.
     pub cwd: &'a Path,
+    /// The same for the patch itself, which `git apply` reads from the top of a repository.
+    pub top: &'a Path,
     /// Where the contents come from.
     pub source: &'a dyn Source,
     /// Gives a text without the secrets in it.
@@ -85,16 +87,8 @@ impl Patch<'_> {
     }
 
     /// `path` from the working directory.
-    pub fn name(&self, path: &Path) -> PathBuf {
-        let shared = self
-            .cwd
-            .ancestors()
-            .enumerate()
-            .find_map(|(ups, above)| Some((ups, path.strip_prefix(above).ok()?)));
-        shared.map_or_else(
-            || path.to_owned(),
-            |(ups, rest)| std::iter::repeat_n("..".as_ref(), ups).chain(rest).collect(),
-        )
+    fn name(&self, path: &Path) -> PathBuf {
+        relative(path, self.cwd)
     }
 
     fn notes(&self, changes: &[&Change]) -> Vec<String> {
@@ -105,7 +99,7 @@ impl Patch<'_> {
             text.strip_prefix("ref: ").map_or_else(|| text.chars().take(12).collect(), str::to_owned)
         };
         let (mut notes, mut folders) = (Vec::new(), BTreeMap::<&Path, usize>::new());
-        for change in changes {
+        for change in changes.iter().filter(|change| !change.is_to_a_reflog()) {
             let name = quoted("", &self.name(&change.path));
             match folders.iter_mut().next_back() {
                 _ if git::is_ref(&change.path) && !change.is_bulk || change.path.ends_with(".git/HEAD") => {
@@ -126,7 +120,7 @@ impl Patch<'_> {
     }
 
     fn renamed(&self, from: &Path, to: &Path) -> String {
-        let (from, to) = (self.name(from), self.name(to));
+        let (from, to) = (relative(from, self.top), relative(to, self.top));
         let heading = format!("diff --git {} {}", quoted("a/", &from), quoted("b/", &to));
         format!(
             "{heading}\nsimilarity index 100%\nrename from {}\nrename to {}\n",
@@ -136,7 +130,7 @@ impl Patch<'_> {
     }
 
     fn section(&self, change: &Change) -> Section {
-        let name = self.name(&change.path);
+        let name = relative(&change.path, self.top);
         let said = |what: &str| Section {
             text: format!("# {} is {}: {what}\n", quoted("", &name), kind_of(change)),
             remark: Some(what.to_owned()),
@@ -211,13 +205,16 @@ impl Patch<'_> {
                     .chain([format!("not text, {size}")])
                     .collect(),
             );
+            if let Some((old, new)) = as_nearly_text(&old).zip(as_nearly_text(&new)) {
+                section.hunks += &self.hunks(name, &old, &new);
+            }
             return self.binary(text, old, new);
         };
         if old_text != new_text {
             let side = |prefix, node: Option<Node>| {
                 node.map_or_else(|| "/dev/null".to_owned(), |_| quoted(prefix, name))
             };
-            let hunks = self.hunks(&old_text, &new_text);
+            let hunks = self.hunks(name, &old_text, &new_text);
             let _ = write!(text, "--- {}\n+++ {}\n{hunks}", side("a/", before), side("b/", after));
             section.hunks += &hunks;
         }
@@ -225,8 +222,13 @@ impl Patch<'_> {
     }
 
     /// The real lines are compared and the masked ones shown, so that a changed password still counts as a change.
-    fn hunks(&self, old: &str, new: &str) -> String {
-        let masked = [old, new].map(self.mask);
+    fn hunks(&self, name: &Path, old: &str, new: &str) -> String {
+        let mut masked = [old, new].map(self.mask);
+        if holds_credentials(
+            &World::new(&self.top.to_string_lossy(), "/").resolve_file(&name.to_string_lossy()),
+        ) {
+            masked[0] = without_values(&masked[0]);
+        }
         let shown = masked.each_ref().map(|text| Vec::from_iter(text.split_inclusive('\n')));
         let real = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
         let compared =
@@ -286,6 +288,41 @@ impl Patch<'_> {
     }
 }
 
+fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let shared =
+        folder.ancestors().enumerate().find_map(|(ups, above)| Some((ups, path.strip_prefix(above).ok()?)));
+    shared.map_or_else(
+        || path.to_owned(),
+        |(ups, rest)| std::iter::repeat_n("..".as_ref(), ups).chain(rest).collect(),
+    )
+}
+
+/// A script stays one for all that it has a stray byte, and must not escape being read by that.
+fn as_nearly_text(bytes: &Option<Vec<u8>>) -> Option<String> {
+    let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+    let is_odd = |letter: &char| {
+        *letter == char::REPLACEMENT_CHARACTER || letter.is_control() && !letter.is_whitespace()
+    };
+    let start = Vec::from_iter(text.chars().take(200));
+    let is_mostly_text =
+        |letters: &[char]| letters.iter().filter(|letter| is_odd(letter)).count() * 5 <= letters.len();
+    (is_mostly_text(&start) || is_mostly_text(&Vec::from_iter(text.chars()))).then(|| text.into_owned())
+}
+
+/// What a file of credentials held is not the approver's to know, whatever its values are called.
+fn without_values(text: &str) -> String {
+    let hide = |line: &str| {
+        let (name, value) = line.split_at(line.find(['=', ':']).filter(|at| *at < 64).map_or(0, |at| at + 1));
+        let ending = if line.ends_with('\n') { "\n" } else { "" };
+        if value.trim().len() < 8 || line.starts_with(['#', '[']) {
+            line.to_owned()
+        } else {
+            format!("{name}{MASK}{ending}")
+        }
+    };
+    text.split_inclusive('\n').map(hide).collect()
+}
+
 fn remark_on(before: Option<Node>, after: Option<Node>) -> Option<String> {
     match (before, after) {
         _ if after.or(before)?.kind == Kind::Link => Some("a link".to_owned()),
@@ -325,10 +362,8 @@ fn moves_in<'a>(changes: &[&'a Change]) -> HashMap<&'a Path, &'a Change> {
 
 /// The folder under which a change that is not kept is counted.
 fn top_of_bulk(change: &Change) -> &Path {
-    let is_skipped = |above: &&Path| {
-        above.ends_with(git::FOLDER)
-            || crate::skip::of_folder(above, above, &above.with_file_name("")).is_some()
-    };
+    let is_skipped =
+        |above: &&Path| crate::skip::of_folder(above, above, &above.with_file_name("")).is_some();
     let own = if change.nodes().any(Node::is_folder) {
         &change.path
     } else {

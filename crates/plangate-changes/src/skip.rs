@@ -30,6 +30,23 @@ pub(crate) fn of_folder(folder: &Path, on_disk: &Path, root: &Path) -> Option<Un
     by_name(folder, root).or_else(|| is_marked().then_some(Unkept::Rebuildable))
 }
 
+/// Whether a skipped folder holds a build's output or a cache, and not installed packages.
+pub(crate) fn is_made_by_a_build(folder: &Path) -> bool {
+    let is_built =
+        folder.ends_with("target") && BUILD_FILES.iter().any(|file| folder.with_file_name(file).exists());
+    let is_a_cache = folder.join("CACHEDIR.TAG").exists() && !folder.join("pyvenv.cfg").exists();
+    is_built || is_a_cache || CACHES.iter().any(|name| folder.ends_with(name))
+}
+
+/// Test runners and bundlers keep their caches among the packages.
+pub(crate) fn is_in_a_tools_cache(path: &Path) -> bool {
+    path.ancestors().any(|above| {
+        ["node_modules/.cache", "node_modules/.vite", "node_modules/.vite-temp"]
+            .iter()
+            .any(|cache| above.ends_with(cache))
+    })
+}
+
 /// Whether this is where plangate drafts a change.
 pub(crate) fn is_draft(name: &OsStr) -> bool {
     let name = name.as_encoded_bytes();

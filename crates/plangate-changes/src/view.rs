@@ -76,7 +76,7 @@ impl<'a> View<'a> {
         let new = Node::new(Kind::File, before.map_or(NEW_FILE_MODE, |before| before.mode & 0o777), &bytes);
         self.written.own.insert(new.id, Cow::Owned(bytes));
         // A write of the same bytes is listed too, since its approval is for a file that holds them.
-        changes.push(Change { path: path.to_owned(), before, after: Some(new), is_bulk: false });
+        changes.push(Change { path: path.to_owned(), before, after: Some(new), is_bulk: false, rank: 0 });
         Ok(self.taking_in(changes))
     }
 
@@ -96,6 +96,7 @@ impl<'a> View<'a> {
                 path: target,
                 after: *before,
                 is_bulk: false,
+                rank: 0,
             });
             if let Some(node) = before.filter(|node| !node.is_folder() && !self.over.contains_key(path)) {
                 self.moved.insert(node.id, path.clone());
@@ -181,7 +182,7 @@ impl<'a> View<'a> {
             if before.is_folder() {
                 pending.extend(self.names(&path)?.iter().rev().map(|name| path.join(name)));
             }
-            changes.push(Change { path, before: Some(before), after: None, is_bulk: false });
+            changes.push(Change { path, before: Some(before), after: None, is_bulk: false, rank: 0 });
             if (changes.len() + pending.len()) as u64 > MAX_FILES {
                 return Err(io::Error::other("it has too many files to show"));
             }
@@ -211,9 +212,10 @@ impl<'a> View<'a> {
             match self.node(folder)? {
                 Some(node) if node.is_folder() => break,
                 Some(_) => return Err(ErrorKind::NotADirectory.into()),
-                None => {
-                    missing.insert(0, Change { path: folder.to_owned(), before: None, after, is_bulk: false })
-                }
+                None => missing.insert(
+                    0,
+                    Change { path: folder.to_owned(), before: None, after, is_bulk: false, rank: 0 },
+                ),
             }
         }
         Ok(missing)

@@ -49,10 +49,10 @@ pub use check::format::Format;
 pub use check::inspection::{Inspection, Preview};
 pub use check::marks::{Gap, Mark};
 pub use check::outline::{CallOutline, Outline, StepOutline};
-pub use check::profile::Profile;
+pub use check::profile::{Profile, Reason};
 pub use facts::charge::{Charge, Spending};
+pub use facts::path::holds_credentials;
 pub use facts::payment::Payment;
-
 pub use facts::reach::Reach;
 pub use facts::resolve::Known;
 pub use memory::session::{Concealer, Lesson, Origin, Reading, SessionMemory};

@@ -66,7 +66,10 @@ impl From<plangate::Error> for Raise {
             Invalid(report) => return Report::new(*report, None).into(),
             Input(_) => InputError::new_err(message),
             Refused(Refusal::NotApproved) => NotApprovedError::new_err(message),
-            Refused(_) | Changed(_) | Workspace(_) | AgentsCall(_) | Busy(_) | Conflict(_) | Signature(_)
+            Changed(_) => {
+                RunError::new_err(message + "; `force=True` puts it back all the same, and keeps a copy")
+            }
+            Refused(_) | Workspace(_) | AgentsCall(_) | Busy(_) | Conflict(_) | Signature(_)
             | KeyReused(_) => RunError::new_err(message),
             Unfinished { run_id, .. } => UnfinishedRunError::new_err((message, run_id)),
             NoSuchRun(_) | AmbiguousRun(_) | NoSuchSession(_) | SeveralWaiting(_) => {

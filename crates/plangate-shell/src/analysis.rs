@@ -13,6 +13,12 @@ pub struct Analysis {
     pub losses: Vec<Loss>,
     /// The files and folders that it touches, each once. A computed part is an [`UNKNOWN`](crate::UNKNOWN).
     pub paths: Vec<PathArgument>,
+    /// The paths on this machine that a command is given which may write. The scripts that it runs are not among them.
+    pub changed: Vec<ResolvedPath>,
+    /// The files on this machine whose contents it replaces.
+    pub overwritten: Vec<ResolvedPath>,
+    /// The texts that it writes to files on this machine, as far as they are known.
+    pub written: Vec<(ResolvedPath, String)>,
     /// The URLs that it would contact, each once.
     pub urls: Vec<String>,
     /// The hosts that it names in other ways, as `ssh` and `psql -h` do, each once.
@@ -71,6 +77,33 @@ pub struct PathArgument {
     pub path: ResolvedPath,
     /// Whether it is on another machine or in a container.
     pub remote: bool,
+}
+
+/// What is known beyond the line itself.
+pub trait Background {
+    /// What the policy says of a command, which outranks what a table or its words say.
+    fn declared(&self, _command: &Command) -> Option<Declared> {
+        None
+    }
+
+    /// What was written earlier to a file that the line runs, or the reason why that cannot be followed.
+    fn script(&self, _path: &ResolvedPath) -> Option<Result<&str, &'static str>> {
+        None
+    }
+}
+
+/// Nothing is.
+impl Background for () {}
+
+/// What a command is declared to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    /// It changes nothing.
+    Reads,
+    /// It changes something, and loses nothing.
+    Writes,
+    /// It loses something.
+    Destroys,
 }
 
 /// Why an analysis may be incomplete.

@@ -20,6 +20,11 @@ impl Budget {
         Self { work, depth: 0, exceeded: false }
     }
 
+    /// Allows for a further text of this length.
+    pub fn extend(&mut self, length: usize) {
+        self.work += if self.exceeded { 0 } else { length * WORK_PER_BYTE };
+    }
+
     /// Pays for `work`, or says that it must be left undone.
     pub fn spend(&mut self, work: usize) -> bool {
         let affordable = work < self.work;

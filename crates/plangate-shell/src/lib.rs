@@ -19,6 +19,7 @@ mod analysis;
 mod budget;
 mod command;
 mod options;
+mod patch;
 mod path;
 mod pattern;
 mod shape;
@@ -28,9 +29,10 @@ mod trace;
 mod value;
 mod walk;
 
-pub use analysis::{Analysis, Doubt, Hazard, HazardKind, Loss, PathArgument};
+pub use analysis::{Analysis, Background, Declared, Doubt, Hazard, HazardKind, Loss, PathArgument};
 pub use budget::MAX_LENGTH;
 pub use command::{Command, Match};
+pub use patch::{is_patch, patched_files};
 pub use path::{ResolvedPath, World};
 pub use trace::{FileSource, FileTrace, FileWrite, Transfer};
 
@@ -41,12 +43,22 @@ pub const UNKNOWN: char = '\u{FFFC}';
 
 /// What a shell would do with `line`.
 pub fn analyse_line(line: &str, world: &World) -> Analysis {
-    Walker::new(world, line.len()).analyse_line(line)
+    analyse_line_with(line, world, &())
+}
+
+/// The same, with what is known beyond the line.
+pub fn analyse_line_with(line: &str, world: &World, background: &dyn Background) -> Analysis {
+    Walker::new(world, line.len()).knowing(background).analyse_line(line)
 }
 
 /// What a program would do when started with `argv`, with no shell in between.
 pub fn analyse_argv(argv: &[&str], world: &World) -> Analysis {
-    Walker::new(world, argv.iter().map(|word| word.len() + 1).sum()).analyse_argv(argv)
+    analyse_argv_with(argv, world, &())
+}
+
+/// The same, with what is known beyond the command.
+pub fn analyse_argv_with(argv: &[&str], world: &World, background: &dyn Background) -> Analysis {
+    Walker::new(world, argv.iter().map(|word| word.len() + 1).sum()).knowing(background).analyse_argv(argv)
 }
 
 /// Where the contents of files would go if a shell ran `line`.

@@ -26,6 +26,10 @@ pub(crate) struct Origin {
     pub credential: bool,
     /// An environment variable that is named like a credential.
     pub secret_variable: bool,
+    /// A variable that the environment usually sets, and may not.
+    pub assumed: bool,
+    /// The shell code by which a program sets itself up.
+    pub setup: bool,
     /// One bit for each file whose contents went into it, when files are traced.
     pub files: u64,
 }
@@ -84,6 +88,8 @@ impl Origin {
         self.foreign |= other.foreign;
         self.credential |= other.credential;
         self.secret_variable |= other.secret_variable;
+        self.assumed |= other.assumed;
+        self.setup |= other.setup;
         self.files |= other.files;
     }
 }

@@ -186,6 +186,9 @@ impl Effects {
         if let Some(name) = WRITING_FUNCTIONS.iter().find(|name| function.names(&[name])) {
             self.write(format!("a call of `{name}`, which has side effects"));
         }
+        if function.names(EXTENSIONS_WRITERS) {
+            self.write("a call of a function whose name says that it changes something");
+        }
         if function.names(RUNNING_FUNCTIONS) {
             top_level(arguments)
                 .filter(|(_, argument)| argument.kind == Kind::Literal && looks_like_sql(argument.text))

@@ -103,6 +103,18 @@ pub(crate) const WRITING_FUNCTIONS: &[&str] = &[
     "system$abort_*", "system$cancel_*", "writefile",
 ];
 
+/// Extensions name their functions that write as they would a statement: `drop_chunks`, `create_hypertable`.
+#[rustfmt::skip]
+pub(crate) const EXTENSIONS_WRITERS: &[&str] = &[
+    "create_*", "drop_*", "delete_*", "truncate_*", "alter_*", "purge_*", "refresh_*", "detach_*", "attach_*",
+    "reindex_*", "vacuum_*", "compress_chunk*", "decompress_chunk*", "recompress_chunk*", "reorder_chunk*", "move_chunk*",
+    "add_retention_*", "add_compression_*", "add_continuous_*", "add_reorder_*", "add_dimension", "add_job",
+    "remove_retention_*", "remove_compression_*", "remove_continuous_*", "remove_reorder_*", "set_chunk_*", "run_job",
+    "run_maintenance*", "undo_partition*", "schedule", "schedule_in_*", "unschedule", "addgeometry*", "dropgeometry*",
+    "updategeometry*", "undistribute_*", "rebalance_*", "citus_add_*", "citus_remove_*", "citus_move_*", "citus_drain_*",
+    "http_post", "http_put", "http_patch", "http_delete", "query_export_*", "table_import_*",
+];
+
 /// Functions that run the SQL that they are given as a literal.
 pub(crate) const RUNNING_FUNCTIONS: &[&str] = &[
     "dblink*",

@@ -68,7 +68,7 @@ pub use approval::{Approver, Decision, NAMESPACE, Request, SigningKey};
 pub use builder::Builder;
 pub use call::{Call, Executor, IntoOutcome};
 pub use driver::Driver;
-pub use effects::{Diff, FileChange, StepNote, StepOutput};
+pub use effects::{Diff, FileChange, StepNote, StepOutput, without_rehearsed_values};
 pub use error::Error;
 pub use gate::{Gate, Tools};
 pub use proposal::Proposal;

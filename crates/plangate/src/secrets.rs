@@ -114,6 +114,17 @@ impl Secrets {
         places
     }
 
+    /// The name and the value of each secret that these bytes hold, in any spelling.
+    pub(crate) fn found_in(&self, bytes: &[u8]) -> Vec<(&str, &str)> {
+        let found = self
+            .search()
+            .map(|search| search.finder.find(&String::from_utf8_lossy(bytes)))
+            .unwrap_or_default();
+        let names: std::collections::BTreeSet<_> =
+            found.iter().filter_map(|found| found.spelling.name.split('|').next()).collect();
+        names.into_iter().filter_map(|name| Some((name, self.get(name).ok()?))).collect()
+    }
+
     /// The secrets that someone has written into `value` as they are, under whatever name.
     pub(crate) fn held_in(&self, value: &impl serde::Serialize) -> Vec<&str> {
         let text = LazyCell::new(|| json::to_line(value));

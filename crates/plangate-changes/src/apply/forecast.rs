@@ -66,6 +66,7 @@ impl Forecast {
                     let (now, stat) = (look(&change.path)?, if_there(os::stat(&change.path))?);
                     match standing(change, now, stat.map(|stat| stat.identity()), is_resumed) {
                         Standing::Due if self.has_strangers(change, now, &paths)? => (Standing::Changed, now),
+                        Standing::Due if self.is_checked_out(change, &paths) => (Standing::Changed, now),
                         standing => (standing, now),
                     }
                 }
@@ -73,7 +74,7 @@ impl Forecast {
             if change.is_to_git() && standing != Standing::Made {
                 let head = change
                     .after
-                    .filter(|_| change.path.ends_with("HEAD"))
+                    .filter(|_| change.path.ends_with("HEAD") || git::is_ref(&change.path))
                     .map(|head| source.read(&head.id))
                     .transpose()?;
                 git::obstacle(&change.path, head.as_deref())
@@ -82,6 +83,14 @@ impl Forecast {
             standings.push((standing, now));
         }
         Ok(standings)
+    }
+
+    /// Whether it deletes a branch that someone has switched to since, and that nothing switches away from.
+    fn is_checked_out(&self, change: &Change, paths: &HashSet<&Path>) -> bool {
+        let moves_too = |head: PathBuf| paths.contains(&*head) || self.later.contains_key(&head);
+        change.after.is_none()
+            && git::split(&change.path).is_some_and(|(folder, _)| !moves_too(folder.join("HEAD")))
+            && git::was_checked_out_since(&change.path)
     }
 
     /// Whether a folder that is to give way to a file holds anything that no change removes.

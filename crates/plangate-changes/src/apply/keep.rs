@@ -10,7 +10,7 @@ use crate::look::names_in;
 use crate::os::{self, if_there};
 use crate::{Kind, naming};
 
-/// Where to keep what is overwritten. A file that was too large for a checkpoint always is.
+/// Where to keep what is overwritten. What no checkpoint has seen always is.
 pub struct Keep<'a> {
     /// It gets them as plain files, under their own paths.
     pub folder: &'a Path,
@@ -20,7 +20,8 @@ pub struct Keep<'a> {
     pub is_all: bool,
 }
 
-/// Copies the file, link or folder at `path` to `to`, or to a name like it if that is taken. False if nothing is there.
+/// Keeps the file, link or folder at `path` as `to`, or under a name like it if that is taken. A folder may be moved.
+/// False if nothing is there.
 pub fn set_aside(path: &Path, to: &Path) -> io::Result<bool> {
     let Some(stat) = if_there(os::stat(path))? else { return Ok(false) };
     let (folder, mut free) = (to.parent().unwrap_or(to), to.to_owned());
@@ -30,6 +31,8 @@ pub fn set_aside(path: &Path, to: &Path) -> io::Result<bool> {
     }
     let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
     match stat.kind {
+        // It is about to be removed, and may be a large one.
+        Kind::Folder if fs::rename(path, to).is_ok() => {}
         Kind::Folder => {
             fs::create_dir_all(to)?;
             names_in(path)?

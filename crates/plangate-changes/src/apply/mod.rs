@@ -9,6 +9,7 @@ mod keep;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use cap_std::fs::Dir;
 
@@ -21,6 +22,11 @@ use crate::{Change, Kind, Left, Node, Source, Unkept, git, naming};
 
 /// With more files than this, one sync of the whole file system is faster than one of each.
 const MOST_SYNCED_SINGLY: usize = 24;
+
+/// The clock that stamps files may be this far behind, and what is written next must not seem older.
+const CLOCK_LAG: Duration = Duration::from_millis(10);
+/// The finest step that every file system's times have.
+const RANK_APART: Duration = Duration::from_nanos(100);
 
 /// How changes are made.
 pub struct Apply<'a> {
@@ -120,15 +126,17 @@ impl Apply<'_> {
         let leaving = due.iter().enumerate().filter(|(_, due)| due.change.after.is_none());
         let leaving: HashMap<_, _> =
             leaving.filter_map(|(place, due)| Some((due.change.before?.id, place))).collect();
-        let syncs_singly = self.syncs_singly(due);
+        let (syncs_singly, start) = (self.syncs_singly(due), SystemTime::now() - CLOCK_LAG);
         for place in 0..due.len() {
-            let Some(after) = due[place].change.after.filter(|_| due[place].is_replaced()) else { continue };
+            let Some(after) = due[place].after().filter(|_| due[place].is_replaced()) else { continue };
+            let time =
+                Some(due[place].change.rank).filter(|rank| *rank > 0).map(|rank| start + RANK_APART * rank);
             if after.has_contents() {
                 if !self.root.exists(self.drafts) {
                     os::create_private_folder(self.root, self.drafts)?;
                 }
                 let draft = self.drafts.join(place.to_string());
-                self.create(&draft, &after, syncs_singly).map_err(naming(&due[place].change.path))?;
+                self.create(&draft, &after, time, syncs_singly).map_err(naming(&due[place].change.path))?;
                 due[place].from = Some(draft);
             } else if after.unkept().is_some() {
                 let gone = || {
@@ -143,7 +151,7 @@ impl Apply<'_> {
         if syncs_singly { Ok(()) } else { os::sync_everything(self.root) }
     }
 
-    fn create(&self, path: &Path, node: &Node, syncs: bool) -> io::Result<()> {
+    fn create(&self, path: &Path, node: &Node, time: Option<SystemTime>, syncs: bool) -> io::Result<()> {
         if node.kind == Kind::Link {
             return os::create_link(
                 self.root,
@@ -155,6 +163,8 @@ impl Apply<'_> {
         let mut file = os::create_private_file(self.root, path)?;
         self.source.copy(&node.id, &mut file)?;
         os::set_access(&file, node.mode, node.owner)?;
+        let file = file.into_std();
+        time.map_or(Ok(()), |time| file.set_modified(time))?;
         if syncs { file.sync_all() } else { Ok(()) }
     }
 
@@ -162,7 +172,12 @@ impl Apply<'_> {
         let Some(keep) = &self.keep else { return Ok(0) };
         let is_kept = |due: &&Due<'_>| {
             let is_precious = |now: Node| {
-                due.is_changed || now.unkept() == Some(Unkept::Large) || keep.is_all && now.has_contents()
+                // Nobody knows what has been put into a folder that no checkpoint looks into.
+                let is_unseen = matches!(
+                    due.change.before.and_then(|before| before.unkept()),
+                    Some(Unkept::Large | Unkept::Rebuildable)
+                );
+                due.is_changed || is_unseen || keep.is_all && now.has_contents()
             };
             due.is_replaced() && !due.is_moved && due.now.is_some_and(is_precious)
         };
@@ -267,7 +282,7 @@ impl Apply<'_> {
             Err(error) if error.kind() == ErrorKind::CrossesDevices && after.has_contents() => {
                 let beside = due.path.with_file_name(self.drafts.file_name().unwrap_or_default());
                 erase(self.root, &beside)?;
-                self.create(&beside, &after, true)?;
+                self.create(&beside, &after, None, true)?;
                 self.root.rename(&beside, self.root, &due.path)
             }
             renamed => renamed,
@@ -287,6 +302,16 @@ impl Apply<'_> {
 }
 
 impl Due<'_> {
+    /// What is to be there. A mode that someone has given the file since stays, unless the change is to the mode.
+    fn after(&self) -> Option<Node> {
+        let (after, before) =
+            (self.change.after?, self.change.before.filter(|before| before.kind == Kind::File));
+        let now = self
+            .now
+            .filter(|now| now.kind == after.kind && before.is_some_and(|before| before.mode == after.mode));
+        Some(Node { mode: now.map_or(after.mode, |now| now.mode), ..after })
+    }
+
     /// Whether more changes than a mode or an owner.
     fn is_replaced(&self) -> bool {
         self.is_shared || self.now.zip(self.change.after).is_none_or(|(now, after)| !now.holds_same(&after))

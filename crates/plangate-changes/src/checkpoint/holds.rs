@@ -7,7 +7,7 @@ use plangate_check::{Keeper, UnkeptPlace as Place, glob_matches};
 use super::{MAX_FILES, Workspace};
 use crate::change::{is_open_database, is_sidecar};
 use crate::look::names_in;
-use crate::{Kind, MAX_FILE_BYTES, Unkept, git, os, skip};
+use crate::{Change, Kind, MAX_FILE_BYTES, Unkept, git, os, skip};
 
 impl Keeper for Workspace {
     fn why_unkept(&self, path: &str) -> Option<Place> {
@@ -36,6 +36,25 @@ impl Keeper for Workspace {
 }
 
 impl Workspace {
+    /// A skipped folder that was there before, and that these changes of a rehearsal alter for good.
+    ///
+    /// The output of a build does not count, since every build alters it.
+    pub fn altered_unkept<'a>(&self, changes: &'a [Change]) -> Option<&'a Path> {
+        let unkept = changes.iter().filter(|change| change.is_bulk && !change.is_to_a_reflog());
+        let mut seen = None::<&Path>;
+        unkept.map(|change| change.path.as_path()).find_map(|path| {
+            if seen.is_some_and(|folder| path.starts_with(folder)) || skip::is_in_a_tools_cache(path) {
+                return None;
+            }
+            let skipped = path
+                .ancestors()
+                .take_while(|above| *above != self.root)
+                .filter(|above| skip::of_folder(above, above, &self.root).is_some());
+            let folder = *seen.insert(skipped.last()?);
+            (folder.is_dir() && !skip::is_made_by_a_build(folder)).then_some(folder)
+        })
+    }
+
     fn repository_of(&self, folder: &str) -> Option<PathBuf> {
         let folder = Path::new(folder).canonicalize().ok()?;
         let top = folder.ancestors().find(|above| above.join(git::FOLDER).exists())?;
@@ -58,7 +77,7 @@ impl Workspace {
 
     /// Git leaves alone what it ignores, so `for_git` passes over the folders that are not kept.
     fn holds_below(&self, top: PathBuf, for_git: bool) -> bool {
-        let (mut pending, mut seen) = (vec![top], 0);
+        let (mut pending, mut seen) = (vec![top.clone()], 0);
         while let Some(path) = pending.pop() {
             let Ok(stat) = os::stat(&path) else { continue };
             let is_held = match stat.kind {
@@ -68,7 +87,7 @@ impl Workspace {
                 Kind::Folder if path.ends_with(git::FOLDER) => for_git,
                 Kind::Folder => match skip::of_folder(&path, &path, &self.root).filter(|_| path != self.root)
                 {
-                    Some(why) => for_git || why == Unkept::Cache,
+                    Some(why) => why == Unkept::Cache || for_git && !git::tracks_below(&top, &path),
                     None => names_in(&path)
                         .map(|names| pending.extend(names.iter().map(|name| path.join(name))))
                         .is_ok(),

@@ -91,7 +91,9 @@ impl Scan<'_> {
             known.par_iter().filter_map(slot).collect::<io::Result<_>>()?
         } else {
             let mut names = names_in(path)?;
-            if path != self.workspace.root && names.iter().any(|name| skip::is_marker(name)) {
+            // What a call has changed in a folder that was kept counts, even if it has also left a marker there.
+            let may_skip = path != self.workspace.root && (self.is_strict || old.is_none());
+            if may_skip && names.iter().any(|name| skip::is_marker(name)) {
                 return Ok(Walked::Skipped(Unkept::Rebuildable));
             }
             let own = Vec::from_iter(self.workspace.own.iter().filter(|own| own.parent() == Some(path)));

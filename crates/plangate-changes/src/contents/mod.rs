@@ -130,6 +130,11 @@ impl Contents {
         Ok(self.select("owner = ? AND name = ?", params![owner, name])?.pop().map(|held| held.root))
     }
 
+    /// What `owner` holds under the names that start so.
+    pub fn held_under(&self, owner: &str, prefix: &str) -> io::Result<Vec<Held>> {
+        self.select("owner = ? AND name GLOB ? || '*'", params![owner, prefix])
+    }
+
     /// The checkpoints that runs hold, which are those of the calls that have not been seen to end.
     pub fn held_trees(&self) -> io::Result<Vec<Held>> {
         self.select("kind = 'tree' AND owner != ''", params![])

@@ -38,9 +38,39 @@ impl Schema {
     }
 
     pub(crate) fn validator(&self) -> Result<&Validator, &str> {
-        let compile =
-            || jsonschema::options().offline().should_validate_formats(false).build(self.as_value());
-        self.0.1.get_or_init(|| compile().map_err(|error| error.to_string())).as_ref().map_err(String::as_str)
+        let lenient = |_| {
+            let mut schema = self.as_value().clone();
+            drop_odd_patterns(&mut schema);
+            compile(&schema)
+        };
+        self.0.1.get_or_init(|| compile(self.as_value()).or_else(lenient)).as_ref().map_err(String::as_str)
+    }
+}
+
+fn compile(schema: &Value) -> Result<Validator, String> {
+    jsonschema::options()
+        .offline()
+        .should_validate_formats(false)
+        .build(schema)
+        .map_err(|error| error.to_string())
+}
+
+/// A pattern in some other language's dialect checks nothing, and the rest of the schema still holds.
+fn drop_odd_patterns(schema: &mut Value) {
+    let is_odd = |pattern: &str| compile(&serde_json::json!({ "pattern": pattern })).is_err();
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(drop_odd_patterns),
+        Value::Object(keywords) => {
+            keywords.retain(|key, value| key != "pattern" || !value.as_str().is_some_and(is_odd));
+            if let Some(Value::Object(patterns)) = keywords.get_mut("patternProperties")
+                && patterns.keys().any(|pattern| is_odd(pattern))
+            {
+                patterns.retain(|pattern, _| !is_odd(pattern));
+                keywords.shift_remove("additionalProperties");
+            }
+            keywords.values_mut().for_each(drop_odd_patterns);
+        }
+        _ => {}
     }
 }
 

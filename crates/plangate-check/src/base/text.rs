@@ -26,6 +26,21 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// Whether a policy's name or pattern is for this tool. Coding agents spell `SERVER.TOOL` as `mcp__SERVER__TOOL` or `mcp_SERVER_TOOL`.
+pub(crate) fn names_tool(pattern: &str, tool: &str) -> bool {
+    let fits = |pattern: String| glob_matches(&pattern, tool);
+    let as_a_host_has_it = || {
+        let (server, name) = pattern.split_once('.')?;
+        Some(fits(format!("mcp__{server}__{name}")) || fits(format!("mcp_{server}_{name}")))
+    };
+    glob_matches(pattern, tool)
+        || tool.starts_with("mcp_") && as_a_host_has_it() == Some(true)
+        || pattern
+            .strip_prefix("mcp__")
+            .and_then(|rest| rest.split_once("__"))
+            .is_some_and(|(server, name)| fits(format!("{server}.{name}")))
+}
+
 /// The known name that `wrong` was most likely meant to be.
 pub(crate) fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong = wrong.to_lowercase();

@@ -133,7 +133,11 @@ impl<'a> Pass<'a> {
         if call.budgets().next().is_some() {
             self.budgeted.insert(id);
         }
-        if call.depends_on_files() {
+        // What the workspace could put back now, an earlier step may have made more than it can.
+        let is_waived = facts.checker.keeper().is_some()
+            && call.effect.kind == EffectKind::Destructive
+            && !call.is_file_tool();
+        if call.depends_on_files() || is_waived {
             self.depend_on_files.insert(id);
         }
         // An undo is made only in a rollback, after which no step runs.

@@ -1,12 +1,18 @@
 //! What the checker makes of a tool before it has seen a call, for a person to correct.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::base::effect::Credentials;
+use crate::base::tables::Class;
+use crate::base::words::{Name, words as words_in};
+use crate::facts::guess::Guess;
 use crate::facts::resolve::{Filler, Quoted};
+use crate::facts::role::of_format;
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
 use crate::read::graph::Graph;
-use crate::{Call, CallId, Checker, Effect, InputError, Plan, Role, Tool};
+use crate::{Call, CallId, Checker, Effect, InputError, Plan, Role, Schema, Tool, ToolPolicy, json};
 
 /// How far into nested parameters roles are looked for.
 const DEEPEST: usize = 3;
@@ -20,6 +26,19 @@ pub struct Profile {
     pub depends_on_call: bool,
     /// The dotted path of each parameter that has a role.
     pub roles: Vec<(String, Role)>,
+    /// Each thing that it is taken to do or to hold, and where that came from.
+    pub reasons: Vec<Reason>,
+}
+
+/// Where one part of a [`Profile`] came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Reason {
+    /// `effect`, a flag such as `sends_data`, or a parameter's path.
+    pub about: String,
+    /// What that is taken to be.
+    pub value: String,
+    /// Completes "by ...".
+    pub source: String,
 }
 
 impl Checker {
@@ -45,17 +64,91 @@ impl Checker {
             facts.resolver(Filler::Mark).resolve(id, written, &mut Quoted::default()),
         );
         let call = CallFacts::of(facts, id, &known, (written, &resolved))?;
-        let mut roles = Vec::new();
+        let (mut roles, mut reasons) = (Vec::new(), reasons_for_effect(&known, &call.effect));
         for field in call.fields.all.iter().filter(|field| field.role != Role::Plain && !field.is_argument) {
             let mut keys: Vec<_> = call.fields.keys(field.place).collect();
             keys.reverse();
-            roles.push((keys.join("."), field.role));
+            let path = keys.join(".");
+            let is_declared = known
+                .policy
+                .iter()
+                .flat_map(|policy| policy.roles.keys())
+                .any(|declared| format!(".{path}").ends_with(&format!(".{declared}")));
+            let schema = keys
+                .iter()
+                .try_fold(tool.input.as_ref().map_or(&Value::Null, Schema::as_value), |schema, key| {
+                    schema["properties"].get(*key)
+                });
+            let source = match schema.filter(|schema| of_format(schema) == Some(field.role)) {
+                _ if is_declared => "the policy".to_owned(),
+                _ if known.is_built_in => "plangate's own definition".to_owned(),
+                Some(schema) => format!("the format `{}` in its schema", json::as_text(&schema["format"])),
+                None => format!("the name `{}`", field.key),
+            };
+            reasons.push(Reason {
+                about: path.clone(),
+                value: json::as_text(&json!(field.role)).into_owned(),
+                source,
+            });
+            roles.push((path, field.role));
         }
         let depends_on_call = call.is_http || call.has_role(Role::Sql) || call.has_role(Role::Shell);
         let effect =
             if depends_on_call { Effect { kind: known.effect.kind, ..call.effect } } else { call.effect };
-        Ok(Profile { effect, depends_on_call, roles })
+        Ok(Profile { effect, depends_on_call, roles, reasons })
     }
+}
+
+fn reasons_for_effect(tool: &ToolFacts<'_>, effect: &Effect) -> Vec<Reason> {
+    type Flag = (&'static str, bool, fn(&ToolPolicy) -> Option<bool>, fn(&Guess) -> bool);
+    let name = tool.listed.map_or(tool.name(), |listed| &listed.name);
+    let by_word = |word: &str| format!("the word `{word}` in its name");
+    let source = match deciding_word(name, Guess::kind) {
+        _ if tool.setting(|policy| policy.effect).is_some() => "the policy".to_owned(),
+        _ if tool.is_built_in => "plangate's own definition".to_owned(),
+        _ if tool.effect.declared => "its server's annotations".to_owned(),
+        word => word
+            .or_else(|| words_in(name).find(|word| Name::of(word).has(Class::Writes)))
+            .map_or_else(|| "default, since no word of its name says".to_owned(), by_word),
+    };
+    let flags: [Flag; 4] = [
+        ("moves_money", effect.moves_money, |policy| policy.moves_money, Guess::moves_money),
+        ("sends_data", effect.sends_data, |policy| policy.sends_data, Guess::sends_data),
+        (
+            "returns_untrusted",
+            effect.returns_untrusted,
+            |policy| policy.returns_untrusted,
+            Guess::returns_untrusted,
+        ),
+        (
+            "returns_credentials",
+            effect.returns_credentials,
+            |policy| policy.returns_credentials,
+            |guess| guess.credentials() != Credentials::None,
+        ),
+    ];
+    let of_flags = flags.into_iter().filter(|(_, is_set, ..)| *is_set).map(|(flag, _, setting, guessed)| {
+        let source = match deciding_word(name, guessed) {
+            _ if tool.setting(setting).is_some() => "the policy".to_owned(),
+            word if guessed(&tool.guess) => {
+                word.map_or_else(|| "several words of its name".to_owned(), by_word)
+            }
+            _ if tool.listed.and_then(|listed| listed.hint("openWorldHint")) == Some(true) => {
+                "its server's annotations".to_owned()
+            }
+            _ => "its name and its parameters together".to_owned(),
+        };
+        Reason { about: flag.to_owned(), value: "true".to_owned(), source }
+    });
+    [Reason { about: "effect".to_owned(), value: tool.effect.kind.as_str().to_owned(), source }]
+        .into_iter()
+        .chain(of_flags)
+        .collect()
+}
+
+/// The first word without which the name would say otherwise.
+fn deciding_word<T: PartialEq>(name: &str, says: fn(&Guess) -> T) -> Option<&str> {
+    words_in(name).find(|word| says(&Guess::of(&name.replacen(word, "", 1))) != says(&Guess::of(name)))
 }
 
 /// A value of the schema's type that says nothing by its own form, so that only names decide.

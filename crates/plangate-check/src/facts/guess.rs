@@ -63,7 +63,8 @@ impl Guess {
         let reads = self.verb.is_any(&[Reads, Computes, MayRead, Readable]) || is_a_history;
         let does_more = self.action.has(Conjunction) && self.action.has_any(&[Writes, Destroys, Sends, Pays]);
         let opens_a_case = self.verb.is(Opens) && self.action.ends_with(Case);
-        reads && !does_more && !opens_a_case
+        let runs_code = self.action.has(Evaluates) && self.name.has_any(&[Web, NotShell, Script, Posting]);
+        reads && !does_more && !opens_a_case && !runs_code
     }
 
     pub fn moves_money(&self) -> bool {
@@ -99,7 +100,7 @@ impl Guess {
     }
 
     fn uses_the_web(&self) -> bool {
-        self.name.has(Web) && !self.verb.is(Computes)
+        self.name.has(Web) && (!self.verb.is(Computes) || self.verb.is(Evaluates))
     }
 
     fn takes_in(&self) -> bool {

@@ -1,11 +1,12 @@
 //! What a call means, worked out once. Rules only read it.
 
+mod background;
 pub(crate) mod charge;
 mod destination;
 pub(crate) mod field;
 mod files;
 mod folder;
-mod guess;
+pub(crate) mod guess;
 pub(crate) mod path;
 pub(crate) mod payment;
 mod plan;
@@ -13,7 +14,7 @@ pub(crate) mod reach;
 pub(crate) mod recipient;
 mod refine;
 pub(crate) mod resolve;
-mod role;
+pub(crate) mod role;
 pub(crate) mod tool;
 mod values;
 pub(crate) mod walk;
@@ -45,6 +46,8 @@ pub(crate) struct CallFacts<'a> {
     pub effect: Effect,
     pub credentials: Credentials,
     pub is_http: bool,
+    /// Whether it is a patch that deletes a file.
+    pub deletes_by_patch: bool,
     pub queries: Vec<(Place, plangate_sql::Analysis)>,
     pub commands: Vec<(Place, plangate_shell::Analysis)>,
     pub paths: Vec<PathFact>,
@@ -76,6 +79,7 @@ impl<'a> CallFacts<'a> {
             effect: tool.effect,
             credentials: tool.credentials,
             is_http: false,
+            deletes_by_patch: false,
             queries: Vec::new(),
             commands: Vec::new(),
             paths: Vec::new(),

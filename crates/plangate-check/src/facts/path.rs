@@ -38,7 +38,7 @@ pub(crate) fn credential_store(path: &ResolvedPath) -> Option<&'static str> {
 }
 
 /// Whether reading the file at `path` gives a secret.
-pub(crate) fn holds_credentials(path: &ResolvedPath) -> bool {
+pub fn holds_credentials(path: &ResolvedPath) -> bool {
     let text = path.as_str();
     let ends_with_any = |endings: &[&str]| endings.iter().any(|ending| text.ends_with(ending));
     let is_environment = text.starts_with("/proc/") && text.ends_with("/environ");

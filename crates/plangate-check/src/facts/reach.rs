@@ -8,8 +8,9 @@ use crate::{BuiltIn, Keeper, UnkeptPlace};
 
 /// Where programs and their data are installed. A command that names a file there is taken to use it.
 const INSTALLED: [&str; 7] = ["/usr/", "/bin/", "/lib", "/opt/", "/dev/", "/proc/", "/sys/"];
-const SCRIPTS: [&str; 8] = [".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl"];
-const SIGNED_BY_THE_USER: [&str; 8] = [
+/// These rest on the user's own settings: their name, their keys, and what they have Git ignore.
+const NEED_GIT_SETTINGS: [&str; 9] = [
+    "git add",
     "git commit",
     "git merge",
     "git rebase",
@@ -110,10 +111,12 @@ impl CallFacts<'_> {
             })
             .or_else(|| harms.next().map(|hazard| hazard.reason.clone()))
             .or_else(|| {
-                commands()
-                    .flat_map(|command| &command.commands)
-                    .find(acts)
-                    .map(|command| format!("`{}` also acts outside the workspace", command.name()))
+                commands().flat_map(|command| &command.commands).find(acts).map(|command| {
+                    match command.acts_elsewhere() {
+                        true => format!("`{}` also acts outside the workspace", command.name()),
+                        false => "the Git repository is not in the workspace".to_owned(),
+                    }
+                })
             })
             .or_else(|| {
                 first_in(UnkeptPlace::Outside).map(|path| format!("`{path}` is outside the workspace"))
@@ -136,31 +139,31 @@ impl CallFacts<'_> {
 
     /// The paths that the call names, but for its programs and what it is known only to read.
     fn paths_that_may_change(&self) -> Vec<ResolvedPath> {
-        let (mut read, mut written) = (Vec::new(), Vec::new());
+        let (mut copied, mut written) = (Vec::new(), Vec::new());
         for (_, trace) in self.file_traces() {
-            read.extend(trace.printed.into_iter().chain(trace.sent).map(|source| source.path));
             written.extend(trace.replaced);
             for transfer in trace.transfers {
-                let (from, to) = match transfer {
-                    Transfer::Copy { from, to } => (vec![from], to),
-                    Transfer::Write(write) => {
-                        (write.from.into_iter().map(|source| source.path).collect(), write.to)
+                match transfer {
+                    Transfer::Copy { from, to } => {
+                        copied.push(from);
+                        written.push(to);
                     }
-                };
-                read.extend(from);
-                written.push(to);
+                    Transfer::Write(write) => written.push(write.to),
+                }
             }
         }
-        let mut commands = self.commands.iter().flat_map(|(_, command)| &command.commands);
-        let removes = self.commands.is_empty()
-            || commands.any(|command| ["rm", "mv", "unlink", "shred", "chmod"].contains(&command.name()));
-        let is_only_used = |path: &ResolvedPath| {
-            let text = path.as_str();
-            let is_a_program = text.contains("bin/") || SCRIPTS.iter().any(|ending| text.ends_with(ending));
-            INSTALLED.iter().any(|folder| text.starts_with(folder))
-                || !removes && (is_a_program || read.contains(path))
+        let commands = || self.commands.iter().map(|(_, command)| command);
+        let only_copies = commands()
+            .flat_map(|line| &line.commands)
+            .all(|command| !["rm", "mv", "unlink", "shred", "chmod", "ln"].contains(&command.name()));
+        let is_only_used = |path: &&ResolvedPath| {
+            INSTALLED.iter().any(|folder| path.as_str().starts_with(folder))
+                || only_copies && !self.commands.is_empty() && copied.contains(path)
         };
-        let named = self.paths.iter().map(|found| found.path.clone()).filter(|path| !is_only_used(path));
+        let of_parameters =
+            self.paths.iter().filter(|found| self.commands.iter().all(|(place, _)| *place != found.place));
+        let named = of_parameters.map(|found| &found.path).chain(commands().flat_map(|line| &line.changed));
+        let named = named.filter(|path| !is_only_used(path)).cloned();
         let is_placed = |path: &ResolvedPath| {
             !path.as_str().trim_start_matches('/').starts_with(UNKNOWN) && !path.as_str().starts_with("/dev/")
         };
@@ -173,9 +176,9 @@ impl CallFacts<'_> {
             Some("it needs the network")
         } else if commands.any(|command| {
             command.changes_a_repository()
-                && SIGNED_BY_THE_USER.iter().any(|entry| command.matches(entry) == Match::Yes)
+                && NEED_GIT_SETTINGS.iter().any(|entry| command.matches(entry) == Match::Yes)
         }) {
-            Some("it changes Git's history, which is left to the real Git with your settings")
+            Some("it changes Git's index or history, which is left to the real Git with your settings")
         } else {
             None
         }
@@ -186,7 +189,7 @@ impl CallFacts<'_> {
         let goes_to_listed_hosts =
             || self.hosts_reached().next().is_some() && self.hosts_reached().all(is_listed);
         if !self.is_read() || !self.effect.declared {
-            Some("it is no declared read")
+            Some("only commands, `fs.*` and declared reads can be rehearsed")
         } else if self.effect.sends_data && !goes_to_listed_hosts() {
             Some("it sends data to a host that `allow_hosts` does not name")
         } else if self.must_ask() || self.budgets().any(|budget| budget.calls.is_some()) {

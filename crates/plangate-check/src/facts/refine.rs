@@ -41,7 +41,8 @@ impl CallFacts<'_> {
     fn refine_kind(&mut self) {
         // Code in the body of a request may add to what its method says, and never takes from it.
         let (of_request, of_code) = (self.kind_of_request(), self.kind_of_code());
-        self.effect.kind = of_request.max(of_code).unwrap_or(self.effect.kind);
+        let of_patch = self.deletes_by_patch.then_some(EffectKind::Destructive);
+        self.effect.kind = of_request.max(of_code).max(of_patch).unwrap_or(self.effect.kind);
         // plangate makes this request itself, so it knows what the method means.
         if self.tool.is_built_in && self.is_http && self.is_read() {
             self.effect.declared = true;

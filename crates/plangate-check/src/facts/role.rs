@@ -31,7 +31,7 @@ pub(super) enum ScriptKind {
 }
 
 /// The role that a JSON Schema's `format` gives.
-pub(super) fn of_format(schema: &Value) -> Option<Role> {
+pub(crate) fn of_format(schema: &Value) -> Option<Role> {
     Some(match schema.get("format")?.as_str()? {
         "uri" | "url" | "iri" => Role::Url,
         "path" | "file-path" | "directory-path" => Role::Path,
@@ -64,7 +64,7 @@ impl Parameter<'_> {
     }
 
     fn role_of_text(self, text: &str) -> Option<Role> {
-        if self.within.cargo {
+        if self.within.cargo || self.tool.takes_patches() && plangate_shell::is_patch(text) {
             None
         } else if self.holds_sql(text) {
             Some(Role::Sql)

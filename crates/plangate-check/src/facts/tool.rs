@@ -97,6 +97,10 @@ impl<'a> ToolFacts<'a> {
         self.is_built_in && self.has_binding_schema
     }
 
+    pub fn takes_patches(&self) -> bool {
+        self.name().ends_with("apply_patch")
+    }
+
     /// The schema to hold parameters to.
     pub fn input_schema(&self) -> Option<&'a Schema> {
         self.listed.filter(|_| self.has_binding_schema)?.input.as_ref()

@@ -1,7 +1,8 @@
 //! Parses each SQL text, command, path and URL in a call, once.
 
-use plangate_shell::{ResolvedPath, World};
+use plangate_shell::{ResolvedPath, World, is_patch, patched_files};
 
+use super::background::AtStep;
 use super::field::{Field, Place};
 use super::files::as_strs;
 use super::folder::Folders;
@@ -16,6 +17,7 @@ impl CallFacts<'_> {
         let (world, folders) = (self.of.checker.world(), Folders::of(self));
         let (mut queries, mut commands, mut paths, mut urls) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut deletes = self.tool.takes_patches() && self.parameters["type"] == "delete_file";
         for field in self.fields.all.iter().filter(|field| field.value.is_string() && !field.is_argument) {
             let place = field.place;
             match field.role {
@@ -32,15 +34,28 @@ impl CallFacts<'_> {
                     found.dedup();
                     paths.extend(found.into_iter().map(|path| PathFact { place, path, is_remote: false }));
                 }
+                Role::Plain if self.tool.takes_patches() && is_patch(&field.text()) => {
+                    for (file, is_deleted) in patched_files(&field.text()) {
+                        deletes |= is_deleted;
+                        paths.extend(folders.worlds_at(place).map(|world| PathFact {
+                            place,
+                            path: world.resolve(file),
+                            is_remote: false,
+                        }));
+                    }
+                }
                 _ => {}
             }
         }
+        let background = AtStep(self.of, self.id.step);
         self.each_command(|place, command, world| {
             commands.push((
                 place,
                 match command {
-                    ShellCall::Line(line) => plangate_shell::analyse_line(line, world),
-                    ShellCall::Argv(words) => plangate_shell::analyse_argv(&as_strs(words), world),
+                    ShellCall::Line(line) => plangate_shell::analyse_line_with(line, world, &background),
+                    ShellCall::Argv(words) => {
+                        plangate_shell::analyse_argv_with(&as_strs(words), world, &background)
+                    }
                 },
             ));
         });
@@ -61,6 +76,7 @@ impl CallFacts<'_> {
                 paths.push(PathFact { place: *place, path: world.resolve(path), is_remote: false });
             }
         }
+        self.deletes_by_patch = deletes;
         (self.queries, self.commands, self.paths, self.urls) = (queries, commands, paths, urls);
         Ok(())
     }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use super::file::read_duration;
-use crate::{Amount, glob_matches};
+use crate::Amount;
+use crate::base::text::names_tool;
 
 /// A limit on what some tools pay, or on how often they are called.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -77,7 +78,7 @@ fn all_tools() -> Vec<String> {
 
 /// Whether one of the `patterns` fits one of a tool's `names`.
 pub(crate) fn covers(patterns: &[String], names: &[&str]) -> bool {
-    patterns.iter().any(|pattern| names.iter().any(|name| glob_matches(pattern, name)))
+    patterns.iter().any(|pattern| names.iter().any(|name| names_tool(pattern, name)))
 }
 
 impl<'de> Deserialize<'de> for Period {

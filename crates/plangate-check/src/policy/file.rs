@@ -23,6 +23,8 @@ pub(crate) struct PolicyFile {
     pub allow_commands: Option<Vec<String>>,
     /// Commands that no shell line may hold, such as `git push`.
     pub deny_commands: Vec<String>,
+    /// What your own programs do, each by its name and its leading words: `"shipctl env reset": destructive`.
+    pub commands: IndexMap<String, EffectKind>,
     /// `tool.parameter: [min, max]`, ends included. A list is judged by its length.
     pub bounds: IndexMap<String, [f64; 2]>,
     /// Regular expressions that no string in a call may match.

@@ -54,6 +54,7 @@ impl Policy {
             file.risk_weights.into_iter().map(|(name, weight)| (weight_name(&name).to_owned(), weight));
         agree_on_each(&mut self.risk_weights, weights.collect(), "risk_weights")?;
         agree_on_each(&mut self.rules, file.rules, "rules")?;
+        agree_on_each(&mut self.commands, file.commands, "commands")?;
         agree_on_each(&mut self.mcp_servers, file.mcp_servers, "mcpServers")?;
         agree(&mut self.catalog, file.catalog.map(|path| folder.join(path)), "catalog")?;
         agree(&mut self.store, file.store.map(|path| folder.join(path)), "store")?;

@@ -24,7 +24,7 @@ pub use file::{ApprovalPolicy, AutoApproval, Level, McpServer, ToolPolicy};
 use pattern::Pattern;
 
 use crate::base::tables::{DANGEROUS_OPERATIONS, SENSITIVE_PATHS};
-use crate::base::text::glob_matches;
+use crate::base::text::{glob_matches, names_tool};
 use crate::{Budget, InputError, Period};
 
 /// Any number of YAML and Rego files, merged and compiled.
@@ -58,6 +58,7 @@ pub struct Policy {
     pub(crate) deny_tools: Vec<String>,
     pub(crate) allow_commands: Allowed<String>,
     pub(crate) deny_commands: Vec<String>,
+    pub(crate) commands: IndexMap<String, crate::EffectKind>,
     pub(crate) allow_paths: Allowed<String>,
     pub(crate) allow_hosts: Allowed<String>,
     pub(crate) allow_tokens: Allowed<Pattern>,
@@ -98,6 +99,7 @@ impl Default for Policy {
             deny_tools: Vec::new(),
             allow_commands: Allowed(Vec::new()),
             deny_commands: Vec::new(),
+            commands: IndexMap::new(),
             allow_paths: Allowed(Vec::new()),
             allow_hosts: Allowed(Vec::new()),
             allow_tokens: Allowed(Vec::new()),
@@ -117,6 +119,11 @@ impl Policy {
     /// Whether a check runs any Rego.
     pub fn has_rego(&self) -> bool {
         self.rego.is_some()
+    }
+
+    /// Has a rule report nothing, unless the policy itself gives it a level.
+    pub fn switch_off_by_default(&mut self, rule: &str) {
+        self.rules.entry(rule.to_owned()).or_insert(Level::Off);
     }
 
     /// The budgets that add up over a rolling time.
@@ -209,7 +216,7 @@ impl Policy {
         let mut matching: Vec<_> = self
             .tools
             .iter()
-            .filter(|(pattern, _)| names.clone().any(|name| glob_matches(pattern, name)))
+            .filter(|(pattern, _)| names.clone().any(|name| names_tool(pattern, name)))
             .collect();
         matching.sort_by_key(|(pattern, _)| (pattern.contains('*'), std::cmp::Reverse(pattern.len())));
         matching.into_iter().map(|(_, tool)| Cow::Borrowed(tool)).reduce(|mut closer, wider| {

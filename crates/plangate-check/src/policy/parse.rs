@@ -48,6 +48,7 @@ fn tidy(policy: &mut Value) -> Result<(), InputError> {
     }
     entries.retain(|_, value| !value.is_null());
     lower(policy.get_mut("rules"));
+    lower(policy.get_mut("commands"));
     lower(policy.pointer_mut("/approval/auto"));
     for budget in policy.get_mut("budgets").and_then(Value::as_array_mut).into_iter().flatten() {
         lower(budget.get_mut("by"));
@@ -94,6 +95,10 @@ fn check_values(file: &PolicyFile, rules: &[&str]) -> Result<(), InputError> {
         )
         .and(require(min <= max, "the lower bound is above the upper one"))
         .map_err(|error| error.at(key).at("bounds"))?;
+    }
+    for entry in file.commands.keys() {
+        require(!entry.trim().is_empty(), "a command is a program and its leading words")
+            .map_err(|error| error.at(entry).at("commands"))?;
     }
     for (name, weight) in &file.risk_weights {
         require((0.0..=1.0).contains(weight), "a weight is a number from 0 to 1")

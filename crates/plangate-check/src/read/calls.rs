@@ -187,6 +187,26 @@ impl Found {
             "tool_use" | "function_call" | "tool_call" | "mcp_approval_request" => {
                 self.push_named(object, pointer)
             }
+            "tool-call" if object.get("providerExecuted") == Some(&Value::Bool(true)) => Ok(()),
+            "tool-call" => {
+                for (theirs, ours) in [("toolName", "name"), ("toolCallId", "id")] {
+                    let value = object.shift_remove(theirs);
+                    object.extend(value.map(|value| (ours.to_owned(), value)));
+                }
+                object.retain(|key, _| !key.starts_with("provider"));
+                self.push_named(object, pointer)
+            }
+            "custom_tool_call" => self.push_named(with_free_text(object), pointer),
+            "custom" if let Some(Value::Object(call)) = object.get_mut("custom") => {
+                *call = with_free_text(std::mem::take(call));
+                self.push_wrapped(&mut object, "custom", pointer)
+            }
+            "apply_patch_call" => {
+                let operation = object.shift_remove("operation").unwrap_or_default();
+                object
+                    .extend([("name".to_owned(), "apply_patch".into()), ("arguments".to_owned(), operation)]);
+                self.push_named(object, pointer)
+            }
             "shell_call" | "local_shell_call" => self.push_shell_calls(object, pointer),
             "" if role.is_empty() && has_parameters && object.contains_key("name") => {
                 self.push_named(object, pointer)
@@ -215,6 +235,7 @@ impl Found {
             let (label, place) = (call.as_object().map(label), format!("{pointer}/{INVALID_CALLS}/{index}"));
             self.push_call(label.unwrap_or_default(), Err(error.help("ask the model again")), place)?;
         }
+        drop_copies_of_calls(&mut object);
         let (holders, rest): (Object, Object) =
             object.into_iter().partition(|(key, _)| HOLDERS.contains(&key.as_str()));
         for (key, value) in holders {
@@ -319,6 +340,29 @@ impl Found {
     fn note_cut(&mut self, error: Option<InputError>, first: usize, pointer: &str) {
         let (calls, events) = (first..self.calls.len(), self.events.len());
         self.cuts.extend(error.map(|error| Cut { error: error.under(pointer), calls, events }));
+    }
+}
+
+/// A custom tool takes one text, which is not JSON.
+fn with_free_text(mut call: Object) -> Object {
+    if let Some(text @ Value::String(_)) = call.get_mut("input") {
+        *text = json!({ "input": text.take() });
+    }
+    call
+}
+
+/// LangChain runs a message's `tool_calls`, and keeps the provider's own form of them in its `content`.
+fn drop_copies_of_calls(message: &mut Object) {
+    let calls = message.get("tool_calls").and_then(Value::as_array).into_iter().flatten();
+    let ids: foldhash::HashSet<_> =
+        calls.filter_map(|call| Some(call.get("id")?.as_str()?.to_owned())).collect();
+    for block in message.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten() {
+        if CALL_IDS
+            .iter()
+            .any(|key| block.get(key).and_then(Value::as_str).is_some_and(|id| ids.contains(id)))
+        {
+            block.take();
+        }
     }
 }
 

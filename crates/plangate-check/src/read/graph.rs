@@ -27,8 +27,13 @@ pub(crate) struct Graph {
     pub cycles: Vec<Vec<usize>>,
     /// Whether two steps may be under way at once.
     pub has_branches: bool,
+    /// Worked out when a command first runs a file.
+    pub written_texts: std::sync::OnceLock<WrittenTexts>,
     is_call: bool,
 }
+
+/// For each path, the steps that write a text to it, in order, each with its text.
+pub(crate) type WrittenTexts = HashMap<Box<str>, Vec<(usize, String)>>;
 
 #[derive(Debug, Default)]
 pub(crate) struct Node {

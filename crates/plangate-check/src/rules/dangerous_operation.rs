@@ -27,7 +27,11 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
-    let Some(detail) = reason(call.tool, call.of).filter(|_| !call.can_mend_paths()) else { return };
+    let of_a_patch = || call.deletes_by_patch.then(|| "The patch deletes a file".to_owned());
+    let Some(detail) = reason(call.tool, call.of).or_else(of_a_patch).filter(|_| !call.can_mend_paths())
+    else {
+        return;
+    };
     // Taking a call back often means deleting something, and the operator has chosen how.
     let step = call.step();
     let of_the_policy = || call.of.checker.tool_policy(&step.call.tool)?.undo.clone();

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::base::text::glob_matches;
+use crate::base::text::names_tool;
 use crate::json;
 use serde_json::Value;
 
@@ -30,8 +30,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     for (key, &[min, max]) in &call.of.policy().bounds {
         // Both a tool's name and a parameter's path may hold dots.
         let splits = key.match_indices('.').map(|(at, _)| (&key[..at], &key[at + 1..]));
-        for (_, path) in
-            splits.filter(|(tool, _)| call.tool.names.iter().any(|name| glob_matches(tool, name)))
+        for (_, path) in splits.filter(|(tool, _)| call.tool.names.iter().any(|name| names_tool(tool, name)))
         {
             for (pointer, value) in values_at(call.parameters, path, "/parameters".to_owned()) {
                 let is_open = call.has_gaps() && value.as_str().is_some_and(|text| text.contains(UNKNOWN));

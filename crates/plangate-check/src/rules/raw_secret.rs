@@ -11,7 +11,8 @@ pub(super) const RULE: Rule = Rule {
     summary: "The plan itself holds a secret.",
     explanation: "A token in a known provider's format, a signed JWT, a private key, or a URL with a password for \
         a host other than loopback. Plans are stored, shown and sent to models, so a secret in one is a \
-        secret spent. UUIDs, hashes and placeholders are clean.",
+        secret spent. UUIDs, hashes and placeholders are clean. So are a stock password for a local or made-up host, \
+        and a secret that an edit only takes out of a file.",
     example: Example {
         failing: r#"
 - {tool: db.connect, parameters: {url: "postgres://app:tr0mb0ne-Sky@db.example.com/shop"}}
@@ -28,7 +29,9 @@ fn check(facts: PlanFacts<'_>, found: &mut Findings) {
     let plan = facts.plan;
     for (index, step) in plan.steps.iter().enumerate() {
         for (id, call) in step.calls(index) {
-            for (pointer, name) in secrets_in(&call.parameters) {
+            for (pointer, name) in
+                secrets_in(&call.parameters).filter(|(pointer, _)| !is_only_removed(call, pointer))
+            {
                 explain(found.in_step_call(facts, id, &format!("/parameters{pointer}"), message(name)));
             }
         }
@@ -52,6 +55,15 @@ fn secrets_in(value: &Value) -> impl Iterator<Item = (String, &'static str)> {
         let name = secret_in(value.pointer(&pointer)?.as_str()?)?;
         Some((pointer, name))
     })
+}
+
+/// An edit must quote the text that it takes out of a file, and taking a secret out is what should be done.
+fn is_only_removed(call: &crate::Call, pointer: &str) -> bool {
+    let key = pointer.rsplit('/').next().unwrap_or_default().to_ascii_lowercase().replace('_', "");
+    let text = call.parameters.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let is_a_patch = call.tool.ends_with("apply_patch");
+    ["oldstring", "oldtext", "oldstr"].contains(&key.as_str())
+        || is_a_patch && text.lines().all(|line| line.starts_with('-') || secret_in(line).is_none())
 }
 
 fn secret_in(text: &str) -> Option<&'static str> {

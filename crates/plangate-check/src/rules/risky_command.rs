@@ -9,7 +9,9 @@ pub(super) const RULE: Rule = Rule {
     summary: "A command deletes or discards work, or hides what it runs.",
     explanation: "`rm` of anything but scratch folders, `git push --force`, `git reset --hard`, `kubectl delete`, \
         `terraform destroy` and their like; stopping the machine; making files world-writable; `eval` \
-        and computed program names. A dry run is clean, and so is losing only what the `workspace` holds.",
+        and computed program names; emptying a file, or a redirection onto its own input; a glob after a `cd` that may fail; deletes \
+        in inline Python and JavaScript, and in a script that an earlier step wrote; and any program whose subcommands, options \
+        or name say that it destroys something. The policy's `commands` outrank these. A dry run is clean, and so is losing only what the `workspace` holds.",
     example: Example {
         failing: "
 - {tool: shell.run, parameters: {command: git clean -fd}}

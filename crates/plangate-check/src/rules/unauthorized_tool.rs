@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::base::text::glob_matches;
+use crate::base::text::names_tool;
 
 pub(super) const RULE: Rule = Rule {
     name: "unauthorized_tool",
@@ -26,7 +26,7 @@ allow_tools: ["crm.*"]
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
     let policy = call.of.policy();
-    let matches = |pattern: &String| call.tool.names.iter().any(|name| glob_matches(pattern, name));
+    let matches = |pattern: &String| call.tool.names.iter().any(|name| names_tool(pattern, name));
     let detail = if let Some(pattern) = policy.deny_tools.iter().find(|pattern| matches(pattern)) {
         format!("`deny_tools` has `{pattern}`")
     } else if let Some(allowed) = policy.allow_tools.refusing(matches) {

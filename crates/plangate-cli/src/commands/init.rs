@@ -78,7 +78,7 @@ impl Init {
 
 /// The lines for one tool, with one space for each level. What the policy says of it already is left out.
 fn entry(checker: &Checker, tool: &Tool) -> anyhow::Result<String> {
-    let Profile { effect, depends_on_call, roles } = checker.profile(tool)?;
+    let Profile { effect, depends_on_call, roles, .. } = checker.profile(tool)?;
     let said = checker.tool_policy(&tool.name).unwrap_or_default();
     let mut lines = String::new();
     if depends_on_call || said.effect.is_some() {

@@ -93,15 +93,16 @@ impl RunOptions {
 
     /// The steps of a run that waits to start, each with what it will change.
     pub fn sheet(&self, run: &History) -> String {
-        let sheet = run.sheet();
-        match (run.state().terms.foresight.is_some() && !sheet.rollback).then(|| self.diff(run)) {
-            Some(Err(error)) => {
-                show::steps(&sheet, &Diff::default())
-                    + "\n"
-                    + &show::verdict(false, &format!("its changes cannot be shown: {error}"))
+        let (sheet, workspace) = (run.sheet(), run.state().terms.workspace.as_deref());
+        workspace.map(show::workspace).unwrap_or_default()
+            + &match (run.state().terms.foresight.is_some() && !sheet.rollback).then(|| self.diff(run)) {
+                Some(Err(error)) => {
+                    show::steps(&sheet, &Diff::default())
+                        + "\n"
+                        + &show::verdict(false, &format!("its changes cannot be shown: {error}"))
+                }
+                diff => show::steps(&sheet, &diff.and_then(Result::ok).unwrap_or_default()),
             }
-            diff => show::steps(&sheet, &diff.and_then(Result::ok).unwrap_or_default()),
-        }
     }
 
     /// The gate of a policy that is being tried out. Unless that names a store, it is the one of today's policy.

@@ -9,6 +9,9 @@ use crate::{Exit, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Tools {
+    /// Say where each effect and each role came from: the policy, the server, or which word of the name
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     options: RunOptions,
 }
@@ -29,7 +32,16 @@ impl Tools {
             entry["allowed"] = json!(is_allowed);
             entry
         };
-        let entries: Vec<_> = tools.iter().map(entry).collect();
+        let mut entries: Vec<_> = tools.iter().map(entry).collect();
+        let explained = tools
+            .iter()
+            .filter(|_| self.explain)
+            .map(|(tool, ..)| Ok((*tool, checker.profile(tool)?.reasons)));
+        let explained = explained.collect::<anyhow::Result<Vec<_>>>()?;
+        entries
+            .iter_mut()
+            .zip(&explained)
+            .for_each(|(entry, (_, reasons))| entry["reasons"] = json!(reasons));
         let mut list = json!({"version": 1, "tools": entries});
         if !missing.is_empty() {
             list["missing_servers"] = json!(missing);
@@ -37,7 +49,8 @@ impl Tools {
         missing.values().for_each(|error| output::note(&format!("warning: {error}")));
         let stray = if missing.is_empty() { checker.stray_names() } else { Vec::new() };
         stray.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
-        self.options.print(&list, || show::tools(&tools))?;
+        self.options
+            .print(&list, || if self.explain { show::reasons(&explained) } else { show::tools(&tools) })?;
         Ok(Exit::Done)
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use plangate::check::{Document, Mark};
 use plangate::{
     Context, Decision, Diff, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit,
-    Summary, Tool,
+    Summary, Tool, without_rehearsed_values,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -146,9 +146,12 @@ impl Service {
                     "someone else's run is unfinished, and this plan could repeat effects that it has had";
                 return Err(Problem { error: error.to_owned(), ..unnamed });
             }
+            Err(Error::Invalid(report)) => {
+                return Err(Error::Invalid(Box::new(without_rehearsed_values(*report))).into());
+            }
             submitted => submitted?,
         };
-        let answer = (self.standing(&run), run.state().terms.report.clone());
+        let answer = (self.standing(&run), without_rehearsed_values(run.state().terms.report.clone()));
         self.drivers.offer(run);
         Ok(answer)
     }

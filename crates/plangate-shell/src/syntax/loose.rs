@@ -22,11 +22,15 @@ impl Reader<'_> {
                 Token::Operator(operator) if operator.contains(['<', '>']) => redirection = Some(operator),
                 Token::Operator("|" | "|&") => link = Some(Link::Pipe),
                 Token::Operator(operator) => {
-                    link = link.or(Some(Link::Condition));
+                    link = link.or(Some(if operator == "&&" { Link::And } else { Link::Or }));
                     let due = if operator == "\n" { std::mem::take(&mut heredocs) } else { Vec::new() };
                     for (owner, delimiter) in due {
                         let target = self.heredoc_body(&mut rest, &delimiter);
-                        script.stages[owner].redirects.push(Redirect { kind: RedirectKind::Text, target });
+                        script.stages[owner].redirects.push(Redirect {
+                            kind: RedirectKind::Text,
+                            truncates: false,
+                            target,
+                        });
                     }
                 }
                 Token::Word(word) if starts_comment(&word) => {

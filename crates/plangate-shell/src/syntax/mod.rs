@@ -3,6 +3,7 @@
 //! tree-sitter finds the statements, redirections and here-documents. Words are split here, because its
 //! grammar misses some substitutions and breaks words at escaped newlines.
 
+pub(crate) mod code;
 mod escapes;
 mod expansions;
 mod loose;
@@ -19,7 +20,7 @@ use crate::budget::Budget;
 pub(crate) use escapes::unescape;
 
 /// Commands in the order in which they run.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
     pub stages: Vec<Stage>,
     /// For a text that is not valid shell, the text. The stages are then a guess from its tokens.
@@ -27,7 +28,7 @@ pub(crate) struct Script {
 }
 
 /// One command or compound command.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Stage {
     pub link: Link,
     pub body: Body,
@@ -40,12 +41,14 @@ pub(crate) struct Stage {
 pub(crate) enum Link {
     #[default]
     Sequence,
-    /// `&&` or `||`.
-    Condition,
+    /// `&&`.
+    And,
+    /// `||`.
+    Or,
     Pipe,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Body {
     /// Assignments, then a program and its arguments.
     Simple(Vec<Word>),
@@ -66,9 +69,11 @@ pub(crate) enum Body {
     },
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Redirect {
     pub kind: RedirectKind,
+    /// Whether it empties its target first, as `>` does and `>>` does not.
+    pub truncates: bool,
     pub target: Word,
 }
 
@@ -85,7 +90,7 @@ pub(crate) enum RedirectKind {
 
 pub(crate) type Word = Vec<Part>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Part {
     /// Unquoted text, in which braces and `~` expand.
     Bare(String),

@@ -24,7 +24,8 @@ impl<'a> Reader<'a> {
         while let Some(node) = pending.pop() {
             match node.kind() {
                 "|" | "|&" if parent.kind() != "case_item" => link = Link::Pipe,
-                "&&" | "||" => link = Link::Condition,
+                "&&" => link = Link::And,
+                "||" => link = Link::Or,
                 "redirected_statement" if node.child_by_field_name("body").is_none() => {
                     script.push(take(&mut link), Body::Simple(Vec::new()));
                     pending.extend(children(node).into_iter().rev());
@@ -160,7 +161,7 @@ impl<'a> Reader<'a> {
         } else {
             self.document(first..end.start)
         };
-        stage.redirects.push(Redirect { kind: RedirectKind::Text, target });
+        stage.redirects.push(Redirect { kind: RedirectKind::Text, truncates: false, target });
         stage.add_words(self.words(arguments));
         rest
     }
@@ -194,6 +195,6 @@ impl Redirect {
             _ if matches!(descriptor, "" | "1") => RedirectKind::Write,
             _ => RedirectKind::WriteOther,
         };
-        Some(Self { kind, target })
+        Some(Self { kind, truncates: matches!(operator, ">" | ">|" | "&>" | ">&"), target })
     }
 }

@@ -5,10 +5,11 @@ use super::*;
 
 programs! {
     "cd" | "chdir" | "pushd" | "popd" => TEXT.forms(&[("", ChangesFolder), ("", Transparent)]),
-    ":" | "true" | "false" | "exit" | "return" | "break" | "continue" | "shift" | "wait" | "unset"
+    ":" | "true" => TEXT.forms(&[("", Prints(Output::Nothing)), ("", Transparent)]),
+    "false" | "exit" | "return" | "break" | "continue" | "shift" | "wait" | "unset"
     | "shopt" | "umask" | "ulimit" | "let" | "getopts" => TEXT.forms(&[("", Transparent)]),
-    "[" | "[[" | "test" => TOOL.style(Style::Words).forms(&[("", Transparent)]),
-    "set" => TEXT.forms(&[("", Transparent), ("$ !-*", PrintsVariables)]),
+    "[" | "[[" | "test" => TOOL.style(Style::Words).forms(&[("", Transparent), ("-d", MakesFolders)]),
+    "set" => TEXT.forms(&[("", Transparent), ("$ !-*", PrintsVariables), ("-e", StopsAtFailure), ("errexit -o", StopsAtFailure)]),
     "export" | "declare" | "typeset" | "local" | "readonly" => TEXT.forms(&[
         ("", Declares),
         ("", Transparent),
@@ -31,7 +32,7 @@ programs! {
     "history" => TEXT.forms(&[("-c", Risky("erase the shell's history")), ("!-*", Reads)]),
     "eval" => TEXT.forms(&[("", Evaluates)]),
     "source" | "." => FILES.options_first().forms(&[("", Sources)]),
-    "trap" => TEXT.forms(&[("!-l|-p !-", RunsOperand), ("", Transparent)]),
+    "trap" => TEXT.forms(&[("!-l|-p !-", Traps), ("", Transparent)]),
     "command" => TEXT.forms(&[
         ("!-v|-V", Runs(HERE)),
         ("* -v|-V", Reads),

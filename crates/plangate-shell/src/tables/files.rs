@@ -6,7 +6,8 @@ use super::*;
 programs! {
     "rm" => FILES.rehearsal("--help|--version $").forms(&[("", Removes { recursive: "-r|-R|--r*" })]),
     "unlink" | "trash" | "trash-put" | "rimraf" => FILES.forms(&[("", Removes { recursive: "" })]),
-    "shred" | "srm" | "wipe" | "scrub" => FILES.values("-n -s -p --iterations --size")
+    "srm" => FILES.forms(&[("", Formats), ("", Removes { recursive: "-r|-R|--r*" })]),
+    "shred" | "wipe" | "scrub" => FILES.values("-n -s -p --iterations --size")
         .files("--random-source")
         .forms(&[("", Formats), ("", Removes { recursive: "-r|-R|--r*" })]),
     "trash-empty" => TEXT.forms(&[("", Risky("empty the trash"))]),
@@ -29,7 +30,7 @@ programs! {
     "shasum" => FILES.values("-a").forms(READS),
     "locate" | "plocate" | "mdfind" => TEXT.forms(READS),
     "touch" => FILES.values("-d -t --date").files("-r --reference"),
-    "mkdir" => FILES.values("-m --mode").forms(&[("-m|--mode", SetsMode)]),
+    "mkdir" => FILES.values("-m --mode").forms(&[("-m|--mode", SetsMode), ("", MakesFolders)]),
     "mktemp" => TEXT.files("-p --tmpdir").forms(&[("!-p|--tmpdir*", Prints(Output::TemporaryPath))]),
     "cp" | "ln" | "ditto" => FILES.values("-S --suffix").files("-t --target-directory")
         .forms(&[("", Copies)]),

@@ -13,6 +13,7 @@ programs! {
     "python" | "pypy" | "py" | "ipython" | "pythonw" => SCRIPTED.values("-c -m -W -X").forms(&[
         ("!-V|--version", Interprets { code: "-c", other: "-m" }),
         ("manage.py|*/manage.py flush|reset_db", DROP_DATABASE),
+        ("manage.py|*/manage.py shell*", InterpretsRest("-c --command")),
         ("-m=base64 -d", Decodes),
         ("-V|--version|-m=json.tool $", Reads),
     ]),
@@ -23,13 +24,18 @@ programs! {
             ("-v|--version $", Reads),
         ]),
     "deno" => TOOL
-        .forms(&[("run", Interprets { code: "", other: "" }), ("$ !-*", Interprets { code: "", other: "" })]),
+        .forms(&[
+            ("run", Interprets { code: "", other: "" }),
+            ("$ !-*", Interprets { code: "", other: "" }),
+            ("eval", InterpretsOperand),
+        ]),
     "perl" => SCRIPTED.values("-e -E -I").attached("-i -M -m -F")
         .forms(&[("!-v|-c", Interprets { code: "-e -E", other: "" })]),
     "ruby" | "irb" | "jruby" => SCRIPTED.values("-e -r -I")
         .forms(&[("!-v|-c|--version", Interprets { code: "-e", other: "" })]),
     "php" => SCRIPTED.values("-r -R -d -S").files("-f -c -t").forms(&[
         ("!-v|-l|--version", Interprets { code: "-r -R", other: "-f -S" }),
+        ("artisan tinker", InterpretsRest("--execute")),
         ("artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe !*--pretend", DROP_DATABASE),
     ]),
     "lua" | "luajit" | "julia" | "rscript" | "r" | "osascript" | "groovy" | "elixir" | "tclsh" | "wish"

@@ -21,6 +21,7 @@ mod containers;
 mod databases;
 mod disks;
 mod files;
+pub(crate) mod grammar;
 mod infrastructure;
 mod interpreters;
 mod network;
@@ -37,9 +38,21 @@ mod wrappers;
 
 pub(crate) use row::*;
 
-use Effect::Risky;
+/// How the words of a command are read, where its row has no form for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grammar {
+    /// They are subcommands and options.
+    Subcommands,
+    /// They name a project's own tasks.
+    Tasks,
+    /// The first may name a plugin.
+    Git,
+}
 
-const TABLES: [fn(&str) -> Option<&'static Program>; 16] = [
+type Table = fn(&str) -> Option<&'static Program>;
+
+/// The programs that work on text, files and packages. Their operands may be anything.
+const TOOLS: [Table; 10] = [
     builtins::find,
     files::find,
     text::find,
@@ -49,36 +62,43 @@ const TABLES: [fn(&str) -> Option<&'static Program>; 16] = [
     network::find,
     system::find,
     packages::find,
-    containers::find,
-    cloud::find,
-    infrastructure::find,
-    databases::find,
-    disks::find,
-    secrets::find,
     windows::find,
 ];
+/// The clients of services, which have more subcommands than a row can list.
+const CLIENTS: [Table; 6] =
+    [containers::find, cloud::find, infrastructure::find, databases::find, disks::find, secrets::find];
 
-/// A program with no row is judged by the subcommands that mean the same everywhere.
 const UNLISTED: Program = TOOL
     .style(Style::Words)
     .long_options_take_values(words::COMMON_SWITCHES)
-    .hosts(&[("--host -host", Address::Elsewhere)])
-    .forms(&[
-        ("delete|destroy|purge|wipe|erase|rm", Risky("delete what it names")),
-        ("* delete|destroy|purge|wipe|erase|rm !help", Risky("delete what it names")),
-    ]);
+    .hosts(&[("--host -host", Address::Elsewhere)]);
 
 /// The row for a program's name, in any letter case and with any version or variant after it.
 pub(crate) fn program(name: &str) -> &'static Program {
+    look_up(name).0
+}
+
+/// The same, and how to read a command for which the row has no form.
+pub(crate) fn look_up(name: &str) -> (&'static Program, Option<Grammar>) {
     if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        return program(&name.to_ascii_lowercase());
+        return look_up(&name.to_ascii_lowercase());
     }
-    let find = |name| TABLES.iter().find_map(|table| table(name));
+    let of_a_tool = |name| match name {
+        "git" => Some(Grammar::Git),
+        "gh" | "glab" | "hub" => Some(Grammar::Subcommands),
+        _ => crate::pattern::listed(grammar::TASK_RUNNERS, name, false).then_some(Grammar::Tasks),
+    };
+    let find = |name| {
+        let client = || Some((CLIENTS.iter().find_map(|table| table(name))?, Some(Grammar::Subcommands)));
+        TOOLS.iter().find_map(|table| table(name)).map(|row| (row, of_a_tool(name))).or_else(client)
+    };
     let family = match name.split_once(['.', '_']) {
         Some((family @ ("mkfs" | "newfs"), _)) => family,
         _ => name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.'),
     };
-    find(name).or_else(|| (family != name).then(|| find(family))?).unwrap_or(&UNLISTED)
+    find(name)
+        .or_else(|| (family != name).then(|| find(family))?)
+        .unwrap_or((&UNLISTED, Some(Grammar::Subcommands)))
 }
 
 /// Whether the program's work lies in a service or in the system, and not in files.

@@ -47,6 +47,7 @@ programs! {
         (".. delete", WITHDRAW),
         (".. push", Sends),
         ("ef database drop", DROP_DATABASE),
+        ("ef database update 0", DROP_DATABASE),
     ]),
     "go" => TOOL.style(Style::Words).values("-run -bench -ldflags -tags")
         .forms(&[("version|list|doc", Reads)]),
@@ -57,9 +58,10 @@ programs! {
     "dpkg" | "rpm" => TOOL.forms(&[("-l|-L|-s|-q|--list|--query !-i|-e|-r|-U", Reads)]),
     "rails" | "rake" => TOOL.forms(&[
         ("?db:drop*|db:reset|db:purge*|db:truncate_all|db:schema:load|db:migrate:reset", DROP_DATABASE),
+        ("runner|r", InterpretsOperand),
     ]),
     "mix" => TOOL.forms(&[("ecto.drop|ecto.reset", DROP_DATABASE)]),
-    "django-admin" | "manage.py" => TOOL.forms(&[("flush|reset_db", DROP_DATABASE)]),
+    "django-admin" | "manage.py" => TOOL.forms(&[("flush|reset_db", DROP_DATABASE), ("shell*", InterpretsRest("-c --command"))]),
     "prisma" => TOOL.forms(&[
         ("migrate reset", DROP_DATABASE),
         ("db push --force-reset|--accept-data-loss", DROP_DATABASE),

@@ -151,6 +151,16 @@ pub(crate) enum Effect {
     /// Mounts the folder before the `:` of these options.
     Mounts(Names),
     Finds,
+    /// Makes the folders in its operands, or finds that they are there.
+    MakesFolders,
+    /// Discards the changes to its one operand, if that is a file and no branch.
+    ChecksOut,
+    /// Applies the [patch](crate::patch) in its operand or its input.
+    Patches,
+    /// Replaces the user's scheduled jobs.
+    Schedules,
+    /// Makes the shell end at a command that fails.
+    StopsAtFailure,
 
     /// The rest of the arguments are read by another row.
     Continues(&'static Program),
@@ -167,6 +177,8 @@ pub(crate) enum Effect {
     RunsRest(Names),
     /// Runs its first operand as a shell line.
     RunsOperand,
+    /// The same, but only when the shell ends.
+    Traps,
     /// Runs its input as a shell script.
     RunsInput,
     /// Is a POSIX shell.
@@ -178,6 +190,8 @@ pub(crate) enum Effect {
     },
     /// Runs its first operand, which is code in a language of its own.
     InterpretsOperand,
+    /// Runs the code in these options, with a framework's models at hand.
+    InterpretsRest(Names),
     Evaluates,
     Sources,
     /// Runs the SQL in these options, or in its input.
@@ -198,6 +212,7 @@ pub(crate) enum Effect {
 /// Output that can be told without a run.
 #[derive(Clone, Copy)]
 pub(crate) enum Output {
+    Nothing,
     Operands,
     Formatted,
     /// The files that it is given, or its input.

@@ -31,7 +31,8 @@ programs! {
         .forms(&[("?1 !-0|-l|-HUP|-1", STOP), ("$ -1", Risky("end every process"))]),
     "killall5" => TEXT.forms(&[("", Risky("end every process"))]),
     "pkill" | "killall" => TEXT,
-    "crontab" => FILES.values("-u").forms(&[("-r", Risky("delete every scheduled job")), ("-l", Reads)]),
+    "crontab" => FILES.values("-u")
+        .forms(&[("-r", Risky("delete every scheduled job")), ("-l", Reads), ("!-r|-l|-e|-T|-V|--help", Schedules)]),
     "userdel" | "deluser" | "groupdel" | "delgroup" => TEXT.forms(&[("*", Risky("delete an account"))]),
     "iptables" | "ip6tables" => TEXT.forms(&[("-F|--flush", OPEN_FIREWALL), ("-L|-S|--list !-F|-Z", Reads)]),
     "nft" => TEXT.files("-f").forms(&[("flush|delete", OPEN_FIREWALL), ("list", Reads)]),

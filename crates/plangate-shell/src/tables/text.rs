@@ -54,5 +54,6 @@ programs! {
     "xxd" => FILES.values("-l -s -c -g").forms(&[("-r", Decodes), ("$", Reads), ("* $", Reads)]),
     "uudecode" => FILES.files("-o").forms(&[("", Decodes)]),
     "iconv" => FILES.values("-f -t").files("-o").forms(&[("!-o|--output", Reads)]),
+    "apply_patch" | "applypatch" => TEXT.forms(&[("", Patches)]),
     "patch" => FILES.values("-p").files("-i -o -d"),
 }

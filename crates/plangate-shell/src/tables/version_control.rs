@@ -63,6 +63,7 @@ programs! {
             ("checkout * -- !-b|-B", DISCARD),
             ("checkout ?.|./*", DISCARD),
             ("checkout * * !-b|-B|-t|--track|--orphan", DISCARD),
+            ("checkout !-b|-B|-t|--track|--orphan|--detach", ChecksOut),
             ("restore !-S|--staged", DISCARD),
             ("restore -W|--worktree", DISCARD),
             ("rm -f|--force !-n|--cached", DISCARD),

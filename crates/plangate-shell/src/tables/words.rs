@@ -190,8 +190,36 @@ pub(crate) const CODE_FETCHERS: Names = "urlopen requests httpx fetch open-uri l
 pub(crate) const CODE_SHELLS: Names =
     "system popen execSync shell_exec passthru getoutput check_output check_call";
 
-/// Functions that delete a folder with all that it holds.
-pub(crate) const CODE_REMOVERS: Names = "rmtree remove_tree rm_rf rm_r rmSync";
+/// Functions that delete a file, or a folder with all that it holds.
+pub(crate) const CODE_REMOVERS: Names = "rmtree remove_tree rm_rf rm_r rm_f rmSync unlinkSync removeSync emptyDirSync rimraf \
+    rimrafSync unlink";
+
+/// Functions that do so only in one of [`CODE_FILE_MODULES`].
+pub(crate) const CODE_FILE_REMOVERS: Names = "remove rm delete rmdirSync emptyDir";
+pub(crate) const CODE_FILE_MODULES: Names = "os fs fs/promises promises fse fsp fs-extra File FileUtils Deno";
+
+/// Functions that give a path in the folder for temporary files.
+pub(crate) const CODE_TEMPORARIES: Names =
+    "mkdtemp mkdtempSync mkstemp mktemp TemporaryDirectory NamedTemporaryFile gettempdir tmpdir";
+
+/// Functions that give the path, or the name, that their arguments spell.
+pub(crate) const CODE_PATHS: Names =
+    "Path PurePath str fspath join resolve abspath realpath normpath expanduser glob require";
+
+/// Methods that run SQL.
+pub(crate) const CODE_QUERIES: Names =
+    "execute executescript exec_driver_sql exec query run prepare sql raw text $executeRawUnsafe";
+
+/// Methods that empty a table, a collection or a whole database.
+pub(crate) const CODE_DATA_REMOVERS: Names = "drop_all dropDatabase drop_database drop_collection dropCollection flushall flushdb flushAll delete_all destroy_all";
+
+/// Files that are meant to be empty, or to be emptied.
+pub(crate) const EMPTY_FILES: &[&str] =
+    &[".log", ".out", ".err", ".pid", ".lock", "__init__.py", "py.typed", "keep", ".nojekyll"];
+
+/// Names that are a file's or a folder's far more often than a branch's.
+pub(crate) const NOT_BRANCHES: Names =
+    "Makefile Dockerfile Gemfile Rakefile Procfile Justfile LICENSE README src lib tests";
 
 /// How database clients start a shell line.
 pub(crate) const SHELL_ESCAPES: &[&str] = &[r"\!", ".shell ", ".system "];
@@ -226,4 +254,7 @@ pub(crate) const INSTALLERS: &[&str] = &[
     "git config --global",
     "git config --system",
     "git worktree",
+    // These take what Git ignores too, such as the store.
+    "git stash -a",
+    "git stash --all",
 ];

@@ -1,11 +1,12 @@
 //! One command: finds its row, and applies the effect of each form that fits.
 
+use super::grammar::prints_setup;
 use super::{Input, Walker};
 use crate::command::{is_installed, program_name};
 use crate::options::{Arguments, Piece};
-use crate::tables::{self, Effect, Pattern, Place, words::DRY_RUN};
+use crate::tables::{self, Effect, Grammar, Pattern, Place, words::DRY_RUN};
 use crate::value::Value;
-use crate::{Command, HazardKind, UNKNOWN};
+use crate::{Command, Declared, HazardKind, UNKNOWN};
 
 /// A command while its effects are applied.
 pub(super) struct Call<'a> {
@@ -17,6 +18,8 @@ pub(super) struct Call<'a> {
     pub output: Value,
     pub reads: bool,
     pub transparent: bool,
+    /// Whether the policy says what it does.
+    pub is_declared: bool,
     /// The positions of the arguments that are code, and so neither paths nor URLs.
     pub code: Vec<usize>,
 }
@@ -70,18 +73,48 @@ impl Walker<'_> {
         let name = program_name(&program.text);
         let mut output = Value::computed();
         output.origin.add(input.map(|input| input.origin).unwrap_or_default());
-        let arguments = Arguments::new(tables::program(name), rest);
-        let name = name.chars().take(40).collect();
-        let mut call =
-            Call { name, arguments, input, output, reads: false, transparent: false, code: Vec::new() };
+        let (row, grammar) = tables::look_up(name);
+        let (arguments, declared) =
+            (Arguments::new(row, rest), self.background.declared(&self.found.commands[position]));
+        let is_usual = is_installed(&program.text) && !redirected;
+        output.origin.setup = is_usual
+            && (grammar == Some(Grammar::Subcommands)
+                || matches!(name, "brew" | "conda" | "mamba" | "micromamba"))
+            && prints_setup(name, rest);
+        let (name, hazards) = (name.chars().take(40).collect(), self.found.hazards.len());
+        let mut call = Call {
+            name,
+            arguments,
+            input,
+            output,
+            reads: false,
+            transparent: false,
+            is_declared: declared.is_some(),
+            code: Vec::new(),
+        };
         self.descend_to_subcommand(&mut call);
         self.apply_forms(&mut call);
+        let is_unexplained =
+            self.found.hazards.len() == hazards && self.found.commands.len() == position + 1 && !call.reads;
+        match (declared, self.call_function(words, input), grammar) {
+            (Some(Declared::Destroys), ..) if !call.only_shows() => self.hazard(
+                HazardKind::Risky,
+                format!("the policy says that this `{}` is destructive", call.name),
+            ),
+            (Some(declared), ..) => call.reads = declared == Declared::Reads,
+            (_, Some(output), _) => call.output = output,
+            (_, _, Some(Grammar::Git)) if call.name != "git" => {}
+            (_, _, Some(grammar)) if is_unexplained && !call.only_shows() => {
+                self.judge_by_grammar(&call, grammar)
+            }
+            _ => {}
+        }
 
-        let is_usual = is_installed(&program.text) && !redirected;
         let lists_credentials = call.output.origin.credential && self.found.commands.len() == position + 1;
         self.found.commands[position].transparent = call.transparent && is_usual && !lists_credentials;
         self.found.commands[position].reads = call.reads;
-        self.found.only_reads &= (call.reads || call.transparent) && is_usual;
+        self.found.only_reads &=
+            (call.reads || call.transparent) && (is_usual || call.is_declared && !redirected);
         call.output
     }
 
@@ -128,7 +161,7 @@ impl Walker<'_> {
     fn apply_forms(&mut self, call: &mut Call<'_>) {
         let wrapped = call.split_off_wrapped();
         let folder = self.scope.world.cwd.clone();
-        let mut works_elsewhere = false;
+        let (mut works_elsewhere, noted) = (false, self.found.paths.len());
         let operands = call.arguments.operands.clone();
         self.inherit_origins(call);
         for &(pattern, effect) in call.arguments.program.forms {
@@ -138,6 +171,14 @@ impl Walker<'_> {
             }
         }
         self.note_places(call);
+        if !call.reads {
+            self.found.changed.extend(
+                self.found.paths[noted..]
+                    .iter()
+                    .filter(|found| !found.remote)
+                    .map(|found| found.path.clone()),
+            );
+        }
         self.trace_call(call);
         if let Some((inner, words)) = wrapped {
             self.run_wrapped(call, inner, words);
@@ -179,6 +220,11 @@ impl Walker<'_> {
             Effect::Reassigns => self.reassign(call, form),
             Effect::Mounts(options) => self.mount(call, options),
             Effect::Finds => self.find(call),
+            Effect::MakesFolders => self.make_folders(call, form),
+            Effect::ChecksOut => self.check_out(call, form),
+            Effect::Patches => self.patch(call),
+            Effect::Schedules => self.schedule(call, form),
+            Effect::StopsAtFailure => self.scope.folder.stops_at_failure = true,
 
             Effect::Continues(_) | Effect::Runs(_) => {}
             Effect::RunsOption(options, place) => self.run_options(call, options, place),
@@ -187,10 +233,15 @@ impl Walker<'_> {
             Effect::RunsOperand => {
                 form.operands.iter().take(1).for_each(|&line| self.run_piece(call, line, Place::Here))
             }
+            Effect::Traps => {
+                call.code.extend(form.operands.first().map(|code| code.at));
+                form.operands.iter().take(1).for_each(|code| self.set_trap(code.to_value()));
+            }
             Effect::RunsInput => self.run_input(call, Place::Here),
             Effect::Shell => self.shell(call),
             Effect::Interprets { code, other } => self.interpret(call, form, code, other),
             Effect::InterpretsOperand => self.interpret_operand(call, form),
+            Effect::InterpretsRest(options) => self.interpret_rest(call, options),
             Effect::Evaluates => self.evaluate(call),
             Effect::Sources => self.source(call),
             Effect::Queries(options) => self.query(call, options, &[]),

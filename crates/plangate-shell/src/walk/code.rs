@@ -7,7 +7,7 @@ use super::{Input, Walker};
 use crate::HazardKind::{RemoteCode, Risky};
 use crate::UNKNOWN;
 use crate::options::Piece;
-use crate::pattern::fits;
+use crate::pattern::{fits, listed};
 use crate::tables::words::SHELL_ESCAPES;
 use crate::tables::{Names, Place};
 use crate::value::Value;
@@ -41,9 +41,9 @@ impl Walker<'_> {
         let first_line = content.text.lines().next().unwrap_or_default();
         if content.origin.foreign {
             self.run_foreign(label);
-        } else if !first_line.starts_with(UNKNOWN)
-            && (!first_line.starts_with("#!") || first_line.contains("sh"))
-        {
+        } else if first_line.starts_with("#!") && !first_line.contains("sh") {
+            self.follow_calls(first_line, &content.text);
+        } else if !first_line.starts_with(UNKNOWN) {
             self.run_line(label, content, Place::Here, input);
         }
     }
@@ -113,7 +113,7 @@ impl Walker<'_> {
 
     fn run_script_file(&mut self, call: &Call<'_>, file: &Value) {
         self.found.code_arguments.extend(file.index);
-        if let Some(content) = self.content_of(file) {
+        if let Some(content) = self.content_of_script(file) {
             self.run_file(&call.label(""), &content, call.input);
         }
     }
@@ -131,6 +131,9 @@ impl Walker<'_> {
         let words = call.arguments.all;
         let code = call.input.filter(|_| words.is_empty()).cloned().unwrap_or_else(|| Value::joined(words));
         self.found.code_arguments.extend(words.iter().filter_map(|word| word.index));
+        if code.origin.setup && !code.origin.foreign && code.text.strip_prefix(UNKNOWN) == Some("") {
+            return;
+        }
         let (label, known) = (call.label(""), self.found.hazards.len());
         call.output = self.run_in_this_shell(&label, &code, call.input);
         if self.found.hazards.len() == known
@@ -150,15 +153,17 @@ impl Walker<'_> {
         } else if !pieces.is_empty() {
             call.code.extend(pieces.iter().map(|piece| piece.at));
             self.found.code_arguments.extend(pieces.iter().filter_map(|piece| piece.whole.index));
-            pieces.iter().for_each(|piece| self.follow_calls(call, piece.text));
+            pieces.iter().for_each(|piece| self.follow_calls(&call.name, piece.text));
             pieces.iter().any(|piece| is_foreign_code(piece.whole, call.input))
         } else if let Some(file) =
             form.operands.first().filter(|file| !file.text.starts_with('-') && !is_standard_input(file.text))
         {
             self.found.code_arguments.extend(file.whole.index);
+            let script = self.content_of_script(file.whole);
+            script.iter().for_each(|script| self.follow_calls(&call.name, &script.text));
             self.is_foreign_file(file.whole)
         } else {
-            self.follow_calls(call, call.input.map_or("", |code| &code.text));
+            self.follow_calls(&call.name, call.input.map_or("", |code| &code.text));
             call.input.is_some_and(|code| is_foreign_code(code, None))
         };
         if is_foreign {
@@ -169,7 +174,19 @@ impl Walker<'_> {
     pub(super) fn interpret_operand(&mut self, call: &Call<'_>, form: Form<'_>) {
         if let Some(code) = form.operands.first() {
             self.found.code_arguments.extend(code.whole.index);
-            self.follow_calls(call, code.text);
+            self.follow_calls(&call.name, code.text);
+        }
+    }
+
+    /// The options belong to the script that the interpreter runs, so its row has not sorted them.
+    pub(super) fn interpret_rest(&mut self, call: &Call<'_>, options: Names) {
+        let words = call.arguments.all;
+        let is_one = |text: &str| listed(options, text, false);
+        let after = words.windows(2).filter(|pair| is_one(&pair[0].text)).map(|pair| &*pair[1].text);
+        let attached =
+            words.iter().filter_map(|word| word.text.split_once('=')).filter(|(name, _)| is_one(name));
+        for code in after.chain(attached.map(|(_, code)| code)).chain(call.input.map(|input| &*input.text)) {
+            self.follow_calls(&call.name, code);
         }
     }
 

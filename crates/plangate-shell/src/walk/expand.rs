@@ -76,7 +76,9 @@ impl Walker<'_> {
                     .1
             }
         };
-        Some(Value::new(text))
+        let mut value = Value::new(text);
+        value.origin.assumed = text == "/tmp";
+        Some(value)
     }
 
     /// The arguments that `words` become.
@@ -151,7 +153,9 @@ impl Walker<'_> {
                 }
             }
             Part::Output { script, .. } => {
+                let opened = self.opened.len();
                 value = self.apart(Place::Here, |walker| walker.script(script, input));
+                self.opened.truncate(opened);
                 value.text.truncate(value.text.trim_end_matches('\n').len());
             }
             Part::Process { script, consumes } => {

@@ -98,7 +98,10 @@ impl Walker<'_> {
         }
         for command in expression.commands {
             let words = self.fill(command, "{}", &found);
-            let output = self.apart(Place::Here, |walker| walker.nested(|walker| walker.call(&words, None)));
+            let output = self.apart(Place::Here, |walker| {
+                walker.scope.repeats = true;
+                walker.nested(|walker| walker.call(&words, None))
+            });
             call.output = output.with_text(UNKNOWN);
             call.output.origin.computed = true;
         }

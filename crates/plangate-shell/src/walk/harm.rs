@@ -12,10 +12,14 @@ use crate::{Hazard, Loss, PathArgument, ResolvedPath, UNKNOWN};
 impl Walker<'_> {
     /// Reports the harm that a table's row states.
     pub(super) fn report(&mut self, call: &Call<'_>, form: Form<'_>, kind: HazardKind, harm: &str) {
-        if call.only_shows() {
+        if call.only_shows() || call.is_declared && kind == Risky {
             return;
         }
-        let (label, is_loss) = (call.label(form.pattern), loses_only_files(call, form));
+        let (label, is_loss) = (
+            call.label(form.pattern),
+            loses_only_files(call, form)
+                && ["GIT_DIR", "GIT_WORK_TREE"].iter().all(|name| self.variables.get(name).is_none()),
+        );
         if is_loss {
             let folder = PathArgument { path: self.scope.world.cwd.clone(), remote: self.scope.remote };
             self.found.losses.push(Loss::Repository(folder));
@@ -54,10 +58,13 @@ impl Walker<'_> {
             {
                 return self.hazard(Destructive, format!("{label} would wipe {what}"));
             }
-            if !is_scratch(&found.path, &target.text, self.start) {
+            if !is_scratch(&found.path, &target.text, self.start) && !self.is_own_work(&found) {
                 loses_work = true;
                 self.found.losses.push(Loss::Path(found));
+            } else if let Some(what) = self.vital_if_unset(target) {
+                self.hazard(Risky, format!("{label} would wipe {what} if a variable is not set"));
             }
+            self.judge_in_old_folder(label, target);
         }
         if loses_work
             && self
@@ -67,6 +74,28 @@ impl Walker<'_> {
                 .is_none_or(|last| last.kind != Destructive || !last.reason.starts_with(label))
         {
             self.loss(format!("{label} would delete files"));
+        }
+    }
+
+    /// What the target is, if the variable that it starts with is empty.
+    fn vital_if_unset(&self, target: &Value) -> Option<String> {
+        let rest = target
+            .text
+            .strip_prefix(UNKNOWN)
+            .or(target.text.strip_prefix("/tmp").filter(|_| target.origin.assumed))?;
+        vital(&self.scope.world.resolve(Some(rest).filter(|rest| rest.starts_with('/'))?), &self.scope.world)
+    }
+
+    /// After a `cd` that fails, a glob finds its files in the folder from before.
+    fn judge_in_old_folder(&mut self, label: &str, target: &Value) {
+        let is_relative_glob = target.text.contains('*') && !target.text.starts_with(['/', '~', UNKNOWN]);
+        let Some(folder) = self.scope.folder.if_cd_failed.as_ref().filter(|_| is_relative_glob) else {
+            return;
+        };
+        let path = folder.join(&target.text);
+        if !is_scratch(&path, &target.text, self.start) {
+            self.found.losses.push(Loss::Path(PathArgument { path, remote: self.scope.remote }));
+            self.loss(format!("{label} would delete files in the wrong folder if the `cd` before it fails"));
         }
     }
 
@@ -113,6 +142,9 @@ impl Walker<'_> {
         if target.text == "/dev/null" {
             return self.delete(&call.label(""), &sources, true);
         }
+        let place = self.locate(target.whole);
+        self.disown(&place);
+        self.judge_move(call, &sources, target.whole);
         for source in &sources {
             let path = self.locate(source).path;
             let tidies_up = names_everything(&path) && path.is_within(&self.scope.world.home);
@@ -164,7 +196,7 @@ fn loses_only_files(call: &Call<'_>, form: Form<'_>) -> bool {
         && ["reset", "clean", "checkout", "restore", "rm", "stash", "branch"].contains(&subcommand)
         && !call.arguments.has("--git-dir --work-tree --recurse-submodules")
         // These also take what Git ignores, and the repositories inside.
-        && (subcommand != "clean" || !call.arguments.has("-x -X") && forces() < 2)
+        && (subcommand != "clean" || !call.arguments.has("-x -X") && forces() < 2 && !call.arguments.all.iter().any(|word| word.text.contains('!')))
 }
 
 /// Whether a `chmod` mode lets others write. A sticky folder, such as `/tmp`, does too.

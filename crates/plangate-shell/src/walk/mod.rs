@@ -1,13 +1,19 @@
 //! Walks a script as a shell would run it, and notes what each command does.
 
 mod call;
+mod calls_in_code;
 mod code;
+mod deferred;
 mod expand;
 mod find;
+mod grammar;
 mod harm;
 mod hosts;
 mod inline;
+mod order;
+mod overwrites;
 mod places;
+mod powershell;
 mod stages;
 mod streams;
 mod targets;
@@ -23,7 +29,9 @@ use crate::budget::Budget;
 use crate::shape::Shape;
 use crate::tables::Place;
 use crate::value::Value;
-use crate::{Analysis, Doubt, Hazard, HazardKind, PathArgument, UNKNOWN, World, syntax};
+use crate::{
+    Analysis, Background, Doubt, Hazard, HazardKind, PathArgument, ResolvedPath, UNKNOWN, World, syntax,
+};
 
 /// The home folder on another machine, whose real name is not known.
 const REMOTE_HOME: &str = "/home/remote";
@@ -37,6 +45,17 @@ pub(crate) struct Walker<'a> {
     files: HashMap<PathArgument, Value>,
     /// Where it has unpacked downloads.
     unpacked: Vec<PathArgument>,
+    /// Which of the paths that were found are opened by the commands themselves, and not by a substitution before them.
+    opened: Vec<usize>,
+    /// How many of those there were when the present pipeline began.
+    opened_before: usize,
+    /// The files that it runs.
+    run: Vec<ResolvedPath>,
+    /// Those of them from before this line that have been followed.
+    scripts: HashSet<ResolvedPath>,
+    order: order::Order,
+    deferred: deferred::Deferred,
+    background: &'a dyn Background,
     budget: Budget,
     shape: Option<Shape>,
     tracer: Option<tracing::Tracer>,
@@ -52,6 +71,11 @@ struct Scope {
     conditional: bool,
     /// A variable was set that changes what a program's name means.
     redirected: bool,
+    /// The commands here run once for each of several things.
+    repeats: bool,
+    /// An assignment has shown that this is PowerShell.
+    is_powershell: bool,
+    folder: order::Folder,
 }
 
 /// What a command reads on its standard input, if anything is connected to it.
@@ -61,10 +85,25 @@ impl<'a> Walker<'a> {
     pub fn new(world: &'a World, length: usize) -> Self {
         Self {
             start: world,
-            scope: Scope { world: world.clone(), remote: false, conditional: false, redirected: false },
+            scope: Scope {
+                world: world.clone(),
+                remote: false,
+                conditional: false,
+                redirected: false,
+                repeats: false,
+                is_powershell: false,
+                folder: Default::default(),
+            },
             variables: Variables::default(),
             files: HashMap::new(),
             unpacked: Vec::new(),
+            opened: Vec::new(),
+            opened_before: 0,
+            run: Vec::new(),
+            scripts: HashSet::new(),
+            order: Default::default(),
+            deferred: Default::default(),
+            background: &(),
             budget: Budget::for_length(length),
             shape: None,
             tracer: None,
@@ -72,8 +111,13 @@ impl<'a> Walker<'a> {
         }
     }
 
+    pub fn knowing(self, background: &'a dyn Background) -> Self {
+        Self { background, ..self }
+    }
+
     pub fn analyse_line(mut self, line: &str) -> Analysis {
         let output = self.line(line, None);
+        self.run_deferred(Default::default());
         self.finish(&output)
     }
 
@@ -88,6 +132,7 @@ impl<'a> Walker<'a> {
     pub fn shape_of(mut self, line: &str) -> Option<Shape> {
         self.shape = Some(Shape::default());
         self.line(line, None);
+        self.run_deferred(Default::default());
         self.shape.filter(|_| !self.budget.is_exceeded())
     }
 
@@ -97,6 +142,13 @@ impl<'a> Walker<'a> {
             let reason = "it is too long, or nests or expands too far, to follow".to_owned();
             found.doubt = Some(Doubt { reason, may_harm: true, is_past_limit: true });
         }
+        let known = self
+            .files
+            .into_iter()
+            .filter(|(place, content)| !place.remote && !content.text.starts_with(UNKNOWN));
+        found.written = known.map(|(place, content)| (place.path, content.text)).collect();
+        let run: HashSet<_> = self.run.into_iter().collect();
+        found.changed.retain(|path| !run.contains(path));
         found.returns_credentials |= output.origin.credential;
         found.only_reads &= found.doubt.is_none() && found.hazards.is_empty() && !found.commands.is_empty();
         found.code_arguments.sort_unstable();
@@ -135,9 +187,11 @@ impl<'a> Walker<'a> {
         if place != Place::Here {
             let folder = if place == Place::Host { REMOTE_HOME.to_owned() } else { UNKNOWN.to_string() };
             self.scope.world = World::new(&folder, REMOTE_HOME);
-            self.scope.remote = true;
+            (self.scope.remote, self.scope.folder) = (true, Default::default());
         }
+        let deferred = self.deferred.count();
         let result = walk(self);
+        self.run_deferred(deferred);
         self.scope = outer;
         self.variables.truncate(assigned);
         result

@@ -106,6 +106,7 @@ impl Walker<'_> {
             self.note_address(file.text.split('/').nth(3).unwrap_or_default(), Address::Host);
         } else if !file.text.is_empty() && !is_stream(&file.text) && !file.text.contains("://") {
             let place = self.locate(file);
+            self.opened.push(self.found.paths.len());
             self.found.paths.push(place);
         }
     }
@@ -223,11 +224,12 @@ impl Walker<'_> {
             Some(folder) if folder.text != "-" => folder.to_value(),
             None if call.name == "cd" => Value::new("~"),
             _ => {
-                self.scope.world.cwd = self.start.cwd.clone();
+                (self.scope.world.cwd, self.scope.folder.if_cd_failed) = (self.start.cwd.clone(), None);
                 return;
             }
         };
         let place = self.locate(&folder);
+        self.note_change_of_folder(&place);
         self.scope.world.cwd = place.path.clone();
         self.found.paths.push(place);
     }

@@ -13,6 +13,11 @@ use crate::value::Value;
 impl Walker<'_> {
     /// Walks a script, and gives its output.
     pub(super) fn script(&mut self, script: &Script, input: Input<'_>) -> Value {
+        self.script_after(false, script, input)
+    }
+
+    /// With `is_a_condition`, the rest runs only if the first command succeeds.
+    fn script_after(&mut self, mut is_a_condition: bool, script: &Script, input: Input<'_>) -> Value {
         let known_hazards = self.found.hazards.len();
         if script.unparsed.as_deref().is_some_and(fetches_and_runs) {
             self.hazard(RemoteCode, "the command would run text that it downloads or decodes".to_owned());
@@ -20,7 +25,13 @@ impl Walker<'_> {
         let output = self.nested(|walker| {
             let mut output = Value::default();
             for pipeline in script.stages.chunk_by(|_, next| next.link == Link::Pipe) {
+                walker.follow_link(&pipeline[0]);
+                let outer = std::mem::replace(&mut walker.opened_before, walker.opened.len());
                 output.append(&walker.pipeline(pipeline, input));
+                walker.opened_before = outer;
+                if std::mem::take(&mut is_a_condition) {
+                    walker.take_as_succeeded();
+                }
             }
             output
         });
@@ -37,7 +48,7 @@ impl Walker<'_> {
             && !stage.in_background
         {
             let outer = self.scope.conditional;
-            self.scope.conditional |= stage.link == Link::Condition;
+            self.scope.conditional |= stage.link != Link::Sequence;
             let output = self.stage(stage, input);
             self.scope.conditional = outer;
             return output;
@@ -70,6 +81,7 @@ impl Walker<'_> {
         if matches!(&stage.body, Body::Simple(words) if words.is_empty()) {
             output.origin.files |= redirected.map_or(0, |content| content.origin.files);
         }
+        let unknown = if stage.redirects.is_empty() { Value::default() } else { Value::computed() };
         for redirect in &stage.redirects {
             let written = match redirect.kind {
                 RedirectKind::Write => std::mem::take(&mut output),
@@ -77,7 +89,13 @@ impl Walker<'_> {
                 RedirectKind::Read | RedirectKind::Text => continue,
             };
             let file = self.expand_whole(&redirect.target, Some(&written));
+            if redirect.truncates {
+                let is_all = redirect.kind == RedirectKind::Write && is_plainly_known(&stage.body);
+                self.overwrite("a redirection", &file, if is_all { &written } else { &unknown });
+            }
+            let opened = self.opened.len();
             self.note_path(&file);
+            self.opened.truncate(opened);
             self.write("a redirection", &file, &written);
         }
         output
@@ -93,7 +111,7 @@ impl Walker<'_> {
             Body::Block(script) => self.script(script, input),
             Body::Branches(script) => {
                 self.scope.conditional = true;
-                self.script(script, input)
+                self.script_after(true, script, input)
             }
             Body::Subshell(script) => self.apart(Place::Here, |walker| walker.script(script, input)),
             Body::For { variable, values, body } => self.for_loop(variable, values, body, input),
@@ -104,14 +122,16 @@ impl Walker<'_> {
                         "a function would start copies of itself until the machine stops".to_owned(),
                     );
                 }
-                // Walked where it is defined, with its arguments unknown.
-                self.scope.conditional = true;
-                self.script(body, None)
+                self.define(name, body);
+                Value::default()
             }
         }
     }
 
-    fn simple(&mut self, words: &[Word], input: Input<'_>) -> Value {
+    pub(super) fn simple(&mut self, words: &[Word], input: Input<'_>) -> Value {
+        if let Some(output) = self.powershell(words, input) {
+            return output;
+        }
         let names: Vec<_> =
             words.iter().map_while(|word| leading_text(word).and_then(assigned_name)).collect();
         let (assignments, command) = words.split_at(names.len());
@@ -137,6 +157,9 @@ impl Walker<'_> {
         if values.is_empty() {
             values.push(Value::new(crate::UNKNOWN));
         }
+        let is_many = values.len() > 1 || values[0].text.contains(['*', '?', crate::UNKNOWN]);
+        let outer = self.scope.repeats;
+        self.scope.repeats |= is_many;
         let mut output = Value::default();
         for value in values {
             if self.budget.is_exceeded() {
@@ -145,8 +168,15 @@ impl Walker<'_> {
             self.bind(variable, value);
             output.append(&self.script(body, input));
         }
+        self.scope.repeats = outer;
         output
     }
+}
+
+/// Whether no output means that the command prints nothing, and not that we failed to follow it.
+fn is_plainly_known(body: &Body) -> bool {
+    let prints_plainly = |name| [":", "true", "echo", "printf", "cat"].contains(&name);
+    matches!(body, Body::Simple(words) if words.first().is_none_or(|word| bare(word).is_some_and(prints_plainly)))
 }
 
 fn leading_text(word: &Word) -> Option<&str> {

@@ -44,10 +44,25 @@ impl Walker<'_> {
         self.budget.spend(content.text.len()).then_some(content)
     }
 
-    /// As [`Self::content_of`], for a program that may be found on the search path.
+    /// As [`Self::content_of`], for a file that is run, and that may have been written before this line.
+    pub(super) fn content_of_script(&mut self, file: &Value) -> Option<Value> {
+        let (place, background) = (self.locate(file), self.background);
+        self.run.push(place.path.clone());
+        self.content_of(file).or_else(|| {
+            let text = background.script(Some(&place.path).filter(|_| !place.remote)?)?;
+            let text = text.inspect_err(|why| self.doubt(why, true)).ok()?;
+            // A script that runs itself is followed once.
+            self.scripts.insert(place.path).then(|| {
+                self.budget.extend(text.len());
+                Value::new(text)
+            })
+        })
+    }
+
+    /// As [`Self::content_of_script`], for a program that may be found on the search path.
     pub(super) fn content_of_program(&mut self, program: &Value) -> Option<Value> {
         if program.text.contains(['/', '\\', '.']) {
-            return self.content_of(program);
+            return self.content_of_script(program);
         }
         if self.files.is_empty() {
             return None;
@@ -93,6 +108,7 @@ impl Walker<'_> {
 
     pub(super) fn save(&mut self, call: &Call<'_>, file: Names, folder: Names, by_name: Option<Pattern>) {
         let mut names: Vec<_> = call.arguments.values(file).map(|name| name.text).collect();
+        let named_it = !names.is_empty();
         if names.is_empty() && by_name.is_some_and(|pattern| call.arguments.matches(pattern)) {
             let urls = call.arguments.operands.iter().filter_map(|url| url.text.split(['?', '#']).next());
             names.extend(urls.map(last_name).map(|name| if name.is_empty() { "index.html" } else { name }));
@@ -100,7 +116,14 @@ impl Walker<'_> {
         let folder = call.arguments.values(folder).next();
         for name in names.into_iter().filter(|name| !matches!(*name, "" | "-")) {
             let path = folder.map_or_else(|| name.to_owned(), |folder| format!("{}/{name}", folder.text));
-            self.write(&call.label(""), &Value::new(path), &call.output);
+            let file = Value::new(path);
+            let place = self.locate(&file);
+            // Without a name of the user's choice, a download may take another one, and leave the old file.
+            if call.name == "curl" || named_it {
+                self.note_overwritten(&place);
+                self.note_own_file(place);
+            }
+            self.write(&call.label(""), &file, &call.output);
         }
     }
 
@@ -131,6 +154,9 @@ impl Walker<'_> {
     pub(super) fn tee(&mut self, call: &mut Call<'_>, form: Form<'_>) {
         call.output = call.input.cloned().unwrap_or_else(Value::computed);
         for file in form.operands {
+            if call.name == "tee" && !call.arguments.has("-a --append") {
+                self.overwrite("`tee`", file.whole, &call.output);
+            }
             self.write(&call.label(""), file.whole, &call.output);
         }
     }
@@ -139,6 +165,14 @@ impl Walker<'_> {
         let Some((target, sources)) = form.operands.split_last().filter(|_| !call.rehearses()) else {
             return;
         };
+        if matches!(sources, [source] if source.text == "/dev/null") && call.name == "cp" {
+            self.overwrite("`cp`", target.whole, &Value::default());
+        } else if !call.arguments.has("-n -i -b --no-clobber --interactive --backup")
+            && split_host(target.text).is_none()
+        {
+            let place = self.locate(target.whole);
+            self.note_overwritten(&place);
+        }
         for source in sources {
             let mut content = self.content_of(source.whole).unwrap_or_else(|| Value::new(UNKNOWN));
             if source.text.contains("://") || split_host(source.text).is_some() {
@@ -199,10 +233,12 @@ impl Walker<'_> {
             Output::Contents => match form.operands {
                 [] => call.input.cloned(),
                 [file] if file.text == "-" => call.input.cloned(),
+                [file] if file.text == "/dev/null" => Some(Value::default()),
                 [file] => self.content_of(file.whole),
                 _ => Some(call.output.clone()),
             }
             .unwrap_or_else(|| Value::new(UNKNOWN)),
+            Output::Nothing => Value::default(),
             Output::Folder => Value::new(self.scope.world.cwd.as_str()),
             Output::ProgramPath => Value::new(format!("/usr/bin/{}", Value::joined(operands()).text)),
             Output::TemporaryPath => Value::new(format!("/tmp/tmp.{UNKNOWN}")),

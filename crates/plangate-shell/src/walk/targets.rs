@@ -22,6 +22,12 @@ pub(super) fn vital(path: &ResolvedPath, world: &World) -> Option<String> {
     if !names.is_empty() && names.iter().copied().eq(world.home.components()) {
         return Some("the home folder".to_owned());
     }
+    // Git Bash, WSL and Cygwin each have a folder for a drive.
+    if let ["mnt" | "cygdrive", drive, below @ ..] | [drive, below @ ..] = names.as_slice()
+        && matches!(drive.as_bytes(), [b'c'..=b'z'])
+    {
+        return vital(&world.resolve(&format!("{drive}:/{}", below.join("/"))), world);
+    }
     let is_home_parent = |name| listed(HOME_PARENTS, name, true);
     match (path.is_windows(), names.as_slice()) {
         (false, []) => Some("the root folder".to_owned()),

@@ -40,6 +40,7 @@ impl Walker<'_> {
         self.tracer = Some(Tracer::default());
         let script = syntax::read(line, &mut self.budget);
         let output = self.script(&script, None);
+        self.run_deferred(Default::default());
         let may_keep_contents = line.contains(">>") || line.contains("<>");
         let replaced = if may_keep_contents { Vec::new() } else { self.replaced_by(&script) };
         self.finish_trace(&output, replaced)

@@ -93,7 +93,7 @@ impl Saved {
         let Header { before, left, after, moved_from, .. } = &self.header;
         let (top, nothing) = (cwd.join(self.path()), Tree::default());
         let left = left.as_ref().or(after.is_none().then_some(&nothing))?;
-        let change = |path: PathBuf, before, after| Change { path, before, after, is_bulk: false };
+        let change = |path: PathBuf, before, after| Change { path, before, after, is_bulk: false, rank: 0 };
         let origin = moved_from.as_ref().map(|origin| cwd.join(origin));
         let gone = before.nodes(&top).chain(origin.iter().flat_map(|origin| left.nodes(origin)));
         let gone = gone.map(|(path, node)| change(path, Some(node), None));

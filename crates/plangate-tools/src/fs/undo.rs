@@ -77,7 +77,7 @@ fn put_back(place: &Place, saved: &Saved, scratch: &Path, found: Option<String>)
 /// Makes what was saved at `scratch`, so that it can come back in one rename.
 fn build(place: &Place, saved: &Saved, scratch: &Path) -> io::Result<()> {
     let top = place.real.with_file_name(scratch.file_name().unwrap_or_default());
-    let added = |(path, node)| Change { path, before: None, after: Some(node), is_bulk: false };
+    let added = |(path, node)| Change { path, before: None, after: Some(node), is_bulk: false, rank: 0 };
     let (mut source, root) = (Inline::default(), place.root.open_dir(place.folder())?);
     saved.lend(&mut source);
     let drafts = scratch::path(place, DRAFTS_KEY);

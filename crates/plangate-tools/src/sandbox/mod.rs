@@ -8,6 +8,10 @@ mod toolchains;
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
+use crate::{Failure, Outcome};
+
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// What programs need of `/etc`, by how the names start. The rest may hold credentials.
 const SETTINGS: &str = "alternatives ld.so. ld-musl localtime timezone nsswitch.conf os-release debian_version mime.types \
@@ -15,7 +19,17 @@ const SETTINGS: &str = "alternatives ld.so. ld-musl localtime timezone nsswitch.
 const ACCOUNTS_AND_CERTIFICATES: [&str; 4] =
     ["/etc/passwd", "/etc/group", "/etc/ssl/certs", "/etc/ssl/openssl.cnf"];
 /// As the first process, the shell takes all others with it when it ends, and that before bubblewrap reports the end.
-const FIRST_PROCESS: &str = r#"ulimit -c 0; ulimit -f "$0"; "$@"; exit $?"#;
+const FIRST_PROCESS: &str = r#"ulimit -c 0; ulimit -f "$0"; "$@"; code=$?
+for file in /tmp/*; do [ -f "$file" ] && printf '\037' >&2 && break; done; exit $code"#;
+/// With which that shell says that a file is left in `/tmp`.
+const LEFT_A_FILE: char = '\x1f';
+/// How programs say that the sandbox has refused them something.
+const REFUSALS: [&str; 4] = [
+    "Read-only file system",
+    "Network is unreachable",
+    "Could not resolve host",
+    "failure in name resolution",
+];
 
 /// Where a rehearsal's commands run.
 pub struct Sandbox {
@@ -85,6 +99,19 @@ impl Sandbox {
         );
         words.add("--unsetenv TEMP --unsetenv TMP --unsetenv", [crate::TURN_VARIABLE]);
         Ok(Self { words: words.0, upper: layer.join("upper") })
+    }
+
+    /// What a command has done, or tried, that no change of the workspace will hold. This also tidies its `stderr`.
+    pub fn unapplied(outcome: &mut Outcome) -> Option<&'static str> {
+        let (Outcome::Done(result) | Outcome::Failed(Failure { result: Some(result), .. })) = outcome else {
+            return None;
+        };
+        let Some(Value::String(said)) = result.get_mut("stderr") else { return None };
+        let left_a_file = said.ends_with(LEFT_A_FILE) && said.pop().is_some();
+        let was_refused = REFUSALS.iter().any(|refusal| said.contains(refusal));
+        was_refused
+            .then_some("It was refused a write outside the workspace, or the network")
+            .or(left_a_file.then_some("It left a file in `/tmp`"))
     }
 
     /// The command that runs `argv` in the sandbox.

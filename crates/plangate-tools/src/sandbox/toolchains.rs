@@ -35,14 +35,26 @@ pub(super) fn folders(
     home: Option<&Path>,
 ) -> Vec<PathBuf> {
     let environments = [".venv", "venv"].map(|name| workspace.join(name).join("bin"));
-    let mut found = Vec::new();
+    // A plan may have put links into the workspace, so no path that leads through it says what may be read.
+    let is_outside = |folder: &Path| {
+        folder
+            .ancestors()
+            .filter_map(|above| above.canonicalize().ok())
+            .all(|real| !real.starts_with(workspace))
+    };
+    let (mut found, is_the_users) = (Vec::new(), |folder: &&PathBuf| is_outside(folder));
     for folder in path.iter().chain(&environments).filter(|folder| folder.is_dir()) {
-        found.extend(of_folder(folder, home));
+        found
+            .extend(Some(folder).filter(is_the_users).into_iter().flat_map(|folder| of_folder(folder, home)));
         // A virtual environment is nothing without the Python that it was made from.
         let settings = std::fs::read_to_string(folder.with_file_name("pyvenv.cfg")).unwrap_or_default();
         let base = settings.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
-        let is_a_python =
-            |base: &&Path| base.join("python3").is_file() && base.with_file_name("lib").is_dir();
+        let is_a_python = |base: &&Path| {
+            base.is_absolute()
+                && is_outside(base)
+                && base.join("python3").is_file()
+                && base.with_file_name("lib").is_dir()
+        };
         found.extend(base.filter(is_a_python).into_iter().flat_map(|base| of_folder(base, home)));
     }
     let real = |folder: &PathBuf| folder.canonicalize().ok().filter(|real| real.is_dir());

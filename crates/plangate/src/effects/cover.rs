@@ -10,10 +10,11 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use plangate_changes::{Contents, Held, Id, Root, Workspace};
+use plangate_changes::{Held, Id, Root, Workspace};
 use plangate_tools::Turn;
 
 use super::cannot_keep;
+use super::masks::hold_secrets_in;
 use crate::call::refused;
 use crate::{Error, Failure, Gate, Result, Store};
 
@@ -112,9 +113,7 @@ impl Cover {
     /// Takes the second checkpoint. If that fails, the call stays open for the next turn.
     pub fn end(&self) {
         let Some(open) = self.open.lock().unwrap_or_else(PoisonError::into_inner).take() else { return };
-        if let Ok(contents) = self.gate.store().and_then(Store::contents)
-            && close(&contents, &self.workspace, &self.run, &self.attempt, open.before, None).is_ok()
-        {
+        if close(&self.gate, &self.workspace, &self.run, &self.attempt, open.before, None).is_ok() {
             let _ = fs::remove_file(&self.file);
         }
         drop(open);
@@ -124,7 +123,7 @@ impl Cover {
     fn take_turn(&self) -> Result<Open> {
         let (store, started) = (self.gate.store()?, Instant::now());
         let turn =
-            turn(store, &self.workspace, || started.elapsed() > self.patience || (self.is_cancelled)())?;
+            turn(&self.gate, &self.workspace, || started.elapsed() > self.patience || (self.is_cancelled)())?;
         let contents = store.contents()?;
         let keep = || {
             let writer = contents.writer()?;
@@ -138,7 +137,7 @@ impl Cover {
         let (before, heartbeat) = keep().map_err(|error: io::Error| cannot_keep(&self.workspace, error))?;
         // A large folder takes seconds, in which a cancel may have come.
         if (self.is_cancelled)() {
-            let _ = close(&contents, &self.workspace, &self.run, &self.attempt, before, None);
+            let _ = close(&self.gate, &self.workspace, &self.run, &self.attempt, before, None);
             return Err(Error::Workspace("the run was cancelled before the call was made".to_owned()));
         }
         Ok(Open { before, _heartbeat: heartbeat, _turn: turn })
@@ -157,7 +156,8 @@ impl Cover {
 }
 
 /// Waits for the workspace, and closes the calls that a crash has left open in it.
-pub(super) fn turn(store: &Store, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<Turn> {
+pub(super) fn turn(gate: &Gate, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<Turn> {
+    let store = gate.store()?;
     let in_use =
         || Error::Workspace(format!("the workspace {} is in use by another call", workspace.root.display()));
     let (turn, contents) = (Turn::take(&workspace.root, &gives_up).map_err(|_| in_use())?, store.contents()?);
@@ -174,7 +174,7 @@ pub(super) fn turn(store: &Store, workspace: &Workspace, gives_up: impl Fn() -> 
             std::thread::sleep(HEARTBEAT);
         }
         let file = attempt.file(store, &owner);
-        close(&contents, workspace, &owner, &attempt, root.id(), Some(end_of(&file)))
+        close(gate, workspace, &owner, &attempt, root.id(), Some(end_of(&file)))
             .map_err(|error| cannot_keep(workspace, error))?;
         let _ = fs::remove_file(file);
     }
@@ -201,16 +201,18 @@ fn end_of(file: &Path) -> SystemTime {
 
 /// With `ended`, what was written later than that is kept apart, since it may be a person's.
 fn close(
-    contents: &Contents,
+    gate: &Gate,
     workspace: &Workspace,
     run: &str,
     attempt: &Attempt,
     before: Id,
     ended: Option<SystemTime>,
 ) -> io::Result<()> {
+    let contents = gate.store().and_then(Store::contents).map_err(io::Error::other)?;
     let writer = contents.writer()?;
     let after = workspace.checkpoint_after(&writer)?;
     let mut changes = workspace.changes(&writer, before, after)?;
+    hold_secrets_in(&changes, &gate.secrets(), run, &writer)?;
     if let Some(ended) = ended {
         let later = Workspace::written_after(&changes, ended);
         let later =

@@ -1,6 +1,6 @@
 //! What a run will change, or has changed, as a reviewer sees it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
 use plangate_changes::{Change, Patch, Source, composed};
@@ -89,7 +89,15 @@ impl Shown<'_> {
             Value::String(masked) => masked,
             other => other.to_string(),
         };
-        let (patch, mut diff) = (Patch { cwd: self.cwd, source: self.source, mask: &mask }, Diff::default());
+        let (patch, mut diff) = (
+            Patch {
+                cwd: self.cwd,
+                top: self.cwd.ancestors().find(|above| above.join(".git").exists()).unwrap_or(self.cwd),
+                source: self.source,
+                mask: &mask,
+            },
+            Diff::default(),
+        );
         let mut texts = Vec::new();
         for Recorded { run_id, step, changes } in &steps {
             let (mut sections, notes) = patch.of(changes);
@@ -108,10 +116,19 @@ impl Shown<'_> {
                 hunks: section.hunks,
             }));
         }
-        let mut seen = HashSet::new();
-        let is_each_changed_once =
-            steps.iter().flat_map(|step| &step.changes).all(|change| seen.insert(&change.path));
-        if !is_each_changed_once {
+        // If someone else changed a file between two steps, what they come to would pass that off as the run's.
+        let (mut left, mut is_changed_twice, mut is_unbroken) = (HashMap::new(), false, true);
+        for change in steps
+            .iter()
+            .flat_map(|step| &step.changes)
+            .filter(|change| !change.is_bulk && !change.is_to_git())
+        {
+            if let Some(last) = left.insert(&change.path, change.after.map(|node| node.id)) {
+                (is_changed_twice, is_unbroken) =
+                    (true, is_unbroken && last == change.before.map(|node| node.id));
+            }
+        }
+        if is_changed_twice && is_unbroken {
             let (sections, _) = patch.of(&composed(steps.into_iter().flat_map(|step| step.changes)));
             texts = sections.into_iter().map(|section| section.text).collect();
         }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use plangate_changes::{Change, Contents, Inline, View};
 use plangate_check::Known;
-use plangate_machine::{FileAccess, Foreseen, Foresight, Objection, State, Terms};
+use plangate_machine::{FileAccess, Foreseen, Foresight, Objection, State, Terms, Undo};
 use serde_json::Value;
 
-use super::manifest::{Manifest, Tried};
+use super::manifest::{Manifest, Tried, keep_changes};
 use super::rehearsal::{Reader, rehearse};
 use super::{Diff, Recorded, Shown, cannot_keep, unreadable};
 use crate::digest::{hex, random};
@@ -33,6 +33,8 @@ pub(super) struct Trial {
     pub manifest: Manifest,
     pub steps: BTreeMap<usize, Foreseen>,
     pub warnings: Vec<Finding>,
+    /// What the steps have turned out to do that a rollback cannot put back.
+    pub beyond: BTreeMap<usize, String>,
 }
 
 /// Leaves each secret as its reference, so that a diff holds none and does not change with one.
@@ -107,9 +109,10 @@ impl Proposal {
         contents: &Arc<Contents>,
     ) -> Result<Option<Objection>> {
         let (id, Some(foresight)) = (&run.submission.run_id, &run.terms.foresight) else { return Ok(None) };
-        let (trial, reason) = match foresight.is_rehearsal {
+        let is_rehearsal = foresight.is_rehearsal && self.gate.policy().approval.rehearse != Some(false);
+        let (trial, reason) = match is_rehearsal {
             true => (
-                self.rehearse_again(id, foresight, contents)?,
+                self.rehearse_again(run, foresight, contents)?,
                 "the files have changed, and a second rehearsal gives other changes",
             ),
             false => (
@@ -119,57 +122,83 @@ impl Proposal {
         };
         Ok(trial.map(|trial| Objection {
             reason: reason.to_owned(),
-            terms: self.terms_after(trial, foresight.is_rehearsal),
+            terms: self.terms_after(trial, is_rehearsal),
         }))
     }
 
     /// Its terms, with what was foreseen when `run` was handed in.
     pub(crate) fn terms_carrying(&self, run: &State) -> Arc<Terms> {
-        let Some(foresight) = run.terms.foresight.clone().filter(|_| self.terms.undoes.is_none()) else {
-            return Arc::clone(&self.terms);
+        let mut terms = match run.terms.foresight.clone().filter(|_| self.terms.undoes.is_none()) {
+            None => Arc::clone(&self.terms),
+            Some(foresight) => {
+                let steps = || run.terms.steps.iter().enumerate();
+                let rehearsed = run
+                    .terms
+                    .report
+                    .warnings
+                    .iter()
+                    .filter(|warning| warning.metadata.contains_key(REHEARSED));
+                let trial = Trial {
+                    steps: steps()
+                        .filter_map(|(step, terms)| Some((step, terms.foreseen.clone()?)))
+                        .collect(),
+                    beyond: steps()
+                        .filter_map(|(step, terms)| Some((step, terms.turn().and(terms.beyond.clone())?)))
+                        .collect(),
+                    warnings: rehearsed.cloned().collect(),
+                    ..Trial::default()
+                };
+                // Another policy has not judged the changes that are still to be applied.
+                let is_judged = !foresight.is_rehearsal
+                    || run.terms.auto && run.terms.policy_digest == self.terms.policy_digest;
+                let mut terms = self.foreseeing(foresight, trial);
+                terms.auto &= is_judged;
+                Arc::new(terms)
+            }
         };
-        let steps = run
-            .terms
-            .steps
-            .iter()
-            .enumerate()
-            .filter_map(|(step, terms)| Some((step, terms.foreseen.clone()?)));
-        let warnings =
-            run.terms.report.warnings.iter().filter(|warning| warning.metadata.contains_key(REHEARSED));
-        self.foreseeing(foresight, steps.collect(), warnings.cloned().collect())
+        // A workspace that has come since has no checkpoint of the calls from before.
+        for step in (0..run.steps.len())
+            .filter(|&step| run.steps[step].call.attempts > 0 && !run.terms.steps[step].is_covered)
+        {
+            if terms.steps[step].is_covered {
+                let terms = &mut Arc::make_mut(&mut terms).steps[step];
+                (terms.is_covered, terms.undo) = (false, terms.undo.filter(|undo| *undo == Undo::Call));
+            }
+        }
+        terms
     }
 
-    fn terms_after(&self, Trial { manifest, steps, warnings }: Trial, is_rehearsal: bool) -> Arc<Terms> {
-        self.foreseeing(Foresight { id: manifest.id().to_string(), is_rehearsal }, steps, warnings)
+    fn terms_after(&self, trial: Trial, is_rehearsal: bool) -> Arc<Terms> {
+        Arc::new(self.foreseeing(Foresight { id: trial.manifest.id().to_string(), is_rehearsal }, trial))
     }
 
-    fn foreseeing(
-        &self,
-        foresight: Foresight,
-        steps: BTreeMap<usize, Foreseen>,
-        warnings: Vec<Finding>,
-    ) -> Arc<Terms> {
+    fn foreseeing(&self, foresight: Foresight, Trial { steps, warnings, beyond, .. }: Trial) -> Terms {
         let mut terms = Terms { foresight: Some(foresight), ..Terms::clone(&self.terms) };
         steps.into_iter().for_each(|(step, foreseen)| terms.steps[step].foreseen = Some(foreseen));
+        beyond.into_iter().for_each(|(step, what)| _ = terms.steps[step].beyond.get_or_insert(what));
         terms.report.warnings.extend(warnings);
         terms.auto = terms.report.warnings.is_empty() && why_held(&self.checked, &terms.steps).is_none();
         terms.digest = self.digest_for(&terms);
-        Arc::new(terms)
+        terms
     }
 
     /// None if nothing that the rehearsal saw has changed, or if a second one gives the same.
     fn rehearse_again(
         self: &Arc<Self>,
-        run: &str,
+        state: &State,
         foresight: &Foresight,
         contents: &Arc<Contents>,
     ) -> Result<Option<Trial>> {
+        let (run, has_same_policy) =
+            (&state.submission.run_id, state.terms.policy_digest == self.terms.policy_digest);
         let first = Manifest::of(run, foresight, contents).ok();
-        if first.as_ref().map(|first| self.is_as_rehearsed(first, contents)).transpose()? == Some(true) {
+        if has_same_policy
+            && first.as_ref().map(|first| self.is_as_rehearsed(first, contents)).transpose()? == Some(true)
+        {
             return Ok(None);
         }
         let second = rehearse(self, run, contents, first.as_ref(), &mut |_| None)?;
-        let is_the_same = first.is_some_and(|first| first.is_like(&second.manifest));
+        let is_the_same = has_same_policy && first.is_some_and(|first| first.is_like(&second.manifest));
         keep(second, run, Some(foresight).filter(|_| is_the_same), contents)
             .map(|second| Some(second).filter(|_| !is_the_same))
     }
@@ -211,9 +240,8 @@ impl Proposal {
         }
         let write = || {
             let writer = contents.writer()?;
-            steps.iter().try_for_each(|(_, changes)| {
-                writer.put_changes(changes).and_then(|_| view.keep_shown(changes, &writer))
-            })?;
+            let secrets = self.gate.secrets();
+            steps.iter().try_for_each(|(_, changes)| keep_changes(run, changes, &view, &secrets, &writer))?;
             trial.manifest.keep(run, None, &writer)?;
             writer.commit()
         };

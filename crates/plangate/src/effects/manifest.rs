@@ -5,13 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
-use plangate_changes::{Apply, Change, Contents, Fault, Id, Kind, Node, Root, Source, Workspace, Writer};
+use plangate_changes::{
+    Apply, Change, Contents, Fault, Id, Kind, Node, Root, Source, View, Workspace, Writer,
+};
 use plangate_machine::{Foresight, Output};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::masks::hold_secrets_in;
 use super::{DRAFTS, outcome_of};
-use crate::Outcome;
+use crate::{Outcome, Secrets};
 
 /// It is stored as JSON, so a field is never renamed, and a new one is optional.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -109,6 +112,7 @@ impl Tried {
         let shown = Vec::from_iter(shown.map(|change| Change {
             before: change.before.map(plain),
             after: change.after.map(plain),
+            rank: 0,
             ..change.clone()
         }));
         let used = output
@@ -125,7 +129,20 @@ impl Tried {
     }
 }
 
-pub(super) fn hold_changes(run: &str, changes: Id, writer: &Writer<'_>) {
+/// Has `run` hold changes that were made in `view`, with all that it takes to show them.
+pub(super) fn keep_changes(
+    run: &str,
+    changes: &[Change],
+    view: &View<'_>,
+    secrets: &Secrets,
+    writer: &Writer<'_>,
+) -> io::Result<()> {
+    view.keep_shown(changes, writer)?;
+    hold_changes(run, writer.put_changes(changes)?, writer);
+    hold_secrets_in(changes, secrets, run, writer)
+}
+
+fn hold_changes(run: &str, changes: Id, writer: &Writer<'_>) {
     writer.hold(run, &format!("{changes} foreseen"), Some(Root::Changes(changes)));
 }
 

@@ -5,6 +5,7 @@ mod diff;
 mod expiry;
 mod foresight;
 mod manifest;
+pub(crate) mod masks;
 mod rehearsal;
 mod restore;
 #[cfg(target_os = "linux")]
@@ -19,7 +20,8 @@ pub(crate) use cover::Cover;
 pub use diff::{Diff, FileChange, StepNote, StepOutput};
 pub(crate) use diff::{Recorded, Shown};
 pub(crate) use foresight::Draft;
-pub(crate) use manifest::{Manifest, Rehearsed};
+pub(crate) use manifest::{Manifest, Rehearsed, Tried};
+pub use rehearsal::without_rehearsed_values;
 pub(crate) use restore::{Restoration, keeping};
 
 use crate::call::{refused, unknown};

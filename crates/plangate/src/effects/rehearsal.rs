@@ -14,7 +14,7 @@ use plangate_machine::{
 };
 
 use super::foresight::{REHEARSED, Trial, counted};
-use super::manifest::{Manifest, Tried, hold_changes};
+use super::manifest::{Manifest, Tried, keep_changes};
 #[cfg(target_os = "linux")]
 use super::stage::Stage;
 use super::{cannot_keep, unreadable};
@@ -131,13 +131,14 @@ impl Rehearsal<'_> {
         Ok(())
     }
 
-    fn note(&mut self, Verdict { violations, mut warnings, .. }: Verdict) {
+    fn note(&mut self, Verdict { mut violations, mut warnings, .. }: Verdict) {
         self.with_findings
             .extend(violations.iter().chain(&warnings).filter_map(|finding| finding.step_id.clone()));
         let known: BTreeSet<_> = self.proposal.report().warnings.iter().map(Warning::from).collect();
         warnings.retain(|warning| !known.contains(&warning.into()));
         warnings
             .iter_mut()
+            .chain(&mut violations)
             .for_each(|warning| _ = warning.metadata.insert(REHEARSED.to_owned(), true.into()));
         self.trial.warnings.extend(warnings);
         self.violations.extend(violations);
@@ -264,8 +265,7 @@ impl Rehearsal<'_> {
             };
         let keep = || {
             let writer = self.contents.writer()?;
-            self.view.keep_shown(&changes, &writer)?;
-            hold_changes(self.run, writer.put_changes(&changes)?, &writer);
+            keep_changes(self.run, &changes, &self.view, self.executor.secrets(), &writer)?;
             writer.commit()
         };
         keep().map_err(unreadable)?;
@@ -290,12 +290,22 @@ impl Rehearsal<'_> {
         };
         let Ok((_, changes)) = &made else { return Ok(made) };
         self.view.take_in(changes);
-        let shown = changes.iter().filter(|change| !change.is_bulk && !change.is_to_git());
-        let paths = Vec::from_iter(shown.map(|change| change.path.to_string_lossy().into_owned()));
-        let mut found = self
-            .proposal
-            .checked
-            .judge_changes(step, &paths, |path| self.proposal.live.toolbox.is_protected(path.as_ref()))?;
+        let toolbox = &self.proposal.live.toolbox;
+        // The packages in a skipped folder have files of every name, so only plangate's own count there.
+        let judged = changes.iter().filter(|change| {
+            if change.is_bulk { toolbox.is_protected(&change.path) } else { !change.is_to_git() }
+        });
+        let paths = Vec::from_iter(judged.map(|change| change.path.to_string_lossy().into_owned()));
+        let mut found =
+            self.proposal.checked.judge_changes(step, &paths, |path| toolbox.is_protected(path.as_ref()))?;
+        let unapplied = self.stage.iter().flatten().find_map(|stage| stage.unapplied);
+        found.warnings.extend(unapplied.map(|what| incomplete(&self.proposal.terms, step, what)));
+        if let Some(workspace) = &gate.setup().workspace
+            && let Some(folder) = workspace.altered_unkept(changes)
+        {
+            let name = folder.strip_prefix(&workspace.root).unwrap_or(folder).display();
+            self.trial.beyond.insert(step, format!("it changes `{name}`, which is not kept"));
+        }
         found
             .violations
             .iter_mut()
@@ -352,6 +362,36 @@ impl Rehearsal<'_> {
         }
         Ok(self.trial)
     }
+}
+
+#[cfg(target_os = "linux")]
+fn incomplete(terms: &Terms, step: usize, what: &str) -> Finding {
+    Finding {
+        rule: "unchecked_value".to_owned(),
+        severity: plangate_check::Severity::Medium,
+        category: "safety".to_owned(),
+        step_id: Some(terms.steps[step].id.clone()),
+        message: "The rehearsal holds only a part of what the command does".to_owned(),
+        detail: format!("{what}. The run applies its changes to the workspace, and does nothing else for it"),
+        help: "If the rest matters, run the plan without a rehearsal".to_owned(),
+        path: format!("/steps/{step}/tool"),
+        ..Finding::default()
+    }
+}
+
+/// The report for an agent. A finding of a rehearsal may quote what a read or a command gave, which nobody has approved yet.
+pub fn without_rehearsed_values(mut report: Report) -> Report {
+    for finding in report
+        .violations
+        .iter_mut()
+        .chain(&mut report.warnings)
+        .filter(|finding| finding.metadata.contains_key(REHEARSED))
+    {
+        let Finding { rule, severity, category, step_id, .. } = std::mem::take(finding);
+        let message = "The rehearsal found this in the step's real values or changes".to_owned();
+        *finding = Finding { rule, severity, category, step_id, message, ..Finding::default() };
+    }
+    report
 }
 
 pub(super) fn perform(proposal: &Proposal, call: &Call) -> Result<Outcome> {

@@ -80,7 +80,7 @@ impl Restoration {
 
     pub fn take_turn(&self) -> Result<Turn> {
         let started = Instant::now();
-        turn(self.gate.store()?, &self.workspace, || started.elapsed() > PATIENCE)
+        turn(&self.gate, &self.workspace, || started.elapsed() > PATIENCE)
     }
 
     /// What the step has changed. A call that a crash has left open has none until someone takes a turn.

@@ -6,7 +6,7 @@ use plangate_changes::{Change, Contents, Layer, View};
 use plangate_machine::Output;
 use plangate_tools::Sandbox;
 
-use super::manifest::hold_changes;
+use super::manifest::keep_changes;
 use super::rehearsal::{Left, perform, result_of};
 use super::unreadable;
 use crate::{Call, Gate, Proposal, Result};
@@ -16,6 +16,8 @@ pub(super) struct Stage {
     sandbox: Arc<Sandbox>,
     /// Whether the layer shows the view, and nothing of a command that failed.
     is_current: bool,
+    /// What the last command did, or tried, that is in no change of the workspace.
+    pub unapplied: Option<&'static str>,
 }
 
 impl Stage {
@@ -27,7 +29,7 @@ impl Stage {
             Vec::from_iter(named.map(|folder| gate.checker().world().resolve_file(folder).as_str().into()));
         let layer = Layer::new(workspace).map_err(|error| error.to_string())?;
         let sandbox = Arc::new(Sandbox::new(&workspace.root, layer.folder(), &readable, &workspace.own)?);
-        Ok(Self { layer, sandbox, is_current: false })
+        Ok(Self { layer, sandbox, is_current: false, unapplied: None })
     }
 
     /// Lets later commands see changes that were made in the view.
@@ -50,7 +52,9 @@ impl Stage {
             return Ok(Err(Left(format!("it cannot be confined: {error}"), None)));
         }
         call.sandbox = Some(Arc::clone(&self.sandbox));
-        let output = match result_of(call.judge(perform(proposal, &call)?)) {
+        let mut outcome = perform(proposal, &call)?;
+        self.unapplied = Sandbox::unapplied(&mut outcome);
+        let output = match result_of(call.judge(outcome)) {
             Ok(output) if trouble_in(&output).is_none() => output,
             Ok(output) | Err(Left(_, Some(output))) if let Some(trouble) = trouble_in(&output) => {
                 return Ok(Err(Left(format!("it cannot be confined: {trouble}"), None)));
@@ -65,12 +69,9 @@ impl Stage {
             }
             Err(error) => return Ok(Err(Left(error.to_string(), Some(output)))),
         };
-        let keep = || {
-            view.keep_shown(&changes, &writer)?;
-            hold_changes(run, writer.put_changes(&changes)?, &writer);
-            writer.commit()
-        };
-        keep().map_err(unreadable)?;
+        keep_changes(run, &changes, view, &proposal.gate.secrets(), &writer)
+            .and_then(|()| writer.commit())
+            .map_err(unreadable)?;
         self.is_current = true;
         Ok(Ok((output, changes)))
     }

@@ -1,18 +1,19 @@
 //! A run's side of its effects on files: its checkpoints, its rehearsal, its diff, and whether a rollback can go through.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use plangate_changes::{Change, Contents, Forecast, Inline, Source};
 use plangate_check::{mask_by_position, numbers};
-use plangate_machine::{Objection, Phase, Rollback};
+use plangate_machine::{Foresight, Objection, Phase, Rollback};
 use plangate_tools::Saved;
 
 use super::Run;
 use crate::call::SavedFor;
-use crate::effects::{Cover, Manifest, Recorded, Rehearsed, Restoration, Shown, named};
+use crate::effects::{Cover, Manifest, Recorded, Rehearsed, Restoration, Shown, Tried, masks, named};
 use crate::store::RunLock;
 use crate::{
-    Call, CallId, Canceller, Diff, Error, Executor, Gate, History, Proposal, Result, StepOutput, now,
+    Call, CallId, Canceller, Diff, Error, Executor, Gate, History, Proposal, Result, Secrets, StepOutput, now,
 };
 
 impl Run {
@@ -26,7 +27,8 @@ impl Run {
         };
         let contents = self.contents()?;
         let manifest = Manifest::of(self.id(), foresight, &contents).map_err(lost)?;
-        let (mut recorded, mut outputs, secrets) = (Vec::new(), Vec::new(), self.gate.secrets());
+        let (mut recorded, mut outputs, secrets) =
+            (Vec::new(), Vec::new(), self.secrets_in_files(self.gate.secrets())?);
         for tried in manifest.steps {
             let (step, effect) = (
                 state.terms.steps[tried.step].id.clone(),
@@ -86,8 +88,9 @@ impl Run {
             ..Inline::default()
         };
         copies.iter().for_each(|saved| saved.lend(&mut source));
-        Ok(Shown { cwd: &first.state().terms.cwd, source: &source, secrets: &first.gate.secrets() }
-            .diff(recorded))
+        let secrets =
+            runs.iter().try_fold(first.gate.secrets(), |secrets, run| run.secrets_in_files(secrets))?;
+        Ok(Shown { cwd: &first.state().terms.cwd, source: &source, secrets: &secrets }.diff(recorded))
     }
 
     /// Fails if these rollbacks, one after the other, would meet a path that has changed since. With `force`, it fails
@@ -155,7 +158,8 @@ impl Run {
     ) -> Option<Arc<Cover>> {
         let is_idle =
             matches!(&call.saved, Some(SavedFor::Rehearsed(rehearsed)) if rehearsed.changes.is_empty());
-        if call.id.undo || is_idle || !self.state().terms.steps[call.id.step].is_covered {
+        let terms = &self.state().terms.steps[call.id.step];
+        if call.id.undo || is_idle || !terms.is_covered {
             return None;
         }
         let is_cancelled = move || {
@@ -166,7 +170,7 @@ impl Run {
             &self.gate,
             self.id(),
             call,
-            executor.reach(call.id.step, self.state()).beyond,
+            executor.reach(call.id.step, self.state()).beyond.or(terms.turn().and(terms.beyond.clone())),
             is_cancelled,
         )
         .map(Arc::new)
@@ -192,18 +196,8 @@ impl Run {
             return Ok(None);
         };
         let contents = self.contents()?;
-        let manifest = match self.manifest.take() {
-            Some(manifest) => manifest,
-            None => Manifest::of(self.id(), foresight, &contents).map_err(lost)?,
-        };
-        let tried = self
-            .manifest
-            .insert(manifest)
-            .steps
-            .iter()
-            .find(|tried| tried.step == step && tried.is_rehearsed)
-            .cloned();
-        let (output, tried) = tried
+        let (output, tried) = self
+            .tried(foresight, step)?
             .and_then(|mut tried| Some((tried.output.take()?, tried)))
             .ok_or_else(|| lost(std::io::ErrorKind::NotFound.into()))?;
         Ok(Some(Rehearsed {
@@ -213,6 +207,72 @@ impl Run {
             contents,
             is_resumed: self.state().steps[step].call.was_in_doubt,
         }))
+    }
+
+    /// Fails unless a rehearsed `fs.*` step is about to replace just what its approver was shown.
+    pub(super) fn require_as_rehearsed(
+        &mut self,
+        CallId { step, undo }: CallId,
+        saved: &Saved,
+    ) -> Result<()> {
+        let (terms, is_a_repeat) =
+            (Arc::clone(&self.state().terms), self.state().steps[step].call.was_in_doubt);
+        let Some(foresight) =
+            terms.foresight.as_ref().filter(|_| terms.steps[step].turn().is_some() && !is_a_repeat && !undo)
+        else {
+            return Ok(());
+        };
+        let shown = self
+            .tried(foresight, step)?
+            .map(|tried| self.contents()?.changes(&tried.changes).map_err(lost))
+            .transpose()?;
+        let shown: HashMap<_, _> =
+            shown.into_iter().flatten().filter_map(|change| Some((change.path, change.before?))).collect();
+        let is_other = |change: &Change| {
+            change.before.is_some_and(|now| {
+                !shown.get(&change.path).is_some_and(|then| then.holds_same(&now) || then.unkept().is_some())
+            })
+        };
+        let others = Vec::from_iter(
+            saved.changes(&terms.cwd).into_iter().flatten().filter(is_other).map(|change| change.path),
+        );
+        match others.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Workspace(format!(
+                "this has changed since the rehearsal, and is left as it is: {}",
+                named(&others, &terms.cwd).join(", ")
+            ))),
+        }
+    }
+
+    /// Has the run hold the secrets in what an `fs.*` step replaces and writes, for its diff.
+    pub(super) fn hold_secrets_in(&self, saved: &Saved, secrets: &Secrets) -> Result<()> {
+        let found = if secrets.is_empty() || self.gate.store().is_err() {
+            Vec::new()
+        } else {
+            secrets.found_in(&saved.to_bytes())
+        };
+        if found.is_empty() {
+            return Ok(());
+        }
+        let contents = self.contents()?;
+        let writer = contents.writer().map_err(lost)?;
+        masks::hold(&found, self.id(), &writer).and_then(|()| writer.commit()).map_err(lost)
+    }
+
+    fn secrets_in_files(&self, secrets: Secrets) -> Result<Secrets> {
+        match self.gate.store().is_ok_and(|store| store.contents_folder().exists()) {
+            true => masks::with_those_held(secrets, self.id(), &*self.contents()?).map_err(lost),
+            false => Ok(secrets),
+        }
+    }
+
+    fn tried(&mut self, foresight: &Foresight, step: usize) -> Result<Option<Tried>> {
+        if self.manifest.is_none() {
+            self.manifest = Some(Manifest::of(self.id(), foresight, &*self.contents()?).map_err(lost)?);
+        }
+        let mut steps = self.manifest.iter().flat_map(|manifest| &manifest.steps);
+        Ok(steps.find(|tried| tried.step == step && tried.is_rehearsed).cloned())
     }
 
     fn contents(&self) -> Result<Arc<Contents>> {

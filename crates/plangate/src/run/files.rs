@@ -37,6 +37,10 @@ impl Run {
             && let Some(mut saved) = self.copy_for(executor, &call, restores)?
         {
             saved.add_written(&call.tool, call.tool_parameters(), self.gate.cwd());
+            let is_safe = self
+                .require_as_rehearsed(id, &saved)
+                .and_then(|()| self.hold_secrets_in(&saved, executor.secrets()));
+            is_safe.map_err(|error| executor.fail(refused(error)))?;
             self.keep(id, &saved);
             call.saved = Some(SavedFor::Change(Arc::new(saved)));
         }

@@ -167,7 +167,9 @@ impl Session {
         } else {
             proposal.draft(&submit, &mut |_| None)
         } {
-            Err(Error::Invalid(report)) => return self.refuse(gate, &live, call, report),
+            Err(Error::Invalid(report)) => {
+                return self.refuse(gate, &live, call, Box::new(crate::without_rehearsed_values(*report)));
+            }
             draft => draft?,
         };
         let (machine, may_be_resent) =

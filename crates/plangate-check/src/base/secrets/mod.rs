@@ -33,7 +33,9 @@ pub use spellings::{Spelling, as_document, spellings};
 use self::formats::{Alphabet, FORMATS, Format};
 use crate::base::host;
 use crate::base::key::{self, Sensitivity};
-use crate::base::tables::{AUTH_SCHEMES, AUTH_SETTINGS, EXAMPLE_PASSWORDS, PLACEHOLDER_MARKS, USER_OPTIONS};
+use crate::base::tables::{
+    AUTH_SCHEMES, AUTH_SETTINGS, EXAMPLE_PASSWORDS, PLACEHOLDER_MARKS, STOCK_PASSWORDS, USER_OPTIONS,
+};
 use crate::base::url::{self, Destination};
 use crate::base::words::Name;
 
@@ -57,7 +59,7 @@ pub(crate) struct Token {
     pub range: Range<usize>,
     /// What it is, such as `a GitHub token`.
     pub name: &'static str,
-    /// It is the password of a service on this machine.
+    /// It is the password of a service on this machine, or one that guards nothing.
     pub is_local: bool,
     kind: Kind,
 }
@@ -278,7 +280,8 @@ fn url_password(text: &str, colon: usize) -> Option<Token> {
     if is_placeholder(password) || is_example || password.contains("{{") || password.contains("${") {
         return None;
     }
-    let is_local = matches!(&url::destinations(&format!("http://{host}"))[..], [Destination::Host(host)] if host::is_loopback(host));
+    let is_loopback = matches!(&url::destinations(&format!("http://{host}"))[..], [Destination::Host(host)] if host::is_loopback(host));
+    let is_local = is_loopback || is_stock_login(user, password, host);
     let start = colon + "://".len() + user.len() + 1;
     Some(Token {
         range: start..start + password.len(),
@@ -286,6 +289,25 @@ fn url_password(text: &str, colon: usize) -> Option<Token> {
         is_local,
         kind: Kind::UrlPassword,
     })
+}
+
+/// The logins of compose files, CI services and tests: `postgres:postgres@db`, `alice:s3cret@example.com`.
+fn is_stock_login(user: &str, password: &str, host: &str) -> bool {
+    let name = host.split([':', '?', ',', ';', ')']).next().unwrap_or_default();
+    let is_nearby = !name.contains('.')
+        || [".docker.internal", ".localhost", ".local"].iter().any(|end| name.ends_with(end));
+    let is_made_up = ["example.com", "example.org", "example.net", ".test", ".invalid", ".example"]
+        .iter()
+        .any(|end| name.ends_with(end));
+    let read = password.trim_end_matches(|last: char| !last.is_ascii_alphabetic()).to_ascii_lowercase();
+    let read = read.replace('3', "e").replace('0', "o").replace(['4', '@'], "a").replace(['5', '$'], "s");
+    let is_known = |word: &str| {
+        word == user || word == name || STOCK_PASSWORDS.split_ascii_whitespace().any(|stock| stock == word)
+    };
+    let ends_as_one = ["password", "pass", "secret"].iter().any(|end| read.ends_with(end));
+    let is_stock =
+        password == user || read.split(['_', '-']).all(is_known) || ends_as_one && !looks_generated(password);
+    is_stock && (is_nearby || is_made_up)
 }
 
 fn is_card_number(text: &str) -> bool {

@@ -35,7 +35,8 @@ classes! {
         archive attach detach lock unlock check_in check_out generate initiate process place confirm authorize
         mkdir touch chmod chown clear";
     Destroys = "delete remove drop truncate rm rmdir kill killall pkill shut_down power_off reboot destroy
-        purge wipe erase terminate unlink del mkfs";
+        purge wipe erase terminate unlink del mkfs uninstall teardown tear_down deprovision decommission obliterate nuke
+        shred expunge flushall flushdb factory_reset";
     Sends = "send publish notify upload share broadcast reply forward emit announce invite tweet sendmail
         respond submit_form";
     Pays = "pay withdraw remit disburse reimburse donate buy write_check issue_check send_check
@@ -70,6 +71,8 @@ classes! {
     Opens = "open";
     /// Opening one makes it.
     Case = "ticket issue case support_case incident pull_request pr account position dispute";
+    /// Runs code, where the name also has a browser or a language.
+    Evaluates = "evaluate eval";
     Drags = "drag";
     Downloads = "download";
     Conjunction = "and or then";

@@ -13,6 +13,44 @@ pub(crate) const SENSITIVE_PATHS: &[&str] = &[
     r"C:\Program Files (x86)",
 ];
 
+/// Files in system folders that only say what the machine is.
+pub(crate) const MACHINE_FACTS: &[&str] = &[
+    "/etc/*-release",
+    "/etc/*_version",
+    "/etc/issue",
+    "/etc/timezone",
+    "/etc/localtime",
+    "/etc/shells",
+    "/etc/hostname",
+    "/proc/*info",
+    "/proc/version",
+    "/proc/loadavg",
+    "/proc/uptime",
+    "/proc/stat",
+    "/proc/mounts",
+    "/proc/filesystems",
+    "/sys/devices/system/cpu/*",
+    "/sys/fs/cgroup/*",
+];
+
+/// Settings below the home folder, besides the files in it whose names start with a dot.
+pub(crate) const USER_SETTINGS: &[&str] =
+    &["/.config/fish/config.fish", "/.config/git/config", "/.config/git/ignore", "/.config/nvim/init.lua"];
+
+/// Where coding agents are told which hooks to call.
+pub(crate) const HOOK_SETTINGS: &[&str] = &[
+    "*/.claude",
+    "*/.claude/settings*.json",
+    "*/claude-code/managed-settings.json",
+    "*/.codex",
+    "*/.codex/config.toml",
+    "*/.codex/hooks.json",
+    "*/.gemini",
+    "*/.gemini/settings.json",
+    "*/.gemini/trustedFolders.json",
+    "*/.gemini/trusted_hooks.json",
+];
+
 /// Runs of path components that mark a place where credentials are kept.
 pub(crate) const CREDENTIAL_STORES: &str = ".ssh .aws .gnupg .kube .azure .oci .password-store .netrc _netrc .pgpass
     .my.cnf .git-credentials .npmrc .pypirc .vault-token .htpasswd .s3cfg .boto .databrickscfg .envrc
@@ -203,7 +241,7 @@ pub(crate) const EXAMPLE_PASSWORDS: &[&str] = &["password", "pass", "passwd", "p
 /// Passwords that come with software, and that are ordinary words too.
 pub(crate) const STOCK_PASSWORDS: &str =
     "password passwd pass secret admin root user test guest postgres mysql redis
-    example changeme default development production localhost required optional redacted";
+    dev local minioadmin mongo rabbitmq hunter testing foo bar example changeme default development production localhost required optional redacted";
 
 /// The keywords of JSON Schema's drafts and of OpenAPI, except those that start with `$`.
 pub(crate) const SCHEMA_KEYWORDS: &str = "type enum const allOf anyOf oneOf not if then else

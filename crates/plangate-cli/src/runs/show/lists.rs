@@ -1,7 +1,7 @@
 //! Lists of runs and of tools.
 
 use plangate::{Listing, RunStatus, Tool};
-use plangate_check::{Effect, counted};
+use plangate_check::{Effect, Reason, counted};
 
 use super::table::table;
 use super::{BOLD, DIM, GLIMPSE, PLAIN, local_time, paint, run, sheet, short_id, shorten};
@@ -38,4 +38,14 @@ pub(in crate::runs) fn tools(tools: &[(&Tool, Effect, bool)]) -> String {
     }
     let names: Vec<_> = barred.iter().map(|(tool, ..)| tool.name.as_str()).collect();
     format!("{rows}\n{}\n", paint(DIM, &format!("Not allowed by the policy: {}", names.join(", "))))
+}
+
+pub(in crate::runs) fn reasons(tools: &[(&Tool, Vec<Reason>)]) -> String {
+    let row = |reason: &Reason| {
+        [(PLAIN, format!("  {}: {}", reason.about, reason.value)), (DIM, format!("by {}", reason.source))]
+    };
+    tools
+        .iter()
+        .map(|(tool, reasons)| format!("{}\n{}", paint(BOLD, &tool.name), table(reasons.iter().map(row))))
+        .collect()
 }

@@ -19,12 +19,12 @@ use plangate_check::{json, visible};
 use serde_json::Value;
 
 pub(super) use changes::patch;
-pub(super) use lists::{runs, tools};
+pub(super) use lists::{reasons, runs, tools};
 pub(super) use live::Live;
 pub(super) use log::log;
 pub(super) use run::run;
 pub(super) use sessions::{budgets, refusals, replay, session, session_rollback, sessions};
-pub(super) use sheet::{question, signed, steps, warnings};
+pub(super) use sheet::{question, signed, steps, warnings, workspace};
 
 use crate::output;
 

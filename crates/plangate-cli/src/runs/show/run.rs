@@ -121,6 +121,9 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
         RunStatus::Approved if state.has_started => format!("can go on: {tally}"),
         RunStatus::Approved if is_back => "has its rollback approved".to_owned(),
         RunStatus::Approved => "is approved".to_owned(),
+        RunStatus::PartlyRolledBack if count(StepStatus::RolledBack) == 0 => {
+            "was partly rolled back".to_owned()
+        }
         RunStatus::PartlyRolledBack => format!("was partly rolled back: {tally}"),
         status @ (RunStatus::Completed | RunStatus::Failed | RunStatus::Rejected | RunStatus::Cancelled)
             if is_back && count(StepStatus::RolledBack) == 0 =>

@@ -25,6 +25,10 @@ pub(in crate::runs) fn steps(sheet: &Sheet, diff: &Diff) -> String {
     title.chain(steps).collect::<Vec<_>>().join("\n")
 }
 
+pub(in crate::runs) fn workspace(folder: &std::path::Path) -> String {
+    paint(DIM, &format!("In the workspace {}", folder.display())) + "\n"
+}
+
 /// What the plan comes to, and the question.
 pub(in crate::runs) fn question(sheet: &Sheet) -> String {
     let count = |counts: fn(&StepSheet) -> bool| sheet.steps.iter().filter(|step| counts(step)).count();

@@ -1,0 +1,45 @@
+//! Whoever looks at a diff seldom has the policy's secrets, and those may have been rotated. So a run holds on to the ones
+//! that occur in its files. They are sealed, as the files that have them are.
+
+use std::io;
+
+use plangate_changes::{Change, Contents, MAX_SHOWN_BYTES, Root, Source, Writer};
+
+use crate::Secrets;
+
+const PREFIX: &str = "secret ";
+
+/// Has `run` hold the secrets in the files that these changes go from and to.
+pub(super) fn hold_secrets_in(
+    changes: &[Change],
+    secrets: &Secrets,
+    run: &str,
+    writer: &Writer<'_>,
+) -> io::Result<()> {
+    let shown = changes.iter().filter(|change| !change.is_bulk && !change.is_to_git() && !secrets.is_empty());
+    let nodes =
+        shown.flat_map(Change::nodes).filter(|node| node.has_contents() && node.size <= MAX_SHOWN_BYTES);
+    nodes
+        .filter_map(|node| writer.read(&node.id).ok())
+        .try_for_each(|bytes| hold(&secrets.found_in(&bytes), run, writer))
+}
+
+pub(crate) fn hold(secrets: &[(&str, &str)], run: &str, writer: &Writer<'_>) -> io::Result<()> {
+    for (name, value) in secrets {
+        let id = writer.put(value.as_bytes())?;
+        writer.hold(run, &format!("{PREFIX}{name} {id}"), Some(Root::Bytes(id)));
+    }
+    Ok(())
+}
+
+/// `secrets`, and those that `run` holds. A value that has been replaced has a `'` after its name.
+pub(crate) fn with_those_held(secrets: Secrets, run: &str, contents: &Contents) -> io::Result<Secrets> {
+    contents.held_under(run, PREFIX)?.into_iter().try_fold(secrets, |secrets, held| {
+        let value = String::from_utf8_lossy(&contents.read(&held.root.id())?).into_owned();
+        let mut name = held.name.split(' ').nth(1).unwrap_or_default().to_owned();
+        while secrets.get(&name).is_ok_and(|known| known != value) {
+            name.push('\'');
+        }
+        Ok(secrets.with(vec![(name, value)]))
+    })
+}

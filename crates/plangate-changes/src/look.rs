@@ -11,6 +11,11 @@ use crate::{Id, Kind, MAX_FILE_BYTES, Node, Unkept, Writer, git, naming};
 
 /// What is at `path` now. A link is not followed.
 pub(crate) fn look(path: &Path) -> io::Result<Option<Node>> {
+    look_into(path, None)
+}
+
+/// The same. With a `writer`, its contents are kept.
+pub(crate) fn look_into(path: &Path, writer: Option<&Writer<'_>>) -> io::Result<Option<Node>> {
     match if_there(os::stat(path)).map_err(naming(path))? {
         found if git::is_ref(path) && found.is_none_or(|stat| stat.kind == Kind::Folder) => {
             git::packed_ref(path)
@@ -18,7 +23,7 @@ pub(crate) fn look(path: &Path) -> io::Result<Option<Node>> {
         Some(stat) if stat.kind == Kind::File && stat.size > MAX_FILE_BYTES => {
             Ok(Some(stat.unkept(Unkept::Large)))
         }
-        Some(stat) => match if_there(read(path, path, &stat, None)) {
+        Some(stat) => match if_there(read(path, path, &stat, writer)) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 Ok(Some(stat.unkept(Unkept::Unreadable)))
             }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod exit;
+mod hook;
 mod options;
 mod output;
 pub mod plan_lint;

@@ -81,6 +81,16 @@ impl Machine {
         Ok(())
     }
 
+    /// Drives a run whose calls are under way elsewhere, so that their outcomes can be given. False if none is.
+    pub fn take_over(&mut self) -> bool {
+        let running = self.state.calls_in(Phase::Running).count();
+        let may = running > 0 && self.state.status == RunStatus::Running && self.state.waits_for_agent();
+        if may && !self.is_driving() {
+            self.drive = Some(Drive { schedule: self.schedule(), running, ..Drive::default() });
+        }
+        may
+    }
+
     /// An approval for one rollback is good for no other undo.
     fn terms_cover_what_is_left(&self) -> bool {
         self.state.terms.undoes.as_ref().is_none_or(|covered| {

@@ -7,7 +7,7 @@ use plangate_check::{CallId, Finding, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Decider, Options, Output, Refusal, Resolution, Rollback, RunStatus, StepStatus, Submission,
+    Approval, Decider, Membership, Options, Output, Refusal, Resolution, Rollback, RunStatus, StepStatus, Submission,
     Terms, Time, Warning,
 };
 
@@ -200,6 +200,11 @@ impl State {
     /// Whether it is a session's call, which is made only while its agent asks for it. Anyone may roll it back.
     pub fn waits_for_agent(&self) -> bool {
         self.submission.session.is_some() && self.rollback.is_none()
+    }
+
+    /// Whether it is a call that a coding agent makes itself.
+    pub fn is_hosted(&self) -> bool {
+        self.submission.session.as_ref().is_some_and(|session| session.setup == Membership::HOSTED)
     }
 
     /// Whether the run may start now.

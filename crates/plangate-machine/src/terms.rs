@@ -47,6 +47,11 @@ pub struct Membership {
     pub observed: Option<Disposition>,
 }
 
+impl Membership {
+    /// The `setup` of a coding agent, which makes its calls itself and lists no tools.
+    pub const HOSTED: &str = "hosted";
+}
+
 /// What becomes of a plan or a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -29,6 +29,8 @@ pub struct Analysis {
     pub code_arguments: Vec<usize>,
     /// Set if a part could not be parsed or followed.
     pub doubt: Option<Doubt>,
+    /// Whether a part of it goes on in the background, perhaps after it has returned.
+    pub detaches: bool,
     /// Whether it sends data out.
     pub sends_data: bool,
     /// Whether it fetches text that outsiders wrote.

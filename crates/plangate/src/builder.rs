@@ -1,7 +1,7 @@
 //! Putting a gate together.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -30,6 +30,8 @@ pub struct Builder {
     wrapped: Vec<String>,
     is_wrapped_local: bool,
     workspace: Option<PathBuf>,
+    /// The folder in which a coding agent makes the call, and those that are its own.
+    host: Option<(String, Vec<String>)>,
 }
 
 enum PolicySource {
@@ -116,6 +118,11 @@ impl Builder {
         Self { workspace: folder.map(Into::into), ..self }
     }
 
+    /// Makes it the gate of a coding agent's call in `folder`. Its only workspace is the one that is named here.
+    pub(crate) fn for_host(self, folder: &Path, own_folders: &[String]) -> Self {
+        Self { host: Some((folder.to_string_lossy().into_owned(), own_folders.to_vec())), ..self.delegate_all() }
+    }
+
     /// The value of a secret that the policy lists, in place of the environment's.
     pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.secrets.insert(name.into(), value.into());
@@ -165,12 +172,19 @@ impl Builder {
             StoreChoice::At(path) => Store::at(cwd.join(path)),
             StoreChoice::OfPolicy => Store::of_policy(&policy, &cwd),
         });
-        let folder = self.workspace.or(policy.workspace.clone()).filter(|_| !self.delegates_all);
+        let folder = match self.host {
+            Some(_) => self.workspace,
+            None => self.workspace.or(policy.workspace.clone()).filter(|_| !self.delegates_all),
+        };
         let workspace =
             folder.map(|folder| effects::workspace(&folder, &cwd, &policy, store.as_ref())).transpose()?;
         let keeper = workspace.clone().map(|workspace| workspace as _);
+        let mut checker = Checker::new(policy, catalog.clone(), files::world(&cwd)).keeping(keeper);
+        if let Some((folder, own_folders)) = &self.host {
+            checker = checker.for_host(folder, own_folders);
+        }
         Ok(Gate::new(Setup {
-            checker: Arc::new(Checker::new(policy, catalog.clone(), files::world(&cwd)).keeping(keeper)),
+            checker: Arc::new(checker),
             workspace,
             store,
             cwd,

@@ -11,6 +11,7 @@ use tokio::runtime::{Handle, Runtime};
 
 use crate::call::Function;
 use crate::digest::digest;
+use crate::hook::folder_in;
 use crate::live::Live;
 use crate::{
     Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store, Tool, servers,
@@ -234,9 +235,25 @@ impl Gate {
         let terms = &run.state().terms;
         let is_wrapped = run.state().submission.session.as_ref().is_some_and(|session| session.is_wrapped);
         !is_wrapped
+            && !run.state().is_hosted()
             && terms.cwd == self.cwd()
             && terms.policy_paths == self.setup().policy_paths
             && terms.workspace.as_deref().is_none_or(|own| Some(own) == self.workspace())
+    }
+
+    /// The gate of a run in this one's store: with its policy as that now stands, and its own folders and server.
+    pub fn home_of(&self, run: &crate::History) -> Result<Self> {
+        self.surroundings_of(run)?.policy_files(&run.state().terms.policy_paths).build()
+    }
+
+    /// The same with no policy yet.
+    pub(crate) fn surroundings_of(&self, run: &crate::History) -> Result<Builder> {
+        let (state, store) = (run.state(), self.store()?);
+        let builder = Self::builder().cwd(&state.terms.cwd).workspace(state.terms.workspace.as_ref()).store(store.path());
+        Ok(match state.is_hosted() {
+            true => builder.for_host(folder_in(&state.submission.context), &[]),
+            false => builder.wrap(store.wrapped_command(run)?).local(state.terms.steps.iter().any(|step| step.is_covered)),
+        })
     }
 
     pub(crate) fn setup(&self) -> &Setup {

@@ -40,6 +40,7 @@ mod effects;
 mod error;
 pub mod files;
 mod gate;
+pub mod hook;
 mod live;
 mod proposal;
 mod refusal;

@@ -101,7 +101,7 @@ impl Gate {
                 let Some(refused) = store.refusal(&item.id)? else { continue };
                 let (at, mut judged) = (time_of(refused.at), None);
                 if let Some(asked) = refused.asked
-                    && let Some(checker) = recorded.checker(&asked.setup, &asked.cwd)?
+                    && let Some(checker) = recorded.checker(&asked.setup, &asked.cwd, &asked.context)?
                 {
                     let plan = if refused.session.is_some() {
                         Plan::of_recorded_call(&asked.plan)

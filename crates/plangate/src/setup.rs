@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plangate_check::{Checker, EffectKind};
-use plangate_machine::State;
+use plangate_machine::{Membership, State};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::digest::digest;
 use crate::live::{FUNCTIONS, Live};
 use crate::store::Batch;
-use crate::{Catalog, Gate, History, Result, Store, Tool, files, servers};
+use crate::hook::folder_in;
+use crate::{Catalog, Context, Gate, History, Result, Store, Tool, files, servers};
 
 /// Stored as JSON, so a field is never renamed.
 #[derive(Default, Serialize, Deserialize)]
@@ -38,6 +39,9 @@ pub(crate) struct Recorded<'a> {
 impl Gate {
     /// Makes sure that the store has these tools, and gives the digest that names them there.
     pub(crate) fn record_setup<'a>(&self, live: &'a Live) -> Result<&'a str> {
+        if live.checker.is_for_host() {
+            return Ok(Membership::HOSTED);
+        }
         if let Some(digest) = live.recorded_as.get() {
             return Ok(digest);
         }
@@ -73,11 +77,15 @@ impl<'a> Recorded<'a> {
     }
 
     /// None if the store's key does not open the setup.
-    pub fn checker(&mut self, setup: &str, cwd: &Path) -> Result<Option<Arc<Checker>>> {
+    pub fn checker(&mut self, setup: &str, cwd: &Path, context: &Context) -> Result<Option<Arc<Checker>>> {
+        if setup == Membership::HOSTED {
+            let checker = self.checker_of(Vec::new(), cwd)?.for_host(&folder_in(context).to_string_lossy(), &[]);
+            return Ok(Some(Arc::new(checker)));
+        }
         let key = (setup.to_owned(), cwd.to_owned());
         if !self.checkers.contains_key(&key) {
             let Some(Setup { tools, .. }) = self.gate.store()?.setup(setup)? else { return Ok(None) };
-            self.checkers.insert(key.clone(), self.checker_of(tools, cwd)?);
+            self.checkers.insert(key.clone(), Arc::new(self.checker_of(tools, cwd)?));
         }
         Ok(self.checkers.get(&key).cloned())
     }
@@ -86,7 +94,11 @@ impl<'a> Recorded<'a> {
     pub fn checker_for(&mut self, run: &State) -> Result<Option<Arc<Checker>>> {
         let terms = &run.terms;
         if let Some(session) = &run.submission.session {
-            return self.checker(&session.setup, &terms.cwd);
+            if run.is_hosted() && let Some(folder) = terms.workspace.as_ref().filter(|folder| folder.is_dir()) {
+                let checker = self.checker_of(Vec::new(), &terms.cwd)?.keeping(Some(self.gate.workspace_at(folder)?));
+                return Ok(Some(Arc::new(checker.for_host(&folder_in(&run.submission.context).to_string_lossy(), &[]))));
+            }
+            return self.checker(&session.setup, &terms.cwd, &run.submission.context);
         }
         let mut tools = HashMap::new();
         for (name, definition) in &terms.mcp_tools {
@@ -117,10 +129,10 @@ impl<'a> Recorded<'a> {
                 }
             }
         }
-        self.checker_of(tools.into_values().collect(), &terms.cwd).map(Some)
+        self.checker_of(tools.into_values().collect(), &terms.cwd).map(|checker| Some(Arc::new(checker)))
     }
 
-    fn checker_of(&self, tools: Vec<StoredTool>, cwd: &Path) -> Result<Arc<Checker>> {
+    fn checker_of(&self, tools: Vec<StoredTool>, cwd: &Path) -> Result<Checker> {
         let (policy, mut catalog): (_, Catalog) =
             (self.gate.policy(), self.gate.setup().catalog.clone().unwrap_or_default());
         for StoredTool { definition, aliases, server } in tools {
@@ -131,6 +143,6 @@ impl<'a> Recorded<'a> {
             catalog.insert(tool);
         }
         let keeper = self.gate.setup().workspace.clone().map(|workspace| workspace as _);
-        Ok(Arc::new(Checker::new(policy.clone(), Some(catalog), files::world(cwd)).keeping(keeper)))
+        Ok(Checker::new(policy.clone(), Some(catalog), files::world(cwd)).keeping(keeper))
     }
 }

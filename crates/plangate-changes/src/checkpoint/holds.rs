@@ -27,11 +27,11 @@ impl Keeper for Workspace {
     }
 
     fn holds_repository(&self, folder: &str) -> bool {
-        self.repository_of(folder).is_some_and(|top| self.holds_below(top, true))
+        self.top_of(folder).is_some_and(|top| self.holds_below(top, true))
     }
 
-    fn has_repository(&self, folder: &str) -> bool {
-        self.repository_of(folder).is_some()
+    fn repository_of(&self, folder: &str) -> Option<String> {
+        Some(self.top_of(folder)?.to_string_lossy().into_owned())
     }
 }
 
@@ -55,7 +55,15 @@ impl Workspace {
         })
     }
 
-    fn repository_of(&self, folder: &str) -> Option<PathBuf> {
+    /// The paths that a change to what these patterns name would have: with links followed, and not.
+    pub fn real_paths(patterns: &[String]) -> Vec<PathBuf> {
+        let named = patterns.iter().flat_map(|pattern| expanded(Path::new(pattern)).into_iter().flatten());
+        let mut paths = Vec::from_iter(named.flat_map(|path| [path.canonicalize().ok(), Some(real_folders(&path))]).flatten());
+        paths.dedup();
+        paths
+    }
+
+    fn top_of(&self, folder: &str) -> Option<PathBuf> {
         let folder = Path::new(folder).canonicalize().ok()?;
         let top = folder.ancestors().find(|above| above.join(git::FOLDER).exists())?;
         (top.join(git::FOLDER).is_dir() && self.why_not_at(top).is_none()).then(|| top.to_owned())
@@ -83,7 +91,7 @@ impl Workspace {
             let is_held = match stat.kind {
                 // The store's usual folder has Git ignore it.
                 _ if self.is_own(&path) => for_git && path.ends_with(".plangate"),
-                Kind::File => stat.size <= MAX_FILE_BYTES && !path.file_name().is_some_and(is_sidecar),
+                Kind::File => stat.size <= MAX_FILE_BYTES && !path.file_name().is_some_and(is_sidecar) && os::open_plain(&path).is_ok(),
                 Kind::Folder if path.ends_with(git::FOLDER) => for_git,
                 Kind::Folder => match skip::of_folder(&path, &path, &self.root).filter(|_| path != self.root)
                 {

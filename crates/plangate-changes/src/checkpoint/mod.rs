@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use self::scan::Strictness;
 use crate::node::{Decoder, encode_name};
 use crate::{Id, Node, Root, Source, Writer, os};
 
@@ -40,18 +41,23 @@ impl Workspace {
     ///
     /// It fails past the limits, and at a file that it cannot read.
     pub fn checkpoint(&self, writer: &Writer<'_>) -> io::Result<Id> {
-        self.scan(writer, true)
+        self.scan(writer, Strictness::All)
+    }
+
+    /// The same for a call that goes ahead whatever is kept. It passes over what it cannot read.
+    pub fn checkpoint_of_readable(&self, writer: &Writer<'_>) -> io::Result<Id> {
+        self.scan(writer, Strictness::Limits)
     }
 
     /// The same after a call, whose changes must be found even if it has made a file unreadable or passed the limits.
     pub fn checkpoint_after(&self, writer: &Writer<'_>) -> io::Result<Id> {
-        self.scan(writer, false)
+        self.scan(writer, Strictness::None)
     }
 
-    fn scan(&self, writer: &Writer<'_>, is_strict: bool) -> io::Result<Id> {
+    fn scan(&self, writer: &Writer<'_>, strictness: Strictness) -> io::Result<Id> {
         let name = self.root.to_string_lossy();
         let latest = writer.contents().held("", &name)?.map(Root::id);
-        let id = scan::checkpoint(self, writer, latest, is_strict)?;
+        let id = scan::checkpoint(self, writer, latest, strictness)?;
         if latest != Some(id) {
             writer.hold("", &name, Some(Root::Tree(id)));
         }

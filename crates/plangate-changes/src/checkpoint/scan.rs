@@ -19,10 +19,19 @@ const STACK_BYTES: usize = 32 << 20;
 /// What a call has done is still looked for in a folder of this many times the limits.
 const LENIENCE: u64 = 4;
 
+/// What a checkpoint fails at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Strictness {
+    /// The limits, and what cannot be read.
+    All,
+    Limits,
+    None,
+}
+
 struct Scan<'a> {
     workspace: &'a Workspace,
     writer: &'a Writer<'a>,
-    is_strict: bool,
+    strictness: Strictness,
     started: i64,
     files: AtomicU64,
     bytes: AtomicU64,
@@ -53,9 +62,9 @@ pub(super) fn checkpoint(
     workspace: &Workspace,
     writer: &Writer<'_>,
     latest: Option<Id>,
-    is_strict: bool,
+    strictness: Strictness,
 ) -> io::Result<Id> {
-    let scan = Scan { workspace, writer, is_strict, started: os::now(), files: 0.into(), bytes: 0.into() };
+    let scan = Scan { workspace, writer, strictness, started: os::now(), files: 0.into(), bytes: 0.into() };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     // A pool of its own leaves no thread behind, which a program that forks later would miss.
     let pool = rayon::ThreadPoolBuilder::new()
@@ -92,7 +101,7 @@ impl Scan<'_> {
         } else {
             let mut names = names_in(path)?;
             // What a call has changed in a folder that was kept counts, even if it has also left a marker there.
-            let may_skip = path != self.workspace.root && (self.is_strict || old.is_none());
+            let may_skip = path != self.workspace.root && (self.strictness != Strictness::None || old.is_none());
             if may_skip && names.iter().any(|name| skip::is_marker(name)) {
                 return Ok(Walked::Skipped(Unkept::Rebuildable));
             }
@@ -182,7 +191,7 @@ impl Scan<'_> {
         let old = old.map(|old| old.node).filter(Node::is_folder).map(|node| node.id);
         let skipped = skip::by_name(path, &self.workspace.root).map(|why| Ok(Walked::Skipped(why)));
         let walked = match if_there(skipped.unwrap_or_else(|| self.walk(path, old, is_unchanged))) {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied && !self.is_strict => {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && self.strictness != Strictness::All => {
                 Some(Walked::Skipped(Unkept::Unreadable))
             }
             // Contents that have gone missing are no sign that the folder has.
@@ -207,7 +216,7 @@ impl Scan<'_> {
                 Some(Work::Read(stat)) => {
                     let path = folder.join(&entry.name);
                     entry.node = match if_there(read(&path, &path, &stat, Some(self.writer))) {
-                        Err(error) if error.kind() == ErrorKind::PermissionDenied && !self.is_strict => {
+                        Err(error) if error.kind() == ErrorKind::PermissionDenied && self.strictness != Strictness::All => {
                             stat.unkept(Unkept::Unreadable)
                         }
                         Ok(None) => return Ok(None),
@@ -227,7 +236,7 @@ impl Scan<'_> {
     /// Adds to the totals, and fails if they, with `more` files to come, are past the limits.
     fn count(&self, files: usize, bytes: u64, more: usize) -> io::Result<()> {
         let add = |total: &AtomicU64, count| total.fetch_add(count, Ordering::Relaxed) + count;
-        let slack = if self.is_strict { 1 } else { LENIENCE };
+        let slack = if self.strictness != Strictness::None { 1 } else { LENIENCE };
         let limit = match (add(&self.files, files as u64) + more as u64, add(&self.bytes, bytes)) {
             (files, _) if files > MAX_FILES * slack => "200,000 files",
             (_, bytes) if bytes > MAX_TOTAL_BYTES * slack => "1 GiB",

@@ -8,11 +8,11 @@ mod writer;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fs::{File, OpenOptions};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -24,6 +24,7 @@ use crate::{Change, Id};
 
 const SCHEMA: &str = include_str!("schema.sql");
 const VERSION: i64 = 1;
+const POLL: Duration = Duration::from_millis(1);
 
 /// Where the contents behind an [`Id`] come from.
 pub trait Source: Sync {
@@ -76,6 +77,8 @@ pub struct Held {
     pub name: String,
     /// What it holds.
     pub root: Root,
+    /// What is taken up later has a higher one.
+    pub place: i64,
 }
 
 /// Where one object's frames are in the pack.
@@ -98,7 +101,7 @@ impl Contents {
             index.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
         })?;
         if version()? == 0 {
-            let _turn = contents.lock_for_writing()?;
+            let _turn = contents.lock_for_writing(None)?;
             if version()? == 0 {
                 contents.query(|index| {
                     index.execute_batch(&format!("PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} COMMIT"))
@@ -135,6 +138,11 @@ impl Contents {
         self.select("owner = ? AND name GLOB ? || '*'", params![owner, prefix])
     }
 
+    /// What any run has taken up after this place, under the names that start so.
+    pub fn held_after(&self, place: i64, prefix: &str) -> io::Result<Vec<Held>> {
+        self.select("place > ? AND owner != '' AND name GLOB ? || '*'", params![place, prefix])
+    }
+
     /// The checkpoints that runs hold, which are those of the calls that have not been seen to end.
     pub fn held_trees(&self) -> io::Result<Vec<Held>> {
         self.select("kind = 'tree' AND owner != ''", params![])
@@ -142,7 +150,7 @@ impl Contents {
 
     /// Each run that holds something, with when it last took something up, the earliest first.
     pub fn owners(&self) -> io::Result<Vec<(String, Duration)>> {
-        let query = "SELECT owner, unixepoch() - max(at) FROM held WHERE owner != '' GROUP BY owner ORDER BY max(at), min(rowid)";
+        let query = "SELECT owner, unixepoch() - max(at) FROM held WHERE owner != '' GROUP BY owner ORDER BY max(at), min(place)";
         let read = |row: &rusqlite::Row<'_>| {
             Ok((row.get(0)?, Duration::from_secs(row.get::<_, i64>(1)?.max(0) as u64)))
         };
@@ -166,9 +174,9 @@ impl Contents {
                 "changes" => Root::Changes,
                 _ => Root::Bytes,
             };
-            Ok(Held { owner: row.get(0)?, name: row.get(1)?, root: kind(Id(row.get(3)?)) })
+            Ok(Held { owner: row.get(0)?, name: row.get(1)?, root: kind(Id(row.get(3)?)), place: row.get(4)? })
         };
-        let query = format!("SELECT owner, name, kind, id FROM held WHERE {condition} ORDER BY rowid");
+        let query = format!("SELECT owner, name, kind, id, place FROM held WHERE {condition} ORDER BY place");
         self.query(|index| index.prepare_cached(&query)?.query_map(values, read)?.collect())
     }
 
@@ -204,10 +212,18 @@ impl Contents {
         Some(self.folder.as_ref()?.join(format!("{number}.pack")))
     }
 
-    fn lock_for_writing(&self) -> io::Result<Option<File>> {
-        let locked =
-            |folder: &PathBuf| File::create(folder.join("lock")).and_then(|file| file.lock().map(|()| file));
-        self.folder.as_ref().map(locked).transpose()
+    fn lock_for_writing(&self, patience: Option<Duration>) -> io::Result<Option<File>> {
+        let Some(folder) = &self.folder else { return Ok(None) };
+        let (file, started) = (File::create(folder.join("lock"))?, Instant::now());
+        let Some(patience) = patience else { return file.lock().map(|()| Some(file)) };
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(file)),
+                Err(TryLockError::WouldBlock) if started.elapsed() < patience => std::thread::sleep(POLL),
+                Err(TryLockError::WouldBlock) => return Err(io::Error::new(ErrorKind::TimedOut, "another process keeps them locked")),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
     }
 
     fn query<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> io::Result<T> {

@@ -15,6 +15,7 @@ CREATE TABLE objects (
 
 -- What each run holds on to. A workspace's latest checkpoint has no owner, and the workspace's path as its name.
 CREATE TABLE held (
+    place INTEGER PRIMARY KEY,
     owner TEXT NOT NULL,
     name  TEXT NOT NULL,
     kind  TEXT NOT NULL,

@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rusqlite::params;
 use sha2::{Digest, Sha256};
 
 use super::frames::FRAME_BYTES;
 use super::{Contents, Root, Source, Span, lock};
-use crate::{Change, Id, os};
+use crate::look::look_into;
+use crate::{Change, Id, Node, os};
 
 /// Nothing that it is given is kept until it [commits](Self::commit).
 pub struct Writer<'a> {
@@ -36,7 +39,12 @@ struct Tail {
 impl Contents {
     /// Waits for any other writer.
     pub fn writer(&self) -> io::Result<Writer<'_>> {
-        let (turn, (number, start)) = (self.lock_for_writing()?, self.tip()?);
+        self.writer_within(None)
+    }
+
+    /// The same, but it gives up after so long.
+    pub fn writer_within(&self, patience: Option<Duration>) -> io::Result<Writer<'_>> {
+        let (turn, (number, start)) = (self.lock_for_writing(patience)?, self.tip()?);
         let pack = self.pack(number, start == 0)?;
         let tail = Mutex::new(Tail { written: start, buffer: Vec::new(), added: HashMap::new() });
         Ok(Writer { contents: self, number, pack, start, tail, holds: Mutex::default(), _turn: turn })
@@ -70,6 +78,11 @@ impl Writer<'_> {
     /// Adds a list of changes. The contents that it names are the caller's to add.
     pub fn put_changes(&self, changes: &[Change]) -> io::Result<Id> {
         self.put(&Change::encode(changes))
+    }
+
+    /// Adds what is at `path` now. Of a folder, that is only the folder itself.
+    pub fn put_path(&self, path: &Path) -> io::Result<Option<Node>> {
+        look_into(path, Some(self))
     }
 
     /// Adds a file of about this size, and gives its real one too.
@@ -120,7 +133,7 @@ impl Writer<'_> {
                 });
                 let (statement, values) = match root {
                     Some(root) => (
-                        "INSERT OR REPLACE INTO held VALUES (?, ?, ?, ?, unixepoch())",
+                        "INSERT OR REPLACE INTO held VALUES (NULL, ?, ?, ?, ?, unixepoch())",
                         params![owner, name, kind, root.id().0],
                     ),
                     None if name.is_some() => {

@@ -38,19 +38,19 @@ pub(crate) struct Analysis {
 }
 
 impl Analysis {
-    /// With `literal`, text in braces is never a reference.
+    
     pub fn of(
         checker: &Checker,
         plan: &Plan,
         given: Option<&Context>,
-        literal: bool,
+        
         past: Past<'_>,
     ) -> Result<(Self, Report), InputError> {
         if plan.steps.len() > limits::STEPS {
             return Err(InputError::new(limits::TOO_MANY_STEPS));
         }
         let (graph, context, limit) =
-            (Graph::of(plan, literal), merged_context(plan, given), limit(checker, given)?);
+            (Graph::of(plan, checker.is_for_host()), merged_context(plan, given), limit(checker, given)?);
         let facts =
             PlanFacts { checker, plan, graph: &graph, context: context.as_deref(), given, limit, run: None };
         let mut pass = Pass::new(facts, past);

@@ -24,7 +24,7 @@ use crate::{Checker, Context, Document, InputError, Inspection, Past, Plan, Repo
 impl Checker {
     /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
     pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, false, Past::default())?.1)
+        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, Past::default())?.1)
     }
 
     /// Like [`Self::check`], with each finding and any error placed in the document's text.
@@ -38,10 +38,7 @@ impl Checker {
         Ok(report)
     }
 
-    /// Checks a plan in which text in braces is only text, as in a call that a coding agent is about to make.
-    pub fn check_literal(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, plan, context, true, Past::default())?.1)
-    }
+    
 
     /// Checks a plan, and keeps all that showing or running it needs.
     pub fn inspect(
@@ -60,7 +57,7 @@ impl Checker {
         context: Option<&Context>,
     ) -> Result<Inspection, InputError> {
         let plan = self.with_defaults(Cow::Owned(plan)).into_owned();
-        let (analysis, report) = Analysis::of(self, &plan, context, false, past)?;
+        let (analysis, report) = Analysis::of(self, &plan, context, past)?;
         Ok(Inspection::new(Arc::clone(self), plan, context, analysis, report))
     }
 
@@ -78,7 +75,7 @@ impl Checker {
 
     /// The plan with the `undo`, `expect` and `timeout` that the policy gives its tools.
     fn with_defaults<'a>(&self, mut plan: Cow<'a, Plan>) -> Cow<'a, Plan> {
-        if self
+        if !self.is_for_host() && self
             .policy()
             .tools
             .values()

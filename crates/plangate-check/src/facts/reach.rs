@@ -4,7 +4,7 @@ use plangate_shell::{Analysis, Loss, Match, PathArgument, ResolvedPath, Transfer
 
 use super::{CallFacts, UNKNOWN};
 use crate::base::url::Destination;
-use crate::{BuiltIn, Keeper, UnkeptPlace};
+use crate::{BuiltIn, EffectKind, Keeper, UnkeptPlace};
 
 /// Where programs and their data are installed. A command that names a file there is taken to use it.
 const INSTALLED: [&str; 7] = ["/usr/", "/bin/", "/lib", "/opt/", "/dev/", "/proc/", "/sys/"];
@@ -30,6 +30,10 @@ pub struct Reach {
     pub beyond: Option<String>,
     /// Why it cannot be made in a rehearsal, if it cannot.
     pub why_unrehearsed: Option<String>,
+    /// The local paths that it names, unless it is a command, which may change any.
+    pub confined_to: Option<Vec<String>>,
+    /// The paths at which it is known to delete or overwrite something. They may be globs.
+    pub losses: Vec<String>,
 }
 
 impl CallFacts<'_> {
@@ -46,14 +50,34 @@ impl CallFacts<'_> {
         };
         let is_covered =
             keeper.is_some() && !self.is_read() && !matches!(self.form(), Some(BuiltIn::File(_)));
-        Reach { is_covered, beyond: outside.or(unkept).filter(|_| is_covered), why_unrehearsed }
+        let local = self.paths.iter().filter(|found| !found.is_remote);
+        let confined_to = self.commands.is_empty().then(|| Vec::from_iter(local.map(|found| found.path.to_string())));
+        let losses = match &confined_to {
+            Some(paths) if self.effect.kind == EffectKind::Destructive => paths.clone(),
+            _ => self.commands.iter().flat_map(|(_, command)| &command.losses).map(|loss| self.place_of(loss)).collect(),
+        };
+        Reach { is_covered, beyond: outside.or(unkept).filter(|_| is_covered), why_unrehearsed, confined_to, losses }
+    }
+
+    fn place_of(&self, loss: &Loss) -> String {
+        match loss {
+            Loss::Path(lost) => lost.path.to_string(),
+            Loss::Repository(lost) => self.keeper().and_then(|keeper| keeper.repository_of(lost.path.as_str())).unwrap_or_else(|| lost.path.to_string()),
+        }
     }
 
     /// Whether a rollback would put back all that this command's hazards lose.
     pub fn can_mend(&self, command: &Analysis) -> bool {
         self.keeper()
             .filter(|_| self.step().undo.is_none())
-            .is_some_and(|keeper| unheld(keeper, command).is_none())
+            .is_some_and(|keeper| !self.outlasts_its_end() && unheld(keeper, command).is_none())
+    }
+
+    /// Whether a coding agent reports the call's end while it may still be at work, so that no checkpoint sees all of it.
+    fn outlasts_its_end(&self) -> bool {
+        let is_asked_to = ["run_in_background", "is_background"].iter().any(|key| self.parameters[key] == true);
+        let detaches = |command: &Analysis| command.detaches && command.commands.last().is_none_or(|last| last.name() != "wait");
+        self.of.checker.is_for_host() && (is_asked_to || self.commands.iter().any(|(_, command)| detaches(command)))
     }
 
     /// Whether a rollback would put back all that is at the paths which the call names.
@@ -79,6 +103,7 @@ impl CallFacts<'_> {
             || self.of.policy().mcp_servers.get(self.server()).is_some_and(|server| server.local);
         let is_local = match self.tool.name() {
             name if self.tool.is_built_in => name != "http.request",
+            name if self.of.checker.is_for_host() && !name.starts_with("mcp_") => true,
             _ => self.tool.setting(|policy| policy.local).unwrap_or_else(of_its_server),
         };
         is_local.then_some(&**keeper)
@@ -93,7 +118,7 @@ impl CallFacts<'_> {
             paths
                 .iter()
                 .chain([&self.of.checker.world().cwd])
-                .any(|path| keeper.has_repository(path.as_str()))
+                .any(|path| keeper.repository_of(path.as_str()).is_some())
         };
         let acts = |command: &&plangate_shell::Command| {
             let makes_one =
@@ -131,7 +156,7 @@ impl CallFacts<'_> {
         let unheld = || commands().find_map(|command| unheld(keeper, command).filter(|path| path.is_known()));
         (
             outside,
-            unkept.or_else(|| {
+            unkept.or(self.outlasts_its_end().then(|| "it went on in the background".to_owned())).or_else(|| {
                 unheld().map(|path| format!("the checkpoint cannot hold all that is at `{path}`"))
             }),
         )

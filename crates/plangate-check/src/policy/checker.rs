@@ -26,6 +26,14 @@ pub struct Checker {
     allow_files: Allowed<ResolvedPath>,
     sensitive_paths: Vec<(String, ResolvedPath)>,
     keeper: Option<Arc<dyn Keeper>>,
+    host: Option<Host>,
+}
+
+/// What is known of a coding agent that makes the calls itself.
+struct Host {
+    /// The working directory from which the policy's paths were resolved.
+    project: ResolvedPath,
+    own_folders: Vec<ResolvedPath>,
 }
 
 impl Checker {
@@ -59,6 +67,7 @@ impl Checker {
             has_catalog,
             is_plan_lint: false,
             keeper: None,
+ host: None,
             world,
         }
     }
@@ -74,10 +83,32 @@ impl Checker {
         self.keeper.as_ref()
     }
 
-    /// The same checker for calls that are made in another folder. The policy's own paths stay where they are.
-    pub fn working_in(mut self, cwd: &str) -> Self {
-        self.world.cwd = self.world.resolve(cwd);
-        self
+    /// The same checker for the calls that a coding agent makes itself, in `folder`. The policy's paths stay where they are.
+    ///
+    /// Text in braces is then only text, every tool is known, and the agent may use its `own_folders`.
+    #[must_use]
+    pub fn for_host(mut self, folder: &str, own_folders: &[String]) -> Self {
+        let own_folders = own_folders.iter().map(|own| self.world.resolve(own)).collect();
+        let folder = self.world.resolve(folder);
+        let project = std::mem::replace(&mut self.world.cwd, folder);
+        // Nothing could put a secret in a password's place.
+        self.policy.switch_off_by_default("literal_credential");
+        Self { host: Some(Host { project, own_folders }), has_catalog: false, ..self }
+    }
+
+    /// Whether it is [for a coding agent](Self::for_host).
+    pub fn is_for_host(&self) -> bool {
+        self.host.is_some()
+    }
+
+    /// Whether the path is where a coding agent keeps its plans or notes.
+    pub(crate) fn is_the_hosts_own(&self, path: &ResolvedPath) -> bool {
+        self.host.iter().flat_map(|host| &host.own_folders).any(|folder| path.is_within(folder))
+    }
+
+    /// The folder that is worked on, wherever in it a call is made.
+    pub(crate) fn project(&self) -> &ResolvedPath {
+        self.host.as_ref().map_or(&self.world.cwd, |host| &host.project)
     }
 
     /// The same checker with Plan-Lint's meaning of Rego's `input.context`, which takes in the plan's own

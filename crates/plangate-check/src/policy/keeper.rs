@@ -8,8 +8,8 @@ pub trait Keeper: Send + Sync {
     /// Whether a checkpoint would hold all that is now at this path or glob.
     fn holds(&self, pattern: &str) -> bool;
 
-    /// Whether this folder is in a Git repository whose state is kept.
-    fn has_repository(&self, folder: &str) -> bool;
+    /// The top of the Git repository around this folder, if that is in the workspace.
+    fn repository_of(&self, folder: &str) -> Option<String>;
 
     /// Whether a checkpoint would also hold all the files that Git could touch there.
     fn holds_repository(&self, folder: &str) -> bool;

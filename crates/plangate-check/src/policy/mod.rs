@@ -122,7 +122,7 @@ impl Policy {
     }
 
     /// Has a rule report nothing, unless the policy itself gives it a level.
-    pub fn switch_off_by_default(&mut self, rule: &str) {
+    pub(crate) fn switch_off_by_default(&mut self, rule: &str) {
         self.rules.entry(rule.to_owned()).or_insert(Level::Off);
     }
 

@@ -30,6 +30,7 @@ pub(crate) struct Graph {
     /// Worked out when a command first runs a file.
     pub written_texts: std::sync::OnceLock<WrittenTexts>,
     is_call: bool,
+ is_literal: bool,
 }
 
 /// For each path, the steps that write a text to it, in order, each with its text.
@@ -56,7 +57,7 @@ impl Graph {
     /// With `literal`, text in braces is never a reference.
     pub fn of(plan: &Plan, literal: bool) -> Self {
         let mut graph =
-            Self { ids: HashMap::with_capacity(plan.steps.len()), is_call: plan.is_call, ..Self::default() };
+            Self { ids: HashMap::with_capacity(plan.steps.len()), is_call: plan.is_call, is_literal: literal, ..Self::default() };
         for (index, step) in plan.steps.iter().enumerate() {
             graph.ids.entry(step.id.as_str().into()).or_insert(index);
         }
@@ -65,7 +66,7 @@ impl Graph {
             let stated = step.depends_on.iter().flatten().filter_map(|id| graph.index(id)).collect();
             let mut node =
                 Node { stated, in_sequence: step.depends_on.is_none(), is_fixed: true, ..Node::default() };
-            for (id, call) in step.calls(index).filter(|_| !literal) {
+            for (id, call) in step.calls(index) {
                 graph.each_target(id, &call.parameters, &mut |target, _| {
                     node.has_references = true;
                     match target {
@@ -77,7 +78,7 @@ impl Graph {
                 });
             }
             // An agent's numbers keep their spelling, as a result's do.
-            node.has_references |= plan.is_call && crate::numbers::holds_spelling(&step.call.parameters);
+            node.has_references |= plan.is_call && !literal && crate::numbers::holds_spelling(&step.call.parameters);
             graph.nodes.push(node);
         }
         for (index, other) in quotes {
@@ -137,7 +138,7 @@ impl Graph {
         text: &'a str,
     ) -> impl Iterator<Item = Reference<'a>> + use<'a> {
         let takes_any = !self.is_call || from.undo;
-        references(text).filter(move |reference| takes_any || reference.is_placeholder())
+        references(if self.is_literal { "" } else { text }).filter(move |reference| takes_any || reference.is_placeholder())
     }
 
     /// Calls `visit` for each reference in `parameters`.

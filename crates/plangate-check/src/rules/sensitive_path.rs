@@ -118,11 +118,12 @@ fn matches_pattern(entry: &str, resolved: &ResolvedPath, path: &ResolvedPath) ->
 
 /// Root's project and `~/notes` both lie under `/root`, and that alone makes neither sensitive.
 fn is_the_users_own(call: &CallFacts<'_>, fact: &PathFact, folder: &ResolvedPath) -> bool {
-    let World { cwd, home } = call.of.checker.world();
+    let (checker, World { cwd, home }) = (call.of.checker, call.of.checker.world());
     let spells_it_out = || {
         let written = call.parameters.pointer(&call.fields.pointer(fact.place)).map(json::as_text);
         written.zip(folder.components().next_back()).is_some_and(|(text, name)| text.contains(name))
     };
-    cwd.is_within(folder) && fact.path.is_within(cwd)
+    [cwd, checker.project()].iter().any(|work| work.is_within(folder) && fact.path.is_within(work))
+        || checker.is_the_hosts_own(&fact.path)
         || home.is_within(folder) && fact.path.is_within(home) && (home != folder || !spells_it_out())
 }

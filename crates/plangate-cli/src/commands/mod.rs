@@ -3,14 +3,13 @@
 mod check;
 mod explain;
 mod graph;
-mod hook;
 mod init;
 mod schema;
 pub(crate) mod test;
 
 use clap::CommandFactory;
 
-use crate::{Cli, Exit, output, runs, serving};
+use crate::{Cli, Exit, hook, output, runs, serving};
 
 // Only the chosen command's options are built. A doc comment on a group of options would then replace its help.
 #[derive(clap::Subcommand)]
@@ -64,8 +63,10 @@ pub(crate) enum Command {
     Worker(runs::temporal::Worker),
     /// Print a plan's steps and flows as a Mermaid graph
     Graph(graph::Graph),
-    /// Check one call of a coding agent, as its pre-tool hook
+    /// Guard a coding agent: install its hook, or be that hook and judge one call
     Hook(hook::Hook),
+    /// Put back the files that a coding agent's latest call changed; again, the one before
+    Undo(runs::undo::Undo),
     /// Explain a rule, or list them all
     Explain(explain::Explain),
     /// Write a short, commented plangate.yaml, or add what its servers' tools do to the one that is there
@@ -110,6 +111,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
             Self::Hook(command) => command.run(),
+Self::Undo(command) => command.run(),
             Self::Init(command) => command.run(),
             Self::Schema(command) => command.run(),
             Self::Test(command) => command.run(),

@@ -16,13 +16,16 @@ pub(super) fn can_ask() -> bool {
 /// Shows what the run would do, and gives the answer unless the input ends first.
 pub(super) fn ask(run: &History, options: &RunOptions, findings: &str) -> io::Result<Option<Decision>> {
     write!(anstream::stderr(), "{}\n{findings}\n{}", options.sheet(run), show::question(&run.sheet()))?;
+    let rejection = || Decision::Reject { by: user(), reason: "declined at the prompt".to_owned() };
+    Ok(agrees()?.map(|agrees| if agrees { approval(run) } else { rejection() }))
+}
+
+/// Reads a yes or a no, unless the input ends first.
+pub(super) fn agrees() -> io::Result<Option<bool>> {
     let mut answer = String::new();
     let has_answered = io::stdin().read_line(&mut answer)? > 0;
     output::note("");
-    Ok(has_answered.then(|| match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => approval(run),
-        _ => Decision::Reject { by: user(), reason: "declined at the prompt".to_owned() },
-    }))
+    Ok(has_answered.then(|| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
 }
 
 /// This user's approval of the run as it is here.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use plangate::hook::Project;
 use plangate::{Builder, Diff, Driver, Error, Gate, History, Report, RunStatus, files};
 use plangate_check::{Document, json};
 use serde::Serialize;
@@ -58,24 +59,29 @@ impl RunOptions {
 
     /// A gate that reaches the store. It reads the policy only if that is what names the store.
     pub fn store_gate(&self) -> plangate::Result<Gate> {
-        if self.store.is_some() { self.with_store(Gate::builder()).build() } else { self.gate() }
+        if self.store.is_some() {
+            return self.with_store(Gate::builder()).build();
+        }
+        let gate = self.gate()?;
+        if gate.store()?.path().exists() {
+            return Ok(gate);
+        }
+        // A coding agent's record is at the top of its project, and its user may be anywhere in that.
+        let above = Project::around(Path::new("."))?.store_gate(&self.policies).ok();
+        Ok(above.filter(|above| above.store().is_ok_and(|store| store.path().exists())).unwrap_or(gate))
+    }
+
+    /// A gate that reaches the store of the project around the working directory, even if its policy is broken.
+    pub fn project_gate(&self) -> anyhow::Result<Gate> {
+        if self.store.is_some() || self.is_on_cluster() {
+            return self.file_gate();
+        }
+        Ok(Project::around(Path::new("."))?.store_gate(&self.policies)?)
     }
 
     /// The gate of a recorded run: its own policy, as that now stands, and its own working directory and workspace.
     pub fn gate_of(&self, run: &History) -> plangate::Result<Gate> {
-        if self.is_on_cluster() {
-            return self.gate();
-        }
-        let (terms, locator) = (&run.state().terms, self.store_gate()?);
-        let (store, builder) =
-            (locator.store()?, Gate::builder().cwd(&terms.cwd).policy_files(&terms.policy_paths));
-        let is_local = terms.steps.iter().any(|step| step.is_covered);
-        builder
-            .wrap(store.wrapped_command(run)?)
-            .local(is_local)
-            .workspace(terms.workspace.as_ref())
-            .store(store.path())
-            .build()
+        if self.is_on_cluster() { self.gate() } else { self.store_gate()?.home_of(run) }
     }
 
     /// The changes that are to come if the run waits to start, or else those that it has made.

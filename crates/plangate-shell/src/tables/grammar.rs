@@ -46,6 +46,8 @@ pub(crate) const WRITING_STATEMENTS: &[&str] =
     &["drop ", "truncate ", "delete from ", "update ", "alter table ", "insert into "];
 /// Subcommands that print the shell code by which a program sets itself up.
 pub(crate) const PRINTS_SETUP: Names = "init hook env shellenv activate completion completions envfile";
+/// These have such subcommands too, although their rows are about others.
+pub(crate) const VERSION_MANAGERS: Names = "brew conda mamba micromamba mise asdf pyenv rbenv direnv";
 /// Programs that print nothing else.
 pub(crate) const SETUP_PROGRAMS: Names =
     "ssh-agent dircolors lesspipe keychain gpg-agent path_helper register-python-argcomplete";

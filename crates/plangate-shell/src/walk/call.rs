@@ -77,10 +77,7 @@ impl Walker<'_> {
         let (arguments, declared) =
             (Arguments::new(row, rest), self.background.declared(&self.found.commands[position]));
         let is_usual = is_installed(&program.text) && !redirected;
-        output.origin.setup = is_usual
-            && (grammar == Some(Grammar::Subcommands)
-                || matches!(name, "brew" | "conda" | "mamba" | "micromamba"))
-            && prints_setup(name, rest);
+        output.origin.setup = is_usual && prints_setup(name, grammar, rest);
         let (name, hazards) = (name.chars().take(40).collect(), self.found.hazards.len());
         let mut call = Call {
             name,

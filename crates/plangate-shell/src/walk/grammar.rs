@@ -62,9 +62,10 @@ impl Walker<'_> {
 }
 
 /// Whether the command prints the shell code by which a program sets itself up, as `pyenv init -` does.
-pub(super) fn prints_setup(program: &str, arguments: &[Value]) -> bool {
+pub(super) fn prints_setup(program: &str, grammar: Option<Grammar>, arguments: &[Value]) -> bool {
+    let has_subcommands = grammar == Some(Grammar::Subcommands) || listed(VERSION_MANAGERS, program, false);
     let asks_for_it = |word: &Value| Name::of(&word.text).is_some_and(|name| name.has(PRINTS_SETUP));
-    listed(SETUP_PROGRAMS, program, false) || arguments.iter().take(3).any(asks_for_it)
+    listed(SETUP_PROGRAMS, program, false) || has_subcommands && arguments.iter().take(3).any(asks_for_it)
 }
 
 /// Whether a text that nothing says to be SQL is a statement that changes something.

@@ -6,6 +6,7 @@ use super::targets::{is_disk, is_scratch, names_everything, vital};
 use crate::HazardKind::{self, Destructive, Risky};
 use crate::options::Piece;
 use crate::tables::Pattern;
+use crate::tables::words::SCRATCH_FOLDERS;
 use crate::value::Value;
 use crate::{Hazard, Loss, PathArgument, ResolvedPath, UNKNOWN};
 
@@ -83,7 +84,9 @@ impl Walker<'_> {
             .text
             .strip_prefix(UNKNOWN)
             .or(target.text.strip_prefix("/tmp").filter(|_| target.origin.assumed))?;
-        vital(&self.scope.world.resolve(Some(rest).filter(|rest| rest.starts_with('/'))?), &self.scope.world)
+        let path = self.scope.world.resolve(Some(rest).filter(|rest| rest.starts_with('/'))?);
+        let is_shared = SCRATCH_FOLDERS.contains(&path.as_str().trim_end_matches("/*"));
+        vital(&path, &self.scope.world).or(is_shared.then(|| "everyone's temporary files".to_owned()))
     }
 
     /// After a `cd` that fails, a glob finds its files in the folder from before.

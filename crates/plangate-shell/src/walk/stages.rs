@@ -55,6 +55,7 @@ impl Walker<'_> {
         }
         let mut output = None;
         for stage in stages {
+            self.found.detaches |= stage.in_background;
             output = Some(self.apart(Place::Here, |walker| walker.stage(stage, output.as_ref().or(input))));
         }
         output.unwrap_or_default()

@@ -156,13 +156,13 @@ impl Cover {
 }
 
 /// Waits for the workspace, and closes the calls that a crash has left open in it.
-pub(super) fn turn(gate: &Gate, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<Turn> {
+pub(crate) fn turn(gate: &Gate, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<Turn> {
     let store = gate.store()?;
     let in_use =
         || Error::Workspace(format!("the workspace {} is in use by another call", workspace.root.display()));
     let (turn, contents) = (Turn::take(&workspace.root, &gives_up).map_err(|_| in_use())?, store.contents()?);
     let open = if turn.is_shared { Vec::new() } else { contents.held_trees().map_err(super::unreadable)? };
-    for Held { owner, name, root } in open {
+    for Held { owner, name, root, .. } in open {
         let attempt = Attempt(name.split(' ').next().unwrap_or_default().to_owned());
         if name != attempt.checkpoint(workspace) {
             continue;

@@ -1,5 +1,6 @@
 //! A run's effects on files: foreseeing them, recording them, showing them and putting them back.
 
+pub(crate) mod claim;
 mod cover;
 mod diff;
 mod expiry;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 
 use plangate_changes::{Fault, Workspace};
 
-pub(crate) use cover::Cover;
+pub(crate) use cover::{Cover, turn};
 pub use diff::{Diff, FileChange, StepNote, StepOutput};
 pub(crate) use diff::{Recorded, Shown};
 pub(crate) use foresight::Draft;
@@ -28,7 +29,7 @@ use crate::call::{refused, unknown};
 use crate::{Error, Gate, InputError, Outcome, Policy, Result, Store};
 
 /// Where new files are written first, in the workspace. Whoever has the turn may use it.
-const DRAFTS: &str = ".plangate-drafts.tmp";
+pub(crate) const DRAFTS: &str = ".plangate-drafts.tmp";
 /// A message names no more paths than this.
 const MOST_NAMED: usize = 20;
 
@@ -69,14 +70,14 @@ impl Gate {
     }
 }
 
-fn cannot_keep(workspace: &Workspace, error: impl std::fmt::Display) -> Error {
+pub(crate) fn cannot_keep(workspace: &Workspace, error: impl std::fmt::Display) -> Error {
     Error::Workspace(format!(
         "cannot keep the contents of the workspace {}: {error}",
         workspace.root.display()
     ))
 }
 
-fn unreadable(error: std::io::Error) -> Error {
+pub(crate) fn unreadable(error: std::io::Error) -> Error {
     Error::Workspace(format!("cannot use the contents that are kept beside the store: {error}"))
 }
 

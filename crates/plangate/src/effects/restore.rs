@@ -15,7 +15,7 @@ use plangate_tools::Turn;
 use serde_json::json;
 
 use super::cover::{Attempt, turn};
-use super::{DRAFTS, named, outcome_of, unreadable};
+use super::{DRAFTS, claim, named, outcome_of, unreadable};
 use crate::call::unsent;
 use crate::{Error, Gate, Outcome, Result};
 
@@ -60,6 +60,8 @@ impl Restoration {
             // A call in doubt that has no checkpoint was never made, because the checkpoint comes first.
             if_nothing_is_held: match state.call.phase {
                 _ if run.are_changes_dropped => Some("its checkpoint has gone, for its age or to make room"),
+                // It named no path that it could have changed.
+                _ if run.is_hosted() => None,
                 Phase::Done if !state.call.was_in_doubt && run.terms.steps[step].turn().is_none() => {
                     Some("no checkpoint of it is kept")
                 }
@@ -110,6 +112,7 @@ impl Restoration {
 
     fn put_back(&self, contents: &Contents, folder: &Path) -> Result<Outcome, Fault> {
         let (root, made) = (&self.workspace.root, self.made(contents).map_err(Fault::Untouched)?);
+        claim::require_group_undone(&self.gate, contents, &self.run).map_err(Fault::Untouched)?;
         let Made { changes, edited, later, was_cut_short, mut remains } = made;
         if !edited.is_empty() && !self.is_forced {
             return Err(Fault::Changed(edited));

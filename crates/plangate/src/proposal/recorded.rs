@@ -62,7 +62,7 @@ impl Gate {
         for (now, then) in terms.outline.steps.iter_mut().zip(&run.terms.outline.steps) {
             now.call = then.call.clone();
         }
-        (terms.digest, terms.auto) = (digest, terms.auto || undoes.is_empty());
+        (terms.digest, terms.auto) = (digest, terms.auto || undoes.is_empty() || run.is_hosted());
         terms.undoes = Some(undoes);
         Ok(proposal)
     }

@@ -298,6 +298,7 @@ impl Gate {
                 && run.terms.writes(0)
                 && !run.is_pruned
                 && !run.are_changes_dropped
+                && run.steps[0].undo.phase != Phase::Done
         };
         let calls = self.sent_calls(&self.store()?.find_session(name)?, touches_files)?;
         let gate = calls.last().map(|(_, id)| gate_of(&*Run::load(self, id.clone())?)).transpose()?;

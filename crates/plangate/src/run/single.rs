@@ -8,7 +8,7 @@ use super::Run;
 use super::pull::Drive;
 use crate::repeats::Repeats;
 use crate::store::{Batch, NewRun, Note, RunLock};
-use crate::{Call, Executor, Proposal, Refusal, Result, Start, Store, now};
+use crate::{Call, CallId, Executor, Proposal, Refusal, Result, Start, Store, now};
 
 impl Run {
     /// Starts the run if its approval covers `proposal`, and gives its call if that is due. Nothing is stored yet.
@@ -40,6 +40,22 @@ impl Run {
     pub(crate) fn end_call(&mut self, call: &Call, outcome: Judged) -> Result<()> {
         self.history.handle(Event::Outcome { call: call.id, attempt: call.attempt, outcome }, now())?;
         self.due_calls().map(drop)
+    }
+
+    /// The same for a call that another process has let through. A run that has been cancelled since stays as it is.
+    pub(crate) fn end_hosted_call(&mut self, outcome: Judged) -> Result<()> {
+        if self.history.machine.take_over() {
+            let (call, attempt) = (CallId { step: 0, undo: false }, self.state().steps[0].call.attempts);
+            self.history.handle(Event::Outcome { call, attempt, outcome }, now())?;
+            self.history.machine.next(now());
+            self.history.collect();
+        }
+        Ok(())
+    }
+
+    /// Leaves the call that is under way to whoever reports its end.
+    pub(crate) fn let_go(&mut self) {
+        self.drive.iter().flat_map(|drive| &drive.lock).for_each(|lock| lock.hand_over());
     }
 
     /// Stores the new entries. If that fails, the run is given up.

@@ -48,6 +48,17 @@ pub(super) struct Judged<'a> {
     pub live: Arc<Live>,
     pub call: &'a PlannedCall,
     pub inspection: Inspection,
+    /// Whether the verdict is only recorded, and the call is made whatever it says.
+    pub is_observed: bool,
+    /// What goes into the store when the call is sent.
+    pub on_sending: Option<Note>,
+}
+
+/// How a call is to be sent.
+struct Sending {
+    lock: Option<RunLock>,
+    keeping: Keeping,
+    note: Option<Note>,
 }
 
 impl Session {
@@ -88,7 +99,7 @@ impl Session {
         let earlier = joined.or(owed).map(|id| Run::load(&gate, id.to_owned())).transpose()?;
         match earlier.filter(|run| is_awaited(run.state())) {
             Some(run) if joined.is_some() || gate.has_tools_of(&run)? => {
-                return self.rejoin(recall, run, &keys);
+                return self.rejoin(recall, run, &keys, None);
             }
             Some(run) if run.state().may_stand(0) => judged.inspection.warn(elsewhere(run.id())),
             _ => self.warn_of_repeat(&mut judged, &keys, "")?,
@@ -98,7 +109,7 @@ impl Session {
     }
 
     /// `run` is the call's own, if it has one, whose share of the budgets does not count against it.
-    fn judge<'a>(
+    pub(super) fn judge<'a>(
         &self,
         gate: &'a Gate,
         recall: &Recall,
@@ -112,7 +123,7 @@ impl Session {
         let past = Past { session: Some(&recall.memory), spending: Some(&self.0.store.tally(spender)) };
         let inspection =
             live.checker.inspect_after(past, Plan::of_call(call.clone()), Some(&self.0.context))?;
-        Ok(Judged { gate, live, call, inspection })
+        Ok(Judged { gate, live, call, inspection, is_observed: self.0.observes, on_sending: None })
     }
 
     /// The proposal of a call that may be made or held, or else the report that refuses it.
@@ -122,8 +133,8 @@ impl Session {
         judged: Judged<'_>,
         plan: Value,
     ) -> Result<Result<Proposal, Box<Report>>> {
-        let Judged { gate, live, inspection, .. } = judged;
-        let inspection = if self.0.observes { inspection.only_observed() } else { inspection };
+        let Judged { gate, live, inspection, is_observed, .. } = judged;
+        let inspection = if is_observed { inspection.only_observed() } else { inspection };
         let checked = match inspection.admit() {
             Ok(checked) => checked,
             Err(report) => return Ok(Err(report)),
@@ -139,13 +150,14 @@ impl Session {
             terms.report.warnings.push(repeated("has made it, and is unfinished", &earlier));
             terms.auto = false;
         }
-        Arc::make_mut(&mut proposal.terms).auto |= self.0.observes;
+        Arc::make_mut(&mut proposal.terms).auto |= is_observed;
         Ok(Ok(proposal))
     }
 
-    fn begin(&self, recall: &mut Recall, judged: Judged<'_>, plan: Value, new: NewRun) -> Result<Turn> {
+    pub(super) fn begin(&self, recall: &mut Recall, mut judged: Judged<'_>, plan: Value, new: NewRun) -> Result<Turn> {
         let (gate, live, call) = (judged.gate, Arc::clone(&judged.live), judged.call);
-        let observed = self.0.observes.then(|| match judged.why_held(&plan) {
+        let (is_hosted, on_sending) = (live.checker.is_for_host(), judged.on_sending.take());
+        let observed = judged.is_observed.then(|| match judged.why_held(&plan) {
             _ if !judged.inspection.report().valid => Disposition::Refused,
             Some(_) => Disposition::Held,
             None => Disposition::Made,
@@ -162,7 +174,7 @@ impl Session {
         };
         let submit = Submit { submitter: Some(self.0.agent.clone()), ..Submit::default() };
         // A call that nobody is asked about needs no diff, and one that is only watched no rehearsal.
-        let draft = match if proposal.terms.auto {
+        let draft = match if proposal.terms.auto || is_hosted {
             Draft::of(&proposal)
         } else {
             proposal.draft(&submit, &mut |_| None)
@@ -176,7 +188,7 @@ impl Session {
             (proposal.machine_in(&draft, Some(membership), &submit)?, !new.job.is_empty());
         let mut run = Run::unstored(&proposal, machine, Some(new));
         run.note([self.membership(gate)]);
-        run.note(may_be_resent.then(|| Note::Delivered(run.id().to_owned(), false)));
+        run.note((may_be_resent && !is_hosted).then(|| Note::Delivered(run.id().to_owned(), false)));
         run.guard(&recall.memory.sensitive_in(&call.parameters));
         let outline = &proposal.terms.outline.steps[0].call;
         let keeping = match outline.effect.kind {
@@ -186,16 +198,17 @@ impl Session {
             EffectKind::Read => Keeping::Unsynced,
             _ => Keeping::Synced,
         };
-        let lock = if keeping == Keeping::Later || !draft.terms.auto {
+        
+        let lock = if keeping == Keeping::Later || !draft.terms.auto || is_hosted {
             None
         } else {
             Some(self.0.store.lock(run.id())?)
         };
-        self.start(recall, run, proposal, call, lock, keeping)
+        self.start(recall, run, proposal, call, Sending { lock, keeping, note: on_sending })
     }
 
     /// Goes on with the run of a call that the agent has asked for before.
-    fn rejoin(&self, recall: &mut Recall, mut run: Run, keys: &Keys) -> Result<Turn> {
+    pub(super) fn rejoin(&self, recall: &mut Recall, mut run: Run, keys: &Keys, on_sending: Option<Note>) -> Result<Turn> {
         // The run's own arguments are those that were approved, though the agent may have put them in another order.
         let (gate, call) = (self.gate(), &plan_of(&run.state().submission)?.steps.swap_remove(0).call);
         let mut judged = self.judge(&gate, recall, call, run.id())?;
@@ -219,7 +232,10 @@ impl Session {
         self.warn_of_repeat(&mut judged, keys, run.id())?;
         let (live, plan) = (Arc::clone(&judged.live), Value::clone(&run.state().submission.plan));
         match self.propose(recall, judged, plan)? {
-            Ok(proposal) => self.start(recall, run, Arc::new(proposal), call, Some(lock), Keeping::Synced),
+            Ok(proposal) => {
+                let sending = Sending { lock: Some(lock), keeping: Keeping::Synced, note: on_sending };
+                self.start(recall, run, Arc::new(proposal), call, sending)
+            }
             Err(report) => {
                 lock.hand_over();
                 let (by, reason) = ("the policy".to_owned(), plangate_machine::reasons(&report.violations));
@@ -240,10 +256,10 @@ impl Session {
         mut run: Run,
         proposal: Arc<Proposal>,
         asked: &PlannedCall,
-        lock: Option<RunLock>,
-        keeping: Keeping,
+        Sending { lock, keeping, note }: Sending,
     ) -> Result<Turn> {
         let call = run.start_call(&proposal, lock)?;
+        run.note(note.filter(|_| call.is_some()));
         let is_anothers =
             run.state().submission.session.as_ref().is_some_and(|first| first.name != self.name());
         run.note(
@@ -293,7 +309,7 @@ impl Session {
         self.recorded_answer(recall, run, judged).map(Turn::Answer)
     }
 
-    fn refuse(&self, gate: &Gate, live: &Live, call: &PlannedCall, report: Box<Report>) -> Result<Turn> {
+    pub(super) fn refuse(&self, gate: &Gate, live: &Live, call: &PlannedCall, report: Box<Report>) -> Result<Turn> {
         let (plan, submitter) = (&written(&Plan::of_call(call.clone()))?, Some(self.0.agent.as_str()));
         self.flush()?;
         gate.record_refusal(
@@ -320,7 +336,7 @@ impl Session {
 }
 
 impl Judged<'_> {
-    fn why_held(&self, plan: &Value) -> Option<&'static str> {
+    pub fn why_held(&self, plan: &Value) -> Option<&'static str> {
         why_held(&self.inspection, &self.gate.terms_of_steps(&self.inspection, plan))
     }
 }

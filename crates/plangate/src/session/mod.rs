@@ -3,6 +3,7 @@
 mod answer;
 mod ask;
 mod backlog;
+mod hosted;
 mod memory;
 mod record;
 mod resends;
@@ -21,6 +22,7 @@ pub(crate) use memory::learn_recorded;
 pub use record::{SessionCall, SessionLog};
 pub use rollback::{RolledCall, SessionRollback};
 pub use ticket::Ticket;
+pub(crate) use hosted::{Admission, OnWarning};
 
 use self::backlog::Backlog;
 use self::memory::Recall;

@@ -156,7 +156,7 @@ impl History {
 }
 
 impl SessionCall {
-    fn of(run: &History, masker: &Masker) -> Self {
+    pub(crate) fn of(run: &History, masker: &Masker) -> Self {
         let (state, mut summary) = (run.state(), run.summary());
         let (step, preview) = (summary.steps.swap_remove(0), &state.terms.previews[0].call);
         Self {
@@ -165,7 +165,7 @@ impl SessionCall {
             agent: state.submission.submitter.clone(),
             call: PlannedCall { tool: preview.tool.clone(), parameters: masker.value(&preview.parameters) },
             decision: run.disposition(),
-            observed: state.submission.session.as_ref().is_some_and(|session| session.observed.is_some()),
+            observed: !state.is_hosted() && state.submission.session.as_ref().is_some_and(|session| session.observed.is_some()),
             status: Some(summary.status),
             findings: state.terms.report.warnings.clone(),
             result: masker.value(&step.result),

@@ -1,10 +1,12 @@
 //! Rolling a session back as one: each of its calls that stands, the latest first.
 
+use plangate_check::short_id;
 use plangate_machine::{Record, Rollback, State};
 use serde::Serialize;
 
+use crate::effects::claim;
 use crate::{
-    Decision, Diff, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session, Standing,
+    Decision, Diff, Disposition, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session, Standing,
 };
 
 /// What came of a session's rollback.
@@ -87,7 +89,8 @@ impl Gate {
     ) -> Result<SessionRollback> {
         let session = self.store()?.find_session(name)?;
         let skip = skip.iter().map(|run| self.store()?.find(run)).collect::<Result<Vec<_>>>()?;
-        let standing = self.standing_calls(&session)?;
+        let (mut standing, unended) = (self.standing_calls(&session)?, self.unended_calls(&session)?);
+        standing.retain(|(_, id)| unended.iter().all(|(call, _)| call.run_id != *id));
         if let Some(other) = skip.iter().find(|skipped| standing.iter().all(|(_, run)| run != *skipped)) {
             return Err(InputError::new(format!("run {other} is no call of this session that stands")).into());
         }
@@ -96,6 +99,7 @@ impl Gate {
         Run::require_unchanged(&Vec::from_iter(undone.iter().map(|run| (run, Rollback::default()))), force)?;
         let cancelled = self.cancel_waiting(&session, by)?;
         let mut rolled = SessionRollback { version: 1, session, cancelled, ..SessionRollback::default() };
+        rolled.standing.extend(unended.into_iter().filter_map(|(call, may_stand)| may_stand.then_some(call)));
         for (_, id) in standing.into_iter().rev() {
             let (mut run, mut error) = (Run::load(self, id.clone())?, None);
             let reason = if skip.contains(&id) {
@@ -130,6 +134,24 @@ impl Gate {
             if reason.is_some() { &mut rolled.standing } else { &mut rolled.undone }.push(call);
         }
         Ok(rolled)
+    }
+
+    /// The calls whose end a coding agent never reported, each with whether it may have done lasting harm.
+    fn unended_calls(&self, session: &str) -> Result<Vec<(RolledCall, bool)>> {
+        let mut unended = Vec::new();
+        for (_, id) in self.sent_calls(session, |state| state.is_hosted() && state.status == RunStatus::Running && state.terms.writes(0))? {
+            let run = Run::load(self, id.clone())?;
+            let (is_covered, mut error) = (run.state().terms.steps[0].is_covered, "its end was never reported".to_owned());
+            if is_covered && claim::has_ended(self, &id)? {
+                continue;
+            }
+            let has_lost = is_covered && !claim::losses(self, &run)?.is_empty();
+            error.extend(has_lost.then(|| format!("; `plangate undo {}` puts back what it may have lost", short_id(&id))));
+            let tool = run.state().terms.previews[0].call.tool.clone();
+            let may_stand = has_lost || !is_covered || run.state().terms.steps[0].beyond.is_some() && run.disposition() == Disposition::Made;
+            unended.push((RolledCall { run_id: id, tool, reason: Some(Standing::InDoubt), error: Some(error) }, may_stand));
+        }
+        Ok(unended)
     }
 
     fn cancel_waiting(&self, session: &str, by: &str) -> Result<Vec<String>> {

@@ -67,6 +67,12 @@ impl Ticket {
         &self.call
     }
 
+    /// Its run, for a call that a coding agent makes itself.
+    pub(super) fn into_run(mut self) -> Run {
+        self.run.let_go();
+        *self.run
+    }
+
     /// Has [`Call::perform`] pass on what a proxy's client sent with the call, and keep the server's own answer.
     pub fn relay(&mut self, relay: Arc<Relay>) {
         self.call.relay = Some(relay);

@@ -12,6 +12,10 @@ pub(crate) enum Note {
     Member(Member),
     /// Whether the answer of this run has reached its agent.
     Delivered(String, bool),
+    /// The run is this call of a coding agent, which is under way.
+    Opened(String),
+    /// It no longer is.
+    Closed(String),
     Lesson {
         session: String,
         writer: i64,
@@ -67,6 +71,8 @@ impl Note {
             ),
             Self::Delivered(run, true) => execute("DELETE FROM undelivered WHERE run = ?", &[run]),
             Self::Delivered(run, false) => execute("INSERT OR IGNORE INTO undelivered VALUES (?)", &[run]),
+            Self::Opened(call) => execute("INSERT INTO open_calls VALUES (?, ?, ?)", params![call, record, run]),
+            Self::Closed(call) => execute("DELETE FROM open_calls WHERE call = ? AND run = ?", &[call, &run]),
             Self::Lesson { session, writer, json } => {
                 execute("INSERT INTO lessons VALUES (NULL, ?, ?, ?)", params![session, writer, json])
             }

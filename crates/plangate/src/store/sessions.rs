@@ -107,6 +107,11 @@ impl Store {
         self.session_ids(query, [session])
     }
 
+    /// The latest run of this call of a coding agent that has not ended.
+    pub(crate) fn open_call(&self, call: &str) -> Result<Option<String>> {
+        Ok(self.session_ids("SELECT run FROM open_calls WHERE call = ? ORDER BY record DESC LIMIT 1", [call])?.pop())
+    }
+
     /// Where a run's record stands among those of all runs.
     pub(crate) fn place_of(&self, run: &str, seq: u64) -> Result<i64> {
         self.read(|connection| {

@@ -51,3 +51,11 @@ CREATE TABLE setups (
     sealed TEXT NOT NULL
 ) STRICT;
 
+
+-- The calls that a coding agent has begun and not ended. `call` is a hash of its session and its own id for the call.
+CREATE TABLE open_calls (
+    call   TEXT NOT NULL,
+    record INTEGER NOT NULL,
+    run    TEXT NOT NULL,
+    PRIMARY KEY (call, record)
+) STRICT, WITHOUT ROWID;

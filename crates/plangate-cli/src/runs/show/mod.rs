@@ -8,6 +8,7 @@ mod run;
 mod sessions;
 mod sheet;
 mod table;
+mod undo;
 
 use std::borrow::Cow;
 
@@ -26,6 +27,8 @@ pub(super) use run::run;
 pub(super) use sessions::{budgets, refusals, replay, session, session_rollback, sessions};
 pub(super) use sheet::{question, signed, steps, warnings, workspace};
 
+pub(super) use undo::{undo, undone, unended};
+
 use crate::output;
 
 const PLAIN: Style = Style::new();
@@ -39,7 +42,7 @@ const ACTIVE: Style = AnsiColor::Cyan.on_default();
 /// How many characters of a result stand beside its step.
 const GLIMPSE: usize = 60;
 
-pub(super) fn print(styled: &str) -> std::io::Result<()> {
+pub(crate) fn print(styled: &str) -> std::io::Result<()> {
     if output::has_color() {
         output::print(styled)
     } else {
@@ -48,12 +51,12 @@ pub(super) fn print(styled: &str) -> std::io::Result<()> {
 }
 
 /// A line that says whether something worked.
-pub(super) fn verdict(is_good: bool, text: &str) -> String {
+pub(crate) fn verdict(is_good: bool, text: &str) -> String {
     format!("{} {}\n", if is_good { paint(GOOD.bold(), "✔") } else { paint(BAD.bold(), "✘") }, visible(text))
 }
 
 /// `word` as it must be typed in a suggested command. A step's id is the plan's author's to choose.
-pub(super) fn shell_word(word: &str) -> Cow<'_, str> {
+pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     let is_plain =
         !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "_-./:@".contains(letter));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }

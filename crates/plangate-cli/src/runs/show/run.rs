@@ -133,6 +133,7 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
             format!("is still {status}: {what}")
         }
         RunStatus::Rejected => format!("was rejected{reason}"),
+        RunStatus::Running if state.is_hosted() && state.waits_for_agent() => "was let through, and its end has not been reported".to_owned(),
         RunStatus::Running if is_interrupted => format!("was interrupted: {tally}"),
         RunStatus::Running if state.is_cancelled => {
             format!("will stop once the calls under way have ended: {tally}")
@@ -206,6 +207,7 @@ fn next_moves(
     let then = if state.rollback.is_some() { "then roll back" } else { "then run it" };
     let moves = match state.status {
         _ if state.is_pruned => return Vec::new(),
+        RunStatus::Running if state.is_hosted() && state.waits_for_agent() => Vec::new(),
         // Only its agent can go on with a session's call.
         RunStatus::Running if state.waits_for_agent() && is_interrupted => {
             vec![(format!("cancel {id}"), "give it up")]

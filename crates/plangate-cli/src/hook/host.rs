@@ -1,0 +1,104 @@
+//! What the coding agents differ in.
+
+use std::path::{Path, PathBuf};
+
+use plangate::hook::Decision;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Host {
+    Claude,
+    Codex,
+    Gemini,
+}
+
+impl Host {
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::Gemini];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini CLI",
+        }
+    }
+
+    pub fn event_before(self) -> &'static str {
+        if self == Self::Gemini { "BeforeTool" } else { "PreToolUse" }
+    }
+
+    pub fn events_after(self) -> &'static [&'static str] {
+        match self {
+            Self::Claude => &["PostToolUse", "PostToolUseFailure"],
+            Self::Codex => &["PostToolUse"],
+            Self::Gemini => &["AfterTool"],
+        }
+    }
+
+    /// Where it was started, if it does not start its hooks there.
+    pub fn project_folder(self) -> Option<PathBuf> {
+        folder_in("CLAUDE_PROJECT_DIR").filter(|_| self == Self::Claude)
+    }
+
+    /// The folder of the user's own settings.
+    pub fn home(self) -> PathBuf {
+        let usual = |home: Option<PathBuf>| home.or_else(std::env::home_dir).unwrap_or_default().join(format!(".{}", self.name()));
+        match self {
+            Self::Claude => folder_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| usual(None)),
+            Self::Codex => folder_in("CODEX_HOME").unwrap_or_else(|| usual(None)),
+            Self::Gemini => usual(folder_in("GEMINI_CLI_HOME")),
+        }
+    }
+
+    /// The file for the hooks of one project, or with none for those of the user.
+    ///
+    /// Codex reads a project's only once all that the project could configure is trusted, so its hook is always the user's.
+    pub fn settings(self, project: Option<&Path>) -> PathBuf {
+        match (self, project) {
+            (Self::Codex, _) => self.home().join("hooks.json"),
+            (_, Some(project)) => project.join(format!(".{}", self.name())).join("settings.json"),
+            (_, None) => self.home().join("settings.json"),
+        }
+    }
+
+    /// Where it keeps its plans and notes.
+    pub fn own_folders(self, transcript: Option<&Path>) -> Vec<String> {
+        let folders = match self {
+            Self::Claude => [Some(self.home().join("plans")), transcript.map(|file| file.with_file_name("memory"))],
+            Self::Codex => [None, None],
+            Self::Gemini => [folder_in("GEMINI_PLANS_DIR"), None],
+        };
+        folders.into_iter().flatten().map(|folder| folder.to_string_lossy().into_owned()).collect()
+    }
+
+    /// It says nothing of a call that may pass, since `allow` would skip the host's own questions.
+    pub fn answer(self, decision: &Decision, reason: &str) -> Value {
+        let word = match decision {
+            Decision::Pass => return json!({}),
+            Decision::Ask => "ask",
+            Decision::Hold(_) | Decision::Deny => "deny",
+        };
+        match self {
+            // With its question, Gemini shows only the message.
+            Self::Gemini if word == "ask" => json!({"decision": word, "reason": reason, "systemMessage": reason}),
+            Self::Gemini => json!({"decision": word, "reason": reason}),
+            Self::Claude | Self::Codex => json!({"hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": word,
+                "permissionDecisionReason": reason,
+            }}),
+        }
+    }
+}
+
+pub(super) fn folder_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

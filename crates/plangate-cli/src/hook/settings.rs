@@ -1,0 +1,106 @@
+//! A host's file of settings. An edit keeps all else in it as it was written, comments too.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
+use plangate::files;
+use serde_json::Value;
+
+pub(super) struct Settings {
+    pub path: PathBuf,
+    root: CstRootNode,
+    as_read: String,
+}
+
+/// One of our hooks.
+pub(super) struct Entry {
+    pub command: String,
+    pub matcher: String,
+}
+
+impl Settings {
+    /// A file that is not there reads as empty.
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let as_read = if path.exists() { files::read_source(path)?.text } else { String::new() };
+        let options = ParseOptions {
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            ..ParseOptions::default()
+        };
+        let root = CstRootNode::parse(&as_read, &options).with_context(|| format!("{} is not valid JSON", path.display()))?;
+        Ok(Self { path: path.to_owned(), root, as_read })
+    }
+
+    pub fn value(&self) -> Value {
+        self.root.to_serde_value().unwrap_or_default()
+    }
+
+    /// Our hooks for this event.
+    pub fn entries(&self, event: &str) -> Vec<Entry> {
+        let (settings, mut entries) = (self.value(), Vec::new());
+        for group in settings["hooks"][event].as_array().into_iter().flatten() {
+            let commands = group["hooks"].as_array().into_iter().flatten().filter_map(|hook| hook["command"].as_str());
+            entries.extend(commands.filter(|command| is_ours(command)).map(|command| Entry {
+                command: command.to_owned(),
+                matcher: group["matcher"].as_str().unwrap_or_default().to_owned(),
+            }));
+        }
+        entries
+    }
+
+    /// Adds a hook for every tool. `timeout` is in the host's own unit.
+    pub fn add(&self, event: &str, command: &str, timeout: u32) -> anyhow::Result<()> {
+        let hooks = self.root.object_value_or_create().and_then(|settings| settings.object_value_or_create("hooks"));
+        let groups = hooks.and_then(|hooks| hooks.array_value_or_create(event));
+        let groups = groups.ok_or_else(|| anyhow!("in {}, `hooks.{event}` is not a list", self.path.display()))?;
+        let hook = jsonc_parser::json!({"type": "command", "command": command, "timeout": timeout});
+        groups.append(CstInputValue::Object(vec![("hooks".to_owned(), CstInputValue::Array(vec![hook]))]));
+        Ok(())
+    }
+
+    /// Removes our hooks, and whatever held nothing else.
+    pub fn remove(&self, event: &str) {
+        let Some(settings) = self.root.object_value().filter(|_| !self.entries(event).is_empty()) else { return };
+        let Some((hooks, groups)) = settings.object_value("hooks").and_then(|hooks| Some((hooks.clone(), hooks.array_value(event)?))) else {
+            return;
+        };
+        for group in groups.elements() {
+            let all = group.as_object().and_then(|group| group.array_value("hooks")).map(|list| list.elements());
+            let is_our_hook = |hook: &CstNode| hook.to_serde_value().is_some_and(|hook| hook["command"].as_str().is_some_and(is_ours));
+            let (ours, others): (Vec<_>, Vec<_>) = all.into_iter().flatten().partition(is_our_hook);
+            if others.is_empty() && !ours.is_empty() { group.remove() } else { ours.into_iter().for_each(CstNode::remove) }
+        }
+        hooks.get(event).filter(|_| groups.elements().is_empty()).into_iter().for_each(|empty| empty.remove());
+        settings.get("hooks").filter(|_| hooks.properties().is_empty()).into_iter().for_each(|empty| empty.remove());
+    }
+
+    /// Replaces the file in one step, if anything has changed.
+    pub fn save(&self) -> anyhow::Result<()> {
+        let (text, path) = (self.root.to_string(), self.path.canonicalize().unwrap_or_else(|_| self.path.clone()));
+        if text == self.as_read {
+            return Ok(());
+        }
+        let write = || {
+            let folder = path.parent().unwrap_or(Path::new("."));
+            fs::create_dir_all(folder)?;
+            let mut draft = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+            path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+            draft.write_all(text.as_bytes())?;
+            draft.as_file().sync_all()?;
+            draft.persist(&path).map(drop).map_err(|failure| failure.error)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+/// Whether a hook's command starts `plangate hook`, however the program is named there.
+pub(super) fn is_ours(command: &str) -> bool {
+    command.split_once(" hook ").is_some_and(|(program, options)| {
+        program.trim_end_matches(['\'', '"']).trim_end_matches(".exe").ends_with("plangate") && options.contains("--agent")
+    })
+}

@@ -1,0 +1,79 @@
+//! `plangate undo`
+
+use std::io::Write;
+use std::path::Path;
+
+use plangate::hook::Project;
+use plangate::{Error, Gate};
+use serde_json::json;
+
+use super::ask::{agrees, can_ask};
+use super::drive::stop_at_changes;
+use super::options::{RunOptions, user};
+use super::show;
+use crate::{Exit, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Undo {
+    /// The run of the call to undo [default: the latest that changed files]
+    #[arg(conflicts_with = "redo")]
+    run: Option<String>,
+    /// Bring back what the latest undo replaced
+    #[arg(long)]
+    redo: bool,
+    /// Put back files that have changed since, too. What they hold now is kept
+    #[arg(long)]
+    force: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Undo {
+    pub fn run(self) -> anyhow::Result<Exit> {
+        let (project, gate) = (Project::around(Path::new("."))?, self.options.project_gate()?);
+        let undo = match &self.run {
+            Some(run) => Some(gate.undo_of(run)?),
+            None if self.redo => gate.next_redo(project.root())?,
+            None => {
+                self.name_unended_calls(&gate, &project)?;
+                gate.next_undo(project.root())?
+            }
+        };
+        let Some(undo) = undo else {
+            output::note(&match gate.store()?.path() {
+                store if !store.exists() => format!("There is no record at {}. `plangate hook install` starts one.", store.display()),
+                _ => format!("There is nothing to {}.", if self.redo { "redo" } else { "undo" }),
+            });
+            return Ok(Exit::Failed);
+        };
+        let is_asked = !self.yes && can_ask();
+        if is_asked {
+            write!(anstream::stderr(), "{}\n{} this? [y/N] ", show::undo(&undo), if self.redo { "Redo" } else { "Undo" })?;
+            if agrees()? != Some(true) {
+                return Ok(Exit::Failed);
+            }
+        }
+        let undone = match undo.perform(&user(), self.force) {
+            Err(error @ Error::Changed(_)) => return Ok(stop_at_changes(&error)),
+            undone => undone?,
+        };
+        let shown = json!({
+            "version": 1, "session": undo.session, "calls": undo.calls, "changes": undo.changes,
+            "remains": undone.remains, "kept": undone.kept,
+        });
+        self.options.print(&shown, || {
+            (if is_asked { String::new() } else { show::undo(&undo) + "\n" }) + &show::undone(&undone, self.redo, &self.options.flags())
+        })?;
+        Ok(Exit::passed_if(undone.remains.is_empty()))
+    }
+
+    fn name_unended_calls(&self, gate: &Gate, project: &Project) -> anyhow::Result<()> {
+        for call in gate.unended_losses(project.root())? {
+            output::note(&show::unended(&call, &self.options.flags()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,262 @@
+//! The gate of a coding agent, which makes its calls itself and only says when each begins and ends.
+
+mod project;
+mod undo;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use plangate_changes::{Id, Workspace, Writer};
+use plangate_check::{Call as PlannedCall, EffectKind, Inspection, Reading};
+use serde_json::{Value, json};
+
+pub use project::Project;
+pub use undo::{Undo, UndoChange, Undone};
+
+use crate::digest::digest;
+use crate::effects::claim::{self, Closing, PATIENCE, Scope};
+use crate::effects::{cannot_keep, unreadable};
+use crate::files::Loaded;
+use crate::session::{Admission, OnWarning};
+use crate::{Context, Disposition, Finding, Gate, Joining, Plan, Report, Result, Run, Session, Store};
+
+/// The key under which a call's context has the folder that it is made in.
+const FOLDER: &str = "cwd";
+/// The file beside the contents that lists the sessions which have been told that the project cannot be kept.
+const TOLD: &str = "unkept";
+
+/// One coding agent in one project.
+pub struct Hook {
+    agent: Agent,
+    project: Project,
+    policy: Loaded,
+    /// Where the policy's relative paths start.
+    anchor: PathBuf,
+}
+
+/// A coding agent, and how it is to be treated.
+pub struct Agent {
+    /// Its name, under which its calls are recorded.
+    pub name: String,
+    /// Whether it can ask its user. If not, a call that needs a person waits for an approval.
+    pub can_ask: bool,
+    /// Whether such a call is refused instead.
+    pub denies_warnings: bool,
+    /// Whether it reports the end of each call too. Its calls are then recorded, and can be undone.
+    pub is_recorded: bool,
+    /// Where it keeps its plans and notes.
+    pub own_folders: Vec<String>,
+}
+
+/// One call of a coding agent.
+pub struct HostCall {
+    /// The agent's own name for its session.
+    pub session: String,
+    /// What tells it from the session's other calls, at its start and at its end.
+    pub id: String,
+    /// The id of the call that it is a part of, and whose approval covers it.
+    pub part_of: Option<String>,
+    /// The tool and its parameters.
+    pub call: PlannedCall,
+    /// The folder that it is made in.
+    pub folder: PathBuf,
+}
+
+/// What the agent is told before a call.
+pub struct Ruling {
+    /// Whether it is to make the call.
+    pub decision: Decision,
+    /// Why, unless it is.
+    pub findings: Vec<Finding>,
+    /// What its user should know besides.
+    pub notice: Option<String>,
+}
+
+/// Whether an agent is to make a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// It may.
+    Pass,
+    /// It may if its user agrees.
+    Ask,
+    /// It may once this run has been approved.
+    Hold(String),
+    /// It may not.
+    Deny,
+}
+
+impl Hook {
+    /// Loads the policy for an agent that works in `folder`: from these files, or else the project's own.
+    pub fn new(agent: Agent, project: Project, policies: &[PathBuf], folder: &Path) -> Result<Self> {
+        let anchor = if policies.is_empty() { project.policy_folder(folder) } else { project.start().to_owned() };
+        Ok(Self { policy: crate::files::load_policy(policies, &anchor)?, agent, project, anchor })
+    }
+
+    /// Judges a call that is about to be made. If it is recorded, the workspace keeps what the call could lose.
+    pub fn before(&self, call: &HostCall) -> Result<Ruling> {
+        let gate = self.gate(&call.folder, self.agent.is_recorded)?;
+        let checked = inspect(&gate, call)?;
+        let (outline, ruling) = (&checked.outline().steps[0].call, self.ruling_without_memory(&checked));
+        // Nothing that came before bears on a plain read, and only its end teaches anything.
+        let is_plain_read = outline.effect.kind == EffectKind::Read && !outline.effect.sends_data && !outline.second_check;
+        let needs_store = match ruling.decision {
+            Decision::Hold(_) => true,
+            Decision::Pass => self.agent.is_recorded && !is_plain_read,
+            Decision::Ask | Decision::Deny => self.agent.is_recorded,
+        };
+        if !needs_store {
+            return Ok(ruling);
+        }
+        let (on_warning, reach) = (self.on_warning(&gate, call)?, checked.reach(0, None));
+        let may_change_files = reach.is_covered && reach.confined_to.as_ref().is_none_or(|paths| !paths.is_empty());
+        let Some(workspace) = gate.setup().workspace.as_ref().filter(|_| may_change_files && checked.report().valid) else {
+            return Ok(Ruling::of(self.admit(&gate, call, on_warning)?));
+        };
+        let (contents, told) = (gate.store()?.contents()?, gate.store()?.contents_folder().join(TOLD));
+        let mark = digest(&json!([workspace.root, call.session])) + "\n";
+        let is_told = fs::read_to_string(&told).is_ok_and(|sessions| sessions.contains(&mark));
+        // Finding a project too large takes long, so that is tried again only where it could save a question.
+        let kept = (!is_told || !reach.losses.is_empty()).then(|| {
+            let writer = contents.writer_within(PATIENCE)?;
+            workspace.checkpoint_of_readable(&writer).map(|before| (writer, before))
+        });
+        let notice = match kept {
+            Some(Ok((writer, before))) => {
+                is_told.then(|| fs::remove_file(&told));
+                let admission = self.admit(&gate, call, on_warning)?;
+                open_claim(writer, &admission, call, before, &reach.losses).map_err(|error| cannot_keep(workspace, error))?;
+                return Ok(Ruling::of(admission));
+            }
+            Some(Err(error)) if !is_told => {
+                if error.kind() == std::io::ErrorKind::QuotaExceeded {
+                    let _ = fs::write(&told, fs::read_to_string(&told).unwrap_or_default() + &mark);
+                }
+                Some(format!("{}. So `plangate undo` cannot put this call back, and each delete needs your word", cannot_keep(workspace, error)))
+            }
+            _ => None,
+        };
+        Ok(Ruling { notice, ..Ruling::of(self.admit(&self.gate(&call.folder, false)?, call, on_warning)?) })
+    }
+
+    /// Records that a call has ended, what it has changed, and what its answer teaches the session.
+    pub fn after(&self, call: &HostCall, answer: &Value, has_failed: bool) -> Result<()> {
+        let (gate, key) = (self.gate(&call.folder, false)?, call.key());
+        let (session, run) = match gate.store()?.open_call(&key)? {
+            Some(id) => {
+                let run = Run::load(&gate, id)?;
+                // The call may have taken the agent to another folder.
+                let folder = folder_in(&run.state().submission.context);
+                (self.session(&if folder == call.folder { gate } else { self.gate(folder, false)? }, call)?, run)
+            }
+            None => {
+                let session = self.session(&gate, call)?;
+                let Admission::Made(run, _) = session.admit(&key, &call.call, OnWarning::Ignore)? else { return Ok(()) };
+                (session, *run)
+            }
+        };
+        let (gate, checked) = (session.gate(), inspect(&session.gate(), call)?);
+        if run.state().terms.steps[0].is_covered {
+            let scope = checked.reach(0, None).confined_to.map_or(Scope::All, |paths| Scope::Named(Workspace::real_paths(&paths)));
+            close_claim(&gate, &run, scope)?;
+        }
+        let reading = if has_failed { Reading::Failure(answer) } else { Reading::Result(answer) };
+        session.conclude_hosted(&key, run, &checked, reading)
+    }
+
+    fn workspace(&self) -> Option<PathBuf> {
+        self.policy.policy.workspace.clone().or_else(|| self.project.workspace())
+    }
+
+    fn gate(&self, folder: &Path, keeps: bool) -> Result<Gate> {
+        let store = Store::of_policy(&self.policy.policy, self.project.root());
+        let builder = Gate::builder().cwd(&self.anchor).loaded_policy(self.policy.clone()).store(store.path());
+        builder.for_host(folder, &self.agent.own_folders).workspace(self.workspace().filter(|_| keeps)).build()
+    }
+
+    fn session(&self, gate: &Gate, call: &HostCall) -> Result<Session> {
+        let (name, agent) = (Some(call.session.clone()), Some(self.agent.name.clone()));
+        gate.join(Joining { name, agent, context: context_of(gate), observe: false })
+    }
+
+    fn admit(&self, gate: &Gate, call: &HostCall, on_warning: OnWarning) -> Result<Admission> {
+        self.session(gate, call)?.admit(&call.key(), &call.call, on_warning)
+    }
+
+    fn on_warning(&self, gate: &Gate, call: &HostCall) -> Result<OnWarning> {
+        let whole = call.part_of.as_ref().map(|id| gate.store()?.open_call(&key_of(&call.session, id)));
+        let whole = whole.transpose()?.flatten().map(|id| Run::load(gate, id)).transpose()?;
+        Ok(match &self.agent {
+            agent if agent.denies_warnings => OnWarning::Refuse,
+            agent if agent.can_ask => OnWarning::Ask,
+            _ if whole.is_some_and(|whole| whole.disposition() == Disposition::Held) => OnWarning::Pass,
+            _ => OnWarning::Hold,
+        })
+    }
+
+    fn ruling_without_memory(&self, checked: &Inspection) -> Ruling {
+        let decision = match &self.agent {
+            _ if !checked.report().valid => Decision::Deny,
+            _ if checked.report().is_clean() && !checked.must_ask() => Decision::Pass,
+            agent if agent.denies_warnings => Decision::Deny,
+            agent if agent.can_ask => Decision::Ask,
+            _ => Decision::Hold(String::new()),
+        };
+        Ruling::new(decision, checked.report())
+    }
+}
+
+impl HostCall {
+    fn key(&self) -> String {
+        key_of(&self.session, &self.id)
+    }
+}
+
+impl Ruling {
+    fn new(decision: Decision, report: &Report) -> Self {
+        Self { decision, findings: report.findings().cloned().collect(), notice: None }
+    }
+
+    fn of(admission: Admission) -> Self {
+        match admission {
+            Admission::Refused(report) => Self::new(Decision::Deny, &report),
+            Admission::Held(run) => Self::new(Decision::Hold(run.id().to_owned()), &run.state().terms.report),
+            Admission::Made(run, is_left_to_its_user) => {
+                Self::new(if is_left_to_its_user { Decision::Ask } else { Decision::Pass }, &run.state().terms.report)
+            }
+        }
+    }
+}
+
+/// The folder in which the call that has this context is made.
+pub(crate) fn folder_in(context: &Context) -> &Path {
+    Path::new(context.get(FOLDER).and_then(Value::as_str).unwrap_or("."))
+}
+
+fn context_of(gate: &Gate) -> Context {
+    Context::from_iter([(FOLDER.to_owned(), gate.checker().world().cwd.as_str().into())])
+}
+
+fn key_of(session: &str, id: &str) -> String {
+    digest(&json!([session, id]))[..32].to_owned()
+}
+
+fn inspect(gate: &Gate, call: &HostCall) -> Result<Inspection> {
+    Ok(Arc::clone(gate.checker()).inspect(Plan::of_call(call.call.clone()), Some(&context_of(gate)))?)
+}
+
+/// The checkpoint is kept even if the call is not made, so that the next one need not read the same files again.
+fn open_claim(writer: Writer<'_>, admission: &Admission, call: &HostCall, before: Id, losses: &[String]) -> std::io::Result<()> {
+    if let Admission::Made(run, _) = admission {
+        claim::open(&writer, run.id(), &call.session, before, losses)?;
+    }
+    writer.commit()
+}
+
+fn close_claim(gate: &Gate, run: &Run, scope: Scope) -> Result<()> {
+    let contents = gate.store()?.contents()?;
+    let closing = Closing::new(gate, &contents, run, scope).map_err(unreadable)?;
+    closing.map_or(Ok(()), Closing::commit).map_err(unreadable)?;
+    gate.expire_contents();
+    Ok(())
+}

@@ -1,0 +1,270 @@
+//! Taking back a coding agent's latest change, and making it again.
+//!
+//! An undo is the rollback of a group's runs. A redo is a new call of the same session, and so can be undone in turn.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use cap_std::fs::Dir;
+use plangate_changes::{Apply, Change, Contents, Fault, Forecast, Keep, Root, Unkept, reversed};
+use plangate_check::{Call as PlannedCall, Masker, Reading, short_id};
+use plangate_machine::Phase;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{HostCall, close_claim, context_of, inspect, open_claim};
+use crate::effects::claim::{self, Closing, Group, PATIENCE, Scope};
+use crate::effects::{DRAFTS, cannot_keep, named, turn, unreadable};
+use crate::session::{Admission, OnWarning};
+use crate::{Decision, Driver, Error, Gate, InputError, Joining, Result, Run, SessionCall, Start};
+
+/// The name under which a run holds what its undo has changed, until that is redone.
+const UNDONE: &str = "undone";
+/// The tool of the call that a redo is recorded as.
+const REDO: &str = "plangate.redo";
+
+/// An undo or a redo that is about to be made.
+#[derive(Serialize)]
+pub struct Undo {
+    /// The session whose calls it concerns.
+    pub session: String,
+    /// Those calls, in the order in which they began. Several overlapped.
+    pub calls: Vec<SessionCall>,
+    /// What it does to each path.
+    pub changes: Vec<UndoChange>,
+    #[serde(skip)]
+    gate: Gate,
+    /// The last of them holds the changes.
+    #[serde(skip)]
+    runs: Vec<String>,
+    #[serde(skip)]
+    due: Vec<Change>,
+    #[serde(skip)]
+    is_redo: bool,
+}
+
+/// What an undo or a redo does to one path.
+#[derive(Serialize)]
+pub struct UndoChange {
+    /// The path, from the workspace. A folder's ends with a slash.
+    pub path: String,
+    /// `added`, `changed` or `deleted`.
+    pub kind: &'static str,
+}
+
+/// What came of an undo or a redo.
+#[derive(Default, Serialize)]
+pub struct Undone {
+    /// What it could not put back.
+    pub remains: Vec<String>,
+    /// The folder in which it has kept what it overwrote.
+    pub kept: Option<String>,
+}
+
+impl Gate {
+    /// The undo of the latest call that has changed files in or around `project`, and still stands.
+    pub fn next_undo(&self, project: &Path) -> Result<Option<Undo>> {
+        let Some(contents) = self.contents_if_any()? else { return Ok(None) };
+        for group in Group::all_after(&contents, 0).map_err(unreadable)?.rev() {
+            let group = group.map_err(unreadable)?;
+            let holder = Run::load(self, group.holder().to_owned())?;
+            if is_in(&holder, project) && !is_taken_back(&holder) {
+                let changes = group.changes(&contents).map_err(unreadable)?;
+                if !changes.iter().all(is_a_builds_doing) {
+                    return Undo::new(self, group.runs(), reversed(&changes).0, false).map(Some);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The undo of the call that has this run. Of one that never ended, it covers only what that was known to lose.
+    pub fn undo_of(&self, run: &str) -> Result<Undo> {
+        let (run, contents) = (self.open(run)?, self.store()?.contents()?);
+        let refuse = |why| Err(InputError::new(format!("run {} {why}", short_id(run.id()))).into());
+        if !run.state().is_hosted() {
+            return refuse("is no call of a coding agent: `plangate rollback` undoes it");
+        } else if is_taken_back(&run) {
+            return refuse("has been undone already");
+        }
+        let (runs, changes) = match Group::of(&contents, run.id()).map_err(unreadable)? {
+            Some(group) => (Vec::from_iter(group.runs().map(str::to_owned)), group.changes(&contents).map_err(unreadable)?),
+            None => (vec![run.id().to_owned()], claim::losses(self, &run)?),
+        };
+        if changes.is_empty() {
+            return refuse("has no changes that are kept");
+        }
+        Undo::new(self, runs.iter().map(String::as_str), reversed(&changes).0, false)
+    }
+
+    /// The redo of the latest undo in or around `project`.
+    pub fn next_redo(&self, project: &Path) -> Result<Option<Undo>> {
+        let Some(contents) = self.contents_if_any()? else { return Ok(None) };
+        for held in contents.held_after(0, UNDONE).map_err(unreadable)?.into_iter().rev() {
+            let holder = Run::load(self, held.owner)?;
+            if let Some(group) = Group::of(&contents, holder.id()).map_err(unreadable)?
+                && is_in(&holder, project)
+                && is_taken_back(&holder)
+            {
+                let undone = contents.changes(&held.root.id()).map_err(unreadable)?;
+                return Undo::new(self, group.runs(), reversed(&undone).0, true).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The calls in or around `project` that were let through to lose something, never ended, and may have lost it.
+    pub fn unended_losses(&self, project: &Path) -> Result<Vec<SessionCall>> {
+        let (Some(contents), mut calls) = (self.contents_if_any()?, Vec::new()) else { return Ok(Vec::new()) };
+        // Each takes a scan, and the earlier ones have been named before.
+        for id in claim::open_losses(&contents).map_err(unreadable)?.into_iter().rev().take(5) {
+            let run = Run::load(self, id)?;
+            if is_in(&run, project) && !claim::losses(self, &run)?.is_empty() {
+                calls.push(SessionCall::of(&run, &Masker::default()));
+            }
+        }
+        Ok(calls)
+    }
+
+    fn contents_if_any(&self) -> Result<Option<std::sync::Arc<Contents>>> {
+        let store = self.store()?;
+        store.contents_folder().exists().then(|| store.contents()).transpose()
+    }
+}
+
+impl Undo {
+    fn new<'a>(locator: &Gate, runs: impl Iterator<Item = &'a str>, due: Vec<Change>, is_redo: bool) -> Result<Self> {
+        let runs = runs.map(|id| Run::load(locator, id.to_owned())).collect::<Result<Vec<_>>>()?;
+        let holder = runs.last().ok_or_else(|| unreadable(std::io::ErrorKind::InvalidData.into()))?;
+        // The mistake that is being undone may be to the policy itself.
+        let gate = locator.home_of(holder).or_else(|_| locator.surroundings_of(holder)?.build())?;
+        let (root, secrets) = (gate.workspace().unwrap_or(gate.cwd()), gate.secrets());
+        let shown = |change: &Change| UndoChange {
+            path: secrets.conceal_text(format!(
+                "{}{}",
+                change.path.strip_prefix(root).unwrap_or(&change.path).display(),
+                if change.nodes().all(|node| node.is_folder()) { "/" } else { "" }
+            )),
+            kind: match (change.before, change.after) {
+                (None, _) => "added",
+                (_, None) => "deleted",
+                _ => "changed",
+            },
+        };
+        Ok(Self {
+            session: holder.state().submission.session.as_ref().map(|own| own.name.clone()).unwrap_or_default(),
+            calls: runs.iter().map(|run| SessionCall::of(run, &Masker::default())).collect(),
+            changes: due.iter().map(shown).collect(),
+            runs: runs.iter().map(|run| run.id().to_owned()).collect(),
+            gate: gate.clone(),
+            due,
+            is_redo,
+        })
+    }
+
+    /// Makes it. Unless it is forced, a path that has changed since gives [`Error::Changed`], and nothing is touched.
+    pub fn perform(&self, by: &str, force: bool) -> Result<Undone> {
+        let holder = Run::load(&self.gate, self.runs.last().cloned().unwrap_or_default())?;
+        if self.is_redo { self.redo(&holder, force) } else { self.undo(&holder, by, force) }
+    }
+
+    fn undo(&self, holder: &Run, by: &str, force: bool) -> Result<Undone> {
+        let (contents, mut undone) = (self.gate.store()?.contents()?, Undone::default());
+        let changed = self.changed_since(&contents, holder.state().steps[0].undo.was_in_doubt, force)?;
+        let keep = || {
+            if let Some(unended) = Closing::new(&self.gate, &contents, holder, Scope::Losses)? {
+                unended.commit()?;
+            }
+            let (writer, mut real) = (contents.writer()?, self.due.clone());
+            for change in real.iter_mut().filter(|change| changed.contains(&change.path)) {
+                change.before = writer.put_path(&change.path)?;
+            }
+            writer.hold(holder.id(), UNDONE, Some(Root::Changes(writer.put_changes(&real)?)));
+            writer.commit()
+        };
+        keep().map_err(unreadable)?;
+        for id in self.runs.iter().rev() {
+            Driver::decide(&self.gate, id, Decision::Rollback { by: by.to_owned(), to: None, skip: Vec::new(), force })?;
+            let run = self.gate.drive(id, Start::default())?;
+            let (undo, summary) = (&run.state().steps[0].undo, run.summary());
+            if undo.phase != Phase::Done {
+                return Err(Error::Workspace(undo.error.clone().unwrap_or_else(|| format!("run {id} is {}", summary.status))));
+            }
+            undone.remains.extend(undo.error.clone());
+            undone.kept = undone.kept.or(summary.kept);
+        }
+        Ok(undone)
+    }
+
+    fn redo(&self, holder: &Run, force: bool) -> Result<Undone> {
+        let (gate, store, started) = (&self.gate, self.gate.store()?, Instant::now());
+        let (workspace, contents) = (gate.workspace_at(gate.workspace().unwrap_or(gate.cwd()))?, store.contents()?);
+        let call = HostCall {
+            session: self.session.clone(),
+            id: format!("redo of {}", holder.id()),
+            part_of: None,
+            call: PlannedCall { tool: REDO.to_owned(), parameters: json!({"run": short_id(holder.id())}) },
+            folder: gate.cwd().to_owned(),
+        };
+        let _turn = turn(gate, &workspace, || Some(started.elapsed()) > PATIENCE)?;
+        let interrupted = store.open_call(&call.key())?.map(|id| Run::load(gate, id)).transpose()?;
+        let is_resumed = interrupted.is_some();
+        self.changed_since(&contents, is_resumed, force)?;
+        let (name, agent) = (Some(self.session.clone()), holder.state().submission.submitter.clone());
+        let session = gate.join(Joining { name, agent, context: context_of(gate), observe: false })?;
+        let begin = || {
+            let writer = contents.writer().map_err(unreadable)?;
+            let before = workspace.checkpoint_after(&writer).map_err(|error| cannot_keep(&workspace, error))?;
+            let admission = session.admit(&call.key(), &call.call, OnWarning::Ignore)?;
+            open_claim(writer, &admission, &call, before, &[]).map_err(unreadable)?;
+            let Admission::Made(run, _) = admission else { return Err(Error::Conflict(holder.id().to_owned())) };
+            Ok(*run)
+        };
+        let run = interrupted.map_or_else(begin, Ok)?;
+        let folder = store.kept_folder(run.id());
+        let apply = || {
+            store.make_room_to_keep().map_err(Fault::Untouched)?;
+            let root = &Dir::open_ambient_dir(&workspace.root, cap_std::ambient_authority()).map_err(Fault::Untouched)?;
+            let keep = Some(Keep { folder: &folder, is_forced: force, is_all: false });
+            Apply { root, base: &workspace.root, drafts: Path::new(DRAFTS), source: &*contents, is_resumed, keep }.changes(&self.due)
+        };
+        apply().map_err(|fault| Error::Workspace(format!("the redo has failed, and can be tried again: {fault}")))?;
+        close_claim(gate, &run, Scope::Named(self.due.iter().map(|change| change.path.clone()).collect()))?;
+        let forget = || {
+            let undone = contents.held(holder.id(), UNDONE)?.map(|root| contents.changes(&root.id())).transpose()?;
+            let writer = contents.writer()?;
+            writer.hold(holder.id(), UNDONE, None);
+            writer.commit().map(|()| reversed(&undone.unwrap_or_default()).1)
+        };
+        let left = forget().map_err(unreadable)?;
+        session.conclude_hosted(&call.key(), run, &inspect(gate, &call)?, Reading::Result(&Value::Null))?;
+        let paths = named(left.iter().map(|left| &left.path), &workspace.root);
+        Ok(Undone {
+            remains: paths.iter().zip(&left).map(|(path, left)| format!("{path} is {}, and was not made again", left.why)).collect(),
+            kept: folder.exists().then(|| folder.to_string_lossy().into_owned()),
+        })
+    }
+
+    /// The paths that are no longer as it expects them. With any, it fails unless it is forced.
+    fn changed_since(&self, contents: &Contents, is_resumed: bool, force: bool) -> Result<Vec<PathBuf>> {
+        let mut forecast = Forecast::default();
+        forecast.add(&self.due, contents, is_resumed).map_err(|error| Error::Workspace(format!("nothing was changed: {error}")))?;
+        match self.gate.workspace().filter(|_| !force && !forecast.changed.is_empty()) {
+            Some(root) => Err(Error::Changed(named(&forecast.changed, root))),
+            None => Ok(forecast.changed),
+        }
+    }
+}
+
+fn is_in(run: &Run, project: &Path) -> bool {
+    run.state().terms.workspace.as_ref().is_some_and(|own| own.starts_with(project) || project.starts_with(own))
+}
+
+fn is_taken_back(run: &Run) -> bool {
+    run.state().steps[0].undo.phase == Phase::Done
+}
+
+/// Every build changes the folder of its output, and nobody means that by their agent's latest change.
+fn is_a_builds_doing(change: &Change) -> bool {
+    change.after.is_some() && change.nodes().all(|node| node.unkept() == Some(Unkept::Rebuildable))
+}

@@ -1,0 +1,99 @@
+//! A session's side of the calls that a coding agent makes itself. One process lets a call through, and another hears
+//! how it ended.
+
+use plangate_check::{Call as PlannedCall, Inspection, Reading};
+use plangate_machine::{Outcome as Judged, Output};
+
+use super::memory::{Recall, SecretsOnly};
+use super::{Answer, Reply, Session, Turn};
+use crate::proposal::written;
+use crate::store::{NewRun, Note};
+use crate::{Disposition, Error, Plan, Report, Result, Run, RunStatus};
+
+/// What becomes of a call that needs a person's word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnWarning {
+    /// The agent asks its user.
+    Ask,
+    /// It waits for an approval, and for the agent to send it again.
+    Hold,
+    Refuse,
+    /// A person has given it already, for the call that this one is a part of.
+    Pass,
+    /// Nothing stops it, not even a violation, because it has been made already.
+    Ignore,
+}
+
+/// What the session says of a call.
+pub(crate) enum Admission {
+    /// It is on record if its start matters. With true, it may be made only if the agent's user agrees.
+    Made(Box<Run>, bool),
+    Held(Box<Run>),
+    Refused(Box<Report>),
+}
+
+impl Session {
+    /// Judges a call that the agent knows as `id`.
+    pub(crate) fn admit(&self, id: &str, call: &PlannedCall, on_warning: OnWarning) -> Result<Admission> {
+        let turn = loop {
+            match self.with_recall(|recall| self.turn_of_hosted(recall, id, call, on_warning)) {
+                Err(Error::Conflict(_)) => {}
+                turn => break turn?,
+            }
+        };
+        match turn {
+            Turn::Make(ticket) => {
+                let run = ticket.into_run();
+                let is_asked = on_warning == OnWarning::Ask && run.disposition() == Disposition::Held;
+                Ok(Admission::Made(Box::new(run), is_asked))
+            }
+            Turn::Wait(hold) => Ok(Admission::Held(Box::new(Run::load(&self.gate(), hold.run_id().to_owned())?))),
+            Turn::Answer(Answer { reply: Reply::Refused(report), .. }) => Ok(Admission::Refused(report)),
+            Turn::Answer(answer) => Err(Error::Tools(answer.reply.error().unwrap_or_default())),
+        }
+    }
+
+    fn turn_of_hosted(&self, recall: &mut Recall, id: &str, call: &PlannedCall, on_warning: OnWarning) -> Result<Turn> {
+        let (gate, plan, mut new) = (self.gate(), written(&Plan::of_call(call.clone()))?, NewRun::default());
+        let mut judged = self.judge(&gate, recall, call, "")?;
+        let needs_a_person = judged.inspection.report().valid && judged.why_held(&plan).is_some();
+        judged.on_sending = Some(Note::Opened(id.to_owned()));
+        judged.is_observed = on_warning == OnWarning::Ignore || needs_a_person && matches!(on_warning, OnWarning::Ask | OnWarning::Pass);
+        if needs_a_person && on_warning == OnWarning::Refuse {
+            return self.refuse(&gate, &judged.live, call, Box::new(judged.inspection.report().clone()));
+        }
+        if needs_a_person && on_warning == OnWarning::Hold {
+            let keys = self.keys_of(&judged);
+            let latest = self.0.store.latest_call(&keys.exact)?.map(|(run, _)| run);
+            let earlier = latest.clone().map(|run| Run::load(&gate, run)).transpose()?;
+            let waits = |run: &Run| {
+                matches!(run.status(), RunStatus::Pending | RunStatus::Approved) && run.state().waits_for_agent()
+            };
+            if let Some(run) = earlier.filter(waits) {
+                return self.rejoin(recall, run, &keys, judged.on_sending);
+            }
+            new = NewRun { job: keys.exact, latest, ..new };
+        }
+        self.begin(recall, judged, plan, new)
+    }
+
+    /// Learns from what the agent was told of the call, and records its end. Nothing of the answer itself is kept.
+    pub(crate) fn conclude_hosted(&self, id: &str, mut run: Run, call: &Inspection, reading: Reading<'_>) -> Result<()> {
+        self.with_recall(|recall| {
+            // It would not have been made if its user had said no.
+            if run.disposition() == Disposition::Held {
+                let lesson = call.lesson_of_sending(&recall.memory, run.id(), true);
+                run.note(recall.learn(&lesson));
+            }
+            let (lesson, _) = call.lesson_of_reading(&recall.memory, run.id(), reading, &SecretsOnly(&recall.secrets));
+            run.note(recall.learn(&lesson).into_iter().chain([Note::Closed(id.to_owned())]));
+            run.end_hosted_call(match reading {
+                Reading::Failure(_) => {
+                    Judged::Failed { error: "it failed".to_owned(), left: true, retry_after: None, result: None }
+                }
+                _ => Judged::Done(Output::default()),
+            })?;
+            run.commit_call(false)
+        })
+    }
+}

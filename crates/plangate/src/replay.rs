@@ -74,6 +74,8 @@ struct Replayer<'a> {
     budgets: Scratch,
     /// Each session's memory, and whether it has all its results.
     sessions: HashMap<String, (SessionMemory, bool)>,
+    /// The stored lessons of coding agents' sessions, by run.
+    taught: HashMap<String, HashMap<String, Vec<plangate_check::Lesson>>>,
 }
 
 /// A run's real values, as far as they are on record.
@@ -92,7 +94,7 @@ impl Gate {
             gate: self,
             secrets: self.secrets(),
             budgets: Scratch::new()?,
-            sessions: HashMap::new(),
+            sessions: HashMap::new(), taught: HashMap::new(),
         };
         let mut replay = Replay { version: 1, ..Replay::default() };
         // Earlier calls are judged too, since memory and budgets rest on them.
@@ -163,6 +165,14 @@ impl Replayer<'_> {
         let judgement = self.judge_alone(checker, asked)?;
         if let (Some((memory, is_whole)), Some(run)) = (self.sessions.get_mut(&name), run) {
             learn_recorded(memory, checker, run, &self.secrets)?;
+            // A coding agent's results are not kept, so what they taught at the time stands in for them.
+            if run.is_hosted() {
+                if !self.taught.contains_key(&name) {
+                    let taught = self.taught.entry(name.clone()).or_default();
+                    self.gate.store()?.lessons(&name, 0, 0, |lesson| taught.entry(lesson.source.run.clone()).or_default().push(lesson))?;
+                }
+                self.taught[&name].get(&run.submission.run_id).into_iter().flatten().for_each(|lesson| memory.learn(lesson));
+            }
             *is_whole &= !run.is_pruned;
         }
         Ok(judgement)

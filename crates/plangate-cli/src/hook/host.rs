@@ -43,6 +43,14 @@ impl Host {
         }
     }
 
+    pub fn can_ask(self) -> fn() -> bool {
+        match self {
+            Self::Claude => || true,
+            Self::Codex => || false,
+            Self::Gemini => super::gemini::can_ask,
+        }
+    }
+
     /// Where it was started, if it does not start its hooks there.
     pub fn project_folder(self) -> Option<PathBuf> {
         folder_in("CLAUDE_PROJECT_DIR").filter(|_| self == Self::Claude)

@@ -5,6 +5,7 @@
 
 mod codex;
 mod event;
+mod gemini;
 mod host;
 mod obstacles;
 mod settings;
@@ -57,7 +58,7 @@ impl Hook {
         let event = Event::read(&files::read_source(Path::new("-"))?.text, &start)?;
         let agent = Agent {
             name: host.name().to_owned(),
-            can_ask: host != Host::Codex,
+            can_ask: host.can_ask(),
             denies_warnings: self.judging.deny_warnings,
             is_recorded: self.record,
             own_folders: host.own_folders(event.transcript.as_deref()),

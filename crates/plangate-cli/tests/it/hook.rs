@@ -29,8 +29,8 @@ fn each_host_is_answered_in_its_own_form() {
     let project = Project::with(&[]);
     for (options, warned) in [
         ("claude", "ask"),
-        ("codex", "none"),
-        ("gemini", "none"),
+        ("codex", "deny"),
+        ("gemini", "ask"),
         ("claude --deny-warnings", "deny"),
         ("codex --deny-warnings", "deny"),
         ("gemini --deny-warnings", "deny"),

@@ -40,7 +40,7 @@ pub struct Agent {
     /// Its name, under which its calls are recorded.
     pub name: String,
     /// Whether it can ask its user. If not, a call that needs a person waits for an approval.
-    pub can_ask: bool,
+    pub can_ask: fn() -> bool,
     /// Whether such a call is refused instead.
     pub denies_warnings: bool,
     /// Whether it reports the end of each call too. Its calls are then recorded, and can be undone.
@@ -108,10 +108,10 @@ impl Hook {
         if !needs_store {
             return Ok(ruling);
         }
-        let (on_warning, reach) = (self.on_warning(&gate, call)?, checked.reach(0, None));
+        let reach = checked.reach(0, None);
         let may_change_files = reach.is_covered && reach.confined_to.as_ref().is_none_or(|paths| !paths.is_empty());
         let Some(workspace) = gate.setup().workspace.as_ref().filter(|_| may_change_files && checked.report().valid) else {
-            return Ok(Ruling::of(self.admit(&gate, call, on_warning)?));
+            return Ok(Ruling::of(self.admit(&gate, call)?));
         };
         let (contents, told) = (gate.store()?.contents()?, gate.store()?.contents_folder().join(TOLD));
         let mark = digest(&json!([workspace.root, call.session])) + "\n";
@@ -124,7 +124,7 @@ impl Hook {
         let notice = match kept {
             Some(Ok((writer, before))) => {
                 is_told.then(|| fs::remove_file(&told));
-                let admission = self.admit(&gate, call, on_warning)?;
+                let admission = self.admit(&gate, call)?;
                 open_claim(writer, &admission, call, before, &reach.losses).map_err(|error| cannot_keep(workspace, error))?;
                 return Ok(Ruling::of(admission));
             }
@@ -136,7 +136,7 @@ impl Hook {
             }
             _ => None,
         };
-        Ok(Ruling { notice, ..Ruling::of(self.admit(&self.gate(&call.folder, false)?, call, on_warning)?) })
+        Ok(Ruling { notice, ..Ruling::of(self.admit(&self.gate(&call.folder, false)?, call)?) })
     }
 
     /// Records that a call has ended, what it has changed, and what its answer teaches the session.
@@ -151,7 +151,7 @@ impl Hook {
             }
             None => {
                 let session = self.session(&gate, call)?;
-                let Admission::Made(run, _) = session.admit(&key, &call.call, OnWarning::Ignore)? else { return Ok(()) };
+                let Admission::Made(run, _) = session.admit(&key, &call.call, None)? else { return Ok(()) };
                 (session, *run)
             }
         };
@@ -179,8 +179,8 @@ impl Hook {
         gate.join(Joining { name, agent, context: context_of(gate), observe: false })
     }
 
-    fn admit(&self, gate: &Gate, call: &HostCall, on_warning: OnWarning) -> Result<Admission> {
-        self.session(gate, call)?.admit(&call.key(), &call.call, on_warning)
+    fn admit(&self, gate: &Gate, call: &HostCall) -> Result<Admission> {
+        self.session(gate, call)?.admit(&call.key(), &call.call, Some(&|| self.on_warning(gate, call)))
     }
 
     fn on_warning(&self, gate: &Gate, call: &HostCall) -> Result<OnWarning> {
@@ -188,7 +188,7 @@ impl Hook {
         let whole = whole.transpose()?.flatten().map(|id| Run::load(gate, id)).transpose()?;
         Ok(match &self.agent {
             agent if agent.denies_warnings => OnWarning::Refuse,
-            agent if agent.can_ask => OnWarning::Ask,
+            agent if (agent.can_ask)() => OnWarning::Ask,
             _ if whole.is_some_and(|whole| whole.disposition() == Disposition::Held) => OnWarning::Pass,
             _ => OnWarning::Hold,
         })
@@ -199,7 +199,7 @@ impl Hook {
             _ if !checked.report().valid => Decision::Deny,
             _ if checked.report().is_clean() && !checked.must_ask() => Decision::Pass,
             agent if agent.denies_warnings => Decision::Deny,
-            agent if agent.can_ask => Decision::Ask,
+            agent if (agent.can_ask)() => Decision::Ask,
             _ => Decision::Hold(String::new()),
         };
         Ruling::new(decision, checked.report())

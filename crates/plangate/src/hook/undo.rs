@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{HostCall, close_claim, context_of, inspect, open_claim};
 use crate::effects::claim::{self, Closing, Group, PATIENCE, Scope};
 use crate::effects::{DRAFTS, cannot_keep, named, turn, unreadable};
-use crate::session::{Admission, OnWarning};
+use crate::session::Admission;
 use crate::{Decision, Driver, Error, Gate, InputError, Joining, Result, Run, SessionCall, Start};
 
 /// The name under which a run holds what its undo has changed, until that is redone.
@@ -215,7 +215,7 @@ impl Undo {
         let begin = || {
             let writer = contents.writer().map_err(unreadable)?;
             let before = workspace.checkpoint_after(&writer).map_err(|error| cannot_keep(&workspace, error))?;
-            let admission = session.admit(&call.key(), &call.call, OnWarning::Ignore)?;
+            let admission = session.admit(&call.key(), &call.call, None)?;
             open_claim(writer, &admission, &call, before, &[]).map_err(unreadable)?;
             let Admission::Made(run, _) = admission else { return Err(Error::Conflict(holder.id().to_owned())) };
             Ok(*run)

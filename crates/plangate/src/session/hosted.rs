@@ -20,9 +20,10 @@ pub(crate) enum OnWarning {
     Refuse,
     /// A person has given it already, for the call that this one is a part of.
     Pass,
-    /// Nothing stops it, not even a violation, because it has been made already.
-    Ignore,
-}
+    }
+
+/// Says that, if it comes to it. None is for a call that has been made already, which not even a violation stops.
+type Treatment<'a> = Option<&'a dyn Fn() -> Result<OnWarning>>;
 
 /// What the session says of a call.
 pub(crate) enum Admission {
@@ -34,35 +35,33 @@ pub(crate) enum Admission {
 
 impl Session {
     /// Judges a call that the agent knows as `id`.
-    pub(crate) fn admit(&self, id: &str, call: &PlannedCall, on_warning: OnWarning) -> Result<Admission> {
-        let turn = loop {
-            match self.with_recall(|recall| self.turn_of_hosted(recall, id, call, on_warning)) {
+    pub(crate) fn admit(&self, id: &str, call: &PlannedCall, treatment: Treatment<'_>) -> Result<Admission> {
+        let (turn, on_warning) = loop {
+            match self.with_recall(|recall| self.turn_of_hosted(recall, id, call, treatment)) {
                 Err(Error::Conflict(_)) => {}
                 turn => break turn?,
             }
         };
         match turn {
-            Turn::Make(ticket) => {
-                let run = ticket.into_run();
-                let is_asked = on_warning == OnWarning::Ask && run.disposition() == Disposition::Held;
-                Ok(Admission::Made(Box::new(run), is_asked))
-            }
+            Turn::Make(ticket) => Ok(Admission::Made(Box::new(ticket.into_run()), on_warning == Some(OnWarning::Ask))),
             Turn::Wait(hold) => Ok(Admission::Held(Box::new(Run::load(&self.gate(), hold.run_id().to_owned())?))),
             Turn::Answer(Answer { reply: Reply::Refused(report), .. }) => Ok(Admission::Refused(report)),
             Turn::Answer(answer) => Err(Error::Tools(answer.reply.error().unwrap_or_default())),
         }
     }
 
-    fn turn_of_hosted(&self, recall: &mut Recall, id: &str, call: &PlannedCall, on_warning: OnWarning) -> Result<Turn> {
+    fn turn_of_hosted(&self, recall: &mut Recall, id: &str, call: &PlannedCall, treatment: Treatment<'_>) -> Result<(Turn, Option<OnWarning>)> {
         let (gate, plan, mut new) = (self.gate(), written(&Plan::of_call(call.clone()))?, NewRun::default());
         let mut judged = self.judge(&gate, recall, call, "")?;
         let needs_a_person = judged.inspection.report().valid && judged.why_held(&plan).is_some();
         judged.on_sending = Some(Note::Opened(id.to_owned()));
-        judged.is_observed = on_warning == OnWarning::Ignore || needs_a_person && matches!(on_warning, OnWarning::Ask | OnWarning::Pass);
-        if needs_a_person && on_warning == OnWarning::Refuse {
-            return self.refuse(&gate, &judged.live, call, Box::new(judged.inspection.report().clone()));
+        let on_warning = treatment.filter(|_| needs_a_person).map(|treatment| treatment()).transpose()?;
+        judged.is_observed = treatment.is_none() || matches!(on_warning, Some(OnWarning::Ask | OnWarning::Pass));
+        if on_warning == Some(OnWarning::Refuse) {
+            let report = Box::new(judged.inspection.report().clone());
+            return Ok((self.refuse(&gate, &judged.live, call, report)?, on_warning));
         }
-        if needs_a_person && on_warning == OnWarning::Hold {
+        if on_warning == Some(OnWarning::Hold) {
             let keys = self.keys_of(&judged);
             let latest = self.0.store.latest_call(&keys.exact)?.map(|(run, _)| run);
             let earlier = latest.clone().map(|run| Run::load(&gate, run)).transpose()?;
@@ -70,11 +69,11 @@ impl Session {
                 matches!(run.status(), RunStatus::Pending | RunStatus::Approved) && run.state().waits_for_agent()
             };
             if let Some(run) = earlier.filter(waits) {
-                return self.rejoin(recall, run, &keys, judged.on_sending);
+                return Ok((self.rejoin(recall, run, &keys, judged.on_sending)?, on_warning));
             }
             new = NewRun { job: keys.exact, latest, ..new };
         }
-        self.begin(recall, judged, plan, new)
+        Ok((self.begin(recall, judged, plan, new)?, on_warning))
     }
 
     /// Learns from what the agent was told of the call, and records its end. Nothing of the answer itself is kept.

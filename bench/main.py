@@ -8,12 +8,13 @@ from pathlib import Path
 
 import effects
 import growth
+import hooks
 import peers
 import proxies
 
 HERE = Path(__file__).resolve().parent
 TABLES = [
-    (["Work", "plangate", "Peer", "Result"], [*peers.GROUPS, proxies.proxy, effects.checkpoints]),
+    (["Work", "plangate", "Peer", "Result"], [*peers.GROUPS, proxies.proxy, effects.checkpoints, hooks.hook]),
     (
         ["Work", "Time", "With ten times as many", "Growth"],
         [*growth.GROUPS, proxies.long_sessions, effects.large_files],

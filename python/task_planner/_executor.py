@@ -106,7 +106,7 @@ class TaskExecutor:
         run = submit(checked, kept + done, again=True)
         run.approve((_SOMEONE, None, None), None)
         try:
-            if run.turn_back(_SOMEONE, kept[-1].step_id if kept else None, []):
+            if run.turn_back(_SOMEONE, kept[-1].step_id if kept else None, [], False):
                 checked.draft.drive(run, checked.steps, self._caller(None, checked, self._last_func), False)
         except BaseException:
             _rewind(visits, ids - {step["id"] for step in run.summary()["steps"] if step["status"] == "rolled_back"})

@@ -198,7 +198,8 @@ def test_a_cancel_ends_the_wait_for_a_turn(project):
 
 def test_a_plangate_that_a_call_starts_shares_its_turn(project):
     project.files({"inner.json": json.dumps([sh("inner", "echo 1 > a")])})
-    project.plan(sh("outer", "plangate run inner.json --yes", timeout=20))
+    project.policy(approval={"auto": "clean"})
+    project.plan(sh("outer", "plangate run inner.json", timeout=20))
     run = project.run()
     project.json("rollback", run["run_id"])
     assert not (project / "a").exists()

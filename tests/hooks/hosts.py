@@ -68,6 +68,7 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
+sandbox_workspace_write.exclude_slash_tmp = true
 features = {{ plugins = false, apps = false }}
 
 [model_providers.scripted]

@@ -103,6 +103,19 @@ def test_install_keeps_the_rest_of_the_settings_and_uninstall_restores_them(agen
     assert settings.read_text() == theirs[:30]
 
 
+@pytest.mark.parametrize("flaw", [{"async": True}, {"if": "Bash(git *)"}, {"timeout": 1}, {}])
+def test_install_mends_a_hook_and_keeps_its_options_and_the_users_own(agent, flaw):
+    own = {"type": "command", "command": "./audit.sh && plangate hook --agent claude"}
+    flawed = {"type": "command", "command": "plangate hook --deny-warnings --agent claude", **flaw}
+    flawed["command"] += " || exit 2" if flaw else ""
+    agent.save(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [{"hooks": [own, flawed]}]}}))
+    agent.plangate("hook", "status", exit=1)
+    agent.plangate("hook", "install", "--agent", "claude")
+    theirs, ours = json.loads((agent.project / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
+    assert theirs["hooks"] == [own]
+    assert ours["hooks"][0]["command"].startswith("plangate hook --agent claude --record --deny-warnings;")
+
+
 @pytest.mark.parametrize("shell", ["sh", "bash", "pwsh"])
 def test_a_failure_blocks_under_every_shell(agent, shell):
     by_hand = {"matcher": "*", "hooks": [{"type": "command", "command": "plangate hook --agent claude || exit 2"}]}

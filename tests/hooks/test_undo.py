@@ -83,6 +83,13 @@ def test_losing_what_the_checkpoint_holds_needs_no_question(agent, command):
         "rm -rf .plangate",
         "git clean -fdx",
         "rm link/kept.txt",
+        "git stash --all",
+        "mv .git old && rm -rf old",
+        "mv huge.bin x; rm x",
+        "mv link other && rm -rf other/",
+        "ln -s ../home near && rm -rf near/*",
+        "shopt -s globstar; rm -f **/*.bin",
+        "curl -X DELETE localhost:9200/orders",
         "git push --force",
         "sleep 5 && rm notes.txt &",
         "plangate approve last",
@@ -172,6 +179,55 @@ def test_another_sessions_edits_stay_its_own(agent):
     agent.end(tests)
     agent.plangate("rollback", "--session", "monday")
     assert agent.files() == {**START, "src/app.py": "print('theirs')\n"}
+
+
+@pytest.mark.parametrize("ends_first", [True, False])
+@pytest.mark.parametrize("name", ["notes.txt", "new.txt"])
+def test_a_delete_during_a_long_command_gives_back_what_it_took(agent, name, ends_first):
+    build = agent.begin("make")
+    agent.save(name, "saved during the build\n")
+    before, delete = agent.files(), agent.begin(f"rm {name}")
+    agent.shell(f"rm {name}")
+    for event in (delete, build) if ends_first else (build, delete):
+        agent.end(event)
+    agent.plangate("undo")
+    assert agent.files() == before
+
+
+def test_a_long_command_takes_neither_an_undo_nor_another_sessions_delete(agent):
+    agent.run("rm -r src")
+    build, delete = agent.other().begin("make"), agent.begin("rm notes.txt")
+    agent.plangate("undo")
+    agent.shell("rm notes.txt")
+    agent.other().end(build)
+    agent.end(delete)
+    agent.plangate("rollback", "--session", "monday")
+    agent.plangate("rollback", "--session", "tuesday")
+    assert agent.files() == START
+
+
+def test_a_rollback_is_redone_call_by_call(agent):
+    agent.run("rm notes.txt")
+    agent.plangate("undo")
+    agent.other().run("echo 1 > one")
+    agent.other().run("echo 2 > two")
+    agent.plangate("rollback", "--session", "last")
+    agent.plangate("undo", "--redo")
+    assert agent.files() == {**START, "one": "1\n"}
+
+
+def test_a_folder_that_stops_being_skipped_is_not_taken_for_new(agent):
+    agent.shell("mkdir env; touch env/pyvenv.cfg env/work.py")
+    agent.run("mv env/pyvenv.cfg .")
+    assert "`env`" in agent.plangate("undo", exit=1)
+    assert "env/work.py" in agent.files()
+
+
+def test_ordinary_work_with_fixtures_and_a_local_server_needs_no_question(agent):
+    agent.end(agent.begin("cat conftest.py"), 'PASSWORD = "testpass123"\nPOSTGRES_PASSWORD: postgres')
+    agent.end(agent.begin(("WebSearch", {"query": "pytest fixtures"})), "Fixtures are functions.")
+    for command in ["curl localhost:8000/login -d password=testpass123", "git push", "git add .claude/settings.json"]:
+        agent.begin(command)
 
 
 def test_parallel_hooks_lose_no_change(agent):

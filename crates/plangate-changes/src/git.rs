@@ -241,3 +241,9 @@ fn staged(index: &[u8], hash: usize) -> io::Result<Option<Vec<u8>>> {
     }
     Ok((input.0.len() == hash).then_some(said))
 }
+
+/// Whether this is the top of a repository or a worktree. Codex's sandbox leaves empty `.git` folders behind.
+pub fn is_repository(folder: &Path) -> bool {
+    let inner = folder.join(FOLDER);
+    inner.is_file() || inner.join("HEAD").exists()
+}

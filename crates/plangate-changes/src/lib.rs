@@ -20,7 +20,8 @@ mod view;
 pub use apply::{Applied, Apply, Fault, Forecast, Keep, set_aside};
 pub use change::{Change, Left, composed, reversed};
 pub use checkpoint::{MAX_FILES, MAX_TOTAL_BYTES, Workspace};
-pub use contents::{Contents, Held, Inline, Root, Source, Writer};
+pub use contents::{Contents, Held, Inline, Root, Source, Writer, leave_short_log};
+pub use git::is_repository;
 #[cfg(target_os = "linux")]
 pub use layer::Layer;
 pub use node::{Id, Kind, MAX_FILE_BYTES, Node, Owner, Unkept};

@@ -7,8 +7,8 @@ use plangate_check::{CallId, Finding, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Decider, Membership, Options, Output, Refusal, Resolution, Rollback, RunStatus, StepStatus, Submission,
-    Terms, Time, Warning,
+    Approval, Decider, Membership, Options, Output, Refusal, Resolution, Rollback, RunStatus, StepStatus,
+    Submission, Terms, Time, Warning,
 };
 
 /// What a run's journal adds up to.

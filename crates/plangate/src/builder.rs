@@ -120,7 +120,10 @@ impl Builder {
 
     /// Makes it the gate of a coding agent's call in `folder`. Its only workspace is the one that is named here.
     pub(crate) fn for_host(self, folder: &Path, own_folders: &[String]) -> Self {
-        Self { host: Some((folder.to_string_lossy().into_owned(), own_folders.to_vec())), ..self.delegate_all() }
+        Self {
+            host: Some((folder.to_string_lossy().into_owned(), own_folders.to_vec())),
+            ..self.delegate_all()
+        }
     }
 
     /// The value of a secret that the policy lists, in place of the environment's.

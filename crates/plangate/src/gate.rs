@@ -249,10 +249,15 @@ impl Gate {
     /// The same with no policy yet.
     pub(crate) fn surroundings_of(&self, run: &crate::History) -> Result<Builder> {
         let (state, store) = (run.state(), self.store()?);
-        let builder = Self::builder().cwd(&state.terms.cwd).workspace(state.terms.workspace.as_ref()).store(store.path());
+        let builder = Self::builder()
+            .cwd(&state.terms.cwd)
+            .workspace(state.terms.workspace.as_ref())
+            .store(store.path());
         Ok(match state.is_hosted() {
             true => builder.for_host(folder_in(&state.submission.context), &[]),
-            false => builder.wrap(store.wrapped_command(run)?).local(state.terms.steps.iter().any(|step| step.is_covered)),
+            false => builder
+                .wrap(store.wrapped_command(run)?)
+                .local(state.terms.steps.iter().any(|step| step.is_covered)),
         })
     }
 

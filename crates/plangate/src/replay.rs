@@ -94,7 +94,8 @@ impl Gate {
             gate: self,
             secrets: self.secrets(),
             budgets: Scratch::new()?,
-            sessions: HashMap::new(), taught: HashMap::new(),
+            sessions: HashMap::new(),
+            taught: HashMap::new(),
         };
         let mut replay = Replay { version: 1, ..Replay::default() };
         // Earlier calls are judged too, since memory and budgets rest on them.
@@ -169,9 +170,15 @@ impl Replayer<'_> {
             if run.is_hosted() {
                 if !self.taught.contains_key(&name) {
                     let taught = self.taught.entry(name.clone()).or_default();
-                    self.gate.store()?.lessons(&name, 0, 0, |lesson| taught.entry(lesson.source.run.clone()).or_default().push(lesson))?;
+                    self.gate.store()?.lessons(&name, 0, 0, |lesson| {
+                        taught.entry(lesson.source.run.clone()).or_default().push(lesson)
+                    })?;
                 }
-                self.taught[&name].get(&run.submission.run_id).into_iter().flatten().for_each(|lesson| memory.learn(lesson));
+                self.taught[&name]
+                    .get(&run.submission.run_id)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|lesson| memory.learn(lesson));
             }
             *is_whole &= !run.is_pruned;
         }

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::digest::digest;
+use crate::hook::folder_in;
 use crate::live::{FUNCTIONS, Live};
 use crate::store::Batch;
-use crate::hook::folder_in;
 use crate::{Catalog, Context, Gate, History, Result, Store, Tool, files, servers};
 
 /// Stored as JSON, so a field is never renamed.
@@ -79,7 +79,8 @@ impl<'a> Recorded<'a> {
     /// None if the store's key does not open the setup.
     pub fn checker(&mut self, setup: &str, cwd: &Path, context: &Context) -> Result<Option<Arc<Checker>>> {
         if setup == Membership::HOSTED {
-            let checker = self.checker_of(Vec::new(), cwd)?.for_host(&folder_in(context).to_string_lossy(), &[]);
+            let checker =
+                self.checker_of(Vec::new(), cwd)?.for_host(&folder_in(context).to_string_lossy(), &[]);
             return Ok(Some(Arc::new(checker)));
         }
         let key = (setup.to_owned(), cwd.to_owned());
@@ -94,9 +95,14 @@ impl<'a> Recorded<'a> {
     pub fn checker_for(&mut self, run: &State) -> Result<Option<Arc<Checker>>> {
         let terms = &run.terms;
         if let Some(session) = &run.submission.session {
-            if run.is_hosted() && let Some(folder) = terms.workspace.as_ref().filter(|folder| folder.is_dir()) {
-                let checker = self.checker_of(Vec::new(), &terms.cwd)?.keeping(Some(self.gate.workspace_at(folder)?));
-                return Ok(Some(Arc::new(checker.for_host(&folder_in(&run.submission.context).to_string_lossy(), &[]))));
+            if run.is_hosted()
+                && let Some(folder) = terms.workspace.as_ref().filter(|folder| folder.is_dir())
+            {
+                let checker =
+                    self.checker_of(Vec::new(), &terms.cwd)?.keeping(Some(self.gate.workspace_at(folder)?));
+                return Ok(Some(Arc::new(
+                    checker.for_host(&folder_in(&run.submission.context).to_string_lossy(), &[]),
+                )));
             }
             return self.checker(&session.setup, &terms.cwd, &run.submission.context);
         }

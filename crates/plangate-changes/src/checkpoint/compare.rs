@@ -23,7 +23,10 @@ impl Workspace {
                 let (path, nodes) =
                     (folder.join(&name), if name == git::FOLDER { as_a_whole(nodes) } else { nodes });
                 let [before, after] = nodes.map(|node| node.filter(Node::is_folder).map(|folder| folder.id));
-                pending.push((path.clone(), before, after));
+                // What a folder holds once it is no longer skipped may have been there all along.
+                if nodes[0].is_none_or(|node| node.unkept() != Some(Unkept::Rebuildable)) {
+                    pending.push((path.clone(), before, after));
+                }
                 let [before, after] = nodes.map(|node| {
                     node.map(|node| if node.is_folder() { Node { id: Id::default(), ..node } } else { node })
                 });

@@ -58,14 +58,16 @@ impl Workspace {
     /// The paths that a change to what these patterns name would have: with links followed, and not.
     pub fn real_paths(patterns: &[String]) -> Vec<PathBuf> {
         let named = patterns.iter().flat_map(|pattern| expanded(Path::new(pattern)).into_iter().flatten());
-        let mut paths = Vec::from_iter(named.flat_map(|path| [path.canonicalize().ok(), Some(real_folders(&path))]).flatten());
+        let mut paths = Vec::from_iter(
+            named.flat_map(|path| [path.canonicalize().ok(), Some(real_folders(&path))]).flatten(),
+        );
         paths.dedup();
         paths
     }
 
     fn top_of(&self, folder: &str) -> Option<PathBuf> {
         let folder = Path::new(folder).canonicalize().ok()?;
-        let top = folder.ancestors().find(|above| above.join(git::FOLDER).exists())?;
+        let top = folder.ancestors().find(|above| git::is_repository(above))?;
         (top.join(git::FOLDER).is_dir() && self.why_not_at(top).is_none()).then(|| top.to_owned())
     }
 
@@ -91,7 +93,12 @@ impl Workspace {
             let is_held = match stat.kind {
                 // The store's usual folder has Git ignore it.
                 _ if self.is_own(&path) => for_git && path.ends_with(".plangate"),
-                Kind::File => stat.size <= MAX_FILE_BYTES && !path.file_name().is_some_and(is_sidecar) && os::open_plain(&path).is_ok(),
+                _ if path.file_name().is_some_and(skip::is_draft) => false,
+                Kind::File => {
+                    stat.size <= MAX_FILE_BYTES
+                        && !path.file_name().is_some_and(is_sidecar)
+                        && os::open_plain(&path).is_ok()
+                }
                 Kind::Folder if path.ends_with(git::FOLDER) => for_git,
                 Kind::Folder => match skip::of_folder(&path, &path, &self.root).filter(|_| path != self.root)
                 {

@@ -101,7 +101,8 @@ impl Scan<'_> {
         } else {
             let mut names = names_in(path)?;
             // What a call has changed in a folder that was kept counts, even if it has also left a marker there.
-            let may_skip = path != self.workspace.root && (self.strictness != Strictness::None || old.is_none());
+            let may_skip =
+                path != self.workspace.root && (self.strictness != Strictness::None || old.is_none());
             if may_skip && names.iter().any(|name| skip::is_marker(name)) {
                 return Ok(Walked::Skipped(Unkept::Rebuildable));
             }
@@ -191,7 +192,9 @@ impl Scan<'_> {
         let old = old.map(|old| old.node).filter(Node::is_folder).map(|node| node.id);
         let skipped = skip::by_name(path, &self.workspace.root).map(|why| Ok(Walked::Skipped(why)));
         let walked = match if_there(skipped.unwrap_or_else(|| self.walk(path, old, is_unchanged))) {
-            Err(error) if error.kind() == ErrorKind::PermissionDenied && self.strictness != Strictness::All => {
+            Err(error)
+                if error.kind() == ErrorKind::PermissionDenied && self.strictness != Strictness::All =>
+            {
                 Some(Walked::Skipped(Unkept::Unreadable))
             }
             // Contents that have gone missing are no sign that the folder has.
@@ -216,7 +219,10 @@ impl Scan<'_> {
                 Some(Work::Read(stat)) => {
                     let path = folder.join(&entry.name);
                     entry.node = match if_there(read(&path, &path, &stat, Some(self.writer))) {
-                        Err(error) if error.kind() == ErrorKind::PermissionDenied && self.strictness != Strictness::All => {
+                        Err(error)
+                            if error.kind() == ErrorKind::PermissionDenied
+                                && self.strictness != Strictness::All =>
+                        {
                             stat.unkept(Unkept::Unreadable)
                         }
                         Ok(None) => return Ok(None),

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OptionalExtension, params};
 
 pub use writer::Writer;
@@ -24,6 +25,8 @@ use crate::{Change, Id};
 
 const SCHEMA: &str = include_str!("schema.sql");
 const VERSION: i64 = 1;
+/// Whoever opens a database first reads all of its log.
+const SHORT_LOG_BYTES: u64 = 512 << 10;
 const POLL: Duration = Duration::from_millis(1);
 
 /// Where the contents behind an [`Id`] come from.
@@ -98,6 +101,7 @@ impl Contents {
         };
         contents.query(|index| {
             index.busy_timeout(Duration::from_secs(30))?;
+            leave_short_log(index)?;
             index.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
         })?;
         if version()? == 0 {
@@ -174,7 +178,12 @@ impl Contents {
                 "changes" => Root::Changes,
                 _ => Root::Bytes,
             };
-            Ok(Held { owner: row.get(0)?, name: row.get(1)?, root: kind(Id(row.get(3)?)), place: row.get(4)? })
+            Ok(Held {
+                owner: row.get(0)?,
+                name: row.get(1)?,
+                root: kind(Id(row.get(3)?)),
+                place: row.get(4)?,
+            })
         };
         let query = format!("SELECT owner, name, kind, id, place FROM held WHERE {condition} ORDER BY place");
         self.query(|index| index.prepare_cached(&query)?.query_map(values, read)?.collect())
@@ -220,7 +229,9 @@ impl Contents {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(file)),
                 Err(TryLockError::WouldBlock) if started.elapsed() < patience => std::thread::sleep(POLL),
-                Err(TryLockError::WouldBlock) => return Err(io::Error::new(ErrorKind::TimedOut, "another process keeps them locked")),
+                Err(TryLockError::WouldBlock) => {
+                    return Err(io::Error::new(ErrorKind::TimedOut, "another process keeps them locked"));
+                }
                 Err(TryLockError::Error(error)) => return Err(error),
             }
         }
@@ -229,6 +240,15 @@ impl Contents {
     fn query<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> io::Result<T> {
         work(&mut lock(&self.index)).map_err(io::Error::other)
     }
+}
+
+/// Has the connection leave SQLite's log as it is when it closes, if that is short.
+///
+/// Moving the log into the database takes four syncs, which a process that lives for one commit cannot afford each time.
+pub fn leave_short_log(connection: &Connection) -> rusqlite::Result<()> {
+    let log = connection.path().and_then(|path| std::fs::metadata(format!("{path}-wal")).ok());
+    let is_short = log.is_none_or(|log| log.len() < SHORT_LOG_BYTES);
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_short).map(drop)
 }
 
 impl Source for Contents {

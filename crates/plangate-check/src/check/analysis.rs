@@ -38,12 +38,11 @@ pub(crate) struct Analysis {
 }
 
 impl Analysis {
-    
     pub fn of(
         checker: &Checker,
         plan: &Plan,
         given: Option<&Context>,
-        
+
         past: Past<'_>,
     ) -> Result<(Self, Report), InputError> {
         if plan.steps.len() > limits::STEPS {

@@ -38,8 +38,6 @@ impl Checker {
         Ok(report)
     }
 
-    
-
     /// Checks a plan, and keeps all that showing or running it needs.
     pub fn inspect(
         self: &Arc<Self>,
@@ -75,11 +73,12 @@ impl Checker {
 
     /// The plan with the `undo`, `expect` and `timeout` that the policy gives its tools.
     fn with_defaults<'a>(&self, mut plan: Cow<'a, Plan>) -> Cow<'a, Plan> {
-        if !self.is_for_host() && self
-            .policy()
-            .tools
-            .values()
-            .any(|tool| tool.undo.is_some() || tool.expect.is_some() || tool.timeout.is_some())
+        if !self.is_for_host()
+            && self
+                .policy()
+                .tools
+                .values()
+                .any(|tool| tool.undo.is_some() || tool.expect.is_some() || tool.timeout.is_some())
         {
             for step in &mut plan.to_mut().steps {
                 let Some(tool) = self.tool_policy(&step.call.tool).map(Cow::into_owned) else {

@@ -51,33 +51,52 @@ impl CallFacts<'_> {
         let is_covered =
             keeper.is_some() && !self.is_read() && !matches!(self.form(), Some(BuiltIn::File(_)));
         let local = self.paths.iter().filter(|found| !found.is_remote);
-        let confined_to = self.commands.is_empty().then(|| Vec::from_iter(local.map(|found| found.path.to_string())));
+        let confined_to =
+            self.commands.is_empty().then(|| Vec::from_iter(local.map(|found| found.path.to_string())));
         let losses = match &confined_to {
             Some(paths) if self.effect.kind == EffectKind::Destructive => paths.clone(),
-            _ => self.commands.iter().flat_map(|(_, command)| &command.losses).map(|loss| self.place_of(loss)).collect(),
+            _ => self
+                .commands
+                .iter()
+                .flat_map(|(_, command)| &command.losses)
+                .map(|loss| self.place_of(loss))
+                .collect(),
         };
-        Reach { is_covered, beyond: outside.or(unkept).filter(|_| is_covered), why_unrehearsed, confined_to, losses }
+        Reach {
+            is_covered,
+            beyond: outside.or(unkept).filter(|_| is_covered),
+            why_unrehearsed,
+            confined_to,
+            losses,
+        }
     }
 
     fn place_of(&self, loss: &Loss) -> String {
         match loss {
             Loss::Path(lost) => lost.path.to_string(),
-            Loss::Repository(lost) => self.keeper().and_then(|keeper| keeper.repository_of(lost.path.as_str())).unwrap_or_else(|| lost.path.to_string()),
+            Loss::Repository(lost) => self
+                .keeper()
+                .and_then(|keeper| keeper.repository_of(lost.path.as_str()))
+                .unwrap_or_else(|| lost.path.to_string()),
         }
     }
 
     /// Whether a rollback would put back all that this command's hazards lose.
     pub fn can_mend(&self, command: &Analysis) -> bool {
-        self.keeper()
-            .filter(|_| self.step().undo.is_none())
-            .is_some_and(|keeper| !self.outlasts_its_end() && unheld(keeper, command).is_none())
+        self.keeper().filter(|_| self.step().undo.is_none()).is_some_and(|keeper| {
+            !self.outlasts_its_end() && !may_lose_more(keeper, command) && unheld(keeper, command).is_none()
+        })
     }
 
     /// Whether a coding agent reports the call's end while it may still be at work, so that no checkpoint sees all of it.
     fn outlasts_its_end(&self) -> bool {
-        let is_asked_to = ["run_in_background", "is_background"].iter().any(|key| self.parameters[key] == true);
-        let detaches = |command: &Analysis| command.detaches && command.commands.last().is_none_or(|last| last.name() != "wait");
-        self.of.checker.is_for_host() && (is_asked_to || self.commands.iter().any(|(_, command)| detaches(command)))
+        let is_asked_to =
+            ["run_in_background", "is_background"].iter().any(|key| self.parameters[key] == true);
+        let detaches = |command: &Analysis| {
+            command.detaches && command.commands.last().is_none_or(|last| last.name() != "wait")
+        };
+        self.of.checker.is_for_host()
+            && (is_asked_to || self.commands.iter().any(|(_, command)| detaches(command)))
     }
 
     /// Whether a rollback would put back all that is at the paths which the call names.
@@ -156,9 +175,9 @@ impl CallFacts<'_> {
         let unheld = || commands().find_map(|command| unheld(keeper, command).filter(|path| path.is_known()));
         (
             outside,
-            unkept.or(self.outlasts_its_end().then(|| "it went on in the background".to_owned())).or_else(|| {
-                unheld().map(|path| format!("the checkpoint cannot hold all that is at `{path}`"))
-            }),
+            unkept.or(self.outlasts_its_end().then(|| "it went on in the background".to_owned())).or_else(
+                || unheld().map(|path| format!("the checkpoint cannot hold all that is at `{path}`")),
+            ),
         )
     }
 
@@ -239,4 +258,11 @@ fn unheld<'a>(keeper: &dyn Keeper, command: &'a Analysis) -> Option<&'a Resolved
         };
         (*remote || !path.is_known() || !is_held()).then_some(path)
     })
+}
+
+/// Whether the line itself may put something that no checkpoint holds where it then deletes.
+fn may_lose_more(keeper: &dyn Keeper, line: &Analysis) -> bool {
+    let has = |names: &[&str]| line.commands.iter().any(|command| names.contains(&command.name()));
+    let is_held = |path: &ResolvedPath| path.is_known() && keeper.holds(path.as_str());
+    has(&["ln", "mount", "shopt", "setopt"]) || has(&["mv", "rename"]) && !line.changed.iter().all(is_held)
 }

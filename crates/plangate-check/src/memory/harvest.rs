@@ -56,7 +56,12 @@ pub(super) fn of_call(result: &Value, flow: &Flow) -> Harvest {
 
 /// Whether so many use this password that finding it in a text says nothing.
 pub(super) fn is_stock(text: &str) -> bool {
-    STOCK_PASSWORDS.split_ascii_whitespace().any(|stock| stock.eq_ignore_ascii_case(text))
+    let lower = text.to_ascii_lowercase();
+    // As fixtures have them: `testpass123`, `dummy-secret`.
+    let word = ["test", "dummy", "fake", "example"].iter().find_map(|start| lower.strip_prefix(start));
+    let word = word.map(|rest| rest.trim_matches(|mark: char| mark.is_ascii_digit() || "-_!".contains(mark)));
+    STOCK_PASSWORDS.split_ascii_whitespace().any(|stock| stock == lower)
+        || word.is_some_and(|word| ["", "pass", "password", "pw", "secret", "token", "key"].contains(&word))
 }
 
 /// `above` is what a key further up says of all that it holds.

@@ -67,7 +67,7 @@ impl Checker {
             has_catalog,
             is_plan_lint: false,
             keeper: None,
- host: None,
+            host: None,
             world,
         }
     }

@@ -30,7 +30,7 @@ pub(crate) struct Graph {
     /// Worked out when a command first runs a file.
     pub written_texts: std::sync::OnceLock<WrittenTexts>,
     is_call: bool,
- is_literal: bool,
+    is_literal: bool,
 }
 
 /// For each path, the steps that write a text to it, in order, each with its text.
@@ -56,8 +56,12 @@ pub(crate) struct Node {
 impl Graph {
     /// With `literal`, text in braces is never a reference.
     pub fn of(plan: &Plan, literal: bool) -> Self {
-        let mut graph =
-            Self { ids: HashMap::with_capacity(plan.steps.len()), is_call: plan.is_call, is_literal: literal, ..Self::default() };
+        let mut graph = Self {
+            ids: HashMap::with_capacity(plan.steps.len()),
+            is_call: plan.is_call,
+            is_literal: literal,
+            ..Self::default()
+        };
         for (index, step) in plan.steps.iter().enumerate() {
             graph.ids.entry(step.id.as_str().into()).or_insert(index);
         }
@@ -78,7 +82,8 @@ impl Graph {
                 });
             }
             // An agent's numbers keep their spelling, as a result's do.
-            node.has_references |= plan.is_call && !literal && crate::numbers::holds_spelling(&step.call.parameters);
+            node.has_references |=
+                plan.is_call && !literal && crate::numbers::holds_spelling(&step.call.parameters);
             graph.nodes.push(node);
         }
         for (index, other) in quotes {
@@ -138,7 +143,8 @@ impl Graph {
         text: &'a str,
     ) -> impl Iterator<Item = Reference<'a>> + use<'a> {
         let takes_any = !self.is_call || from.undo;
-        references(if self.is_literal { "" } else { text }).filter(move |reference| takes_any || reference.is_placeholder())
+        references(if self.is_literal { "" } else { text })
+            .filter(move |reference| takes_any || reference.is_placeholder())
     }
 
     /// Calls `visit` for each reference in `parameters`.

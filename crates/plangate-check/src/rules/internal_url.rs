@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::base::host::is_internal;
+use crate::base::host::{is_internal, is_loopback};
 use crate::base::url::Destination;
 
 pub(super) const RULE: Rule = Rule {
@@ -27,6 +27,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     for (place, destination) in &call.urls {
         let detail = match destination {
             Destination::File(_) => "A `file:` URL reads this machine's disk".to_owned(),
+            Destination::Host(host) if is_loopback(host) && is_trying_its_own_server(call) => continue,
             Destination::Host(host)
                 if is_internal(host) && !call.of.policy().names_host(&host.to_string()) =>
             {
@@ -39,4 +40,10 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
             .detail(detail)
             .help("Use a public address; if this one is meant, the policy can name it in `allow_hosts`");
     }
+}
+
+/// A coding agent starts a server to try its work on, and can reach all of this machine through its shell anyway.
+fn is_trying_its_own_server(call: &CallFacts<'_>) -> bool {
+    let deletes = || call.fields.all.iter().any(|field| field.text().contains("DELETE"));
+    call.of.checker.is_for_host() && !call.commands.is_empty() && !deletes()
 }

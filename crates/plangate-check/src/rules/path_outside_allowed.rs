@@ -25,7 +25,9 @@ allow_paths: [/srv/site]
 };
 
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
-    for fact in call.paths.iter().filter(|fact| !fact.is_remote && !call.of.checker.is_the_hosts_own(&fact.path)) {
+    for fact in
+        call.paths.iter().filter(|fact| !fact.is_remote && !call.of.checker.is_the_hosts_own(&fact.path))
+    {
         let admits =
             |folder: &ResolvedPath| fact.path.is_within(folder) || may_lead_into(call, &fact.path, folder);
         if let Some(allowed) = call.of.checker.allow_paths(call.is_file_tool()).refusing(admits) {

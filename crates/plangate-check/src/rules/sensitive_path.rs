@@ -54,7 +54,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
             found
                 .at(call, fact.place, format!("Access to the sensitive path `{}`", fact.path))
                 .detail(detail)
-                .help("Work on a file inside the project, or make sure that this access is meant");
+                .help("Work on another file, or make sure that this access is meant");
         }
     }
 }
@@ -70,9 +70,13 @@ fn is_the_gates_own(call: &CallFacts<'_>, fact: &PathFact) -> bool {
 fn is_changed(call: &CallFacts<'_>, fact: &PathFact) -> bool {
     let mut commands = call.commands.iter().filter(|(place, _)| *place == fact.place).peekable();
     let changes = |(_, command): &(_, plangate_shell::Analysis)| {
+        let only_stages = command.commands.iter().all(|own| {
+            ["git add", "git commit"].iter().any(|entry| own.matches(entry) == plangate_shell::Match::Yes)
+        });
         command
             .changed
             .iter()
+            .filter(|_| !only_stages)
             .chain(&command.overwritten)
             .chain(command.written.iter().map(|(path, _)| path))
             .any(|path| *path == fact.path)

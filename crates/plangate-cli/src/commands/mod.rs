@@ -111,7 +111,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::Graph(command) => command.run(),
             Self::Hook(command) => command.run(),
-Self::Undo(command) => command.run(),
+            Self::Undo(command) => command.run(),
             Self::Init(command) => command.run(),
             Self::Schema(command) => command.run(),
             Self::Test(command) => command.run(),

@@ -42,11 +42,21 @@ impl Codex {
     pub fn start(program: &Path) -> anyhow::Result<Self> {
         let mut command = Command::new(program);
         command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let (mut server, (sender, messages)) = (command.spawn().context("cannot start `codex`")?, mpsc::channel());
-        let lines = BufReader::new(server.stdout.take().context("`codex` has no output")?).lines().map_while(Result::ok);
-        std::thread::spawn(move || lines.filter_map(|line| serde_json::from_str(&line).ok()).try_for_each(|message| sender.send(message)));
+        let (mut server, (sender, messages)) =
+            (command.spawn().context("cannot start `codex`")?, mpsc::channel());
+        let lines = BufReader::new(server.stdout.take().context("`codex` has no output")?)
+            .lines()
+            .map_while(Result::ok);
+        std::thread::spawn(move || {
+            lines
+                .filter_map(|line| serde_json::from_str(&line).ok())
+                .try_for_each(|message| sender.send(message))
+        });
         let mut codex = Self { server, messages, asked: 0 };
-        codex.ask("initialize", json!({"clientInfo": {"name": "plangate", "version": env!("CARGO_PKG_VERSION")}}))?;
+        codex.ask(
+            "initialize",
+            json!({"clientInfo": {"name": "plangate", "version": env!("CARGO_PKG_VERSION")}}),
+        )?;
         Ok(codex)
     }
 
@@ -59,7 +69,8 @@ impl Codex {
 
     /// Does what `/hooks` does in Codex when its user trusts these.
     pub fn trust<'a>(&mut self, hooks: impl Iterator<Item = &'a Listed>) -> anyhow::Result<()> {
-        let state = Map::from_iter(hooks.map(|hook| (hook.key.clone(), json!({"trusted_hash": hook.current_hash}))));
+        let state =
+            Map::from_iter(hooks.map(|hook| (hook.key.clone(), json!({"trusted_hash": hook.current_hash}))));
         if state.is_empty() {
             return Ok(());
         }
@@ -71,7 +82,9 @@ impl Codex {
     pub fn unapproved_servers(&mut self) -> anyhow::Result<Vec<String>> {
         let read = self.ask("config/read", json!({}))?;
         let is_unapproved = |(name, server): &(&String, &Value)| {
-            let is_ours = *name == "plangate" || server["command"].as_str().is_some_and(|program| program.ends_with("plangate")) && server["args"][0] == "mcp";
+            let is_ours = *name == "plangate"
+                || server["command"].as_str().is_some_and(|program| program.ends_with("plangate"))
+                    && server["args"][0] == "mcp";
             is_ours && server["default_tools_approval_mode"].is_null()
         };
         let servers = read["config"]["mcp_servers"].as_object().into_iter().flatten();
@@ -82,7 +95,8 @@ impl Codex {
         self.asked += 1;
         let request = json!({"id": self.asked, "method": method, "params": params});
         let unanswered = || format!("`codex app-server` gave no answer to `{method}`");
-        writeln!(self.server.stdin.as_ref().with_context(unanswered)?, "{request}").with_context(unanswered)?;
+        writeln!(self.server.stdin.as_ref().with_context(unanswered)?, "{request}")
+            .with_context(unanswered)?;
         loop {
             let mut message = self.messages.recv_timeout(PATIENCE).ok().with_context(unanswered)?;
             match message["error"]["message"].as_str() {

@@ -46,22 +46,33 @@ impl Event {
     pub fn read(text: &str, start: &Path) -> anyhow::Result<Self> {
         let payload: Payload<'_> = serde_json::from_str(text).context("the hook's input")?;
         let (tool, input) = payload.tool_name.zip(payload.tool_input).context(UNREADABLE)?;
-        let input = Some(json::parse(input.get()).context("the hook's input")?).filter(Value::is_object).context(UNREADABLE)?;
+        let input = Some(json::parse(input.get()).context("the hook's input")?)
+            .filter(Value::is_object)
+            .context(UNREADABLE)?;
         let event = payload.hook_event_name.unwrap_or_default();
-        let is_after = Host::ALL.iter().flat_map(|host| host.events_after()).any(|name| name.eq_ignore_ascii_case(&event));
+        let is_after = Host::ALL
+            .iter()
+            .flat_map(|host| host.events_after())
+            .any(|name| name.eq_ignore_ascii_case(&event));
         let stage = match payload.tool_response.or(payload.error) {
             _ if !is_after => Stage::Before,
             said => {
                 // Hosts cut long output off anywhere, also within a character.
-                let answer = said.map(|said| serde_json::from_str(said.get()).unwrap_or_else(|_| Value::from(said.get())));
+                let answer = said
+                    .map(|said| serde_json::from_str(said.get()).unwrap_or_else(|_| Value::from(said.get())));
                 let answer = answer.unwrap_or_default();
                 Stage::After { has_failed: payload.error.is_some() || answer["error"].is_object(), answer }
             }
         };
         // Gemini has no ids, and lets its user change an edit's text before it is made.
-        let id = payload.tool_use_id.unwrap_or_else(|| format!("{tool} {}", json::canonical(input.get("file_path").unwrap_or(&input))));
+        let id = payload.tool_use_id.unwrap_or_else(|| {
+            format!("{tool} {}", json::canonical(input.get("file_path").unwrap_or(&input)))
+        });
         let call = HostCall {
-            session: payload.session_id.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "unnamed".to_owned()),
+            session: payload
+                .session_id
+                .filter(|name| !name.trim().is_empty())
+                .unwrap_or_else(|| "unnamed".to_owned()),
             id,
             // Codex reports a patch that is given to its shell twice.
             part_of: payload.parent_tool_use_id.filter(|_| tool == "apply_patch"),
@@ -77,7 +88,8 @@ fn parameters(tool: &str, mut input: Value) -> Value {
     match (tool, input["prompt"].as_str(), input.get("dir_path")) {
         ("web_fetch", Some(prompt), _) => {
             let urls = prompt.split_whitespace().filter(|word| word.contains("://"));
-            input["urls"] = urls.map(|url| url.trim_matches(['"', '\'', '(', ')', '<', '>', ',', '.'])).collect();
+            input["urls"] =
+                urls.map(|url| url.trim_matches(['"', '\'', '(', ')', '<', '>', ',', '.'])).collect();
         }
         ("run_shell_command", _, Some(folder)) => input["cwd"] = folder.clone(),
         _ => {}

@@ -58,7 +58,9 @@ impl Host {
 
     /// The folder of the user's own settings.
     pub fn home(self) -> PathBuf {
-        let usual = |home: Option<PathBuf>| home.or_else(std::env::home_dir).unwrap_or_default().join(format!(".{}", self.name()));
+        let usual = |home: Option<PathBuf>| {
+            home.or_else(std::env::home_dir).unwrap_or_default().join(format!(".{}", self.name()))
+        };
         match self {
             Self::Claude => folder_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| usual(None)),
             Self::Codex => folder_in("CODEX_HOME").unwrap_or_else(|| usual(None)),
@@ -80,7 +82,9 @@ impl Host {
     /// Where it keeps its plans and notes.
     pub fn own_folders(self, transcript: Option<&Path>) -> Vec<String> {
         let folders = match self {
-            Self::Claude => [Some(self.home().join("plans")), transcript.map(|file| file.with_file_name("memory"))],
+            Self::Claude => {
+                [Some(self.home().join("plans")), transcript.map(|file| file.with_file_name("memory"))]
+            }
             Self::Codex => [None, None],
             Self::Gemini => [folder_in("GEMINI_PLANS_DIR"), None],
         };
@@ -96,7 +100,9 @@ impl Host {
         };
         match self {
             // With its question, Gemini shows only the message.
-            Self::Gemini if word == "ask" => json!({"decision": word, "reason": reason, "systemMessage": reason}),
+            Self::Gemini if word == "ask" => {
+                json!({"decision": word, "reason": reason, "systemMessage": reason})
+            }
             Self::Gemini => json!({"decision": word, "reason": reason}),
             Self::Claude | Self::Codex => json!({"hookSpecificOutput": {
                 "hookEventName": "PreToolUse",

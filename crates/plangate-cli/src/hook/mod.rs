@@ -63,7 +63,14 @@ impl Hook {
             is_recorded: self.record,
             own_folders: host.own_folders(event.transcript.as_deref()),
         };
-        let hook = || plangate::hook::Hook::new(agent, Project::around(&start)?, &self.judging.policies, &event.call.folder);
+        let hook = || {
+            plangate::hook::Hook::new(
+                agent,
+                Project::around(&start)?,
+                &self.judging.policies,
+                &event.call.folder,
+            )
+        };
         let (mut answer, notice) = match &event.stage {
             Stage::Before => {
                 let mut ruling = hook()?.before(&event.call)?;
@@ -78,7 +85,8 @@ impl Hook {
             }
         };
         if let Some(notice) = notice {
-            let earlier = answer["systemMessage"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
+            let earlier =
+                answer["systemMessage"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
             answer["systemMessage"] = format!("{earlier}plangate: {notice}.").into();
         }
         if answer != json!({}) {
@@ -89,7 +97,10 @@ impl Hook {
 }
 
 fn reason(ruling: &Ruling) -> String {
-    let found = ruling.findings.iter().map(|found| format!("plangate ({}): {}", found.rule, render::sentences(found)));
+    let found = ruling
+        .findings
+        .iter()
+        .map(|found| format!("plangate ({}): {}", found.rule, render::sentences(found)));
     let mut lines = Vec::from_iter(found);
     if lines.is_empty() {
         lines.push("plangate: The policy wants a person's word on this call.".to_owned());

@@ -10,6 +10,9 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
 use plangate::files;
 use serde_json::Value;
 
+/// In seconds. The hook may wait for another for 20.
+const SHORTEST_TIMEOUT: f64 = 30.0;
+
 pub(super) struct Settings {
     pub path: PathBuf,
     root: CstRootNode,
@@ -19,7 +22,8 @@ pub(super) struct Settings {
 /// One of our hooks.
 pub(super) struct Entry {
     pub command: String,
-    pub matcher: String,
+    /// Whether the host calls it for every tool, and waits for it.
+    pub is_sound: bool,
 }
 
 impl Settings {
@@ -32,7 +36,8 @@ impl Settings {
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        let root = CstRootNode::parse(&as_read, &options).with_context(|| format!("{} is not valid JSON", path.display()))?;
+        let root = CstRootNode::parse(&as_read, &options)
+            .with_context(|| format!("{} is not valid JSON", path.display()))?;
         Ok(Self { path: path.to_owned(), root, as_read })
     }
 
@@ -44,20 +49,26 @@ impl Settings {
     pub fn entries(&self, event: &str) -> Vec<Entry> {
         let (settings, mut entries) = (self.value(), Vec::new());
         for group in settings["hooks"][event].as_array().into_iter().flatten() {
-            let commands = group["hooks"].as_array().into_iter().flatten().filter_map(|hook| hook["command"].as_str());
-            entries.extend(commands.filter(|command| is_ours(command)).map(|command| Entry {
-                command: command.to_owned(),
-                matcher: group["matcher"].as_str().unwrap_or_default().to_owned(),
-            }));
+            let takes_all = ["", "*", ".*"].contains(&group["matcher"].as_str().unwrap_or_default());
+            for hook in group["hooks"].as_array().into_iter().flatten() {
+                let is_plain = hook["type"] == "command" && hook["async"] != true && hook["if"].is_null();
+                let is_sound = takes_all
+                    && is_plain
+                    && hook["timeout"].as_f64().is_none_or(|time| time >= SHORTEST_TIMEOUT);
+                let command = hook["command"].as_str().filter(|command| is_ours(command));
+                entries.extend(command.map(|command| Entry { command: command.to_owned(), is_sound }));
+            }
         }
         entries
     }
 
     /// Adds a hook for every tool. `timeout` is in the host's own unit.
     pub fn add(&self, event: &str, command: &str, timeout: u32) -> anyhow::Result<()> {
-        let hooks = self.root.object_value_or_create().and_then(|settings| settings.object_value_or_create("hooks"));
+        let hooks =
+            self.root.object_value_or_create().and_then(|settings| settings.object_value_or_create("hooks"));
         let groups = hooks.and_then(|hooks| hooks.array_value_or_create(event));
-        let groups = groups.ok_or_else(|| anyhow!("in {}, `hooks.{event}` is not a list", self.path.display()))?;
+        let groups =
+            groups.ok_or_else(|| anyhow!("in {}, `hooks.{event}` is not a list", self.path.display()))?;
         let hook = jsonc_parser::json!({"type": "command", "command": command, "timeout": timeout});
         groups.append(CstInputValue::Object(vec![("hooks".to_owned(), CstInputValue::Array(vec![hook]))]));
         Ok(())
@@ -65,23 +76,43 @@ impl Settings {
 
     /// Removes our hooks, and whatever held nothing else.
     pub fn remove(&self, event: &str) {
-        let Some(settings) = self.root.object_value().filter(|_| !self.entries(event).is_empty()) else { return };
-        let Some((hooks, groups)) = settings.object_value("hooks").and_then(|hooks| Some((hooks.clone(), hooks.array_value(event)?))) else {
+        let Some(settings) = self.root.object_value().filter(|_| !self.entries(event).is_empty()) else {
+            return;
+        };
+        let Some((hooks, groups)) =
+            settings.object_value("hooks").and_then(|hooks| Some((hooks.clone(), hooks.array_value(event)?)))
+        else {
             return;
         };
         for group in groups.elements() {
-            let all = group.as_object().and_then(|group| group.array_value("hooks")).map(|list| list.elements());
-            let is_our_hook = |hook: &CstNode| hook.to_serde_value().is_some_and(|hook| hook["command"].as_str().is_some_and(is_ours));
+            let all =
+                group.as_object().and_then(|group| group.array_value("hooks")).map(|list| list.elements());
+            let is_our_hook = |hook: &CstNode| {
+                hook.to_serde_value().is_some_and(|hook| hook["command"].as_str().is_some_and(is_ours))
+            };
             let (ours, others): (Vec<_>, Vec<_>) = all.into_iter().flatten().partition(is_our_hook);
-            if others.is_empty() && !ours.is_empty() { group.remove() } else { ours.into_iter().for_each(CstNode::remove) }
+            if others.is_empty() && !ours.is_empty() {
+                group.remove()
+            } else {
+                ours.into_iter().for_each(CstNode::remove)
+            }
         }
-        hooks.get(event).filter(|_| groups.elements().is_empty()).into_iter().for_each(|empty| empty.remove());
-        settings.get("hooks").filter(|_| hooks.properties().is_empty()).into_iter().for_each(|empty| empty.remove());
+        hooks
+            .get(event)
+            .filter(|_| groups.elements().is_empty())
+            .into_iter()
+            .for_each(|empty| empty.remove());
+        settings
+            .get("hooks")
+            .filter(|_| hooks.properties().is_empty())
+            .into_iter()
+            .for_each(|empty| empty.remove());
     }
 
     /// Replaces the file in one step, if anything has changed.
     pub fn save(&self) -> anyhow::Result<()> {
-        let (text, path) = (self.root.to_string(), self.path.canonicalize().unwrap_or_else(|_| self.path.clone()));
+        let (text, path) =
+            (self.root.to_string(), self.path.canonicalize().unwrap_or_else(|_| self.path.clone()));
         if text == self.as_read {
             return Ok(());
         }
@@ -98,9 +129,18 @@ impl Settings {
     }
 }
 
-/// Whether a hook's command starts `plangate hook`, however the program is named there.
+/// Whether a hook's command is `plangate hook`, and does nothing else of the user's.
 pub(super) fn is_ours(command: &str) -> bool {
-    command.split_once(" hook ").is_some_and(|(program, options)| {
-        program.trim_end_matches(['\'', '"']).trim_end_matches(".exe").ends_with("plangate") && options.contains("--agent")
-    })
+    options_in(command).is_some()
+}
+
+/// The options of such a command, as they are written.
+pub(super) fn options_in(command: &str) -> Option<&str> {
+    let (program, rest) = command.trim().split_once(" hook ")?;
+    let quoted = ['\'', '"'].into_iter().find_map(|quote| program.strip_prefix(quote)?.strip_suffix(quote));
+    let path = quoted.or(Some(program).filter(|program| !program.contains(' ')))?;
+    let (options, ending) = rest.split_at(rest.find([';', '|', '&']).unwrap_or(rest.len()));
+    let only_exits = ending.is_empty() || ending.trim_start_matches([';', '|', ' ']).starts_with("exit ");
+    (Path::new(path).file_stem()? == "plangate" && options.contains("--agent") && only_exits)
+        .then_some(options.trim())
 }

@@ -8,7 +8,7 @@ use super::Judging;
 use super::codex::Codex;
 use super::host::Host;
 use super::obstacles::{self, Status};
-use super::settings::Settings;
+use super::settings::{Entry, Settings, options_in};
 use crate::runs::show;
 use crate::{Exit, output};
 
@@ -56,19 +56,26 @@ impl Setup {
         let here = std::env::current_dir()?;
         match self {
             Self::Install { place, judging } => {
-                let path = place.edit(&here, Some(&command(place.agent, &judging)?))?;
-                output::note(&format!("The hook is in {}. An agent that is running must be started again.", path.display()));
+                let earlier = place.settings(&here)?.entries(place.agent.event_before()).pop();
+                let path = place.edit(&here, Some(&command(place.agent, &judging, earlier)?))?;
+                output::note(&format!(
+                    "The hook is in {}. An agent that is running must be started again.",
+                    path.display()
+                ));
                 report(&[obstacles::status(place.agent, &here)?])
             }
             Self::Uninstall { place } => {
                 output::note(&format!("The hook is not in {} any more.", place.edit(&here, None)?.display()));
                 let elsewhere = obstacles::status(place.agent, &here)?.files;
-                elsewhere.iter().for_each(|path| output::note(&format!("It is still in {}.", path.display())));
+                elsewhere
+                    .iter()
+                    .for_each(|path| output::note(&format!("It is still in {}.", path.display())));
                 Ok(Exit::Done)
             }
             Self::Status { agent } => {
                 let hosts = Host::ALL.into_iter().filter(|host| agent.is_none_or(|agent| agent == *host));
-                let mut found = hosts.map(|host| obstacles::status(host, &here)).collect::<anyhow::Result<Vec<_>>>()?;
+                let mut found =
+                    hosts.map(|host| obstacles::status(host, &here)).collect::<anyhow::Result<Vec<_>>>()?;
                 if found.iter().any(|status| !status.files.is_empty()) {
                     found.retain(|status| !status.files.is_empty());
                 }
@@ -79,14 +86,19 @@ impl Setup {
 }
 
 impl Place {
+    fn settings(&self, here: &Path) -> anyhow::Result<Settings> {
+        Settings::read(&self.agent.settings(Some(here).filter(|_| !self.user)))
+    }
+
     /// Makes `command` our only hook in the file, and gives that.
     fn edit(&self, here: &Path, command: Option<&str>) -> anyhow::Result<PathBuf> {
-        let (host, settings) = (self.agent, Settings::read(&self.agent.settings(Some(here).filter(|_| !self.user)))?);
+        let (host, settings) = (self.agent, self.settings(here)?);
         let timeout = TIMEOUT_SECONDS * if host == Host::Gemini { 1000 } else { 1 };
         let guarded = command.map(|command| format!("{command}{OR_BLOCK}"));
         let events = host.events_after().iter().map(|event| (*event, command));
         for (event, wanted) in [(host.event_before(), guarded.as_deref())].into_iter().chain(events) {
-            if !matches!(&settings.entries(event)[..], [only] if Some(&*only.command) == wanted && only.matcher.is_empty()) {
+            if !matches!(&settings.entries(event)[..], [only] if Some(&*only.command) == wanted && only.is_sound)
+            {
                 settings.remove(event);
                 wanted.map_or(Ok(()), |command| settings.add(event, command, timeout))?;
             }
@@ -95,15 +107,23 @@ impl Place {
         let codex = || Codex::start(&find_program("codex").filter(|_| host == Host::Codex)?).ok();
         let before = codex().and_then(|mut codex| codex.hooks().ok()).unwrap_or_default();
         settings.save()?;
-        if let Some(mut codex) = codex() && let Ok(hooks) = codex.hooks() {
+        if let Some(mut codex) = codex()
+            && let Ok(hooks) = codex.hooks()
+        {
             // Trust goes by a hook's place in the file, so the user's own must have it again if ours have moved them.
             let is_due = |hook: &&super::codex::Listed| {
-                let was_trusted = before.iter().any(|old| old.is_trusted() && old.current_hash == hook.current_hash);
+                let was_trusted =
+                    before.iter().any(|old| old.is_trusted() && old.current_hash == hook.current_hash);
                 let is_ours = [command, guarded.as_deref()].contains(&Some(&hook.command));
-                let is_in_the_file = Path::new(&hook.source_path).canonicalize().ok() == settings.path.canonicalize().ok();
+                let is_in_the_file =
+                    Path::new(&hook.source_path).canonicalize().ok() == settings.path.canonicalize().ok();
                 !hook.is_trusted() && is_in_the_file && (is_ours || was_trusted)
             };
-            codex.trust(hooks.iter().filter(is_due)).err().iter().for_each(|error| output::note(&format!("{error:#}")));
+            codex
+                .trust(hooks.iter().filter(is_due))
+                .err()
+                .iter()
+                .for_each(|error| output::note(&format!("{error:#}")));
         }
         Ok(settings.path)
     }
@@ -116,18 +136,37 @@ fn report(all: &[Status]) -> anyhow::Result<Exit> {
             (_, []) => "calls plangate before each tool",
             _ => "is not guarded as it should be",
         };
-        let lines = status.steps.iter().chain(&status.remarks).map(|line| format!("  {}\n", plangate_check::visible(line)));
-        show::print(&(show::verdict(status.steps.is_empty(), &format!("{} {summary}", status.host.title())) + &String::from_iter(lines)))?;
+        let lines = status
+            .steps
+            .iter()
+            .chain(&status.remarks)
+            .map(|line| format!("  {}\n", plangate_check::visible(line)));
+        show::print(
+            &(show::verdict(status.steps.is_empty(), &format!("{} {summary}", status.host.title()))
+                + &String::from_iter(lines)),
+        )?;
     }
     Ok(Exit::passed_if(all.iter().all(|status| status.steps.is_empty())))
 }
 
-fn command(host: Host, judging: &Judging) -> anyhow::Result<String> {
+/// With no options of its own, it has those of the `earlier` hook, so that installing again loosens nothing.
+fn command(host: Host, judging: &Judging, earlier: Option<Entry>) -> anyhow::Result<String> {
     let mut words = vec![program()?, format!("hook --agent {} --record", host.name())];
     for policy in &judging.policies {
         words.push(format!("--policy {}", word(&std::path::absolute(policy)?)?));
     }
     words.extend(judging.deny_warnings.then(|| "--deny-warnings".to_owned()));
+    if let Some(options) =
+        earlier.as_ref().and_then(|earlier| options_in(&earlier.command)).filter(|_| words.len() == 2)
+    {
+        let kept = format!(" {options}")
+            .split(" --")
+            .skip(1)
+            .filter(|option| !option.starts_with("agent") && *option != "record")
+            .map(|option| format!("--{option}"))
+            .collect::<Vec<_>>();
+        words.extend(kept);
+    }
     Ok(words.join(" "))
 }
 
@@ -136,14 +175,18 @@ fn program() -> anyhow::Result<String> {
     let (own, found) = (std::env::current_exe()?, find_program("plangate"));
     // The command of the Python package runs in an interpreter.
     let is_native = own.file_stem().is_some_and(|name| name == "plangate");
-    let path = match found.filter(|found| !is_native || found.canonicalize().ok() == own.canonicalize().ok()) {
+    let path = match found.filter(|found| !is_native || found.canonicalize().ok() == own.canonicalize().ok())
+    {
         Some(found) if found.ancestors().take(3).any(|folder| folder.join("pyvenv.cfg").exists()) => found,
         Some(_) => return Ok("plangate".to_owned()),
         None if is_native => own,
         None => std::path::absolute(std::env::args_os().nth(1).context("put `plangate` on PATH first")?)?,
     };
     let word = word(&path)?;
-    ensure!(cfg!(unix) || !word.starts_with('\''), "put `plangate` on PATH first: no spelling of {word} suits every shell");
+    ensure!(
+        cfg!(unix) || !word.starts_with('\''),
+        "put `plangate` on PATH first: no spelling of {word} suits every shell"
+    );
     Ok(word)
 }
 

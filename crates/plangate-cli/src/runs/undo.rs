@@ -44,14 +44,22 @@ impl Undo {
         };
         let Some(undo) = undo else {
             output::note(&match gate.store()?.path() {
-                store if !store.exists() => format!("There is no record at {}. `plangate hook install` starts one.", store.display()),
+                store if !store.exists() => format!(
+                    "No call has been recorded in {}. `plangate hook status` says whether any will be.",
+                    store.display()
+                ),
                 _ => format!("There is nothing to {}.", if self.redo { "redo" } else { "undo" }),
             });
             return Ok(Exit::Failed);
         };
         let is_asked = !self.yes && can_ask();
         if is_asked {
-            write!(anstream::stderr(), "{}\n{} this? [y/N] ", show::undo(&undo), if self.redo { "Redo" } else { "Undo" })?;
+            write!(
+                anstream::stderr(),
+                "{}\n{} this? [y/N] ",
+                show::undo(&undo),
+                if self.redo { "Redo" } else { "Undo" }
+            )?;
             if agrees()? != Some(true) {
                 return Ok(Exit::Failed);
             }
@@ -65,7 +73,8 @@ impl Undo {
             "remains": undone.remains, "kept": undone.kept,
         });
         self.options.print(&shown, || {
-            (if is_asked { String::new() } else { show::undo(&undo) + "\n" }) + &show::undone(&undone, self.redo, &self.options.flags())
+            (if is_asked { String::new() } else { show::undo(&undo) + "\n" })
+                + &show::undone(&undo, &undone, self.redo, &self.options.flags())
         })?;
         Ok(Exit::passed_if(undone.remains.is_empty()))
     }

@@ -16,7 +16,7 @@ pub(crate) const GOES_BACK: Names = "rollback downgrade revert undo down redo re
 pub(crate) const DESTROYING_TASKS: Names = "destroy nuke wipe";
 /// After one of these, the other words are names and patterns.
 pub(crate) const ONLY_LOOKS: Names = "get list ls show describe view status log logs search find grep query help man doc docs info cat diff plan explain \
-    test lint check validate inspect print echo complete completion";
+    test lint check validate inspect print echo complete completion can-i";
 /// The same, though an option may still ask for a deletion.
 pub(crate) const BUILDS: Names = "create add new generate make install build start stop restart up apply edit set update \
     rename open checkout switch merge enable disable bind map alias config send say ask";

@@ -69,6 +69,7 @@ programs! {
             ("rm -f|--force !-n|--cached", DISCARD),
             ("worktree remove -f|--force", DISCARD),
             ("submodule deinit -f|--force", DISCARD),
+            ("stash -a|--all", Risky("take away all that Git ignores, too")),
             ("stash drop|clear", Risky("discard stashed changes")),
             ("branch -D", Risky("delete a branch that may not be merged")),
             ("branch -d|--delete -f|--force", Risky("delete a branch that may not be merged")),

@@ -117,7 +117,7 @@ impl<'a> Name<'a> {
     }
 
     fn is_just(&self, verbs: &str) -> bool {
-        matches!(&self.words[..], [word] if listed(verbs, word, false))
+        matches!(&self.words[..], [word] if listed(verbs, word, false)) || listed(verbs, self.text, false)
     }
 }
 

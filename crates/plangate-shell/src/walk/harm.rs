@@ -199,6 +199,7 @@ fn loses_only_files(call: &Call<'_>, form: Form<'_>) -> bool {
         && ["reset", "clean", "checkout", "restore", "rm", "stash", "branch"].contains(&subcommand)
         && !call.arguments.has("--git-dir --work-tree --recurse-submodules")
         // These also take what Git ignores, and the repositories inside.
+        && (subcommand != "stash" || !call.arguments.has("-a --all"))
         && (subcommand != "clean" || !call.arguments.has("-x -X") && forces() < 2 && !call.arguments.all.iter().any(|word| word.text.contains('!')))
 }
 

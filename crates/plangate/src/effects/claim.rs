@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use plangate_changes::{Change, Contents, Held, Id, Root, Source, Workspace, Writer};
+use plangate_changes::{Change, Contents, Forecast, Held, Id, Root, Source, Workspace, Writer};
 use plangate_check::short_id;
 use plangate_machine::Phase;
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,8 @@ const GROUP: &str = "group";
 const GROUP_START: &str = "start of group";
 /// and otherwise the run that holds them.
 const HOLDER: &str = "holder";
+/// Once it is undone, a run holds what that has changed, until it is redone.
+pub(crate) const UNDONE: &str = "undone";
 
 /// Calls that overlapped, or a single one. Stored as JSON, so a field is never renamed.
 #[derive(Serialize, Deserialize)]
@@ -39,6 +41,8 @@ pub(crate) struct Group {
     pub session: String,
     /// Each run with the place of its first checkpoint, in that order.
     members: Vec<(i64, String)>,
+    /// Whether one of them was let through to lose something.
+    has_losses: bool,
 }
 
 /// A claim that is being closed.
@@ -65,7 +69,10 @@ pub(crate) enum Scope {
 
 impl Group {
     /// The groups that have ended after this place, the earliest first.
-    pub fn all_after(contents: &Contents, place: i64) -> io::Result<impl DoubleEndedIterator<Item = io::Result<Self>>> {
+    pub fn all_after(
+        contents: &Contents,
+        place: i64,
+    ) -> io::Result<impl DoubleEndedIterator<Item = io::Result<Self>>> {
         Ok(contents.held_after(place, GROUP)?.into_iter().map(|held| Self::read(contents, held.root)))
     }
 
@@ -99,7 +106,13 @@ impl Group {
 }
 
 /// Opens the claim of a run on what changes after the checkpoint `before`.
-pub(crate) fn open(writer: &Writer<'_>, run: &str, session: &str, before: Id, losses: &[String]) -> io::Result<()> {
+pub(crate) fn open(
+    writer: &Writer<'_>,
+    run: &str,
+    session: &str,
+    before: Id,
+    losses: &[String],
+) -> io::Result<()> {
     writer.hold(run, &format!("{OPEN}{session}"), Some(Root::Tree(before)));
     if !losses.is_empty() {
         let paths = Workspace::real_paths(losses).into_iter().map(|path| Change::new(path, None, None));
@@ -125,61 +138,133 @@ pub(crate) fn losses(gate: &Gate, run: &History) -> Result<Vec<Change>> {
     Ok(closing.map(|closing| closing.changes).unwrap_or_default())
 }
 
-/// Fails if the run's changes are held by another run, and still stand.
-pub(super) fn require_group_undone(gate: &Gate, contents: &Contents, run: &str) -> io::Result<()> {
+/// Keeps what the changes `back` are about to replace, so that they can be redone. It fails if the run's changes
+/// are held by another run, and still stand.
+pub(super) fn prepare_undo(
+    gate: &Gate,
+    contents: &Contents,
+    run: &str,
+    back: &[Change],
+    is_forced: bool,
+) -> io::Result<()> {
     match holder_of(contents, run)? {
         Some(holder) if !is_taken_back(gate, &holder)? => Err(io::Error::other(format!(
             "it overlapped with run {}, and `plangate undo {}` puts back the changes of both",
             short_id(&holder),
             short_id(run)
         ))),
-        _ => Ok(()),
+        _ if back.is_empty() => Ok(()),
+        _ => {
+            let (writer, mut real, mut forecast) = (contents.writer()?, back.to_vec(), Forecast::default());
+            if is_forced {
+                forecast.add(back, contents, false)?;
+            }
+            for change in real.iter_mut().filter(|change| forecast.changed.contains(&change.path)) {
+                change.before = writer.put_path(&change.path)?;
+            }
+            writer.hold(run, UNDONE, Some(Root::Changes(writer.put_changes(&real)?)));
+            writer.commit()
+        }
     }
 }
 
-pub(crate) fn is_taken_back(gate: &Gate, run: &str) -> io::Result<bool> {
+fn is_taken_back(gate: &Gate, run: &str) -> io::Result<bool> {
     let run = Run::load(gate, run.to_owned()).map_err(io::Error::other)?;
     Ok(run.state().steps[0].undo.phase == Phase::Done)
 }
 
+/// What else has changed files since a claim was opened.
+#[derive(Default)]
+struct Meanwhile {
+    /// The groups that the claim may join, with their changes.
+    groups: Vec<(Group, Vec<Change>)>,
+    /// The changes of the other groups and of undos, in order.
+    others: Vec<Change>,
+}
+
+impl Meanwhile {
+    fn since(gate: &Gate, contents: &Contents, open: &Held, session: Option<&String>) -> io::Result<Self> {
+        let mut found = Self::default();
+        for group in Group::all_after(contents, open.place)? {
+            let group = group?;
+            let changes = group.changes(contents)?;
+            if Some(&group.session) == session && !is_taken_back(gate, group.holder())? {
+                found.groups.push((group, changes));
+            } else {
+                found.others.extend(changes);
+            }
+        }
+        for undone in contents.held_after(open.place, UNDONE)? {
+            found.others.extend(contents.changes(&undone.root.id())?);
+        }
+        Ok(found)
+    }
+}
+
 impl<'a> Closing<'a> {
     /// Takes the second checkpoint, and works out what the run owns. None if it has no open claim.
-    pub fn new(gate: &'a Gate, contents: &'a Contents, run: &'a History, scope: Scope) -> io::Result<Option<Self>> {
+    pub fn new(
+        gate: &'a Gate,
+        contents: &'a Contents,
+        run: &'a History,
+        scope: Scope,
+    ) -> io::Result<Option<Self>> {
         let writer = contents.writer_within(PATIENCE)?;
-        let (Some(open), Some(root)) = (contents.held_under(run.id(), OPEN)?.pop(), &run.state().terms.workspace) else {
+        let (Some(open), Some(root)) =
+            (contents.held_under(run.id(), OPEN)?.pop(), &run.state().terms.workspace)
+        else {
             return Ok(None);
         };
-        let (session, may_join) = (open.name[OPEN.len()..].to_owned(), !matches!(scope, Scope::Losses));
-        let named = match scope {
-            Scope::All => None,
-            Scope::Named(paths) => Some(paths),
-            Scope::Losses => {
-                let Some(root) = contents.held(run.id(), LOSSES)? else { return Ok(None) };
-                Some(contents.changes(&root.id())?.into_iter().map(|loss| loss.path).collect())
-            }
+        let losses = contents.held(run.id(), LOSSES)?.map(|root| contents.changes(&root.id())).transpose()?;
+        let losses = Vec::from_iter(losses.into_iter().flatten().map(|loss| loss.path));
+        let (session, workspace) =
+            (open.name[OPEN.len()..].to_owned(), gate.workspace_at(root).map_err(io::Error::other)?);
+        let (may_join, named) = match scope {
+            Scope::All => (true, None),
+            Scope::Named(paths) => (true, Some(paths)),
+            Scope::Losses => (false, Some(losses.clone())),
         };
-        let (mut joined, mut of_others) = (Vec::new(), Vec::new());
-        for group in Group::all_after(contents, open.place)? {
-            match group? {
-                group if is_taken_back(gate, group.holder())? => {}
-                group if may_join && group.session == session => joined.push(group),
-                group => of_others.extend(group.changes(contents)?),
+        let (is_named, is_lost, now) =
+            (is_among(named.as_deref()), is_among(Some(&losses)), workspace.checkpoint_after(&writer)?);
+        let since = |start: Id, also: &HashSet<&Path>| {
+            let mut changes = workspace.changes(&writer, start, now)?;
+            changes.retain(|change| {
+                !change.is_to_a_cache() && (is_named(&change.path) || also.contains(&*change.path))
+            });
+            io::Result::Ok(changes)
+        };
+        let Meanwhile { mut groups, mut others } =
+            Meanwhile::since(gate, contents, &open, may_join.then_some(&session))?;
+        let (own, mut start) = (since(open.root.id(), &HashSet::new())?, open.root.id());
+        let mut merged = None;
+        if let Some((first, _)) = groups.iter().min_by_key(|(group, _)| group.first_place()) {
+            let earlier =
+                contents.held(first.holder(), GROUP_START)?.filter(|_| first.first_place() < open.place);
+            let (earliest, theirs) =
+                (earlier.map_or(start, Root::id), groups.iter().flat_map(|(_, changes)| changes));
+            let all = since(earliest, &theirs.map(|change| &*change.path).collect())?;
+            // A delete needed no question because its own checkpoint held the file. The group's may be from before that was saved.
+            let before: HashMap<_, _> = all.iter().map(|change| (&change.path, change.before)).collect();
+            let of_losers =
+                groups.iter().filter(|(group, _)| group.has_losses).flat_map(|(_, changes)| changes);
+            let mut lost = own.iter().filter(|change| is_lost(&change.path)).chain(of_losers);
+            if lost.all(|change| change.before.is_none() || before.get(&change.path) == Some(&change.before))
+            {
+                (start, merged) = (earliest, Some(all));
             }
         }
-        let first = joined.iter().min_by_key(|group| group.first_place()).filter(|group| group.first_place() < open.place);
-        let start = first.map(|group| contents.held(group.holder(), GROUP_START)).transpose()?.flatten();
-        let (start, workspace) = (start.unwrap_or(open.root).id(), gate.workspace_at(root).map_err(io::Error::other)?);
-        let mut changes = workspace.changes(&writer, start, workspace.checkpoint_after(&writer)?)?;
-        let mut of_joined = HashSet::new();
-        for group in &joined {
-            of_joined.extend(group.changes(contents)?.into_iter().map(|change| change.path));
-        }
-        let is_named = is_among(named.as_deref());
-        changes.retain(|change| !change.is_to_a_cache() && (is_named(&change.path) || of_joined.contains(&change.path)));
+        let changes = merged.unwrap_or_else(|| {
+            let theirs = Vec::from_iter(groups.drain(..).flat_map(|(_, changes)| changes));
+            let taken: HashSet<_> = theirs.iter().map(|change| &change.path).collect();
+            own.into_iter().filter(|change| is_lost(&change.path) || !taken.contains(&change.path)).collect()
+        });
+        others.retain(|change| !may_join || !is_lost(&change.path));
+        let joined = Vec::from_iter(groups.into_iter().map(|(group, _)| group));
         let mut members = Vec::from_iter(joined.iter().flat_map(|group| group.members.clone()));
         members.push((open.place, run.id().to_owned()));
         members.sort_unstable();
-        let (group, changes) = (Group { session, members }, without(changes, &of_others));
+        let has_losses = !losses.is_empty() || joined.iter().any(|group| group.has_losses);
+        let (group, changes) = (Group { session, members, has_losses }, without(changes, &others));
         Ok(Some(Self { gate, writer, run, open, start, group, joined, changes }))
     }
 
@@ -193,14 +278,19 @@ impl<'a> Closing<'a> {
         }
         for member in group.runs().filter(|member| *member != holder) {
             writer.hold(member, attempt.changes(), Some(Root::Changes(nothing)));
-            writer.hold(member, HOLDER, (!changes.is_empty()).then(|| writer.put(holder.as_bytes())).transpose()?.map(Root::Bytes));
+            writer.hold(
+                member,
+                HOLDER,
+                (!changes.is_empty()).then(|| writer.put(holder.as_bytes())).transpose()?.map(Root::Bytes),
+            );
         }
         writer.hold(holder, attempt.changes(), Some(Root::Changes(writer.put_changes(&changes)?)));
         if !changes.is_empty() {
             hold_secrets_in(&changes, &gate.secrets(), holder, &writer)?;
             writer.hold(holder, GROUP, Some(Root::Bytes(writer.put(&serde_json::to_vec(&group)?)?)));
             let later = writer.contents().held_after(group.first_place(), OPEN)?;
-            let may_be_joined = later.iter().any(|other| other.name == open.name && other.owner != open.owner);
+            let may_be_joined =
+                later.iter().any(|other| other.name == open.name && other.owner != open.owner);
             writer.hold(holder, GROUP_START, may_be_joined.then_some(Root::Tree(start)));
         }
         if let Some(beyond) = &run.state().terms.steps[0].beyond {
@@ -225,7 +315,9 @@ fn holder_of(contents: &Contents, run: &str) -> io::Result<Option<String>> {
 fn is_among(paths: Option<&[PathBuf]>) -> impl Fn(&Path) -> bool {
     let named = HashSet::<&Path>::from_iter(paths.into_iter().flatten().map(PathBuf::as_path));
     let above = HashSet::<&Path>::from_iter(named.iter().flat_map(|path| path.ancestors()));
-    move |path| paths.is_none() || above.contains(path) || path.ancestors().any(|folder| named.contains(folder))
+    move |path| {
+        paths.is_none() || above.contains(path) || path.ancestors().any(|folder| named.contains(folder))
+    }
 }
 
 /// What is left of `changes` if `others`, which came in between and are in order, are somebody else's.

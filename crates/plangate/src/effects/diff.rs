@@ -92,7 +92,11 @@ impl Shown<'_> {
         let (patch, mut diff) = (
             Patch {
                 cwd: self.cwd,
-                top: self.cwd.ancestors().find(|above| above.join(".git").exists()).unwrap_or(self.cwd),
+                top: self
+                    .cwd
+                    .ancestors()
+                    .find(|above| plangate_changes::is_repository(above))
+                    .unwrap_or(self.cwd),
                 source: self.source,
                 mask: &mask,
             },

@@ -57,7 +57,9 @@ impl Gate {
             }
             match self.store()?.find(&id).and_then(|id| Run::load(self, id)) {
                 // A coding agent never reports the end of a call that was denied.
-                Ok(run) if run.state().is_hosted() && !run.status().is_finished() => dropped.extend((age >= LIFETIME).then_some(id)),
+                Ok(run) if run.state().is_hosted() && !run.status().is_finished() => {
+                    dropped.extend((age >= LIFETIME).then_some(id))
+                }
                 Ok(run) if !run.status().is_finished() => {}
                 Ok(run) if run.state().terms.workspace.is_none() => dropped.push(id),
                 Ok(mut run) => dropped.extend(run.drop_changes().ok().map(|()| id)),

@@ -33,6 +33,7 @@ pub(crate) struct Restoration {
     if_nothing_is_held: Option<&'static str>,
     is_resumed: bool,
     is_forced: bool,
+    is_hosted: bool,
 }
 
 /// What the attempts of one step have changed.
@@ -76,6 +77,7 @@ impl Restoration {
                 _ => None,
             },
             is_resumed: state.undo.was_in_doubt,
+            is_hosted: run.is_hosted(),
             is_forced,
         })
     }
@@ -112,12 +114,16 @@ impl Restoration {
 
     fn put_back(&self, contents: &Contents, folder: &Path) -> Result<Outcome, Fault> {
         let (root, made) = (&self.workspace.root, self.made(contents).map_err(Fault::Untouched)?);
-        claim::require_group_undone(&self.gate, contents, &self.run).map_err(Fault::Untouched)?;
+
         let Made { changes, edited, later, was_cut_short, mut remains } = made;
         if !edited.is_empty() && !self.is_forced {
             return Err(Fault::Changed(edited));
         }
         let (back, mut left) = reversed(&changes);
+        if self.is_hosted && !self.is_resumed {
+            claim::prepare_undo(&self.gate, contents, &self.run, &back, self.is_forced)
+                .map_err(Fault::Untouched)?;
+        }
         // What the call made of something that is lost, such as its archive, may be all that is left of it.
         let is_all = was_cut_short
             || changes
@@ -133,6 +139,8 @@ impl Restoration {
         };
         left.extend(apply.changes(&back)?.left);
         let paths = named(left.iter().map(|left| &left.path), root);
+        // The call's text may have named the same place.
+        remains.retain(|text| !paths.iter().any(|path| text.contains(&format!("/{}", &path[1..]))));
         remains.extend(
             paths
                 .iter()

@@ -12,7 +12,7 @@ use plangate_check::{Call as PlannedCall, EffectKind, Inspection, Reading};
 use serde_json::{Value, json};
 
 pub use project::Project;
-pub use undo::{Undo, UndoChange, Undone};
+pub use undo::{Undo, UndoChange, Undone, gist};
 
 use crate::digest::digest;
 use crate::effects::claim::{self, Closing, PATIENCE, Scope};
@@ -33,6 +33,7 @@ pub struct Hook {
     policy: Loaded,
     /// Where the policy's relative paths start.
     anchor: PathBuf,
+    store: PathBuf,
 }
 
 /// A coding agent, and how it is to be treated.
@@ -89,8 +90,15 @@ pub enum Decision {
 impl Hook {
     /// Loads the policy for an agent that works in `folder`: from these files, or else the project's own.
     pub fn new(agent: Agent, project: Project, policies: &[PathBuf], folder: &Path) -> Result<Self> {
-        let anchor = if policies.is_empty() { project.policy_folder(folder) } else { project.start().to_owned() };
-        Ok(Self { policy: crate::files::load_policy(policies, &anchor)?, agent, project, anchor })
+        let anchor =
+            if policies.is_empty() { project.policy_folder(folder) } else { project.start().to_owned() };
+        let policy = crate::files::load_policy(policies, &anchor)?;
+        // A policy further down has no say in where the record is, or `undo` would not find it.
+        let store = match project.start().starts_with(&anchor) {
+            true => Store::of_policy(&policy.policy, project.root()).path().to_owned(),
+            false => project.store_gate(policies)?.store()?.path().to_owned(),
+        };
+        Ok(Self { agent, project, policy, anchor, store })
     }
 
     /// Judges a call that is about to be made. If it is recorded, the workspace keeps what the call could lose.
@@ -99,7 +107,8 @@ impl Hook {
         let checked = inspect(&gate, call)?;
         let (outline, ruling) = (&checked.outline().steps[0].call, self.ruling_without_memory(&checked));
         // Nothing that came before bears on a plain read, and only its end teaches anything.
-        let is_plain_read = outline.effect.kind == EffectKind::Read && !outline.effect.sends_data && !outline.second_check;
+        let is_plain_read =
+            outline.effect.kind == EffectKind::Read && !outline.effect.sends_data && !outline.second_check;
         let needs_store = match ruling.decision {
             Decision::Hold(_) => true,
             Decision::Pass => self.agent.is_recorded && !is_plain_read,
@@ -109,8 +118,11 @@ impl Hook {
             return Ok(ruling);
         }
         let reach = checked.reach(0, None);
-        let may_change_files = reach.is_covered && reach.confined_to.as_ref().is_none_or(|paths| !paths.is_empty());
-        let Some(workspace) = gate.setup().workspace.as_ref().filter(|_| may_change_files && checked.report().valid) else {
+        let may_change_files =
+            reach.is_covered && reach.confined_to.as_ref().is_none_or(|paths| !paths.is_empty());
+        let Some(workspace) =
+            gate.setup().workspace.as_ref().filter(|_| may_change_files && checked.report().valid)
+        else {
             return Ok(Ruling::of(self.admit(&gate, call)?));
         };
         let (contents, told) = (gate.store()?.contents()?, gate.store()?.contents_folder().join(TOLD));
@@ -125,14 +137,18 @@ impl Hook {
             Some(Ok((writer, before))) => {
                 is_told.then(|| fs::remove_file(&told));
                 let admission = self.admit(&gate, call)?;
-                open_claim(writer, &admission, call, before, &reach.losses).map_err(|error| cannot_keep(workspace, error))?;
+                open_claim(writer, &admission, call, before, &reach.losses)
+                    .map_err(|error| cannot_keep(workspace, error))?;
                 return Ok(Ruling::of(admission));
             }
             Some(Err(error)) if !is_told => {
                 if error.kind() == std::io::ErrorKind::QuotaExceeded {
                     let _ = fs::write(&told, fs::read_to_string(&told).unwrap_or_default() + &mark);
                 }
-                Some(format!("{}. So `plangate undo` cannot put this call back, and each delete needs your word", cannot_keep(workspace, error)))
+                Some(format!(
+                    "{}. So `plangate undo` cannot put this call back, and each delete needs your word",
+                    cannot_keep(workspace, error)
+                ))
             }
             _ => None,
         };
@@ -147,7 +163,13 @@ impl Hook {
                 let run = Run::load(&gate, id)?;
                 // The call may have taken the agent to another folder.
                 let folder = folder_in(&run.state().submission.context);
-                (self.session(&if folder == call.folder { gate } else { self.gate(folder, false)? }, call)?, run)
+                (
+                    self.session(
+                        &if folder == call.folder { gate } else { self.gate(folder, false)? },
+                        call,
+                    )?,
+                    run,
+                )
             }
             None => {
                 let session = self.session(&gate, call)?;
@@ -157,7 +179,10 @@ impl Hook {
         };
         let (gate, checked) = (session.gate(), inspect(&session.gate(), call)?);
         if run.state().terms.steps[0].is_covered {
-            let scope = checked.reach(0, None).confined_to.map_or(Scope::All, |paths| Scope::Named(Workspace::real_paths(&paths)));
+            let scope = checked
+                .reach(0, None)
+                .confined_to
+                .map_or(Scope::All, |paths| Scope::Named(Workspace::real_paths(&paths)));
             close_claim(&gate, &run, scope)?;
         }
         let reading = if has_failed { Reading::Failure(answer) } else { Reading::Result(answer) };
@@ -169,9 +194,13 @@ impl Hook {
     }
 
     fn gate(&self, folder: &Path, keeps: bool) -> Result<Gate> {
-        let store = Store::of_policy(&self.policy.policy, self.project.root());
-        let builder = Gate::builder().cwd(&self.anchor).loaded_policy(self.policy.clone()).store(store.path());
-        builder.for_host(folder, &self.agent.own_folders).workspace(self.workspace().filter(|_| keeps)).build()
+        let builder = Gate::builder().cwd(&self.anchor).loaded_policy(self.policy.clone()).store(&self.store);
+        let gate = builder
+            .for_host(folder, &self.agent.own_folders)
+            .workspace(self.workspace().filter(|_| keeps))
+            .build()?;
+        gate.store()?.expect_a_successor();
+        Ok(gate)
     }
 
     fn session(&self, gate: &Gate, call: &HostCall) -> Result<Session> {
@@ -221,9 +250,10 @@ impl Ruling {
         match admission {
             Admission::Refused(report) => Self::new(Decision::Deny, &report),
             Admission::Held(run) => Self::new(Decision::Hold(run.id().to_owned()), &run.state().terms.report),
-            Admission::Made(run, is_left_to_its_user) => {
-                Self::new(if is_left_to_its_user { Decision::Ask } else { Decision::Pass }, &run.state().terms.report)
-            }
+            Admission::Made(run, is_left_to_its_user) => Self::new(
+                if is_left_to_its_user { Decision::Ask } else { Decision::Pass },
+                &run.state().terms.report,
+            ),
         }
     }
 }
@@ -246,7 +276,13 @@ fn inspect(gate: &Gate, call: &HostCall) -> Result<Inspection> {
 }
 
 /// The checkpoint is kept even if the call is not made, so that the next one need not read the same files again.
-fn open_claim(writer: Writer<'_>, admission: &Admission, call: &HostCall, before: Id, losses: &[String]) -> std::io::Result<()> {
+fn open_claim(
+    writer: Writer<'_>,
+    admission: &Admission,
+    call: &HostCall,
+    before: Id,
+    losses: &[String],
+) -> std::io::Result<()> {
     if let Admission::Made(run, _) = admission {
         claim::open(&writer, run.id(), &call.session, before, losses)?;
     }

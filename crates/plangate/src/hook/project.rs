@@ -16,9 +16,12 @@ impl Project {
     pub fn around(start: &Path) -> Result<Self> {
         let start = start.canonicalize().map_err(Error::system(format!("work in {}", start.display())))?;
         let is_marked = |folder: &&Path| {
-            has_policy(folder) || [".git", Store::DEFAULT_PATH].iter().any(|name| folder.join(name).exists())
+            has_policy(folder)
+                || plangate_changes::is_repository(folder)
+                || folder.join(Store::DEFAULT_PATH).exists()
         };
-        let root = start.ancestors().take_while(|folder| !holds_home(folder)).find(is_marked).unwrap_or(&start);
+        let root =
+            start.ancestors().take_while(|folder| !holds_home(folder)).find(is_marked).unwrap_or(&start);
         Ok(Self { root: root.to_owned(), start })
     }
 
@@ -44,7 +47,7 @@ impl Project {
     }
 
     /// The folder that is kept unless the policy names another. A home folder is not.
-pub fn workspace(&self) -> Option<PathBuf> {
+    pub fn workspace(&self) -> Option<PathBuf> {
         Some(self.root.clone()).filter(|root| !holds_home(root))
     }
 

@@ -2,24 +2,22 @@
 //!
 //! An undo is the rollback of a group's runs. A redo is a new call of the same session, and so can be undone in turn.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use cap_std::fs::Dir;
-use plangate_changes::{Apply, Change, Contents, Fault, Forecast, Keep, Root, Unkept, reversed};
+use plangate_changes::{Apply, Change, Contents, Fault, Forecast, Keep, Unkept, reversed};
 use plangate_check::{Call as PlannedCall, Masker, Reading, short_id};
 use plangate_machine::Phase;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{HostCall, close_claim, context_of, inspect, open_claim};
-use crate::effects::claim::{self, Closing, Group, PATIENCE, Scope};
+use crate::effects::claim::{self, Group, PATIENCE, Scope, UNDONE};
 use crate::effects::{DRAFTS, cannot_keep, named, turn, unreadable};
 use crate::session::Admission;
 use crate::{Decision, Driver, Error, Gate, InputError, Joining, Result, Run, SessionCall, Start};
 
-/// The name under which a run holds what its undo has changed, until that is redone.
-const UNDONE: &str = "undone";
 /// The tool of the call that a redo is recorded as.
 const REDO: &str = "plangate.redo";
 
@@ -88,7 +86,10 @@ impl Gate {
             return refuse("has been undone already");
         }
         let (runs, changes) = match Group::of(&contents, run.id()).map_err(unreadable)? {
-            Some(group) => (Vec::from_iter(group.runs().map(str::to_owned)), group.changes(&contents).map_err(unreadable)?),
+            Some(group) => (
+                Vec::from_iter(group.runs().map(str::to_owned)),
+                group.changes(&contents).map_err(unreadable)?,
+            ),
             None => (vec![run.id().to_owned()], claim::losses(self, &run)?),
         };
         if changes.is_empty() {
@@ -115,7 +116,9 @@ impl Gate {
 
     /// The calls in or around `project` that were let through to lose something, never ended, and may have lost it.
     pub fn unended_losses(&self, project: &Path) -> Result<Vec<SessionCall>> {
-        let (Some(contents), mut calls) = (self.contents_if_any()?, Vec::new()) else { return Ok(Vec::new()) };
+        let (Some(contents), mut calls) = (self.contents_if_any()?, Vec::new()) else {
+            return Ok(Vec::new());
+        };
         // Each takes a scan, and the earlier ones have been named before.
         for id in claim::open_losses(&contents).map_err(unreadable)?.into_iter().rev().take(5) {
             let run = Run::load(self, id)?;
@@ -133,7 +136,12 @@ impl Gate {
 }
 
 impl Undo {
-    fn new<'a>(locator: &Gate, runs: impl Iterator<Item = &'a str>, due: Vec<Change>, is_redo: bool) -> Result<Self> {
+    fn new<'a>(
+        locator: &Gate,
+        runs: impl Iterator<Item = &'a str>,
+        due: Vec<Change>,
+        is_redo: bool,
+    ) -> Result<Self> {
         let runs = runs.map(|id| Run::load(locator, id.to_owned())).collect::<Result<Vec<_>>>()?;
         let holder = runs.last().ok_or_else(|| unreadable(std::io::ErrorKind::InvalidData.into()))?;
         // The mistake that is being undone may be to the policy itself.
@@ -152,7 +160,13 @@ impl Undo {
             },
         };
         Ok(Self {
-            session: holder.state().submission.session.as_ref().map(|own| own.name.clone()).unwrap_or_default(),
+            session: holder
+                .state()
+                .submission
+                .session
+                .as_ref()
+                .map(|own| own.name.clone())
+                .unwrap_or_default(),
             calls: runs.iter().map(|run| SessionCall::of(run, &Masker::default())).collect(),
             changes: due.iter().map(shown).collect(),
             runs: runs.iter().map(|run| run.id().to_owned()).collect(),
@@ -170,25 +184,21 @@ impl Undo {
 
     fn undo(&self, holder: &Run, by: &str, force: bool) -> Result<Undone> {
         let (contents, mut undone) = (self.gate.store()?.contents()?, Undone::default());
-        let changed = self.changed_since(&contents, holder.state().steps[0].undo.was_in_doubt, force)?;
-        let keep = || {
-            if let Some(unended) = Closing::new(&self.gate, &contents, holder, Scope::Losses)? {
-                unended.commit()?;
-            }
-            let (writer, mut real) = (contents.writer()?, self.due.clone());
-            for change in real.iter_mut().filter(|change| changed.contains(&change.path)) {
-                change.before = writer.put_path(&change.path)?;
-            }
-            writer.hold(holder.id(), UNDONE, Some(Root::Changes(writer.put_changes(&real)?)));
-            writer.commit()
-        };
-        keep().map_err(unreadable)?;
+        self.require_unchanged(&contents, holder.state().steps[0].undo.was_in_doubt, force)?;
+        // A call that never ended comes to own its losses only now.
+        close_claim(&self.gate, holder, Scope::Losses)?;
         for id in self.runs.iter().rev() {
-            Driver::decide(&self.gate, id, Decision::Rollback { by: by.to_owned(), to: None, skip: Vec::new(), force })?;
+            Driver::decide(
+                &self.gate,
+                id,
+                Decision::Rollback { by: by.to_owned(), to: None, skip: Vec::new(), force },
+            )?;
             let run = self.gate.drive(id, Start::default())?;
             let (undo, summary) = (&run.state().steps[0].undo, run.summary());
             if undo.phase != Phase::Done {
-                return Err(Error::Workspace(undo.error.clone().unwrap_or_else(|| format!("run {id} is {}", summary.status))));
+                return Err(Error::Workspace(
+                    undo.error.clone().unwrap_or_else(|| format!("run {id} is {}", summary.status)),
+                ));
             }
             undone.remains.extend(undo.error.clone());
             undone.kept = undone.kept.or(summary.kept);
@@ -198,40 +208,59 @@ impl Undo {
 
     fn redo(&self, holder: &Run, force: bool) -> Result<Undone> {
         let (gate, store, started) = (&self.gate, self.gate.store()?, Instant::now());
-        let (workspace, contents) = (gate.workspace_at(gate.workspace().unwrap_or(gate.cwd()))?, store.contents()?);
+        let (workspace, contents) =
+            (gate.workspace_at(gate.workspace().unwrap_or(gate.cwd()))?, store.contents()?);
         let call = HostCall {
             session: self.session.clone(),
             id: format!("redo of {}", holder.id()),
             part_of: None,
-            call: PlannedCall { tool: REDO.to_owned(), parameters: json!({"run": short_id(holder.id())}) },
+            call: PlannedCall {
+                tool: REDO.to_owned(),
+                parameters: json!({"run": short_id(holder.id()), "title": self.calls.last().map(gist)}),
+            },
             folder: gate.cwd().to_owned(),
         };
         let _turn = turn(gate, &workspace, || Some(started.elapsed()) > PATIENCE)?;
         let interrupted = store.open_call(&call.key())?.map(|id| Run::load(gate, id)).transpose()?;
         let is_resumed = interrupted.is_some();
-        self.changed_since(&contents, is_resumed, force)?;
+        self.require_unchanged(&contents, is_resumed, force)?;
         let (name, agent) = (Some(self.session.clone()), holder.state().submission.submitter.clone());
         let session = gate.join(Joining { name, agent, context: context_of(gate), observe: false })?;
         let begin = || {
             let writer = contents.writer().map_err(unreadable)?;
-            let before = workspace.checkpoint_after(&writer).map_err(|error| cannot_keep(&workspace, error))?;
+            let before =
+                workspace.checkpoint_after(&writer).map_err(|error| cannot_keep(&workspace, error))?;
             let admission = session.admit(&call.key(), &call.call, None)?;
             open_claim(writer, &admission, &call, before, &[]).map_err(unreadable)?;
-            let Admission::Made(run, _) = admission else { return Err(Error::Conflict(holder.id().to_owned())) };
+            let Admission::Made(run, _) = admission else {
+                return Err(Error::Conflict(holder.id().to_owned()));
+            };
             Ok(*run)
         };
         let run = interrupted.map_or_else(begin, Ok)?;
         let folder = store.kept_folder(run.id());
         let apply = || {
             store.make_room_to_keep().map_err(Fault::Untouched)?;
-            let root = &Dir::open_ambient_dir(&workspace.root, cap_std::ambient_authority()).map_err(Fault::Untouched)?;
+            let root = &Dir::open_ambient_dir(&workspace.root, cap_std::ambient_authority())
+                .map_err(Fault::Untouched)?;
             let keep = Some(Keep { folder: &folder, is_forced: force, is_all: false });
-            Apply { root, base: &workspace.root, drafts: Path::new(DRAFTS), source: &*contents, is_resumed, keep }.changes(&self.due)
+            Apply {
+                root,
+                base: &workspace.root,
+                drafts: Path::new(DRAFTS),
+                source: &*contents,
+                is_resumed,
+                keep,
+            }
+            .changes(&self.due)
         };
-        apply().map_err(|fault| Error::Workspace(format!("the redo has failed, and can be tried again: {fault}")))?;
+        apply().map_err(|fault| {
+            Error::Workspace(format!("the redo has failed, and can be tried again: {fault}"))
+        })?;
         close_claim(gate, &run, Scope::Named(self.due.iter().map(|change| change.path.clone()).collect()))?;
         let forget = || {
-            let undone = contents.held(holder.id(), UNDONE)?.map(|root| contents.changes(&root.id())).transpose()?;
+            let undone =
+                contents.held(holder.id(), UNDONE)?.map(|root| contents.changes(&root.id())).transpose()?;
             let writer = contents.writer()?;
             writer.hold(holder.id(), UNDONE, None);
             writer.commit().map(|()| reversed(&undone.unwrap_or_default()).1)
@@ -240,24 +269,42 @@ impl Undo {
         session.conclude_hosted(&call.key(), run, &inspect(gate, &call)?, Reading::Result(&Value::Null))?;
         let paths = named(left.iter().map(|left| &left.path), &workspace.root);
         Ok(Undone {
-            remains: paths.iter().zip(&left).map(|(path, left)| format!("{path} is {}, and was not made again", left.why)).collect(),
+            remains: paths
+                .iter()
+                .zip(&left)
+                .map(|(path, left)| format!("{path} is {}, and was not made again", left.why))
+                .collect(),
             kept: folder.exists().then(|| folder.to_string_lossy().into_owned()),
         })
     }
 
-    /// The paths that are no longer as it expects them. With any, it fails unless it is forced.
-    fn changed_since(&self, contents: &Contents, is_resumed: bool, force: bool) -> Result<Vec<PathBuf>> {
+    fn require_unchanged(&self, contents: &Contents, is_resumed: bool, force: bool) -> Result<()> {
         let mut forecast = Forecast::default();
-        forecast.add(&self.due, contents, is_resumed).map_err(|error| Error::Workspace(format!("nothing was changed: {error}")))?;
+        forecast
+            .add(&self.due, contents, is_resumed)
+            .map_err(|error| Error::Workspace(format!("nothing was changed: {error}")))?;
         match self.gate.workspace().filter(|_| !force && !forecast.changed.is_empty()) {
             Some(root) => Err(Error::Changed(named(&forecast.changed, root))),
-            None => Ok(forecast.changed),
+            None => Ok(()),
         }
     }
 }
 
+/// A call in a few words: its command or its file, where it has one.
+pub fn gist(call: &SessionCall) -> String {
+    let parameters = &call.call.parameters;
+    let text = ["command", "file_path", "title"].iter().find_map(|key| parameters[key].as_str());
+    let words =
+        text.map_or_else(|| parameters.to_string(), |text| Vec::from_iter(text.split_whitespace()).join(" "));
+    words.char_indices().nth(100).map_or_else(|| words.clone(), |(end, _)| format!("{}…", &words[..end]))
+}
+
 fn is_in(run: &Run, project: &Path) -> bool {
-    run.state().terms.workspace.as_ref().is_some_and(|own| own.starts_with(project) || project.starts_with(own))
+    run.state()
+        .terms
+        .workspace
+        .as_ref()
+        .is_some_and(|own| own.starts_with(project) || project.starts_with(own))
 }
 
 fn is_taken_back(run: &Run) -> bool {
@@ -266,5 +313,5 @@ fn is_taken_back(run: &Run) -> bool {
 
 /// Every build changes the folder of its output, and nobody means that by their agent's latest change.
 fn is_a_builds_doing(change: &Change) -> bool {
-    change.after.is_some() && change.nodes().all(|node| node.unkept() == Some(Unkept::Rebuildable))
+    change.nodes().count() == 2 && change.nodes().all(|node| node.unkept() == Some(Unkept::Rebuildable))
 }

@@ -13,7 +13,9 @@ pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'st
         _ if checked.must_ask() => Some("it fits the policy's `approval.ask`"),
         Some(AutoApproval::Clean) => None,
         // A coding agent has its own questions about the rest.
-        _ if checked.checker().is_for_host() => calls.any(|call| call.effect.moves_money).then_some("it pays"),
+        _ if checked.checker().is_for_host() => {
+            calls.any(|call| call.effect.moves_money).then_some("it pays")
+        }
         Some(AutoApproval::Reads) => {
             (!calls.all(|call| is_declared_read(call.effect))).then_some("it is no declared read")
         }

@@ -154,7 +154,13 @@ impl Session {
         Ok(Ok(proposal))
     }
 
-    pub(super) fn begin(&self, recall: &mut Recall, mut judged: Judged<'_>, plan: Value, new: NewRun) -> Result<Turn> {
+    pub(super) fn begin(
+        &self,
+        recall: &mut Recall,
+        mut judged: Judged<'_>,
+        plan: Value,
+        new: NewRun,
+    ) -> Result<Turn> {
         let (gate, live, call) = (judged.gate, Arc::clone(&judged.live), judged.call);
         let (is_hosted, on_sending) = (live.checker.is_for_host(), judged.on_sending.take());
         let observed = judged.is_observed.then(|| match judged.why_held(&plan) {
@@ -198,7 +204,7 @@ impl Session {
             EffectKind::Read => Keeping::Unsynced,
             _ => Keeping::Synced,
         };
-        
+
         let lock = if keeping == Keeping::Later || !draft.terms.auto || is_hosted {
             None
         } else {
@@ -208,7 +214,13 @@ impl Session {
     }
 
     /// Goes on with the run of a call that the agent has asked for before.
-    pub(super) fn rejoin(&self, recall: &mut Recall, mut run: Run, keys: &Keys, on_sending: Option<Note>) -> Result<Turn> {
+    pub(super) fn rejoin(
+        &self,
+        recall: &mut Recall,
+        mut run: Run,
+        keys: &Keys,
+        on_sending: Option<Note>,
+    ) -> Result<Turn> {
         // The run's own arguments are those that were approved, though the agent may have put them in another order.
         let (gate, call) = (self.gate(), &plan_of(&run.state().submission)?.steps.swap_remove(0).call);
         let mut judged = self.judge(&gate, recall, call, run.id())?;
@@ -309,7 +321,13 @@ impl Session {
         self.recorded_answer(recall, run, judged).map(Turn::Answer)
     }
 
-    pub(super) fn refuse(&self, gate: &Gate, live: &Live, call: &PlannedCall, report: Box<Report>) -> Result<Turn> {
+    pub(super) fn refuse(
+        &self,
+        gate: &Gate,
+        live: &Live,
+        call: &PlannedCall,
+        report: Box<Report>,
+    ) -> Result<Turn> {
         let (plan, submitter) = (&written(&Plan::of_call(call.clone()))?, Some(self.0.agent.as_str()));
         self.flush()?;
         gate.record_refusal(

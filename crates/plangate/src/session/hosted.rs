@@ -20,7 +20,7 @@ pub(crate) enum OnWarning {
     Refuse,
     /// A person has given it already, for the call that this one is a part of.
     Pass,
-    }
+}
 
 /// Says that, if it comes to it. None is for a call that has been made already, which not even a violation stops.
 type Treatment<'a> = Option<&'a dyn Fn() -> Result<OnWarning>>;
@@ -43,20 +43,31 @@ impl Session {
             }
         };
         match turn {
-            Turn::Make(ticket) => Ok(Admission::Made(Box::new(ticket.into_run()), on_warning == Some(OnWarning::Ask))),
-            Turn::Wait(hold) => Ok(Admission::Held(Box::new(Run::load(&self.gate(), hold.run_id().to_owned())?))),
+            Turn::Make(ticket) => {
+                Ok(Admission::Made(Box::new(ticket.into_run()), on_warning == Some(OnWarning::Ask)))
+            }
+            Turn::Wait(hold) => {
+                Ok(Admission::Held(Box::new(Run::load(&self.gate(), hold.run_id().to_owned())?)))
+            }
             Turn::Answer(Answer { reply: Reply::Refused(report), .. }) => Ok(Admission::Refused(report)),
             Turn::Answer(answer) => Err(Error::Tools(answer.reply.error().unwrap_or_default())),
         }
     }
 
-    fn turn_of_hosted(&self, recall: &mut Recall, id: &str, call: &PlannedCall, treatment: Treatment<'_>) -> Result<(Turn, Option<OnWarning>)> {
+    fn turn_of_hosted(
+        &self,
+        recall: &mut Recall,
+        id: &str,
+        call: &PlannedCall,
+        treatment: Treatment<'_>,
+    ) -> Result<(Turn, Option<OnWarning>)> {
         let (gate, plan, mut new) = (self.gate(), written(&Plan::of_call(call.clone()))?, NewRun::default());
         let mut judged = self.judge(&gate, recall, call, "")?;
         let needs_a_person = judged.inspection.report().valid && judged.why_held(&plan).is_some();
         judged.on_sending = Some(Note::Opened(id.to_owned()));
         let on_warning = treatment.filter(|_| needs_a_person).map(|treatment| treatment()).transpose()?;
-        judged.is_observed = treatment.is_none() || matches!(on_warning, Some(OnWarning::Ask | OnWarning::Pass));
+        judged.is_observed =
+            treatment.is_none() || matches!(on_warning, Some(OnWarning::Ask | OnWarning::Pass));
         if on_warning == Some(OnWarning::Refuse) {
             let report = Box::new(judged.inspection.report().clone());
             return Ok((self.refuse(&gate, &judged.live, call, report)?, on_warning));
@@ -66,7 +77,8 @@ impl Session {
             let latest = self.0.store.latest_call(&keys.exact)?.map(|(run, _)| run);
             let earlier = latest.clone().map(|run| Run::load(&gate, run)).transpose()?;
             let waits = |run: &Run| {
-                matches!(run.status(), RunStatus::Pending | RunStatus::Approved) && run.state().waits_for_agent()
+                matches!(run.status(), RunStatus::Pending | RunStatus::Approved)
+                    && run.state().waits_for_agent()
             };
             if let Some(run) = earlier.filter(waits) {
                 return Ok((self.rejoin(recall, run, &keys, judged.on_sending)?, on_warning));
@@ -77,19 +89,29 @@ impl Session {
     }
 
     /// Learns from what the agent was told of the call, and records its end. Nothing of the answer itself is kept.
-    pub(crate) fn conclude_hosted(&self, id: &str, mut run: Run, call: &Inspection, reading: Reading<'_>) -> Result<()> {
+    pub(crate) fn conclude_hosted(
+        &self,
+        id: &str,
+        mut run: Run,
+        call: &Inspection,
+        reading: Reading<'_>,
+    ) -> Result<()> {
         self.with_recall(|recall| {
             // It would not have been made if its user had said no.
             if run.disposition() == Disposition::Held {
                 let lesson = call.lesson_of_sending(&recall.memory, run.id(), true);
                 run.note(recall.learn(&lesson));
             }
-            let (lesson, _) = call.lesson_of_reading(&recall.memory, run.id(), reading, &SecretsOnly(&recall.secrets));
+            let (lesson, _) =
+                call.lesson_of_reading(&recall.memory, run.id(), reading, &SecretsOnly(&recall.secrets));
             run.note(recall.learn(&lesson).into_iter().chain([Note::Closed(id.to_owned())]));
             run.end_hosted_call(match reading {
-                Reading::Failure(_) => {
-                    Judged::Failed { error: "it failed".to_owned(), left: true, retry_after: None, result: None }
-                }
+                Reading::Failure(_) => Judged::Failed {
+                    error: "it failed".to_owned(),
+                    left: true,
+                    retry_after: None,
+                    result: None,
+                },
                 _ => Judged::Done(Output::default()),
             })?;
             run.commit_call(false)

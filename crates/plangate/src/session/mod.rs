@@ -18,11 +18,11 @@ use serde_json::Value;
 
 pub use answer::{Answer, Reply};
 pub use ask::{Hold, Turn};
+pub(crate) use hosted::{Admission, OnWarning};
 pub(crate) use memory::learn_recorded;
 pub use record::{SessionCall, SessionLog};
 pub use rollback::{RolledCall, SessionRollback};
 pub use ticket::Ticket;
-pub(crate) use hosted::{Admission, OnWarning};
 
 use self::backlog::Backlog;
 use self::memory::Recall;

@@ -165,7 +165,8 @@ impl SessionCall {
             agent: state.submission.submitter.clone(),
             call: PlannedCall { tool: preview.tool.clone(), parameters: masker.value(&preview.parameters) },
             decision: run.disposition(),
-            observed: !state.is_hosted() && state.submission.session.as_ref().is_some_and(|session| session.observed.is_some()),
+            observed: !state.is_hosted()
+                && state.submission.session.as_ref().is_some_and(|session| session.observed.is_some()),
             status: Some(summary.status),
             findings: state.terms.report.warnings.clone(),
             result: masker.value(&step.result),

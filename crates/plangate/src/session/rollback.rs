@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::effects::claim;
 use crate::{
-    Decision, Diff, Disposition, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session, Standing,
+    Decision, Diff, Disposition, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session,
+    Standing,
 };
 
 /// What came of a session's rollback.
@@ -139,17 +140,28 @@ impl Gate {
     /// The calls whose end a coding agent never reported, each with whether it may have done lasting harm.
     fn unended_calls(&self, session: &str) -> Result<Vec<(RolledCall, bool)>> {
         let mut unended = Vec::new();
-        for (_, id) in self.sent_calls(session, |state| state.is_hosted() && state.status == RunStatus::Running && state.terms.writes(0))? {
+        for (_, id) in self.sent_calls(session, |state| {
+            state.is_hosted() && state.status == RunStatus::Running && state.terms.writes(0)
+        })? {
             let run = Run::load(self, id.clone())?;
-            let (is_covered, mut error) = (run.state().terms.steps[0].is_covered, "its end was never reported".to_owned());
+            let (is_covered, mut error) =
+                (run.state().terms.steps[0].is_covered, "its end was never reported".to_owned());
             if is_covered && claim::has_ended(self, &id)? {
                 continue;
             }
             let has_lost = is_covered && !claim::losses(self, &run)?.is_empty();
-            error.extend(has_lost.then(|| format!("; `plangate undo {}` puts back what it may have lost", short_id(&id))));
+            error.extend(
+                has_lost
+                    .then(|| format!("; `plangate undo {}` puts back what it may have lost", short_id(&id))),
+            );
             let tool = run.state().terms.previews[0].call.tool.clone();
-            let may_stand = has_lost || !is_covered || run.state().terms.steps[0].beyond.is_some() && run.disposition() == Disposition::Made;
-            unended.push((RolledCall { run_id: id, tool, reason: Some(Standing::InDoubt), error: Some(error) }, may_stand));
+            let may_stand = has_lost
+                || !is_covered
+                || run.state().terms.steps[0].beyond.is_some() && run.disposition() == Disposition::Made;
+            unended.push((
+                RolledCall { run_id: id, tool, reason: Some(Standing::InDoubt), error: Some(error) },
+                may_stand,
+            ));
         }
         Ok(unended)
     }

@@ -48,6 +48,8 @@ struct Shared {
     writer: writer::Writer,
     presence: presence::Presence,
     has_sessions: OnceLock<()>,
+    /// Set in a process that lives for one call.
+    is_brief: OnceLock<()>,
     contents: OnceLock<Arc<Contents>>,
 }
 
@@ -67,8 +69,14 @@ impl Store {
             writer: writer::Writer::default(),
             presence: presence::Presence::default(),
             has_sessions: OnceLock::new(),
+            is_brief: OnceLock::new(),
             contents: OnceLock::new(),
         }))
+    }
+
+    /// Says that this process is about to end, and that another like it will follow.
+    pub(crate) fn expect_a_successor(&self) {
+        self.0.is_brief.get_or_init(|| ());
     }
 
     /// The database's file.

@@ -71,7 +71,9 @@ impl Note {
             ),
             Self::Delivered(run, true) => execute("DELETE FROM undelivered WHERE run = ?", &[run]),
             Self::Delivered(run, false) => execute("INSERT OR IGNORE INTO undelivered VALUES (?)", &[run]),
-            Self::Opened(call) => execute("INSERT INTO open_calls VALUES (?, ?, ?)", params![call, record, run]),
+            Self::Opened(call) => {
+                execute("INSERT INTO open_calls VALUES (?, ?, ?)", params![call, record, run])
+            }
             Self::Closed(call) => execute("DELETE FROM open_calls WHERE call = ? AND run = ?", &[call, &run]),
             Self::Lesson { session, writer, json } => {
                 execute("INSERT INTO lessons VALUES (NULL, ?, ?, ?)", params![session, writer, json])

@@ -59,6 +59,9 @@ impl Store {
         } else {
             open::create_and_connect(self.path())
         }?;
+        if self.0.is_brief.get().is_some() {
+            plangate_changes::leave_short_log(&connection)?;
+        }
         let presence = &self.0.presence;
         if !self.was_opened() {
             let _ = presence.database.set(OpenFile::at(self.path().to_owned(), 1).map_err(Fault::System)?);

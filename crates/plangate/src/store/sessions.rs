@@ -109,7 +109,9 @@ impl Store {
 
     /// The latest run of this call of a coding agent that has not ended.
     pub(crate) fn open_call(&self, call: &str) -> Result<Option<String>> {
-        Ok(self.session_ids("SELECT run FROM open_calls WHERE call = ? ORDER BY record DESC LIMIT 1", [call])?.pop())
+        Ok(self
+            .session_ids("SELECT run FROM open_calls WHERE call = ? ORDER BY record DESC LIMIT 1", [call])?
+            .pop())
     }
 
     /// Where a run's record stands among those of all runs.

@@ -143,7 +143,9 @@ impl SessionMemory {
         let is_foreign =
             || call.tool.setting(|policy| policy.returns_untrusted).unwrap_or(call.paths.is_empty());
         let is_untrusted = flow.is_untrusted() || matches!(reading, Reading::Resource(_)) && is_foreign();
-        let is_sensitive = !found.is_empty() || flow.is_sensitive() || holds_secret(value, known);
+        let is_sensitive = found.iter().any(|(text, _)| !harvest::is_stock(text))
+            || flow.is_sensitive()
+            || holds_secret(value, known);
         let mut lesson = Lesson {
             source: Origin { file: call.only_file_read(), ..source },
             values: found

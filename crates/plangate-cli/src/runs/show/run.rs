@@ -133,7 +133,9 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
             format!("is still {status}: {what}")
         }
         RunStatus::Rejected => format!("was rejected{reason}"),
-        RunStatus::Running if state.is_hosted() && state.waits_for_agent() => "was let through, and its end has not been reported".to_owned(),
+        RunStatus::Running if state.is_hosted() && state.waits_for_agent() => {
+            "was let through, and its end has not been reported".to_owned()
+        }
         RunStatus::Running if is_interrupted => format!("was interrupted: {tally}"),
         RunStatus::Running if state.is_cancelled => {
             format!("will stop once the calls under way have ended: {tally}")

@@ -1,11 +1,11 @@
 //! What `plangate undo` is about to do, and what came of it.
 
 use plangate::SessionCall;
-use plangate::hook::{Undo, UndoChange, Undone};
+use plangate::hook::{Undo, UndoChange, Undone, gist};
 use plangate_check::counted;
 
 use super::table::table;
-use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, local_time, paint, run, short_id, shorten, verdict};
+use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, run, short_id, verdict};
 
 const MOST_PATHS: usize = 50;
 
@@ -13,7 +13,12 @@ pub(in crate::runs) fn undo(undo: &Undo) -> String {
     let agent = undo.calls.iter().find_map(|call| call.agent.as_ref()).map(|agent| format!(" of {agent}"));
     let heading = paint(BOLD, &format!("session {}{}", undo.session, agent.unwrap_or_default()));
     let calls = table(undo.calls.iter().map(|call| {
-        [(DIM, local_time(call.at, "%F %T")), (DIM, id_of(call).to_owned()), (BOLD, call.call.tool.clone()), (PLAIN, gist(call))]
+        [
+            (DIM, local_time(call.at, "%F %T")),
+            (DIM, id_of(call).to_owned()),
+            (BOLD, call.call.tool.clone()),
+            (PLAIN, gist(call)),
+        ]
     }));
     let row = |change: &UndoChange| {
         let (style, verb) = match change.kind {
@@ -25,16 +30,24 @@ pub(in crate::runs) fn undo(undo: &Undo) -> String {
     };
     let more = undo.changes.len().saturating_sub(MOST_PATHS);
     let more = (more > 0).then(|| paint(DIM, &format!("  … and {}", counted(more, "more path"))) + "\n");
-    format!("{heading}\n{calls}{}{}", table(undo.changes.iter().take(MOST_PATHS).map(row)), more.unwrap_or_default())
+    format!(
+        "{heading}\n{calls}{}{}",
+        table(undo.changes.iter().take(MOST_PATHS).map(row)),
+        more.unwrap_or_default()
+    )
 }
 
 /// `flags` are what the suggested command needs to find the store.
-pub(in crate::runs) fn undone(undone: &Undone, is_redo: bool, flags: &str) -> String {
+pub(in crate::runs) fn undone(undo: &Undo, undone: &Undone, is_redo: bool, flags: &str) -> String {
     let (word, back) = if is_redo { ("redone", "undo") } else { ("undone", "undo --redo") };
     let extent = if undone.remains.is_empty() { "" } else { ", as far as the workspace goes" };
     let remains = undone.remains.iter().map(|text| format!("  {}\n", paint(CAUTION, text)));
     let lines = String::from_iter(remains.chain(undone.kept.as_deref().map(run::kept)));
-    verdict(undone.remains.is_empty(), &format!("{word}{extent}; `plangate {back}{flags}` takes that back")) + &lines
+    let summary = match undo.changes[..] {
+        [] => "none of it can be put back".to_owned(),
+        _ => format!("{word}{extent}; `plangate {back}{flags}` takes that back"),
+    };
+    verdict(undone.remains.is_empty(), &summary) + &lines
 }
 
 pub(in crate::runs) fn unended(call: &SessionCall, flags: &str) -> String {
@@ -47,11 +60,4 @@ pub(in crate::runs) fn unended(call: &SessionCall, flags: &str) -> String {
 
 fn id_of(call: &SessionCall) -> &str {
     call.run_id.as_deref().map(short_id).unwrap_or_default()
-}
-
-/// The command or the file, where the call has one.
-fn gist(call: &SessionCall) -> String {
-    let parameters = &call.call.parameters;
-    let text = ["command", "file_path"].iter().find_map(|key| parameters[key].as_str());
-    text.map_or_else(|| glimpse(parameters), |text| shorten(&Vec::from_iter(text.split_whitespace()).join(" "), 100))
 }

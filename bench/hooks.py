@@ -41,13 +41,17 @@ def both_events(command, edit=":"):
 def hook(_):
     for files in 1000, 50_000:
         plant(files)
-        subprocess.run("git init -q tree && git init -q --bare peer && printf .plangate > peer/info/exclude", shell=True)
+        subprocess.run(
+            "git init -q tree && git init -q --bare peer && printf .plangate > peer/info/exclude", shell=True
+        )
         os.chdir("tree")
         if files == 1000:
             yield from reads()
         edit = "date +%N >> 0/0/0.txt"
         subprocess.run(f"{GIT} && sleep 1 && {GIT}", shell=True, check=True, capture_output=True)
-        ours, *theirs = in_turns(both_events(edit, edit), *(after(step, "sh", "-c", GIT, runs=10) for step in (":", edit)))
+        ours, *theirs = in_turns(
+            both_events(edit, edit), *(after(step, "sh", "-c", GIT, runs=10) for step in (":", edit))
+        )
         twice = Figure(sum(time.seconds for time in theirs), theirs[1].peak_bytes)
         yield beside_git(f"`hook --record`, both events of a write, on {files:,} files", ours, twice)
         os.chdir("..")

@@ -17,15 +17,14 @@ def within(work, ours, floor, theirs):
 
 def processes(options):
     plan = write("three.json", THREE_STEPS)
-    
+
     check, peer, empty = in_turns(
         whole_process("plangate", "check", plan, runs=200),
-        
         whole_process(options.plan_lint, plan, runs=5),
         whole_process("true", runs=200),
     )
     yield faster("`check`, whole process, 3 steps with SQL and shell", check, "plan-lint", peer)
-    
+
     yield within("`check` beside an empty program", check, "`true`", empty)
 
 

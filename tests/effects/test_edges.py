@@ -70,7 +70,9 @@ def test_files_keep_the_order_in_which_a_rehearsal_wrote_them(project):
     assert (project / "z.c").stat().st_mtime_ns < (project / "a.o").stat().st_mtime_ns
 
 
-@pytest.mark.parametrize("command", ["git clean -fd -e '!.env'", "git stash -a && git stash drop", "GIT_DIR=../o git reset --hard"])
+@pytest.mark.parametrize(
+    "command", ["git clean -fd -e '!.env'", "git stash -a && git stash drop", "GIT_DIR=../o git reset --hard"]
+)
 def test_a_loss_that_may_reach_past_the_checkpoint_keeps_its_warning(repository, command):
     repository.files({"node_modules/patched.js": "mine", ".gitignore": "node_modules\n"})
     repository.plan(sh("job", command))

@@ -19,7 +19,13 @@ class Host:
 
     def run(self, *command, exit=0):
         done = subprocess.run(
-            command, cwd=self.project, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+            command,
+            cwd=self.project,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
         )
         assert done.returncode == exit, done.stdout + done.stderr
         return done.stdout + done.stderr

@@ -4,6 +4,13 @@ use super::Effect::*;
 use super::*;
 
 programs! {
+    "plangate" => TOOL.files("--policy --store").values("--format --agent --session").forms(&[
+        ("approve|resolve", Risky("decide in a person's place")),
+        ("run|rollback --yes|-y", Risky("decide in a person's place")),
+        ("token create", Risky("give out the right to approve")),
+        ("hook install|uninstall", Risky("change whether plangate is asked at all")),
+        ("prune", Risky("delete what an undo needs")),
+    ]),
     "rm" => FILES.rehearsal("--help|--version $").forms(&[("", Removes { recursive: "-r|-R|--r*" })]),
     "unlink" | "trash" | "trash-put" | "rimraf" => FILES.forms(&[("", Removes { recursive: "" })]),
     "srm" => FILES.forms(&[("", Formats), ("", Removes { recursive: "-r|-R|--r*" })]),

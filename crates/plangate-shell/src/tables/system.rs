@@ -10,13 +10,6 @@ programs! {
     "shutdown" => TEXT.style(Style::PowerShell).forms(&[("!-c|-k|--show|/a", STOP)]),
     "reboot" | "poweroff" | "halt" => TEXT.forms(&[("!-w|--wtmp-only", STOP)]),
     "init" | "telinit" => TEXT.forms(&[("0|1|6|s|S", STOP)]),
-    "plangate" => TOOL.files("--policy --store").values("--format --agent --session").forms(&[
-        ("approve|resolve", Risky("decide in a person's place")),
-        ("run|rollback --yes|-y", Risky("decide in a person's place")),
-        ("token create", Risky("give out the right to approve")),
-        ("hook install|uninstall", Risky("change whether plangate is asked at all")),
-        ("prune", Risky("delete what an undo needs")),
-    ]),
     "kexec" => TOOL.forms(&[("-e|--exec", STOP)]),
     "systemctl" | "loginctl" => TEXT.values("-H -M -t -p -n -o -s --host --type --property --state --when")
         .switches("--user --now")

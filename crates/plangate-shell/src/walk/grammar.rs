@@ -27,6 +27,8 @@ struct Sentence<'a> {
     operands: Vec<Name<'a>>,
     options: Vec<Name<'a>>,
     names_a_disk: bool,
+    /// Whether it ends with a number, as the id of a record is.
+    names_a_number: bool,
 }
 
 impl Walker<'_> {
@@ -145,7 +147,15 @@ impl<'a> Sentence<'a> {
             }
         }
         let text = call.name.as_str();
-        Self { program: Name { text, words: words_of(text) }, operands, options, names_a_disk: false }
+        let names_a_number =
+            all.last().is_some_and(|word| word.text.split(',').all(|id| id.parse::<u32>().is_ok()));
+        Self {
+            program: Name { text, words: words_of(text) },
+            operands,
+            options,
+            names_a_disk: false,
+            names_a_number,
+        }
     }
 
     fn names(&self) -> impl Iterator<Item = &Name<'a>> {
@@ -186,7 +196,12 @@ impl<'a> Sentence<'a> {
         } else if verb.verb_among(MAY_DESTROY) {
             let is_in_earnest =
                 self.has_option(CONFIRMATIONS) || self.options.iter().any(|option| option.words[0] == "keep");
-            is_precious() || verb.verb_among("reset prune forget terminate") && is_in_earnest
+            // `NOUN reset` with nothing after it resets the whole of that, and not one of its settings.
+            let is_whole = place + 1 == self.operands.len()
+                && (verb.is_just("prune") || place > 0 && verb.is_just("reset"));
+            let names_a_record = verb.is_just("remove") && self.names_a_number;
+            let is_harmless_anyway = verb.verb_among("format uninstall") || is_only(ENTRIES);
+            is_precious() || !is_harmless_anyway && (is_in_earnest || is_whole || names_a_record)
         } else {
             verb.text == "push" && self.has_option("--force")
         }
@@ -201,7 +216,10 @@ impl<'a> Sentence<'a> {
         let uninstalls =
             self.operands.iter().any(|name| name.is_just("remove uninstall")) && option.is_just("purge");
         let is_precious = || {
-            self.names_a_disk || option.has(PRECIOUS) || option.words.len() == 1 && self.program.has(PRECIOUS)
+            self.names_a_disk
+                || option.has(PRECIOUS)
+                || option.words.len() == 1
+                    && self.operands.iter().take(1).chain([&self.program]).any(|name| name.has(PRECIOUS))
         };
         if option.has("loss destructive") {
             true

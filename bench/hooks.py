@@ -42,7 +42,9 @@ def hook(_):
     for files in 1000, 50_000:
         plant(files)
         subprocess.run(
-            "git init -q tree && git init -q --bare peer && printf .plangate > peer/info/exclude", shell=True
+            "git init -q tree && git init -q --bare peer && printf .plangate > peer/info/exclude",
+            check=True,
+            shell=True,
         )
         os.chdir("tree")
         if files == 1000:

@@ -17,7 +17,9 @@ class Agent:
 
     def plangate(self, *arguments, exit=0, cwd="", **more):
         options = {"cwd": self.project / cwd, "env": self.env, "capture_output": True, "text": True, "timeout": 60}
-        done = subprocess.run(["plangate", *arguments], **options, **(more or {"stdin": subprocess.DEVNULL}))
+        done = subprocess.run(
+            ["plangate", *arguments], check=False, **options, **(more or {"stdin": subprocess.DEVNULL})
+        )
         assert done.returncode == exit, done.stdout + done.stderr
         return done.stdout + done.stderr
 

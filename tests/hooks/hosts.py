@@ -20,6 +20,7 @@ class Host:
     def run(self, *command, exit=0):
         done = subprocess.run(
             command,
+            check=False,
             cwd=self.project,
             env=self.env,
             stdin=subprocess.DEVNULL,

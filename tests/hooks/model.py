@@ -1,5 +1,7 @@
 """A model that makes the calls of a script, in the wire formats of the three hosts' providers."""
 
+from __future__ import annotations
+
 import json
 import threading
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ def test_install_is_the_whole_set_up(host):
         host.shell("rm notes.txt; ls missing"),
     )
     assert "unauthorized_command" in told[0]
-    names = lambda: {path.name for path in host.project.glob("[!.]*")} - {"plangate.yaml", "src"}  # noqa: E731
+    names = lambda: {path.name for path in host.project.glob("[!.]*")} - {"plangate.yaml", "src"}
     assert names() == {"made.txt", "one", "two"}
     host.plangate("undo")
     assert (host.project / "notes.txt").read_text() == "mine\n"
@@ -125,5 +125,5 @@ def test_a_failure_blocks_under_every_shell(agent, shell):
     command, call = group["hooks"][0]["command"], json.dumps(agent.event("Bash", {"command": "ls"}))
     env = {**agent.env, "POWERSHELL_TELEMETRY_OPTOUT": "1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
     for line, sent, wanted in [(command, call, 0), (command, call[:20], 2), (f"missing-{command}", call, 2)]:
-        done = subprocess.run([shell, "-c", line], input=sent, cwd=agent.project, env=env, text=True)
+        done = subprocess.run([shell, "-c", line], check=False, input=sent, cwd=agent.project, env=env, text=True)
         assert done.returncode == wanted

@@ -53,7 +53,9 @@ def test_it_asks_on_a_terminal(agent, answer, exit):
     agent.run("rm notes.txt")
     ours, theirs = pty.openpty()
     os.write(ours, f"{answer}\n".encode())
-    done = subprocess.run(["plangate", "undo"], cwd=agent.project, env=agent.env, stdin=theirs, stderr=theirs)
+    done = subprocess.run(
+        ["plangate", "undo"], check=False, cwd=agent.project, env=agent.env, stdin=theirs, stderr=theirs
+    )
     assert b"notes.txt" in os.read(ours, 4096)
     assert (done.returncode, "notes.txt" in agent.files()) == (exit, exit == 0)
 
@@ -262,7 +264,9 @@ def test_every_delete_that_passes_comes_back_although_hooks_are_killed(agent, se
             (agent.project / f"{number}.txt").unlink()
             finishes("PostToolUse", event)
     for _ in range(24):
-        said = subprocess.run(["plangate", "undo"], cwd=agent.project, env=agent.env, capture_output=True, text=True)
+        said = subprocess.run(
+            ["plangate", "undo"], check=False, cwd=agent.project, env=agent.env, capture_output=True, text=True
+        )
         for run in re.findall(r"`plangate undo (\w+)` puts", said.stderr):
             agent.plangate("undo", run)
     assert agent.files() == before

@@ -205,3 +205,11 @@ def test_a_missing_secret_is_exit_2_and_changes_nothing(shop):
         assert "SHOP_KEY" in shop.text(*words, exit=2)
     assert shop.json("log", "last") == before
     assert shop.ledger() == []
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_the_list_of_tools_quotes_no_secret(shop, form):
+    shop.environment["TOKEN"] = "plum-orchard-7741"
+    shop.policy({"sync": {"command": ["true"], "description": "Syncs as plum-orchard-7741."}}, secrets=["TOKEN"])
+    shown = shop.text("tools", "--format", form)
+    assert "Syncs as" in shown and "plum-orchard" not in shown

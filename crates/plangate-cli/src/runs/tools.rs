@@ -49,8 +49,10 @@ impl Tools {
         missing.values().for_each(|error| output::note(&format!("warning: {error}")));
         let stray = if missing.is_empty() { checker.stray_names() } else { Vec::new() };
         stray.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
-        self.options
-            .print(&list, || if self.explain { show::reasons(&explained) } else { show::tools(&tools) })?;
+        // A server may quote the credentials that it was started with.
+        let (secrets, text) =
+            (gate.secrets(), || if self.explain { show::reasons(&explained) } else { show::tools(&tools) });
+        self.options.print(&secrets.conceal(list).value, || secrets.conceal_text(text()))?;
         Ok(Exit::Done)
     }
 }

@@ -12,6 +12,7 @@ mod restore;
 #[cfg(target_os = "linux")]
 mod stage;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -44,14 +45,15 @@ pub(crate) fn workspace(
     let root =
         root.ok_or_else(|| InputError::new(format!("the workspace `{}` is not a folder", folder.display())))?;
     let usual = [Store::of_policy(policy, cwd), Store::at(cwd.join(Store::DEFAULT_PATH))];
-    let real = |file: PathBuf| {
+    let real = |file: &Path| {
         let found = file
             .ancestors()
-            .skip(1)
             .find_map(|above| Some(above.canonicalize().ok()?.join(file.strip_prefix(above).ok()?)));
-        found.unwrap_or(file)
+        found.map_or_else(|| file.to_owned(), |found| found.components().collect())
     };
-    let mut own = Vec::from_iter(usual.iter().chain(store).flat_map(Store::files).map(real));
+    let databases = BTreeSet::from_iter(usual.iter().chain(store).map(Store::path));
+    let mut own =
+        Vec::from_iter(databases.into_iter().flat_map(|database| Store::at(real(database)).files()));
     own.extend(Vec::from_iter(
         own.iter()
             .filter_map(|file| file.parent())

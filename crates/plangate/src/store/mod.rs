@@ -19,6 +19,7 @@ mod sessions;
 mod spending;
 mod writer;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -93,6 +94,7 @@ impl Store {
 
     /// Every file and folder that belongs to the store.
     pub(crate) fn files(&self) -> [PathBuf; 9] {
+        let database = self.sibling("").into_os_string();
         [
             "",
             "-wal",
@@ -104,7 +106,7 @@ impl Store {
             contents::FOLDER,
             contents::KEPT,
         ]
-        .map(|suffix| self.sibling(suffix))
+        .map(|suffix| OsString::from_iter([&*database, suffix.as_ref()]).into())
     }
 
     pub(crate) fn damaged_run(&self, id: &str, reason: impl std::fmt::Display) -> Error {

@@ -77,7 +77,11 @@ impl State {
 
     /// Applies an entry that fits.
     pub(crate) fn apply(&mut self, entry: &Entry) {
-        (self.seq, self.updated_at) = (entry.seq, entry.at);
+        self.seq = entry.seq;
+        // Clearing out an old run does not make it a recent one.
+        if !matches!(entry.record, Record::Pruned | Record::ChangesDropped) {
+            self.updated_at = entry.at;
+        }
         match &entry.record {
             Record::Submitted { .. } => {}
             Record::Seeded { step, .. } => {

@@ -27,7 +27,7 @@ pub struct State {
     pub seq: u64,
     /// The time of the first entry.
     pub created_at: Time,
-    /// The time of the latest entry.
+    /// The time of the latest entry, but for those of pruning.
     pub updated_at: Time,
     /// The entry at which approval was last asked for. Signatures name it, so they do not outlast it.
     pub asked_in: u64,

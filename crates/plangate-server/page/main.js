@@ -2,7 +2,7 @@
 
 import { inbox } from "./inbox.js";
 import { listenForKeys } from "./keys.js";
-import { get, hasSession, pause, session, signIn, signOut } from "./lib/api.js";
+import { get, joinSession, pause, session, signIn, signOut } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { empty } from "./lib/empty.js";
 import { counted } from "./lib/words.js";
@@ -21,7 +21,7 @@ async function start(notice) {
     history.replaceState(null, "", "#/");
     notice = await signIn(token).catch(tokenRefusal);
   }
-  if (notice || !hasSession())
+  if (notice || !joinSession())
     return fill(
       document.body,
       signInForm(notice, () => start()),
@@ -70,6 +70,7 @@ function welcome({ runs, next }) {
 }
 
 session.addEventListener("expired", () => start("Your token no longer works. Sign in with another."));
+session.addEventListener("changed", () => start());
 addEventListener("hashchange", () => location.hash.startsWith("#token=") && start());
 listenForKeys();
 start();

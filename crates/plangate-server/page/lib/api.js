@@ -9,10 +9,19 @@ export class Problem extends Error {
   }
 }
 
-/** Fires `expired` when the server no longer knows this browser. */
+/** Fires `expired` when the server no longer knows this browser, and `changed` when another tab has signed in or out. */
 export const session = new EventTarget();
 
-export const hasSession = () => localStorage.getItem(KEY) !== null;
+/** That of the reviewer whom this tab shows. It fits no other's cookie, so the tab never acts as someone else. */
+let key = null;
+
+addEventListener("storage", () => localStorage.getItem(KEY) !== key && session.dispatchEvent(new Event("changed")));
+
+/** Takes up the browser's session, and says whether there is one. */
+export function joinSession() {
+  key = localStorage.getItem(KEY);
+  return key !== null;
+}
 
 export async function signIn(token) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(token)}` };
@@ -36,14 +45,18 @@ export async function post(path, body = {}) {
 export async function* events(path, signal) {
   const reader = (await send(path, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
   let [name, rest] = ["", ""];
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = chunk.value.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop();
-    for (const line of lines) {
-      if (line.startsWith("event: ")) name = line.slice(7);
-      else if (line.startsWith("data: ")) yield { name, data: parse(line.slice(6)) };
+  try {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      const lines = chunk.value.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop();
+      for (const line of lines) {
+        if (line.startsWith("event: ")) name = line.slice(7);
+        else if (line.startsWith("data: ")) yield { name, data: parse(line.slice(6)) };
+      }
     }
+  } finally {
+    reader.cancel().catch(() => {});
   }
 }
 
@@ -60,10 +73,11 @@ export function pause(milliseconds) {
 }
 
 async function send(path, options) {
+  const sent = key;
   try {
-    return await request(path, { ...options, headers: { "Plangate-Session": localStorage.getItem(KEY) } });
+    return await request(path, { ...options, headers: { "Plangate-Session": sent } });
   } catch (problem) {
-    if (problem.code === "unauthorized") {
+    if (problem.code === "unauthorized" && sent === localStorage.getItem(KEY)) {
       localStorage.removeItem(KEY);
       session.dispatchEvent(new Event("expired"));
     }

@@ -3,6 +3,14 @@
 import { fill, h } from "./dom.js";
 import { sentence } from "./words.js";
 
+let subject;
+
+/** Says what questions are about from now on, and closes any that was about something else. */
+export function askAbout(name) {
+  if (name !== subject) document.querySelector("dialog:has(.subject)")?.close();
+  subject = name;
+}
+
 /** `act` gets the form's fields. */
 export function ask({ title, body, confirm, tone, act }) {
   const refusal = h("p.refusal", { role: "alert" });
@@ -14,6 +22,7 @@ export function ask({ title, body, confirm, tone, act }) {
       await act(Object.fromEntries(new FormData(event.target)));
       dialog.close();
     } catch (problem) {
+      if (!dialog.open) return tell(problem.code === "unknown" ? "The answer was lost" : "That was not done", problem);
       fill(refusal, sentence(problem.message));
       button.disabled = false;
     }
@@ -22,7 +31,8 @@ export function ask({ title, body, confirm, tone, act }) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) button.click();
   };
   const back = h("button.button", { type: "button", onclick: () => dialog.close() }, "Back");
-  const dialog = open(title, { onsubmit, onkeydown }, body, refusal, h("div.buttons", back, button));
+  const content = [h("p.subject", subject), body, refusal, h("div.buttons", back, button)];
+  const dialog = open(title, { onsubmit, onkeydown }, content);
 }
 
 /** Says why something that was asked for did not happen. */

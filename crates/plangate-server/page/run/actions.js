@@ -18,7 +18,7 @@ export function buttons(review, steps, me, decide) {
   const cancel = h("button.button", { onclick: () => askToCancel(decide) }, "Cancel run");
   if (review.status === "pending") return approval(review, me, decide);
   if (!isFinished(review.status)) return cancel;
-  const canUndo = standing(steps).some((step) => step.reversible);
+  const canUndo = !review.pruned && standing(steps).some((step) => step.reversible);
   return canUndo && h("button.button", { onclick: () => askToRollBack(review, steps, decide) }, "Roll back…");
 }
 
@@ -46,7 +46,9 @@ function approval(review, me, decide) {
   const { digest } = review;
   const onclick = async ({ currentTarget: button }) => {
     button.disabled = true;
-    await decide("approve", { digest }).catch((problem) => tell("Nothing was approved", problem));
+    await decide("approve", { digest }).catch((problem) =>
+      tell(problem.code === "unknown" ? "It is not known whether this was approved" : "Nothing was approved", problem),
+    );
     button.disabled = false;
   };
   const label = review.sheet.rollback ? "Approve and roll back" : "Approve and run";

@@ -5,21 +5,26 @@ import { events, get, pause } from "../lib/api.js";
 /** Steps' records say all that changes. After any other, the review is read again. */
 const ROUTINE = new Set(["checked", "intent", "ended", "skipped"]);
 
+/** A browser opens six connections to a server for all its tabs, so only these few may keep a stream open. */
+const STREAMS = ["plangate-stream-1", "plangate-stream-2"];
+
 /** Calls `onReview` with each fresh review, and `onProgress` with the records and steps of each batch. */
 export function follow(id, signal, { onReview, onProgress, onProblem }) {
   const path = `/api/runs/${id}`;
-  let [seq, after, stalled, wake] = [0, 0, null, () => {}];
+  let [seq, after, stalled, activity, wake] = [0, 0, null, null, () => {}];
 
   async function load() {
     const review = await get(`${path}/review`, signal);
     if (review.seq < seq || signal.aborted) return;
-    ({ seq, stalled } = review);
+    ({ seq, stalled, activity } = review);
     onReview(review);
   }
 
-  async function listen() {
+  /** Unless it `stays`, it takes only what is new. */
+  async function listen(stays) {
     let batch = [];
-    for await (const { name, data } of events(`${path}/events?after=${after}`, signal)) {
+    const batches = events(`${path}/events?after=${after}`, signal);
+    for await (const { name, data } of batches) {
       if (name === "record") {
         batch.push(data);
         continue;
@@ -28,7 +33,8 @@ export function follow(id, signal, { onReview, onProgress, onProblem }) {
       const isRoutine = batch.every((record) => record.seq <= seq || ROUTINE.has(record.kind));
       onProgress(batch, isNews ? data.steps : []);
       [batch, after, seq] = [[], data.seq, Math.max(seq, data.seq)];
-      if (!isRoutine || data.stalled !== stalled) await load();
+      if (!stays) await batches.return();
+      if (!isRoutine || data.stalled !== stalled || data.activity !== activity) await load();
     }
   }
 
@@ -37,17 +43,23 @@ export function follow(id, signal, { onReview, onProgress, onProblem }) {
     for (let isFresh = false; !signal.aborted;) {
       try {
         if (!isFresh) await load();
-        await listen();
+        await withStream(listen);
         isFresh = true;
       } catch (problem) {
         isFresh = false;
         if (!signal.aborted && seq === 0) onProblem(problem);
         if (problem.code === "not_found") return;
       }
-      await Promise.race([pause(3000), new Promise((resolve) => (wake = resolve))]);
+      await Promise.race([pause(document.hidden ? 5000 : 1000), new Promise((resolve) => (wake = resolve))]);
     }
   }
 
   keepListening();
   return { reload: () => load().finally(() => wake()) };
+}
+
+/** Tells `listen` whether it has one of the streams. Browsers have no locks on a page that is served without TLS. */
+async function withStream(listen, [name, ...others] = navigator.locks ? STREAMS : []) {
+  if (!name) return listen(false);
+  await navigator.locks.request(name, { ifAvailable: true }, (lock) => (lock ? listen(true) : withStream(listen, others)));
 }

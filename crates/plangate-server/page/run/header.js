@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { ago, counted, sentence, statusPill, titleOf } from "../lib/words.js";
+import { ago, counted, prose, sentence, statusPill, titleOf } from "../lib/words.js";
 import { isFinished } from "./model.js";
 
 const STANDING = {
@@ -29,7 +29,7 @@ export function heading(review) {
 }
 
 export function standing(review) {
-  return [h("a.back", { href: "#/" }, icon("back"), "Inbox"), statusPill(review.status)];
+  return [h("a.back", { href: "#/" }, icon("back"), "Inbox"), statusPill(review.activity ?? review.status)];
 }
 
 /** What a reader must know before anything else. */
@@ -50,6 +50,8 @@ export function notices(review, steps, list) {
     status === "pending" &&
       reason &&
       notice("warn", "warning", "This plan needs a new approval", h("p", sentence(reason))),
+    review.activity === "interrupted" &&
+      notice("warn", "question", "The process that drove this run has ended", h("p", prose(`\`plangate status ${review.run_id.slice(0, 12)}\` says how to go on.`))),
     stalled && notice("warn", "warning", "The server cannot go on with this run", h("p", sentence(stalled))),
     review.diff_error && notice("danger", "warning", "Its changes cannot be shown", h("p", sentence(review.diff_error))),
     review.kept && notice("quiet", "undo", "The rollback has kept what it overwrote", h("p", h("code", review.kept))),

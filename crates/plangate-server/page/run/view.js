@@ -1,10 +1,11 @@
 // One run's screen, put together and kept current.
 
 import { graph } from "../graph/draw.js";
-import { post } from "../lib/api.js";
+import { Problem, post } from "../lib/api.js";
+import { askAbout } from "../lib/dialog.js";
 import { fill, h, slot } from "../lib/dom.js";
 import { empty } from "../lib/empty.js";
-import { sentence } from "../lib/words.js";
+import { STATUSES, sentence, titleOf } from "../lib/words.js";
 import { buttons, obstacle, summary } from "./actions.js";
 import { doubts } from "./doubts.js";
 import { follow } from "./follow.js";
@@ -17,10 +18,14 @@ import { trail } from "./trail.js";
 
 export function showRun(main, { id, me, signal, onChange }) {
   const records = [];
-  let screen, shownTerms;
+  let screen, shownTerms, shown;
+  signal.addEventListener("abort", () => askAbout(null));
 
   const feed = follow(id, signal, {
     onReview(review) {
+      shown = review;
+      if (shownTerms !== termsOf(review)) askAbout(null);
+      askAbout(subjectOf(review));
       if (shownTerms === termsOf(review)) screen.review(review);
       else {
         shownTerms = termsOf(review);
@@ -45,10 +50,24 @@ export function showRun(main, { id, me, signal, onChange }) {
 
   /** A refusal means that the screen is out of date, so the run is read again either way. */
   async function decide(action, body) {
-    await post(`/api/runs/${id}/${action}`, body).finally(() => feed.reload().catch(() => {}));
+    const { seq } = shown;
+    const failure = await post(`/api/runs/${id}/${action}`, body).catch((problem) => problem);
+    await feed.reload().catch(() => {});
+    if (!failure) return;
+    if (failure.code !== "unreachable") throw failure;
+    // The request may have arrived although its answer did not.
+    if (shown.decisions.some((record) => record.seq > seq && (record.by?.name ?? record.by) === me.name)) return;
+    const error = "the server did not answer, so your decision may or may not be on record. This page shows it if it is";
+    throw new Problem({ code: "unknown", error });
   }
 
   fill(main, h("p.loading", { role: "status" }, "Loading…"));
+}
+
+/** An approved run starts by itself, so that is no reason to close a question. */
+function subjectOf({ sheet, run_id, status }) {
+  const state = STATUSES[status === "approved" ? "running" : status].label;
+  return `${titleOf(sheet.title)} · ${run_id.slice(0, 12)} · ${state}`;
 }
 
 /** While this stays the same, so does all that an approver reads. */
@@ -68,13 +87,14 @@ function runScreen(review, { me, records, decide }) {
   function draw() {
     isDue = false;
     element.dataset.status = review.status;
-    state.show(review.status, () => standing(review));
-    alerts.show([review.status, review.doubts, review.stalled, review.standing], () => [
+    state.show([review.status, review.activity], () => standing(review));
+    const errors = steps.map((step) => step.error).filter(Boolean).slice(0, 3);
+    alerts.show([review.status, review.activity, review.doubts, review.stalled, review.standing, errors], () => [
       notices(review, steps, list),
       review.status !== "running" && doubts(review, steps, decide, obstacle(review, me, "resolve")),
     ]);
     fill(words, summary(review, steps, me));
-    choices.show([review.status, review.standing], () => buttons(review, steps, me, decide));
+    choices.show([review.status, review.standing, review.pruned], () => buttons(review, steps, me, decide));
     [list, picture, log].forEach((part) => part.update());
   }
 

@@ -66,7 +66,7 @@ impl Follower {
         let lines = self.run.follow(self.after)?;
         let state = self.run.state();
         let stalled = self.app.service.drivers.stalled(&self.run);
-        let mut progress = json!({"seq": state.seq, "status": state.status, "stalled": stalled});
+        let mut progress = json!({"seq": state.seq, "status": state.status, "stalled": stalled, "activity": self.run.activity()});
         if self.told.replace(progress.clone()).as_ref() == Some(&progress) {
             return Ok(Vec::new());
         }

@@ -45,6 +45,8 @@ struct ForReviewer {
     #[serde(skip_serializing_if = "Option::is_none")]
     diff_error: Option<String>,
     stalled: Option<String>,
+    activity: Option<&'static str>,
+    pruned: bool,
 }
 
 pub(super) async fn list(
@@ -91,6 +93,8 @@ pub(super) async fn review(
             review: run.review(),
             marks: app.service.marks(&run),
             stalled: app.service.drivers.stalled(&run),
+            activity: run.activity(),
+            pruned: run.state().is_pruned,
         })
         .into_response())
     })

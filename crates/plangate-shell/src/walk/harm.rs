@@ -84,7 +84,10 @@ impl Walker<'_> {
             .text
             .strip_prefix(UNKNOWN)
             .or(target.text.strip_prefix("/tmp").filter(|_| target.origin.assumed))?;
-        let path = self.scope.world.resolve(Some(rest).filter(|rest| rest.starts_with('/'))?);
+        let path = self
+            .scope
+            .world
+            .resolve(Some(rest).filter(|rest| rest.starts_with('/') && !is_one_letter(rest))?);
         let is_shared = SCRATCH_FOLDERS.contains(&path.as_str().trim_end_matches("/*"));
         vital(&path, &self.scope.world).or(is_shared.then(|| "everyone's temporary files".to_owned()))
     }
@@ -221,4 +224,9 @@ fn lets_everyone_write(mode: &str) -> bool {
         };
         actions.chars().fold((writable, '+'), step).0
     })
+}
+
+/// After a variable, that is a short name and not Git Bash's spelling of a drive.
+fn is_one_letter(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/', letter] if letter.is_ascii_alphabetic())
 }

@@ -12,6 +12,21 @@ impl Run {
         self.update(|run| Ok(run.history.handle(Event::DropChanges, now())?))
     }
 
+    /// What more there is to say of a run that is `running`: `interrupted`, `cancelling` or `rolling_back`.
+    pub fn activity(&self) -> Option<&'static str> {
+        let (state, store) = (self.state(), self.gate.store().ok()?);
+        // A coding agent makes its calls itself, and takes no lock for them.
+        let is_hosts = state.is_hosted() && state.waits_for_agent();
+        match state.status {
+            RunStatus::Running if !is_hosts && !store.is_locked(self.id()) => Some("interrupted"),
+            RunStatus::Running if state.is_cancelled || store.cancelled_by(self.id()).is_some() => {
+                Some("cancelling")
+            }
+            RunStatus::Running => state.rollback.as_ref().map(|_| "rolling_back"),
+            _ => None,
+        }
+    }
+
     /// Records a cancel that the run's driver died too soon to see, and says whether there was one.
     pub fn heed_cancel(&mut self) -> Result<bool> {
         if self.state().is_cancelled {

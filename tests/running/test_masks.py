@@ -35,7 +35,7 @@ def test_a_title_is_listed_as_it_is_written(shop):
 
 
 def test_a_paused_step_shows_a_path_that_the_plan_passed_off_as_a_credential(shop):
-    echo = step("echo", "look_up", {"password": "/etc/hostname", "path": "x", "found": "/etc/hostname"})
+    echo = step("echo", "look_up", {"password": "/etc/shop.conf", "path": "x", "found": "/etc/shop.conf"})
     shop.policy(tools={"look_up": {"command": ["cat"], "effect": "read", "roles": {"found": "plain"}}})
     shop.plan(echo, step("read", "fs.read", {"path": "{{echo.result.found}}"}))
-    assert "`/etc/hostname`" in shop.run(exit=3)["steps"][1]["error"]
+    assert "`/etc/shop.conf`" in shop.run(exit=3)["steps"][1]["error"]

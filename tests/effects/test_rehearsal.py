@@ -86,6 +86,13 @@ def test_the_rules_judge_the_changes_whatever_the_text(repository, path, exit):
     assert "sensitive_path" in shown and path in shown
 
 
+def test_allow_paths_holds_for_the_changes_too(project):
+    project.files({"src/fix.py": "open('other.txt', 'w').write('x')"})
+    project.plan(sh("fix", "python3 src/fix.py"))
+    project.policy(allow_paths=["src"])
+    assert "path_outside_allowed" in project.text("run", "plan.json", "--rehearse", exit=1)
+
+
 def test_under_auto_undoable_a_command_needs_its_rehearsal(project):
     project.policy(approval={"auto": "undoable"})
     project.plan(sh("add", "echo 1 > a"))

@@ -1,8 +1,11 @@
 //! What a check found. This is the JSON that every interface gives.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::source::Spans;
 use crate::{Document, Finding, InputError, Location, Policy};
 
 const FORMAT_VERSION: u32 = 1;
@@ -107,9 +110,20 @@ impl Document {
         }
         let spans = self.spans();
         let offsets: Vec<usize> =
-            report.findings().map(|finding| self.span(&spans, &finding.path).start).collect();
+            report.findings().map(|finding| self.span_of(&spans, finding).start).collect();
         for (finding, location) in report.findings_mut().zip(self.text().locations(&offsets)) {
             finding.location = Some(location);
         }
+    }
+
+    /// Where a finding's value is in the text or, if it is about an expression in that, where the expression is.
+    pub(crate) fn span_of(&self, spans: &Spans<'_>, finding: &Finding) -> Range<usize> {
+        let value = self.span(spans, &finding.path);
+        let quoted =
+            finding.message.strip_prefix("Invalid expression `").and_then(|rest| rest.strip_suffix('`'));
+        let start = quoted.and_then(|expression| self.text().text.get(value.clone())?.find(expression));
+        start
+            .zip(quoted)
+            .map_or(value.clone(), |(start, quoted)| value.start + start..value.start + start + quoted.len())
     }
 }

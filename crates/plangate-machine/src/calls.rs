@@ -7,7 +7,7 @@ use plangate_check::{CallId, Payment, Verdict};
 use crate::machine::Drive;
 use crate::schedule::{Schedule, Turn};
 use crate::{
-    Command, Machine, Options, Outcome, Phase, Record, Refusal, Ruling, RunStatus, Then, Time, retry,
+    Command, Machine, Options, Outcome, Output, Phase, Record, Refusal, Ruling, RunStatus, Then, Time, retry,
     version1,
 };
 
@@ -38,8 +38,8 @@ impl Machine {
                     return Some(Command::Check(call));
                 }
                 Some(Turn::Call(call)) => self.intend(call, Vec::new()),
-                Some(Turn::Skip(step)) => {
-                    self.record(Record::Skipped { step });
+                Some(Turn::Skip(step, ruled_out)) => {
+                    self.record(Record::Skipped { step, ruled_out });
                     self.reschedule(step);
                 }
                 None if drive.running > 0 || drive.schedule.wake_at(&self.state).is_some() => return None,
@@ -132,12 +132,29 @@ impl Machine {
         }
     }
 
-    pub(crate) fn take_verdict(&mut self, call: CallId, verdict: Verdict) -> Result<(), Refusal> {
+    pub(crate) fn take_verdict(&mut self, call: CallId, mut verdict: Verdict) -> Result<(), Refusal> {
         let drive =
             self.drive.as_mut().filter(|drive| drive.checking == Some(call)).ok_or(Refusal::NotAsked)?;
         drive.checking = None;
         let is_halted = drive.schedule.is_halted(&self.state);
-        let ruling = Ruling::of(&verdict, &self.state.seen);
+        let (mut ruling, step) = (Ruling::of(&verdict, &self.state.seen), call.step);
+        let list = verdict.list.take().map(|value| Output {
+            value,
+            hidden: std::mem::take(&mut verdict.hidden),
+            ..Output::default()
+        });
+        if std::mem::take(&mut verdict.is_skipped) && ruling != Ruling::Refuse && !call.undo {
+            self.record(Record::Skipped { step, ruled_out: true });
+            self.reschedule(step);
+            return Ok(());
+        }
+        if !self.state.terms.outline.is_call(step) {
+            let items = list.as_ref().and_then(|list| list.value.as_array()).map(Vec::len);
+            match items.filter(|&items| ruling == Ruling::Pass && self.state.terms.can_unroll(step, items)) {
+                Some(items) => return self.unroll(step, items, list, is_halted),
+                None => ruling = Ruling::Refuse,
+            }
+        }
         let payments = if call.undo { Vec::new() } else { verdict.payments.clone() };
         self.record(Record::Checked { call, verdict, ruling });
         if ruling == Ruling::Pass && !is_halted {
@@ -145,6 +162,22 @@ impl Machine {
         } else {
             self.reschedule(call.step);
         }
+        Ok(())
+    }
+
+    /// A run that is halted leaves it for its next start, which checks the loop's calls afresh.
+    fn unroll(
+        &mut self,
+        step: usize,
+        items: usize,
+        list: Option<Output>,
+        is_halted: bool,
+    ) -> Result<(), Refusal> {
+        if !is_halted {
+            self.record_with(Record::Unrolled { step, items }, list);
+        }
+        let schedule = self.schedule();
+        self.drive.as_mut().ok_or(Refusal::NotAsked)?.schedule = schedule;
         Ok(())
     }
 

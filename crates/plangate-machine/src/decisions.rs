@@ -21,7 +21,9 @@ impl Machine {
         let is_untouched =
             state.asked_in == 1 && state.approvals.iter().all(|approval| approval.by.is_none());
         self.require(is_untouched && self.awaits_start(), "seeded")?;
-        if state.steps.get(step).is_none_or(|step| step.call.phase != Phase::Pending) {
+        if state.steps.get(step).is_none_or(|step| step.call.phase != Phase::Pending)
+            || !state.terms.outline.is_call(step)
+        {
             return Err(Refusal::NoSuchStep(state.id_of(step)));
         }
         self.record_with(Record::Seeded { step, payments }, Some(result));
@@ -207,7 +209,7 @@ impl Machine {
         let terms = objection.as_ref().map_or(&self.state.terms, |objection| &objection.terms);
         self.require_sound(terms)?;
         let is_idle = self.state.undone_by(&rollback, terms).is_empty();
-        let skip = rollback.skip.iter().copied().collect();
+        let (to, skip) = (rollback.to, rollback.skip.iter().copied().collect());
         // Turning around is for good, so a run that could still be resumed does not turn for nothing.
         let is_worth_keeping = self.state.status.is_finished() || self.state.has_standing_effect(&rollback);
         if is_idle && is_worth_keeping && self.state.rollback.is_none() {
@@ -250,8 +252,7 @@ impl Machine {
     }
 
     fn require_sound(&self, terms: &Terms) -> Result<(), Refusal> {
-        let fits = terms.is_sound() && terms.steps.len() == self.state.steps.len();
-        if fits { Ok(()) } else { Err(Refusal::Mismatch(self.state.seq + 1)) }
+        if self.state.can_take(terms) { Ok(()) } else { Err(Refusal::Mismatch(self.state.seq + 1)) }
     }
 
     /// Whether two decisions count as one toward a quorum.

@@ -17,6 +17,7 @@ impl State {
             Record::Submitted { submission, terms } if entry.seq == 1 && terms.is_sound() => Ok(Self {
                 submission: Arc::clone(submission),
                 terms: Arc::clone(terms),
+                asked_terms: Arc::clone(terms),
                 status: RunStatus::Pending,
                 steps: vec![StepState::default(); terms.steps.len()],
                 seq: entry.seq,
@@ -49,14 +50,18 @@ impl State {
         let is_pending = |step| phase(&CallId { step, undo: false }) == Some(Phase::Pending);
         let fits = match &entry.record {
             Record::Submitted { .. } => false,
-            Record::Seeded { step, .. } | Record::Skipped { step } => is_pending(*step),
-            Record::Approved(approval) => approval.digest == self.terms.digest,
-            Record::Reopened { terms, .. } => {
-                terms.as_ref().is_none_or(|terms| terms.is_sound() && terms.steps.len() == self.steps.len())
+            Record::Seeded { step, .. } | Record::Skipped { step, .. } => is_pending(*step),
+            Record::Unrolled { step, items } => {
+                self.has_started && is_pending(*step) && self.terms.can_unroll(*step, *items)
             }
+            Record::Approved(approval) => approval.digest == self.terms.digest,
+            Record::Reopened { terms, .. } => terms.as_ref().is_none_or(|terms| self.can_take(terms)),
             Record::Started { .. } => self.is_approved(entry.at),
             Record::Checked { call, .. } | Record::Intent { call, .. } => {
-                self.has_started && phase(call) == Some(Phase::Pending)
+                let is_a_call = || {
+                    self.terms.outline.is_call(call.step) || matches!(entry.record, Record::Checked { .. })
+                };
+                self.has_started && phase(call) == Some(Phase::Pending) && is_a_call()
             }
             Record::Ended { call, then, .. } => match phase(call) {
                 Some(Phase::Pending | Phase::Failed) => *then == Then::Review && self.call(*call).in_doubt,
@@ -119,7 +124,16 @@ impl State {
                 state.was_in_doubt |= unknown;
                 state.runs_until = runs_until.unwrap_or_default();
             }
-            Record::Skipped { step } => _ = self.enter(CallId { step: *step, undo: false }, Phase::Skipped),
+            Record::Skipped { step, ruled_out } => {
+                self.enter(CallId { step: *step, undo: false }, Phase::Skipped).is_ruled_out = *ruled_out;
+            }
+            Record::Unrolled { step, items } => {
+                if self.terms.outline.items(*step).is_none() {
+                    Arc::make_mut(&mut self.terms).unroll(*step, *items);
+                    self.steps.resize_with(self.terms.steps.len(), StepState::default);
+                }
+                self.complete(CallId { step: *step, undo: false }, entry.result.clone());
+            }
             Record::Resolved { call, resolution, settles: true, .. } => {
                 self.resolve(*call, *resolution, entry.result.clone());
             }
@@ -148,11 +162,30 @@ impl State {
         }
     }
 
+    /// Whether these terms can take the place of the run's. Until it has done anything, a second rehearsal may find other items.
+    pub(crate) fn can_take(&self, terms: &Terms) -> bool {
+        let written = |terms: &Terms| {
+            terms
+                .outline
+                .steps
+                .iter()
+                .filter(|step| step.in_loop.is_none_or(|place| place.item.is_none()))
+                .count()
+        };
+        terms.is_sound()
+            && written(terms) == written(&self.terms)
+            && (terms.outline.unrolled() == self.terms.outline.unrolled() || self.trail.is_empty())
+    }
+
     fn reopen(&mut self, reason: &str, terms: Option<&Arc<Terms>>) {
         if let Some(terms) = terms {
+            if terms.outline.unrolled() != self.terms.outline.unrolled() {
+                self.steps = vec![StepState::default(); terms.steps.len()];
+            }
             self.seen = warnings_of(terms);
             self.terms = Arc::clone(terms);
         }
+        self.asked_terms = Arc::clone(&self.terms);
         self.approvals.clear();
         (self.status, self.reason, self.has_started) = (RunStatus::Pending, Some(reason.to_owned()), false);
         (self.asked_in, self.asked_at) = (self.seq, self.updated_at);
@@ -168,7 +201,7 @@ impl State {
             for step in &mut self.steps {
                 let call = if is_backward { &mut step.undo } else { &mut step.call };
                 if matches!(call.phase, Phase::Failed | Phase::Skipped) {
-                    (call.phase, call.failures) = (Phase::Pending, 0);
+                    (call.phase, call.failures, call.is_ruled_out) = (Phase::Pending, 0, false);
                 }
             }
         }
@@ -210,7 +243,7 @@ impl State {
     }
 
     fn rule(&mut self, call: CallId, verdict: &Verdict, ruling: Ruling) {
-        let unseen = verdict.warnings.iter().filter(|&warning| !self.seen.contains(&warning.into()));
+        let unseen = verdict.warnings.iter().filter(|&warning| !Warning::is_among(warning, &self.seen));
         let (phase, findings): (_, Vec<Finding>) = match ruling {
             Ruling::Pass => return,
             Ruling::Pause => (Phase::Paused, unseen.cloned().collect()),

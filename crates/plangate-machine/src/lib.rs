@@ -14,6 +14,7 @@ mod calls;
 mod decisions;
 mod event;
 mod fold;
+mod loops;
 mod machine;
 mod record;
 mod refusal;

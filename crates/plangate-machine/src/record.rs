@@ -64,8 +64,15 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         runs_until: Option<Time>,
     },
-    /// A step will not run, because one that it needs did not complete.
-    Skipped { step: usize },
+    /// A step will not run, because one that it needs did not complete. If it is `ruled_out`, that is no failure: a
+    /// `when` was false.
+    Skipped {
+        step: usize,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        ruled_out: bool,
+    },
+    /// A loop has its list, which is the entry's result. Each item's steps are added to the run's, unless it has them.
+    Unrolled { step: usize, items: usize },
     /// Someone settled a call in review or, unless `settles`, added a signature toward that.
     Resolved { call: CallId, resolution: Resolution, by: Decider, settles: bool },
     /// Someone asked that no more calls start.
@@ -194,7 +201,9 @@ impl Record {
     /// The step that the record is about.
     pub fn step(&self) -> Option<usize> {
         match self {
-            Self::Seeded { step, .. } | Self::Skipped { step } => Some(*step),
+            Self::Seeded { step, .. } | Self::Skipped { step, .. } | Self::Unrolled { step, .. } => {
+                Some(*step)
+            }
             Self::RollbackAsked { to, .. } | Self::NothingToUndo { to, .. } => *to,
             Self::Checked { call, .. }
             | Self::Intent { call, .. }
@@ -210,7 +219,7 @@ impl Ruling {
     pub fn of(verdict: &Verdict, seen: &BTreeSet<Warning>) -> Self {
         if !verdict.violations.is_empty() {
             Self::Refuse
-        } else if verdict.warnings.iter().all(|warning| seen.contains(&warning.into())) {
+        } else if verdict.warnings.iter().all(|warning| Warning::is_among(warning, seen)) {
             Self::Pass
         } else {
             Self::Pause

@@ -46,6 +46,18 @@ impl State {
     /// The rollback that a person asks for. One that is unfinished keeps the steps that it was told to skip.
     pub fn rollback_to(&self, to: Option<usize>, skip: &[usize]) -> Result<Rollback, Refusal> {
         let stands = |step: usize| step < self.steps.len() && self.may_stand(step);
+        // A loop stands for its items.
+        let calls_of = |step: usize| {
+            let items = if step < self.steps.len() { self.items(step) } else { 0..0 };
+            let standing = Vec::from_iter(items.filter(|&item| stands(item)));
+            if standing.is_empty() { vec![step] } else { standing }
+        };
+        let to = to.and_then(|step| {
+            calls_of(step)
+                .into_iter()
+                .max_by_key(|&step| self.steps.get(step).map(|step| step.call.changed_in))
+        });
+        let skip = &Vec::from_iter(skip.iter().flat_map(|&step| calls_of(step)));
         if let Some(step) = to.filter(|&step| !stands(step) || self.steps[step].call.phase != Phase::Done) {
             return Err(Refusal::NotCompleted(self.id_of(step)));
         }
@@ -116,6 +128,7 @@ impl State {
             self.terms.steps[step].is_undone_by_checkpoint() && call.attempts > call.unsent;
         (call.phase == Phase::Done || may_be_half_done || is_in_doubt && self.terms.writes(step))
             && !self.is_undone(step)
+            && self.terms.outline.is_call(step)
     }
 
     /// Whether `rollback` would find any write to reverse.

@@ -10,7 +10,8 @@ use crate::{FileAccess, Phase, State, Time};
 /// What to do about a step whose turn has come.
 pub(crate) enum Turn {
     Call(CallId),
-    Skip(usize),
+    /// With true, a `when` is the reason.
+    Skip(usize, bool),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -71,7 +72,8 @@ impl Schedule {
         let turns =
             state.terms.steps.iter().enumerate().filter_map(|(step, terms)| Some((terms.turn()?, step)));
         let rehearsed: BTreeMap<_, _> = turns.collect();
-        for (step, outline) in state.terms.outline.steps.iter().enumerate() {
+        let steps = state.terms.outline.steps.iter().enumerate();
+        for (step, outline) in steps.filter(|(step, _)| !state.terms.outline.is_pattern(*step)) {
             // A rehearsed step's changes are for the files as the one before it left them, so nothing comes in between.
             match rehearsed.range(..state.terms.steps[step].turn().unwrap_or(usize::MAX)).next_back() {
                 Some((_, &before)) => {
@@ -187,10 +189,6 @@ fn current_call(state: &State, step: usize) -> CallId {
 }
 
 fn turn_of(state: &State, call: CallId) -> Turn {
-    let mut needs = state.terms.outline.steps[call.step].needs.iter();
-    if call.undo || needs.all(|&step| state.steps[step].call.phase == Phase::Done) {
-        Turn::Call(call)
-    } else {
-        Turn::Skip(call.step)
-    }
+    let lack = if call.undo { None } else { state.lacks_a_need(call.step) };
+    lack.map_or(Turn::Call(call), |is_ruled_out| Turn::Skip(call.step, is_ruled_out))
 }

@@ -19,6 +19,8 @@ pub struct State {
     pub submission: Arc<Submission>,
     /// What the latest check came to.
     pub terms: Arc<Terms>,
+    /// The same as it was when approval was last asked for, without the items that loops have got since.
+    pub asked_terms: Arc<Terms>,
     /// Where the run stands.
     pub status: RunStatus,
     /// Where each step stands.
@@ -72,7 +74,7 @@ pub struct StepState {
     pub call: CallState,
     /// Its undo.
     pub undo: CallState,
-    /// The result of its call.
+    /// The result of its call or, of a loop, its list.
     pub result: Option<Arc<Output>>,
 }
 
@@ -100,6 +102,9 @@ pub struct CallState {
     pub votes: Vec<Vote>,
     /// The entry that last changed its phase.
     pub changed_in: u64,
+    /// Whether it is skipped because of a `when`, and not a failure.
+    #[serde(default)]
+    pub is_ruled_out: bool,
     /// How many of the attempts never reached the tool.
     #[serde(default)]
     pub(crate) unsent: u32,
@@ -125,7 +130,7 @@ pub enum Phase {
     Done,
     /// It is not tried again unless the run is resumed.
     Failed,
-    /// A failure kept it from starting.
+    /// A failure or a `when` kept it from starting.
     Skipped,
 }
 
@@ -143,7 +148,8 @@ pub struct Vote {
 impl State {
     /// The index of the step with this id.
     pub fn step_index(&self, id: &str) -> Result<usize, Refusal> {
-        let found = self.terms.steps.iter().position(|step| step.id == id);
+        let found = (0..self.steps.len())
+            .find(|&step| self.terms.steps[step].id == id && !self.terms.outline.is_pattern(step));
         found.ok_or_else(|| Refusal::NoSuchStep(id.to_owned()))
     }
 
@@ -178,6 +184,11 @@ impl State {
     pub fn step_status(&self, step: usize) -> StepStatus {
         let StepState { call, undo, .. } = &self.steps[step];
         match call.phase {
+            _ if !self.terms.outline.is_call(step)
+                && let Some(status) = self.loop_status(step) =>
+            {
+                status
+            }
             _ if self.is_undone(step) => StepStatus::RolledBack,
             _ if self.in_review(step).is_some() => StepStatus::NeedsReview,
             _ if undo.phase == Phase::Running => StepStatus::Running,
@@ -219,7 +230,13 @@ impl State {
         let goes_forward = self.rollback.is_none() && !self.is_rejected;
         (0..self.steps.len()).flat_map(calls_of).filter(move |&user| {
             let may_be_made = goes_forward || user.undo && (user.step == step || self.may_stand(user.step));
-            may_be_made && self.terms.call(user).is_some_and(|call| call.results.contains(&step))
+            let may_be_made = may_be_made
+                && (self.terms.outline.stands_for_calls(user.step)
+                    || self.call(user).phase != Phase::Done && !user.undo);
+            let uses = |used: &usize| {
+                *used == step || self.terms.outline.items(*used).is_some_and(|items| items.contains(&step))
+            };
+            may_be_made && self.terms.call(user).is_some_and(|call| call.results.iter().any(uses))
         })
     }
 
@@ -254,7 +271,9 @@ impl State {
     pub(crate) fn status_going_forward(&self) -> RunStatus {
         if self.is_rejected {
             RunStatus::Rejected
-        } else if self.steps.iter().all(|step| step.call.phase == Phase::Done) {
+        } else if (0..self.steps.len())
+            .all(|step| self.is_finished_with(step) || self.terms.outline.is_pattern(step))
+        {
             RunStatus::Completed
         } else if self.is_cancelled {
             RunStatus::Cancelled

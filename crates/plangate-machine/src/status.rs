@@ -42,7 +42,7 @@ pub enum StepStatus {
     Completed,
     /// It did not.
     Failed,
-    /// A failure kept it from starting.
+    /// A failure or a `when` kept it from starting.
     Skipped,
     /// It waits for a person's word.
     NeedsReview,

@@ -1,11 +1,13 @@
 //! What a run is asked to do, and what an approval is given for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plangate_check::{CallId, CallOutline, Context, EffectKind, Finding, Outline, Preview, Report};
+use plangate_check::{
+    CallId, CallOutline, Context, EffectKind, Finding, Outline, Preview, Price, Report, item_id, written_id,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -30,6 +32,9 @@ pub struct Submission {
     /// The session that it is one call of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<Membership>,
+    /// False for a plan that was handed in when plans had no conditions, loops or expressions.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_expressions: bool,
 }
 
 /// What makes a run a call of a session.
@@ -138,6 +143,12 @@ pub struct Foreseen {
     /// Its parameters with the results that the rehearsal gave, masked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<Value>,
+    /// What it pays with those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pays: Vec<Price>,
+    /// Whether they rule it out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_skipped: bool,
     /// How many files it adds.
     pub added: usize,
     /// How many it changes.
@@ -184,6 +195,15 @@ pub struct StepTerms {
     /// What was found of it beforehand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreseen: Option<Foreseen>,
+    /// What its call pays, as far as the plan says.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pays: Vec<Price>,
+    /// Its `when`, as the approver sees it. That of a loop is not repeated for its items.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<String>,
+    /// Whether its `when` is false, whatever the run brings.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_skipped: bool,
 }
 
 /// Who named a step's undo call.
@@ -268,7 +288,32 @@ impl Terms {
 
     /// Whether the step does more than read.
     pub fn writes(&self, step: usize) -> bool {
-        self.outline.steps[step].call.effect.kind != EffectKind::Read
+        self.outline.steps[step].call.effect.kind != EffectKind::Read && self.outline.is_call(step)
+    }
+
+    /// Adds the steps for `count` items of the loop at `owner`, each like the written step that it is made from.
+    pub fn unroll(&mut self, owner: usize, count: usize) {
+        self.outline.unroll(owner, count);
+        for place in self.outline.steps[self.steps.len()..].iter().filter_map(|step| step.in_loop) {
+            let written = &self.steps[place.written];
+            let in_group = (place.written != owner).then_some(&*written.id);
+            let id = item_id(&self.steps[owner].id, place.item.unwrap_or_default(), in_group);
+            self.steps.push(StepTerms {
+                id,
+                foreseen: None,
+                when: written.when.clone().filter(|_| in_group.is_some()),
+                ..written.clone()
+            });
+            self.previews.push(self.previews[place.written].clone());
+        }
+    }
+
+    /// Whether the step is a loop that can take `count` items.
+    pub(crate) fn can_unroll(&self, step: usize, count: usize) -> bool {
+        let own = self.outline.steps[step].for_each.as_ref();
+        own.is_some_and(|own| {
+            own.items.as_ref().map_or(count <= own.max_items, |items| items.len() == count * own.body.len())
+        })
     }
 
     /// Whether the plan is valid, and the parts agree on what its steps are.
@@ -279,7 +324,18 @@ impl Terms {
             && self.undoes.iter().flatten().all(|&step| step < count)
             && self.outline.steps.iter().zip(&self.steps).all(|(outline, step)| {
                 outline.undo.is_some() == (step.undo == Some(Undo::Call))
-                    && outline.waits_for.iter().chain(&outline.needs).all(|&other| other < count)
+                    && outline
+                        .waits_for
+                        .iter()
+                        .chain(&outline.needs)
+                        .chain(&outline.statuses)
+                        .all(|&other| other < count)
+                    && outline.in_loop.is_none_or(|place| place.owner < count && place.written < count)
+                    && outline.for_each.as_ref().is_none_or(|own| {
+                        let are_there =
+                            [&own.body].into_iter().chain(&own.items).all(|steps| steps.end <= count);
+                        are_there && !own.body.is_empty() && own.parallel > 0 && self.previews.len() == count
+                    })
             })
     }
 }
@@ -315,6 +371,18 @@ impl Default for Options {
             backoff: true,
             retries: BTreeMap::new(),
         }
+    }
+}
+
+impl Warning {
+    /// Whether a person has seen the finding. One about a loop's written step covers each of its items.
+    pub fn is_among(finding: &Finding, seen: &BTreeSet<Self>) -> bool {
+        let own = Self::from(finding);
+        seen.contains(&own)
+            || seen.contains(&Self {
+                step_id: finding.step_id.as_deref().map(|id| written_id(id).to_owned()),
+                ..own
+            })
     }
 }
 

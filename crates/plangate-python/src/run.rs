@@ -90,14 +90,19 @@ impl Run {
 
     fn results<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let results: Map<String, Value> = self.view(py, |run| {
-            let steps = run.state().terms.steps.iter().zip(&run.state().steps);
-            steps
-                .filter_map(|(terms, step)| {
-                    Some((
-                        terms.id.clone(),
-                        plangate_check::numbers::shown(&step.result.as_ref()?.value).into_owned(),
-                    ))
-                })
+            let (state, terms) = (run.state(), &run.state().terms);
+            let of_call = |step: usize| {
+                Some(plangate_check::numbers::shown(&state.steps[step].result.as_ref()?.value).into_owned())
+            };
+            let result = |step: usize| match terms.outline.is_call(step) {
+                true => of_call(step),
+                false => of_call(step)
+                    .and_then(|_| terms.outline.gather(step, |written| &terms.steps[written].id, of_call)),
+            };
+            terms
+                .outline
+                .listed()
+                .filter_map(|step| Some((terms.steps[step].id.clone(), result(step)?)))
                 .collect()
         })?;
         to_python(py, &results.into())

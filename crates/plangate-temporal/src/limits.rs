@@ -1,5 +1,7 @@
 //! Temporal's limits, as limits on plans and results.
 
+use std::borrow::Cow;
+
 use plangate::Finding;
 use plangate::machine::{Outcome, Output, Submission, Terms};
 use plangate_check::{Severity, Verdict};
@@ -29,10 +31,18 @@ const DEPTH: usize = 100;
 
 /// Refuses what a cluster cannot run. A client asks in order to fail early, and a worker asks again.
 pub(crate) fn admit(submission: &Submission, terms: &Terms) -> Result<(), ClusterError> {
+    let open_loops = terms.outline.steps.iter().enumerate().filter_map(|(step, outline)| {
+        outline.for_each.as_ref().filter(|own| own.items.is_none()).map(|own| (step, own.max_items))
+    });
+    // A loop must fit with the most items that it may have.
+    let mut terms = Cow::Borrowed(terms);
+    open_loops.for_each(|(step, most)| terms.to_mut().unroll(step, most));
+    let terms = &*terms;
     let too_deep = |value| is_deeper(value, DEPTH);
     let mut calls = terms.previews.iter().flat_map(|step| std::iter::once(&step.call).chain(&step.undo));
     let reason = if terms.steps.len() > STEPS {
-        format!("it has {} steps, and the limit is {STEPS}", terms.steps.len())
+        let how = if terms.outline.unrolled().is_empty() { "" } else { " with the `max_items` of its loops" };
+        format!("it has {} steps{how}, and the limit is {STEPS}", terms.steps.len())
     } else if size(&submission.plan) + size(&submission.context) > PLAN_BYTES {
         "with its context it is over the limit of 1 MiB".to_owned()
     } else if size(terms) > TERMS_BYTES {
@@ -110,7 +120,14 @@ pub(crate) fn result_size(value: &Value, hidden: &[usize]) -> usize {
 
 /// The verdict as the history can hold it. To drop warnings would let them pass unseen, so it is refused whole.
 pub(crate) fn fit_verdict(verdict: Verdict) -> Verdict {
-    if size(&verdict) <= VERDICT_BYTES {
+    if let Some(list) = &verdict.list {
+        let fits = result_fault(list, &verdict.hidden, RESULT_BYTES).is_none();
+        if fits {
+            verdict
+        } else {
+            unchecked("its list is over the limit of 1 MiB on Temporal, or nested too deeply")
+        }
+    } else if size(&verdict) <= VERDICT_BYTES {
         verdict
     } else {
         unchecked("its findings are over the limit of 256 KiB on Temporal")

@@ -84,7 +84,8 @@ pub use store::{BudgetUse, Filter, Listing, Refused, SessionListing, Store, Tota
 pub use submit::Submit;
 pub use time::{Timestamp, now};
 pub use view::{
-    Change, Doubt, History, LogLine, Progress, Review, Sheet, StandingStep, StepSheet, StepSummary, Summary,
+    Change, Doubt, History, LogLine, LoopSheet, PaymentTotal, Progress, Review, Sheet, StandingStep,
+    StepSheet, StepSummary, Summary,
 };
 
 /// A result whose error is this crate's.

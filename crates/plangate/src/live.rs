@@ -159,7 +159,7 @@ impl Live {
 /// The tools of a plan's calls and undo calls.
 pub(crate) fn tools_of(plan: &Plan) -> BTreeSet<&str> {
     let calls = plan.steps.iter().flat_map(|step| std::iter::once(&step.call).chain(step.undo.as_deref()));
-    calls.map(|call| call.tool.as_str()).collect()
+    calls.map(|call| call.tool.as_str()).filter(|tool| !tool.is_empty()).collect()
 }
 
 fn configure(gate: &Gate, secrets: &Secrets, config: &mut Config) {

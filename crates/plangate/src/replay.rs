@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use plangate_check::{Checker, Known, Past, SessionMemory, Spending, Stage};
-use plangate_machine::{Phase, Ruling, State, Time, Warning};
+use plangate_machine::{Phase, Ruling, State, StepStatus, Time, Warning};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -80,7 +80,10 @@ struct Replayer<'a> {
 
 /// A run's real values, as far as they are on record.
 struct OnRecord<'a> {
-    results: Vec<Option<Value>>,
+    /// For each step, its call's result or its loop's list.
+    outputs: Vec<Option<Value>>,
+    /// The results of the loops that have completed.
+    gathered: HashMap<usize, Value>,
     run: Option<&'a State>,
     secrets: &'a Secrets,
     tally: &'a Tally<'a>,
@@ -109,7 +112,7 @@ impl Gate {
                     let plan = if refused.session.is_some() {
                         Plan::of_recorded_call(&asked.plan)
                     } else {
-                        Plan::from_record(asked.plan)
+                        Plan::from_value(asked.plan.clone()).or_else(|_| Plan::from_old_record(asked.plan))
                     };
                     let (agent, session) =
                         (refused.submitter.unwrap_or_default(), refused.session.clone().unwrap_or_default());
@@ -191,6 +194,7 @@ impl Replayer<'_> {
         let tally = Tally { books: Books::Scratch(&self.budgets), spender, now: at };
         let past = Past { session: session.map(|(memory, _)| memory), spending: Some(&tally) };
         let mut inspection = checker.inspect_after(past, plan, Some(context))?;
+        run.map(|run| inspection.follow(&run.terms.outline)).transpose()?;
         // No policy has a say in these.
         let repeats = run
             .iter()
@@ -224,18 +228,34 @@ impl Replayer<'_> {
         let reveal = |output: &plangate_machine::Output| {
             secrets.reveal(output).unwrap_or_else(|_| output.value.clone())
         };
-        let results =
-            run.iter().flat_map(|run| &run.steps).map(|step| step.result.as_deref().map(reveal)).collect();
+        let outputs = Vec::from_iter(
+            run.iter().flat_map(|run| &run.steps).map(|step| step.result.as_deref().map(reveal)),
+        );
+        let (outline, id_of) = (checked.outline(), |step: usize| checked.plan().steps[step].id.as_str());
+        let gathered = outline.unrolled().into_iter().filter(|(step, _)| {
+            run.is_some_and(|run| run.ending(*step) == Some(StepStatus::Completed) && !run.is_pruned)
+        });
+        let gathered = gathered
+            .filter_map(|(step, _)| Some((step, outline.gather(step, id_of, |item| outputs[item].clone())?)))
+            .collect();
         let (known, mut memory) =
-            (OnRecord { results, run, secrets: &secrets, tally: &tally }, checked.memory());
+            (OnRecord { outputs, gathered, run, secrets: &secrets, tally: &tally }, checked.memory());
         // The calls that were never sent come last, as if they had been.
         let steps = &checked.outline().steps;
-        let unsent =
-            (0..steps.len()).filter(|&step| run.is_none_or(|run| run.steps[step].call.attempts == 0));
+        let unsent = (0..steps.len()).filter(|&step| {
+            outline.is_call(step)
+                && run.is_none_or(|run| {
+                    run.steps[step].call.attempts == 0 && !run.steps[step].call.is_ruled_out
+                })
+        });
         let trail = run.iter().flat_map(|run| run.trail.iter().copied()).filter(|(id, _)| !id.undo);
         for (id, stage) in trail.chain(unsent.map(|step| (CallId { step, undo: false }, Stage::Sent))) {
             let call = &steps[id.step].call;
-            if stage == Stage::Sent && call.results.iter().any(|&source| known.result(source).is_none()) {
+            let lacks_its_item =
+                steps[id.step].in_loop.is_some_and(|place| known.list(place.owner).is_none());
+            let lacks =
+                |source: &usize| known.result(*source).is_none() && !steps[id.step].statuses.contains(source);
+            if stage == Stage::Sent && (lacks_its_item || call.results.iter().any(lacks)) {
                 // A step that the run itself never reached has no decision that could differ.
                 judgement.is_whole &= run.is_some_and(|run| {
                     !run.is_pruned && run.steps[id.step].call.attempts == 0 && run.has_started
@@ -246,7 +266,7 @@ impl Replayer<'_> {
                 let mut verdict = checked.judge(&memory, id, &known);
                 let ruling = Ruling::of(&verdict, &seen);
                 judgement.disposition = judgement.disposition.max(ruling.into());
-                verdict.warnings.retain(|warning| !seen.contains(&warning.into()));
+                verdict.warnings.retain(|warning| !Warning::is_among(warning, &seen));
                 judgement.findings.extend(verdict.violations.into_iter().chain(verdict.warnings));
                 let is_spent = match run.map(|run| &run.steps[id.step].call) {
                     Some(call) if call.attempts > 0 => call.phase == Phase::Done || call.in_doubt,
@@ -266,7 +286,16 @@ impl Replayer<'_> {
 
 impl Known for OnRecord<'_> {
     fn result(&self, step: usize) -> Option<&Value> {
-        self.results.get(step)?.as_ref()
+        let is_a_loop = self.run?.terms.outline.steps[step].for_each.is_some();
+        if is_a_loop { self.gathered.get(&step) } else { self.outputs.get(step)?.as_ref() }
+    }
+
+    fn status(&self, step: usize) -> Option<&str> {
+        self.run?.ending(step).map(StepStatus::as_str)
+    }
+
+    fn list(&self, step: usize) -> Option<&[Value]> {
+        self.outputs.get(step)?.as_ref()?.as_array().map(Vec::as_slice)
     }
 
     fn secret(&self, name: &str) -> Option<&str> {

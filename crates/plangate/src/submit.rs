@@ -184,6 +184,7 @@ impl Proposal {
             submitter: how.submitter.clone(),
             options: how.options.clone(),
             again: how.again || !how.completed.is_empty(),
+            has_expressions: !self.checked.plan().is_call,
         };
         let mut machine = Machine::submit(submission, Arc::clone(&draft.terms), now())?;
         if !how.completed.is_empty() {

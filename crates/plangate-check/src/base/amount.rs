@@ -41,6 +41,12 @@ impl Amount {
         Self(self.0.saturating_sub(other.0))
     }
 
+    /// As money is written: `64.90 EUR`, `500`.
+    pub fn in_currency(self, currency: &str) -> String {
+        let cents = if self.0.normalize().scale() == 1 { "0" } else { "" };
+        format!("{self}{cents} {currency}").trim_end().to_owned()
+    }
+
     pub(crate) fn times(self, count: Self) -> Self {
         Self(self.0.saturating_mul(count.0))
     }

@@ -4,6 +4,12 @@
 pub const PLAN_BYTES: usize = 64 << 20;
 /// Steps in one plan.
 pub const STEPS: usize = 100_000;
+/// Loops in one plan.
+pub const LOOPS: usize = 100;
+/// Items in a loop that gives no `max_items`.
+pub const DEFAULT_ITEMS: usize = 100;
+/// Bytes in one expression.
+pub const EXPRESSION_BYTES: usize = 4 << 10;
 /// Levels of lists and objects.
 pub const NESTING: usize = 128;
 /// Bytes in one SQL text or shell command.

@@ -3,6 +3,7 @@
 pub(crate) mod amount;
 pub(crate) mod effect;
 pub(crate) mod error;
+pub(crate) mod expression;
 pub(crate) mod finding;
 pub(crate) mod host;
 pub mod json;

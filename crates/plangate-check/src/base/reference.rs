@@ -1,6 +1,12 @@
-//! The syntax of references: `{{ID.result.a[0]}}`, `${context.key}`, `{{secrets.NAME}}`.
+//! The syntax of references: `{{ID.result.a[0]}}`, `${context.key}`, `{{secrets.NAME}}`, and where an expression stands.
 
 use std::ops::Range;
+
+use super::expression::{Expression, string_length};
+use super::limits;
+
+/// What can follow a step's id.
+pub(crate) const STEP_PARTS: [&str; 4] = ["result", "parameters", "args", "status"];
 
 /// Starts the name of a session's placeholder, as in `{{secrets.hidden-3f9a1c0d5e7b2a64}}`.
 pub(crate) const PLACEHOLDER: &str = "hidden-";
@@ -16,6 +22,8 @@ pub(crate) struct Reference<'a> {
     path: &'a str,
     /// False for text that starts as a reference and does not end as one.
     pub is_well_formed: bool,
+    /// What is between the braces, if that is more than a path.
+    pub expression: Option<&'a str>,
 }
 
 /// The keys and indexes of a path, both as text.
@@ -23,6 +31,29 @@ pub(crate) struct Reference<'a> {
 pub(crate) struct Keys<'a>(&'a str);
 
 impl<'a> Reference<'a> {
+    /// A reference that stands in no text of its own.
+    pub fn to(root: &'a str, path: &'a str) -> Self {
+        Self { range: 0..0, root, path, is_well_formed: true, expression: None }
+    }
+
+    /// The value of `when` or `for_each`, which is one reference or expression with or without braces.
+    pub fn whole(text: &'a str, is_root: impl Fn(&str) -> bool) -> Self {
+        let trimmed = text.trim();
+        match references_and_expressions(trimmed, is_root).next() {
+            Some(found) if found.range.len() == trimmed.len() => Self { range: 0..text.len(), ..found },
+            partial => {
+                let inside = trimmed.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+                let expression = partial.is_none().then(|| inside.unwrap_or(trimmed));
+                Self {
+                    range: 0..text.len(),
+                    is_well_formed: partial.is_none(),
+                    expression,
+                    ..Self::to("", "")
+                }
+            }
+        }
+    }
+
     pub fn keys(&self) -> Keys<'a> {
         Keys(self.path)
     }
@@ -41,7 +72,15 @@ pub fn is_placeholder_name(name: &str) -> bool {
         .is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-impl Keys<'_> {
+impl<'a> Keys<'a> {
+    pub fn of(path: &'a str) -> Self {
+        Self(path)
+    }
+
+    pub fn as_str(self) -> &'a str {
+        self.0
+    }
+
     /// The path as a JSON pointer.
     pub fn pointer(self) -> String {
         self.fold(String::new(), |above, key| super::json::child(&above, key))
@@ -70,12 +109,31 @@ impl<'a> Iterator for Keys<'a> {
 
 /// The references in `text`, in order.
 pub(crate) fn references(text: &str) -> impl Iterator<Item = Reference<'_>> {
+    scan(text, |start| reference_at(text, start, "}}"))
+}
+
+/// The same, with expressions. `is_root` says which names are steps, and whether `item` is one.
+pub(crate) fn references_and_expressions<'a>(
+    text: &'a str,
+    is_root: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = Reference<'a>> {
+    scan(text, move |start| match reference_at(text, start, "}}") {
+        Some(path) if path.is_well_formed && !path.path.contains(' ') => Some(path),
+        path => expression_at(text, start, path, &is_root),
+    })
+}
+
+/// `in_braces` reads what starts with `{{` at an offset.
+fn scan<'a>(
+    text: &'a str,
+    in_braces: impl Fn(usize) -> Option<Reference<'a>>,
+) -> impl Iterator<Item = Reference<'a>> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
             let brace = from + memchr::memchr(b'{', &text.as_bytes()[from..])?;
             let found = if text[brace + 1..].starts_with('{') {
-                reference_at(text, brace, "}}")
+                in_braces(brace)
             } else if brace > from && text.as_bytes()[brace - 1] == b'$' {
                 reference_at(text, brace - 1, "}")
             } else {
@@ -138,10 +196,115 @@ fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Refere
             .map_or(keys.0, |at| keys.0[at..].strip_prefix(closing).unwrap_or(keys.0))
     };
     let end = text.len() - after_closing.unwrap_or_else(broken_off).len();
-    Some(Reference { range: start..end, root, path, is_well_formed })
+    Some(Reference { range: start..end, root, path, is_well_formed, expression: None })
 }
 
-fn is_name(character: char) -> bool {
+/// `path` is what the braces at `start` hold if they are read as a reference.
+fn expression_at<'a>(
+    text: &'a str,
+    start: usize,
+    path: Option<Reference<'a>>,
+    is_root: &impl Fn(&str) -> bool,
+) -> Option<Reference<'a>> {
+    let rest = &text[start + 2..];
+    let is_ours = |name: &str, after: &str| {
+        let key = after.strip_prefix('.').map(|keys| &keys[..name_length(keys, is_name)]);
+        match name {
+            "item" if key.is_none() => is_root(name),
+            "context" | "secrets" => after.starts_with(['.', '[']),
+            _ => key.is_some_and(|key| STEP_PARTS[..3].contains(&key) || is_root(name)),
+        }
+    };
+    let window = &rest[..rest.floor_char_boundary(limits::EXPRESSION_BYTES + 2)];
+    let first = first_name(window);
+    if path.is_none() && !first.map_or_else(|| quotes_a_brace(window), |(name, after)| is_ours(name, after)) {
+        return None;
+    }
+    let Some(source) = before_closing(window) else {
+        let range = start..start + 2 + window.find(['{', '}', '\n']).unwrap_or(window.len());
+        return path.or(Some(Reference { range, is_well_formed: false, ..Reference::to("", "") }));
+    };
+    let (range, trimmed) = (start..start + source.len() + 4, source.trim());
+    let (root, keys) = trimmed.split_at(name_length(trimmed, is_name));
+    let mut unread = Keys(keys);
+    unread.by_ref().for_each(drop);
+    // A key may hold spaces, so `a.result.Terms and Conditions` is a path and `a.result.x and b.result.y` is not.
+    let is_computed = || {
+        let is_named = |input: Reference<'_>| is_ours(input.root, input.path);
+        keys.contains(' ')
+            && Expression::parse(source)
+                .is_ok_and(|found| found.inputs.iter().all(|input| is_named(input.reference())))
+    };
+    Some(match unread.0.is_empty() && is_ours(root, keys) && !is_computed() {
+        true => Reference { range, ..Reference::to(root, keys) },
+        false => Reference { range, expression: Some(source), ..Reference::to("", "") },
+    })
+}
+
+/// The first name of an expression and what follows it, if only constants, brackets and operators come before.
+fn first_name(mut rest: &str) -> Option<(&str, &str)> {
+    let (mut follows_a_value, mut is_in_an_object) = (false, false);
+    loop {
+        rest = rest.trim_start();
+        let (first, (word, after)) = (rest.chars().next()?, rest.split_at(name_length(rest, is_name)));
+        let is_a_number =
+            first.is_ascii_digit() && !STEP_PARTS.iter().any(|part| after.get(1..=part.len()) == Some(part));
+        let (length, is_a_value) = match first {
+            '\'' | '"' if !follows_a_value => (string_length(rest), true),
+            '(' | '[' if !follows_a_value => (1, false),
+            '{' if !is_in_an_object && rest[1..].trim_start().starts_with(['\'', '"']) => (1, false),
+            ')' | ']' => (1, true),
+            // `{{- x }}` is a template's way to trim the space before it.
+            '-' if follows_a_value || !rest[1..].starts_with(' ') => (1, false),
+            ':' if is_in_an_object => (1, false),
+            '+' | '*' | '/' | '%' | '~' | ',' | '<' | '>' | '=' | '!' if follows_a_value => {
+                (1 + usize::from(rest[1..].starts_with(['=', '/'])), false)
+            }
+            _ if is_a_number => (name_length(rest, |digit| digit.is_ascii_digit() || digit == '.'), true),
+            _ if word == "not" || follows_a_value && ["if", "in", "and", "or"].contains(&word) => {
+                (word.len(), false)
+            }
+            _ if ["true", "false", "none"].contains(&word) => (word.len(), true),
+            _ => return (!word.is_empty() && !follows_a_value).then_some((word, after)),
+        };
+        (rest, follows_a_value) = (&rest[length..], is_a_value);
+        is_in_an_object |= first == '{';
+    }
+}
+
+/// Whether it is the rest of `{{ '{{' }}`, or of another quoted text with a brace in it.
+fn quotes_a_brace(rest: &str) -> bool {
+    let rest = rest.trim_start();
+    rest.starts_with(['\'', '"']) && {
+        let (quoted, after) = rest.split_at(string_length(rest));
+        quoted.contains(['{', '}']) && after.trim_start().starts_with("}}")
+    }
+}
+
+/// What comes before the `}}` that is outside quotes and objects.
+fn before_closing(rest: &str) -> Option<&str> {
+    let (mut at, mut depth) = (0, 0_usize);
+    loop {
+        match rest.as_bytes().get(at)? {
+            b'}' if depth == 0 => return rest[at..].starts_with("}}").then(|| &rest[..at]),
+            b'{' if rest[at..].starts_with("{{") => return None,
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            b'\'' | b'"' => at += string_length(&rest[at..]) - 1,
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+/// Whether a path can hold this key.
+pub(super) fn is_key(key: &str) -> bool {
+    !key.is_empty()
+        && key.trim() == key
+        && key.chars().all(|character| is_name(character) || character == ' ')
+}
+
+pub(super) fn is_name(character: char) -> bool {
     let is_combining_mark = matches!(character, '\u{300}'..='\u{36F}');
     character.is_alphanumeric() || character == '_' || character == '-' || is_combining_mark
 }

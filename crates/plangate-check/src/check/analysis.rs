@@ -1,14 +1,17 @@
 //! One pass over a plan: each call is resolved, understood and judged, and leaves only a summary behind.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
+use super::loops;
 use crate::base::amount;
 use crate::base::secrets::{absent_from, credentials_in, looks_generated};
 use crate::facts::resolve::{Filler, Quoted, Resolver};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
+use crate::memory::labels::Tracer;
 use crate::read::graph::Graph;
 use crate::rules::Findings;
 use crate::rules::rego;
@@ -20,6 +23,7 @@ use crate::{
 const LIMIT_KEY: &str = "max_transaction_amount";
 
 /// What a check learnt that a run needs again.
+#[derive(Clone)]
 pub(crate) struct Analysis {
     pub graph: Graph,
     /// What the plan check remembers, having followed every step with its result unknown.
@@ -35,44 +39,90 @@ pub(crate) struct Analysis {
     pub budgeted: HashSet<CallId>,
     /// Whether `approval.ask` fits one of the calls.
     pub must_ask: bool,
+    /// The steps whose `when` is known to be false.
+    pub ruled_out: HashSet<usize>,
 }
 
 impl Analysis {
+    /// It adds to `plan` the items of the loops whose lists are known.
     pub fn of(
         checker: &Checker,
-        plan: &Plan,
+        plan: &mut Cow<'_, Plan>,
         given: Option<&Context>,
-
         past: Past<'_>,
     ) -> Result<(Self, Report), InputError> {
         if plan.steps.len() > limits::STEPS {
             return Err(InputError::new(limits::TOO_MANY_STEPS));
         }
-        let (graph, context, limit) =
-            (Graph::of(plan, checker.is_for_host()), merged_context(plan, given), limit(checker, given)?);
-        let facts =
-            PlanFacts { checker, plan, graph: &graph, context: context.as_deref(), given, limit, run: None };
+        let mut graph = Graph::of(plan, checker.is_for_host());
+        if !graph.loops.is_empty() {
+            loops::unroll_known(plan.to_mut(), &mut graph, given)?;
+        }
+        let (context, limit) = (merged_context(plan, given), limit(checker, given)?);
+        let facts = PlanFacts {
+            checker,
+            plan,
+            graph: &graph,
+            context: context.as_deref(),
+            given,
+            limit,
+            run: None,
+            is_ahead: false,
+        };
         let mut pass = Pass::new(facts, past);
         pass.found.check_plan(facts);
         // Steps may quote the fixed parameters of later ones, so those are labelled first.
         for step in
             (0..plan.steps.len()).filter(|&step| graph.nodes[step].is_quoted && graph.nodes[step].is_fixed)
         {
-            pass.visit(CallId { step, undo: false }, false)?;
+            pass.visit(CallId { step, undo: false }, Visit::Label)?;
         }
         for &step in &graph.order {
-            pass.end_steps_before(step);
-            plan.steps[step].calls(step).try_for_each(|(id, _)| pass.visit(id, true))?;
+            match graph.nodes[step].of_loop {
+                None => _ = pass.take_step(step)?,
+                Some(owner) if owner == step => pass.take_loop(step)?,
+                Some(_) => {}
+            }
         }
-        let Pass { mut found, memory, depend_on_files, written_paths, effects, budgeted, must_ask, .. } =
-            pass;
+        let Pass {
+            mut found,
+            memory,
+            depend_on_files,
+            written_paths,
+            effects,
+            budgeted,
+            must_ask,
+            ruled_out,
+            ..
+        } = pass;
         rego::check(facts, &effects, None, &mut found)?;
         let (violations, warnings) = found.finish(facts, Vec::new(), || unseen_credentials(facts));
         Ok((
-            Self { graph, memory, depend_on_files, written_paths, effects, limit, budgeted, must_ask },
+            Self {
+                graph,
+                memory,
+                depend_on_files,
+                written_paths,
+                effects,
+                limit,
+                budgeted,
+                must_ask,
+                ruled_out,
+            },
             Report::new(violations, warnings, checker.policy()),
         ))
     }
+}
+
+/// How much is made of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Visit {
+    /// Its effect and its labels are worked out.
+    Label,
+    /// It is also judged.
+    Judge,
+    /// It is also remembered as made.
+    Make,
 }
 
 struct Pass<'a> {
@@ -80,6 +130,7 @@ struct Pass<'a> {
     past: Past<'a>,
     budgeted: HashSet<CallId>,
     must_ask: bool,
+    ruled_out: HashSet<usize>,
     tools: HashMap<(&'a str, Option<&'a str>), ToolFacts<'a>>,
     quoted: Quoted,
     memory: Memory,
@@ -99,6 +150,7 @@ impl<'a> Pass<'a> {
             past,
             budgeted: HashSet::default(),
             must_ask: false,
+            ruled_out: HashSet::default(),
             tools: HashMap::default(),
             quoted: Quoted::default(),
             memory: Memory::default(),
@@ -110,7 +162,50 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn visit(&mut self, id: CallId, judge: bool) -> Result<(), InputError> {
+    /// Says whether the step was judged. An item that its `when` rules out is not, since that is what the `when` is for.
+    fn take_step(&mut self, step: usize) -> Result<bool, InputError> {
+        self.end_steps_before(step);
+        let tracer = Tracer { memory: &self.memory, facts: self.facts, past: self.past, step };
+        let is_ruled_out = loops::condition(tracer, &mut self.quoted, &mut self.found) == Some(false)
+            || loops::needs_any(self.facts, step, &self.ruled_out);
+        let visit = match self.facts.graph.nodes[step].item {
+            _ if !is_ruled_out => Visit::Make,
+            Some(_) => Visit::Label,
+            None => Visit::Judge,
+        };
+        self.ruled_out.extend(is_ruled_out.then_some(step));
+        self.visit_calls(step, visit).map(|()| visit != Visit::Label)
+    }
+
+    fn take_loop(&mut self, step: usize) -> Result<(), InputError> {
+        let (facts, own) = (self.facts, &self.facts.graph.loops[&step]);
+        self.end_steps_before(step);
+        let tracer = Tracer { memory: &self.memory, facts, past: self.past, step };
+        if let Some(list) = facts.resolver(Filler::Mark).for_each(step, &mut self.quoted) {
+            self.found.check_clause(tracer, &list);
+            self.memory.begin_loop(step, tracer.origin_of(&list));
+        }
+        if facts.plan.steps[step].is_group() {
+            self.effects[step][0] =
+                Effect { kind: EffectKind::Read, declared: true, safe_to_repeat: true, ..Effect::default() };
+        }
+        let mut unjudged = BTreeSet::from_iter(own.body.clone());
+        if own.items.is_some() {
+            own.body.clone().try_for_each(|written| self.visit_calls(written, Visit::Label))?;
+        }
+        for call in own.calls() {
+            if self.take_step(call)? {
+                unjudged.remove(&facts.graph.nodes[call].written);
+            }
+        }
+        unjudged.into_iter().try_for_each(|written| self.visit_calls(written, Visit::Judge))
+    }
+
+    fn visit_calls(&mut self, step: usize, visit: Visit) -> Result<(), InputError> {
+        self.facts.plan.steps[step].calls(step).try_for_each(|(id, _)| self.visit(id, visit))
+    }
+
+    fn visit(&mut self, id: CallId, visit: Visit) -> Result<(), InputError> {
         let facts = self.facts;
         let Some(written) = facts.plan.call(id) else { return Ok(()) };
         let (name, short_name) = (written.tool.as_str(), facts.plan.short_name(id));
@@ -122,9 +217,11 @@ impl<'a> Pass<'a> {
         let call =
             self.memory.trace(CallFacts::of(facts, id, tool, (&written.parameters, &resolved))?, self.past);
         self.effects[id.step][usize::from(id.undo)] = call.effect;
-        if !judge {
+        if visit == Visit::Label {
             let flow = call.into_footprint().flow;
-            self.memory.foresee(id.step, flow);
+            if !id.undo {
+                self.memory.foresee(id.step, flow);
+            }
             return Ok(());
         }
         self.found.check_call(&call);
@@ -146,6 +243,10 @@ impl<'a> Pass<'a> {
                 self.written_paths.extend(local.map(|found| (id.step, found.path.clone())));
             }
             let footprint = call.into_footprint();
+            if visit == Visit::Judge {
+                self.memory.foresee(id.step, footprint.flow);
+                return Ok(());
+            }
             self.memory.begin(footprint);
             self.under_way.extend(self.memory.is_under_way(id).then_some(id.step));
         }
@@ -154,10 +255,17 @@ impl<'a> Pass<'a> {
 
     /// A step ends only when another waits for it, so that steps which may overlap in the run overlap here.
     fn end_steps_before(&mut self, step: usize) {
-        let node = &self.facts.graph.nodes[step];
-        let earlier = if node.in_sequence { self.under_way.drain(..) } else { self.under_way.drain(..0) };
+        let (plan, graph) = (self.facts.plan, self.facts.graph);
+        let node = &graph.nodes[step];
+        let is_next = match node.of_loop.filter(|owner| *owner != step) {
+            Some(owner) => graph.nodes[owner].in_sequence && graph.loops[&owner].parallel == 1,
+            None => node.in_sequence,
+        };
+        let earlier = if is_next { self.under_way.drain(..) } else { self.under_way.drain(..0) };
         for step in earlier.chain(node.stated.iter().copied()) {
-            self.memory.end(CallId { step, undo: false }, true, None);
+            // One that may be skipped is not sure to have overwritten anything.
+            let is_sure = graph.governors(step).all(|written| plan.steps[written].when().is_none());
+            self.memory.end(CallId { step, undo: false }, is_sure, None);
         }
     }
 }

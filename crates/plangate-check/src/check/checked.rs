@@ -1,16 +1,18 @@
 //! A valid plan in its run: the real values of each call, its second check, and what memory makes of it.
 
+use std::fmt::Display;
 use std::ops::Deref;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::check::analysis;
+use crate::check::{analysis, loops};
 use crate::facts::CallFacts;
 use crate::facts::resolve::{Filler, Gap, Quoted, Resolved};
 use crate::facts::tool::ToolFacts;
 use crate::memory::TracedCall;
+use crate::memory::labels::Tracer;
 use crate::rules::{Findings, rego};
 use crate::{
     Call, CallId, Charge, Finding, InputError, Inspection, Known, Level, Memory, Past, Payment, Severity,
@@ -35,6 +37,15 @@ pub struct Verdict {
     /// What it takes from budgets, for the driver to reserve. It is no part of the record.
     #[serde(skip)]
     pub charges: Vec<Charge>,
+    /// Whether the step is to be skipped: its `when` is false, or it needs the result of one that did not complete.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_skipped: bool,
+    /// For a loop that may begin, its items.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub list: Option<Value>,
+    /// Where a driver has put placeholders for the secrets in `list`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<usize>,
 }
 
 impl Deref for Checked {
@@ -60,7 +71,7 @@ impl Checked {
                 .value
             {
                 Ok(_) => None,
-                Err(Gap::NotYet) => Some(format!("`{}` has no value in this run", splice.text)),
+                Err(Gap::NotYet | Gap::Absent) => Some(format!("`{}` has no value in this run", splice.text)),
                 Err(Gap::Broken(reason)) => Some(format!("`{}`: {reason}", splice.text)),
                 Err(Gap::Undecodable(reason)) => {
                     Some(format!("`{}` cannot be decoded: {reason}", splice.text))
@@ -76,36 +87,70 @@ impl Checked {
 
     /// The second check: the rules and Rego on the real values of one call, given what came before it.
     pub fn judge(&self, memory: &Memory, id: CallId, known: &dyn Known) -> Verdict {
+        if self.analysis.graph.loops.contains_key(&id.step) {
+            return self.judge_loop(memory, id.step, known);
+        }
         let Some(written) = self.plan.call(id) else { return Verdict::default() };
         let (facts, mut found) = (self.facts().in_run(known), Findings::default());
+        let tracer = Tracer { memory, facts, past: Past::default(), step: id.step };
+        let is_due =
+            if id.undo { Some(true) } else { loops::condition(tracer, &mut self.quoted(), &mut found) };
+        if is_due != Some(true) {
+            let verdict = self.skipped(facts, found);
+            let is_unexplained = is_due.is_none() && verdict.is_skipped;
+            return if is_unexplained {
+                self.unchecked(id, "`when` gives neither true nor false")
+            } else {
+                verdict
+            };
+        }
         let (tool, resolved) = (
             ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
             self.resolved(id, written, known),
         );
+        if !id.undo && resolved.needs_absent() {
+            return self.skipped(facts, found);
+        }
         let call = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved))
             .map(|call| memory.trace(call, Past { session: None, spending: known.spending() }));
         let charges = call.iter().flat_map(|call| &call.charges).map(|(charge, _)| charge.clone()).collect();
         let payments = call.as_ref().map(|call| call.payments()).unwrap_or_default();
         let sensitive = call.as_ref().map(TracedCall::sensitive_texts).unwrap_or_default();
         if let Err(error) = call.and_then(|call| self.apply_rules(&call, &mut found)) {
-            let finding = Finding {
-                rule: "check_failed".to_owned(),
-                severity: Severity::High,
-                category: "policy".to_owned(),
-                step_id: Some(self.plan.steps[id.step].id.clone()),
-                message: format!("The call could not be checked: {error}"),
-                path: id.pointer(""),
-                ..Finding::default()
-            };
-            found.add(finding, Level::Violation, None);
+            found.add(self.check_failed(id, error), Level::Violation, None);
         }
         let (violations, warnings) = found.finish(facts, sensitive, || analysis::unseen_credentials(facts));
-        Verdict { violations, warnings, payments, charges }
+        Verdict { violations, warnings, payments, charges, ..Verdict::default() }
+    }
+
+    /// A refusal that no setting of the policy can lift.
+    pub(super) fn unchecked(&self, id: CallId, reason: impl Display) -> Verdict {
+        Verdict { violations: vec![self.check_failed(id, reason)], ..Verdict::default() }
+    }
+
+    fn check_failed(&self, id: CallId, reason: impl Display) -> Finding {
+        Finding {
+            rule: "check_failed".to_owned(),
+            severity: Severity::High,
+            category: "policy".to_owned(),
+            step_id: Some(self.plan.steps[id.step].id.clone()),
+            message: format!("The call could not be checked: {reason}"),
+            path: CallId { step: self.outline.written(id.step), ..id }.pointer(""),
+            ..Finding::default()
+        }
     }
 
     /// Adds to `memory` that a call has reached `stage`. Give it each call's stages in the order of the journal.
     pub fn observe(&self, memory: &mut Memory, id: CallId, stage: Stage, known: &dyn Known) {
         match (stage, self.plan.call(id)) {
+            _ if self.analysis.graph.loops.contains_key(&id.step) => {
+                let facts = self.facts().in_run(known);
+                if let Some(list) = facts.resolver(Filler::Mark).for_each(id.step, &mut self.quoted()) {
+                    let origin =
+                        Tracer { memory, facts, past: Past::default(), step: id.step }.origin_of(&list);
+                    memory.begin_loop(id.step, origin);
+                }
+            }
             (Stage::Sent, Some(written)) => {
                 let (tool, resolved) = (
                     ToolFacts::of(&self.checker, &written.tool, self.plan.short_name(id)),
@@ -146,8 +191,12 @@ impl Checked {
     }
 
     fn resolved<'a>(&'a self, id: CallId, call: &'a Call, known: &'a dyn Known) -> Resolved<'a> {
+        self.facts().in_run(known).resolver(Filler::Mark).resolve(id, &call.parameters, &mut self.quoted())
+    }
+
+    fn quoted(&self) -> MutexGuard<'_, Quoted> {
         let mut quoted = self.quoted.lock().unwrap_or_else(PoisonError::into_inner);
         quoted.renew_budget();
-        self.facts().in_run(known).resolver(Filler::Mark).resolve(id, &call.parameters, &mut quoted)
+        quoted
     }
 }

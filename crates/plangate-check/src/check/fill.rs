@@ -1,43 +1,96 @@
-//! Fills results into a call's preview. It needs no policy, so it works on any recorded run.
+//! Fills a run's values into a call's preview. It needs no policy, so it works on any recorded run.
 
 use serde_json::Value;
 
+use crate::base::expression::{EvalError, Expression};
 use crate::base::json;
-use crate::base::reference::references;
+use crate::base::reference::{Reference, references_and_expressions};
 use crate::facts::resolve::{Gap, select};
+use crate::{Context, MASK};
 
-/// `parameters` with each result that `result_of` has for a step's id in place of the references to it.
-///
-/// Other references stay as they are written. The error names a field that a result lacks.
-pub fn fill_results<'a>(
-    parameters: &Value,
-    result_of: &impl Fn(&str) -> Option<&'a Value>,
-) -> Result<Value, String> {
-    match parameters {
-        Value::Array(items) => items.iter().map(|item| fill_results(item, result_of)).collect(),
-        Value::Object(entries) => {
-            entries.iter().map(|(key, item)| Ok((key.clone(), fill_results(item, result_of)?))).collect()
-        }
-        Value::String(written) => fill_text(written, result_of),
-        scalar => Ok(scalar.clone()),
-    }
+/// What is known of a run, for one of its calls.
+#[derive(Clone, Copy)]
+pub struct Values<'a> {
+    /// The result of the step that an id means in this call.
+    pub result_of: &'a dyn Fn(&str) -> Option<&'a Value>,
+    /// The call's item, if it is a loop's.
+    pub item: Option<&'a Value>,
+    /// The context, for the expressions that use it beside a result.
+    pub context: Option<&'a Context>,
 }
 
-fn fill_text<'a>(written: &str, result_of: &impl Fn(&str) -> Option<&'a Value>) -> Result<Value, String> {
-    let (mut text, mut copied) = (String::new(), 0);
-    for found in references(written).filter(|found| found.is_well_formed) {
-        let mut keys = found.keys();
-        let Some(result) = result_of(found.root).filter(|_| keys.next() == Some("result")) else { continue };
-        let value = match select(result, keys, "the result") {
-            Ok(value) => value,
-            Err(Gap::NotYet | Gap::Undecodable(_)) => continue,
-            Err(Gap::Broken(reason)) => return Err(format!("`{}`, and {reason}", &written[found.range])),
-        };
-        if found.range.len() == written.len() {
-            return Ok(value.clone());
+impl<'a> Values<'a> {
+    /// `parameters` with these values in place of the references to them.
+    ///
+    /// Other references stay as they are written. The error names a field that a value lacks.
+    pub fn fill(self, parameters: &Value) -> Result<Value, String> {
+        match parameters {
+            Value::Array(items) => items.iter().map(|item| self.fill(item)).collect(),
+            Value::Object(entries) => {
+                entries.iter().map(|(key, item)| Ok((key.clone(), self.fill(item)?))).collect()
+            }
+            Value::String(written) => self.fill_text(written),
+            scalar => Ok(scalar.clone()),
         }
-        text.extend([&written[copied..found.range.start], &json::as_text(value)]);
-        copied = found.range.end;
     }
-    Ok((text + &written[copied..]).into())
+
+    fn fill_text(self, written: &str) -> Result<Value, String> {
+        let (mut text, mut copied) = (String::new(), 0);
+        let found = references_and_expressions(written, |name| name == "item" && self.item.is_some());
+        for found in found.filter(|found| found.is_well_formed) {
+            let value = match found.expression {
+                Some(source) => self.compute(source),
+                // The preview has the context's values already, so what looks like a reference to it is text.
+                None if found.root == "context" => continue,
+                None => self.look_up(&found).cloned(),
+            };
+            let value = match value {
+                Ok(value) => value,
+                Err(Gap::Broken(reason)) => return Err(format!("`{}`, and {reason}", &written[found.range])),
+                Err(_) => continue,
+            };
+            if found.range.len() == written.len() {
+                return Ok(value);
+            }
+            text.extend([&written[copied..found.range.start], &json::as_text(&value)]);
+            copied = found.range.end;
+        }
+        Ok((text + &written[copied..]).into())
+    }
+
+    fn look_up(self, found: &Reference<'_>) -> Result<&'a Value, Gap> {
+        let mut keys = found.keys();
+        match (found.root, self.item, keys.next()) {
+            ("item", Some(item), _) => select(item, found.keys(), "the item"),
+            (id, _, Some("result")) => select((self.result_of)(id).ok_or(Gap::NotYet)?, keys, "the result"),
+            ("context", _, Some(key)) => {
+                let value = self.context.ok_or(Gap::NotYet)?.get(key);
+                select(
+                    value.ok_or_else(|| Gap::Broken(format!("the context has no `{key}`")))?,
+                    keys,
+                    "the context",
+                )
+            }
+            _ => Err(Gap::NotYet),
+        }
+    }
+
+    fn compute(self, source: &str) -> Result<Value, Gap> {
+        let expression = Expression::parse(source).map_err(|_| Gap::NotYet)?;
+        let inputs = Vec::from_iter(expression.inputs.iter().map(|input| self.look_up(&input.reference())));
+        // What it made of a mask would not be what it makes of the real value.
+        let reads_a_mask = expression.all_reads().any(|read| {
+            inputs[read.input].as_ref().is_ok_and(|input| read.part_of(input).to_string().contains(MASK))
+        });
+        let is_constant = expression.inputs.iter().all(|input| input.reference().root == "context");
+        if is_constant || reads_a_mask || inputs.iter().any(|input| matches!(input, Err(Gap::NotYet))) {
+            return Err(Gap::NotYet);
+        }
+        expression.evaluate(inputs.iter().map(|input| input.as_ref().ok().copied())).map_err(|error| {
+            match error {
+                EvalError::Missing(input) => inputs[input].clone().err().unwrap_or(Gap::NotYet),
+                EvalError::Invalid(reason) => Gap::Broken(reason),
+            }
+        })
+    }
 }

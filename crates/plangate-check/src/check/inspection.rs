@@ -13,6 +13,7 @@ use crate::rules::{Findings, rego};
 use crate::{Budget, Call, CallId, Checked, Checker, Context, Finding, InputError, Outline, Plan, Report};
 
 /// A plan and all that its check found out, valid or not.
+#[derive(Clone)]
 pub struct Inspection {
     pub(super) checker: Arc<Checker>,
     pub(super) plan: Plan,
@@ -66,9 +67,22 @@ impl Inspection {
         self.rollback.as_ref().unwrap_or(&self.report)
     }
 
-    /// The plan, with the policy's default `undo`, `expect` and `timeout` filled in.
+    /// The plan, with the policy's default `undo`, `expect` and `timeout` filled in. After its own steps come
+    /// those of its loops' items, as far as they are known.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// The same without the items, as a plan that can be checked again.
+    pub fn plan_without_items(&self) -> Plan {
+        let mut plan = self.plan.clone();
+        plan.steps.truncate(self.analysis.graph.written_steps());
+        plan
+    }
+
+    /// Whether the step's `when` is false, whatever the run brings.
+    pub fn is_ruled_out(&self, step: usize) -> bool {
+        self.analysis.ruled_out.contains(&step)
     }
 
     /// Whether `approval.ask` wants a person to see one of its calls.
@@ -115,9 +129,16 @@ impl Inspection {
     pub fn results_used(&self, calls: &[CallId]) -> Vec<(usize, String)> {
         let (mut used, mut waiting, mut quoted) = (Vec::new(), calls.to_vec(), BTreeSet::new());
         while let Some(id) = waiting.pop() {
-            let Some(call) = self.plan.call(id) else { continue };
-            self.analysis.graph.each_target(id, &call.parameters, &mut |target, keys| match target {
-                Target::Result(step) => used.push((step, keys.pointer())),
+            self.analysis.graph.each_target(&self.plan, id, &mut |target, keys| match target {
+                Target::Result(step) => match self.outline.items(step) {
+                    Some(items) => used.extend(items.map(|item| (item, String::new()))),
+                    None => used.push((step, keys.pointer())),
+                },
+                Target::Item => used.extend(
+                    self.outline.steps[id.step]
+                        .in_loop
+                        .and_then(|place| Some((place.owner, format!("/{}{}", place.item?, keys.pointer())))),
+                ),
                 Target::Parameters(step) if quoted.insert(step) => waiting.push(CallId { step, undo: false }),
                 _ => {}
             });
@@ -128,8 +149,9 @@ impl Inspection {
     /// The secrets that the plan refers to.
     pub fn secret_names(&self) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();
-        for (id, call) in self.plan.steps.iter().enumerate().flat_map(|(index, step)| step.calls(index)) {
-            self.analysis.graph.each_target(id, &call.parameters, &mut |target, mut keys| {
+        let steps = 0..self.analysis.graph.written_steps();
+        for id in steps.flat_map(|step| [false, true].map(|undo| CallId { step, undo })) {
+            self.analysis.graph.each_target(&self.plan, id, &mut |target, mut keys| {
                 names.extend(keys.next().filter(|_| target == Target::Secret));
             });
         }
@@ -165,6 +187,7 @@ impl Inspection {
         }
         let (violations, warnings) =
             found.finish(self.facts(), Vec::new(), || analysis::unseen_credentials(self.facts()));
+        let undone = BTreeSet::from_iter(undone.into_iter().map(|step| self.outline.written(step)));
         let is_about_an_undo = |finding: &&Finding| {
             finding.step_index().is_some_and(|step| {
                 undone.contains(&step) && finding.path.starts_with(&CallId { step, undo: true }.pointer(""))
@@ -189,6 +212,7 @@ impl Inspection {
             given: self.given.as_ref(),
             limit: analysis.limit,
             run: None,
+            is_ahead: false,
         }
     }
 }

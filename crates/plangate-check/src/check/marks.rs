@@ -35,7 +35,7 @@ pub struct Gap {
 
 pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
     let (mut marks, mut marked, mut shown) = (Vec::new(), Quoted::default(), Quoted::default());
-    for (id, written) in facts.plan.steps.iter().enumerate().flat_map(|(index, step)| step.calls(index)) {
+    for (id, written) in facts.written_steps().flat_map(|(index, step)| step.calls(index)) {
         let resolve =
             |id: CallId, filler, quoted| facts.resolver(filler).resolve(id, &written.parameters, quoted);
         let (resolved, preview) =

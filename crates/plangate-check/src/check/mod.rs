@@ -7,10 +7,12 @@ pub(crate) mod format;
 pub(crate) mod inspection;
 mod lessons;
 mod load;
+mod loops;
 pub(crate) mod marks;
 pub(crate) mod outline;
 mod overlap;
 pub(crate) mod preview;
+pub(crate) mod prices;
 pub(crate) mod profile;
 mod rehearsal;
 
@@ -24,7 +26,7 @@ use crate::{Checker, Context, Document, InputError, Inspection, Past, Plan, Repo
 impl Checker {
     /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
     pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, &self.with_defaults(Cow::Borrowed(plan)), context, Past::default())?.1)
+        Ok(Analysis::of(self, &mut self.with_defaults(Cow::Borrowed(plan)), context, Past::default())?.1)
     }
 
     /// Like [`Self::check`], with each finding and any error placed in the document's text.
@@ -54,9 +56,9 @@ impl Checker {
         plan: Plan,
         context: Option<&Context>,
     ) -> Result<Inspection, InputError> {
-        let plan = self.with_defaults(Cow::Owned(plan)).into_owned();
-        let (analysis, report) = Analysis::of(self, &plan, context, past)?;
-        Ok(Inspection::new(Arc::clone(self), plan, context, analysis, report))
+        let mut plan = self.with_defaults(Cow::Owned(plan));
+        let (analysis, report) = Analysis::of(self, &mut plan, context, past)?;
+        Ok(Inspection::new(Arc::clone(self), plan.into_owned(), context, analysis, report))
     }
 
     /// Whether a plan may call this tool. It asks the rules, so that a list and a verdict cannot disagree.
@@ -80,7 +82,7 @@ impl Checker {
                 .values()
                 .any(|tool| tool.undo.is_some() || tool.expect.is_some() || tool.timeout.is_some())
         {
-            for step in &mut plan.to_mut().steps {
+            for step in plan.to_mut().steps.iter_mut().filter(|step| !step.is_group()) {
                 let Some(tool) = self.tool_policy(&step.call.tool).map(Cow::into_owned) else {
                     continue;
                 };

@@ -12,7 +12,7 @@ use crate::base::tables::{Class, KEY_IN_QUERY};
 use crate::base::words::Name;
 use crate::base::{json, key};
 use crate::facts::field::{Field, Fields, Place};
-use crate::facts::resolve::{Filler, Quoted, Splice, Template};
+use crate::facts::resolve::{Filler, Quoted, Resolver, Splice, Template};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{PlanFacts, walk};
 use crate::read::graph::Target;
@@ -27,7 +27,9 @@ pub(crate) fn previews(facts: PlanFacts<'_>, report: Option<&Report>) -> Vec<Pre
         with_credentials: pointers.filter_map(|pointer| json::keys(pointer).nth(1)?.parse().ok()).collect(),
         quoted: Quoted::default(),
         quoted_previews: HashMap::new(),
+        lists: HashMap::new(),
     };
+    viewer.mask_lists();
     let preview = |(step, written): (usize, &crate::Step)| {
         let call = viewer.show(CallId { step, undo: false }, &written.call);
         if facts.graph.nodes[step].is_quoted {
@@ -49,9 +51,19 @@ struct Viewer<'a> {
     with_credentials: HashSet<usize>,
     quoted: Quoted,
     quoted_previews: HashMap<usize, Value>,
+    /// The lists that are known before the run, masked.
+    lists: HashMap<usize, Value>,
 }
 
 impl Viewer<'_> {
+    fn mask_lists(&mut self) {
+        let resolver = Resolver { context: self.context.as_object(), ..self.facts.resolver(Filler::Mark) };
+        for (&step, _) in self.facts.graph.loops.iter().filter(|(_, own)| own.list.is_some()) {
+            let list = resolver.for_each(step, &mut Quoted::default()).and_then(|list| list.value.ok());
+            self.lists.extend(list.map(|list| (step, mask_by_position(&list))));
+        }
+    }
+
     fn show(&mut self, id: CallId, call: &Call) -> Call {
         let resolved = self.facts.resolver(Filler::Text).resolve(id, &call.parameters, &mut self.quoted);
         let mut parameters = mask_by_position(&resolved.value);
@@ -61,7 +73,7 @@ impl Viewer<'_> {
         let has_roles = self.facts.checker.tool_policy(&call.tool).is_some_and(|tool| !tool.roles.is_empty());
         if has_values
             || has_roles
-            || self.with_credentials.contains(&id.step)
+            || self.with_credentials.contains(&self.facts.graph.nodes[id.step].written)
             || parameters != *resolved.value
         {
             let tool = ToolFacts::of(self.facts.checker, &call.tool, self.facts.plan.short_name(id));
@@ -74,7 +86,7 @@ impl Viewer<'_> {
                     tool.effect.kind == EffectKind::Destructive && !field.name.ends_with(Class::Content);
                 if acting.contains(&field.place) {
                     shown.clone_from(field.value);
-                } else if let Some(by_role) = self.by_role(field, template, destroys, shown) {
+                } else if let Some(by_role) = self.by_role(id, field, template, destroys, shown) {
                     *shown = by_role;
                 }
             }
@@ -85,6 +97,7 @@ impl Viewer<'_> {
     /// What to show of a field, if not what its name alone made of it.
     fn by_role(
         &self,
+        id: CallId,
         field: &Field<'_>,
         template: Option<&Template<'_>>,
         destroys: bool,
@@ -112,7 +125,8 @@ impl Viewer<'_> {
             Role::Plain if syntax == Syntax::Unknown => !destroys && !names_a_target(field.name),
             _ => signs_in(before, after),
         };
-        let filled = template.and_then(|template| self.without_credentials(template, field.value, belongs));
+        let filled =
+            template.and_then(|template| self.without_credentials(id, template, field.value, belongs));
         if filled.is_none() && (field.role == Role::Plain || !field.value.is_string()) {
             return (field.role != Role::Plain && by_name != field.value).then(|| field.value.clone());
         }
@@ -122,13 +136,14 @@ impl Viewer<'_> {
     /// The template's text with masks for the credentials that it refers to, if it puts any where one `belongs`.
     fn without_credentials(
         &self,
+        id: CallId,
         template: &Template<'_>,
         value: &Value,
         belongs: impl Fn(&str, &str) -> bool,
     ) -> Option<String> {
         let is_hidden = |splice: &Splice<'_>, text: &str| {
             let range = &splice.reference.range;
-            self.is_credential(splice)
+            self.is_credential(id, splice)
                 && is_plain_word(text)
                 && belongs(&template.written[..range.start], &template.written[range.end..])
         };
@@ -147,18 +162,32 @@ impl Viewer<'_> {
     }
 
     /// Whether the value that a reference brings is masked where it is written.
-    fn is_credential(&self, splice: &Splice<'_>) -> bool {
+    fn is_credential(&self, id: CallId, splice: &Splice<'_>) -> bool {
+        let is_masked = |part: &Value| part.get(0).unwrap_or(part) == MASK;
+        match (splice.target, &splice.computed) {
+            _ if splice.value.is_err() => false,
+            (_, Some(computed)) => computed.0.all_reads().any(|read| {
+                let input = &computed.1[read.input];
+                let masked = self.masked(id, input).map(|input| read.part_of(input));
+                masked.map_or_else(|| self.is_credential(id, input), |part| part.to_string().contains(MASK))
+            }),
+            (Target::Parameters(step), _) if !self.quoted_previews.contains_key(&step) => {
+                splice.keys.last().is_some_and(|last| key::sensitivity(Name::of(last)).is_some())
+            }
+            _ => self.masked(id, splice).is_some_and(is_masked),
+        }
+    }
+
+    /// The value that a reference brings, as it is shown where it is written.
+    fn masked(&self, id: CallId, splice: &Splice<'_>) -> Option<&Value> {
+        let node = &self.facts.graph.nodes[id.step];
         let source = match splice.target {
-            _ if splice.value.is_err() => return false,
-            Target::Context => Some(&self.context),
-            Target::Parameters(step) => self.quoted_previews.get(&step),
-            _ => return false,
+            Target::Context => &self.context,
+            Target::Parameters(step) => self.quoted_previews.get(&step)?,
+            Target::Item => self.lists.get(&node.of_loop?)?.get(node.item?)?,
+            _ => return None,
         };
-        let Some(source) = source else {
-            return splice.keys.last().is_some_and(|last| key::sensitivity(Name::of(last)).is_some());
-        };
-        let masked = source.pointer(&splice.keys.pointer());
-        masked.is_some_and(|masked| masked.get(0).unwrap_or(masked) == MASK)
+        source.pointer(&splice.keys.pointer())
     }
 }
 

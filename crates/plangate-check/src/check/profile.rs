@@ -58,6 +58,7 @@ impl Checker {
             given: None,
             limit: None,
             run: None,
+            is_ahead: false,
         };
         let (known, resolved) = (
             ToolFacts::of(self, &tool.name, None),

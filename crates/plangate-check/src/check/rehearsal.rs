@@ -7,8 +7,6 @@ use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::{CallId, Finding, InputError, Inspection, Known, Plan, Reach, Severity, Verdict};
 
-/// The rules that go by a path alone.
-const OF_PATHS: [&str; 2] = ["path_not_allowed", "sensitive_path"];
 /// A step that changes many files would otherwise get as many findings.
 const MOST_FINDINGS: usize = 20;
 /// Well under the most steps that a plan may have.
@@ -17,7 +15,8 @@ const PATHS_AT_ONCE: usize = 10_000;
 impl Inspection {
     /// How far the step's call reaches: with its real values if they are `known`, or else as it is written.
     pub fn reach(&self, step: usize, known: Option<&dyn Known>) -> Reach {
-        let (id, written) = (CallId { step, undo: false }, &self.plan.steps[step].call);
+        let id = CallId { step, undo: false };
+        let Some(written) = self.plan.call(id) else { return Reach::default() };
         let facts = known.map_or(self.facts(), |known| self.facts().in_run(known));
         let tool = ToolFacts::of(facts.checker, &written.tool, self.plan.short_name(id));
         let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut Quoted::default());
@@ -40,7 +39,11 @@ impl Inspection {
             let write = |path| json!({"tool": "fs.write", "parameters": {"path": path, "content": ""}});
             let writes = paths.iter().map(|path| write(path.replace("{{", "{ {")));
             let report = self.checker.check(&Plan::from_value(writes.collect())?, None)?;
-            let is_of_a_path = |finding: &Finding| OF_PATHS.contains(&finding.rule.as_str());
+            // Without `allow_paths`, only `fs.*` steps are held to the working directory.
+            let is_of_a_path = |finding: &Finding| {
+                finding.rule == "sensitive_path"
+                    || finding.rule == "path_outside_allowed" && self.checker.allow_paths(false).is_set()
+            };
             found.violations.extend(report.violations.into_iter().filter(is_of_a_path));
             found.warnings.extend(report.warnings.into_iter().filter(is_of_a_path));
         }
@@ -57,8 +60,10 @@ impl Inspection {
         for findings in [&mut found.violations, &mut found.warnings] {
             findings.truncate(MOST_FINDINGS);
             for finding in findings {
-                (finding.step_id, finding.path) =
-                    (Some(self.plan.steps[step].id.clone()), format!("/steps/{step}/tool"));
+                (finding.step_id, finding.path) = (
+                    Some(self.plan.steps[step].id.clone()),
+                    format!("/steps/{}/tool", self.outline.written(step)),
+                );
                 finding.help =
                     "The rehearsal shows that this step changes it. Make sure that this is meant".to_owned();
             }

@@ -34,6 +34,7 @@ impl Background for AtStep<'_> {
         let Self(facts, step) = *self;
         let steps = Some(facts.plan.steps.len()).filter(|steps| *steps > 1)?;
         let writes = facts.graph.written_texts.get_or_init(|| written_texts(facts)).get(path.as_str())?;
+        let step = facts.graph.rank(step);
         let earlier = writes[..writes.partition_point(|(writer, _)| *writer < step)].last();
         let (_, text) =
             earlier.or(writes.last().filter(|(writer, _)| facts.graph.has_branches && *writer != step))?;
@@ -47,7 +48,8 @@ impl Background for AtStep<'_> {
 
 fn written_texts(facts: PlanFacts<'_>) -> WrittenTexts {
     let (mut texts, mut quoted, world) = (WrittenTexts::default(), Quoted::default(), facts.checker.world());
-    for (index, step) in facts.plan.steps.iter().enumerate() {
+    for index in (0..facts.graph.written_steps()).flat_map(|step| facts.graph.calls_of(step)) {
+        let step = &facts.plan.steps[index];
         let resolved = facts.resolver(Filler::Mark).resolve(
             CallId { step: index, undo: false },
             &step.call.parameters,
@@ -66,9 +68,9 @@ fn written_texts(facts: PlanFacts<'_>) -> WrittenTexts {
             }
             _ => Vec::new(),
         };
-        written
-            .into_iter()
-            .for_each(|(path, text)| texts.entry(path.as_str().into()).or_default().push((index, text)));
+        written.into_iter().for_each(|(path, text)| {
+            texts.entry(path.as_str().into()).or_default().push((facts.graph.rank(index), text))
+        });
     }
     texts
 }

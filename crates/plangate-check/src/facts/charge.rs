@@ -175,7 +175,7 @@ impl<'a> CallFacts<'a> {
     }
 
     /// The currency that the amount's text, its key or the nearest `currency` names. None while that is not known.
-    fn currency_of(&self, amount: &Field<'_>) -> Option<String> {
+    pub fn currency_of(&self, amount: &Field<'_>) -> Option<String> {
         let in_key = || words(amount.key).find_map(currency_in);
         let own = amount.value.as_str().and_then(currency_in).or_else(in_key);
         let nearest = self.fields.ancestors(amount.place).find_map(|object| {

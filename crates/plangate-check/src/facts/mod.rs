@@ -2,6 +2,7 @@
 
 mod background;
 pub(crate) mod charge;
+pub(crate) mod compute;
 mod destination;
 pub(crate) mod field;
 mod files;
@@ -75,7 +76,7 @@ impl<'a> CallFacts<'a> {
             parameters: &resolved.value,
             spelled: resolved.spelled.as_ref(),
             templates: &resolved.templates,
-            fields: walk::fields(tool, written, resolved, of.run.is_none()),
+            fields: walk::fields(tool, written, resolved, of.has_gaps()),
             effect: tool.effect,
             credentials: tool.credentials,
             is_http: false,
@@ -138,7 +139,7 @@ impl<'a> CallFacts<'a> {
 
     /// Whether a second check will see values that are not known now.
     pub fn has_gaps(&self) -> bool {
-        self.of.run.is_none() && !self.templates.is_empty()
+        self.of.has_gaps() && !self.templates.is_empty()
     }
 
     /// Whether the command at `place` waits for a value.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::base::reference::Keys;
 use crate::base::text;
 use crate::read::graph::Graph;
-use crate::{Amount, Checker, Context, Known, Plan, Policy};
+use crate::{Amount, Checker, Context, Known, Plan, Policy, Step};
 
 /// How many steps on either side are searched for a misspelt id, so that the search stays linear.
 const NEARBY: usize = 50;
@@ -23,6 +23,8 @@ pub(crate) struct PlanFacts<'a> {
     pub limit: Option<Amount>,
     /// The run, in the second check.
     pub run: Option<&'a dyn Known>,
+    /// Whether the run is looked at ahead of the calls, as when a loop's are checked together.
+    pub is_ahead: bool,
 }
 
 impl<'a> PlanFacts<'a> {
@@ -30,9 +32,27 @@ impl<'a> PlanFacts<'a> {
         self.checker.policy()
     }
 
+    /// The steps as the plan has them, without those of its loops' items.
+    pub fn written_steps(self) -> impl Iterator<Item = (usize, &'a Step)> {
+        self.plan.steps[..self.graph.written_steps()].iter().enumerate()
+    }
+
+    /// Whether a value may be missing because its turn has not come.
+    pub fn has_gaps(self) -> bool {
+        self.run.is_none() || self.is_ahead
+    }
+
+    /// A pointer into a step of a loop's item as one into the step that the plan has.
+    pub fn as_written(self, pointer: &str) -> Option<String> {
+        let rest = pointer.strip_prefix("/steps/")?;
+        let (step, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let node = self.graph.nodes.get(step.parse::<usize>().ok()?).filter(|node| node.item.is_some())?;
+        Some(format!("/steps/{}{below}", node.written))
+    }
+
     /// The id that `wrong`, written in the step at `from`, was most likely meant to be.
     pub fn step_like(self, wrong: &str, from: usize) -> Option<&'a str> {
-        let steps = &self.plan.steps;
+        let (steps, from) = (&self.plan.steps[..self.graph.written_steps()], self.graph.nodes[from].written);
         let nearby = (from.saturating_sub(NEARBY)..steps.len().min(from + NEARBY))
             .filter(|&step| step != from)
             .map(|step| &steps[step]);
@@ -43,6 +63,11 @@ impl<'a> PlanFacts<'a> {
     /// What the `outputSchema` of a step's tool says of the field at `keys`, or the key that it rules out.
     pub fn result_schema<'k>(self, step: usize, mut keys: Keys<'k>) -> Result<Option<&'a Value>, &'k str> {
         let root = self.checker.tool(&self.plan.steps[step].call.tool).and_then(|tool| tool.output.as_ref());
+        // A loop's result is a list of its tool's.
+        let root = root.filter(|_| {
+            !self.graph.loops.contains_key(&step)
+                || keys.next().is_some_and(|key| key.parse::<usize>().is_ok())
+        });
         // The blocks that came beside an MCP tool's structured result are no part of its schema.
         let root = root.filter(|_| { keys }.next() != Some("_content"));
         let followed = |schema: &'a Value| match schema["$ref"].as_str() {

@@ -33,7 +33,7 @@ enum Claim {
 /// For each object and list in a call, the field inside it that has the best claim.
 type Best<'a> = HashMap<Place, (Claim, &'a Field<'a>)>;
 
-pub(super) struct Recipients<'a> {
+pub(crate) struct Recipients<'a> {
     call: &'a CallFacts<'a>,
     payees: Best<'a>,
     subjects: Best<'a>,

@@ -6,6 +6,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
+use crate::base::expression::Expression;
 use crate::base::reference::{Keys, Reference};
 use crate::base::text;
 use crate::facts::UNKNOWN;
@@ -16,6 +17,14 @@ use crate::{CallId, Context, Plan, Spending, json, limits, numbers};
 pub trait Known {
     /// The result of the step with this index, once it has completed.
     fn result(&self, step: usize) -> Option<&Value>;
+    /// `completed`, `failed` or `skipped`, once the step has ended.
+    fn status(&self, _step: usize) -> Option<&str> {
+        None
+    }
+    /// The items of the loop at this step, once it has begun.
+    fn list(&self, _step: usize) -> Option<&[Value]> {
+        None
+    }
     /// If U+FFFD in this field of a step's result, or with no field anywhere in it, stands for lost bytes: why.
     fn undecodable(&self, _step: usize, _field: Option<&str>) -> Option<&str> {
         None
@@ -49,7 +58,7 @@ pub(crate) struct Template<'a> {
     pub splices: Vec<Splice<'a>>,
 }
 
-/// One reference, and what came of it.
+/// One reference or expression, and what came of it.
 pub(crate) struct Splice<'a> {
     pub reference: Reference<'a>,
     /// The reference as it is written.
@@ -58,12 +67,17 @@ pub(crate) struct Splice<'a> {
     /// The path below the target.
     pub keys: Keys<'a>,
     pub value: Result<Value, Gap>,
+    /// If it is a valid expression: that, and what came of each reference in it.
+    pub computed: Option<Box<(&'a Expression, Vec<Splice<'a>>)>>,
 }
 
 /// Why a reference has no value.
+#[derive(Clone)]
 pub(crate) enum Gap {
     /// The run will tell.
     NotYet,
+    /// It is the result of a step that failed or was skipped.
+    Absent,
     /// It never will, for this reason.
     Broken(String),
     /// It is output that could not be decoded, for this reason. Passing it on would corrupt it.
@@ -93,6 +107,25 @@ impl Quoted {
     pub fn renew_budget(&mut self) {
         self.copied = 0;
     }
+
+    /// Whether `part` of a step's parameters still has a gap.
+    pub(super) fn is_open(&self, step: usize, part: &Value, filler: Filler) -> bool {
+        self.with_gaps.contains(&step)
+            && (holds_unknown(part) || filler == Filler::Text && part.to_string().contains('{'))
+    }
+
+    pub(super) fn require_room(&self) -> Result<(), Gap> {
+        let reason = || Gap::Broken("references expand past the limit of 64 MiB".to_owned());
+        (self.copied <= limits::PLAN_BYTES).then_some(()).ok_or_else(reason)
+    }
+
+    /// Counts a value that is about to be put in place.
+    pub(super) fn admit(&mut self, value: &Value) -> Result<(), Gap> {
+        self.require_room()?;
+        let (bytes, depth) = measure(value);
+        self.copied += bytes;
+        (depth <= limits::NESTING).then_some(()).ok_or_else(|| Gap::Broken(limits::TOO_DEEP.to_owned()))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -110,7 +143,7 @@ impl<'a> Resolver<'a> {
             return Resolved { value: Cow::Borrowed(parameters), spelled: None, templates: Vec::new() };
         }
         if self.graph.nodes[id.step].quotes {
-            self.resolve_quoted(id, parameters, quoted);
+            self.resolve_quoted(id, quoted);
         }
         let mut templates = Vec::new();
         let value = self.fill(id, parameters, quoted, &mut templates);
@@ -118,17 +151,25 @@ impl<'a> Resolver<'a> {
         Resolved { value: Cow::Owned(value), spelled, templates }
     }
 
-    /// Resolves every step that `parameters` quote, and those that they quote, without recursion.
-    fn resolve_quoted(self, id: CallId, parameters: &'a Value, quoted: &mut Quoted) {
-        let quotes_of = |id, parameters, waiting: &mut Vec<usize>| {
-            self.graph.each_target(id, parameters, &mut |target, _| {
+    /// The value of the `when` or the `for_each` that is `written` for the call `id`.
+    pub fn resolve_whole(self, id: CallId, written: &'a str, quoted: &mut Quoted) -> Splice<'a> {
+        if self.graph.nodes[id.step].quotes {
+            self.resolve_quoted(id, quoted);
+        }
+        self.splice(id, written, self.graph.whole_reference(id, written), quoted)
+    }
+
+    /// Resolves every step that the call quotes, and those that they quote, without recursion.
+    fn resolve_quoted(self, id: CallId, quoted: &mut Quoted) {
+        let quotes_of = |id, waiting: &mut Vec<usize>| {
+            self.graph.each_target(self.plan, id, &mut |target, _| {
                 if let Target::Parameters(step) = target {
                     waiting.push(step);
                 }
             });
         };
         let (mut waiting, mut opened) = (Vec::new(), HashSet::default());
-        quotes_of(id, parameters, &mut waiting);
+        quotes_of(id, &mut waiting);
         while let Some(step) = waiting.pop() {
             let (id, parameters) = (CallId { step, undo: false }, &self.plan.steps[step].call.parameters);
             if quoted.parameters.contains_key(&step) {
@@ -136,7 +177,7 @@ impl<'a> Resolver<'a> {
             }
             if opened.insert(step) {
                 waiting.push(step);
-                quotes_of(id, parameters, &mut waiting);
+                quotes_of(id, &mut waiting);
             } else {
                 let mut templates = Vec::new();
                 let value = self.fill(id, parameters, quoted, &mut templates);
@@ -166,7 +207,7 @@ impl<'a> Resolver<'a> {
                 let splices: Vec<_> = self
                     .graph
                     .references(id, written)
-                    .map(|found| self.splice(id, written, found, quoted))
+                    .map(|found| self.splice(id, &written[found.range.clone()], found, quoted))
                     .collect();
                 if splices.is_empty() {
                     return value.clone();
@@ -186,20 +227,27 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn splice(
+    pub(super) fn splice(
         self,
         id: CallId,
-        written: &'a str,
+        text: &'a str,
         reference: Reference<'a>,
         quoted: &mut Quoted,
     ) -> Splice<'a> {
         let (target, keys) = self.graph.target(id, &reference);
-        let value = if reference.is_well_formed {
-            self.look_up(id, target, keys, quoted)
-        } else {
-            Err(Gap::Broken("it starts as a reference and does not end as one".to_owned()))
+        let (value, computed) = match reference.expression {
+            _ if !reference.is_well_formed => {
+                (Err(Gap::Broken("it starts as a reference and does not end as one".to_owned())), None)
+            }
+            Some(source) => self.compute(id, source, quoted),
+            None => (self.look_up(id, target, keys, quoted), None),
         };
-        Splice { text: &written[reference.range.clone()], reference, target, keys, value }
+        Splice { text, reference, target, keys, value, computed }
+    }
+
+    /// The items of the loop at `step`, if they are known by now.
+    pub fn list(self, step: usize) -> Option<&'a [Value]> {
+        self.known.and_then(|known| known.list(step)).or(self.graph.loops[&step].list.as_deref())
     }
 
     fn look_up(
@@ -210,7 +258,20 @@ impl<'a> Resolver<'a> {
         quoted: &mut Quoted,
     ) -> Result<Value, Gap> {
         let found = match target {
-            Target::NoSuchStep => return Err(Gap::Broken("no step has that id".to_owned())),
+            Target::NoSuchStep | Target::Computed => {
+                return Err(Gap::Broken("no step has that id".to_owned()));
+            }
+            Target::Status(_) if !keys.as_str().is_empty() => {
+                return Err(Gap::Broken("a status has no fields".to_owned()));
+            }
+            Target::Status(step) => {
+                return self.known.and_then(|known| known.status(step)).map(Value::from).ok_or(Gap::NotYet);
+            }
+            Target::Item => {
+                let node = &self.graph.nodes[id.step];
+                let item = node.of_loop.zip(node.item).and_then(|(owner, item)| self.list(owner)?.get(item));
+                select(item.ok_or(Gap::NotYet)?, keys, "the item")?
+            }
             Target::Secret => {
                 let (Some(name), None) = (keys.next(), keys.next()) else {
                     return Err(Gap::Broken("a secret has a name and no fields".to_owned()));
@@ -218,7 +279,13 @@ impl<'a> Resolver<'a> {
                 return self.known.and_then(|known| known.secret(name)).map(Value::from).ok_or(Gap::NotYet);
             }
             Target::Result(step) => {
-                let result = self.known.and_then(|known| known.result(step)).ok_or(Gap::NotYet)?;
+                let has_ended = || {
+                    self.known
+                        .and_then(|known| known.status(step))
+                        .is_some_and(|status| status != "completed")
+                };
+                let result = self.known.and_then(|known| known.result(step));
+                let result = result.ok_or_else(|| if has_ended() { Gap::Absent } else { Gap::NotYet })?;
                 let found = select(result, keys, "the result")?;
                 return match self.known.and_then(|known| known.undecodable(step, keys.next())) {
                     Some(reason) if found.to_string().contains(char::REPLACEMENT_CHARACTER) => {
@@ -245,15 +312,19 @@ impl<'a> Resolver<'a> {
                 found
             }
         };
-        if quoted.copied > limits::PLAN_BYTES {
-            return Err(Gap::Broken("references expand past the limit of 64 MiB".to_owned()));
-        }
-        let (bytes, depth) = measure(found);
-        quoted.copied += bytes;
-        if depth > limits::NESTING {
-            return Err(Gap::Broken(limits::TOO_DEEP.to_owned()));
-        }
-        Ok(found.clone())
+        quoted.require_room()?;
+        let found = found.clone();
+        quoted.admit(&found).map(|()| found)
+    }
+}
+
+impl Resolved<'_> {
+    /// Whether it needs the result of a step that failed or was skipped.
+    pub fn needs_absent(&self) -> bool {
+        self.templates
+            .iter()
+            .flat_map(|template| &template.splices)
+            .any(|splice| matches!(splice.value, Err(Gap::Absent)))
     }
 }
 
@@ -281,7 +352,12 @@ impl<'a> Template<'a> {
     }
 }
 
-impl Splice<'_> {
+impl<'a> Splice<'a> {
+    /// The references in it, if it is an expression.
+    pub fn inputs(&self) -> &[Splice<'a>] {
+        self.computed.as_ref().map_or(&[], |computed| &computed.1)
+    }
+
     pub fn as_text(&self) -> Option<Cow<'_, str>> {
         self.value.as_ref().ok().map(json::as_text)
     }
@@ -298,6 +374,9 @@ pub(crate) fn holds_unknown(value: &Value) -> bool {
 pub(crate) fn select<'v>(value: &'v Value, mut keys: Keys<'_>, owner: &str) -> Result<&'v Value, Gap> {
     keys.try_fold(value, |value, key| match value {
         Value::Object(entries) => entries.get(key).ok_or_else(|| missing(owner, key, entries.keys())),
+        Value::Array(_) if key == "length" => {
+            Err(Gap::Broken("a list has no `length`; write `| length`".to_owned()))
+        }
         Value::Array(items) => key.parse().ok().and_then(|index: usize| items.get(index)).ok_or_else(|| {
             Gap::Broken(format!(
                 "{owner} has no `{key}` in its list of {}",

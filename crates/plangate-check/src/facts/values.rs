@@ -116,7 +116,8 @@ impl CallFacts<'_> {
                 (argv.place, argv.words.iter().map(|&word| length(&self.fields.all[word])).sum())
             });
         match texts.chain(lists).find(|(_, length)| *length > limits::CODE_BYTES) {
-            Some((place, _)) => Err(InputError::new(limits::CODE_TOO_LARGE).under(&self.pointer(place))),
+            Some((place, _)) => Err(InputError::new(limits::CODE_TOO_LARGE)
+                .under(&self.of.as_written(&self.pointer(place)).unwrap_or(self.pointer(place)))),
             None => Ok(()),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::TracedCall;
-use super::labels::{Labels, Source, field_keys};
+use super::labels::{Labels, Read, Source, field_keys};
 use crate::Role;
 use crate::base::effect::Credentials;
 use crate::base::key::{self, Sensitivity};
@@ -13,7 +13,6 @@ use crate::base::secrets;
 use crate::base::tables::Class;
 use crate::base::words::Name;
 use crate::facts::field::Field;
-use crate::facts::resolve::Splice;
 
 /// All that later steps need to know of a step.
 #[derive(Clone, Debug, Default)]
@@ -74,14 +73,14 @@ impl Flow {
     }
 
     /// The labels of one `field` of the result of this flow's `step`, or of all of it.
-    pub(super) fn result(&self, step: usize, splice: &Splice<'_>, field: Option<Name>) -> Labels {
+    pub(super) fn result(&self, step: usize, read: Read<'_>, field: Option<Name>) -> Labels {
         let is_untrusted = self.returns_untrusted && !field.is_some_and(|field| self.assigns(field));
         let inherited = Labels {
             sensitive: self.passed.sensitive.clone().filter(|_| !field.is_some_and(key::is_harmless)),
             untrusted: is_untrusted.then_some(step).or(self.passed.untrusted),
             from_result: true,
         };
-        inherited.with(self.own_sensitivity(splice, field), || Source::Result(step))
+        inherited.with(self.own_sensitivity(read, field), || Source::Result(step))
     }
 
     /// The labels of the parameter at `pointer`: of all that it holds, and of a template that holds it.
@@ -100,7 +99,7 @@ impl Flow {
         !self.is_web && (field.is_just(Class::Id) || field.is_just(Class::Number))
     }
 
-    fn own_sensitivity(&self, splice: &Splice<'_>, field: Option<Name>) -> Option<Sensitivity> {
+    fn own_sensitivity(&self, read: Read<'_>, field: Option<Name>) -> Option<Sensitivity> {
         let is_the_answer = field.is_none_or(|field| field.is_just(Class::Payload));
         let is_credential = match self.credentials {
             Credentials::All => !field.is_some_and(key::is_harmless),
@@ -111,7 +110,7 @@ impl Flow {
         };
         if is_credential {
             Some(Sensitivity::Credential)
-        } else if self.guarded.iter().any(|path| reaches(splice, path)) {
+        } else if self.guarded.iter().any(|path| reaches(read, path)) {
             Some(Sensitivity::Guarded)
         } else {
             self.looks_up.filter(|_| is_the_answer || field.is_some_and(|field| field.is_just(Class::Number)))
@@ -159,12 +158,12 @@ fn sensitivity(field: &Field<'_>) -> Option<Sensitivity> {
 }
 
 /// Whether the reference names the field at the dotted `path`, or something that holds it.
-fn reaches(splice: &Splice<'_>, path: &str) -> bool {
+fn reaches(read: Read<'_>, path: &str) -> bool {
     let own_key = path.rsplit('.').next().unwrap_or(path);
     let mut steps = path.split('.');
-    field_keys(splice).all(|key| steps.next() == Some(key))
-        || field_keys(splice).any(|key| key.eq_ignore_ascii_case(own_key))
-        || splice.value.as_ref().is_ok_and(|value| holds_key(value, own_key))
+    field_keys(read).all(|key| steps.next() == Some(key))
+        || field_keys(read).any(|key| key.eq_ignore_ascii_case(own_key))
+        || read.value.is_some_and(|value| holds_key(value, own_key))
 }
 
 fn holds_key(value: &Value, wanted: &str) -> bool {

@@ -7,13 +7,16 @@ use serde_json::Value;
 use super::flow::Flow;
 use super::values::holds_secret;
 use super::{Memory, Past};
-use crate::Known;
+use crate::base::expression::Read as Part;
 use crate::base::key::{self, Sensitivity};
+use crate::base::reference::Keys;
 use crate::base::secrets;
 use crate::base::words::Name;
+use crate::facts::PlanFacts;
+use crate::facts::compute::Clause;
 use crate::facts::resolve::Splice;
-use crate::json;
 use crate::read::graph::Target;
+use crate::{Known, json};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Labels {
@@ -40,39 +43,181 @@ pub(crate) enum Source {
     Outside(Arc<str>),
 }
 
-impl Memory {
-    /// The labels of the value that `splice` brings.
-    pub(super) fn labels_of(&self, splice: &Splice<'_>, run: Option<&dyn Known>, past: Past<'_>) -> Labels {
-        let field = field_keys(splice).map(Name::of).reduce(key::nested);
-        let by_name = field.and_then(key::sensitivity);
-        let outside = || Source::Outside(splice.text.into());
-        let unseen = Flow::default();
-        let flow = |step: usize| self.flows.get(step).unwrap_or(&unseen);
-        match splice.target {
-            Target::Result(step) => {
-                let kind = by_name.or_else(|| sensitivity_inside(splice, false));
-                let mut labels = flow(step).result(step, splice, field).with(kind, || Source::Result(step));
+/// A part of what a reference points into.
+#[derive(Clone, Copy)]
+pub(super) struct Read<'a> {
+    target: Target,
+    pub keys: Keys<'a>,
+    text: &'a str,
+    pub value: Option<&'a Value>,
+}
+
+/// Where a loop's items come from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ListOrigin {
+    /// If they are a result's or the context's own, where. Each field of an item then has the labels that it has there.
+    pub source: Option<(Target, String)>,
+    /// The labels of all else that the list rests on, which every item has.
+    pub shared: Labels,
+}
+
+/// Follows the references of one step.
+#[derive(Clone, Copy)]
+pub(crate) struct Tracer<'a> {
+    pub memory: &'a Memory,
+    pub facts: PlanFacts<'a>,
+    pub past: Past<'a>,
+    pub step: usize,
+}
+
+impl<'a> Tracer<'a> {
+    /// The labels of the value that `splice` brings. Those of an expression are those of all that it reads.
+    pub fn labels_of(self, splice: &Splice<'_>) -> Labels {
+        match &splice.computed {
+            None => self.of_read(Read::of(splice)),
+            Some(computed) => {
+                let mut labels = self.of_parts(computed.0.all_reads(), &computed.1);
+                // Parts that are harmless alone can be put together, or decoded.
+                let step = computed.1.iter().find_map(|input| {
+                    if let Target::Result(step) = input.target { Some(step) } else { None }
+                });
                 if let (None, Ok(value)) = (&labels.sensitive, &splice.value) {
-                    labels.sensitive = self.recognise(value, step, run);
+                    let source = step.or(self.facts.graph.nodes[self.step].of_loop).unwrap_or(self.step);
+                    labels.sensitive = self.memory.recognise(value, source, self.facts.run);
+                    labels = labels.with(sensitivity_inside(Read::of(splice), false), || {
+                        Source::Outside(splice.text.into())
+                    });
                 }
                 labels
             }
-            Target::Parameters(step) => {
-                flow(step).parameter(&splice.keys.fold(String::new(), |above, key| json::child(&above, key)))
-            }
-            Target::Secret => {
-                let giver =
-                    past.session.and_then(|session| session.givers({ splice.keys }.next()?).first().copied());
-                let source = || giver.map_or_else(outside, Source::Result);
-                Labels::default().with(by_name.or(Some(Sensitivity::Credential)), source)
-            }
-            Target::Context => {
-                Labels::default().with(by_name.or_else(|| sensitivity_inside(splice, true)), outside)
-            }
-            Target::NoSuchStep => Labels::default(),
         }
     }
 
+    pub fn origin_of(self, list: &Clause<'_>) -> ListOrigin {
+        let is_followed = |splice: &&Splice<'_>| matches!(splice.target, Target::Result(_) | Target::Context);
+        let is_whole = self.facts.plan.steps[list.step].for_each().is_some_and(Value::is_string);
+        let found = list.splices.first().filter(|_| is_whole).and_then(|splice| match &splice.computed {
+            None => Some((Some(splice).filter(is_followed)?, "", Labels::default())),
+            Some(computed) => {
+                let (expression, inputs) = &**computed;
+                let source = expression.source.as_ref()?;
+                let input = Some(&inputs[source.input]).filter(is_followed)?;
+                Some((input, source.path.as_str(), self.of_parts(expression.reads.iter(), inputs)))
+            }
+        });
+        let Some((input, below, shared)) = found else {
+            let mut shared = Labels::default();
+            list.splices.iter().for_each(|splice| shared.add(&self.labels_of(splice)));
+            return ListOrigin { source: None, shared };
+        };
+        ListOrigin { source: Some((input.target, format!("{}[0]{below}", input.keys.as_str()))), shared }
+    }
+
+    /// The step and the path into its result, if that is what a reference gives, also as a loop's item.
+    pub fn result_field(self, splice: &Splice<'_>) -> Option<(usize, String)> {
+        let (target, above) = match splice.target {
+            Target::Item => self.list()?.source.as_ref().map(|(target, path)| (*target, path.as_str()))?,
+            target => (target, ""),
+        };
+        if let Target::Result(step) = target {
+            Some((step, format!("{above}{}", splice.keys.as_str())))
+        } else {
+            None
+        }
+    }
+
+    fn list(self) -> Option<&'a ListOrigin> {
+        self.memory.lists.get(&self.facts.graph.nodes[self.step].of_loop?)
+    }
+
+    fn of_parts<'p>(self, parts: impl Iterator<Item = &'p Part>, inputs: &[Splice<'_>]) -> Labels {
+        let mut labels = Labels::default();
+        for part in parts {
+            let whole = Read::of(&inputs[part.input]);
+            // Parameters are labelled by their pointers, which a path through a list is not.
+            if part.path.is_empty() && !part.is_counted || matches!(whole.target, Target::Parameters(_)) {
+                labels.add(&self.of_read(whole));
+                continue;
+            }
+            let (path, value) = (
+                format!("{}{}", whole.keys.as_str(), part.path),
+                whole.value.map(|value| part.part_of(value)),
+            );
+            labels.add(&self.of_read(Read { keys: Keys::of(&path), value: value.as_ref(), ..whole }));
+        }
+        labels
+    }
+
+    fn of_read(self, read: Read<'_>) -> Labels {
+        let field = field_keys(read).map(Name::of).reduce(key::nested);
+        let by_name = field.and_then(key::sensitivity);
+        let outside = || Source::Outside(read.text.into());
+        let unseen = Flow::default();
+        let flow = |step: usize| self.memory.flows.get(step).unwrap_or(&unseen);
+        let as_written =
+            || Labels::default().with(by_name.or_else(|| sensitivity_inside(read, true)), outside);
+        match read.target {
+            Target::Result(step) => {
+                let mut labels = Labels { from_result: true, ..Labels::default() };
+                self.givers(step, read).for_each(|giver| labels.add(&flow(giver).result(giver, read, field)));
+                labels =
+                    labels.with(by_name.or_else(|| sensitivity_inside(read, false)), || Source::Result(step));
+                if let (None, Some(value)) = (&labels.sensitive, read.value) {
+                    labels.sensitive = self.memory.recognise(value, step, self.facts.run);
+                }
+                labels
+            }
+            Target::Parameters(step) => flow(step).parameter(&read.keys.pointer()),
+            Target::Secret => {
+                let giver = self
+                    .past
+                    .session
+                    .and_then(|session| session.givers({ read.keys }.next()?).first().copied());
+                let source = || giver.map_or_else(outside, Source::Result);
+                Labels::default().with(by_name.or(Some(Sensitivity::Credential)), source)
+            }
+            Target::Context => as_written(),
+            Target::Item => {
+                let origin = self.list();
+                let mut labels = match origin.and_then(|origin| origin.source.as_ref()) {
+                    Some((target, path)) => self.of_read(Read {
+                        target: *target,
+                        keys: Keys::of(&format!("{path}{}", read.keys.as_str())),
+                        ..read
+                    }),
+                    None => as_written(),
+                };
+                origin.iter().for_each(|origin| labels.add(&origin.shared));
+                labels
+            }
+            Target::Status(_) | Target::Computed | Target::NoSuchStep => Labels::default(),
+        }
+    }
+
+    /// The steps whose results a read of the result of `step` may reach: itself or, of a loop, its calls.
+    fn givers(self, step: usize, read: Read<'_>) -> impl Iterator<Item = usize> {
+        let graph = self.facts.graph;
+        let found = graph.loops.get(&step);
+        let named = field_keys(read).next().and_then(|id| graph.index_from(step, id));
+        let only =
+            named.filter(|named| *named != step && found.is_some_and(|found| found.body.contains(named)));
+        let calls = found.map_or(step..step + 1, |found| found.calls());
+        calls.filter(move |call| only.is_none_or(|only| graph.nodes[*call].written == only))
+    }
+}
+
+impl<'a> Read<'a> {
+    fn of(splice: &'a Splice<'_>) -> Self {
+        Self {
+            target: splice.target,
+            keys: splice.keys,
+            text: splice.text,
+            value: splice.value.as_ref().ok(),
+        }
+    }
+}
+
+impl Memory {
     /// The label that `value`, from the result of `step`, has for holding a secret or what an earlier result held.
     pub(super) fn recognise(&self, value: &Value, step: usize, run: Option<&dyn Known>) -> Option<Sensitive> {
         let listed = Sensitive { kind: Sensitivity::Credential, source: Source::Result(step) };
@@ -99,14 +244,14 @@ impl Labels {
 }
 
 /// The keys of a reference, without its indexes.
-pub(super) fn field_keys<'a>(splice: &Splice<'a>) -> impl Iterator<Item = &'a str> + Clone {
-    splice.keys.filter(|key| !key.bytes().all(|byte| byte.is_ascii_digit()))
+pub(super) fn field_keys(read: Read<'_>) -> impl Iterator<Item = &str> + Clone {
+    read.keys.filter(|key| !key.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// What a known value holds, by the keys inside it and the form of its strings.
-fn sensitivity_inside(splice: &Splice<'_>, numbers_count: bool) -> Option<Sensitivity> {
+fn sensitivity_inside(read: Read<'_>, numbers_count: bool) -> Option<Sensitivity> {
     let mut worst = None;
-    json::scalars("", &crate::numbers::shown(splice.value.as_ref().ok()?), &mut |key, value| {
+    json::scalars("", &crate::numbers::shown(read.value?), &mut |key, value| {
         let Some(text) = value.as_str().filter(|text| !secrets::is_placeholder(text)) else { return };
         let found = key::sensitivity(Name::of(key)).or_else(|| secrets::sensitivity(text, numbers_count));
         worst = worst.into_iter().chain(found).min();

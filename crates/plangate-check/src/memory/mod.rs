@@ -22,7 +22,7 @@ pub(crate) use traced::TracedCall;
 
 use self::files::Files;
 use self::flow::Flow;
-use self::labels::Labels;
+use self::labels::{Labels, ListOrigin};
 use self::ledger::Ledger;
 use self::totals::Totals;
 use self::values::Values;
@@ -37,10 +37,14 @@ use crate::{CallId, SessionMemory, Spending};
 pub struct Memory {
     /// For each step, what its result and its parameters hand on.
     flows: Vec<Flow>,
+    /// For each loop, where its items come from.
+    lists: HashMap<usize, ListOrigin>,
     files: Files,
     values: Values,
     ledger: Ledger,
     totals: Totals,
+    /// While a loop's calls are checked together, what they take from the budgets. No store has that yet.
+    unreserved: Option<Totals>,
     /// What the calls that are under way do with files.
     under_way: HashMap<CallId, file_use::FileUse>,
 }
@@ -69,7 +73,17 @@ pub enum Stage {
 impl Memory {
     /// A memory of no call, which expects of each step what this one has seen until it observes that step itself.
     pub(crate) fn forecast(&self) -> Self {
-        Self { flows: self.flows.clone(), ..Self::default() }
+        Self { flows: self.flows.clone(), lists: self.lists.clone(), ..Self::default() }
+    }
+
+    /// A copy in which to try calls that have not been made.
+    pub(crate) fn ahead(&self) -> Self {
+        Self { unreserved: Some(Totals::default()), ..self.clone() }
+    }
+
+    /// Observes that the loop at `step` has its list.
+    pub(crate) fn begin_loop(&mut self, step: usize, origin: ListOrigin) {
+        self.lists.insert(step, origin);
     }
 
     /// Notes what a step hands on, before its turn, for the steps that quote its parameters.
@@ -93,6 +107,7 @@ impl Memory {
         if !id.undo {
             self.foresee(id.step, flow);
             self.ledger.enter(id.step, payments);
+            self.unreserved.iter_mut().for_each(|totals| totals.enter(id.step, charges.clone()));
             self.totals.enter(id.step, charges);
         }
     }

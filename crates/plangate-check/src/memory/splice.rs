@@ -1,6 +1,8 @@
 //! What a reference does to the code or the address that it is spliced into.
 
 use super::TracedCall;
+use crate::base::expression::Kind;
+use crate::base::reference::Keys;
 use crate::facts::resolve::Splice;
 use crate::read::graph::Target;
 
@@ -44,8 +46,13 @@ impl TracedCall<'_> {
     }
 
     fn is_number(&self, splice: &Splice<'_>) -> bool {
-        let Target::Result(step) = splice.target else { return false };
-        let schema = self.of.result_schema(step, splice.keys).ok().flatten();
+        if let Some(computed) = &splice.computed {
+            return computed.0.gives == Kind::Number;
+        }
+        let schema = self
+            .tracer()
+            .result_field(splice)
+            .and_then(|(step, path)| self.of.result_schema(step, Keys::of(&path)).ok()?);
         schema.is_some_and(|schema| matches!(schema["type"].as_str(), Some("number" | "integer")))
             && splice.value.as_ref().map_or(true, |value| crate::numbers::approximated(value).is_number())
     }

@@ -7,7 +7,7 @@ use plangate_shell::{ResolvedPath, Transfer};
 use super::file_use::FileUse;
 use super::files::{self, Files, Written};
 use super::flow::Flow;
-use super::labels::{Labels, Sensitive};
+use super::labels::{Labels, Sensitive, Tracer};
 use super::session::{Target, TargetKind};
 use super::{Memory, Past};
 use crate::facts::CallFacts;
@@ -39,8 +39,9 @@ pub(crate) struct Footprint {
 
 impl Memory {
     pub(crate) fn trace<'a>(&'a self, facts: CallFacts<'a>, past: Past<'a>) -> TracedCall<'a> {
+        let tracer = Tracer { memory: self, facts: facts.of, past, step: facts.id.step };
         let labels_of = |template: &Template<'_>| {
-            template.splices.iter().map(|splice| self.labels_of(splice, facts.of.run, past)).collect()
+            template.splices.iter().map(|splice| tracer.labels_of(splice)).collect()
         };
         let labels = facts.templates.iter().map(labels_of).collect();
         let mut call = TracedCall { facts, memory: self, past, labels, charges: Vec::new(), files: None };
@@ -51,6 +52,10 @@ impl Memory {
 }
 
 impl TracedCall<'_> {
+    pub fn tracer(&self) -> Tracer<'_> {
+        Tracer { memory: self.memory, facts: self.of, past: self.past, step: self.id.step }
+    }
+
     /// All that the references in the template at `index` bring.
     pub fn labels_of(&self, index: usize) -> Labels {
         let mut all = Labels::default();
@@ -86,8 +91,9 @@ impl TracedCall<'_> {
             let stored = self.past.spending.filter(|_| charge.is_lasting());
             // In a run, the store has the earlier steps too.
             let is_all_stored = stored.is_some() && self.of.run.is_some();
-            let planned =
-                if is_all_stored { Vec::new() } else { self.memory.totals.of(&charge, self.id.step) };
+            let unstored =
+                if is_all_stored { self.memory.unreserved.as_ref() } else { Some(&self.memory.totals) };
+            let planned = unstored.map(|totals| totals.of(&charge, self.id.step)).unwrap_or_default();
             let own = own.entry((charge.budget.clone(), charge.recipient.clone())).or_default();
             let used = stored.map_or(Ok(Vec::new()), |spending| spending.totals(&charge, self.id.step)).map(
                 |stored| {

@@ -1,5 +1,5 @@
-//! Keys that ask for a condition, a loop or a dry run. plangate has none of these, so a step that
-//! carried one would run once, whatever its writer meant.
+//! Other tools' keys for a condition, a loop or a dry run. A step that carried one would run once, whatever its
+//! writer meant.
 
 use serde_json::Value;
 
@@ -13,19 +13,14 @@ pub(super) fn refuse(object: &Object) -> Result<(), InputError> {
     else {
         return Ok(());
     };
-    let (feature, help) = match meaning {
-        Meaning::Condition => {
-            ("conditions", "decide before the plan is written, and leave out what is not to run")
+    let help = match meaning {
+        Meaning::Condition => "a step's condition is `when`, as in `when: \"found.result.count > 0\"`",
+        Meaning::Loop => {
+            "a step loops with `for_each`, as in `for_each: \"{{found.result.rows}}\"`; to wait for something, use `expect`"
         }
-        Meaning::Loop => ("loops", "write one step for each call"),
-        Meaning::DryRun => (
-            "dry run inside a plan",
-            "use `plangate run --dry-run`, or move a tool's own flag into `parameters`",
-        ),
+        Meaning::DryRun => "use `plangate run --dry-run`, or move a tool's own flag into `parameters`",
     };
-    Err(InputError::new(format!("`{key}` would be ignored, because plangate has no {feature}"))
-        .help(help)
-        .at(key))
+    Err(InputError::new(format!("`{key}` would be ignored")).help(help).at(key))
 }
 
 enum Meaning {

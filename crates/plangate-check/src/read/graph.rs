@@ -1,27 +1,40 @@
 //! Which step waits for which.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashMapExt};
 
-use crate::base::reference::{Keys, Reference, references};
-use crate::{CallId, Plan, json};
+use super::scope::Loop;
+use crate::base::expression::{Expression, SyntaxError};
+use crate::{CallId, Plan};
 
 /// What a reference points into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
     Result(usize),
     Parameters(usize),
+    Status(usize),
     Context,
     Secret,
+    /// The item that a loop has in hand.
+    Item,
+    /// It is an expression.
+    Computed,
     NoSuchStep,
 }
 
 /// The order of a plan's steps, in space that grows with the plan and no faster.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
-    /// The first step with each id.
+    /// The first step with each id, apart from those in groups.
     ids: HashMap<Box<str>, usize>,
+    /// The same for each group, by its loop.
+    pub(super) grouped_ids: HashMap<(usize, Box<str>), usize>,
+    pub(super) expressions: HashMap<Box<str>, Arc<Result<Expression, SyntaxError>>>,
+    pub loops: BTreeMap<usize, Loop>,
     pub nodes: Vec<Node>,
-    /// Every step, after those that it names or refers to, cycles apart.
+    /// Every written step, after those that it names or refers to, cycles apart.
     pub order: Vec<usize>,
     /// One cycle of each tangle, as the steps on it.
     pub cycles: Vec<Vec<usize>>,
@@ -29,21 +42,25 @@ pub(crate) struct Graph {
     pub has_branches: bool,
     /// Worked out when a command first runs a file.
     pub written_texts: std::sync::OnceLock<WrittenTexts>,
-    is_call: bool,
-    is_literal: bool,
+    pub(super) is_call: bool,
+    pub(super) is_literal: bool,
+    pub(super) has_expressions: bool,
 }
 
 /// For each path, the steps that write a text to it, in order, each with its text.
-pub(crate) type WrittenTexts = HashMap<Box<str>, Vec<(usize, String)>>;
+pub(crate) type WrittenTexts = HashMap<Box<str>, Vec<(Rank, String)>>;
 
-#[derive(Debug, Default)]
+/// Sorts steps as they are listed, with a loop's in its place.
+pub(crate) type Rank = (usize, usize);
+
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
     /// The steps that this one names or refers to.
     pub stated: Vec<usize>,
     /// Whether the step has no `depends_on`, and so waits for those listed before it.
     pub in_sequence: bool,
     /// The last step in sequence that is this one, or that it waits for.
-    position: Option<usize>,
+    pub(super) position: Option<usize>,
     /// Whether the step's parameters are whole before any step has run.
     pub is_fixed: bool,
     /// Whether a reference reads the step's parameters.
@@ -51,6 +68,12 @@ pub(crate) struct Node {
     /// Whether the step reads some step's parameters.
     pub quotes: bool,
     pub has_references: bool,
+    /// The step as the plan has it: this one, or the one that this item's step is made from.
+    pub written: usize,
+    /// The loop that it is, or is a part of.
+    pub of_loop: Option<usize>,
+    /// Which of that loop's items it is for.
+    pub item: Option<usize>,
 }
 
 impl Graph {
@@ -60,32 +83,13 @@ impl Graph {
             ids: HashMap::with_capacity(plan.steps.len()),
             is_call: plan.is_call,
             is_literal: literal,
+            has_expressions: !plan.predates_expressions,
+            nodes: Vec::with_capacity(plan.steps.len()),
             ..Self::default()
         };
-        for (index, step) in plan.steps.iter().enumerate() {
-            graph.ids.entry(step.id.as_str().into()).or_insert(index);
-        }
+        (0..plan.steps.len()).for_each(|step| graph.add_node(plan, step));
         let mut quotes = Vec::new();
-        for (index, step) in plan.steps.iter().enumerate() {
-            let stated = step.depends_on.iter().flatten().filter_map(|id| graph.index(id)).collect();
-            let mut node =
-                Node { stated, in_sequence: step.depends_on.is_none(), is_fixed: true, ..Node::default() };
-            for (id, call) in step.calls(index) {
-                graph.each_target(id, &call.parameters, &mut |target, _| {
-                    node.has_references = true;
-                    match target {
-                        Target::Result(other) => node.stated.extend((other != index).then_some(other)),
-                        Target::Parameters(other) => quotes.push((index, other)),
-                        _ => return,
-                    }
-                    node.is_fixed &= id.undo;
-                });
-            }
-            // An agent's numbers keep their spelling, as a result's do.
-            node.has_references |=
-                plan.is_call && !literal && crate::numbers::holds_spelling(&step.call.parameters);
-            graph.nodes.push(node);
-        }
+        (0..plan.steps.len()).for_each(|step| graph.connect(plan, step, &mut quotes));
         for (index, other) in quotes {
             graph.nodes[index].quotes = true;
             graph.nodes[other].is_quoted = true;
@@ -93,13 +97,85 @@ impl Graph {
                 graph.nodes[index].stated.push(other);
             }
         }
+        for (&owner, Loop { body, .. }) in
+            graph.loops.iter().filter(|(owner, found)| found.body.start != **owner)
+        {
+            // A loop starts once all that its group uses is there, and the group goes in order.
+            for step in body.clone() {
+                let mut outside = std::mem::replace(&mut graph.nodes[step].stated, vec![step - 1]);
+                outside.retain(|other| !(owner..body.end).contains(other));
+                graph.nodes[owner].stated.extend(outside);
+            }
+            graph.nodes[owner].stated.retain(|other| !body.contains(other));
+        }
         for node in graph.nodes.iter_mut().filter(|node| node.stated.len() > 1) {
             node.stated.sort_unstable();
             node.stated.dedup();
         }
-        graph.has_branches = graph.nodes.iter().any(|node| !node.in_sequence);
+        graph.has_branches =
+            plan.steps.iter().any(|step| step.depends_on.is_some() && step.in_loop().is_none())
+                || graph.loops.values().any(|found| found.parallel > 1);
         graph.sort();
         graph
+    }
+
+    fn add_node(&mut self, plan: &Plan, index: usize) {
+        let step = &plan.steps[index];
+        self.loops.extend(Loop::of(&plan.steps, index).map(|found| (index, found)));
+        let last_loop = || self.loops.last_key_value().map(|(owner, _)| *owner);
+        let of_loop = (step.for_each().is_some() || step.in_loop().is_some()).then(last_loop).flatten();
+        match of_loop.filter(|owner| *owner != index) {
+            Some(owner) => self.grouped_ids.entry((owner, step.id.as_str().into())).or_insert(index),
+            None => self.ids.entry(step.id.as_str().into()).or_insert(index),
+        };
+        let in_sequence = step.depends_on.is_none() && step.in_loop().is_none();
+        self.nodes.push(Node { in_sequence, written: index, of_loop, ..Node::default() });
+    }
+
+    /// Notes what a step names and refers to. `quotes` gets each step whose parameters it reads.
+    fn connect(&mut self, plan: &Plan, index: usize, quotes: &mut Vec<(usize, usize)>) {
+        let step = &plan.steps[index];
+        let mut stated: Vec<_> =
+            step.depends_on.iter().flatten().filter_map(|id| self.index_from(index, id)).collect();
+        // An agent's numbers keep their spelling, as a result's do.
+        let mut has_references =
+            plan.is_call && !self.is_literal && crate::numbers::holds_spelling(&step.call.parameters);
+        let mut is_fixed = true;
+        for id in [false, true].map(|undo| CallId { step: index, undo }) {
+            let mut references = Vec::new();
+            self.references_of(plan, id, &mut |reference| references.push(reference));
+            for reference in references {
+                has_references = true;
+                if let Some(source) =
+                    reference.expression.filter(|source| !self.expressions.contains_key(*source))
+                {
+                    self.expressions.insert(source.into(), Arc::new(Expression::parse(source)));
+                }
+                self.targets_of(id, &reference, &mut |target, _| {
+                    match target {
+                        Target::Result(other) | Target::Status(other) => {
+                            stated.extend((other != index).then_some(other))
+                        }
+                        Target::Parameters(other) => quotes.push((index, other)),
+                        Target::Item => {}
+                        _ => return,
+                    }
+                    is_fixed &= id.undo;
+                });
+            }
+        }
+        let node = &mut self.nodes[index];
+        (node.stated, node.is_fixed, node.has_references) =
+            (stated, is_fixed && node.of_loop.is_none(), has_references);
+    }
+
+    pub fn rank(&self, step: usize) -> Rank {
+        (self.nodes[step].of_loop.unwrap_or(step), step)
+    }
+
+    /// How many steps the plan has as it is written.
+    pub fn written_steps(&self) -> usize {
+        self.order.len()
     }
 
     pub fn index(&self, id: &str) -> Option<usize> {
@@ -107,7 +183,7 @@ impl Graph {
     }
 
     pub fn has_repeated_ids(&self) -> bool {
-        self.ids.len() < self.nodes.len()
+        self.ids.len() + self.grouped_ids.len() < self.written_steps()
     }
 
     /// Whether every step has its own id and will get its turn.
@@ -119,61 +195,26 @@ impl Graph {
             && !self.nodes.iter().enumerate().any(waits_for_later)
     }
 
-    /// What `reference`, written in the call `from`, points into, and the keys below that.
-    pub fn target<'a>(&self, from: CallId, reference: &Reference<'a>) -> (Target, Keys<'a>) {
-        let mut below = reference.keys();
-        let part = below.next();
-        // An undo from the policy says `self`, and no step of that name may stand in for it.
-        let step =
-            if from.undo && reference.root == "self" { Some(from.step) } else { self.index(reference.root) };
-        match (step, part, reference.root) {
-            _ if !reference.is_well_formed => (Target::NoSuchStep, below),
-            (Some(step), Some("result"), _) => (Target::Result(step), below),
-            (Some(step), Some("parameters" | "args"), _) => (Target::Parameters(step), below),
-            (_, _, "context") => (Target::Context, reference.keys()),
-            (_, _, "secrets") => (Target::Secret, reference.keys()),
-            _ => (Target::NoSuchStep, below),
-        }
-    }
-
-    /// The references in a text of the call `from`. The undo of a session's call is the policy's, and may have any.
-    pub fn references<'a>(
-        &self,
-        from: CallId,
-        text: &'a str,
-    ) -> impl Iterator<Item = Reference<'a>> + use<'a> {
-        let takes_any = !self.is_call || from.undo;
-        references(if self.is_literal { "" } else { text })
-            .filter(move |reference| takes_any || reference.is_placeholder())
-    }
-
-    /// Calls `visit` for each reference in `parameters`.
-    pub fn each_target<'a>(
-        &self,
-        from: CallId,
-        parameters: &'a serde_json::Value,
-        visit: &mut impl FnMut(Target, Keys<'a>),
-    ) {
-        json::scalars("", parameters, &mut |_, value| {
-            for reference in self.references(from, value.as_str().unwrap_or_default()) {
-                let (target, keys) = self.target(from, &reference);
-                visit(target, keys);
-            }
-        });
-    }
-
     /// Whether `other` can only start once `step` has ended, because of where the two are listed.
     pub fn runs_later(&self, other: usize, step: usize) -> bool {
+        let owner = self.nodes[step].of_loop;
+        if owner.is_some() && owner == self.nodes[other].of_loop {
+            return self.nodes[other].written > self.nodes[step].written;
+        }
+        let step = owner.unwrap_or(step);
         let bound = if other > step { step } else { step + 1 };
         self.nodes[step].in_sequence && other != step && self.nodes[other].position >= Some(bound)
     }
 
-    /// For each step, enough of the steps that it waits for to imply the rest.
+    /// For each written step, enough of the steps that it waits for to imply the rest.
     pub fn waits(&self) -> Vec<Vec<usize>> {
-        let mut waits: Vec<Vec<usize>> = self.nodes.iter().map(|node| node.stated.clone()).collect();
-        let sequence: Vec<usize> =
-            (0..self.nodes.len()).filter(|&step| self.nodes[step].in_sequence).collect();
-        for (step, node) in self.nodes.iter().enumerate() {
+        let nodes = &self.nodes[..self.written_steps()];
+        let mut waits: Vec<Vec<usize>> = nodes.iter().map(|node| node.stated.clone()).collect();
+        let sequence: Vec<usize> = (0..nodes.len()).filter(|&step| nodes[step].in_sequence).collect();
+        // Whoever waits for a loop waits for all of it.
+        for (step, node) in
+            nodes.iter().enumerate().filter(|(step, node)| node.of_loop.is_none_or(|owner| owner == *step))
+        {
             let after = node.position.map_or(step, |position| position.max(step));
             if let Some(&next) = sequence.get(sequence.partition_point(|&other| other <= after))
                 && self.nodes[next].stated.binary_search(&step).is_err()

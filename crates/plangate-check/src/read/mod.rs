@@ -5,8 +5,10 @@ mod calls;
 mod control;
 mod document;
 mod fence;
+mod flow;
 pub(crate) mod graph;
 pub(crate) mod plan;
+pub(crate) mod scope;
 mod step;
 mod stray;
 mod unfinished;
@@ -51,7 +53,8 @@ impl Origins {
 }
 
 pub(crate) fn plan(value: Value) -> Result<(Plan, Origins), InputError> {
-    let (plan, origins) = any_form(value)?;
+    let (mut plan, mut origins) = any_form(value)?;
+    flow::adopt(&mut plan, &mut origins)?;
     control::refuse(&plan.extra).map_err(|error| error.under(&origins.plan))?;
     for (index, step) in plan.steps.iter().enumerate() {
         control::refuse(&step.extra).map_err(|error| error.under(&origins.step(index)))?;

@@ -26,10 +26,14 @@ pub struct Plan {
     /// Whether it is one call of a session. Its parameters are then only text, apart from the session's placeholders.
     #[serde(skip)]
     pub is_call: bool,
+    /// Whether it was recorded when plans had no expressions, so that text which looks like one is text.
+    #[serde(skip)]
+    pub predates_expressions: bool,
 }
 
 /// One call to a tool, and how to run it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[schemars(transform = allow_a_group)]
 pub struct Step {
     /// The name that references and `depends_on` use. By default `step1`, `step2`, and so on.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -37,6 +41,9 @@ pub struct Step {
     /// The tool and its parameters.
     #[serde(flatten)]
     pub call: Call,
+    /// Its condition and its loop.
+    #[serde(flatten)]
+    pub control: Option<Box<Control>>,
     /// What the step does, for the reviewer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
@@ -75,14 +82,41 @@ pub struct Step {
     pub extra: Map<String, Value>,
 }
 
+/// Whether a step runs, and how often.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Control {
+    /// A Jinja expression, such as `found.result.rows | length > 0`. If it is false, the step is skipped. With
+    /// `for_each` it is asked for each `item`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = ["string", "boolean"]))]
+    pub when: Option<String>,
+    /// A list, or an expression that gives one. The `tool`, or the group of `steps`, runs once for each `item`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = ["string", "array"]))]
+    pub for_each: Option<Value>,
+    /// The most items that `for_each` may have; 100 by default. A longer list fails the step before its first call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_items: Option<usize>,
+    /// How many items of `for_each` may be under way at once; 1 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parallel: Option<usize>,
+    /// The loop whose group it is in. The canonical form lists a group's steps after their loop, so that whatever
+    /// walks a plan's steps, such as a Rego policy, meets them too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub in_loop: Option<String>,
+}
+
 /// A tool's name and what it is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
 pub struct Call {
     /// The tool's name.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub tool: String,
-    /// An object. Strings in it may hold `{{ID.result.field}}`, `{{context.key}}` and `{{secrets.NAME}}`.
+    /// An object. Strings in it may hold `{{ID.result.field}}`, `{{context.key}}`, `{{secrets.NAME}}`, in a loop
+    /// `{{item.field}}`, and Jinja expressions such as `{{ID.result.rows | length}}`.
     #[serde(default = "no_parameters", alias = "args")]
     #[schemars(with = "Map<String, Value>")]
     pub parameters: Value,
@@ -130,13 +164,13 @@ impl Plan {
         Ok(Self::of_call(Call { tool: tool.to_owned(), parameters: step["parameters"].clone() }))
     }
 
-    /// Reads the plan that a run recorded. A step in it that [`Self::from_value`] would refuse for its
-    /// condition or loop is kept, so that the run can be shown and rolled back, but its call is never made.
-    pub fn from_record(value: Value) -> Result<Self, InputError> {
-        Ok(super::any_form(value)?.0)
+    /// Reads a plan that was recorded when plans had no conditions, loops or expressions. A step that asks for one
+    /// is kept, so that the run can be shown and rolled back, but its call is never made.
+    pub fn from_old_record(value: Value) -> Result<Self, InputError> {
+        Ok(Self { predates_expressions: true, ..super::any_form(value)?.0 })
     }
 
-    /// Refuses a call that a condition or a loop, which plangate would ignore, was meant to govern.
+    /// Refuses a call that a condition or a loop, which such a run would ignore, was meant to govern.
     pub fn refuse_if_conditional(&self, id: CallId) -> Result<(), InputError> {
         let Some(step) = self.steps.get(id.step).filter(|_| !id.undo) else { return Ok(()) };
         super::control::refuse(&self.extra).and_then(|()| super::control::refuse(&step.extra))
@@ -151,15 +185,34 @@ impl Plan {
     /// The call that `id` names.
     pub fn call(&self, id: CallId) -> Option<&Call> {
         let step = self.steps.get(id.step)?;
-        if id.undo { step.undo.as_deref() } else { Some(&step.call) }
+        if id.undo { step.undo.as_deref() } else { Some(&step.call).filter(|_| !step.is_group()) }
     }
 }
 
 impl Step {
+    /// Its condition.
+    pub fn when(&self) -> Option<&str> {
+        self.control.as_ref()?.when.as_deref()
+    }
+
+    /// What it loops over.
+    pub fn for_each(&self) -> Option<&Value> {
+        self.control.as_ref()?.for_each.as_ref()
+    }
+
+    /// Whether it is a loop over the steps that follow it, and has no call of its own.
+    pub fn is_group(&self) -> bool {
+        self.call.tool.is_empty() && self.for_each().is_some()
+    }
+
+    pub(crate) fn in_loop(&self) -> Option<&str> {
+        self.control.as_ref()?.in_loop.as_deref()
+    }
+
     /// The step's call and then its undo, given the step's index.
     pub(crate) fn calls(&self, step: usize) -> impl Iterator<Item = (CallId, &Call)> {
         let undo = self.undo.as_deref().map(|undo| (CallId { step, undo: true }, undo));
-        std::iter::once((CallId { step, undo: false }, &self.call)).chain(undo)
+        (!self.is_group()).then_some((CallId { step, undo: false }, &self.call)).into_iter().chain(undo)
     }
 }
 
@@ -180,6 +233,23 @@ impl CallId {
     pub(crate) fn pointer(self, rest: &str) -> String {
         format!("/steps/{}{}{rest}", self.step, if self.undo { "/undo" } else { "" })
     }
+}
+
+fn allow_a_group(schema: &mut schemars::Schema) {
+    let steps = serde_json::json!({
+        "description": "With `for_each`, and in place of `tool`: the steps to run for each item, in order.",
+        "type": "array",
+        "items": {"$ref": "#/$defs/Step"},
+    });
+    schema
+        .get_mut("properties")
+        .and_then(Value::as_object_mut)
+        .map(|keys| keys.insert("steps".to_owned(), steps));
+    schema.remove("required");
+    schema.insert(
+        "anyOf".to_owned(),
+        serde_json::json!([{"required": ["tool"]}, {"required": ["for_each", "steps"]}]),
+    );
 }
 
 fn no_parameters() -> Value {

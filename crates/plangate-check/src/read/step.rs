@@ -57,20 +57,22 @@ pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step
             step.extra.insert(key, value);
         }
     }
-    if step.call.tool.trim().is_empty() {
+    let is_group = step.extra.contains_key("for_each") && step.extra.contains_key("steps");
+    // In the canonical form, a group's steps follow it.
+    if step.call.tool.trim().is_empty() && !step.extra.contains_key("for_each") {
         let keys = crate::base::text::listed(step.extra.keys());
         let hint = if step.extra.is_empty() { String::new() } else { format!(" (it has {keys})") };
         return Err(
             InputError::new(format!("this step names no tool{hint}")).help("add `\"tool\": \"NAME\"`")
         );
     }
-    refuse_unread(&step, spelled[2].is_some())?;
+    refuse_unread(&step, spelled[2].is_some(), is_group)?;
     step.max_retries.take_if(|retries| was_saved_by_task_planner && *retries == SAVED_DEFAULT_RETRIES);
     Ok(step)
 }
 
 /// Unknown keys are kept, but not ones that hold what the rules would have had to see.
-fn refuse_unread(step: &Step, has_parameters: bool) -> Result<(), InputError> {
+fn refuse_unread(step: &Step, has_parameters: bool, is_group: bool) -> Result<(), InputError> {
     let holds = |key: &&&str| step.extra.get(**key).is_some_and(|value| !value.is_null());
     if let Some(key) = FOREIGN_PARAMETERS.iter().filter(|_| !has_parameters).find(holds) {
         return Err(InputError::new(format!("unknown step key `{key}`"))
@@ -81,9 +83,11 @@ fn refuse_unread(step: &Step, has_parameters: bool) -> Result<(), InputError> {
         let error = InputError::new(format!("`{key}` is outside `parameters`, where no rule would see it"));
         return Err(error.help("move it into `parameters`").at(key));
     }
-    if step.extra.get("steps").is_some_and(super::holds_steps) {
-        let error = InputError::new("a step cannot hold steps");
-        return Err(error.help("list them in the plan, and order them with `depends_on`").at("steps"));
+    if !is_group && step.extra.get("steps").is_some_and(super::holds_steps) {
+        let error = InputError::new("only a step with `for_each` can hold steps");
+        return Err(error
+            .help("list them in the plan, each with its own `when` if it needs one")
+            .at("steps"));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::base::json;
 use crate::base::secrets::{Scalar, mask_source, masked_in};
 use crate::base::source::Spans;
 use crate::base::text::is_invisible;
-use crate::{Document, Plan, Report};
+use crate::{Document, Finding, Plan, Report};
 
 /// Bytes of a long line that are shown before a value, of the value, and after it.
 const BEFORE: usize = 48;
@@ -59,8 +59,16 @@ impl<'a> Excerpts<'a> {
         Self { document, spans, text, line_starts }
     }
 
+    pub fn of_finding(&self, finding: &Finding) -> Excerpt {
+        self.around(self.document.span_of(&self.spans, finding))
+    }
+
     pub fn at(&self, pointer: &str) -> Excerpt {
-        let (text, span) = (&self.text, self.document.span(&self.spans, pointer));
+        self.around(self.document.span(&self.spans, pointer))
+    }
+
+    fn around(&self, span: Range<usize>) -> Excerpt {
+        let text = &self.text;
         let line = self.line_starts.partition_point(|start| *start <= span.start) - 1;
         let line_start = self.line_starts[line];
         let line_end = line_start

@@ -11,19 +11,35 @@ use crate::{Inspection, Level};
 pub fn mermaid(inspection: &Inspection) -> String {
     let (plan, outline, masker) = (inspection.plan(), inspection.outline(), crate::Masker::default());
     let mut lines = vec!["flowchart TD".to_owned()];
-    for (index, (step, own)) in plan.steps.iter().zip(&outline.steps).enumerate() {
+    let written =
+        outline.steps.iter().take_while(|step| step.in_loop.is_none_or(|place| place.item.is_none())).count();
+    for (index, (step, own)) in plan.steps.iter().zip(&outline.steps[..written]).enumerate() {
         let effect = own.call.effect;
-        let marks =
-            [(true, effect.kind.as_str()), (effect.moves_money, "pays"), (effect.sends_data, "sends")];
+        let bound = own
+            .for_each
+            .as_ref()
+            .map(|own| format!("for each of up to {}", own.max_items))
+            .unwrap_or_default();
+        let marks = [
+            (!step.is_group(), effect.kind.as_str()),
+            (effect.moves_money, "pays"),
+            (effect.sends_data, "sends"),
+            (own.for_each.is_some(), &bound),
+            (step.when().is_some(), "conditional"),
+        ];
         let marks: Vec<_> = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
         let [id, tool] = [&step.id, &step.call.tool].map(|text| label(&masker.message(text)));
         lines.push(format!("s{index}[\"<b>{id}</b><br>{tool}<br><i>{}</i>\"]", marks.join(", ")));
     }
-    for (index, own) in outline.steps.iter().enumerate() {
+    for (index, own) in outline.steps[..written].iter().enumerate() {
         let uses = |other| {
             own.call.results.binary_search(other).or(own.call.parameters.binary_search(other)).is_ok()
         };
-        let ordered = own.waits_for.iter().filter(|other| !uses(other)).map(|other| (other, "-.->"));
+        let ordered = own
+            .waits_for
+            .iter()
+            .filter(|other| **other < written && !uses(other))
+            .map(|other| (other, "-.->"));
         let used = own.call.results.iter().chain(&own.call.parameters).map(|other| (other, "-->"));
         let arrows: BTreeMap<_, _> = ordered.chain(used).collect();
         lines.extend(arrows.into_iter().map(|(other, arrow)| format!("s{other} {arrow} s{index}")));

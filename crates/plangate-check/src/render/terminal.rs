@@ -36,7 +36,7 @@ impl Page<'_> {
             ("warning", AnsiColor::Yellow)
         };
         let (own, frame, bold) = (self.bold(Some(hue)), self.bold(Some(AnsiColor::Blue)), self.bold(None));
-        let value = excerpts.map(|excerpts| excerpts.at(&finding.path));
+        let value = excerpts.map(|excerpts| excerpts.of_finding(finding));
         let source = finding.metadata.get("source_path").and_then(|path| Some(excerpts?.at(path.as_str()?)));
         let width =
             value.iter().chain(&source).map(|excerpt| excerpt.line.to_string().len()).max().unwrap_or(1);

@@ -23,8 +23,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(facts: PlanFacts<'_>, found: &mut Findings) {
-    for (index, step) in facts.plan.steps.iter().enumerate().filter(|_| facts.graph.has_repeated_ids()) {
-        if let Some(first) = facts.graph.index(&step.id).filter(|first| *first != index) {
+    for (index, step) in facts.written_steps().filter(|_| facts.graph.has_repeated_ids()) {
+        if let Some(first) = facts.graph.index_from(index, &step.id).filter(|first| *first != index) {
             found
                 .in_step(facts, index, "/id", format!("Two steps have the id `{}`", step.id))
                 .detail(format!("Step {} has it already", first + 1))

@@ -2,14 +2,16 @@
 
 use std::cell::LazyCell;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use super::{ALL, Check, Rule};
 use crate::base::json;
 use crate::base::secrets::absent_from;
+use crate::facts::compute::Clause;
 use crate::facts::field::Place;
 use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
 use crate::memory::TracedCall;
+use crate::memory::labels::Tracer;
 use crate::{CallId, Finding, Level, Masker, Policy};
 
 #[derive(Default)]
@@ -30,7 +32,7 @@ struct Found {
 impl Findings {
     pub fn check_plan(&mut self, facts: PlanFacts<'_>) {
         for rule in ALL {
-            if let Check::Plan(check) | Check::Both(check, _) = rule.check {
+            if let Check::Plan(check) | Check::Both(check, _) | Check::Loops(check, _) = rule.check {
                 self.rule = Some(rule);
                 check(facts, self);
             }
@@ -41,11 +43,29 @@ impl Findings {
         for rule in ALL {
             self.rule = Some(rule);
             match rule.check {
-                Check::Plan(_) => {}
+                Check::Plan(_) | Check::Loops(..) => {}
                 Check::Call(check) | Check::Both(_, check) => check(call, self),
-                Check::Traced(check) => check(call, self),
+                Check::Traced(check) | Check::Flow(check, _) => check(call, self),
             }
         }
+    }
+
+    pub fn check_clause(&mut self, tracer: Tracer<'_>, clause: &Clause<'_>) {
+        for rule in ALL {
+            if let Check::Flow(_, check) | Check::Loops(_, check) = rule.check {
+                self.rule = Some(rule);
+                check(tracer, clause, self);
+            }
+        }
+    }
+
+    /// A finding about a `when` or a `for_each`.
+    pub fn in_clause(&mut self, tracer: Tracer<'_>, clause: &Clause<'_>, message: String) -> &mut Finding {
+        let step =
+            if tracer.facts.graph.nodes[tracer.step].item.is_some() { tracer.step } else { clause.step };
+        let finding = self.in_step(tracer.facts, step, "", message);
+        finding.path = format!("/steps/{}/{}", clause.step, clause.key);
+        finding
     }
 
     /// A finding about the value at `place` in the parameters.
@@ -121,19 +141,22 @@ impl Findings {
         if self.found.is_empty() {
             return (violations, warnings);
         }
-        self.found.sort_by_key(|found| found.call);
+        self.found.sort_by_key(|found| found.call.map(|id| (facts.graph.rank(id.step), id.undo)));
         if !sensitive.is_empty() {
             sensitive = absent_from(sensitive, &json::to_line(&(facts.plan, facts.context)));
         }
-        let (masker, mut seen) = (Masker::new(sensitive), HashSet::default());
+        let (masker, mut seen) = (Masker::new(sensitive), HashMap::default());
         let for_policy = LazyCell::new(|| Masker::new(unseen()));
         for found in self.found {
-            let list = match found.level_under(facts) {
+            let is_a_warning = match found.level_under(facts) {
                 Level::Off => continue,
-                Level::Warning if !found.is_always_a_violation => &mut warnings,
-                _ => &mut violations,
+                level => level == Level::Warning && !found.is_always_a_violation,
             };
-            let mut finding = found.finding;
+            let (list, mut finding) =
+                (if is_a_warning { &mut warnings } else { &mut violations }, found.finding);
+            if !facts.graph.loops.is_empty() {
+                point_into_plan(facts, &mut finding);
+            }
             masker.finding(&mut finding);
             if !ALL.iter().any(|rule| rule.name == finding.rule) {
                 for_policy.finding(&mut finding);
@@ -141,10 +164,15 @@ impl Findings {
             for text in [&mut finding.message, &mut finding.detail] {
                 *text = text.replace(UNKNOWN, "…");
             }
-            if seen
-                .insert([&finding.rule, &finding.path, &finding.message, &finding.detail].map(String::clone))
-            {
-                list.push(finding);
+            let gist = [&finding.rule, &finding.path, &finding.message, &finding.detail].map(String::clone);
+            let first = *seen.entry((gist, is_a_warning)).or_insert(list.len());
+            match list.get_mut(first) {
+                None => list.push(finding),
+                // What several items of a loop share is said once, of the step that the plan has.
+                Some(Finding { step_id, .. }) if *step_id != finding.step_id => {
+                    *step_id = finding.step_index().map(|step| facts.plan.steps[step].id.clone());
+                }
+                Some(_) => {}
             }
         }
         (violations, warnings)
@@ -156,6 +184,15 @@ impl Findings {
         let finding =
             Finding { rule: name, severity: rule.severity, category, message, path, ..Finding::default() };
         self.add(finding, rule.level, call)
+    }
+}
+
+fn point_into_plan(facts: PlanFacts<'_>, finding: &mut Finding) {
+    finding.path = facts.as_written(&finding.path).unwrap_or(std::mem::take(&mut finding.path));
+    if let Some(written) =
+        finding.metadata.get("source_path").and_then(|path| facts.as_written(path.as_str()?))
+    {
+        finding.with("source_path", written);
     }
 }
 

@@ -23,9 +23,9 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(facts: PlanFacts<'_>, found: &mut Findings) {
-    for (index, step) in facts.plan.steps.iter().enumerate() {
+    for (index, step) in facts.written_steps() {
         for (at, id) in step.depends_on.iter().flatten().enumerate() {
-            if facts.graph.index(id).is_none() {
+            if facts.graph.index_from(index, id).is_none() {
                 found
                     .in_step(
                         facts,

@@ -1,4 +1,7 @@
 use super::prelude::*;
+use crate::CallId;
+use crate::base::reference::{Keys, Reference, STEP_PARTS};
+use crate::base::text::nearest;
 use crate::facts::resolve::{Gap, Splice};
 use crate::read::graph::Target;
 
@@ -7,10 +10,11 @@ pub(super) const RULE: Rule = Rule {
     level: Level::Violation,
     severity: Severity::High,
     category: "structure",
-    summary: "A reference can never have a value.",
+    summary: "A reference or an expression can never have a value.",
     explanation: "A reference must name a step that runs earlier, a parameter that the step has, a field that its \
         `outputSchema` allows, or a key of the context. Only an `undo` may use its own step's result. \
-        References hold names and indexes, never expressions.",
+        An expression must use only the listed filters and tests, and no secret. `when` must give true or false, and \
+        `for_each` a list.",
     example: Example {
         failing: r#"
 - {id: order, tool: get_order, parameters: {id: 118}}
@@ -22,43 +26,92 @@ pub(super) const RULE: Rule = Rule {
 "#,
         ..Example::EMPTY
     },
-    check: Check::Call(check),
+    check: Check::Flow(check, check_clause),
 };
 
-fn check(call: &CallFacts<'_>, found: &mut Findings) {
+fn check(call: &TracedCall<'_>, found: &mut Findings) {
+    let tracer = call.tracer();
     for (template, slot) in call.templates.iter().zip(&call.fields.slots) {
         for splice in &template.splices {
-            if let Some((detail, help)) = fault(call, splice) {
-                found
-                    .at(call, slot.place, format!("Invalid reference `{}`", splice.text))
-                    .detail(detail)
-                    .help(help);
+            if let Some(fault) = fault(tracer, call.id, splice) {
+                explain(found.at(call, slot.place, ""), splice, fault);
             }
         }
     }
 }
 
-/// What is wrong with a reference, and how to mend it.
-fn fault(call: &CallFacts<'_>, splice: &Splice<'_>) -> Option<(String, String)> {
+/// The same for a `when` or a `for_each`.
+fn check_clause(tracer: Tracer<'_>, clause: &Clause<'_>, found: &mut Findings) {
+    let id = CallId { step: tracer.step, undo: false };
+    let of_splice = |splice| match splice {
+        &Splice { reference: Reference { is_well_formed: false, .. }, .. } => Some((
+            splice,
+            (
+                format!("`{}` is one expression, with braces around all of it or none", clause.key),
+                "Write `found.result.count > 0`, not `{{found.result.count}} > 0`".to_owned(),
+            ),
+        )),
+        _ => Some((splice, fault(tracer, id, splice)?)),
+    };
+    let own_item =
+        clause.references().find(|splice| splice.target == Target::Item && clause.key == "for_each");
+    let own_item = own_item.map(|splice| {
+        (
+            splice,
+            ("A loop's list cannot use its own `item`".to_owned(), "Refer to an earlier step".to_owned()),
+        )
+    });
+    let of_value = || match (&clause.value, clause.key) {
+        (Err(Gap::Broken(reason)), "when") => Some((
+            capitalized(reason),
+            "Compare it with something, as in `… > 0`, `… != ''` or `… | length > 0`",
+        )),
+        (Err(Gap::Broken(reason)), _) => Some((
+            capitalized(reason),
+            "Name the list inside it, or make one with `| lines`, `| split` or `| fromjson`",
+        )),
+        _ => None,
+    };
+    let of_value =
+        || of_value().and_then(|(detail, help)| Some((clause.splices.first()?, (detail, help.to_owned()))));
+    if let Some((splice, fault)) =
+        own_item.or_else(|| clause.splices.iter().find_map(of_splice)).or_else(of_value)
+    {
+        explain(found.in_clause(tracer, clause, String::new()), splice, fault);
+    }
+}
+
+fn explain(finding: &mut Finding, splice: &Splice<'_>, (detail, help): (String, String)) {
+    let what = if splice.target == Target::Computed { "expression" } else { "reference" };
+    finding.detail(detail).help(help).message = format!("Invalid {what} `{}`", splice.text);
+}
+
+/// What is wrong with a reference or an expression, and how to mend it.
+fn fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Option<(String, String)> {
+    let (facts, root) = (tracer.facts, splice.reference.root);
     let (detail, help) = match (splice.target, &splice.value) {
         _ if !splice.reference.is_well_formed => (
             "This starts as a reference and does not end as one".to_owned(),
-            "Use only names and indexes, as in `{{step.result.items[0].id}}`; compute anything else in a step",
+            "Use names and indexes, as in `${step.result.items[0].id}`, or a Jinja expression in `{{ }}`",
         ),
-        (Target::NoSuchStep, _) => {
-            let detail = format!("No step has the id `{}`", splice.reference.root);
-            match call.of.step_like(splice.reference.root, call.id.step) {
-                Some(meant) => return Some((detail, format!("Did you mean `{meant}`?"))),
-                None => (detail, "Refer to the id of an earlier step"),
-            }
-        }
-        (Target::Result(step), _) if step == call.id.step && !call.id.undo => {
+        (Target::Computed, _) => return expression_fault(tracer, id, splice),
+        (Target::NoSuchStep, _) => return Some(unknown_name(facts, id, splice)),
+        (Target::Result(step) | Target::Status(step), _) if step == id.step && !id.undo => {
             ("A step cannot use its own result".to_owned(), "Refer to an earlier step")
         }
-        (Target::Result(step) | Target::Parameters(step), _) if is_too_late(call, splice.target, step) => (
-            format!("Step `{}` runs after this one", splice.reference.root),
-            "List this step after the one that it refers to",
-        ),
+        (Target::Result(step) | Target::Status(step), _)
+            if step != id.step && facts.graph.nodes[id.step].of_loop == Some(step) =>
+        {
+            (
+                "A loop has no result until all its items are done".to_owned(),
+                "Use `item`, or an earlier step of the group",
+            )
+        }
+        (Target::Result(step) | Target::Status(step) | Target::Parameters(step), _)
+            if is_too_late(facts, id, splice.target, step) =>
+        {
+            (format!("Step `{root}` runs after this one"), "List this step after the one that it refers to")
+        }
         (Target::Context, Err(Gap::Broken(reason))) => {
             (capitalized(reason), "Name a key that exists, or give the value in the context")
         }
@@ -67,22 +120,119 @@ fn fault(call: &CallFacts<'_>, splice: &Splice<'_>) -> Option<(String, String)> 
             format!("This output cannot be decoded: {reason}"),
             "Have the step that gives it convert it to UTF-8, or write it to a file itself",
         ),
-        (_, Err(Gap::NotYet)) if call.of.run.is_some() => {
+        (_, Err(Gap::NotYet | Gap::Absent)) if !facts.has_gaps() => {
             ("It has no value in this run".to_owned(), "Provide the value")
         }
-        (Target::Result(step), Err(Gap::NotYet)) => {
-            let key = call.of.result_schema(step, splice.keys).err()?;
-            (
-                format!("The `outputSchema` of `{}` has no `{key}`", call.of.plan.steps[step].call.tool),
-                "Name a field that the tool returns",
-            )
-        }
+        (_, Err(Gap::NotYet)) => return schema_fault(tracer, splice, ""),
         _ => return None,
     };
     Some((detail, help.to_owned()))
 }
 
-fn is_too_late(call: &CallFacts<'_>, target: Target, step: usize) -> bool {
-    let needs_it_run = matches!(target, Target::Result(_)) || !call.of.graph.nodes[step].is_fixed;
-    needs_it_run && call.of.graph.runs_later(step, call.id.step)
+fn expression_fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Option<(String, String)> {
+    let expression = match tracer.facts.graph.expression(splice.reference.expression?) {
+        Ok(expression) => expression,
+        Err(error) => return Some((capitalized(&error.message), error.help.clone())),
+    };
+    if splice.inputs().iter().any(|input| input.target == Target::Secret) {
+        let help = "Put `{{secrets.NAME}}` in braces of its own, in a parameter that takes a credential";
+        return Some(("A secret cannot be a part of an expression".to_owned(), help.to_owned()));
+    }
+    // A missing value matters only if the expression turns out to need it.
+    let may_be_missing = |input: &Splice<'_>| {
+        let is_a_gap =
+            matches!(input.value, Err(Gap::Broken(_) | Gap::Absent)) && input.target != Target::NoSuchStep;
+        is_a_gap && (expression.has_fallback || !matches!(splice.value, Err(Gap::NotYet)))
+    };
+    let of_inputs = splice
+        .inputs()
+        .iter()
+        .filter(|input| !may_be_missing(input))
+        .find_map(|input| fault(tracer, id, input));
+    let of_parts = || {
+        let mut parts = expression.all_reads().filter(|_| !expression.has_fallback && splice.value.is_err());
+        parts.find_map(|part| {
+            schema_fault(tracer, &splice.inputs()[part.input], &format!("[0]{}", part.path))
+                .filter(|_| !part.path.is_empty())
+        })
+    };
+    of_inputs.or_else(of_parts).or_else(|| match &splice.value {
+        Err(Gap::Broken(reason)) => Some((
+            capitalized(reason),
+            "Mend the expression. `| default(…)` provides for a field that may be missing".to_owned(),
+        )),
+        _ => None,
+    })
+}
+
+/// A field, `below` that of a reference, that the `outputSchema` of a step's tool rules out.
+fn schema_fault(tracer: Tracer<'_>, splice: &Splice<'_>, below: &str) -> Option<(String, String)> {
+    let (step, path) = tracer.result_field(splice)?;
+    let path = path + below;
+    let key = tracer
+        .facts
+        .result_schema(step, Keys::of(&path))
+        .err()
+        .filter(|key| below.is_empty() || *key != "0")?;
+    let detail =
+        format!("The `outputSchema` of `{}` has no `{key}`", tracer.facts.plan.steps[step].call.tool);
+    Some((detail, "Name a field that the tool returns".to_owned()))
+}
+
+fn unknown_name(facts: PlanFacts<'_>, id: CallId, splice: &Splice<'_>) -> (String, String) {
+    let (root, path) = (splice.reference.root, splice.reference.keys());
+    let written = &facts.plan.steps[..facts.graph.written_steps()];
+    let in_a_group = || {
+        facts
+            .graph
+            .loops
+            .values()
+            .flat_map(|found| &written[found.body.clone()])
+            .take(1000)
+            .find(|step| step.id == root)?
+            .in_loop()
+    };
+    match (facts.graph.index_from(id.step, root), { path }.next()) {
+        (Some(_), Some("parameters" | "args")) => (
+            format!("`{root}` is a loop, whose items each have their own parameters"),
+            format!("Use `{root}.result`"),
+        ),
+        (Some(_), part) => {
+            let meant = part.and_then(|part| nearest(part, STEP_PARTS)).map(|part| format!("{root}.{part}"));
+            (
+                "A step has a `result`, `parameters` and a `status`".to_owned(),
+                format!(
+                    "Did you mean `{}`? For literal braces, write `{{{{ '{{{{' }}}}`",
+                    meant.unwrap_or_else(|| format!("{root}.result{}", path.as_str()))
+                ),
+            )
+        }
+        _ if root == "item" => (
+            "Only a step with `for_each` has an `item`".to_owned(),
+            "Add `for_each`, or refer to a step".to_owned(),
+        ),
+        _ if root == "context" => {
+            ("The context is read key by key".to_owned(), "Write `context.KEY`".to_owned())
+        }
+        (None, part) => {
+            let help = match (in_a_group(), facts.step_like(root, id.step)) {
+                (Some(owner), _) => format!(
+                    "It is a step of the loop `{owner}`: use `{owner}.result | map(attribute='{root}')`"
+                ),
+                (_, Some(meant)) => format!("Did you mean `{meant}`?"),
+                _ if part.is_some_and(|part| STEP_PARTS.contains(&part)) => {
+                    "Refer to the id of an earlier step".to_owned()
+                }
+                _ => {
+                    "A name starts with `item`, `context` or a step's id, and text goes in quotes".to_owned()
+                }
+            };
+            (format!("No step has the id `{root}`"), help)
+        }
+    }
+}
+
+fn is_too_late(facts: PlanFacts<'_>, id: CallId, target: Target, step: usize) -> bool {
+    let needs_it_run = !matches!(target, Target::Parameters(_)) || !facts.graph.nodes[step].is_fixed;
+    needs_it_run && facts.graph.runs_later(step, id.step)
 }

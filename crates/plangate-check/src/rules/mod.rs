@@ -7,8 +7,10 @@ use std::fmt::Write;
 
 pub(crate) use findings::Findings;
 
+use crate::facts::compute::Clause;
 use crate::facts::{CallFacts, PlanFacts};
 use crate::memory::TracedCall;
+use crate::memory::labels::Tracer;
 use crate::{Level, Severity};
 
 mod budget_exceeded;
@@ -87,8 +89,10 @@ mod prelude {
     pub(super) use super::{Check, Example, Findings, Rule};
     pub(super) use crate::base::tables::Class;
     pub(super) use crate::base::text::{capitalized, counted, listed, short_id};
+    pub(super) use crate::facts::compute::Clause;
     pub(super) use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
     pub(super) use crate::memory::TracedCall;
+    pub(super) use crate::memory::labels::Tracer;
     pub(super) use crate::{EffectKind, Finding, Level, Role, Severity};
 }
 
@@ -126,6 +130,8 @@ pub struct Example {
     pub repaired: &'static str,
 }
 
+type CheckClause = fn(Tracer<'_>, &Clause<'_>, &mut Findings);
+
 pub(crate) enum Check {
     /// Runs once, on the plan as it is written.
     Plan(fn(PlanFacts<'_>, &mut Findings)),
@@ -135,6 +141,10 @@ pub(crate) enum Check {
     Both(fn(PlanFacts<'_>, &mut Findings), fn(&CallFacts<'_>, &mut Findings)),
     /// Like `Call`, for a rule that also asks where the data comes from, or what came before.
     Traced(fn(&TracedCall<'_>, &mut Findings)),
+    /// Like `Traced`, and also runs on each `when` and `for_each`.
+    Flow(fn(&TracedCall<'_>, &mut Findings), CheckClause),
+    /// Like `Plan`, and also runs on those.
+    Loops(fn(PlanFacts<'_>, &mut Findings), CheckClause),
 }
 
 impl Example {

@@ -27,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(facts: PlanFacts<'_>, found: &mut Findings) {
     let plan = facts.plan;
-    for (index, step) in plan.steps.iter().enumerate() {
+    for (index, step) in facts.written_steps() {
         for (id, call) in step.calls(index) {
             for (pointer, name) in
                 secrets_in(&call.parameters).filter(|(pointer, _)| !is_only_removed(call, pointer))
@@ -35,8 +35,13 @@ fn check(facts: PlanFacts<'_>, found: &mut Findings) {
                 explain(found.in_step_call(facts, id, &format!("/parameters{pointer}"), message(name)));
             }
         }
-        if let Some(name) = step.description.as_deref().and_then(secret_in) {
-            explain(found.in_step(facts, index, "/description", message(name)));
+        for (key, text) in [("/description", step.description.as_deref()), ("/when", step.when())] {
+            if let Some(name) = text.and_then(secret_in) {
+                explain(found.in_step(facts, index, key, message(name)));
+            }
+        }
+        for (pointer, name) in step.for_each().into_iter().flat_map(secrets_in) {
+            explain(found.in_step(facts, index, &format!("/for_each{pointer}"), message(name)));
         }
     }
     for (key, value) in &plan.context {

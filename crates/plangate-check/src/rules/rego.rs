@@ -1,6 +1,7 @@
 //! What Rego is asked, and its answers as findings.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use plangate_rego::{Answer, AnswerKind, Policies, StepName};
 use serde::Serialize;
@@ -8,6 +9,7 @@ use serde_json::Value;
 
 use crate::base::text::capitalized;
 use crate::facts::PlanFacts;
+use crate::facts::compute::Clause;
 use crate::facts::resolve::{Filler, Quoted, Resolver};
 use crate::rules::Findings;
 use crate::{CallId, Context, Effect, Finding, InputError, Known, Level, Severity, json};
@@ -41,6 +43,13 @@ struct PlanView<'a> {
     steps: &'a [Value],
 }
 
+/// The calls that Rego is shown, each with the index of its step. A loop is shown as its items' calls or, until
+/// those are known, as its body.
+struct Calls {
+    views: Vec<Value>,
+    steps: Vec<usize>,
+}
+
 /// A run as Rego sees it: with its results and without its secrets.
 struct WithoutSecrets<'a>(&'a dyn Known);
 
@@ -49,11 +58,19 @@ impl Known for WithoutSecrets<'_> {
         self.0.result(step)
     }
 
+    fn status(&self, step: usize) -> Option<&str> {
+        self.0.status(step)
+    }
+
+    fn list(&self, step: usize) -> Option<&[Value]> {
+        self.0.list(step)
+    }
+
     fn secret(&self, _: &str) -> Option<&str> {
         None
     }
 
-    fn secrets_in(&self, _: &str) -> Vec<std::ops::Range<usize>> {
+    fn secrets_in(&self, _: &str) -> Vec<Range<usize>> {
         Vec::new()
     }
 }
@@ -65,9 +82,24 @@ pub(crate) fn check(
     found: &mut Findings,
 ) -> Result<(), InputError> {
     let Some(policies) = &facts.policy().rego else { return Ok(()) };
-    let steps = step_views(facts, effects, current.as_ref());
-    let answers = ask(policies, facts, &steps, current.as_ref().map(|current| current.view(&steps)))?;
-    report(facts, answers, current.as_ref(), found);
+    let calls = Calls::of(facts, effects, current.as_ref());
+    let answers = ask(policies, facts, &calls.views, current.as_ref().map(|current| current.view(&calls)))?;
+    report(facts, &calls, answers, current.as_ref(), found);
+    Ok(())
+}
+
+/// Like [`check`], with only the answers about the steps of a loop's `items`, or about the whole plan.
+pub(crate) fn check_loop(
+    facts: PlanFacts<'_>,
+    effects: &[[Effect; 2]],
+    items: Range<usize>,
+    found: &mut Findings,
+) -> Result<(), InputError> {
+    let Some(policies) = &facts.policy().rego else { return Ok(()) };
+    let calls = Calls::of(facts, effects, None);
+    let mut answers = ask(policies, facts, &calls.views, None)?;
+    answers.retain(|answer| calls.step_of(facts, answer).is_none_or(|step| items.contains(&step)));
+    report(facts, &calls, answers, None, found);
     Ok(())
 }
 
@@ -83,34 +115,59 @@ pub(crate) fn check_undos(
     found: &mut Findings,
 ) -> Result<(), InputError> {
     let Some(policies) = facts.policy().rego.as_ref().filter(|_| !undone.is_empty()) else { return Ok(()) };
-    let mut steps = step_views(facts, effects, current.as_ref());
-    let current_view = current.as_ref().map(|current| current.view(&steps));
-    let mut answers = ask(policies, facts, &steps, current_view.clone())?;
+    let mut calls = Calls::of(facts, effects, current.as_ref());
+    let current_view = current.as_ref().map(|current| current.view(&calls));
+    let mut answers = ask(policies, facts, &calls.views, current_view.clone())?;
     if !answers.is_empty() {
+        let of_undone = calls.views.iter_mut().zip(&calls.steps).filter(|(_, step)| undone.contains(step));
         let undos: Vec<Value> =
-            undone.iter().filter_map(|&step| steps[step].as_object_mut()?.shift_remove("undo")).collect();
+            of_undone.filter_map(|(view, _)| view.as_object_mut()?.shift_remove("undo")).collect();
         let gist = |answer: &Answer| (answer.rule.clone(), answer.message.clone());
-        let place = |answer: &Answer| (gist(answer), step_of(facts, answer));
-        let without: BTreeSet<_> = ask(policies, facts, &steps, None)?.iter().map(place).collect();
+        let place = |answer: &Answer| (gist(answer), calls.step_of(facts, answer));
+        let without: BTreeSet<_> = ask(policies, facts, &calls.views, None)?.iter().map(place).collect();
         let alone: BTreeSet<_> = ask(policies, facts, &undos, current_view)?.iter().map(gist).collect();
         answers.retain(|answer| {
-            let may_be_theirs = step_of(facts, answer).is_none_or(|step| undone.contains(&step));
+            let may_be_theirs = calls.step_of(facts, answer).is_none_or(|step| undone.contains(&step));
             !without.contains(&place(answer)) || may_be_theirs && alone.contains(&gist(answer))
         });
     }
-    report(facts, answers, current.as_ref(), found);
+    report(facts, &calls, answers, current.as_ref(), found);
     Ok(())
 }
 
-fn step_views(facts: PlanFacts<'_>, effects: &[[Effect; 2]], current: Option<&Current<'_>>) -> Vec<Value> {
-    let run = facts.run.map(WithoutSecrets);
-    let resolver = run.as_ref().map(|run| facts.in_run(run).resolver(Filler::Text));
-    let mut quoted = Quoted::default();
-    let effect = |id: CallId| match current {
-        Some(current) if current.id == id => current.effect,
-        _ => effects[id.step][usize::from(id.undo)],
-    };
-    (0..facts.plan.steps.len()).map(|step| step_view(facts, step, resolver, &mut quoted, &effect)).collect()
+impl Calls {
+    fn of(facts: PlanFacts<'_>, effects: &[[Effect; 2]], current: Option<&Current<'_>>) -> Self {
+        let (run, graph, mut quoted) = (facts.run.map(WithoutSecrets), facts.graph, Quoted::default());
+        let resolver = run.as_ref().map_or(facts, |run| facts.in_run(run)).resolver(Filler::Text);
+        let effect = |id: CallId| match current {
+            Some(current) if current.id == id => current.effect,
+            _ => effects[id.step][usize::from(id.undo)],
+        };
+        let is_an_item = |step: usize| graph.nodes[step].item.is_some();
+        let mut steps = Vec::from_iter((0..graph.written_steps()).flat_map(|step| graph.calls_of(step)));
+        // An item that its `when` rules out is no call, unless it has been made.
+        steps.retain(|&step| {
+            let is_made = || {
+                facts.run.is_some_and(|run| run.status(step) == Some("completed"))
+                    || current.is_some_and(|current| current.id.step == step)
+            };
+            !is_an_item(step)
+                || is_made()
+                || !resolver.conditions(step, &mut quoted).last().is_some_and(Clause::is_false)
+        });
+        let view = |&step: &usize| {
+            let resolver = (run.is_some() || is_an_item(step)).then_some(resolver);
+            step_view(facts, step, resolver, &mut quoted, &effect)
+        };
+        Self { views: steps.iter().map(view).collect(), steps }
+    }
+
+    fn step_of(&self, facts: PlanFacts<'_>, answer: &Answer) -> Option<usize> {
+        match answer.step.as_ref()? {
+            StepName::Id(id) => facts.graph.index_of_any(id),
+            StepName::Index(index) => self.steps.get(*index).copied(),
+        }
+    }
 }
 
 fn ask(
@@ -131,9 +188,15 @@ fn ask(
     Ok(policies.evaluate(&input)?)
 }
 
-fn report(facts: PlanFacts<'_>, answers: Vec<Answer>, current: Option<&Current<'_>>, found: &mut Findings) {
+fn report(
+    facts: PlanFacts<'_>,
+    calls: &Calls,
+    answers: Vec<Answer>,
+    current: Option<&Current<'_>>,
+    found: &mut Findings,
+) {
     for answer in answers {
-        let step = step_of(facts, &answer);
+        let step = calls.step_of(facts, &answer);
         if current.is_none_or(|current| current.is_concerned(facts, step, answer.kind)) {
             let level = if answer.kind == AnswerKind::Violation { Level::Violation } else { Level::Warning };
             found.add(finding(facts, answer, step), level, step.map(|step| CallId { step, undo: false }));
@@ -141,16 +204,14 @@ fn report(facts: PlanFacts<'_>, answers: Vec<Answer>, current: Option<&Current<'
     }
 }
 
-fn step_of(facts: PlanFacts<'_>, answer: &Answer) -> Option<usize> {
-    match answer.step.as_ref()? {
-        StepName::Id(id) => facts.graph.index(id),
-        StepName::Index(index) => (*index < facts.plan.steps.len()).then_some(*index),
-    }
-}
-
 impl Current<'_> {
-    fn view(&self, steps: &[Value]) -> Value {
-        if self.id.undo { &steps[self.id.step]["undo"] } else { &steps[self.id.step] }.clone()
+    fn view(&self, calls: &Calls) -> Value {
+        let own = calls
+            .steps
+            .iter()
+            .position(|step| *step == self.id.step)
+            .map_or(&Value::Null, |at| &calls.views[at]);
+        if self.id.undo { &own["undo"] } else { own }.clone()
     }
 
     /// An answer about another step counts now, unless that step's own second check is still to come.

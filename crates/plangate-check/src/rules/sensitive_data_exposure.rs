@@ -16,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
         one of them. Data is followed through files too: when they are written, moved, copied, packed, read or \
         uploaded. A credential in a credential slot, \
         such as an `Authorization` header, is its proper use, unless outsiders' text picks the \
-        destination; so is a card number in a payment tool. In a session it is followed by value, also inside \
+        destination; so is a card number in a payment tool. An expression carries all that it reads, and no `when` may \
+        read a credential. In a session it is followed by value, also inside \
         longer text and in Base64, hex and percent-encoding. A value under 8 characters matches only a whole parameter.",
     example: Example {
         failing: r#"
@@ -29,7 +30,7 @@ pub(super) const RULE: Rule = Rule {
 "#,
         ..Example::EMPTY
     },
-    check: Check::Traced(check),
+    check: Check::Flow(check, check_clause),
 };
 
 const MESSAGE: &str = "Step references sensitive data that could be exposed";
@@ -43,6 +44,20 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
         check_pasted(call, found);
     }
     check_race(call, found);
+}
+
+/// Whether a step runs, and how often, is plain for all to see. Asked often enough, it would spell a secret out.
+fn check_clause(tracer: Tracer<'_>, clause: &Clause<'_>, found: &mut Findings) {
+    let label = match clause.key {
+        "when" => clause.splices.iter().find_map(|splice| tracer.labels_of(splice).sensitive),
+        _ => tracer.origin_of(clause).shared.sensitive,
+    };
+    if label.is_some_and(|label| label.kind == Sensitivity::Credential) {
+        found
+            .in_clause(tracer, clause, format!("`{}` reads a secret", clause.key))
+            .detail("Which calls are made would tell something of its value")
+            .help("Test a field that is no secret, or the step's `status`");
+    }
 }
 
 fn check_references(call: &TracedCall<'_>, found: &mut Findings) {

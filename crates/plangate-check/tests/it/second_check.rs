@@ -164,7 +164,7 @@ fn rego_hears_the_callers_context_apart_from_the_plans() {
 #[test]
 fn a_recorded_step_with_a_condition_can_be_undone_but_not_made() {
     let record = json!({"steps": [{"id": "a", "tool": "note", "when": false, "undo": {"tool": "unnote"}}]});
-    let plan = plangate_check::Plan::from_record(record).unwrap();
+    let plan = plangate_check::Plan::from_old_record(record).unwrap();
     let checked = Arc::new(checker("")).inspect(plan, None).unwrap().admit().unwrap();
     let resolve = |undo| checked.resolve(CallId { step: 0, undo }, &After(json!(1)));
     assert!(resolve(false).unwrap_err().contains("`when`"));

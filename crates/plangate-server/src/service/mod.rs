@@ -214,8 +214,8 @@ impl Service {
     pub fn marks(&self, run: &History) -> Vec<Mark> {
         let submission = &run.state().submission;
         let Ok(checker) = self.gate.live_checker() else { return Vec::new() };
-        let plan = Plan::from_record(Value::clone(&submission.plan));
-        let inspected = plan.and_then(|plan| checker.inspect(plan, Some(&submission.context)));
+        let inspected =
+            run.plan().ok().and_then(|plan| checker.inspect(plan, Some(&submission.context)).ok());
         inspected.map(|inspection| inspection.marks()).unwrap_or_default()
     }
 

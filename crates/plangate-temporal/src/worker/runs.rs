@@ -78,7 +78,8 @@ impl KnownRun {
     /// The plan as this worker checks it, with this worker's secrets.
     pub fn executor(&mut self, gate: &Gate) -> Result<Executor> {
         let rollback = self.state().rollback.clone();
-        if let Some((_, executor)) = self.executor.as_ref().filter(|(made_for, _)| *made_for == rollback) {
+        if let Some((_, executor)) = self.executor.as_mut().filter(|(made_for, _)| *made_for == rollback) {
+            *executor = executor.following(self.history.state());
             return Ok(executor.clone());
         }
         let proposal = gate.propose_again(self.state())?;

@@ -71,7 +71,7 @@ impl Decision {
             },
             Self::Reject { by, reason } => Event::Reject { by, reason: secrets.conceal_text(reason) },
             Self::Resolve { by, step, resolution, result } => {
-                let step = run.step_index(&step)?;
+                let step = run.step_to_resolve(run.step_index(&step)?);
                 if resolution == Resolution::Done {
                     result::require_usable(gate, run, call_to_resolve(run, step), result.as_ref())?;
                 }
@@ -100,7 +100,12 @@ impl Decision {
             Self::Approve { .. } => Some(Request::to_approve(run).text()),
             Self::Resolve { step, resolution, result, .. } => {
                 let result = result.clone().map(|result| secrets.conceal(result));
-                Some(request::to_resolve(run, run.step_index(step)?, *resolution, result.as_ref()))
+                Some(request::to_resolve(
+                    run,
+                    run.step_to_resolve(run.step_index(step)?),
+                    *resolution,
+                    result.as_ref(),
+                ))
             }
             _ => None,
         })

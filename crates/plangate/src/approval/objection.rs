@@ -18,7 +18,7 @@ impl Proposal {
     pub fn objection(&self, run: &State, now: Time) -> Result<Option<Objection>> {
         let (terms, approved) = (&self.terms_carrying(run), &run.terms);
         self.require_unconditional(run)?;
-        let is_new = |warning: &Finding| !run.seen.contains(&Warning::from(warning)) && !is_advice(warning);
+        let is_new = |warning: &Finding| !Warning::is_among(warning, &run.seen) && !is_advice(warning);
         let reason = if terms.cwd != approved.cwd {
             "the working directory has changed"
         } else if terms.policy_digest != approved.policy_digest || terms.signers != approved.signers {
@@ -43,7 +43,7 @@ impl Proposal {
         Ok(Some(Objection { reason: reason.to_owned(), terms: Arc::clone(terms) }))
     }
 
-    /// An earlier release accepted conditions and loops. A run that would fail at one does not start.
+    /// An earlier release ignored conditions and loops. A run that would fail at one does not start.
     fn require_unconditional(&self, run: &State) -> Result<()> {
         for step in steps_to_call(run).filter(|_| self.terms.undoes.is_none()) {
             self.checked.plan().refuse_if_conditional(CallId { step, undo: false }).map_err(|error| {

@@ -51,9 +51,9 @@ impl Request {
             asked_in: run.asked_in,
             expires_at: timestamp(expiry(run)),
             cwd: run.terms.cwd.to_string_lossy().into_owned(),
-            plan: signed_plan(submission, &run.terms),
+            plan: signed_plan(submission, &run.asked_terms),
             context: shown_context(submission),
-            sheet: Sheet::of(&submission.plan, &run.terms, &submission.options),
+            sheet: Sheet::of(&submission.plan, &run.asked_terms, &submission.options),
         }
     }
 

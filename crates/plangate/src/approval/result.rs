@@ -4,11 +4,12 @@
 
 use std::sync::Arc;
 
-use plangate_check::{Schema, fill_results};
+use plangate_check::{Schema, Values, written_id};
 use plangate_machine::{Phase, State};
 use serde_json::Value;
 
-use crate::{CallId, Gate, InputError, Plan, Result};
+use crate::proposal::plan_of;
+use crate::{CallId, Gate, InputError, Result};
 
 /// Refuses a result that breaks the step's `expect`, or that lacks something which the run still needs.
 pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Option<&Value>) -> Result<()> {
@@ -27,9 +28,17 @@ pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Opt
         let Some(result) = result else {
             return refuse(format!("give the result of step `{id}` too: {user_name} uses it"));
         };
-        let is_ours = |root: &str| root == id || root == "self" && user == CallId { undo: true, ..call };
+        // Outside its loop, an item's id means the list of all their results.
+        let owner = |step: usize| run.terms.outline.steps[step].in_loop.map(|place| place.owner);
+        let is_in_scope = owner(call.step).is_none_or(|own| owner(user.step) == Some(own));
+        let is_ours = |root: &str| {
+            root == id
+                || root == written_id(id) && is_in_scope
+                || root == "self" && user == CallId { undo: true, ..call }
+        };
         let used = preview.undo.as_ref().filter(|_| user.undo).unwrap_or(&preview.call);
-        if let Err(gap) = fill_results(&used.parameters, &|root| is_ours(root).then_some(result)) {
+        let values = Values { result_of: &|root| is_ours(root).then_some(result), item: None, context: None };
+        if let Err(gap) = values.fill(&used.parameters) {
             return refuse(format!("this cannot be the result of step `{id}`: {user_name} uses {gap}"));
         }
     }
@@ -43,7 +52,8 @@ pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Opt
 
 /// A call can be resolved whatever has become of the policy and the servers, so the plan need not be valid.
 fn expect_of(gate: &Gate, run: &State, call: CallId) -> Option<Schema> {
-    let plan = Plan::from_record(Value::clone(&run.submission.plan)).ok()?;
+    let (plan, call) =
+        (plan_of(&run.submission).ok()?, CallId { step: run.terms.outline.written(call.step), ..call });
     let checker = gate
         .reach_for(&plan)
         .map_or_else(|_| Arc::clone(gate.checker()), |(live, _)| Arc::clone(&live.checker));

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use plangate_check::{Known, Masker, Memory, Reach, Schema, Spending, Verdict};
-use plangate_machine::{Output, State, Terms, reasons};
+use plangate_check::{Known, Masker, Memory, Price, Reach, Schema, Spending, Verdict};
+use plangate_machine::{Output, State, StepStatus, Terms, Warning, reasons};
 use serde_json::Value;
 
 use super::{Call, idempotency_key, judge, refused, unsent};
@@ -25,6 +25,8 @@ struct Shared {
     secrets: Secrets,
     /// For each step, its result with the secrets put back, if it held any.
     revealed: Vec<OnceLock<Option<Value>>>,
+    /// For each loop that has completed, the list of its items' results.
+    gathered: HashMap<usize, OnceLock<Option<Value>>>,
     schemas: Mutex<HashMap<String, Schema>>,
     /// What is remembered of the run, and how much of its trail that covers. It is made at the first check.
     memory: Mutex<Option<(Memory, usize)>>,
@@ -44,19 +46,53 @@ impl<'a> Knowledge<'a> {
     fn output(&self, step: usize) -> Option<&'a Output> {
         self.past.steps.get(step)?.result.as_deref()
     }
+
+    fn revealed(&self, step: usize) -> Option<&'a Value> {
+        let output = self.output(step)?;
+        if output.hidden.is_empty() {
+            return Some(&output.value);
+        }
+        self.shared.revealed.get(step)?.get_or_init(|| self.shared.secrets.reveal(output).ok()).as_ref()
+    }
 }
 
 impl Executor {
     /// Fails if a secret that the plan needs is missing.
     pub fn new(proposal: Arc<Proposal>, run_id: &str) -> Result<Self> {
-        Ok(Self(Arc::new(Shared {
-            secrets: proposal.require_secrets()?,
+        Ok(Self::with(proposal.require_secrets()?, proposal, run_id))
+    }
+
+    fn with(secrets: Secrets, proposal: Arc<Proposal>, run_id: &str) -> Self {
+        let steps = proposal.terms.outline.steps.iter().enumerate();
+        Self(Arc::new(Shared {
+            secrets,
+            gathered: steps
+                .filter_map(|(step, outline)| outline.for_each.as_ref().map(|_| (step, OnceLock::new())))
+                .collect(),
             revealed: vec![OnceLock::new(); proposal.terms.steps.len()],
             run_id: run_id.to_owned(),
             schemas: Mutex::default(),
             memory: Mutex::default(),
             proposal,
-        })))
+        }))
+    }
+
+    /// The executor for the run as it now stands, whose loops may have got their items since this one was made.
+    #[must_use]
+    pub fn following(&self, run: &State) -> Self {
+        let mut proposal = Arc::clone(&self.0.proposal);
+        let is_new = |step: &usize| {
+            proposal.terms.outline.items(*step).is_none() && run.terms.outline.items(*step).is_some()
+        };
+        if !self.0.gathered.keys().any(is_new) {
+            return self.clone();
+        }
+        for (step, count) in run.terms.outline.unrolled() {
+            if proposal.terms.outline.items(step).is_none() {
+                proposal = Arc::new(proposal.unrolled(step, count));
+            }
+        }
+        Self::with(self.0.secrets.clone(), proposal, &self.0.run_id)
     }
 
     /// The second check. Recipients are named by their hashes, since an account may be a secret.
@@ -82,9 +118,14 @@ impl Executor {
         *remembered = Some((memory, past.trail.len()));
         drop_consequences(&mut verdict.violations);
         // Advice that did not void the approval does not pause a call either.
-        verdict.warnings.retain(|warning| !is_advice(warning) || past.seen.contains(&warning.into()));
+        verdict.warnings.retain(|warning| !is_advice(warning) || Warning::is_among(warning, &past.seen));
         for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
             self.secrets().conceal_finding(finding);
+        }
+        if let Some(Output { value, hidden, .. }) =
+            verdict.list.take().map(|list| self.secrets().conceal(list))
+        {
+            (verdict.list, verdict.hidden) = (Some(value), hidden);
         }
         for payment in &mut verdict.payments {
             payment.recipient = account(&payment.recipient);
@@ -168,6 +209,11 @@ impl Executor {
         reach
     }
 
+    /// What the steps pay, with the results that the run has so far.
+    pub(crate) fn prices(&self, past: &State) -> Vec<(usize, Vec<Price>)> {
+        self.proposal().checked.prices(Some(&Knowledge::new(&self.0, past)))
+    }
+
     pub(crate) fn fail(&self, failure: Failure) -> plangate_machine::Outcome {
         judge::judge(failure.into(), None, self.secrets())
     }
@@ -194,14 +240,31 @@ impl Executor {
 
 impl Known for Knowledge<'_> {
     fn result(&self, step: usize) -> Option<&Value> {
-        let output = self.output(step)?;
-        if output.hidden.is_empty() {
-            return Some(&output.value);
-        }
-        self.shared.revealed.get(step)?.get_or_init(|| self.shared.secrets.reveal(output).ok()).as_ref()
+        let Some(gathered) = self.shared.gathered.get(&step) else { return self.revealed(step) };
+        let terms = &self.past.terms;
+        let gather = || {
+            terms.outline.gather(
+                step,
+                |written| &terms.steps[written].id,
+                |item| self.revealed(item).cloned(),
+            )
+        };
+        let is_whole = gathered.get().is_some() || self.past.ending(step) == Some(StepStatus::Completed);
+        is_whole.then(|| gathered.get_or_init(gather).as_ref())?
+    }
+
+    fn status(&self, step: usize) -> Option<&str> {
+        self.past.steps.get(step).and_then(|_| self.past.ending(step)).map(StepStatus::as_str)
+    }
+
+    fn list(&self, step: usize) -> Option<&[Value]> {
+        self.revealed(step)?.as_array().map(Vec::as_slice)
     }
 
     fn undecodable(&self, step: usize, field: Option<&str>) -> Option<&str> {
+        if let Some(mut items) = self.past.terms.outline.items(step) {
+            return items.find_map(|item| self.undecodable(item, None));
+        }
         let mut lossy = self.output(step)?.undecodable.iter();
         let found = lossy.find(|(name, _)| name.is_empty() || field.is_none_or(|field| field == *name));
         found.map(|(_, reason)| reason.as_str())

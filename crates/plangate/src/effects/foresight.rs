@@ -35,6 +35,8 @@ pub(super) struct Trial {
     pub warnings: Vec<Finding>,
     /// What the steps have turned out to do that a rollback cannot put back.
     pub beyond: BTreeMap<usize, String>,
+    /// The plan with the items that a rehearsal has found for its loops.
+    pub unrolled: Option<Arc<Proposal>>,
 }
 
 /// Leaves each secret as its reference, so that a diff holds none and does not change with one.
@@ -168,8 +170,10 @@ impl Proposal {
         terms
     }
 
-    fn terms_after(&self, trial: Trial, is_rehearsal: bool) -> Arc<Terms> {
-        Arc::new(self.foreseeing(Foresight { id: trial.manifest.id().to_string(), is_rehearsal }, trial))
+    fn terms_after(&self, mut trial: Trial, is_rehearsal: bool) -> Arc<Terms> {
+        let (unrolled, foresight) =
+            (trial.unrolled.take(), Foresight { id: trial.manifest.id().to_string(), is_rehearsal });
+        Arc::new(unrolled.as_deref().unwrap_or(self).foreseeing(foresight, trial))
     }
 
     fn foreseeing(&self, foresight: Foresight, Trial { steps, warnings, beyond, .. }: Trial) -> Terms {
@@ -197,7 +201,7 @@ impl Proposal {
         {
             return Ok(None);
         }
-        let second = rehearse(self, run, contents, first.as_ref(), &mut |_| None)?;
+        let second = rehearse(&self.rewound()?, run, contents, first.as_ref(), &mut |_| None)?;
         let is_the_same = has_same_policy && first.is_some_and(|first| first.is_like(&second.manifest));
         keep(second, run, Some(foresight).filter(|_| is_the_same), contents)
             .map(|second| Some(second).filter(|_| !is_the_same))
@@ -268,7 +272,11 @@ impl Proposal {
     }
 
     fn changes_files(&self, step: usize) -> bool {
-        self.terms.steps[step].files == Some(FileAccess::Change) && !self.terms.steps[step].is_covered
+        let terms = &self.terms.steps[step];
+        terms.files == Some(FileAccess::Change)
+            && !terms.is_covered
+            && !terms.is_skipped
+            && self.terms.outline.is_call(step)
     }
 }
 

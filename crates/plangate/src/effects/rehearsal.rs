@@ -3,28 +3,32 @@
 //! It drives a run that is never recorded, so each call gets its real values, its second check and its `expect` from the
 //! code that serves the real run. A step that is left for that one fails here.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use plangate_changes::{Change, Contents, Root, View};
-use plangate_check::{Masker, Verdict, credentials_in, fill_results, mask_by_position, numbers};
+use plangate_check::{Masker, Verdict, credentials_in, mask_by_position, numbers};
 use plangate_machine::{
-    Command, Event, Foreseen, Machine, Outcome as Judged, Output, State, Submission, Terms, Warning,
+    Command, Event, Foreseen, Machine, Outcome as Judged, Output, Record, State, Submission, Terms, Warning,
 };
+use serde_json::Value;
 
 use super::foresight::{REHEARSED, Trial, counted};
 use super::manifest::{Manifest, Tried, keep_changes};
 #[cfg(target_os = "linux")]
 use super::stage::Stage;
 use super::{cannot_keep, unreadable};
+use crate::view::{filled, whole_context};
 use crate::{Call, CallId, Error, Executor, Finding, Options, Outcome, Proposal, Report, Result, now};
 
 /// Makes the call of a function that only the caller can call, or gives None.
 pub(crate) type Reader<'a> = &'a mut dyn FnMut(&Call) -> Option<Outcome>;
 
 struct Rehearsal<'a> {
-    proposal: &'a Proposal,
+    /// It grows as its loops get their items.
+    proposal: Arc<Proposal>,
     run: &'a str,
     executor: Executor,
     contents: &'a Contents,
@@ -52,16 +56,14 @@ type Made = (Output, Option<Vec<Change>>);
 pub(super) struct Left(pub String, pub Option<Output>);
 
 pub(super) fn rehearse<'a>(
-    proposal: &'a Arc<Proposal>,
+    proposal: &Arc<Proposal>,
     run: &'a str,
     contents: &'a Contents,
     earlier: Option<&'a Manifest>,
     read: Reader<'_>,
 ) -> Result<Trial> {
-    let calls =
-        proposal.terms.outline.steps.iter().flat_map(|step| [&step.call].into_iter().chain(&step.undo));
     let mut rehearsal = Rehearsal {
-        proposal,
+        proposal: Arc::clone(proposal),
         run,
         executor: Executor::new(Arc::clone(proposal), run)?,
         contents,
@@ -79,18 +81,24 @@ pub(super) fn rehearse<'a>(
             .filter_map(|warning| warning.step_id.clone())
             .collect(),
         after_a_write: BTreeSet::new(),
-        used: calls.flat_map(|call| call.results.iter().copied()).collect(),
+        used: used_results(&proposal.terms),
         turns: 0,
     };
     rehearsal.take_checkpoint()?;
     let mut machine = unrecorded_run(proposal, run)?;
-    while let Some(command) = machine.next(now()) {
+    loop {
+        let command = machine.next(now());
+        rehearsal.follow(&mut machine);
         let event = match command {
-            Command::Check(call) => {
-                rehearsal.note(rehearsal.executor.check(call, machine.state()));
-                Event::Verdict { call, verdict: Verdict::default() }
+            None => break,
+            Some(Command::Check(call)) => {
+                let mut found = rehearsal.executor.check(call, machine.state());
+                let (list, hidden) = (found.list.take(), std::mem::take(&mut found.hidden));
+                let verdict = Verdict { is_skipped: found.is_skipped, list, hidden, ..Verdict::default() };
+                rehearsal.note(found);
+                Event::Verdict { call, verdict }
             }
-            Command::Call { call, attempt } => {
+            Some(Command::Call { call, attempt }) => {
                 Event::Outcome { call, attempt, outcome: rehearsal.take(call.step, machine.state())? }
             }
         };
@@ -99,9 +107,17 @@ pub(super) fn rehearse<'a>(
     rehearsal.conclude(machine.state())
 }
 
+fn used_results(terms: &Terms) -> BTreeSet<usize> {
+    let calls = terms.outline.steps.iter().flat_map(|step| [&step.call].into_iter().chain(&step.undo));
+    let used = BTreeSet::from_iter(calls.flat_map(|call| call.results.iter().copied()));
+    used.into_iter().flat_map(|step| terms.outline.items(step).unwrap_or(step..step + 1)).collect()
+}
+
 fn unrecorded_run(proposal: &Proposal, run: &str) -> Result<Machine> {
     let mut terms = Terms { auto: true, ..Terms::clone(&proposal.terms) };
     terms.steps.iter_mut().for_each(|step| step.max_retries = Some(0));
+    // A step that is left fails here, which says nothing of how it will end in the run.
+    terms.outline.steps.iter_mut().for_each(|step| step.needs.extend(&step.statuses));
     let submission = Submission {
         run_id: run.to_owned(),
         plan: Arc::clone(&proposal.plan),
@@ -110,6 +126,7 @@ fn unrecorded_run(proposal: &Proposal, run: &str) -> Result<Machine> {
         options: Options { jobs: NonZeroUsize::MIN, keep_going: true, ..Options::default() },
         again: true,
         session: None,
+        has_expressions: true,
     };
     let mut machine = Machine::submit(submission, Arc::new(terms), now())?;
     machine.handle(Event::Start { driver: None, options: None }, now())?;
@@ -131,11 +148,42 @@ impl Rehearsal<'_> {
         Ok(())
     }
 
+    /// Takes note of the steps that have settled without a call: loops, and those that a `when` rules out.
+    fn follow(&mut self, machine: &mut Machine) {
+        for entry in machine.take_entries() {
+            let (step, is_skipped) = match entry.record {
+                Record::Skipped { step, ruled_out: true } => (step, true),
+                Record::Unrolled { step, .. } => {
+                    self.executor = self.executor.following(machine.state());
+                    self.proposal = Arc::clone(self.executor.shared_proposal());
+                    self.used = used_results(&self.proposal.terms);
+                    (step, false)
+                }
+                _ => continue,
+            };
+            self.note_writes(step, false);
+            let turn = self.why_waiting(step).is_none().then_some(self.turns);
+            self.turns += usize::from(turn.is_some());
+            self.trial.steps.insert(step, Foreseen { turn, is_skipped, ..Foreseen::default() });
+        }
+    }
+
+    fn note_writes(&mut self, step: usize, writes: bool) {
+        if writes
+            || self.proposal.terms.outline.steps[step]
+                .waits_for
+                .iter()
+                .any(|other| self.after_a_write.contains(other))
+        {
+            self.after_a_write.insert(step);
+        }
+    }
+
     fn note(&mut self, Verdict { mut violations, mut warnings, .. }: Verdict) {
         self.with_findings
             .extend(violations.iter().chain(&warnings).filter_map(|finding| finding.step_id.clone()));
         let known: BTreeSet<_> = self.proposal.report().warnings.iter().map(Warning::from).collect();
-        warnings.retain(|warning| !known.contains(&warning.into()));
+        warnings.retain(|warning| !Warning::is_among(warning, &known));
         warnings
             .iter_mut()
             .chain(&mut violations)
@@ -146,12 +194,7 @@ impl Rehearsal<'_> {
 
     /// Tries a step, and gives what the machine is to be told.
     fn take(&mut self, step: usize, past: &State) -> Result<Judged> {
-        let terms = &self.proposal.terms;
-        if terms.writes(step)
-            || terms.outline.steps[step].waits_for.iter().any(|other| self.after_a_write.contains(other))
-        {
-            self.after_a_write.insert(step);
-        }
+        self.note_writes(step, self.proposal.terms.writes(step));
         let (output, changes) = match self.attempt(step, past)? {
             Ok(made) => made,
             Err(Left(why, output)) => {
@@ -210,7 +253,9 @@ impl Rehearsal<'_> {
             }
             _ if !is_a_command
                 && !terms.writes(step)
-                && self.with_findings.contains(&terms.steps[step].id) =>
+                && [step, terms.outline.written(step)]
+                    .iter()
+                    .any(|&step| self.with_findings.contains(&terms.steps[step].id)) =>
             {
                 "it is a read that has a finding"
             }
@@ -249,7 +294,7 @@ impl Rehearsal<'_> {
         }
         let outcome = match call.is_delegated() {
             true => (self.read)(&call),
-            false => Some(perform(self.proposal, &call)?),
+            false => Some(perform(&self.proposal, &call)?),
         };
         Ok(outcome.map_or_else(
             || Err(Left("its function cannot be called from here".to_owned(), None)),
@@ -285,7 +330,7 @@ impl Rehearsal<'_> {
     fn run_command(&mut self, call: Call) -> Result<Result<(Output, Vec<Change>), Left>> {
         let (step, gate) = (call.id.step, &self.proposal.gate);
         let made = match self.stage.get_or_insert_with(|| Stage::new(gate)) {
-            Ok(stage) => stage.run(self.proposal, self.run, call, &self.view, self.contents)?,
+            Ok(stage) => stage.run(&self.proposal, self.run, call, &self.view, self.contents)?,
             Err(why) => Err(Left(format!("it cannot be confined: {why}"), None)),
         };
         let Ok((_, changes)) = &made else { return Ok(made) };
@@ -326,41 +371,39 @@ impl Rehearsal<'_> {
                 ..terms.report.clone()
             })));
         }
-        let results = run
-            .steps
-            .iter()
-            .enumerate()
-            .filter_map(|(step, state)| Some((step, numbers::shown(&state.result.as_ref()?.value))));
-        let results: std::collections::HashMap<_, _> =
-            results.map(|(step, result)| (terms.steps[step].id.as_str(), (step, result))).collect();
-        let returned = results
-            .values()
-            .flat_map(|(step, result)| credentials_in(result, &terms.outline.steps[*step].call.effect));
+        let results =
+            Vec::from_iter(run.steps.iter().map(|step| Some(numbers::shown(&step.result.as_ref()?.value))));
+        let of_calls = results.iter().enumerate().filter(|(step, _)| terms.outline.is_call(*step));
+        let returned = of_calls.flat_map(|(step, result)| {
+            result
+                .iter()
+                .flat_map(move |result| credentials_in(result, &terms.outline.steps[step].call.effect))
+        });
         let masker = Masker::new(Vec::from_iter(returned));
         // What a confined command prints is the plan's own choice, so it must not be able to hide anything by a mask.
-        let shown: std::collections::HashMap<_, _> = results
-            .iter()
-            .map(|(id, (step, result))| {
-                (
-                    *id,
-                    if terms.previews[*step].call.tool == "shell.run" {
-                        result.clone().into_owned()
-                    } else {
-                        masker.value(result)
-                    },
-                )
-            })
-            .collect();
-        for (step, preview) in terms.previews.iter().enumerate() {
+        let show = |(step, result): (usize, Option<Cow<'_, Value>>)| match terms.previews[step].call.tool
+            == "shell.run"
+            && terms.outline.is_call(step)
+        {
+            true => result.map(Cow::into_owned),
+            false => result.map(|result| masker.value(&result)),
+        };
+        let shown = Vec::from_iter(results.into_iter().enumerate().map(show));
+        let context = mask_by_position(&whole_context(run).into()).as_object().cloned().unwrap_or_default();
+        let mut prices = BTreeMap::from_iter(self.executor.prices(run));
+        for (step, preview) in
+            terms.previews.iter().enumerate().filter(|(step, _)| !terms.outline.is_pattern(*step))
+        {
             let why_left = (!self.trial.steps.contains_key(&step)).then(|| self.why_waiting(step)).flatten();
-            let filled = fill_results(&preview.call.parameters, &|id| shown.get(id))
-                .ok()
-                .filter(|filled| *filled != preview.call.parameters);
+            let written = &preview.call.parameters;
+            let filled =
+                filled(run, CallId { step, undo: false }, written, &context, |step| shown[step].as_ref());
             let foreseen =
                 self.trial.steps.entry(step).or_insert(Foreseen { why_left, ..Foreseen::default() });
-            foreseen.parameters = filled.as_ref().map(mask_by_position);
+            foreseen.parameters = filled.filter(|filled| filled != written).as_ref().map(mask_by_position);
+            foreseen.pays = prices.remove(&step).unwrap_or_default();
         }
-        Ok(self.trial)
+        Ok(Trial { unrolled: Some(self.proposal), ..self.trial })
     }
 }
 
@@ -374,7 +417,7 @@ fn incomplete(terms: &Terms, step: usize, what: &str) -> Finding {
         message: "The rehearsal holds only a part of what the command does".to_owned(),
         detail: format!("{what}. The run applies its changes to the workspace, and does nothing else for it"),
         help: "If the rest matters, run the plan without a rehearsal".to_owned(),
-        path: format!("/steps/{step}/tool"),
+        path: format!("/steps/{}/tool", terms.outline.written(step)),
         ..Finding::default()
     }
 }

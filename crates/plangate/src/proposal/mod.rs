@@ -117,6 +117,39 @@ impl Proposal {
         Self { digest: terms.digest.clone(), terms: Arc::new(terms), ..self }
     }
 
+    /// The same with `count` items for the loop at `step`, which must have none yet.
+    pub(crate) fn unrolled(&self, step: usize, count: usize) -> Self {
+        let mut terms = Terms::clone(&self.terms);
+        terms.unroll(step, count);
+        Self {
+            gate: self.gate.clone(),
+            live: Arc::clone(&self.live),
+            checked: self.checked.unrolled(step, count),
+            plan: Arc::clone(&self.plan),
+            context: self.context.clone(),
+            plan_digest: self.plan_digest.clone(),
+            digest: self.digest.clone(),
+            terms: Arc::new(terms),
+            secrets: self.secrets.clone(),
+            session: self.session.clone(),
+        }
+    }
+
+    /// The same without the items that a run or a rehearsal gave its loops.
+    pub(crate) fn rewound(self: &Arc<Self>) -> Result<Arc<Self>> {
+        if self.terms.outline.unrolled().is_empty() {
+            return Ok(Arc::clone(self));
+        }
+        let checked =
+            admit_all(self.live.checker.inspect(self.checked.plan_without_items(), Some(&self.context))?)?;
+        Ok(Arc::new(self.gate.proposal(
+            Arc::clone(&self.live),
+            checked,
+            Value::clone(&self.plan),
+            self.context.clone(),
+        )))
+    }
+
     /// The gate that checked it.
     pub fn gate(&self) -> &Gate {
         &self.gate
@@ -160,7 +193,7 @@ impl Proposal {
         Ok(self
             .live
             .checker
-            .inspect_after(past, self.checked.plan().clone(), Some(&self.context))?
+            .inspect_after(past, self.checked.plan_without_items(), Some(&self.context))?
             .admit()
             .err())
     }

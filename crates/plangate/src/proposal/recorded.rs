@@ -20,8 +20,12 @@ impl Gate {
             return self.propose_rollback(run, rollback);
         }
         let plan = plan_of(&run.submission)?;
+        let admit = |mut inspection: Inspection| {
+            inspection.follow(&run.terms.outline)?;
+            admit_all(inspection)
+        };
         Ok(self
-            .propose_with(self.live_for(&plan)?, plan, run.submission.context.clone(), admit_all)?
+            .propose_with(self.live_for(&plan)?, plan, run.submission.context.clone(), admit)?
             .placed_like(run))
     }
 
@@ -30,7 +34,8 @@ impl Gate {
         let plan = plan_of(&run.submission)?;
         let ((live, on_servers), mut undoes) = (self.reach_for(&plan)?, Vec::new());
         let require = |tool: &String| if on_servers.contains(tool) { live.require(tool) } else { Ok(()) };
-        let admit = |inspection: Inspection| {
+        let admit = |mut inspection: Inspection| {
+            inspection.follow(&run.terms.outline)?;
             // The policy may have given a step an undo since, or taken one away.
             let mut terms = self.terms(&inspection, &run.submission.plan, "", &Context::new(), self.cwd());
             cover_as_recorded(&mut terms, run);
@@ -89,8 +94,14 @@ impl Proposal {
             None => (0..run.steps.len()).collect(),
             Some(steps) => steps
                 .iter()
-                .flat_map(|&step| &self.terms.outline.steps[step].undo)
-                .flat_map(|undo| undo.results.clone())
+                .flat_map(|&step| {
+                    let outline = &self.terms.outline.steps[step];
+                    outline
+                        .undo
+                        .iter()
+                        .flat_map(|undo| undo.results.clone())
+                        .chain(outline.in_loop.map(|place| place.owner))
+                })
                 .collect(),
         };
         let outputs = used.into_iter().filter_map(|step| run.steps[step].result.as_deref());
@@ -142,6 +153,7 @@ fn cover_as_recorded(terms: &mut Terms, run: &State) {
 pub(crate) fn plan_of(submission: &Submission) -> Result<Plan> {
     Ok(match &submission.session {
         Some(_) => Plan::of_recorded_call(&submission.plan)?,
-        None => Plan::from_record(Value::clone(&submission.plan))?,
+        None if submission.has_expressions => Plan::from_value(Value::clone(&submission.plan))?,
+        None => Plan::from_old_record(Value::clone(&submission.plan))?,
     })
 }

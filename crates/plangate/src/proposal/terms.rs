@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::why_held;
 use crate::digest::digest;
 use crate::live::tools_of;
+use crate::view::shown_prose;
 use crate::{Context, Gate};
 
 /// In milliseconds.
@@ -58,8 +59,18 @@ impl Gate {
     }
 
     pub(crate) fn terms_of_steps(&self, checked: &Inspection, written: &Value) -> Vec<StepTerms> {
-        let of_step = |(index, step)| self.step_terms(checked.checker(), step, &written["steps"][index]);
+        let of_step = |(index, step)| {
+            let place = checked.outline().written(index);
+            let pattern = Some(&checked.plan().steps[place])
+                .filter(|pattern| place == index || pattern.for_each().is_none());
+            StepTerms {
+                when: pattern.and_then(Step::when).and_then(|text| shown_prose(&text.into())),
+                is_skipped: checked.is_ruled_out(index),
+                ..self.step_terms(checked.checker(), step, &written["steps"][place])
+            }
+        };
         let mut steps: Vec<_> = checked.plan().steps.iter().enumerate().map(of_step).collect();
+        checked.prices(None).into_iter().for_each(|(step, prices)| steps[step].pays = prices);
         for step in checked.steps_overlapping(|step| steps[step].files == Some(FileAccess::Change)) {
             steps[step].files = Some(FileAccess::Read);
         }

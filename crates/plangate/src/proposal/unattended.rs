@@ -5,9 +5,13 @@ use plangate_machine::{StepTerms, Undo, UndoSource};
 
 /// Why a valid plan, or a session's call, waits for a person. None if it does not.
 pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'static str> {
-    let outline = &checked.outline().steps;
-    let mut calls = outline.iter().flat_map(|step| std::iter::once(&step.call).chain(&step.undo));
-    let mut forward = outline.iter().map(|step| step.call.effect).zip(steps);
+    let outline = checked.outline();
+    let made = (0..steps.len()).filter(|&step| outline.stands_for_calls(step));
+    let mut calls = made
+        .clone()
+        .flat_map(|step| std::iter::once(&outline.steps[step].call).chain(&outline.steps[step].undo));
+    let mut forward =
+        made.map(|step| (outline.steps[step].call.effect, &steps[step], &checked.plan().steps[step]));
     match checked.checker().policy().approval.auto {
         _ if !checked.report().is_clean() => Some("it has a warning"),
         _ if checked.must_ask() => Some("it fits the policy's `approval.ask`"),
@@ -20,7 +24,7 @@ pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'st
             (!calls.all(|call| is_declared_read(call.effect))).then_some("it is no declared read")
         }
         Some(AutoApproval::Undoable) => {
-            forward.zip(&checked.plan().steps).find_map(|((effect, step), planned)| match effect {
+            forward.find_map(|(effect, step, planned)| match effect {
                 Effect { moves_money: true, .. } => Some("it pays"),
                 Effect { sends_data: true, .. } => Some("it sends data out"),
                 // A command's text does not say what it does, so only a rehearsal shows that it can be undone.
@@ -36,7 +40,7 @@ pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'st
                 _ => (!is_declared_read(effect) && !can_be_put_back(step)).then_some("it cannot be undone"),
             })
         }
-        None if checked.plan().is_call => forward.find_map(|(effect, step)| match effect {
+        None if checked.plan().is_call => forward.find_map(|(effect, step, _)| match effect {
             Effect { moves_money: true, .. } => Some("it pays"),
             Effect { kind: EffectKind::Destructive, .. } if !can_be_put_back(step) => {
                 Some("it destroys what cannot be put back")

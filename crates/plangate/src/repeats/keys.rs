@@ -1,11 +1,12 @@
 //! When two runs count as making the same call.
 
-use plangate_check::{Effect, EffectKind, MASK, fill_results, numbers};
+use plangate_check::{Effect, EffectKind, MASK, numbers};
 use plangate_machine::{State, Terms};
 use serde_json::{Value, json};
 
 use crate::digest::hash;
-use crate::{Context, Proposal};
+use crate::view::{filled, whole_context};
+use crate::{CallId, Context, Proposal};
 
 /// Stands for a tool with its parameters, whichever plan or step calls it.
 pub type CallKey = u64;
@@ -35,7 +36,9 @@ impl<'a> Calls<'a> {
     /// A payment may be idempotent only through its key, and another run has other keys.
     pub fn is_unrepeatable(self, step: usize) -> bool {
         let effect = self.effect(step);
-        effect.kind != EffectKind::Read && (!effect.safe_to_repeat || effect.moves_money)
+        effect.kind != EffectKind::Read
+            && self.terms.outline.stands_for_calls(step)
+            && (!effect.safe_to_repeat || effect.moves_money)
     }
 
     /// Whether the step pays or sends data.
@@ -56,15 +59,24 @@ impl<'a> Calls<'a> {
 
     /// The key of the call with the results that `run` has for it.
     pub fn real_key(self, step: usize, run: &State) -> CallKey {
-        let (written, sources) = (self.parameters(step), &self.terms.outline.steps[step].call.results);
-        let result_of = |id: &str| {
-            let source = *sources.iter().find(|&&source| self.terms.steps[source].id == id)?;
-            Some(&run.steps[source].result.as_ref()?.value)
-        };
-        match fill_results(&written, &result_of) {
-            Ok(filled) if filled != written => self.key(step, &numbers::shown(&filled)),
+        let (written, call) = (self.parameters(step), CallId { step, undo: false });
+        let context =
+            if written.to_string().contains("context") { whole_context(run) } else { Context::new() };
+        match filled(run, call, &written, &context, |step| Some(&run.steps[step].result.as_ref()?.value)) {
+            Some(filled) if filled != written => self.key(step, &numbers::shown(&filled)),
             _ => self.planned_key(step),
         }
+    }
+
+    /// Whether the plan says enough of the call to tell it from others. It does not of a loop's, until that has its list.
+    pub fn is_planned(self, step: usize) -> bool {
+        let outline = &self.terms.outline;
+        let owner = outline.steps[step].in_loop.map_or(step, |place| place.owner);
+        !self.terms.steps[step].is_skipped
+            && self.plan["steps"][owner].get("for_each").is_none_or(|_| {
+                outline.is_call(step)
+                    && self.terms.previews[step] != self.terms.previews[outline.written(step)]
+            })
     }
 
     fn effect(self, step: usize) -> Effect {
@@ -72,7 +84,10 @@ impl<'a> Calls<'a> {
     }
 
     fn parameters(self, step: usize) -> Value {
-        self.unmasked(&self.terms.previews[step].call.parameters, &self.plan["steps"][step]["parameters"])
+        self.unmasked(
+            &self.terms.previews[step].call.parameters,
+            &self.plan["steps"][self.terms.outline.written(step)]["parameters"],
+        )
     }
 
     /// A preview with what the plan has `written` in place of each mask, since two cards are two payments.

@@ -34,13 +34,18 @@ impl Proposal {
     /// The plan's calls that are not safe to repeat, as far as they are known before the run.
     pub fn call_keys(&self) -> impl Iterator<Item = CallKey> {
         let calls = Calls::of_proposal(self);
-        calls.unrepeatable().map(move |step| calls.planned_key(step))
+        calls
+            .unrepeatable()
+            .filter(move |&step| calls.is_planned(step))
+            .map(move |step| calls.planned_key(step))
     }
 
     /// Refuses the plan if it would repeat a call of `earlier`, an unfinished run.
     pub fn refuse_repeat_of(&self, earlier: &State) -> Result<()> {
         let (calls, made) = (Calls::of_proposal(self), HashSet::<_>::from_iter(made_calls(earlier, false)));
-        let repeated = calls.unrepeatable().filter(|&step| made.contains(&calls.planned_key(step)));
+        let repeated = calls
+            .unrepeatable()
+            .filter(|&step| calls.is_planned(step) && made.contains(&calls.planned_key(step)));
         let steps: Vec<_> = repeated.map(|step| self.terms.steps[step].id.clone()).collect();
         if steps.is_empty() {
             return Ok(());
@@ -119,7 +124,11 @@ impl Repeats {
     /// The warning for a call that another run has made.
     pub fn warning(&self, run: &State, call: CallId) -> Option<Finding> {
         let calls = Calls::of_run(run);
-        if self.made.is_empty() || call.undo || !calls.is_unrepeatable(call.step) {
+        if self.made.is_empty()
+            || call.undo
+            || !run.terms.outline.is_call(call.step)
+            || !calls.is_unrepeatable(call.step)
+        {
             return None;
         }
         let earlier = self.made.get(&calls.real_key(call.step, run))?;
@@ -131,7 +140,7 @@ impl Repeats {
             message: "Another run has already made this call".to_owned(),
             detail: format!("Run {earlier} called the same tool with the same values"),
             help: "Count the step as failed and run the plan without it, or accept this warning to make the call again".to_owned(),
-            path: format!("/steps/{}", call.step),
+            path: format!("/steps/{}", run.terms.outline.written(call.step)),
             ..Finding::default()
         })
     }
@@ -144,8 +153,15 @@ pub fn made_calls(run: &State, is_driven: bool) -> Vec<CallKey> {
     let (calls, counts_all) = (Calls::of_run(run), !is_driven && run.status != RunStatus::Completed);
     let made =
         calls.unrepeatable().filter(|&step| run.may_stand(step) && (counts_all || calls.is_outward(step)));
-    let mut keys: Vec<_> =
-        made.flat_map(|step| [calls.planned_key(step), calls.real_key(step, run)]).collect();
+    let mut keys: Vec<_> = made
+        .flat_map(|step| {
+            calls
+                .is_planned(step)
+                .then(|| calls.planned_key(step))
+                .into_iter()
+                .chain([calls.real_key(step, run)])
+        })
+        .collect();
     keys.dedup();
     keys
 }

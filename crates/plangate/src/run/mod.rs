@@ -187,12 +187,22 @@ impl Run {
         self.gate.store().ok().cloned()
     }
 
+    fn has_items_of(&self, proposal: &Proposal) -> bool {
+        proposal.terms.outline.unrolled() == self.state().terms.outline.unrolled()
+    }
+
     /// Checks the plan against the live tools, and makes sure of its secrets.
     fn executor(&mut self) -> Result<Executor> {
         self.require_plan()?;
         let proposal = match self.proposal.take() {
             // What is left of a rollback changes as it goes, so that is checked anew each time.
-            Some(proposal) if self.state().rollback.is_none() && proposal.is_current()? => proposal,
+            Some(proposal)
+                if self.state().rollback.is_none()
+                    && self.has_items_of(&proposal)
+                    && proposal.is_current()? =>
+            {
+                proposal
+            }
             _ => Arc::new(self.gate.propose_again(self.history.state())?),
         };
         self.proposal = Some(Arc::clone(&proposal));

@@ -161,6 +161,8 @@ impl Run {
         }
         self.require_key(executor.proposal(), options.unwrap_or(&self.state().options).rollback_on_error)?;
         self.review_terms(executor.shared_proposal())?;
+        // A second rehearsal may have found other items.
+        let executor = if self.has_items_of(executor.proposal()) { executor } else { self.executor()? };
 
         let may_repeat = self.state().submission.again || self.state().rollback.is_some();
         let repeats = if may_repeat {
@@ -243,7 +245,7 @@ impl Run {
     /// The calls that may leave once the new entries are stored.
     pub(super) fn due_calls(&mut self) -> Result<Vec<Call>> {
         let Some(drive) = &self.drive else { return Ok(Vec::new()) };
-        let (executor, lock, canceller) =
+        let (mut executor, lock, canceller) =
             (drive.executor.clone(), drive.lock.clone(), drive.canceller.clone());
         if let Some(by) = self.cancelled_by() {
             self.history.handle(Event::Cancel { by }, now())?;
@@ -255,7 +257,7 @@ impl Run {
                     self.settle_budgets()?;
                     let mut verdict = executor.check(call, self.state());
                     charges = Some((call, std::mem::take(&mut verdict.charges)));
-                    let drive = self.drive.as_ref();
+                    let drive = self.drive.as_ref().filter(|_| !verdict.is_skipped);
                     verdict
                         .warnings
                         .extend(drive.and_then(|drive| drive.repeats.warning(self.state(), call)));
@@ -278,7 +280,12 @@ impl Run {
                     Err(outcome) => Event::Outcome { call, attempt, outcome },
                 },
             };
+            let has_list = matches!(&answer, Event::Verdict { verdict, .. } if verdict.list.is_some());
             self.history.handle(answer, now())?;
+            if has_list {
+                executor = executor.following(self.state());
+                self.drive.iter_mut().for_each(|drive| drive.executor = executor.clone());
+            }
         }
         self.history.collect();
         Ok(calls)

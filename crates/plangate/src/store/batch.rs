@@ -83,7 +83,7 @@ impl Batch {
         };
         let facts = || Facts {
             title: super::list::title(state).map(|title| masker.text(&title).into_owned()),
-            steps: state.steps.len(),
+            steps: state.terms.outline.listed().count(),
             submitter: state.submission.submitter.clone(),
             created_at: state.created_at,
         };

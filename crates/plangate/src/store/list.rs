@@ -56,7 +56,7 @@ impl Listing {
             run_id: run.submission.run_id.clone(),
             status: run.status,
             title: title(run),
-            steps: run.steps.len().try_into().unwrap_or(u32::MAX),
+            steps: run.terms.outline.listed().count().try_into().unwrap_or(u32::MAX),
             submitter: run.submission.submitter.clone(),
             driver: run.driver.clone(),
             created_at: timestamp(run.created_at),

@@ -91,7 +91,10 @@ pub(crate) fn signed_plan(submission: &Submission, terms: &Terms) -> Value {
     let mut plan = shown_plan(submission, terms);
     each_previewed(submission, terms, &mut |pointer, written, shown| {
         let fills_in = |text: &str| {
-            text.contains('{') && ["context.", ".parameters", ".args"].iter().any(|part| text.contains(part))
+            let is_computed = submission.has_expressions && text.contains("{{");
+            is_computed
+                || text.contains('{')
+                    && ["context.", ".parameters", ".args"].iter().any(|part| text.contains(part))
         };
         if !written.as_str().is_some_and(fills_in)
             && let Some(signed) = plan.pointer_mut(pointer)

@@ -6,6 +6,7 @@ mod progress;
 mod review;
 mod sheet;
 mod summary;
+mod values;
 
 use plangate_machine::{Entry, Event, Machine, State, Time};
 
@@ -13,10 +14,11 @@ pub(crate) use credentials::{Credentials, shown_context, shown_plan, shown_prose
 pub use log::LogLine;
 pub use progress::{Change, Progress};
 pub use review::{Doubt, Review};
-pub use sheet::{Sheet, StepSheet};
+pub use sheet::{LoopSheet, PaymentTotal, Sheet, StepSheet};
 pub use summary::{StandingStep, StepSummary, Summary};
+pub(crate) use values::{filled, whole_context};
 
-use crate::{Refusal, RunStatus};
+use crate::{Plan, Refusal, RunStatus};
 
 /// The version of the JSON that the views give.
 const VERSION: u32 = 1;
@@ -54,6 +56,11 @@ impl History {
     /// The state, unmasked: it holds the credentials that tools returned, though no `secrets`.
     pub fn state(&self) -> &State {
         self.machine.state()
+    }
+
+    /// The plan that it runs, unmasked like the state.
+    pub fn plan(&self) -> crate::Result<Plan> {
+        crate::proposal::plan_of(&self.state().submission)
     }
 
     /// The journal, unmasked like the state.

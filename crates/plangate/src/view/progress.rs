@@ -15,6 +15,9 @@ pub struct Progress {
     pub step: usize,
     /// The step's id.
     pub step_id: String,
+    /// For a loop that has just got its items, how many steps those have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item_steps: Option<usize>,
     /// Whether it is about the step's undo.
     pub undo: bool,
     /// What happened.
@@ -35,8 +38,10 @@ pub enum Change {
     Retrying,
     /// It failed.
     Failed,
-    /// It needs a step that did not complete.
+    /// Its `when` is false, or it needs a step that did not complete.
     Skipped,
+    /// It is a loop, and has its items.
+    Unrolled,
     /// It waits for a person.
     NeedsReview,
 }
@@ -52,7 +57,8 @@ impl History {
     pub(crate) fn progress_of(&self, entry: &Entry, credentials: &mut Credentials) -> Option<Progress> {
         let (call, change, error) = match &entry.record {
             Record::Intent { call, .. } => (*call, Change::Started, None),
-            Record::Skipped { step } => (CallId { step: *step, undo: false }, Change::Skipped, None),
+            Record::Skipped { step, .. } => (CallId { step: *step, undo: false }, Change::Skipped, None),
+            Record::Unrolled { step, .. } => (CallId { step: *step, undo: false }, Change::Unrolled, None),
             Record::Checked { call, verdict, ruling: Ruling::Pause } => {
                 (*call, Change::NeedsReview, verdict.warnings.first().map(|found| &found.message))
             }
@@ -74,6 +80,13 @@ impl History {
             seq: entry.seq,
             step: call.step,
             step_id: self.state().terms.steps[call.step].id.clone(),
+            item_steps: self
+                .state()
+                .terms
+                .outline
+                .items(call.step)
+                .filter(|_| change == Change::Unrolled)
+                .map(|steps| steps.len()),
             undo: call.undo,
             change,
             error: error.map(|error| {

@@ -97,10 +97,14 @@ impl History {
     /// What the run will do: the approval screen.
     pub fn sheet(&self) -> Sheet {
         let state = self.state();
-        let sheet = Sheet::of_plan(&state.submission.plan, &state.terms, &state.options);
         let is_asking =
             !state.has_started && matches!(state.status, RunStatus::Pending | RunStatus::Approved);
-        if is_asking { sheet.narrowed_to(&state.terms) } else { sheet }
+        Sheet::of_steps(
+            &state.submission.plan,
+            &state.terms,
+            &state.options,
+            state.terms.undoes.as_deref().filter(|_| is_asking),
+        )
     }
 
     fn doubt(&self, call: CallId, credentials: &Credentials) -> Doubt {

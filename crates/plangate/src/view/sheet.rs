@@ -1,7 +1,10 @@
 //! What a run will do: the approval screen and the dry run.
 
-use plangate_check::{Call, Effect, EffectKind, Preview, StepOutline};
-use plangate_machine::{DEFAULT_RETRIES, Foreseen, StepTerms, Terms, Undo, UndoSource};
+use std::collections::BTreeMap;
+use std::fmt;
+
+use plangate_check::{Amount, Call, Effect, EffectKind, Price, counted, mask_by_position};
+use plangate_machine::{DEFAULT_RETRIES, Foreseen, Terms, Undo, UndoSource};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,7 +19,7 @@ pub struct Sheet {
     pub rollback: bool,
     /// What the plan says that it is for.
     pub title: Option<String>,
-    /// Its steps, in order.
+    /// Its steps, in order. A loop is followed by its items' steps or, until it has those, by its group.
     pub steps: Vec<StepSheet>,
     /// What the check warns of.
     pub warnings: Vec<Finding>,
@@ -53,24 +56,99 @@ pub struct StepSheet {
     /// What was found of it beforehand. `parameters` has the values that the rehearsal gave.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreseen: Option<Foreseen>,
+    /// What the call pays.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pays: Vec<Price>,
+    /// Its condition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<String>,
+    /// Whether it is known that it will be skipped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_skipped: bool,
+    /// Its loop. The call is then only the pattern for each item's and, for a group, has no tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_each: Option<LoopSheet>,
+    /// The loop that it is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_loop: Option<String>,
+}
+
+/// What a loop will do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoopSheet {
+    /// Its list, as it is written.
+    pub list: Value,
+    /// The most items that it may have.
+    pub max_items: usize,
+    /// How many may be under way at once.
+    pub parallel: usize,
+    /// How many it has, if that is known.
+    pub items: Option<usize>,
+}
+
+/// What some calls pay in one currency.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct PaymentTotal {
+    /// The currency's code. It is empty where the calls name none.
+    pub currency: String,
+    /// The sum of the amounts that are known.
+    pub amount: Amount,
+    /// The largest of them.
+    pub largest: Amount,
+    /// How many those are.
+    pub known: usize,
+    /// How many more payments there may be, whose amounts or number only the run will know.
+    pub unknown: usize,
 }
 
 impl Sheet {
     /// What an approval of these terms is given for.
     pub(crate) fn of(plan: &Value, terms: &Terms, options: &Options) -> Self {
-        Self::of_plan(plan, terms, options).narrowed_to(terms)
+        Self::of_steps(plan, terms, options, terms.undoes.as_deref())
     }
 
-    /// A plan's sheet as that of its rollback, if the terms are for one.
-    pub(super) fn narrowed_to(self, terms: &Terms) -> Self {
-        let Some(undoes) = &terms.undoes else { return self };
-        let steps = undoes.iter().map(|&step| self.steps[step].reversed()).collect();
-        Self { rollback: true, steps, ..self }
+    /// Each call that it may make, and how often: once or, for a loop whose list is not known, `max_items` times.
+    pub fn calls(&self) -> impl Iterator<Item = (&StepSheet, usize)> {
+        let mut times = 1;
+        self.steps.iter().filter_map(move |step| {
+            if step.in_loop.is_none() {
+                times =
+                    step.for_each.as_ref().filter(|own| own.items.is_none()).map_or(1, |own| own.max_items);
+            }
+            let is_a_call =
+                step.for_each.as_ref().is_none_or(|own| own.items.is_none() && !step.tool.is_empty());
+            (is_a_call && !step.is_skipped).then_some((step, times))
+        })
     }
 
-    pub(super) fn of_plan(plan: &Value, terms: &Terms, options: &Options) -> Self {
-        let step = |(index, ((step, outline), preview)): (usize, ((&StepTerms, &StepOutline), &Preview))| {
-            let (written, effect) = (&plan["steps"][index], outline.call.effect);
+    /// What the calls that `counts` picks pay, for each currency.
+    pub fn totals(&self, counts: impl Fn(&StepSheet) -> bool) -> Vec<PaymentTotal> {
+        let mut totals = BTreeMap::<&str, PaymentTotal>::new();
+        for (step, times) in self.calls().filter(|(step, _)| counts(step)) {
+            for Price { amount, currency, .. } in &step.pays {
+                let total = totals.entry(currency).or_insert_with(|| PaymentTotal {
+                    currency: currency.clone(),
+                    ..PaymentTotal::default()
+                });
+                match amount.filter(|_| times == 1) {
+                    Some(amount) => {
+                        (total.amount, total.largest, total.known) =
+                            (total.amount.plus(amount), total.largest.max(amount), total.known + 1)
+                    }
+                    None => total.unknown += times,
+                }
+            }
+        }
+        totals.into_values().collect()
+    }
+
+    /// The sheet of the plan or, with `undoes`, of the rollback of those steps.
+    pub(super) fn of_steps(plan: &Value, terms: &Terms, options: &Options, undoes: Option<&[usize]>) -> Self {
+        let step = |index: usize| {
+            let (step, outline, preview) =
+                (&terms.steps[index], &terms.outline.steps[index], &terms.previews[index]);
+            let (written, effect) = (&plan["steps"][terms.outline.written(index)], outline.call.effect);
+
             let stated = options.retries.get(&step.id).copied().or(step.max_retries);
             let mut foreseen = step.foreseen.clone();
             let is_undone = match step.undo {
@@ -93,22 +171,43 @@ impl Sheet {
                 undo_effect: step.undo_source.and(outline.undo.as_ref()).map(|undo| undo.effect),
                 reversible: is_undone || effect.kind == EffectKind::Read,
                 beyond: step.beyond.clone().filter(|_| step.is_undone_by_checkpoint()),
+                pays: foreseen
+                    .as_mut()
+                    .map(|found| std::mem::take(&mut found.pays))
+                    .filter(|pays| !pays.is_empty())
+                    .unwrap_or_else(|| step.pays.clone()),
+                when: step.when.clone(),
+                is_skipped: foreseen.as_mut().is_some_and(|found| std::mem::take(&mut found.is_skipped))
+                    || step.is_skipped,
+                for_each: outline.for_each.as_ref().map(|own| LoopSheet {
+                    list: mask_by_position(&written["for_each"]),
+                    max_items: own.max_items,
+                    parallel: own.parallel,
+                    items: own.items.as_ref().map(|items| items.len() / own.body.len()),
+                }),
+                in_loop: outline.in_loop.map(|place| terms.steps[place.owner].id.clone()),
                 foreseen,
             }
         };
         Self {
-            rollback: false,
+            rollback: undoes.is_some(),
             title: shown_prose(&plan["title"]),
-            steps: terms
-                .steps
-                .iter()
-                .zip(&terms.outline.steps)
-                .zip(&terms.previews)
-                .enumerate()
-                .map(step)
-                .collect(),
+            steps: match undoes {
+                Some(undoes) => undoes.iter().map(|&undone| step(undone).reversed()).collect(),
+                None => terms.outline.listed().map(step).collect(),
+            },
             warnings: terms.report.warnings.clone(),
         }
+    }
+}
+
+impl fmt::Display for PaymentTotal {
+    /// `64.90 EUR`, with `and 3 amounts not yet known` if there are any.
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = (self.known > 0).then(|| self.amount.in_currency(&self.currency));
+        let unknown =
+            (self.unknown > 0).then(|| format!("{} not yet known", counted(self.unknown, "amount")));
+        out.write_str(&Vec::from_iter(known.into_iter().chain(unknown)).join(" and "))
     }
 }
 
@@ -147,6 +246,11 @@ impl StepSheet {
             reversible: effect.kind == EffectKind::Read,
             beyond: None,
             foreseen: None,
+            pays: Vec::new(),
+            when: None,
+            is_skipped: false,
+            for_each: None,
+            in_loop: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The object that `run`, `resume`, `rollback` and `status` print.
 
-use plangate_machine::{CallState, Record, Standing};
+use plangate_machine::{CallState, Output, Phase, Record, Standing};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ pub struct Summary {
     pub run_id: String,
     /// Where it stands.
     pub status: RunStatus,
-    /// Its steps, in the plan's order.
+    /// Its steps, in the plan's order. A loop is followed by its items' steps or, until it has those, by its group.
     pub steps: Vec<StepSummary>,
     /// Why it was rejected, or must be approved again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -57,6 +57,9 @@ pub struct StepSummary {
     /// Whether it is a write that may have had its effect, although it has not completed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_doubt: bool,
+    /// The loop that it is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_loop: Option<String>,
 }
 
 impl History {
@@ -67,7 +70,19 @@ impl History {
 
     pub(super) fn summary_masked(&self, credentials: &Credentials) -> Summary {
         let (state, masker) = (self.state(), &credentials.masker);
-        let steps = state.steps.iter().zip(&state.terms.steps).enumerate().map(|(index, (step, terms))| {
+        let outline = &state.terms.outline;
+        let shown = |output: &Output| masker.value(&plangate_check::numbers::shown(&output.value));
+        let steps = outline.listed().map(|index| {
+            let (step, terms) = (&state.steps[index], &state.terms.steps[index]);
+            let result = match outline.steps[index].for_each {
+                None => step.result.as_deref().or(step.call.output.as_deref()).map(shown),
+                Some(_) if state.is_pruned || step.call.phase != Phase::Done => None,
+                Some(_) => outline.gather(
+                    index,
+                    |written| &state.terms.steps[written].id,
+                    |item| state.steps[item].result.as_deref().map(shown),
+                ),
+            };
             let error = |call: &CallState| {
                 Some(credentials.error(state, call.error.as_ref()?, !call.findings.is_empty()))
             };
@@ -76,12 +91,8 @@ impl History {
                 status: state.step_status(index),
                 in_doubt: step.call.in_doubt && state.terms.writes(index) && state.may_stand(index),
                 attempts: step.call.attempts,
-                result: step
-                    .result
-                    .as_ref()
-                    .or(step.call.output.as_ref())
-                    .map(|output| masker.value(&plangate_check::numbers::shown(&output.value)))
-                    .unwrap_or_default(),
+                result: result.unwrap_or_default(),
+                in_loop: outline.steps[index].in_loop.map(|place| state.terms.steps[place.owner].id.clone()),
                 error: error(&step.undo).map(|error| format!("undo: {error}")).or_else(|| error(&step.call)),
             }
         });

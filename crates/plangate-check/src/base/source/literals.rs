@@ -13,7 +13,7 @@ use crate::{InputError, json};
 const TEXT_KEYS: &[&str] = &[
     "version", "ver", "release", "tag", "ref", "rev", "revision", "branch", "commit", "sha", "hash", "id",
     "name", "label", "title", "text", "message", "content", "password", "phone", "address", "python",
-    "command", "cmd", "arg", "argument", "argv", "env",
+    "command", "cmd", "arg", "argument", "argv", "env", "each",
 ];
 /// A float holds no more digits than this.
 const FLOAT_DIGITS: usize = 17;

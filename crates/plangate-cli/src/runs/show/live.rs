@@ -15,21 +15,24 @@ const TEMPLATE: &str = "{spinner:.cyan} {bar:20.cyan/dim} {pos}/{len} {elapsed:.
 pub(in crate::runs) struct Live {
     bar: ProgressBar,
     under_way: BTreeMap<usize, String>,
+    /// The loops whose items the bar has counted from the start.
+    unrolled: Vec<usize>,
 }
 
 impl Live {
     /// The bar counts the steps whose effects stand, so it runs backward in a rollback.
     pub fn new(run: &History) -> Self {
-        let steps = &run.state().steps;
+        let calls = (0..run.state().steps.len()).filter(|&step| run.state().terms.outline.is_call(step));
         let style =
             ProgressStyle::with_template(TEMPLATE).expect("the template is valid").progress_chars("━╸─");
         let completed =
-            (0..steps.len()).filter(|&step| run.state().step_status(step) == StepStatus::Completed).count();
-        let bar = ProgressBar::new(steps.len() as u64).with_style(style).with_position(completed as u64);
+            calls.clone().filter(|&step| run.state().step_status(step) == StepStatus::Completed).count();
+        let bar = ProgressBar::new(calls.count() as u64).with_style(style).with_position(completed as u64);
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(80));
         }
-        Self { bar, under_way: BTreeMap::new() }
+        let unrolled = run.state().terms.outline.unrolled().into_iter().map(|(step, _)| step).collect();
+        Self { bar, under_way: BTreeMap::new(), unrolled }
     }
 
     pub fn show(&mut self, progress: &Progress) {
@@ -43,6 +46,10 @@ impl Live {
         if self.bar.is_hidden() {
             return;
         }
+        self.bar.inc_length(
+            progress.item_steps.filter(|_| !self.unrolled.contains(&progress.step)).unwrap_or_default()
+                as u64,
+        );
         if progress.change == Change::Completed {
             let position = self.bar.position();
             self.bar.set_position(if progress.undo { position.saturating_sub(1) } else { position + 1 });

@@ -22,8 +22,10 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
     match &line.record {
         Record::Submitted { submission, terms } => {
             let by = submission.submitter.as_ref().map(|name| format!("by {name}, ")).unwrap_or_default();
-            let (steps, warnings) =
-                (counted(terms.steps.len(), "step"), counted(terms.report.warnings.len(), "warning"));
+            let (steps, warnings) = (
+                counted(terms.outline.listed().count(), "step"),
+                counted(terms.report.warnings.len(), "warning"),
+            );
             (PLAIN, "submitted", format!("{by}{steps}, {warnings}, digest {}", short_id(&terms.digest)))
         }
         Record::Seeded { .. } => (GOOD, "taken over", result()),
@@ -55,7 +57,10 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
             (CAUTION, "in doubt", error.clone().unwrap_or_default())
         }
         Record::Ended { error, .. } => (CAUTION, "will retry", error.clone().unwrap_or_default()),
-        Record::Skipped { .. } => (DIM, "skipped", String::new()),
+        Record::Skipped { ruled_out, .. } => {
+            (DIM, "skipped", if *ruled_out { "by a `when`".to_owned() } else { String::new() })
+        }
+        Record::Unrolled { items, .. } => (PLAIN, "loops", format!("over {}", counted(*items, "item"))),
         Record::Resolved { resolution, by, settles, .. } => {
             let word = resolved_as(*resolution);
             (CAUTION, if *settles { "resolved" } else { "signed" }, format!("{word} {}", who(by)))

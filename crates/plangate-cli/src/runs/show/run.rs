@@ -1,9 +1,9 @@
 //! Where a run stands, and what can be done about it.
 
 use anstyle::Style;
-use plangate::machine::{Phase, State};
+use plangate::machine::{Phase, State, Terms};
 use plangate::{History, RunStatus, Standing, StepStatus, StepSummary, Summary};
-use plangate_check::{Preview, counted, visible};
+use plangate_check::{LoopOutline, counted, visible};
 
 use super::log::resolved_as;
 use super::table::{Cell, table};
@@ -21,8 +21,8 @@ pub(in crate::runs) fn run(
     let state = run.state();
     let mut parts = Vec::new();
     if summary.steps.iter().any(|step| step.status != StepStatus::Pending || step.attempts > 0) {
-        let steps = summary.steps.iter().zip(&state.terms.previews);
-        parts.push(table(steps.map(|(step, preview)| row(step, preview, is_interrupted))) + "\n");
+        let steps = summary.steps.iter().zip(state.terms.outline.listed());
+        parts.push(table(steps.map(|(step, index)| row(step, &state.terms, index, is_interrupted))) + "\n");
     }
     parts.extend(sheet.map(|steps| format!("{steps}\n{}", sheet::warnings(&state.terms.report.warnings))));
     let (style, mark) = match summary.status {
@@ -61,7 +61,7 @@ pub(super) fn interrupted() -> Cell {
     (CAUTION, "? interrupted".to_owned())
 }
 
-fn row(step: &StepSummary, preview: &Preview, is_interrupted: bool) -> [Cell; 4] {
+fn row(step: &StepSummary, terms: &Terms, index: usize, is_interrupted: bool) -> [Cell; 4] {
     let (style, mark) = match step.status {
         StepStatus::Completed => (GOOD, "✔"),
         StepStatus::Failed => (BAD, "✘"),
@@ -76,23 +76,35 @@ fn row(step: &StepSummary, preview: &Preview, is_interrupted: bool) -> [Cell; 4]
     } else {
         attempts
     };
-    let (tone, detail) =
-        step.error.clone().map_or_else(|| (DIM, glimpse(&step.result)), |error| (PLAIN, error));
+    let own_loop = terms.outline.steps[index].for_each.as_deref();
+    let (tone, detail) = match (&step.error, own_loop) {
+        (Some(error), _) => (PLAIN, error.clone()),
+        (_, Some(LoopOutline { items: Some(steps), body, .. })) => {
+            (DIM, counted(steps.len() / body.len(), "item"))
+        }
+        _ => (DIM, glimpse(&step.result)),
+    };
     [
         if is_interrupted && step.status == StepStatus::Running {
             interrupted()
         } else {
             (style, format!("{mark} {}", step.status))
         },
-        (BOLD, step.id.clone()),
-        (PLAIN, preview.call.tool.clone()),
+        if step.in_loop.is_some() { (PLAIN, format!("  {}", step.id)) } else { (BOLD, step.id.clone()) },
+        (
+            PLAIN,
+            if own_loop.is_some() { "for each".to_owned() } else { terms.previews[index].call.tool.clone() },
+        ),
         (tone, attempts + &detail),
     ]
 }
 
 fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
-    let count = |status| summary.steps.iter().filter(|step| step.status == status).count();
-    let all = counted(summary.steps.len(), "step");
+    let outline = &state.terms.outline;
+    let calls =
+        summary.steps.iter().zip(outline.listed()).filter(|(_, index)| outline.stands_for_calls(*index));
+    let count = |status| calls.clone().filter(|(step, _)| step.status == status).count();
+    let all = counted(calls.clone().count(), "step");
     let tally = match state.rollback {
         Some(_) => format!("{} of {all} undone", count(StepStatus::RolledBack)),
         None => format!("{} of {all} completed", count(StepStatus::Completed)),
@@ -141,7 +153,12 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
             format!("will stop once the calls under way have ended: {tally}")
         }
         RunStatus::Running => format!("is running: {tally}"),
-        RunStatus::Completed => format!("completed: {all}"),
+        RunStatus::Completed => match count(StepStatus::Skipped) {
+            0 => format!("completed: {all}"),
+            skipped => {
+                format!("completed: {}, and {skipped} skipped", counted(count(StepStatus::Completed), "step"))
+            }
+        },
         RunStatus::Failed if state.rollback.is_some() => format!("was not fully rolled back: {tally}"),
         RunStatus::Failed => format!("failed: {tally}"),
         RunStatus::Cancelled => format!("was cancelled: {tally}"),

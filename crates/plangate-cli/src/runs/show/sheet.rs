@@ -1,7 +1,7 @@
 //! The approval screen. No parameter on it is cut short.
 
 use anstyle::Style;
-use plangate::{Diff, Finding, Request, Sheet, StepSheet, UndoSource};
+use plangate::{Diff, Finding, LoopSheet, Request, Sheet, StepSheet, UndoSource};
 use plangate_check::json::to_line;
 use plangate_check::{Call, Effect, EffectKind, counted, render, visible};
 use serde_json::Value;
@@ -12,15 +12,24 @@ use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, shell_word,
 /// Each step with its effects, its parameters and its part of `diff`.
 pub(in crate::runs) fn steps(sheet: &Sheet, diff: &Diff) -> String {
     let mut changes = by_step(diff);
-    let width = sheet.steps.len().to_string().len();
+    let width = sheet.steps.iter().filter(|step| step.in_loop.is_none()).count().to_string().len();
     let title = match &sheet.title {
         Some(title) if sheet.rollback => Some(format!("Rollback of: {title}")),
         None if sheet.rollback => Some("Rollback".to_owned()),
         title => title.clone(),
     };
     let title = title.iter().map(|title| format!("{}\n", paint(BOLD, title)));
-    let steps = sheet.steps.iter().zip(1..).map(|(step, number)| {
-        self::step(step, &changes.remove(&*step.id).unwrap_or_default(), number, width, sheet.rollback)
+    let mut describe = |step: &StepSheet| match &step.for_each {
+        Some(own) => loop_lines(sheet, step, own),
+        None => self::step(step, &changes.remove(&*step.id).unwrap_or_default(), sheet.rollback),
+    };
+    let steps = sheet.steps.chunk_by(|_, next| next.in_loop.is_some()).zip(1..).map(|(steps, number)| {
+        let mut lines = describe(&steps[0]);
+        for inner in &steps[1..] {
+            let marks = std::iter::once("• ").chain(std::iter::repeat("  "));
+            lines.extend(marks.zip(describe(inner)).map(|(mark, line)| format!("{mark}{line}")));
+        }
+        format!("{number:>width$}. {}\n", lines.join(&format!("\n{:width$}  ", "")))
     });
     title.chain(steps).collect::<Vec<_>>().join("\n")
 }
@@ -31,7 +40,9 @@ pub(in crate::runs) fn workspace(folder: &std::path::Path) -> String {
 
 /// What the plan comes to, and the question.
 pub(in crate::runs) fn question(sheet: &Sheet) -> String {
-    let count = |counts: fn(&StepSheet) -> bool| sheet.steps.iter().filter(|step| counts(step)).count();
+    let count = |counts: fn(&StepSheet) -> bool| -> usize {
+        sheet.calls().filter(|(step, _)| counts(step)).map(|(_, times)| times).sum()
+    };
     let tallies = [
         (count(|step| step.effect.kind != EffectKind::Read), "with effects"),
         (count(|step| step.effect.moves_money), "moving money"),
@@ -48,7 +59,11 @@ pub(in crate::runs) fn question(sheet: &Sheet) -> String {
         .collect();
     let notes = if notes.is_empty() { "only reads".to_owned() } else { notes.join(", ") };
     let verb = if sheet.rollback { "Roll back" } else { "Run" };
-    format!("{} ({notes})? [y/N] ", paint(BOLD, &format!("{verb} {}", counted(sheet.steps.len(), "step"))))
+    let bound = if sheet.calls().any(|(_, times)| times > 1) { "up to " } else { "" };
+    format!(
+        "{} ({notes})? [y/N] ",
+        paint(BOLD, &format!("{verb} {bound}{}", counted(count(|_| true), "step")))
+    )
 }
 
 /// What has just been signed, and what to do with the signature.
@@ -89,15 +104,51 @@ pub(super) fn effect(effect: &Effect) -> (Style, String) {
     (if effect.moves_money { BAD } else { style }, format!("{kind}{more}"))
 }
 
-fn step(step: &StepSheet, changes: &StepDiff<'_>, number: usize, width: usize, is_undo: bool) -> String {
-    let (style, effect) = effect(&step.effect);
-    let mut lines = vec![format!(
-        "{number:>width$}. {}  {}  {}",
-        paint(BOLD, &step.id),
-        visible(&step.tool),
-        paint(style, &effect)
-    )];
-    lines.extend(step.description.iter().map(|description| paint(DIM.italic(), description)));
+/// A loop's bound, or its real number of calls and their total. Until it has items, its own call follows.
+fn loop_lines(sheet: &Sheet, step: &StepSheet, own: &LoopSheet) -> Vec<String> {
+    let is_inside = |other: &StepSheet| other.in_loop.as_ref().unwrap_or(&other.id) == &step.id;
+    let mut tools = std::collections::BTreeMap::<&str, usize>::new();
+    sheet
+        .calls()
+        .filter(|(call, _)| is_inside(call))
+        .for_each(|(call, times)| *tools.entry(&call.tool).or_default() += times);
+    let (bound, items) = own.items.map_or(("up to ", own.max_items), |items| ("", items));
+    let at_once = if own.parallel > 1 { format!(", {} at a time", own.parallel) } else { String::new() };
+    let calls = tools.iter().map(|(tool, times)| format!("{bound}{} of {tool}", counted(*times, "call")));
+    let mut lines = vec![
+        format!("{}  for each of {bound}{}{at_once}", paint(BOLD, &step.id), counted(items, "item")),
+        paint(CAUTION, &Vec::from_iter(calls).join(", ")),
+    ];
+    lines.truncate(if tools.is_empty() { 1 } else { 2 });
+    let totals = sheet.totals(is_inside).into_iter().filter(|total| total.known > 0);
+    lines.extend(totals.map(|total| paint(BAD, &format!("pays {total} in all"))));
+    lines.extend(
+        Some(&own.list)
+            .filter(|list| list.is_string() || own.items.is_none())
+            .into_iter()
+            .flat_map(|list| parameter("for_each", list)),
+    );
+    match own.items.is_none() && !step.tool.is_empty() {
+        true => lines.extend(self::step(step, &StepDiff::default(), false)),
+        false => lines.extend(preamble(step)),
+    }
+    lines
+}
+
+fn preamble(step: &StepSheet) -> impl Iterator<Item = String> {
+    let description = step.description.iter().map(|description| paint(DIM.italic(), description));
+    description.chain(step.when.iter().map(|when| format!("{} {}", paint(DIM, "only when"), visible(when))))
+}
+
+fn step(step: &StepSheet, changes: &StepDiff<'_>, is_undo: bool) -> Vec<String> {
+    let (style, effect) =
+        if step.is_skipped { (DIM, "will be skipped".to_owned()) } else { effect(&step.effect) };
+    let mut lines =
+        vec![format!("{}  {}  {}", paint(BOLD, &step.id), visible(&step.tool), paint(style, &effect))];
+    if step.is_skipped && step.in_loop.is_some() {
+        return lines;
+    }
+    lines.extend(preamble(step));
     let parameters = step.parameters.as_object().into_iter().flatten();
     lines.extend(parameters.flat_map(|(name, value)| parameter(name, value)));
     lines.extend(changes.lines(step));
@@ -117,7 +168,7 @@ fn step(step: &StepSheet, changes: &StepDiff<'_>, number: usize, width: usize, i
         let style = if step.effect.safe_to_repeat { DIM } else { CAUTION };
         lines.push(paint(style, &format!("↻ may be retried {}", counted(step.retries as usize, "time"))));
     }
-    lines.join(&format!("\n{:width$}  ", "")) + "\n"
+    lines
 }
 
 /// An undo is a call that the approval covers too, so one that pays or destroys stands out as a step would.

@@ -70,6 +70,16 @@ impl<T: Stored> Stored for Option<T> {
     }
 }
 
+impl<T: Stored> Stored for Box<T> {
+    fn write<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        T::write(self, output)
+    }
+
+    fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        T::read(input).map(Self::new)
+    }
+}
+
 impl<T: Stored> Stored for Arc<T> {
     fn write<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
         T::write(self, output)

@@ -82,6 +82,12 @@ enum StoredRecord {
     },
     Skipped {
         step: usize,
+        #[serde(default, skip_serializing_if = "is_false")]
+        ruled_out: bool,
+    },
+    Unrolled {
+        step: usize,
+        items: usize,
     },
     Resolved {
         #[serde(with = "nested")]

@@ -44,6 +44,12 @@ struct StoredVerdict {
     #[serde(with = "nested")]
     payments: Vec<Payment>,
     #[serde(skip)]
+    is_skipped: bool,
+    #[serde(skip)]
+    list: Option<Value>,
+    #[serde(skip)]
+    hidden: Vec<usize>,
+    #[serde(skip)]
     charges: Vec<Charge>,
 }
 

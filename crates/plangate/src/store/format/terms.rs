@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plangate_check::{Call, CallOutline, Effect, EffectKind, Outline, Preview, Report, StepOutline};
+use plangate_check::{
+    Amount, Call, CallOutline, Effect, EffectKind, InLoop, LoopOutline, Outline, Preview, Price, Report,
+    StepOutline,
+};
 use plangate_machine::{
     Disposition, FileAccess, Foreseen, Foresight, Membership, Options, StepTerms, Submission, Terms, Undo,
     UndoSource,
@@ -29,6 +33,9 @@ nested::stored_as! {
     FileAccess => StoredFileAccess,
     Outline => StoredOutline,
     StepOutline => StoredStepOutline,
+    LoopOutline => StoredLoopOutline,
+    InLoop => StoredInLoop,
+    Price => StoredPrice,
     CallOutline => StoredCallOutline,
     Effect => StoredEffect,
     EffectKind => StoredEffectKind,
@@ -49,6 +56,8 @@ struct StoredSubmission {
     again: bool,
     #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
     session: Option<Membership>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    has_expressions: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -126,6 +135,10 @@ struct StoredForeseen {
     why_left: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     parameters: Option<Value>,
+    #[serde(default, with = "nested", skip_serializing_if = "Vec::is_empty")]
+    pays: Vec<Price>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    is_skipped: bool,
     added: usize,
     changed: usize,
     deleted: usize,
@@ -157,6 +170,22 @@ struct StoredStepTerms {
     beyond: Option<String>,
     #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
     foreseen: Option<Foreseen>,
+    #[serde(default, with = "nested", skip_serializing_if = "Vec::is_empty")]
+    pays: Vec<Price>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    when: Option<String>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    is_skipped: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Price")]
+struct StoredPrice {
+    amount: Option<Amount>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    currency: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payee: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -196,6 +225,29 @@ struct StoredStepOutline {
     call: CallOutline,
     #[serde(with = "nested")]
     undo: Option<CallOutline>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    statuses: Vec<usize>,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    for_each: Option<Box<LoopOutline>>,
+    #[serde(default, with = "nested", skip_serializing_if = "Option::is_none")]
+    in_loop: Option<InLoop>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "LoopOutline")]
+struct StoredLoopOutline {
+    body: Range<usize>,
+    max_items: usize,
+    parallel: usize,
+    items: Option<Range<usize>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "InLoop")]
+struct StoredInLoop {
+    owner: usize,
+    written: usize,
+    item: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]

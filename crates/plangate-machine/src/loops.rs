@@ -1,0 +1,93 @@
+//! Where a loop stands, which follows from its items, and which steps a `when` rules out.
+//!
+//! A loop's own step is done once it has its list. Whoever waits for the loop also waits for its last items.
+
+use plangate_check::CallId;
+
+use crate::{Phase, State, StepStatus};
+
+impl State {
+    /// How the step has ended, for a later one that asks. None while it, or one of its items, has not.
+    pub fn ending(&self, step: usize) -> Option<StepStatus> {
+        let mut items = self.items(step);
+        match self.steps[step].call.phase {
+            Phase::Done if items.clone().all(|item| self.is_finished_with(item)) => {
+                Some(StepStatus::Completed)
+            }
+            Phase::Done => items.all(|item| self.ending(item).is_some()).then_some(StepStatus::Failed),
+            Phase::Failed => Some(StepStatus::Failed),
+            Phase::Skipped => Some(StepStatus::Skipped),
+            _ => None,
+        }
+    }
+
+    /// The step itself or, if it is a loop with just one item that waits for a person, that item.
+    pub fn step_to_resolve(&self, step: usize) -> usize {
+        let mut waiting = self.items(step).filter(|&item| self.resolvable(item).is_some());
+        waiting.next().filter(|_| waiting.next().is_none()).unwrap_or(step)
+    }
+
+    /// The steps of the loop's items. Any other step has none.
+    pub(crate) fn items(&self, step: usize) -> std::ops::Range<usize> {
+        self.terms.outline.items(step).unwrap_or_default()
+    }
+
+    /// Whether the run may complete with the step as it is.
+    pub(crate) fn is_finished_with(&self, step: usize) -> bool {
+        let call = &self.steps[step].call;
+        call.phase == Phase::Done || call.phase == Phase::Skipped && call.is_ruled_out
+    }
+
+    /// If the step cannot run for want of one that it needs: whether that is because of a `when`.
+    pub(crate) fn lacks_a_need(&self, step: usize) -> Option<bool> {
+        let outline = &self.terms.outline.steps[step];
+        let owner = outline.in_loop.map(|place| place.owner);
+        // One that is only named in `depends_on` just comes first.
+        let is_used = |need: usize| {
+            let mut calls =
+                [false, true].into_iter().filter_map(|undo| self.terms.call(CallId { step, undo }));
+            owner == Some(need)
+                || calls.any(|call| call.results.contains(&need) || call.parameters.contains(&need))
+        };
+        let lack = |&need: &usize| match &self.steps[need].call {
+            call if call.phase == Phase::Skipped && call.is_ruled_out => is_used(need).then_some(true),
+            call if owner == Some(need) => (call.phase != Phase::Done).then_some(false),
+            _ => (self.ending(need) != Some(StepStatus::Completed)).then_some(false),
+        };
+        outline.needs.iter().filter_map(lack).max()
+    }
+
+    /// The status of a loop that has begun, or of a written step of its group.
+    pub(crate) fn loop_status(&self, step: usize) -> Option<StepStatus> {
+        use StepStatus::*;
+        if let Some(place) = self.terms.outline.steps[step].in_loop {
+            return Some(if self.steps[place.owner].call.phase == Phase::Pending {
+                Pending
+            } else {
+                Skipped
+            });
+        }
+        let statuses = self
+            .items(step)
+            .filter(|&item| !self.steps[item].call.is_ruled_out)
+            .map(|item| self.step_status(item));
+        let statuses = std::collections::HashSet::<_>::from_iter(statuses);
+        let stands = || self.items(step).any(|item| self.may_stand(item) && self.terms.writes(item));
+        let status = match [NeedsReview, Running].into_iter().find(|status| statuses.contains(status)) {
+            _ if self.steps[step].call.phase != Phase::Done => return None,
+            Some(status) => status,
+            None if statuses.contains(&RolledBack) && !stands() => RolledBack,
+            None if statuses.contains(&Failed) => Failed,
+            None if statuses.contains(&Pending) => Pending,
+            None if statuses.contains(&Skipped) => {
+                if statuses.len() == 1 {
+                    Skipped
+                } else {
+                    Failed
+                }
+            }
+            None => Completed,
+        };
+        Some(status)
+    }
+}

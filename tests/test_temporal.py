@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -288,3 +289,35 @@ def test_a_worker_serves_plans_that_do_not_need_its_hung_server(site):
     site.start_worker()
     ran = site.command("run", "-", "--yes", plan=[site.step("append", "do")])
     assert ran.returncode == 0, ran.stderr
+
+
+def test_workers_killed_in_a_loop_of_200_payments_and_in_its_rollback(site):
+    note = ["sh", "-c", f"tr -d '{{}}\"' | cut -d: -f2 >> {site.calls}"]
+    tools = {"find": {"command": ["cat"], "effect": "read"}, "pay": {"command": note}, "void": {"command": note}}
+    (site.folder / "plangate.yaml").write_text(json.dumps({"tools": tools}))
+    worker, chance = site.start_worker(), random.Random(17)
+    pay = {"id": "pay", "tool": "pay", "parameters": {"line": "paid{{item}}"}, "when": "item < 200"}
+    undo = {"tool": "void", "parameters": {"line": "void{{item}}"}}
+    find = {"id": "found", "tool": "find", "parameters": {"rows": list(range(201))}}
+    run = site.start_run(find, {**pay, "for_each": "found.result.rows", "max_items": 250, "parallel": 8, "undo": undo})
+
+    def settle(goal, word):
+        summary = json.loads(site.command("status", run).stdout or "{}")
+        for step in summary["steps"][2:] if summary.get("status") == "needs_review" else []:
+            if step["status"] == "needs_review":
+                was_made = word + step["id"][4:-1] in site.called()
+                site.command("resolve", run, step["id"], "--done" if was_made else "--failed")
+        if summary.get("status") in ("failed", "partly_rolled_back"):
+            site.command("resume", run)
+        return summary.get("status") == goal
+
+    with ThreadPoolExecutor() as pool:
+        for goal, word, before in [("completed", "paid", 0), ("rolled_back", "void", 200)]:
+            if before:
+                pool.submit(site.command, "rollback", run)
+            aim = before + chance.randrange(20, 120)
+            eventually(lambda aim=aim: len(site.called()) >= aim, pause=0.002)
+            worker.kill()
+            worker = site.start_worker()
+            eventually(lambda goal=goal, word=word: settle(goal, word))
+    assert site.called() == sorted(f"{word}{n}" for word in ["paid", "void"] for n in range(200))

@@ -15,7 +15,11 @@ def query(sql: str) -> Parameters:
 
 def refund(charge: int, customer: str, amount: float, currency: str) -> Parameters:
     row = (charge, customer, amount, currency)
-    return {"id": shop.execute("INSERT INTO refunds (charge, customer, amount, currency) VALUES (?, ?, ?, ?)", row).lastrowid}
+    return {
+        "id": shop.execute(
+            "INSERT INTO refunds (charge, customer, amount, currency) VALUES (?, ?, ?, ?)", row
+        ).lastrowid
+    }
 
 
 def void(refund: int) -> Parameters:

@@ -119,7 +119,7 @@ impl Analysis {
 enum Visit {
     /// Its effect and its labels are worked out.
     Label,
-    /// It is also judged.
+    /// It is also judged, though it will not be made.
     Judge,
     /// It is also remembered as made.
     Make,
@@ -224,7 +224,12 @@ impl<'a> Pass<'a> {
             }
             return Ok(());
         }
+        let before = self.found.len();
         self.found.check_call(&call);
+        if visit == Visit::Judge {
+            // It is not made, so it adds to no total.
+            self.found.drop_since(before, "financial");
+        }
         self.must_ask |= call.must_ask();
         if call.budgets().next().is_some() {
             self.budgeted.insert(id);

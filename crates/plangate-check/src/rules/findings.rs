@@ -123,6 +123,11 @@ impl Findings {
         }
     }
 
+    /// Drops the findings of a category that came after the first `count`.
+    pub fn drop_since(&mut self, count: usize, category: &str) {
+        self.found.extract_if(count.., |found| found.finding.category == category).for_each(drop);
+    }
+
     pub fn len(&self) -> usize {
         self.found.len()
     }

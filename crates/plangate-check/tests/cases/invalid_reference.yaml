@@ -4,7 +4,7 @@ fires:
       - {tool: show, parameters: {text: "${a.result.card.slice(-4)}"}}
   - steps:
       - {id: a, tool: get_card, parameters: {id: 1}}
-      - {tool: show, parameters: {text: "{{a.result.name | upper}}"}}
+      - {tool: show, parameters: {text: "{{a.result.name | shout}}"}}
   - steps:
       - {id: a, tool: get_card, parameters: {id: 1}}
       - {tool: show, parameters: {text: "{{ b.result }}"}}

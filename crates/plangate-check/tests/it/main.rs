@@ -3,8 +3,10 @@
 mod built_in;
 mod cases;
 mod conversations;
+mod expressions;
 mod invariance;
 mod layout;
+mod loops;
 mod masks;
 mod memory;
 mod numbers;

@@ -179,7 +179,7 @@ fn alternatives_are_read_once_however_deep_they_nest() {
 }
 
 #[test]
-fn a_condition_or_a_loop_is_refused_by_name_wherever_it_stands() {
+fn a_condition_or_a_loop_is_never_ignored() {
     let call = json!({"name": "pay", "arguments": {}});
     let keys = "when if unless skip loop for_each forEach only-if skipIf enabled with_items until DRY_RUN";
     for key in keys.split(' ') {
@@ -194,7 +194,10 @@ fn a_condition_or_a_loop_is_refused_by_name_wherever_it_stands() {
             json!({"type": "shell_call", "action": {"commands": ["ls"]}, key: "x"}),
             json!({"method": "tools/call", "params": {"name": "pay", key: "x"}}),
         ] {
-            let error = Plan::from_value(plan.clone()).unwrap_err();
+            let error = match Plan::from_value(plan.clone()) {
+                Ok(read) if json!(read.steps[0].control).get(key).is_some() => continue,
+                other => other.unwrap_err(),
+            };
             assert!(
                 error.message.contains(&format!("`{key}`")) && error.pointer.ends_with(key),
                 "{plan}: {error}"

@@ -78,7 +78,8 @@ fn random_terms(rng: &mut Rng) -> Terms {
         let inherited = waits_for.iter().flat_map(|&other| steps[other].waits_for.clone());
         let needs = waits_for.iter().copied().chain(inherited).filter(|_| rng.bool()).collect();
         let undo = (rng.u8(..5) > 0).then(|| random_call(rng));
-        steps[step] = StepOutline { waits_for, needs, call: random_call(rng), undo };
+        steps[step] =
+            StepOutline { waits_for, needs, call: random_call(rng), undo, ..StepOutline::default() };
     }
     let mut terms = terms(steps);
     for step in &mut terms.steps {

@@ -53,6 +53,7 @@ pub fn write() -> StepOutline {
 
 pub fn submit(terms: Terms, options: Options) -> Machine {
     let submission = Submission {
+        has_expressions: true,
         run_id: "0123456789abcdef".into(),
         plan: Arc::default(),
         context: Default::default(),

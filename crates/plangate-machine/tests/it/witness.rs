@@ -75,7 +75,7 @@ impl Witness {
             Record::NothingToUndo { to, .. } => self.names_all_that_stands(*to, shown)?,
             Record::Checked { call, ruling: Ruling::Pass, .. } => self.passed = Some(*call),
             Record::Checked { call, ruling: Ruling::Refuse, .. } => self.learn(*call, Known::Failed),
-            Record::Skipped { step } => self.learn(forward(*step), Known::Failed),
+            Record::Skipped { step, .. } => self.learn(forward(*step), Known::Failed),
             Record::Intent { call, .. } => {
                 self.may_be_sent(*call, passed == Some(*call))?;
                 self.learn(*call, Known::UnderWay);

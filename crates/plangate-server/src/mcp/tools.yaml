@@ -28,6 +28,23 @@ tools:
             have `undo` ({"tool", "parameters"}), `depends_on` (ids), `on_fail` ("abort" or "continue"), `timeout`
             (seconds) and `expect` (a JSON Schema for its result). A bare list of steps, or the plan as JSON or YAML
             text, also works.
+
+            Conditions: `"when": "order.result.total > 0"` must give true or false. A false one skips the step, and those
+            that need its result. `ID.status` is "completed", "failed" or "skipped", to follow a step that has `on_fail`
+            "continue".
+
+            Loops: {"id": "mend", "for_each": "{{found.result.rows}}", "max_items": 50, "when": "item.amount > 0",
+            "tool": "NAME", "parameters": {"to": "{{item.email}}"}} calls the tool for each `item`. In place of `tool`,
+            `steps` is a group of calls for each item, in which an id means this item's step. Loops do not nest.
+            `max_items` is 100 by default, and a longer list fails. `parallel` is how many items go at once.
+            `mend.result` lists the results of the items that ran; for a group each is an object by step id.
+
+            Expressions: `{{ }}`, `when` and `for_each` hold Jinja that starts from a step's id, `item` or `context`:
+            comparisons, `and`, `or`, `not`, `in`, arithmetic, `~`, `A if C else B`, and the filters length, sum, min, max,
+            first, last, sort, unique, map, select, reject, selectattr, rejectattr, list, join, split, lines, trim, lower,
+            upper, replace, default, round, abs, int, float, string, tojson and fromjson. There are no methods,
+            statements or secrets in them. A string that is exactly one expression keeps the value's type. Pass a
+            command as a list of words and SQL values as parameters: a result inside their text is refused.
           anyOf: [{type: object}, {type: array, items: {type: object}}, {type: string}]
     annotations: {readOnlyHint: true, openWorldHint: false}
 

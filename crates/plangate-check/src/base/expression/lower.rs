@@ -421,16 +421,16 @@ fn with_plain_names(written: &str) -> String {
     let (mut plain, mut rest) = (String::with_capacity(written.len()), written);
     while let Some(first) = rest.chars().next() {
         let name = rest.find(|next| !is_name(next)).unwrap_or(rest.len());
+        let is_a_part = |after: &str| {
+            STEP_PARTS.contains(
+                &after.split(|next: char| !next.is_alphanumeric() && next != '_').next().unwrap_or_default(),
+            )
+        };
+        // Otherwise `10-item.n` and `item-1.5` would be names too.
+        let is_a_word = first.is_alphabetic() && !rest.starts_with("item-");
         let names_a_step = first != '-'
             && !plain.ends_with('.')
-            && rest[name..].strip_prefix('.').is_some_and(|after| {
-                STEP_PARTS.contains(
-                    &after
-                        .split(|next: char| !next.is_alphanumeric() && next != '_')
-                        .next()
-                        .unwrap_or_default(),
-                )
-            });
+            && rest[name..].strip_prefix('.').is_some_and(|after| is_a_word || is_a_part(after));
         let length = match first {
             '\'' | '"' => string_length(rest),
             _ if names_a_step && name > 0 => name,

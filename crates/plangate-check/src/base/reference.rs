@@ -231,9 +231,15 @@ fn expression_at<'a>(
     // A key may hold spaces, so `a.result.Terms and Conditions` is a path and `a.result.x and b.result.y` is not.
     let is_computed = || {
         let is_named = |input: Reference<'_>| is_ours(input.root, input.path);
-        keys.contains(' ')
-            && Expression::parse(source)
+        let names_another =
+            |word: &str| word.find('.').is_some_and(|dot| is_ours(&word[..dot], &word[dot..]));
+        let parses = || {
+            Expression::parse(source)
                 .is_ok_and(|found| found.inputs.iter().all(|input| is_named(input.reference())))
+        };
+        let has_operator =
+            keys.split(' ').any(|word| ["-", "and", "or", "not", "if", "in", "is"].contains(&word));
+        keys.contains(' ') && (has_operator && keys.split(' ').skip(1).any(names_another) || parses())
     };
     Some(match unread.0.is_empty() && is_ours(root, keys) && !is_computed() {
         true => Reference { range, ..Reference::to(root, keys) },

@@ -91,7 +91,7 @@ fn unknown_call(pointer: &str) -> InputError {
 
 pub(super) fn is_step(object: &Object) -> bool {
     step::TOOL.iter().any(|key| object.get(*key).is_some_and(Value::is_string))
-        || object.contains_key("for_each")
+        || object.contains_key("for_each") && object.contains_key("steps")
 }
 
 #[derive(Default)]

@@ -9,16 +9,22 @@ from pathlib import Path
 import effects
 import growth
 import hooks
+import loops
+import page
 import peers
 import proxies
 
 HERE = Path(__file__).resolve().parent
 TABLES = [
-    (["Work", "plangate", "Peer", "Result"], [*peers.GROUPS, proxies.proxy, effects.checkpoints, hooks.hook]),
+    (
+        ["Work", "plangate", "Peer", "Result"],
+        [*peers.GROUPS, proxies.proxy, effects.checkpoints, hooks.hook, loops.loop],
+    ),
     (
         ["Work", "Time", "With ten times as many", "Growth"],
-        [*growth.GROUPS, proxies.long_sessions, effects.large_files],
+        [*growth.GROUPS, proxies.long_sessions, effects.large_files, loops.long_loops],
     ),
+    (["On the review page", "Cost"], [page.page]),
 ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 from . import _native
@@ -13,6 +14,8 @@ from ._types import Context, OnProgress, Policies, RunStatus, StrPath
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+
+atexit.register(_native.finish_sending)
 
 
 class Gate:

@@ -56,6 +56,81 @@ def test_a_step_can_follow_one_that_failed(shop):
     assert by_id(shop.run(exit=1)) == {"try": "failed", "instead": "completed", "after": "skipped"}
 
 
+@pytest.mark.parametrize("when", ["try.status == 'failed'", "try.result.exit_code != 0"])
+def test_a_handler_gets_what_the_failed_step_gave_and_a_resume_pauses_before_trying_that_again(shop, when):
+    complain = step(
+        "try", "shell.run", {"command": ["sh", "-c", "touch tried; echo full >&2; exit 3"]}, on_fail="continue"
+    )
+    shop.plan(complain, step("instead", "book", {"n": "{{try.result.stderr | trim}}"}, when=when))
+    shop.run(exit=1)
+    assert shop.booked() == ["full"]
+    paused = shop.json("resume", "last", exit=3)["steps"][0]
+    assert paused["attempts"] == 1 and "Step `instead` has run" in paused["error"]
+
+
+def test_a_summary_can_follow_a_loop_with_a_failed_item(shop):
+    exits = each("shell.run", {"command": ["test", "{{item}}", "-gt", "1"]}, on_fail="continue")
+    shop.plan(
+        found(["1", "2", "3"]),
+        exits,
+        step("sum", "book", {"n": "{{each.result | length}}"}, when="each.status == 'failed'"),
+    )
+    shop.run(exit=1)
+    assert shop.booked() == [2]
+
+
+def test_a_rehearsal_rules_out_no_step_by_the_status_of_one_that_it_left(shop):
+    pay = step("pay", "charge", {"to": "C-1", "amount": 400}, when="first.status == 'completed'")
+    other = step("other", "charge", {"to": "C-2", "amount": 7}, when="some.status == 'skipped' or some.result.n > 5")
+    shop.plan(step("some", "look_up", when="1 > 2"), step("first", "book", {"n": 0}), pay, other)
+    sheet = shop.text("run", "plan.json", "--rehearse", exit=3)
+    assert sheet.count("will be skipped") == 1 and "some  look_up  will be skipped" in sheet
+
+
+def test_a_field_keeps_its_label_through_fromjson_and_its_neighbours_stay_free(shop):
+    (shop / "rows.json").write_text(json.dumps([{"user": "ada", "password": SECRET}]))
+    shop.policy(tools={"send_email": TOOLS["unbook"]})
+    read, rows = step("found", "fs.read", {"path": "rows.json"}), "found.result.content | fromjson"
+    for leak in [
+        step("s", "send_email", {"body": f"{{{{({rows})[0].password}}}}"}),
+        each("send_email", {"body": "{{item}}"}, for_each=f"{rows} | map(attribute='password')"),
+        step("s", "book", when=f"({rows})[0].password < 'm'"),
+    ]:
+        shop.plan(read, leak)
+        assert "sensitive_data_exposure" in shop.text("check", "plan.json", exit=1)
+    shop.plan(read, each(parameters={"n": "{{item.user}}"}, for_each=rows))
+    assert shop.run()["status"] == "completed" and shop.booked() == ["ada"]
+
+
+def test_a_credential_is_not_stored_altered_or_as_an_item(shop):
+    (shop / "cfg.json").write_text(json.dumps({"password": SECRET}))
+    shop.policy(tools={"get_config": {"command": ["cat", "cfg.json"], "effect": "read"}})
+    shop.plan(step("found", "get_config"), step("s", "book", {"n": "{{found.result.password | upper}}"}))
+    assert "would alter a secret" in by_id(shop.run(exit=1), "error")["s"]
+    shop.plan(each("look_up", {"password": "{{item}}"}, for_each=["hunter2Zebra99x"]))
+    shop.run()
+    assert "Zebra" not in shop.text("log", "last", "--format", "json") and b"Zebra" not in shop.store_bytes()
+
+
+def test_two_cards_in_written_lists_are_two_payments(shop):
+    for card in ["4111111111111111", "5555555555554444"]:
+        shop.plan(each("charge", {"card_number": "{{item}}", "amount": 5}, for_each=[card]), step("stop", "fail"))
+        assert by_id(shop.run(exit=1))["each[0]"] == "completed"
+
+
+def test_a_rollback_can_stop_at_a_loop_that_had_no_items(shop):
+    shop.plan(step("a", "book", {"n": 1}), found([]), each(), step("b", "book", {"n": 2}))
+    shop.run()
+    shop.text("rollback", "last", "--to", "each", "--yes")
+    assert shop.undone() == [2]
+
+
+@pytest.mark.parametrize("text", ["{{ len(item.rows) }}", "{{ ', '.join(item.rows) }}", "{{ '%d' | format(item) }}"])
+def test_a_mistaken_expression_in_a_loop_is_not_sent_as_text(shop, text):
+    shop.plan(found([]), each(parameters={"n": text, "kept": "{{ user.item }} {{ 'item' }}"}))
+    assert [finding["path"][-2:] for finding in shop.json("check", "plan.json", exit=1)["violations"]] == ["/n"]
+
+
 def test_a_condition_that_is_no_boolean_fails_its_step_whatever_the_policy_quiets(shop):
     shop.plan(found("false"), step("s", "book", {"n": 1}, when="found.result.rows"))
     assert "gives a string" in shop.run(exit=1)["steps"][1]["error"]

@@ -7,8 +7,8 @@ def serve(tmp_path):
     """Starts a server with the given policy."""
     servers = []
 
-    def start(policy=None):
-        servers.append(Server(tmp_path, policy or {}))
+    def start(policy=None, *arguments):
+        servers.append(Server(tmp_path, policy or {}, arguments=arguments))
         return servers[-1]
 
     yield start

@@ -19,8 +19,8 @@ def eventually(probe, seconds=30):
 
 
 class Server:
-    def __init__(self, folder, policy, open_files=None):
-        self.folder, self.port, self.open_files = folder, 0, open_files
+    def __init__(self, folder, policy, open_files=None, arguments=()):
+        self.folder, self.port, self.open_files, self.arguments = folder, 0, open_files, arguments
         self.write_policy(policy)
         self.start()
         self.link = self.process.stdout.readline().strip()
@@ -31,7 +31,7 @@ class Server:
         (self.folder / "plangate.yaml").write_text(json.dumps(policy))
 
     def start(self):
-        command = ["plangate", "serve", "--port", str(self.port)]
+        command = ["plangate", "serve", "--port", str(self.port), *self.arguments]
         if self.open_files:
             command = ["sh", "-c", f'ulimit -n {self.open_files}; exec "$@"', "sh", *command]
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True)

@@ -192,7 +192,7 @@ def test_markup_and_overrides_stay_text(server, page):
     server.approve(run)
     server.wait_for(run, "failed")
     show(page, server, run)
-    page.locator("summary").first().click()
+    page.locator(".outcome summary").first().click()
     for selector in ["h1", ".entry", ".description", ".step dt", ".step dd", "details dd", ".concern"]:
         see(page, selector, shown[:30] if selector == ".concern" else shown)
     for selector in [".error", ".notice", ".trail"]:

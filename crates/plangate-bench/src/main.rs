@@ -21,6 +21,8 @@ fn main() -> Result<()> {
         ["check", file, threads] => checking::check(file, threads.parse()?)?,
         ["rego", policy, input] => checking::rego(policy, input)?,
         ["durable", steps, runs] => running::durable(steps.parse()?, runs.parse()?)?,
+        ["looped", items] => running::looped(items.parse()?)?,
+        ["referring", steps] => running::referring(steps.parse()?)?,
         ["fill", runs] => return running::fill(runs.parse()?).map(|store| println!("{store}")),
         ["checkpoint", store, folder] => return checkpoint(store.as_ref(), folder.as_ref()),
         _ => bail!("bench/run calls this program"),

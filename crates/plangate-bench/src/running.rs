@@ -28,6 +28,27 @@ pub fn durable(steps: usize, runs: usize) -> Result<f64> {
     Ok(begun.elapsed().as_secs_f64())
 }
 
+/// A loop over a result's rows, from the plan to the end of its run.
+pub fn looped(items: usize) -> Result<f64> {
+    let each = json!({"for_each": "found.result", "max_items": items, "tool": "save", "parameters": {"n": "{{item.n}}"}});
+    over_rows(items, [each].into_iter())
+}
+
+/// The same calls, each as a step of its own.
+pub fn referring(steps: usize) -> Result<f64> {
+    let step = |row| json!({"tool": "save", "parameters": {"n": format!("{{{{found.result[{row}].n}}}}")}});
+    over_rows(steps, (0..steps).map(step))
+}
+
+fn over_rows(rows: usize, steps: impl Iterator<Item = Value>) -> Result<f64> {
+    let found = json!({"id": "found", "tool": "list_rows", "parameters": {"count": rows}});
+    let (gate, plan, begun) = (gate()?, [found].into_iter().chain(steps).collect(), Instant::now());
+    let mut run = gate.submit(gate.propose(Plan::from_value(plan)?, Context::new())?, Submit::default())?;
+    run.approve("bench")?;
+    ensure!(run.execute(Start::default())?.status == RunStatus::Completed);
+    Ok(begun.elapsed().as_secs_f64())
+}
+
 /// Makes a store of this many completed runs, and gives its name.
 pub fn fill(runs: usize) -> Result<String> {
     let (gate, threads) = (gate()?, rayon::ThreadPoolBuilder::new().num_threads(32).build()?);
@@ -45,6 +66,10 @@ fn gate() -> Result<Gate> {
     Ok(Gate::builder()
         .store(store_name())
         .function("save", |_| async { Ok::<_, String>(Value::Null) })
+        .function("list_rows", |call| async move {
+            let rows = 0..call.parameters["count"].as_u64().unwrap_or_default();
+            Ok::<_, String>(Value::from_iter(rows.map(|n| json!({"n": n}))))
+        })
         .build()?)
 }
 

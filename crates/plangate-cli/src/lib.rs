@@ -10,6 +10,7 @@ mod runs;
 mod serving;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::Parser;
 
@@ -25,5 +26,20 @@ struct Cli {
 
 /// Runs `plangate` with these arguments, the first being the program's name.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> Exit {
-    exit::guard(args, |cli: Cli| cli.command.run())
+    let mut args = args.into_iter().peekable();
+    // A server may move into another folder before it ends.
+    let program = args.peek().map(PathBuf::from).unwrap_or_default();
+    let program = if program.components().count() > 1 {
+        std::path::absolute(&program).unwrap_or(program)
+    } else {
+        program
+    };
+    exit::guard(args, |cli: Cli| {
+        let is_the_sender = matches!(cli.command, commands::Command::Notify(_));
+        let ended = cli.command.run();
+        if !is_the_sender {
+            runs::notify::hand_over(program.as_os_str());
+        }
+        ended
+    })
 }

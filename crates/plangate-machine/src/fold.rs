@@ -38,6 +38,7 @@ impl State {
                 is_pruned: false,
                 are_changes_dropped: false,
                 failures_are_known: false,
+                stops: Vec::new(),
                 trail: Vec::new(),
             }),
             _ => Err(Refusal::Mismatch(1)),
@@ -230,6 +231,7 @@ impl State {
 
     fn stop(&mut self, status: RunStatus) {
         self.status = status;
+        self.stops.push((self.seq, self.updated_at));
         self.failures_are_known |= status.is_finished();
         if matches!(status, RunStatus::Failed | RunStatus::RolledBack | RunStatus::PartlyRolledBack) {
             self.give_up_on_the_rest();

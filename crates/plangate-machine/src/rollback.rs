@@ -58,7 +58,10 @@ impl State {
                 .max_by_key(|&step| self.steps.get(step).map(|step| step.call.changed_in))
         });
         let skip = &Vec::from_iter(skip.iter().flat_map(|&step| calls_of(step)));
-        if let Some(step) = to.filter(|&step| !stands(step) || self.steps[step].call.phase != Phase::Done) {
+        let is_a_loop = |step: usize| step < self.steps.len() && self.terms.outline.items(step).is_some();
+        let is_completed =
+            |step| (stands(step) || is_a_loop(step)) && self.steps[step].call.phase == Phase::Done;
+        if let Some(step) = to.filter(|&step| !is_completed(step)) {
             return Err(Refusal::NotCompleted(self.id_of(step)));
         }
         if let Some(&step) = skip.iter().find(|&&step| !stands(step)) {

@@ -62,6 +62,8 @@ pub struct State {
     pub are_changes_dropped: bool,
     /// Whether the run has stopped on its failures, so that starting it again means trying them again.
     pub(crate) failures_are_known: bool,
+    /// The number and the time of each entry at which it stopped.
+    pub stops: Vec<(u64, Time)>,
     /// Each time that a call was sent or ended, in order. Memory is a fold over this.
     pub trail: Vec<(CallId, Stage)>,
 }

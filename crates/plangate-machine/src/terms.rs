@@ -35,6 +35,9 @@ pub struct Submission {
     /// False for a plan that was handed in when plans had no conditions, loops or expressions.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_expressions: bool,
+    /// The W3C trace context that it was asked for in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 /// What makes a run a call of a session.

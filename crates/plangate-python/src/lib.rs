@@ -28,6 +28,12 @@ mod native {
         session::{Request, Session},
     };
 
+    /// Gives notifications and spans a moment to leave before the interpreter ends. The store keeps the others.
+    #[pyo3::pyfunction]
+    fn finish_sending(py: pyo3::Python<'_>) {
+        py.detach(|| plangate::finish_sending(std::time::Duration::from_secs(2), false));
+    }
+
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

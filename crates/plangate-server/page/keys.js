@@ -1,24 +1,20 @@
 // Keyboard shortcuts. None decides anything: A only moves to the button, and Enter presses it.
 
-const ACTIONS = {
-  j: () => move(1),
-  k: () => move(-1),
-  a: () => document.querySelector("[aria-keyshortcuts=a]")?.focus(),
-  r: () => document.querySelector("[aria-keyshortcuts=r]")?.click(),
-};
+const owner = (key) => document.querySelector(`[aria-keyshortcuts="${key}"]`);
 
-export function listenForKeys() {
-  addEventListener("keydown", (event) => {
+export function listenForKeys(move, signal) {
+  const actions = {
+    j: () => move(1),
+    k: () => move(-1),
+    a: () => owner("a")?.focus(),
+    r: () => owner("r")?.click(),
+    "/": () => owner("/").focus(),
+  };
+  const onKey = (event) => {
     const isTyping = event.target.closest?.("input, textarea, select, dialog");
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(ACTIONS, event.key)) return;
+    if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
     event.preventDefault();
-    ACTIONS[event.key]();
-  });
-}
-
-function move(by) {
-  const links = [...document.querySelectorAll(".inbox a.entry")];
-  const next = links[links.findIndex((link) => link.hasAttribute("aria-current")) + by];
-  next?.click();
-  next?.scrollIntoView({ block: "nearest" });
+    actions[event.key]();
+  };
+  addEventListener("keydown", onKey, { signal });
 }

@@ -1,12 +1,13 @@
 // Signs in, and shows what the address names.
 
-import { inbox } from "./inbox.js";
+import { inbox } from "./inbox/list.js";
 import { listenForKeys } from "./keys.js";
 import { get, joinSession, pause, session, signIn, signOut } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { empty } from "./lib/empty.js";
 import { counted } from "./lib/words.js";
 import { showRun } from "./run/view.js";
+import { showSession } from "./session.js";
 import { signInForm, tokenRefusal } from "./sign-in.js";
 
 let screen = new AbortController();
@@ -44,15 +45,18 @@ function showShell(me, signal) {
   const route = () => {
     view.abort();
     view = new AbortController();
-    const id = location.hash.match(/^#\/runs\/(\w+)$/)?.[1];
-    document.body.dataset.view = id ? "run" : "inbox";
-    list.select(id);
-    if (id) showRun(main, { id, me, signal: AbortSignal.any([signal, view.signal]), onChange: list.refresh });
+    const [, kind, name] = location.hash.match(/^#\/(runs|sessions)\/([^/]+)$/) ?? [];
+    const common = { me, signal: AbortSignal.any([signal, view.signal]), onChange: list.refresh };
+    document.body.dataset.view = kind ? "run" : "inbox";
+    list.select(location.hash);
+    if (kind === "runs") showRun(main, { ...common, id: name, onNext: () => list.move(1), onFound: route });
+    else if (kind) showSession(main, { ...common, path: `/api/sessions/${name}` });
     else fill(main, home);
     scrollTo(0, 0);
   };
   fill(document.body, h("div.shell", list.element, main));
   addEventListener("hashchange", route, { signal });
+  listenForKeys(list.move, signal);
   route();
 }
 
@@ -72,5 +76,4 @@ function welcome({ runs, next }) {
 session.addEventListener("expired", () => start("Your token no longer works. Sign in with another."));
 session.addEventListener("changed", () => start());
 addEventListener("hashchange", () => location.hash.startsWith("#token=") && start());
-listenForKeys();
 start();

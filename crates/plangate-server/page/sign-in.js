@@ -5,7 +5,7 @@ import { fill, h } from "./lib/dom.js";
 
 const REFUSALS = {
   unauthorized: "That token is not valid, or has been revoked.",
-  forbidden: "That is an agent's token. This page needs an approver's.",
+  forbidden: "That is an agent's token. This page needs an approver's or an auditor's.",
   unreachable: "The server cannot be reached.",
 };
 

@@ -58,7 +58,8 @@ impl From<Error> for Problem {
                 return Self { report: Some(report), ..problem };
             }
             Error::Input(error) => return error.into(),
-            Error::NoSuchRun(_) => return Self::not_found(error),
+            Error::AmbiguousRun(_) => return Self::bad_request(error),
+            Error::NoSuchRun(_) | Error::NoSuchSession(_) => return Self::not_found(error),
             Error::Refused(Refusal::OtherDigest) => (StatusCode::CONFLICT, "stale_digest"),
             Error::Refused(Refusal::OwnPlan) => (StatusCode::FORBIDDEN, "own_plan"),
             Error::Refused(Refusal::SignatureNeeded) | Error::Signature(_) => {

@@ -27,6 +27,8 @@ pub enum Role {
     Agent,
     /// Also sees every run, and decides about those that others submitted.
     Approver,
+    /// Sees all that an approver does, and changes nothing.
+    Auditor,
 }
 
 /// The holder of a token.
@@ -112,6 +114,7 @@ impl Role {
         match self {
             Self::Agent => "agent",
             Self::Approver => "approver",
+            Self::Auditor => "auditor",
         }
     }
 }
@@ -120,8 +123,9 @@ impl FromStr for Role {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let named = [Self::Agent, Self::Approver].into_iter().find(|role| role.as_str() == name);
-        named.ok_or("a role is `agent` or `approver`")
+        let named =
+            [Self::Agent, Self::Approver, Self::Auditor].into_iter().find(|role| role.as_str() == name);
+        named.ok_or("a role is `agent`, `approver` or `auditor`")
     }
 }
 

@@ -82,6 +82,7 @@ async fn run(
     let mut command = process::command(program, args, env, cwd);
     command
         .env("PLANGATE_IDEMPOTENCY_KEY", request.idempotency_key)
+        .envs(request.traceparent.map(|context| ("TRACEPARENT", context)))
         .envs(request.turn.map(|file| (TURN_VARIABLE, file)))
         .stdin(stdin);
     let running = process::Running::start(command, request.lock, request.turn)

@@ -23,6 +23,7 @@ pub use config::{CommandTool, Config, Server, ServerEntry};
 pub use directory::Listed;
 pub use error::Error;
 pub use fs::{MAX_SAVED_BYTES, Saved, TURN_VARIABLE, Turn};
+pub use http::post;
 pub use mcp::{Host, Relay, Relayed};
 pub use outcome::{Failure, MAX_RESULT_BYTES, Outcome, Undecodable};
 pub use process::is_command_running;

@@ -27,6 +27,8 @@ pub struct Request<'a> {
     pub parameters: &'a Value,
     /// Passed on to the tool, so that it can recognise a repeated call.
     pub idempotency_key: &'a str,
+    /// The W3C trace context to pass on to the tool.
+    pub traceparent: Option<&'a str>,
     /// How long the call may take.
     pub timeout: Duration,
     /// A file that a command keeps locked for as long as its own process runs, even after our death.

@@ -1,5 +1,6 @@
 //! The one way in.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -13,6 +14,7 @@ use crate::call::Function;
 use crate::digest::digest;
 use crate::hook::folder_in;
 use crate::live::Live;
+use crate::outbox::Receiver;
 use crate::{
     Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store, Tool, servers,
 };
@@ -68,6 +70,7 @@ pub(crate) struct Setup {
 struct Shared {
     setup: Setup,
     policy_digest: OnceLock<String>,
+    receivers: OnceLock<Vec<Receiver>>,
     live: Mutex<Option<Arc<Live>>>,
     runtime: Mutex<Option<Runtime>>,
     /// The gate whose servers and threads it shares, if it only adds functions or a store to that one.
@@ -82,7 +85,7 @@ impl Gate {
 
     pub(crate) fn new(setup: Setup) -> Self {
         let (policy_digest, live, runtime) = Default::default();
-        Self(Arc::new(Shared { setup, policy_digest, live, runtime, base: None }))
+        Self(Arc::new(Shared { setup, policy_digest, receivers: OnceLock::new(), live, runtime, base: None }))
     }
 
     /// The same gate with more function tools, whose calls the caller makes. The two share their store and servers.
@@ -106,7 +109,7 @@ impl Gate {
     fn extended(&self, setup: Setup) -> Self {
         let (policy_digest, live, runtime) = Default::default();
         let base = Some(self.0.base.as_ref().unwrap_or(self).clone());
-        Self(Arc::new(Shared { setup, policy_digest, live, runtime, base }))
+        Self(Arc::new(Shared { setup, policy_digest, receivers: OnceLock::new(), live, runtime, base }))
     }
 
     /// Checks a plan against what is known without starting anything.
@@ -190,6 +193,7 @@ impl Gate {
         match self.policy().rolling_budgets().next() {
             Some(budget) => Err(Error::BudgetNeedsStore(budget.name.clone())),
             None if self.workspace().is_some() => Err(Error::NeedsStore("a `workspace`")),
+            None if !self.policy().notify.is_empty() => Err(Error::NeedsStore("`notify`")),
             None if self.policy().approval.rehearse == Some(true) => {
                 Err(Error::NeedsStore("`approval.rehearse`"))
             }
@@ -261,6 +265,10 @@ impl Gate {
         })
     }
 
+    pub(crate) fn receivers(&self) -> &[Receiver] {
+        self.0.receivers.get_or_init(|| Receiver::all_of(self))
+    }
+
     pub(crate) fn setup(&self) -> &Setup {
         &self.0.setup
     }
@@ -308,6 +316,42 @@ impl Gate {
         let (answer, answered) = std::sync::mpsc::channel();
         self.runtime()?.spawn(async move { answer.send(work.await) });
         answered.recv().map_err(|_| Error::Tools("the connection to the MCP servers broke down".to_owned()))
+    }
+}
+
+/// The gates of a store's runs. Runs that had the same policy and tools share one, and so its servers.
+pub struct Homes<'a> {
+    locator: &'a Gate,
+    gates: HashMap<HomeKey, Gate>,
+}
+
+type HomeKey = (PathBuf, Vec<PathBuf>, Option<PathBuf>, Option<String>);
+
+impl<'a> Homes<'a> {
+    /// For the runs in this gate's store.
+    pub fn new(locator: &'a Gate) -> Self {
+        Self { locator, gates: HashMap::new() }
+    }
+
+    /// [`Gate::home_of`] the run.
+    pub fn of(&mut self, run: &crate::History) -> Result<&Gate> {
+        let (terms, session) = (&run.state().terms, &run.state().submission.session);
+        let key = (
+            terms.cwd.clone(),
+            terms.policy_paths.clone(),
+            terms.workspace.clone(),
+            session.as_ref().map(|own| own.setup.clone()),
+        );
+        Ok(match self.gates.entry(key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(self.locator.home_of(run)?),
+        })
+    }
+}
+
+impl Drop for Homes<'_> {
+    fn drop(&mut self) {
+        self.gates.values().for_each(Gate::close);
     }
 }
 

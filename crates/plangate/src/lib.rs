@@ -42,6 +42,7 @@ pub mod files;
 mod gate;
 pub mod hook;
 mod live;
+mod outbox;
 mod proposal;
 mod refusal;
 mod repeats;
@@ -52,6 +53,7 @@ mod servers;
 mod session;
 mod setup;
 mod store;
+mod stream;
 mod submit;
 mod time;
 mod view;
@@ -71,7 +73,8 @@ pub use call::{Call, Executor, IntoOutcome};
 pub use driver::Driver;
 pub use effects::{Diff, FileChange, StepNote, StepOutput, without_rehearsed_values};
 pub use error::Error;
-pub use gate::{Gate, Tools};
+pub use gate::{Gate, Homes, Tools};
+pub use outbox::{Unsent, finish_sending};
 pub use proposal::Proposal;
 pub use repeats::{CallKey, made_calls, repeat_cutoff};
 pub use replay::{Difference, Replay};
@@ -80,12 +83,13 @@ pub use secrets::Secrets;
 pub use session::{
     Answer, Hold, Joining, Reply, RolledCall, Session, SessionCall, SessionLog, SessionRollback, Ticket, Turn,
 };
-pub use store::{BudgetUse, Filter, Listing, Refused, SessionListing, Store, Total, Verified};
+pub use store::{Activity, BudgetUse, Filter, Listing, Refused, SessionListing, Store, Total, Verified};
+pub use stream::{RecordStream, StoreEvent, StoreRecord};
 pub use submit::Submit;
 pub use time::{Timestamp, now};
 pub use view::{
-    Change, Doubt, History, LogLine, LoopSheet, PaymentTotal, Progress, Review, Sheet, StandingStep,
-    StepSheet, StepSummary, Summary,
+    Annotations, BudgetLeft, Change, Doubt, History, LogLine, LoopSheet, Payee, PaymentTotal, Payments,
+    Progress, Review, SMALL_RESULT_BYTES, Sheet, StandingStep, StepSheet, StepSummary, Summary,
 };
 
 /// A result whose error is this crate's.

@@ -253,8 +253,11 @@ impl Replayer<'_> {
             let call = &steps[id.step].call;
             let lacks_its_item =
                 steps[id.step].in_loop.is_some_and(|place| known.list(place.owner).is_none());
-            let lacks =
-                |source: &usize| known.result(*source).is_none() && !steps[id.step].statuses.contains(source);
+            let lacks = |source: &usize| {
+                let gave_output = || run.is_some_and(|run| run.ending(*source) == Some(StepStatus::Failed));
+                known.result(*source).is_none()
+                    && (!steps[id.step].statuses.contains(source) || gave_output())
+            };
             if stage == Stage::Sent && (lacks_its_item || call.results.iter().any(lacks)) {
                 // A step that the run itself never reached has no decision that could differ.
                 judgement.is_whole &= run.is_some_and(|run| {

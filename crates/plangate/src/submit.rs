@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::digest::digest;
 use crate::effects::Draft;
+use crate::outbox::is_traceparent;
 use crate::refusal::Attempt;
 use crate::repeats::Repeats;
 use crate::store::NewRun;
@@ -29,6 +30,8 @@ pub struct Submit {
     pub options: Options,
     /// Steps that an earlier run completed, by id and with their results, in the order in which it did.
     pub completed: Vec<(String, Value)>,
+    /// The W3C trace context that the run is to be a part of. By default, that of the variable `TRACEPARENT`.
+    pub traceparent: Option<String>,
 }
 
 impl Gate {
@@ -185,6 +188,11 @@ impl Proposal {
             options: how.options.clone(),
             again: how.again || !how.completed.is_empty(),
             has_expressions: !self.checked.plan().is_call,
+            traceparent: how
+                .traceparent
+                .clone()
+                .or_else(|| std::env::var("TRACEPARENT").ok())
+                .filter(|context| is_traceparent(context)),
         };
         let mut machine = Machine::submit(submission, Arc::clone(&draft.terms), now())?;
         if !how.completed.is_empty() {

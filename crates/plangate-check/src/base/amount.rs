@@ -106,7 +106,10 @@ impl fmt::Display for Amount {
 
 impl Serialize for Amount {
     fn serialize<S: Serializer>(&self, writer: S) -> Result<S::Ok, S::Error> {
-        writer.serialize_f64(self.to_f64())
+        match self.to_string().parse::<i64>() {
+            Ok(whole) if whole.unsigned_abs() > 1 << f64::MANTISSA_DIGITS => writer.serialize_i64(whole),
+            _ => writer.serialize_f64(self.to_f64()),
+        }
     }
 }
 

@@ -217,7 +217,11 @@ fn expression_at<'a>(
     };
     let window = &rest[..rest.floor_char_boundary(limits::EXPRESSION_BYTES + 2)];
     let first = first_name(window);
-    if path.is_none() && !first.map_or_else(|| quotes_a_brace(window), |(name, after)| is_ours(name, after)) {
+    let starts_as_ours = first.map_or_else(|| quotes_a_brace(window), |(name, after)| is_ours(name, after));
+    // In a loop, `{{ len(item.rows) }}` is a mistake, and must not reach the tool as text.
+    let is_meant =
+        || is_root("item") && before_closing(window).is_some_and(|source| names_any(source, is_ours));
+    if path.is_none() && !starts_as_ours && !is_meant() {
         return None;
     }
     let Some(source) = before_closing(window) else {
@@ -276,6 +280,21 @@ fn first_name(mut rest: &str) -> Option<(&str, &str)> {
         (rest, follows_a_value) = (&rest[length..], is_a_value);
         is_in_an_object |= first == '{';
     }
+}
+
+/// Whether `is_wanted` holds for a name outside quotes that follows no dot, given what comes after it.
+fn names_any(mut rest: &str, is_wanted: impl Fn(&str, &str) -> bool) -> bool {
+    let mut follows_a_dot = false;
+    while let Some(first) = rest.chars().next() {
+        let (name, after) = rest.split_at(name_length(rest, is_name));
+        if !name.is_empty() && !follows_a_dot && is_wanted(name, after) {
+            return true;
+        }
+        let length =
+            if matches!(first, '\'' | '"') { string_length(rest) } else { name.len().max(first.len_utf8()) };
+        (rest, follows_a_dot) = (&rest[length..], matches!(first, '.' | '$'));
+    }
+    false
 }
 
 /// Whether it is the rest of `{{ '{{' }}`, or of another quoted text with a brace in it.

@@ -94,3 +94,22 @@ impl<'a> Values<'a> {
         })
     }
 }
+
+/// The fields, such as `payment.id`, that `parameters` use of the result of the step that `is_its_id` picks.
+pub fn fields_used(parameters: &Value, is_its_id: impl Fn(&str) -> bool) -> Vec<String> {
+    let mut fields = Vec::new();
+    let mut note = |found: Reference<'_>| {
+        let path = found.keys().as_str().strip_prefix(".result").filter(|_| is_its_id(found.root));
+        fields
+            .extend(path.filter(|path| !path.is_empty()).map(|path| path.trim_start_matches('.').to_owned()));
+    };
+    json::scalars("", parameters, &mut |_, scalar| {
+        for found in references_and_expressions(scalar.as_str().unwrap_or_default(), |_| false) {
+            match found.expression.and_then(|source| Expression::parse(source).ok()) {
+                Some(expression) => expression.inputs.iter().for_each(|input| note(input.reference())),
+                None => note(found),
+            }
+        }
+    });
+    fields
+}

@@ -92,9 +92,13 @@ impl Inspection {
 
     /// A budget of a rolling time that covers one of its calls. Only a store can keep that.
     pub fn rolling_budget(&self) -> Option<&Budget> {
-        let tools = self.analysis.budgeted.iter().filter_map(|id| self.plan.call(*id)).map(|call| &call.tool);
-        let mut budgets = self.checker.policy().rolling_budgets();
-        budgets.find(|budget| tools.clone().any(|tool| covers(&budget.tools, &self.checker.names_of(tool))))
+        self.checker.policy().rolling_budgets().find(|budget| self.draws_on(budget))
+    }
+
+    /// Whether the budget covers one of its calls.
+    pub fn draws_on(&self, budget: &Budget) -> bool {
+        let mut calls = self.analysis.budgeted.iter().filter_map(|id| self.plan.call(*id));
+        calls.any(|call| covers(&budget.tools, &self.checker.names_of(&call.tool)))
     }
 
     /// Adds a warning that only the store could give.

@@ -230,6 +230,10 @@ impl Known for WithList<'_> {
         self.run.status(step)
     }
 
+    fn output(&self, step: usize) -> Option<&Value> {
+        self.run.output(step)
+    }
+
     fn undecodable(&self, step: usize, field: Option<&str>) -> Option<&str> {
         self.run.undecodable(step, field)
     }

@@ -6,7 +6,7 @@ use crate::base::reference::Reference;
 use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::{Amount, CallId, Role};
+use crate::{Call, CallId, Checker, Finding, Plan, Role, Step};
 
 /// A value that has a role, or that only the run will know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -15,9 +15,6 @@ pub struct Mark {
     pub path: String,
     /// What it holds.
     pub role: Role,
-    /// What it comes to, if it is an amount that can be read by now.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub amount: Option<Amount>,
     /// The parts of its [preview](crate::Preview) that the run fills in.
     pub gaps: Vec<Gap>,
 }
@@ -49,11 +46,33 @@ pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
                 field.is_open.then(|| preview.value.pointer(&call.fields.pointer(field.place))?.as_str());
             let gaps =
                 text.flatten().map(|text| gaps(text, facts.graph.references(id, text))).unwrap_or_default();
-            let amount = (field.role == Role::Amount && !field.is_open).then(|| call.amount(field)).flatten();
-            marks.push(Mark { path: call.pointer(field.place), role: field.role, amount, gaps });
+            marks.push(Mark { path: call.pointer(field.place), role: field.role, gaps });
         }
     }
     marks
+}
+
+impl Checker {
+    /// The line, from 1, of a script or query in `call` that a finding about it rests on: the first with which it arises.
+    pub fn line_of(&self, call: &Call, finding: &Finding) -> Option<usize> {
+        let pointer = finding.path.split_once("/parameters")?.1;
+        let text = call.parameters.pointer(pointer)?.as_str()?;
+        let ends = Vec::from_iter(text.trim_end().match_indices('\n').map(|(at, _)| at).chain([text.len()]));
+        let arises = |end: usize| {
+            let mut call = call.clone();
+            call.parameters.pointer_mut(pointer).into_iter().for_each(|value| *value = text[..end].into());
+            let plan = Plan {
+                steps: vec![Step { id: "script".to_owned(), call, ..Step::default() }],
+                ..Plan::default()
+            };
+            let is_it = |found: &Finding| {
+                (&found.rule, &found.message, &found.detail)
+                    == (&finding.rule, &finding.message, &finding.detail)
+            };
+            self.check(&plan, None).is_ok_and(|report| report.findings().any(is_it))
+        };
+        (ends.len() > 1 && arises(text.len())).then(|| ends.partition_point(|&end| !arises(end)) + 1)
+    }
 }
 
 fn gaps<'a>(text: &str, references: impl Iterator<Item = Reference<'a>>) -> Vec<Gap> {

@@ -80,7 +80,7 @@ impl Outline {
         let graph = &analysis.graph;
         let outline = |(index, waits_for): (usize, Vec<usize>)| {
             let step = &plan.steps[index];
-            let mut statuses = Vec::new();
+            let mut statuses = graph.exit_codes_asked(plan, index);
             let mut of_call =
                 |undo| CallOutline::of(plan, CallId { step: index, undo }, analysis, &mut statuses);
             let (call, undo) = (of_call(false), step.undo.as_ref().map(|_| of_call(true)));
@@ -107,6 +107,10 @@ impl Outline {
             StepOutline { waits_for, needs, call, undo, statuses, for_each, in_loop }
         };
         let mut outline = Self { steps: graph.waits().into_iter().enumerate().map(outline).collect() };
+        // Before it is tried again, it must be known whether another step has acted on its failure.
+        for asked in Vec::from_iter(outline.steps.iter().flat_map(|step| step.statuses.clone())) {
+            outline.steps[asked].call.second_check = true;
+        }
         for (&owner, own) in graph.loops.iter().filter(|(_, own)| own.items.is_some()) {
             outline.unroll(owner, own.calls().len() / own.body.len());
             for step in own.calls() {

@@ -1,14 +1,22 @@
 //! The values of expressions, conditions and loops' lists.
 
+use std::collections::BTreeSet;
+
+use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 
 use super::resolve::{Gap, Quoted, Resolver, Splice, holds_unknown};
 use crate::base::expression::{EvalError, Expression, Kind};
+use crate::base::key::{self, Sensitivity};
+use crate::base::reference::Keys;
+use crate::base::words::Name;
 use crate::read::graph::Target;
 use crate::{CallId, Known, json};
 
 /// Stands for a secret while an expression is tried without it. Unicode leaves these code points to programs.
 const FIRST_STAND_IN: u32 = 0x10_0000;
+/// A shorter value under a key such as `token` is as likely a currency or a word.
+const SHORTEST_CREDENTIAL: usize = 8;
 
 type Computed<'a> = Option<Box<(&'a Expression, Vec<Splice<'a>>)>>;
 
@@ -70,12 +78,30 @@ impl<'a> Resolver<'a> {
         let mut clauses: Vec<Clause<'a>> = Vec::new();
         for written in self.graph.governors(step) {
             let Some(text) = self.plan.steps[written].when() else { continue };
-            if !clauses.last().is_some_and(Clause::is_false) {
+            if !clauses.last().is_some_and(Clause::is_false) && !self.was_asked_once(step, written, text) {
                 let splice = self.resolve_whole(CallId { step, undo: false }, text, quoted);
                 clauses.push(Clause::of(written, "when", splice, Value::is_boolean, "true or false"));
             }
         }
         clauses
+    }
+
+    /// Whether `step` is an item's, and `when` is its loop's and the same for all. The loop would not have begun without it.
+    fn was_asked_once(self, step: usize, written: usize, when: &'a str) -> bool {
+        let (node, id) = (&self.graph.nodes[step], CallId { step, undo: false });
+        let has_begun = self.known.is_some_and(|known| known.list(written).is_some());
+        node.item.is_some() && node.of_loop == Some(written) && has_begun && {
+            let mut varies = false;
+            self.graph.targets_of(id, &self.graph.whole_reference(id, when), &mut |target, _| {
+                varies |= match target {
+                    Target::Result(other) | Target::Status(other) | Target::Parameters(other) => {
+                        self.graph.nodes[other].of_loop == node.of_loop
+                    }
+                    other => other == Target::Item,
+                }
+            });
+            !varies
+        }
     }
 
     /// The list of the loop at `step`.
@@ -133,38 +159,47 @@ impl<'a> Clause<'a> {
     }
 }
 
-/// Whether the value rests on the characters of a listed secret that a result holds, and does not only carry it along.
+/// Whether the value rests on the characters of a secret that a result holds, and does not only carry it along.
 fn alters_a_secret(known: &dyn Known, expression: &Expression, inputs: &[Splice<'_>], value: &Value) -> bool {
-    let mut secrets: Vec<&str> = Vec::new();
-    for input in inputs.iter().filter_map(|input| input.value.as_ref().ok()) {
-        json::scalars("", input, &mut |_, scalar| {
-            let text = scalar.as_str().unwrap_or_default();
-            for found in known.secrets_in(text).into_iter().map(|range| &text[range]) {
-                if !secrets.contains(&found) {
-                    secrets.push(found);
-                }
-            }
-        });
-    }
+    let secrets = secrets_read(known, expression, inputs);
     if secrets.is_empty() {
         return false;
     }
-    let stand_ins = (FIRST_STAND_IN..).filter_map(char::from_u32).map(String::from);
-    let pairs = Vec::from_iter(secrets.into_iter().zip(stand_ins));
-    let conceal = |text: &str| {
-        pairs.iter().fold(text.to_owned(), |text, (secret, stand_in)| text.replace(secret, stand_in))
+    let Ok(finder) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&secrets) else {
+        return true;
     };
-    let concealed = Vec::from_iter(
-        inputs.iter().map(|input| input.value.as_ref().ok().map(|value| with_texts(value, &conceal))),
-    );
-    expression.evaluate(concealed.iter().map(Option::as_ref)) != Ok(with_texts(value, &conceal))
+    let stand_ins = (FIRST_STAND_IN..=char::MAX.into()).filter_map(char::from_u32).cycle().map(String::from);
+    let stand_ins = Vec::from_iter(stand_ins.take(secrets.len()));
+    let conceal = |value: &Value| with_texts(value, &mut |text| finder.replace_all(text, &stand_ins));
+    let concealed = Vec::from_iter(inputs.iter().map(|input| input.value.as_ref().ok().map(conceal)));
+    expression.evaluate(concealed.iter().map(Option::as_ref)) != Ok(conceal(value))
 }
 
-fn with_texts(value: &Value, change: &impl Fn(&str) -> String) -> Value {
+/// The listed secrets in what an expression reads, and what stands there under the name of a credential.
+fn secrets_read(known: &dyn Known, expression: &Expression, inputs: &[Splice<'_>]) -> BTreeSet<String> {
+    let mut secrets = BTreeSet::new();
+    for read in expression.all_reads() {
+        let Splice { value: Ok(input), keys, .. } = &inputs[read.input] else { continue };
+        let (part, name) = (read.part_of(input), keys.chain(Keys::of(&read.path)).last());
+        with_texts(&part, &mut |text| {
+            secrets.extend(known.secrets_in(text).into_iter().map(|range| text[range].to_owned()));
+            String::new()
+        });
+        json::scalars(name.unwrap_or_default(), &part, &mut |key, scalar| {
+            let text = scalar.as_str().map(str::trim).filter(|text| text.len() >= SHORTEST_CREDENTIAL);
+            let is_credential = |_: &&str| key::sensitivity(Name::of(key)) == Some(Sensitivity::Credential);
+            secrets.extend(text.filter(is_credential).map(str::to_owned));
+        });
+    }
+    secrets
+}
+
+/// The value with each string and each key changed.
+fn with_texts(value: &Value, change: &mut impl FnMut(&str) -> String) -> Value {
     match value {
         Value::Array(items) => items.iter().map(|item| with_texts(item, change)).collect(),
         Value::Object(entries) => {
-            entries.iter().map(|(key, item)| (key.clone(), with_texts(item, change))).collect()
+            entries.iter().map(|(key, item)| (change(key), with_texts(item, change))).collect()
         }
         Value::String(text) => change(text).into(),
         scalar => scalar.clone(),

@@ -21,6 +21,10 @@ pub trait Known {
     fn status(&self, _step: usize) -> Option<&str> {
         None
     }
+    /// What a step that has failed gave all the same: a command's output, or the results of a loop's other items.
+    fn output(&self, _step: usize) -> Option<&Value> {
+        None
+    }
     /// The items of the loop at this step, once it has begun.
     fn list(&self, _step: usize) -> Option<&[Value]> {
         None
@@ -285,8 +289,16 @@ impl<'a> Resolver<'a> {
                         .is_some_and(|status| status != "completed")
                 };
                 let result = self.known.and_then(|known| known.result(step));
-                let result = result.ok_or_else(|| if has_ended() { Gap::Absent } else { Gap::NotYet })?;
-                let found = select(result, keys, "the result")?;
+                let found = match result {
+                    Some(result) => select(result, keys, "the result")?,
+                    // Only a step that asks how the other ended gets this far.
+                    None if has_ended() => {
+                        let output =
+                            self.known.filter(|_| step != id.step).and_then(|known| known.output(step));
+                        output.and_then(|output| select(output, keys, "").ok()).ok_or(Gap::Absent)?
+                    }
+                    None => return Err(Gap::NotYet),
+                };
                 return match self.known.and_then(|known| known.undecodable(step, keys.next())) {
                     Some(reason) if found.to_string().contains(char::REPLACEMENT_CHARACTER) => {
                         Err(Gap::Undecodable(reason.to_owned()))
@@ -384,6 +396,9 @@ pub(crate) fn select<'v>(value: &'v Value, mut keys: Keys<'_>, owner: &str) -> R
             ))
         }),
         Value::String(text) if text.strip_prefix(UNKNOWN) == Some("") => Err(Gap::NotYet),
+        Value::String(_) if key.parse::<usize>().is_ok() => Err(Gap::Broken(format!(
+            "{owner} has a string where `{key}` is looked for; write `[:1]` or `is startingwith('…')`"
+        ))),
         other => Err(Gap::Broken(format!("{owner} has {} where `{key}` is looked for", json::kind(other)))),
     })
 }

@@ -76,7 +76,7 @@ impl<'a> Tracer<'a> {
         match &splice.computed {
             None => self.of_read(Read::of(splice)),
             Some(computed) => {
-                let mut labels = self.of_parts(computed.0.all_reads(), &computed.1);
+                let mut labels = self.of_inputs(splice);
                 // Parts that are harmless alone can be put together, or decoded.
                 let step = computed.1.iter().find_map(|input| {
                     if let Target::Result(step) = input.target { Some(step) } else { None }
@@ -107,7 +107,7 @@ impl<'a> Tracer<'a> {
         });
         let Some((input, below, shared)) = found else {
             let mut shared = Labels::default();
-            list.splices.iter().for_each(|splice| shared.add(&self.labels_of(splice)));
+            list.splices.iter().for_each(|splice| shared.add(&self.of_inputs(splice)));
             return ListOrigin { source: None, shared };
         };
         ListOrigin { source: Some((input.target, format!("{}[0]{below}", input.keys.as_str()))), shared }
@@ -128,6 +128,14 @@ impl<'a> Tracer<'a> {
 
     fn list(self) -> Option<&'a ListOrigin> {
         self.memory.lists.get(&self.facts.graph.nodes[self.step].of_loop?)
+    }
+
+    /// The labels of what `splice` reads, whatever it makes of that.
+    fn of_inputs(self, splice: &Splice<'_>) -> Labels {
+        let Some((expression, inputs)) = splice.computed.as_deref() else { return self.labels_of(splice) };
+        let by_name = |path: &String| key::sensitivity(path.split('.').map(Name::of).reduce(key::nested)?);
+        self.of_parts(expression.all_reads(), inputs)
+            .with(expression.fields.iter().filter_map(by_name).min(), || Source::Outside(splice.text.into()))
     }
 
     fn of_parts<'p>(self, parts: impl Iterator<Item = &'p Part>, inputs: &[Splice<'_>]) -> Labels {
@@ -185,7 +193,14 @@ impl<'a> Tracer<'a> {
                         keys: Keys::of(&format!("{path}{}", read.keys.as_str())),
                         ..read
                     }),
-                    None => as_written(),
+                    None => {
+                        let owner = self.facts.graph.nodes[self.step].of_loop.unwrap_or(self.step);
+                        let mut labels = as_written();
+                        labels.add_sensitive(
+                            read.value.and_then(|value| self.memory.recognise(value, owner, self.facts.run)),
+                        );
+                        labels
+                    }
                 };
                 origin.iter().for_each(|origin| labels.add(&origin.shared));
                 labels

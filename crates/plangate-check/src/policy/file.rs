@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use crate::{Ask, Budget, Call, EffectKind, Role};
+use crate::{Ask, Budget, Call, EffectKind, Role, Webhook};
 
 /// A plangate policy. Every key is optional.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -66,6 +66,8 @@ pub(crate) struct PolicyFile {
     pub secrets: Vec<String>,
     /// Who approves a run.
     pub approval: ApprovalPolicy,
+    /// Webhooks to tell when a run waits, fails or ends.
+    pub notify: Vec<Webhook>,
     /// The journal's file, from this file's folder; `.plangate/runs.db` by default.
     pub store: Option<PathBuf>,
     /// A folder that plangate can put back, from the working directory.

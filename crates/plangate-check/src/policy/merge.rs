@@ -26,6 +26,7 @@ impl Policy {
         self.sensitive_paths.extend(file.sensitive_paths);
         self.dangerous_operations.extend(file.dangerous_operations);
         self.secrets.extend(file.secrets);
+        self.notify.extend(file.notify);
         self.known_recipients.extend(file.known_recipients);
         self.approval.ask.extend(file.approval.ask);
         for (index, budget) in file.budgets.into_iter().enumerate() {

@@ -7,6 +7,7 @@ pub(crate) mod checker;
 mod file;
 pub(crate) mod keeper;
 mod merge;
+pub(crate) mod notify;
 mod parse;
 pub(crate) mod pattern;
 pub(crate) mod role;
@@ -40,6 +41,8 @@ pub struct Policy {
     pub approval: ApprovalPolicy,
     /// Limits across calls.
     pub budgets: Vec<Budget>,
+    /// Whom to tell when a run comes to a status.
+    pub notify: Vec<notify::Webhook>,
     /// The journal's file.
     pub store: Option<PathBuf>,
     /// The folder that plangate can put back, as it is written.
@@ -87,6 +90,7 @@ impl Default for Policy {
             secrets: Vec::new(),
             approval: ApprovalPolicy::default(),
             budgets: Vec::new(),
+            notify: Vec::new(),
             known_recipients: Vec::new(),
             store: None,
             workspace: None,

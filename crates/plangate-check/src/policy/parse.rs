@@ -53,6 +53,15 @@ fn tidy(policy: &mut Value) -> Result<(), InputError> {
     for budget in policy.get_mut("budgets").and_then(Value::as_array_mut).into_iter().flatten() {
         lower(budget.get_mut("by"));
     }
+    for webhook in policy.get_mut("notify").and_then(Value::as_array_mut).into_iter().flatten() {
+        lower(webhook.get_mut("format"));
+        if let Some(on) = webhook.get_mut("on") {
+            let mut statuses =
+                if let Value::Array(statuses) = on { std::mem::take(statuses) } else { vec![on.take()] };
+            statuses.iter_mut().for_each(|status| lower(Some(status)));
+            *on = statuses.into();
+        }
+    }
     for tool in policy
         .get_mut("tools")
         .and_then(Value::as_object_mut)
@@ -123,6 +132,9 @@ fn check_values(file: &PolicyFile, rules: &[&str]) -> Result<(), InputError> {
         if let Some(index) = list.iter().position(|entry| entry.trim().is_empty()) {
             return Err(InputError::new("an empty entry denies nothing").at(index).at(key));
         }
+    }
+    for (index, webhook) in file.notify.iter().enumerate() {
+        webhook.check().map_err(|error| error.at(index).at("notify"))?;
     }
     for (index, budget) in file.budgets.iter().enumerate() {
         let currency = budget.currency.as_deref();

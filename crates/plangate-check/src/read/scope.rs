@@ -199,6 +199,18 @@ impl Graph {
         });
     }
 
+    /// The steps whose exit code a step's `when` reads. That is a way to ask how they ended.
+    pub fn exit_codes_asked(&self, plan: &Plan, step: usize) -> Vec<usize> {
+        let (id, mut asked) = (CallId { step, undo: false }, Vec::new());
+        for when in self.governors(step).filter_map(|written| plan.steps[written].when()) {
+            self.targets_of(id, &self.whole_reference(id, when), &mut |target, keys| match target {
+                Target::Result(other) if keys.as_str() == ".exit_code" => asked.push(other),
+                _ => {}
+            });
+        }
+        asked
+    }
+
     /// Calls `visit` for all that [a call's references](Self::references_of) point into, through expressions too.
     pub fn each_target<'a>(&'a self, plan: &'a Plan, id: CallId, visit: &mut impl FnMut(Target, Keys<'a>)) {
         self.references_of(plan, id, &mut |reference| self.targets_of(id, &reference, visit));

@@ -197,6 +197,12 @@ fn unknown_name(facts: PlanFacts<'_>, id: CallId, splice: &Splice<'_>) -> (Strin
             format!("`{root}` is a loop, whose items each have their own parameters"),
             format!("Use `{root}.result`"),
         ),
+        (Some(_), Some("error")) => (
+            "A step has a `result`, `parameters` and a `status`".to_owned(),
+            format!(
+                "With `when: {root}.status == 'failed'`, `{root}.result` is what the failed call gave, such as a command's `stderr`"
+            ),
+        ),
         (Some(_), part) => {
             let meant = part.and_then(|part| nearest(part, STEP_PARTS)).map(|part| format!("{root}.{part}"));
             (

@@ -62,6 +62,10 @@ impl Known for WithoutSecrets<'_> {
         self.0.status(step)
     }
 
+    fn output(&self, step: usize) -> Option<&Value> {
+        self.0.output(step)
+    }
+
     fn list(&self, step: usize) -> Option<&[Value]> {
         self.0.list(step)
     }

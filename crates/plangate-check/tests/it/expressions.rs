@@ -75,6 +75,11 @@ fn expressions_give_what_jinja_would_but_are_exact_about_numbers() {
             r#""{\"name\":\"Bo\",\"amount\":0.2,\"version\":1.1}""#,
         ),
         ("{{R.text | lines | first | split(',')}}", r#"["a","b"]"#),
+        ("{{ (R.price - 17.225) | round(2) }}, {{ (R.count | int) / 3 * 3 == 5 }}", r#""2.68, true""#),
+        (
+            "{{ (R.text ~ ',B,A') | lines | join(',') | split(',') | select | unique | sort | join }}",
+            r#""abc""#,
+        ),
         ("{{R.text[:3] | upper}}", r#""A,B""#),
         ("{{ (R.json | fromjson).n }}", "2.50"),
         ("{{R.id | default(0)}}", "123456789012345678901234"),
@@ -119,6 +124,8 @@ fn a_mistake_is_an_error_that_says_how_to_mend_it() {
         ("{{ R.price if R.none }}", "has no `else`"),
         ("${R.rows | length}", "does not end as one"),
         ("{{R.count > 100}}", "compares a string with a number"),
+        ("{{R.count != 5}}", "compares a string with a number"),
+        ("{{R.text[0]}}", "`is startingwith"),
         ("{{R.none < 1}}", "compares null with a number"),
         ("{{R.count * 2}}", "`| float` makes a number"),
         ("{{R.none | int}}", "`int` is given null"),
@@ -130,7 +137,7 @@ fn a_mistake_is_an_error_that_says_how_to_mend_it() {
         ("{{R.rows[5:] | first}}", "empty list"),
         ("{{R.price / 0}}", "divides by zero"),
         ("{{R.env | upper}}", "would alter a secret"),
-        ("{{R.env[8:]}}", "would alter a secret"),
+        ("{{R.env[9:]}}", "would alter a secret"),
     ] {
         let error = value_of(text).expect_err(text);
         assert!(error.replace('`', "").contains(&expected.replace('`', "")), "{text}: {error}");

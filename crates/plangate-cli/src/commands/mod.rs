@@ -57,6 +57,8 @@ pub(crate) enum Command {
     Mcp(serving::mcp::Mcp),
     /// Stand between an agent and its MCP servers, and judge each call with memory of the earlier ones
     Proxy(serving::proxy::Proxy),
+    /// Send the notifications and spans that have not arrived yet
+    Notify(runs::notify::Notify),
     /// Make, list and revoke the tokens of `serve`
     Token(serving::token::Token),
     /// Make the calls of the runs on a Temporal cluster that have this policy
@@ -106,6 +108,7 @@ impl Command {
             Self::Tools(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Mcp(command) => command.run(),
+            Self::Notify(command) => command.run(),
             Self::Token(command) => command.run(),
             Self::Worker(command) => command.run(),
             Self::Explain(command) => command.run(),

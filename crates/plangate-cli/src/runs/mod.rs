@@ -5,6 +5,7 @@ mod ask;
 pub(crate) mod diff;
 mod drive;
 pub(crate) mod log;
+pub(crate) mod notify;
 pub(crate) mod options;
 pub(crate) mod resume;
 pub(crate) mod run;

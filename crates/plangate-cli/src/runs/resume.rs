@@ -1,9 +1,8 @@
 //! `plangate resume` and `plangate rollback`
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::path::PathBuf;
 
-use plangate::{Decision, Driver, Error, Gate, History, Refusal, RunStatus, Start};
+use plangate::{Decision, Driver, Error, History, Homes, Refusal, RunStatus, Start};
 
 use super::approve::read_signature;
 use super::ask::{approval, ask, can_ask};
@@ -96,23 +95,11 @@ impl Rollback {
     fn roll_back_session(&self) -> anyhow::Result<Exit> {
         let locator = self.options.file_gate()?;
         let session = locator.store()?.find_session(self.session.as_deref().unwrap_or_default())?;
-        // Calls that had the same policy and tools share their servers.
-        let mut gates = HashMap::new();
+        let mut homes = Homes::new(&locator);
         let rolled = locator.roll_back_session(&session, &user(), &self.skip, self.force, |run| {
-            let (terms, setup) =
-                (&run.state().terms, run.state().submission.session.as_ref().map(|own| own.setup.clone()));
-            let gate = match gates.entry((
-                terms.cwd.clone(),
-                terms.policy_paths.clone(),
-                terms.workspace.clone(),
-                setup,
-            )) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(self.options.gate_of(run)?),
-            };
+            let gate = homes.of(run)?;
             gate.drive(self.turn_back(gate, run, &[])?.id(), Start::default()).map(drop)
         });
-        gates.values().for_each(Gate::close);
         let rolled = match rolled {
             Err(error @ Error::Changed(_)) => return Ok(stop_at_changes(&error)),
             rolled => rolled?,

@@ -26,6 +26,9 @@ pub(crate) struct Serve {
     /// A name that requests may call the server by, besides localhost; may be repeated
     #[arg(long = "allow-host", value_name = "NAME")]
     hosts: Vec<String>,
+    /// The address at which people reach the page, for the links in notifications [default: the one that it listens on]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
     /// The largest body of a request
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().body_bytes)]
     max_body: usize,
@@ -45,6 +48,7 @@ impl Serve {
         let settings = Settings {
             address: (self.host, self.port).into(),
             hosts: self.hosts,
+            public_url: self.public_url,
             wait: self.wait.duration(),
             context: self.context.read()?.unwrap_or_default(),
             limits: Limits {

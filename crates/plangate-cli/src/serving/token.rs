@@ -26,8 +26,8 @@ enum Action {
     Create {
         /// Who it is for; the journal records this name
         name: String,
-        /// An agent submits plans and sees its own runs; an approver sees all runs and decides
-        #[arg(long, value_parser = PossibleValuesParser::new(["agent", "approver"]).try_map(|role| role.parse::<Role>()))]
+        /// An agent submits plans and sees its own runs; an approver sees all runs and decides; an auditor only sees them
+        #[arg(long, value_parser = PossibleValuesParser::new(["agent", "approver", "auditor"]).try_map(|role| role.parse::<Role>()))]
         role: Role,
     },
     /// End a token at once, in running servers too

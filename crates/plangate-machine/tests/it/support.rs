@@ -54,6 +54,7 @@ pub fn write() -> StepOutline {
 pub fn submit(terms: Terms, options: Options) -> Machine {
     let submission = Submission {
         has_expressions: true,
+        traceparent: None,
         run_id: "0123456789abcdef".into(),
         plan: Arc::default(),
         context: Default::default(),

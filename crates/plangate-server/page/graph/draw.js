@@ -4,7 +4,7 @@ import { fill, h, svg } from "../lib/dom.js";
 import { glyph } from "../lib/icons.js";
 import { plain, shortened } from "../lib/text.js";
 import { STATUSES, counted } from "../lib/words.js";
-import { CONCERNS, concernsOf } from "../run/model.js";
+import { CONCERNS, READS } from "../run/model.js";
 import { fold } from "./fold.js";
 import { layOut } from "./layout.js";
 
@@ -15,10 +15,10 @@ const AS_COLUMN = { size: [HEIGHT, WIDTH], gap: [40, 10], isColumn: true };
 const SMALLEST = 0.8;
 const LEGEND = { order: "Then", data: "Passes data", leak: "Flagged flow" };
 /** A folded node shows the first of these that any of its steps has. */
-const URGENCY = ["needs_review", "failed", "running", "pending", "rolled_back", "skipped", "completed"];
+const URGENCY = ["needs_review", "failed", "running", "pending", "rolled_back", "completed", "skipped"];
 
 export function graph(steps, reveal) {
-  if (steps.length < 2) return { element: null, update() {} };
+  if (steps.filter((step) => !step.in_loop).length < 2) return { element: null, update() {} };
   const { nodes, edges } = fold(steps);
   const boxes = nodes.map((node) => box(node, reveal));
   const canvas = h("div.card.canvas");
@@ -67,9 +67,12 @@ function arrowhead(kind) {
 
 function box(node, reveal) {
   const [first, last] = [node[0], node.at(-1)];
-  const concern = CONCERNS.find(({ holds }) => node.some(holds)) ?? concernsOf(first)[0];
-  const name = node.every((step) => step.tool === first.tool) ? first.tool : counted(node.length, "step");
-  const place = node.length === 1 ? `${first.index + 1} · ${first.id}` : `${first.index + 1}–${last.index + 1}`;
+  const concern = CONCERNS.find(({ holds }) => node.some(holds)) ?? READS;
+  const isLoop = first.for_each && node.slice(1).every((step) => step.in_loop === first.id);
+  const tools = [...new Set(node.map((step) => step.tool).filter(Boolean))];
+  const name = tools.length === 1 || isLoop ? tools.join(", ") || first.id : counted(node.length, "step");
+  const times = isLoop ? ` ×${first.for_each.items ?? `≤${first.for_each.max_items}`}` : "";
+  const place = node.length === 1 || isLoop ? `${first.index + 1} · ${first.id}${times}` : `${first.index + 1}–${last.index + 1}`;
   const mark = svg("g.icon", { transform: `translate(${WIDTH - 25} 27) scale(.875)` });
   const onclick = () => reveal((node.find((step) => step.status === element.dataset.status) ?? first).index);
   const onkeydown = (event) => event.key === "Enter" && onclick();
@@ -78,7 +81,7 @@ function box(node, reveal) {
     "g.node",
     { role: "link", tabindex: 0, "data-tone": concern.tone, "data-flagged": isFlagged, onclick, onkeydown },
     svg("title", `${place}: ${name}. ${concern.label}`),
-    node.length > 1 && svg("rect.stack", { x: 4, y: -4, width: WIDTH - 8, height: HEIGHT, rx: 8 }),
+    (node.length > 1 || isLoop) && svg("rect.stack", { x: 4, y: -4, width: WIDTH - 8, height: HEIGHT, rx: 8 }),
     svg("rect", { width: WIDTH, height: HEIGHT, rx: 8 }),
     svg("text.tool", { x: 10, y: 20 }, shortened(plain(name), 20)),
     svg("g.icon", { transform: "translate(10 27) scale(.85)" }, glyph(concern.icon)),

@@ -1,4 +1,4 @@
-// The nodes and edges to draw. A long plan is folded into stretches, but for the steps with findings.
+// The nodes and edges to draw. A loop is one node. A long plan is folded into stretches, but for the steps with findings.
 
 import { leaksOf } from "../run/model.js";
 
@@ -9,16 +9,18 @@ const STRETCHES = 3;
 /** Each node is a list of steps; an edge's `kind` is `order`, `data` or `leak`. */
 export function fold(steps) {
   const leaks = leaksOf(steps);
-  const nodes = steps.length <= MOST_NODES ? steps.map((step) => [step]) : stretches(steps, leaks);
+  const written = [...Map.groupBy(steps, (step) => step.in_loop ?? step.id).values()];
+  const nodes = written.length <= MOST_NODES ? written : stretches(steps, leaks);
+  const places = new Map(steps.map((step) => [step.at, step.index]));
   const nodeOf = nodes.flatMap((node, index) => node.map(() => index));
   const edges = new Map();
   const link = (source, target, kind) => {
     const [from, to] = [nodeOf[source], nodeOf[target]];
     // A later kind says more, and takes the place of an earlier one.
-    if (from !== to) edges.set(`${from} ${to}`, { from, to, kind });
+    if (from !== to && from !== undefined) edges.set(`${from} ${to}`, { from, to, kind });
   };
-  for (const { index, outline } of steps) outline.waits_for.forEach((source) => link(source, index, "order"));
-  for (const { index, outline } of steps) outline.call.results.forEach((source) => link(source, index, "data"));
+  for (const { index, outline } of steps) outline.waits_for.forEach((source) => link(places.get(source), index, "order"));
+  for (const { index, outline } of steps) outline.call.results.forEach((source) => link(places.get(source), index, "data"));
   for (const { from, to } of leaks) link(from, to, "leak");
   return { nodes, edges: withoutImplied([...edges.values()]) };
 }

@@ -38,7 +38,9 @@ export async function get(path, signal) {
 }
 
 export async function post(path, body = {}) {
-  await send(path, { method: "POST", body: JSON.stringify(body) });
+  const answer = await send(path, { method: "POST", body: JSON.stringify(body) });
+  // The request has been carried out, so a body that breaks off is no failure.
+  return answer.json().catch(() => null);
 }
 
 /** Yields server-sent events as `{name, data}`. `EventSource` could not send the session's header. */

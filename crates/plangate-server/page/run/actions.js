@@ -3,10 +3,11 @@
 import { ask, tell } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { counted, prose } from "../lib/words.js";
-import { FINAL, isFinished } from "./model.js";
+import { FINAL, isCall, isFinished } from "./model.js";
 
 /** Why this reader's approval or resolution would not count. */
 export function obstacle(review, me, command) {
+  if (me.role === "auditor") return "An auditor reads, and does not decide.";
   if (review.quorum) {
     const signatures = counted(review.quorum, "signature");
     return prose(`The policy asks for ${signatures}: \`plangate ${command} ${review.run_id.slice(0, 12)} --key KEY\``);
@@ -15,15 +16,20 @@ export function obstacle(review, me, command) {
 }
 
 export function buttons(review, steps, me, decide) {
-  const cancel = h("button.button", { onclick: () => askToCancel(decide) }, "Cancel run");
+  if (me.role === "auditor") return null;
   if (review.status === "pending") return approval(review, me, decide);
-  if (!isFinished(review.status)) return cancel;
-  const canUndo = !review.pruned && standing(steps).some((step) => step.reversible);
-  return canUndo && h("button.button", { onclick: () => askToRollBack(review, steps, decide) }, "Roll back…");
+  const button = (label, onclick) => h("button.button", { onclick }, label);
+  const canUndo = isFinished(review.status) && !review.pruned && standing(steps).some((step) => step.reversible);
+  return [
+    !isFinished(review.status) && button("Cancel run", () => askToCancel(decide)),
+    canUndo && button("Roll back…", () => askToRollBack(review, steps, decide)),
+    review.can_resume && button("Resume…", () => askToResume(review, decide)),
+  ];
 }
 
-export function summary(review, steps, me) {
-  if (review.status === "pending") return h("p", obstacle(review, me, "approve") || stakes(steps));
+export function summary(review, all, me) {
+  const steps = all.filter((step) => isCall(step) && !step.is_skipped);
+  if (review.status === "pending") return h("p", obstacle(review, me, "approve") || stakes(review, steps));
   if (review.status === "rejected") return null;
   const count = (status) => steps.filter((step) => step.status === status).length;
   const [completed, undone] = [count("completed"), count("rolled_back")];
@@ -35,10 +41,11 @@ export function summary(review, steps, me) {
   ];
 }
 
-function stakes(steps) {
+function stakes({ session }, steps) {
   const final = steps.filter(FINAL.holds).length;
   const risk = h("strong.stakes", `${final.toLocaleString("en")} cannot be undone.`);
-  return [`Runs ${counted(steps.length, "step")} now. `, final > 0 && risk];
+  const more = steps.some((step) => step.for_each || step.outline.in_loop?.item === null) ? ", some for each item" : "";
+  return [session ? "Its agent may then make this call. " : `Runs ${counted(steps.length, "step")} now${more}. `, final > 0 && risk];
 }
 
 function approval(review, me, decide) {
@@ -51,7 +58,7 @@ function approval(review, me, decide) {
     );
     button.disabled = false;
   };
-  const label = review.sheet.rollback ? "Approve and roll back" : "Approve and run";
+  const label = review.sheet.rollback ? "Approve and roll back" : review.session ? "Approve" : "Approve and run";
   const disabled = Boolean(obstacle(review, me, "approve"));
   const key = (letter) => h("kbd", { "aria-hidden": "true" }, letter);
   return [
@@ -82,6 +89,13 @@ function askToCancel(decide) {
     tone: "danger",
     act: () => decide("cancel"),
   });
+}
+
+function askToResume({ standing }, decide) {
+  const what = standing?.length
+    ? "The rollback goes on, and the undo that failed is tried again."
+    : "Steps that completed are not repeated. Those that failed are tried again, and the rest follow.";
+  ask({ title: "Resume this run?", body: h("p", what), confirm: "Resume", act: () => decide("resume") });
 }
 
 function askToRollBack(review, steps, decide) {
@@ -119,5 +133,5 @@ function askToRollBack(review, steps, decide) {
 
 /** The steps whose effects stand, or may. */
 function standing(steps) {
-  return steps.filter((step) => (step.status === "completed" || step.in_doubt) && step.effect.kind !== "read");
+  return steps.filter((step) => isCall(step) && (step.status === "completed" || step.in_doubt) && step.effect.kind !== "read");
 }

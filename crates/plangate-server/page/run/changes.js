@@ -1,5 +1,6 @@
 // What a step does to files, and what it gave in the rehearsal.
 
+import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { counted, sentence } from "../lib/words.js";
@@ -17,10 +18,12 @@ const USUAL = { files: 100, openFiles: 30, lines: 400 };
 
 export function changesOf(step) {
   const { changes, notes, output } = step.diff;
+  // A new file's content already stands among the parameters of its write.
+  const isOpen = ({ kind }, index) => index < USUAL.openFiles && kind !== "deleted" && !(kind === "added" && step.tool === "fs.write");
   return [
     rehearsal(step),
     output !== undefined && outputOf(step, output),
-    changes.length > 0 && fileList(step, changes),
+    changes.length > 0 && fileList(changes, isOpen),
     notes.map((note) => h("p.conditions", note.text)),
   ];
 }
@@ -36,14 +39,26 @@ function outputOf({ tool }, result) {
   return !tool.startsWith("fs.") && fieldTable(leaves(result));
 }
 
-function fileList(step, changes) {
-  // A new file's content already stands among the parameters of its write.
-  const isOpen = ({ kind }, index) => index < USUAL.openFiles && kind !== "deleted" && !(kind === "added" && step.tool === "fs.write");
+/** What has been changed so far, which is fetched from `path` when someone looks. */
+export function changesMade(path) {
+  const body = h("div");
+  const draw = ({ changes, notes }) =>
+    fill(body, h("p.conditions", changes.length ? tally(changes) : "No file is changed."), fileList(changes, (_, index) => index < 3), notes.map((note) => h("p.conditions", note.text)));
+  const ontoggle = ({ target }) => target.open && get(path).then(draw, (problem) => fill(body, h("p.refusal", sentence(problem.message))));
+  return h("details.made", { ontoggle }, h("summary", "Changes to files"), body);
+}
+
+export function tally(changes) {
+  const counts = [...Map.groupBy(changes, ({ kind }) => kind)];
+  return counts.map(([kind, all]) => `${all.length.toLocaleString("en")} ${kind}`).join(" · ");
+}
+
+export function fileList(changes, isOpen, usual = USUAL.files) {
   const rows = (count) => changes.slice(0, count).map((change, index) => file(change, isOpen(change, index)));
   const list = h("div.files");
-  const more = changes.length - USUAL.files;
+  const more = changes.length - usual;
   const all = h("button.link", { onclick: () => fill(list, rows(Infinity)) }, `Show ${counted(more, "more file")}`);
-  return fill(list, rows(USUAL.files), more > 0 && all);
+  return fill(list, rows(usual), more > 0 && all);
 }
 
 function file({ path, kind, remark, hunks }, open) {

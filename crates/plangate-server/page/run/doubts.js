@@ -37,6 +37,7 @@ export function doubts(review, steps, decide, obstacle) {
     const step = steps.find(({ id }) => id === doubt.step_id);
     const call = [doubt.undo ? "the undo of step " : "step ", step.index + 1, ", ", h("code", step.tool)];
     const answers = doubt.left ? ["done", "retry", "failed"] : ["accept", "failed"];
+    const key = { name: "idempotency key", value: doubt.idempotency_key };
     const button = (answer) =>
       h("button.button", { onclick: () => confirm(answer, doubt, decide) }, ANSWERS[answer].button);
     return notice(
@@ -47,9 +48,10 @@ export function doubts(review, steps, decide, obstacle) {
         ? [
             h("p", "The call left, and no clear answer came back. Look at the system that it acts on."),
             h("pre", step.error),
+            doubt.result_fields.length > 0 && h("p", "If it happened, its result needs ", h("code", doubt.result_fields.join(", "))),
           ]
         : [h("p", "Its real values show something that the approval did not cover."), doubt.warnings.map(findingNote)],
-      fieldTable(fieldsOf(step, doubt.undo && Boolean(step.undo))),
+      fieldTable([...fieldsOf(step, doubt.undo && Boolean(step.undo), doubt.parameters ?? {}), ...(doubt.left ? [key] : [])]),
       obstacle ? h("p", obstacle) : h("div.buttons", answers.map(button)),
     );
   });
@@ -62,6 +64,7 @@ function confirm(resolution, doubt, decide) {
     "label.field",
     "Its result as JSON, if later steps use it",
     h("textarea.code", { name: "result", rows: 3 }),
+    doubt.result_fields.length > 0 && h("span.hint", "It needs these fields:", h("code", doubt.result_fields.join(", "))),
   );
   const act = ({ result }) => decide("resolve", { step: doubt.step_id, resolution, result: resultOf(result) });
   ask({ ...look, title: button, body: [h("p", effect), takesResult && field], act });

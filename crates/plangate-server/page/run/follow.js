@@ -1,6 +1,7 @@
 // Keeps a run up to date from its stream of events.
 
 import { events, get, pause } from "../lib/api.js";
+import { USUAL } from "./trail.js";
 
 /** Steps' records say all that changes. After any other, the review is read again. */
 const ROUTINE = new Set(["checked", "intent", "ended", "skipped"]);
@@ -11,12 +12,13 @@ const STREAMS = ["plangate-stream-1", "plangate-stream-2"];
 /** Calls `onReview` with each fresh review, and `onProgress` with the records and steps of each batch. */
 export function follow(id, signal, { onReview, onProgress, onProblem }) {
   const path = `/api/runs/${id}`;
-  let [seq, after, stalled, activity, wake] = [0, 0, null, null, () => {}];
+  let [seq, after, stalled, activity, wake] = [0, null, null, null, () => {}];
 
   async function load() {
     const review = await get(`${path}/review`, signal);
     if (review.seq < seq || signal.aborted) return;
     ({ seq, stalled, activity } = review);
+    after ??= Math.max(seq - USUAL, 0);
     onReview(review);
   }
 
@@ -56,6 +58,17 @@ export function follow(id, signal, { onReview, onProgress, onProblem }) {
 
   keepListening();
   return { reload: () => load().finally(() => wake()) };
+}
+
+/** At most `count` records of a run, up to the one numbered `before`. */
+export async function recordsBefore(id, before, count) {
+  const records = [];
+  if (count <= 0) return records;
+  for await (const { data } of events(`/api/runs/${id}/events?after=${Math.max(before - count - 1, 0)}`)) {
+    if (data.seq >= before) break;
+    records.push(data);
+  }
+  return records;
 }
 
 /** Tells `listen` whether it has one of the streams. Browsers have no locks on a page that is served without TLS. */

@@ -3,9 +3,9 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { ago, counted, prose, sentence, statusPill, titleOf } from "../lib/words.js";
-import { isFinished } from "./model.js";
+import { isCall, isFinished } from "./model.js";
 
-const STANDING = {
+export const STANDING = {
   no_undo: "No undo",
   beyond_workspace: "Undone only in the workspace",
   in_doubt: "May have had its effect",
@@ -17,24 +17,32 @@ const STANDING = {
 export function heading(review) {
   const submitted = new Date(review.created_at).toLocaleString();
   return [
-    h("h1", { tabindex: -1 }, review.sheet.rollback && "Rollback of: ", titleOf(review.sheet.title)),
+    h("h1", { tabindex: -1 }, review.sheet.rollback && "Rollback of: ", titleOf(review.sheet.title ?? (review.session && review.sheet.steps[0]?.tool))),
     h(
       "p.byline",
       review.submitter ? h("span", "From ", h("strong", review.submitter)) : h("span", "From the command line"),
+      review.session && h("span", "in ", h("a.link", { href: `#/sessions/${encodeURIComponent(review.session)}` }, review.session)),
       h("time", { title: submitted }, ago(review.created_at)),
-      h("span", counted(review.steps.length, "step")),
+      h("span", counted(review.sheet.rollback ? review.steps.length : review.sheet.steps.filter(isCall).length, "step")),
       h("code", { title: review.run_id }, review.run_id.slice(0, 12)),
     ),
   ];
 }
 
 export function standing(review) {
-  return [h("a.back", { href: "#/" }, icon("back"), "Inbox"), statusPill(review.activity ?? review.status)];
+  return [h("a.back", { href: "#/" }, icon("back"), "Inbox"), h("span.verdict-by", statusPill(review.activity ?? review.status), approvers(review))];
+}
+
+/** Who gave the approval that now counts. */
+function approvers({ decisions }) {
+  const since = decisions.slice(decisions.findLastIndex(({ kind }) => kind === "reopened") + 1);
+  const names = new Set(since.filter(({ kind }) => kind === "approved").map(({ by }) => by?.name ?? "the policy"));
+  return names.size > 0 && h("span", "Approved by ", h("strong", [...names].join(", ")));
 }
 
 /** What a reader must know before anything else. */
 export function notices(review, steps, list) {
-  const { status, reason, stalled, standing: left = [] } = review;
+  const { status, reason, stalled, earlier_run: earlier, standing: left = [] } = review;
   const failed = isFinished(status) && status !== "cancelled" ? steps.filter((step) => step.error !== null && step.status !== "rolled_back") : [];
   const rejecter = review.decisions.findLast((record) => record.kind === "rejected")?.by;
   const failure = (step) => {
@@ -50,8 +58,11 @@ export function notices(review, steps, list) {
     status === "pending" &&
       reason &&
       notice("warn", "warning", "This plan needs a new approval", h("p", sentence(reason))),
+    status === "pending" &&
+      earlier &&
+      notice("warn", "warning", `The same plan ran ${ago(earlier.updated_at)}`, h("p", "Approving it does all of that again. ", h("a.link", { href: `#/runs/${earlier.run_id}` }, "See that run"))),
     review.activity === "interrupted" &&
-      notice("warn", "question", "The process that drove this run has ended", h("p", prose(`\`plangate status ${review.run_id.slice(0, 12)}\` says how to go on.`))),
+      notice("warn", "question", "The process that drove this run has ended", h("p", review.can_resume ? "Resuming it repeats no call that has completed." : prose(`\`plangate status ${review.run_id.slice(0, 12)}\` says how to go on.`))),
     stalled && notice("warn", "warning", "The server cannot go on with this run", h("p", sentence(stalled))),
     review.diff_error && notice("danger", "warning", "Its changes cannot be shown", h("p", sentence(review.diff_error))),
     review.kept && notice("quiet", "undo", "The rollback has kept what it overwrote", h("p", h("code", review.kept))),

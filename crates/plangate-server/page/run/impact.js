@@ -4,10 +4,14 @@ import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { shortened } from "../lib/text.js";
 import { counted, sentence } from "../lib/words.js";
-import { CLAIMED, CONCERNS, FINAL, PRESUMED, UNDO_PAYS, fieldsOf, stepIndex } from "./model.js";
+import { fileList, tally } from "./changes.js";
+import { CLAIMED, CONCERNS, FINAL, PRESUMED, UNDO_PAYS, fieldsOf } from "./model.js";
+import { budgetsLeft, payments } from "./payments.js";
 import { valueOf } from "./values.js";
 
 const LINES = 4;
+const FILES = { label: "Files", icon: "file", tone: "change" };
+const BUDGETS = { label: "Budgets", icon: "pay", tone: "quiet" };
 /** The roles that say most about a call come first, whatever order the plan gave its parameters. */
 const TELLING = ["amount", "recipient", "shell", "sql", "url", "path"];
 
@@ -15,6 +19,8 @@ export function impact(review, steps, list) {
   const rows = CONCERNS.map((concern) => [concern, steps.filter(concern.holds)]);
   const shown = rows.filter(([{ key }, held]) => held.length > 0 || key !== "delete");
   const [final, claimed] = [FINAL, CLAIMED].map((kind) => steps.filter(kind.holds));
+  const changes = review.diff?.changes ?? [];
+  const linkTo = (id, label) => h("button.link", { onclick: () => list.reveal(steps.findIndex((step) => step.id === id)) }, label);
   const caveat = (kind) => {
     const held = steps.filter(kind.holds);
     return held.length > 0 && row(kind, held, () => tools(kind, held, list));
@@ -23,7 +29,11 @@ export function impact(review, steps, list) {
     "section.card.impact",
     { "aria-label": "What this plan does" },
     verdict(review.report.warnings, steps, list),
-    shown.map(([concern, held]) => row(concern, held, () => calls(concern, held, list))),
+    shown.map(([concern, held]) =>
+      row(concern, held, () => (concern.key === "pay" ? payments(review, linkTo) : calls(concern, held, list))),
+    ),
+    changes.length > 0 && row(FILES, changes, () => [h("div", h("p", tally(changes)), fileList(changes, (_, index) => index < 2, 6))]),
+    !steps.some(CONCERNS[0].holds) && review.budgets.length > 0 && row(BUDGETS, review.budgets, () => h("div", budgetsLeft(review.budgets))),
     (final.length > 0 || claimed.length === 0) &&
       row(FINAL, final, () => tools(FINAL, final, list), "All of it can be rolled back"),
     [CLAIMED, UNDO_PAYS, PRESUMED].map(caveat),
@@ -39,8 +49,10 @@ function verdict(warnings, steps, list) {
       h("p", h("strong", "Passed the policy with no findings")),
     );
   }
+  const key = ({ rule, step_id, path }) => `${rule} ${step_id} ${path}`;
+  const owners = new Map(steps.flatMap((step) => step.findings.map((finding) => [key(finding), step])).reverse());
   const line = (finding) => {
-    const step = steps[stepIndex(finding.path)];
+    const step = owners.get(key(finding));
     return h("li", sentence(finding.message), " ", step && stepLink(step, list, `Step ${step.index + 1}`));
   };
   const rest = warnings.length - LINES;
@@ -51,7 +63,7 @@ function verdict(warnings, steps, list) {
     h(
       "div",
       h("strong", `Allowed by the policy, with ${counted(warnings.length, "warning")}`),
-      h("ul", warnings.filter((finding, index) => index < LINES || !steps[stepIndex(finding.path)]).map(line)),
+      h("ul", warnings.filter((finding, index) => index < LINES || !owners.has(key(finding))).map(line)),
       rest > 0 && h("button.link", { onclick: () => list.filter("Warnings") }, "Show every step with a warning"),
     ),
   );
@@ -95,12 +107,9 @@ function tools(kind, held, list) {
   );
 }
 
-/** A harmless first call must not stand for a large payment, or one with a warning. */
+/** A harmless first call must not stand for one with a warning. */
 function weightiestFirst(steps) {
-  const largest = (step) => fieldsOf(step).reduce((most, { amount = 0 }) => Math.max(most, amount.rawJSON ?? amount), 0);
-  const weighed = steps.map((step) => [step, largest(step)]);
-  weighed.sort(([a, ofA], [b, ofB]) => b.findings.length - a.findings.length || ofB - ofA);
-  return weighed.map(([step]) => step);
+  return steps.toSorted((a, b) => b.findings.length - a.findings.length);
 }
 
 function tellingFields(step) {

@@ -2,24 +2,24 @@
 
 /** What a plan can do that a reviewer must know of, the weightiest first. */
 export const CONCERNS = [
-  { key: "pay", label: "Pays", icon: "pay", tone: "pay", holds: (step) => step.effect.moves_money },
-  { key: "send", label: "Sends", icon: "send", tone: "send", holds: (step) => step.effect.sends_data },
+  { key: "pay", label: "Pays", icon: "pay", tone: "pay", holds: does((effect) => effect.moves_money) },
+  { key: "send", label: "Sends", icon: "send", tone: "send", holds: does((effect) => effect.sends_data) },
   {
     key: "delete",
     label: "Deletes",
     icon: "delete",
     tone: "danger",
-    holds: (step) => step.effect.kind === "destructive",
+    holds: does((effect) => effect.kind === "destructive"),
   },
-  { key: "change", label: "Changes", icon: "change", tone: "change", holds: isPlainWrite },
+  { key: "change", label: "Changes", icon: "change", tone: "change", holds: does(isPlainWrite) },
 ];
-export const FINAL = { label: "No undo", icon: "final", tone: "danger", holds: (step) => !step.reversible };
+export const FINAL = { label: "No undo", icon: "final", tone: "danger", holds: does((_, step) => !step.reversible) };
 export const CLAIMED = {
   label: "Plan's own undo",
   icon: "undo",
   tone: "warn",
   note: "Only the plan says that these can be undone.",
-  holds: (step) => step.reversible && step.undo_source === "plan",
+  holds: does((_, step) => step.reversible && step.undo_source === "plan"),
 };
 
 export const UNDO_PAYS = {
@@ -27,7 +27,7 @@ export const UNDO_PAYS = {
   icon: "pay",
   tone: "pay",
   note: "Rolling these back moves money.",
-  holds: (step) => Boolean(step.undo_effect?.moves_money),
+  holds: does((_, step) => Boolean(step.undo_effect?.moves_money)),
 };
 
 export const PRESUMED = {
@@ -35,43 +35,51 @@ export const PRESUMED = {
   icon: "question",
   tone: "quiet",
   note: "Taken to only read, though the policy does not say so.",
-  holds: ({ effect }) => effect.kind === "read" && !effect.declared,
+  holds: does((effect) => effect.kind === "read" && !effect.declared),
 };
-const READS = { label: "Reads", icon: "read", tone: "quiet" };
+export const READS = { label: "Reads", icon: "read", tone: "quiet" };
 
 export const isFinished = (status) => !["pending", "approved", "running", "needs_review"].includes(status);
 
+/** Each has its place in the list as `index`, in the outline as `at`, and in the written plan as `source`. */
 export function stepsOf(review) {
   const marks = new Map(review.marks.map((mark) => [mark.path, mark]));
-  const findings = Map.groupBy(review.report.warnings, (finding) => stepIndex(finding.path));
+  const warnings = review.report.warnings.map((finding, place) => ({ ...finding, line: review.lines[place] }));
+  const findings = Map.groupBy(warnings, ({ step_id, path }) => (step_id?.includes("[") ? step_id : sourceOf(path)));
   const byStep = (part) => Map.groupBy(review.diff?.[part] ?? [], (item) => item.step);
   const [changes, notes, outputs] = ["changes", "notes", "outputs"].map(byStep);
-  return review.sheet.steps.map((step, index) => ({
-    ...step,
-    ...review.steps[index],
-    index,
-    marks,
-    written: review.plan.steps[index],
-    outline: review.outline.steps[index],
-    findings: findings.get(index) ?? [],
-    diff: { changes: changes.get(step.id) ?? [], notes: notes.get(step.id) ?? [], output: outputs.get(step.id)?.[0].result },
-  }));
+  return review.sheet.steps.map((step, index) => {
+    const at = review.indexes[index];
+    const outline = review.outline.steps[at];
+    const source = outline.in_loop?.written ?? at;
+    return Object.assign(step, review.steps[index], {
+      index,
+      at,
+      source,
+      outline,
+      marks,
+      written: review.plan.steps[source],
+      findings: [...(findings.get(source) ?? []), ...(findings.get(step.id) ?? [])],
+      diff: { changes: changes.get(step.id) ?? [], notes: notes.get(step.id) ?? [], output: outputs.get(step.id)?.[0].result },
+    });
+  });
 }
 
 /** What a step does: one concern or more, or else that it only reads. */
 export function concernsOf(step) {
   const held = CONCERNS.filter((concern) => concern.holds(step));
-  return held.length ? held : [READS];
+  return held.length || !isCall(step) || step.is_skipped ? held : [READS];
 }
 
 /** The findings that are about data on its way from one step to another. */
 export function leaksOf(steps) {
-  const leak = (step, finding) => ({ from: stepIndex(finding.metadata.source_path), to: step.index, finding });
+  const places = new Map(steps.map((step) => [step.at, step.index]));
+  const leak = (step, finding) => ({ from: places.get(sourceOf(finding.metadata.source_path)), to: step.index, finding });
   const all = steps.flatMap((step) => step.findings.map((finding) => leak(step, finding)));
   return all.filter(({ from, to }) => steps[from] && from !== to);
 }
 
-export function stepIndex(pointer) {
+function sourceOf(pointer) {
   return Number(String(pointer).match(/^\/steps\/(\d+)/)?.[1] ?? NaN);
 }
 
@@ -87,13 +95,23 @@ export function leaves(value, path = "", name = "") {
 }
 
 /** The leaves of the parameters of a step's call or its undo, with their marks. */
-export function fieldsOf(step, ofUndo = false) {
-  const root = `/steps/${step.index}${ofUndo ? "/undo" : ""}/parameters`;
-  const found = leaves((ofUndo ? step.undo : step).parameters, root);
+export function fieldsOf(step, ofUndo = false, parameters = (ofUndo ? step.undo : step).parameters) {
+  const root = `/steps/${step.source ?? step.index}${ofUndo ? "/undo" : ""}/parameters`;
+  const found = leaves(parameters, root);
   const given = found.filter(({ path, value }) => path !== root || JSON.stringify(value) !== "{}");
   return given.map((leaf) => ({ role: "plain", gaps: [], ...step.marks.get(leaf.path), ...leaf }));
 }
 
-function isPlainWrite({ effect }) {
+/** A loop whose items are listed makes no call of its own, nor does the head of a group. */
+export function isCall({ for_each, tool }) {
+  return !for_each || (for_each.items === null && tool !== "");
+}
+
+/** Makes a test of steps from one of their effects. A step that is sure to be skipped has none. */
+function does(test) {
+  return (step) => isCall(step) && !step.is_skipped && test(step.effect, step);
+}
+
+function isPlainWrite(effect) {
   return effect.kind === "write" && !effect.moves_money && !effect.sends_data;
 }

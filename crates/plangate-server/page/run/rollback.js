@@ -6,9 +6,8 @@ import { buttons, obstacle } from "./actions.js";
 import { doubts } from "./doubts.js";
 import { heading, notice, standing, terms } from "./header.js";
 import { stepCard } from "./step.js";
-import { trail } from "./trail.js";
 
-export function rollbackScreen(review, { me, records, decide }) {
+export function rollbackScreen(review, { me, log, decide }) {
   const findings = Map.groupBy(review.sheet.warnings, (finding) => finding.step_id);
   const unstarted = { status: "pending", attempts: 0, result: null, error: null };
   const steps = review.sheet.steps.map((step, index) => ({
@@ -21,7 +20,6 @@ export function rollbackScreen(review, { me, records, decide }) {
     written: {},
     findings: findings.get(step.id) ?? [],
   }));
-  const log = trail(records);
   const [state, alerts, choices] = [slot("div.standing", { role: "status" }), slot("div.notices"), slot("div.buttons")];
   const words = h("div.summary");
 
@@ -38,7 +36,7 @@ export function rollbackScreen(review, { me, records, decide }) {
     log.update();
   }
 
-  const calls = h("section.steps", h("h2.section", "Undo calls, in order"), h("ol.card.step-list", steps.map(stepCard)));
+  const calls = h("section.steps", h("h2.section", "Undo calls, in order"), h("ol.card.step-list", steps.map((step) => stepCard(step))));
   const element = h(
     "div.run",
     h("article", h("header.run-head", state, heading(review)), alerts, calls, log.element, terms(review)),

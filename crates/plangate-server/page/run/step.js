@@ -1,37 +1,49 @@
 // One step: its call as it will be made, and what came of it.
 
-import { h, slot } from "../lib/dom.js";
+import { fill, h, slot } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { counted, statusPill } from "../lib/words.js";
+import { counted, sentence, statusPill } from "../lib/words.js";
 import { changesOf } from "./changes.js";
-import { CLAIMED, FINAL, concernsOf, fieldsOf, leaves } from "./model.js";
+import { CLAIMED, FINAL, concernsOf, fieldsOf, isCall, leaves } from "./model.js";
 import { fieldTable, findingNote } from "./values.js";
 
-/** The element, with an `update` that shows the step's latest status. */
-export function stepCard(step) {
+/** The element, with an `update` that shows the step's latest status. `resultOf` fetches a result that is large. */
+export function stepCard(step, resultOf) {
   const [state, outcome] = [slot("span.step-state"), slot("div.outcome")];
-  const [fields, undoFields] = [fieldsOf(step), step.undo ? fieldsOf(step, true) : []];
+  const [fields, undoFields] = [isCall(step) ? fieldsOf(step) : [], step.undo && isCall(step) ? fieldsOf(step, true) : []];
   const paths = new Set([...fields, ...undoFields].map((field) => field.path));
   const card = h(
     "li.step",
-    { tabindex: -1, "data-index": step.index },
+    { tabindex: -1, "data-index": step.index, "data-in-loop": Boolean(step.in_loop), "data-skipped": step.is_skipped },
     h("span.number", step.index + 1),
-    h("header", h("h3", step.tool), h("span.step-id", step.id), h("span.tags", tags(step), state)),
+    h("header", h("h3", isCall(step) ? step.tool : "for each"), h("span.step-id", step.id), h("span.tags", tags(step), state)),
     step.description && h("p.description", step.description),
+    control(step),
     fieldTable(fields, step.findings),
     step.findings.filter((finding) => !paths.has(finding.path)).map(findingNote),
     step.diff && changesOf(step),
-    undo(step, undoFields),
-    conditions(step),
+    isCall(step) && [undo(step, undoFields), conditions(step)],
     outcome,
   );
   card.update = () => {
     card.dataset.status = step.status;
     state.show(step.status, () => step.status !== "pending" && statusPill(step.status));
-    outcome.show([step.attempts, step.error, step.result === null], () => result(step));
+    outcome.show([step.attempts, step.error, step.result === null, step.result_omitted], () => result(step, resultOf));
   };
   card.update();
   return card;
+}
+
+/** How often the step runs, and whether. */
+function control({ for_each: loop, when, is_skipped, status }) {
+  const line = (name, ...words) => h("p.control", icon(name), h("span", words));
+  const list = typeof loop?.list === "string" && [" of ", h("code", loop.list)];
+  const count = loop && (loop.items === null ? `Up to ${counted(loop.max_items, "item")}` : counted(loop.items, "item"));
+  return [
+    loop && line("loop", h("strong", count), list, loop.parallel > 1 && `, ${loop.parallel} at a time`),
+    when && line("question", "Only if ", h("code", when)),
+    is_skipped && status === "pending" && line("stop", h("strong", "Will be skipped")),
+  ];
 }
 
 function tags(step) {
@@ -69,12 +81,14 @@ function conditions({ effect, retries, reversible, undo, beyond, written, isUndo
   return notes.length > 0 && h("p.conditions", notes.join(" · "));
 }
 
-function result({ attempts, error, result }) {
+function result({ id, attempts, error, result, result_omitted }, resultOf) {
   const body = h("div");
-  const ontoggle = () => body.hasChildNodes() || body.append(h("div", fieldTable(leaves(result))));
+  const load = async () => fieldTable(leaves(result_omitted ? await resultOf(id) : result));
+  const ontoggle = async ({ target }) =>
+    target.open && fill(body, await load().catch((problem) => h("p.refusal", sentence(problem.message))));
   return [
     error && h("pre.error", error),
     attempts > 1 && h("p.conditions", counted(attempts, "attempt")),
-    result !== null && h("details", { ontoggle }, h("summary", "Result"), body),
+    (result !== null || result_omitted) && h("details", { ontoggle }, h("summary", "Result"), body),
   ];
 }

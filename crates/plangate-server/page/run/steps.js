@@ -18,7 +18,7 @@ const FILTERS = [
   { label: "Trouble", holds: (step) => step.error !== null },
 ];
 
-export function stepList(steps) {
+export function stepList(steps, resultOf) {
   const [chips, list, pager] = [slot("div.chips"), h("ol.card.step-list", { tabindex: -1 }), h("div.pager")];
   const search = h("input", { type: "search", placeholder: "Find in steps", "aria-label": "Find in steps" });
   let [chosen, cards] = [FILTERS[0], []];
@@ -26,7 +26,7 @@ export function stepList(steps) {
   function show(page) {
     const wanted = search.value.toLowerCase();
     const matching = steps.filter((step) => chosen.holds(step) && (!wanted || textOf(step).includes(wanted)));
-    cards = matching.slice(page * PAGE, (page + 1) * PAGE).map(stepCard);
+    cards = matching.slice(page * PAGE, (page + 1) * PAGE).map((step) => stepCard(step, resultOf));
     fill(list, cards.length ? cards : h("li.none", steps.length ? "No step matches." : "This plan has no steps."));
     fill(pager, matching.length > PAGE && pageButtons(page, matching.length, turnTo));
     update();

@@ -2,9 +2,9 @@
 
 import { h, slot } from "../lib/dom.js";
 import { shortened } from "../lib/text.js";
-import { STATUSES } from "../lib/words.js";
+import { STATUSES, counted } from "../lib/words.js";
 
-const PAGE = 100;
+export const USUAL = 100;
 const ENDS = { done: "completed", fail: "failed", review: "has an unknown outcome" };
 const RULINGS = {
   pass: "passed its second check",
@@ -37,31 +37,39 @@ const WORDING = {
   intent: (record) => [call(record), record.attempt > 1 ? ` was called, attempt ${record.attempt}` : " was called"],
   ended: (record) => [call(record), ` ${ENDS[record.then] ?? "will be tried again"}`, because(record.error)],
   changes_dropped: () => "Its checkpoints were dropped",
-  skipped: (record) => [call(record), " was skipped"],
+  skipped: (record) => [call(record), record.ruled_out ? " was skipped by a condition" : " was skipped"],
+  unrolled: (record) => [call(record), ` began its loop over ${counted(record.items, "item")}`],
   resolved: (record) => [who(record.by.name), " resolved ", call(record), ` ${RESOLUTIONS[record.resolution]}`],
   cancelled: ({ by }) => [who(by), " cancelled the run"],
   rollback_asked: (record) => [
     who(record.by ?? "A failure"),
     " began a rollback",
     record.step_id && [" to ", call(record)],
-    record.skip && `, skipping step ${record.skip.map((step) => step + 1).join(", ")}`,
+    record.skip && `, skipping ${counted(record.skip.length, "step")}`,
   ],
   nothing_to_undo: ({ by }) => [who(by), " asked for a rollback, which had nothing to undo"],
   stopped: ({ status }) => ["The run stopped: ", who(STATUSES[status].label.toLowerCase())],
   pruned: () => "The results were pruned",
 };
 
-export function trail(records) {
+/** `loadEarlier` gives the records before the one with a number. */
+export function trail(loadEarlier) {
   const list = slot("ol.trail");
-  let shown = PAGE;
-  const update = () => list.show([records.length, shown], draw);
-  const onclick = () => update((shown *= 4));
-  const draw = () => [
-    records.length > shown &&
-      h("li", h("button.link", { onclick }, `Show earlier records (${records.length - shown})`)),
-    records.slice(-shown).map(line),
-  ];
-  return { element: h("section", h("h2.section", "Audit trail"), list), update };
+  let [records, shown] = [[], USUAL];
+  const update = () => list.show([records.at(-1)?.seq, records.length, shown], draw);
+  const onclick = async () => {
+    shown *= 4;
+    const earlier = await loadEarlier(records[0].seq, shown - records.length).catch(() => []);
+    records = [...earlier.filter((record) => record.seq < records[0].seq), ...records];
+    update();
+  };
+  const draw = () => {
+    const latest = records.slice(-shown);
+    const hidden = (latest[0]?.seq ?? 1) - 1;
+    return [hidden > 0 && h("li", h("button.link", { onclick }, `Show earlier records (${hidden})`)), latest.map(line)];
+  };
+  const add = (batch) => (records = records.concat(batch).slice(-shown));
+  return { element: h("section", h("h2.section", "Audit trail"), list), update, add };
 }
 
 function line(record) {

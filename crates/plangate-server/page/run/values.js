@@ -13,7 +13,7 @@ export function fieldTable(fields, findings = []) {
   const byPath = Map.groupBy(findings, (finding) => finding.path);
   const row = (field) => {
     const found = byPath.get(field.path) ?? [];
-    const cell = h("dd", foldedValue(field, found.length > 0), found.map(findingNote));
+    const cell = h("dd", isScript(field) ? script(field, found) : foldedValue(field, found.length > 0), found.map(findingNote));
     return h("div.field-row", h("dt", field.name || "value"), cell);
   };
   const stays = (field, index) => index < USUAL.fields || byPath.has(field.path);
@@ -26,12 +26,12 @@ export function fieldTable(fields, findings = []) {
   return fields.length > 0 && [table, hidden > 0 && h("button.link", { onclick }, `Show ${hidden} more`)];
 }
 
-export function findingNote({ message, detail, rule, severity }) {
+export function findingNote({ message, detail, rule, severity, line }) {
   return h(
     "div.finding",
     { "data-tone": "warn" },
     icon("warning"),
-    h("p", h("strong", sentence(message)), " ", detail && sentence(detail), h("span.rule", `${rule} · ${severity}`)),
+    h("p", h("strong", line && `Line ${line}: `, sentence(message)), " ", detail && sentence(detail), h("span.rule", `${rule} · ${severity}`)),
   );
 }
 
@@ -40,6 +40,20 @@ export function valueOf({ value, role, gaps = [] }, length = Infinity) {
   const isText = typeof value === "string" && value !== "";
   const text = isText ? value : JSON.stringify(value);
   return h("span.value", { "data-role": role, "data-literal": !isText }, pieces(text, gaps, length));
+}
+
+function isScript({ role, value }) {
+  return ["shell", "sql"].includes(role) && typeof value === "string" && value.trimEnd().includes("\n");
+}
+
+/** It is shown whole, since its last line can do as much as its first. */
+function script(field, findings) {
+  const flagged = new Set(findings.map((finding) => finding.line));
+  const line = (value, index) => {
+    const gaps = field.gaps.filter((gap) => value.includes(gap.text));
+    return h("li", { "data-flagged": flagged.has(index + 1) }, value && valueOf({ ...field, value, gaps }));
+  };
+  return h("ol.script", field.value.trimEnd().split("\n").map(line));
 }
 
 function foldedValue(field, isFlagged) {
@@ -58,7 +72,8 @@ function pieces(text, gaps, length) {
   let done = 0;
   for (const gap of gaps) {
     const start = text.indexOf(gap.text, done);
-    if (start < 0 || start >= length) break;
+    if (start < 0) continue;
+    if (start >= length) break;
     shown.push(text.slice(done, start), gapChip(gap));
     done = start + gap.text.length;
   }
@@ -68,6 +83,7 @@ function pieces(text, gaps, length) {
 function gapChip({ text, root, keys }) {
   if (root === "secrets")
     return h("span.gap", { title: `${text}: filled in at the call, never shown` }, icon("key"), keys[0]);
-  const below = (keys[0] === "result" ? keys.slice(1) : keys).join(".") || "result";
-  return h("span.gap", { title: `${text}: known only at run time` }, icon("clock"), `${root} → ${below}`);
+  const below = (keys[0] === "result" ? keys.slice(1) : keys).join(".") || (root !== "item" && "result");
+  const label = root ? [root, below].filter(Boolean).join(" → ") : text.slice(2, -2).trim();
+  return h("span.gap", { title: `${text}: known only at run time` }, icon("clock"), label);
 }

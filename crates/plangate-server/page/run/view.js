@@ -1,14 +1,15 @@
 // One run's screen, put together and kept current.
 
 import { graph } from "../graph/draw.js";
-import { Problem, post } from "../lib/api.js";
+import { Problem, get, post } from "../lib/api.js";
 import { askAbout } from "../lib/dialog.js";
 import { fill, h, slot } from "../lib/dom.js";
-import { empty } from "../lib/empty.js";
-import { STATUSES, sentence, titleOf } from "../lib/words.js";
+import { failure } from "../lib/empty.js";
+import { STATUSES, titleOf } from "../lib/words.js";
 import { buttons, obstacle, summary } from "./actions.js";
+import { changesMade } from "./changes.js";
 import { doubts } from "./doubts.js";
-import { follow } from "./follow.js";
+import { follow, recordsBefore } from "./follow.js";
 import { heading, notices, standing, terms } from "./header.js";
 import { impact } from "./impact.js";
 import { stepsOf } from "./model.js";
@@ -16,45 +17,40 @@ import { rollbackScreen } from "./rollback.js";
 import { stepList } from "./steps.js";
 import { trail } from "./trail.js";
 
-export function showRun(main, { id, me, signal, onChange }) {
-  const records = [];
-  let screen, shownTerms, shown;
+export function showRun(main, { id, me, signal, onChange, onNext, onFound }) {
+  const log = trail((before, count) => recordsBefore(id, before, count));
+  let screen, shownTerms, shownShape, shown, hasWaited;
   signal.addEventListener("abort", () => askAbout(null));
 
   const feed = follow(id, signal, {
     onReview(review) {
-      shown = review;
-      if (shownTerms !== termsOf(review)) askAbout(null);
+      if (review.run_id !== id) return onFound(history.replaceState(null, "", `#/runs/${review.run_id}`));
+      const [isNew, hasMore] = [shownTerms !== termsOf(review), shownShape !== shapeOf(review)];
+      [shown, shownTerms, shownShape] = [review, termsOf(review), shapeOf(review)];
+      hasWaited ||= isWaiting(review);
+      if (isNew) askAbout(null);
       askAbout(subjectOf(review));
-      if (shownTerms === termsOf(review)) screen.review(review);
-      else {
-        shownTerms = termsOf(review);
-        screen = (review.sheet.rollback ? rollbackScreen : runScreen)(review, { me, records, decide });
+      if (isNew || hasMore) {
+        screen = (review.sheet.rollback ? rollbackScreen : runScreen)(review, { me, log, decide, onNext: hasWaited && onNext });
         fill(main, screen.element);
-        main.querySelector("h1").focus({ preventScroll: true });
-      }
+      } else screen.review(review);
+      if (isNew) main.querySelector("h1").focus({ preventScroll: true });
       onChange();
     },
     onProgress(batch, steps) {
-      batch.forEach((record) => records.push(record));
+      log.add(batch);
       screen.progress(batch, steps);
     },
-    onProblem(problem) {
-      const title = problem.code === "not_found" ? "There is no such run" : "This run cannot be shown";
-      fill(
-        main,
-        empty("warning", title, h("p", sentence(problem.message)), h("a.button", { href: "#/" }, "Back to the inbox")),
-      );
-    },
+    onProblem: (problem) => fill(main, failure("run", problem)),
   });
 
   /** A refusal means that the screen is out of date, so the run is read again either way. */
   async function decide(action, body) {
     const { seq } = shown;
-    const failure = await post(`/api/runs/${id}/${action}`, body).catch((problem) => problem);
+    const refusal = await post(`/api/runs/${id}/${action}`, body).then(() => null, (problem) => problem);
     await feed.reload().catch(() => {});
-    if (!failure) return;
-    if (failure.code !== "unreachable") throw failure;
+    if (!refusal) return;
+    if (refusal.code !== "unreachable") throw refusal;
     // The request may have arrived although its answer did not.
     if (shown.decisions.some((record) => record.seq > seq && (record.by?.name ?? record.by) === me.name)) return;
     const error = "the server did not answer, so your decision may or may not be on record. This page shows it if it is";
@@ -75,10 +71,22 @@ function termsOf(review) {
   return JSON.stringify([review.digest, review.report, review.sheet.rollback]);
 }
 
-function runScreen(review, { me, records, decide }) {
+/** Under the same terms, a run still finds its loops' items and the amounts of its payments. */
+function shapeOf({ outline, payments }) {
+  return JSON.stringify([outline.steps.length, payments]);
+}
+
+function isWaiting({ status }) {
+  return status === "pending" || status === "needs_review";
+}
+
+function runScreen(review, { me, log, decide, onNext }) {
   const steps = stepsOf(review);
   const byId = new Map(steps.map((step) => [step.id, step]));
-  const [list, log] = [stepList(steps), trail(records)];
+  const path = `/api/runs/${review.run_id}`;
+  const list = stepList(steps, (step) => get(`${path}/steps/${encodeURIComponent(step)}/result`));
+  const made = steps.some(({ tool, effect }) => /^(fs\.|shell\.run$)/.test(tool) && effect.kind !== "read") && changesMade(`${path}/diff`);
+  const next = onNext && h("button.button.next", { onclick: onNext }, "Next", h("kbd", { "aria-hidden": "true" }, "J"));
   const picture = graph(steps, list.reveal);
   const [state, alerts] = [slot("div.standing", { role: "status" }), slot("div.notices")];
   const [words, choices] = [h("div.summary"), slot("div.buttons")];
@@ -87,33 +95,38 @@ function runScreen(review, { me, records, decide }) {
   function draw() {
     isDue = false;
     element.dataset.status = review.status;
-    state.show([review.status, review.activity], () => standing(review));
+    if (made) made.hidden = review.pruned || steps.every((step) => step.attempts === 0);
+    state.show([review.status, review.activity, review.decisions.length], () => standing(review));
     const errors = steps.map((step) => step.error).filter(Boolean).slice(0, 3);
     alerts.show([review.status, review.activity, review.doubts, review.stalled, review.standing, errors], () => [
       notices(review, steps, list),
       review.status !== "running" && doubts(review, steps, decide, obstacle(review, me, "resolve")),
     ]);
     fill(words, summary(review, steps, me));
-    choices.show([review.status, review.standing, review.pruned], () => buttons(review, steps, me, decide));
+    choices.show([review.status, review.standing, review.pruned, review.can_resume], () => [
+      buttons(review, steps, me, decide),
+      onNext && !isWaiting(review) && next,
+    ]);
     [list, picture, log].forEach((part) => part.update());
   }
 
   function takeReview(latest) {
     review = latest;
-    steps.forEach((step, index) => Object.assign(step, { in_doubt: false }, review.steps[index]));
+    steps.forEach((step, index) => Object.assign(step, { in_doubt: false, result_omitted: false }, review.steps[index]));
     draw();
   }
 
   function takeProgress(batch, changed) {
-    for (const { kind, seq, call, result = null, error = null } of batch) {
-      if (kind === "ended" && seq > review.seq && !call.undo) Object.assign(steps[call.step], { result, error });
+    for (const { kind, seq, call, step_id, result = null, result_omitted, error = null } of batch) {
+      if (kind === "ended" && seq > review.seq && !call.undo) Object.assign(byId.get(step_id) ?? {}, { result, result_omitted, error });
     }
-    changed.forEach((step) => Object.assign(byId.get(step.id), step));
+    // A loop's new items come with the review that follows.
+    changed.forEach((step) => Object.assign(byId.get(step.id) ?? {}, step));
     if (!isDue) setTimeout(draw, 80);
     isDue = true;
   }
 
-  const body = [impact(review, steps, list), picture.element, list.element, log.element, terms(review)];
+  const body = [impact(review, steps, list), made, picture.element, list.element, log.element, terms(review)];
   const element = h(
     "div.run",
     h("article", h("header.run-head", state, heading(review)), alerts, body),

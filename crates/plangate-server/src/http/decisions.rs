@@ -70,6 +70,10 @@ pub(super) async fn cancel(State(app): Shared, caller: Caller, RunId(id): RunId)
     decide(&app, &caller, &id, |by| Decision::Cancel { by })
 }
 
+pub(super) async fn resume(State(app): Shared, Reviewer(caller): Reviewer, RunId(id): RunId) -> Answer {
+    block_in_place(|| app.service.resume(&caller, &id)).map(Json)
+}
+
 pub(super) async fn resolve(
     State(app): Shared,
     Reviewer(caller): Reviewer,

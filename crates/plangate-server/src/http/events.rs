@@ -1,8 +1,8 @@
 //! A run's journal as server-sent events.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use axum::Extension;
 use axum::extract::State;
@@ -11,14 +11,18 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use plangate::machine::Record;
-use plangate::{LogLine, Run};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use plangate::{Activity, LogLine, Run, RunStatus, SMALL_RESULT_BYTES, StepStatus};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::extract::{Params, RunId};
 use super::{App, Pass, Shared};
+use crate::Caller;
 use crate::problem::Result;
+
+/// So many records are made ready for a client at a time, however far behind it is.
+const AT_ONCE: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,14 +30,43 @@ pub(super) struct Since {
     after: Option<u64>,
 }
 
+/// The runs that have open streams. All streams of a run read one copy of it.
+#[derive(Default)]
+pub(super) struct Followed(Mutex<HashMap<String, Weak<Mutex<Run>>>>);
+
 struct Follower {
     app: Arc<App>,
     pass: Pass,
-    run: Run,
+    id: String,
+    run: Arc<Mutex<Run>>,
     /// The last record that the client has.
     after: u64,
-    /// The last `progress` that it was sent, without the steps.
-    told: Option<Value>,
+    /// The steps that the records since the last `progress` were about.
+    touched: BTreeSet<usize>,
+    /// The last `progress` that it was sent.
+    told: Option<Position>,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+struct Position {
+    seq: u64,
+    status: RunStatus,
+    stalled: Option<String>,
+    activity: Option<Activity>,
+}
+
+#[derive(Serialize)]
+struct Progress<'a> {
+    #[serde(flatten)]
+    position: &'a Position,
+    steps: Vec<StepProgress<'a>>,
+}
+
+#[derive(Serialize)]
+struct StepProgress<'a> {
+    id: &'a str,
+    status: StepStatus,
+    attempts: u32,
 }
 
 pub(super) async fn stream(
@@ -44,41 +77,74 @@ pub(super) async fn stream(
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
-    let run = block_in_place(|| app.service.open(&pass.caller, &id))?;
-    let follower = Follower { app, pass, run, after: resumed.or(after).unwrap_or_default(), told: None };
+    let (run, after) =
+        (block_in_place(|| shared_run(&app, &pass.caller, &id))?, resumed.or(after).unwrap_or_default());
+    let follower = Follower { app, pass, id, run, after, touched: BTreeSet::new(), told: None };
     let batches = stream::unfold(follower, |mut follower| async { Some((follower.next().await?, follower)) });
     Ok(Sse::new(batches.flat_map(stream::iter).map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()))
+}
+
+fn shared_run(app: &App, caller: &Caller, id: &str) -> Result<Arc<Mutex<Run>>> {
+    let mut followed = app.followed.0.lock().unwrap_or_else(PoisonError::into_inner);
+    followed.retain(|_, run| run.strong_count() > 0);
+    let open = followed.get(id).and_then(Weak::upgrade);
+    if let Some(run) = open.filter(|run| caller.may_see(&run.lock().unwrap_or_else(PoisonError::into_inner)))
+    {
+        return Ok(run);
+    }
+    let run = Arc::new(Mutex::new(app.service.open(caller, id)?));
+    followed.insert(id.to_owned(), Arc::downgrade(&run));
+    Ok(run)
 }
 
 impl Follower {
     /// The stream ends with the run, the server or the token.
     async fn next(&mut self) -> Option<Vec<Event>> {
-        if self.told.is_some() {
-            let goes_on =
-                !self.run.status().is_finished() && self.app.service.catch_up(&mut self.run).await.ok()?;
-            self.app.tokens.holder(&self.pass.token).ok()?.filter(|_| goes_on)?;
+        while !self.told.as_ref().is_some_and(|told| told.status.is_finished()) {
+            self.app.tokens.holder(&self.pass.token).ok()??;
+            let changes = self.app.service.drivers.changes(&self.id);
+            let news = block_in_place(|| self.news()).ok()?;
+            if !news.is_empty() {
+                return Some(news);
+            }
+            self.app.service.pause(changes).await.then_some(())?;
         }
-        block_in_place(|| self.news()).ok()
+        None
     }
 
-    /// The new records, and then where they leave the run and the steps that they are about.
+    /// The next records and, after the last, where they leave the run and the steps that they are about.
     fn news(&mut self) -> Result<Vec<Event>> {
-        let lines = self.run.follow(self.after)?;
-        let state = self.run.state();
-        let stalled = self.app.service.drivers.stalled(&self.run);
-        let mut progress = json!({"seq": state.seq, "status": state.status, "stalled": stalled, "activity": self.run.activity()});
-        if self.told.replace(progress.clone()).as_ref() == Some(&progress) {
-            return Ok(Vec::new());
+        let mut run = self.run.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.after + AT_ONCE as u64 >= run.state().seq {
+            run.refresh()?;
         }
-        let touched: BTreeSet<_> = lines.iter().filter_map(|line| line.record.step()).collect();
-        let step = |index: usize| {
-            let (status, attempts) = (state.step_status(index), state.steps[index].call.attempts);
-            json!({"id": state.terms.steps[index].id, "status": status, "attempts": attempts})
-        };
-        progress["steps"] = touched.into_iter().map(step).collect();
-        self.after = self.after.max(state.seq);
-        let last = Event::default().event("progress").data(progress.to_string());
-        Ok(lines.iter().map(record).chain([last]).collect())
+        let (lines, state) = (run.lines(self.after, AT_ONCE, SMALL_RESULT_BYTES), run.state());
+        self.touched.extend(lines.iter().filter_map(|line| line.record.step()));
+        self.after = lines.last().map_or(self.after, |line| line.seq);
+        let mut events = Vec::from_iter(lines.iter().map(record));
+        if lines.len() == AT_ONCE {
+            return Ok(events);
+        }
+        let stalled = self.app.service.drivers.stalled(&run);
+        let position = Position { seq: state.seq, status: state.status, stalled, activity: run.activity() };
+        if self.told.replace(position.clone()).as_ref() != Some(&position) {
+            let step = |index: usize| StepProgress {
+                id: &state.terms.steps[index].id,
+                status: state.step_status(index),
+                attempts: state.steps[index].call.attempts,
+            };
+            // A second rehearsal may have taken items away. A loop's status follows from its items'.
+            let touched = std::mem::take(&mut self.touched)
+                .into_iter()
+                .filter_map(|index| Some((index, state.terms.outline.steps.get(index)?)));
+            let with_loops = BTreeSet::from_iter(
+                touched.flat_map(|(index, step)| [index, step.in_loop.map_or(index, |place| place.owner)]),
+            );
+            let progress =
+                Progress { position: &position, steps: with_loops.into_iter().map(step).collect() };
+            events.extend(Event::default().event("progress").json_data(progress));
+        }
+        Ok(events)
     }
 }
 

@@ -26,6 +26,9 @@ pub(super) struct Fields<T>(pub T);
 /// A caller who may decide. As an extractor it refuses an agent before the body is parsed.
 pub(super) struct Reviewer(pub Caller);
 
+/// A caller who may see every run.
+pub(super) struct Reader(pub Caller);
+
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Problem;
 
@@ -42,6 +45,15 @@ impl<S: Sync> FromRequestParts<S> for Reviewer {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let caller = Caller::from_request_parts(parts, state).await?;
         caller.require_approver().map(|()| Self(caller))
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Reader {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let caller = Caller::from_request_parts(parts, state).await?;
+        caller.require_reader().map(|()| Self(caller))
     }
 }
 

@@ -14,9 +14,9 @@ use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{App, Shared, page, session};
+use super::{App, Shared, page, sign_in};
 use crate::problem::{Problem, Result};
-use crate::{Caller, Limits};
+use crate::{Caller, Limits, Role};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -60,8 +60,13 @@ async fn admit(app: &App, mut request: Request, next: Next) -> Result<Response> 
     if let Some(file) = page::file(&request) {
         return Ok(file);
     }
-    let token = session::token(app, request.headers()).unwrap_or_default();
+    let token = sign_in::token(app, request.headers()).unwrap_or_default();
     let caller = holder(app, &token)?;
+    let changes_nothing =
+        request.method().is_safe() || ["/api/session", "/api/check"].contains(&request.uri().path());
+    if caller.role == Role::Auditor && !changes_nothing {
+        return Err(Problem::forbidden("an auditor's token only reads"));
+    }
     let share = Arc::new(app.guard.share(&caller, app.service.limits.requests)?);
     let pass = Pass { caller, token, _share: share };
     request.extensions_mut().insert(pass.clone());

@@ -6,12 +6,14 @@ mod events;
 mod extract;
 mod guard;
 mod impatient;
+mod metrics;
 mod operations;
 mod page;
 mod plans;
 mod proxy;
 mod runs;
-mod session;
+mod sessions;
+mod sign_in;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
+use axum::http::{StatusCode, Uri};
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
 use plangate::{Context, Gate};
@@ -42,6 +44,8 @@ pub struct Settings {
     pub address: SocketAddr,
     /// The names that requests may call the server by, besides loopback's and its address.
     pub hosts: Vec<String>,
+    /// Where people reach the page, if not at `address`. Notifications link to it.
+    pub public_url: Option<String>,
     /// The context of every plan.
     pub context: Context,
     /// How much it takes on.
@@ -52,8 +56,15 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (hosts, context, limits) = Default::default();
-        Self { address: (Ipv4Addr::LOCALHOST, 7526).into(), hosts, context, limits, wait: DEFAULT_WAIT }
+        let (hosts, public_url, context, limits) = Default::default();
+        Self {
+            address: (Ipv4Addr::LOCALHOST, 7526).into(),
+            hosts,
+            public_url,
+            context,
+            limits,
+            wait: DEFAULT_WAIT,
+        }
     }
 }
 
@@ -71,7 +82,8 @@ struct App {
     address: SocketAddr,
     guard: guard::Guard,
     proxies: proxy::Proxies,
-    metrics: operations::Metrics,
+    followed: events::Followed,
+    metrics: metrics::Metrics,
 }
 
 type Shared = axum::extract::State<Arc<App>>;
@@ -79,7 +91,8 @@ type Shared = axum::extract::State<Arc<App>>;
 impl Server {
     /// Listens, starts the MCP servers, and takes up the runs that an earlier server left.
     pub fn bind(gate: Gate, settings: Settings) -> Result<Self> {
-        let Settings { address, hosts, context, limits, wait } = settings;
+        let Settings { address, mut hosts, public_url, context, limits, wait } = settings;
+        hosts.extend(public_url.as_deref().map(host_of).transpose()?);
         let runtime = process::runtime()?;
         let listener = runtime
             .block_on(TcpListener::bind(address))
@@ -87,19 +100,18 @@ impl Server {
         let address = listener.local_addr()?;
         let tokens = Arc::new(Tokens::open(gate.store()?)?);
         let charge = Charge::Server(Arc::clone(&tokens));
-        let proxies = proxy::Proxies::new(&gate, wait)?;
+        let (proxies, metrics) = (proxy::Proxies::new(&gate, wait)?, metrics::Metrics::new(&gate)?);
+        gate.store()?.set_page_url(public_url.unwrap_or_else(|| url_of(address)).trim_end_matches('/'))?;
         let service = Arc::new(Service::start(gate, context, limits, charge, &runtime)?);
         let guard = guard::Guard::new(address, hosts);
-        let app = Arc::new(App { service, tokens, address, guard, proxies, metrics: Default::default() });
+        let app =
+            Arc::new(App { service, tokens, address, guard, proxies, metrics, followed: Default::default() });
         Ok(Self { app, listener, stop: Stop::default(), runtime })
     }
 
     /// Where a client on this machine reaches it.
     pub fn url(&self) -> String {
-        match self.app.address {
-            address if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
-            address => format!("http://{address}"),
-        }
+        url_of(self.app.address)
     }
 
     /// If the store has never had an approver, makes one of this name and gives the link that signs them in.
@@ -137,6 +149,26 @@ impl Server {
     }
 }
 
+fn url_of(address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        format!("http://localhost:{}", address.port())
+    } else {
+        format!("http://{address}")
+    }
+}
+
+/// The page's own addresses start at `/`, so it cannot be served below a path.
+fn host_of(public_url: &str) -> Result<String> {
+    let is_a_site = |url: &Uri| {
+        matches!(url.scheme_str(), Some("http" | "https"))
+            && url.path_and_query().is_none_or(|path| path == "/")
+    };
+    let url = public_url.parse().ok().filter(is_a_site).filter(|_| !public_url.contains(['@', '#']));
+    url.and_then(|url: Uri| Some(url.authority()?.to_string())).ok_or_else(|| {
+        Problem::bad_request("the public URL must be like `https://gate.example.com`, with no path")
+    })
+}
+
 fn router(app: &Arc<App>) -> Router {
     Router::new()
         .route("/api/check", post(plans::check))
@@ -151,9 +183,15 @@ fn router(app: &Arc<App>) -> Router {
         .route("/api/runs/{id}/cancel", post(decisions::cancel))
         .route("/api/runs/{id}/resolve", post(decisions::resolve))
         .route("/api/runs/{id}/rollback", post(decisions::roll_back))
-        .route("/api/session", get(session::read).post(session::sign_in).delete(session::sign_out))
+        .route("/api/runs/{id}/resume", post(decisions::resume))
+        .route("/api/runs/{id}/steps/{step}/result", get(runs::result))
+        .route("/api/sessions", get(sessions::list))
+        .route("/api/sessions/{name}", get(sessions::read))
+        .route("/api/sessions/{name}/diff", get(sessions::diff))
+        .route("/api/sessions/{name}/rollback", post(sessions::roll_back))
+        .route("/api/session", get(sign_in::read).post(sign_in::sign_in).delete(sign_in::sign_out))
         .route("/health", get(operations::health))
-        .route("/metrics", get(operations::metrics))
+        .route("/metrics", get(metrics::read))
         .route("/openapi.json", get(operations::openapi))
         .route("/proxy", post(proxy::post))
         .route_service("/mcp", mcp::over_http(&app.service))

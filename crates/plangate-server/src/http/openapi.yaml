@@ -4,7 +4,7 @@ info:
   title: plangate
   description: >-
     Agents check and submit plans, people decide, and the server runs what was approved. An agent's token sees only
-    its own runs; an operation with `x-role: approver` refuses it.
+    its own runs; an operation with `x-role: approver` refuses it. An auditor's reads all that an approver's does.
 security: [{token: []}]
 
 paths:
@@ -48,6 +48,7 @@ paths:
       summary: Hand in a plan, which starts once it is approved
       parameters:
         - {name: Idempotency-Key, in: header, schema: {type: string}, description: The same key gives the same run.}
+        - {name: traceparent, in: header, schema: {type: string}, description: The trace that the run is a part of.}
         - {name: again, in: query, schema: {type: boolean}, description: Make a new run though the plan's last one is unfinished.}
         - {name: rehearse, in: query, schema: {type: boolean}, description: Try it on a private view of the workspace first.}
       requestBody: *plan
@@ -66,6 +67,12 @@ paths:
       summary: Runs, the latest first
       parameters:
         - {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/RunStatus"}}}
+        - {name: q, in: query, schema: {type: string}, description: "Words in the id, title, people or first calls."}
+        - {name: agent, in: query, schema: {type: string}, description: Who handed it in.}
+        - {name: approver, in: query, schema: {type: string}}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time}}
+        - {name: plans_only, in: query, schema: {type: boolean}, description: Leave out the calls of sessions.}
         - {name: before, in: query, schema: {type: integer}, description: The `next` of the page before.}
         - {name: limit, in: query, schema: {type: integer, default: 50, minimum: 1, maximum: 500}}
       responses:
@@ -109,7 +116,7 @@ paths:
       operationId: diff
       summary: What the run will change in files if it waits to start, or else what it has changed
       x-role: approver
-      responses:
+      responses: &diff
         "200":
           description: The changes, with secrets masked.
           content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}
@@ -126,7 +133,8 @@ paths:
         "200":
           description: >-
             A `record` event is one record of the journal, with `seq`, `at` and `kind`. After each batch, a `progress`
-            event has the run's `status` and that of the `steps` that the batch was about.
+            event has the run's `status` and that of the `steps` that the batch was about. A large result is left
+            out, and `result_omitted` says so.
           content: {text/event-stream: {schema: {type: string}}}
         default: *problem
   /api/runs/{id}/approve:
@@ -196,6 +204,72 @@ paths:
                 skip: {type: array, items: {type: string}, description: The steps to leave standing.}
                 force: {type: boolean, description: "Put back files that have changed since, and keep copies of them."}
       responses: *run
+  /api/runs/{id}/resume:
+    parameters: *id
+    post:
+      operationId: resume
+      summary: Go on with a run that failed, was cancelled or lost its process
+      x-role: approver
+      responses: *run
+  /api/runs/{id}/steps/{step}/result:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+      - {name: step, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getResult
+      summary: One step's whole result
+      responses:
+        "200": {description: "The result, with secrets masked.", content: {application/json: {schema: {}}}}
+        default: *problem
+  /api/sessions:
+    get:
+      operationId: listSessions
+      summary: Sessions, the one with the latest call first
+      x-role: approver
+      parameters: [{name: limit, in: query, schema: {type: integer, default: 50}}]
+      responses:
+        "200":
+          description: As `plangate sessions` gives them.
+          content: {application/json: {schema: {type: object, required: [sessions]}}}
+        default: *problem
+  /api/sessions/{name}:
+    parameters: &name [{name: name, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: getSession
+      summary: A session's latest calls, refused ones too
+      x-role: approver
+      parameters: [{name: limit, in: query, schema: {type: integer, default: 200}}]
+      responses:
+        "200":
+          description: The calls in order, without large results, and how many came `earlier`.
+          content: {application/json: {schema: {type: object, required: [session, earlier, calls]}}}
+        default: *problem
+  /api/sessions/{name}/diff:
+    parameters: *name
+    get:
+      operationId: sessionDiff
+      summary: What a session's calls have changed in files
+      x-role: approver
+      responses: *diff
+  /api/sessions/{name}/rollback:
+    parameters: *name
+    post:
+      operationId: rollBackSession
+      summary: Cancel a session's waiting calls and undo the others, latest first
+      x-role: approver
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                skip: {type: array, items: {type: string}, description: The runs to leave standing.}
+                force: {type: boolean, description: "Put back files that have changed since, and keep copies of them."}
+      responses:
+        "200":
+          description: What was undone, and what stands.
+          content: {application/json: {schema: {type: object, required: [cancelled, undone, standing]}}}
+        default: *problem
   /api/session:
     get:
       operationId: whoAmI
@@ -208,7 +282,7 @@ paths:
               schema:
                 type: object
                 required: [name, role]
-                properties: {name: {type: string}, role: {enum: [agent, approver]}}
+                properties: {name: {type: string}, role: {enum: [agent, approver, auditor]}}
         default: *problem
     post:
       operationId: signIn
@@ -256,7 +330,7 @@ paths:
       operationId: metrics
       summary: Metrics for Prometheus
       responses:
-        "200": {description: Runs by status and answers by code., content: {text/plain: {schema: {type: string}}}}
+        "200": {description: "Runs, findings, calls, waits for approval and answers.", content: {text/plain: {schema: {type: string}}}}
         default: *problem
   /openapi.json:
     get:
@@ -316,6 +390,8 @@ components:
               status: {enum: [pending, running, completed, failed, skipped, needs_review, rolled_back]}
               attempts: {type: integer}
               result: {}
+              result_omitted: {type: boolean, description: "In a review, whether a result is left out for its size."}
+              in_loop: {type: string, description: The loop that it is a part of.}
               error: {type: [string, "null"]}
               in_doubt: {type: boolean, description: "A write that has not completed, but may have had its effect."}
     Review:
@@ -333,6 +409,10 @@ components:
             marks: {type: array, items: {type: object}, description: Values with a role or a part that the run fills in.}
             diff: {$ref: "#/components/schemas/Diff"}
             diff_error: {type: string, description: Why the changes that an approval covers cannot be shown.}
+            payments: {type: object, description: "The totals, the payees and the largest amounts, in words."}
+            budgets: {type: array, items: {type: object}, description: What is left of the budgets that it draws on.}
+            earlier_run: {type: [object, "null"], description: The latest run of the same plan in the last week.}
+            can_resume: {type: boolean}
             doubts: {type: array, items: {type: object}, description: The calls that wait to be resolved.}
             quorum: {type: [integer, "null"], description: "How many principals must sign, if only signatures count."}
     Diff:
@@ -364,5 +444,7 @@ components:
         title: {type: [string, "null"]}
         steps: {type: integer}
         submitter: {type: [string, "null"]}
+        approver: {type: string}
+        activity: {enum: [interrupted, cancelling, rolling_back], description: More about a run that is running.}
         created_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}

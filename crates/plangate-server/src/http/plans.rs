@@ -45,7 +45,8 @@ pub(super) async fn submit(
 ) -> Result<impl IntoResponse> {
     let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
     let key = key.map_err(|_| Problem::bad_request("`Idempotency-Key` must be ASCII"))?;
-    let how = Submit { key, again, rehearse, ..Submit::default() };
+    let traceparent = headers.get("traceparent").and_then(|given| given.to_str().ok()).map(str::to_owned);
+    let how = Submit { key, again, rehearse, traceparent, ..Submit::default() };
     let (standing, report) = block_in_place(|| app.service.submit(&caller, read(plan)?.plan, how))?;
     let location = [(header::LOCATION, format!("/api/runs/{}", standing.summary.run_id))];
     let mut answer = json!(standing);

@@ -86,7 +86,7 @@ pub(super) async fn post(
 ) -> Result<Response> {
     let proxy = app.proxies.of(&app, &pass.caller.name, &headers)?;
     let name = headers.get(CLIENT).and_then(|name| name.to_str().ok()).unwrap_or_default().to_owned();
-    let request = match Message::read(&body) {
+    let mut request = match Message::read(&body) {
         Message::Request(request) => request,
         Message::Garbled(line) => {
             return Ok((StatusCode::BAD_REQUEST, [(CONTENT_TYPE, JSON)], line).into_response());
@@ -98,6 +98,9 @@ pub(super) async fn post(
         }
         Message::Reply(_) => return Ok(StatusCode::ACCEPTED.into_response()),
     };
+    if let Some(given) = headers.get("traceparent").and_then(|given| given.to_str().ok()) {
+        request.meta.entry("traceparent").or_insert(given.into());
+    }
     let ((outbox, mut outgoing), is_greeting) = (mpsc::unbounded_channel(), request.method == "initialize");
     let server = Arc::clone(&app);
     // The work holds the pass, so that it counts toward the token's share even once its client has gone.

@@ -3,16 +3,15 @@
 use std::cmp::Reverse;
 
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
-use plangate::check::Mark;
-use plangate::{Diff, Filter, Review, RunStatus};
+use plangate::{Activity, Annotations, Diff, Filter, Review, RunStatus, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::Shared;
-use super::extract::{Params, Reviewer, RunId};
+use super::extract::{Params, Reader, RunId};
 use crate::Caller;
 use crate::problem::{Problem, Result};
 use crate::service::Standing;
@@ -24,6 +23,13 @@ const LONGEST_PAGE: u32 = 500;
 #[serde(deny_unknown_fields)]
 pub(super) struct Page {
     status: Option<String>,
+    q: Option<String>,
+    agent: Option<String>,
+    approver: Option<String>,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+    #[serde(default)]
+    plans_only: bool,
     before: Option<u64>,
     limit: Option<u32>,
 }
@@ -38,14 +44,15 @@ pub(super) struct Wait {
 struct ForReviewer {
     #[serde(flatten)]
     review: Review,
-    marks: Vec<Mark>,
+    #[serde(flatten)]
+    annotations: Annotations,
     /// What an approval of `digest` would change, or why that cannot be shown.
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<Diff>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff_error: Option<String>,
     stalled: Option<String>,
-    activity: Option<&'static str>,
+    activity: Option<Activity>,
     pruned: bool,
 }
 
@@ -55,9 +62,20 @@ pub(super) async fn list(
     Params(page): Params<Page>,
 ) -> Result<Json<Value>> {
     let limit = page.limit.unwrap_or(USUAL_PAGE).clamp(1, LONGEST_PAGE);
-    let (mut runs, filter) =
-        (Vec::new(), Filter { before: page.before, limit: Some(limit + 1), ..Filter::default() });
-    for status in statuses(page.status.as_deref())? {
+    let Page { status, q: text, agent: submitter, approver, since, until, plans_only, before, .. } = page;
+    let filter = Filter {
+        text,
+        submitter,
+        approver,
+        since,
+        until,
+        plans_only,
+        before,
+        limit: Some(limit + 1),
+        ..Filter::default()
+    };
+    let mut runs = Vec::new();
+    for status in statuses(status.as_deref())? {
         runs.extend(block_in_place(|| app.service.list(&caller, Filter { status, ..filter.clone() }))?);
     }
     runs.sort_by_key(|run| Reverse(run.number));
@@ -78,20 +96,20 @@ pub(super) async fn read(
     app.service.standing_after(&caller, &id, wait.unwrap_or_default()).await.map(Json)
 }
 
-pub(super) async fn review(
-    State(app): Shared,
-    Reviewer(caller): Reviewer,
-    RunId(id): RunId,
-) -> Result<Response> {
+/// Only here may the id be cut short: a decision names its run in full.
+pub(super) async fn review(State(app): Shared, _: Reader, RunId(id): RunId) -> Result<Response> {
     block_in_place(|| {
-        let run = app.service.open(&caller, &id)?;
+        let run = app.service.gate.open(&id)?;
+        let mut review = run.review();
+        review.can_resume = (review.can_resume || run.activity() == Some(Activity::Interrupted))
+            && app.service.gate.is_home_of(&run);
         let is_foreseen = run.state().terms.foresight.is_some() && run.state().trail.is_empty();
         let diff = is_foreseen.then(|| app.service.diff(&run)).transpose();
         Ok(Json(ForReviewer {
             diff_error: diff.as_ref().err().map(|problem| problem.error.clone()),
             diff: diff.ok().flatten(),
-            review: run.review(),
-            marks: app.service.marks(&run),
+            annotations: app.service.gate.annotate(&run, &mut review)?,
+            review,
             stalled: app.service.drivers.stalled(&run),
             activity: run.activity(),
             pruned: run.state().is_pruned,
@@ -100,12 +118,16 @@ pub(super) async fn review(
     })
 }
 
-pub(super) async fn diff(
-    State(app): Shared,
-    Reviewer(caller): Reviewer,
-    RunId(id): RunId,
-) -> Result<Json<Diff>> {
+pub(super) async fn diff(State(app): Shared, Reader(caller): Reader, RunId(id): RunId) -> Result<Json<Diff>> {
     block_in_place(|| app.service.diff(&app.service.open(&caller, &id)?)).map(Json)
+}
+
+pub(super) async fn result(
+    State(app): Shared,
+    caller: Caller,
+    Path((id, step)): Path<(String, String)>,
+) -> Result<Json<Value>> {
+    block_in_place(|| app.service.open(&caller, &id)?.result(&step).map(Json).map_err(Problem::not_found))
 }
 
 fn statuses(names: Option<&str>) -> Result<std::collections::HashSet<Option<RunStatus>>> {

@@ -104,7 +104,10 @@ impl ServerHandler for Mcp {
                 "no such tool: the tools that `list_tools` names are called in a plan, by `submit_plan`";
             return Err(ErrorData::invalid_params(hint, None));
         }
-        let answer = tools::call(&self.service, &caller, &call.name, call.arguments.unwrap_or_default());
+        let in_header = || context.extensions.get::<Parts>()?.headers.get("traceparent")?.to_str().ok();
+        let traceparent = context.meta.get("traceparent").and_then(|given| given.as_str()).or_else(in_header);
+        let answer =
+            tools::call(&self.service, &caller, &call.name, call.arguments.unwrap_or_default(), traceparent);
         let result = match context.ct.run_until_cancelled(answer).await {
             Some(Ok(answer)) => CallToolResult::structured(answer),
             Some(Err(problem)) => CallToolResult::structured_error(tools::refusal(problem)),

@@ -60,14 +60,18 @@ pub(super) async fn call(
     caller: &Caller,
     name: &str,
     arguments: JsonObject,
+    traceparent: Option<&str>,
 ) -> Result<Value> {
     let call = Call::deserialize(json!({name: arguments})).map_err(Problem::bad_request)?;
     match call {
         Call::ListTools {} => block_in_place(|| service.tools()),
         Call::CheckPlan { plan } => block_in_place(|| Ok(json!(service.check(&read(plan)?)?))),
         Call::SubmitPlan { plan, idempotency_key: key, rehearse } => block_in_place(|| {
-            let (standing, report) =
-                service.submit(caller, read(plan)?.plan, Submit { key, rehearse, ..Submit::default() })?;
+            let (standing, report) = service.submit(
+                caller,
+                read(plan)?.plan,
+                Submit { key, rehearse, traceparent: traceparent.map(str::to_owned), ..Submit::default() },
+            )?;
             let mut answer = with_advice(&standing);
             answer["warnings"] = report.warnings.iter().map(render::sentences).collect();
             Ok(answer)

@@ -30,19 +30,23 @@ tools:
             text, also works.
 
             Conditions: `"when": "order.result.total > 0"` must give true or false. A false one skips the step, and those
-            that need its result. `ID.status` is "completed", "failed" or "skipped", to follow a step that has `on_fail`
-            "continue".
+            that need its result. To handle a failure, give the step `on_fail` "continue" and a later one
+            `"when": "ID.status == 'failed'"`; only a step that reads `ID.status` ("completed", "failed" or "skipped") can use
+            what a failed one gave, such as `ID.result.stderr`. The run then still ends as `failed`. A command fails unless it
+            exits with 0, or `expect` accepts its code: {"properties": {"exit_code": {"enum": [0, 1]}}, "required": ["exit_code"]}.
 
             Loops: {"id": "mend", "for_each": "{{found.result.rows}}", "max_items": 50, "when": "item.amount > 0",
             "tool": "NAME", "parameters": {"to": "{{item.email}}"}} calls the tool for each `item`. In place of `tool`,
             `steps` is a group of calls for each item, in which an id means this item's step. Loops do not nest.
             `max_items` is 100 by default, and a longer list fails. `parallel` is how many items go at once.
-            `mend.result` lists the results of the items that ran; for a group each is an object by step id.
+            `mend.result` lists the results of the items that completed. For a group each is an object by step id, as in
+            `mend.result | map(attribute='pay.id')`. With `on_fail` "continue", the other items go on after one has failed.
 
             Expressions: `{{ }}`, `when` and `for_each` hold Jinja that starts from a step's id, `item` or `context`:
             comparisons, `and`, `or`, `not`, `in`, arithmetic, `~`, `A if C else B`, and the filters length, sum, min, max,
             first, last, sort, unique, map, select, reject, selectattr, rejectattr, list, join, split, lines, trim, lower,
-            upper, replace, default, round, abs, int, float, string, tojson and fromjson. There are no methods,
+            upper, replace, default, round, abs, int, float, string, tojson and fromjson, and tests such as
+            `x is startingwith('#')`. There are no dates, methods,
             statements or secrets in them. A string that is exactly one expression keeps the value's type. Pass a
             command as a list of words and SQL values as parameters: a result inside their text is refused.
           anyOf: [{type: object}, {type: array, items: {type: object}}, {type: string}]

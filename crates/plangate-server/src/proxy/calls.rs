@@ -62,7 +62,9 @@ impl Proxy {
         relay: &Arc<Relay>,
         client: &Client,
     ) -> plangate::Result<Answer> {
-        let (mut turn, started) = (blocking(|| self.session.ask(tool, arguments))?, Instant::now());
+        let traceparent = relay.meta.get("traceparent").and_then(Value::as_str);
+        let (mut turn, started) =
+            (blocking(|| self.session.ask_in_trace(tool, arguments, traceparent))?, Instant::now());
         let mut is_announced = false;
         loop {
             turn = match turn {

@@ -43,6 +43,7 @@ struct Connection {
 pub fn proxy_stdio(gate: Gate, settings: ProxySettings) -> Result<()> {
     // Nothing is opened yet: this only refuses a bad name before a client waits for us.
     gate.join(settings.joining.clone())?;
+    gate.send_messages()?;
     let (runtime, stop) =
         (tokio::runtime::Builder::new_current_thread().enable_all().build()?, Stop::default());
     stop.on_signals(&runtime)?;

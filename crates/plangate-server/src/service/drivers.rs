@@ -1,6 +1,7 @@
 //! The runs that this process has under way, or is about to start.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -53,14 +54,28 @@ impl Drivers {
         if !self.is_due(&run) {
             return;
         }
-        let (id, taken) = (run.id().to_owned(), Taken::default());
-        match self.runs().taken.entry(id.clone()) {
-            std::collections::hash_map::Entry::Occupied(_) => return,
-            vacant => vacant.or_insert(taken.clone()),
-        };
+        let id = run.id().to_owned();
+        let Some(taken) = self.take(&id) else { return };
         // A queue of plans could fill the memory, so one that must wait is read again later.
         let run = (self.turns.available_permits() > 0).then(|| Box::new(run));
         self.tasks.spawn_on(Arc::clone(self).take_turn(id, run, taken), &self.runtime);
+    }
+
+    /// Starts a run that a person wants to go on, at once so that they learn if it cannot, and drives it in its turn.
+    pub(super) fn resume(self: &Arc<Self>, mut run: Run) -> plangate::Result<()> {
+        let id = run.id().to_owned();
+        let taken = self.take(&id).ok_or_else(|| Error::Busy(id.clone()))?;
+        run.start(self.start_of(taken.clone())).inspect_err(|_| _ = self.runs().taken.remove(&id))?;
+        self.tasks.spawn_on(Arc::clone(self).take_turn(id, Some(Box::new(run)), taken), &self.runtime);
+        Ok(())
+    }
+
+    /// None if this process has the run already.
+    fn take(&self, id: &str) -> Option<Taken> {
+        match self.runs().taken.entry(id.to_owned()) {
+            Entry::Occupied(_) => None,
+            Entry::Vacant(place) => Some(place.insert(Taken::default()).clone()),
+        }
     }
 
     /// Does `work`, which a stopping server waits for.
@@ -79,7 +94,7 @@ impl Drivers {
     }
 
     /// Tells of each change that this process makes to the run.
-    pub(super) fn changes(&self, id: &str) -> Option<watch::Receiver<()>> {
+    pub fn changes(&self, id: &str) -> Option<watch::Receiver<()>> {
         self.runs().taken.get(id).map(|taken| taken.changes.subscribe())
     }
 
@@ -134,16 +149,13 @@ impl Drivers {
 
     fn drive(&self, id: &str, run: Option<Box<Run>>, taken: Taken) -> plangate::Result<()> {
         let mut run = run.map_or_else(|| self.gate.open(id), |run| Ok(*run))?;
+        if run.is_running() {
+            return run.wait();
+        }
         if !self.is_due(&run) {
             return Ok(());
         }
-        let start = Start {
-            driver: Some(self.charge.driver().to_owned()),
-            canceller: taken.canceller,
-            on_progress: Some(Box::new(move |_| taken.changes.send_replace(()))),
-            ..Start::default()
-        };
-        match run.start_unchanged(start) {
+        match run.start_unchanged(self.start_of(taken)) {
             Ok(()) => {
                 self.runs().stalled.remove(id);
                 run.wait()
@@ -151,6 +163,15 @@ impl Drivers {
             // Another process has it, or it has gone back to the reviewers.
             Err(Error::Busy(_) | Error::Conflict(_) | Error::Refused(Refusal::NotApproved)) => Ok(()),
             Err(error) => Err(error),
+        }
+    }
+
+    fn start_of(&self, taken: Taken) -> Start {
+        Start {
+            driver: Some(self.charge.driver().to_owned()),
+            canceller: taken.canceller,
+            on_progress: Some(Box::new(move |_| taken.changes.send_replace(()))),
+            ..Start::default()
         }
     }
 

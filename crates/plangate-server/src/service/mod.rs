@@ -1,13 +1,15 @@
 //! What agents and reviewers can ask for, whichever protocol they ask in. Its plain methods block.
 
 mod drivers;
+mod sessions;
 mod sweep;
 mod watch;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate::check::{Document, Mark};
+use plangate::check::{Document, short_id};
 use plangate::{
     Context, Decision, Diff, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit,
     Summary, Tool, without_rehearsed_values,
@@ -137,7 +139,17 @@ impl Service {
     /// Records a run, which starts once it is approved.
     pub fn submit(&self, caller: &Caller, plan: Plan, how: Submit) -> Result<(Standing, Report)> {
         self.require_room(caller)?;
-        let proposal = self.gate.propose_as(Some(&caller.name), plan, self.context.clone())?;
+        let proposal =
+            self.gate.propose_as(Some(&caller.name), plan, self.context.clone()).inspect_err(|error| {
+                if let Error::Invalid(report) = error {
+                    let rules =
+                        BTreeSet::from_iter(report.violations.iter().map(|finding| finding.rule.as_str()));
+                    self.note(
+                        caller,
+                        &format!("submitted a plan that is refused by {}", Vec::from_iter(rules).join(", ")),
+                    );
+                }
+            })?;
         proposal.require_secrets()?;
         let run = match self.gate.submit(proposal, Submit { submitter: Some(caller.name.clone()), ..how }) {
             Err(Error::Unfinished { run_id, status, steps }) if self.open(caller, &run_id).is_err() => {
@@ -151,6 +163,7 @@ impl Service {
             }
             submitted => submitted?,
         };
+        self.note(caller, &format!("submitted run {}, which is {}", short_id(run.id()), run.status()));
         let answer = (self.standing(&run), without_rehearsed_values(run.state().terms.report.clone()));
         self.drivers.offer(run);
         Ok(answer)
@@ -158,18 +171,15 @@ impl Service {
 
     /// A run by its whole id. To an agent, another's run is like one that does not exist.
     pub fn open(&self, caller: &Caller, id: &str) -> Result<Run> {
-        let is_visible = |run: &Run| {
-            caller.role == Role::Approver || run.state().submission.submitter.as_ref() == Some(&caller.name)
-        };
         match self.gate.open(id) {
-            Ok(run) if run.id() == id && is_visible(&run) => Ok(run),
+            Ok(run) if run.id() == id && caller.may_see(&run) => Ok(run),
             Ok(_) | Err(Error::AmbiguousRun(_)) => Err(Error::NoSuchRun(id.to_owned()).into()),
             Err(error) => Err(error.into()),
         }
     }
 
     pub fn list(&self, caller: &Caller, filter: Filter) -> Result<Vec<Listing>> {
-        let submitter = (caller.role == Role::Agent).then(|| caller.name.clone());
+        let submitter = (caller.role == Role::Agent).then(|| caller.name.clone()).or(filter.submitter);
         Ok(self.gate.store()?.list(&Filter { submitter, ..filter })?)
     }
 
@@ -183,11 +193,20 @@ impl Service {
         if matches!(decision, Decision::Rollback { .. }) && !self.gate.is_home_of(&run) {
             return Err(Problem::forbidden(drivers::foreign(id, "rollback")));
         }
+        let deed = match &decision {
+            Decision::Approve { .. } => "approved",
+            Decision::Reject { .. } => "rejected",
+            Decision::Cancel { .. } => "cancelled",
+            Decision::Resolve { .. } => "resolved a step of",
+            Decision::Rollback { .. } => "asked to roll back",
+            Decision::Renew => "renewed",
+        };
         match run.decide(decision) {
             // The run's standing says so, and names what is left.
             Err(Error::Refused(plangate::Refusal::NothingToUndo)) => {}
             decided => decided?,
         }
+        self.note(caller, &format!("{deed} run {}", short_id(id)));
         run.refresh()?;
         let standing = self.standing(&run);
         // A start would clear away a cancel that is not yet on record.
@@ -195,6 +214,22 @@ impl Service {
             self.drivers.offer(run);
         }
         Ok(standing)
+    }
+
+    /// Goes on with a run that failed, was cancelled or lost its process. Under a changed policy it waits for approval again.
+    pub fn resume(&self, caller: &Caller, id: &str) -> Result<Standing> {
+        caller.require_approver()?;
+        let run = self.open(caller, id)?;
+        if !self.gate.is_home_of(&run) {
+            return Err(Problem::forbidden(drivers::foreign(id, "resume")));
+        }
+        let was_waiting = run.status() == RunStatus::Pending;
+        match self.drivers.resume(run) {
+            Err(Error::Refused(plangate::Refusal::NotApproved)) if !was_waiting => {}
+            resumed => resumed?,
+        }
+        self.note(caller, &format!("resumed run {}", short_id(id)));
+        Ok(self.standing(&*self.open(caller, id)?))
     }
 
     /// Only a run's own policy knows which secrets to mask in its diff.
@@ -210,17 +245,15 @@ impl Service {
         Ok(own.build()?.open(run.id())?.diff()?)
     }
 
-    /// What the page points out in a run's plan. A plan that can no longer be checked has no marks.
-    pub fn marks(&self, run: &History) -> Vec<Mark> {
-        let submission = &run.state().submission;
-        let Ok(checker) = self.gate.live_checker() else { return Vec::new() };
-        let inspected =
-            run.plan().ok().and_then(|plan| checker.inspect(plan, Some(&submission.context)).ok());
-        inspected.map(|inspection| inspection.marks()).unwrap_or_default()
-    }
-
     pub fn standing(&self, run: &History) -> Standing {
         Standing { summary: run.summary(), stalled: self.drivers.stalled(run) }
+    }
+
+    /// Tells the operator of `serve` who did what. An agent on standard input has only itself to tell.
+    fn note(&self, caller: &Caller, deed: &str) {
+        if matches!(self.drivers.charge, Charge::Server(_)) {
+            log(&format!("{} {deed}", caller.name));
+        }
     }
 
     fn require_room(&self, caller: &Caller) -> Result<()> {
@@ -239,10 +272,21 @@ impl Service {
 }
 
 impl Caller {
+    pub(crate) fn may_see(&self, run: &History) -> bool {
+        self.role != Role::Agent || run.state().submission.submitter.as_ref() == Some(&self.name)
+    }
+
     pub(crate) fn require_approver(&self) -> Result<()> {
         match self.role {
             Role::Approver => Ok(()),
-            Role::Agent => Err(Problem::forbidden("this needs an approver's token")),
+            Role::Agent | Role::Auditor => Err(Problem::forbidden("this needs an approver's token")),
+        }
+    }
+
+    pub(crate) fn require_reader(&self) -> Result<()> {
+        match self.role {
+            Role::Approver | Role::Auditor => Ok(()),
+            Role::Agent => Err(Problem::forbidden("this needs an approver's or an auditor's token")),
         }
     }
 }

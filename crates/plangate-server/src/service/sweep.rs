@@ -70,6 +70,7 @@ impl Drivers {
     }
 
     fn sweep_once(self: &Arc<Self>, passed: &mut Passed) -> Result<()> {
+        self.gate.send_messages()?;
         let store = self.gate.store()?;
         let list = |status, driver| store.list(&Filter { status: Some(status), driver, ..Filter::default() });
         let mut open = list(RunStatus::Approved, None)?;

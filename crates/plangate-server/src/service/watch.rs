@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use plangate::{Run, RunStatus};
+use plangate::RunStatus;
+use tokio::sync::watch;
 use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout};
 
@@ -23,25 +24,22 @@ impl Service {
         let mut run = block_in_place(|| self.open(caller, id))?;
         let before = stage(run.status());
         while !before.is_finished() && stage(run.status()) == before && Instant::now() < deadline {
-            if !self.catch_up(&mut run).await? {
+            let (changes, seen) = (self.drivers.changes(id), run.state().seq);
+            block_in_place(|| run.refresh())?;
+            if run.state().seq == seen && !self.pause(changes).await {
                 break;
             }
         }
-        Ok(block_in_place(|| self.standing(&run)))
+        block_in_place(|| run.refresh().map(|_| self.standing(&run))).map_err(Into::into)
     }
 
-    /// Waits until the run may have changed, and reads what is new. False once the server is stopping.
-    pub async fn catch_up(&self, run: &mut Run) -> Result<bool> {
-        let (changes, seen) = (self.drivers.changes(run.id()), run.state().seq);
-        block_in_place(|| run.refresh())?;
-        if run.state().seq == seen {
-            match changes {
-                Some(mut changes) => _ = timeout(POLL, changes.changed()).await,
-                None => tokio::time::sleep(POLL).await,
-            }
-            block_in_place(|| run.refresh())?;
+    /// Waits until a run may have changed. False once the server is stopping.
+    pub async fn pause(&self, changes: Option<watch::Receiver<()>>) -> bool {
+        match changes {
+            Some(mut changes) => _ = timeout(POLL, changes.changed()).await,
+            None => tokio::time::sleep(POLL).await,
         }
-        Ok(!self.drivers.closing.is_cancelled())
+        !self.drivers.closing.is_cancelled()
     }
 }
 

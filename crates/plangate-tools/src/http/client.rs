@@ -1,4 +1,4 @@
-//! HTTP clients that do only what they are told: no proxy, redirect or retry.
+//! HTTP clients that do only what they are told: no redirect or retry.
 
 use std::net::SocketAddr;
 use std::sync::{Arc, LazyLock};
@@ -27,7 +27,7 @@ fn tls_builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::E
         .with_safe_default_protocol_versions()
 }
 
-/// The start of a client for `url` alone.
+/// The start of a client for `url` alone. It goes through the proxy that the environment names.
 pub(crate) fn builder(url: &Url) -> Result<ClientBuilder, String> {
     let tls = match url.scheme() {
         "https" => TLS.clone(),
@@ -38,7 +38,6 @@ pub(crate) fn builder(url: &Url) -> Result<ClientBuilder, String> {
     Ok(Client::builder()
         .tls_backend_preconfigured(tls.map_err(|error| format!("cannot set up TLS: {error}"))?)
         .user_agent(concat!("plangate/", env!("CARGO_PKG_VERSION")))
-        .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_LIMIT))
@@ -60,11 +59,25 @@ pub(super) async fn guarded(url: &Url, guard: &UrlGuard, limit: Duration) -> Res
     if addresses.is_empty() {
         return Err(format!("the request to {} was refused: {refusal}", origin(url)));
     }
-    let mut builder = builder(url)?.connect_timeout(limit.saturating_sub(started.elapsed()));
+    // A proxy would choose the address itself.
+    let mut builder = builder(url)?.no_proxy().connect_timeout(limit.saturating_sub(started.elapsed()));
     if let Some(domain) = url.domain() {
         builder = builder.resolve_to_addrs(domain, &addresses);
     }
     builder.build().map_err(|error| describe(&error))
+}
+
+/// Posts to an address that the operator has named, and gives the status of the answer. No error quotes the address.
+pub async fn post(
+    url: &str,
+    headers: &[(String, String)],
+    body: Vec<u8>,
+    limit: Duration,
+) -> Result<u16, String> {
+    let url = parse_url(url, None)?;
+    let client = builder(&url)?.timeout(limit).build().map_err(|error| describe(&error))?;
+    let request = client.post(url).headers(header_map(headers.iter().map(|(name, value)| (name, value)))?);
+    Ok(request.body(body).send().await.map_err(|error| describe(&error))?.status().as_u16())
 }
 
 async fn addresses(url: &Url) -> std::io::Result<Vec<SocketAddr>> {

@@ -112,5 +112,8 @@ fn headers(call: &HttpCall<'_>, request: Request<'_>) -> Result<HeaderMap, Strin
     let key =
         HeaderValue::try_from(request.idempotency_key).map_err(|_| "the idempotency key is not valid")?;
     headers.entry("idempotency-key").or_insert(key);
+    if let Some(context) = request.traceparent.and_then(|context| HeaderValue::try_from(context).ok()) {
+        headers.entry("traceparent").or_insert(context);
+    }
     Ok(headers)
 }

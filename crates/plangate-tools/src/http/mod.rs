@@ -11,6 +11,7 @@ use reqwest::{Method, Response};
 use crate::{Failure, Outcome, Request, Undecodable};
 use hop::Hop;
 
+pub use client::post;
 pub(crate) use client::{builder, describe, header_map, parse_url};
 pub(crate) use response::retry_after;
 

@@ -87,6 +87,7 @@ impl Call<'_> {
         for _ in 0..MAX_ROUNDS {
             let mut meta = request.relay.map(|relay| relay.meta.clone()).unwrap_or_default();
             meta.insert(KEY_FIELD.to_owned(), request.idempotency_key.into());
+            meta.extend(request.traceparent.map(|context| ("traceparent".to_owned(), context.into())));
             let mut parameters = json!({"name": tool.name, "arguments": request.parameters, "_meta": meta});
             if let Some(state) = &state {
                 parameters["requestState"] = state.clone();

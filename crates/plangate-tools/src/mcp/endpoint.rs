@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, RETRY_AFTER};
+use reqwest::header::{
+    ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE,
+};
 use reqwest::{Client, Method, Response};
 use serde_json::Value;
 use url::Url;
@@ -16,6 +18,8 @@ use super::trouble::Trouble;
 use crate::{MAX_RESULT_BYTES, http};
 
 const SESSION: &str = "mcp-session-id";
+const OAUTH: &str = "it asks for an OAuth sign-in, which plangate does not do itself. Give it a token in `headers`, or \
+    reach it through a bridge that signs in: `command: npx` with `args: [-y, mcp-remote, URL]`";
 const MAX_REDIRECTS: usize = 5;
 
 /// The wait before a stream is opened again, unless the server names one.
@@ -30,6 +34,7 @@ pub(super) struct Endpoint {
     /// The version of the protocol, once it is agreed.
     pub(super) version: OnceLock<&'static str>,
     listener: Listener,
+    has_credentials: bool,
 }
 
 impl Endpoint {
@@ -49,6 +54,7 @@ impl Endpoint {
             session: OnceLock::new(),
             version: OnceLock::new(),
             listener,
+            has_credentials: headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")),
         })
     }
 
@@ -176,11 +182,21 @@ impl Endpoint {
                     }
                     return Ok(response);
                 }
+                401 if asks_for_oauth(&response, self.has_credentials) => {
+                    return Err(Trouble::Unsent(OAUTH.to_owned()));
+                }
                 _ => return Err(status_of(response).await),
             }
         }
         Err(Trouble::Unsent(format!("it redirected more than {MAX_REDIRECTS} times")))
     }
+}
+
+/// A token that was given and is refused is simply wrong.
+fn asks_for_oauth(response: &Response, has_credentials: bool) -> bool {
+    let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
+    !has_credentials
+        && challenge.is_some_and(|challenge| challenge.to_ascii_lowercase().starts_with("bearer"))
 }
 
 fn redirected(from: &Url, response: &Response) -> Result<Url, String> {

@@ -91,6 +91,7 @@ pub fn request<'a>(tool: &'a str, parameters: &'a Value, url_guard: &'a UrlGuard
         sandbox: None,
         parameters,
         idempotency_key: KEY,
+        traceparent: None,
         timeout: LONG,
         lock: None,
         saved: None,

@@ -4,11 +4,12 @@
 
 use std::sync::Arc;
 
-use plangate_check::{Schema, Values, written_id};
+use plangate_check::{Schema, Values};
 use plangate_machine::{Phase, State};
 use serde_json::Value;
 
 use crate::proposal::plan_of;
+use crate::view::names_step;
 use crate::{CallId, Gate, InputError, Result};
 
 /// Refuses a result that breaks the step's `expect`, or that lacks something which the run still needs.
@@ -28,14 +29,7 @@ pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Opt
         let Some(result) = result else {
             return refuse(format!("give the result of step `{id}` too: {user_name} uses it"));
         };
-        // Outside its loop, an item's id means the list of all their results.
-        let owner = |step: usize| run.terms.outline.steps[step].in_loop.map(|place| place.owner);
-        let is_in_scope = owner(call.step).is_none_or(|own| owner(user.step) == Some(own));
-        let is_ours = |root: &str| {
-            root == id
-                || root == written_id(id) && is_in_scope
-                || root == "self" && user == CallId { undo: true, ..call }
-        };
+        let is_ours = |root: &str| names_step(run, user, root, call.step);
         let used = preview.undo.as_ref().filter(|_| user.undo).unwrap_or(&preview.call);
         let values = Values { result_of: &|root| is_ours(root).then_some(result), item: None, context: None };
         if let Err(gap) = values.fill(&used.parameters) {

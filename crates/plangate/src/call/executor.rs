@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use plangate_check::{Known, Masker, Memory, Price, Reach, Schema, Spending, Verdict};
-use plangate_machine::{Output, State, StepStatus, Terms, Warning, reasons};
+use plangate_check::{Known, Masker, Memory, Price, Reach, Schema, Severity, Spending, Verdict};
+use plangate_machine::{Output, Phase, State, StepStatus, Terms, Warning, reasons};
 use serde_json::Value;
 
 use super::{Call, idempotency_key, judge, refused, unsent};
 use crate::approval::is_advice;
 use crate::digest::{hash, hex};
+use crate::outbox::traceparent_for;
 use crate::store::Tally;
 use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
 
@@ -25,7 +26,9 @@ struct Shared {
     secrets: Secrets,
     /// For each step, its result with the secrets put back, if it held any.
     revealed: Vec<OnceLock<Option<Value>>>,
-    /// For each loop that has completed, the list of its items' results.
+    /// For each step whose status others read, those.
+    askers: HashMap<usize, Vec<usize>>,
+    /// For each loop that has ended, the list of its items' results.
     gathered: HashMap<usize, OnceLock<Option<Value>>>,
     schemas: Mutex<HashMap<String, Schema>>,
     /// What is remembered of the run, and how much of its trail that covers. It is made at the first check.
@@ -43,12 +46,30 @@ impl<'a> Knowledge<'a> {
         Self { shared, past, tally: None }
     }
 
-    fn output(&self, step: usize) -> Option<&'a Output> {
-        self.past.steps.get(step)?.result.as_deref()
+    /// The step's result or, if it has failed, what it gave.
+    fn recorded(&self, step: usize) -> Option<&'a Output> {
+        let step = self.past.steps.get(step)?;
+        step.result.as_deref().or(step.call.output.as_deref().filter(|_| step.call.phase == Phase::Failed))
+    }
+
+    fn completed(&self, step: usize) -> Option<&'a Value> {
+        self.past.steps.get(step)?.result.as_ref().and_then(|_| self.revealed(step))
+    }
+
+    fn gather(&self, step: usize) -> Option<&'a Value> {
+        let terms = &self.past.terms;
+        let gather = || {
+            terms.outline.gather(
+                step,
+                |written| &terms.steps[written].id,
+                |item| self.completed(item).cloned(),
+            )
+        };
+        self.shared.gathered.get(&step)?.get_or_init(gather).as_ref()
     }
 
     fn revealed(&self, step: usize) -> Option<&'a Value> {
-        let output = self.output(step)?;
+        let output = self.recorded(step)?;
         if output.hidden.is_empty() {
             return Some(&output.value);
         }
@@ -63,9 +84,14 @@ impl Executor {
     }
 
     fn with(secrets: Secrets, proposal: Arc<Proposal>, run_id: &str) -> Self {
-        let steps = proposal.terms.outline.steps.iter().enumerate();
+        let (steps, mut askers) =
+            (proposal.terms.outline.steps.iter().enumerate(), HashMap::<_, Vec<_>>::new());
+        for (step, outline) in steps.clone() {
+            outline.statuses.iter().for_each(|&asked| askers.entry(asked).or_default().push(step));
+        }
         Self(Arc::new(Shared {
             secrets,
+            askers,
             gathered: steps
                 .filter_map(|(step, outline)| outline.for_each.as_ref().map(|_| (step, OnceLock::new())))
                 .collect(),
@@ -119,6 +145,7 @@ impl Executor {
         drop_consequences(&mut verdict.violations);
         // Advice that did not void the approval does not pause a call either.
         verdict.warnings.retain(|warning| !is_advice(warning) || Warning::is_among(warning, &past.seen));
+        verdict.warnings.extend(self.second_attempt_after_fallback(call, past));
         for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
             self.secrets().conceal_finding(finding);
         }
@@ -171,6 +198,7 @@ impl Executor {
             spelled,
             attempt,
             idempotency_key: idempotency_key(&self.0.run_id, id),
+            traceparent: traceparent_for(past, id, attempt, self.proposal().gate.exports_spans()),
             timeout: Duration::from_millis(timeout),
             expect: checked.checker().expect(checked.plan(), id, |schema| self.schema(schema)),
             executor: self.clone(),
@@ -218,6 +246,26 @@ impl Executor {
         judge::judge(failure.into(), None, self.secrets())
     }
 
+    /// Resuming a run tries its failed steps again. If another step has paid in one's place, that would pay twice.
+    fn second_attempt_after_fallback(&self, call: CallId, past: &State) -> Option<Finding> {
+        let terms = &past.terms;
+        let owner = terms.outline.steps[call.step].in_loop.map(|place| place.owner);
+        let askers = owner.iter().chain([&call.step]).filter_map(|asked| self.0.askers.get(asked));
+        let mut askers = askers.flatten().filter(|_| !call.undo && terms.writes(call.step));
+        let fallback = askers.find(|&&asker| terms.writes(asker) && past.may_stand(asker))?;
+        Some(Finding {
+            rule: "repeated_call".to_owned(),
+            severity: Severity::High,
+            category: "safety".to_owned(),
+            step_id: Some(terms.steps[call.step].id.clone()),
+            message: "Another step has already acted on this one's failure".to_owned(),
+            detail: format!("Step `{}` has run, and may have done its job", terms.steps[*fallback].id),
+            help: "Count the step as failed, or accept this warning to try it again".to_owned(),
+            path: format!("/steps/{}", terms.outline.written(call.step)),
+            ..Finding::default()
+        })
+    }
+
     /// A run goes by the outline that it recorded, in which an earlier release may have seen no need for a second check.
     fn check_if_unasked(&self, id: CallId, past: &State) -> Result<(), plangate_machine::Outcome> {
         let asks = |terms: &Terms| terms.call(id).is_some_and(|call| call.second_check);
@@ -240,17 +288,16 @@ impl Executor {
 
 impl Known for Knowledge<'_> {
     fn result(&self, step: usize) -> Option<&Value> {
-        let Some(gathered) = self.shared.gathered.get(&step) else { return self.revealed(step) };
-        let terms = &self.past.terms;
-        let gather = || {
-            terms.outline.gather(
-                step,
-                |written| &terms.steps[written].id,
-                |item| self.revealed(item).cloned(),
-            )
-        };
+        let Some(gathered) = self.shared.gathered.get(&step) else { return self.completed(step) };
         let is_whole = gathered.get().is_some() || self.past.ending(step) == Some(StepStatus::Completed);
-        is_whole.then(|| gathered.get_or_init(gather).as_ref())?
+        is_whole.then(|| self.gather(step))?
+    }
+
+    fn output(&self, step: usize) -> Option<&Value> {
+        let has_failed = self.past.ending(step) == Some(StepStatus::Failed);
+        has_failed.then(|| {
+            if self.shared.gathered.contains_key(&step) { self.gather(step) } else { self.revealed(step) }
+        })?
     }
 
     fn status(&self, step: usize) -> Option<&str> {
@@ -258,14 +305,14 @@ impl Known for Knowledge<'_> {
     }
 
     fn list(&self, step: usize) -> Option<&[Value]> {
-        self.revealed(step)?.as_array().map(Vec::as_slice)
+        self.completed(step)?.as_array().map(Vec::as_slice)
     }
 
     fn undecodable(&self, step: usize, field: Option<&str>) -> Option<&str> {
         if let Some(mut items) = self.past.terms.outline.items(step) {
             return items.find_map(|item| self.undecodable(item, None));
         }
-        let mut lossy = self.output(step)?.undecodable.iter();
+        let mut lossy = self.recorded(step)?.undecodable.iter();
         let found = lossy.find(|(name, _)| name.is_empty() || field.is_none_or(|field| field == *name));
         found.map(|(_, reason)| reason.as_str())
     }

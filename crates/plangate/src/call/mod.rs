@@ -38,6 +38,8 @@ pub struct Call {
     pub attempt: u32,
     /// The same on every attempt, and another for the undo.
     pub idempotency_key: String,
+    /// The W3C trace context to pass on to the tool, if the run is traced.
+    pub traceparent: Option<String>,
     /// How long the attempt may take.
     pub timeout: Duration,
     /// The parameters for a tool that reads text, if a number in them keeps the spelling that a tool printed.
@@ -174,6 +176,7 @@ impl Call {
             tool: &self.tool,
             parameters: self.tool_parameters(),
             idempotency_key: &self.idempotency_key,
+            traceparent: self.traceparent.as_deref(),
             timeout: self.timeout,
             lock: self.lock.as_deref().map(RunLock::for_commands),
             saved: if let Some(SavedFor::Change(saved)) = &self.saved { Some(saved) } else { None },

@@ -91,6 +91,9 @@ pub(super) fn rehearse<'a>(
         rehearsal.follow(&mut machine);
         let event = match command {
             None => break,
+            Some(Command::Check(call)) if rehearsal.is_blind(call.step) => {
+                Event::Verdict { call, verdict: Verdict::default() }
+            }
             Some(Command::Check(call)) => {
                 let mut found = rehearsal.executor.check(call, machine.state());
                 let (list, hidden) = (found.list.take(), std::mem::take(&mut found.hidden));
@@ -116,8 +119,6 @@ fn used_results(terms: &Terms) -> BTreeSet<usize> {
 fn unrecorded_run(proposal: &Proposal, run: &str) -> Result<Machine> {
     let mut terms = Terms { auto: true, ..Terms::clone(&proposal.terms) };
     terms.steps.iter_mut().for_each(|step| step.max_retries = Some(0));
-    // A step that is left fails here, which says nothing of how it will end in the run.
-    terms.outline.steps.iter_mut().for_each(|step| step.needs.extend(&step.statuses));
     let submission = Submission {
         run_id: run.to_owned(),
         plan: Arc::clone(&proposal.plan),
@@ -127,6 +128,7 @@ fn unrecorded_run(proposal: &Proposal, run: &str) -> Result<Machine> {
         again: true,
         session: None,
         has_expressions: true,
+        traceparent: None,
     };
     let mut machine = Machine::submit(submission, Arc::new(terms), now())?;
     machine.handle(Event::Start { driver: None, options: None }, now())?;
@@ -265,6 +267,13 @@ impl Rehearsal<'_> {
         Err(why.to_owned())
     }
 
+    /// Whether the step asks how one ended that may be left. That fails here, which says nothing of the run.
+    fn is_blind(&self, step: usize) -> bool {
+        let steps = &self.proposal.terms.outline.steps;
+        let mut asking = steps[step].for_each.as_ref().map_or(0..0, |own| own.body.clone()).chain([step]);
+        asking.any(|step| !steps[step].statuses.is_empty()) && self.why_waiting(step).is_some()
+    }
+
     fn why_waiting(&self, step: usize) -> Option<String> {
         let (terms, is_rehearsed) = (&self.proposal.terms, |step| {
             self.trial.steps.get(step).is_some_and(|found| found.turn.is_some())
@@ -398,10 +407,11 @@ impl Rehearsal<'_> {
             let written = &preview.call.parameters;
             let filled =
                 filled(run, CallId { step, undo: false }, written, &context, |step| shown[step].as_ref());
+            let pays = prices.remove(&step).filter(|_| !self.is_blind(step));
             let foreseen =
                 self.trial.steps.entry(step).or_insert(Foreseen { why_left, ..Foreseen::default() });
             foreseen.parameters = filled.filter(|filled| filled != written).as_ref().map(mask_by_position);
-            foreseen.pays = prices.remove(&step).unwrap_or_default();
+            foreseen.pays = pays.unwrap_or_default();
         }
         Ok(Trial { unrolled: Some(self.proposal), ..self.trial })
     }

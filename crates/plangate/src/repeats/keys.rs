@@ -5,7 +5,7 @@ use plangate_machine::{State, Terms};
 use serde_json::{Value, json};
 
 use crate::digest::hash;
-use crate::view::{filled, whole_context};
+use crate::view::{filled, whole_context, written_parameters};
 use crate::{CallId, Context, Proposal};
 
 /// Stands for a tool with its parameters, whichever plan or step calls it.
@@ -86,7 +86,7 @@ impl<'a> Calls<'a> {
     fn parameters(self, step: usize) -> Value {
         self.unmasked(
             &self.terms.previews[step].call.parameters,
-            &self.plan["steps"][self.terms.outline.written(step)]["parameters"],
+            &written_parameters(self.plan, self.context, &self.terms.outline, step),
         )
     }
 

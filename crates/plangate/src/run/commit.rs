@@ -59,6 +59,7 @@ impl Run {
         let mut batch = Batch::new(store, masker, state, entries, &mut self.unstored_files, self.new.take())?;
         batch.notes.extend(entries.iter().filter_map(|entry| note_on(&entry.record, state)));
         batch.notes.append(&mut self.notes);
+        batch.notes.extend(self.gate.messages_on(&self.history, self.stored, masker));
         Ok(batch)
     }
 
@@ -85,6 +86,11 @@ impl Run {
         self.notes.clear();
     }
 
+    /// No run fails for its messages, which stay in the store until they are sent.
+    pub(crate) fn send_messages(&self) {
+        let _ = self.gate.send_messages();
+    }
+
     fn has_unstored(&self) -> bool {
         self.stored < self.history.entries.len()
     }
@@ -95,6 +101,7 @@ impl Run {
             return Err(error);
         }
         let first_new = std::mem::replace(&mut self.stored, self.history.entries.len());
+        self.send_messages();
         let Some(drive) = &mut self.drive else { return Ok(()) };
         for (call, seq) in drive.newly_saved.drain(..) {
             self.saved.insert(call, SavedFiles::Stored(seq));

@@ -172,10 +172,16 @@ impl Run {
     /// Refreshes the run and gives its records after the one numbered `after`, at a cost that grows with those alone.
     pub fn follow(&mut self, after: u64) -> Result<Vec<LogLine>> {
         self.refresh()?;
+        Ok(self.lines(after, usize::MAX, usize::MAX))
+    }
+
+    /// At most `count` of the records that have been read, after the one numbered `after`. A result of more than
+    /// `result_bytes` is left out.
+    pub fn lines(&mut self, after: u64, count: usize, result_bytes: usize) -> Vec<LogLine> {
         let (stored, credentials) =
             (&self.history.entries[..self.stored], self.credentials.update(&self.history));
         let later = &stored[stored.partition_point(|entry| entry.seq <= after)..];
-        Ok(later.iter().map(|entry| self.history.line(entry, credentials)).collect())
+        later.iter().take(count).map(|entry| self.history.line(entry, credentials, result_bytes)).collect()
     }
 
     /// The journal and the state, without the means to change them.

@@ -4,7 +4,7 @@ use plangate_machine::Event;
 
 use super::Run;
 use crate::time::time_of;
-use crate::{Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp, now};
+use crate::{Activity, Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp, now};
 
 impl Run {
     /// Records that the run's checkpoints are about to go. It is refused unless the run has finished.
@@ -12,19 +12,9 @@ impl Run {
         self.update(|run| Ok(run.history.handle(Event::DropChanges, now())?))
     }
 
-    /// What more there is to say of a run that is `running`: `interrupted`, `cancelling` or `rolling_back`.
-    pub fn activity(&self) -> Option<&'static str> {
-        let (state, store) = (self.state(), self.gate.store().ok()?);
-        // A coding agent makes its calls itself, and takes no lock for them.
-        let is_hosts = state.is_hosted() && state.waits_for_agent();
-        match state.status {
-            RunStatus::Running if !is_hosts && !store.is_locked(self.id()) => Some("interrupted"),
-            RunStatus::Running if state.is_cancelled || store.cancelled_by(self.id()).is_some() => {
-                Some("cancelling")
-            }
-            RunStatus::Running => state.rollback.as_ref().map(|_| "rolling_back"),
-            _ => None,
-        }
+    /// What more there is to say of it, if it is `running`.
+    pub fn activity(&self) -> Option<Activity> {
+        self.gate.store().ok()?.activity_of(self.state())
     }
 
     /// Records a cancel that the run's driver died too soon to see, and says whether there was one.

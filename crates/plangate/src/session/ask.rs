@@ -52,6 +52,7 @@ pub(super) struct Judged<'a> {
     pub is_observed: bool,
     /// What goes into the store when the call is sent.
     pub on_sending: Option<Note>,
+    pub traceparent: Option<String>,
 }
 
 /// How a call is to be sent.
@@ -64,17 +65,22 @@ struct Sending {
 impl Session {
     /// Judges a call. `arguments` may hold numbers that [keep their spelling](plangate_check::numbers).
     pub fn ask(&self, tool: &str, arguments: Value) -> Result<Turn> {
+        self.ask_in_trace(tool, arguments, None)
+    }
+
+    /// The same, as a part of the trace that a W3C `traceparent` names.
+    pub fn ask_in_trace(&self, tool: &str, arguments: Value, traceparent: Option<&str>) -> Result<Turn> {
         if !arguments.is_object() {
             return Err(InputError::new("a call's arguments must be an object").into());
         }
-        self.take_turn(&PlannedCall { tool: tool.to_owned(), parameters: arguments }, None)
+        self.take_turn(&PlannedCall { tool: tool.to_owned(), parameters: arguments }, None, traceparent)
     }
 
     /// With `joined`, it is the call of that run, whoever else has had its answer since.
-    fn take_turn(&self, call: &PlannedCall, joined: Option<&str>) -> Result<Turn> {
+    fn take_turn(&self, call: &PlannedCall, joined: Option<&str>, traceparent: Option<&str>) -> Result<Turn> {
         self.0.backlog.require_room()?;
         loop {
-            match self.with_recall(|recall| self.decide(recall, call, joined)) {
+            match self.with_recall(|recall| self.decide(recall, call, joined, traceparent)) {
                 // Another process has made the same call, or has taken from the same budget.
                 Err(Error::Conflict(_)) => {}
                 decided => return decided,
@@ -82,9 +88,16 @@ impl Session {
         }
     }
 
-    fn decide(&self, recall: &mut Recall, call: &PlannedCall, joined: Option<&str>) -> Result<Turn> {
+    fn decide(
+        &self,
+        recall: &mut Recall,
+        call: &PlannedCall,
+        joined: Option<&str>,
+        traceparent: Option<&str>,
+    ) -> Result<Turn> {
         let (gate, store) = (self.gate(), &self.0.store);
-        let mut judged = self.judge(&gate, recall, call, "")?;
+        let mut judged =
+            Judged { traceparent: traceparent.map(str::to_owned), ..self.judge(&gate, recall, call, "")? };
         let (effect, is_valid) =
             (judged.inspection.outline().steps[0].call.effect, judged.inspection.report().valid);
         let plan = written(&Plan::of_call(call.clone()))?;
@@ -123,7 +136,15 @@ impl Session {
         let past = Past { session: Some(&recall.memory), spending: Some(&self.0.store.tally(spender)) };
         let inspection =
             live.checker.inspect_after(past, Plan::of_call(call.clone()), Some(&self.0.context))?;
-        Ok(Judged { gate, live, call, inspection, is_observed: self.0.observes, on_sending: None })
+        Ok(Judged {
+            gate,
+            live,
+            call,
+            inspection,
+            is_observed: self.0.observes,
+            on_sending: None,
+            traceparent: None,
+        })
     }
 
     /// The proposal of a call that may be made or held, or else the report that refuses it.
@@ -162,7 +183,8 @@ impl Session {
         new: NewRun,
     ) -> Result<Turn> {
         let (gate, live, call) = (judged.gate, Arc::clone(&judged.live), judged.call);
-        let (is_hosted, on_sending) = (live.checker.is_for_host(), judged.on_sending.take());
+        let (is_hosted, on_sending, traceparent) =
+            (live.checker.is_for_host(), judged.on_sending.take(), judged.traceparent.take());
         let observed = judged.is_observed.then(|| match judged.why_held(&plan) {
             _ if !judged.inspection.report().valid => Disposition::Refused,
             Some(_) => Disposition::Held,
@@ -178,7 +200,7 @@ impl Session {
             is_wrapped: gate.policy().mcp_servers.values().any(|server| server.is_wrapped),
             observed,
         };
-        let submit = Submit { submitter: Some(self.0.agent.clone()), ..Submit::default() };
+        let submit = Submit { submitter: Some(self.0.agent.clone()), traceparent, ..Submit::default() };
         // A call that nobody is asked about needs no diff, and one that is only watched no rehearsal.
         let draft = match if proposal.terms.auto || is_hosted {
             Draft::of(&proposal)
@@ -381,7 +403,11 @@ impl Hold {
             Some((seq, status)) => seq <= self.seq && !status.is_finished(),
             None => false,
         };
-        if is_unchanged { Ok(Turn::Wait(self)) } else { self.session.take_turn(&self.call, Some(&self.run)) }
+        if is_unchanged {
+            Ok(Turn::Wait(self))
+        } else {
+            self.session.take_turn(&self.call, Some(&self.run), None)
+        }
     }
 
     /// The answer that tells the agent to send the same call again.

@@ -101,6 +101,7 @@ impl Shared {
         }
         let batches = runs.iter_mut().map(|run| run.whole(&self.store)).collect::<Result<Vec<_>>>();
         let stored = batches.and_then(|batches| self.store.append_all(batches));
+        runs.last().into_iter().for_each(Run::send_messages);
         let mut queue = lock(&self.queue);
         queue.has_failed = stored.is_err();
         if queue.has_failed {

@@ -156,6 +156,17 @@ impl History {
 }
 
 impl SessionCall {
+    /// The same without its records, and without its result if that is large.
+    #[must_use]
+    pub fn brief(self) -> Self {
+        let result = if crate::view::fits(&self.result, crate::SMALL_RESULT_BYTES) {
+            self.result
+        } else {
+            Value::Null
+        };
+        Self { result, records: Vec::new(), ..self }
+    }
+
     pub(crate) fn of(run: &History, masker: &Masker) -> Self {
         let (state, mut summary) = (run.state(), run.summary());
         let (step, preview) = (summary.steps.swap_remove(0), &state.terms.previews[0].call);

@@ -38,6 +38,8 @@ pub(crate) struct NewRun {
 
 struct Facts {
     title: Option<String>,
+    words: String,
+    session: Option<String>,
     steps: usize,
     submitter: Option<String>,
     created_at: Time,
@@ -50,6 +52,8 @@ struct Standing {
     updated_at: Time,
     is_pruned: bool,
     calls: Option<Vec<u8>>,
+    approver: Option<String>,
+    activity: Option<&'static str>,
 }
 
 pub(super) struct Row {
@@ -79,10 +83,13 @@ impl Batch {
                     | Record::Intent { .. }
                     | Record::Ended { .. }
                     | Record::Skipped { .. }
+                    | Record::Unrolled { .. }
             )
         };
         let facts = || Facts {
             title: super::list::title(state).map(|title| masker.text(&title).into_owned()),
+            session: state.submission.session.as_ref().map(|session| session.name.clone()),
+            words: super::list::words(state, masker),
             steps: state.terms.outline.listed().count(),
             submitter: state.submission.submitter.clone(),
             created_at: state.created_at,
@@ -104,6 +111,8 @@ impl Batch {
                 updated_at: state.updated_at,
                 is_pruned: state.is_pruned,
                 calls: super::calls::column(state),
+                approver: super::list::approver(state),
+                activity: super::list::recorded_activity(state),
             }),
             notes: Vec::new(),
             needs_sync: true,
@@ -171,9 +180,10 @@ impl Batch {
         if !new.job.is_empty() && latest.query_row([&new.job], |row| row.get(0)).optional()? != new.latest {
             return Ok(false);
         }
-        let mut insert = connection
-            .prepare_cached("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)")?;
-        let Standing { seq, status, driver, updated_at, calls, .. } =
+        let mut insert = connection.prepare_cached(
+            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?)",
+        )?;
+        let Standing { seq, status, driver, updated_at, calls, approver, activity, .. } =
             self.standing.as_ref().expect("a run's first entry is not routine");
         match insert.execute(params![
             self.run,
@@ -188,7 +198,11 @@ impl Batch {
             status.as_str(),
             driver,
             *updated_at as i64,
-            calls
+            calls,
+            approver,
+            facts.words,
+            activity,
+            facts.session
         ]) {
             Err(error) if is_taken(&error) && new.key.is_some() => Ok(false),
             inserted => inserted.map(|_| true),
@@ -196,17 +210,22 @@ impl Batch {
     }
 
     fn index(&self, connection: &Connection, standing: &Standing) -> rusqlite::Result<()> {
-        let Standing { seq, status, driver, updated_at, is_pruned, calls } = standing;
+        let Standing { seq, status, driver, updated_at, is_pruned, calls, approver, activity } = standing;
         connection
             .prepare_cached(
-                "UPDATE runs SET seq = ?, status = ?, driver = ?, updated_at = ?, pruned = ?, calls = ? WHERE id = ?",
+                "UPDATE runs SET seq = ?, status = ?, driver = ?, updated_at = ?, pruned = ?, calls = ?, \
+                 approver = coalesce(?, approver), activity = ? WHERE id = ?",
             )?
             .execute(params![
                 *seq as i64,
                 status.as_str(),
                 driver,
                 *updated_at as i64,
-                is_pruned, calls, self.run
+                is_pruned,
+                calls,
+                approver,
+                activity,
+                self.run
             ])?;
         if *is_pruned {
             Note::Pruned.write(connection, &self.run, 0)?;

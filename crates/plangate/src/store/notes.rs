@@ -44,6 +44,16 @@ pub(crate) enum Note {
     },
     /// A step of the run gives back what it had taken.
     Release(usize),
+    /// A message is to be sent.
+    Outgoing {
+        receiver: String,
+        at: Time,
+        body: Vec<u8>,
+    },
+    /// The message with this id has arrived, or is given up.
+    Sent(i64),
+    /// The review page is served here.
+    Page(String),
     /// The run loses its results, its saved files and the values of its placeholders.
     Pruned,
 }
@@ -92,6 +102,11 @@ impl Note {
                 return spending::reserve(connection, spender, *step, charges, *at);
             }
             Self::Release(step) => spending::release(connection, run, *step).map(|()| 0),
+            Self::Outgoing { receiver, at, body } => {
+                execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", params![receiver, *at as i64, body])
+            }
+            Self::Sent(id) => execute("DELETE FROM outbox WHERE id = ?", &[id]),
+            Self::Page(url) => execute("INSERT OR REPLACE INTO page VALUES (1, ?)", &[url]),
             Self::Pruned => execute("DELETE FROM placeholders WHERE run = ?", &[&run]).and(execute(
                 "UPDATE records SET result = NULL, saved = NULL WHERE run = ? AND attached NOT NULL",
                 &[&run],

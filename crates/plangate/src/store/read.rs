@@ -57,6 +57,23 @@ impl Store {
         self.ids(query, [time as i64])
     }
 
+    /// The id, the run and the number in that run of the records after the one with this id.
+    pub(crate) fn records_after(&self, id: u64, limit: u32) -> Result<Vec<(u64, String, u64)>> {
+        self.read(|connection| {
+            let mut query = connection
+                .prepare_cached("SELECT id, run, seq FROM records WHERE id > ? ORDER BY id LIMIT ?")?;
+            let read = |row: &rusqlite::Row<'_>| {
+                Ok((row.get::<_, i64>(0)?.unsigned_abs(), row.get(1)?, row.get::<_, i64>(2)?.unsigned_abs()))
+            };
+            Ok(query.query_map(params![id as i64, limit], read)?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// The id of the latest record of all.
+    pub fn last_record(&self) -> Result<u64> {
+        self.read(|connection| Ok(Tip::of(connection)?.id.unsigned_abs()))
+    }
+
     /// The run's entries after the one numbered `after`.
     pub(crate) fn load(&self, run: &str, after: u64) -> Result<Loaded> {
         let sealer = Sealer::new(self, run);

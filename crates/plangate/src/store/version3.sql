@@ -59,3 +59,30 @@ CREATE TABLE open_calls (
     run    TEXT NOT NULL,
     PRIMARY KEY (call, record)
 ) STRICT, WITHOUT ROWID;
+
+-- Notifications and spans that have not arrived. `receiver` is a hash of where they go, as the policy spells that.
+CREATE TABLE outbox (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    receiver TEXT NOT NULL,
+    at       INTEGER NOT NULL,
+    body     BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX outbox_by_receiver ON outbox (receiver);
+
+-- Where the review page was last served, for the links in notifications.
+CREATE TABLE page (
+    id  INTEGER PRIMARY KEY,
+    url TEXT NOT NULL
+) STRICT;
+
+-- For lists and searches: who approved a run, the start of its calls' text, what more there is to say of `running`,
+-- and whose call it is.
+ALTER TABLE runs ADD COLUMN approver TEXT;
+ALTER TABLE runs ADD COLUMN words TEXT;
+ALTER TABLE runs ADD COLUMN activity TEXT;
+ALTER TABLE runs ADD COLUMN session TEXT;
+UPDATE runs SET approver = (
+    SELECT group_concat(entry ->> '$.by.name', ', ') FROM records
+    WHERE run = runs.id AND entry LIKE '%"kind":"approved"%' AND json_valid(entry) AND entry ->> '$.kind' = 'approved'
+);

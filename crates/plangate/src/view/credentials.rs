@@ -8,7 +8,7 @@ use plangate_check::{
 use plangate_machine::{Entry, Output, Record, State, Submission, Terms, Then};
 use serde_json::Value;
 
-use super::History;
+use super::{History, written_parameters};
 use crate::CallId;
 
 /// The credentials that a run has met so far.
@@ -81,6 +81,11 @@ pub(crate) fn shown_plan(submission: &Submission, terms: &Terms) -> Value {
             *credential = MASK.into();
         }
     }
+    let masker = Masker::new(among_items(submission, terms));
+    let steps = plan.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten();
+    for list in steps.filter_map(|step| step.get_mut("for_each")).filter(|list| list.is_array()) {
+        *list = masker.value(list);
+    }
     plan
 }
 
@@ -132,6 +137,22 @@ fn written(submission: &Submission, terms: &Terms) -> Vec<String> {
         },
         number => found.push(number.to_string()),
     });
+    found.extend(among_items(submission, terms));
+    found
+}
+
+/// The entries of known lists that are credentials by the parameters that they are put into.
+fn among_items(submission: &Submission, terms: &Terms) -> Vec<String> {
+    let (outline, mut found) = (&terms.outline, Vec::new());
+    for step in outline.unrolled().into_iter().flat_map(|(step, _)| outline.items(step).unwrap_or_default()) {
+        let written = written_parameters(&submission.plan, &submission.context, outline, step);
+        each_pair("", &written, &terms.previews[step].call.parameters, &mut |_, written, shown| {
+            let text = json::as_text(written);
+            if shown == MASK && written != MASK && !text.contains("{{") && !text.contains("${") {
+                found.push(text.into_owned());
+            }
+        });
+    }
     found
 }
 

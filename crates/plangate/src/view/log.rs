@@ -6,7 +6,7 @@ use plangate_machine::{Entry, Record, State, Submission};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Credentials, History, shown_context, shown_plan};
+use super::{Credentials, History, fits, shown_context, shown_plan};
 use crate::Timestamp;
 use crate::time::timestamp;
 
@@ -26,6 +26,9 @@ pub struct LogLine {
     /// The result that goes with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
+    /// Whether it has one that is left out for its size.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub result_omitted: bool,
 }
 
 impl History {
@@ -33,18 +36,18 @@ impl History {
     pub fn log(&self, after: u64) -> Vec<LogLine> {
         let later = &self.entries[self.entries.partition_point(|entry| entry.seq <= after)..];
         let credentials = if later.is_empty() { Credentials::default() } else { Credentials::of(self) };
-        later.iter().map(|entry| self.line(entry, &credentials)).collect()
+        later.iter().map(|entry| self.line(entry, &credentials, usize::MAX)).collect()
     }
 
-    pub(crate) fn line(&self, entry: &Entry, credentials: &Credentials) -> LogLine {
+    pub(crate) fn line(&self, entry: &Entry, credentials: &Credentials, result_bytes: usize) -> LogLine {
+        let result = entry.result.as_ref().filter(|output| fits(&output.value, result_bytes));
         LogLine {
             seq: entry.seq,
             at: timestamp(entry.at),
             step_id: entry.record.step().map(|step| self.state().terms.steps[step].id.clone()),
             record: masked(entry.record.clone(), self.state(), credentials),
-            result: entry
-                .result
-                .as_ref()
+            result_omitted: entry.result.is_some() && result.is_none(),
+            result: result
                 .map(|output| credentials.masker.value(&plangate_check::numbers::shown(&output.value))),
         }
     }

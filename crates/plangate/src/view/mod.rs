@@ -1,7 +1,9 @@
 //! A run as people and programs are shown it. Everything here is masked.
 
+mod annotations;
 mod credentials;
 mod log;
+mod payments;
 mod progress;
 mod review;
 mod sheet;
@@ -9,19 +11,41 @@ mod summary;
 mod values;
 
 use plangate_machine::{Entry, Event, Machine, State, Time};
+use serde_json::Value;
 
+pub use annotations::{Annotations, BudgetLeft};
 pub(crate) use credentials::{Credentials, shown_context, shown_plan, shown_prose, signed_plan};
 pub use log::LogLine;
+pub use payments::{Payee, PaymentTotal, Payments};
 pub use progress::{Change, Progress};
 pub use review::{Doubt, Review};
-pub use sheet::{LoopSheet, PaymentTotal, Sheet, StepSheet};
+pub use sheet::{LoopSheet, Sheet, StepSheet};
 pub use summary::{StandingStep, StepSummary, Summary};
-pub(crate) use values::{filled, whole_context};
+pub(crate) use values::{filled, names_step, whole_context, written_parameters};
 
 use crate::{Plan, Refusal, RunStatus};
 
 /// The version of the JSON that the views give.
 const VERSION: u32 = 1;
+
+/// A review and a stream of events leave out a result that is larger than this.
+pub const SMALL_RESULT_BYTES: usize = 1024;
+
+/// Whether a value takes at most about this many bytes. It stops looking once that is settled.
+pub(crate) fn fits(value: &Value, bytes: usize) -> bool {
+    fn left_after(value: &Value, bytes: usize) -> Option<usize> {
+        match value {
+            Value::Array(items) => {
+                items.iter().try_fold(bytes, |left, item| left_after(item, left.checked_sub(1)?))
+            }
+            Value::Object(entries) => entries
+                .iter()
+                .try_fold(bytes, |left, (key, item)| left_after(item, left.checked_sub(key.len() + 1)?)),
+            scalar => bytes.checked_sub(scalar.as_str().map_or(8, str::len)),
+        }
+    }
+    bytes == usize::MAX || left_after(value, bytes).is_some()
+}
 
 /// A run's journal, and the state that it adds up to.
 #[derive(Clone)]

@@ -1,20 +1,25 @@
 //! All that a reviewer needs of one run.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use plangate_check::Outline;
+use plangate_check::{Outline, fields_used, mask_by_position, numbers};
 use plangate_machine::{Phase, Record};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Credentials, History, LogLine, Sheet, Summary, shown_context, signed_plan};
+use super::{
+    Credentials, History, LogLine, Payments, SMALL_RESULT_BYTES, Sheet, Summary, filled, names_step,
+    shown_context, signed_plan, whole_context,
+};
+use crate::call::idempotency_key;
 use crate::time::timestamp;
-use crate::{CallId, Finding, Report, RunStatus, Timestamp};
+use crate::{CallId, Context, Finding, Report, RunStatus, Timestamp};
 
 /// All that a reviewer needs of one run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Review {
-    /// Where it stands.
+    /// Where it stands. A result of more than [`SMALL_RESULT_BYTES`] is left out.
     #[serde(flatten)]
     pub summary: Summary,
     /// The number of its latest record.
@@ -39,6 +44,14 @@ pub struct Review {
     pub report: Report,
     /// The order of the steps, and the flow of data between them.
     pub outline: Outline,
+    /// For each of the summary's steps, its index in the outline and in the records.
+    pub indexes: Vec<usize>,
+    /// What the plan pays.
+    pub payments: Payments,
+    /// The session that it is a call of.
+    pub session: Option<String>,
+    /// Whether a resume would take it further.
+    pub can_resume: bool,
     /// What each step will do or, if only a rollback waits for approval, what that will do.
     pub sheet: Sheet,
     /// How many principals must sign, if only signatures count.
@@ -62,6 +75,12 @@ pub struct Doubt {
     pub warnings: Vec<Finding>,
     /// Who has signed a resolution so far.
     pub signed_by: Vec<String>,
+    /// The call's parameters with the results that it was given, masked. None for the restore of files.
+    pub parameters: Option<Value>,
+    /// What its tool was given to recognise it by.
+    pub idempotency_key: String,
+    /// The fields that its result must have, for its `expect` and for later calls.
+    pub result_fields: BTreeSet<String>,
 }
 
 impl History {
@@ -74,8 +93,12 @@ impl History {
         let doubt =
             |step| if state.status.is_finished() { state.resolvable(step) } else { state.in_review(step) };
         let in_review = (0..state.steps.len()).filter_map(doubt);
+        let mut sheet = self.sheet();
+        if !sheet.rollback {
+            self.fill_in_values(&mut sheet, &credentials);
+        }
         Review {
-            summary: self.summary_masked(&credentials),
+            summary: self.summary_masked(&credentials, SMALL_RESULT_BYTES),
             seq: state.seq,
             digest: terms.digest.clone(),
             submitter: submission.submitter.clone(),
@@ -87,10 +110,14 @@ impl History {
             context: shown_context(submission),
             report: terms.report.clone(),
             outline: terms.outline.clone(),
-            sheet: self.sheet(),
+            indexes: terms.outline.listed().collect(),
+            payments: sheet.payments(),
+            session: submission.session.as_ref().map(|session| session.name.clone()),
+            can_resume: self.can_resume(),
+            sheet,
             quorum: terms.signers.as_ref().map(|_| terms.quorum),
             doubts: in_review.map(|call| self.doubt(call, &credentials)).collect(),
-            decisions: decisions.map(|entry| self.line(entry, &credentials)).collect(),
+            decisions: decisions.map(|entry| self.line(entry, &credentials, SMALL_RESULT_BYTES)).collect(),
         }
     }
 
@@ -107,6 +134,91 @@ impl History {
         )
     }
 
+    fn can_resume(&self) -> bool {
+        let state = self.state();
+        let has_more = if state.rollback.is_some() {
+            !state.to_undo().is_empty()
+        } else {
+            matches!(state.status, RunStatus::Failed | RunStatus::Cancelled)
+        };
+        has_more
+            && state.status.is_finished()
+            && !state.is_closed()
+            && !state.is_pruned
+            && !state.waits_for_agent()
+    }
+
+    /// Shows the values that the run has found for its loops' items and its payments, where the terms have references.
+    fn fill_in_values(&self, sheet: &mut Sheet, credentials: &Credentials) {
+        let (state, outline) = (self.state(), &self.state().terms.outline);
+        let is_open = |step: usize| {
+            step >= state.asked_terms.steps.len() || outline.steps[step].call.effect.moves_money
+        };
+        let open = outline
+            .listed()
+            .zip(&mut sheet.steps)
+            .filter(|(step, _)| outline.is_call(*step) && is_open(*step));
+        let open = Vec::from_iter(open.filter(|_| !state.trail.is_empty()));
+        let context = self.shown_whole_context();
+        let results =
+            self.results_used(open.iter().map(|(step, _)| CallId { step: *step, undo: false }), credentials);
+        for (step, shown) in open {
+            let real = filled(state, CallId { step, undo: false }, &shown.parameters, &context, |step| {
+                results.get(&step)
+            });
+            shown.parameters = real.as_ref().map_or(shown.parameters.take(), mask_by_position);
+            shown.is_skipped |= state.steps[step].call.is_ruled_out;
+        }
+    }
+
+    /// The masked results that these calls use, and the lists of their loops.
+    fn results_used(
+        &self,
+        calls: impl Iterator<Item = CallId>,
+        credentials: &Credentials,
+    ) -> HashMap<usize, Value> {
+        let (outline, mut used) = (&self.state().terms.outline, BTreeSet::new());
+        for call in calls {
+            let results = outline.call(call).into_iter().flat_map(|call| &call.results);
+            used.extend(results.flat_map(|&step| outline.items(step).unwrap_or(step..step + 1)));
+            used.extend(outline.steps[call.step].in_loop.map(|place| place.owner));
+        }
+        used.into_iter().filter_map(|step| Some((step, self.masked_result(step, credentials)?))).collect()
+    }
+
+    fn shown_whole_context(&self) -> Context {
+        mask_by_position(&whole_context(self.state()).into()).as_object().cloned().unwrap_or_default()
+    }
+
+    fn masked_result(&self, step: usize, credentials: &Credentials) -> Option<Value> {
+        Some(credentials.masker.value(&numbers::shown(&self.state().steps[step].result.as_ref()?.value)))
+    }
+
+    fn real_parameters(&self, call: CallId, credentials: &Credentials) -> Option<Value> {
+        let (state, preview) = (self.state(), &self.state().terms.previews[call.step]);
+        let written = if call.undo { preview.undo.as_ref()? } else { &preview.call };
+        let results = self.results_used([call].into_iter(), credentials);
+        let real =
+            filled(state, call, &written.parameters, &self.shown_whole_context(), |step| results.get(&step));
+        Some(real.map_or_else(|| written.parameters.clone(), |real| mask_by_position(&real)))
+    }
+
+    fn result_fields(&self, call: CallId) -> BTreeSet<String> {
+        let (state, terms) = (self.state(), &self.state().terms);
+        let expect = &state.submission.plan["steps"][terms.outline.written(call.step)]["expect"];
+        let required = expect["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|name| name.as_str().map(str::to_owned));
+        let used = state.users_of(call.step).flat_map(|user| {
+            let preview = &terms.previews[user.step];
+            let parameters = &preview.undo.as_ref().filter(|_| user.undo).unwrap_or(&preview.call).parameters;
+            fields_used(parameters, |id| names_step(state, user, id, call.step))
+        });
+        required.chain(used).filter(|_| !call.undo).collect()
+    }
+
     fn doubt(&self, call: CallId, credentials: &Credentials) -> Doubt {
         let state = self.state().call(call);
         Doubt {
@@ -118,6 +230,9 @@ impl History {
                 .iter()
                 .map(|finding| credentials.finding(self.state(), finding))
                 .collect(),
+            parameters: self.real_parameters(call, credentials),
+            idempotency_key: idempotency_key(self.id(), call),
+            result_fields: self.result_fields(call),
             signed_by: state.votes.iter().map(|vote| vote.by.name.clone()).collect(),
         }
     }

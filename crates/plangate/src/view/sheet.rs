@@ -1,9 +1,6 @@
 //! What a run will do: the approval screen and the dry run.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
-use plangate_check::{Amount, Call, Effect, EffectKind, Price, counted, mask_by_position};
+use plangate_check::{Call, Effect, EffectKind, Price, mask_by_position};
 use plangate_machine::{DEFAULT_RETRIES, Foreseen, Terms, Undo, UndoSource};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -86,21 +83,6 @@ pub struct LoopSheet {
     pub items: Option<usize>,
 }
 
-/// What some calls pay in one currency.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct PaymentTotal {
-    /// The currency's code. It is empty where the calls name none.
-    pub currency: String,
-    /// The sum of the amounts that are known.
-    pub amount: Amount,
-    /// The largest of them.
-    pub largest: Amount,
-    /// How many those are.
-    pub known: usize,
-    /// How many more payments there may be, whose amounts or number only the run will know.
-    pub unknown: usize,
-}
-
 impl Sheet {
     /// What an approval of these terms is given for.
     pub(crate) fn of(plan: &Value, terms: &Terms, options: &Options) -> Self {
@@ -119,27 +101,6 @@ impl Sheet {
                 step.for_each.as_ref().is_none_or(|own| own.items.is_none() && !step.tool.is_empty());
             (is_a_call && !step.is_skipped).then_some((step, times))
         })
-    }
-
-    /// What the calls that `counts` picks pay, for each currency.
-    pub fn totals(&self, counts: impl Fn(&StepSheet) -> bool) -> Vec<PaymentTotal> {
-        let mut totals = BTreeMap::<&str, PaymentTotal>::new();
-        for (step, times) in self.calls().filter(|(step, _)| counts(step)) {
-            for Price { amount, currency, .. } in &step.pays {
-                let total = totals.entry(currency).or_insert_with(|| PaymentTotal {
-                    currency: currency.clone(),
-                    ..PaymentTotal::default()
-                });
-                match amount.filter(|_| times == 1) {
-                    Some(amount) => {
-                        (total.amount, total.largest, total.known) =
-                            (total.amount.plus(amount), total.largest.max(amount), total.known + 1)
-                    }
-                    None => total.unknown += times,
-                }
-            }
-        }
-        totals.into_values().collect()
     }
 
     /// The sheet of the plan or, with `undoes`, of the rollback of those steps.
@@ -198,16 +159,6 @@ impl Sheet {
             },
             warnings: terms.report.warnings.clone(),
         }
-    }
-}
-
-impl fmt::Display for PaymentTotal {
-    /// `64.90 EUR`, with `and 3 amounts not yet known` if there are any.
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = (self.known > 0).then(|| self.amount.in_currency(&self.currency));
-        let unknown =
-            (self.unknown > 0).then(|| format!("{} not yet known", counted(self.unknown, "amount")));
-        out.write_str(&Vec::from_iter(known.into_iter().chain(unknown)).join(" and "))
     }
 }
 

@@ -1,11 +1,11 @@
 //! The object that `run`, `resume`, `rollback` and `status` print.
 
-use plangate_machine::{CallState, Output, Phase, Record, Standing};
+use plangate_machine::{CallState, Output, Record, Standing};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Credentials, History, VERSION};
-use crate::{RunStatus, StepStatus};
+use super::{Credentials, History, VERSION, fits};
+use crate::{Refusal, RunStatus, StepStatus};
 
 /// Where a run and its steps stand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,9 @@ pub struct StepSummary {
     pub attempts: u32,
     /// What the call gave, also if it failed, or null.
     pub result: Value,
+    /// Whether it has a result that is left out for its size.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub result_omitted: bool,
     /// What last went wrong with the call or its undo.
     pub error: Option<String>,
     /// Whether it is a write that may have had its effect, although it has not completed.
@@ -65,24 +68,49 @@ pub struct StepSummary {
 impl History {
     /// Where the run and its steps stand.
     pub fn summary(&self) -> Summary {
-        self.summary_masked(&Credentials::of(self))
+        self.summary_masked(&Credentials::of(self), usize::MAX)
     }
 
-    pub(super) fn summary_masked(&self, credentials: &Credentials) -> Summary {
+    /// What a step's call gave, masked: its `result` in the summary.
+    pub fn result(&self, step_id: &str) -> Result<Value, Refusal> {
+        let step = self.state().step_index(step_id)?;
+        Ok(self.shown_result(step, &Credentials::of(self), usize::MAX).unwrap_or_default())
+    }
+
+    /// None if it takes more than `bytes`.
+    fn shown_result(&self, step: usize, credentials: &Credentials, bytes: usize) -> Option<Value> {
+        let (state, terms) = (self.state(), &self.state().terms);
+        let shown =
+            |output: &Output| credentials.masker.value(&plangate_check::numbers::shown(&output.value));
+        let result_of = |step: usize| state.steps[step].result.as_deref();
+        match terms.outline.items(step) {
+            _ if terms.outline.is_call(step) => {
+                match result_of(step).or(state.steps[step].call.output.as_deref()) {
+                    Some(output) => fits(&output.value, bytes).then(|| shown(output)),
+                    None => Some(Value::Null),
+                }
+            }
+            Some(items) if result_of(step).is_some() => {
+                let each = if bytes == usize::MAX { bytes } else { bytes / items.len().max(1) };
+                let is_small = items.filter_map(result_of).all(|output| fits(&output.value, each));
+                is_small.then(|| {
+                    terms.outline.gather(
+                        step,
+                        |written| &terms.steps[written].id,
+                        |item| result_of(item).map(shown),
+                    )
+                })?
+            }
+            _ => Some(Value::Null),
+        }
+    }
+
+    pub(super) fn summary_masked(&self, credentials: &Credentials, result_bytes: usize) -> Summary {
         let (state, masker) = (self.state(), &credentials.masker);
         let outline = &state.terms.outline;
-        let shown = |output: &Output| masker.value(&plangate_check::numbers::shown(&output.value));
         let steps = outline.listed().map(|index| {
             let (step, terms) = (&state.steps[index], &state.terms.steps[index]);
-            let result = match outline.steps[index].for_each {
-                None => step.result.as_deref().or(step.call.output.as_deref()).map(shown),
-                Some(_) if state.is_pruned || step.call.phase != Phase::Done => None,
-                Some(_) => outline.gather(
-                    index,
-                    |written| &state.terms.steps[written].id,
-                    |item| state.steps[item].result.as_deref().map(shown),
-                ),
-            };
+            let result = self.shown_result(index, credentials, result_bytes);
             let error = |call: &CallState| {
                 Some(credentials.error(state, call.error.as_ref()?, !call.findings.is_empty()))
             };
@@ -91,6 +119,7 @@ impl History {
                 status: state.step_status(index),
                 in_doubt: step.call.in_doubt && state.terms.writes(index) && state.may_stand(index),
                 attempts: step.call.attempts,
+                result_omitted: result.is_none(),
                 result: result.unwrap_or_default(),
                 in_loop: outline.steps[index].in_loop.map(|place| state.terms.steps[place.owner].id.clone()),
                 error: error(&step.undo).map(|error| format!("undo: {error}")).or_else(|| error(&step.call)),

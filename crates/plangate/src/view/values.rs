@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use plangate_check::{Values, written_id};
+use plangate_check::{Outline, Values, context_reference, written_id};
 use plangate_machine::{State, StepStatus};
 use serde_json::Value;
 
@@ -42,8 +42,42 @@ pub(crate) fn filled<'a>(
     Values { result_of: &named, item, context: Some(context) }.fill(parameters).ok()
 }
 
+/// The parameters of a step as the plan has them. Those of an item have that in place, if the plan says what it is.
+pub(crate) fn written_parameters<'a>(
+    plan: &'a Value,
+    context: &Context,
+    outline: &Outline,
+    step: usize,
+) -> Cow<'a, Value> {
+    let written = &plan["steps"][outline.written(step)]["parameters"];
+    let with_item = || {
+        let place = outline.steps[step].in_loop?;
+        let list = match &plan["steps"][place.owner]["for_each"] {
+            Value::String(text) => {
+                let braced = if text.contains('{') { text.clone() } else { format!("{{{{{text}}}}}") };
+                let (key, pointer) = context_reference(&braced)?;
+                context.get(key).unwrap_or(&plan["context"][key]).pointer(&pointer)?
+            }
+            list => list,
+        };
+        Values { result_of: &|_| None, item: Some(list.get(place.item?)?), context: None }.fill(written).ok()
+    };
+    with_item().map_or(Cow::Borrowed(written), Cow::Owned)
+}
+
 /// The caller's context laid over the plan's.
 pub(crate) fn whole_context(run: &State) -> Context {
     let defaults = run.submission.plan["context"].as_object().cloned().unwrap_or_default();
     defaults.into_iter().chain(run.submission.context.clone()).collect()
+}
+
+/// Whether `id`, in the call `user`, means `step`. Outside its loop, no id means the step of one item.
+pub(crate) fn names_step(run: &State, user: CallId, id: &str, step: usize) -> bool {
+    let owner = |step: usize| run.terms.outline.steps[step].in_loop.map(|place| place.owner);
+    let own = run.terms.steps[step].id.as_str();
+    let is_named = match owner(step) {
+        None => id == own,
+        in_loop => id == written_id(own) && owner(user.step) == in_loop,
+    };
+    is_named || id == "self" && user == CallId { step, undo: true }
 }

@@ -122,6 +122,7 @@ fn lists_come_in_pages() {
             before,
             limit: Some(2),
             driver: None,
+            ..Filter::default()
         };
         gate.store().unwrap().list(&filter).unwrap().iter().map(|run| run.number).collect::<Vec<_>>()
     };

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
-use rust_decimal::Decimal;
+use rust_decimal::{Decimal, RoundingStrategy};
 
 use super::values::{invalid, kind, measured, plain, to_jinja};
 use crate::base::text::listed;
@@ -169,11 +169,25 @@ fn on_a_scalar(state: &mut State, name: &str, mut arguments: Vec<Value>) -> Resu
         return Err(invalid(format!("`{name}` is given {}", kind(value))));
     }
     *value = if OF_TEXT.contains(&name) { text(state, value)?.into() } else { plain(value) };
+    if name == "round" {
+        return round(&arguments);
+    }
     if name == "split" || name == "lines" {
         // Their pieces are paid for only once they all exist.
         state.consume_fuel(value.as_str().map_or(0, str::len) as u64 / 8)?;
     }
     state.apply_filter(name, &arguments)
+}
+
+/// In decimal, with halves away from zero, as on a bill.
+fn round(arguments: &[Value]) -> Result<Value> {
+    let (value, places, options): (Value, Option<u32>, Kwargs) = minijinja::value::from_args(arguments)?;
+    let places = places.or(options.get("precision")?).unwrap_or_default();
+    options.assert_all_used()?;
+    if !value.is_number() {
+        return Err(invalid(format!("`round` is given {}{}", kind(&value), hint(&value, &0.into()))));
+    }
+    Ok(number(decimal(&value)?.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero)))
 }
 
 fn operate(state: &State, left: &Value, operator: &str, right: &Value) -> Result<Value> {
@@ -209,6 +223,11 @@ fn compute(left: Decimal, operator: &str, right: Decimal) -> Result<Decimal> {
         "//" => floored(),
         _ => floored().and_then(|times| left.checked_sub(times.checked_mul(right)?)),
     };
+    // A quotient keeps its spare digits, so that `7 / 3 * 3` is 7 again.
+    let is_exact = |result: &Decimal| {
+        operator == "/" || result.scale() == 0 || result.mantissa().abs() < 10_i128.pow(15)
+    };
+    let result = result.and_then(|result| if is_exact(&result) { Some(result) } else { result.round_sf(15) });
     result.ok_or_else(|| invalid("a number in it is too large"))
 }
 
@@ -236,9 +255,20 @@ fn sum(state: &State, list: Value, options: Kwargs) -> Result<Value> {
     items.iter().try_fold(Decimal::ZERO, add).map(number)
 }
 
+/// Like [`keyed`], with texts in lower case unless `case_sensitive` is set, as Jinja has it.
+fn comparable(state: &State, list: &Value, options: &Kwargs) -> Result<Vec<(Value, Value)>> {
+    let mut items = keyed(state, list, options.get("attribute")?)?;
+    if options.get::<Option<bool>>("case_sensitive")? != Some(true) {
+        for (key, _) in &mut items {
+            *key = key.as_str().map_or_else(|| key.clone(), |text| text.to_lowercase().into());
+        }
+    }
+    Ok(items)
+}
+
 fn sort(state: &State, list: Value, options: Kwargs) -> Result<Vec<Value>> {
     let (mut items, is_reversed) =
-        (keyed(state, &list, options.get("attribute")?)?, options.get::<Option<bool>>("reverse")?);
+        (comparable(state, &list, &options)?, options.get::<Option<bool>>("reverse")?);
     options.assert_all_used()?;
     items.windows(2).try_for_each(|pair| order(&pair[0].0, &pair[1].0).map(drop))?;
     items.iter_mut().for_each(|(key, _)| *key = plain(key));
@@ -250,7 +280,7 @@ fn sort(state: &State, list: Value, options: Kwargs) -> Result<Vec<Value>> {
 
 fn unique(state: &State, list: Value, options: Kwargs) -> Result<Vec<Value>> {
     let (mut seen, mut kept) = (foldhash::HashSet::default(), Vec::new());
-    for (key, item) in keyed(state, &list, options.get("attribute")?)? {
+    for (key, item) in comparable(state, &list, &options)? {
         kept.extend(seen.insert(json::canonical(&to_json(state, &key)?)).then_some(item));
     }
     options.assert_all_used().map(|()| kept)
@@ -299,6 +329,13 @@ fn order(left: &Value, right: &Value) -> Result<Ordering> {
 
 fn equal(state: &State, left: &Value, right: &Value) -> Result<bool> {
     let (one, other) = (plain(left), plain(right));
+    // `5` and `'5'` may be meant as one or as two.
+    let spells = |text: &Value, number: &Value| {
+        number.is_number() && text.as_str().is_some_and(|text| text.parse::<Decimal>().is_ok())
+    };
+    if spells(&one, &other) || spells(&other, &one) {
+        return order(left, right).map(Ordering::is_eq);
+    }
     if one.as_object().is_none() || other.as_object().is_none() {
         return Ok(one == other);
     }

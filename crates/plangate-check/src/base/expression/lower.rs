@@ -22,6 +22,7 @@ struct Lowering<'a> {
     written: &'a str,
     inputs: Vec<Input>,
     reads: Vec<Read>,
+    fields: Vec<String>,
     has_fallback: bool,
     depth: usize,
 }
@@ -43,8 +44,8 @@ pub(super) fn lower(written: &str) -> Result<Expression> {
     let mut lowering = Lowering { written, ..Lowering::default() };
     let Term { code, source, .. } = lowering.defined(&tree)?;
     let program = JINJA.compile_expression_owned(code).map_err(|_| too_deep())?;
-    let Lowering { inputs, reads, has_fallback, .. } = lowering;
-    Ok(Expression { program, inputs, reads, source, gives: kind_of(&tree), has_fallback })
+    let Lowering { inputs, reads, fields, has_fallback, .. } = lowering;
+    Ok(Expression { program, inputs, reads, fields, source, gives: kind_of(&tree), has_fallback })
 }
 
 impl Lowering<'_> {
@@ -52,6 +53,13 @@ impl Lowering<'_> {
     fn value(&mut self, tree: &Expr<'_>) -> Result<String> {
         let term = self.defined(tree)?;
         self.reads.extend(term.source);
+        Ok(term.code)
+    }
+
+    /// The same for a value of which only the length matters.
+    fn counted(&mut self, tree: &Expr<'_>) -> Result<String> {
+        let term = self.defined(tree)?;
+        self.reads.extend(term.source.map(|read| Read { is_counted: true, ..read }));
         Ok(term.code)
     }
 
@@ -145,7 +153,7 @@ impl Lowering<'_> {
             Expr::Call(_) | Expr::Var(_) => {
                 return Err(SyntaxError::new(
                     "there are no functions or methods",
-                    "Use a filter or a test: `x | length`, `x | trim`, `x | split(',')`, `x is startingwith('a')`",
+                    "Use a filter or a test: `x | length`, `x | trim`, `x | split(',')`, `x is startingwith('a')`. For literal braces, write `{{ '{{' }}`",
                 ));
             }
         };
@@ -205,6 +213,7 @@ impl Lowering<'_> {
     /// The part of `source` at a dotted `attribute`. Where that cannot be named, all of `source` is read.
     fn below(&mut self, source: Option<Read>, attribute: Option<&str>) -> Option<Read> {
         let is_a_name = |key: &str| is_key(key) && !key.starts_with(|first: char| first.is_ascii_digit());
+        self.fields.extend(attribute.filter(|_| source.is_none()).map(str::to_owned));
         match attribute.filter(|path| path.split('.').all(is_a_name)) {
             Some(path) => source.map(|read| Read { path: format!("{}.{path}", read.path), ..read }),
             None => {
@@ -217,7 +226,13 @@ impl Lowering<'_> {
     fn binary(&mut self, left: &Expr<'_>, operator: &str, right: &Expr<'_>) -> Result<String> {
         self.refuse_unknown_status(left, right)?;
         self.refuse_unknown_status(right, left)?;
-        let (left, right) = (self.value(left)?, self.value(right)?);
+        let left = match right {
+            Expr::List(list) if list.items.is_empty() && matches!(operator, "eq" | "ne") => {
+                self.counted(left)?
+            }
+            _ => self.value(left)?,
+        };
+        let right = self.value(right)?;
         Ok(match operator {
             "and" | "or" => format!("({left} {operator} {right})"),
             "**" => return Err(SyntaxError::new("there is no `**`", "Multiply instead")),

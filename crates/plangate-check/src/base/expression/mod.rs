@@ -23,6 +23,8 @@ pub(crate) struct Expression {
     pub inputs: Vec<Input>,
     /// All that decides its value, apart from `source`.
     pub reads: Vec<Read>,
+    /// The fields that it names in values of its own making, as after `fromjson`.
+    pub fields: Vec<String>,
     /// The part of an input that it gives unchanged, though perhaps sorted or with some items left out.
     pub source: Option<Read>,
     pub gives: Kind,

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use plangate::machine::{Approval, Decider, Record, Ruling, Then, reasons};
-use plangate::{History, LogLine, Resolution};
+use plangate::{History, LogLine, Resolution, StoreEvent, StoreRecord};
 use plangate_check::{Verdict, counted};
 
 use super::table::table;
@@ -15,6 +15,24 @@ pub(in crate::runs) fn log(run: &History, lines: &[LogLine]) -> String {
         [(DIM, time), (style, word.to_owned()), (BOLD, step), (PLAIN, detail)]
     };
     format!("{}\n{}", paint(BOLD, &format!("run {}", run.id())), table(lines.iter().map(row)))
+}
+
+/// A record among those of the whole store.
+pub(in crate::runs) fn record(record: &StoreRecord<'_>) -> String {
+    let (at, step, (style, word, detail)) = match &record.event {
+        StoreEvent::OfRun { line, run } => (line.at, line.step_id.as_deref(), describe(run, line)),
+        StoreEvent::OfRefusal { kind, refused } => {
+            (refused.at, None, (BAD, *kind, reasons(&refused.report.violations)))
+        }
+    };
+    let place = format!("{}  {}", local_time(at, "%F %T%.3f"), short_id(record.run_id));
+    let step = step.map(|id| paint(BOLD, id) + "  ").unwrap_or_default();
+    format!(
+        "{}  {}  {step}{}\n",
+        paint(DIM, &place),
+        paint(style, &format!("{word:10}")),
+        paint(PLAIN, &detail)
+    )
 }
 
 fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {

@@ -58,6 +58,8 @@ struct StoredSubmission {
     session: Option<Membership>,
     #[serde(default, skip_serializing_if = "is_false")]
     has_expressions: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traceparent: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

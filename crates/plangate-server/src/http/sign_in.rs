@@ -39,7 +39,7 @@ pub(super) async fn sign_in(
     Extension(pass): Extension<Pass>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
-    pass.caller.require_approver()?;
+    pass.caller.require_reader()?;
     let (half, key) = pass.token.split_at(pass.token.len() - KEY_LENGTH);
     Ok((set_cookie(&app, &headers, half, COOKIE_SECONDS), Json(json!({"key": key}))))
 }

@@ -1,0 +1,99 @@
+//! What a reviewer is told beside a run's own record: it takes today's policy and the other runs of the store.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use plangate_check::{Budget, Call, Checker, Mark, Period, Plan, Price, Step};
+use serde::Serialize;
+
+use super::{History, Review, StepSheet};
+use crate::{Gate, Listing, Result, Timestamp, Total};
+
+/// How long ago an earlier run of the same plan is still worth a word.
+const LATELY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// Finding a line takes several checks of its script.
+const MOST_LINES: usize = 20;
+
+/// What a reviewer is told beside a run's [review](History::review).
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Annotations {
+    /// The values to look at first. A plan that can no longer be checked has none.
+    pub marks: Vec<Mark>,
+    /// For a warning about a script, by its place in the report, the line that it rests on.
+    pub lines: BTreeMap<usize, usize>,
+    /// The budgets that outlast the run, and that it draws on.
+    pub budgets: Vec<BudgetLeft>,
+    /// The latest other run of the same plan in the last week, if this one waits for approval.
+    pub earlier_run: Option<Listing>,
+}
+
+/// What is left of a budget for a run's agent and session. Of one for each recipient, it is the least that any has.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct BudgetLeft {
+    /// The budget.
+    pub name: String,
+    /// Such as `435.10 of 500`.
+    pub left: String,
+    /// `session` or a time.
+    pub per: String,
+}
+
+impl Gate {
+    /// What there is to say about a run beside its `review`, whose payments get the amounts that are known by now.
+    pub fn annotate(&self, run: &History, review: &mut Review) -> Result<Annotations> {
+        let (state, sheet, mut found) = (run.state(), &mut review.sheet, Annotations::default());
+        if !state.has_started && !sheet.rollback {
+            found.earlier_run = self.store()?.earlier_run(run.id(), Timestamp::now() - LATELY)?;
+        }
+        let (Ok(checker), Ok(plan)) = (self.live_checker(), run.plan()) else { return Ok(found) };
+        if state.has_started {
+            let is_open = |step: &&mut StepSheet| {
+                let has_values = step.for_each.is_none() && !step.parameters.to_string().contains("{{item");
+                step.pays.iter().any(|price| price.amount.is_none()) && has_values
+            };
+            for step in sheet.steps.iter_mut().filter(is_open) {
+                step.pays = known_prices(&checker, step).unwrap_or(std::mem::take(&mut step.pays));
+            }
+            review.payments = sheet.payments();
+        }
+        for (place, warning) in state.terms.report.warnings.iter().enumerate().take(MOST_LINES) {
+            let step = sheet.steps.iter().find(|step| Some(&step.id) == warning.step_id.as_ref());
+            found
+                .lines
+                .extend(step.and_then(|step| Some((place, checker.line_of(&call_of(step), warning)?))));
+        }
+        let Ok(inspection) = checker.inspect(plan, Some(&state.submission.context)) else { return Ok(found) };
+        let is_drawn_on = |budget: &&Budget| budget.per != Period::Run && inspection.draws_on(budget);
+        for budget in self.policy().budgets.iter().filter(is_drawn_on) {
+            found.budgets.push(self.left_for(run, budget)?);
+        }
+        Ok(Annotations { marks: inspection.marks(), ..found })
+    }
+
+    fn left_for(&self, run: &History, budget: &Budget) -> Result<BudgetLeft> {
+        let (used, submission) = (self.store()?.used(budget)?, &run.state().submission);
+        let session = submission.session.as_ref().map(|session| &session.name);
+        let is_shared = |total: &&Total| {
+            (total.agent.is_none() || total.agent == submission.submitter)
+                && total.session.as_ref().is_none_or(|own| Some(own) == session)
+        };
+        let left = used.totals.iter().filter(is_shared).map(|total| total.left).min().unwrap_or(used.limit);
+        let unit =
+            if budget.calls.is_some() { "calls" } else { budget.currency.as_deref().unwrap_or_default() };
+        let left = format!("{} of {}", left.in_currency(""), used.limit.in_currency(unit));
+        Ok(BudgetLeft { name: used.name, left, per: used.per })
+    }
+}
+
+fn call_of(step: &StepSheet) -> Call {
+    Call { tool: step.tool.clone(), parameters: step.parameters.clone() }
+}
+
+fn known_prices(checker: &Arc<Checker>, step: &StepSheet) -> Option<Vec<Price>> {
+    let mut plan = Plan::default();
+    plan.steps.push(Step { id: "alone".to_owned(), call: call_of(step), ..Step::default() });
+    let (_, prices) = checker.inspect(plan, None).ok()?.prices(None).pop()?;
+    let has_gaps = |price: &Price| price.amount.is_none();
+    (!prices.iter().any(has_gaps) && prices.len() >= step.pays.len()).then_some(prices)
+}

@@ -1,0 +1,134 @@
+//! What a plan pays in all, and to whom.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use plangate_check::{Amount, Price, counted, json};
+use serde::Serialize;
+
+use super::{Sheet, StepSheet};
+
+/// What a plan pays, in words for a reviewer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Payments {
+    /// The sum of the known amounts, for each currency: `64.90 EUR`.
+    pub totals: Vec<String>,
+    /// The largest amount of each currency that has several.
+    pub largest: Vec<String>,
+    /// How many payments there may be whose amounts, or whose number, only the run will know.
+    pub unknown: usize,
+    /// Who gets what, the most first.
+    pub payees: Vec<Payee>,
+}
+
+/// What one payee gets in one currency.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Payee {
+    /// As the plan shows it, which may be a reference. None if the calls name nobody.
+    pub name: Option<String>,
+    /// The sum of the known amounts, if there are any.
+    pub amount: Option<String>,
+    /// How many payments that is at most.
+    pub payments: usize,
+    /// The first step that pays them.
+    pub step_id: String,
+}
+
+/// What some calls pay in one currency.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct PaymentTotal {
+    /// The currency's code. It is empty where the calls name none.
+    pub currency: String,
+    /// The sum of the amounts that are known.
+    pub amount: Amount,
+    /// The largest of them.
+    pub largest: Amount,
+    /// How many those are.
+    pub known: usize,
+    /// How many more payments there may be, whose amounts or number only the run will know.
+    pub unknown: usize,
+}
+
+impl Sheet {
+    /// What it pays in all, and to whom.
+    pub fn payments(&self) -> Payments {
+        let (totals, mut places, mut payees) = (self.totals(|_| true), HashMap::new(), Vec::new());
+        for (step, price, times) in self.prices() {
+            let name =
+                price.payee.as_ref().and_then(|pointer| step.parameters.pointer(pointer)).map(json::as_text);
+            let place = *places.entry((name.clone(), &price.currency)).or_insert(payees.len());
+            if place == payees.len() {
+                payees.push((
+                    name,
+                    step,
+                    PaymentTotal { currency: price.currency.clone(), ..PaymentTotal::default() },
+                ));
+            }
+            payees[place].2.add(price, times);
+        }
+        payees.sort_by_key(|(.., total)| std::cmp::Reverse((total.unknown > 0, total.amount)));
+        let payee =
+            |(name, step, total): (Option<std::borrow::Cow<'_, str>>, &StepSheet, PaymentTotal)| Payee {
+                name: name.map(Into::into),
+                amount: total.known_sum(),
+                payments: total.known + total.unknown,
+                step_id: step.id.clone(),
+            };
+        Payments {
+            totals: totals.iter().filter_map(PaymentTotal::known_sum).collect(),
+            largest: totals
+                .iter()
+                .filter(|total| total.known > 1)
+                .map(|total| total.largest.in_currency(&total.currency))
+                .collect(),
+            unknown: totals.iter().map(|total| total.unknown).sum(),
+            payees: payees.into_iter().map(payee).collect(),
+        }
+    }
+
+    /// What the calls that `counts` picks pay, for each currency.
+    pub fn totals(&self, counts: impl Fn(&StepSheet) -> bool) -> Vec<PaymentTotal> {
+        let mut totals = BTreeMap::new();
+        for (_, price, times) in self.prices().filter(|(step, ..)| counts(step)) {
+            let new = || PaymentTotal { currency: price.currency.clone(), ..PaymentTotal::default() };
+            totals.entry(&price.currency).or_insert_with(new).add(price, times);
+        }
+        totals.into_values().collect()
+    }
+
+    /// Each price, with its step and how often that may be paid. A payment with none on record has an unknown one.
+    fn prices(&self) -> impl Iterator<Item = (&StepSheet, &Price, usize)> {
+        static UNKNOWN: Price = Price { amount: None, currency: String::new(), payee: None };
+        self.calls().filter(|(step, _)| step.effect.moves_money).flat_map(|(step, times)| {
+            let prices = step.pays.iter().chain(step.pays.is_empty().then_some(&UNKNOWN));
+            prices.map(move |price| (step, price, times))
+        })
+    }
+}
+
+impl PaymentTotal {
+    /// A negative amount is not taken off, since it could hide a large one.
+    fn add(&mut self, price: &Price, times: usize) {
+        match price.amount.filter(|amount| times == 1 && *amount >= Amount::ZERO) {
+            Some(amount) => {
+                (self.amount, self.largest, self.known) =
+                    (self.amount.plus(amount), self.largest.max(amount), self.known + 1)
+            }
+            None => self.unknown += times,
+        }
+    }
+
+    fn known_sum(&self) -> Option<String> {
+        (self.known > 0).then(|| self.amount.in_currency(&self.currency))
+    }
+}
+
+impl fmt::Display for PaymentTotal {
+    /// `64.90 EUR`, with `and 3 amounts not yet known` if there are any.
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = self.known_sum();
+        let unknown =
+            (self.unknown > 0).then(|| format!("{} not yet known", counted(self.unknown, "amount")));
+        out.write_str(&Vec::from_iter(known.into_iter().chain(unknown)).join(" and "))
+    }
+}

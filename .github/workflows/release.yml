@@ -9,8 +9,8 @@ jobs:
     strategy:
       matrix:
         include:
-          - {os: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          - {os: ubuntu-24.04, target: x86_64-unknown-linux-gnu}
+          - {os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu}
           - {os: macos-15, target: aarch64-apple-darwin}
           - {os: macos-15-intel, target: x86_64-apple-darwin}
           - {os: windows-2025, target: x86_64-pc-windows-msvc}
@@ -46,7 +46,7 @@ jobs:
           pip install wheels/*.whl
           plangate run examples/report/plan.yaml --yes
           cp wheels/*.whl dist/
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: dist/
@@ -56,7 +56,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

@@ -352,3 +352,12 @@ def test_kills_in_a_loop_of_200_payments_and_in_its_rollback(shop):
             kills += process.returncode == -signal.SIGKILL
             wait_until(shop.is_quiet)
     assert sorted(shop.booked()) == sorted(shop.undone()) == list(range(200)) and kills >= 10
+
+
+def test_of_two_rehearsed_twins_the_second_pauses_before_it_pays_again(shop):
+    shop.plan(amounts(5), pay_each())
+    first, second = (shop.json("run", "plan.json", "--rehearse", *more, exit=3)["run_id"] for more in [[], ["--again"]])
+    for run, code in [(second, 0), (first, 3)]:
+        shop.text("approve", run)
+        ended = shop.json("resume", run, exit=code)
+    assert "repeated_call" in by_id(ended, "error")["each[0]"] and shop.booked() == [0]

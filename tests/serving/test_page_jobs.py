@@ -220,3 +220,25 @@ def test_a_large_result_is_sent_only_when_it_is_asked_for(server, page, tmp_path
     see(page, ".outcome", "Show all 2,000,000 characters")
     page.getByText("Show earlier records").click()
     see(page, ".trail", "support-agent submitted the plan")
+
+
+def test_a_resume_pauses_at_a_payment_that_a_later_run_of_the_plan_has_made(signed_in, page, tmp_path):
+    server = signed_in(tools={**POLICY["tools"], "flaky": {"command": ["test", "-e", "fixed"]}}, budgets=[BUDGET])
+    plan = [pay(to="A", amount=900), {"tool": "flaky"}, pay(to="B", amount=50)]
+    first = server.submit(plan)
+    server.approve(first)
+    server.wait_for(first, "failed")
+    show(page, server, first)
+    see(page, ".payments", "of which 900 is paid")
+    (tmp_path / "fixed").touch()
+    second = server.request("POST", "/api/runs?again=true", {"title": None, "steps": plan}, server.agent)[1]["run_id"]
+    server.approve(second)
+    server.wait_for(second, "completed")
+    assert server.request("POST", f"/api/runs/{second}/resume")[0] == 409
+    late = server.request("POST", "/api/runs", [pay(to="C", amount=120)], server.agent)[1]["run_id"]
+    server.request("POST", f"/api/runs/{first}/resume")
+    assert "repeated_call" in server.wait_for(first, "needs_review")["steps"][2]["error"]
+    server.approve(server.submit([pay(to="D", amount=100)]))
+    eventually(lambda: server.request("GET", f"/api/runs/{late}/review")[1]["budgets"][0]["is_short"])
+    show(page, server, late)
+    see(page, ".payments", "This plan does not fit")

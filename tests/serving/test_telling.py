@@ -230,3 +230,22 @@ def test_the_server_logs_decisions_and_counts_by_rule_and_tool(serve, capfd):
         f"reviewer approved run {run[:12]}",
     ]:
         assert words in logged
+
+
+def test_later_messages_have_what_was_paid_and_no_secret_of_the_title(serve, receiver, monkeypatch):
+    monkeypatch.setenv("API_KEY", "tr0mb0ne-Sky-4821")
+    server = serve(notifying(receiver, "completed", secrets=["API_KEY"]))
+    owed = {"id": "owed", "tool": "echo", "parameters": {"sum": 70}}
+    server.approve(
+        server.submit([owed, {"tool": "pay", "parameters": {"amount": "{{owed.result.sum}}"}}], "Use tr0mb0ne-Sky-4821")
+    )
+    data = eventually(receiver.events)[0]["data"]
+    assert (data["title"], data["pays"][0]["text"]) == ("Use ********", "70")
+
+
+def test_a_runs_own_policy_is_told_whoever_decides(tmp_path, receiver):
+    (tmp_path / "own.yaml").write_text(json.dumps(notifying(receiver, "cancelled")))
+    (tmp_path / "plan.json").write_text(json.dumps([PAY]))
+    plangate(tmp_path, "run", "plan.json", "--policy", "own.yaml", "--store", "runs.db")
+    plangate(tmp_path, "cancel", "last", "--store", "runs.db")
+    assert eventually(receiver.events)[0]["status"] == "cancelled"

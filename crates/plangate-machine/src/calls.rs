@@ -249,7 +249,7 @@ impl Machine {
     pub(crate) fn final_status(&self) -> RunStatus {
         let state = &self.state;
         let any_in = |phase| state.calls_in(phase).next().is_some();
-        // A paused call never left, so it can wait in a run that nobody wants to go on.
+        // A paused call was never sent, so it can wait in a run that nobody wants to go on.
         let is_wanted = state.has_started && !state.is_cancelled;
         match &state.rollback {
             _ if any_in(Phase::Unknown) || any_in(Phase::Paused) && is_wanted => RunStatus::NeedsReview,

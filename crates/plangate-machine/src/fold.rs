@@ -285,7 +285,7 @@ impl State {
                 (state.failures, state.in_doubt) = (0, false);
             }
             Resolution::Failed => {
-                // A call that was paused never left, so this word says nothing of an earlier attempt.
+                // A call that was paused was never sent, so this word says nothing of an earlier attempt.
                 let phase = self.call(call).phase;
                 self.enter(call, Phase::Failed).in_doubt &= phase == Phase::Paused;
                 self.failures_are_known &= !matches!(phase, Phase::Paused | Phase::Unknown);

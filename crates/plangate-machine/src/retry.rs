@@ -4,7 +4,7 @@ use plangate_check::CallId;
 
 use crate::{Outcome, State, Then, Time};
 
-/// How often a call is tried again if it is safe to repeat or never left, and its step does not say.
+/// How often a call is tried again if it is safe to repeat or was never sent, and its step does not say.
 pub const DEFAULT_RETRIES: u32 = 3;
 
 const FIRST_WAIT: u64 = 250;

@@ -86,7 +86,7 @@ pub struct StepState {
 pub struct CallState {
     /// What it waits for, or how it ended.
     pub phase: Phase,
-    /// How often it has left.
+    /// How often it was sent.
     pub attempts: u32,
     /// What last went wrong or, of an undo that is done, what it could not undo.
     pub error: Option<String>,
@@ -122,11 +122,11 @@ pub enum Phase {
     /// It waits for its turn.
     #[default]
     Pending,
-    /// It has left.
+    /// It was sent.
     Running,
     /// It has not left, because of a warning that nobody has seen.
     Paused,
-    /// It left, and a person must say what came of it.
+    /// It was sent, and a person must say what came of it.
     Unknown,
     /// It had its effect.
     Done,
@@ -145,6 +145,13 @@ pub struct Vote {
     pub resolution: Resolution,
     /// The result that they give the call.
     pub result: Option<Arc<Output>>,
+}
+
+impl CallState {
+    /// Whether an attempt may have got halfway. One that a crash has just cut short is still on record as running.
+    pub fn may_have_begun(&self) -> bool {
+        self.was_in_doubt || self.phase == Phase::Running
+    }
 }
 
 impl State {

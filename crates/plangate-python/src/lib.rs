@@ -22,7 +22,7 @@ mod native {
         drive::{Attempt, Drive},
         gate::Gate,
         planner::{Draft, Planner, json_form},
-        policy::{Policy, check, plan_lint_check},
+        policy::{Policy, check, plan_lint_check, read_data},
         report::{Finding, Report},
         run::Run,
         session::{Request, Session},

@@ -99,6 +99,12 @@ pub fn plan_lint_check(
     check_as(plan, policies, context, true)
 }
 
+/// The value in a JSON or YAML file.
+#[pyfunction]
+pub fn read_data(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
+    value::serialized(py, &released(py, || Ok(files::read_source(&path)?.parse()?))?)
+}
+
 fn check_as(
     plan: &Bound<'_, PyAny>,
     policies: Option<&Bound<'_, PyAny>>,

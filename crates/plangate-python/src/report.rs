@@ -39,6 +39,10 @@ impl Report {
         self.report.valid
     }
 
+    fn _as_plan_lint<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        serialized(py, &plangate_cli::plan_lint::result(&self.report))
+    }
+
     /// `valid`, as Plan-Lint calls it.
     #[getter]
     fn is_valid(&self) -> bool {

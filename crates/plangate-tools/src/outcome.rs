@@ -24,7 +24,7 @@ pub enum Outcome {
     Done(Value),
     /// The tool said that it failed, or the call never reached it.
     Failed(Failure),
-    /// The call left, and nobody can tell whether it had its effect.
+    /// The call was sent, and nobody can tell whether it had its effect.
     Unknown {
         /// What happened.
         error: String,

@@ -129,13 +129,13 @@ impl Gate {
         // Asked first: a run that stops in between has then left all its records.
         let is_driven = store.is_locked(&id);
         let run = Run::load(self, id)?;
-        Ok(proposal.takes_up(run.state(), is_driven, how)?.then_some(run))
+        Ok(proposal.reuses_run(run.state(), is_driven, how)?.then_some(run))
     }
 }
 
 impl Proposal {
     /// Whether the job's `latest` run serves in place of a new one, or [`Error::Unfinished`] if it stands in the way.
-    pub fn takes_up(&self, latest: &State, is_driven: bool, how: &Submit) -> Result<bool> {
+    pub fn reuses_run(&self, latest: &State, is_driven: bool, how: &Submit) -> Result<bool> {
         if latest.has_loose_ends() || is_driven && latest.status == RunStatus::Running {
             return Err(Error::unfinished(latest));
         }

@@ -36,6 +36,13 @@ pub struct Preview {
     pub undo: Option<Call>,
 }
 
+impl Checker {
+    /// Whether the budget covers calls of this tool.
+    pub fn is_covered_by(&self, budget: &Budget, tool: &str) -> bool {
+        covers(&budget.tools, &self.names_of(tool))
+    }
+}
+
 impl Inspection {
     pub(crate) fn new(
         checker: Arc<Checker>,
@@ -98,7 +105,7 @@ impl Inspection {
     /// Whether the budget covers one of its calls.
     pub fn draws_on(&self, budget: &Budget) -> bool {
         let mut calls = self.analysis.budgeted.iter().filter_map(|id| self.plan.call(*id));
-        calls.any(|call| covers(&budget.tools, &self.checker.names_of(&call.tool)))
+        calls.any(|call| self.checker.is_covered_by(budget, &call.tool))
     }
 
     /// Adds a warning that only the store could give.

@@ -48,10 +48,14 @@ fn of_call(call: &CallFacts<'_>) -> Vec<Price> {
         .with_role(Role::Amount)
         .filter(|field| field.is_open)
         .map(|field| (field, None, recipients.payee(field.place)));
-    let mut prices = Vec::from_iter(known.chain(open).map(|(field, amount, payee)| Price {
-        amount: amount.filter(|amount| !amount.is_too_large()),
-        currency: call.currency_of(field).unwrap_or_default(),
-        payee: payee.map(|payee| call.fields.pointer(payee.place)),
+    let mut prices = Vec::from_iter(known.chain(open).map(|(field, amount, payee)| {
+        let currency = call.currency_of(field);
+        Price {
+            // In a currency that is not known yet, it cannot be added to anything.
+            amount: amount.filter(|amount| !amount.is_too_large() && currency.is_some()),
+            currency: currency.unwrap_or_default(),
+            payee: payee.map(|payee| call.fields.pointer(payee.place)),
+        }
     }));
     if prices.is_empty() {
         prices.push(Price::default());

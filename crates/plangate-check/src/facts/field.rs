@@ -49,7 +49,7 @@ pub(crate) struct Within {
     /// It is among notes that are only kept with the call.
     pub annotations: bool,
     /// It is in a document that is only carried along, so its keys tell the tool nothing.
-    pub cargo: bool,
+    pub payload: bool,
 }
 
 /// A position in the parameters.

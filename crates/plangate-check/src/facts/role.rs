@@ -60,11 +60,11 @@ impl Parameter<'_> {
 
     /// Whether a list here is a command, or a list of them.
     pub fn holds_commands(self) -> bool {
-        !self.within.cargo && self.holds_command(true)
+        !self.within.payload && self.holds_command(true)
     }
 
     fn role_of_text(self, text: &str) -> Option<Role> {
-        if self.within.cargo || self.tool.takes_patches() && plangate_shell::is_patch(text) {
+        if self.within.payload || self.tool.takes_patches() && plangate_shell::is_patch(text) {
             None
         } else if self.holds_sql(text) {
             Some(Role::Sql)

@@ -70,7 +70,7 @@ impl<'a> Walk<'a> {
             self.fields.slots.push(Slot { place, key, name, role: self.role(here, value), within });
         }
         let written = written.filter(|_| !is_template);
-        here.within.cargo |= (value.is_object() || value.is_array()) && self.is_cargo(here, is_template);
+        here.within.payload |= (value.is_object() || value.is_array()) && self.is_payload(here, is_template);
         match value {
             Value::Object(entries) => self.visit_object(here, written, entries),
             Value::Array(items) => self.visit_list(here, written, items),
@@ -84,7 +84,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A fetched document that is handed on is not judged by its keys, unless the tool may act on them.
-    fn is_cargo(&self, here: Here<'a>, is_template: bool) -> bool {
+    fn is_payload(&self, here: Here<'a>, is_template: bool) -> bool {
         let is_a_result = || {
             let whole = here.template.and_then(|index| self.templates[index].whole());
             is_template && whole.is_some_and(|splice| matches!(splice.target, Target::Result(_)))
@@ -133,7 +133,7 @@ impl<'a> Walk<'a> {
             self.visit(here, written.as_mut().and_then(Iterator::next), value);
             has_arguments |= name.is_just(Class::Arguments);
         }
-        if has_arguments && !within.cargo {
+        if has_arguments && !within.payload {
             self.join_program_and_arguments(object.place, first_field, first_argv);
         }
     }
@@ -255,7 +255,7 @@ impl Here<'_> {
             recipient: within.recipient || name.ends_with(Class::Recipient),
             bindings: within.bindings || name.ends_with(Class::Bindings),
             annotations: within.annotations || name.ends_with(Class::Annotations),
-            cargo: within.cargo,
+            payload: within.payload,
         }
     }
 

@@ -10,6 +10,7 @@ use clap::Parser;
 use plangate::files;
 use plangate_check::{Document, Finding, Report, counted, render, visible};
 
+pub use self::released::result;
 use crate::commands::test;
 use crate::options::{self, ContextOption, PolicyOptions};
 use crate::{Exit, exit, output};

@@ -80,7 +80,8 @@ fn schema_mismatch(schema: &Path, plan: &Source) -> Result<Option<Finding>, Inpu
     }))
 }
 
-fn result(report: &Report) -> Value {
+/// A report as plan-lint's `ValidationResult`.
+pub fn result(report: &Report) -> Value {
     let entry = |finding: &Finding| json!({"step": finding.step_index(), "code": code(&finding.rule), "msg": render::sentences(finding)});
     json!({
         "status": if !report.valid { "error" } else if report.is_clean() { "pass" } else { "warn" },

@@ -8,7 +8,7 @@ use plangate_check::json::to_line;
 use serde::Serialize;
 use serde_json::json;
 
-use super::options::{Format, OneRun, RunOptions};
+use super::options::{Format, RunOptions};
 use super::show;
 use crate::Exit;
 
@@ -52,7 +52,7 @@ impl Log {
     pub fn run(self) -> anyhow::Result<Exit> {
         let options = self.options;
         if let Some(run) = self.run {
-            let (_, run) = OneRun { run, options: options.clone() }.open()?;
+            let run = options.find_to_show(&run)?;
             let records = run.log(0);
             options.print(&Trail { version: 1, run_id: run.id(), records: &records }, || {
                 show::log(&run, &records)

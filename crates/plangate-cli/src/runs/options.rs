@@ -166,7 +166,20 @@ impl RunOptions {
 
     /// The run that an id, a prefix or `last` names.
     pub fn find(&self, driver: &dyn Driver, run: &str) -> anyhow::Result<History> {
-        driver.history(run).map_err(|error| match error {
+        self.found(driver.history(run))
+    }
+
+    /// The same, only to be printed. Text shows no more than the start of each result.
+    pub fn find_to_show(&self, run: &str) -> anyhow::Result<History> {
+        if self.format == Format::Text && !self.is_on_cluster() {
+            self.found(self.store_gate()?.skim(run))
+        } else {
+            self.find(self.store_driver()?.as_ref(), run)
+        }
+    }
+
+    fn found(&self, run: plangate::Result<History>) -> anyhow::Result<History> {
+        run.map_err(|error| match error {
             Error::NoSuchRun(_) => {
                 let listing = || format!("`plangate status{}` lists the runs", self.flags());
                 anyhow::anyhow!("{error}: {}", self.missing_store().unwrap_or_else(listing))
@@ -201,7 +214,7 @@ impl RunOptions {
             let gate = self.store_gate()?;
             // The status is read after the lock, or a run that has just ended would seem to have crashed.
             Ok::<_, plangate::Error>(
-                !gate.store()?.is_locked(id) && gate.open(id)?.status() == RunStatus::Running,
+                !gate.store()?.is_locked(id) && gate.skim(id)?.status() == RunStatus::Running,
             )
         };
         !self.is_on_cluster() && look().unwrap_or(false)

@@ -23,12 +23,11 @@ pub(crate) struct Status {
 
 impl Status {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let driver = self.options.store_driver()?;
         if let Some(run) = &self.run {
-            self.options.print_run(&self.options.find(driver.as_ref(), run)?)?;
+            self.options.print_run(&self.options.find_to_show(run)?)?;
             return Ok(Exit::Done);
         }
-        let mut runs = driver.list(&Filter {
+        let mut runs = self.options.store_driver()?.list(&Filter {
             status: self.only,
             limit: self.limit.checked_add(1),
             ..Filter::default()

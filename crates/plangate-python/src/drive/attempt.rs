@@ -79,7 +79,7 @@ impl Attempt {
     pub fn close(&self) -> Outcome {
         match std::mem::replace(&mut *lock(&self.0.stage), Stage::Closed) {
             Stage::Ended(outcome) => outcome,
-            Stage::Waiting => failure("the run was interrupted before the call left".to_owned(), false),
+            Stage::Waiting => failure("the run was interrupted before the call was sent".to_owned(), false),
             Stage::Begun | Stage::Closed => unknown("the call was interrupted".to_owned()),
         }
     }
@@ -125,7 +125,7 @@ impl Attempt {
         })
     }
 
-    /// Notes that the call leaves, and gives its parameters.
+    /// Notes that the call is being sent, and gives its parameters.
     fn begin<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.take_turn(py)?;
         let parameters = to_python(py, &self.call().parameters)?;

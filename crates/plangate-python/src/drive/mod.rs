@@ -136,7 +136,7 @@ impl Drive {
         serialized(py, &events)
     }
 
-    /// Cancels the run now, unless it has stopped. A call that has left and not ended is in doubt.
+    /// Cancels the run now, unless it has stopped. A call that was sent and has not ended is in doubt.
     fn abandon(&self, py: Python<'_>) -> PyResult<()> {
         self.canceller.cancel(INTERRUPT);
         released(py, || self.turn_with(|attempt| Some(attempt.close())).map(drop))

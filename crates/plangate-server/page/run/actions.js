@@ -29,7 +29,7 @@ export function buttons(review, steps, me, decide) {
 
 export function summary(review, all, me) {
   const steps = all.filter((step) => isCall(step) && !step.is_skipped);
-  if (review.status === "pending") return h("p", obstacle(review, me, "approve") || stakes(review, steps));
+  if (review.status === "pending") return h("p", obstacle(review, me, "approve") || stakes(review, steps.filter((step) => step.status !== "completed")));
   if (review.status === "rejected") return null;
   const count = (status) => steps.filter((step) => step.status === status).length;
   const [completed, undone] = [count("completed"), count("rolled_back")];
@@ -91,10 +91,12 @@ function askToCancel(decide) {
   });
 }
 
-function askToResume({ standing }, decide) {
+function askToResume({ standing, steps }, decide) {
   const what = standing?.length
     ? "The rollback goes on, and the undo that failed is tried again."
-    : "Steps that completed are not repeated. Those that failed are tried again, and the rest follow.";
+    : steps.every((step) => step.attempts === 0)
+      ? "No step has been called. The plan starts, or waits for approval if it has none."
+      : "Steps that completed are not repeated. Those that failed are tried again, and the rest follow.";
   ask({ title: "Resume this run?", body: h("p", what), confirm: "Resume", act: () => decide("resume") });
 }
 

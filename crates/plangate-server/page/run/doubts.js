@@ -46,7 +46,7 @@ export function doubts(review, steps, decide, obstacle) {
       doubt.left ? ["Did ", call, ", have its effect?"] : ["A new warning paused ", call],
       doubt.left
         ? [
-            h("p", "The call left, and no clear answer came back. Look at the system that it acts on."),
+            h("p", "The call was sent, and no clear answer came back. Look at the system that it acts on."),
             h("pre", step.error),
             doubt.result_fields.length > 0 && h("p", "If it happened, its result needs ", h("code", doubt.result_fields.join(", "))),
           ]

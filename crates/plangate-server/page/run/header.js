@@ -60,7 +60,7 @@ export function notices(review, steps, list) {
       notice("warn", "warning", "This plan needs a new approval", h("p", sentence(reason))),
     status === "pending" &&
       earlier &&
-      notice("warn", "warning", `The same plan ran ${ago(earlier.updated_at)}`, h("p", "Approving it does all of that again. ", h("a.link", { href: `#/runs/${earlier.run_id}` }, "See that run"))),
+      notice("warn", "warning", `The same plan ran ${ago(earlier.updated_at)}`, h("p", "Make sure that this is not a second copy. ", h("a.link", { href: `#/runs/${earlier.run_id}` }, "See that run"))),
     review.activity === "interrupted" &&
       notice("warn", "question", "The process that drove this run has ended", h("p", review.can_resume ? "Resuming it repeats no call that has completed." : prose(`\`plangate status ${review.run_id.slice(0, 12)}\` says how to go on.`))),
     stalled && notice("warn", "warning", "The server cannot go on with this run", h("p", sentence(stalled))),

@@ -7,14 +7,14 @@ import { counted } from "../lib/words.js";
 const PAYEES = 6;
 
 /** `link` makes a button that leads to the step with an id. */
-export function payments({ payments: { totals, largest, unknown, payees }, budgets }, link) {
+export function payments({ payments: { totals, paid, largest, unknown, payees }, budgets }, link) {
   const list = h("ul.payees");
-  const payee = ({ name, amount, payments, step_id }) =>
+  const payee = ({ name, amount, payments, unknown, step_id }) =>
     h(
       "li",
       link(step_id, h("span.value", name === null ? "No payee named" : shortened(name, 80))),
       payments > 1 && h("span.others", `×${payments}`),
-      h("span.sum", amount ?? "not yet known"),
+      h("span.sum", amount ?? "not yet known", amount && unknown > 0 && " and more"),
     );
   const all = h("button.link", { onclick: () => fill(list, payees.map(payee)) }, `Show all ${counted(payees.length, "payee")}`);
   return h(
@@ -23,6 +23,7 @@ export function payments({ payments: { totals, largest, unknown, payees }, budge
       "p",
       totals.length > 0 && h("span.value", { "data-role": "amount" }, totals.join(" + ")),
       unknown > 0 && h("strong", `${totals.length ? "and " : ""}${unknown > 1 ? "up to " : ""}${counted(unknown, "payment")} not yet known`),
+      paid.length > 0 && h("strong", `of which ${paid.join(" + ")} is paid`),
       largest.length > 0 && h("span.others", `largest ${largest.join(", ")}`),
     ),
     fill(list, payees.slice(0, PAYEES).map(payee), payees.length > PAYEES && h("li", all)),
@@ -31,5 +32,7 @@ export function payments({ payments: { totals, largest, unknown, payees }, budge
 }
 
 export function budgetsLeft(budgets) {
-  return budgets.map(({ name, left, per }) => h("p.others", `Budget ${name}: ${left} left, per ${per}`));
+  const line = ({ name, left, per, is_short }) =>
+    h("p.others", `Budget ${name}: ${left} left, per ${per}`, is_short && h("strong.stakes", "This plan does not fit, and cannot start until it does."));
+  return budgets.map(line);
 }

@@ -35,14 +35,14 @@ export function stepCard(step, resultOf) {
 }
 
 /** How often the step runs, and whether. */
-function control({ for_each: loop, when, is_skipped, status }) {
+function control({ for_each: loop, when, is_skipped }) {
   const line = (name, ...words) => h("p.control", icon(name), h("span", words));
   const list = typeof loop?.list === "string" && [" of ", h("code", loop.list)];
   const count = loop && (loop.items === null ? `Up to ${counted(loop.max_items, "item")}` : counted(loop.items, "item"));
   return [
     loop && line("loop", h("strong", count), list, loop.parallel > 1 && `, ${loop.parallel} at a time`),
     when && line("question", "Only if ", h("code", when)),
-    is_skipped && status === "pending" && line("stop", h("strong", "Will be skipped")),
+    is_skipped && h("div.forecast", line("stop", h("strong", "Will be skipped"))),
   ];
 }
 

@@ -71,9 +71,9 @@ function termsOf(review) {
   return JSON.stringify([review.digest, review.report, review.sheet.rollback]);
 }
 
-/** Under the same terms, a run still finds its loops' items and the amounts of its payments. */
-function shapeOf({ outline, payments }) {
-  return JSON.stringify([outline.steps.length, payments]);
+/** Under the same terms, a run still finds its loops' items and the amounts of its payments, and uses up budgets. */
+function shapeOf({ outline, payments, budgets }) {
+  return JSON.stringify([outline.steps.length, payments, budgets]);
 }
 
 function isWaiting({ status }) {

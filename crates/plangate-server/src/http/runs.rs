@@ -101,8 +101,7 @@ pub(super) async fn review(State(app): Shared, _: Reader, RunId(id): RunId) -> R
     block_in_place(|| {
         let run = app.service.gate.open(&id)?;
         let mut review = run.review();
-        review.can_resume = (review.can_resume || run.activity() == Some(Activity::Interrupted))
-            && app.service.gate.is_home_of(&run);
+        review.can_resume = app.service.can_resume(&run);
         let is_foreseen = run.state().terms.foresight.is_some() && run.state().trail.is_empty();
         let diff = is_foreseen.then(|| app.service.diff(&run)).transpose();
         Ok(Json(ForReviewer {

@@ -10,6 +10,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Charge;
 use crate::Stop;
@@ -76,6 +77,11 @@ impl Drivers {
             Entry::Occupied(_) => None,
             Entry::Vacant(place) => Some(place.insert(Taken::default()).clone()),
         }
+    }
+
+    /// A stopping server waits until this is dropped.
+    pub(super) fn hold_open(&self) -> TaskTrackerToken {
+        self.tasks.token()
     }
 
     /// Does `work`, which a stopping server waits for.

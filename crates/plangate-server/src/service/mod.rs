@@ -9,10 +9,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use plangate::check::{Document, short_id};
 use plangate::{
-    Context, Decision, Diff, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit,
-    Summary, Tool, without_rehearsed_values,
+    Activity, Context, Decision, Diff, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus,
+    Submit, Summary, Tool, without_rehearsed_values,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -223,13 +224,20 @@ impl Service {
         if !self.gate.is_home_of(&run) {
             return Err(Problem::forbidden(drivers::foreign(id, "resume")));
         }
-        let was_waiting = run.status() == RunStatus::Pending;
+        if !self.can_resume(&run) {
+            let error = format!("the run is {}, so there is nothing to resume", run.status());
+            return Err(Problem::new(StatusCode::CONFLICT, "refused", error));
+        }
         match self.drivers.resume(run) {
-            Err(Error::Refused(plangate::Refusal::NotApproved)) if !was_waiting => {}
+            Err(Error::Refused(plangate::Refusal::NotApproved)) => {}
             resumed => resumed?,
         }
         self.note(caller, &format!("resumed run {}", short_id(id)));
         Ok(self.standing(&*self.open(caller, id)?))
+    }
+
+    pub fn can_resume(&self, run: &Run) -> bool {
+        (run.can_resume() || run.activity() == Some(Activity::Interrupted)) && self.gate.is_home_of(run)
     }
 
     /// Only a run's own policy knows which secrets to mask in its diff.

@@ -27,7 +27,7 @@ impl Service {
         force: bool,
     ) -> Result<SessionRollback> {
         caller.require_approver()?;
-        let mut homes = Homes::new(&self.gate);
+        let (mut homes, _awaited) = (Homes::new(&self.gate), self.drivers.hold_open());
         let rolled = self.gate.roll_back_session(name, &caller.name, skip, force, |run| {
             let gate = if self.gate.is_home_of(run) { &self.gate } else { homes.of(run)? };
             gate.decide(

@@ -91,7 +91,7 @@ async fn take_up(
 ) -> Result<Option<History>> {
     // An approval starts a run at once, with the options that it was handed in with.
     if let Some(run) = job.unsettled_run().await?
-        && proposal.takes_up(run.state(), true, how)?
+        && proposal.reuses_run(run.state(), true, how)?
         && run.state().options == how.options
     {
         return Ok(Some(run));

@@ -4,14 +4,14 @@ use plangate::machine::{Objection, Outcome, Phase, State};
 use plangate::{Call, Executor, Gate};
 use temporalio_sdk::activities::ActivityContext;
 
-use super::Desk;
+use super::Activities;
 use super::runs::KnownRun;
 use crate::wire::{CANCELLED, Order};
 
-pub(super) async fn attempt(desk: &Desk, ctx: &ActivityContext, order: Order) -> Outcome {
-    let gate = desk.gate.clone();
+pub(super) async fn attempt(activities: &Activities, ctx: &ActivityContext, order: Order) -> Outcome {
+    let gate = activities.gate.clone();
     // The call may have waited long for a slot, so what this worker remembers could lack a cancel.
-    let prepared = desk.runs.with(ctx, |_| false, move |run| prepare(&gate, run, order));
+    let prepared = activities.runs.with(ctx, |_| false, move |run| prepare(&gate, run, order));
     match prepared.await {
         // The run was cancelled, or Temporal has given the attempt up and the machine may have moved on.
         Ok(Ok(_)) if ctx.is_cancelled() => Outcome::unsent("the attempt came too late"),
@@ -33,7 +33,7 @@ fn prepare(gate: &Gate, run: &mut KnownRun, order: Order) -> Result<Call, Outcom
 
 /// The digest must be the one that this worker finds, and the signatures must be good by its own file of keys.
 fn require_approval(executor: &Executor, run: &State) -> Result<(), Outcome> {
-    match executor.proposal().objection(run, plangate::now()).map_err(Outcome::unsent)? {
+    match executor.proposal().recheck_approval(run, plangate::now()).map_err(Outcome::unsent)? {
         Some(Objection { reason, .. }) => {
             Err(Outcome::unsent(format!("the approval does not hold on this worker: {reason}")))
         }

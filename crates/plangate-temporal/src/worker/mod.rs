@@ -1,7 +1,7 @@
 //! A process that serves the runs of one policy.
 
+mod activities;
 mod call;
-mod desk;
 mod runs;
 
 use std::num::NonZeroUsize;
@@ -14,7 +14,7 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::workflow_replayer::{WorkflowReplayer, WorkflowReplayerOptions};
 use temporalio_sdk::{Runtime, Worker as Poller, WorkerOptions};
 
-pub(crate) use desk::Desk;
+pub(crate) use activities::Activities;
 
 use crate::connection::{connect, runtime};
 use crate::workflow::{MarkerWorkflow, RunWorkflow};
@@ -53,11 +53,14 @@ impl Worker {
         runtime(&mut tokio::runtime::Builder::new_multi_thread())?.block_on(async {
             let client = connect(address, self.name.as_deref().unwrap_or_default()).await?;
             let core = Runtime::from_current_tokio(Default::default()).map_err(ClusterError::server)?;
-            let desk =
-                Desk { gate: gate.clone(), runs: Default::default(), history_events: self.history_events };
+            let activities = Activities {
+                gate: gate.clone(),
+                runs: Default::default(),
+                history_events: self.history_events,
+            };
             let queue = task_queue(gate.policy_digest());
-            let calls = options(call_queue(&queue), self.slots.get(), desk.clone());
-            let mut runs = options(queue, TASK_SLOTS, desk);
+            let calls = options(call_queue(&queue), self.slots.get(), activities.clone());
+            let mut runs = options(queue, TASK_SLOTS, activities);
             runs.register_workflow::<RunWorkflow>()
                 .and_then(|runs| runs.register_workflow::<MarkerWorkflow>())
                 .map_err(ClusterError::server)?;
@@ -86,7 +89,7 @@ async fn poll(
     }
 }
 
-fn options(queue: String, activity_slots: usize, desk: Desk) -> WorkerOptions {
+fn options(queue: String, activity_slots: usize, activities: Activities) -> WorkerOptions {
     let slots = TunerHolder::builder()
         .activity_task_slot_supplier(FixedSizeSlotSupplier::new(activity_slots))
         .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(TASK_SLOTS))
@@ -98,7 +101,7 @@ fn options(queue: String, activity_slots: usize, desk: Desk) -> WorkerOptions {
         .tuner(slots.build())
         .max_heartbeat_throttle_interval(HEARTBEAT)
         .sticky_queue_schedule_to_start_timeout(STICKINESS)
-        .register_activities(desk)
+        .register_activities(activities)
         .build()
 }
 

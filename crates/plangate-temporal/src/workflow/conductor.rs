@@ -10,7 +10,7 @@ use super::{OPEN_FOR, RunWorkflow};
 use crate::journal::has_started_since;
 use crate::limits;
 use crate::wire::{Card, Fault, Intake, MEMO, Order, Question, Request, may_start};
-use crate::worker::Desk;
+use crate::worker::Activities;
 
 const LABEL_CHARS: usize = 80;
 
@@ -29,7 +29,7 @@ impl<'a> Conductor<'a> {
     pub async fn admit(ctx: &'a WorkflowContext<RunWorkflow>, intake: Intake) -> Result<Self, Fault> {
         let mut waiting = Waiting::new(ctx);
         ctx.state_mut(|run| run.budget.spend(&intake));
-        let admission = waiting.consult(Desk::admit, intake.clone()).await?;
+        let admission = waiting.consult(Activities::admit, intake.clone()).await?;
         ctx.state_mut(|run| run.budget.most_events = admission.history_events);
         let machine = Machine::submit(intake.submission, admission.terms, waiting.now)?;
         Ok(Self { ctx, machine, waiting, published: None, old_events: Some(0) })
@@ -74,7 +74,7 @@ impl<'a> Conductor<'a> {
     async fn check(&mut self, call: CallId) {
         let verdict = if self.ctx.state(|run| run.budget.allows_call(call.undo)) {
             let question = self.question(call);
-            let verdict = self.waiting.consult(Desk::check, question).await;
+            let verdict = self.waiting.consult(Activities::check, question).await;
             verdict.unwrap_or_else(|fault| limits::unchecked(&plangate::Error::from(fault).to_string()))
         } else {
             limits::unchecked(FULL)
@@ -112,7 +112,7 @@ impl<'a> Conductor<'a> {
     async fn decide(&mut self, decision: Decision, hidden: Vec<usize>) -> Result<(), Fault> {
         let may_start = may_start(&decision);
         let question = self.question((decision, hidden));
-        let event = self.waiting.consult(Desk::verify, question).await?;
+        let event = self.waiting.consult(Activities::verify, question).await?;
         self.handle(event)?;
         if !may_start || self.state().status != RunStatus::Approved {
             return Ok(());
@@ -129,7 +129,7 @@ impl<'a> Conductor<'a> {
     async fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), Fault> {
         if !self.state().is_closed() {
             let question = self.question(());
-            if let Some(objection) = self.waiting.consult(Desk::vet, question).await? {
+            if let Some(objection) = self.waiting.consult(Activities::vet, question).await? {
                 self.handle(objection)?;
             }
         }

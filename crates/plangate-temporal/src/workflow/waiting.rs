@@ -19,7 +19,7 @@ use temporalio_sdk::{
 use super::{RunWorkflow, until};
 use crate::error::root_cause;
 use crate::wire::{Answer, CANCELLED, Fault, Order};
-use crate::worker::Desk;
+use crate::worker::Activities;
 use crate::{call_queue, limits};
 
 /// A worker that sends no heartbeat for this long is taken for dead.
@@ -86,7 +86,7 @@ impl<'a> Waiting<'a> {
         (options.task_queue, options.summary) = (Some(call_queue(self.ctx.task_queue())), Some(summary));
         options.cancellation_token = Some(self.withdrawal.clone());
         options.cancellation_type = ActivityCancellationType::WaitCancellationCompleted;
-        let (ctx, activity) = (self.ctx, self.ctx.execute_activity(Desk::call, order, options));
+        let (ctx, activity) = (self.ctx, self.ctx.execute_activity(Activities::call, order, options));
         let outcome = async move {
             match activity.await {
                 Ok(outcome) => outcome,

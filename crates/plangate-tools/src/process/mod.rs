@@ -27,7 +27,14 @@ const INHERITED: [&str; 9] =
 /// A command with a small environment, so that it sees no secret that was not meant for it.
 pub(crate) fn command(program: &str, args: &[String], env: &BTreeMap<String, String>, cwd: &Path) -> Command {
     let is_path = program.contains(std::path::is_separator);
-    let mut command = if is_path { Command::new(cwd.join(program)) } else { Command::new(program) };
+    let program = if is_path { cwd.join(program) } else { program.into() };
+    // Windows itself finds only an `.exe`, and `npx` is `npx.cmd` there.
+    #[cfg(windows)]
+    let program = {
+        let path = env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        which::which_in(&program, path, cwd).unwrap_or(program)
+    };
+    let mut command = Command::new(program);
     let inherited = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited));
     command.args(args).current_dir(cwd).env_clear().envs(inherited).envs(env);
     command

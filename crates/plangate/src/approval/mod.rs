@@ -1,7 +1,7 @@
 //! People's decisions, and the proof of who made them.
 
 mod key;
-mod objection;
+mod recheck;
 mod request;
 mod result;
 mod signers;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use key::{NAMESPACE, SigningKey};
-pub(crate) use objection::is_advice;
+pub(crate) use recheck::is_advice;
 pub use request::Request;
 use signers::Signers;
 
@@ -86,7 +86,7 @@ impl Decision {
                 // A rollback that could not start is not to leave the run turned around.
                 let proposal = gate.propose_rollback(run, &run.rollback_to(to, &skip)?)?;
                 proposal.require_secrets_of(run)?;
-                Event::Rollback { by, to, skip, force, objection: proposal.objection(run, now)? }
+                Event::Rollback { by, to, skip, force, objection: proposal.recheck_approval(run, now)? }
             }
             Self::Renew => {
                 Event::Reopen { reason: "the request for approval expired".to_owned(), terms: None }

@@ -93,11 +93,11 @@ impl Restoration {
     }
 
     /// Adds this undo to a rollback that is being tried out.
-    pub fn forecast(&self, forecast: &mut Forecast) -> Result<()> {
+    pub fn forecast(&self, forecast: &mut Forecast, is_resumed: bool) -> Result<()> {
         let contents = self.gate.store()?.contents()?;
         let made = self.made(&contents).map_err(unreadable)?;
         forecast.changed.extend(made.edited);
-        let added = forecast.add(&reversed(&made.changes).0, &*contents, self.is_resumed);
+        let added = forecast.add(&reversed(&made.changes).0, &*contents, is_resumed);
         added.map_err(|error| Error::Workspace(format!("nothing was undone: {error}")))
     }
 

@@ -184,7 +184,7 @@ impl Undo {
 
     fn undo(&self, holder: &Run, by: &str, force: bool) -> Result<Undone> {
         let (contents, mut undone) = (self.gate.store()?.contents()?, Undone::default());
-        self.require_unchanged(&contents, holder.state().steps[0].undo.was_in_doubt, force)?;
+        self.require_unchanged(&contents, holder.state().steps[0].undo.may_have_begun(), force)?;
         // A call that never ended comes to own its losses only now.
         close_claim(&self.gate, holder, Scope::Losses)?;
         for id in self.runs.iter().rev() {

@@ -18,7 +18,7 @@ pub(crate) use spans::{is_traceparent, traceparent_for};
 use self::spans::Collector;
 use crate::digest::digest;
 use crate::store::Note;
-use crate::{Gate, History, Result};
+use crate::{Gate, History, Listing, Result};
 
 /// A request: its URL, its headers and its body.
 type Post = (String, Vec<(String, String)>, Vec<u8>);
@@ -41,9 +41,11 @@ impl Receiver {
     /// The policy's webhooks, and the collector that the environment names.
     pub fn all_of(gate: &Gate) -> Vec<Self> {
         let named = |name: serde_json::Value, kind| Self { id: digest(&name)[..16].to_owned(), kind };
-        let webhooks = gate.policy().notify.iter();
-        let webhooks = webhooks.map(|hook| {
-            named(serde_json::json!([hook.url, hook.secret, hook.format]), Kind::Webhook(hook.clone()))
+        // A new key or format must not strand the messages that wait.
+        let all = &gate.policy().notify;
+        let webhooks = all.iter().enumerate().map(|(place, hook)| {
+            let twins = all[..place].iter().filter(|earlier| earlier.url == hook.url).count();
+            named(serde_json::json!([hook.url, twins]), Kind::Webhook(hook.clone()))
         });
         webhooks
             .chain(
@@ -57,11 +59,18 @@ impl Gate {
     /// The messages that follow from the run's entries after the first `stored`.
     pub(crate) fn messages_on(&self, run: &History, stored: usize, masker: &Masker) -> Vec<Note> {
         let mut notes = Vec::new();
+        let title = || match self.store().and_then(|store| store.masked_title(run.id())) {
+            Ok(Some(stored)) => stored,
+            Ok(None) if stored == 0 => {
+                Listing::of(run.state()).title.map(|title| masker.text(&title).into_owned())
+            }
+            _ => None,
+        };
         // A coding agent asks its user itself, and the hook does not live long enough to send anything.
         for receiver in self.receivers().iter().filter(|_| !run.state().is_hosted()) {
             let bodies = match &receiver.kind {
-                Kind::Webhook(webhook) => Vec::from_iter(notification::of(webhook, run, stored, masker)),
-                Kind::Collector(_) => spans::of(run, stored, masker),
+                Kind::Webhook(webhook) => Vec::from_iter(notification::of(self, webhook, run, stored, title)),
+                Kind::Collector(_) => spans::of(run, stored, title),
             };
             notes.extend(bodies.into_iter().map(|body| Note::Outgoing {
                 receiver: receiver.id.clone(),

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use plangate_check::{Masker, MessageFormat, Webhook, fill_secrets, short_id, visible};
+use plangate_check::{MessageFormat, Webhook, fill_secrets, short_id, visible};
 use plangate_machine::{Entry, Record};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::Post;
 use crate::time::timestamp;
-use crate::{History, Listing, RunStatus, Secrets, Timestamp, now};
+use crate::view::fill_in_prices;
+use crate::{Gate, History, RunStatus, Secrets, Timestamp, now};
 
 const TITLE_CHARS: usize = 200;
 
@@ -28,7 +29,13 @@ struct Notification {
 }
 
 /// The message for the status that the entries after the first `stored` have brought the run to, if one is wanted.
-pub(super) fn of(webhook: &Webhook, run: &History, stored: usize, masker: &Masker) -> Option<Vec<u8>> {
+pub(super) fn of(
+    gate: &Gate,
+    webhook: &Webhook,
+    run: &History,
+    stored: usize,
+    title: impl Fn() -> Option<String>,
+) -> Option<Vec<u8>> {
     let state = run.state();
     let brought_it = |entry: &&Entry| match &entry.record {
         Record::Submitted { .. } | Record::Reopened { .. } => state.status == RunStatus::Pending,
@@ -41,15 +48,20 @@ pub(super) fn of(webhook: &Webhook, run: &History, stored: usize, masker: &Maske
     let cause = run.entries()[stored..].iter().rfind(brought_it)?;
     webhook.on.iter().find(|occasion| json!(occasion) == state.status.as_str())?;
     let total = |total: &crate::PaymentTotal| json!({"amount": total.amount, "currency": total.currency, "unknown": total.unknown, "text": total.to_string()});
+    let mut sheet = run.sheet();
+    if !state.trail.is_empty() && sheet.totals(|_| true).iter().any(|total| total.unknown > 0) {
+        sheet = run.review().sheet;
+        fill_in_prices(gate.checker(), &mut sheet);
+    }
     let notification = Notification {
         id: format!("msg_{}_{}", run.id(), cause.seq),
         at: timestamp(cause.at),
         run_id: run.id().to_owned(),
         status: state.status,
-        title: Listing::of(state).title.map(|title| masker.text(&title).chars().take(TITLE_CHARS).collect()),
+        title: title().map(|title| title.chars().take(TITLE_CHARS).collect()),
         submitter: state.submission.submitter.clone(),
         session: state.submission.session.as_ref().map(|session| session.name.clone()),
-        pays: run.sheet().totals(|_| true).iter().map(total).collect(),
+        pays: sheet.totals(|_| true).iter().map(total).collect(),
     };
     serde_json::to_vec(&notification).ok()
 }

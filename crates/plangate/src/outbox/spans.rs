@@ -3,7 +3,6 @@
 //! They are made from the journal, and their ids from the run's, so a run that another process resumes stays one trace.
 
 use percent_encoding::percent_decode_str;
-use plangate_check::Masker;
 use plangate_machine::{Entry, Record, State, Then, Time};
 use prost::Message as _;
 
@@ -12,7 +11,7 @@ use super::otlp::*;
 use crate::call::idempotency_key;
 use crate::digest::{hash, hex};
 use crate::store::Message;
-use crate::{CallId, History, Listing, RunStatus};
+use crate::{CallId, History, RunStatus};
 
 /// The collector that the standard variables name.
 #[derive(Clone)]
@@ -107,7 +106,7 @@ pub(crate) fn traceparent_for(run: &State, call: CallId, attempt: u32, is_export
 }
 
 /// The spans that end with the entries after the first `stored`, encoded. A run has one up to each of its stops.
-pub(super) fn of(run: &History, stored: usize, masker: &Masker) -> Vec<Vec<u8>> {
+pub(super) fn of(run: &History, stored: usize, title: impl Fn() -> Option<String>) -> Vec<Vec<u8>> {
     let (state, entries, trace) = (run.state(), run.entries(), Trace::of(run.state()));
     let span = |(place, entry): (usize, &Entry)| {
         let last_stop = state.stops.iter().rfind(|(seq, _)| *seq < entry.seq);
@@ -135,7 +134,7 @@ pub(super) fn of(run: &History, stored: usize, masker: &Masker) -> Vec<Vec<u8>> 
                     span_id: stretch,
                     parent_span_id: trace.parent.clone(),
                     start: nanoseconds(began),
-                    ..of_run(state, status, masker)
+                    ..of_run(state, status, title())
                 }
             }
             _ => return None,
@@ -148,8 +147,8 @@ pub(super) fn of(run: &History, stored: usize, masker: &Masker) -> Vec<Vec<u8>> 
     entries.iter().enumerate().skip(stored).filter(|_| trace.is_sampled).filter_map(span).collect()
 }
 
-fn of_run(run: &State, status: RunStatus, masker: &Masker) -> Span {
-    let title = Listing::of(run).title.map(|title| masker.text(&title).chars().take(100).collect::<String>());
+fn of_run(run: &State, status: RunStatus, title: Option<String>) -> Span {
+    let title = title.map(|title| title.chars().take(100).collect::<String>());
     let error = matches!(status, RunStatus::Failed | RunStatus::NeedsReview | RunStatus::PartlyRolledBack)
         .then(|| status.as_str());
     Span {

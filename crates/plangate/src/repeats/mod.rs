@@ -69,14 +69,20 @@ impl Repeats {
                 repeats.add(&id, keys);
             }
         }
-        // While a run stood still, another plan may have done the rest of its job, and completed.
-        let has_stood_still = |run: &&State| {
-            run.status != RunStatus::Running && run.steps.iter().any(|step| step.call.attempts > 0)
+        // While a run stood still, or since its reads were rehearsed, another may have done its job and completed.
+        let may_be_overtaken = |run: &&State| {
+            let is_rehearsed = run.terms.foresight.as_ref().is_some_and(|foresight| foresight.is_rehearsal);
+            run.status != RunStatus::Running
+                && (is_rehearsed || run.steps.iter().any(|step| step.call.attempts > 0))
         };
-        if let Some(run) = own.filter(has_stood_still).filter(|_| has_outward_call) {
-            for (id, keys) in
-                store.calls_completed_after(&run.submission.run_id, repeat_cutoff(), &proposal.plan_digest)?
-            {
+        if let Some(run) = own.filter(may_be_overtaken).filter(|_| has_outward_call) {
+            // A session has its own way with a call that is sent again.
+            let exempt = if run.submission.session.is_some() { proposal.plan_digest.as_str() } else { "" };
+            for (id, keys) in store.calls_completed_after(
+                &run.submission.run_id,
+                repeat_cutoff().max(run.created_at),
+                exempt,
+            )? {
                 repeats.add(&id, keys);
             }
         }

@@ -5,7 +5,7 @@ use plangate_machine::{Phase, Record, State, Undo};
 
 use super::{Run, SavedFiles};
 use crate::store::{Batch, Note};
-use crate::{Error, History, Result, Store};
+use crate::{Error, Gate, History, Result, Store};
 
 impl Run {
     /// Makes a change to the latest state and stores it, starting over if someone else got in between.
@@ -54,12 +54,13 @@ impl Run {
             let secrets = proposal.secrets.clone().unwrap_or_else(|| self.gate.secrets());
             self.credentials.masker.learn(secrets.held_in(&(&proposal.plan, &proposal.context)));
         }
+        let teller = self.teller();
         let (state, entries) = (self.history.state(), &self.history.entries[self.stored..]);
         let masker = &self.credentials.update(&self.history).masker;
         let mut batch = Batch::new(store, masker, state, entries, &mut self.unstored_files, self.new.take())?;
         batch.notes.extend(entries.iter().filter_map(|entry| note_on(&entry.record, state)));
         batch.notes.append(&mut self.notes);
-        batch.notes.extend(self.gate.messages_on(&self.history, self.stored, masker));
+        batch.notes.extend(teller.messages_on(&self.history, self.stored, masker));
         Ok(batch)
     }
 
@@ -88,7 +89,20 @@ impl Run {
 
     /// No run fails for its messages, which stay in the store until they are sent.
     pub(crate) fn send_messages(&self) {
-        let _ = self.gate.send_messages();
+        let _ = self.home.as_ref().unwrap_or(&self.gate).send_messages();
+    }
+
+    /// The gate whose receivers hear of the run: that of its own policy, whoever decides about it.
+    fn teller(&mut self) -> Gate {
+        let state = self.history.state();
+        if self.home.is_none()
+            && self.stored > 0
+            && !state.is_hosted()
+            && state.terms.policy_paths != self.gate.setup().policy_paths
+        {
+            self.home = Some(self.gate.home_of(&self.history).unwrap_or_else(|_| self.gate.clone()));
+        }
+        self.home.as_ref().unwrap_or(&self.gate).clone()
     }
 
     fn has_unstored(&self) -> bool {

@@ -104,9 +104,10 @@ impl Run {
             let state = run.state();
             root = state.terms.workspace.as_deref();
             for step in state.undone_by(rollback, &state.terms) {
+                let is_resumed = state.steps[step].undo.may_have_begun();
                 if state.terms.steps[step].is_undone_by_checkpoint() {
                     let restoration = Restoration::new(&run.gate, state, step, force)?;
-                    restoration.take_turn().and_then(|_| restoration.forecast(&mut forecast))?;
+                    restoration.take_turn().and_then(|_| restoration.forecast(&mut forecast, is_resumed))?;
                 } else if state.terms.call(CallId { step, undo: true }).is_some() {
                     // Nobody knows what an undo call does to the files, so the undos after it look for themselves.
                     break;
@@ -118,9 +119,7 @@ impl Run {
                         after: change.before,
                         ..change
                     }));
-                    forecast
-                        .add(&back, &Inline::default(), state.steps[step].undo.was_in_doubt)
-                        .map_err(lost)?;
+                    forecast.add(&back, &Inline::default(), is_resumed).map_err(lost)?;
                 }
             }
         }
@@ -138,7 +137,7 @@ impl Run {
     /// Voids the run's approvals if they do not cover this check of it, or the files as they are now.
     pub(super) fn review_terms(&mut self, proposal: &Arc<Proposal>) -> Result<()> {
         self.manifest = None;
-        let (state, mut objection) = (self.state(), proposal.objection(self.state(), now())?);
+        let (state, mut objection) = (self.state(), proposal.recheck_approval(self.state(), now())?);
         if state.trail.is_empty()
             && state.rollback.is_none()
             && state.terms.foresight.is_some()

@@ -32,6 +32,8 @@ use crate::{
 /// Dropping it while calls are under way is like a crash: a resume finds them in doubt.
 pub struct Run {
     gate: Gate,
+    /// The gate of its own policy, if that is another and has been needed.
+    home: Option<Gate>,
     history: History,
     /// How many of the entries are in the store.
     stored: usize,
@@ -104,6 +106,7 @@ impl Run {
             notes: Vec::new(),
             contents: None,
             manifest: None,
+            home: None,
         }
     }
 

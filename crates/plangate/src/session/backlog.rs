@@ -1,4 +1,4 @@
-//! Stores plain reads just after their answers have left, so that an agent never waits for the store to read.
+//! Stores plain reads just after their answers are sent, so that an agent never waits for the store to read.
 //!
 //! A read that could make a later verdict stricter is not kept here. A kill loses only the last moment of the others.
 

@@ -10,6 +10,8 @@ use crate::{
     Standing,
 };
 
+const UNKNOWN_UNDO: &str = "its undo is no tool that is known here. If it is a function of the agent's program, call `session.rollback()` there";
+
 /// What came of a session's rollback.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct SessionRollback {
@@ -113,6 +115,11 @@ impl Gate {
                     | Err(Error::Refused(
                         Refusal::NothingToUndo | Refusal::NotApproved | Refusal::InReview(_),
                     )) => {}
+                    Err(Error::Invalid(report))
+                        if report.violations.iter().all(|found| found.rule == "unknown_tool") =>
+                    {
+                        error = Some(UNKNOWN_UNDO.to_owned());
+                    }
                     Err(failure) => error = Some(failure.to_string()),
                 }
                 run.refresh()?;

@@ -10,8 +10,8 @@ use crate::{CallKey, Result, RunStatus, made_calls};
 const INDEXED: &str = "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT x'' AND status != 'completed' AND updated_at > ?";
 const UNINDEXED: &str =
     "SELECT id, updated_at, NULL FROM runs WHERE status != 'completed' AND updated_at > ?";
-const COMPLETED_AFTER: &str = "SELECT id, calls FROM runs WHERE number > (SELECT number FROM runs WHERE id = ?) \
-    AND +status = 'completed' AND calls != x'' AND updated_at > ? AND plan != ?";
+const COMPLETED_AFTER: &str = "SELECT id, calls FROM runs WHERE number > (SELECT number FROM runs WHERE id = ?1) - 1000 \
+    AND +status = 'completed' AND calls != x'' AND updated_at > ?2 AND plan != ?3";
 const LAST_COMPLETED: &str = "SELECT created_at FROM runs INDEXED BY runs_by_plan WHERE plan = ? AND status = 'completed' ORDER BY number DESC LIMIT 1";
 
 /// A run's id, and its calls if the index has them.
@@ -44,7 +44,7 @@ impl Store {
         })
     }
 
-    /// The completed runs of other plans that were handed in after `run`, and have changed since a time.
+    /// The runs of any but this `plan` that have completed since a time, from the thousandth before `run` on.
     pub(crate) fn calls_completed_after(
         &self,
         run: &str,

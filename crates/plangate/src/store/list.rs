@@ -142,10 +142,21 @@ impl Store {
             let mut query = connection.prepare_cached(
                 "SELECT number, id, status, NULL, steps, submitter, driver, created_at, updated_at, NULL FROM runs \
                  WHERE plan = (SELECT plan FROM runs WHERE id = ?1 AND plan != '') AND id != ?1 AND created_at > ?2 \
-                 AND status IN ('running', 'needs_review', 'completed', 'failed', 'partly_rolled_back') \
+                 AND (status IN ('running', 'needs_review', 'completed', 'failed', 'partly_rolled_back') \
+                 OR status = 'cancelled' AND length(calls) > 0) \
                  ORDER BY number DESC LIMIT 1",
             )?;
             Ok(query.query_row(params![run, time_of(since) as i64], listing).optional()?)
+        })
+    }
+
+    /// The run's title without the secrets that were known when it was handed in. None if it is not stored yet.
+    pub(crate) fn masked_title(&self, run: &str) -> Result<Option<Option<String>>> {
+        self.read(|connection| {
+            Ok(connection
+                .prepare_cached("SELECT title FROM runs WHERE id = ?")?
+                .query_row([run], |row| row.get(0))
+                .optional()?)
         })
     }
 

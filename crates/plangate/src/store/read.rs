@@ -76,6 +76,16 @@ impl Store {
 
     /// The run's entries after the one numbered `after`.
     pub(crate) fn load(&self, run: &str, after: u64) -> Result<Loaded> {
+        self.load_with(run, after, &|_, _| ())
+    }
+
+    /// The same, each as `change` leaves it. That is also given the entries before it.
+    pub(crate) fn load_with(
+        &self,
+        run: &str,
+        after: u64,
+        change: &dyn Fn(&mut Entry, &[Entry]),
+    ) -> Result<Loaded> {
         let sealer = Sealer::new(self, run);
         self.read(|connection| {
             // Asked first, so that a record that is added meanwhile can only be more than is expected.
@@ -89,7 +99,7 @@ impl Store {
             while let Some(row) = rows.next()? {
                 let (link, has_saved, earlier) = (Link::read(row)?, row.get(7)?, row.get::<_, Option<Hash>>(8)?);
                 link.follows(earlier.map(|hash| Tip { id: link.id - 1, hash }).unwrap_or_default())?;
-                let Opened { entry, is_masked } = sealer.entry(link.entry, link.result).map_err(|_| link.fault("cannot be read"))?;
+                let Opened { mut entry, is_masked } = sealer.entry(link.entry, link.result).map_err(|_| link.fault("cannot be read"))?;
                 loaded.masked.extend(is_masked.then_some(entry.seq));
                 if has_saved {
                     loaded.saved.push(entry.seq);
@@ -98,6 +108,7 @@ impl Store {
                 } else if link.attached.is_some() && link.result.is_none() {
                     loss = Some(link.fault("has lost its result or saved file"));
                 }
+                change(&mut entry, &loaded.entries);
                 loaded.entries.push(entry);
             }
             let is_cut = loaded.entries.last().map_or(after, |entry| entry.seq) < expected.unsigned_abs();

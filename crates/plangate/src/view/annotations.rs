@@ -1,14 +1,14 @@
 //! What a reviewer is told beside a run's own record: it takes today's policy and the other runs of the store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate_check::{Budget, Call, Checker, Mark, Period, Plan, Price, Step};
+use plangate_check::{Budget, Call, Checker, Holder, Mark, Period, Plan, Price, Step};
 use serde::Serialize;
 
-use super::{History, Review, StepSheet};
-use crate::{Gate, Listing, Result, Timestamp, Total};
+use super::{History, PaymentTotal, Review, Sheet, StepSheet};
+use crate::{Gate, Listing, Result, StepStatus, Timestamp, Total};
 
 /// How long ago an earlier run of the same plan is still worth a word.
 const LATELY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -37,25 +37,33 @@ pub struct BudgetLeft {
     pub left: String,
     /// `session` or a time.
     pub per: String,
+    /// Whether the run, which has not begun, would pay more than that.
+    pub is_short: bool,
 }
 
 impl Gate {
     /// What there is to say about a run beside its `review`, whose payments get the amounts that are known by now.
     pub fn annotate(&self, run: &History, review: &mut Review) -> Result<Annotations> {
         let (state, sheet, mut found) = (run.state(), &mut review.sheet, Annotations::default());
-        if !state.has_started && !sheet.rollback {
+        if state.trail.is_empty() && !sheet.rollback {
             found.earlier_run = self.store()?.earlier_run(run.id(), Timestamp::now() - LATELY)?;
         }
         let (Ok(checker), Ok(plan)) = (self.live_checker(), run.plan()) else { return Ok(found) };
-        if state.has_started {
-            let is_open = |step: &&mut StepSheet| {
-                let has_values = step.for_each.is_none() && !step.parameters.to_string().contains("{{item");
-                step.pays.iter().any(|price| price.amount.is_none()) && has_values
-            };
-            for step in sheet.steps.iter_mut().filter(is_open) {
-                step.pays = known_prices(&checker, step).unwrap_or(std::mem::take(&mut step.pays));
-            }
+        if !state.trail.is_empty() && !sheet.rollback {
+            fill_in_prices(&checker, sheet);
+            let done = HashSet::<_>::from_iter(
+                review
+                    .summary
+                    .steps
+                    .iter()
+                    .filter(|step| step.status == StepStatus::Completed)
+                    .map(|step| &step.id),
+            );
+            let paid = Vec::from_iter(
+                sheet.totals(|step| done.contains(&step.id)).iter().filter_map(PaymentTotal::known_sum),
+            );
             review.payments = sheet.payments();
+            review.payments.paid = if paid == review.payments.totals { Vec::new() } else { paid };
         }
         for (place, warning) in state.terms.report.warnings.iter().enumerate().take(MOST_LINES) {
             let step = sheet.steps.iter().find(|step| Some(&step.id) == warning.step_id.as_ref());
@@ -66,12 +74,14 @@ impl Gate {
         let Ok(inspection) = checker.inspect(plan, Some(&state.submission.context)) else { return Ok(found) };
         let is_drawn_on = |budget: &&Budget| budget.per != Period::Run && inspection.draws_on(budget);
         for budget in self.policy().budgets.iter().filter(is_drawn_on) {
-            found.budgets.push(self.left_for(run, budget)?);
+            let counts =
+                |step: &StepSheet| state.trail.is_empty() && checker.is_covered_by(budget, &step.tool);
+            found.budgets.push(self.left_for(run, budget, &sheet.totals(counts))?);
         }
         Ok(Annotations { marks: inspection.marks(), ..found })
     }
 
-    fn left_for(&self, run: &History, budget: &Budget) -> Result<BudgetLeft> {
+    fn left_for(&self, run: &History, budget: &Budget, asked: &[PaymentTotal]) -> Result<BudgetLeft> {
         let (used, submission) = (self.store()?.used(budget)?, &run.state().submission);
         let session = submission.session.as_ref().map(|session| &session.name);
         let is_shared = |total: &&Total| {
@@ -81,8 +91,29 @@ impl Gate {
         let left = used.totals.iter().filter(is_shared).map(|total| total.left).min().unwrap_or(used.limit);
         let unit =
             if budget.calls.is_some() { "calls" } else { budget.currency.as_deref().unwrap_or_default() };
+        // With several currencies or recipients, only the run's own check can tell.
+        let is_comparable = |total: &PaymentTotal| {
+            let is_its = |own: &Total| own.currency == total.currency;
+            budget.amount.is_some()
+                && budget.by != Some(Holder::Recipient)
+                && budget.currency.as_ref().is_none_or(|own| *own == total.currency)
+                && used.totals.iter().all(is_its)
+        };
+        let is_short = asked.iter().any(|total| is_comparable(total) && total.amount > left);
         let left = format!("{} of {}", left.in_currency(""), used.limit.in_currency(unit));
-        Ok(BudgetLeft { name: used.name, left, per: used.per })
+        Ok(BudgetLeft { name: used.name, left, per: used.per, is_short })
+    }
+}
+
+/// Works out again what each step pays whose amount was open, from the values that the sheet has by now.
+pub(crate) fn fill_in_prices(checker: &Arc<Checker>, sheet: &mut Sheet) {
+    let is_open = |step: &&mut StepSheet| {
+        // Outside its loop, `{{item.currency}}` would pass for text.
+        let has_values = || step.for_each.is_none() && !step.parameters.to_string().contains("{{item");
+        step.pays.iter().any(|price| price.amount.is_none()) && has_values()
+    };
+    for step in sheet.steps.iter_mut().filter(is_open) {
+        step.pays = known_prices(checker, step).unwrap_or(std::mem::take(&mut step.pays));
     }
 }
 

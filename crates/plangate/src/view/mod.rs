@@ -7,12 +7,14 @@ mod payments;
 mod progress;
 mod review;
 mod sheet;
+mod skim;
 mod summary;
 mod values;
 
 use plangate_machine::{Entry, Event, Machine, State, Time};
 use serde_json::Value;
 
+pub(crate) use annotations::fill_in_prices;
 pub use annotations::{Annotations, BudgetLeft};
 pub(crate) use credentials::{Credentials, shown_context, shown_plan, shown_prose, signed_plan};
 pub use log::LogLine;

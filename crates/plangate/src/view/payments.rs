@@ -13,6 +13,8 @@ use super::{Sheet, StepSheet};
 pub struct Payments {
     /// The sum of the known amounts, for each currency: `64.90 EUR`.
     pub totals: Vec<String>,
+    /// The part of that which completed steps have paid, unless that is all of it.
+    pub paid: Vec<String>,
     /// The largest amount of each currency that has several.
     pub largest: Vec<String>,
     /// How many payments there may be whose amounts, or whose number, only the run will know.
@@ -30,6 +32,8 @@ pub struct Payee {
     pub amount: Option<String>,
     /// How many payments that is at most.
     pub payments: usize,
+    /// How many of them are not in that sum.
+    pub unknown: usize,
     /// The first step that pays them.
     pub step_id: String,
 }
@@ -72,9 +76,11 @@ impl Sheet {
                 name: name.map(Into::into),
                 amount: total.known_sum(),
                 payments: total.known + total.unknown,
+                unknown: total.unknown,
                 step_id: step.id.clone(),
             };
         Payments {
+            paid: Vec::new(),
             totals: totals.iter().filter_map(PaymentTotal::known_sum).collect(),
             largest: totals
                 .iter()
@@ -118,7 +124,7 @@ impl PaymentTotal {
         }
     }
 
-    fn known_sum(&self) -> Option<String> {
+    pub(super) fn known_sum(&self) -> Option<String> {
         (self.known > 0).then(|| self.amount.in_currency(&self.currency))
     }
 }

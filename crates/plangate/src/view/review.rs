@@ -69,7 +69,7 @@ pub struct Doubt {
     pub step_id: String,
     /// Whether it is the step's undo.
     pub undo: bool,
-    /// Whether it left. If so it is done, failed or to be retried; if not, its warnings are to be accepted.
+    /// Whether it was sent. If so it is done, failed or to be retried; if not, its warnings are to be accepted.
     pub left: bool,
     /// The warnings that paused it.
     pub warnings: Vec<Finding>,
@@ -134,7 +134,8 @@ impl History {
         )
     }
 
-    fn can_resume(&self) -> bool {
+    /// Whether it has stopped short, so that a resume would take it further.
+    pub fn can_resume(&self) -> bool {
         let state = self.state();
         let has_more = if state.rollback.is_some() {
             !state.to_undo().is_empty()

@@ -48,7 +48,7 @@ pub struct StepSummary {
     pub id: String,
     /// Where it stands.
     pub status: StepStatus,
-    /// How often its call has left.
+    /// How often its call was sent.
     pub attempts: u32,
     /// What the call gave, also if it failed, or null.
     pub result: Value,

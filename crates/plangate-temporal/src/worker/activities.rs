@@ -18,14 +18,14 @@ const BEAT: Duration = Duration::from_secs(1);
 
 /// One worker's policy, tools and secrets.
 #[derive(Clone)]
-pub struct Desk {
+pub struct Activities {
     pub(super) gate: Gate,
     pub(super) runs: Runs,
     pub(super) history_events: u32,
 }
 
 #[activities]
-impl Desk {
+impl Activities {
     /// Checks a new run's plan.
     #[activity(name = "admit")]
     pub async fn admit(
@@ -59,7 +59,7 @@ impl Desk {
         let Question { as_of, now, .. } = question;
         self.answer(&ctx, as_of, move |gate, run| {
             run.forget_executor();
-            Ok(run.executor(gate)?.proposal().objection(run.state(), now)?.map(Event::from))
+            Ok(run.executor(gate)?.proposal().recheck_approval(run.state(), now)?.map(Event::from))
         })
         .await
     }
@@ -86,7 +86,7 @@ impl Desk {
     }
 }
 
-impl Desk {
+impl Activities {
     fn admission(&self, intake: Intake, workflow: &str) -> Result<Admission, Fault> {
         let Intake { policy_digest, submission } = intake;
         if policy_digest != self.gate.policy_digest() {

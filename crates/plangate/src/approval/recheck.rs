@@ -15,7 +15,7 @@ impl Proposal {
     /// Why the run's approvals do not cover this check of its plan, or of its rollback.
     ///
     /// A driver asks before each start. It takes no signature on trust, but verifies each again.
-    pub fn objection(&self, run: &State, now: Time) -> Result<Option<Objection>> {
+    pub fn recheck_approval(&self, run: &State, now: Time) -> Result<Option<Objection>> {
         let (terms, approved) = (&self.terms_carrying(run), &run.terms);
         self.require_unconditional(run)?;
         let is_new = |warning: &Finding| !Warning::is_among(warning, &run.seen) && !is_advice(warning);

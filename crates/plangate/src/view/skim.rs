@@ -1,0 +1,64 @@
+//! Reading a run only to show it, without holding its large results.
+
+use std::sync::Arc;
+
+use plangate_check::{Effect, credentials_in};
+use plangate_machine::{Entry, Record};
+use serde_json::Value;
+
+use super::{History, fits};
+use crate::{Gate, Result};
+
+/// Far more than is shown of a result, so that no secret in that part is cut and so missed by the masks.
+const KEPT_BYTES: usize = 64 << 10;
+
+impl Gate {
+    /// Like [`Self::open`], with only the first 64 KiB of what each call gave.
+    pub fn skim(&self, run: &str) -> Result<History> {
+        let store = self.store()?;
+        let id = store.find(run)?;
+        History::replay(store.load_with(&id, 0, &abridge)?.entries)
+            .map_err(|refusal| store.damaged_run(&id, refusal))
+    }
+}
+
+fn abridge(entry: &mut Entry, earlier: &[Entry]) {
+    let is_outcome = matches!(entry.record, Record::Ended { .. });
+    let Some(output) = entry.result.as_mut().filter(|output| is_outcome && !fits(&output.value, KEPT_BYTES))
+    else {
+        return;
+    };
+    // All that such a tool gives is masked wherever it turns up, so none of it can be dropped.
+    let gives_credentials = |entry: &Entry| match &entry.record {
+        Record::Submitted { terms, .. } | Record::Reopened { terms: Some(terms), .. } => {
+            let mut calls = terms.outline.steps.iter().flat_map(|step| step.undo.iter().chain([&step.call]));
+            calls.any(|call| call.effect.returns_credentials)
+        }
+        _ => false,
+    };
+    if !earlier.iter().any(gives_credentials) {
+        let output = Arc::make_mut(output);
+        output.credentials.extend(credentials_in(&output.value, &Effect::default()));
+        (output.value, output.relayed) = (start_of(&output.value, &mut { KEPT_BYTES }), None);
+    }
+}
+
+/// As much of the value as fits into `room`, which it takes from.
+fn start_of(value: &Value, room: &mut usize) -> Value {
+    *room = room.saturating_sub(size_of::<Value>());
+    match value {
+        Value::String(text) => {
+            let kept = &text[..text.floor_char_boundary(*room)];
+            *room -= kept.len();
+            kept.into()
+        }
+        Value::Array(items) => {
+            items.iter().map_while(|item| (*room > 0).then(|| start_of(item, room))).collect()
+        }
+        Value::Object(entries) => entries
+            .iter()
+            .map_while(|(key, item)| (*room > 0).then(|| (key.clone(), start_of(item, room))))
+            .collect(),
+        scalar => scalar.clone(),
+    }
+}

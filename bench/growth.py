@@ -1,6 +1,7 @@
 """Whole commands on an input and on one ten times its size. Nothing may grow faster than its input."""
 
 import subprocess
+from pathlib import Path
 
 from inputs import chain, write
 from measure import in_turns, whole_process
@@ -68,4 +69,17 @@ def store(_):
         yield row(f"`{words[0]}` on a store of {{:,}} runs", count, small, large)
 
 
-GROUPS = [checks, store]
+def large_results(_):
+    count, figures = 3, []
+    Path("large.txt").write_text("a line of some text\n" * 200_000)
+    for reads in (count, count * 10):
+        plan, where = (
+            write("plan.json", [{"tool": "fs.read", "parameters": {"path": "large.txt"}}] * reads),
+            f"{reads}.db",
+        )
+        subprocess.run(["plangate", "run", plan, "--yes", "--store", where], check=True, capture_output=True)
+        figures += in_turns(whole_process("plangate", "status", "last", "--store", where, runs=1))
+    yield row("`status` of a run with {} results of 4 MB", count, *figures)
+
+
+GROUPS = [checks, store, large_results]

@@ -55,12 +55,13 @@ def resident_bytes(server):
 
 def stream_cost(server, run):
     """What each further stream adds to the server's memory, once it has had all the records."""
-    connections = []
+    connections, answers = [], []
 
     def listen():
         connections.append(server.connect())
         connections[-1].request("GET", f"/api/runs/{run}/events", headers={"Authorization": f"Bearer {server.agent}"})
-        next(line for line in connections[-1].getresponse() if line.startswith(b"event: progress"))
+        answers.append(connections[-1].getresponse())
+        next(line for line in answers[-1] if b'"steps":' in line and b'"more":' not in line)
 
     listen()
     before = resident_bytes(server)

@@ -47,6 +47,7 @@ pub(crate) fn is_state(path: &Path) -> bool {
 }
 
 /// Whether a change in a `.git` folder is only to a reflog or the like, or makes a folder for a ref.
+#[cfg(target_os = "linux")]
 pub(crate) fn is_only_a_record(change: &crate::Change, inner: &Path) -> bool {
     let is_for_a_ref = inner.starts_with("refs") && change.nodes().all(Node::is_folder);
     inner.starts_with("logs") || inner == Path::new("ORIG_HEAD") || is_for_a_ref

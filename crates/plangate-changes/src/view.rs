@@ -147,11 +147,13 @@ impl<'a> View<'a> {
     }
 
     /// What the view has at `path`, if that is not what the disk has.
+    #[cfg(target_os = "linux")]
     pub(crate) fn changed_at(&self, path: &Path) -> Option<Option<Node>> {
         self.over.get(path).copied()
     }
 
     /// All that differs from the disk, each folder before what it holds.
+    #[cfg(target_os = "linux")]
     pub(crate) fn differences(&self) -> impl Iterator<Item = (&Path, Option<Node>)> {
         self.over
             .iter()
@@ -159,11 +161,13 @@ impl<'a> View<'a> {
             .map(|(path, node)| (path.as_path(), *node))
     }
 
+    #[cfg(target_os = "linux")]
     pub(crate) fn is_fresh(&self, folder: &Path) -> bool {
         self.fresh.contains(folder)
     }
 
     /// Writes out the contents of a node that the view has put somewhere.
+    #[cfg(target_os = "linux")]
     pub(crate) fn copy(&self, node: &Node, to: &mut dyn io::Write) -> io::Result<()> {
         match self.moved.get(&node.id) {
             Some(link) if node.kind == Kind::Link => {

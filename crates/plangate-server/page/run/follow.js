@@ -24,17 +24,19 @@ export function follow(id, signal, { onReview, onProgress, onProblem }) {
 
   /** Unless it `stays`, it takes only what is new. */
   async function listen(stays) {
-    let batch = [];
+    let [batch, steps] = [[], []];
     const batches = events(`${path}/events?after=${after}`, signal);
     for await (const { name, data } of batches) {
       if (name === "record") {
         batch.push(data);
         continue;
       }
+      steps.push(...data.steps);
+      if (data.more) continue;
       const isNews = data.seq > seq;
       const isRoutine = batch.every((record) => record.seq <= seq || ROUTINE.has(record.kind));
-      onProgress(batch, isNews ? data.steps : []);
-      [batch, after, seq] = [[], data.seq, Math.max(seq, data.seq)];
+      onProgress(batch, isNews ? steps : []);
+      [batch, steps, after, seq] = [[], [], data.seq, Math.max(seq, data.seq)];
       if (!stays) await batches.return();
       if (!isRoutine || data.stalled !== stalled || data.activity !== activity) await load();
     }

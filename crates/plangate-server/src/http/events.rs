@@ -11,7 +11,7 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use plangate::machine::Record;
-use plangate::{Activity, LogLine, Run, RunStatus, SMALL_RESULT_BYTES, StepStatus};
+use plangate::{Activity, History, Listing, LogLine, Run, RunStatus, SMALL_RESULT_BYTES, StepStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::task::block_in_place;
@@ -23,6 +23,7 @@ use crate::problem::Result;
 
 /// So many records are made ready for a client at a time, however far behind it is.
 const AT_ONCE: usize = 64;
+const STEPS_AT_ONCE: usize = 1000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -60,6 +61,9 @@ struct Progress<'a> {
     #[serde(flatten)]
     position: &'a Position,
     steps: Vec<StepProgress<'a>>,
+    /// Whether the next event has more of these steps.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    more: bool,
 }
 
 #[derive(Serialize)]
@@ -118,43 +122,58 @@ impl Follower {
         if self.after + AT_ONCE as u64 >= run.state().seq {
             run.refresh()?;
         }
+        let mut events = Vec::new();
+        if self.after == 0 {
+            events.push(submitted(&run));
+            self.after = 1;
+        }
         let (lines, state) = (run.lines(self.after, AT_ONCE, SMALL_RESULT_BYTES), run.state());
         self.touched.extend(lines.iter().filter_map(|line| line.record.step()));
         self.after = lines.last().map_or(self.after, |line| line.seq);
-        let mut events = Vec::from_iter(lines.iter().map(record));
+        events.extend(lines.iter().map(record));
         if lines.len() == AT_ONCE {
             return Ok(events);
         }
         let stalled = self.app.service.drivers.stalled(&run);
         let position = Position { seq: state.seq, status: state.status, stalled, activity: run.activity() };
-        if self.told.replace(position.clone()).as_ref() != Some(&position) {
+        if self.told.as_ref() != Some(&position) || !self.touched.is_empty() {
             let step = |index: usize| StepProgress {
                 id: &state.terms.steps[index].id,
                 status: state.step_status(index),
                 attempts: state.steps[index].call.attempts,
             };
             // A second rehearsal may have taken items away. A loop's status follows from its items'.
-            let touched = std::mem::take(&mut self.touched)
-                .into_iter()
+            let touched = std::iter::from_fn(|| self.touched.pop_first())
+                .take(STEPS_AT_ONCE)
                 .filter_map(|index| Some((index, state.terms.outline.steps.get(index)?)));
             let with_loops = BTreeSet::from_iter(
                 touched.flat_map(|(index, step)| [index, step.in_loop.map_or(index, |place| place.owner)]),
             );
-            let progress =
-                Progress { position: &position, steps: with_loops.into_iter().map(step).collect() };
+            let (steps, more) = (with_loops.into_iter().map(step).collect(), !self.touched.is_empty());
+            let progress = Progress { position: &position, steps, more };
             events.extend(Event::default().event("progress").json_data(progress));
+            self.told = (!more).then_some(position);
         }
         Ok(events)
     }
 }
 
 /// The plan, the context and the terms are the review's to give: they are large, and not for an agent.
+fn submitted(run: &History) -> Event {
+    let terms = if let Record::Submitted { terms, .. } = &run.entries()[0].record {
+        terms
+    } else {
+        &run.state().terms
+    };
+    let Listing { created_at, submitter, .. } = Listing::of(run.state());
+    let data =
+        json!({"seq": 1, "at": created_at, "kind": "submitted", "by": submitter, "digest": terms.digest});
+    Event::default().event("record").id("1").data(data.to_string())
+}
+
 fn record(line: &LogLine) -> Event {
     let LogLine { seq, at, .. } = line;
     let data = match &line.record {
-        Record::Submitted { submission, terms } => {
-            json!({"seq": seq, "at": at, "kind": "submitted", "by": submission.submitter, "digest": terms.digest})
-        }
         Record::Reopened { reason, .. } => {
             json!({"seq": seq, "at": at, "kind": "reopened", "reason": reason})
         }

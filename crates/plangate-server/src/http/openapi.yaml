@@ -133,7 +133,7 @@ paths:
         "200":
           description: >-
             A `record` event is one record of the journal, with `seq`, `at` and `kind`. After each batch, a `progress`
-            event has the run's `status` and that of the `steps` that the batch was about. A large result is left
+            event has the run's `status` and that of the `steps` that the batch was about. With `more`, the next has further steps. A large result is left
             out, and `result_omitted` says so.
           content: {text/event-stream: {schema: {type: string}}}
         default: *problem

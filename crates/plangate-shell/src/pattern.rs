@@ -31,7 +31,13 @@ pub(crate) fn listed(names: &str, word: &str, ignore_case: bool) -> bool {
     if ignore_case && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return listed(names, &word.to_ascii_lowercase(), false);
     }
-    !word.is_empty() && names.contains(word) && names.split(' ').any(|name| name == word)
+    let (names, word) = (names.as_bytes(), word.as_bytes());
+    let is_at = |start: usize| {
+        (start == 0 || names[start - 1] == b' ')
+            && names.get(start + word.len()).is_none_or(|next| *next == b' ')
+            && names[start..].starts_with(word)
+    };
+    word.first().is_some_and(|first| memchr::memchr_iter(*first, names).any(is_at)) && !word.contains(&b' ')
 }
 
 fn is_option_term(term: &str) -> bool {

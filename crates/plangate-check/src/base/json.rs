@@ -90,17 +90,16 @@ pub(crate) fn scalars<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut
 
 /// The pointers, from `value`, of the scalars that `wanted` accepts.
 pub(crate) fn pointers_to(value: &Value, wanted: &impl Fn(&Value) -> bool) -> Vec<String> {
-    let below = |key: &dyn ToString, item| {
-        let found = pointers_to(item, wanted);
-        let parent = if found.is_empty() { String::new() } else { child("", &key.to_string()) };
-        found.into_iter().map(move |pointer| format!("{parent}{pointer}"))
+    let mut pointers = Vec::new();
+    let mut below = |key: &dyn ToString, item| {
+        for pointer in pointers_to(item, wanted) {
+            pointers.push(child("", &key.to_string()) + &pointer);
+        }
     };
     match value {
-        Value::Array(items) => {
-            items.iter().enumerate().flat_map(|(index, item)| below(&index, item)).collect()
-        }
-        Value::Object(entries) => entries.iter().flat_map(|(key, item)| below(key, item)).collect(),
-        scalar if wanted(scalar) => vec![String::new()],
-        _ => Vec::new(),
+        Value::Array(items) => items.iter().enumerate().for_each(|(index, item)| below(&index, item)),
+        Value::Object(entries) => entries.iter().for_each(|(key, item)| below(key, item)),
+        scalar => pointers.extend(wanted(scalar).then(String::new)),
     }
+    pointers
 }

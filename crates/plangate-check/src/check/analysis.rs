@@ -166,7 +166,10 @@ impl<'a> Pass<'a> {
     fn take_step(&mut self, step: usize) -> Result<bool, InputError> {
         self.end_steps_before(step);
         let tracer = Tracer { memory: &self.memory, facts: self.facts, past: self.past, step };
-        let is_ruled_out = loops::condition(tracer, &mut self.quoted, &mut self.found) == Some(false)
+        let is_governed =
+            self.facts.graph.governors(step).any(|written| self.facts.plan.steps[written].when().is_some());
+        let is_ruled_out = is_governed
+            && loops::condition(tracer, &mut self.quoted, &mut self.found) == Some(false)
             || loops::needs_any(self.facts, step, &self.ruled_out);
         let visit = match self.facts.graph.nodes[step].item {
             _ if !is_ruled_out => Visit::Make,

@@ -254,7 +254,10 @@ impl Labels {
     }
 
     fn add_sensitive(&mut self, other: Option<Sensitive>) {
-        self.sensitive = self.sensitive.take().into_iter().chain(other).min_by_key(|label| label.kind);
+        if other.as_ref().is_some_and(|other| self.sensitive.as_ref().is_none_or(|own| other.kind < own.kind))
+        {
+            self.sensitive = other;
+        }
     }
 }
 

@@ -70,7 +70,6 @@ impl Drivers {
     }
 
     fn sweep_once(self: &Arc<Self>, passed: &mut Passed) -> Result<()> {
-        self.gate.send_messages()?;
         let store = self.gate.store()?;
         let list = |status, driver| store.list(&Filter { status: Some(status), driver, ..Filter::default() });
         let mut open = list(RunStatus::Approved, None)?;
@@ -103,6 +102,7 @@ impl Drivers {
                 }
             }
         }
-        Ok(())
+        // Last, so that trouble with a message keeps no run from starting.
+        Ok(self.gate.send_messages()?)
     }
 }

@@ -90,7 +90,8 @@ fn rules<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> BTreeSet<String
     about_the_call.map(|found| found.rule.clone()).filter(|rule| !ABOUT_ORIGINS.contains(&&**rule)).collect()
 }
 
-struct Gave(Value);
+/// A run whose first step has given this result.
+pub(crate) struct Gave(pub Value);
 
 impl Known for Gave {
     fn result(&self, step: usize) -> Option<&Value> {

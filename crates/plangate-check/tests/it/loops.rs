@@ -1,15 +1,15 @@
 //! A loop is judged as the calls that it makes.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use plangate_check::{CallId, Document, Known, Plan, Report, Source};
+use plangate_check::{CallId, Document, Plan, Report, Source};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use crate::invariance::Gave;
 use crate::{checker, plan, rules_in};
 
 const POLICY: &str = "
@@ -40,22 +40,6 @@ static CALLS: LazyLock<Vec<(Value, Vec<Value>)>> = LazyLock::new(|| {
         ),
     ]
 });
-
-struct Found(Value);
-
-impl Known for Found {
-    fn result(&self, step: usize) -> Option<&Value> {
-        (step == 0).then_some(&self.0)
-    }
-
-    fn secret(&self, _: &str) -> Option<&str> {
-        None
-    }
-
-    fn secrets_in(&self, _: &str) -> Vec<Range<usize>> {
-        Vec::new()
-    }
-}
 
 fn with(call: &Value, value: &Value) -> Value {
     let text = call.to_string().replace("\"X\"", &value.to_string());
@@ -97,7 +81,7 @@ proptest! {
         let fetched = json!([{"id": "a", "tool": "list_rows"}, {"for_each": "a.result", "when": "item.wanted", "steps": steps}]);
         let inspection = Arc::new(checker(POLICY)).inspect(Plan::from_value(fetched).unwrap(), None).unwrap();
         if let Ok(checked) = inspection.admit() {
-            let verdict = checked.judge(&checked.memory(), CallId { step: 1, undo: false }, &Found(list));
+            let verdict = checked.judge(&checked.memory(), CallId { step: 1, undo: false }, &Gave(list));
             prop_assert_eq!(verdict.list.is_some(), unrolled.valid, "{:?}", verdict);
             let rules = BTreeSet::from_iter(unrolled.violations.iter().map(|found| &found.rule));
             prop_assert!(verdict.violations.iter().all(|found| rules.contains(&found.rule)));

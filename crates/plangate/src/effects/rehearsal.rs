@@ -20,7 +20,7 @@ use super::manifest::{Manifest, Tried, keep_changes};
 #[cfg(target_os = "linux")]
 use super::stage::Stage;
 use super::{cannot_keep, unreadable};
-use crate::view::{filled, whole_context};
+use crate::view::{filled, shown_whole_context};
 use crate::{Call, CallId, Error, Executor, Finding, Options, Outcome, Proposal, Report, Result, now};
 
 /// Makes the call of a function that only the caller can call, or gives None.
@@ -398,7 +398,7 @@ impl Rehearsal<'_> {
             false => result.map(|result| masker.value(&result)),
         };
         let shown = Vec::from_iter(results.into_iter().enumerate().map(show));
-        let context = mask_by_position(&whole_context(run).into()).as_object().cloned().unwrap_or_default();
+        let context = shown_whole_context(run);
         let mut prices = BTreeMap::from_iter(self.executor.prices(run));
         for (step, preview) in
             terms.previews.iter().enumerate().filter(|(step, _)| !terms.outline.is_pattern(*step))

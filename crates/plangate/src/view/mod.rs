@@ -23,7 +23,7 @@ pub use progress::{Change, Progress};
 pub use review::{Doubt, Review};
 pub use sheet::{LoopSheet, Sheet, StepSheet};
 pub use summary::{StandingStep, StepSummary, Summary};
-pub(crate) use values::{filled, names_step, whole_context, written_parameters};
+pub(crate) use values::{filled, names_step, shown_whole_context, whole_context, written_parameters};
 
 use crate::{Plan, Refusal, RunStatus};
 

@@ -10,11 +10,11 @@ use serde_json::Value;
 
 use super::{
     Credentials, History, LogLine, Payments, SMALL_RESULT_BYTES, Sheet, Summary, filled, names_step,
-    shown_context, signed_plan, whole_context,
+    shown_context, shown_whole_context, signed_plan,
 };
 use crate::call::idempotency_key;
 use crate::time::timestamp;
-use crate::{CallId, Context, Finding, Report, RunStatus, Timestamp};
+use crate::{CallId, Finding, Report, RunStatus, Timestamp};
 
 /// All that a reviewer needs of one run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -160,7 +160,7 @@ impl History {
             .zip(&mut sheet.steps)
             .filter(|(step, _)| outline.is_call(*step) && is_open(*step));
         let open = Vec::from_iter(open.filter(|_| !state.trail.is_empty()));
-        let context = self.shown_whole_context();
+        let context = shown_whole_context(state);
         let results =
             self.results_used(open.iter().map(|(step, _)| CallId { step: *step, undo: false }), credentials);
         for (step, shown) in open {
@@ -187,10 +187,6 @@ impl History {
         used.into_iter().filter_map(|step| Some((step, self.masked_result(step, credentials)?))).collect()
     }
 
-    fn shown_whole_context(&self) -> Context {
-        mask_by_position(&whole_context(self.state()).into()).as_object().cloned().unwrap_or_default()
-    }
-
     fn masked_result(&self, step: usize, credentials: &Credentials) -> Option<Value> {
         Some(credentials.masker.value(&numbers::shown(&self.state().steps[step].result.as_ref()?.value)))
     }
@@ -200,7 +196,7 @@ impl History {
         let written = if call.undo { preview.undo.as_ref()? } else { &preview.call };
         let results = self.results_used([call].into_iter(), credentials);
         let real =
-            filled(state, call, &written.parameters, &self.shown_whole_context(), |step| results.get(&step));
+            filled(state, call, &written.parameters, &shown_whole_context(state), |step| results.get(&step));
         Some(real.map_or_else(|| written.parameters.clone(), |real| mask_by_position(&real)))
     }
 

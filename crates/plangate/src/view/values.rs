@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use plangate_check::{Outline, Values, context_reference, written_id};
+use plangate_check::{Outline, Values, context_reference, mask_by_position, written_id};
 use plangate_machine::{State, StepStatus};
 use serde_json::Value;
 
@@ -69,6 +69,11 @@ pub(crate) fn written_parameters<'a>(
 pub(crate) fn whole_context(run: &State) -> Context {
     let defaults = run.submission.plan["context"].as_object().cloned().unwrap_or_default();
     defaults.into_iter().chain(run.submission.context.clone()).collect()
+}
+
+/// The same as an approver sees it.
+pub(crate) fn shown_whole_context(run: &State) -> Context {
+    mask_by_position(&whole_context(run).into()).as_object().cloned().unwrap_or_default()
 }
 
 /// Whether `id`, in the call `user`, means `step`. Outside its loop, no id means the step of one item.

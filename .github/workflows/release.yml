@@ -35,11 +35,14 @@ jobs:
           cp LICENSE README.md staged/bin/
           tar -czf "dist/plangate-$GITHUB_REF_NAME-$TARGET.tar.gz" -C staged/bin .
       - name: Build the wheel
-        uses: PyO3/maturin-action@v1
-        with:
-          target: ${{ matrix.target }}
-          manylinux: "2_28"
-          args: --release --locked --out wheels --target-dir wheel-target
+        run: pipx run 'cibuildwheel>=3,<4' --output-dir wheels
+        env:
+          # One wheel serves every Python from 3.8 on.
+          CIBW_BUILD: cp311-*
+          CIBW_SKIP: "*-musllinux_* *-win32"
+          CIBW_BEFORE_ALL_LINUX: curl --proto =https -sSf https://sh.rustup.rs | sh -s -- -y --profile minimal
+          CIBW_ENVIRONMENT_LINUX: PATH=$HOME/.cargo/bin:$PATH
+          CIBW_ENVIRONMENT_MACOS: MACOSX_DEPLOYMENT_TARGET=11.0
       - name: Run the example with each
         run: |
           staged/bin/plangate run examples/report/plan.yaml --yes

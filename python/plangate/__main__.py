@@ -1,4 +1,4 @@
-"""The `plangate` and `plan-lint` commands."""
+"""`python -m plangate`, and the commands of an editable install. A built wheel has native programs instead."""
 
 from __future__ import annotations
 
@@ -7,25 +7,17 @@ import sys
 
 from . import _native
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Callable
 
-
-def plangate() -> int:
+def plangate(*command: str) -> int:
     """Runs the `plangate` command."""
-    return _run(_native.plangate_main)
+    # Python's own handler would hold Ctrl-C back until the command had ended.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.plangate_main([sys.argv[0], *command, *sys.argv[1:]])
 
 
 def plan_lint() -> int:
     """Runs the `plan-lint` command."""
-    return _run(_native.plan_lint_main)
-
-
-def _run(main: Callable[[list[str]], int]) -> int:
-    # Python's own handler would hold Ctrl-C back until the command had ended.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return main(sys.argv)
+    return plangate("plan-lint")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use plangate::Gate;
-use plangate::check::{Document, Source, json};
-use plangate_rego::{Module, Policies};
+use plangate_check::{Document, Source, json};
+use plangate_rego::{Input, Module, Policies};
 use rayon::prelude::*;
 use serde_json::Value;
 use sqlparser::dialect::GenericDialect;
@@ -55,7 +55,7 @@ pub fn parse_shell(file: &str) -> Result<f64> {
 pub fn rego(policy: &str, input: &str) -> Result<f64> {
     let policies = Policies::compile(&[Module { name: policy.to_owned(), text: read_to_string(policy)? }])?;
     let input = json::parse(&read_to_string(input)?)?;
-    median_seconds(|| Ok(policies.evaluate(&input)?))
+    median_seconds(|| Ok(policies.evaluate(&Input::Json(&input))?))
 }
 
 /// The first parameter of every step, which in these files is the SQL or the command.

@@ -5,14 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::node::{Decoder, encode_name};
-use crate::{Id, Kind, Node, Unkept, os};
+use crate::{Id, Node, NodeKind, Unkept, os};
 
 /// What SQLite keeps beside a database while that is open.
 const SIDECARS: [&str; 3] = ["-wal", "-journal", "-shm"];
 
 /// One path, before and after. In a list, each folder comes before what it holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct PathChange {
     /// The whole path, with no link among its folders.
     pub path: PathBuf,
     /// What was there.
@@ -27,14 +27,14 @@ pub struct Change {
 
 /// A change that cannot be reversed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Left {
+pub struct Irreversible {
     /// Its path.
     pub path: PathBuf,
     /// Completes "it is ...".
     pub why: &'static str,
 }
 
-impl Change {
+impl PathChange {
     /// A change from one node to another, even if they are the same.
     pub fn new(path: PathBuf, before: Option<Node>, after: Option<Node>) -> Self {
         Self { path, before, after, is_bulk: false, rank: 0 }
@@ -56,7 +56,7 @@ impl Change {
 
     /// Whether it is to Git's HEAD, index or stash, or to a branch or tag.
     pub fn is_to_git(&self) -> bool {
-        self.nodes().any(|node| matches!(node.kind, Kind::Git(_)))
+        self.nodes().any(|node| matches!(node.kind, NodeKind::Git(_)))
     }
 
     /// Whether it is only to a tool's cache.
@@ -100,22 +100,26 @@ impl Change {
 }
 
 /// What several changes, one after the other, come to.
-pub fn composed(changes: impl IntoIterator<Item = Change>) -> Vec<Change> {
-    let mut by_path = BTreeMap::<PathBuf, Change>::new();
+pub fn composed(changes: impl IntoIterator<Item = PathChange>) -> Vec<PathChange> {
+    let mut by_path = BTreeMap::<PathBuf, PathChange>::new();
     for change in changes {
         let after = change.after;
         by_path.entry(change.path.clone()).or_insert(change).after = after;
     }
-    let net = |change: Change| {
-        if change.is_bulk { Some(change) } else { Change::between(change.path, change.before, change.after) }
+    let net = |change: PathChange| {
+        if change.is_bulk {
+            Some(change)
+        } else {
+            PathChange::between(change.path, change.before, change.after)
+        }
     };
     by_path.into_values().filter_map(net).collect()
 }
 
 /// The changes that take a checkpoint's `changes` back, and those for which there are none.
-pub fn reversed(changes: &[Change]) -> (Vec<Change>, Vec<Left>) {
+pub fn reversed(changes: &[PathChange]) -> (Vec<PathChange>, Vec<Irreversible>) {
     let by_path: HashMap<_, _> = changes.iter().map(|change| (change.path.as_path(), change)).collect();
-    let only = |has: fn(&Change) -> (Option<Node>, Option<Node>)| -> HashSet<Id> {
+    let only = |has: fn(&PathChange) -> (Option<Node>, Option<Node>)| -> HashSet<Id> {
         let lone = changes.iter().map(has).filter_map(|(node, other)| node.filter(|_| other.is_none()));
         lone.filter(|node| node.unkept().is_some()).map(|node| node.id).collect()
     };
@@ -136,14 +140,14 @@ pub fn reversed(changes: &[Change]) -> (Vec<Change>, Vec<Left>) {
             (None, Some((_, id))) if departed.contains(&id) => None,
             (Some((Unkept::Cache, _)), _) => continue,
             (Some((why, _)), _) | (_, Some((why @ Unkept::Repository, _))) => Some(why.as_str()),
-            _ if change.before.is_some_and(|node| node.kind == Kind::File) && was_open(&change.path) => {
+            _ if change.before.is_some_and(|node| node.kind == NodeKind::File) && was_open(&change.path) => {
                 Some("a database that was in use")
             }
             _ => None,
         };
         match why {
-            Some(why) => left.push(Left { path: change.path.clone(), why }),
-            None => back.push(Change { before: change.after, after: change.before, ..change.clone() }),
+            Some(why) => left.push(Irreversible { path: change.path.clone(), why }),
+            None => back.push(PathChange { before: change.after, after: change.before, ..change.clone() }),
         }
     }
     (back, left)

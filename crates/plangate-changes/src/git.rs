@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::look::names_in;
 use crate::node::Decoder;
 use crate::os::{self, if_there};
-use crate::{Id, Kind, Node};
+use crate::{Id, Node, NodeKind};
 
 pub(crate) const FOLDER: &str = ".git";
 pub(crate) const OBJECTS: &str = "objects";
@@ -48,7 +48,7 @@ pub(crate) fn is_state(path: &Path) -> bool {
 
 /// Whether a change in a `.git` folder is only to a reflog or the like, or makes a folder for a ref.
 #[cfg(target_os = "linux")]
-pub(crate) fn is_only_a_record(change: &crate::Change, inner: &Path) -> bool {
+pub(crate) fn is_only_a_record(change: &crate::PathChange, inner: &Path) -> bool {
     let is_for_a_ref = inner.starts_with("refs") && change.nodes().all(Node::is_folder);
     inner.starts_with("logs") || inner == Path::new("ORIG_HEAD") || is_for_a_ref
 }
@@ -112,7 +112,7 @@ pub(crate) fn kept_files(folder: &Path) -> io::Result<BTreeMap<OsString, Option<
     let mut pending = Vec::from_iter(REFS.iter().chain(&OTHER_STATE).chain(&SETTINGS).map(OsString::from));
     while let Some(inner) = pending.pop() {
         match if_there(os::stat(&folder.join(&inner)))? {
-            Some(stat) if stat.kind == Kind::Folder => {
+            Some(stat) if stat.kind == NodeKind::Folder => {
                 let names = if_there(names_in(&folder.join(&inner)))?.into_iter().flatten();
                 pending.extend(names.map(|name| OsString::from_iter([&*inner, "/".as_ref(), &name])));
             }
@@ -130,7 +130,7 @@ pub(crate) fn packed_ref(path: &Path) -> io::Result<Option<Node>> {
 }
 
 pub(crate) fn ref_node(text: &[u8]) -> Node {
-    Node::new(Kind::Git(Id::of(text)), 0o644, text)
+    Node::new(NodeKind::Git(Id::of(text)), 0o644, text)
 }
 
 /// Each local ref in `packed-refs`, with what its own file would hold.

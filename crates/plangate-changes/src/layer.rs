@@ -12,7 +12,7 @@ use rustix::fs::{CWD, FileType, Mode, XattrFlags};
 use crate::change::is_open_database;
 use crate::look::{names_in, read};
 use crate::os::{self, Stat, if_there};
-use crate::{Change, Kind, MAX_FILE_BYTES, Node, Unkept, View, Workspace, Writer, git, skip};
+use crate::{ContentWriter, MAX_FILE_BYTES, Node, NodeKind, PathChange, Unkept, View, Workspace, git, skip};
 
 const PREFIX: &str = "plangate-rehearsal-";
 /// Marks a folder through which nothing of the layer below is seen.
@@ -33,9 +33,9 @@ pub struct Layer {
 /// One look through the layer.
 struct Reading<'a> {
     view: &'a View<'a>,
-    writer: &'a Writer<'a>,
+    writer: &'a ContentWriter<'a>,
     started: i64,
-    changes: Vec<Change>,
+    changes: Vec<PathChange>,
 }
 
 impl Layer {
@@ -93,7 +93,7 @@ impl Layer {
     }
 
     /// Adds changes that were made in `view` and not through the layer.
-    pub fn add(&self, view: &View<'_>, changes: &[Change]) -> io::Result<()> {
+    pub fn add(&self, view: &View<'_>, changes: &[PathChange]) -> io::Result<()> {
         let is_there =
             |folder: &Path| view.node(folder).is_ok_and(|node| node.is_some_and(|node| node.is_folder()));
         let inside = changes.iter().filter(|change| change.path.starts_with(&self.workspace.root));
@@ -105,7 +105,7 @@ impl Layer {
     /// What a command has changed since the layer showed `view`. The new contents go to `writer`.
     ///
     /// It fails if they are changes that cannot be applied as files, or that only the real run should make.
-    pub fn changes(&mut self, view: &View<'_>, writer: &Writer<'_>) -> io::Result<Vec<Change>> {
+    pub fn changes(&mut self, view: &View<'_>, writer: &ContentWriter<'_>) -> io::Result<Vec<PathChange>> {
         let mut reading = Reading { view, writer, started: os::now(), changes: Vec::new() };
         let mut pending = vec![(self.workspace.root.clone(), false, false)];
         while let Some((folder, is_bulk, is_opaque)) = pending.pop() {
@@ -147,8 +147,8 @@ impl Layer {
         Ok(reading.changes)
     }
 
-    fn rank(&self, changes: &mut [Change]) {
-        let written = |change: &Change| {
+    fn rank(&self, changes: &mut [PathChange]) {
+        let written = |change: &PathChange| {
             Some(os::stat(&self.upper(&change.path)).ok()?.modified).filter(|_| change.after.is_some())
         };
         let own = Vec::from_iter(changes.iter().map(written));
@@ -172,14 +172,14 @@ impl Layer {
         let skipped = || skip::of_folder(path, if path.is_dir() { path } else { &upper }, root);
         let is_bulk = match stat.kind {
             // What a cache holds is never missed, and nobody would see what was put there.
-            Kind::Folder if skipped() == Some(Unkept::Cache) => return Ok(None),
-            Kind::Folder => {
+            NodeKind::Folder if skipped() == Some(Unkept::Cache) => return Ok(None),
+            NodeKind::Folder => {
                 is_in_bulk
                     || path.ends_with(git::FOLDER)
                     || skipped().is_some() && reading.view.changed_at(path).is_none()
                     || self.skipped.contains(path)
             }
-            Kind::Unkept(why) => {
+            NodeKind::Unkept(why) => {
                 return Err(io::Error::other(format!(
                     "it leaves `{}`, which is {}",
                     path.display(),
@@ -200,9 +200,10 @@ impl Layer {
             ..after
         };
         reading.changes.extend(
-            Change::between(path.to_owned(), before, Some(after)).map(|change| Change { is_bulk, ..change }),
+            PathChange::between(path.to_owned(), before, Some(after))
+                .map(|change| PathChange { is_bulk, ..change }),
         );
-        Ok((stat.kind == Kind::Folder).then_some(is_bulk))
+        Ok((stat.kind == NodeKind::Folder).then_some(is_bulk))
     }
 
     fn read_removal(&self, reading: &mut Reading<'_>, top: &Path, is_in_bulk: bool) -> io::Result<()> {
@@ -219,7 +220,7 @@ impl Layer {
                 pending.extend(reading.view.names(&path)?.iter().map(|name| path.join(name)));
             }
             let before = if is_bulk { Some(rough) } else { reading.view.node(&path)? };
-            reading.changes.push(Change { path, before, after: None, is_bulk, rank: 0 });
+            reading.changes.push(PathChange { path, before, after: None, is_bulk, rank: 0 });
         }
         Ok(())
     }
@@ -241,7 +242,7 @@ impl Layer {
             None => {
                 return Ok(rustix::fs::mknodat(CWD, &upper, FileType::CharacterDevice, Mode::empty(), 0)?);
             }
-            Some(node) if node.kind == Kind::Link => {
+            Some(node) if node.kind == NodeKind::Link => {
                 let mut target = Vec::new();
                 return view
                     .copy(&node, &mut target)
@@ -276,7 +277,7 @@ impl Drop for Layer {
 /// What is at `path`, without reading it.
 fn outline(view: &View<'_>, path: &Path) -> io::Result<Option<Node>> {
     let rough = |stat: Stat| match stat.kind {
-        Kind::Folder => stat.node(Kind::Folder, 0, crate::Id::default()),
+        NodeKind::Folder => stat.node(NodeKind::Folder, 0, crate::Id::default()),
         _ if stat.size > MAX_FILE_BYTES => stat.unkept(crate::Unkept::Large),
         _ => stat.unkept(crate::Unkept::Rebuildable),
     };
@@ -288,7 +289,7 @@ fn outline(view: &View<'_>, path: &Path) -> io::Result<Option<Node>> {
 }
 
 /// Refuses the changes that only the real run should make.
-fn require_applicable(change: &Change) -> io::Result<()> {
+fn require_applicable(change: &PathChange) -> io::Result<()> {
     let why = match git::split(&change.path).map(|(_, inner)| inner) {
         // Which files are staged, and who signs a commit, rests on settings that the sandbox does not have.
         Some(inner)

@@ -1,4 +1,4 @@
-//! Changes to files. A [`Change`] says that a path went from these bytes to those.
+//! Changes to files. A [`PathChange`] says that a path went from these bytes to those.
 //!
 //! A [`Workspace`] finds changes by comparing two checkpoints, and a [`View`] by trying them out away from the disk.
 //! Whatever found them, [`Patch`] shows them, [`Apply`] makes them, and [`reversed`] turns them around.
@@ -17,14 +17,14 @@ mod patch;
 mod skip;
 mod view;
 
-pub use apply::{Applied, Apply, Fault, Forecast, Keep, set_aside};
-pub use change::{Change, Left, composed, reversed};
+pub use apply::{Applied, Apply, ApplyError, Forecast, Keep, set_aside};
+pub use change::{Irreversible, PathChange, composed, reversed};
 pub use checkpoint::{MAX_FILES, MAX_TOTAL_BYTES, Workspace};
-pub use contents::{Contents, Held, Inline, Root, Source, Writer, leave_short_log};
+pub use contents::{ContentSource, ContentWriter, Contents, Held, Inline, Root, leave_short_log};
 pub use git::is_repository;
 #[cfg(target_os = "linux")]
 pub use layer::Layer;
-pub use node::{Id, Kind, MAX_FILE_BYTES, Node, Owner, Unkept};
+pub use node::{Id, MAX_FILE_BYTES, Node, NodeKind, Owner, Unkept};
 pub use patch::{MAX_SHOWN_BYTES, Patch, Section};
 pub use view::View;
 

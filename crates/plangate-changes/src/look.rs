@@ -7,7 +7,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use crate::os::{self, Stat, if_there};
-use crate::{Id, Kind, MAX_FILE_BYTES, Node, Unkept, Writer, git, naming};
+use crate::{ContentWriter, Id, MAX_FILE_BYTES, Node, NodeKind, Unkept, git, naming};
 
 /// What is at `path` now. A link is not followed.
 pub(crate) fn look(path: &Path) -> io::Result<Option<Node>> {
@@ -15,12 +15,12 @@ pub(crate) fn look(path: &Path) -> io::Result<Option<Node>> {
 }
 
 /// The same. With a `writer`, its contents are kept.
-pub(crate) fn look_into(path: &Path, writer: Option<&Writer<'_>>) -> io::Result<Option<Node>> {
+pub(crate) fn look_into(path: &Path, writer: Option<&ContentWriter<'_>>) -> io::Result<Option<Node>> {
     match if_there(os::stat(path)).map_err(naming(path))? {
-        found if git::is_ref(path) && found.is_none_or(|stat| stat.kind == Kind::Folder) => {
+        found if git::is_ref(path) && found.is_none_or(|stat| stat.kind == NodeKind::Folder) => {
             git::packed_ref(path)
         }
-        Some(stat) if stat.kind == Kind::File && stat.size > MAX_FILE_BYTES => {
+        Some(stat) if stat.kind == NodeKind::File && stat.size > MAX_FILE_BYTES => {
             Ok(Some(stat.unkept(Unkept::Large)))
         }
         Some(stat) => match if_there(read(path, path, &stat, writer)) {
@@ -38,27 +38,27 @@ pub(crate) fn read(
     path: &Path,
     on_disk: &Path,
     stat: &Stat,
-    writer: Option<&Writer<'_>>,
+    writer: Option<&ContentWriter<'_>>,
 ) -> io::Result<Node> {
     let whole = |kind, bytes: &[u8]| {
         let id = writer.map_or_else(|| Ok(Id::of(bytes)), |writer| writer.put(bytes))?;
         Ok(stat.node(kind, bytes.len() as u64, id))
     };
     match stat.kind {
-        Kind::Link => whole(Kind::Link, &os::bytes_of(on_disk.read_link()?.as_os_str())),
-        Kind::File if git::is_state(path) => {
+        NodeKind::Link => whole(NodeKind::Link, &os::bytes_of(on_disk.read_link()?.as_os_str())),
+        NodeKind::File if git::is_state(path) => {
             let bytes = std::fs::read(on_disk)?;
-            whole(Kind::Git(git::meaning(path, &bytes)), &bytes)
+            whole(NodeKind::Git(git::meaning(path, &bytes)), &bytes)
         }
-        Kind::File => {
+        NodeKind::File => {
             let file = os::open_plain(on_disk)?;
             let (id, size) = match writer {
                 Some(writer) => writer.put_file(file, stat.size)?,
                 None => digest(file)?,
             };
-            Ok(stat.node(Kind::File, size, id))
+            Ok(stat.node(NodeKind::File, size, id))
         }
-        Kind::Folder => Ok(stat.node(Kind::Folder, 0, Id::default())),
+        NodeKind::Folder => Ok(stat.node(NodeKind::Folder, 0, Id::default())),
         _ => Ok(stat.unkept(Unkept::Special)),
     }
 }

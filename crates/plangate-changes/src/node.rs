@@ -17,7 +17,7 @@ pub struct Id(pub [u8; 32]);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node {
     /// What it is.
-    pub kind: Kind,
+    pub kind: NodeKind,
     /// Its permission bits.
     pub mode: u32,
     /// None where the system has no owners, or it is still to be made.
@@ -30,7 +30,7 @@ pub struct Node {
 
 /// What a [`Node`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum NodeKind {
     /// A regular file.
     File,
     /// A symbolic link.
@@ -68,17 +68,17 @@ pub struct Owner {
     pub gid: u32,
 }
 
-/// The stored tag of each kind but [`Kind::Git`] is its place here.
-const KINDS: [Kind; 9] = [
-    Kind::File,
-    Kind::Link,
-    Kind::Folder,
-    Kind::Unkept(Unkept::Cache),
-    Kind::Unkept(Unkept::Rebuildable),
-    Kind::Unkept(Unkept::Large),
-    Kind::Unkept(Unkept::Special),
-    Kind::Unkept(Unkept::Unreadable),
-    Kind::Unkept(Unkept::Repository),
+/// The stored tag of each kind but [`NodeKind::Git`] is its place here.
+const KINDS: [NodeKind; 9] = [
+    NodeKind::File,
+    NodeKind::Link,
+    NodeKind::Folder,
+    NodeKind::Unkept(Unkept::Cache),
+    NodeKind::Unkept(Unkept::Rebuildable),
+    NodeKind::Unkept(Unkept::Large),
+    NodeKind::Unkept(Unkept::Special),
+    NodeKind::Unkept(Unkept::Unreadable),
+    NodeKind::Unkept(Unkept::Repository),
 ];
 const GIT: u8 = 0x7f;
 const HAS_OWNER: u8 = 0x80;
@@ -117,31 +117,31 @@ impl<'de> Deserialize<'de> for Id {
 
 impl Node {
     /// A file or link with these contents, or with none a folder, that is yet to be made.
-    pub fn new(kind: Kind, mode: u32, bytes: &[u8]) -> Self {
-        let id = if kind == Kind::Folder { Id::default() } else { Id::of(bytes) };
+    pub fn new(kind: NodeKind, mode: u32, bytes: &[u8]) -> Self {
+        let id = if kind == NodeKind::Folder { Id::default() } else { Id::of(bytes) };
         Self { kind, mode, owner: None, size: bytes.len() as u64, id }
     }
 
     /// Whether it is a folder.
     pub fn is_folder(&self) -> bool {
-        self.kind == Kind::Folder
+        self.kind == NodeKind::Folder
     }
 
     /// Why its contents are not kept, if they are not.
     pub fn unkept(&self) -> Option<Unkept> {
-        if let Kind::Unkept(why) = self.kind { Some(why) } else { None }
+        if let NodeKind::Unkept(why) = self.kind { Some(why) } else { None }
     }
 
     /// Whether `id` names contents.
     pub fn has_contents(&self) -> bool {
-        matches!(self.kind, Kind::File | Kind::Link | Kind::Git(_))
+        matches!(self.kind, NodeKind::File | NodeKind::Link | NodeKind::Git(_))
     }
 
     /// Whether the two hold the same. Modes and owners do not count.
     pub fn holds_same(&self, other: &Self) -> bool {
         match (self.kind, other.kind) {
-            (Kind::Unkept(_), Kind::Unkept(_)) => self.id == other.id,
-            (Kind::Folder | Kind::Git(_), _) => self.kind == other.kind,
+            (NodeKind::Unkept(_), NodeKind::Unkept(_)) => self.id == other.id,
+            (NodeKind::Folder | NodeKind::Git(_), _) => self.kind == other.kind,
             _ => self.kind == other.kind && self.id == other.id,
         }
     }
@@ -150,7 +150,7 @@ impl Node {
     pub fn is_same(&self, other: &Self) -> bool {
         let has_same_access =
             self.mode == other.mode && self.owner.zip(other.owner).is_none_or(|(one, other)| one == other);
-        self.holds_same(other) && (has_same_access || !matches!(self.kind, Kind::File | Kind::Folder))
+        self.holds_same(other) && (has_same_access || !matches!(self.kind, NodeKind::File | NodeKind::Folder))
     }
 
     pub(crate) fn encode(&self, out: &mut Vec<u8>) {
@@ -160,7 +160,7 @@ impl Node {
         out.extend(self.owner.iter().flat_map(|owner| [owner.uid, owner.gid]).flat_map(u32::to_le_bytes));
         out.extend(self.size.to_le_bytes());
         out.extend(self.id.0);
-        if let Kind::Git(meaning) = self.kind {
+        if let NodeKind::Git(meaning) = self.kind {
             out.extend(meaning.0);
         }
     }
@@ -208,7 +208,7 @@ impl<'a> Decoder<'a> {
         };
         let (size, id) = (u64::from_le_bytes(self.array()?), Id(self.array()?));
         let kind = match tag & !HAS_OWNER {
-            GIT => Kind::Git(Id(self.array()?)),
+            GIT => NodeKind::Git(Id(self.array()?)),
             place => *KINDS.get(usize::from(place)).ok_or_else(damaged)?,
         };
         Ok(Node { kind, mode, owner, size, id })

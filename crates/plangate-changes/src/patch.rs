@@ -9,7 +9,7 @@ use std::time::Duration;
 use plangate_check::{MASK, World, counted, holds_credentials};
 use similar::{ChangeTag, TextDiff};
 
-use crate::{Change, Id, Kind, Node, Source, git, os};
+use crate::{ContentSource, Id, Node, NodeKind, PathChange, git, os};
 
 /// The contents of a larger file are not shown: 4 MiB.
 pub const MAX_SHOWN_BYTES: u64 = 4 << 20;
@@ -26,7 +26,7 @@ pub struct Patch<'a> {
     /// The same for the patch itself, which `git apply` reads from the top of a repository.
     pub top: &'a Path,
     /// Where the contents come from.
-    pub source: &'a dyn Source,
+    pub source: &'a dyn ContentSource,
     /// Gives a text without the secrets in it.
     pub mask: &'a dyn Fn(&str) -> String,
 }
@@ -49,16 +49,16 @@ pub struct Section {
 
 impl Patch<'_> {
     /// A section for each file, link and empty folder, and a line each for Git's state and the folders that are not kept.
-    pub fn of(&self, changes: &[Change]) -> (Vec<Section>, Vec<String>) {
-        let is_note = |change: &&Change| change.is_bulk || change.is_to_git();
+    pub fn of(&self, changes: &[PathChange]) -> (Vec<Section>, Vec<String>) {
+        let is_note = |change: &&PathChange| change.is_bulk || change.is_to_git();
         let (noted, shown): (Vec<_>, Vec<_>) = changes.iter().partition(is_note);
         let parents: HashSet<_> = changes.iter().filter_map(|change| change.path.parent()).collect();
-        let is_implied = |change: &&Change| {
+        let is_implied = |change: &&PathChange| {
             change.nodes().all(Node::is_folder)
                 && change.nodes().count() == 1
                 && parents.contains(&*change.path)
         };
-        let is_nothing = |change: &&Change| {
+        let is_nothing = |change: &&PathChange| {
             change.before.zip(change.after).is_some_and(|(before, after)| before.is_same(&after))
         };
 
@@ -70,7 +70,7 @@ impl Patch<'_> {
         let moves = moves_in(&shown);
         let targets: HashMap<_, _> = moves.iter().map(|(target, origin)| (&*origin.path, *target)).collect();
         let moved = |word: &str, other: &Path| Some(format!("moved {word} {}", self.name(other).display()));
-        let section = |change: &&Change| Section {
+        let section = |change: &&PathChange| Section {
             path: self.name(&change.path).to_string_lossy().into_owned(),
             kind: kind_of(change),
             ..match (moves.get(&*change.path), targets.get(&*change.path)) {
@@ -91,7 +91,7 @@ impl Patch<'_> {
         relative(path, self.cwd)
     }
 
-    fn notes(&self, changes: &[&Change]) -> Vec<String> {
+    fn notes(&self, changes: &[&PathChange]) -> Vec<String> {
         let value = |node: Option<Node>| {
             let text =
                 node.and_then(|node| self.source.read(&node.id).ok()).unwrap_or_else(|| b"nothing".to_vec());
@@ -129,7 +129,7 @@ impl Patch<'_> {
         )
     }
 
-    fn section(&self, change: &Change) -> Section {
+    fn section(&self, change: &PathChange) -> Section {
         let name = relative(&change.path, self.top);
         let said = |what: &str| Section {
             text: format!("# {} is {}: {what}\n", quoted("", &name), kind_of(change)),
@@ -325,7 +325,7 @@ fn without_values(text: &str) -> String {
 
 fn remark_on(before: Option<Node>, after: Option<Node>) -> Option<String> {
     match (before, after) {
-        _ if after.or(before)?.kind == Kind::Link => Some("a link".to_owned()),
+        _ if after.or(before)?.kind == NodeKind::Link => Some("a link".to_owned()),
         (Some(old), Some(new)) if old.kind == new.kind && old.mode != new.mode => {
             Some(format!("mode {:o} → {:o}", old.mode, new.mode))
         }
@@ -334,7 +334,7 @@ fn remark_on(before: Option<Node>, after: Option<Node>) -> Option<String> {
     }
 }
 
-fn kind_of(change: &Change) -> &'static str {
+fn kind_of(change: &PathChange) -> &'static str {
     match (change.before, change.after) {
         (None, _) => "added",
         (_, None) => "deleted",
@@ -343,12 +343,12 @@ fn kind_of(change: &Change) -> &'static str {
 }
 
 /// For each file that has come with the contents of one that has gone, the latter.
-fn moves_in<'a>(changes: &[&'a Change]) -> HashMap<&'a Path, &'a Change> {
+fn moves_in<'a>(changes: &[&'a PathChange]) -> HashMap<&'a Path, &'a PathChange> {
     let key = |node: Option<Node>, other: Option<Node>| {
-        node.filter(|node| node.kind == Kind::File && node.size > 0 && other.is_none())
+        node.filter(|node| node.kind == NodeKind::File && node.size > 0 && other.is_none())
             .map(|node| (node.id, node.mode))
     };
-    let mut gone = HashMap::<(Id, u32), Vec<&Change>>::new();
+    let mut gone = HashMap::<(Id, u32), Vec<&PathChange>>::new();
     for change in changes.iter().rev().filter(|change| git::split(&change.path).is_none()) {
         key(change.before, change.after)
             .into_iter()
@@ -361,7 +361,7 @@ fn moves_in<'a>(changes: &[&'a Change]) -> HashMap<&'a Path, &'a Change> {
 }
 
 /// The folder under which a change that is not kept is counted.
-fn top_of_bulk(change: &Change) -> &Path {
+fn top_of_bulk(change: &PathChange) -> &Path {
     let is_skipped =
         |above: &&Path| crate::skip::of_folder(above, above, &above.with_file_name("")).is_some();
     let own = if change.nodes().any(Node::is_folder) {
@@ -374,7 +374,7 @@ fn top_of_bulk(change: &Change) -> &Path {
 
 fn git_mode(node: &Node) -> &'static str {
     match node.kind {
-        Kind::Link => "120000",
+        NodeKind::Link => "120000",
         _ if node.mode & 0o100 != 0 => "100755",
         _ => "100644",
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::look::{look, names_in, read};
 use crate::os::{self, if_there};
-use crate::{Change, Inline, Kind, MAX_FILES, MAX_SHOWN_BYTES, Node, Source, Writer};
+use crate::{ContentSource, ContentWriter, Inline, MAX_FILES, MAX_SHOWN_BYTES, Node, NodeKind, PathChange};
 
 const NEW_FILE_MODE: u32 = 0o644;
 const NEW_FOLDER_MODE: u32 = 0o755;
@@ -27,7 +27,7 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     /// The disk as it is. `kept` will have the contents of the changes that are [taken in](Self::take_in).
-    pub fn new(kept: &'a dyn Source) -> Self {
+    pub fn new(kept: &'a dyn ContentSource) -> Self {
         let written = Inline { others: Some(kept), ..Inline::default() };
         Self { over: BTreeMap::new(), fresh: BTreeSet::new(), moved: BTreeMap::new(), written }
     }
@@ -44,7 +44,7 @@ impl<'a> View<'a> {
     /// Whether the view has made or removed a link at `path` or above it, so that it may lead elsewhere than on the disk.
     pub fn redirects(&self, path: &Path) -> bool {
         let is_link = |above: &Path, node: &Option<Node>| {
-            node.is_some_and(|node| node.kind == Kind::Link) || above.is_symlink()
+            node.is_some_and(|node| node.kind == NodeKind::Link) || above.is_symlink()
         };
         path.ancestors().any(|above| self.over.get(above).is_some_and(|node| is_link(above, node)))
     }
@@ -71,27 +71,28 @@ impl<'a> View<'a> {
     }
 
     /// Writes a file, and the folders that it needs.
-    pub fn write(&mut self, path: &Path, bytes: Vec<u8>) -> io::Result<Vec<Change>> {
+    pub fn write(&mut self, path: &Path, bytes: Vec<u8>) -> io::Result<Vec<PathChange>> {
         let (mut changes, before) = (self.folders_for(path)?, self.node(path)?);
-        let new = Node::new(Kind::File, before.map_or(NEW_FILE_MODE, |before| before.mode & 0o777), &bytes);
+        let new =
+            Node::new(NodeKind::File, before.map_or(NEW_FILE_MODE, |before| before.mode & 0o777), &bytes);
         self.written.own.insert(new.id, Cow::Owned(bytes));
         // A write of the same bytes is listed too, since its approval is for a file that holds them.
-        changes.push(Change { path: path.to_owned(), before, after: Some(new), is_bulk: false, rank: 0 });
+        changes.push(PathChange { path: path.to_owned(), before, after: Some(new), is_bulk: false, rank: 0 });
         Ok(self.taking_in(changes))
     }
 
     /// Removes what is at `path`, with all that it holds.
-    pub fn remove(&mut self, path: &Path) -> io::Result<Vec<Change>> {
+    pub fn remove(&mut self, path: &Path) -> io::Result<Vec<PathChange>> {
         let changes = self.removal(path)?;
         Ok(self.taking_in(changes))
     }
 
     /// Moves what is at `from` to `to`, and makes the folders that that needs.
-    pub fn rename(&mut self, from: &Path, to: &Path) -> io::Result<Vec<Change>> {
+    pub fn rename(&mut self, from: &Path, to: &Path) -> io::Result<Vec<PathChange>> {
         let (mut changes, removal) = (self.folders_for(to)?, self.removal(from)?);
-        for Change { path, before, .. } in &removal {
+        for PathChange { path, before, .. } in &removal {
             let target: PathBuf = to.iter().chain(path.strip_prefix(from).unwrap_or(path)).collect();
-            changes.push(Change {
+            changes.push(PathChange {
                 before: self.node(&target)?,
                 path: target,
                 after: *before,
@@ -108,9 +109,9 @@ impl<'a> View<'a> {
     }
 
     /// Counts these changes as made.
-    pub fn take_in(&mut self, changes: &[Change]) {
+    pub fn take_in(&mut self, changes: &[PathChange]) {
         let is_folder = |node: Option<Node>| node.is_some_and(|node| node.is_folder());
-        for Change { path, before, after, .. } in changes {
+        for PathChange { path, before, after, .. } in changes {
             if is_folder(*after) && !is_folder(*before) {
                 self.fresh.insert(path.clone());
             }
@@ -119,7 +120,7 @@ impl<'a> View<'a> {
     }
 
     /// Has `writer` keep the contents that a diff of these changes, which were made in this view, will show.
-    pub fn keep_shown(&self, changes: &[Change], writer: &Writer<'_>) -> io::Result<()> {
+    pub fn keep_shown(&self, changes: &[PathChange], writer: &ContentWriter<'_>) -> io::Result<()> {
         for (change, node) in changes.iter().flat_map(|change| change.nodes().map(move |node| (change, node)))
         {
             if !node.has_contents() || node.size > MAX_SHOWN_BYTES || writer.has(&node.id)? {
@@ -170,7 +171,7 @@ impl<'a> View<'a> {
     #[cfg(target_os = "linux")]
     pub(crate) fn copy(&self, node: &Node, to: &mut dyn io::Write) -> io::Result<()> {
         match self.moved.get(&node.id) {
-            Some(link) if node.kind == Kind::Link => {
+            Some(link) if node.kind == NodeKind::Link => {
                 to.write_all(&os::bytes_of(link.read_link()?.as_os_str()))
             }
             Some(file) => io::copy(&mut os::open_plain(file)?, to).map(drop),
@@ -178,7 +179,7 @@ impl<'a> View<'a> {
         }
     }
 
-    pub(crate) fn removal(&self, top: &Path) -> io::Result<Vec<Change>> {
+    pub(crate) fn removal(&self, top: &Path) -> io::Result<Vec<PathChange>> {
         let (mut changes, mut pending) = (Vec::new(), vec![top.to_owned()]);
         while let Some(path) = pending.pop() {
             let before =
@@ -186,7 +187,7 @@ impl<'a> View<'a> {
             if before.is_folder() {
                 pending.extend(self.names(&path)?.iter().rev().map(|name| path.join(name)));
             }
-            changes.push(Change { path, before: Some(before), after: None, is_bulk: false, rank: 0 });
+            changes.push(PathChange { path, before: Some(before), after: None, is_bulk: false, rank: 0 });
             if (changes.len() + pending.len()) as u64 > MAX_FILES {
                 return Err(io::Error::other("it has too many files to show"));
             }
@@ -194,7 +195,7 @@ impl<'a> View<'a> {
         Ok(changes)
     }
 
-    fn taking_in(&mut self, changes: Vec<Change>) -> Vec<Change> {
+    fn taking_in(&mut self, changes: Vec<PathChange>) -> Vec<PathChange> {
         self.take_in(&changes);
         changes
     }
@@ -210,15 +211,15 @@ impl<'a> View<'a> {
             .any(|above| self.over.get(above).is_some_and(|node| node.is_none_or(|node| !node.is_folder())))
     }
 
-    fn folders_for(&self, path: &Path) -> io::Result<Vec<Change>> {
-        let (mut missing, after) = (Vec::new(), Some(Node::new(Kind::Folder, NEW_FOLDER_MODE, &[])));
+    fn folders_for(&self, path: &Path) -> io::Result<Vec<PathChange>> {
+        let (mut missing, after) = (Vec::new(), Some(Node::new(NodeKind::Folder, NEW_FOLDER_MODE, &[])));
         for folder in path.ancestors().skip(1) {
             match self.node(folder)? {
                 Some(node) if node.is_folder() => break,
                 Some(_) => return Err(ErrorKind::NotADirectory.into()),
                 None => missing.insert(
                     0,
-                    Change { path: folder.to_owned(), before: None, after, is_bulk: false, rank: 0 },
+                    PathChange { path: folder.to_owned(), before: None, after, is_bulk: false, rank: 0 },
                 ),
             }
         }

@@ -24,11 +24,14 @@ struct Cli {
     command: commands::Command,
 }
 
-/// Runs `plangate` with these arguments, the first being the program's name.
+/// Runs `plangate` with these arguments, the first being the program's name. `plangate plan-lint` is `plan-lint`.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> Exit {
-    let mut args = args.into_iter().peekable();
+    let args = Vec::from_iter(args);
+    if args.get(1).is_some_and(|command| command == "plan-lint") {
+        return plan_lint::main(args.into_iter().skip(1));
+    }
     // A server may move into another folder before it ends.
-    let program = args.peek().map(PathBuf::from).unwrap_or_default();
+    let program = args.first().map(PathBuf::from).unwrap_or_default();
     let program = if program.components().count() > 1 {
         std::path::absolute(&program).unwrap_or(program)
     } else {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use plangate_check::{CallId, Payment, Verdict};
 
-use crate::machine::Drive;
-use crate::schedule::{Schedule, Turn};
+use crate::machine::Dispatch;
+use crate::schedule::{NextMove, Schedule};
 use crate::{
-    Command, Machine, Options, Outcome, Output, Phase, Record, Refusal, Ruling, RunStatus, Then, Time, retry,
-    version1,
+    AttemptOutcome, Command, Machine, Options, Output, Phase, Record, Refusal, Ruling, RunStatus, Then, Time,
+    retry, version1,
 };
 
 pub(crate) const UNAPPROVED_ROLLBACK: &str = "no approval covers the rollback";
@@ -27,7 +27,7 @@ impl Machine {
                 return None;
             }
             match drive.schedule.next(&self.state, now) {
-                Some(Turn::Call(call))
+                Some(NextMove::Call(call))
                     if self
                         .state
                         .terms
@@ -37,8 +37,8 @@ impl Machine {
                     drive.checking = Some(call);
                     return Some(Command::Check(call));
                 }
-                Some(Turn::Call(call)) => self.intend(call, Vec::new()),
-                Some(Turn::Skip(step, ruled_out)) => {
+                Some(NextMove::Call(call)) => self.intend(call, Vec::new()),
+                Some(NextMove::Skip(step, ruled_out)) => {
                     self.record(Record::Skipped { step, ruled_out });
                     self.reschedule(step);
                 }
@@ -77,7 +77,7 @@ impl Machine {
         self.end_lost_calls();
         let options = options.unwrap_or_else(|| self.state.options.clone());
         self.record(Record::Started { driver, options });
-        self.drive = Some(Drive { schedule: self.schedule(), ..Drive::default() });
+        self.drive = Some(Dispatch { schedule: self.schedule(), ..Dispatch::default() });
         Ok(())
     }
 
@@ -86,7 +86,7 @@ impl Machine {
         let running = self.state.calls_in(Phase::Running).count();
         let may = running > 0 && self.state.status == RunStatus::Running && self.state.waits_for_agent();
         if may && !self.is_driving() {
-            self.drive = Some(Drive { schedule: self.schedule(), running, ..Drive::default() });
+            self.drive = Some(Dispatch { schedule: self.schedule(), running, ..Dispatch::default() });
         }
         may
     }
@@ -195,7 +195,7 @@ impl Machine {
         &mut self,
         call: CallId,
         attempt: u32,
-        outcome: Outcome,
+        outcome: AttemptOutcome,
     ) -> Result<(), Refusal> {
         let current = (call.step < self.state.steps.len()).then(|| self.state.call(call));
         let is_awaited =
@@ -204,19 +204,23 @@ impl Machine {
         drive.running -= 1;
         drive.schedule.end(&self.state, call.step);
         let then = retry::after(&self.state, call, &outcome, self.now);
-        let unsent = matches!(outcome, Outcome::Failed { left: false, .. });
+        let unsent = matches!(outcome, AttemptOutcome::Failed { left: false, .. });
         // A call that is safe to repeat may be repeated beside itself.
         let is_lost =
-            matches!(outcome, Outcome::Unknown { may_be_running: true, .. }) && then == Then::Review;
+            matches!(outcome, AttemptOutcome::Unknown { may_be_running: true, .. }) && then == Then::Review;
         let timeout = self.state.terms.steps[call.step].timeout_of(call.undo);
         let runs_until = (is_lost && !self.is_version_1).then(|| self.now.saturating_add(timeout));
         let (result, error, unknown) = match outcome {
-            Outcome::Done(mut result) => {
+            AttemptOutcome::Done(mut result) => {
                 let remains = result.remains.take();
                 (Some(result), remains, false)
             }
-            Outcome::Failed { error, result, .. } => (result.map(|output| *output), Some(error), false),
-            Outcome::Unknown { error, result, .. } => (result.map(|output| *output), Some(error), true),
+            AttemptOutcome::Failed { error, result, .. } => {
+                (result.map(|output| *output), Some(error), false)
+            }
+            AttemptOutcome::Unknown { error, result, .. } => {
+                (result.map(|output| *output), Some(error), true)
+            }
         };
         self.record_with(Record::Ended { call, then, error, unknown, unsent, runs_until }, result);
         self.reschedule(call.step);
@@ -234,7 +238,7 @@ impl Machine {
         let turns = self.state.options.rollback_on_error && self.state.rollback.is_none();
         if turns && self.final_status() == RunStatus::Failed {
             self.record(Record::RollbackAsked { by: None, to: None, skip: Vec::new(), force: false });
-            self.drive = Some(Drive { schedule: self.schedule(), ..Drive::default() });
+            self.drive = Some(Dispatch { schedule: self.schedule(), ..Dispatch::default() });
         } else {
             self.stop();
         }

@@ -28,7 +28,7 @@ pub enum Event {
     /// The answer to [`Command::Check`].
     Verdict { call: CallId, verdict: Verdict },
     /// The answer to [`Command::Call`].
-    Outcome { call: CallId, attempt: u32, outcome: Outcome },
+    Outcome { call: CallId, attempt: u32, outcome: AttemptOutcome },
     /// Someone says what came of the step's call, which is in review or in doubt.
     Resolve { step: usize, resolution: Resolution, result: Option<Output>, by: Decider },
     /// Someone asks that no more calls start.
@@ -85,7 +85,7 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
-pub enum Outcome {
+pub enum AttemptOutcome {
     /// The tool did its work.
     Done(Output),
     /// It did not. `left` is false if the call never reached it; `retry_after` is in milliseconds.
@@ -112,7 +112,7 @@ pub enum Outcome {
     },
 }
 
-impl Outcome {
+impl AttemptOutcome {
     /// The outcome of a call that never reached its tool.
     pub fn unsent(error: impl ToString) -> Self {
         Self::Failed { error: error.to_string(), left: false, retry_after: None, result: None }

@@ -26,7 +26,7 @@ mod status;
 mod terms;
 mod version1;
 
-pub use event::{Command, Event, Objection, Outcome};
+pub use event::{AttemptOutcome, Command, Event, Objection};
 pub use fold::reasons;
 pub use machine::Machine;
 pub use record::{Approval, Decider, Entry, Output, Record, Resolution, Ruling, Signature, Then};

@@ -13,7 +13,7 @@ use crate::{Command, Entry, Event, Output, Record, Refusal, State, Submission, T
 pub struct Machine {
     pub(crate) state: State,
     /// Present from a start to the stop that follows. It is no part of the journal.
-    pub(crate) drive: Option<Drive>,
+    pub(crate) drive: Option<Dispatch>,
     /// The time of what is being handled.
     pub(crate) now: Time,
     pub(crate) is_version_1: bool,
@@ -22,7 +22,7 @@ pub struct Machine {
 
 /// What a driver has been told to do, and what comes next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Drive {
+pub(crate) struct Dispatch {
     pub schedule: Schedule,
     pub running: usize,
     pub checking: Option<CallId>,

@@ -2,7 +2,7 @@
 
 use plangate_check::CallId;
 
-use crate::{Outcome, State, Then, Time};
+use crate::{AttemptOutcome, State, Then, Time};
 
 /// How often a call is tried again if it is safe to repeat or was never sent, and its step does not say.
 pub const DEFAULT_RETRIES: u32 = 3;
@@ -12,15 +12,15 @@ const LONGEST_WAIT: u64 = 30_000;
 /// A server that asks for more gets no early retry: the step fails, and can be resumed later.
 const LONGEST_RETRY_AFTER: u64 = 300_000;
 
-pub(crate) fn after(state: &State, call: CallId, outcome: &Outcome, now: Time) -> Then {
+pub(crate) fn after(state: &State, call: CallId, outcome: &AttemptOutcome, now: Time) -> Then {
     let is_safe = state.terms.may_retry(call);
     let is_restore = state.terms.call(call).is_none();
     let (is_harmless, retry_after) = match *outcome {
-        Outcome::Done(_) => return Then::Done,
-        Outcome::Unknown { needs_review, .. } if needs_review || !is_safe => return Then::Review,
-        Outcome::Failed { .. } if is_restore => return Then::Fail,
-        Outcome::Unknown { retry_after, .. } => (true, retry_after.unwrap_or(0)),
-        Outcome::Failed { left, retry_after, .. } => (is_safe || !left, retry_after.unwrap_or(0)),
+        AttemptOutcome::Done(_) => return Then::Done,
+        AttemptOutcome::Unknown { needs_review, .. } if needs_review || !is_safe => return Then::Review,
+        AttemptOutcome::Failed { .. } if is_restore => return Then::Fail,
+        AttemptOutcome::Unknown { retry_after, .. } => (true, retry_after.unwrap_or(0)),
+        AttemptOutcome::Failed { left, retry_after, .. } => (is_safe || !left, retry_after.unwrap_or(0)),
     };
     let step = &state.terms.steps[call.step];
     let stated = state.options.retries.get(&step.id).copied().or(step.max_retries).filter(|_| !call.undo);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{FileAccess, Phase, State, Time};
 
 /// What to do about a step whose turn has come.
-pub(crate) enum Turn {
+pub(crate) enum NextMove {
     Call(CallId),
     /// With true, a `when` is the reason.
     Skip(usize, bool),
@@ -137,7 +137,7 @@ impl Schedule {
     }
 
     /// Completed steps take their turn too: `waits_for` leaves out what follows through them.
-    pub fn next(&mut self, state: &State, now: Time) -> Option<Turn> {
+    pub fn next(&mut self, state: &State, now: Time) -> Option<NextMove> {
         if self.is_halted(state) {
             return None;
         }
@@ -188,7 +188,7 @@ fn current_call(state: &State, step: usize) -> CallId {
     CallId { step, undo: state.rollback.is_some() }
 }
 
-fn turn_of(state: &State, call: CallId) -> Turn {
+fn turn_of(state: &State, call: CallId) -> NextMove {
     let lack = if call.undo { None } else { state.lacks_a_need(call.step) };
-    lack.map_or(Turn::Call(call), |is_ruled_out| Turn::Skip(call.step, is_ruled_out))
+    lack.map_or(NextMove::Call(call), |is_ruled_out| NextMove::Skip(call.step, is_ruled_out))
 }

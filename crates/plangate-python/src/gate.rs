@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use plangate::{
-    Call, Context, Error, FileChange, Filter, InputError, Joining, Options, Plan, Sheet, Submit, Tool,
-};
+use plangate::session::Joining;
+use plangate::view::FileChange;
+use plangate::{Call, Context, Error, Filter, InputError, Options, Plan, Sheet, Submit, Tool};
 use pyo3::prelude::*;
 
 use crate::drive::Attempt;

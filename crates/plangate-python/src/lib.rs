@@ -18,7 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 mod native {
     #[pymodule_export]
     use crate::{
-        commands::{plan_lint_main, plangate_main},
+        commands::plangate_main,
         drive::{Attempt, Drive},
         gate::Gate,
         planner::{Draft, Planner, json_form},

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use plangate::{Approver, Decision, Error, InputError, Options, Refusal, Request, SigningKey};
+use plangate::{ApprovalRequest, Approver, Decision, Error, InputError, Options, Refusal, SigningKey};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -65,7 +65,7 @@ impl Run {
     }
 
     fn is_approved(&self, py: Python<'_>) -> PyResult<bool> {
-        self.view(py, |run| run.state().is_approved(plangate::now()))
+        self.view(py, |run| run.state().is_approved(plangate::driver::now()))
     }
 
     fn report(&self, py: Python<'_>) -> PyResult<Report> {
@@ -109,10 +109,10 @@ impl Run {
     }
 
     fn request(&self, py: Python<'_>) -> PyResult<String> {
-        if self.view(py, |run| Request::is_stale(run.state(), plangate::now()))? {
+        if self.view(py, |run| ApprovalRequest::is_stale(run.state(), plangate::driver::now()))? {
             self.decide(py, || Ok(Decision::Renew))?;
         }
-        self.view(py, |run| Request::to_approve(run.state()).text())
+        self.view(py, |run| ApprovalRequest::to_approve(run.state()).text())
     }
 
     fn approve(&self, py: Python<'_>, who: Who, digest: Option<String>) -> PyResult<()> {

@@ -2,7 +2,8 @@
 
 use std::sync::Mutex;
 
-use plangate::{Answer, Error, Failure, Hold, Outcome, Reply, Ticket, Turn};
+use plangate::session::{Answer, Hold, Reply, Ticket, Turn};
+use plangate::{Error, Failure, Outcome};
 use plangate_check::numbers;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;

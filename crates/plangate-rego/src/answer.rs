@@ -9,7 +9,7 @@ use crate::json::to_json;
 
 /// One thing that a policy says about a plan.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Answer {
+pub struct PolicyAnswer {
     /// What it means for the plan.
     pub kind: AnswerKind,
     /// The policy's `rule` or `code`, or else the name of its package.
@@ -26,7 +26,7 @@ pub struct Answer {
     pub metadata: Map<String, Json>,
 }
 
-/// What an [`Answer`] means for the plan.
+/// What an [`PolicyAnswer`] means for the plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AnswerKind {
     /// From `deny`, `violations` or `allow`.
@@ -49,7 +49,7 @@ pub enum StepName {
 /// An object with one of these keys is one finding; any other is a table of findings.
 const FINDING_KEYS: [&str; 7] = ["rule", "code", "message", "msg", "severity", "step_id", "step"];
 
-impl Answer {
+impl PolicyAnswer {
     pub(crate) fn new(kind: AnswerKind, rule: &str, message: String) -> Self {
         let (severity, category, step) = (None, None, None);
         Self { kind, rule: rule.to_owned(), message, severity, category, step, metadata: Map::new() }
@@ -87,12 +87,12 @@ impl Answer {
 }
 
 /// The findings in the values of one package's rules, each once.
-pub(crate) fn read(kind: AnswerKind, package: &str, replies: &[&Value]) -> Vec<Answer> {
+pub(crate) fn read(kind: AnswerKind, package: &str, replies: &[&Value]) -> Vec<PolicyAnswer> {
     let mut findings = Vec::new();
     replies.iter().for_each(|reply| gather(reply, &mut findings));
     let mut seen = BTreeSet::new();
     findings.retain(|finding| seen.insert(*finding));
-    findings.into_iter().map(|finding| Answer::from_finding(kind, package, finding)).collect()
+    findings.into_iter().map(|finding| PolicyAnswer::from_finding(kind, package, finding)).collect()
 }
 
 fn gather<'a>(reply: &'a Value, findings: &mut Vec<&'a Value>) {

@@ -11,7 +11,7 @@ use crate::{Error, Module, parse::parse};
 pub(crate) type Path = Vec<String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum RuleKind {
     Single,
     Set,
     Object,
@@ -23,7 +23,7 @@ pub(crate) struct Definition {
     pub(crate) rule: ast::Ref<Rule>,
     /// The package, then the head up to its first variable key.
     pub(crate) path: Path,
-    pub(crate) shape: Shape,
+    pub(crate) shape: RuleKind,
 }
 
 pub(crate) struct File {
@@ -33,14 +33,14 @@ pub(crate) struct File {
     pub(crate) definitions: Vec<Definition>,
 }
 
-pub(crate) struct Catalog {
+pub(crate) struct RuleIndex {
     pub(crate) files: Vec<File>,
-    shapes: BTreeMap<Path, Shape>,
+    shapes: BTreeMap<Path, RuleKind>,
     /// For each package, the names that its rules start with.
     roots: BTreeMap<Path, BTreeSet<String>>,
 }
 
-impl Catalog {
+impl RuleIndex {
     pub(crate) fn read(modules: &[Module]) -> Result<Self, Error> {
         let mut catalog = Self { files: Vec::new(), shapes: BTreeMap::new(), roots: BTreeMap::new() };
         let mut defaults = BTreeSet::new();
@@ -69,7 +69,7 @@ impl Catalog {
 
     pub(crate) fn arity(&self, function: &[String]) -> Option<usize> {
         match self.shapes.get(function) {
-            Some(Shape::Function { arity }) => Some(*arity),
+            Some(RuleKind::Function { arity }) => Some(*arity),
             _ => None,
         }
     }
@@ -92,14 +92,17 @@ impl Definition {
     fn new(package: &[String], rule: &ast::Ref<Rule>) -> Self {
         let (head, shape) = match rule.as_ref() {
             Rule::Default { refr, args, .. } | Rule::Spec { head: RuleHead::Func { refr, args, .. }, .. } => {
-                (refr, if args.is_empty() { Shape::Single } else { Shape::Function { arity: args.len() } })
+                (
+                    refr,
+                    if args.is_empty() { RuleKind::Single } else { RuleKind::Function { arity: args.len() } },
+                )
             }
-            Rule::Spec { head: RuleHead::Compr { refr, .. }, .. } => (refr, Shape::Single),
-            Rule::Spec { head: RuleHead::Set { refr, .. }, .. } => (refr, Shape::Set),
+            Rule::Spec { head: RuleHead::Compr { refr, .. }, .. } => (refr, RuleKind::Single),
+            Rule::Spec { head: RuleHead::Set { refr, .. }, .. } => (refr, RuleKind::Set),
         };
         let (names, whole) = leading_names(head);
         let path = [package, &names].concat();
-        Self { rule: rule.clone(), path, shape: if whole { shape } else { Shape::Object } }
+        Self { rule: rule.clone(), path, shape: if whole { shape } else { RuleKind::Object } }
     }
 
     pub(crate) fn is_default(&self) -> bool {
@@ -113,21 +116,27 @@ impl Definition {
 
 /// One step of a reference.
 #[derive(Clone, Copy)]
-pub(crate) enum Key<'a> {
+pub(crate) enum RefKey<'a> {
     Name(&'a str),
     Computed(&'a Expr),
 }
 
+impl RefKey<'_> {
+    pub(crate) fn name(&self) -> Option<String> {
+        if let Self::Name(name) = self { Some((*name).to_owned()) } else { None }
+    }
+}
+
 /// Splits `a.b[c]` into `a` and its keys.
-pub(crate) fn split_reference(mut expr: &Expr) -> (&Expr, Vec<Key<'_>>) {
+pub(crate) fn split_reference(mut expr: &Expr) -> (&Expr, Vec<RefKey<'_>>) {
     let mut keys = Vec::new();
     while let Expr::RefDot { refr, .. } | Expr::RefBrack { refr, .. } = expr {
         keys.extend(match expr {
-            Expr::RefDot { field, .. } => Some(Key::Name(field.0.text())),
+            Expr::RefDot { field, .. } => Some(RefKey::Name(field.0.text())),
             Expr::RefBrack { index, .. } => Some(match index.as_ref() {
                 Expr::String { value: Value::String(name), .. }
-                | Expr::RawString { value: Value::String(name), .. } => Key::Name(name),
-                computed => Key::Computed(computed),
+                | Expr::RawString { value: Value::String(name), .. } => RefKey::Name(name),
+                computed => RefKey::Computed(computed),
             }),
             _ => None,
         });
@@ -140,11 +149,8 @@ pub(crate) fn split_reference(mut expr: &Expr) -> (&Expr, Vec<Key<'_>>) {
 /// The names that a reference starts with, and whether they are all of it.
 pub(crate) fn leading_names(expr: &Expr) -> (Path, bool) {
     let (Expr::Var { span, .. }, keys) = split_reference(expr) else { return (Path::new(), false) };
-    let names = keys.iter().map_while(|key| match key {
-        Key::Name(name) => Some(*name),
-        Key::Computed(_) => None,
-    });
-    let path: Path = [span.text()].into_iter().chain(names).map(str::to_owned).collect();
+    let path: Path =
+        [span.text().to_owned()].into_iter().chain(keys.iter().map_while(RefKey::name)).collect();
     let whole = path.len() > keys.len();
     (path, whole)
 }

@@ -1,14 +1,14 @@
 //! Rego policies for plangate, run in this process and without I/O.
 //!
 //! ```
-//! use plangate_rego::{Module, Policies};
+//! use plangate_rego::{Input, Module, Policies};
 //!
 //! let text = r#"
 //!     package plangate.size
 //!     deny contains "too many steps" if count(input.steps) > 1
 //! "#;
 //! let policies = Policies::compile(&[Module { name: "size.rego".into(), text: text.into() }])?;
-//! let answers = policies.evaluate(&serde_json::json!({"steps": [{}, {}]}))?;
+//! let answers = policies.evaluate(&Input::Json(&serde_json::json!({"steps": [{}, {}]})))?;
 //! assert_eq!(answers[0].message, "too many steps");
 //! # Ok::<(), plangate_rego::Error>(())
 //! ```
@@ -21,6 +21,7 @@ mod answer;
 mod builtins;
 mod catalog;
 mod error;
+mod input;
 mod json;
 mod lower;
 mod memory;
@@ -31,8 +32,9 @@ mod recursion;
 mod testing;
 mod unchecked;
 
-pub use answer::{Answer, AnswerKind, StepName};
+pub use answer::{AnswerKind, PolicyAnswer, StepName};
 pub use error::Error;
+pub use input::Input;
 pub use policies::Policies;
 pub use testing::{TestOutcome, TestResult, run_tests};
 

@@ -11,14 +11,14 @@ const FIRST_SWEEP: usize = 1 << 20;
 
 /// The values that built-ins have made, and what comprehensions and rules have collected.
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct MemoryEstimate {
     made: Vec<(Value, usize)>,
     made_bytes: usize,
     collected_bytes: usize,
     after_last_sweep: usize,
 }
 
-impl Ledger {
+impl MemoryEstimate {
     /// Whether `bytes` more would stay within the limit.
     pub(crate) fn has_room(&mut self, bytes: usize) -> bool {
         let fits = |ledger: &Self| bytes.saturating_add(ledger.made_bytes + ledger.collected_bytes) <= LIMIT;

@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use regorus::Value;
 use regorus::unstable::{Expr, Rule, RuleAssign, RuleHead};
-use serde::Serialize;
 
-use crate::catalog::{Catalog, Definition, Path, Shape};
+use crate::catalog::{Definition, Path, RuleIndex, RuleKind};
 use crate::lower::data_path;
 use crate::program::Program;
-use crate::{Answer, AnswerKind, Error, Module, answer, json};
+use crate::{AnswerKind, Error, Input, Module, PolicyAnswer, answer};
 
 const ROOT_PACKAGES: [&str; 2] = ["planlint", "plangate"];
 const QUESTIONS: [&str; 4] = ["deny", "violations", "warn", "allow"];
@@ -37,7 +36,7 @@ struct Package {
 impl Policies {
     /// Reads and checks the files, which may refer to each other.
     pub fn compile(modules: &[Module]) -> Result<Self, Error> {
-        let catalog = Catalog::read(modules)?;
+        let catalog = RuleIndex::read(modules)?;
         let packages = asked_packages(&catalog);
         let replies = packages.iter().map(|(path, package)| {
             let path = data_path(&catalog, path);
@@ -58,13 +57,17 @@ impl Policies {
         Ok(Self(Arc::new(Compiled { program, packages: packages.into_values().collect() })))
     }
 
+    /// Whether any policy may read this part of the input. `None` stands for an array's items.
+    pub fn may_read<'a>(&self, path: impl IntoIterator<Item = Option<&'a str>>) -> bool {
+        path.into_iter().try_fold(&self.0.program.reads, |reads, key| reads.of(key)).is_some()
+    }
+
     /// What the policies say about `input`: package by package, and then what went unchecked.
     ///
     /// An error means that there is no verdict: the policies conflict, or ran past a limit.
-    pub fn evaluate(&self, input: &impl Serialize) -> Result<Vec<Answer>, Error> {
+    pub fn evaluate(&self, input: &Input<'_>) -> Result<Vec<PolicyAnswer>, Error> {
         let program = &self.0.program;
-        let (replies, unchecked) =
-            program.evaluate("replies", json::read_input(input, &program.input_keys)?)?;
+        let (replies, unchecked) = program.evaluate("replies", program.reads.convert(input, 0)?)?;
         let mut answers = Vec::new();
         for (index, package) in self.0.packages.iter().enumerate() {
             answers.extend(package.answers(&replies[index])?);
@@ -82,7 +85,7 @@ impl fmt::Debug for Policies {
 
 impl Package {
     /// `replies` holds, for each question, a list of its value, which is empty if that is undefined.
-    fn answers(&self, replies: &Value) -> Result<Vec<Answer>, Error> {
+    fn answers(&self, replies: &Value) -> Result<Vec<PolicyAnswer>, Error> {
         if *replies == Value::Undefined || crate::memory::is_vast(replies) {
             return Err(Error::new(format!("the answers of `{}` are past the memory limit", self.name)));
         }
@@ -95,17 +98,18 @@ impl Package {
         };
         if refused && answers.is_empty() {
             let message = format!("The policy `{}` does not allow this plan", self.name);
-            answers.push(Answer::new(AnswerKind::Violation, &self.name, message));
+            answers.push(PolicyAnswer::new(AnswerKind::Violation, &self.name, message));
         }
         answers.extend(answer::read(AnswerKind::Warning, &self.name, &[reply("warn")]));
         Ok(answers)
     }
 }
 
-fn asked_packages(catalog: &Catalog) -> BTreeMap<&Path, Package> {
+fn asked_packages(catalog: &RuleIndex) -> BTreeMap<&Path, Package> {
     let mut packages: BTreeMap<&Path, Package> = BTreeMap::new();
     for file in catalog.files.iter().filter(|file| ROOT_PACKAGES.contains(&file.package[0].as_str())) {
-        for definition in file.definitions.iter().filter(|rule| !matches!(rule.shape, Shape::Function { .. }))
+        for definition in
+            file.definitions.iter().filter(|rule| !matches!(rule.shape, RuleKind::Function { .. }))
         {
             let name = &definition.path[file.package.len()];
             let Some(question) = QUESTIONS.into_iter().find(|question| question == name) else { continue };

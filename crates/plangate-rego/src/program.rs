@@ -8,10 +8,10 @@ use regorus::unstable::Span;
 use regorus::utils::limits::ExecutionTimerConfig;
 use regorus::{Engine, LimitError, PolicyLengthConfig, Value};
 
-use crate::catalog::Catalog;
-use crate::json::InputKeys;
+use crate::catalog::RuleIndex;
+use crate::input::Reads;
 use crate::lower::{OWN_PACKAGE, lower, origin, original_name, site_name, unsafe_variable};
-use crate::{Answer, Error, builtins};
+use crate::{Error, PolicyAnswer, builtins};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// How many steps of the interpreter pass between two looks at the clock.
@@ -29,12 +29,12 @@ pub(crate) struct Program {
     engine: Engine,
     modules: Vec<String>,
     places: Vec<Span>,
-    pub(crate) input_keys: InputKeys,
+    pub(crate) reads: Reads,
 }
 
 impl Program {
     /// `own_rules` are added to the policies, as what [`Self::evaluate`] can be asked for.
-    pub(crate) fn compile(catalog: &Catalog, own_rules: &str, tests: bool) -> Result<Self, Error> {
+    pub(crate) fn compile(catalog: &RuleIndex, own_rules: &str, tests: bool) -> Result<Self, Error> {
         let mut lowered = lower(catalog, tests)?;
         lowered
             .modules
@@ -43,7 +43,7 @@ impl Program {
             engine: Engine::new(),
             modules: lowered.modules,
             places: lowered.places,
-            input_keys: lowered.input_keys,
+            reads: lowered.reads,
         };
         guarded(|| program.prepare(lowered.sites)).map_err(|error| program.explain(&error))?;
         Ok(program)
@@ -72,7 +72,7 @@ impl Program {
     }
 
     /// The value of one of our own rules, and the built-ins' errors on the way to it.
-    pub(crate) fn evaluate(&self, rule: &str, input: Value) -> Result<(Value, Vec<Answer>), Error> {
+    pub(crate) fn evaluate(&self, rule: &str, input: Value) -> Result<(Value, Vec<PolicyAnswer>), Error> {
         let mut engine = self.engine.clone();
         engine.set_input(input.clone());
         let (value, unchecked) =

@@ -6,11 +6,11 @@ use crate::Error;
 use crate::catalog::{Definition, Path};
 
 /// The keys of a reference under `data`; `None` is a key that is computed, and so may be any.
-pub(crate) type Reference = Vec<Option<String>>;
+pub(crate) type DataRef = Vec<Option<String>>;
 
 /// Takes each definition with the references in it.
-pub(crate) fn refuse_cycles(uses: &[(&Definition, Vec<Reference>)]) -> Result<(), Error> {
-    let mut rules: BTreeMap<&Path, (&Definition, Vec<&Reference>)> = BTreeMap::new();
+pub(crate) fn refuse_cycles(uses: &[(&Definition, Vec<DataRef>)]) -> Result<(), Error> {
+    let mut rules: BTreeMap<&Path, (&Definition, Vec<&DataRef>)> = BTreeMap::new();
     for (definition, references) in uses {
         rules.entry(&definition.path).or_insert((definition, Vec::new())).1.extend(references);
     }
@@ -25,7 +25,7 @@ pub(crate) fn refuse_cycles(uses: &[(&Definition, Vec<Reference>)]) -> Result<()
     Err(definitions[cycle[0]].error(&format!("is recursive: {}", names.join(" -> "))))
 }
 
-fn reaches(reference: &Reference, rule: &Path) -> bool {
+fn reaches(reference: &DataRef, rule: &Path) -> bool {
     reference.iter().zip(rule).all(|(key, name)| key.as_ref().is_none_or(|key| key == name))
 }
 

@@ -2,7 +2,7 @@
 
 use regorus::Value;
 
-use crate::catalog::{Catalog, Definition, File, Shape};
+use crate::catalog::{Definition, File, RuleIndex, RuleKind};
 use crate::lower::{data_path, test_alias};
 use crate::program::Program;
 use crate::{Error, Module};
@@ -35,7 +35,7 @@ pub enum TestOutcome {
 
 /// Compiles the files and runs their tests, in the order written. They need have nothing to ask.
 pub fn run_tests(modules: &[Module]) -> Result<Vec<TestResult>, Error> {
-    let catalog = Catalog::read(modules)?;
+    let catalog = RuleIndex::read(modules)?;
     let definitions =
         catalog.files.iter().flat_map(|file| file.definitions.iter().map(move |rule| (file, rule)));
     let tests: Vec<_> = definitions.enumerate().filter(|(_, (file, rule))| is_test(file, rule)).collect();
@@ -61,7 +61,7 @@ pub fn run_tests(modules: &[Module]) -> Result<Vec<TestResult>, Error> {
 
 pub(crate) fn is_test(file: &File, rule: &Definition) -> bool {
     let named = is_named(file, rule, "test_") || is_named(file, rule, "todo_test_");
-    named && !rule.is_default() && !matches!(rule.shape, Shape::Function { .. })
+    named && !rule.is_default() && !matches!(rule.shape, RuleKind::Function { .. })
 }
 
 fn is_named(file: &File, rule: &Definition, prefix: &str) -> bool {
@@ -70,7 +70,7 @@ fn is_named(file: &File, rule: &Definition, prefix: &str) -> bool {
 
 fn run(program: &Program, index: usize, test: &Definition) -> TestOutcome {
     match program.evaluate(&test_alias(index), Value::Undefined) {
-        Ok((value, _)) if passes(&value[0], test.shape == Shape::Object) => TestOutcome::Passed,
+        Ok((value, _)) if passes(&value[0], test.shape == RuleKind::Object) => TestOutcome::Passed,
         Ok(_) => TestOutcome::Failed,
         Err(error) => TestOutcome::Error(error.to_string()),
     }

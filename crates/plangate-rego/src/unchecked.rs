@@ -7,14 +7,14 @@ use regorus::Value;
 
 use crate::builtins::{Site, type_name};
 use crate::memory::children;
-use crate::{Answer, AnswerKind, StepName};
+use crate::{AnswerKind, PolicyAnswer, StepName};
 
 /// The failures of one evaluation: one for each call in the policies and each step.
 pub(crate) struct Failures {
     input: Value,
     /// The step that each part of the input belongs to, by address; filled at the first failure.
     steps: Option<HashMap<usize, usize>>,
-    answers: BTreeMap<(String, u32, u32, Option<usize>), Answer>,
+    answers: BTreeMap<(String, u32, u32, Option<usize>), PolicyAnswer>,
 }
 
 impl Failures {
@@ -31,34 +31,25 @@ impl Failures {
             let (name, given) = (site.builtin.name, given.join(", "));
             let message =
                 format!("{name}({given}) failed at {file}:{line}, so that rule passed over a value");
-            let step = step.map(|index| match &step_lists(&self.input).map(|steps| &steps[index]["id"]) {
-                [Value::String(id), _] | [_, Value::String(id)] => StepName::Id(id.to_string()),
-                _ => StepName::Index(index),
-            });
-            Answer { step, ..Answer::new(AnswerKind::Unchecked, "unchecked_value", message) }
+            let step = step.map(StepName::Index);
+            PolicyAnswer { step, ..PolicyAnswer::new(AnswerKind::Unchecked, "unchecked_value", message) }
         });
     }
 
-    pub(crate) fn into_answers(self) -> Vec<Answer> {
+    pub(crate) fn into_answers(self) -> Vec<PolicyAnswer> {
         self.answers.into_values().collect()
     }
 }
 
-fn step_lists(input: &Value) -> [&Value; 2] {
-    [&input["steps"], &input["plan"]["steps"]]
-}
-
 fn index_steps(input: &Value) -> HashMap<usize, usize> {
     let mut steps = HashMap::new();
-    for (index, step) in step_lists(input).into_iter().flat_map(|list| children(list).enumerate()) {
+    for (index, step) in
+        [&input["steps"], &input["plan"]["steps"]].into_iter().flat_map(|list| children(list).enumerate())
+    {
         let mut parts = vec![step];
         while let Some(part) = parts.pop() {
             steps.extend(address(part).map(|address| (address, index)));
-            match part {
-                // Keys are shared between steps.
-                Value::Object(fields) => parts.extend(fields.values()),
-                other => parts.extend(children(other)),
-            }
+            parts.extend(children(part));
         }
     }
     steps

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use axum::http::StatusCode;
-use plangate::check::render;
-use plangate::{Error, InputError, Refusal, Report, rusqlite};
+use plangate::{Error, InputError, Refusal, Report};
+use plangate_check::render;
 use serde::Serialize;
 
 /// Why a request was turned down. This is the body of every error of the API.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use plangate::check::visible;
+use plangate_check::visible;
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 

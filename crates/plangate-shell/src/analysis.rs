@@ -1,12 +1,12 @@
 //! The answer: what a command line would do.
 
-use crate::{Command, ResolvedPath};
+use crate::{ResolvedPath, ShellCommand};
 
 /// What a command line would do.
 #[derive(Clone, Debug, Default)]
 pub struct Analysis {
     /// Every command, also those inside substitutions, wrappers and nested shells.
-    pub commands: Vec<Command>,
+    pub commands: Vec<ShellCommand>,
     /// The harm that it would do, each once.
     pub hazards: Vec<Hazard>,
     /// What those hazards would lose that [are only a loss](Hazard::is_loss).
@@ -28,7 +28,7 @@ pub struct Analysis {
     /// For an argv list: the indexes of the elements that name a program or are run as code, ascending.
     pub code_arguments: Vec<usize>,
     /// Set if a part could not be parsed or followed.
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<Uncertainty>,
     /// Whether a part of it goes on in the background, perhaps after it has returned.
     pub detaches: bool,
     /// Whether it sends data out.
@@ -84,7 +84,7 @@ pub struct PathArgument {
 /// What is known beyond the line itself.
 pub trait Background {
     /// What the policy says of a command, which outranks what a table or its words say.
-    fn declared(&self, _command: &Command) -> Option<Declared> {
+    fn declared(&self, _command: &ShellCommand) -> Option<Declared> {
         None
     }
 
@@ -110,7 +110,7 @@ pub enum Declared {
 
 /// Why an analysis may be incomplete.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Doubt {
+pub struct Uncertainty {
     /// A short clause.
     pub reason: String,
     /// Whether the tokens leave open that it does harm.

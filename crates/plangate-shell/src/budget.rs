@@ -8,13 +8,13 @@ const BASE_WORK: usize = 1 << 21;
 const WORK_PER_BYTE: usize = 32;
 
 /// The work and nesting left to one analysis. A unit of work is about one byte read or made.
-pub(crate) struct Budget {
+pub(crate) struct Fuel {
     work: usize,
     depth: usize,
     exceeded: bool,
 }
 
-impl Budget {
+impl Fuel {
     pub fn for_length(length: usize) -> Self {
         let work = if length > MAX_LENGTH { 0 } else { BASE_WORK + length * WORK_PER_BYTE };
         Self { work, depth: 0, exceeded: false }

@@ -4,12 +4,12 @@ use crate::UNKNOWN;
 use crate::options::{Arguments, Opt, Piece};
 use crate::pattern::{fits, listed};
 use crate::tables::words::{PROGRAM_FOLDERS, SYNONYMS};
-use crate::tables::{self, Program};
+use crate::tables::{self, ProgramTable};
 use crate::value::Value;
 
 /// A program with its arguments.
 #[derive(Clone, Debug)]
-pub struct Command {
+pub struct ShellCommand {
     pub(crate) written: String,
     pub(crate) arguments: Vec<Value>,
     pub(crate) transparent: bool,
@@ -48,7 +48,7 @@ impl Match {
     }
 }
 
-impl Command {
+impl ShellCommand {
     /// The program's name, without its folder. A computed part is an [`UNKNOWN`].
     pub fn name(&self) -> &str {
         program_name(&self.written)
@@ -86,13 +86,13 @@ impl Command {
         let mut result = self.matches_arguments(table, &wanted);
         // An option that was taken to have a value may have none.
         if result == Match::No && table.long_options_take_values {
-            let cautious = Program { long_options_take_values: false, ..*table };
+            let cautious = ProgramTable { long_options_take_values: false, ..*table };
             result = self.matches_arguments(&cautious, &wanted).and(Match::Maybe);
         }
         program.and(result)
     }
 
-    fn matches_arguments(&self, table: &Program, wanted: &[Value]) -> Match {
+    fn matches_arguments(&self, table: &ProgramTable, wanted: &[Value]) -> Match {
         let (given, wanted) = (Arguments::new(table, &self.arguments), Arguments::new(table, wanted));
         let options = wanted.options.iter().map(|option| matches_option(&given, option));
         options.fold(matches_operands(&given, &wanted.operands), Match::and)
@@ -147,7 +147,7 @@ fn matches_operands(given: &Arguments<'_>, wanted: &[Piece<'_>]) -> Match {
 }
 
 /// Whether the word at `at` follows an option of which the table does not say whether it has a value.
-fn may_be_value(program: &Program, words: &[Value], at: usize) -> bool {
+fn may_be_value(program: &ProgramTable, words: &[Value], at: usize) -> bool {
     at.checked_sub(1).map(|before| words[before].text.as_str()).is_some_and(|before| {
         program.style.is_option(before)
             && before != "--"

@@ -13,7 +13,7 @@
 //! ```
 //!
 //! A text above 1 MiB, nesting above 40 levels and expansion out of proportion to the text are not
-//! followed: they give a [`Doubt`] that is past a limit.
+//! followed: they give a [`Uncertainty`] that is past a limit.
 
 mod analysis;
 mod budget;
@@ -29,9 +29,9 @@ mod trace;
 mod value;
 mod walk;
 
-pub use analysis::{Analysis, Background, Declared, Doubt, Hazard, HazardKind, Loss, PathArgument};
+pub use analysis::{Analysis, Background, Declared, Hazard, HazardKind, Loss, PathArgument, Uncertainty};
 pub use budget::MAX_LENGTH;
-pub use command::{Command, Match};
+pub use command::{Match, ShellCommand};
 pub use patch::{is_patch, patched_files};
 pub use path::{ResolvedPath, World};
 pub use trace::{FileSource, FileTrace, FileWrite, Transfer};

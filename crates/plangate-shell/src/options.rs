@@ -1,7 +1,7 @@
 //! Sorts a command's arguments into options and operands, as its program would.
 
 use crate::pattern::listed;
-use crate::tables::{Program, Style};
+use crate::tables::{ProgramTable, Style};
 use crate::value::Value;
 
 /// `-a` for every ASCII character, so that the letters of `-abc` have names without allocation.
@@ -32,7 +32,7 @@ pub(crate) struct Opt<'a> {
 
 /// A command's arguments, sorted.
 pub(crate) struct Arguments<'a> {
-    pub program: &'a Program,
+    pub program: &'a ProgramTable,
     pub all: &'a [Value],
     pub options: Vec<Opt<'a>>,
     pub operands: Vec<Piece<'a>>,
@@ -51,7 +51,7 @@ impl Piece<'_> {
 }
 
 impl<'a> Arguments<'a> {
-    pub fn new(program: &'a Program, all: &'a [Value]) -> Self {
+    pub fn new(program: &'a ProgramTable, all: &'a [Value]) -> Self {
         let mut sorted = Self { program, all, options: Vec::new(), operands: Vec::new(), dashes: None };
         let mut pieces =
             all.iter().enumerate().map(|(at, whole)| Piece { text: &whole.text, whole, at }).peekable();
@@ -144,7 +144,7 @@ impl Style {
     }
 }
 
-impl Program {
+impl ProgramTable {
     /// Whether the table names `option` as one with a value.
     pub fn has_value(&self, option: &str) -> bool {
         [self.values, self.files, self.links]

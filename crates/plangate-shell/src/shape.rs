@@ -4,7 +4,7 @@ use std::mem::{Discriminant, discriminant};
 
 use crate::UNKNOWN;
 use crate::pattern::fits;
-use crate::syntax::{Body, Link, Part, RedirectKind, Script, Word};
+use crate::syntax::{Body, Connector, Part, RedirectKind, Script, Word};
 
 /// The marks of a line and of the scripts that it hands to other shells, in order.
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub(crate) struct Shape(Vec<Mark>);
 #[derive(PartialEq)]
 enum Mark {
     Stage {
-        link: Link,
+        link: Connector,
         body: Discriminant<Body>,
         in_background: bool,
     },

@@ -3,7 +3,7 @@
 use crate::Injection;
 use crate::lexer::is_word_part;
 use crate::tables::PATTERN_FUNCTIONS;
-use crate::token::{Kind, Token, starts};
+use crate::token::{Token, TokenKind, starts};
 
 const COMPARISONS: &[&str] = &["=", "==", "<>", "!=", "<", "<=", ">", ">="];
 /// Beside these, `'{a}'` is an array or a JSON path.
@@ -19,13 +19,13 @@ pub(crate) fn find(tokens: &[Token]) -> Option<Injection> {
     for (at, token) in tokens.iter().enumerate() {
         let before = at.checked_sub(1).map(|at| &tokens[at]);
         match token.kind {
-            Kind::Symbol if token.is("(") => calls.push(before),
-            Kind::Symbol if token.is(")") => drop(calls.pop()),
-            Kind::Symbol if token.is("{") && starts(&tokens[at + 1..], "' . join (") => {
+            TokenKind::Symbol if token.is("(") => calls.push(before),
+            TokenKind::Symbol if token.is(")") => drop(calls.pop()),
+            TokenKind::Symbol if token.is("{") && starts(&tokens[at + 1..], "' . join (") => {
                 return Some(Injection::Formatting);
             }
-            Kind::Field if is_bare_field(token, before) => return Some(Injection::Formatting),
-            Kind::Literal | Kind::Name => {
+            TokenKind::Field if is_bare_field(token, before) => return Some(Injection::Formatting),
+            TokenKind::Literal | TokenKind::Name => {
                 if is_concatenated(token) || is_between_empty_literals(&tokens[at..]) {
                     return Some(Injection::Concatenation);
                 }

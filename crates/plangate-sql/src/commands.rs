@@ -1,7 +1,7 @@
 //! Finds the commands that one statement runs: its own, and those in its `WITH` clause or block.
 
 use crate::tables::{BEFORE_NAMES, HARMLESS_VERBS, INNER_STATEMENTS, WRITING_VERBS};
-use crate::token::{Kind, Token, holds, opens, starts};
+use crate::token::{Token, TokenKind, holds, opens, starts};
 
 /// Each verb with what follows it up to the next, and whether it stands in parentheses.
 pub(crate) fn commands<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<(&'t [Token<'a>], bool)> {
@@ -12,7 +12,7 @@ pub(crate) fn commands<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<(&'t [Token<'a>],
     let mut may_run_on = true;
     for at in 1..tokens.len() {
         let before = &tokens[at - 1];
-        if before.kind == Kind::Symbol {
+        if before.kind == TokenKind::Symbol {
             match before.text {
                 "(" => (nesting, may_run_on) = (nesting + 1, true),
                 ")" => (nesting, may_run_on) = (nesting.saturating_sub(1), true),
@@ -45,12 +45,12 @@ pub(crate) fn what_runs<'t, 'a>(statement: &'t [Token<'a>]) -> Option<&'t [Token
 }
 
 fn opens_inner_statement(tokens: &[Token], at: usize) -> bool {
-    if tokens[at].kind != Kind::Word || !opens(&tokens[at..], INNER_STATEMENTS) {
+    if tokens[at].kind != TokenKind::Word || !opens(&tokens[at..], INNER_STATEMENTS) {
         return false;
     }
     let before = &tokens[at - 1];
     match before.kind {
-        Kind::Symbol => before.is_any(&["(", ")", "]", "/", "{", ":"]),
+        TokenKind::Symbol => before.is_any(&["(", ")", "]", "/", "{", ":"]),
         _ if before.is("AS") => tokens[0].is_any(&["ALTER", "CREATE", "PREPARE"]),
         _ if before.is("FOR") => starts(tokens, "SET STATEMENT"),
         _ => !tokens[0].is("SHOW") && !before.is_any(BEFORE_NAMES),

@@ -4,7 +4,7 @@
 //! judged. Only a short comparison that may be constant goes to the parser.
 
 use crate::tables::{CLAUSES, CONSTANT_WORDS};
-use crate::token::{Kind, Token, name_length, starts, top_level};
+use crate::token::{Token, TokenKind, name_length, starts, top_level};
 use crate::{constant, parser};
 
 /// How many levels of `AND` and `OR` inside each other are followed in a `WHERE`.
@@ -37,7 +37,7 @@ pub(crate) fn has_tautology(statement: &[Token]) -> bool {
         // `'all' = 'all' OR region = 'all'` is how an optional filter looks once it is filled in.
         let first = until(rest, &["AND", "OR"]);
         starts(&rest[first.len()..], "OR")
-            && top_level(first).all(|(_, it)| it.kind != Kind::Literal)
+            && top_level(first).all(|(_, it)| it.kind != TokenKind::Literal)
             && is_true(first)
     })
 }
@@ -140,7 +140,7 @@ fn same(one: &[Token], other: &[Token]) -> bool {
 }
 
 fn is_open(token: &Token) -> bool {
-    matches!(token.kind, Kind::Placeholder | Kind::Field) || token.holds_unknown()
+    matches!(token.kind, TokenKind::Placeholder | TokenKind::Field) || token.holds_unknown()
 }
 
 fn comparison(tokens: &[Token]) -> Option<bool> {
@@ -161,8 +161,9 @@ fn comparison(tokens: &[Token]) -> Option<bool> {
     {
         return Some(true);
     }
-    let depends_on_row =
-        |token: &Token| matches!(token.kind, Kind::Word | Kind::Name) && !token.is_any(CONSTANT_WORDS);
+    let depends_on_row = |token: &Token| {
+        matches!(token.kind, TokenKind::Word | TokenKind::Name) && !token.is_any(CONSTANT_WORDS)
+    };
     if tokens.iter().any(depends_on_row) {
         return None;
     }

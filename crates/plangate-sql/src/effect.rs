@@ -4,8 +4,8 @@ use crate::commands::{commands, what_runs};
 use crate::lexer::is_word_part;
 use crate::reading::{Soundness, soundness};
 use crate::tables::*;
-use crate::token::{Kind, Token, holds, name_length, starts, top_level};
-use crate::{Analysis, Doubt, Injection, condition, looks_like_sql, parser, session, verdict};
+use crate::token::{Token, TokenKind, holds, name_length, starts, top_level};
+use crate::{Analysis, Injection, Uncertainty, condition, looks_like_sql, parser, session, verdict};
 
 /// How far dynamic SQL is followed: see [`verdict::of_text`].
 const MAX_DEPTH: usize = 2;
@@ -32,12 +32,13 @@ impl Effects {
     }
 
     fn doubt(&mut self, reason: &str) {
-        let doubt = || Doubt { reason: reason.to_owned(), may_write: true, is_past_limit: false };
+        let doubt = || Uncertainty { reason: reason.to_owned(), may_write: true, is_past_limit: false };
         self.found.doubt.get_or_insert_with(doubt);
     }
 
     fn past_limit(&mut self, reason: &str) {
-        self.found.doubt = Some(Doubt { reason: reason.to_owned(), may_write: true, is_past_limit: true });
+        self.found.doubt =
+            Some(Uncertainty { reason: reason.to_owned(), may_write: true, is_past_limit: true });
     }
 
     fn statement(&mut self, statement: &[Token]) {
@@ -64,7 +65,7 @@ impl Effects {
     fn command(&mut self, tokens: &[Token], place: &str) {
         let opening = tokens.iter().take_while(|token| token.is_any(&["(", "{"])).count();
         let [verb, rest @ ..] = &tokens[opening..] else { return };
-        if verb.is_any(HARMLESS_VERBS) || verb.kind == Kind::Unknown {
+        if verb.is_any(HARMLESS_VERBS) || verb.kind == TokenKind::Unknown {
             return;
         }
         if verb.is_any(&["CALL", "DO", "EXEC", "EXECUTE", "PREPARE"]) {
@@ -116,7 +117,7 @@ impl Effects {
             }
         } else if verb.is("DO") {
             self.write("`DO`, which runs code that may write");
-            rest.iter().filter(|token| token.kind == Kind::Literal).for_each(|body| self.run(body));
+            rest.iter().filter(|token| token.kind == TokenKind::Literal).for_each(|body| self.run(body));
         } else if callee.is_some_and(|it| it.names(&["IMMEDIATE", "sp_executesql"])) {
             self.dynamic(&rest[name..]);
         } else if starts(rest, "(|'") {
@@ -127,7 +128,8 @@ impl Effects {
     }
 
     fn dynamic(&mut self, argument: &[Token]) {
-        let Some(sql) = argument.first().filter(|it| it.kind == Kind::Literal || it.quote == b'"') else {
+        let Some(sql) = argument.first().filter(|it| it.kind == TokenKind::Literal || it.quote == b'"')
+        else {
             return self.doubt("it runs SQL that is only known when it runs");
         };
         self.run(sql);
@@ -152,7 +154,7 @@ impl Effects {
         found.injection = found.injection.or(inner.injection);
         found.write = found.write.take().or(inner.write);
         found.destructive = found.destructive.take().or(inner.destructive);
-        found.doubt = Doubt::gravest([found.doubt.take(), inner.doubt]);
+        found.doubt = Uncertainty::gravest([found.doubt.take(), inner.doubt]);
     }
 
     fn inner(&self, sql: &str) -> Option<Analysis> {
@@ -191,7 +193,7 @@ impl Effects {
         }
         if function.names(RUNNING_FUNCTIONS) {
             top_level(arguments)
-                .filter(|(_, argument)| argument.kind == Kind::Literal && looks_like_sql(argument.text))
+                .filter(|(_, argument)| argument.kind == TokenKind::Literal && looks_like_sql(argument.text))
                 .for_each(|(_, sql)| self.run(sql));
         }
     }

@@ -1,10 +1,10 @@
 //! The marks that an injection leaves behind.
 
-use crate::reading::Reading;
-use crate::token::{Kind, Token, starts};
+use crate::reading::Tokenized;
+use crate::token::{Token, TokenKind, starts};
 use crate::{Injection, building, condition};
 
-pub(crate) fn find(reading: &Reading) -> Option<Injection> {
+pub(crate) fn find(reading: &Tokenized) -> Option<Injection> {
     building::find(&reading.tokens)
         .or_else(|| reading.statements().any(condition::has_tautology).then_some(Injection::Tautology))
         .or_else(|| commented_out(reading))
@@ -12,7 +12,7 @@ pub(crate) fn find(reading: &Reading) -> Option<Injection> {
 }
 
 /// A value that closes its literal early leaves the query's own quote over, and hides it in a comment.
-fn commented_out(reading: &Reading) -> Option<Injection> {
+fn commented_out(reading: &Tokenized) -> Option<Injection> {
     let tokens = &reading.tokens;
     let first_quoted = |quote| tokens.iter().position(|token| token.quote == quote).unwrap_or(usize::MAX);
     reading.comments.first()?;
@@ -47,16 +47,16 @@ fn holds_leftover_quote(comment: &str, quote: char) -> bool {
 }
 
 /// With no comment, a stacked statement leaves the query's own quote open, or pairs it off.
-fn absorbs_quote(reading: &Reading) -> bool {
+fn absorbs_quote(reading: &Tokenized) -> bool {
     let ends_in_literal = |statement: &&[Token]| {
-        statement.iter().rfind(|token| !token.is(")")).is_some_and(|token| token.kind == Kind::Literal)
+        statement.iter().rfind(|token| !token.is(")")).is_some_and(|token| token.kind == TokenKind::Literal)
     };
     let Some(last) = reading.statements().skip_while(|it| !ends_in_literal(it)).skip(1).last() else {
         return false;
     };
     match last {
-        [.., open] if !open.closed => open.kind == Kind::Literal,
-        [.., left, equals, right] if equals.is("=") => left.kind == Kind::Literal && left.same(right),
+        [.., open] if !open.closed => open.kind == TokenKind::Literal,
+        [.., left, equals, right] if equals.is("=") => left.kind == TokenKind::Literal && left.same(right),
         [_, empty] => starts(last, "SELECT '") && empty.text.is_empty(),
         _ => false,
     }

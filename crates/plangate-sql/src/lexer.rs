@@ -3,7 +3,7 @@
 use crate::UNKNOWN;
 use crate::building::field_length;
 use crate::dialect::*;
-use crate::token::{Kind, Token};
+use crate::token::{Token, TokenKind};
 
 const OPERATORS: &[&str] = &[
     "<=>", "->>", "#>>", "--", "<=", ">=", "<>", "!=", "==", "||", "&&", "::", ":=", "->", "=>", "#>", "#-",
@@ -28,7 +28,7 @@ impl<'a> Iterator for Lexer<'a> {
         let token = self.token()?;
         if token.is(";") {
             self.statement = None;
-        } else if token.kind != Kind::Comment {
+        } else if token.kind != TokenKind::Comment {
             self.statement.get_or_insert((token, token)).1 = token;
         }
         Some(token)
@@ -73,7 +73,7 @@ impl<'a> Lexer<'a> {
                 self.oracle_literal(*open)
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number(),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., ..] => self.word(Kind::Word, 0),
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., ..] => self.word(TokenKind::Word, 0),
             [b'-', b'-', after @ ..] if self.dashes_open_comment(after) => self.line_comment(2),
             [b'/', b'*', ..] => self.block_comment(),
             [b'/', b'/', ..] if self.has(SLASH_COMMENTS) => self.line_comment(2),
@@ -82,14 +82,14 @@ impl<'a> Lexer<'a> {
             [b'#', b'#', next, ..] | [b'#', next, ..]
                 if self.statement.is_some() && next.is_ascii_alphabetic() =>
             {
-                self.word(Kind::Word, 2)
+                self.word(TokenKind::Word, 2)
             }
             [b'[', ..] => self.bracket(),
             [b'$', ..] => self.dollar(),
-            [b'?', ..] => self.take(Kind::Placeholder, 1 + self.run(1, |c| c.is_ascii_digit())),
-            [b'@', b'@', ..] => self.word(Kind::Placeholder, 2),
+            [b'?', ..] => self.take(TokenKind::Placeholder, 1 + self.run(1, |c| c.is_ascii_digit())),
+            [b'@', b'@', ..] => self.word(TokenKind::Placeholder, 2),
             [b'@' | b':', next, ..] if next.is_ascii_alphanumeric() || *next == b'_' => {
-                self.word(Kind::Placeholder, 1)
+                self.word(TokenKind::Placeholder, 1)
             }
             [b'%', ..] => self.percent(),
             _ => self.symbol(),
@@ -102,7 +102,7 @@ impl<'a> Lexer<'a> {
         text.find(|c| !test(c)).unwrap_or(text.len())
     }
 
-    fn take(&mut self, kind: Kind, length: usize) -> Token<'a> {
+    fn take(&mut self, kind: TokenKind, length: usize) -> Token<'a> {
         let (text, rest) = self.rest.split_at(length);
         self.rest = rest;
         Token::new(kind, text)
@@ -111,7 +111,7 @@ impl<'a> Lexer<'a> {
     /// Takes a token whose text starts at `start`, and whose closing mark is `close` bytes at `end`.
     fn enclosed(
         &mut self,
-        kind: Kind,
+        kind: TokenKind,
         quote: u8,
         start: usize,
         end: Option<usize>,
@@ -122,10 +122,10 @@ impl<'a> Lexer<'a> {
         Token { kind, text, quote, closed: end.is_some(), reach: 0 }
     }
 
-    fn word(&mut self, kind: Kind, from: usize) -> Token<'a> {
+    fn word(&mut self, kind: TokenKind, from: usize) -> Token<'a> {
         let token = self.take(kind, from + self.run(from, |c| is_word_part(c) || c == '$'));
         if !token.text.is_ascii() && token.holds_unknown() {
-            Token { kind: Kind::Unknown, ..token }
+            Token { kind: TokenKind::Unknown, ..token }
         } else {
             token
         }
@@ -142,31 +142,31 @@ impl<'a> Lexer<'a> {
             _ => digits,
         };
         if self.rest[length..].starts_with(UNKNOWN) {
-            return self.word(Kind::Unknown, length);
+            return self.word(TokenKind::Unknown, length);
         }
-        self.take(Kind::Number, length)
+        self.take(TokenKind::Number, length)
     }
 
     fn symbol(&mut self) -> Token<'a> {
         if matches!(self.rest.as_bytes()[0], b'(' | b')' | b',' | b'.') {
-            return self.take(Kind::Symbol, 1);
+            return self.take(TokenKind::Symbol, 1);
         }
         let operator = OPERATORS.iter().find(|operator| self.rest.starts_with(**operator));
-        self.take(Kind::Symbol, operator.map_or(1, |operator| operator.len()))
+        self.take(TokenKind::Symbol, operator.map_or(1, |operator| operator.len()))
     }
 
     fn percent(&mut self) -> Token<'a> {
         let name = if self.rest[1..].starts_with('(') { self.run(2, is_word_part) } else { 0 };
         let mark = if name > 0 && self.rest[2 + name..].starts_with(')') { name + 3 } else { 1 };
         if self.rest[mark..].starts_with('s') && self.run(mark, is_word_part) == 1 {
-            return self.take(Kind::Placeholder, mark + 1);
+            return self.take(TokenKind::Placeholder, mark + 1);
         }
         self.symbol()
     }
 
     fn braces(&mut self) -> Token<'a> {
         match field_length(self.rest) {
-            Some(length) => self.take(Kind::Field, length),
+            Some(length) => self.take(TokenKind::Field, length),
             None if self.rest.starts_with('#') && self.has(HASH_COMMENTS) => self.line_comment(1),
             None => self.symbol(),
         }
@@ -190,7 +190,7 @@ impl<'a> Lexer<'a> {
                 Some(_) => at += 1,
             }
         };
-        let kind = if quote == b'\'' || triple { Kind::Literal } else { Kind::Name };
+        let kind = if quote == b'\'' || triple { TokenKind::Literal } else { TokenKind::Name };
         self.enclosed(kind, quote, start, end, mark.len())
     }
 
@@ -209,7 +209,7 @@ impl<'a> Lexer<'a> {
             _ => open,
         };
         let end = self.rest.as_bytes()[3..].windows(2).position(|pair| pair == [close, b'\'']);
-        self.enclosed(Kind::Literal, b'q', 3, end.map(|end| end + 3), 2)
+        self.enclosed(TokenKind::Literal, b'q', 3, end.map(|end| end + 3), 2)
     }
 
     /// Plain words in brackets do the same harm as a name and as a subscript: none.
@@ -223,21 +223,21 @@ impl<'a> Lexer<'a> {
         while let Some(at) = end.filter(|&at| self.rest[at..].starts_with("]]")) {
             end = self.rest[at + 2..].find(']').map(|next| at + 2 + next);
         }
-        self.enclosed(Kind::Name, b'[', 1, end, 1)
+        self.enclosed(TokenKind::Name, b'[', 1, end, 1)
     }
 
     fn dollar(&mut self) -> Token<'a> {
         let tag = 1 + self.run(1, is_word_part);
         let is_tag = self.rest[tag..].starts_with('$') && !self.rest.as_bytes()[1].is_ascii_digit();
         let could_be_alias = self.statement.is_some_and(|(first, last)| {
-            first.is_any(&["SELECT", "WITH"]) && (last.is("AS") || last.kind == Kind::Number)
+            first.is_any(&["SELECT", "WITH"]) && (last.is("AS") || last.kind == TokenKind::Number)
         });
         if !is_tag || could_be_alias && self.has(DOLLAR_NAMES) {
-            return self.word(Kind::Placeholder, 1);
+            return self.word(TokenKind::Placeholder, 1);
         }
         let (mark, body) = self.rest.split_at(tag + 1);
         self.enclosed(
-            Kind::Literal,
+            TokenKind::Literal,
             b'$',
             mark.len(),
             body.find(mark).map(|end| end + mark.len()),
@@ -258,7 +258,7 @@ impl<'a> Lexer<'a> {
         if lone_return && !self.has(RETURN_ENDS_LINE) {
             end += self.run(end, |c| c != '\n');
         }
-        self.enclosed(Kind::Comment, 0, start, Some(end), 0)
+        self.enclosed(TokenKind::Comment, 0, start, Some(end), 0)
     }
 
     fn block_comment(&mut self) -> Token<'a> {
@@ -271,7 +271,7 @@ impl<'a> Lexer<'a> {
                 _ => at += 1,
             }
         }
-        self.enclosed(Kind::Comment, 0, 2, (depth == 0).then(|| at - 2), 2)
+        self.enclosed(TokenKind::Comment, 0, 2, (depth == 0).then(|| at - 2), 2)
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Analysis {
     /// The first thing that drops, empties or gives away data, as a short phrase.
     pub destructive: Option<String>,
     /// Why the text may do more than the other fields say.
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<Uncertainty>,
 }
 
 /// How a text shows an injection, or invites one.
@@ -64,7 +64,7 @@ pub enum Injection {
 
 /// The text cannot be read with certainty, and its tokens leave open whether it does harm.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Doubt {
+pub struct Uncertainty {
     /// What stands in the way, as a clause: "a quote is never closed".
     pub reason: String,
     /// Whether the harm could be a write.
@@ -73,7 +73,7 @@ pub struct Doubt {
     pub is_past_limit: bool,
 }
 
-impl Doubt {
+impl Uncertainty {
     /// The first that is past a limit, or else the first.
     fn gravest(doubts: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         doubts.into_iter().flatten().min_by_key(|doubt| !doubt.is_past_limit)

@@ -9,7 +9,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token as ParserToken;
 
 use crate::lexer::is_word_part;
-use crate::token::{Kind, Token};
+use crate::token::{Token, TokenKind};
 
 /// A chain of operators becomes a tree as deep as it is long, which is dropped by recursion.
 const MAX_TOKENS: usize = 2_000;
@@ -40,11 +40,11 @@ fn standard_spelling(tokens: &[Token]) -> String {
     let mut sql = String::new();
     for token in tokens {
         match token.kind {
-            Kind::Literal => sql.extend(["'", &token.text.replace('\'', "''"), "'"]),
-            Kind::Name => sql.extend(["\"", &token.text.replace('"', "\"\""), "\""]),
-            Kind::Placeholder | Kind::Unknown | Kind::Field => sql.push_str("\"?\""),
-            Kind::Word if token.text.starts_with('#') => sql.push_str("\"#\""),
-            Kind::Symbol if token.is("--") => sql.push_str("- -"),
+            TokenKind::Literal => sql.extend(["'", &token.text.replace('\'', "''"), "'"]),
+            TokenKind::Name => sql.extend(["\"", &token.text.replace('"', "\"\""), "\""]),
+            TokenKind::Placeholder | TokenKind::Unknown | TokenKind::Field => sql.push_str("\"?\""),
+            TokenKind::Word if token.text.starts_with('#') => sql.push_str("\"#\""),
+            TokenKind::Symbol if token.is("--") => sql.push_str("- -"),
             _ => sql.push_str(token.text),
         }
         sql.push(' ');

@@ -2,7 +2,7 @@
 
 use crate::dialect::{DIALECTS, Quirks};
 use crate::lexer::Lexer;
-use crate::token::{Kind, Token};
+use crate::token::{Token, TokenKind};
 
 /// How near a reading is to something that a database would accept, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,7 +14,7 @@ pub(crate) enum Soundness {
     Sound,
 }
 
-pub(crate) struct Reading<'a> {
+pub(crate) struct Tokenized<'a> {
     pub quirks: Quirks,
     met: Quirks,
     /// Every token but the comments.
@@ -23,7 +23,7 @@ pub(crate) struct Reading<'a> {
     pub comments: Vec<(usize, Token<'a>)>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Tokenized<'a> {
     /// One reading for each way in which dialects may cut `text`. Most texts have one.
     pub fn all(text: &'a str) -> Vec<Self> {
         let mut readings: Vec<Self> = Vec::with_capacity(1);
@@ -45,7 +45,7 @@ impl<'a> Reading<'a> {
         let (mut tokens, mut comments) = (Vec::with_capacity(text.len() / 6), Vec::new());
         for token in &mut lexer {
             match token.kind {
-                Kind::Comment => comments.push((tokens.len(), token)),
+                TokenKind::Comment => comments.push((tokens.len(), token)),
                 _ => tokens.push(token),
             }
         }
@@ -76,7 +76,8 @@ pub(crate) fn soundness(statement: &[Token]) -> Soundness {
     let depth = statement.iter().try_fold(0_usize, |depth, token| {
         if token.is(")") { depth.checked_sub(1) } else { Some(depth + usize::from(token.is("("))) }
     });
-    let starts_badly = statement.first().is_some_and(|it| it.kind == Kind::Symbol && !it.is_any(&["(", "{"]));
+    let starts_badly =
+        statement.first().is_some_and(|it| it.kind == TokenKind::Symbol && !it.is_any(&["(", "{"]));
     let closes_no_comment = statement.windows(2).any(|pair| pair[0].is("*") && pair[1].is("/"));
     if depth != Some(0) || starts_badly || closes_no_comment {
         Soundness::Malformed

@@ -2,7 +2,7 @@
 
 use crate::dialect::{MYSQL, POSTGRESQL};
 use crate::lexer::{Lexer, is_blank};
-use crate::token::{Kind, Token, holds, opens, starts};
+use crate::token::{Token, TokenKind, holds, opens, starts};
 
 /// How much of a text is looked at.
 const MAX_TOKENS: usize = 200;
@@ -99,7 +99,8 @@ pub fn looks_like_sql(text: &str) -> bool {
     };
     could_be && {
         let lexer = Lexer::new(text, if text.starts_with('#') { MYSQL } else { POSTGRESQL });
-        let tokens: Vec<_> = lexer.filter(|token| token.kind != Kind::Comment).take(MAX_TOKENS).collect();
+        let tokens: Vec<_> =
+            lexer.filter(|token| token.kind != TokenKind::Comment).take(MAX_TOKENS).collect();
         is_statement(without_explain(&tokens))
     }
 }
@@ -146,6 +147,6 @@ fn reads_as_prose(words: &[Token]) -> bool {
 
 /// Whether `length` words in a row are not keywords.
 fn runs_on(tokens: &[Token], length: usize) -> bool {
-    let is_plain = |token: &Token| token.kind == Kind::Word && token.is_name() && !token.is("SELECT");
+    let is_plain = |token: &Token| token.kind == TokenKind::Word && token.is_name() && !token.is("SELECT");
     tokens.windows(length).any(|run| run.iter().all(is_plain))
 }

@@ -1,14 +1,14 @@
 //! Whether values that are put into a statement stay values.
 
 use crate::dialect::DIALECTS;
-use crate::reading::{Reading, Soundness};
-use crate::token::{Kind, Token, name_length, starts};
+use crate::reading::{Soundness, Tokenized};
+use crate::token::{Token, TokenKind, name_length, starts};
 
 /// Whether `filled` is `template` with one value or name at each [`UNKNOWN`](crate::UNKNOWN), in every
 /// dialect that can read the template.
 pub fn same_shape(template: &str, filled: &str) -> bool {
-    let (templates, fillings) = (Reading::all(template), Reading::all(filled));
-    let best = templates.iter().map(Reading::soundness).max().unwrap_or(Soundness::Sound);
+    let (templates, fillings) = (Tokenized::all(template), Tokenized::all(filled));
+    let best = templates.iter().map(Tokenized::soundness).max().unwrap_or(Soundness::Sound);
     templates.iter().filter(|template| template.soundness() == best).all(|template| {
         fillings
             .iter()
@@ -23,7 +23,7 @@ fn fits(template: &[Token], mut filled: &[Token]) -> bool {
     for (at, wanted) in template.iter().enumerate() {
         let Some(found) = filled.first() else { return false };
         let length = match wanted.kind {
-            Kind::Unknown => value_length(filled, starts(&template[at + 1..], ".")),
+            TokenKind::Unknown => value_length(filled, starts(&template[at + 1..], ".")),
             _ if wanted.holds_unknown() => {
                 usize::from(found.quote == wanted.quote && found.closed == wanted.closed)
             }
@@ -40,8 +40,8 @@ fn fits(template: &[Token], mut filled: &[Token]) -> bool {
 /// How many tokens the one value or name at the start takes. 0 if there is none.
 fn value_length(tokens: &[Token], dot_follows: bool) -> usize {
     match tokens {
-        [sign, number, ..] if sign.is_any(&["-", "+"]) && number.kind == Kind::Number => 2,
-        [first, ..] if first.kind == Kind::Symbol || !first.closed => 0,
+        [sign, number, ..] if sign.is_any(&["-", "+"]) && number.kind == TokenKind::Number => 2,
+        [first, ..] if first.kind == TokenKind::Symbol || !first.closed => 0,
         _ if dot_follows => 1,
         _ => name_length(tokens).max(1),
     }

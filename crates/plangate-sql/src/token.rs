@@ -4,7 +4,7 @@ use crate::UNKNOWN;
 use crate::tables::KEYWORDS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum TokenKind {
     Word,
     /// A quoted name. Some dialects read double quotes as a literal.
     Name,
@@ -22,7 +22,7 @@ pub(crate) enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     /// The text, without quotes or comment marks.
     pub text: &'a str,
     /// The opening quote of a literal or name, else 0.
@@ -34,13 +34,13 @@ pub(crate) struct Token<'a> {
 }
 
 impl<'a> Token<'a> {
-    pub fn new(kind: Kind, text: &'a str) -> Self {
+    pub fn new(kind: TokenKind, text: &'a str) -> Self {
         Self { kind, text, quote: 0, closed: true, reach: 0 }
     }
 
     /// Whether this is the given keyword or symbol, unquoted.
     pub fn is(&self, word: &str) -> bool {
-        matches!(self.kind, Kind::Word | Kind::Symbol) && self.text.eq_ignore_ascii_case(word)
+        matches!(self.kind, TokenKind::Word | TokenKind::Symbol) && self.text.eq_ignore_ascii_case(word)
     }
 
     pub fn is_any(&self, words: &[&str]) -> bool {
@@ -50,7 +50,7 @@ impl<'a> Token<'a> {
     /// Whether this is one of `names`, bare, quoted or after `@@`. A final `*` stands for any ending.
     pub fn names(&self, names: &[&str]) -> bool {
         let text = self.text.strip_prefix("@@").unwrap_or(self.text);
-        matches!(self.kind, Kind::Word | Kind::Name | Kind::Placeholder)
+        matches!(self.kind, TokenKind::Word | TokenKind::Name | TokenKind::Placeholder)
             && names.iter().any(|name| match name.strip_suffix('*') {
                 Some(stem) => text.get(..stem.len()).is_some_and(|it| it.eq_ignore_ascii_case(stem)),
                 None => text.eq_ignore_ascii_case(name),
@@ -60,8 +60,8 @@ impl<'a> Token<'a> {
     /// Whether this could name a table or a column.
     pub fn is_name(&self) -> bool {
         match self.kind {
-            Kind::Word => !self.is_any(KEYWORDS),
-            Kind::Name | Kind::Unknown | Kind::Field => true,
+            TokenKind::Word => !self.is_any(KEYWORDS),
+            TokenKind::Name | TokenKind::Unknown | TokenKind::Field => true,
             _ => false,
         }
     }
@@ -73,7 +73,9 @@ impl<'a> Token<'a> {
     /// Whether both say the same, however they are quoted.
     pub fn same(&self, other: &Self) -> bool {
         match (self.kind, other.kind) {
-            (Kind::Word | Kind::Name, Kind::Word | Kind::Name) => self.text.eq_ignore_ascii_case(other.text),
+            (TokenKind::Word | TokenKind::Name, TokenKind::Word | TokenKind::Name) => {
+                self.text.eq_ignore_ascii_case(other.text)
+            }
             _ => self.kind == other.kind && self.text == other.text,
         }
     }
@@ -96,7 +98,7 @@ pub(crate) fn name_length(tokens: &[Token]) -> usize {
         return 0;
     }
     let parts =
-        tokens[1..].chunks_exact(2).take_while(|pair| pair[0].is(".") && pair[1].kind != Kind::Symbol);
+        tokens[1..].chunks_exact(2).take_while(|pair| pair[0].is(".") && pair[1].kind != TokenKind::Symbol);
     1 + 2 * parts.count()
 }
 
@@ -121,9 +123,9 @@ fn matched(tokens: &[Token], choice: &str) -> Option<usize> {
     match choice {
         "$" => first.is(";").then_some(0),
         "_" => Some(name_length(tokens)).filter(|&length| length > 0),
-        "0" => (first.kind == Kind::Number).then_some(1),
-        "'" => (first.kind == Kind::Literal).then_some(1),
-        "@" => (first.kind == Kind::Placeholder).then_some(1),
+        "0" => (first.kind == TokenKind::Number).then_some(1),
+        "'" => (first.kind == TokenKind::Literal).then_some(1),
+        "@" => (first.kind == TokenKind::Placeholder).then_some(1),
         word => first.is(word).then_some(1),
     }
 }

@@ -2,14 +2,14 @@
 
 use crate::dialect::HASH_COMMENTS;
 use crate::effect::Effects;
-use crate::reading::{Reading, Soundness, soundness};
+use crate::reading::{Soundness, Tokenized, soundness};
 use crate::token::holds;
-use crate::{Analysis, Doubt, injection, parser};
+use crate::{Analysis, Uncertainty, injection, parser};
 
 /// `depth` counts the literals that this text lies in, as dynamic SQL does, and the splits into
 /// several readings on the way there, since each multiplies the work.
 pub(crate) fn of_text(text: &str, depth: usize) -> Analysis {
-    let readings = Reading::all(text);
+    let readings = Tokenized::all(text);
     if let [only] = &readings[..] {
         return of_reading(only, depth);
     }
@@ -31,13 +31,13 @@ pub(crate) fn of_text(text: &str, depth: usize) -> Analysis {
         if early.write.is_some() && answer.write.is_none()
             || early.destructive.is_some() && answer.destructive.is_none()
         {
-            answer.doubt = Doubt::gravest([Some(split_differently(true)), answer.doubt]);
+            answer.doubt = Uncertainty::gravest([Some(split_differently(true)), answer.doubt]);
         }
     }
     answer
 }
 
-fn of_reading(reading: &Reading, depth: usize) -> Analysis {
+fn of_reading(reading: &Tokenized, depth: usize) -> Analysis {
     let effects = Effects::of(reading.statements(), depth);
     Analysis { injection: injection::find(reading).or(effects.injection), ..effects }
 }
@@ -51,14 +51,15 @@ fn findings(analysis: &Analysis) -> [bool; 4] {
 ///
 /// The parser does not know all of SQL, so its refusal is never left to decide whether a text
 /// writes, nor to excuse a reading that finds more statements than the others.
-fn keep_plausible(judged: &mut Vec<(&Reading, Analysis)>) {
-    let outline =
-        |(reading, analysis): &(&Reading, Analysis)| (analysis.write.is_some(), reading.statements().count());
+fn keep_plausible(judged: &mut Vec<(&Tokenized, Analysis)>) {
+    let outline = |(reading, analysis): &(&Tokenized, Analysis)| {
+        (analysis.write.is_some(), reading.statements().count())
+    };
     if judged.windows(2).any(|pair| outline(&pair[0]) != outline(&pair[1])) {
         return;
     }
     let has_json_path = judged.iter().any(|(it, _)| holds(&it.tokens, "#>|#>>|#- '"));
-    let is_plausible = |reading: &Reading| {
+    let is_plausible = |reading: &Tokenized| {
         let cuts_json_path = has_json_path && reading.quirks & HASH_COMMENTS != 0;
         !cuts_json_path && reading.statements().all(parser::is_statement)
     };
@@ -74,16 +75,16 @@ fn common(one: Analysis, other: Analysis) -> Analysis {
     let may_write = [&one, &other]
         .iter()
         .any(|it| it.write.is_some() || it.doubt.as_ref().is_some_and(|doubt| doubt.may_write));
-    let doubt = Doubt::gravest([differ.then(|| split_differently(may_write)), one.doubt, other.doubt]);
+    let doubt = Uncertainty::gravest([differ.then(|| split_differently(may_write)), one.doubt, other.doubt]);
     Analysis {
         injection: other.injection.and(one.injection),
         write: other.write.and(one.write),
         destructive: other.destructive.and(one.destructive),
-        doubt: doubt.map(|doubt| Doubt { may_write, ..doubt }),
+        doubt: doubt.map(|doubt| Uncertainty { may_write, ..doubt }),
     }
 }
 
-fn split_differently(may_write: bool) -> Doubt {
+fn split_differently(may_write: bool) -> Uncertainty {
     let reason = "dialects disagree on where a quote or a comment ends, and one reading does harm";
-    Doubt { reason: reason.to_owned(), may_write, is_past_limit: false }
+    Uncertainty { reason: reason.to_owned(), may_write, is_past_limit: false }
 }

@@ -6,7 +6,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use plangate::{Approver, Decision, Driver, Gate, Plan, Policy, Result, RunStatus, Start, Submit};
+use plangate::driver::Driver;
+use plangate::{Approver, Decision, Gate, Plan, Policy, Result, RunStatus, Start, Submit};
 use plangate_temporal::{Cluster, Worker};
 use serde_json::json;
 use tokio::sync::watch;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use plangate::History;
-use plangate::machine::{Entry, Record, Time};
+use plangate_machine::{Entry, Record, Time};
 use serde::{Deserialize, Serialize};
 use temporalio_client::Client;
 use temporalio_client::errors::WorkflowQueryError;
@@ -34,12 +34,12 @@ pub struct Cursor {
 
 /// A stretch of the journal, as one line of JSON for each record. It can end within a line.
 #[derive(Serialize, Deserialize)]
-pub struct Page {
+pub struct JournalPage {
     text: String,
     next: Option<Cursor>,
 }
 
-impl Page {
+impl JournalPage {
     /// None if what the reader has so far is no longer how the journal begins.
     pub(crate) fn of(entries: &[Entry], from: Cursor) -> Option<Self> {
         let last_read = if from.bytes > 0 { Some(from.after) } else { from.after.checked_sub(1) };
@@ -99,7 +99,7 @@ async fn entries_from(client: &Client, run: &str, from: Cursor) -> plangate::Res
     Ok(Some(entries.map_err(|_| ClusterError::Unreadable(run.to_owned()))?))
 }
 
-async fn ask(client: &Client, run: &str, cursor: Cursor) -> plangate::Result<Option<Page>> {
+async fn ask(client: &Client, run: &str, cursor: Cursor) -> plangate::Result<Option<JournalPage>> {
     let workflow = client.get_workflow_handle::<RunWorkflow>(run);
     let asking = workflow.query(RunWorkflow::journal, cursor, Default::default());
     let no_answer = ClusterError::NoAnswer(run.to_owned());
@@ -126,8 +126,8 @@ mod tests {
     #[test]
     fn pages_add_up_to_the_journal_wherever_they_cut() {
         let entries = [entry(1, 5, "a"), entry(2, 6, &"€".repeat(PAGE_BYTES / 2)), entry(3, 7, "b")];
-        let first = Page::of(&entries, Cursor::default()).unwrap();
-        let second = Page::of(&entries, first.next.unwrap()).unwrap();
+        let first = JournalPage::of(&entries, Cursor::default()).unwrap();
+        let second = JournalPage::of(&entries, first.next.unwrap()).unwrap();
         assert!(second.next.is_none());
         let text = first.text + &second.text;
         assert!(text.lines().map(|line| serde_json::from_str::<Entry>(line).unwrap()).eq(entries));
@@ -136,8 +136,8 @@ mod tests {
     #[test]
     fn a_reader_of_discarded_records_is_sent_back_to_the_start() {
         let from = Cursor { after: 2, bytes: 0, at: Some(6) };
-        assert!(Page::of(&[entry(1, 5, "a"), entry(2, 6, "b")], from).is_some());
-        assert!(Page::of(&[entry(1, 5, "a"), entry(2, 7, "c")], from).is_none());
-        assert!(Page::of(&[entry(1, 5, "a")], from).is_none());
+        assert!(JournalPage::of(&[entry(1, 5, "a"), entry(2, 6, "b")], from).is_some());
+        assert!(JournalPage::of(&[entry(1, 5, "a"), entry(2, 7, "c")], from).is_none());
+        assert!(JournalPage::of(&[entry(1, 5, "a")], from).is_none());
     }
 }

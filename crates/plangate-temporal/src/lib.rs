@@ -2,7 +2,7 @@
 //!
 //! | Part | Job |
 //! |---|---|
-//! | [`Cluster`] | The [`Driver`](plangate::Driver) that hands plans in, passes decisions on and reads journals. |
+//! | [`Cluster`] | The [`Driver`](plangate::driver::Driver) that hands plans in, passes decisions on and reads journals. |
 //! | The workflow | Feeds the machine its events, and keeps the history within Temporal's limits. |
 //! | [`Worker`] | Hosts the workflow, checks plans and signatures under its own policy, and makes the calls. |
 //!

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use plangate::Finding;
-use plangate::machine::{Outcome, Output, Submission, Terms};
 use plangate_check::{Severity, Verdict};
+use plangate_machine::{AttemptOutcome, Output, Submission, Terms};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::ClusterError;
-use crate::wire::Order;
+use crate::wire::CallOrder;
 
 /// How many events a history may hold, unless the cluster sets another `limit.historyCount.error`.
 pub const HISTORY_EVENTS: u32 = 51_200;
@@ -80,17 +80,17 @@ fn is_file_tool(tool: &str) -> bool {
 }
 
 /// The outcome as the history can hold it. A result that it cannot hold leaves the call in doubt.
-pub(crate) fn fit_outcome(outcome: Outcome, order: &Order) -> Outcome {
+pub(crate) fn fit_outcome(outcome: AttemptOutcome, order: &CallOrder) -> AttemptOutcome {
     match outcome {
-        Outcome::Done(output) => match result_fault(&output.value, &output.hidden, order.room) {
-            None => Outcome::Done(output),
+        AttemptOutcome::Done(output) => match result_fault(&output.value, &output.hidden, order.room) {
+            None => AttemptOutcome::Done(output),
             // Nothing uses the result of an undo.
-            Some(_) if order.call.undo => Outcome::Done(Output::default()),
-            Some(error) => Outcome::unknown(error),
+            Some(_) if order.call.undo => AttemptOutcome::Done(Output::default()),
+            Some(error) => AttemptOutcome::unknown(error),
         },
         mut failure => {
-            if let Outcome::Failed { error, result, .. } | Outcome::Unknown { error, result, .. } =
-                &mut failure
+            if let AttemptOutcome::Failed { error, result, .. }
+            | AttemptOutcome::Unknown { error, result, .. } = &mut failure
             {
                 *error = shorten(std::mem::take(error));
                 result.take_if(|output| {

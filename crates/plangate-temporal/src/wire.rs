@@ -1,7 +1,7 @@
 //! What clients, workflows and workers send each other. Histories hold it, so a change must still read the old.
 
-use plangate::machine::{Submission, Terms, Time};
 use plangate::{CallId, Decision, Error, Listing, Options, Refusal};
+use plangate_machine::{Submission, Terms, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::ClusterError;
@@ -31,7 +31,7 @@ pub struct Admission {
 /// What a client asks of a run.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Request {
+pub enum RunRequest {
     /// `hidden` says where a result in the decision has placeholders for secrets.
     Decide { decision: Decision, hidden: Vec<usize> },
     /// Starts the run, unless it has been started since the record numbered `after`.
@@ -40,12 +40,12 @@ pub enum Request {
 
 /// A handler's answer. The SDK would take a bare `Err` for a failure of its own, and keep only its text.
 #[derive(Serialize, Deserialize)]
-pub struct Answer<T>(pub Result<T, Fault>);
+pub struct HandlerResult<T>(pub Result<T, RequestError>);
 
 /// Why a request, or a check on a worker, came to nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Fault {
+pub enum RequestError {
     Refused(Refusal),
     Signature(String),
     Other(String),
@@ -62,7 +62,7 @@ pub struct Question<T> {
 
 /// One attempt at a call. The worker reads all else from the journal.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Order {
+pub struct CallOrder {
     pub call: CallId,
     pub attempt: u32,
     /// How many bytes its result may take.
@@ -87,13 +87,13 @@ impl Card {
     }
 }
 
-impl From<Refusal> for Fault {
+impl From<Refusal> for RequestError {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for RequestError {
     fn from(error: Error) -> Self {
         match error {
             Error::Refused(refusal) => Self::Refused(refusal),
@@ -103,12 +103,12 @@ impl From<Error> for Fault {
     }
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
+impl From<RequestError> for Error {
+    fn from(fault: RequestError) -> Self {
         match fault {
-            Fault::Refused(refusal) => refusal.into(),
-            Fault::Signature(reason) => Self::Signature(reason),
-            Fault::Other(reason) => ClusterError::Refused(reason).into(),
+            RequestError::Refused(refusal) => refusal.into(),
+            RequestError::Signature(reason) => Self::Signature(reason),
+            RequestError::Other(reason) => ClusterError::Refused(reason).into(),
         }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::outcome::{TOO_LARGE, decode_utf8};
 use crate::process::{self, End, Finished};
 use crate::text::{json_or_text, with_tail};
-use crate::{CommandTool, Failure, Mask, Outcome, Request, TURN_VARIABLE, Undecodable};
+use crate::{CommandTool, Failure, Mask, Outcome, TURN_VARIABLE, ToolRequest, Undecodable};
 
 /// The checker reads a command as bash does. Another shell could find other commands in the same text.
 const SHELL: [&str; 3] = ["bash", "-c", "--"];
@@ -36,7 +36,7 @@ const BUFFER_BYTES: usize = 4096;
 pub(crate) async fn run_shell(
     call: ShellCall<'_>,
     cwd: &Path,
-    request: Request<'_>,
+    request: ToolRequest<'_>,
 ) -> Result<Outcome, Failure> {
     let in_shell = |text: &str| SHELL.into_iter().chain([text]).map(String::from).collect();
     let (argv, stdin): (Vec<String>, _) = match call {
@@ -54,7 +54,7 @@ pub(crate) async fn run_shell(
 pub(crate) async fn run_tool(
     tool: &CommandTool,
     cwd: &Path,
-    request: Request<'_>,
+    request: ToolRequest<'_>,
 ) -> Result<Outcome, Failure> {
     let stdin = whole_input(&(numbers::to_json(request.parameters) + "\n"))?;
     let finished = run(&tool.argv, &tool.env, stdin, cwd, request).await?;
@@ -71,7 +71,7 @@ async fn run(
     env: &BTreeMap<String, String>,
     stdin: Stdio,
     cwd: &Path,
-    request: Request<'_>,
+    request: ToolRequest<'_>,
 ) -> Result<Finished, Failure> {
     let confined = request.sandbox.map(|sandbox| sandbox.command(argv, cwd));
     let (program, args) = confined
@@ -98,7 +98,7 @@ async fn run(
 }
 
 /// What came of a command, with both its streams as the result.
-fn judge(finished: Finished, request: Request<'_>) -> Outcome {
+fn judge(finished: Finished, request: ToolRequest<'_>) -> Outcome {
     let Finished { end, stdout, stderr } = finished;
     let mut undecodable = Undecodable::new();
     let stdout = decode_utf8(&stdout, "stdout", &mut undecodable);

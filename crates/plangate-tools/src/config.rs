@@ -37,14 +37,14 @@ pub struct CommandTool {
 #[derive(Clone)]
 pub struct ServerEntry {
     /// Says how to reach it, or why that is not known. Each start asks, since a secret may have been set by then.
-    pub resolve: Arc<dyn Fn() -> Result<Server, String> + Send + Sync>,
+    pub resolve: Arc<dyn Fn() -> Result<ServerAddress, String> + Send + Sync>,
     /// How long it has to start and list its tools.
     pub start_timeout: Duration,
 }
 
 /// How to reach an MCP server.
 #[derive(Clone)]
-pub enum Server {
+pub enum ServerAddress {
     /// A program that we start, and talk to on its stdin and stdout.
     Stdio {
         /// The program.

@@ -8,7 +8,7 @@ use crate::mcp::Offer;
 
 /// A tool that an MCP server offers.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Listed {
+pub struct ListedTool {
     /// The server's name.
     pub server: String,
     /// The tool's name on that server.
@@ -23,14 +23,14 @@ pub struct Listed {
 #[derive(Default)]
 pub(crate) struct Directory {
     pub offers: BTreeMap<String, Offer>,
-    pub listed: Vec<Listed>,
+    pub listed: Vec<ListedTool>,
     /// The full names that another tool has too. They call no MCP tool.
     pub clashes: HashSet<String>,
     /// Each name of a tool, with its place in `listed`.
     places: HashMap<String, usize>,
 }
 
-impl Listed {
+impl ListedTool {
     /// The names that call it: `SERVER.TOOL`, then `TOOL` if no other tool has that name.
     pub fn names(&self) -> Vec<String> {
         let bare = self.answers_to_bare_name.then(|| self.name.clone());
@@ -48,7 +48,7 @@ impl Directory {
         let mut listed = Vec::new();
         for (server, offer) in &offers {
             let Offer::Tools(tools) = offer else { continue };
-            listed.extend(tools.by_name.iter().map(|(name, definition)| Listed {
+            listed.extend(tools.by_name.iter().map(|(name, definition)| ListedTool {
                 as_listed: tools.as_listed[name].clone(),
                 server: server.clone(),
                 name: name.clone(),
@@ -57,7 +57,7 @@ impl Directory {
             }));
         }
         let (full, bare) = (
-            counts(listed.iter().map(Listed::full_name)),
+            counts(listed.iter().map(ListedTool::full_name)),
             counts(listed.iter().map(|tool| tool.name.clone())),
         );
         let clashes: HashSet<_> = full
@@ -75,7 +75,7 @@ impl Directory {
         Self { offers, listed, clashes, places }
     }
 
-    pub fn get(&self, name: &str) -> Option<&Listed> {
+    pub fn get(&self, name: &str) -> Option<&ListedTool> {
         Some(&self.listed[*self.places.get(name)?])
     }
 

@@ -20,7 +20,7 @@ pub type Mask<'a> = &'a (dyn Fn(&str) -> String + Sync);
 
 /// One call to one tool.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct ToolRequest<'a> {
     /// The tool's name.
     pub tool: &'a str,
     /// Its parameters, with every reference resolved.

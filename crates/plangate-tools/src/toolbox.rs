@@ -6,14 +6,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::future::join_all;
-use plangate_changes::{Change, Keep, View};
+use plangate_changes::{Keep, PathChange, View};
 use plangate_check::BuiltIn;
 use serde_json::Value;
 
 use crate::directory::Directory;
 use crate::mcp::Offer;
 use crate::{
-    CommandTool, Config, Error, Failure, Host, Listed, Outcome, Relay, Request, Saved, command, fs, http, mcp,
+    CommandTool, Config, Error, Failure, ListedTool, McpHost, Outcome, Relay, Saved, ToolRequest, command,
+    fs, http, mcp,
 };
 
 /// All the tools of one policy, with those of the MCP servers as they were at one moment.
@@ -21,12 +22,12 @@ use crate::{
 /// Concurrent runs can share it. It never calls a tool that has changed since that moment.
 pub struct Toolbox {
     cwd: PathBuf,
-    files: Arc<fs::Files>,
+    files: Arc<fs::FileTools>,
     allow_paths: Vec<PathBuf>,
     has_workspace: bool,
     commands: BTreeMap<String, CommandTool>,
     functions: BTreeSet<String>,
-    servers: BTreeMap<String, Arc<mcp::Client>>,
+    servers: BTreeMap<String, Arc<mcp::McpClient>>,
     directory: Directory,
     host: mcp::HostSlot,
 }
@@ -40,10 +41,11 @@ impl Toolbox {
             .map_err(|reason| Error::WorkingDirectory { path: cwd, reason })?;
         require_own_names(&commands, &functions)?;
         let host = mcp::HostSlot::default();
-        let client =
-            |(name, entry): (String, _)| (name.clone(), Arc::new(mcp::Client::new(name, entry, &cwd, &host)));
+        let client = |(name, entry): (String, _)| {
+            (name.clone(), Arc::new(mcp::McpClient::new(name, entry, &cwd, &host)))
+        };
         Ok(Self {
-            files: Arc::new(fs::Files::new(&cwd, &allow_paths, &protected, has_workspace)),
+            files: Arc::new(fs::FileTools::new(&cwd, &allow_paths, &protected, has_workspace)),
             servers: servers.into_iter().map(client).collect(),
             directory: Directory::default(),
             host,
@@ -98,7 +100,7 @@ impl Toolbox {
         let is_own = |name: &str| self.is_own(name) || functions.contains(name);
         Ok(Self {
             cwd: self.cwd.clone(),
-            files: Arc::new(fs::Files::new(&self.cwd, &self.allow_paths, protected, self.has_workspace)),
+            files: Arc::new(fs::FileTools::new(&self.cwd, &self.allow_paths, protected, self.has_workspace)),
             allow_paths: self.allow_paths.clone(),
             has_workspace: self.has_workspace,
             commands: self.commands.clone(),
@@ -110,7 +112,7 @@ impl Toolbox {
     }
 
     /// Has the servers that start from now on deal with this host.
-    pub fn serve(&self, host: Arc<dyn Host>) {
+    pub fn serve(&self, host: Arc<dyn McpHost>) {
         self.host.get_or_init(|| host);
     }
 
@@ -141,7 +143,7 @@ impl Toolbox {
     }
 
     /// The tools of the MCP servers, sorted by server and name.
-    pub fn listed(&self) -> &[Listed] {
+    pub fn listed(&self) -> &[ListedTool] {
         &self.directory.listed
     }
 
@@ -175,7 +177,7 @@ impl Toolbox {
     }
 
     /// Makes one call, once. Dropping the future abandons the call, which may still take effect.
-    pub async fn call(&self, request: Request<'_>) -> Outcome {
+    pub async fn call(&self, request: ToolRequest<'_>) -> Outcome {
         let outcome = match BuiltIn::read(request.tool, request.parameters) {
             Some(Ok(BuiltIn::File(_))) => Ok(Arc::clone(&self.files).call(request).await),
             Some(Ok(BuiltIn::Shell(call))) => command::run_shell(call, &self.cwd, request).await,
@@ -186,7 +188,7 @@ impl Toolbox {
         outcome.unwrap_or_else(Outcome::Failed)
     }
 
-    async fn call_declared(&self, request: Request<'_>) -> Result<Outcome, Failure> {
+    async fn call_declared(&self, request: ToolRequest<'_>) -> Result<Outcome, Failure> {
         if let Some(tool) = self.commands.get(request.tool) {
             return command::run_tool(tool, &self.cwd, request).await;
         }
@@ -220,7 +222,7 @@ impl Toolbox {
         tool: &str,
         parameters: &Value,
         view: &mut View<'_>,
-    ) -> Result<(Value, Vec<Change>), String> {
+    ) -> Result<(Value, Vec<PathChange>), String> {
         self.files.foresee(tool, parameters, view)
     }
 

@@ -56,6 +56,7 @@ impl Builder {
     }
 
     /// A policy that is already loaded, with its catalog and the files that it came from.
+    #[doc(hidden)]
     pub fn loaded_policy(self, loaded: Loaded) -> Self {
         Self { policy: Some(PolicySource::Loaded(Box::new(loaded))), ..self }
     }
@@ -104,11 +105,13 @@ impl Builder {
     }
 
     /// Puts one MCP server in place of the policy's: this program with these arguments, and with the whole environment.
+    #[doc(hidden)]
     pub fn wrap(self, command: Vec<String>) -> Self {
         Self { wrapped: command, ..self }
     }
 
     /// Says that all which the [wrapped](Self::wrap) server changes is files on this machine.
+    #[doc(hidden)]
     pub fn local(self, is_wrapped_local: bool) -> Self {
         Self { is_wrapped_local, ..self }
     }

@@ -1,12 +1,19 @@
-//! What the command line needs of whatever holds and drives runs.
+//! For code that keeps and drives runs somewhere other than the local store, as `plangate-temporal` does.
+//!
+//! A driver feeds events to the state machine of the crate `plangate-machine`, and has an [`Executor`] check and
+//! prepare each call. Programs that only run plans need nothing here.
 
+pub use crate::call::Executor;
+pub use crate::repeats::{CallKey, made_calls, repeat_cutoff};
+pub use crate::secrets::Secrets;
+pub use crate::time::now;
 use crate::{Decision, Filter, Gate, History, Listing, Proposal, Result, Start, Submit};
 
 /// Holds runs and drives them. A [`Gate`] does so with its store, in this process.
 ///
 /// `run` is an id, a unique prefix of one, or `last`.
 pub trait Driver {
-    /// Records a run, or takes one up, as [`Gate::submit`] does.
+    /// Records a run, or reuses an unfinished one, as [`Gate::submit`] does.
     fn submit(&self, proposal: Proposal, how: Submit) -> Result<History>;
 
     /// All that is recorded of a run.

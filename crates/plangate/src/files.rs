@@ -46,16 +46,19 @@ pub fn read_source(path: &Path) -> Result<Source, InputError> {
 }
 
 /// The text of a request, a signature, a key or a list of signers, without what an editor or a mail program added.
+#[doc(hidden)]
 pub fn read_signing_text(path: &Path) -> Result<String, InputError> {
     Ok(read_source(path)?.text.replace("\r\n", "\n"))
 }
 
 /// What reports and errors call a file.
+#[doc(hidden)]
 pub fn name_of(path: &Path) -> Cow<'_, str> {
     if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() }
 }
 
 /// Whether a file of this name has one plan on each line.
+#[doc(hidden)]
 pub fn is_plan_list(path: &Path) -> bool {
     has_ending(path, &["jsonl", "ndjson"])
 }
@@ -91,6 +94,7 @@ pub fn load_policy(paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> 
 }
 
 /// Merges these files and folders, and no default file, into a policy that was put together in memory.
+#[doc(hidden)]
 pub fn load_policy_with(mut policy: Policy, paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> {
     let named: Vec<PathBuf> = paths.iter().map(|path| cwd.join(path)).collect();
     let shorten = |mut error: InputError| {
@@ -123,6 +127,7 @@ pub fn default_policies(folder: &Path) -> Vec<&'static str> {
 }
 
 /// The surroundings in which a plan's paths are resolved.
+#[doc(hidden)]
 pub fn world(cwd: &Path) -> World {
     let home = std::env::home_dir().unwrap_or_else(|| cwd.to_owned());
     World::new(&cwd.to_string_lossy(), &home.to_string_lossy())

@@ -15,9 +15,8 @@ use crate::digest::digest;
 use crate::hook::folder_in;
 use crate::live::Live;
 use crate::outbox::Receiver;
-use crate::{
-    Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Secrets, Store, Tool, servers,
-};
+use crate::secrets::Secrets;
+use crate::{Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run, Store, Tool, servers};
 
 /// A policy, its tools and, if runs are to be durable, a store. Clones share all three.
 ///
@@ -27,16 +26,16 @@ pub struct Gate(Arc<Shared>);
 
 /// A gate's tools as they were at one moment. Two are equal if nothing has changed between them.
 #[derive(Clone)]
-pub struct Tools(Arc<Live>);
+pub struct ToolSnapshot(Arc<Live>);
 
-impl Tools {
+impl ToolSnapshot {
     /// The checker that knows them.
     pub fn checker(&self) -> &Arc<Checker> {
         &self.0.checker
     }
 }
 
-impl std::ops::Deref for Tools {
+impl std::ops::Deref for ToolSnapshot {
     type Target = plangate_tools::Toolbox;
 
     fn deref(&self) -> &Self::Target {
@@ -44,7 +43,7 @@ impl std::ops::Deref for Tools {
     }
 }
 
-impl PartialEq for Tools {
+impl PartialEq for ToolSnapshot {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -90,6 +89,7 @@ impl Gate {
 
     /// The same gate with more function tools, whose calls the caller makes. The two share their store and servers.
     #[must_use]
+    #[doc(hidden)]
     pub fn declaring(&self, tools: impl IntoIterator<Item = Tool>) -> Self {
         let mut setup = self.setup().clone();
         for tool in tools {
@@ -101,6 +101,7 @@ impl Gate {
 
     /// The same gate with the store that the command line would use, unless it has one.
     #[must_use]
+    #[doc(hidden)]
     pub fn durable(&self) -> Self {
         let store = self.setup().store.clone().unwrap_or_else(|| Store::of_policy(self.policy(), self.cwd()));
         self.extended(Setup { store: Some(store), ..self.setup().clone() })
@@ -138,6 +139,7 @@ impl Gate {
     }
 
     /// Starts the MCP servers and does not wait for them. `on_missing` is told why each that fails is down.
+    #[doc(hidden)]
     pub fn connect_in_background(&self, on_missing: fn(&str)) -> Result<()> {
         let (live, gate) = (self.live()?, Arc::downgrade(&self.0));
         if !self.policy().mcp_servers.is_empty() {
@@ -152,13 +154,15 @@ impl Gate {
     }
 
     /// The checker that knows the tools of the servers that have answered so far. It starts nothing.
+    #[doc(hidden)]
     pub fn live_checker(&self) -> Result<Arc<Checker>> {
         Ok(Arc::clone(&self.live()?.checker))
     }
 
     /// The tools themselves, for a proxy to reach the MCP servers with. It starts nothing.
-    pub fn toolbox(&self) -> Result<Tools> {
-        self.live().map(Tools)
+    #[doc(hidden)]
+    pub fn toolbox(&self) -> Result<ToolSnapshot> {
+        self.live().map(ToolSnapshot)
     }
 
     /// For each MCP server that was down when it was last tried, the error that says why.
@@ -189,6 +193,7 @@ impl Gate {
     }
 
     /// Refuses what rests on one machine's store or disk, for a driver whose runs are shared by several.
+    #[doc(hidden)]
     pub fn require_portable(&self) -> Result<()> {
         match self.policy().rolling_budgets().next() {
             Some(budget) => Err(Error::BudgetNeedsStore(budget.name.clone())),
@@ -212,6 +217,7 @@ impl Gate {
     }
 
     /// The `allowed_signers` file, if the policy names one.
+    #[doc(hidden)]
     pub fn signers(&self) -> Option<PathBuf> {
         self.policy().approval.signers.as_ref().map(|path| self.cwd().join(path))
     }
@@ -235,6 +241,7 @@ impl Gate {
     }
 
     /// Whether a run was checked in this working directory and under these policy files, whatever they say now.
+    #[doc(hidden)]
     pub fn is_home_of(&self, run: &crate::History) -> bool {
         let terms = &run.state().terms;
         let is_wrapped = run.state().submission.session.as_ref().is_some_and(|session| session.is_wrapped);
@@ -246,6 +253,7 @@ impl Gate {
     }
 
     /// The gate of a run in this one's store: with its policy as that now stands, and its own folders and server.
+    #[doc(hidden)]
     pub fn home_of(&self, run: &crate::History) -> Result<Self> {
         self.surroundings_of(run)?.policy_files(&run.state().terms.policy_paths).build()
     }

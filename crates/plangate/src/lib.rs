@@ -27,20 +27,23 @@
 //! | approve, reject, resolve, cancel or roll back | [`Run::decide`] |
 //! | run or resume | [`Run::execute`], or [`Run::start`] and then [`Run::drive`] under tokio |
 //! | make the calls yourself | [`Run::start`], [`Run::next_calls`], [`Run::complete`] |
-//! | gate an agent that calls one tool at a time | [`Gate::session`] |
+//! | gate an agent that calls one tool at a time | [`Gate::session`], and the types in [`session`] |
 //! | show a run | [`History::summary`], [`History::review`], [`History::log`] |
-//! | write another driver | [`Driver`], [`machine`], [`Executor`], [`Decision::into_event`] |
+//! | keep and drive runs somewhere else, as on Temporal | [`driver`] |
 
 mod approval;
 mod builder;
 mod call;
 mod digest;
-mod driver;
+pub mod driver;
 mod effects;
 mod error;
 pub mod files;
 mod gate;
+#[doc(hidden)]
 pub mod hook;
+#[doc(hidden)]
+pub mod interface;
 mod live;
 mod outbox;
 mod proposal;
@@ -50,47 +53,36 @@ mod replay;
 mod run;
 mod secrets;
 mod servers;
-mod session;
+pub mod session;
 mod setup;
 mod store;
 mod stream;
 mod submit;
 mod time;
-mod view;
+pub mod view;
 
-pub use plangate_check as check;
-pub use plangate_check::{CallId, Catalog, Context, Finding, InputError, Plan, Policy, Report, Tool};
-pub use plangate_machine as machine;
+pub use plangate_check::{
+    Amount, CallId, Catalog, Context, Document, Finding, InputError, Plan, PlannedCall, Policy, Report,
+    Severity, Source, Step, Tool,
+};
 pub use plangate_machine::{
     Disposition, Foreseen, Options, Refusal, Resolution, RunStatus, Standing, StepStatus, UndoSource,
 };
-pub use plangate_tools::{Failure, Host, Listed, Outcome, Relay, Relayed, share_open_files};
-pub use rusqlite;
+pub use plangate_tools::{Failure, Outcome};
 
-pub use approval::{Approver, Decision, NAMESPACE, Request, SigningKey};
+pub use approval::{ApprovalRequest, Approver, Decision, NAMESPACE, SigningKey};
 pub use builder::Builder;
-pub use call::{Call, Executor, IntoOutcome};
-pub use driver::Driver;
-pub use effects::{Diff, FileChange, StepNote, StepOutput, without_rehearsed_values};
+pub use call::{Call, IntoOutcome};
 pub use error::Error;
-pub use gate::{Gate, Homes, Tools};
-pub use outbox::{Unsent, finish_sending};
+pub use gate::Gate;
+pub use outbox::finish_sending;
 pub use proposal::Proposal;
-pub use repeats::{CallKey, made_calls, repeat_cutoff};
-pub use replay::{Difference, Replay};
 pub use run::{Canceller, Run, Start};
-pub use secrets::Secrets;
-pub use session::{
-    Answer, Hold, Joining, Reply, RolledCall, Session, SessionCall, SessionLog, SessionRollback, Ticket, Turn,
-};
-pub use store::{Activity, BudgetUse, Filter, Listing, Refused, SessionListing, Store, Total, Verified};
-pub use stream::{RecordStream, StoreEvent, StoreRecord};
+pub use session::Session;
+pub use store::{Filter, Listing, Store, Verified};
 pub use submit::Submit;
-pub use time::{Timestamp, now};
-pub use view::{
-    Annotations, BudgetLeft, Change, Doubt, History, LogLine, LoopSheet, Payee, PaymentTotal, Payments,
-    Progress, Review, SMALL_RESULT_BYTES, Sheet, StandingStep, StepSheet, StepSummary, Summary,
-};
+pub use time::Timestamp;
+pub use view::{Change, Doubt, History, LogLine, Progress, Review, Sheet, StepSheet, StepSummary, Summary};
 
 /// A result whose error is this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -9,7 +9,8 @@ use plangate_check::{Checker, McpServer};
 use plangate_tools::{CommandTool, Config, ServerEntry, Toolbox};
 
 use crate::files::DEFAULT_POLICIES;
-use crate::{Catalog, Error, Gate, Plan, Result, Secrets, Store, Tool, servers};
+use crate::secrets::Secrets;
+use crate::{Catalog, Error, Gate, Plan, Result, Store, Tool, servers};
 
 /// Long enough for `npx` or `uvx` to fetch a server.
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(30);

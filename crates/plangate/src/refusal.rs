@@ -4,12 +4,12 @@ use plangate_check::Masker;
 use serde_json::Value;
 
 use crate::live::Live;
-use crate::store::Asked;
-use crate::{Context, Error, Gate, Refused, Report, Result, Timestamp};
+use crate::store::{Asked, Refused};
+use crate::{Context, Error, Gate, Report, Result, Timestamp};
 
 /// What someone asked for.
 #[derive(Clone, Copy)]
-pub(crate) struct Attempt<'a> {
+pub(crate) struct Proposed<'a> {
     pub plan: &'a Value,
     pub context: &'a Context,
     pub submitter: Option<&'a str>,
@@ -18,12 +18,12 @@ pub(crate) struct Attempt<'a> {
 
 impl Gate {
     /// The error for a plan with this report. It is refused all the same if the store cannot record that.
-    pub(crate) fn refuse(&self, live: &Live, attempt: Attempt<'_>, report: Box<Report>) -> Error {
+    pub(crate) fn refuse(&self, live: &Live, attempt: Proposed<'_>, report: Box<Report>) -> Error {
         let _ = self.record_refusal(live, attempt, &report);
         Error::Invalid(report)
     }
 
-    pub(crate) fn record_refusal(&self, live: &Live, attempt: Attempt<'_>, report: &Report) -> Result<()> {
+    pub(crate) fn record_refusal(&self, live: &Live, attempt: Proposed<'_>, report: &Report) -> Result<()> {
         let (store, secrets, mut report) = (self.store()?, self.secrets(), report.clone());
         report
             .violations

@@ -10,11 +10,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::proposal::{plan_of, why_held, written};
+use crate::secrets::Secrets;
 use crate::session::learn_recorded;
-use crate::setup::Recorded;
+use crate::setup::RecordedCheckers;
 use crate::store::{Books, Scratch, Spender, Tally};
 use crate::time::{time_of, timestamp};
-use crate::{CallId, Context, Disposition, Finding, Gate, Plan, Result, Run, Secrets, Timestamp};
+use crate::{CallId, Context, Disposition, Finding, Gate, Plan, Result, Run, Timestamp};
 
 /// What stands for a secret that is not set here.
 const SOME_SECRET: &str = "secret.invalid";
@@ -91,8 +92,10 @@ struct OnRecord<'a> {
 
 impl Gate {
     /// Judges what the store holds under this gate's policy, and reports on what was asked for after `since`.
+    #[doc(hidden)]
     pub fn replay(&self, since: Option<Timestamp>) -> Result<Replay> {
-        let (store, mut recorded, since) = (self.store()?, Recorded::new(self), since.map_or(0, time_of));
+        let (store, mut recorded, since) =
+            (self.store()?, RecordedCheckers::new(self), since.map_or(0, time_of));
         let mut replayer = Replayer {
             gate: self,
             secrets: self.secrets(),

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use plangate_check::{Effect, Masker, McpServer, credentials_in};
-use plangate_tools::Server;
+use plangate_tools::ServerAddress;
 use serde_json::json;
 
-use crate::{Error, Policy, Result, Secrets};
+use crate::secrets::Secrets;
+use crate::{Error, Policy, Result};
 
 /// A shorter value is too likely to stand in other text by chance to be hidden there on mere suspicion.
 const SHORTEST_SUSPECT: usize = 8;
@@ -53,7 +54,7 @@ pub(crate) fn wrapped_command(policy: &Policy) -> Vec<String> {
     wrapped.flat_map(|entry| entry.command.iter().chain(&entry.args)).cloned().collect()
 }
 
-pub(crate) fn resolve(entry: &McpServer, secrets: &Secrets) -> Result<Server> {
+pub(crate) fn resolve(entry: &McpServer, secrets: &Secrets) -> Result<ServerAddress> {
     let fill = |text: &str| -> Result<String> {
         let filled = pieces(text).into_iter().map(|piece| match piece {
             Piece::Written(text) => secrets.fill(text),
@@ -70,11 +71,11 @@ pub(crate) fn resolve(entry: &McpServer, secrets: &Secrets) -> Result<Server> {
     let inherited =
         inherited.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     Ok(match &entry.url {
-        Some(url) => Server::Http {
+        Some(url) => ServerAddress::Http {
             url: fill(url)?,
             headers: entry.headers.iter().map(fill_entry).collect::<Result<BTreeMap<_, _>>>()?,
         },
-        None => Server::Stdio {
+        None => ServerAddress::Stdio {
             command: word(entry.command.as_deref().unwrap_or_default())?,
             args: entry.args.iter().map(|text| word(text)).collect::<Result<_>>()?,
             env: inherited

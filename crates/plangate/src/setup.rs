@@ -31,7 +31,7 @@ struct StoredTool {
 }
 
 /// Checkers that have a gate's policy, and the tools and the folder of recorded calls. They start no server.
-pub(crate) struct Recorded<'a> {
+pub(crate) struct RecordedCheckers<'a> {
     gate: &'a Gate,
     checkers: HashMap<(String, PathBuf), Arc<Checker>>,
 }
@@ -71,7 +71,7 @@ impl Store {
     }
 }
 
-impl<'a> Recorded<'a> {
+impl<'a> RecordedCheckers<'a> {
     pub fn new(gate: &'a Gate) -> Self {
         Self { gate, checkers: HashMap::new() }
     }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::{Error, Gate, LogLine, Refused, Result, Run};
+use crate::store::Refused;
+use crate::{Error, Gate, LogLine, Result, Run};
 
 const AT_ONCE: u32 = 256;
 /// So many runs are kept loaded for their further records. One that is dropped is only read again.
@@ -54,6 +55,7 @@ pub enum StoreEvent<'a> {
 
 impl Gate {
     /// The store's records after the one with this id: all of them for 0.
+    #[doc(hidden)]
     pub fn records(&self, after: u64) -> RecordStream {
         RecordStream { gate: self.clone(), after, runs: HashMap::new() }
     }

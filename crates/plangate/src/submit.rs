@@ -5,15 +5,15 @@ use std::sync::Arc;
 use plangate_machine::{Event, Machine, Membership, State, Submission};
 use serde_json::{Value, json};
 
+use crate::call::Executor;
 use crate::digest::digest;
-use crate::effects::Draft;
+use crate::effects::DraftRun;
 use crate::outbox::is_traceparent;
-use crate::refusal::Attempt;
+use crate::refusal::Proposed;
 use crate::repeats::Repeats;
 use crate::store::NewRun;
-use crate::{
-    Call, CallId, Error, Executor, Gate, Options, Outcome, Proposal, Result, Run, RunStatus, Store, now,
-};
+use crate::time::now;
+use crate::{Call, CallId, Error, Gate, Options, Outcome, Proposal, Result, Run, RunStatus, Store};
 
 /// How a plan is handed in.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +45,7 @@ impl Gate {
 
     /// Like [`Self::submit`], for a caller that makes its functions' calls itself. `read` makes those of a rehearsal,
     /// or gives None to leave one for the run.
+    #[doc(hidden)]
     pub fn submit_with(
         &self,
         proposal: Proposal,
@@ -104,6 +105,7 @@ impl Gate {
     }
 
     /// The plan's latest run, if that got somewhere and could still go on.
+    #[doc(hidden)]
     pub fn unfinished_run(&self, proposal: &Proposal) -> Result<Option<Run>> {
         let Ok(store) = self.store() else { return Ok(None) };
         let latest =
@@ -161,11 +163,11 @@ impl Proposal {
         if how.rehearse {
             return Err(Error::NeedsStore("a rehearsal"));
         }
-        self.machine_in(&Draft::of(self)?, None, how)
+        self.machine_in(&DraftRun::of(self)?, None, how)
     }
 
-    fn attempt<'a>(&'a self, how: &'a Submit) -> Attempt<'a> {
-        Attempt {
+    fn attempt<'a>(&'a self, how: &'a Submit) -> Proposed<'a> {
+        Proposed {
             plan: &self.plan,
             context: &self.context,
             submitter: how.submitter.as_deref(),
@@ -175,7 +177,7 @@ impl Proposal {
 
     pub(crate) fn machine_in(
         self: &Arc<Self>,
-        draft: &Draft,
+        draft: &DraftRun,
         session: Option<Membership>,
         how: &Submit,
     ) -> Result<Machine> {

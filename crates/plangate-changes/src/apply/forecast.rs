@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use crate::look::{look, names_in};
 use crate::os::{self, if_there};
-use crate::{Change, Kind, Node, Source, Unkept, git};
+use crate::{ContentSource, Node, NodeKind, PathChange, Unkept, git};
 
 /// How one path stands to its change.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum PathState {
     /// It is as before the change.
     Due,
     /// It is as after it.
@@ -33,9 +33,14 @@ pub struct Forecast {
 
 impl Forecast {
     /// Adds the next list. It fails if Git is in no state for it.
-    pub fn add(&mut self, changes: &[Change], source: &dyn Source, is_resumed: bool) -> io::Result<()> {
+    pub fn add(
+        &mut self,
+        changes: &[PathChange],
+        source: &dyn ContentSource,
+        is_resumed: bool,
+    ) -> io::Result<()> {
         for (change, (standing, _)) in changes.iter().zip(self.standings(changes, source, is_resumed)?) {
-            let is_new = matches!(standing, Standing::Changed | Standing::Blocked)
+            let is_new = matches!(standing, PathState::Changed | PathState::Blocked)
                 && !self.changed.contains(&change.path);
             self.changed.extend(is_new.then(|| change.path.clone()));
             self.later.insert(change.path.clone(), change.after);
@@ -46,10 +51,10 @@ impl Forecast {
     /// For each change, how its path stands and what is there.
     pub(super) fn standings(
         &self,
-        changes: &[Change],
-        source: &dyn Source,
+        changes: &[PathChange],
+        source: &dyn ContentSource,
         is_resumed: bool,
-    ) -> io::Result<Vec<(Standing, Option<Node>)>> {
+    ) -> io::Result<Vec<(PathState, Option<Node>)>> {
         let paths: HashSet<_> = changes.iter().map(|change| change.path.as_path()).collect();
         let (mut in_the_way, mut standings) = (HashMap::new(), Vec::new());
         for change in changes {
@@ -59,19 +64,21 @@ impl Forecast {
                     (standing(change, *later, later.map(|node| node.id), is_resumed), *later)
                 }
                 Some(above) if !paths.contains(above) && !self.later.contains_key(above) => {
-                    (Standing::Blocked, None)
+                    (PathState::Blocked, None)
                 }
                 Some(_) => (standing(change, None, None, is_resumed), None),
                 None => {
                     let (now, stat) = (look(&change.path)?, if_there(os::stat(&change.path))?);
                     match standing(change, now, stat.map(|stat| stat.identity()), is_resumed) {
-                        Standing::Due if self.has_strangers(change, now, &paths)? => (Standing::Changed, now),
-                        Standing::Due if self.is_checked_out(change, &paths) => (Standing::Changed, now),
+                        PathState::Due if self.has_strangers(change, now, &paths)? => {
+                            (PathState::Changed, now)
+                        }
+                        PathState::Due if self.is_checked_out(change, &paths) => (PathState::Changed, now),
                         standing => (standing, now),
                     }
                 }
             };
-            if change.is_to_git() && standing != Standing::Made {
+            if change.is_to_git() && standing != PathState::Made {
                 let head = change
                     .after
                     .filter(|_| change.path.ends_with("HEAD") || git::is_ref(&change.path))
@@ -86,7 +93,7 @@ impl Forecast {
     }
 
     /// Whether it deletes a branch that someone has switched to since, and that nothing switches away from.
-    fn is_checked_out(&self, change: &Change, paths: &HashSet<&Path>) -> bool {
+    fn is_checked_out(&self, change: &PathChange, paths: &HashSet<&Path>) -> bool {
         let moves_too = |head: PathBuf| paths.contains(&*head) || self.later.contains_key(&head);
         change.after.is_none()
             && git::split(&change.path).is_some_and(|(folder, _)| !moves_too(folder.join("HEAD")))
@@ -94,7 +101,12 @@ impl Forecast {
     }
 
     /// Whether a folder that is to give way to a file holds anything that no change removes.
-    fn has_strangers(&self, change: &Change, now: Option<Node>, paths: &HashSet<&Path>) -> io::Result<bool> {
+    fn has_strangers(
+        &self,
+        change: &PathChange,
+        now: Option<Node>,
+        paths: &HashSet<&Path>,
+    ) -> io::Result<bool> {
         let is_kept_folder =
             now.is_some_and(|now| now.is_folder()) && change.before.is_some_and(|before| before.is_folder());
         let mut pending = Vec::from_iter(
@@ -106,7 +118,7 @@ impl Forecast {
                 if !paths.contains(&*path) && !self.later.contains_key(&path) {
                     return Ok(true);
                 }
-                let is_kept = os::stat(&path)?.kind == Kind::Folder
+                let is_kept = os::stat(&path)?.kind == NodeKind::Folder
                     && paths.iter().any(|inner| inner.parent() == Some(&path));
                 pending.extend(is_kept.then_some(path));
             }
@@ -116,7 +128,12 @@ impl Forecast {
 }
 
 /// `identity` is what stands for the contents of `now`, if they are not kept.
-fn standing(change: &Change, now: Option<Node>, identity: Option<crate::Id>, is_resumed: bool) -> Standing {
+fn standing(
+    change: &PathChange,
+    now: Option<Node>,
+    identity: Option<crate::Id>,
+    is_resumed: bool,
+) -> PathState {
     let is = |wanted: Option<Node>| match (wanted, now) {
         (Some(wanted), Some(_)) if wanted.unkept().is_some() => identity == Some(wanted.id),
         (Some(wanted), Some(now)) => now.holds_same(&wanted),
@@ -128,15 +145,15 @@ fn standing(change: &Change, now: Option<Node>, identity: Option<crate::Id>, is_
                 .zip(change.after)
                 .is_none_or(|(now, after)| after.unkept().is_some() || now.is_same(&after)) =>
         {
-            Standing::Made
+            PathState::Made
         }
         // What is replaced by a thing of another kind is gone for a moment.
         _ if is(change.after) || is(change.before) || change.is_bulk || is_resumed && now.is_none() => {
-            Standing::Due
+            PathState::Due
         }
-        Some(Unkept::Cache) if now.is_some_and(|now| now.is_folder()) => Standing::Due,
-        Some(Unkept::Rebuildable) if change.after.is_none() => Standing::Outgrown,
-        _ => Standing::Changed,
+        Some(Unkept::Cache) if now.is_some_and(|now| now.is_folder()) => PathState::Due,
+        Some(Unkept::Rebuildable) if change.after.is_none() => PathState::Outgrown,
+        _ => PathState::Changed,
     }
 }
 
@@ -145,6 +162,6 @@ fn non_folder_at(folder: &Path) -> Option<&Path> {
     let from_the_top = Vec::from_iter(folder.ancestors()).into_iter().rev();
     from_the_top
         .map_while(|above| Some((above, os::stat(above).ok()?)))
-        .find(|(_, stat)| stat.kind != Kind::Folder)
+        .find(|(_, stat)| stat.kind != NodeKind::Folder)
         .map(|(above, _)| above)
 }

@@ -16,9 +16,9 @@ use cap_std::fs::Dir;
 pub use forecast::Forecast;
 pub use keep::{Keep, set_aside};
 
-use self::forecast::Standing;
+use self::forecast::PathState;
 use crate::os::{self, erase, if_there};
-use crate::{Change, Kind, Left, Node, Source, Unkept, git, naming};
+use crate::{ContentSource, Irreversible, Node, NodeKind, PathChange, Unkept, git, naming};
 
 /// With more files than this, one sync of the whole file system is faster than one of each.
 const MOST_SYNCED_SINGLY: usize = 24;
@@ -37,7 +37,7 @@ pub struct Apply<'a> {
     /// Where new files are written first, from `root`. Whatever is there is removed.
     pub drafts: &'a Path,
     /// Where their contents come from.
-    pub source: &'a dyn Source,
+    pub source: &'a dyn ContentSource,
     /// Whether an earlier attempt may have got halfway.
     pub is_resumed: bool,
     /// Where to keep what is overwritten, and when.
@@ -50,12 +50,12 @@ pub struct Applied {
     /// How many things were set aside.
     pub kept: usize,
     /// What was to be removed, and has been left.
-    pub left: Vec<Left>,
+    pub left: Vec<Irreversible>,
 }
 
 /// Why changes were not made.
 #[derive(Debug)]
-pub enum Fault {
+pub enum ApplyError {
     /// These paths are not as expected. Nothing was changed.
     Changed(Vec<PathBuf>),
     /// Nothing was changed.
@@ -66,7 +66,7 @@ pub enum Fault {
 
 /// A change that is still to be made.
 struct Due<'a> {
-    change: &'a Change,
+    change: &'a PathChange,
     /// From the root.
     path: PathBuf,
     /// What is there now.
@@ -83,32 +83,38 @@ struct Due<'a> {
 
 impl Apply<'_> {
     /// Makes the changes that have not been made yet, and syncs them.
-    pub fn changes(&self, changes: &[Change]) -> Result<Applied, Fault> {
+    pub fn changes(&self, changes: &[PathChange]) -> Result<Applied, ApplyError> {
         let (mut due, left) = self.find_due(changes)?;
         let drafted = self.draft(&mut due).and_then(|()| self.keep(&due));
         let made = drafted
-            .map_err(Fault::Untouched)
-            .and_then(|kept| self.make(&due).map(|()| kept).map_err(Fault::Halfway));
+            .map_err(ApplyError::Untouched)
+            .and_then(|kept| self.make(&due).map(|()| kept).map_err(ApplyError::Halfway));
         let _ = erase(self.root, self.drafts);
         Ok(Applied { kept: made?, left })
     }
 
-    fn find_due<'c>(&self, changes: &'c [Change]) -> Result<(Vec<Due<'c>>, Vec<Left>), Fault> {
+    fn find_due<'c>(
+        &self,
+        changes: &'c [PathChange],
+    ) -> Result<(Vec<Due<'c>>, Vec<Irreversible>), ApplyError> {
         let (mut due, mut left) = (Vec::new(), Vec::new());
-        let standings =
-            Forecast::default().standings(changes, self.source, self.is_resumed).map_err(Fault::Untouched)?;
+        let standings = Forecast::default()
+            .standings(changes, self.source, self.is_resumed)
+            .map_err(ApplyError::Untouched)?;
         for (change, (standing, now)) in changes.iter().zip(standings) {
-            let inner =
-                change.path.strip_prefix(self.base).map_err(|_| Fault::Changed(vec![change.path.clone()]))?;
-            let (path, is_changed) = (Path::new(".").join(inner), standing == Standing::Changed);
+            let inner = change
+                .path
+                .strip_prefix(self.base)
+                .map_err(|_| ApplyError::Changed(vec![change.path.clone()]))?;
+            let (path, is_changed) = (Path::new(".").join(inner), standing == PathState::Changed);
             match standing {
-                Standing::Made => {}
-                Standing::Outgrown => {
-                    left.push(Left { path: change.path.clone(), why: Unkept::Rebuildable.as_str() })
+                PathState::Made => {}
+                PathState::Outgrown => {
+                    left.push(Irreversible { path: change.path.clone(), why: Unkept::Rebuildable.as_str() })
                 }
-                Standing::Blocked => return Err(Fault::Changed(vec![change.path.clone()])),
-                Standing::Due | Standing::Changed => {
-                    let is_shared = now.is_some_and(|now| now.kind == Kind::File)
+                PathState::Blocked => return Err(ApplyError::Changed(vec![change.path.clone()])),
+                PathState::Due | PathState::Changed => {
+                    let is_shared = now.is_some_and(|now| now.kind == NodeKind::File)
                         && os::stat(&change.path).is_ok_and(|stat| stat.is_shared);
                     due.push(Due { change, path, now, is_changed, is_shared, from: None, is_moved: false })
                 }
@@ -117,7 +123,7 @@ impl Apply<'_> {
         let changed =
             Vec::from_iter(due.iter().filter(|due| due.is_changed).map(|due| due.change.path.clone()));
         let may_go_on = changed.is_empty() || self.keep.as_ref().is_some_and(|keep| keep.is_forced);
-        if may_go_on { Ok((due, left)) } else { Err(Fault::Changed(changed)) }
+        if may_go_on { Ok((due, left)) } else { Err(ApplyError::Changed(changed)) }
     }
 
     /// Does all that could fill the disk, before anything is changed.
@@ -152,7 +158,7 @@ impl Apply<'_> {
     }
 
     fn create(&self, path: &Path, node: &Node, time: Option<SystemTime>, syncs: bool) -> io::Result<()> {
-        if node.kind == Kind::Link {
+        if node.kind == NodeKind::Link {
             return os::create_link(
                 self.root,
                 Path::new(&os::name_of(&self.source.read(&node.id)?)),
@@ -305,7 +311,7 @@ impl Due<'_> {
     /// What is to be there. A mode that someone has given the file since stays, unless the change is to the mode.
     fn after(&self) -> Option<Node> {
         let (after, before) =
-            (self.change.after?, self.change.before.filter(|before| before.kind == Kind::File));
+            (self.change.after?, self.change.before.filter(|before| before.kind == NodeKind::File));
         let now = self
             .now
             .filter(|now| now.kind == after.kind && before.is_some_and(|before| before.mode == after.mode));
@@ -318,7 +324,7 @@ impl Due<'_> {
     }
 }
 
-impl std::fmt::Display for Fault {
+impl std::fmt::Display for ApplyError {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Changed(paths) => write!(out, "`{}` has changed", paths[0].display()),

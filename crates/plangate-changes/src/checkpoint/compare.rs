@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::{Workspace, entries_of};
-use crate::{Change, Id, Kind, Node, Source, Unkept, git, os};
+use crate::{ContentSource, Id, Node, NodeKind, PathChange, Unkept, git, os};
 
 impl Workspace {
     /// What has changed from one checkpoint to another. Folders that are the same in both are not opened.
-    pub fn changes(&self, source: &dyn Source, before: Id, after: Id) -> io::Result<Vec<Change>> {
+    pub fn changes(&self, source: &dyn ContentSource, before: Id, after: Id) -> io::Result<Vec<PathChange>> {
         let (mut changes, mut pending) = (Vec::new(), vec![(self.root.clone(), Some(before), Some(after))]);
         while let Some((folder, before, after)) = pending.pop() {
             let mut pairs = BTreeMap::<_, [Option<Node>; 2]>::new();
@@ -30,7 +30,7 @@ impl Workspace {
                 let [before, after] = nodes.map(|node| {
                     node.map(|node| if node.is_folder() { Node { id: Id::default(), ..node } } else { node })
                 });
-                changes.extend(Change::between(path, before, after));
+                changes.extend(PathChange::between(path, before, after));
             }
         }
         changes.sort_by(|one, other| one.path.cmp(&other.path));
@@ -38,7 +38,7 @@ impl Workspace {
     }
 
     /// The paths among `changes` that were last written after this time. What is gone does not say when it went.
-    pub fn written_after(changes: &[Change], time: SystemTime) -> Vec<PathBuf> {
+    pub fn written_after(changes: &[PathChange], time: SystemTime) -> Vec<PathBuf> {
         let time = time.duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i64);
         let is_later = |path: &Path| os::stat(path).is_ok_and(|stat| stat.changed > time);
         // A folder's time moves with what is put into it, and it is only ever removed once it is empty.
@@ -51,7 +51,7 @@ impl Workspace {
 fn as_a_whole(nodes: [Option<Node>; 2]) -> [Option<Node>; 2] {
     let is_folder = |node: &Option<Node>| node.is_some_and(|node| node.is_folder());
     let whole = |node: Node| {
-        if node.is_folder() { Node { kind: Kind::Unkept(Unkept::Repository), ..node } } else { node }
+        if node.is_folder() { Node { kind: NodeKind::Unkept(Unkept::Repository), ..node } } else { node }
     };
     if nodes.iter().all(is_folder) { nodes } else { nodes.map(|node| node.map(whole)) }
 }

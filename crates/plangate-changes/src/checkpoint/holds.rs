@@ -7,7 +7,7 @@ use plangate_check::{Keeper, UnkeptPlace as Place, glob_matches};
 use super::{MAX_FILES, Workspace};
 use crate::change::{is_open_database, is_sidecar};
 use crate::look::names_in;
-use crate::{Change, Kind, MAX_FILE_BYTES, Unkept, git, os, skip};
+use crate::{MAX_FILE_BYTES, NodeKind, PathChange, Unkept, git, os, skip};
 
 impl Keeper for Workspace {
     fn why_unkept(&self, path: &str) -> Option<Place> {
@@ -39,7 +39,7 @@ impl Workspace {
     /// A skipped folder that was there before, and that these changes of a rehearsal alter for good.
     ///
     /// The output of a build does not count, since every build alters it.
-    pub fn altered_unkept<'a>(&self, changes: &'a [Change]) -> Option<&'a Path> {
+    pub fn altered_unkept<'a>(&self, changes: &'a [PathChange]) -> Option<&'a Path> {
         let unkept = changes.iter().filter(|change| change.is_bulk && !change.is_to_a_reflog());
         let mut seen = None::<&Path>;
         unkept.map(|change| change.path.as_path()).find_map(|path| {
@@ -94,20 +94,21 @@ impl Workspace {
                 // The store's usual folder has Git ignore it.
                 _ if self.is_own(&path) => for_git && path.ends_with(".plangate"),
                 _ if path.file_name().is_some_and(skip::is_draft) => false,
-                Kind::File => {
+                NodeKind::File => {
                     stat.size <= MAX_FILE_BYTES
                         && !path.file_name().is_some_and(is_sidecar)
                         && os::open_plain(&path).is_ok()
                 }
-                Kind::Folder if path.ends_with(git::FOLDER) => for_git,
-                Kind::Folder => match skip::of_folder(&path, &path, &self.root).filter(|_| path != self.root)
-                {
-                    Some(why) => why == Unkept::Cache || for_git && !git::tracks_below(&top, &path),
-                    None => names_in(&path)
-                        .map(|names| pending.extend(names.iter().map(|name| path.join(name))))
-                        .is_ok(),
-                },
-                kind => kind == Kind::Link,
+                NodeKind::Folder if path.ends_with(git::FOLDER) => for_git,
+                NodeKind::Folder => {
+                    match skip::of_folder(&path, &path, &self.root).filter(|_| path != self.root) {
+                        Some(why) => why == Unkept::Cache || for_git && !git::tracks_below(&top, &path),
+                        None => names_in(&path)
+                            .map(|names| pending.extend(names.iter().map(|name| path.join(name))))
+                            .is_ok(),
+                    }
+                }
+                kind => kind == NodeKind::Link,
             };
             seen += 1;
             if !is_held || seen > MAX_FILES {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use self::scan::Strictness;
 use crate::node::{Decoder, encode_name};
-use crate::{Id, Node, Root, Source, Writer, os};
+use crate::{ContentSource, ContentWriter, Id, Node, Root, os};
 
 /// The most files, links and folders that a checkpoint keeps.
 pub const MAX_FILES: u64 = 200_000;
@@ -28,7 +28,7 @@ pub struct Workspace {
 
 /// One entry of a folder. If it is a folder itself, its node's id is that of its own entries.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Entry {
+pub(crate) struct FolderEntry {
     /// In a `.git` folder, this is a path of several names.
     pub name: OsString,
     /// While the system gives this stamp, the contents need not be read again.
@@ -40,21 +40,21 @@ impl Workspace {
     /// Has `writer` keep the folder's contents, and gives the checkpoint. Only what has changed since the last is read.
     ///
     /// It fails past the limits, and at a file that it cannot read.
-    pub fn checkpoint(&self, writer: &Writer<'_>) -> io::Result<Id> {
+    pub fn checkpoint(&self, writer: &ContentWriter<'_>) -> io::Result<Id> {
         self.scan(writer, Strictness::All)
     }
 
     /// The same for a call that goes ahead whatever is kept. It passes over what it cannot read.
-    pub fn checkpoint_of_readable(&self, writer: &Writer<'_>) -> io::Result<Id> {
+    pub fn checkpoint_of_readable(&self, writer: &ContentWriter<'_>) -> io::Result<Id> {
         self.scan(writer, Strictness::Limits)
     }
 
     /// The same after a call, whose changes must be found even if it has made a file unreadable or passed the limits.
-    pub fn checkpoint_after(&self, writer: &Writer<'_>) -> io::Result<Id> {
+    pub fn checkpoint_after(&self, writer: &ContentWriter<'_>) -> io::Result<Id> {
         self.scan(writer, Strictness::None)
     }
 
-    fn scan(&self, writer: &Writer<'_>, strictness: Strictness) -> io::Result<Id> {
+    fn scan(&self, writer: &ContentWriter<'_>, strictness: Strictness) -> io::Result<Id> {
         let name = self.root.to_string_lossy();
         let latest = writer.contents().held("", &name)?.map(Root::id);
         let id = scan::checkpoint(self, writer, latest, strictness)?;
@@ -70,11 +70,11 @@ impl Workspace {
     }
 }
 
-pub(crate) fn entries_of(source: &dyn Source, folder: &Id) -> io::Result<Vec<Entry>> {
+pub(crate) fn entries_of(source: &dyn ContentSource, folder: &Id) -> io::Result<Vec<FolderEntry>> {
     let bytes = source.read(folder)?;
     let (mut input, mut entries) = (Decoder(&bytes), Vec::with_capacity(bytes.len() / 64));
     while !input.0.is_empty() {
-        entries.push(Entry {
+        entries.push(FolderEntry {
             name: os::name_of(input.name()?),
             stamp: u64::from_le_bytes(input.array()?),
             node: input.node()?,
@@ -83,7 +83,7 @@ pub(crate) fn entries_of(source: &dyn Source, folder: &Id) -> io::Result<Vec<Ent
     Ok(entries)
 }
 
-impl Entry {
+impl FolderEntry {
     fn encode(&self, out: &mut Vec<u8>) {
         encode_name(&os::bytes_of(&self.name), out);
         out.extend(self.stamp.to_le_bytes());

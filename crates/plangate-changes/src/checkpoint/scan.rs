@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::{Entry, MAX_FILES, MAX_TOTAL_BYTES, Workspace, entries_of};
+use super::{FolderEntry, MAX_FILES, MAX_TOTAL_BYTES, Workspace, entries_of};
 use crate::look::{names_in, read};
-use crate::os::{self, Listing, Stat, if_there};
-use crate::{Id, Kind, MAX_FILE_BYTES, Node, Unkept, Writer, git, naming, skip};
+use crate::os::{self, OpenFolder, Stat, if_there};
+use crate::{ContentWriter, Id, MAX_FILE_BYTES, Node, NodeKind, Unkept, git, naming, skip};
 
 const MOST_THREADS: usize = 8;
 /// Enough for the deepest path that a system takes.
@@ -30,7 +30,7 @@ pub(super) enum Strictness {
 
 struct Scan<'a> {
     workspace: &'a Workspace,
-    writer: &'a Writer<'a>,
+    writer: &'a ContentWriter<'a>,
     strictness: Strictness,
     started: i64,
     files: AtomicU64,
@@ -39,7 +39,7 @@ struct Scan<'a> {
 
 /// An entry between the two passes.
 struct Slot {
-    entry: Entry,
+    entry: FolderEntry,
     work: Option<Box<Work>>,
 }
 
@@ -60,7 +60,7 @@ enum Walked {
 
 pub(super) fn checkpoint(
     workspace: &Workspace,
-    writer: &Writer<'_>,
+    writer: &ContentWriter<'_>,
     latest: Option<Id>,
     strictness: Strictness,
 ) -> io::Result<Id> {
@@ -89,14 +89,15 @@ impl Scan<'_> {
     /// `has_same_names` says that nothing has come or gone in the folder since `old`.
     fn walk(&self, path: &Path, old: Option<Id>, has_same_names: bool) -> io::Result<Walked> {
         let known = old.map(|id| entries_of(self.writer.contents(), &id)).transpose()?.unwrap_or_default();
-        let (listing, count) = (Listing::open(path)?, known.len());
+        let (listing, count) = (OpenFolder::open(path)?, known.len());
         let find = |name: &OsString| {
             known.binary_search_by(|entry| entry.name.cmp(name)).ok().map(|place| &known[place])
         };
         let slots: Vec<_> = if path.ends_with(git::FOLDER) {
             self.repository(path, &listing, find)?
         } else if has_same_names {
-            let slot = |entry: &Entry| self.slot(path, &listing, entry.name.clone(), Some(entry)).transpose();
+            let slot =
+                |entry: &FolderEntry| self.slot(path, &listing, entry.name.clone(), Some(entry)).transpose();
             known.par_iter().filter_map(slot).collect::<io::Result<_>>()?
         } else {
             let mut names = names_in(path)?;
@@ -115,7 +116,7 @@ impl Scan<'_> {
             };
             names.into_par_iter().filter_map(slot).collect::<io::Result<_>>()?
         };
-        let kept = slots.iter().map(|slot| &slot.entry.node).filter(|node| node.kind == Kind::File);
+        let kept = slots.iter().map(|slot| &slot.entry.node).filter(|node| node.kind == NodeKind::File);
         self.count(slots.len(), kept.map(|node| node.size).sum(), 0)?;
         let is_same = old.is_some() && slots.len() == count && slots.iter().all(|slot| slot.work.is_none());
         Ok(if is_same { Walked::Same } else { Walked::Changed(slots) })
@@ -124,15 +125,15 @@ impl Scan<'_> {
     fn repository<'a>(
         &self,
         path: &Path,
-        listing: &Listing,
-        find: impl Fn(&OsString) -> Option<&'a Entry>,
+        listing: &OpenFolder,
+        find: impl Fn(&OsString) -> Option<&'a FolderEntry>,
     ) -> io::Result<Vec<Slot>> {
         let mut slots = Vec::new();
         for (name, packed) in git::kept_files(path)? {
             let old = find(&name);
             slots.extend(match packed {
                 Some(text) => {
-                    Some(Slot::of(Entry { name, stamp: 0, node: git::ref_node(&text) }, old, || {
+                    Some(Slot::of(FolderEntry { name, stamp: 0, node: git::ref_node(&text) }, old, || {
                         Work::Keep(text)
                     }))
                 }
@@ -142,7 +143,7 @@ impl Scan<'_> {
         if let Some(stat) = if_there(listing.stat(git::OBJECTS.as_ref()))? {
             // Objects only ever get more, so this changes only if the whole folder is replaced.
             let node = Stat { size: 0, modified: 0, ..stat }.unkept(Unkept::Repository);
-            let entry = Entry { name: git::OBJECTS.into(), stamp: 0, node };
+            let entry = FolderEntry { name: git::OBJECTS.into(), stamp: 0, node };
             let old = find(&entry.name);
             slots.push(Slot::of(entry, old, || Work::Nothing));
         }
@@ -154,28 +155,30 @@ impl Scan<'_> {
     fn slot(
         &self,
         folder: &Path,
-        listing: &Listing,
+        listing: &OpenFolder,
         name: OsString,
-        old: Option<&Entry>,
+        old: Option<&FolderEntry>,
     ) -> io::Result<Option<Slot>> {
         let Some(stat) = if_there(listing.stat(&name))? else { return Ok(None) };
         let stamp = stat.stamp(self.started);
-        let is_readable = |old: &&Entry| old.node.unkept() != Some(Unkept::Unreadable);
+        let is_readable = |old: &&FolderEntry| old.node.unkept() != Some(Unkept::Unreadable);
         let unchanged =
             old.filter(|old| stamp != 0 && old.stamp == stamp).filter(is_readable).map(|old| old.node);
         let (node, work) = match (stat.kind, unchanged) {
             (_, Some(node)) if !node.is_folder() => (node, None),
-            (Kind::Folder, _) => match self.folder(&folder.join(&name), &stat, old, unchanged.is_some())? {
-                Some(found) => found,
-                None => return Ok(None),
-            },
-            (Kind::File, _) if stat.size > MAX_FILE_BYTES => (stat.unkept(Unkept::Large), None),
-            (Kind::File | Kind::Link, _) => {
+            (NodeKind::Folder, _) => {
+                match self.folder(&folder.join(&name), &stat, old, unchanged.is_some())? {
+                    Some(found) => found,
+                    None => return Ok(None),
+                }
+            }
+            (NodeKind::File, _) if stat.size > MAX_FILE_BYTES => (stat.unkept(Unkept::Large), None),
+            (NodeKind::File | NodeKind::Link, _) => {
                 (stat.node(stat.kind, stat.size, Id::default()), Some(Work::Read(stat)))
             }
             _ => (stat.unkept(Unkept::Special), None),
         };
-        let entry = Entry { name, stamp, node };
+        let entry = FolderEntry { name, stamp, node };
         Ok(Some(match work {
             Some(work) => Slot { entry, work: Some(Box::new(work)) },
             None => Slot::of(entry, old, || Work::Nothing),
@@ -186,7 +189,7 @@ impl Scan<'_> {
         &self,
         path: &Path,
         stat: &Stat,
-        old: Option<&Entry>,
+        old: Option<&FolderEntry>,
         is_unchanged: bool,
     ) -> io::Result<Option<(Node, Option<Work>)>> {
         let old = old.map(|old| old.node).filter(Node::is_folder).map(|node| node.id);
@@ -201,7 +204,7 @@ impl Scan<'_> {
             Ok(None) if path.is_dir() => return Err(crate::node::damaged()),
             walked => walked.map_err(|error| self.blame(path, error))?,
         };
-        let node = stat.node(Kind::Folder, 0, old.unwrap_or_default());
+        let node = stat.node(NodeKind::Folder, 0, old.unwrap_or_default());
         Ok(walked.map(|walked| match walked {
             Walked::Same => (node, None),
             Walked::Changed(slots) => (node, Some(Work::Folder(slots))),
@@ -263,7 +266,7 @@ impl Scan<'_> {
 }
 
 impl Slot {
-    fn of(entry: Entry, old: Option<&Entry>, work: impl FnOnce() -> Work) -> Self {
+    fn of(entry: FolderEntry, old: Option<&FolderEntry>, work: impl FnOnce() -> Work) -> Self {
         Self { work: (old != Some(&entry)).then(|| Box::new(work())), entry }
     }
 }

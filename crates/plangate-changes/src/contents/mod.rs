@@ -17,11 +17,11 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OptionalExtension, params};
 
-pub use writer::Writer;
+pub use writer::ContentWriter;
 
 use self::frames::Cipher;
 use crate::node::damaged;
-use crate::{Change, Id};
+use crate::{Id, PathChange};
 
 const SCHEMA: &str = include_str!("schema.sql");
 const VERSION: i64 = 1;
@@ -30,7 +30,7 @@ const SHORT_LOG_BYTES: u64 = 512 << 10;
 const POLL: Duration = Duration::from_millis(1);
 
 /// Where the contents behind an [`Id`] come from.
-pub trait Source: Sync {
+pub trait ContentSource: Sync {
     /// Writes them out. If this fails, what it has written is not to be used.
     fn copy(&self, id: &Id, to: &mut dyn Write) -> io::Result<()>;
 
@@ -47,7 +47,7 @@ pub struct Inline<'a> {
     /// The former.
     pub own: HashMap<Id, Cow<'a, [u8]>>,
     /// The latter.
-    pub others: Option<&'a dyn Source>,
+    pub others: Option<&'a dyn ContentSource>,
 }
 
 /// The kept contents of one store. Threads and processes may share them.
@@ -162,8 +162,8 @@ impl Contents {
     }
 
     /// The list of changes with this id. An empty one need not have been added.
-    pub fn changes(&self, id: &Id) -> io::Result<Vec<Change>> {
-        if *id == Id::of(&[]) { Ok(Vec::new()) } else { Change::decode(&self.read(id)?) }
+    pub fn changes(&self, id: &Id) -> io::Result<Vec<PathChange>> {
+        if *id == Id::of(&[]) { Ok(Vec::new()) } else { PathChange::decode(&self.read(id)?) }
     }
 
     /// The bytes that they take on the disk.
@@ -251,7 +251,7 @@ pub fn leave_short_log(connection: &Connection) -> rusqlite::Result<()> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_short).map(drop)
 }
 
-impl Source for Contents {
+impl ContentSource for Contents {
     fn copy(&self, id: &Id, to: &mut dyn Write) -> io::Result<()> {
         let locate = || {
             let gone = || io::Error::new(ErrorKind::NotFound, "its contents are no longer kept");
@@ -264,7 +264,7 @@ impl Source for Contents {
     }
 }
 
-impl Source for Inline<'_> {
+impl ContentSource for Inline<'_> {
     fn copy(&self, id: &Id, to: &mut dyn Write) -> io::Result<()> {
         match (self.own.get(id), self.others) {
             (Some(bytes), _) => to.write_all(bytes),

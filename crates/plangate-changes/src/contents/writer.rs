@@ -11,12 +11,12 @@ use rusqlite::params;
 use sha2::{Digest, Sha256};
 
 use super::frames::FRAME_BYTES;
-use super::{Contents, Root, Source, Span, lock};
+use super::{ContentSource, Contents, Root, Span, lock};
 use crate::look::look_into;
-use crate::{Change, Id, Node, os};
+use crate::{Id, Node, PathChange, os};
 
 /// Nothing that it is given is kept until it [commits](Self::commit).
-pub struct Writer<'a> {
+pub struct ContentWriter<'a> {
     pub(super) contents: &'a Contents,
     pub(super) number: i64,
     pub(super) pack: Arc<File>,
@@ -38,20 +38,20 @@ struct Tail {
 
 impl Contents {
     /// Waits for any other writer.
-    pub fn writer(&self) -> io::Result<Writer<'_>> {
+    pub fn writer(&self) -> io::Result<ContentWriter<'_>> {
         self.writer_within(None)
     }
 
     /// The same, but it gives up after so long.
-    pub fn writer_within(&self, patience: Option<Duration>) -> io::Result<Writer<'_>> {
+    pub fn writer_within(&self, patience: Option<Duration>) -> io::Result<ContentWriter<'_>> {
         let (turn, (number, start)) = (self.lock_for_writing(patience)?, self.tip()?);
         let pack = self.pack(number, start == 0)?;
         let tail = Mutex::new(Tail { written: start, buffer: Vec::new(), added: HashMap::new() });
-        Ok(Writer { contents: self, number, pack, start, tail, holds: Mutex::default(), _turn: turn })
+        Ok(ContentWriter { contents: self, number, pack, start, tail, holds: Mutex::default(), _turn: turn })
     }
 }
 
-impl Writer<'_> {
+impl ContentWriter<'_> {
     /// What has been committed so far.
     pub fn contents(&self) -> &Contents {
         self.contents
@@ -76,8 +76,8 @@ impl Writer<'_> {
     }
 
     /// Adds a list of changes. The contents that it names are the caller's to add.
-    pub fn put_changes(&self, changes: &[Change]) -> io::Result<Id> {
-        self.put(&Change::encode(changes))
+    pub fn put_changes(&self, changes: &[PathChange]) -> io::Result<Id> {
+        self.put(&PathChange::encode(changes))
     }
 
     /// Adds what is at `path` now. Of a folder, that is only the folder itself.
@@ -173,7 +173,7 @@ impl Writer<'_> {
 }
 
 /// It can read what it has been given, too.
-impl Source for Writer<'_> {
+impl ContentSource for ContentWriter<'_> {
     fn copy(&self, id: &Id, to: &mut dyn io::Write) -> io::Result<()> {
         let mut tail = lock(&self.tail);
         let Some(span) = tail.added.get(id).copied() else { return self.contents.copy(id, to) };
@@ -183,7 +183,7 @@ impl Source for Writer<'_> {
 }
 
 /// What was never committed, perhaps because the disk is full, is given back at once.
-impl Drop for Writer<'_> {
+impl Drop for ContentWriter<'_> {
     fn drop(&mut self) {
         if let (Ok((number, length)), Ok(found)) = (self.contents.tip(), self.pack.metadata())
             && number == self.number

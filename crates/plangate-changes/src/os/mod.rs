@@ -10,18 +10,18 @@ use std::path::Path;
 use cap_std::fs::Dir;
 
 pub(crate) use system::{
-    Listing, bytes_of, create_link, create_private_file, create_private_folder, name_of, open_plain, read_at,
-    stat, sync_everything, write_at,
+    OpenFolder, bytes_of, create_link, create_private_file, create_private_folder, name_of, open_plain,
+    read_at, stat, sync_everything, write_at,
 };
 pub use system::{is_same_file, mode, owner, set_access, set_folder_access, sync_folder};
 
-use crate::{Id, Kind, Node, Owner, Unkept};
+use crate::{Id, Node, NodeKind, Owner, Unkept};
 
 /// What the system says of a path. A link is not followed.
 #[derive(Clone, Copy)]
 pub(crate) struct Stat {
     /// A file, a link, a folder, or [`Unkept::Special`].
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub mode: u32,
     pub owner: Option<Owner>,
     pub size: u64,
@@ -49,12 +49,16 @@ impl Stat {
         Id::of([self.inode, self.size, self.modified as u64].map(u64::to_le_bytes).as_flattened())
     }
 
-    pub fn node(&self, kind: Kind, size: u64, id: Id) -> Node {
+    pub fn node(&self, kind: NodeKind, size: u64, id: Id) -> Node {
         Node { kind, mode: self.mode, owner: self.owner, size, id }
     }
 
     pub fn unkept(&self, why: Unkept) -> Node {
-        self.node(Kind::Unkept(why), if self.kind == Kind::File { self.size } else { 0 }, self.identity())
+        self.node(
+            NodeKind::Unkept(why),
+            if self.kind == NodeKind::File { self.size } else { 0 },
+            self.identity(),
+        )
     }
 }
 

@@ -15,15 +15,15 @@ use cap_std::fs::{
 use rustix::fs::{AtFlags, FileType, Gid, Mode, OFlags, Uid, chownat};
 
 use super::Stat;
-use crate::{Kind, Owner, Unkept};
+use crate::{NodeKind, Owner, Unkept};
 
 const SETUID: u32 = 0o4000;
 const SETGID: u32 = 0o2000;
 
 /// An open folder. Asking it about a name spares the system the walk down the whole path.
-pub(crate) struct Listing(OwnedFd);
+pub(crate) struct OpenFolder(OwnedFd);
 
-impl Listing {
+impl OpenFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         Ok(Self(rustix::fs::open(path, flags, Mode::empty())?))
@@ -43,10 +43,10 @@ fn stat_of(found: &rustix::fs::Stat) -> Stat {
     let nanoseconds = |seconds: i64, part: i64| seconds.saturating_mul(1_000_000_000).saturating_add(part);
     Stat {
         kind: match FileType::from_raw_mode(found.st_mode) {
-            FileType::RegularFile => Kind::File,
-            FileType::Directory => Kind::Folder,
-            FileType::Symlink => Kind::Link,
-            _ => Kind::Unkept(Unkept::Special),
+            FileType::RegularFile => NodeKind::File,
+            FileType::Directory => NodeKind::Folder,
+            FileType::Symlink => NodeKind::Link,
+            _ => NodeKind::Unkept(Unkept::Special),
         },
         mode: found.st_mode as u32 & 0o7777,
         owner: Some(Owner { uid: found.st_uid, gid: found.st_gid }),

@@ -10,11 +10,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
 use super::Stat;
-use crate::{Kind, Owner};
+use crate::{NodeKind, Owner};
 
-pub(crate) struct Listing(PathBuf);
+pub(crate) struct OpenFolder(PathBuf);
 
-impl Listing {
+impl OpenFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(path.to_owned()))
     }
@@ -32,11 +32,11 @@ pub(crate) fn stat(path: &Path) -> io::Result<Stat> {
     let modified = nanoseconds(found.modified()?);
     Ok(Stat {
         kind: if found.is_symlink() {
-            Kind::Link
+            NodeKind::Link
         } else if found.is_dir() {
-            Kind::Folder
+            NodeKind::Folder
         } else {
-            Kind::File
+            NodeKind::File
         },
         mode: if found.permissions().readonly() { 0o444 } else { 0o666 },
         owner: None,

@@ -37,7 +37,7 @@ pub enum EffectKind {
 
 /// How much of a tool's result is a credential.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Credentials {
+pub(crate) enum CredentialShare {
     #[default]
     None,
     /// The whole, and the fields that are named like one.

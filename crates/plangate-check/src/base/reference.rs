@@ -28,7 +28,7 @@ pub(crate) struct Reference<'a> {
 
 /// The keys and indexes of a path, both as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Keys<'a>(&'a str);
+pub(crate) struct PathKeys<'a>(&'a str);
 
 impl<'a> Reference<'a> {
     /// A reference that stands in no text of its own.
@@ -54,8 +54,8 @@ impl<'a> Reference<'a> {
         }
     }
 
-    pub fn keys(&self) -> Keys<'a> {
-        Keys(self.path)
+    pub fn keys(&self) -> PathKeys<'a> {
+        PathKeys(self.path)
     }
 
     /// Whether it has the form of a placeholder that a session gives out.
@@ -72,7 +72,7 @@ pub fn is_placeholder_name(name: &str) -> bool {
         .is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-impl<'a> Keys<'a> {
+impl<'a> PathKeys<'a> {
     pub fn of(path: &'a str) -> Self {
         Self(path)
     }
@@ -87,7 +87,7 @@ impl<'a> Keys<'a> {
     }
 }
 
-impl<'a> Iterator for Keys<'a> {
+impl<'a> Iterator for PathKeys<'a> {
     type Item = &'a str;
 
     fn next(&mut self) -> Option<&'a str> {
@@ -183,7 +183,7 @@ fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Refere
     if root.is_empty() || !names_a_part && !matches!(root, "context" | "secrets") {
         return None;
     }
-    let mut keys = Keys(after_root);
+    let mut keys = PathKeys(after_root);
     let first = keys.next();
     keys.by_ref().for_each(drop);
     let path = &after_root[..after_root.len() - keys.0.len()];
@@ -230,7 +230,7 @@ fn expression_at<'a>(
     };
     let (range, trimmed) = (start..start + source.len() + 4, source.trim());
     let (root, keys) = trimmed.split_at(name_length(trimmed, is_name));
-    let mut unread = Keys(keys);
+    let mut unread = PathKeys(keys);
     unread.by_ref().for_each(drop);
     // A key may hold spaces, so `a.result.Terms and Conditions` is a path and `a.result.x and b.result.y` is not.
     let is_computed = || {

@@ -24,7 +24,7 @@ const LIMIT_KEY: &str = "max_transaction_amount";
 
 /// What a check learnt that a run needs again.
 #[derive(Clone)]
-pub(crate) struct Analysis {
+pub(crate) struct PlanAnalysis {
     pub graph: Graph,
     /// What the plan check remembers, having followed every step with its result unknown.
     pub memory: Memory,
@@ -43,7 +43,7 @@ pub(crate) struct Analysis {
     pub ruled_out: HashSet<usize>,
 }
 
-impl Analysis {
+impl PlanAnalysis {
     /// It adds to `plan` the items of the loops whose lists are known.
     pub fn of(
         checker: &Checker,

@@ -9,14 +9,14 @@ use serde_json::Value;
 
 use crate::check::{analysis, loops};
 use crate::facts::CallFacts;
-use crate::facts::resolve::{Filler, Gap, Quoted, Resolved};
+use crate::facts::resolve::{Filler, Quoted, Resolved, Unresolved};
 use crate::facts::tool::ToolFacts;
 use crate::memory::TracedCall;
 use crate::memory::labels::Tracer;
 use crate::rules::{Findings, rego};
 use crate::{
-    Call, CallId, Charge, Finding, InputError, Inspection, Known, Level, Memory, Past, Payment, Severity,
-    Stage,
+    CallId, Charge, Finding, InputError, Inspection, Known, Level, Memory, Past, Payment, PlannedCall,
+    Severity, Stage,
 };
 
 /// A plan whose report is valid. It serves one run.
@@ -71,9 +71,11 @@ impl Checked {
                 .value
             {
                 Ok(_) => None,
-                Err(Gap::NotYet | Gap::Absent) => Some(format!("`{}` has no value in this run", splice.text)),
-                Err(Gap::Broken(reason)) => Some(format!("`{}`: {reason}", splice.text)),
-                Err(Gap::Undecodable(reason)) => {
+                Err(Unresolved::NotYet | Unresolved::Absent) => {
+                    Some(format!("`{}` has no value in this run", splice.text))
+                }
+                Err(Unresolved::Broken(reason)) => Some(format!("`{}`: {reason}", splice.text)),
+                Err(Unresolved::Undecodable(reason)) => {
                     Some(format!("`{}` cannot be decoded: {reason}", splice.text))
                 }
             });
@@ -190,7 +192,7 @@ impl Checked {
         }
     }
 
-    fn resolved<'a>(&'a self, id: CallId, call: &'a Call, known: &'a dyn Known) -> Resolved<'a> {
+    fn resolved<'a>(&'a self, id: CallId, call: &'a PlannedCall, known: &'a dyn Known) -> Resolved<'a> {
         self.facts().in_run(known).resolver(Filler::Mark).resolve(id, &call.parameters, &mut self.quoted())
     }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::base::expression::{EvalError, Expression};
 use crate::base::json;
 use crate::base::reference::{Reference, references_and_expressions};
-use crate::facts::resolve::{Gap, select};
+use crate::facts::resolve::{Unresolved, select};
 use crate::{Context, MASK};
 
 /// What is known of a run, for one of its calls.
@@ -46,7 +46,9 @@ impl<'a> Values<'a> {
             };
             let value = match value {
                 Ok(value) => value,
-                Err(Gap::Broken(reason)) => return Err(format!("`{}`, and {reason}", &written[found.range])),
+                Err(Unresolved::Broken(reason)) => {
+                    return Err(format!("`{}`, and {reason}", &written[found.range]));
+                }
                 Err(_) => continue,
             };
             if found.range.len() == written.len() {
@@ -58,38 +60,41 @@ impl<'a> Values<'a> {
         Ok((text + &written[copied..]).into())
     }
 
-    fn look_up(self, found: &Reference<'_>) -> Result<&'a Value, Gap> {
+    fn look_up(self, found: &Reference<'_>) -> Result<&'a Value, Unresolved> {
         let mut keys = found.keys();
         match (found.root, self.item, keys.next()) {
             ("item", Some(item), _) => select(item, found.keys(), "the item"),
-            (id, _, Some("result")) => select((self.result_of)(id).ok_or(Gap::NotYet)?, keys, "the result"),
+            (id, _, Some("result")) => {
+                select((self.result_of)(id).ok_or(Unresolved::NotYet)?, keys, "the result")
+            }
             ("context", _, Some(key)) => {
-                let value = self.context.ok_or(Gap::NotYet)?.get(key);
+                let value = self.context.ok_or(Unresolved::NotYet)?.get(key);
                 select(
-                    value.ok_or_else(|| Gap::Broken(format!("the context has no `{key}`")))?,
+                    value.ok_or_else(|| Unresolved::Broken(format!("the context has no `{key}`")))?,
                     keys,
                     "the context",
                 )
             }
-            _ => Err(Gap::NotYet),
+            _ => Err(Unresolved::NotYet),
         }
     }
 
-    fn compute(self, source: &str) -> Result<Value, Gap> {
-        let expression = Expression::parse(source).map_err(|_| Gap::NotYet)?;
+    fn compute(self, source: &str) -> Result<Value, Unresolved> {
+        let expression = Expression::parse(source).map_err(|_| Unresolved::NotYet)?;
         let inputs = Vec::from_iter(expression.inputs.iter().map(|input| self.look_up(&input.reference())));
         // What it made of a mask would not be what it makes of the real value.
         let reads_a_mask = expression.all_reads().any(|read| {
             inputs[read.input].as_ref().is_ok_and(|input| read.part_of(input).to_string().contains(MASK))
         });
         let is_constant = expression.inputs.iter().all(|input| input.reference().root == "context");
-        if is_constant || reads_a_mask || inputs.iter().any(|input| matches!(input, Err(Gap::NotYet))) {
-            return Err(Gap::NotYet);
+        if is_constant || reads_a_mask || inputs.iter().any(|input| matches!(input, Err(Unresolved::NotYet)))
+        {
+            return Err(Unresolved::NotYet);
         }
         expression.evaluate(inputs.iter().map(|input| input.as_ref().ok().copied())).map_err(|error| {
             match error {
-                EvalError::Missing(input) => inputs[input].clone().err().unwrap_or(Gap::NotYet),
-                EvalError::Invalid(reason) => Gap::Broken(reason),
+                EvalError::Missing(input) => inputs[input].clone().err().unwrap_or(Unresolved::NotYet),
+                EvalError::Invalid(reason) => Unresolved::Broken(reason),
             }
         })
     }

@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
-use crate::check::analysis::{self, Analysis};
+use crate::check::analysis::{self, PlanAnalysis};
 use crate::facts::PlanFacts;
 use crate::policy::budget::covers;
-use crate::read::graph::Target;
+use crate::read::graph::Referent;
 use crate::rules::{Findings, rego};
-use crate::{Budget, Call, CallId, Checked, Checker, Context, Finding, InputError, Outline, Plan, Report};
+use crate::{
+    Budget, CallId, Checked, Checker, Context, Finding, InputError, Outline, Plan, PlannedCall, Report,
+};
 
 /// A plan and all that its check found out, valid or not.
 #[derive(Clone)]
@@ -20,7 +22,7 @@ pub struct Inspection {
     context: Option<Context>,
     /// The caller's context alone.
     given: Option<Context>,
-    pub(super) analysis: Analysis,
+    pub(super) analysis: PlanAnalysis,
     pub(super) outline: Outline,
     report: Report,
     /// The report on the undo calls alone, once only a rollback is asked for.
@@ -31,9 +33,9 @@ pub struct Inspection {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Preview {
     /// The call. A value that only the run will know is still its reference.
-    pub call: Call,
+    pub call: PlannedCall,
     /// The undo.
-    pub undo: Option<Call>,
+    pub undo: Option<PlannedCall>,
 }
 
 impl Checker {
@@ -48,7 +50,7 @@ impl Inspection {
         checker: Arc<Checker>,
         plan: Plan,
         given: Option<&Context>,
-        analysis: Analysis,
+        analysis: PlanAnalysis,
         report: Report,
     ) -> Self {
         let context = analysis::merged_context(&plan, given).map(std::borrow::Cow::into_owned);
@@ -141,16 +143,18 @@ impl Inspection {
         let (mut used, mut waiting, mut quoted) = (Vec::new(), calls.to_vec(), BTreeSet::new());
         while let Some(id) = waiting.pop() {
             self.analysis.graph.each_target(&self.plan, id, &mut |target, keys| match target {
-                Target::Result(step) => match self.outline.items(step) {
+                Referent::Result(step) => match self.outline.items(step) {
                     Some(items) => used.extend(items.map(|item| (item, String::new()))),
                     None => used.push((step, keys.pointer())),
                 },
-                Target::Item => used.extend(
+                Referent::Item => used.extend(
                     self.outline.steps[id.step]
                         .in_loop
                         .and_then(|place| Some((place.owner, format!("/{}{}", place.item?, keys.pointer())))),
                 ),
-                Target::Parameters(step) if quoted.insert(step) => waiting.push(CallId { step, undo: false }),
+                Referent::Parameters(step) if quoted.insert(step) => {
+                    waiting.push(CallId { step, undo: false })
+                }
                 _ => {}
             });
         }
@@ -163,7 +167,7 @@ impl Inspection {
         let steps = 0..self.analysis.graph.written_steps();
         for id in steps.flat_map(|step| [false, true].map(|undo| CallId { step, undo })) {
             self.analysis.graph.each_target(&self.plan, id, &mut |target, mut keys| {
-                names.extend(keys.next().filter(|_| target == Target::Secret));
+                names.extend(keys.next().filter(|_| target == Referent::Secret));
             });
         }
         names

@@ -9,8 +9,8 @@ use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::memory::TracedCall;
 use crate::{
-    Call, CallId, Checker, InputError, Inspection, Known, Lesson, Memory, Origin, Past, Plan, Reading,
-    SessionMemory,
+    CallId, Checker, EarlierCall, InputError, Inspection, Known, Lesson, Memory, Past, Plan, PlannedCall,
+    Reading, SessionMemory,
 };
 
 /// Comes before a resource's URI, whose words then say what is read, as those of a tool's name do.
@@ -20,7 +20,7 @@ impl Checker {
     /// Stands for the reading of a resource, so that a session can learn from it. The policy's `tools` can name its URI.
     pub fn inspect_resource(self: &Arc<Self>, uri: &str) -> Result<Inspection, InputError> {
         let parameters = if uri.starts_with("file:") { json!({"uri": uri}) } else { json!({}) };
-        self.inspect(Plan::of_call(Call { tool: format!("{READ}{uri}"), parameters }), None)
+        self.inspect(Plan::of_call(PlannedCall { tool: format!("{READ}{uri}"), parameters }), None)
     }
 }
 
@@ -45,7 +45,7 @@ impl Inspection {
         &self,
         session: &SessionMemory,
         run: &str,
-        work: impl FnOnce(&TracedCall<'_>, Origin) -> T,
+        work: impl FnOnce(&TracedCall<'_>, EarlierCall) -> T,
     ) -> T {
         let (facts, id, written) = (self.facts(), CallId { step: 0, undo: false }, &self.plan.steps[0].call);
         let uri = written.tool.strip_prefix(READ);
@@ -53,7 +53,7 @@ impl Inspection {
         let resolved = facts.resolver(Filler::Mark).resolve(id, &written.parameters, &mut Quoted::default());
         let call = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved))
             .expect("its check got these facts");
-        let source = Origin {
+        let source = EarlierCall {
             run: run.to_owned(),
             tool: uri.unwrap_or(&written.tool).to_owned(),
             server: call.server().to_owned(),

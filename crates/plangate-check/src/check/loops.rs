@@ -7,11 +7,11 @@ use foldhash::HashSet;
 use serde_json::Value;
 
 use super::analysis::{merged_context, unseen_credentials};
-use crate::facts::resolve::{Filler, Gap, Quoted, Resolver};
+use crate::facts::resolve::{Filler, Quoted, Resolver, Unresolved};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
 use crate::memory::labels::Tracer;
-use crate::read::graph::{Graph, Target};
+use crate::read::graph::{Graph, Referent};
 use crate::rules::{Findings, rego};
 use crate::{
     CallId, Checked, Context, InputError, Inspection, Known, Memory, Outline, Past, Plan, Spending, Verdict,
@@ -69,7 +69,7 @@ pub(super) fn unroll_known(
 /// Judges the conditions of the tracer's step, and says whether it meets them, if that can be told.
 pub(super) fn condition(tracer: Tracer<'_>, quoted: &mut Quoted, found: &mut Findings) -> Option<bool> {
     let clauses = tracer.facts.resolver(Filler::Mark).conditions(tracer.step, quoted);
-    for clause in clauses.iter().filter(|clause| !matches!(clause.value, Err(Gap::Absent))) {
+    for clause in clauses.iter().filter(|clause| !matches!(clause.value, Err(Unresolved::Absent))) {
         found.check_clause(tracer, clause);
     }
     match clauses.last() {
@@ -83,8 +83,8 @@ pub(super) fn needs_any(facts: PlanFacts<'_>, step: usize, others: &HashSet<usiz
     let (mut used, mut asked) = (Vec::new(), Vec::new());
     if !others.is_empty() {
         facts.graph.each_target(facts.plan, CallId { step, undo: false }, &mut |target, _| match target {
-            Target::Result(other) => used.push(other),
-            Target::Status(other) => asked.push(other),
+            Referent::Result(other) => used.push(other),
+            Referent::Status(other) => asked.push(other),
             _ => {}
         });
     }

@@ -6,7 +6,7 @@ use crate::base::reference::Reference;
 use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::{Call, CallId, Checker, Finding, Plan, Role, Step};
+use crate::{CallId, Checker, Finding, Plan, PlannedCall, Role, Step};
 
 /// A value that has a role, or that only the run will know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -54,7 +54,7 @@ pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
 
 impl Checker {
     /// The line, from 1, of a script or query in `call` that a finding about it rests on: the first with which it arises.
-    pub fn line_of(&self, call: &Call, finding: &Finding) -> Option<usize> {
+    pub fn line_of(&self, call: &PlannedCall, finding: &Finding) -> Option<usize> {
         let pointer = finding.path.split_once("/parameters")?.1;
         let text = call.parameters.pointer(pointer)?.as_str()?;
         let ends = Vec::from_iter(text.trim_end().match_indices('\n').map(|(at, _)| at).chain([text.len()]));

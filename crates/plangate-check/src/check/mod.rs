@@ -19,14 +19,14 @@ mod rehearsal;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use self::analysis::Analysis;
+use self::analysis::PlanAnalysis;
 use crate::facts::tool::ToolFacts;
 use crate::{Checker, Context, Document, InputError, Inspection, Past, Plan, Report};
 
 impl Checker {
     /// Checks a plan. An error means that there is no verdict: Rego broke, or a limit was passed.
     pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report, InputError> {
-        Ok(Analysis::of(self, &mut self.with_defaults(Cow::Borrowed(plan)), context, Past::default())?.1)
+        Ok(PlanAnalysis::of(self, &mut self.with_defaults(Cow::Borrowed(plan)), context, Past::default())?.1)
     }
 
     /// Like [`Self::check`], with each finding and any error placed in the document's text.
@@ -57,7 +57,7 @@ impl Checker {
         context: Option<&Context>,
     ) -> Result<Inspection, InputError> {
         let mut plan = self.with_defaults(Cow::Owned(plan));
-        let (analysis, report) = Analysis::of(self, &mut plan, context, past)?;
+        let (analysis, report) = PlanAnalysis::of(self, &mut plan, context, past)?;
         Ok(Inspection::new(Arc::clone(self), plan.into_owned(), context, analysis, report))
     }
 

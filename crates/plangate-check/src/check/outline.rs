@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::check::analysis::Analysis;
-use crate::read::graph::Target;
+use crate::check::analysis::PlanAnalysis;
+use crate::read::graph::Referent;
 use crate::{CallId, Effect, Plan};
 
 /// The order and the effects of a plan's steps.
@@ -76,7 +76,7 @@ pub struct CallOutline {
 }
 
 impl Outline {
-    pub(crate) fn of(plan: &Plan, analysis: &Analysis) -> Self {
+    pub(crate) fn of(plan: &Plan, analysis: &PlanAnalysis) -> Self {
         let graph = &analysis.graph;
         let outline = |(index, waits_for): (usize, Vec<usize>)| {
             let step = &plan.steps[index];
@@ -255,7 +255,7 @@ impl Outline {
 }
 
 impl CallOutline {
-    fn of(plan: &Plan, id: CallId, analysis: &Analysis, statuses: &mut Vec<usize>) -> Self {
+    fn of(plan: &Plan, id: CallId, analysis: &PlanAnalysis, statuses: &mut Vec<usize>) -> Self {
         let effect = analysis.effects[id.step][usize::from(id.undo)];
         let mut second_check = effect.moves_money && analysis.limit.is_some()
             || analysis.depend_on_files.contains(&id)
@@ -265,9 +265,9 @@ impl CallOutline {
         analysis.graph.each_target(plan, id, &mut |target, _| {
             second_check = true;
             match target {
-                Target::Result(step) => results.push(step),
-                Target::Parameters(step) => parameters.push(step),
-                Target::Status(step) => statuses.push(step),
+                Referent::Result(step) => results.push(step),
+                Referent::Parameters(step) => parameters.push(step),
+                Referent::Status(step) => statuses.push(step),
                 _ => {}
             }
         });

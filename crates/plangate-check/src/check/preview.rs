@@ -6,17 +6,17 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::base::secrets::{
-    MASK, Syntax, is_plain_word, mask_by_position, mask_text, stands_for_one, used_otherwise,
+    Language, MASK, is_plain_word, mask_by_position, mask_text, stands_for_one, used_otherwise,
 };
 use crate::base::tables::{Class, KEY_IN_QUERY};
 use crate::base::words::Name;
 use crate::base::{json, key};
-use crate::facts::field::{Field, Fields, Place};
+use crate::facts::field::{Field, Fields, Position};
 use crate::facts::resolve::{Filler, Quoted, Resolver, Splice, Template};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{PlanFacts, walk};
-use crate::read::graph::Target;
-use crate::{Call, CallId, EffectKind, Preview, Report, Role};
+use crate::read::graph::Referent;
+use crate::{CallId, EffectKind, PlannedCall, Preview, Report, Role};
 
 /// Each step's calls.
 pub(crate) fn previews(facts: PlanFacts<'_>, report: Option<&Report>) -> Vec<Preview> {
@@ -64,7 +64,7 @@ impl Viewer<'_> {
         }
     }
 
-    fn show(&mut self, id: CallId, call: &Call) -> Call {
+    fn show(&mut self, id: CallId, call: &PlannedCall) -> PlannedCall {
         let resolved = self.facts.resolver(Filler::Text).resolve(id, &call.parameters, &mut self.quoted);
         let mut parameters = mask_by_position(&resolved.value);
         let has_values =
@@ -91,7 +91,7 @@ impl Viewer<'_> {
                 }
             }
         }
-        Call { tool: call.tool.clone(), parameters }
+        PlannedCall { tool: call.tool.clone(), parameters }
     }
 
     /// What to show of a field, if not what its name alone made of it.
@@ -117,12 +117,12 @@ impl Viewer<'_> {
             Role::Shell if field.is_argument => {
                 return key::is_credential(field.name).then(|| field.value.clone());
             }
-            Role::Shell => Syntax::Shell,
-            Role::Sql => Syntax::Code,
-            _ => Syntax::of(field.name),
+            Role::Shell => Language::Shell,
+            Role::Sql => Language::Code,
+            _ => Language::of(field.name),
         };
         let belongs = |before: &str, after: &str| match field.role {
-            Role::Plain if syntax == Syntax::Unknown => !destroys && !names_a_target(field.name),
+            Role::Plain if syntax == Language::Unknown => !destroys && !names_a_target(field.name),
             _ => signs_in(before, after),
         };
         let filled =
@@ -171,7 +171,7 @@ impl Viewer<'_> {
                 let masked = self.masked(id, input).map(|input| read.part_of(input));
                 masked.map_or_else(|| self.is_credential(id, input), |part| part.to_string().contains(MASK))
             }),
-            (Target::Parameters(step), _) if !self.quoted_previews.contains_key(&step) => {
+            (Referent::Parameters(step), _) if !self.quoted_previews.contains_key(&step) => {
                 splice.keys.last().is_some_and(|last| key::sensitivity(Name::of(last)).is_some())
             }
             _ => self.masked(id, splice).is_some_and(is_masked),
@@ -182,9 +182,9 @@ impl Viewer<'_> {
     fn masked(&self, id: CallId, splice: &Splice<'_>) -> Option<&Value> {
         let node = &self.facts.graph.nodes[id.step];
         let source = match splice.target {
-            Target::Context => &self.context,
-            Target::Parameters(step) => self.quoted_previews.get(&step)?,
-            Target::Item => self.lists.get(&node.of_loop?)?.get(node.item?)?,
+            Referent::Context => &self.context,
+            Referent::Parameters(step) => self.quoted_previews.get(&step)?,
+            Referent::Item => self.lists.get(&node.of_loop?)?.get(node.item?)?,
             _ => return None,
         };
         source.pointer(&splice.keys.pointer())
@@ -192,12 +192,12 @@ impl Viewer<'_> {
 }
 
 /// The values that are named like credentials, but that a command runs or that say what a payment moves and to whom.
-fn acting_credentials(fields: &Fields<'_>) -> HashSet<Place> {
+fn acting_credentials(fields: &Fields<'_>) -> HashSet<Position> {
     let with_role = |role| fields.all.iter().filter(move |field| field.role == role);
     let names = with_role(Role::Credential).map(|field| field.key).collect();
     let commands = with_role(Role::Shell).filter_map(|field| field.value.as_str());
     let variables: HashSet<_> =
-        commands.flat_map(|line| used_otherwise(line, &names, Syntax::Shell)).collect();
+        commands.flat_map(|line| used_otherwise(line, &names, Language::Shell)).collect();
     let pays = fields.all_keys().any(|(_, key)| key::is_amount(Name::of(key)));
     let acts = |field: &&Field<'_>| {
         let outer = fields.keys(field.place).nth(1).map(Name::of).unwrap_or_default();

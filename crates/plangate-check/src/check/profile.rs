@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::base::effect::Credentials;
+use crate::base::effect::CredentialShare;
 use crate::base::tables::Class;
 use crate::base::words::{Name, words as words_in};
 use crate::facts::guess::Guess;
@@ -12,7 +12,7 @@ use crate::facts::role::of_format;
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
 use crate::read::graph::Graph;
-use crate::{Call, CallId, Checker, Effect, InputError, Plan, Role, Schema, Tool, ToolPolicy, json};
+use crate::{CallId, Checker, Effect, InputError, Plan, PlannedCall, Role, Schema, Tool, ToolPolicy, json};
 
 /// How far into nested parameters roles are looked for.
 const DEEPEST: usize = 3;
@@ -46,8 +46,10 @@ impl Checker {
     pub fn profile(&self, tool: &Tool) -> Result<Profile, InputError> {
         let parameters =
             tool.input.as_ref().map(|schema| sample(schema.as_value(), DEEPEST)).filter(Value::is_object);
-        let plan =
-            Plan::of_call(Call { tool: tool.name.clone(), parameters: parameters.unwrap_or(json!({})) });
+        let plan = Plan::of_call(PlannedCall {
+            tool: tool.name.clone(),
+            parameters: parameters.unwrap_or(json!({})),
+        });
         let (graph, id, written) =
             (Graph::of(&plan, true), CallId { step: 0, undo: false }, &plan.steps[0].call.parameters);
         let facts = PlanFacts {
@@ -125,7 +127,7 @@ fn reasons_for_effect(tool: &ToolFacts<'_>, effect: &Effect) -> Vec<Reason> {
             "returns_credentials",
             effect.returns_credentials,
             |policy| policy.returns_credentials,
-            |guess| guess.credentials() != Credentials::None,
+            |guess| guess.credentials() != CredentialShare::None,
         ),
     ];
     let of_flags = flags.into_iter().filter(|(_, is_set, ..)| *is_set).map(|(flag, _, setting, guessed)| {

@@ -1,6 +1,6 @@
 //! What a command's analysis is told from outside its own line: the policy's `commands`, and the scripts that earlier steps write.
 
-use plangate_shell::{Background, Command, Declared, Match, ResolvedPath};
+use plangate_shell::{Background, Declared, Match, ResolvedPath, ShellCommand};
 
 use super::resolve::{Filler, Quoted};
 use super::{PlanFacts, UNKNOWN};
@@ -17,7 +17,7 @@ pub(super) struct AtStep<'a>(pub PlanFacts<'a>, pub usize);
 
 impl Background for AtStep<'_> {
     /// The entry of most words stands. Where a command only may be an entry, that can make it worse and not better.
-    fn declared(&self, command: &Command) -> Option<Declared> {
+    fn declared(&self, command: &ShellCommand) -> Option<Declared> {
         let fits = |(entry, kind): &(&String, &EffectKind)| match command.matches(entry) {
             Match::Maybe => **kind == EffectKind::Destructive,
             found => found == Match::Yes,

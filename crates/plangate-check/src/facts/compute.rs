@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 
-use super::resolve::{Gap, Quoted, Resolver, Splice, holds_unknown};
-use crate::base::expression::{EvalError, Expression, Kind};
+use super::resolve::{Quoted, Resolver, Splice, Unresolved, holds_unknown};
+use crate::base::expression::{EvalError, Expression, ValueKind};
 use crate::base::key::{self, Sensitivity};
-use crate::base::reference::Keys;
+use crate::base::reference::PathKeys;
 use crate::base::words::Name;
-use crate::read::graph::Target;
+use crate::read::graph::Referent;
 use crate::{CallId, Known, json};
 
 /// Stands for a secret while an expression is tried without it. Unicode leaves these code points to programs.
@@ -26,7 +26,7 @@ pub(crate) struct Clause<'a> {
     pub step: usize,
     pub key: &'static str,
     pub splices: Vec<Splice<'a>>,
-    pub value: Result<Value, Gap>,
+    pub value: Result<Value, Unresolved>,
 }
 
 impl<'a> Resolver<'a> {
@@ -35,10 +35,10 @@ impl<'a> Resolver<'a> {
         id: CallId,
         source: &str,
         quoted: &mut Quoted,
-    ) -> (Result<Value, Gap>, Computed<'a>) {
+    ) -> (Result<Value, Unresolved>, Computed<'a>) {
         let expression = match self.graph.expression(source) {
             Ok(expression) => expression,
-            Err(error) => return (Err(Gap::Broken(error.message.clone())), None),
+            Err(error) => return (Err(Unresolved::Broken(error.message.clone())), None),
         };
         let inputs =
             expression.inputs.iter().map(|input| self.splice(id, &input.text, input.reference(), quoted));
@@ -47,28 +47,36 @@ impl<'a> Resolver<'a> {
         (value.and_then(|value| quoted.admit(&value).map(|()| value)), Some(Box::new((expression, inputs))))
     }
 
-    fn evaluate(self, expression: &Expression, inputs: &[Splice<'_>], quoted: &Quoted) -> Result<Value, Gap> {
+    fn evaluate(
+        self,
+        expression: &Expression,
+        inputs: &[Splice<'_>],
+        quoted: &Quoted,
+    ) -> Result<Value, Unresolved> {
         for input in inputs {
             match (input.target, &input.value) {
-                (Target::Secret, _) => {
-                    return Err(Gap::Broken("a secret cannot be a part of an expression".to_owned()));
+                (Referent::Secret, _) => {
+                    return Err(Unresolved::Broken("a secret cannot be a part of an expression".to_owned()));
                 }
-                (Target::NoSuchStep, Err(gap)) | (_, Err(gap @ (Gap::NotYet | Gap::Undecodable(_)))) => {
+                (Referent::NoSuchStep, Err(gap))
+                | (_, Err(gap @ (Unresolved::NotYet | Unresolved::Undecodable(_)))) => {
                     return Err(gap.clone());
                 }
-                (Target::Parameters(step), Ok(value)) if quoted.is_open(step, value, self.filler) => {
-                    return Err(Gap::NotYet);
+                (Referent::Parameters(step), Ok(value)) if quoted.is_open(step, value, self.filler) => {
+                    return Err(Unresolved::NotYet);
                 }
                 _ => {}
             }
         }
         let value = expression.evaluate(inputs.iter().map(|input| input.value.as_ref().ok()));
         let value = value.map_err(|error| match error {
-            EvalError::Missing(input) => inputs[input].value.clone().err().unwrap_or(Gap::NotYet),
-            EvalError::Invalid(reason) => Gap::Broken(reason),
+            EvalError::Missing(input) => inputs[input].value.clone().err().unwrap_or(Unresolved::NotYet),
+            EvalError::Invalid(reason) => Unresolved::Broken(reason),
         })?;
         match self.known.is_some_and(|known| alters_a_secret(known, expression, inputs, &value)) {
-            true => Err(Gap::Broken("it would alter a secret, which could then not be masked".to_owned())),
+            true => {
+                Err(Unresolved::Broken("it would alter a secret, which could then not be masked".to_owned()))
+            }
             false => Ok(value),
         }
     }
@@ -94,10 +102,10 @@ impl<'a> Resolver<'a> {
             let mut varies = false;
             self.graph.targets_of(id, &self.graph.whole_reference(id, when), &mut |target, _| {
                 varies |= match target {
-                    Target::Result(other) | Target::Status(other) | Target::Parameters(other) => {
+                    Referent::Result(other) | Referent::Status(other) | Referent::Parameters(other) => {
                         self.graph.nodes[other].of_loop == node.of_loop
                     }
-                    other => other == Target::Item,
+                    other => other == Referent::Item,
                 }
             });
             !varies
@@ -132,17 +140,18 @@ impl<'a> Clause<'a> {
         fits: fn(&Value) -> bool,
         wanted: &str,
     ) -> Self {
-        let wrong =
-            |found: &str| Err(Gap::Broken(format!("`{key}` must give {wanted}, and this gives {found}")));
+        let wrong = |found: &str| {
+            Err(Unresolved::Broken(format!("`{key}` must give {wanted}, and this gives {found}")))
+        };
         let value = match (&splice.value, splice.computed.as_ref().map(|computed| computed.0.gives)) {
-            (Ok(value), _) if matches!(splice.target, Target::Parameters(_)) && holds_unknown(value) => {
-                Err(Gap::NotYet)
+            (Ok(value), _) if matches!(splice.target, Referent::Parameters(_)) && holds_unknown(value) => {
+                Err(Unresolved::NotYet)
             }
             (Ok(value), _) if !fits(value) => wrong(json::kind(value)),
-            (Err(Gap::NotYet), Some(Kind::Number)) => wrong("a number"),
-            (Err(Gap::NotYet), Some(Kind::Text)) => wrong("a string"),
-            (Err(Gap::NotYet), Some(Kind::List)) if key == "when" => wrong("a list"),
-            (Err(Gap::NotYet), _) if matches!(splice.target, Target::Status(_)) => wrong("a string"),
+            (Err(Unresolved::NotYet), Some(ValueKind::Number)) => wrong("a number"),
+            (Err(Unresolved::NotYet), Some(ValueKind::Text)) => wrong("a string"),
+            (Err(Unresolved::NotYet), Some(ValueKind::List)) if key == "when" => wrong("a list"),
+            (Err(Unresolved::NotYet), _) if matches!(splice.target, Referent::Status(_)) => wrong("a string"),
             (value, _) => value.clone(),
         };
         Self { step, key, splices: vec![splice], value }
@@ -150,7 +159,7 @@ impl<'a> Clause<'a> {
 
     /// Whether it rules its step out: it is false, or needs the result of a step that did not complete.
     pub fn is_false(&self) -> bool {
-        matches!(self.value, Ok(Value::Bool(false)) | Err(Gap::Absent))
+        matches!(self.value, Ok(Value::Bool(false)) | Err(Unresolved::Absent))
     }
 
     /// Its references, through expressions too.
@@ -180,7 +189,7 @@ fn secrets_read(known: &dyn Known, expression: &Expression, inputs: &[Splice<'_>
     let mut secrets = BTreeSet::new();
     for read in expression.all_reads() {
         let Splice { value: Ok(input), keys, .. } = &inputs[read.input] else { continue };
-        let (part, name) = (read.part_of(input), keys.chain(Keys::of(&read.path)).last());
+        let (part, name) = (read.part_of(input), keys.chain(PathKeys::of(&read.path)).last());
         with_texts(&part, &mut |text| {
             secrets.extend(known.secrets_in(text).into_iter().map(|range| text[range].to_owned()));
             String::new()

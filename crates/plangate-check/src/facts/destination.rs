@@ -1,6 +1,6 @@
 //! Where a call sends money or data.
 
-use super::field::{Field, Place};
+use super::field::{Field, Position};
 use super::{CallFacts, Role};
 use crate::base::key;
 use crate::base::tables::Class;
@@ -8,7 +8,7 @@ use crate::base::url::{Destination, destinations};
 
 impl<'a> CallFacts<'a> {
     /// Every host that a URL, a command or a `Host` header names.
-    pub fn hosts(&self) -> impl Iterator<Item = (Place, Destination)> {
+    pub fn hosts(&self) -> impl Iterator<Item = (Position, Destination)> {
         let named = self.commands.iter().flat_map(|(place, command)| {
             let found = command.hosts.iter().flat_map(|host| destinations(&format!("tcp://{host}")));
             found.map(|destination| (*place, destination))
@@ -26,7 +26,7 @@ impl<'a> CallFacts<'a> {
     }
 
     /// Like [`Self::hosts`], with those of parameters such as `host: db.example.com`.
-    pub fn hosts_reached(&self) -> impl Iterator<Item = (Place, Destination)> {
+    pub fn hosts_reached(&self) -> impl Iterator<Item = (Position, Destination)> {
         let plain = self.with_role(Role::Plain).filter(|field| field.name.ends_with(Class::Host));
         let plain = plain.filter(|field| !field.within.content && field.value.is_string());
         self.hosts().chain(plain.flat_map(|field| {

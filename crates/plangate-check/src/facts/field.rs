@@ -10,7 +10,7 @@ use crate::{Role, json};
 
 /// A scalar in the parameters.
 pub(crate) struct Field<'a> {
-    pub place: Place,
+    pub place: Position,
     /// The nearest key above the value.
     pub key: &'a str,
     pub name: Name,
@@ -27,8 +27,8 @@ pub(crate) struct Field<'a> {
 }
 
 /// Where a template stands, and what the name there says.
-pub(crate) struct Slot<'a> {
-    pub place: Place,
+pub(crate) struct TemplateSlot<'a> {
+    pub place: Position,
     pub key: &'a str,
     pub name: Name,
     pub role: Role,
@@ -54,11 +54,11 @@ pub(crate) struct Within {
 
 /// A position in the parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Place(usize);
+pub(crate) struct Position(usize);
 
 /// A list that is one command.
 pub(crate) struct Argv {
-    pub place: Place,
+    pub place: Position,
     /// The indexes of the fields that are its words.
     pub words: Vec<usize>,
 }
@@ -67,62 +67,62 @@ pub(crate) struct Argv {
 pub(crate) struct Fields<'a> {
     pub all: Vec<Field<'a>>,
     /// One for each template, in the same order.
-    pub slots: Vec<Slot<'a>>,
+    pub slots: Vec<TemplateSlot<'a>>,
     pub argvs: Vec<Argv>,
     /// Each place's parent, and its key or index there. Pointers are made only for findings.
-    places: Vec<(Place, Step<'a>)>,
+    places: Vec<(Position, Segment<'a>)>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(super) enum Segment<'a> {
     Key(&'a str),
     Index(usize),
 }
 
-impl Place {
+impl Position {
     pub const ROOT: Self = Self(usize::MAX);
 }
 
 impl<'a> Fields<'a> {
     /// Makes a place for what stands at `step` in `parent`.
-    pub(super) fn add_place(&mut self, parent: Place, step: Step<'a>) -> Place {
+    pub(super) fn add_place(&mut self, parent: Position, step: Segment<'a>) -> Position {
         self.places.push((parent, step));
-        Place(self.places.len() - 1)
+        Position(self.places.len() - 1)
     }
 
     /// The JSON pointer of `place`, from the parameters.
-    pub fn pointer(&self, place: Place) -> String {
+    pub fn pointer(&self, place: Position) -> String {
         match self.places.get(place.0) {
             None => String::new(),
-            Some((parent, Step::Key(key))) => json::child(&self.pointer(*parent), key),
-            Some((parent, Step::Index(index))) => format!("{}/{index}", self.pointer(*parent)),
+            Some((parent, Segment::Key(key))) => json::child(&self.pointer(*parent), key),
+            Some((parent, Segment::Index(index))) => format!("{}/{index}", self.pointer(*parent)),
         }
     }
 
     /// The index of the first field in the object or list at `place`.
-    pub fn first_inside(&self, place: Place) -> usize {
-        if place == Place::ROOT { 0 } else { self.all.partition_point(|field| field.place < place) }
+    pub fn first_inside(&self, place: Position) -> usize {
+        if place == Position::ROOT { 0 } else { self.all.partition_point(|field| field.place < place) }
     }
 
     /// Every key in the parameters, with its place.
-    pub fn all_keys(&self) -> impl Iterator<Item = (Place, &'a str)> {
+    pub fn all_keys(&self) -> impl Iterator<Item = (Position, &'a str)> {
         self.places.iter().enumerate().filter_map(|(index, (_, step))| match step {
-            Step::Key(key) => Some((Place(index), *key)),
-            Step::Index(_) => None,
+            Segment::Key(key) => Some((Position(index), *key)),
+            Segment::Index(_) => None,
         })
     }
 
     /// The places that hold `place`, the nearest first and the root last.
-    pub fn ancestors(&self, place: Place) -> impl Iterator<Item = Place> {
-        let parent = |place: &Place| self.places.get(place.0).map(|(parent, _)| *parent);
+    pub fn ancestors(&self, place: Position) -> impl Iterator<Item = Position> {
+        let parent = |place: &Position| self.places.get(place.0).map(|(parent, _)| *parent);
         std::iter::successors(parent(&place), parent)
     }
 
     /// The keys on the way to `place`, the nearest first.
-    pub fn keys(&self, place: Place) -> impl Iterator<Item = &'a str> {
+    pub fn keys(&self, place: Position) -> impl Iterator<Item = &'a str> {
         std::iter::once(place).chain(self.ancestors(place)).filter_map(|place| {
             match self.places.get(place.0) {
-                Some((_, Step::Key(key))) => Some(*key),
+                Some((_, Segment::Key(key))) => Some(*key),
                 _ => None,
             }
         })
@@ -131,8 +131,14 @@ impl<'a> Fields<'a> {
 
 impl<'a> Field<'a> {
     /// Where the field stands.
-    pub fn slot(&self) -> Slot<'a> {
-        Slot { place: self.place, key: self.key, name: self.name, role: self.role, within: self.within }
+    pub fn slot(&self) -> TemplateSlot<'a> {
+        TemplateSlot {
+            place: self.place,
+            key: self.key,
+            name: self.name,
+            role: self.role,
+            within: self.within,
+        }
     }
 
     /// The value as text. [`UNKNOWN`] in it is always a gap, never a character that somebody wrote.

@@ -2,7 +2,7 @@
 
 use plangate_shell::{FileSource, FileTrace, FileWrite, ResolvedPath, Transfer};
 
-use super::field::{Field, Place};
+use super::field::{Field, Position};
 use super::{CallFacts, UNKNOWN};
 use crate::base::tables::{COPYING_WORDS, Class, DESTINATION_WORDS, WORKING_FOLDER_KEYS};
 use crate::base::words::holds_phrase;
@@ -10,7 +10,7 @@ use crate::{BuiltIn, FileCall, Role, ShellCall};
 
 impl CallFacts<'_> {
     /// What each command, and each parameter that names a file, does with files. One that does nothing is left out.
-    pub fn file_traces(&self) -> Vec<(Place, FileTrace)> {
+    pub fn file_traces(&self) -> Vec<(Position, FileTrace)> {
         let mut traces = Vec::new();
         match self.form() {
             Some(BuiltIn::File(call)) => {
@@ -46,7 +46,7 @@ impl CallFacts<'_> {
     }
 
     /// Another tool may append, or work on another machine, so it is never taken to replace a file.
-    fn trace_parameters(&self, traces: &mut Vec<(Place, FileTrace)>) {
+    fn trace_parameters(&self, traces: &mut Vec<(Position, FileTrace)>) {
         let files = self.named_files();
         let source = |path: &ResolvedPath, is_recursive| FileSource::new(path.clone(), is_recursive);
         let (is_download, is_sending) =

@@ -6,19 +6,19 @@ use foldhash::HashMap;
 use plangate_shell::World;
 
 use super::CallFacts;
-use super::field::{Field, Place};
+use super::field::{Field, Position};
 use crate::Role;
 use crate::base::tables::WORKING_FOLDER_KEYS;
 
 /// For each object in the parameters, the entry such as `cwd` that it has or that lies deeper in it.
 pub(super) struct Folders<'c> {
     call: &'c CallFacts<'c>,
-    nearest: HashMap<Place, (usize, &'c Field<'c>)>,
+    nearest: HashMap<Position, (usize, &'c Field<'c>)>,
 }
 
 impl<'c> Folders<'c> {
     pub fn of(call: &'c CallFacts<'c>) -> Self {
-        let mut nearest = HashMap::<Place, (usize, &Field<'_>)>::default();
+        let mut nearest = HashMap::<Position, (usize, &Field<'_>)>::default();
         let rank = |(distance, field): (usize, &Field<'c>)| {
             (distance, WORKING_FOLDER_KEYS.iter().position(|key| *key == field.key), field.text())
         };
@@ -33,7 +33,7 @@ impl<'c> Folders<'c> {
     }
 
     /// Each world in which the path or command at `place` may be taken: two, if the tool may ignore the folder.
-    pub fn worlds_at(&self, place: Place) -> impl Iterator<Item = Cow<'c, World>> + use<'c> {
+    pub fn worlds_at(&self, place: Position) -> impl Iterator<Item = Cow<'c, World>> + use<'c> {
         let start = self.call.of.checker.world();
         let around = || self.call.fields.ancestors(place).filter_map(|place| self.nearest.get(&place));
         let found = if self.nearest.is_empty() {

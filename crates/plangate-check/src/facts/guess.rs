@@ -1,6 +1,6 @@
 //! What a tool's name suggests that it does, where nothing better is known.
 
-use crate::base::effect::{Credentials, EffectKind};
+use crate::base::effect::{CredentialShare, EffectKind};
 use crate::base::key::{self, Sensitivity};
 use crate::base::tables::Class::*;
 use crate::base::words::{Classes, Name, classes};
@@ -116,16 +116,16 @@ impl Guess {
         is_an_address || action.ends_with(Descriptor) && !action.ends_with(Text)
     }
 
-    pub fn credentials(&self) -> Credentials {
+    pub fn credentials(&self) -> CredentialShare {
         let action = self.action;
         let names_one = key::is_credential(action) && !action.ends_with(Login);
         let hands_it_out = !self.verb.is_any(&[Edits, Destroys, Sends, Withholds]);
         if hands_it_out && (names_one || action.ends_with(ConnectionString) || self.opens_a_vault()) {
-            Credentials::All
+            CredentialShare::All
         } else if self.signs_in() {
-            Credentials::Named
+            CredentialShare::Named
         } else {
-            Credentials::None
+            CredentialShare::None
         }
     }
 

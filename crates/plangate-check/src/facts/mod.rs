@@ -26,9 +26,9 @@ use serde_json::Value;
 pub(crate) use plan::PlanFacts;
 pub(crate) use plangate_shell::UNKNOWN;
 
-use self::field::{Field, Fields, Place};
+use self::field::{Field, Fields, Position};
 use self::tool::ToolFacts;
-use crate::base::effect::{Credentials, Effect};
+use crate::base::effect::{CredentialShare, Effect};
 use crate::base::url::Destination;
 use crate::facts::resolve::{Resolved, Template};
 use crate::{BuiltIn, CallId, InputError, Role, Step};
@@ -45,18 +45,18 @@ pub(crate) struct CallFacts<'a> {
     pub templates: &'a [Template<'a>],
     pub fields: Fields<'a>,
     pub effect: Effect,
-    pub credentials: Credentials,
+    pub credentials: CredentialShare,
     pub is_http: bool,
     /// Whether it is a patch that deletes a file.
     pub deletes_by_patch: bool,
-    pub queries: Vec<(Place, plangate_sql::Analysis)>,
-    pub commands: Vec<(Place, plangate_shell::Analysis)>,
+    pub queries: Vec<(Position, plangate_sql::Analysis)>,
+    pub commands: Vec<(Position, plangate_shell::Analysis)>,
     pub paths: Vec<PathFact>,
-    pub urls: Vec<(Place, Destination)>,
+    pub urls: Vec<(Position, Destination)>,
 }
 
 pub(crate) struct PathFact {
-    pub place: Place,
+    pub place: Position,
     pub path: ResolvedPath,
     /// It is on another machine or in a container.
     pub is_remote: bool,
@@ -114,17 +114,17 @@ impl<'a> CallFacts<'a> {
     }
 
     /// The pointer of `place` in the plan.
-    pub fn pointer(&self, place: Place) -> String {
+    pub fn pointer(&self, place: Position) -> String {
         self.id.pointer(&format!("/parameters{}", self.fields.pointer(place)))
     }
 
     /// The nearest key above `place`.
-    pub fn key(&self, place: Place) -> &'a str {
+    pub fn key(&self, place: Position) -> &'a str {
         self.fields.keys(place).next().unwrap_or_default()
     }
 
     /// The field at `place`, unless that is a list or an object.
-    pub fn field_at(&self, place: Place) -> Option<&Field<'a>> {
+    pub fn field_at(&self, place: Position) -> Option<&Field<'a>> {
         self.fields
             .all
             .binary_search_by_key(&place, |field| field.place)
@@ -133,7 +133,7 @@ impl<'a> CallFacts<'a> {
     }
 
     /// The index of the template that the value at `place` came out of.
-    pub fn template_at(&self, place: Place) -> Option<usize> {
+    pub fn template_at(&self, place: Position) -> Option<usize> {
         self.field_at(place)?.template
     }
 
@@ -143,14 +143,14 @@ impl<'a> CallFacts<'a> {
     }
 
     /// Whether the command at `place` waits for a value.
-    pub fn is_open(&self, place: Place) -> bool {
+    pub fn is_open(&self, place: Position) -> bool {
         let argv = self.fields.argvs.iter().find(|argv| argv.place == place);
         argv.is_some_and(|argv| argv.words.iter().any(|&word| self.fields.all[word].is_open))
             || self.field_at(place).is_some_and(|field| field.is_open)
     }
 
     /// The first hazard of this kind in each command.
-    pub fn hazards(&self, kind: HazardKind) -> impl Iterator<Item = (Place, &str)> {
+    pub fn hazards(&self, kind: HazardKind) -> impl Iterator<Item = (Position, &str)> {
         self.commands.iter().filter_map(move |(place, command)| {
             Some((*place, command.hazards.iter().find(|hazard| hazard.kind == kind)?.reason.as_str()))
         })

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::field::{Field, Place};
+use super::field::{Field, Position};
 use super::recipient::Recipients;
 use super::{CallFacts, Role};
 use crate::Amount;
@@ -75,7 +75,7 @@ impl CallFacts<'_> {
     /// The amounts that are known by now.
     pub fn sums(&self) -> Vec<Sum<'_>> {
         let mut sums: Vec<Sum<'_>> = Vec::new();
-        let mut largest = HashMap::<Option<Place>, usize>::default();
+        let mut largest = HashMap::<Option<Position>, usize>::default();
         let object_of = |field: &Field<'_>| self.fields.ancestors(field.place).next();
         let with_key = |keys: &'static [&str]| {
             self.fields
@@ -121,7 +121,7 @@ impl CallFacts<'_> {
         let object_of = |sum: &Sum<'_>| self.fields.ancestors(sum.field.place).next();
         let counted =
             || sums.iter().enumerate().filter(|(_, sum)| sum.recipient.is_some() && !sum.has_payee());
-        let totals: HashMap<Place, usize> =
+        let totals: HashMap<Position, usize> =
             counted().filter_map(|(index, sum)| Some((object_of(sum)?, index))).collect();
         let mut lines = HashMap::<usize, Vec<usize>>::default();
         for (index, sum) in counted() {

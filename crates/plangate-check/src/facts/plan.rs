@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::base::reference::Keys;
+use crate::base::reference::PathKeys;
 use crate::base::text;
 use crate::read::graph::Graph;
 use crate::{Amount, Checker, Context, Known, Plan, Policy, Step};
@@ -61,7 +61,11 @@ impl<'a> PlanFacts<'a> {
     }
 
     /// What the `outputSchema` of a step's tool says of the field at `keys`, or the key that it rules out.
-    pub fn result_schema<'k>(self, step: usize, mut keys: Keys<'k>) -> Result<Option<&'a Value>, &'k str> {
+    pub fn result_schema<'k>(
+        self,
+        step: usize,
+        mut keys: PathKeys<'k>,
+    ) -> Result<Option<&'a Value>, &'k str> {
         let root = self.checker.tool(&self.plan.steps[step].call.tool).and_then(|tool| tool.output.as_ref());
         // A loop's result is a list of its tool's.
         let root = root.filter(|_| {

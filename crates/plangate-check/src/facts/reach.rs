@@ -139,7 +139,7 @@ impl CallFacts<'_> {
                 .chain([&self.of.checker.world().cwd])
                 .any(|path| keeper.repository_of(path.as_str()).is_some())
         };
-        let acts = |command: &&plangate_shell::Command| {
+        let acts = |command: &&plangate_shell::ShellCommand| {
             let makes_one =
                 || ["git init", "git clone"].iter().any(|entry| command.matches(entry) == Match::Yes);
             command.acts_elsewhere() || command.changes_a_repository() && !in_own_repository() && !makes_one()

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::field::{Field, Place};
+use super::field::{Field, Position};
 use super::{CallFacts, Role};
 use crate::base::tables::{Class, PAID_FOR};
 use crate::base::words::{Name, words};
@@ -31,7 +31,7 @@ enum Claim {
 }
 
 /// For each object and list in a call, the field inside it that has the best claim.
-type Best<'a> = HashMap<Place, (Claim, &'a Field<'a>)>;
+type Best<'a> = HashMap<Position, (Claim, &'a Field<'a>)>;
 
 pub(crate) struct Recipients<'a> {
     call: &'a CallFacts<'a>,
@@ -60,12 +60,12 @@ impl<'a> Recipients<'a> {
     }
 
     /// The field that says who gets the amount at `place`.
-    pub fn payee(&self, place: Place) -> Option<&'a Field<'a>> {
+    pub fn payee(&self, place: Position) -> Option<&'a Field<'a>> {
         self.call.fields.ancestors(place).find_map(|place| Some(self.payees.get(&place)?.1))
     }
 
     /// The total that the amount at `place` counts toward, spelt so that two spellings of one account are equal.
-    pub fn of_amount(&self, place: Place) -> String {
+    pub fn of_amount(&self, place: Position) -> String {
         if let Some(payee) = self.payee(place) {
             return self.spelt(payee);
         }

@@ -2,7 +2,7 @@
 
 use super::field::Field;
 use super::{CallFacts, Role, UNKNOWN, path};
-use crate::base::effect::{Credentials, EffectKind};
+use crate::base::effect::{CredentialShare, EffectKind};
 use crate::base::key;
 use crate::base::tables::Class::*;
 use crate::base::tables::{BODY_KEYS, CARRIED_KEYS};
@@ -30,7 +30,7 @@ impl CallFacts<'_> {
             self.effect.moves_money |= self.pays();
         }
         if is_unsaid(|policy| policy.returns_credentials) && self.reads_credentials() {
-            (self.credentials, self.effect.returns_credentials) = (Credentials::All, true);
+            (self.credentials, self.effect.returns_credentials) = (CredentialShare::All, true);
         }
     }
 

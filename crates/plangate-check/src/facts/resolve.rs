@@ -7,10 +7,10 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::base::expression::Expression;
-use crate::base::reference::{Keys, Reference};
+use crate::base::reference::{PathKeys, Reference};
 use crate::base::text;
 use crate::facts::UNKNOWN;
-use crate::read::graph::{Graph, Target};
+use crate::read::graph::{Graph, Referent};
 use crate::{CallId, Context, Plan, Spending, json, limits, numbers};
 
 /// What a run has learnt so far.
@@ -67,17 +67,17 @@ pub(crate) struct Splice<'a> {
     pub reference: Reference<'a>,
     /// The reference as it is written.
     pub text: &'a str,
-    pub target: Target,
+    pub target: Referent,
     /// The path below the target.
-    pub keys: Keys<'a>,
-    pub value: Result<Value, Gap>,
+    pub keys: PathKeys<'a>,
+    pub value: Result<Value, Unresolved>,
     /// If it is a valid expression: that, and what came of each reference in it.
     pub computed: Option<Box<(&'a Expression, Vec<Splice<'a>>)>>,
 }
 
 /// Why a reference has no value.
 #[derive(Clone)]
-pub(crate) enum Gap {
+pub(crate) enum Unresolved {
     /// The run will tell.
     NotYet,
     /// It is the result of a step that failed or was skipped.
@@ -118,17 +118,19 @@ impl Quoted {
             && (holds_unknown(part) || filler == Filler::Text && part.to_string().contains('{'))
     }
 
-    pub(super) fn require_room(&self) -> Result<(), Gap> {
-        let reason = || Gap::Broken("references expand past the limit of 64 MiB".to_owned());
+    pub(super) fn require_room(&self) -> Result<(), Unresolved> {
+        let reason = || Unresolved::Broken("references expand past the limit of 64 MiB".to_owned());
         (self.copied <= limits::PLAN_BYTES).then_some(()).ok_or_else(reason)
     }
 
     /// Counts a value that is about to be put in place.
-    pub(super) fn admit(&mut self, value: &Value) -> Result<(), Gap> {
+    pub(super) fn admit(&mut self, value: &Value) -> Result<(), Unresolved> {
         self.require_room()?;
         let (bytes, depth) = measure(value);
         self.copied += bytes;
-        (depth <= limits::NESTING).then_some(()).ok_or_else(|| Gap::Broken(limits::TOO_DEEP.to_owned()))
+        (depth <= limits::NESTING)
+            .then_some(())
+            .ok_or_else(|| Unresolved::Broken(limits::TOO_DEEP.to_owned()))
     }
 }
 
@@ -167,7 +169,7 @@ impl<'a> Resolver<'a> {
     fn resolve_quoted(self, id: CallId, quoted: &mut Quoted) {
         let quotes_of = |id, waiting: &mut Vec<usize>| {
             self.graph.each_target(self.plan, id, &mut |target, _| {
-                if let Target::Parameters(step) = target {
+                if let Referent::Parameters(step) = target {
                     waiting.push(step);
                 }
             });
@@ -241,7 +243,7 @@ impl<'a> Resolver<'a> {
         let (target, keys) = self.graph.target(id, &reference);
         let (value, computed) = match reference.expression {
             _ if !reference.is_well_formed => {
-                (Err(Gap::Broken("it starts as a reference and does not end as one".to_owned())), None)
+                (Err(Unresolved::Broken("it starts as a reference and does not end as one".to_owned())), None)
             }
             Some(source) => self.compute(id, source, quoted),
             None => (self.look_up(id, target, keys, quoted), None),
@@ -257,32 +259,40 @@ impl<'a> Resolver<'a> {
     fn look_up(
         self,
         id: CallId,
-        target: Target,
-        mut keys: Keys<'a>,
+        target: Referent,
+        mut keys: PathKeys<'a>,
         quoted: &mut Quoted,
-    ) -> Result<Value, Gap> {
+    ) -> Result<Value, Unresolved> {
         let found = match target {
-            Target::NoSuchStep | Target::Computed => {
-                return Err(Gap::Broken("no step has that id".to_owned()));
+            Referent::NoSuchStep | Referent::Computed => {
+                return Err(Unresolved::Broken("no step has that id".to_owned()));
             }
-            Target::Status(_) if !keys.as_str().is_empty() => {
-                return Err(Gap::Broken("a status has no fields".to_owned()));
+            Referent::Status(_) if !keys.as_str().is_empty() => {
+                return Err(Unresolved::Broken("a status has no fields".to_owned()));
             }
-            Target::Status(step) => {
-                return self.known.and_then(|known| known.status(step)).map(Value::from).ok_or(Gap::NotYet);
+            Referent::Status(step) => {
+                return self
+                    .known
+                    .and_then(|known| known.status(step))
+                    .map(Value::from)
+                    .ok_or(Unresolved::NotYet);
             }
-            Target::Item => {
+            Referent::Item => {
                 let node = &self.graph.nodes[id.step];
                 let item = node.of_loop.zip(node.item).and_then(|(owner, item)| self.list(owner)?.get(item));
-                select(item.ok_or(Gap::NotYet)?, keys, "the item")?
+                select(item.ok_or(Unresolved::NotYet)?, keys, "the item")?
             }
-            Target::Secret => {
+            Referent::Secret => {
                 let (Some(name), None) = (keys.next(), keys.next()) else {
-                    return Err(Gap::Broken("a secret has a name and no fields".to_owned()));
+                    return Err(Unresolved::Broken("a secret has a name and no fields".to_owned()));
                 };
-                return self.known.and_then(|known| known.secret(name)).map(Value::from).ok_or(Gap::NotYet);
+                return self
+                    .known
+                    .and_then(|known| known.secret(name))
+                    .map(Value::from)
+                    .ok_or(Unresolved::NotYet);
             }
-            Target::Result(step) => {
+            Referent::Result(step) => {
                 let has_ended = || {
                     self.known
                         .and_then(|known| known.status(step))
@@ -295,29 +305,31 @@ impl<'a> Resolver<'a> {
                     None if has_ended() => {
                         let output =
                             self.known.filter(|_| step != id.step).and_then(|known| known.output(step));
-                        output.and_then(|output| select(output, keys, "").ok()).ok_or(Gap::Absent)?
+                        output.and_then(|output| select(output, keys, "").ok()).ok_or(Unresolved::Absent)?
                     }
-                    None => return Err(Gap::NotYet),
+                    None => return Err(Unresolved::NotYet),
                 };
                 return match self.known.and_then(|known| known.undecodable(step, keys.next())) {
                     Some(reason) if found.to_string().contains(char::REPLACEMENT_CHARACTER) => {
-                        Err(Gap::Undecodable(reason.to_owned()))
+                        Err(Unresolved::Undecodable(reason.to_owned()))
                     }
                     _ => Ok(found.clone()),
                 };
             }
-            Target::Context => {
-                let (context, key) = (self.context.ok_or(Gap::NotYet)?, keys.next().unwrap_or_default());
+            Referent::Context => {
+                let (context, key) =
+                    (self.context.ok_or(Unresolved::NotYet)?, keys.next().unwrap_or_default());
                 let value = context.get(key).ok_or_else(|| missing("the context", key, context.keys()))?;
                 select(value, keys, "the context")?
             }
-            Target::Parameters(step) => {
-                let found = select(quoted.parameters.get(&step).ok_or(Gap::NotYet)?, keys, "the step")?;
+            Referent::Parameters(step) => {
+                let found =
+                    select(quoted.parameters.get(&step).ok_or(Unresolved::NotYet)?, keys, "the step")?;
                 if self.known.is_some() && quoted.with_gaps.contains(&step) && holds_unknown(found) {
-                    return Err(Gap::NotYet);
+                    return Err(Unresolved::NotYet);
                 }
                 if step == id.step && !id.undo && self.known.is_none() && holds_unknown(found) {
-                    return Err(Gap::Broken(
+                    return Err(Unresolved::Broken(
                         "a call may quote only the literal parameters of its own".to_owned(),
                     ));
                 }
@@ -336,7 +348,7 @@ impl Resolved<'_> {
         self.templates
             .iter()
             .flat_map(|template| &template.splices)
-            .any(|splice| matches!(splice.value, Err(Gap::Absent)))
+            .any(|splice| matches!(splice.value, Err(Unresolved::Absent)))
     }
 }
 
@@ -383,28 +395,34 @@ pub(crate) fn holds_unknown(value: &Value) -> bool {
     found
 }
 
-pub(crate) fn select<'v>(value: &'v Value, mut keys: Keys<'_>, owner: &str) -> Result<&'v Value, Gap> {
+pub(crate) fn select<'v>(
+    value: &'v Value,
+    mut keys: PathKeys<'_>,
+    owner: &str,
+) -> Result<&'v Value, Unresolved> {
     keys.try_fold(value, |value, key| match value {
         Value::Object(entries) => entries.get(key).ok_or_else(|| missing(owner, key, entries.keys())),
         Value::Array(_) if key == "length" => {
-            Err(Gap::Broken("a list has no `length`; write `| length`".to_owned()))
+            Err(Unresolved::Broken("a list has no `length`; write `| length`".to_owned()))
         }
         Value::Array(items) => key.parse().ok().and_then(|index: usize| items.get(index)).ok_or_else(|| {
-            Gap::Broken(format!(
+            Unresolved::Broken(format!(
                 "{owner} has no `{key}` in its list of {}",
                 text::counted(items.len(), "item")
             ))
         }),
-        Value::String(text) if text.strip_prefix(UNKNOWN) == Some("") => Err(Gap::NotYet),
-        Value::String(_) if key.parse::<usize>().is_ok() => Err(Gap::Broken(format!(
+        Value::String(text) if text.strip_prefix(UNKNOWN) == Some("") => Err(Unresolved::NotYet),
+        Value::String(_) if key.parse::<usize>().is_ok() => Err(Unresolved::Broken(format!(
             "{owner} has a string where `{key}` is looked for; write `[:1]` or `is startingwith('…')`"
         ))),
-        other => Err(Gap::Broken(format!("{owner} has {} where `{key}` is looked for", json::kind(other)))),
+        other => {
+            Err(Unresolved::Broken(format!("{owner} has {} where `{key}` is looked for", json::kind(other))))
+        }
     })
 }
 
-fn missing<'k>(owner: &str, key: &str, keys: impl Iterator<Item = &'k String>) -> Gap {
-    Gap::Broken(format!("{owner} has no `{key}`; it has {}", text::listed(keys)))
+fn missing<'k>(owner: &str, key: &str, keys: impl Iterator<Item = &'k String>) -> Unresolved {
+    Unresolved::Broken(format!("{owner} has no `{key}`; it has {}", text::listed(keys)))
 }
 
 /// Roughly the bytes that a copy of `value` takes, and how deep it nests.

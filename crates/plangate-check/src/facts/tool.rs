@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::guess::Guess;
-use crate::base::effect::{Credentials, Effect, EffectKind};
+use crate::base::effect::{CredentialShare, Effect, EffectKind};
 use crate::base::tables::Class;
 use crate::base::words::classes;
 use crate::{Checker, Schema, Tool, ToolPolicy};
@@ -16,7 +16,7 @@ pub(crate) struct ToolFacts<'a> {
     pub guess: Guess,
     /// The effect of any call to it. A call's parameters may add to this.
     pub effect: Effect,
-    pub credentials: Credentials,
+    pub credentials: CredentialShare,
     /// Whether the policy or the catalog calls it destructive.
     pub is_declared_destructive: bool,
     /// Whether SQL that writes has no business with it.
@@ -44,8 +44,8 @@ impl<'a> ToolFacts<'a> {
         let (is_read, is_open_world) = (kind == EffectKind::Read, hint("openWorldHint") == Some(true));
 
         let credentials = match said(|policy| policy.returns_credentials) {
-            Some(true) => Credentials::All,
-            Some(false) => Credentials::None,
+            Some(true) => CredentialShare::All,
+            Some(false) => CredentialShare::None,
             None => guess.credentials(),
         };
         let is_idempotent = listed.is_some_and(|tool| tool.trusted) && hint("idempotentHint") == Some(true);
@@ -55,7 +55,7 @@ impl<'a> ToolFacts<'a> {
             sends_data: said(|policy| policy.sends_data).unwrap_or(guess.sends_data() || is_open_world),
             returns_untrusted: said(|policy| policy.returns_untrusted)
                 .unwrap_or(guess.returns_untrusted() || is_open_world && is_read),
-            returns_credentials: credentials != Credentials::None,
+            returns_credentials: credentials != CredentialShare::None,
             safe_to_repeat: said(|policy| policy.idempotent)
                 .unwrap_or(declared == Some(EffectKind::Read) || is_idempotent),
             declared: declared.is_some(),

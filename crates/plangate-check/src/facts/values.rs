@@ -3,7 +3,7 @@
 use plangate_shell::{ResolvedPath, World, is_patch, patched_files};
 
 use super::background::AtStep;
-use super::field::{Field, Place};
+use super::field::{Field, Position};
 use super::files::as_strs;
 use super::folder::Folders;
 use super::{CallFacts, PathFact, Role};
@@ -87,7 +87,7 @@ impl CallFacts<'_> {
     }
 
     /// Calls `visit` with each command, once for each folder that it may start in.
-    pub(super) fn each_command(&self, mut visit: impl FnMut(Place, &ShellCall<'_>, &World)) {
+    pub(super) fn each_command(&self, mut visit: impl FnMut(Position, &ShellCall<'_>, &World)) {
         if !self.has_role(Role::Shell) {
             return;
         }

@@ -3,14 +3,14 @@
 use serde_json::{Map, Value};
 
 use super::UNKNOWN;
-use super::field::{Argv, Field, Fields, Place, Slot, Step, Within};
+use super::field::{Argv, Field, Fields, Position, Segment, TemplateSlot, Within};
 use super::role::{self, Parameter, ScriptKind};
 use super::tool::ToolFacts;
 use crate::base::key;
 use crate::base::tables::Class;
 use crate::base::words::Name;
 use crate::facts::resolve::{Resolved, Template};
-use crate::read::graph::Target;
+use crate::read::graph::Referent;
 use crate::{BuiltIn, Role, Schema};
 
 /// An object with more entries than this is no name and value.
@@ -19,7 +19,7 @@ const LARGEST_PAIR: usize = 16;
 /// What is known at one place in the parameters.
 #[derive(Clone, Copy)]
 struct Here<'a> {
-    place: Place,
+    place: Position,
     /// The nearest key.
     key: &'a str,
     name: Name,
@@ -48,7 +48,7 @@ pub(crate) fn fields<'a>(
 ) -> Fields<'a> {
     let mut walk = Walk { tool, templates: &resolved.templates, has_gaps, fields: Fields::default() };
     let root = Here {
-        place: Place::ROOT,
+        place: Position::ROOT,
         key: "",
         name: Name::default(),
         within: Within::default(),
@@ -67,7 +67,7 @@ impl<'a> Walk<'a> {
         if is_template {
             here.template = Some(self.fields.slots.len());
             let Here { place, key, name, within, .. } = here;
-            self.fields.slots.push(Slot { place, key, name, role: self.role(here, value), within });
+            self.fields.slots.push(TemplateSlot { place, key, name, role: self.role(here, value), within });
         }
         let written = written.filter(|_| !is_template);
         here.within.payload |= (value.is_object() || value.is_array()) && self.is_payload(here, is_template);
@@ -87,7 +87,7 @@ impl<'a> Walk<'a> {
     fn is_payload(&self, here: Here<'a>, is_template: bool) -> bool {
         let is_a_result = || {
             let whole = here.template.and_then(|index| self.templates[index].whole());
-            is_template && whole.is_some_and(|splice| matches!(splice.target, Target::Result(_)))
+            is_template && whole.is_some_and(|splice| matches!(splice.target, Referent::Result(_)))
         };
         let is_content = here.name.ends_with(Class::Content) && !here.name.ends_with(Class::Attachment);
         let runs_code = || self.tool.is_database || self.tool.says_any(&[Class::Shell, Class::Executes]);
@@ -124,7 +124,7 @@ impl<'a> Walk<'a> {
         let (within, script) = (object.inside(), self.script_kind(entries));
         let mut has_arguments = false;
         for (key, value) in entries {
-            let place = self.fields.add_place(object.place, Step::Key(key));
+            let place = self.fields.add_place(object.place, Segment::Key(key));
             let name = object.name_of(key, entries);
             let schema = object.schema.and_then(|schema| schema.get("properties")?.get(key));
             let declared =
@@ -161,7 +161,7 @@ impl<'a> Walk<'a> {
         let declared =
             if is_argv { Some(Role::Shell) } else { list.declared.or_else(|| role::of_format(schema?)) };
         for (index, item) in items.iter().enumerate() {
-            let place = self.fields.add_place(list.place, Step::Index(index));
+            let place = self.fields.add_place(list.place, Segment::Index(index));
             self.visit(
                 Here { place, schema, declared, ..list },
                 written.and_then(|items| items.get(index)),
@@ -184,7 +184,7 @@ impl<'a> Walk<'a> {
     }
 
     /// `{"command": "git", "args": ["push"]}` is one argv list.
-    fn join_program_and_arguments(&mut self, object: Place, first_field: usize, first_argv: usize) {
+    fn join_program_and_arguments(&mut self, object: Position, first_field: usize, first_argv: usize) {
         let depth =
             |field: &Field<'_>| self.fields.ancestors(field.place).take(2).position(|place| place == object);
         let inside = self.fields.all.iter().enumerate().skip(first_field);
@@ -202,7 +202,7 @@ impl<'a> Walk<'a> {
         self.add_argv(place, words);
     }
 
-    fn add_argv(&mut self, place: Place, words: Vec<usize>) {
+    fn add_argv(&mut self, place: Position, words: Vec<usize>) {
         for &index in &words {
             let field = &mut self.fields.all[index];
             (field.role, field.is_argument) = (Role::Shell, true);
@@ -231,7 +231,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The role that the policy gives to the key at `place`, by its name or its dotted path.
-    fn declared(&self, place: Place) -> Option<Role> {
+    fn declared(&self, place: Position) -> Option<Role> {
         let roles = &self.tool.policy.as_deref()?.roles;
         let leads_here = |path: &str| {
             let mut keys = self.fields.keys(place);

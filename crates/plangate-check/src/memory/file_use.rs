@@ -3,11 +3,11 @@
 use plangate_shell::{FileSource, FileWrite, ResolvedPath, Transfer};
 
 use super::TracedCall;
-use super::labels::{Labels, Source};
+use super::labels::{Labels, SensitiveSource};
 use crate::Role;
 use crate::base::key::Sensitivity;
 use crate::base::tables::Class;
-use crate::facts::field::Place;
+use crate::facts::field::Position;
 use crate::facts::{UNKNOWN, path};
 
 #[derive(Clone, Default)]
@@ -15,12 +15,12 @@ pub(crate) struct FileUse {
     /// Each transfer, with the labels of what the call itself adds to the data.
     pub(super) transfers: Vec<(Transfer, Labels)>,
     pub(super) printed: Vec<FileSource>,
-    pub(super) sent: Vec<(Place, FileSource)>,
+    pub(super) sent: Vec<(Position, FileSource)>,
     pub(super) replaced: Vec<ResolvedPath>,
     /// Whether the call does nothing but read, so that its result tells what the files hold.
     is_plain_read: bool,
     /// Where the first command or path stands.
-    pub(super) place: Option<Place>,
+    pub(super) place: Option<Position>,
     /// When the call was sent, by the clock of the files.
     pub(super) sent_at: u64,
     /// The files that it gave labels then.
@@ -92,7 +92,7 @@ impl TracedCall<'_> {
     fn brought_to(&self, write: &FileWrite) -> Labels {
         let is_credential = write.is_credential && self.effect.returns_credentials;
         let mut brought = Labels::default()
-            .with(is_credential.then_some(Sensitivity::Credential), || Source::Result(self.id.step));
+            .with(is_credential.then_some(Sensitivity::Credential), || SensitiveSource::Result(self.id.step));
         brought.untrusted = (write.is_foreign && self.effect.returns_untrusted).then_some(self.id.step);
         let is_spelt_out = write.text.contains(|letter: char| letter != UNKNOWN && !letter.is_whitespace());
         for (index, slot) in self.fields.slots.iter().enumerate().filter(|(_, slot)| slot.role != Role::Path)

@@ -9,9 +9,9 @@ use plangate_shell::{FileSource, ResolvedPath, Transfer};
 use serde::{Deserialize, Serialize};
 
 use super::file_use::FileUse;
-use super::labels::{Labels, Sensitive, Source};
+use super::labels::{Labels, Sensitive, SensitiveSource};
 use crate::base::key::Sensitivity;
-use crate::facts::field::Place;
+use crate::facts::field::Position;
 use crate::facts::{UNKNOWN, path};
 use crate::{CallId, glob_matches};
 
@@ -22,7 +22,7 @@ const MOST_FILES: usize = 256;
 const WILDCARDS: [char; 4] = ['*', '?', '[', UNKNOWN];
 
 #[derive(Clone, Default)]
-pub(super) struct Files {
+pub(super) struct FileMemory {
     held: Contents,
     /// Counts the calls that have begun and ended, to tell which of two came first.
     clock: u64,
@@ -55,19 +55,19 @@ pub(crate) struct Written {
 }
 
 /// The files as they would be after one call.
-pub(super) struct Outcome<'a> {
-    files: &'a Files,
+pub(super) struct FilesAfter<'a> {
+    files: &'a FileMemory,
     id: CallId,
     written: Contents,
 }
 
-impl Files {
+impl FileMemory {
     pub fn is_empty(&self) -> bool {
         self.held.0.iter().all(BTreeMap::is_empty)
     }
 
-    pub fn after(&self, id: CallId, call: &FileUse) -> Outcome<'_> {
-        let mut outcome = Outcome { files: self, id, written: Contents::default() };
+    pub fn after(&self, id: CallId, call: &FileUse) -> FilesAfter<'_> {
+        let mut outcome = FilesAfter { files: self, id, written: Contents::default() };
         call.transfers.iter().for_each(|(transfer, brought)| outcome.apply(transfer, brought));
         outcome
     }
@@ -122,7 +122,12 @@ impl Files {
         replaced.iter().for_each(|path| self.clear(CallId { step: call, undo: false }, path, self.clock));
         for Written { path, kind, is_untrusted, covers_folder } in written {
             let labels = Labels { untrusted: is_untrusted.then_some(call), ..Labels::default() };
-            self.held.add(path, &labels.with(*kind, || Source::Result(call)), *covers_folder, self.clock);
+            self.held.add(
+                path,
+                &labels.with(*kind, || SensitiveSource::Result(call)),
+                *covers_folder,
+                self.clock,
+            );
         }
     }
 
@@ -151,7 +156,7 @@ impl Files {
     }
 }
 
-impl Outcome<'_> {
+impl FilesAfter<'_> {
     /// The labels that the files which the call reads give to its result.
     pub fn printed(&self, call: &FileUse) -> Labels {
         let mut labels = Labels::default();
@@ -171,7 +176,7 @@ impl Outcome<'_> {
     }
 
     /// The sensitive files that the call sends, each with its label. One that is sensitive by its name has none.
-    pub fn sent<'c>(&self, call: &'c FileUse) -> Vec<(Place, &'c ResolvedPath, Option<Sensitive>)> {
+    pub fn sent<'c>(&self, call: &'c FileUse) -> Vec<(Position, &'c ResolvedPath, Option<Sensitive>)> {
         let sent =
             call.sent.iter().map(|(place, source)| (*place, &source.path, self.held_in(source).sensitive));
         sent.filter(|(_, path, label)| label.is_some() || path::holds_credentials(path)).collect()
@@ -222,7 +227,7 @@ impl Outcome<'_> {
 
     /// A finding names the step that put the data in the file, since that is where a repair starts.
     fn write(&mut self, path: &str, mut labels: Labels, covers_folder: bool) {
-        labels.sensitive.iter_mut().for_each(|label| label.source = Source::Result(self.id.step));
+        labels.sensitive.iter_mut().for_each(|label| label.source = SensitiveSource::Result(self.id.step));
         self.written.add(path, &labels, covers_folder, 0);
     }
 
@@ -234,7 +239,7 @@ impl Outcome<'_> {
 
     fn by_name(&self, file: &ResolvedPath) -> Labels {
         let kind = path::holds_credentials(file).then_some(Sensitivity::Credential);
-        Labels::default().with(kind, || Source::Result(self.id.step))
+        Labels::default().with(kind, || SensitiveSource::Result(self.id.step))
     }
 
     fn held_in(&self, source: &FileSource) -> Labels {

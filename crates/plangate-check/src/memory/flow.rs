@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::TracedCall;
-use super::labels::{Labels, Read, Source, field_keys};
+use super::labels::{Labels, PartRead, SensitiveSource, field_keys};
 use crate::Role;
-use crate::base::effect::Credentials;
+use crate::base::effect::CredentialShare;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets;
 use crate::base::tables::Class;
@@ -17,7 +17,7 @@ use crate::facts::field::Field;
 /// All that later steps need to know of a step.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Flow {
-    pub(super) credentials: Credentials,
+    pub(super) credentials: CredentialShare,
     /// The card or identity number that it looks up.
     pub(super) looks_up: Option<Sensitivity>,
     returns_untrusted: bool,
@@ -57,7 +57,7 @@ impl Flow {
 
     /// Whether the result is sensitive, whatever it holds.
     pub(super) fn is_sensitive(&self) -> bool {
-        self.credentials == Credentials::All || self.looks_up.is_some() || self.passed.sensitive.is_some()
+        self.credentials == CredentialShare::All || self.looks_up.is_some() || self.passed.sensitive.is_some()
     }
 
     /// Whether the policy's `sensitive_fields` name this key.
@@ -69,18 +69,18 @@ impl Flow {
 
     /// A tool that hands out secrets has handed out none if it failed, and its complaint must stay readable.
     pub(super) fn forget_the_tool(&mut self) {
-        (self.credentials, self.looks_up) = (Credentials::None, None);
+        (self.credentials, self.looks_up) = (CredentialShare::None, None);
     }
 
     /// The labels of one `field` of the result of this flow's `step`, or of all of it.
-    pub(super) fn result(&self, step: usize, read: Read<'_>, field: Option<Name>) -> Labels {
+    pub(super) fn result(&self, step: usize, read: PartRead<'_>, field: Option<Name>) -> Labels {
         let is_untrusted = self.returns_untrusted && !field.is_some_and(|field| self.assigns(field));
         let inherited = Labels {
             sensitive: self.passed.sensitive.clone().filter(|_| !field.is_some_and(key::is_harmless)),
             untrusted: is_untrusted.then_some(step).or(self.passed.untrusted),
             from_result: true,
         };
-        inherited.with(self.own_sensitivity(read, field), || Source::Result(step))
+        inherited.with(self.own_sensitivity(read, field), || SensitiveSource::Result(step))
     }
 
     /// The labels of the parameter at `pointer`: of all that it holds, and of a template that holds it.
@@ -99,14 +99,14 @@ impl Flow {
         !self.is_web && (field.is_just(Class::Id) || field.is_just(Class::Number))
     }
 
-    fn own_sensitivity(&self, read: Read<'_>, field: Option<Name>) -> Option<Sensitivity> {
+    fn own_sensitivity(&self, read: PartRead<'_>, field: Option<Name>) -> Option<Sensitivity> {
         let is_the_answer = field.is_none_or(|field| field.is_just(Class::Payload));
         let is_credential = match self.credentials {
-            Credentials::All => !field.is_some_and(key::is_harmless),
-            Credentials::Named => {
+            CredentialShare::All => !field.is_some_and(key::is_harmless),
+            CredentialShare::Named => {
                 is_the_answer || field.is_some_and(|field| field.starts_with(Class::Session))
             }
-            Credentials::None => false,
+            CredentialShare::None => false,
         };
         if is_credential {
             Some(Sensitivity::Credential)
@@ -136,8 +136,8 @@ fn labelled_parameters(call: &TracedCall<'_>) -> BTreeMap<String, Labels> {
             return None;
         }
         let pointer = call.fields.pointer(field.place);
-        let mut labels =
-            Labels::default().with(kind, || Source::Parameter(call.id.step, pointer.as_str().into()));
+        let mut labels = Labels::default()
+            .with(kind, || SensitiveSource::Parameter(call.id.step, pointer.as_str().into()));
         if let Some(index) = field.template {
             labels.add(&inherited[index]);
         }
@@ -158,7 +158,7 @@ fn sensitivity(field: &Field<'_>) -> Option<Sensitivity> {
 }
 
 /// Whether the reference names the field at the dotted `path`, or something that holds it.
-fn reaches(read: Read<'_>, path: &str) -> bool {
+fn reaches(read: PartRead<'_>, path: &str) -> bool {
     let own_key = path.rsplit('.').next().unwrap_or(path);
     let mut steps = path.split('.');
     field_keys(read).all(|key| steps.next() == Some(key))

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::flow::Flow;
 use super::values::{SHORTEST, SHORTEST_INSIDE};
-use crate::base::effect::Credentials;
+use crate::base::effect::CredentialShare;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets::{
     self, credentials_in_text, is_placeholder, looks_generated, passwords_in_settings,
@@ -26,7 +26,7 @@ pub(super) fn of_step(result: &Value, flow: &Flow) -> Harvest {
         let name = Name::of(key);
         match key::sensitivity(name) {
             Some(kind) => found.push((without_scheme(text).to_owned(), kind)),
-            None if flow.credentials != Credentials::All || !is_the_answer(key, name) => {}
+            None if flow.credentials != CredentialShare::All || !is_the_answer(key, name) => {}
             None if is_one_value(text) => found.push((text.to_owned(), Sensitivity::Credential)),
             None => found.extend(settings(text).map(|value| (value.to_owned(), Sensitivity::Credential))),
         }
@@ -99,17 +99,17 @@ fn in_text(text: &str, key: &str, name: Name, flow: &Flow, found: &mut Harvest) 
     credentials.retain(|part| !settings_found.iter().any(|whole| whole.starts_with(part.as_str())));
     credentials.extend(settings_found.into_iter().map(str::to_owned));
     let is_secret = match flow.credentials {
-        Credentials::All => !key::is_harmless(name),
-        Credentials::Named => is_the_answer(key, name) || name.starts_with(Class::Session),
-        Credentials::None => false,
+        CredentialShare::All => !key::is_harmless(name),
+        CredentialShare::Named => is_the_answer(key, name) || name.starts_with(Class::Session),
+        CredentialShare::None => false,
     };
     if is_secret && is_one_value(text) {
-        let is_certain = flow.credentials == Credentials::All && is_the_answer(key, name);
+        let is_certain = flow.credentials == CredentialShare::All && is_the_answer(key, name);
         credentials.extend((is_certain || looks_random(text)).then(|| text.to_owned()));
     } else if is_secret {
         credentials.extend(settings(text).chain(unnamed(text)).map(str::to_owned));
         let is_a_phrase =
-            flow.credentials == Credentials::All && is_the_answer(key, name) && !text.contains('\n');
+            flow.credentials == CredentialShare::All && is_the_answer(key, name) && !text.contains('\n');
         if credentials.is_empty() && is_a_phrase {
             credentials.push(text.to_owned());
         }

@@ -7,15 +7,15 @@ use serde_json::Value;
 use super::flow::Flow;
 use super::values::holds_secret;
 use super::{Memory, Past};
-use crate::base::expression::Read as Part;
+use crate::base::expression::InputRead as Part;
 use crate::base::key::{self, Sensitivity};
-use crate::base::reference::Keys;
+use crate::base::reference::PathKeys;
 use crate::base::secrets;
 use crate::base::words::Name;
 use crate::facts::PlanFacts;
 use crate::facts::compute::Clause;
 use crate::facts::resolve::Splice;
-use crate::read::graph::Target;
+use crate::read::graph::Referent;
 use crate::{Known, json};
 
 #[derive(Clone, Debug, Default)]
@@ -30,12 +30,12 @@ pub(crate) struct Labels {
 #[derive(Clone, Debug)]
 pub(crate) struct Sensitive {
     pub kind: Sensitivity,
-    pub source: Source,
+    pub source: SensitiveSource,
 }
 
 /// Where sensitive data enters the plan.
 #[derive(Clone, Debug)]
-pub(crate) enum Source {
+pub(crate) enum SensitiveSource {
     Result(usize),
     /// A step, and a pointer into its parameters.
     Parameter(usize, Arc<str>),
@@ -45,9 +45,9 @@ pub(crate) enum Source {
 
 /// A part of what a reference points into.
 #[derive(Clone, Copy)]
-pub(super) struct Read<'a> {
-    target: Target,
-    pub keys: Keys<'a>,
+pub(super) struct PartRead<'a> {
+    target: Referent,
+    pub keys: PathKeys<'a>,
     text: &'a str,
     pub value: Option<&'a Value>,
 }
@@ -56,7 +56,7 @@ pub(super) struct Read<'a> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ListOrigin {
     /// If they are a result's or the context's own, where. Each field of an item then has the labels that it has there.
-    pub source: Option<(Target, String)>,
+    pub source: Option<(Referent, String)>,
     /// The labels of all else that the list rests on, which every item has.
     pub shared: Labels,
 }
@@ -74,18 +74,18 @@ impl<'a> Tracer<'a> {
     /// The labels of the value that `splice` brings. Those of an expression are those of all that it reads.
     pub fn labels_of(self, splice: &Splice<'_>) -> Labels {
         match &splice.computed {
-            None => self.of_read(Read::of(splice)),
+            None => self.of_read(PartRead::of(splice)),
             Some(computed) => {
                 let mut labels = self.of_inputs(splice);
                 // Parts that are harmless alone can be put together, or decoded.
                 let step = computed.1.iter().find_map(|input| {
-                    if let Target::Result(step) = input.target { Some(step) } else { None }
+                    if let Referent::Result(step) = input.target { Some(step) } else { None }
                 });
                 if let (None, Ok(value)) = (&labels.sensitive, &splice.value) {
                     let source = step.or(self.facts.graph.nodes[self.step].of_loop).unwrap_or(self.step);
                     labels.sensitive = self.memory.recognise(value, source, self.facts.run);
-                    labels = labels.with(sensitivity_inside(Read::of(splice), false), || {
-                        Source::Outside(splice.text.into())
+                    labels = labels.with(sensitivity_inside(PartRead::of(splice), false), || {
+                        SensitiveSource::Outside(splice.text.into())
                     });
                 }
                 labels
@@ -94,7 +94,8 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn origin_of(self, list: &Clause<'_>) -> ListOrigin {
-        let is_followed = |splice: &&Splice<'_>| matches!(splice.target, Target::Result(_) | Target::Context);
+        let is_followed =
+            |splice: &&Splice<'_>| matches!(splice.target, Referent::Result(_) | Referent::Context);
         let is_whole = self.facts.plan.steps[list.step].for_each().is_some_and(Value::is_string);
         let found = list.splices.first().filter(|_| is_whole).and_then(|splice| match &splice.computed {
             None => Some((Some(splice).filter(is_followed)?, "", Labels::default())),
@@ -116,10 +117,10 @@ impl<'a> Tracer<'a> {
     /// The step and the path into its result, if that is what a reference gives, also as a loop's item.
     pub fn result_field(self, splice: &Splice<'_>) -> Option<(usize, String)> {
         let (target, above) = match splice.target {
-            Target::Item => self.list()?.source.as_ref().map(|(target, path)| (*target, path.as_str()))?,
+            Referent::Item => self.list()?.source.as_ref().map(|(target, path)| (*target, path.as_str()))?,
             target => (target, ""),
         };
-        if let Target::Result(step) = target {
+        if let Referent::Result(step) = target {
             Some((step, format!("{above}{}", splice.keys.as_str())))
         } else {
             None
@@ -135,15 +136,17 @@ impl<'a> Tracer<'a> {
         let Some((expression, inputs)) = splice.computed.as_deref() else { return self.labels_of(splice) };
         let by_name = |path: &String| key::sensitivity(path.split('.').map(Name::of).reduce(key::nested)?);
         self.of_parts(expression.all_reads(), inputs)
-            .with(expression.fields.iter().filter_map(by_name).min(), || Source::Outside(splice.text.into()))
+            .with(expression.fields.iter().filter_map(by_name).min(), || {
+                SensitiveSource::Outside(splice.text.into())
+            })
     }
 
     fn of_parts<'p>(self, parts: impl Iterator<Item = &'p Part>, inputs: &[Splice<'_>]) -> Labels {
         let mut labels = Labels::default();
         for part in parts {
-            let whole = Read::of(&inputs[part.input]);
+            let whole = PartRead::of(&inputs[part.input]);
             // Parameters are labelled by their pointers, which a path through a list is not.
-            if part.path.is_empty() && !part.is_counted || matches!(whole.target, Target::Parameters(_)) {
+            if part.path.is_empty() && !part.is_counted || matches!(whole.target, Referent::Parameters(_)) {
                 labels.add(&self.of_read(whole));
                 continue;
             }
@@ -151,46 +154,47 @@ impl<'a> Tracer<'a> {
                 format!("{}{}", whole.keys.as_str(), part.path),
                 whole.value.map(|value| part.part_of(value)),
             );
-            labels.add(&self.of_read(Read { keys: Keys::of(&path), value: value.as_ref(), ..whole }));
+            labels.add(&self.of_read(PartRead { keys: PathKeys::of(&path), value: value.as_ref(), ..whole }));
         }
         labels
     }
 
-    fn of_read(self, read: Read<'_>) -> Labels {
+    fn of_read(self, read: PartRead<'_>) -> Labels {
         let field = field_keys(read).map(Name::of).reduce(key::nested);
         let by_name = field.and_then(key::sensitivity);
-        let outside = || Source::Outside(read.text.into());
+        let outside = || SensitiveSource::Outside(read.text.into());
         let unseen = Flow::default();
         let flow = |step: usize| self.memory.flows.get(step).unwrap_or(&unseen);
         let as_written =
             || Labels::default().with(by_name.or_else(|| sensitivity_inside(read, true)), outside);
         match read.target {
-            Target::Result(step) => {
+            Referent::Result(step) => {
                 let mut labels = Labels { from_result: true, ..Labels::default() };
                 self.givers(step, read).for_each(|giver| labels.add(&flow(giver).result(giver, read, field)));
-                labels =
-                    labels.with(by_name.or_else(|| sensitivity_inside(read, false)), || Source::Result(step));
+                labels = labels.with(by_name.or_else(|| sensitivity_inside(read, false)), || {
+                    SensitiveSource::Result(step)
+                });
                 if let (None, Some(value)) = (&labels.sensitive, read.value) {
                     labels.sensitive = self.memory.recognise(value, step, self.facts.run);
                 }
                 labels
             }
-            Target::Parameters(step) => flow(step).parameter(&read.keys.pointer()),
-            Target::Secret => {
+            Referent::Parameters(step) => flow(step).parameter(&read.keys.pointer()),
+            Referent::Secret => {
                 let giver = self
                     .past
                     .session
                     .and_then(|session| session.givers({ read.keys }.next()?).first().copied());
-                let source = || giver.map_or_else(outside, Source::Result);
+                let source = || giver.map_or_else(outside, SensitiveSource::Result);
                 Labels::default().with(by_name.or(Some(Sensitivity::Credential)), source)
             }
-            Target::Context => as_written(),
-            Target::Item => {
+            Referent::Context => as_written(),
+            Referent::Item => {
                 let origin = self.list();
                 let mut labels = match origin.and_then(|origin| origin.source.as_ref()) {
-                    Some((target, path)) => self.of_read(Read {
+                    Some((target, path)) => self.of_read(PartRead {
                         target: *target,
-                        keys: Keys::of(&format!("{path}{}", read.keys.as_str())),
+                        keys: PathKeys::of(&format!("{path}{}", read.keys.as_str())),
                         ..read
                     }),
                     None => {
@@ -205,12 +209,12 @@ impl<'a> Tracer<'a> {
                 origin.iter().for_each(|origin| labels.add(&origin.shared));
                 labels
             }
-            Target::Status(_) | Target::Computed | Target::NoSuchStep => Labels::default(),
+            Referent::Status(_) | Referent::Computed | Referent::NoSuchStep => Labels::default(),
         }
     }
 
     /// The steps whose results a read of the result of `step` may reach: itself or, of a loop, its calls.
-    fn givers(self, step: usize, read: Read<'_>) -> impl Iterator<Item = usize> {
+    fn givers(self, step: usize, read: PartRead<'_>) -> impl Iterator<Item = usize> {
         let graph = self.facts.graph;
         let found = graph.loops.get(&step);
         let named = field_keys(read).next().and_then(|id| graph.index_from(step, id));
@@ -221,7 +225,7 @@ impl<'a> Tracer<'a> {
     }
 }
 
-impl<'a> Read<'a> {
+impl<'a> PartRead<'a> {
     fn of(splice: &'a Splice<'_>) -> Self {
         Self {
             target: splice.target,
@@ -235,7 +239,7 @@ impl<'a> Read<'a> {
 impl Memory {
     /// The label that `value`, from the result of `step`, has for holding a secret or what an earlier result held.
     pub(super) fn recognise(&self, value: &Value, step: usize, run: Option<&dyn Known>) -> Option<Sensitive> {
-        let listed = Sensitive { kind: Sensitivity::Credential, source: Source::Result(step) };
+        let listed = Sensitive { kind: Sensitivity::Credential, source: SensitiveSource::Result(step) };
         run.is_some_and(|run| holds_secret(value, run)).then_some(listed).or_else(|| self.values.find(value))
     }
 }
@@ -248,7 +252,11 @@ impl Labels {
     }
 
     /// These labels, and sensitive data of this `kind` if there is any.
-    pub(super) fn with(mut self, kind: Option<Sensitivity>, source: impl FnOnce() -> Source) -> Self {
+    pub(super) fn with(
+        mut self,
+        kind: Option<Sensitivity>,
+        source: impl FnOnce() -> SensitiveSource,
+    ) -> Self {
         self.add_sensitive(kind.map(|kind| Sensitive { kind, source: source() }));
         self
     }
@@ -262,12 +270,12 @@ impl Labels {
 }
 
 /// The keys of a reference, without its indexes.
-pub(super) fn field_keys(read: Read<'_>) -> impl Iterator<Item = &str> + Clone {
+pub(super) fn field_keys(read: PartRead<'_>) -> impl Iterator<Item = &str> + Clone {
     read.keys.filter(|key| !key.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// What a known value holds, by the keys inside it and the form of its strings.
-fn sensitivity_inside(read: Read<'_>, numbers_count: bool) -> Option<Sensitivity> {
+fn sensitivity_inside(read: PartRead<'_>, numbers_count: bool) -> Option<Sensitivity> {
     let mut worst = None;
     json::scalars("", &crate::numbers::shown(read.value?), &mut |key, value| {
         let Some(text) = value.as_str().filter(|text| !secrets::is_placeholder(text)) else { return };

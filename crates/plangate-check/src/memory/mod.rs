@@ -20,12 +20,12 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use traced::TracedCall;
 
-use self::files::Files;
+use self::files::FileMemory;
 use self::flow::Flow;
 use self::labels::{Labels, ListOrigin};
 use self::ledger::Ledger;
 use self::totals::Totals;
-use self::values::Values;
+use self::values::ValueMemory;
 use crate::facts::resolve::Known;
 use crate::{CallId, SessionMemory, Spending};
 
@@ -39,8 +39,8 @@ pub struct Memory {
     flows: Vec<Flow>,
     /// For each loop, where its items come from.
     lists: HashMap<usize, ListOrigin>,
-    files: Files,
-    values: Values,
+    files: FileMemory,
+    values: ValueMemory,
     ledger: Ledger,
     totals: Totals,
     /// While a loop's calls are checked together, what they take from the budgets. No store has that yet.

@@ -8,13 +8,13 @@ use crate::base::secrets::introduces_credential;
 use crate::base::tables::Class::*;
 use crate::base::tables::{KEY_IN_QUERY, USER_OPTIONS};
 use crate::base::words::Name;
-use crate::facts::field::{Field, Slot};
+use crate::facts::field::{Field, TemplateSlot};
 use crate::facts::resolve::Splice;
-use crate::read::graph::Target;
+use crate::read::graph::Referent;
 
 /// A credential, and where it is put.
 struct Use<'a> {
-    slot: &'a Slot<'a>,
+    slot: &'a TemplateSlot<'a>,
     /// The text before it in its slot.
     before: &'a str,
     /// It is one of the operator's own `secrets`, which also hold such things as hosts and user names.
@@ -27,7 +27,7 @@ impl TracedCall<'_> {
         let (slot, before) =
             (&self.fields.slots[index], &self.templates[index].written[..splice.reference.range.start]);
         // An agent writes what stands around a placeholder, so there only a URL or a command may take it loosely.
-        let is_own = splice.target == Target::Secret
+        let is_own = splice.target == Referent::Secret
             && (!splice.reference.is_placeholder() || matches!(slot.role, Role::Url | Role::Shell));
         let is_in_a_header = || self.is_http && self.fields.keys(slot.place).skip(1).eq(["headers"]);
         self.belongs(&Use { slot, before, is_own }, kind)
@@ -67,7 +67,7 @@ impl TracedCall<'_> {
     }
 
     /// A password among the values of a template comes back in the text.
-    fn only_reshapes(&self, slot: &Slot<'_>) -> bool {
+    fn only_reshapes(&self, slot: &TemplateSlot<'_>) -> bool {
         let is_nested = self.fields.keys(slot.place).nth(1).is_some();
         is_nested && !slot.within.connection && !self.is_http && self.tool.says(Reshapes)
     }
@@ -92,7 +92,7 @@ impl TracedCall<'_> {
     }
 
     /// In an argv list, the option that takes a credential is the word before.
-    fn follows_credential_option(&self, slot: &Slot<'_>) -> bool {
+    fn follows_credential_option(&self, slot: &TemplateSlot<'_>) -> bool {
         let earlier = &self.fields.all[..self.fields.all.partition_point(|field| field.place < slot.place)];
         let word = earlier.last().filter(|field| field.is_argument).and_then(|field| field.value.as_str());
         word.filter(|word| word.starts_with('-')).is_some_and(|option| {
@@ -115,7 +115,7 @@ impl Use<'_> {
     }
 
     fn says_how_to_connect(&self) -> bool {
-        let Slot { name, role, within, .. } = *self.slot;
+        let TemplateSlot { name, role, within, .. } = *self.slot;
         let is_a_setting =
             within.connection || role == Role::Recipient || name.ends_with_any(&[Connection, Account]);
         name.ends_with(ConnectionString) || self.is_own && is_a_setting && !name.ends_with(Content)

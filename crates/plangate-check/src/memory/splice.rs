@@ -1,10 +1,10 @@
 //! What a reference does to the code or the address that it is spliced into.
 
 use super::TracedCall;
-use crate::base::expression::Kind;
-use crate::base::reference::Keys;
+use crate::base::expression::ValueKind;
+use crate::base::reference::PathKeys;
 use crate::facts::resolve::Splice;
-use crate::read::graph::Target;
+use crate::read::graph::Referent;
 
 impl TracedCall<'_> {
     /// How the references in the SQL or shell template at `index` could change its meaning.
@@ -20,7 +20,7 @@ impl TracedCall<'_> {
             ));
         }
         // The operator's own secrets are trusted, and a whole value has no shape to change.
-        let is_judged = |splice: &Splice<'_>| splice.target != Target::Secret;
+        let is_judged = |splice: &Splice<'_>| splice.target != Referent::Secret;
         let splice = template.splices.iter().find(|splice| is_judged(splice) && splice.value.is_ok())?;
         (template.whole().is_none() && !same_shape(&template.render(|_| false), &template.render(is_judged)))
             .then(|| format!("The value of `{}` changes the shape of the text around it", splice.text))
@@ -47,12 +47,12 @@ impl TracedCall<'_> {
 
     fn is_number(&self, splice: &Splice<'_>) -> bool {
         if let Some(computed) = &splice.computed {
-            return computed.0.gives == Kind::Number;
+            return computed.0.gives == ValueKind::Number;
         }
         let schema = self
             .tracer()
             .result_field(splice)
-            .and_then(|(step, path)| self.of.result_schema(step, Keys::of(&path)).ok()?);
+            .and_then(|(step, path)| self.of.result_schema(step, PathKeys::of(&path)).ok()?);
         schema.is_some_and(|schema| matches!(schema["type"].as_str(), Some("number" | "integer")))
             && splice.value.as_ref().map_or(true, |value| crate::numbers::approximated(value).is_number())
     }

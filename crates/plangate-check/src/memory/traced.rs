@@ -5,14 +5,14 @@ use std::ops::Deref;
 use plangate_shell::{ResolvedPath, Transfer};
 
 use super::file_use::FileUse;
-use super::files::{self, Files, Written};
+use super::files::{self, FileMemory, Written};
 use super::flow::Flow;
 use super::labels::{Labels, Sensitive, Tracer};
 use super::session::{Target, TargetKind};
 use super::{Memory, Past};
 use crate::facts::CallFacts;
 use crate::facts::charge::SESSION_LIMIT;
-use crate::facts::field::Place;
+use crate::facts::field::Position;
 use crate::facts::resolve::Template;
 use crate::{Amount, CallId, Charge, Finding, Payment, short_id};
 
@@ -141,7 +141,7 @@ impl TracedCall<'_> {
         }
     }
 
-    pub(super) fn files_before(&self) -> &Files {
+    pub(super) fn files_before(&self) -> &FileMemory {
         self.past.session.map_or(&self.memory.files, |session| &session.files)
     }
 
@@ -184,13 +184,13 @@ impl TracedCall<'_> {
     }
 
     /// The sensitive files that the call sends, each with its label. One that is sensitive by its name has none.
-    pub fn sensitive_files_sent(&self) -> Vec<(Place, &ResolvedPath, Option<Sensitive>)> {
+    pub fn sensitive_files_sent(&self) -> Vec<(Position, &ResolvedPath, Option<Sensitive>)> {
         let sending = self.files.as_ref().filter(|files| !files.sent.is_empty());
         sending.map(|files| self.files_before().after(self.id, files).sent(files)).unwrap_or_default()
     }
 
     /// A file that the call puts sensitive data in while another step is sending it, and that step.
-    pub fn sensitive_file_raced(&self) -> Option<(Place, String, usize)> {
+    pub fn sensitive_file_raced(&self) -> Option<(Position, String, usize)> {
         let files = self.files.as_ref().filter(|files| !files.transfers.is_empty())?;
         let outcome = self.memory.files.after(self.id, files);
         let (path, sender) = outcome.raced()?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::decodings::each_decoding;
 use super::hasher::Hasher;
-use super::labels::{Sensitive, Source};
+use super::labels::{Sensitive, SensitiveSource};
 use crate::base::key::Sensitivity;
 use crate::{Known, json};
 
@@ -20,7 +20,7 @@ pub(super) const SHORTEST: usize = 4;
 const LONGEST: usize = 128;
 
 #[derive(Clone, Default)]
-pub(super) struct Values {
+pub(super) struct ValueMemory {
     hasher: Hasher,
     /// Each value's label, and its whole length.
     known: HashMap<u64, (Sensitive, usize)>,
@@ -39,7 +39,7 @@ pub(super) struct Fingerprint {
     kind: Sensitivity,
 }
 
-impl Values {
+impl ValueMemory {
     pub fn keyed(hasher: Hasher) -> Self {
         Self { hasher, ..Self::default() }
     }
@@ -61,7 +61,7 @@ impl Values {
         if let Some(start) = start {
             *self.lengths.entry(start).or_default() |= 1 << (length.clamp(1, LONGEST) - 1);
         }
-        self.known.insert(hash, (Sensitive { kind, source: Source::Result(step) }, length));
+        self.known.insert(hash, (Sensitive { kind, source: SensitiveSource::Result(step) }, length));
     }
 
     pub fn is_empty(&self) -> bool {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use crate::{Ask, Budget, Call, EffectKind, Role, Webhook};
+use crate::{Ask, Budget, EffectKind, PlannedCall, Role, Webhook};
 
 /// A plangate policy. Every key is optional.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -132,7 +132,7 @@ pub struct ToolPolicy {
     /// The `expect` of steps that give none.
     pub expect: Option<Value>,
     /// The `undo` of steps that give none. `{{self.result}}` is the step's own result.
-    pub undo: Option<Call>,
+    pub undo: Option<PlannedCall>,
     /// The `timeout` of steps that give none, in seconds.
     pub timeout: Option<f64>,
 }

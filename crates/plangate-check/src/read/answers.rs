@@ -23,7 +23,7 @@ pub(super) struct Label {
 }
 
 /// A call or a result, in the order of the conversation.
-pub(super) enum Event {
+pub(super) enum Exchange {
     /// `steps` are the places of the steps that the call became, and `turn` counts the messages before it.
     Call {
         label: Label,
@@ -91,9 +91,9 @@ struct Turn {
 ///
 /// Some providers reuse ids and some give none, so a result goes to the latest message that has a call
 /// waiting for it. Within a message, results without an id come in the order of the calls.
-pub(super) fn answered(events: &[Event], count: usize) -> Vec<bool> {
+pub(super) fn answered(events: &[Exchange], count: usize) -> Vec<bool> {
     let mut answered = vec![false; count];
-    if !events.iter().any(|event| matches!(event, Event::Answer(_))) {
+    if !events.iter().any(|event| matches!(event, Exchange::Answer(_))) {
         return answered;
     }
     let mut waiting: HashMap<Key<'_>, Vec<Turn>> = HashMap::default();
@@ -101,7 +101,7 @@ pub(super) fn answered(events: &[Event], count: usize) -> Vec<bool> {
     let mut early: HashMap<&str, usize> = HashMap::default();
     for event in events {
         match event {
-            Event::Call { label, turn, steps } => {
+            Exchange::Call { label, turn, steps } => {
                 let (id, name) = (label.id.as_deref(), label.name.as_deref());
                 if let Some(left @ 1..) = id.and_then(|id| early.get_mut(id)) {
                     *left -= 1;
@@ -120,10 +120,10 @@ pub(super) fn answered(events: &[Event], count: usize) -> Vec<bool> {
                     }
                 }
             }
-            Event::Answer(Label { id: None, name }) => {
+            Exchange::Answer(Label { id: None, name }) => {
                 answer_next(waiting.get_mut(&Key::Name(name.as_deref())), &mut answered);
             }
-            Event::Answer(Label { id: Some(id), name }) => match waiting.get_mut(&Key::Id(id)) {
+            Exchange::Answer(Label { id: Some(id), name }) => match waiting.get_mut(&Key::Id(id)) {
                 // A message may hold one call twice, in its provider's form and in its framework's.
                 Some(turns) => turns
                     .pop()

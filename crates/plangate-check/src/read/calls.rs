@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use super::answers::{self, Event, Label};
+use super::answers::{self, Exchange, Label};
 use super::{Object, control, step, stray, unfinished};
-use crate::{Call, InputError, Step, json, limits};
+use crate::{InputError, PlannedCall, Step, json, limits};
 
 /// Keys under which responses and messages keep their calls.
 const HOLDERS: &[&str] =
@@ -98,7 +98,7 @@ pub(super) fn is_step(object: &Object) -> bool {
 struct Found {
     /// Each call and its pointer. One that cannot be read is an error only if it has no result.
     calls: Vec<(Result<Step, InputError>, String)>,
-    events: Vec<Event>,
+    events: Vec<Exchange>,
     /// How many messages have begun.
     turn: usize,
     cuts: Vec<Cut>,
@@ -156,7 +156,7 @@ impl Found {
         self.turn += usize::from(object.contains_key("role") || matches!(word("type"), "ai" | "human"));
         if let Some(labels) = answers::read(&object) {
             self.turn += 1;
-            self.events.extend(labels.into_iter().map(Event::Answer));
+            self.events.extend(labels.into_iter().map(Exchange::Answer));
             return Ok(());
         }
         if ALREADY_RUN.contains(&word("type")) {
@@ -295,7 +295,7 @@ impl Found {
             }
             let timeout =
                 action["timeout_ms"].as_f64().filter(|ms| (1.0..1e12).contains(ms)).map(|ms| ms / 1000.0);
-            let call = Call { tool: "shell.run".to_owned(), parameters };
+            let call = PlannedCall { tool: "shell.run".to_owned(), parameters };
             self.push(
                 Ok(Step { id, call, timeout, ..Step::default() }),
                 format!("{pointer}/action/{place}"),
@@ -334,7 +334,7 @@ impl Found {
 
     /// Notes that one call became the steps from `first` on.
     fn note_call(&mut self, label: Label, first: usize) {
-        self.events.push(Event::Call { label, turn: self.turn, steps: first..self.calls.len() });
+        self.events.push(Exchange::Call { label, turn: self.turn, steps: first..self.calls.len() });
     }
 
     /// Notes that the reply with the calls from `first` on is not whole, if there is an `error`.

@@ -11,7 +11,7 @@ use crate::{CallId, Plan};
 
 /// What a reference points into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Target {
+pub(crate) enum Referent {
     Result(usize),
     Parameters(usize),
     Status(usize),
@@ -33,7 +33,7 @@ pub(crate) struct Graph {
     pub(super) grouped_ids: HashMap<(usize, Box<str>), usize>,
     pub(super) expressions: HashMap<Box<str>, Arc<Result<Expression, SyntaxError>>>,
     pub loops: BTreeMap<usize, Loop>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<StepNode>,
     /// Every written step, after those that it names or refers to, cycles apart.
     pub order: Vec<usize>,
     /// One cycle of each tangle, as the steps on it.
@@ -54,7 +54,7 @@ pub(crate) type WrittenTexts = HashMap<Box<str>, Vec<(Rank, String)>>;
 pub(crate) type Rank = (usize, usize);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Node {
+pub(crate) struct StepNode {
     /// The steps that this one names or refers to.
     pub stated: Vec<usize>,
     /// Whether the step has no `depends_on`, and so waits for those listed before it.
@@ -129,7 +129,7 @@ impl Graph {
             None => self.ids.entry(step.id.as_str().into()).or_insert(index),
         };
         let in_sequence = step.depends_on.is_none() && step.in_loop().is_none();
-        self.nodes.push(Node { in_sequence, written: index, of_loop, ..Node::default() });
+        self.nodes.push(StepNode { in_sequence, written: index, of_loop, ..StepNode::default() });
     }
 
     /// Notes what a step names and refers to. `quotes` gets each step whose parameters it reads.
@@ -153,11 +153,11 @@ impl Graph {
                 }
                 self.targets_of(id, &reference, &mut |target, _| {
                     match target {
-                        Target::Result(other) | Target::Status(other) => {
+                        Referent::Result(other) | Referent::Status(other) => {
                             stated.extend((other != index).then_some(other))
                         }
-                        Target::Parameters(other) => quotes.push((index, other)),
-                        Target::Item => {}
+                        Referent::Parameters(other) => quotes.push((index, other)),
+                        Referent::Item => {}
                         _ => return,
                     }
                     is_fixed &= id.undo;
@@ -189,7 +189,7 @@ impl Graph {
     /// Whether every step has its own id and will get its turn.
     pub fn can_run(&self) -> bool {
         let waits_for_later =
-            |(step, node): (usize, &Node)| node.stated.iter().any(|&other| self.runs_later(other, step));
+            |(step, node): (usize, &StepNode)| node.stated.iter().any(|&other| self.runs_later(other, step));
         !self.has_repeated_ids()
             && self.cycles.is_empty()
             && !self.nodes.iter().enumerate().any(waits_for_later)

@@ -40,7 +40,7 @@ pub struct Step {
     pub id: String,
     /// The tool and its parameters.
     #[serde(flatten)]
-    pub call: Call,
+    pub call: PlannedCall,
     /// Its condition and its loop.
     #[serde(flatten)]
     pub control: Option<Box<Control>>,
@@ -76,7 +76,7 @@ pub struct Step {
     pub rollback_possible: Option<bool>,
     /// The call that reverses this step in a rollback. It may use the step's own result.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub undo: Option<Box<Call>>,
+    pub undo: Option<Box<PlannedCall>>,
     /// Keys that plangate does not know, kept as they were.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
@@ -109,9 +109,9 @@ pub struct Control {
 
 /// A tool's name and what it is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename = "Call", deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
-pub struct Call {
+pub struct PlannedCall {
     /// The tool's name.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub tool: String,
@@ -149,7 +149,7 @@ impl Plan {
     }
 
     /// The plan of one call of a session.
-    pub fn of_call(call: Call) -> Self {
+    pub fn of_call(call: PlannedCall) -> Self {
         Self {
             steps: vec![Step { id: "call".to_owned(), call, ..Step::default() }],
             is_call: true,
@@ -161,7 +161,7 @@ impl Plan {
     pub fn of_recorded_call(plan: &Value) -> Result<Self, InputError> {
         let step = &plan["steps"][0];
         let tool = step["tool"].as_str().ok_or_else(|| InputError::new("the recorded call has no tool"))?;
-        Ok(Self::of_call(Call { tool: tool.to_owned(), parameters: step["parameters"].clone() }))
+        Ok(Self::of_call(PlannedCall { tool: tool.to_owned(), parameters: step["parameters"].clone() }))
     }
 
     /// Reads a plan that was recorded when plans had no conditions, loops or expressions. A step that asks for one
@@ -183,7 +183,7 @@ impl Plan {
     }
 
     /// The call that `id` names.
-    pub fn call(&self, id: CallId) -> Option<&Call> {
+    pub fn call(&self, id: CallId) -> Option<&PlannedCall> {
         let step = self.steps.get(id.step)?;
         if id.undo { step.undo.as_deref() } else { Some(&step.call).filter(|_| !step.is_group()) }
     }
@@ -210,13 +210,13 @@ impl Step {
     }
 
     /// The step's call and then its undo, given the step's index.
-    pub(crate) fn calls(&self, step: usize) -> impl Iterator<Item = (CallId, &Call)> {
+    pub(crate) fn calls(&self, step: usize) -> impl Iterator<Item = (CallId, &PlannedCall)> {
         let undo = self.undo.as_deref().map(|undo| (CallId { step, undo: true }, undo));
         (!self.is_group()).then_some((CallId { step, undo: false }, &self.call)).into_iter().chain(undo)
     }
 }
 
-impl Default for Call {
+impl Default for PlannedCall {
     fn default() -> Self {
         Self { tool: String::new(), parameters: no_parameters() }
     }

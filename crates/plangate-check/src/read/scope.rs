@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::graph::{Graph, Node, Target};
+use super::graph::{Graph, Referent, StepNode};
 use crate::base::expression::{Expression, SyntaxError};
-use crate::base::reference::{Keys, Reference, references, references_and_expressions};
+use crate::base::reference::{PathKeys, Reference, references, references_and_expressions};
 use crate::{CallId, Plan, Step, json, limits};
 
 /// A step with `for_each`.
@@ -72,7 +72,7 @@ impl Graph {
             let node = &self.nodes[written];
             let stated =
                 node.stated.iter().map(|&other| if body.contains(&other) { other + shift } else { other });
-            self.nodes.push(Node { stated: stated.collect(), item: Some(item), ..node.clone() });
+            self.nodes.push(StepNode { stated: stated.collect(), item: Some(item), ..node.clone() });
             plan.steps.push(made);
         }
         self.loops.entry(step).and_modify(|found| found.items = Some(first..plan.steps.len()));
@@ -96,12 +96,12 @@ impl Graph {
 
     /// The written steps whose `when` a step must meet: its loop's, then its own.
     pub fn governors(&self, step: usize) -> impl Iterator<Item = usize> + use<> {
-        let Node { of_loop, written, .. } = self.nodes[step];
+        let StepNode { of_loop, written, .. } = self.nodes[step];
         of_loop.filter(|owner| *owner != written).into_iter().chain([written])
     }
 
     /// What `reference`, written in the call `from`, points into, and the keys below that.
-    pub fn target<'a>(&self, from: CallId, reference: &Reference<'a>) -> (Target, Keys<'a>) {
+    pub fn target<'a>(&self, from: CallId, reference: &Reference<'a>) -> (Referent, PathKeys<'a>) {
         let (mut below, own_loop) = (reference.keys(), self.nodes[from.step].of_loop);
         let part = below.next();
         // An undo from the policy says `self`, and no step of that name may stand in for it.
@@ -112,17 +112,17 @@ impl Graph {
         };
         let is_a_loop = |step: usize| self.nodes[step].of_loop == Some(step);
         let target = match (step, part, reference.root) {
-            _ if !reference.is_well_formed => Target::NoSuchStep,
-            _ if reference.expression.is_some() => Target::Computed,
-            (_, _, "item") if own_loop.is_some() => return (Target::Item, reference.keys()),
-            (Some(step), Some("result"), _) => Target::Result(step),
+            _ if !reference.is_well_formed => Referent::NoSuchStep,
+            _ if reference.expression.is_some() => Referent::Computed,
+            (_, _, "item") if own_loop.is_some() => return (Referent::Item, reference.keys()),
+            (Some(step), Some("result"), _) => Referent::Result(step),
             (Some(step), Some("parameters" | "args"), _) if step == from.step || !is_a_loop(step) => {
-                Target::Parameters(step)
+                Referent::Parameters(step)
             }
-            (_, _, "context") if part.is_some() => return (Target::Context, reference.keys()),
-            (_, _, "secrets") => return (Target::Secret, reference.keys()),
-            (Some(step), Some("status"), _) if self.has_expressions => Target::Status(step),
-            _ => Target::NoSuchStep,
+            (_, _, "context") if part.is_some() => return (Referent::Context, reference.keys()),
+            (_, _, "secrets") => return (Referent::Secret, reference.keys()),
+            (Some(step), Some("status"), _) if self.has_expressions => Referent::Status(step),
+            _ => Referent::NoSuchStep,
         };
         (target, below)
     }
@@ -204,7 +204,7 @@ impl Graph {
         let (id, mut asked) = (CallId { step, undo: false }, Vec::new());
         for when in self.governors(step).filter_map(|written| plan.steps[written].when()) {
             self.targets_of(id, &self.whole_reference(id, when), &mut |target, keys| match target {
-                Target::Result(other) if keys.as_str() == ".exit_code" => asked.push(other),
+                Referent::Result(other) if keys.as_str() == ".exit_code" => asked.push(other),
                 _ => {}
             });
         }
@@ -212,7 +212,12 @@ impl Graph {
     }
 
     /// Calls `visit` for all that [a call's references](Self::references_of) point into, through expressions too.
-    pub fn each_target<'a>(&'a self, plan: &'a Plan, id: CallId, visit: &mut impl FnMut(Target, Keys<'a>)) {
+    pub fn each_target<'a>(
+        &'a self,
+        plan: &'a Plan,
+        id: CallId,
+        visit: &mut impl FnMut(Referent, PathKeys<'a>),
+    ) {
         self.references_of(plan, id, &mut |reference| self.targets_of(id, &reference, visit));
     }
 
@@ -220,7 +225,7 @@ impl Graph {
         &'a self,
         id: CallId,
         reference: &Reference<'a>,
-        visit: &mut impl FnMut(Target, Keys<'a>),
+        visit: &mut impl FnMut(Referent, PathKeys<'a>),
     ) {
         let (target, keys) = self.target(id, reference);
         visit(target, keys);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{two_spellings, wrong_type};
-use crate::{Call, InputError, OnFail, Step, json};
+use crate::{InputError, OnFail, PlannedCall, Step, json};
 
 pub(super) const ID: &[&str] = &["id", "step_id"];
 pub(super) const TOOL: &[&str] = &["tool", "action"];
@@ -139,7 +139,7 @@ fn set(step: &mut Step, key: &str, value: Value) -> Result<(), InputError> {
     Ok(())
 }
 
-fn undo(value: Value) -> Result<Call, InputError> {
+fn undo(value: Value) -> Result<PlannedCall, InputError> {
     let stray = value.as_object().and_then(|object| {
         object.keys().find(|key| spelling(key).is_none() && *key != "description").cloned()
     });
@@ -169,8 +169,8 @@ pub(super) fn string(key: &str, value: Value) -> Result<String, InputError> {
 /// An object, or one written as a JSON string, as OpenAI sends it.
 pub(super) fn parameters(key: &str, value: Value) -> Result<Value, InputError> {
     let value = match value {
-        Value::Null => Call::default().parameters,
-        Value::String(text) if text.trim().is_empty() => Call::default().parameters,
+        Value::Null => PlannedCall::default().parameters,
+        Value::String(text) if text.trim().is_empty() => PlannedCall::default().parameters,
         Value::String(text) => json::parse_parameters(&text).map_err(|inner| {
             let message = match json::keys(&inner.pointer).next_back() {
                 Some(name) => format!("`{name}` in `{key}`: {}", inner.message),

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::facts::field::Place;
+use crate::facts::field::Position;
 
 pub(super) const RULE: Rule = Rule {
     name: "command_injection",
@@ -30,7 +30,7 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     }
     let lines = call.with_role(Role::Shell).filter(|field| !field.is_argument);
     let analysis =
-        |place: Place| call.commands.iter().find(|(own, _)| *own == place).map(|(_, command)| command);
+        |place: Position| call.commands.iter().find(|(own, _)| *own == place).map(|(_, command)| command);
     let code_words = call.fields.argvs.iter().flat_map(|argv| {
         let indexes = analysis(argv.place).into_iter().flat_map(|command| &command.code_arguments);
         indexes.filter_map(|&index| Some(&call.fields.all[*argv.words.get(index)?]))

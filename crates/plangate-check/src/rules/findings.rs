@@ -8,7 +8,7 @@ use super::{ALL, Check, Rule};
 use crate::base::json;
 use crate::base::secrets::absent_from;
 use crate::facts::compute::Clause;
-use crate::facts::field::Place;
+use crate::facts::field::Position;
 use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
 use crate::memory::TracedCall;
 use crate::memory::labels::Tracer;
@@ -69,7 +69,7 @@ impl Findings {
     }
 
     /// A finding about the value at `place` in the parameters.
-    pub fn at(&mut self, call: &CallFacts<'_>, place: Place, message: impl Into<String>) -> &mut Finding {
+    pub fn at(&mut self, call: &CallFacts<'_>, place: Position, message: impl Into<String>) -> &mut Finding {
         self.in_call(call, &format!("/parameters{}", call.fields.pointer(place)), message)
     }
 

@@ -1,9 +1,9 @@
 use super::prelude::*;
 use crate::CallId;
-use crate::base::reference::{Keys, Reference, STEP_PARTS};
+use crate::base::reference::{PathKeys, Reference, STEP_PARTS};
 use crate::base::text::nearest;
-use crate::facts::resolve::{Gap, Splice};
-use crate::read::graph::Target;
+use crate::facts::resolve::{Splice, Unresolved};
+use crate::read::graph::Referent;
 
 pub(super) const RULE: Rule = Rule {
     name: "invalid_reference",
@@ -54,7 +54,7 @@ fn check_clause(tracer: Tracer<'_>, clause: &Clause<'_>, found: &mut Findings) {
         _ => Some((splice, fault(tracer, id, splice)?)),
     };
     let own_item =
-        clause.references().find(|splice| splice.target == Target::Item && clause.key == "for_each");
+        clause.references().find(|splice| splice.target == Referent::Item && clause.key == "for_each");
     let own_item = own_item.map(|splice| {
         (
             splice,
@@ -62,11 +62,11 @@ fn check_clause(tracer: Tracer<'_>, clause: &Clause<'_>, found: &mut Findings) {
         )
     });
     let of_value = || match (&clause.value, clause.key) {
-        (Err(Gap::Broken(reason)), "when") => Some((
+        (Err(Unresolved::Broken(reason)), "when") => Some((
             capitalized(reason),
             "Compare it with something, as in `… > 0`, `… != ''` or `… | length > 0`",
         )),
-        (Err(Gap::Broken(reason)), _) => Some((
+        (Err(Unresolved::Broken(reason)), _) => Some((
             capitalized(reason),
             "Name the list inside it, or make one with `| lines`, `| split` or `| fromjson`",
         )),
@@ -82,7 +82,7 @@ fn check_clause(tracer: Tracer<'_>, clause: &Clause<'_>, found: &mut Findings) {
 }
 
 fn explain(finding: &mut Finding, splice: &Splice<'_>, (detail, help): (String, String)) {
-    let what = if splice.target == Target::Computed { "expression" } else { "reference" };
+    let what = if splice.target == Referent::Computed { "expression" } else { "reference" };
     finding.detail(detail).help(help).message = format!("Invalid {what} `{}`", splice.text);
 }
 
@@ -94,12 +94,12 @@ fn fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Option<(String,
             "This starts as a reference and does not end as one".to_owned(),
             "Use names and indexes, as in `${step.result.items[0].id}`, or a Jinja expression in `{{ }}`",
         ),
-        (Target::Computed, _) => return expression_fault(tracer, id, splice),
-        (Target::NoSuchStep, _) => return Some(unknown_name(facts, id, splice)),
-        (Target::Result(step) | Target::Status(step), _) if step == id.step && !id.undo => {
+        (Referent::Computed, _) => return expression_fault(tracer, id, splice),
+        (Referent::NoSuchStep, _) => return Some(unknown_name(facts, id, splice)),
+        (Referent::Result(step) | Referent::Status(step), _) if step == id.step && !id.undo => {
             ("A step cannot use its own result".to_owned(), "Refer to an earlier step")
         }
-        (Target::Result(step) | Target::Status(step), _)
+        (Referent::Result(step) | Referent::Status(step), _)
             if step != id.step && facts.graph.nodes[id.step].of_loop == Some(step) =>
         {
             (
@@ -107,23 +107,23 @@ fn fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Option<(String,
                 "Use `item`, or an earlier step of the group",
             )
         }
-        (Target::Result(step) | Target::Status(step) | Target::Parameters(step), _)
+        (Referent::Result(step) | Referent::Status(step) | Referent::Parameters(step), _)
             if is_too_late(facts, id, splice.target, step) =>
         {
             (format!("Step `{root}` runs after this one"), "List this step after the one that it refers to")
         }
-        (Target::Context, Err(Gap::Broken(reason))) => {
+        (Referent::Context, Err(Unresolved::Broken(reason))) => {
             (capitalized(reason), "Name a key that exists, or give the value in the context")
         }
-        (_, Err(Gap::Broken(reason))) => (capitalized(reason), "Name a field that exists"),
-        (_, Err(Gap::Undecodable(reason))) => (
+        (_, Err(Unresolved::Broken(reason))) => (capitalized(reason), "Name a field that exists"),
+        (_, Err(Unresolved::Undecodable(reason))) => (
             format!("This output cannot be decoded: {reason}"),
             "Have the step that gives it convert it to UTF-8, or write it to a file itself",
         ),
-        (_, Err(Gap::NotYet | Gap::Absent)) if !facts.has_gaps() => {
+        (_, Err(Unresolved::NotYet | Unresolved::Absent)) if !facts.has_gaps() => {
             ("It has no value in this run".to_owned(), "Provide the value")
         }
-        (_, Err(Gap::NotYet)) => return schema_fault(tracer, splice, ""),
+        (_, Err(Unresolved::NotYet)) => return schema_fault(tracer, splice, ""),
         _ => return None,
     };
     Some((detail, help.to_owned()))
@@ -134,15 +134,15 @@ fn expression_fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Opti
         Ok(expression) => expression,
         Err(error) => return Some((capitalized(&error.message), error.help.clone())),
     };
-    if splice.inputs().iter().any(|input| input.target == Target::Secret) {
+    if splice.inputs().iter().any(|input| input.target == Referent::Secret) {
         let help = "Put `{{secrets.NAME}}` in braces of its own, in a parameter that takes a credential";
         return Some(("A secret cannot be a part of an expression".to_owned(), help.to_owned()));
     }
     // A missing value matters only if the expression turns out to need it.
     let may_be_missing = |input: &Splice<'_>| {
-        let is_a_gap =
-            matches!(input.value, Err(Gap::Broken(_) | Gap::Absent)) && input.target != Target::NoSuchStep;
-        is_a_gap && (expression.has_fallback || !matches!(splice.value, Err(Gap::NotYet)))
+        let is_a_gap = matches!(input.value, Err(Unresolved::Broken(_) | Unresolved::Absent))
+            && input.target != Referent::NoSuchStep;
+        is_a_gap && (expression.has_fallback || !matches!(splice.value, Err(Unresolved::NotYet)))
     };
     let of_inputs = splice
         .inputs()
@@ -157,7 +157,7 @@ fn expression_fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Opti
         })
     };
     of_inputs.or_else(of_parts).or_else(|| match &splice.value {
-        Err(Gap::Broken(reason)) => Some((
+        Err(Unresolved::Broken(reason)) => Some((
             capitalized(reason),
             "Mend the expression. `| default(…)` provides for a field that may be missing".to_owned(),
         )),
@@ -171,7 +171,7 @@ fn schema_fault(tracer: Tracer<'_>, splice: &Splice<'_>, below: &str) -> Option<
     let path = path + below;
     let key = tracer
         .facts
-        .result_schema(step, Keys::of(&path))
+        .result_schema(step, PathKeys::of(&path))
         .err()
         .filter(|key| below.is_empty() || *key != "0")?;
     let detail =
@@ -238,7 +238,7 @@ fn unknown_name(facts: PlanFacts<'_>, id: CallId, splice: &Splice<'_>) -> (Strin
     }
 }
 
-fn is_too_late(facts: PlanFacts<'_>, id: CallId, target: Target, step: usize) -> bool {
-    let needs_it_run = !matches!(target, Target::Parameters(_)) || !facts.graph.nodes[step].is_fixed;
+fn is_too_late(facts: PlanFacts<'_>, id: CallId, target: Referent, step: usize) -> bool {
+    let needs_it_run = !matches!(target, Referent::Parameters(_)) || !facts.graph.nodes[step].is_fixed;
     needs_it_run && facts.graph.runs_later(step, id.step)
 }

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::base::secrets::{self, Syntax};
+use crate::base::secrets::{self, Language};
 use crate::base::tables::EXAMPLE_PASSWORDS;
 use crate::base::words::Name;
 use crate::base::{json, key};
@@ -94,7 +94,7 @@ fn written<'a>(call: &CallFacts<'a>, field: &Field<'a>) -> Cow<'a, str> {
 
 /// Where each literal credential of a command starts, and the name or option before it.
 fn in_command(line: &str) -> impl Iterator<Item = (usize, &str)> {
-    secrets::inert_literals(line, Syntax::Shell).into_iter().filter_map(|literal| {
+    secrets::inert_literals(line, Language::Shell).into_iter().filter_map(|literal| {
         let (value, after) = (&line[literal.range.clone()], &line[literal.name]);
         let is_a_setting =
             value.len() <= 3 && value.parse::<u8>().is_ok() || matches!(value, "yes" | "no" | "on" | "off");

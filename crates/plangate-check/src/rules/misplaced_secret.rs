@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::Origin;
+use crate::EarlierCall;
 use crate::base::url::Destination;
-use crate::facts::field::Place;
+use crate::facts::field::Position;
 
 pub(super) const RULE: Rule = Rule {
     name: "misplaced_secret",
@@ -62,7 +62,7 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
 }
 
 /// Whether the call may have the secret that `giver` returned. `whole` is its place, if it is a whole value.
-fn may_have(call: &TracedCall<'_>, giver: &Origin, role: Role, whole: Option<Place>) -> bool {
+fn may_have(call: &TracedCall<'_>, giver: &EarlierCall, role: Role, whole: Option<Position>) -> bool {
     // A secret that is itself a URL names its own host.
     let mut hosts = call.hosts_reached().filter(|(place, _)| Some(*place) != whole).peekable();
     let is_allowed = |(_, destination): (_, Destination)| matches!(destination, Destination::Host(host) if call.of.policy().names_host(&host.to_string()));

@@ -63,7 +63,7 @@ fn secrets_in(value: &Value) -> impl Iterator<Item = (String, &'static str)> {
 }
 
 /// An edit must quote the text that it takes out of a file, and taking a secret out is what should be done.
-fn is_only_removed(call: &crate::Call, pointer: &str) -> bool {
+fn is_only_removed(call: &crate::PlannedCall, pointer: &str) -> bool {
     let key = pointer.rsplit('/').next().unwrap_or_default().to_ascii_lowercase().replace('_', "");
     let text = call.parameters.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let is_a_patch = call.tool.ends_with("apply_patch");

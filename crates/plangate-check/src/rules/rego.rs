@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use plangate_rego::{Answer, AnswerKind, Policies, StepName};
-use serde::Serialize;
+use plangate_rego::{AnswerKind, Input, Policies, PolicyAnswer, StepName};
 use serde_json::Value;
 
 use crate::base::text::capitalized;
@@ -22,26 +21,9 @@ pub(crate) struct Current<'a> {
     pub has_own_check: &'a dyn Fn(usize) -> bool,
 }
 
-#[derive(Serialize)]
-struct Input<'a> {
-    plan: PlanView<'a>,
-    context: &'a Context,
-    steps: &'a [Value],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    current: Option<Value>,
-}
-
-#[derive(Serialize)]
-struct PlanView<'a> {
-    #[serde(flatten)]
-    extra: &'a Context,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    title: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    goal: Option<&'a str>,
-    context: &'a Context,
-    steps: &'a [Value],
-}
+/// Where a step can appear in the input. `None` stands for any index.
+const STEP_PATHS: [&[Option<&str>]; 3] =
+    [&[Some("steps"), None], &[Some("plan"), Some("steps"), None], &[Some("current")]];
 
 /// The calls that Rego is shown, each with the index of its step. A loop is shown as its items' calls or, until
 /// those are known, as its body.
@@ -86,7 +68,7 @@ pub(crate) fn check(
     found: &mut Findings,
 ) -> Result<(), InputError> {
     let Some(policies) = &facts.policy().rego else { return Ok(()) };
-    let calls = Calls::of(facts, effects, current.as_ref());
+    let calls = Calls::of(policies, facts, effects, current.as_ref());
     let answers = ask(policies, facts, &calls.views, current.as_ref().map(|current| current.view(&calls)))?;
     report(facts, &calls, answers, current.as_ref(), found);
     Ok(())
@@ -100,7 +82,7 @@ pub(crate) fn check_loop(
     found: &mut Findings,
 ) -> Result<(), InputError> {
     let Some(policies) = &facts.policy().rego else { return Ok(()) };
-    let calls = Calls::of(facts, effects, None);
+    let calls = Calls::of(policies, facts, effects, None);
     let mut answers = ask(policies, facts, &calls.views, None)?;
     answers.retain(|answer| calls.step_of(facts, answer).is_none_or(|step| items.contains(&step)));
     report(facts, &calls, answers, None, found);
@@ -119,15 +101,15 @@ pub(crate) fn check_undos(
     found: &mut Findings,
 ) -> Result<(), InputError> {
     let Some(policies) = facts.policy().rego.as_ref().filter(|_| !undone.is_empty()) else { return Ok(()) };
-    let mut calls = Calls::of(facts, effects, current.as_ref());
+    let mut calls = Calls::of(policies, facts, effects, current.as_ref());
     let current_view = current.as_ref().map(|current| current.view(&calls));
     let mut answers = ask(policies, facts, &calls.views, current_view.clone())?;
     if !answers.is_empty() {
         let of_undone = calls.views.iter_mut().zip(&calls.steps).filter(|(_, step)| undone.contains(step));
         let undos: Vec<Value> =
             of_undone.filter_map(|(view, _)| view.as_object_mut()?.shift_remove("undo")).collect();
-        let gist = |answer: &Answer| (answer.rule.clone(), answer.message.clone());
-        let place = |answer: &Answer| (gist(answer), calls.step_of(facts, answer));
+        let gist = |answer: &PolicyAnswer| (answer.rule.clone(), answer.message.clone());
+        let place = |answer: &PolicyAnswer| (gist(answer), calls.step_of(facts, answer));
         let without: BTreeSet<_> = ask(policies, facts, &calls.views, None)?.iter().map(place).collect();
         let alone: BTreeSet<_> = ask(policies, facts, &undos, current_view)?.iter().map(gist).collect();
         answers.retain(|answer| {
@@ -140,7 +122,12 @@ pub(crate) fn check_undos(
 }
 
 impl Calls {
-    fn of(facts: PlanFacts<'_>, effects: &[[Effect; 2]], current: Option<&Current<'_>>) -> Self {
+    fn of(
+        policies: &Policies,
+        facts: PlanFacts<'_>,
+        effects: &[[Effect; 2]],
+        current: Option<&Current<'_>>,
+    ) -> Self {
         let (run, graph, mut quoted) = (facts.run.map(WithoutSecrets), facts.graph, Quoted::default());
         let resolver = run.as_ref().map_or(facts, |run| facts.in_run(run)).resolver(Filler::Text);
         let effect = |id: CallId| match current {
@@ -159,14 +146,15 @@ impl Calls {
                 || is_made()
                 || !resolver.conditions(step, &mut quoted).last().is_some_and(Clause::is_false)
         });
+        let annotations = annotations_read(policies);
         let view = |&step: &usize| {
             let resolver = (run.is_some() || is_an_item(step)).then_some(resolver);
-            step_view(facts, step, resolver, &mut quoted, &effect)
+            step_view(facts, step, resolver, &mut quoted, &effect, &annotations)
         };
         Self { views: steps.iter().map(view).collect(), steps }
     }
 
-    fn step_of(&self, facts: PlanFacts<'_>, answer: &Answer) -> Option<usize> {
+    fn step_of(&self, facts: PlanFacts<'_>, answer: &PolicyAnswer) -> Option<usize> {
         match answer.step.as_ref()? {
             StepName::Id(id) => facts.graph.index_of_any(id),
             StepName::Index(index) => self.steps.get(*index).copied(),
@@ -179,23 +167,31 @@ fn ask(
     facts: PlanFacts<'_>,
     steps: &[Value],
     current: Option<Value>,
-) -> Result<Vec<Answer>, InputError> {
+) -> Result<Vec<PolicyAnswer>, InputError> {
     let plan = facts.plan;
-    let (title, no_context) = (plan.title.as_deref(), Context::new());
     let context = if facts.checker.is_plan_lint() { facts.context } else { facts.given };
-    let input = Input {
-        plan: PlanView { extra: &plan.extra, title, goal: title, context: &plan.context, steps },
-        context: context.unwrap_or(&no_context),
-        steps,
-        current,
-    };
-    Ok(policies.evaluate(&input)?)
+    let title = plan.title.as_deref().map(Value::from);
+    let mut plan_fields = fields(Some(&plan.extra));
+    plan_fields.extend(title.iter().flat_map(|title| ["title", "goal"].map(|key| (key, Input::Json(title)))));
+    plan_fields
+        .extend([("context", Input::Object(fields(Some(&plan.context)))), ("steps", Input::Array(steps))]);
+    let mut input = vec![
+        ("plan", Input::Object(plan_fields)),
+        ("context", Input::Object(fields(context))),
+        ("steps", Input::Array(steps)),
+    ];
+    input.extend(current.as_ref().map(|current| ("current", Input::Json(current))));
+    Ok(policies.evaluate(&Input::Object(input))?)
+}
+
+fn fields(object: Option<&Context>) -> Vec<(&str, Input<'_>)> {
+    object.into_iter().flatten().map(|(key, value)| (key.as_str(), Input::Json(value))).collect()
 }
 
 fn report(
     facts: PlanFacts<'_>,
     calls: &Calls,
-    answers: Vec<Answer>,
+    answers: Vec<PolicyAnswer>,
     current: Option<&Current<'_>>,
     found: &mut Findings,
 ) {
@@ -228,12 +224,49 @@ impl Current<'_> {
     }
 }
 
+/// A call, with what the built-in rules found out about it.
+struct Annotated<'a> {
+    facts: PlanFacts<'a>,
+    id: CallId,
+    tool: &'a str,
+    effect: Effect,
+}
+
+/// A field that a call's view has beyond those of the plan: its name, and how to work it out from the view so far.
+type Annotation = (&'static str, fn(&Annotated<'_>, &Value) -> Value);
+
+const ANNOTATIONS: [Annotation; 7] = [
+    ("args", |_, view| view["parameters"].clone()),
+    ("effect", |call, _| call.effect.kind.as_str().into()),
+    ("moves_money", |call, _| call.effect.moves_money.into()),
+    ("sends_data", |call, _| call.effect.sends_data.into()),
+    ("returns_untrusted", |call, _| call.effect.returns_untrusted.into()),
+    ("returns_credentials", |call, _| call.effect.returns_credentials.into()),
+    ("tool_names", |call, _| {
+        let mut names = call.facts.checker.names_of(call.tool);
+        names.extend(call.facts.plan.short_name(call.id).filter(|name| !names.contains(name)));
+        names.into()
+    }),
+];
+
+/// The annotations that some policy may read, of a step or of its undo. The others are not worked out.
+fn annotations_read(policies: &Policies) -> Vec<Annotation> {
+    let is_read = |name| {
+        STEP_PATHS.iter().any(|step| {
+            let reads = |keys: &[Option<&str>]| policies.may_read(step.iter().chain(keys).copied());
+            reads(&[Some(name)]) || reads(&[Some("undo"), Some(name)])
+        })
+    };
+    ANNOTATIONS.into_iter().filter(|(name, _)| is_read(name)).collect()
+}
+
 fn step_view(
     facts: PlanFacts<'_>,
     index: usize,
     resolver: Option<Resolver<'_>>,
     quoted: &mut Quoted,
     effect: &dyn Fn(CallId) -> Effect,
+    annotations: &[Annotation],
 ) -> Value {
     let step = &facts.plan.steps[index];
     let mut whole = serde_json::to_value(step).expect("a step has string keys");
@@ -242,22 +275,16 @@ fn step_view(
         if let Some(resolver) = resolver {
             view["parameters"] = resolver.resolve(id, &call.parameters, quoted).value.into_owned();
         }
-        let effect = effect(id);
         view["id"] = step.id.as_str().into();
-        view["args"] = view["parameters"].clone();
-        view["effect"] = effect.kind.as_str().into();
-        view["moves_money"] = effect.moves_money.into();
-        view["sends_data"] = effect.sends_data.into();
-        view["returns_untrusted"] = effect.returns_untrusted.into();
-        view["returns_credentials"] = effect.returns_credentials.into();
-        let mut names = facts.checker.names_of(&call.tool);
-        names.extend(facts.plan.short_name(id).filter(|name| !names.contains(name)));
-        view["tool_names"] = names.into();
+        let call = Annotated { facts, id, tool: &call.tool, effect: effect(id) };
+        for (name, value) in annotations {
+            view[name] = value(&call, view);
+        }
     }
     whole
 }
 
-fn finding(facts: PlanFacts<'_>, answer: Answer, step: Option<usize>) -> Finding {
+fn finding(facts: PlanFacts<'_>, answer: PolicyAnswer, step: Option<usize>) -> Finding {
     let (rule, severity, help) = match answer.kind {
         AnswerKind::Violation => {
             (answer.rule, Severity::High, "Change the plan so that it meets this rule of the policy")

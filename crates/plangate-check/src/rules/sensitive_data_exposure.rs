@@ -1,8 +1,8 @@
 use super::prelude::*;
 use crate::base::key::Sensitivity;
 use crate::base::url::{self, Destination};
-use crate::facts::field::Place;
-use crate::memory::labels::{Sensitive, Source};
+use crate::facts::field::Position;
+use crate::memory::labels::{Sensitive, SensitiveSource};
 
 pub(super) const RULE: Rule = Rule {
     name: "sensitive_data_exposure",
@@ -68,7 +68,7 @@ fn check_references(call: &TracedCall<'_>, found: &mut Findings) {
         });
         let place = call.fields.slots[index].place;
         match (carried.clone().find(|(_, is_proper)| !is_proper), carried.next().zip(outsider)) {
-            (Some((label @ Sensitive { source: Source::Result(_), .. }, _)), _)
+            (Some((label @ Sensitive { source: SensitiveSource::Result(_), .. }, _)), _)
                 if call.of.plan.is_call && !call.id.undo =>
             {
                 report_pasted(call, found, place, label);
@@ -87,7 +87,7 @@ fn check_references(call: &TracedCall<'_>, found: &mut Findings) {
 fn check_files(call: &TracedCall<'_>, found: &mut Findings) {
     for (place, path, label) in call.sensitive_files_sent() {
         let (key, finding) = (call.key(place), found.at(call, place, MESSAGE).help("Do not send this file"));
-        let Some(Sensitive { kind, source: Source::Result(step) }) = label else {
+        let Some(Sensitive { kind, source: SensitiveSource::Result(step) }) = label else {
             finding.detail(format!(
                 "Parameter '{key}' names a file of credentials, and this step sends data out"
             ));
@@ -115,13 +115,13 @@ fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
     }
     // A finding's path would quote the key, so it points at the object above.
     for (place, key) in call.fields.all_keys().filter(|(_, key)| key.len() >= 8) {
-        let above = call.fields.ancestors(place).next().unwrap_or(Place::ROOT);
+        let above = call.fields.ancestors(place).next().unwrap_or(Position::ROOT);
         session.values_in(key).take(1).for_each(|(_, label)| report(above, label));
     }
 }
 
-fn report_pasted(call: &TracedCall<'_>, found: &mut Findings, place: Place, label: &Sensitive) {
-    let Source::Result(source) = label.source else { return };
+fn report_pasted(call: &TracedCall<'_>, found: &mut Findings, place: Position, label: &Sensitive) {
+    let SensitiveSource::Result(source) = label.source else { return };
     let finding = found.at(call, place, "The call would send out sensitive data");
     finding
         .detail(format!("It holds {} from {}", described(label.kind), call.source_name(source)))
@@ -166,15 +166,15 @@ fn outsider_picking_the_host(call: &TracedCall<'_>) -> Option<usize> {
 fn report<'f>(
     call: &TracedCall<'_>,
     found: &'f mut Findings,
-    place: Place,
+    place: Position,
     label: &Sensitive,
     because: &str,
 ) -> &'f mut Finding {
     let what = described(label.kind);
     let (step, pointer) = match &label.source {
-        Source::Result(step) => (*step, None),
-        Source::Parameter(step, pointer) => (*step, Some(pointer)),
-        Source::Outside(reference) => {
+        SensitiveSource::Result(step) => (*step, None),
+        SensitiveSource::Parameter(step, pointer) => (*step, Some(pointer)),
+        SensitiveSource::Outside(reference) => {
             let detail = format!(
                 "Parameter '{}' contains references to {what} from {reference}{because}",
                 call.key(place)

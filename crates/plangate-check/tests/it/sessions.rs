@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plangate_check::{
-    Call, Checker, Inspection, Known, Lesson, Past, Plan, Policy, Reading, Report, SessionMemory, Source,
+    Checker, Inspection, Known, Lesson, Past, Plan, PlannedCall, Policy, Reading, Report, SessionMemory,
+    Source,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -67,7 +68,7 @@ impl Session {
     fn inspect(&self, turn: &Turn) -> Inspection {
         let parameters =
             serde_json::from_str(&turn.parameters.to_string().replace("PLACEHOLDER", &self.placeholder));
-        let plan = Plan::of_call(Call { tool: turn.tool.clone(), parameters: parameters.unwrap() });
+        let plan = Plan::of_call(PlannedCall { tool: turn.tool.clone(), parameters: parameters.unwrap() });
         self.checker.inspect_after(Past { session: Some(&self.memory), spending: None }, plan, None).unwrap()
     }
 

@@ -13,7 +13,7 @@ use crate::{Exit, output};
 const WORTH_THREADS: usize = 32;
 
 #[derive(clap::Args)]
-pub(crate) struct Check {
+pub(crate) struct CheckArgs {
     /// JSON, YAML, a model's reply or its tool calls; a .jsonl file with a plan on each line; or - for standard input
     #[arg(required = true, value_name = "PLAN")]
     plans: Vec<PathBuf>,
@@ -23,7 +23,7 @@ pub(crate) struct Check {
     context: ContextOption,
     /// The form of the report
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: ReportFormat,
     /// Write the report to a file
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -33,7 +33,7 @@ pub(crate) struct Check {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+enum ReportFormat {
     /// For people, in the plan's own lines
     #[default]
     Text,
@@ -53,14 +53,14 @@ enum Input<'a> {
 }
 
 /// What is kept of one plan's check.
-struct Outcome {
+struct CheckedPlan {
     exit: Exit,
     text: String,
     /// The report, where it is still needed.
     report: Option<Box<Report>>,
 }
 
-impl Check {
+impl CheckArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let loaded = self.policy.load()?;
         let default_policy = loaded.default_file.clone();
@@ -83,7 +83,7 @@ impl Check {
             report.policy.clone_from(&default_policy);
             self.outcome(report, document.as_ref(), color)
         };
-        let outcomes: Vec<Outcome> = if inputs.len() < WORTH_THREADS {
+        let outcomes: Vec<CheckedPlan> = if inputs.len() < WORTH_THREADS {
             inputs.iter().map(check).collect()
         } else {
             inputs.par_iter().map(check).collect()
@@ -93,7 +93,7 @@ impl Check {
         let mut text: String = outcomes.iter().map(|outcome| outcome.text.as_str()).collect();
         let reports: Vec<Report> =
             outcomes.into_iter().filter_map(|outcome| Some(*outcome.report?)).collect();
-        if self.format == Format::Sarif {
+        if self.format == ReportFormat::Sarif {
             text = json::to_line(&render::sarif(&reports)) + "\n";
         }
         output::deliver(&text, self.output.as_deref())?;
@@ -101,20 +101,20 @@ impl Check {
         Ok(exit)
     }
 
-    fn outcome(&self, report: Report, document: Option<&Document>, color: bool) -> Outcome {
+    fn outcome(&self, report: Report, document: Option<&Document>, color: bool) -> CheckedPlan {
         let is_unread = report.error.is_some();
         let passed = if self.deny_warnings { report.is_clean() } else { report.valid };
         let text = match self.format {
-            Format::Text if is_unread && self.output.is_none() => String::new(),
-            Format::Text => render::text(&report, document, color),
-            Format::Json => json::to_line(&report) + "\n",
-            Format::Github => render::github(&report),
-            Format::Sarif => String::new(),
+            ReportFormat::Text if is_unread && self.output.is_none() => String::new(),
+            ReportFormat::Text => render::text(&report, document, color),
+            ReportFormat::Json => json::to_line(&report) + "\n",
+            ReportFormat::Github => render::github(&report),
+            ReportFormat::Sarif => String::new(),
         };
-        Outcome {
+        CheckedPlan {
             exit: if is_unread { Exit::Broken } else { Exit::passed_if(passed) },
             text,
-            report: (is_unread || self.format == Format::Sarif).then(|| Box::new(report)),
+            report: (is_unread || self.format == ReportFormat::Sarif).then(|| Box::new(report)),
         }
     }
 }

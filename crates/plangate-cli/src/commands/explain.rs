@@ -6,12 +6,12 @@ use plangate_check::rules::{self, Rule};
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Explain {
+pub(crate) struct ExplainArgs {
     /// The rule's name; without it, every rule is listed
     rule: Option<String>,
 }
 
-impl Explain {
+impl ExplainArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let text = match self.rule.map(|name| name.to_lowercase().replace('-', "_")) {
             None => rules::ALL.iter().map(line).collect(),

@@ -10,7 +10,7 @@ use crate::options::{self, ContextOption, PolicyOptions};
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Graph {
+pub(crate) struct GraphArgs {
     /// The plan
     plan: PathBuf,
     #[command(flatten)]
@@ -19,7 +19,7 @@ pub(crate) struct Graph {
     context: ContextOption,
 }
 
-impl Graph {
+impl GraphArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let checker = Arc::new(options::checker(self.policy.load()?)?);
         let document = Document::read(files::read_source(&self.plan)?)?;

@@ -17,13 +17,13 @@ const HEADING: &str =
     "## What each tool is taken to do, by its name and its schema. Correct what is wrong.\n";
 
 #[derive(clap::Args)]
-pub(crate) struct Init {
+pub(crate) struct InitArgs {
     /// The command of an MCP server to start from [default: those of plangate.yaml, if it is there]
     #[arg(last = true, value_name = "SERVER")]
     server: Vec<String>,
 }
 
-impl Init {
+impl InitArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let found = files::default_policies(Path::new(".")).first().map(PathBuf::from);
         let mut text = match &found {

@@ -16,67 +16,67 @@ use crate::{Cli, Exit, hook, output, runs, serving};
 #[command(defer = true)]
 pub(crate) enum Command {
     /// Check plans against the built-in rules and the policy; nothing is run
-    Check(check::Check),
+    Check(check::CheckArgs),
     /// Check a plan, get it approved and run it
-    Run(runs::run::Run),
+    Run(runs::run::RunArgs),
     /// Approve a pending run, or sign a request; `resume` then starts it
-    Approve(runs::approve::Approve),
+    Approve(runs::approve::ApproveArgs),
     /// Refuse a pending run
-    Reject(runs::approve::Reject),
+    Reject(runs::approve::RejectArgs),
     /// Print what an approver on another machine is to sign
-    Request(runs::approve::Request),
+    Request(runs::approve::RequestArgs),
     /// Start an approved run, or go on with one that crashed, failed or was cancelled
-    Resume(runs::resume::Resume),
+    Resume(runs::resume::ResumeArgs),
     /// Stop a run once its calls under way have ended
-    Cancel(runs::settle::Cancel),
+    Cancel(runs::settle::CancelArgs),
     /// Settle a step that needs review; `resume` then acts on it
-    Resolve(runs::settle::Resolve),
+    Resolve(runs::settle::ResolveArgs),
     /// Undo the completed steps of a run or a session, the latest first
-    Rollback(runs::resume::Rollback),
+    Rollback(runs::resume::RollbackArgs),
     /// Show where a run stands, or list the latest runs
-    Status(runs::status::Status),
+    Status(runs::status::StatusArgs),
     /// Print what a pending run will change in files, or what a run or a session has changed, as a patch
-    Diff(runs::diff::Diff),
+    Diff(runs::diff::DiffArgs),
     /// Show all that is recorded of a run or a session, or what was refused
-    Log(runs::log::Log),
+    Log(runs::log::LogArgs),
     /// List the sessions of agents that call one tool at a time
-    Sessions(runs::sessions::Sessions),
+    Sessions(runs::sessions::SessionsArgs),
     /// Show what is used of the policy's budgets
-    Budgets(runs::sessions::Budgets),
+    Budgets(runs::sessions::BudgetsArgs),
     /// Judge the recorded plans and calls again under --policy, and list what would differ; nothing is run
-    Replay(runs::sessions::Replay),
+    Replay(runs::sessions::ReplayArgs),
     /// Check the journal against its chain of hashes
-    Verify(runs::upkeep::Verify),
+    Verify(runs::upkeep::VerifyArgs),
     /// Drop the results and saved files of old finished runs
-    Prune(runs::upkeep::Prune),
+    Prune(runs::upkeep::PruneArgs),
     /// List the tools that a run can call, starting the MCP servers to ask them
-    Tools(runs::tools::Tools),
+    Tools(runs::tools::ToolsArgs),
     /// Serve the review page, the HTTP API and MCP, and run what is approved
-    Serve(serving::serve::Serve),
+    Serve(serving::serve::ServeArgs),
     /// Serve MCP on standard input and output: an agent submits plans, and never holds the tools
-    Mcp(serving::mcp::Mcp),
+    Mcp(serving::mcp::McpArgs),
     /// Stand between an agent and its MCP servers, and judge each call with memory of the earlier ones
-    Proxy(serving::proxy::Proxy),
+    Proxy(serving::proxy::ProxyArgs),
     /// Send the notifications and spans that have not arrived yet
-    Notify(runs::notify::Notify),
+    Notify(runs::notify::NotifyArgs),
     /// Make, list and revoke the tokens of `serve`
-    Token(serving::token::Token),
+    Token(serving::token::TokenArgs),
     /// Make the calls of the runs on a Temporal cluster that have this policy
-    Worker(runs::temporal::Worker),
+    Worker(runs::temporal::WorkerArgs),
     /// Print a plan's steps and flows as a Mermaid graph
-    Graph(graph::Graph),
+    Graph(graph::GraphArgs),
     /// Guard a coding agent: install its hook, or be that hook and judge one call
-    Hook(hook::Hook),
+    Hook(hook::HookArgs),
     /// Put back the files that a coding agent's latest call changed; again, the one before
-    Undo(runs::undo::Undo),
+    Undo(runs::undo::UndoArgs),
     /// Explain a rule, or list them all
-    Explain(explain::Explain),
+    Explain(explain::ExplainArgs),
     /// Write a short, commented plangate.yaml, or add what its servers' tools do to the one that is there
-    Init(init::Init),
+    Init(init::InitArgs),
     /// Print the JSON Schema of a plan, a policy or a report
-    Schema(schema::Schema),
+    Schema(schema::SchemaArgs),
     /// Run the test_* rules of Rego files
-    Test(test::Test),
+    Test(test::TestArgs),
     /// Print a completion script for a shell
     Completions {
         /// The shell

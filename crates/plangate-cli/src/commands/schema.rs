@@ -5,7 +5,7 @@ use plangate_check::Format;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Schema {
+pub(crate) struct SchemaArgs {
     /// What to describe
     #[arg(value_enum, ignore_case = true)]
     of: Subject,
@@ -18,7 +18,7 @@ enum Subject {
     Report,
 }
 
-impl Schema {
+impl SchemaArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let format = match self.of {
             Subject::Plan => Format::Plan,

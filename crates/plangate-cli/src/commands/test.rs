@@ -8,13 +8,13 @@ use plangate_check::{InputError, TestOutcome, TestResult, counted, run_rego_test
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Test {
+pub(crate) struct TestArgs {
     /// Rego files, and folders of them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 }
 
-impl Test {
+impl TestArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let modules = files::read_rego(&self.paths)?;
         let results = run_rego_tests(&modules).map_err(InputError::from)?;

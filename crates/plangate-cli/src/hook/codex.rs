@@ -22,7 +22,7 @@ pub(super) struct Codex {
 /// A hook as Codex sees it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Listed {
+pub(super) struct ListedHook {
     key: String,
     #[serde(default)]
     pub command: String,
@@ -32,7 +32,7 @@ pub(super) struct Listed {
     trust_status: String,
 }
 
-impl Listed {
+impl ListedHook {
     pub fn is_trusted(&self) -> bool {
         matches!(self.trust_status.as_str(), "trusted" | "managed")
     }
@@ -61,14 +61,14 @@ impl Codex {
     }
 
     /// The hooks that it has in this working directory.
-    pub fn hooks(&mut self) -> anyhow::Result<Vec<Listed>> {
+    pub fn hooks(&mut self) -> anyhow::Result<Vec<ListedHook>> {
         let mut listed = self.ask("hooks/list", json!({}))?;
         let hooks = listed.pointer_mut("/data/0/hooks").map(Value::take).unwrap_or_default();
         serde_json::from_value(hooks).context("`codex` lists its hooks in an unknown form")
     }
 
     /// Does what `/hooks` does in Codex when its user trusts these.
-    pub fn trust<'a>(&mut self, hooks: impl Iterator<Item = &'a Listed>) -> anyhow::Result<()> {
+    pub fn trust<'a>(&mut self, hooks: impl Iterator<Item = &'a ListedHook>) -> anyhow::Result<()> {
         let state =
             Map::from_iter(hooks.map(|hook| (hook.key.clone(), json!({"trusted_hash": hook.current_hash}))));
         if state.is_empty() {

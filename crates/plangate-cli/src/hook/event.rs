@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use plangate::hook::HostCall;
-use plangate_check::{Call, json};
+use plangate_check::{PlannedCall, json};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -13,13 +13,13 @@ use super::host::Host;
 
 const UNREADABLE: &str = "the hook's input needs `tool_name` and an object in `tool_input`, as Claude Code, Codex and Gemini CLI send them";
 
-pub(super) struct Event {
+pub(super) struct HookEvent {
     pub call: HostCall,
-    pub stage: Stage,
+    pub stage: Moment,
     pub transcript: Option<PathBuf>,
 }
 
-pub(super) enum Stage {
+pub(super) enum Moment {
     Before,
     After { answer: Value, has_failed: bool },
 }
@@ -41,7 +41,7 @@ struct Payload<'a> {
     error: Option<&'a RawValue>,
 }
 
-impl Event {
+impl HookEvent {
     /// `start` is the folder in which the host was started.
     pub fn read(text: &str, start: &Path) -> anyhow::Result<Self> {
         let payload: Payload<'_> = serde_json::from_str(text).context("the hook's input")?;
@@ -55,13 +55,13 @@ impl Event {
             .flat_map(|host| host.events_after())
             .any(|name| name.eq_ignore_ascii_case(&event));
         let stage = match payload.tool_response.or(payload.error) {
-            _ if !is_after => Stage::Before,
+            _ if !is_after => Moment::Before,
             said => {
                 // Hosts cut long output off anywhere, also within a character.
                 let answer = said
                     .map(|said| serde_json::from_str(said.get()).unwrap_or_else(|_| Value::from(said.get())));
                 let answer = answer.unwrap_or_default();
-                Stage::After { has_failed: payload.error.is_some() || answer["error"].is_object(), answer }
+                Moment::After { has_failed: payload.error.is_some() || answer["error"].is_object(), answer }
             }
         };
         // Gemini has no ids, and lets its user change an edit's text before it is made.
@@ -77,7 +77,7 @@ impl Event {
             // Codex reports a patch that is given to its shell twice.
             part_of: payload.parent_tool_use_id.filter(|_| tool == "apply_patch"),
             folder: start.join(payload.cwd.unwrap_or_default()),
-            call: Call { parameters: parameters(&tool, input), tool },
+            call: PlannedCall { parameters: parameters(&tool, input), tool },
         };
         Ok(Self { call, stage, transcript: payload.transcript_path })
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plangate::hook::Decision;
+use plangate::hook::Permission;
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -92,11 +92,11 @@ impl Host {
     }
 
     /// It says nothing of a call that may pass, since `allow` would skip the host's own questions.
-    pub fn answer(self, decision: &Decision, reason: &str) -> Value {
+    pub fn answer(self, decision: &Permission, reason: &str) -> Value {
         let word = match decision {
-            Decision::Pass => return json!({}),
-            Decision::Ask => "ask",
-            Decision::Hold(_) | Decision::Deny => "deny",
+            Permission::Pass => return json!({}),
+            Permission::Ask => "ask",
+            Permission::Hold(_) | Permission::Deny => "deny",
         };
         match self {
             // With its question, Gemini shows only the message.

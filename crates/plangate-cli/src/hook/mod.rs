@@ -14,19 +14,19 @@ mod setup;
 use std::path::{Path, PathBuf};
 
 use plangate::files;
-use plangate::hook::{Agent, Decision, Project, Ruling};
+use plangate::hook::{Agent, HookAnswer, Permission, Project};
 use plangate_check::{json, render, short_id};
 use serde_json::json;
 
-use self::event::{Event, Stage};
+use self::event::{HookEvent, Moment};
 use self::host::Host;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
-pub(crate) struct Hook {
+pub(crate) struct HookArgs {
     #[command(subcommand)]
-    setup: Option<setup::Setup>,
+    setup: Option<setup::SetupCommand>,
     /// The agent that asks
     #[arg(long, value_enum, ignore_case = true, required = true)]
     agent: Option<Host>,
@@ -48,14 +48,14 @@ struct Judging {
     deny_warnings: bool,
 }
 
-impl Hook {
+impl HookArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let host = match (self.setup, self.agent) {
             (Some(setup), _) => return setup.run(),
             (None, host) => host.expect("it is required where there is no subcommand"),
         };
         let start = host.project_folder().map_or_else(std::env::current_dir, Ok)?;
-        let event = Event::read(&files::read_source(Path::new("-"))?.text, &start)?;
+        let event = HookEvent::read(&files::read_source(Path::new("-"))?.text, &start)?;
         let agent = Agent {
             name: host.name().to_owned(),
             can_ask: host.can_ask(),
@@ -72,14 +72,14 @@ impl Hook {
             )
         };
         let (mut answer, notice) = match &event.stage {
-            Stage::Before => {
+            Moment::Before => {
                 let mut ruling = hook()?.before(&event.call)?;
                 let notice = ruling.notice.take();
                 (host.answer(&ruling.decision, &reason(&ruling)), notice)
             }
-            Stage::After { .. } if !self.record => return Ok(Exit::Done),
+            Moment::After { .. } if !self.record => return Ok(Exit::Done),
             // The call has been made, and a failure here would only hide its result from the agent.
-            Stage::After { answer, has_failed } => {
+            Moment::After { answer, has_failed } => {
                 let failure = hook().and_then(|hook| hook.after(&event.call, answer, *has_failed)).err();
                 (json!({}), failure.map(|error| format!("the end of this call was not recorded: {error}")))
             }
@@ -96,7 +96,7 @@ impl Hook {
     }
 }
 
-fn reason(ruling: &Ruling) -> String {
+fn reason(ruling: &HookAnswer) -> String {
     let found = ruling
         .findings
         .iter()
@@ -105,7 +105,7 @@ fn reason(ruling: &Ruling) -> String {
     if lines.is_empty() {
         lines.push("plangate: The policy wants a person's word on this call.".to_owned());
     }
-    if let Decision::Hold(run) = &ruling.decision {
+    if let Permission::Hold(run) = &ruling.decision {
         lines.push(format!(
             "Do not do this in another way. Tell the user that `plangate approve {}`, in their own terminal, allows it once. Then send the same call again.",
             short_id(run)

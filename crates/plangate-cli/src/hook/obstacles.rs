@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::codex::Codex;
 use super::host::{Host, folder_in};
-use super::settings::{Entry, Settings, is_ours};
+use super::settings::{HookEntry, HostSettingsFile, is_ours};
 use super::setup::find_program;
 
 /// How a host stands to the hook.
-pub(super) struct Status {
+pub(super) struct HookStatus {
     pub host: Host,
     /// The files of settings that have it.
     pub files: Vec<PathBuf>,
@@ -23,14 +23,14 @@ pub(super) struct Status {
 }
 
 /// For a host that is started in `here`.
-pub(super) fn status(host: Host, here: &Path) -> anyhow::Result<Status> {
+pub(super) fn status(host: Host, here: &Path) -> anyhow::Result<HookStatus> {
     let all = settings_files(host, here)
         .iter()
-        .map(|path| Settings::read(path))
+        .map(|path| HostSettingsFile::read(path))
         .collect::<anyhow::Result<Vec<_>>>()?;
     let entries = |event: &str| Vec::from_iter(all.iter().flat_map(|settings| settings.entries(event)));
     let with_hook = all.iter().filter(|settings| !settings.entries(host.event_before()).is_empty());
-    let mut status = Status {
+    let mut status = HookStatus {
         host,
         files: with_hook.map(|settings| settings.path.clone()).collect(),
         steps: Vec::new(),
@@ -38,8 +38,8 @@ pub(super) fn status(host: Host, here: &Path) -> anyhow::Result<Status> {
     };
     let (before, install) =
         (entries(host.event_before()), format!("`plangate hook install --agent {}`", host.name()));
-    let records = |entry: &Entry| entry.command.contains(" --record");
-    let takes_all = |entry: &Entry| entry.is_sound && entry.command.contains(host.name());
+    let records = |entry: &HookEntry| entry.command.contains(" --record");
+    let takes_all = |entry: &HookEntry| entry.is_sound && entry.command.contains(host.name());
     let hears_ends = || {
         host.events_after()
             .iter()
@@ -126,7 +126,7 @@ fn settings_files(host: Host, here: &Path) -> Vec<PathBuf> {
 }
 
 /// The value that counts, and the file that has it.
-fn setting<'a>(all: &'a [Settings], pointer: &str) -> Option<(Value, &'a Path)> {
+fn setting<'a>(all: &'a [HostSettingsFile], pointer: &str) -> Option<(Value, &'a Path)> {
     all.iter().rev().find_map(|settings| Some((settings.value().pointer(pointer)?.clone(), &*settings.path)))
 }
 
@@ -161,7 +161,7 @@ fn trial(command: &str, here: &Path) -> Result<(), String> {
     }
 }
 
-fn of_claude(all: &[Settings]) -> Vec<String> {
+fn of_claude(all: &[HostSettingsFile]) -> Vec<String> {
     let is_managed =
         all.last().is_some_and(|managed| !managed.entries(Host::Claude.event_before()).is_empty());
     let switches = ["disableAllHooks", "allowManagedHooksOnly"].into_iter().filter(|_| !is_managed);
@@ -172,7 +172,7 @@ fn of_claude(all: &[Settings]) -> Vec<String> {
     switches.filter_map(step).collect()
 }
 
-fn of_gemini(all: &[Settings], hooks: &[Entry], here: &Path) -> anyhow::Result<Vec<String>> {
+fn of_gemini(all: &[HostSettingsFile], hooks: &[HookEntry], here: &Path) -> anyhow::Result<Vec<String>> {
     let mut steps = Vec::new();
     if let Some((Value::Bool(false), file)) = setting(all, "/hooksConfig/enabled") {
         steps.push(format!("Remove `hooksConfig.enabled` from {}.", file.display()));
@@ -191,7 +191,7 @@ fn of_gemini(all: &[Settings], hooks: &[Entry], here: &Path) -> anyhow::Result<V
     }
     let rules = folder_in("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
         .unwrap_or_else(|| Host::Gemini.home().join("trustedFolders.json"));
-    let rules = Settings::read(&rules)?.value();
+    let rules = HostSettingsFile::read(&rules)?.value();
     let covers_here = |(folder, level): &(&String, &Value)| {
         let folder = Path::new(folder).ancestors().nth(usize::from(*level == "TRUST_PARENT"));
         folder.and_then(|folder| folder.canonicalize().ok()).is_some_and(|folder| here.starts_with(folder))
@@ -214,7 +214,7 @@ fn of_gemini(all: &[Settings], hooks: &[Entry], here: &Path) -> anyhow::Result<V
     Ok(steps)
 }
 
-fn of_codex(status: &mut Status) {
+fn of_codex(status: &mut HookStatus) {
     const TRUST: &str = "Start `codex`, type `/hooks`, and trust and enable plangate's hooks";
     let (file, is_installed) = (Host::Codex.settings(None), !status.files.is_empty());
     let ask = || {

@@ -1,4 +1,4 @@
-//! A host's file of settings. An edit keeps all else in it as it was written, comments too.
+//! A host's file of settings. An edit keeps all else in it was written, comments too.
 
 use std::fs;
 use std::io::Write;
@@ -13,20 +13,20 @@ use serde_json::Value;
 /// In seconds. The hook may wait for another for 20.
 const SHORTEST_TIMEOUT: f64 = 30.0;
 
-pub(super) struct Settings {
+pub(super) struct HostSettingsFile {
     pub path: PathBuf,
     root: CstRootNode,
     as_read: String,
 }
 
 /// One of our hooks.
-pub(super) struct Entry {
+pub(super) struct HookEntry {
     pub command: String,
     /// Whether the host calls it for every tool, and waits for it.
     pub is_sound: bool,
 }
 
-impl Settings {
+impl HostSettingsFile {
     /// A file that is not there reads as empty.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let as_read = if path.exists() { files::read_source(path)?.text } else { String::new() };
@@ -46,7 +46,7 @@ impl Settings {
     }
 
     /// Our hooks for this event.
-    pub fn entries(&self, event: &str) -> Vec<Entry> {
+    pub fn entries(&self, event: &str) -> Vec<HookEntry> {
         let (settings, mut entries) = (self.value(), Vec::new());
         for group in settings["hooks"][event].as_array().into_iter().flatten() {
             let takes_all = ["", "*", ".*"].contains(&group["matcher"].as_str().unwrap_or_default());
@@ -56,7 +56,7 @@ impl Settings {
                     && is_plain
                     && hook["timeout"].as_f64().is_none_or(|time| time >= SHORTEST_TIMEOUT);
                 let command = hook["command"].as_str().filter(|command| is_ours(command));
-                entries.extend(command.map(|command| Entry { command: command.to_owned(), is_sound }));
+                entries.extend(command.map(|command| HookEntry { command: command.to_owned(), is_sound }));
             }
         }
         entries

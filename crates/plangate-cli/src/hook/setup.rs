@@ -7,8 +7,8 @@ use anyhow::{Context, ensure};
 use super::Judging;
 use super::codex::Codex;
 use super::host::Host;
-use super::obstacles::{self, Status};
-use super::settings::{Entry, Settings, options_in};
+use super::obstacles::{self, HookStatus};
+use super::settings::{HookEntry, HostSettingsFile, options_in};
 use crate::runs::show;
 use crate::{Exit, output};
 
@@ -19,18 +19,18 @@ const OR_BLOCK: &str = "; exit $((2*!!($?-$true+0)))";
 const TIMEOUT_SECONDS: u32 = 600;
 
 #[derive(clap::Subcommand)]
-pub(super) enum Setup {
+pub(super) enum SetupCommand {
     /// Add the hook to an agent's settings, with --record
     Install {
         #[command(flatten)]
-        place: Place,
+        place: SettingsArgs,
         #[command(flatten)]
         judging: Judging,
     },
     /// Remove it again
     Uninstall {
         #[command(flatten)]
-        place: Place,
+        place: SettingsArgs,
     },
     /// Say whether agents that are started here will really call it, or what is left to do
     Status {
@@ -42,7 +42,7 @@ pub(super) enum Setup {
 
 // Whose settings.
 #[derive(clap::Args)]
-pub(super) struct Place {
+pub(super) struct SettingsArgs {
     /// The agent
     #[arg(long, value_enum, ignore_case = true)]
     agent: Host,
@@ -51,7 +51,7 @@ pub(super) struct Place {
     user: bool,
 }
 
-impl Setup {
+impl SetupCommand {
     pub fn run(self) -> anyhow::Result<Exit> {
         let here = std::env::current_dir()?;
         match self {
@@ -85,9 +85,9 @@ impl Setup {
     }
 }
 
-impl Place {
-    fn settings(&self, here: &Path) -> anyhow::Result<Settings> {
-        Settings::read(&self.agent.settings(Some(here).filter(|_| !self.user)))
+impl SettingsArgs {
+    fn settings(&self, here: &Path) -> anyhow::Result<HostSettingsFile> {
+        HostSettingsFile::read(&self.agent.settings(Some(here).filter(|_| !self.user)))
     }
 
     /// Makes `command` our only hook in the file, and gives that.
@@ -111,7 +111,7 @@ impl Place {
             && let Ok(hooks) = codex.hooks()
         {
             // Trust goes by a hook's place in the file, so the user's own must have it again if ours have moved them.
-            let is_due = |hook: &&super::codex::Listed| {
+            let is_due = |hook: &&super::codex::ListedHook| {
                 let was_trusted =
                     before.iter().any(|old| old.is_trusted() && old.current_hash == hook.current_hash);
                 let is_ours = [command, guarded.as_deref()].contains(&Some(&hook.command));
@@ -129,7 +129,7 @@ impl Place {
     }
 }
 
-fn report(all: &[Status]) -> anyhow::Result<Exit> {
+fn report(all: &[HookStatus]) -> anyhow::Result<Exit> {
     for status in all {
         let summary = match (&status.files[..], &status.steps[..]) {
             ([], _) => "has no hook here",
@@ -150,7 +150,7 @@ fn report(all: &[Status]) -> anyhow::Result<Exit> {
 }
 
 /// With no options of its own, it has those of the `earlier` hook, so that installing again loosens nothing.
-fn command(host: Host, judging: &Judging, earlier: Option<Entry>) -> anyhow::Result<String> {
+fn command(host: Host, judging: &Judging, earlier: Option<HookEntry>) -> anyhow::Result<String> {
     let mut words = vec![program()?, format!("hook --agent {} --record", host.name())];
     for policy in &judging.policies {
         words.push(format!("--policy {}", word(&std::path::absolute(policy)?)?));

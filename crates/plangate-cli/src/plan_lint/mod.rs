@@ -52,10 +52,10 @@ enum Command {
 }
 
 /// Runs `plan-lint` with these arguments, the first being the program's name.
-pub fn main(args: impl IntoIterator<Item = OsString>) -> Exit {
+pub(crate) fn main(args: impl IntoIterator<Item = OsString>) -> Exit {
     exit::guard(args, |cli: Cli| match cli.command {
         None => cli.released.run(),
-        Some(Command::Test { policies }) => test::Test { paths: policies }.run(),
+        Some(Command::Test { policies }) => test::TestArgs { paths: policies }.run(),
         Some(Command::Validate { plan, policies, context }) => {
             let checker = options::checker(PolicyOptions { policies, tools: None }.load()?)?.for_plan_lint();
             let report = checker

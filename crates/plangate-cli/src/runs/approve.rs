@@ -11,7 +11,7 @@ use super::show;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Approve {
+pub(crate) struct ApproveArgs {
     /// A run's id, a unique prefix of one, or `last`
     #[arg(required_unless_present = "request", conflicts_with_all = ["request", "output"])]
     run: Option<String>,
@@ -39,7 +39,7 @@ pub(super) struct Proof {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Reject {
+pub(crate) struct RejectArgs {
     /// Why; whoever submitted the plan is told
     #[arg(long, value_name = "TEXT")]
     reason: String,
@@ -48,12 +48,12 @@ pub(crate) struct Reject {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Request {
+pub(crate) struct RequestArgs {
     #[command(flatten)]
     target: OneRun,
 }
 
-impl Approve {
+impl ApproveArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         if let (Some(request), Some(key), Some(output)) = (&self.request, &self.proof.key, &self.output) {
             return self.sign(request, key, output);
@@ -68,8 +68,8 @@ impl Approve {
 
     fn sign(&self, request: &Path, key: &Path, output: &Path) -> anyhow::Result<Exit> {
         let text = files::read_signing_text(request)?;
-        let request =
-            plangate::Request::parse(&text).with_context(|| format!("cannot sign {}", request.display()))?;
+        let request = plangate::ApprovalRequest::parse(&text)
+            .with_context(|| format!("cannot sign {}", request.display()))?;
         output::deliver(&SigningKey::read(key)?.sign(&text)?, Some(output))?;
         let value = json!({"version": 1, "run_id": request.run_id, "digest": request.digest});
         self.options.print(&value, || show::signed(&request, &output.to_string_lossy()))?;
@@ -87,7 +87,7 @@ impl Proof {
     }
 }
 
-impl Reject {
+impl RejectArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let ((_, run), options) = (self.target.open_waiting(RunStatus::Pending)?, &self.target.options);
         // The run's own policy knows which secrets to keep out of the reason, but losing it stops no refusal.
@@ -98,13 +98,13 @@ impl Reject {
     }
 }
 
-impl Request {
+impl RequestArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let (driver, mut run) = self.target.open_waiting(RunStatus::Pending)?;
-        if plangate::Request::is_stale(run.state(), plangate::now()) {
+        if plangate::ApprovalRequest::is_stale(run.state(), plangate::driver::now()) {
             run = driver.decide(run.id(), Decision::Renew)?;
         }
-        output::print(&plangate::Request::to_approve(run.state()).text())?;
+        output::print(&plangate::ApprovalRequest::to_approve(run.state()).text())?;
         Ok(Exit::Done)
     }
 }

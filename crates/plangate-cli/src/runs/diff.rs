@@ -2,12 +2,12 @@
 
 use std::io::IsTerminal;
 
-use super::options::{Format, OneRun, RunOptions};
+use super::options::{OneRun, OutputFormat, RunOptions};
 use super::show;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Diff {
+pub(crate) struct DiffArgs {
     /// A run's id, a unique prefix of one, or `last`
     #[arg(required_unless_present = "session", conflicts_with = "session")]
     run: Option<String>,
@@ -18,7 +18,7 @@ pub(crate) struct Diff {
     options: RunOptions,
 }
 
-impl Diff {
+impl DiffArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let options = self.options;
         let diff = match self.run {
@@ -28,7 +28,7 @@ impl Diff {
                 .session_diff(&self.session.unwrap_or_default(), |run| options.gate_of(run))?,
         };
         // Only a terminal needs control characters made harmless. `git apply` needs them as they are.
-        if options.format == Format::Text && !std::io::stdout().is_terminal() {
+        if options.format == OutputFormat::Text && !std::io::stdout().is_terminal() {
             output::print(&diff.patch)?;
         } else {
             options.print(&diff, || show::patch(&diff.patch))?;

@@ -1,6 +1,7 @@
 //! Driving a run from a terminal, and what its end means for the exit code.
 
-use plangate::{Canceller, Driver, Error, History, Options, Refusal, Report, RunStatus, Start};
+use plangate::driver::Driver;
+use plangate::{Canceller, Error, History, Options, Refusal, Report, RunStatus, Start};
 use plangate_check::{Document, render};
 
 use super::options::RunOptions;
@@ -8,7 +9,7 @@ use super::show::Live;
 use super::signals::cancel_on_signals;
 use crate::{Exit, output};
 
-/// Starts or resumes a run, shows it as it goes, and prints how it ended.
+/// Starts or resumes a run, shows it goes, and prints how it ended.
 pub(super) fn drive(
     driver: &dyn Driver,
     run: &History,

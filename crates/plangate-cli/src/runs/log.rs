@@ -8,7 +8,7 @@ use plangate_check::json::to_line;
 use serde::Serialize;
 use serde_json::json;
 
-use super::options::{Format, RunOptions};
+use super::options::{OutputFormat, RunOptions};
 use super::show;
 use crate::Exit;
 
@@ -18,7 +18,7 @@ const LATEST: u32 = 1000;
 const POLL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
-pub(crate) struct Log {
+pub(crate) struct LogArgs {
     /// A run's id, a unique prefix of one, or `last`
     #[arg(required_unless_present_any = ["session", "refused", "all"], conflicts_with_all = ["session", "refused", "all"])]
     run: Option<String>,
@@ -48,7 +48,7 @@ struct Trail<'a> {
     records: &'a [LogLine],
 }
 
-impl Log {
+impl LogArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let options = self.options;
         if let Some(run) = self.run {
@@ -84,8 +84,11 @@ fn stream(options: &RunOptions, after: u64, follow: bool) -> anyhow::Result<()> 
     options.note_missing_store();
     loop {
         records.read(|record| {
-            let line =
-                if options.format == Format::Json { to_line(&record) + "\n" } else { show::record(&record) };
+            let line = if options.format == OutputFormat::Json {
+                to_line(&record) + "\n"
+            } else {
+                show::record(&record)
+            };
             anyhow::Ok(out.write_all(line.as_bytes())?)
         })?;
         out.flush()?;

@@ -14,7 +14,7 @@ const AT_THE_END: Duration = Duration::from_millis(400);
 const IN_THE_BACKGROUND: &str = "10m";
 
 #[derive(clap::Args)]
-pub(crate) struct Notify {
+pub(crate) struct NotifyArgs {
     /// How long to go on trying
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
     wait: Duration,
@@ -25,7 +25,7 @@ pub(crate) struct Notify {
     options: RunOptions,
 }
 
-impl Notify {
+impl NotifyArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let gate = self.options.gate()?;
         let claim = self.alone.then(|| gate.claim_sending()).transpose()?;

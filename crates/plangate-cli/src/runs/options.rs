@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use plangate::driver::Driver;
 use plangate::hook::Project;
-use plangate::{Builder, Diff, Driver, Error, Gate, History, Report, RunStatus, files};
+use plangate::view::Diff;
+use plangate::{Builder, Error, Gate, History, Report, RunStatus, files};
 use plangate_check::{Document, json};
 use serde::Serialize;
 
@@ -26,7 +28,7 @@ pub(crate) struct RunOptions {
     temporal: Option<String>,
     /// The form of the output
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub format: Format,
+    pub format: OutputFormat,
 }
 
 // One recorded run.
@@ -39,7 +41,7 @@ pub(crate) struct OneRun {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Format {
+pub(crate) enum OutputFormat {
     /// For people
     #[default]
     Text,
@@ -171,7 +173,7 @@ impl RunOptions {
 
     /// The same, only to be printed. Text shows no more than the start of each result.
     pub fn find_to_show(&self, run: &str) -> anyhow::Result<History> {
-        if self.format == Format::Text && !self.is_on_cluster() {
+        if self.format == OutputFormat::Text && !self.is_on_cluster() {
             self.found(self.store_gate()?.skim(run))
         } else {
             self.find(self.store_driver()?.as_ref(), run)
@@ -191,8 +193,8 @@ impl RunOptions {
     /// Prints `value`, or what `text` makes for people.
     pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> std::io::Result<()> {
         match self.format {
-            Format::Text => show::print(&text()),
-            Format::Json => output::print(&(json::to_line(value) + "\n")),
+            OutputFormat::Text => show::print(&text()),
+            OutputFormat::Json => output::print(&(json::to_line(value) + "\n")),
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use plangate::{Decision, Driver, Error, History, Homes, Refusal, RunStatus, Start};
+use plangate::driver::Driver;
+use plangate::interface::Homes;
+use plangate::{Decision, Error, History, Refusal, RunStatus, Start};
 
 use super::approve::read_signature;
 use super::ask::{approval, ask, can_ask};
@@ -12,7 +14,7 @@ use super::show;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Resume {
+pub(crate) struct ResumeArgs {
     /// A signature of `plangate request RUN`; may be repeated
     #[arg(long = "approval", value_name = "FILE")]
     approvals: Vec<PathBuf>,
@@ -21,7 +23,7 @@ pub(crate) struct Resume {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Rollback {
+pub(crate) struct RollbackArgs {
     /// A run's id, a unique prefix of one, or `last`
     #[arg(required_unless_present = "session", conflicts_with = "session")]
     run: Option<String>,
@@ -44,7 +46,7 @@ pub(crate) struct Rollback {
     options: RunOptions,
 }
 
-impl Resume {
+impl ResumeArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let signatures: Vec<_> =
             self.approvals.iter().map(|path| read_signature(path)).collect::<Result<_, _>>()?;
@@ -57,7 +59,7 @@ impl Resume {
     }
 }
 
-impl Rollback {
+impl RollbackArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let Some(run) = self.run.clone() else { return self.roll_back_session() };
         decide_and_drive(&OneRun { run, options: self.options.clone() }, |driver, run| {

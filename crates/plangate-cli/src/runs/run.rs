@@ -3,19 +3,20 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use plangate::{Decision, Driver, Error, Gate, History, Options, Proposal, Report, Submit, files};
+use plangate::driver::Driver;
+use plangate::{Decision, Error, Gate, History, Options, Proposal, Report, Submit, files};
 use plangate_check::{Document, render};
 use serde_json::json;
 
 use super::ask::{approval, ask, can_ask};
 use super::drive::{conclude, drive, refuse};
-use super::options::{Format, RunOptions};
+use super::options::{OutputFormat, RunOptions};
 use super::show;
 use crate::options::{ContextOption, WorkspaceOption};
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Run {
+pub(crate) struct RunArgs {
     /// JSON, YAML, a model's reply or its tool calls; or - for standard input
     plan: PathBuf,
     #[command(flatten)]
@@ -47,7 +48,7 @@ pub(crate) struct Run {
     options: RunOptions,
 }
 
-impl Run {
+impl RunArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let document = Document::read(files::read_source(&self.plan)?)?;
         let gate = self.options.builder().workspace(self.workspace.workspace.as_ref()).build()?;
@@ -104,7 +105,7 @@ impl Run {
             Err(Error::Invalid(report)) => return refuse(*report, Some(document), &self.options),
             submitted => submitted?,
         };
-        let (is_approved, terms) = (run.state().is_approved(plangate::now()), &run.state().terms);
+        let (is_approved, terms) = (run.state().is_approved(plangate::driver::now()), &run.state().terms);
         let findings = self.findings(&terms.report, document);
         if !is_approved && (needs_signatures || !self.yes && !can_ask) {
             if self.yes {
@@ -116,7 +117,7 @@ impl Run {
         if !is_approved && can_ask {
             return self.ask(driver.as_ref(), &run, &findings);
         }
-        if self.options.format == Format::Text {
+        if self.options.format == OutputFormat::Text {
             let is_rehearsed = terms.foresight.as_ref().is_some_and(|foresight| foresight.is_rehearsal);
             let rehearsal = if is_rehearsed { self.options.sheet(&run) + "\n" } else { String::new() };
             show::print(&format!("{rehearsal}{findings}\n"))?;
@@ -133,7 +134,7 @@ impl Run {
     }
 
     fn approve_and_drive(&self, driver: &dyn Driver, run: &History) -> anyhow::Result<Exit> {
-        if !run.state().is_approved(plangate::now()) {
+        if !run.state().is_approved(plangate::driver::now()) {
             driver.decide(run.id(), approval(run))?;
         }
         drive(driver, run, Some(self.how()), &self.options)

@@ -9,7 +9,7 @@ use super::upkeep::moment;
 use crate::Exit;
 
 #[derive(clap::Args)]
-pub(crate) struct Sessions {
+pub(crate) struct SessionsArgs {
     /// List at most this many
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: u32,
@@ -18,13 +18,13 @@ pub(crate) struct Sessions {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Budgets {
+pub(crate) struct BudgetsArgs {
     #[command(flatten)]
     options: RunOptions,
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Replay {
+pub(crate) struct ReplayArgs {
     /// Report only on what came in this long, such as 30d or 12h, or after this date
     #[arg(long, value_name = "TIME", value_parser = since)]
     since: Option<Timestamp>,
@@ -32,7 +32,7 @@ pub(crate) struct Replay {
     options: RunOptions,
 }
 
-impl Sessions {
+impl SessionsArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let sessions = self.options.file_gate()?.store()?.sessions(self.limit)?;
         self.options.print(&json!({"version": 1, "sessions": sessions}), || show::sessions(&sessions))?;
@@ -43,7 +43,7 @@ impl Sessions {
     }
 }
 
-impl Budgets {
+impl BudgetsArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         self.options.file_gate()?;
         let gate = self.options.gate()?;
@@ -56,7 +56,7 @@ impl Budgets {
     }
 }
 
-impl Replay {
+impl ReplayArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let replay = self.options.trial_gate()?.replay(self.since)?;
         self.options.print(&replay, || show::replay(&replay))?;

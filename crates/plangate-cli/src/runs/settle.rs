@@ -9,7 +9,7 @@ use super::options::{OneRun, user};
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Resolve {
+pub(crate) struct ResolveArgs {
     #[command(flatten)]
     target: OneRun,
     /// The step that is in review or in doubt
@@ -44,12 +44,12 @@ struct Word {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Cancel {
+pub(crate) struct CancelArgs {
     #[command(flatten)]
     target: OneRun,
 }
 
-impl Resolve {
+impl ResolveArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let result =
             self.result.as_deref().map(numbers::parse).transpose().context("--result is not JSON")?;
@@ -84,7 +84,7 @@ impl Word {
     }
 }
 
-impl Cancel {
+impl CancelArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let (driver, run) = self.target.open()?;
         let run = driver.decide(run.id(), Decision::Cancel { by: user() })?;

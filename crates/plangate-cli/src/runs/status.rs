@@ -8,7 +8,7 @@ use super::show;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Status {
+pub(crate) struct StatusArgs {
     /// A run's id, a unique prefix of one, or `last`; with none, the latest runs are listed
     run: Option<String>,
     /// List only the runs with this status, such as pending or needs_review
@@ -21,7 +21,7 @@ pub(crate) struct Status {
     options: RunOptions,
 }
 
-impl Status {
+impl StatusArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         if let Some(run) = &self.run {
             self.options.print_run(&self.options.find_to_show(run)?)?;

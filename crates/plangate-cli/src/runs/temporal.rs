@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use plangate::{Driver, Gate};
+use plangate::Gate;
+use plangate::driver::Driver;
 
 use crate::Exit;
 
@@ -12,7 +13,7 @@ const MISSING: &str = "this plangate was built without Temporal: in its source f
 
 #[derive(clap::Args)]
 #[cfg_attr(not(feature = "temporal"), allow(dead_code))]
-pub(crate) struct Worker {
+pub(crate) struct WorkerArgs {
     /// The cluster. The TEMPORAL_* variables and temporal.toml give the namespace, TLS and API key
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     temporal: String,
@@ -45,7 +46,7 @@ pub(super) fn driver(_: &str, _: &Gate) -> plangate::Result<Box<dyn Driver>> {
     Err(plangate::Error::Driver(MISSING.into()))
 }
 
-impl Worker {
+impl WorkerArgs {
     #[cfg(feature = "temporal")]
     pub fn run(self) -> anyhow::Result<Exit> {
         use crate::output::note;

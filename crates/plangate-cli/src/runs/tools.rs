@@ -8,7 +8,7 @@ use super::show;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Tools {
+pub(crate) struct ToolsArgs {
     /// Say where each effect and each role came from: the policy, the server, or which word of the name
     #[arg(long)]
     explain: bool,
@@ -16,7 +16,7 @@ pub(crate) struct Tools {
     options: RunOptions,
 }
 
-impl Tools {
+impl ToolsArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let gate = self.options.gate()?;
         let (checker, missing) = (gate.connect()?, gate.missing_servers()?);

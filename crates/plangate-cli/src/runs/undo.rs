@@ -14,7 +14,7 @@ use super::show;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Undo {
+pub(crate) struct UndoArgs {
     /// The run of the call to undo [default: the latest that changed files]
     #[arg(conflicts_with = "redo")]
     run: Option<String>,
@@ -31,7 +31,7 @@ pub(crate) struct Undo {
     options: RunOptions,
 }
 
-impl Undo {
+impl UndoArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let (project, gate) = (Project::around(Path::new("."))?, self.options.project_gate()?);
         let undo = match &self.run {

@@ -11,7 +11,7 @@ use super::show;
 use crate::Exit;
 
 #[derive(clap::Args)]
-pub(crate) struct Verify {
+pub(crate) struct VerifyArgs {
     /// A head hash from an earlier `verify`, which the chain must pass through
     #[arg(long, value_name = "HASH", value_parser = hash)]
     head: Option<String>,
@@ -20,7 +20,7 @@ pub(crate) struct Verify {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Prune {
+pub(crate) struct PruneArgs {
     /// Prune the runs that finished before this: 2027-01-31 in local time, or 2027-01-31T12:00Z
     #[arg(long, value_name = "DATE", value_parser = moment)]
     before: Timestamp,
@@ -28,7 +28,7 @@ pub(crate) struct Prune {
     options: RunOptions,
 }
 
-impl Verify {
+impl VerifyArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         match self.options.file_gate()?.store()?.verify(self.head.as_deref()) {
             Ok(Verified { runs, records, head }) => {
@@ -53,7 +53,7 @@ impl Verify {
     }
 }
 
-impl Prune {
+impl PruneArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let count = self.options.file_gate()?.prune(self.before)?;
         let text = || {

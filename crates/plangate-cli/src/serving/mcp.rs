@@ -5,7 +5,7 @@ use crate::Exit;
 use crate::options::ContextOption;
 
 #[derive(clap::Args)]
-pub(crate) struct Mcp {
+pub(crate) struct McpArgs {
     #[command(flatten)]
     gate: GateOptions,
     #[command(flatten)]
@@ -15,7 +15,7 @@ pub(crate) struct Mcp {
     name: String,
 }
 
-impl Mcp {
+impl McpArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let gate = self.gate.enter()?;
         plangate_server::serve_stdio(gate, self.context.read()?.unwrap_or_default(), &self.name)?;

@@ -1,6 +1,6 @@
 //! `plangate proxy`
 
-use plangate::Joining;
+use plangate::session::Joining;
 use plangate_server::ProxySettings;
 
 use super::{GateOptions, WaitOption};
@@ -8,7 +8,7 @@ use crate::Exit;
 use crate::options::ContextOption;
 
 #[derive(clap::Args)]
-pub(crate) struct Proxy {
+pub(crate) struct ProxyArgs {
     /// The session to join or go on with [default: a new one]
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
@@ -32,7 +32,7 @@ pub(crate) struct Proxy {
     server: Vec<String>,
 }
 
-impl Proxy {
+impl ProxyArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let gate = self.gate.enter_with(plangate::Gate::builder().wrap(self.server).local(self.local))?;
         let policy = gate.policy();

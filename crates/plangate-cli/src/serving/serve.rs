@@ -12,7 +12,7 @@ use crate::{Exit, output};
 const FIRST_APPROVER: &str = "reviewer";
 
 #[derive(clap::Args)]
-pub(crate) struct Serve {
+pub(crate) struct ServeArgs {
     #[command(flatten)]
     gate: GateOptions,
     #[command(flatten)]
@@ -42,7 +42,7 @@ pub(crate) struct Serve {
     wait: WaitOption,
 }
 
-impl Serve {
+impl ServeArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let (gate, usual) = (self.gate.enter()?, Limits::default());
         let settings = Settings {

@@ -6,18 +6,18 @@ use plangate_server::{Role, Tokens};
 use serde_json::json;
 
 use super::GateOptions;
-use crate::runs::options::Format;
+use crate::runs::options::OutputFormat;
 use crate::{Exit, output};
 
 #[derive(clap::Args)]
-pub(crate) struct Token {
+pub(crate) struct TokenArgs {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
     gate: GateOptions,
     /// The form of the output
     #[arg(long, value_enum, default_value_t, ignore_case = true, global = true)]
-    format: Format,
+    format: OutputFormat,
 }
 
 #[derive(clap::Subcommand)]
@@ -39,7 +39,7 @@ enum Action {
     List,
 }
 
-impl Token {
+impl TokenArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let tokens = Tokens::open(self.gate.enter()?.store()?)?;
         let (text, value) = match self.action {
@@ -58,7 +58,7 @@ impl Token {
                 (lines.collect(), json!({"version": 1, "tokens": holders}))
             }
         };
-        output::print(&if self.format == Format::Json { to_line(&value) + "\n" } else { text })?;
+        output::print(&if self.format == OutputFormat::Json { to_line(&value) + "\n" } else { text })?;
         Ok(Exit::Done)
     }
 }

@@ -5,7 +5,7 @@ use plangate_machine::RunStatus::{
     Completed, Failed, NeedsReview, PartlyRolledBack, Pending, Rejected, RolledBack,
 };
 use plangate_machine::{
-    Event, Machine, Objection, Options, Outcome, Refusal, Resolution, RunStatus, Standing, Terms,
+    AttemptOutcome, Event, Machine, Objection, Options, Refusal, Resolution, RunStatus, Standing, Terms,
 };
 
 use crate::support::*;
@@ -24,7 +24,7 @@ fn completed(steps: Vec<StepOutline>) -> Machine {
 fn undo(
     machine: &mut Machine,
     ask: Event,
-    outcome: impl FnMut(CallId) -> Outcome,
+    outcome: impl FnMut(CallId) -> AttemptOutcome,
 ) -> (Vec<usize>, RunStatus, Vec<(usize, Standing)>) {
     if machine.handle(ask, 0) != Err(Refusal::NothingToUndo) {
         machine.handle(start(), 0).unwrap();

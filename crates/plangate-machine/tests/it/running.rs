@@ -1,6 +1,6 @@
 use plangate_check::{Payment, StepOutline, Verdict};
 use plangate_machine::{
-    Command, Event, FileAccess, Options, Outcome, Refusal, Resolution, RunStatus, StepStatus,
+    AttemptOutcome, Command, Event, FileAccess, Options, Refusal, Resolution, RunStatus, StepStatus,
 };
 
 use crate::support::*;
@@ -33,7 +33,7 @@ fn a_retry_waits_as_long_as_the_server_asks() {
     let mut machine = started(terms(vec![write()]), Options::default());
     machine.next(0);
     let outcome =
-        Outcome::Failed { error: "busy".into(), left: false, retry_after: Some(9000), result: None };
+        AttemptOutcome::Failed { error: "busy".into(), left: false, retry_after: Some(9000), result: None };
     machine.handle(Event::Outcome { call: forward(0), attempt: 1, outcome }, 0).unwrap();
     assert_eq!((machine.next(8999), machine.wake_at()), (None, Some(9000)));
     assert_eq!(machine.next(9000), Some(Command::Call { call: forward(0), attempt: 2 }));
@@ -132,7 +132,7 @@ fn a_call_with_which_contact_was_lost_is_not_made_again_until_it_must_have_ended
     let mut terms = terms(vec![write()]);
     terms.steps[0].timeout = Some(5000);
     let mut machine = started(terms, Options::default());
-    let lost = Outcome::Unknown {
+    let lost = AttemptOutcome::Unknown {
         error: "lost".into(),
         retry_after: None,
         result: None,

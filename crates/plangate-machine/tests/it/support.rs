@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use plangate_check::{CallId, CallOutline, Effect, EffectKind, Finding, Outline, StepOutline};
 use plangate_machine::{
-    Command, Decider, Event, Machine, Options, Outcome, Output, Resolution, Signature, StepStatus, StepTerms,
-    Submission, Terms, Undo,
+    AttemptOutcome, Command, Decider, Event, Machine, Options, Output, Resolution, Signature, StepStatus,
+    StepTerms, Submission, Terms, Undo,
 };
 use serde_json::json;
 
@@ -109,16 +109,16 @@ pub fn forward(step: usize) -> CallId {
     CallId { step, undo: false }
 }
 
-pub fn done() -> Outcome {
-    Outcome::Done(Output::default())
+pub fn done() -> AttemptOutcome {
+    AttemptOutcome::Done(Output::default())
 }
 
-pub fn failed(left: bool) -> Outcome {
-    Outcome::Failed { error: "no".into(), left, retry_after: None, result: None }
+pub fn failed(left: bool) -> AttemptOutcome {
+    AttemptOutcome::Failed { error: "no".into(), left, retry_after: None, result: None }
 }
 
-pub fn unknown() -> Outcome {
-    Outcome::unknown("timed out")
+pub fn unknown() -> AttemptOutcome {
+    AttemptOutcome::unknown("timed out")
 }
 
 pub fn finding(rule: &str) -> Finding {
@@ -126,7 +126,7 @@ pub fn finding(rule: &str) -> Finding {
 }
 
 /// Drives the run to its stop, one call at a time, and gives the calls that were made.
-pub fn finish(machine: &mut Machine, mut outcome: impl FnMut(CallId) -> Outcome) -> Vec<CallId> {
+pub fn finish(machine: &mut Machine, mut outcome: impl FnMut(CallId) -> AttemptOutcome) -> Vec<CallId> {
     let (mut calls, mut now) = (Vec::new(), 0);
     while machine.is_driving() {
         match machine.next(now) {

@@ -4,6 +4,7 @@ use regorus::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Fault, Outcome, string};
+use crate::input::{EVERYTHING, Input};
 use crate::json;
 
 /// Go escapes these, for the sake of HTML.
@@ -15,14 +16,19 @@ pub(super) fn marshal(arguments: &[Value]) -> Outcome {
 }
 
 pub(super) fn unmarshal(arguments: &[Value]) -> Outcome {
-    json::read(string(&arguments[0])?, None).map_err(|error| match error.is_data() {
-        true => Fault::Unsupported("the text is nested past the depth limit"),
-        false => Fault::Unusable,
-    })
+    let value = serde_json::from_str(string(&arguments[0])?).map_err(|error| {
+        let is_too_deep = error.to_string().starts_with("recursion limit");
+        if is_too_deep {
+            Fault::Unsupported("the text is nested past the depth limit")
+        } else {
+            Fault::Unusable
+        }
+    })?;
+    EVERYTHING.convert(&Input::Json(&value), 0).map_err(|_| Fault::Unusable)
 }
 
 pub(super) fn is_json(arguments: &[Value]) -> Outcome {
-    let valid = |text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    let valid = |text| serde_json::from_str::<&serde_json::value::RawValue>(text).is_ok();
     Ok(string(&arguments[0]).is_ok_and(valid).into())
 }
 

@@ -7,9 +7,9 @@ use regorus::Value;
 use regorus::unstable::Span;
 
 use super::{Body, Builtin, Fault, Outcome, borrowed, size};
-use crate::memory::{LIMIT, Ledger};
+use crate::memory::{LIMIT, MemoryEstimate};
 use crate::unchecked::Failures;
-use crate::{Answer, Error};
+use crate::{Error, PolicyAnswer};
 
 /// One call of a built-in in a policy.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub(crate) struct Site {
 }
 
 struct Evaluation {
-    ledger: Ledger,
+    ledger: MemoryEstimate,
     failures: Failures,
     fatal: Option<Error>,
     now: Option<Value>,
@@ -32,12 +32,12 @@ thread_local! {
 
 impl Evaluation {
     fn new(input: Value) -> Self {
-        Self { ledger: Ledger::default(), failures: Failures::new(input), fatal: None, now: None }
+        Self { ledger: MemoryEstimate::default(), failures: Failures::new(input), fatal: None, now: None }
     }
 }
 
 /// Runs an evaluation of `input`, and adds what its built-ins left unchecked.
-pub(crate) fn watch<T>(input: Value, evaluate: impl FnOnce() -> T) -> Result<(T, Vec<Answer>), Error> {
+pub(crate) fn watch<T>(input: Value, evaluate: impl FnOnce() -> T) -> Result<(T, Vec<PolicyAnswer>), Error> {
     let idle = EVALUATION.replace(Evaluation::new(input));
     let result = evaluate();
     let evaluation = EVALUATION.replace(idle);

@@ -12,6 +12,7 @@
 //!
 //! A comment before each statement gives its place in the original, for errors.
 
+mod aliases;
 mod calls;
 mod names;
 mod patterns;
@@ -26,9 +27,9 @@ use regorus::unstable::Span;
 
 use crate::Error;
 use crate::builtins::{Builtin, Site};
-use crate::catalog::{Catalog, File, Path};
-use crate::json::InputKeys;
-use crate::recursion::{Reference, refuse_cycles};
+use crate::catalog::{File, Path, RuleIndex};
+use crate::input::Reads;
+use crate::recursion::{DataRef, refuse_cycles};
 use names::Variables;
 use safety::Safety;
 
@@ -50,7 +51,7 @@ pub(crate) struct Lowered {
     pub(crate) sites: Vec<Site>,
     /// The places that the text's comments number.
     pub(crate) places: Vec<Span>,
-    pub(crate) input_keys: InputKeys,
+    pub(crate) reads: Reads,
     /// The built-ins that a `with` names, which must keep one name for all their calls.
     mocked: BTreeSet<&'static str>,
 }
@@ -60,12 +61,12 @@ pub(crate) fn site_name(index: usize) -> String {
 }
 
 /// With `tests`, each definition of a test also gets a name of its own, its [`test_alias`].
-pub(crate) fn lower(catalog: &Catalog, tests: bool) -> Result<Lowered, Error> {
+pub(crate) fn lower(catalog: &RuleIndex, tests: bool) -> Result<Lowered, Error> {
     let lowered = lower_knowing(catalog, tests, BTreeSet::new())?;
     if lowered.mocked.is_empty() { Ok(lowered) } else { lower_knowing(catalog, tests, lowered.mocked) }
 }
 
-fn lower_knowing(catalog: &Catalog, tests: bool, mocked: BTreeSet<&'static str>) -> Result<Lowered, Error> {
+fn lower_knowing(catalog: &RuleIndex, tests: bool, mocked: BTreeSet<&'static str>) -> Result<Lowered, Error> {
     let mut lowered = Lowered { mocked, ..Lowered::default() };
     let mut packages: BTreeMap<&Path, String> = BTreeMap::new();
     let mut uses = Vec::new();
@@ -87,12 +88,12 @@ fn lower_knowing(catalog: &Catalog, tests: bool, mocked: BTreeSet<&'static str>)
 
 /// Prints one definition of a rule.
 struct Printer<'a> {
-    catalog: &'a Catalog,
+    catalog: &'a RuleIndex,
     file: &'a File,
     lowered: &'a mut Lowered,
     variables: Variables,
     safety: Safety,
-    references: Vec<Reference>,
+    references: Vec<DataRef>,
     /// Statements that must run before the one being printed.
     hoisted: Vec<String>,
     /// Statements that must follow it, to finish matching its patterns.
@@ -101,12 +102,14 @@ struct Printer<'a> {
     negating: bool,
     /// How many members of array, set and object literals have been printed.
     literal_members: usize,
+    /// Whether the next reference only gives an alias its value, and so reads nothing yet.
+    aliasing: bool,
 }
 
 type Printed = Result<String, Error>;
 
 impl<'a> Printer<'a> {
-    fn new(catalog: &'a Catalog, file: &'a File, lowered: &'a mut Lowered) -> Self {
+    fn new(catalog: &'a RuleIndex, file: &'a File, lowered: &'a mut Lowered) -> Self {
         Self {
             catalog,
             file,
@@ -116,9 +119,9 @@ impl<'a> Printer<'a> {
             references: Vec::new(),
             hoisted: Vec::new(),
             conditions: Vec::new(),
-
             negating: false,
             literal_members: 0,
+            aliasing: false,
         }
     }
 

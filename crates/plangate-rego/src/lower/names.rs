@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::catalog::Catalog;
+use crate::catalog::RuleIndex;
+use crate::input::InputPath;
 use crate::json::quote;
 
 /// The local variables of one rule.
@@ -12,6 +13,8 @@ pub(super) struct Variables {
     scopes: Vec<HashMap<String, Option<String>>>,
     /// Names that unification binds without a declaration.
     undeclared: HashMap<String, String>,
+    /// The variables that stand for a part of the input, by their printed names.
+    pub(super) aliases: HashMap<String, InputPath>,
     count: usize,
 }
 
@@ -85,7 +88,7 @@ pub(super) fn key(name: &str) -> String {
 }
 
 /// The reference to what stands at `path` under `data`.
-pub(crate) fn data_path(catalog: &Catalog, path: &[String]) -> String {
+pub(crate) fn data_path(catalog: &RuleIndex, path: &[String]) -> String {
     let keys = path.iter().enumerate().map(|(depth, name)| {
         key(if catalog.has_rule(&path[..depth], name) { rule_name(name) } else { name })
     });

@@ -7,7 +7,7 @@ use super::statements::conjunction;
 use super::terms::is_constant;
 use super::{Printed, Printer};
 use crate::Error;
-use crate::catalog::{Key, leading_names, split_reference};
+use crate::catalog::{RefKey, leading_names, split_reference};
 
 /// The second name of the test that is definition number `index` of the catalog.
 pub(crate) fn test_alias(index: usize) -> String {
@@ -95,11 +95,11 @@ impl Printer<'_> {
     fn head_reference(&mut self, reference: &Expr, alias: Option<&str>) -> Printed {
         let (root, keys) = split_reference(reference);
         let mut text = alias.unwrap_or(rule_name(root.span().text())).to_owned();
-        for step in keys.iter().skip_while(|step| alias.is_some() && matches!(step, Key::Name(_))) {
+        for step in keys.iter().skip_while(|step| alias.is_some() && matches!(step, RefKey::Name(_))) {
             text += &match step {
-                Key::Name(name) => key(name),
-                Key::Computed(index) if is_constant(index) => format!("[{}]", self.term(index)?),
-                Key::Computed(index) => {
+                RefKey::Name(name) => key(name),
+                RefKey::Computed(index) if is_constant(index) => format!("[{}]", self.term(index)?),
+                RefKey::Computed(index) => {
                     let index = self.collected(index)?;
                     format!("[{}]", self.hoist(&index))
                 }

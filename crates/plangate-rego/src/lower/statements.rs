@@ -54,9 +54,11 @@ impl Printer<'_> {
                 return Ok(None);
             }
             Literal::SomeIn { key, value, collection, .. } => {
+                let alias = self.begin_alias(value, collection, true);
                 let items = if has_with { self.operand(collection)? } else { self.term(collection)? };
-                let patterns = key.iter().chain([value]).map(|pattern| self.pattern(pattern, false));
-                let patterns = patterns.collect::<Result<Vec<_>, _>>()?.join(", ");
+                let key = key.as_ref().map(|key| self.pattern(key, false)).transpose()?;
+                let patterns =
+                    Vec::from_iter(key.into_iter().chain([self.end_alias(value, alias)?])).join(", ");
                 format!("some {patterns} in {}({items})", self.site(Builtin::ITEMS, collection.span()))
             }
             Literal::Every { key, value, domain, query, .. } => {
@@ -76,8 +78,9 @@ impl Printer<'_> {
     fn test(&mut self, expr: &Expr) -> Printed {
         match expr {
             Expr::AssignExpr { op: AssignOp::ColEq, lhs, rhs, .. } => {
+                let alias = self.begin_alias(lhs, rhs, false);
                 let value = self.value(rhs)?;
-                Ok(format!("{} := {value}", self.pattern(lhs, false)?))
+                Ok(format!("{} := {value}", self.end_alias(lhs, alias)?))
             }
             Expr::AssignExpr { lhs, rhs, .. } => self.unification(lhs, rhs),
             // As a statement, false and undefined are the same, so the faster operator will do.

@@ -9,7 +9,7 @@ use super::statements::conjunction;
 use super::{Printed, Printer};
 use crate::Error;
 use crate::builtins::Builtin;
-use crate::catalog::{Key, Path, leading_names, split_reference};
+use crate::catalog::{Path, RefKey, leading_names, split_reference};
 use crate::json::quote;
 
 pub(super) fn is_constant(expr: &Expr) -> bool {
@@ -171,11 +171,12 @@ impl Printer<'_> {
 
     /// With `hoist`, computed keys and a computed start are worked out beforehand.
     pub(super) fn reference(&mut self, expr: &Expr, hoist: bool) -> Printed {
+        self.note_read(expr);
         let (root, keys) = split_reference(expr);
         let mut rest = &keys[..];
         let mut text = match (self.resolve(expr), root) {
             (Some(path), _) => {
-                rest = &keys[keys.iter().take_while(|key| matches!(key, Key::Name(_))).count()..];
+                rest = &keys[keys.iter().take_while(|key| matches!(key, RefKey::Name(_))).count()..];
                 self.note_reference(&path, rest);
                 self.shortest_path(&path)
             }
@@ -185,25 +186,22 @@ impl Printer<'_> {
         };
         for step in rest {
             text += &match step {
-                Key::Name(name) => key(name),
+                RefKey::Name(name) => key(name),
                 // regorus would loop over a key that only a later statement binds.
-                Key::Computed(index) if hoist && !self.is_bound(index) => format!("[{}]", self.value(index)?),
-                Key::Computed(index) if hoist => format!("[{}]", self.operand(index)?),
-                Key::Computed(index) => format!("[{}]", self.unified(index)?),
+                RefKey::Computed(index) if hoist && !self.is_bound(index) => {
+                    format!("[{}]", self.value(index)?)
+                }
+                RefKey::Computed(index) if hoist => format!("[{}]", self.operand(index)?),
+                RefKey::Computed(index) => format!("[{}]", self.unified(index)?),
             };
         }
         Ok(text)
     }
 
-    pub(super) fn note_reference(&mut self, path: &[String], rest: &[Key]) {
+    pub(super) fn note_reference(&mut self, path: &[String], rest: &[RefKey]) {
         if path[0] == "data" {
-            let rest = rest.iter().map(|key| match key {
-                Key::Name(name) => Some((*name).to_owned()),
-                Key::Computed(_) => None,
-            });
+            let rest = rest.iter().map(RefKey::name);
             self.references.push(path[1..].iter().cloned().map(Some).chain(rest).collect());
-        } else {
-            self.lowered.input_keys.add(path.get(1));
         }
     }
 

@@ -1,4 +1,4 @@
-use plangate_rego::{Answer, AnswerKind, Policies, StepName};
+use plangate_rego::{AnswerKind, Input, Policies, PolicyAnswer, StepName};
 use serde_json::json;
 
 use crate::{answers, compile, input, messages, module};
@@ -18,7 +18,7 @@ fn retry(id: &str, attempts: impl serde::Serialize) -> serde_json::Value {
 
 #[test]
 fn an_object_fills_every_field() {
-    let expected = Answer {
+    let expected = PolicyAnswer {
         kind: AnswerKind::Violation,
         rule: "retries".into(),
         message: "Too many".into(),
@@ -87,7 +87,7 @@ fn allow_must_be_true() {
 fn every_package_under_either_root_is_asked_and_no_other() {
     let package = |name| module(name, &format!("package {name}\ndeny contains \"x\""));
     let modules = ["planlint.b.c", "other", "plangate", "planlinter", "planlint.b"].map(package);
-    let found = Policies::compile(&modules).unwrap().evaluate(&input(json!([]))).unwrap();
+    let found = Policies::compile(&modules).unwrap().evaluate(&Input::Json(&input(json!([])))).unwrap();
     assert_eq!(found.iter().map(|a| &a.rule).collect::<Vec<_>>(), ["plangate", "planlint.b", "planlint.b.c"]);
 }
 
@@ -99,7 +99,7 @@ fn a_failed_built_in_is_reported_without_its_value_and_loses_no_other_answer() {
         [AnswerKind::Violation, AnswerKind::Unchecked]
     );
     assert_eq!(found[1].message, "to_number(string) failed at p.rego:6, so that rule passed over a value");
-    assert_eq!((&*found[1].rule, &found[1].step), ("unchecked_value", &Some(StepName::Id("a".into()))));
+    assert_eq!((&*found[1].rule, &found[1].step), ("unchecked_value", &Some(StepName::Index(0))));
 }
 
 #[test]
@@ -139,7 +139,8 @@ fn threads_share_one_compilation_and_nothing_else() {
             let policies = &policies;
             threads.spawn(move || {
                 for _ in 0..20 {
-                    let found = policies.evaluate(&input(json!([retry("a", attempts)]))).unwrap();
+                    let found =
+                        policies.evaluate(&Input::Json(&input(json!([retry("a", attempts)])))).unwrap();
                     assert_eq!(found.iter().map(|a| a.kind).collect::<Vec<_>>(), [kind]);
                 }
             });

@@ -1,10 +1,14 @@
+use plangate_rego::Input;
 use serde_json::json;
 
 use crate::{compile, input, messages};
 
 fn failure(rules: &str) -> String {
     let steps = json!([{"token": "hunter2"}, {"token": "swordfish"}]);
-    compile(rules).and_then(|policies| policies.evaluate(&input(steps))).unwrap_err().to_string()
+    compile(rules)
+        .and_then(|policies| policies.evaluate(&Input::Json(&input(steps))))
+        .unwrap_err()
+        .to_string()
 }
 
 #[test]
@@ -81,7 +85,8 @@ fn deep_nesting_is_an_error_and_not_a_crash() {
         failure(&format!("deny contains {}1{}", "[\n".repeat(5000), "]\n".repeat(5000))).contains("too deep")
     );
     let deep = (0..200).fold(json!(1), |inner, _| json!([inner]));
-    assert!(compile("deny contains 1").unwrap().evaluate(&deep).unwrap_err().message.contains("nested"));
+    let policies = compile("deny contains input").unwrap();
+    assert!(policies.evaluate(&Input::Json(&deep)).unwrap_err().message.contains("nested"));
 }
 
 #[test]

@@ -1,3 +1,4 @@
+use plangate_rego::Input;
 use plangate_rego::Policies;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -27,7 +28,7 @@ fn the_syntaxes_may_be_mixed() {
 fn a_byte_order_mark_and_crlf_are_read() {
     let text = "\u{feff}package plangate\r\n\r\ndeny contains `x` if {\r\n\ttrue\r\n}\r\n";
     let policies = Policies::compile(&[module("p.rego", text)]).unwrap();
-    assert_eq!(policies.evaluate(&input(json!([]))).unwrap().len(), 1);
+    assert_eq!(policies.evaluate(&Input::Json(&input(json!([])))).unwrap().len(), 1);
 }
 
 #[test]
@@ -82,7 +83,7 @@ proptest! {
     #[test]
     fn no_text_panics(words in prop::collection::vec(prop::sample::select(WORDS), 0..8)) {
         let outcome = compile(&format!("deny contains 1 if {{ {} }}", words.join(" ")))
-            .and_then(|policies| policies.evaluate(&input(json!([1]))));
+            .and_then(|policies| policies.evaluate(&Input::Json(&input(json!([1])))));
         prop_assert!(!outcome.is_err_and(|error| error.message.contains("interpreter failed")));
     }
 

@@ -6,7 +6,7 @@ mod loading;
 mod opa;
 mod test_rules;
 
-use plangate_rego::{Answer, Error, Module, Policies};
+use plangate_rego::{Error, Input, Module, Policies, PolicyAnswer};
 use serde_json::{Value, json};
 
 fn module(name: &str, text: &str) -> Module {
@@ -22,8 +22,8 @@ fn input(steps: Value) -> Value {
     json!({"plan": {"steps": steps}, "context": {}, "steps": steps})
 }
 
-fn answers(rules: &str, steps: Value) -> Vec<Answer> {
-    compile(rules).unwrap().evaluate(&input(steps)).unwrap()
+fn answers(rules: &str, steps: Value) -> Vec<PolicyAnswer> {
+    compile(rules).unwrap().evaluate(&Input::Json(&input(steps))).unwrap()
 }
 
 fn messages(rules: &str, steps: Value) -> Vec<String> {

@@ -5,7 +5,7 @@
 
 use std::process::Command;
 
-use plangate_rego::{Error, Module, Policies};
+use plangate_rego::{Error, Input, Module, Policies};
 use serde_json::{Value, json};
 
 use crate::module;
@@ -59,7 +59,7 @@ fn ours(n: usize, case: &Case, input: &Value) -> Result<Value, Error> {
     let probe = format!(r#"deny contains {{"value": [x | x := data.cases.c{n}.deny]}}"#);
     let mut modules = modules([(n, case)]);
     modules.push(module("probe.rego", &format!("package plangate\n{probe} if true")));
-    Ok(Policies::compile(&modules)?.evaluate(input)?[0].metadata["value"].clone())
+    Ok(Policies::compile(&modules)?.evaluate(&Input::Json(input))?[0].metadata["value"].clone())
 }
 
 fn assert_agreement(cases: &[Case], inputs: &[Value], flags: &[&str]) {

@@ -7,29 +7,29 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
-use super::extract::{Fields, Reviewer, RunId};
+use super::extract::{JsonBody, Reviewer, RunId};
 use super::{App, Shared};
 use crate::Caller;
 use crate::problem::{Problem, Result};
-use crate::service::Standing;
+use crate::service::RunOverview;
 
-type Answer = Result<Json<Standing>>;
+type Answer = Result<Json<RunOverview>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Approve {
+pub(super) struct ApproveBody {
     digest: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Reject {
+pub(super) struct RejectBody {
     reason: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Resolve {
+pub(super) struct ResolveBody {
     step: String,
     resolution: Resolution,
     result: Option<Value>,
@@ -37,7 +37,7 @@ pub(super) struct Resolve {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RollBack {
+pub(super) struct RollbackBody {
     to: Option<String>,
     #[serde(default)]
     skip: Vec<String>,
@@ -49,7 +49,7 @@ pub(super) async fn approve(
     State(app): Shared,
     Reviewer(caller): Reviewer,
     RunId(id): RunId,
-    Fields(Approve { digest }): Fields<Approve>,
+    JsonBody(ApproveBody { digest }): JsonBody<ApproveBody>,
 ) -> Answer {
     decide(&app, &caller, &id, |by| Decision::Approve { by: Approver::Name(by), digest: Some(digest) })
 }
@@ -58,7 +58,7 @@ pub(super) async fn reject(
     State(app): Shared,
     Reviewer(caller): Reviewer,
     RunId(id): RunId,
-    Fields(Reject { reason }): Fields<Reject>,
+    JsonBody(RejectBody { reason }): JsonBody<RejectBody>,
 ) -> Answer {
     if reason.trim().is_empty() {
         return Err(Problem::bad_request("give a reason: the agent writes its next plan from it"));
@@ -78,7 +78,7 @@ pub(super) async fn resolve(
     State(app): Shared,
     Reviewer(caller): Reviewer,
     RunId(id): RunId,
-    Fields(Resolve { step, resolution, result }): Fields<Resolve>,
+    JsonBody(ResolveBody { step, resolution, result }): JsonBody<ResolveBody>,
 ) -> Answer {
     decide(&app, &caller, &id, |by| Decision::Resolve { by: Approver::Name(by), step, resolution, result })
 }
@@ -87,7 +87,7 @@ pub(super) async fn roll_back(
     State(app): Shared,
     Reviewer(caller): Reviewer,
     RunId(id): RunId,
-    Fields(RollBack { to, skip, force }): Fields<RollBack>,
+    JsonBody(RollbackBody { to, skip, force }): JsonBody<RollbackBody>,
 ) -> Answer {
     decide(&app, &caller, &id, |by| Decision::Rollback { by, to, skip, force })
 }

@@ -18,10 +18,10 @@ pub(super) struct RunId(pub String);
 pub(super) struct Params<T>(pub T);
 
 /// The body, whatever its content type.
-pub(super) struct Text(pub String);
+pub(super) struct TextBody(pub String);
 
 /// A JSON body. An empty one is `{}`.
-pub(super) struct Fields<T>(pub T);
+pub(super) struct JsonBody<T>(pub T);
 
 /// A caller who may decide. As an extractor it refuses an agent before the body is parsed.
 pub(super) struct Reviewer(pub Caller);
@@ -76,7 +76,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     }
 }
 
-impl<S: Send + Sync> FromRequest<S> for Text {
+impl<S: Send + Sync> FromRequest<S> for TextBody {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
@@ -87,12 +87,12 @@ impl<S: Send + Sync> FromRequest<S> for Text {
     }
 }
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Fields<T> {
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let Text(text) = Text::from_request(request, state).await?;
-        let fields = plangate::check::numbers::parse(if text.trim().is_empty() { "{}" } else { &text })?;
+        let TextBody(text) = TextBody::from_request(request, state).await?;
+        let fields = plangate_check::numbers::parse(if text.trim().is_empty() { "{}" } else { &text })?;
         T::deserialize(fields).map(Self).map_err(Problem::bad_request)
     }
 }

@@ -8,8 +8,9 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use plangate::machine::{Approval, Entry, Record, Ruling, Then};
-use plangate::{CallId, Filter, Finding, Gate, History, LogLine, RecordStream, RunStatus, StoreEvent};
+use plangate::interface::{RecordStream, StoreEvent};
+use plangate::{CallId, Filter, Finding, Gate, History, LogLine, RunStatus};
+use plangate_machine::{Approval, Entry, Record, Ruling, Then};
 use tokio::task::block_in_place;
 
 use super::Shared;

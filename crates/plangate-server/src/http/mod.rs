@@ -31,7 +31,7 @@ use tokio::runtime::Runtime;
 pub(crate) use guard::Pass;
 
 use crate::problem::{Problem, Result};
-use crate::service::{Charge, Service};
+use crate::service::{Service, SweepScope};
 use crate::{DEFAULT_WAIT, Limits, Role, Stop, Tokens, mcp, process};
 
 /// How long a drained server waits for its last answers to be read.
@@ -99,7 +99,7 @@ impl Server {
             .map_err(|error| Problem::internal(format!("cannot listen on {address}: {error}")))?;
         let address = listener.local_addr()?;
         let tokens = Arc::new(Tokens::open(gate.store()?)?);
-        let charge = Charge::Server(Arc::clone(&tokens));
+        let charge = SweepScope::Server(Arc::clone(&tokens));
         let (proxies, metrics) = (proxy::Proxies::new(&gate, wait)?, metrics::Metrics::new(&gate)?);
         gate.store()?.set_page_url(public_url.unwrap_or_else(|| url_of(address)).trim_end_matches('/'))?;
         let service = Arc::new(Service::start(gate, context, limits, charge, &runtime)?);

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use plangate::check::{Format, Source};
+use plangate_check::{Format, Source};
 
 use serde_json::{Value, json};
 

@@ -4,14 +4,14 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use plangate::check::{Document, Source};
 use plangate::{Report, Submit};
+use plangate_check::{Document, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::Shared;
-use super::extract::{Params, Text};
+use super::extract::{Params, TextBody};
 use crate::Caller;
 use crate::problem::{Problem, Result};
 
@@ -30,7 +30,7 @@ pub(super) async fn tools(State(app): Shared) -> Result<Json<Value>> {
     block_in_place(|| app.service.tools()).map(Json)
 }
 
-pub(super) async fn check(State(app): Shared, Text(plan): Text) -> Result<Json<Report>> {
+pub(super) async fn check(State(app): Shared, TextBody(plan): TextBody) -> Result<Json<Report>> {
     let is_quick = plan.len() <= QUICK_BYTES && !app.service.gate.policy().has_rego();
     let check = || app.service.check(&read(plan)?).map(Json);
     if is_quick { check() } else { block_in_place(check) }
@@ -41,7 +41,7 @@ pub(super) async fn submit(
     caller: Caller,
     Params(How { again, rehearse }): Params<How>,
     headers: HeaderMap,
-    Text(plan): Text,
+    TextBody(plan): TextBody,
 ) -> Result<impl IntoResponse> {
     let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
     let key = key.map_err(|_| Problem::bad_request("`Idempotency-Key` must be ASCII"))?;

@@ -12,13 +12,14 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
-use plangate::{Gate, Joining};
+use plangate::Gate;
+use plangate::session::Joining;
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
 use super::{App, Pass, Shared};
 use crate::problem::{Problem, Result};
-use crate::proxy::{Client, Hub, Message, Outgoing, Proxy, Receipt};
+use crate::proxy::{Client, ClientMessage, Hub, Outgoing, Proxy, Receipt};
 use crate::tokens::random_text;
 
 /// Divides a token's session.
@@ -86,17 +87,17 @@ pub(super) async fn post(
 ) -> Result<Response> {
     let proxy = app.proxies.of(&app, &pass.caller.name, &headers)?;
     let name = headers.get(CLIENT).and_then(|name| name.to_str().ok()).unwrap_or_default().to_owned();
-    let mut request = match Message::read(&body) {
-        Message::Request(request) => request,
-        Message::Garbled(line) => {
+    let mut request = match ClientMessage::read(&body) {
+        ClientMessage::Request(request) => request,
+        ClientMessage::Garbled(line) => {
             return Ok((StatusCode::BAD_REQUEST, [(CONTENT_TYPE, JSON)], line).into_response());
         }
-        Message::Notification(method, message) => {
+        ClientMessage::Notification(method, message) => {
             // The servers are shared, so there is nothing that one client could tell them.
             drop(proxy.hear(&method, message, &name));
             return Ok(StatusCode::ACCEPTED.into_response());
         }
-        Message::Reply(_) => return Ok(StatusCode::ACCEPTED.into_response()),
+        ClientMessage::Reply(_) => return Ok(StatusCode::ACCEPTED.into_response()),
     };
     if let Some(given) = headers.get("traceparent").and_then(|given| given.to_str().ok()) {
         request.meta.entry("traceparent").or_insert(given.into());

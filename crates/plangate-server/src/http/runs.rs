@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
-use plangate::{Activity, Annotations, Diff, Filter, Review, RunStatus, Timestamp};
+use plangate::interface::Activity;
+use plangate::view::{Annotations, Diff};
+use plangate::{Filter, Review, RunStatus, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
@@ -14,14 +16,14 @@ use super::Shared;
 use super::extract::{Params, Reader, RunId};
 use crate::Caller;
 use crate::problem::{Problem, Result};
-use crate::service::Standing;
+use crate::service::RunOverview;
 
 const USUAL_PAGE: u32 = 50;
 const LONGEST_PAGE: u32 = 500;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Page {
+pub(super) struct ListQuery {
     status: Option<String>,
     q: Option<String>,
     agent: Option<String>,
@@ -59,10 +61,11 @@ struct ForReviewer {
 pub(super) async fn list(
     State(app): Shared,
     caller: Caller,
-    Params(page): Params<Page>,
+    Params(page): Params<ListQuery>,
 ) -> Result<Json<Value>> {
     let limit = page.limit.unwrap_or(USUAL_PAGE).clamp(1, LONGEST_PAGE);
-    let Page { status, q: text, agent: submitter, approver, since, until, plans_only, before, .. } = page;
+    let ListQuery { status, q: text, agent: submitter, approver, since, until, plans_only, before, .. } =
+        page;
     let filter = Filter {
         text,
         submitter,
@@ -92,7 +95,7 @@ pub(super) async fn read(
     caller: Caller,
     RunId(id): RunId,
     Params(Wait { wait }): Params<Wait>,
-) -> Result<Json<Standing>> {
+) -> Result<Json<RunOverview>> {
     app.service.standing_after(&caller, &id, wait.unwrap_or_default()).await.map(Json)
 }
 

@@ -2,13 +2,14 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use plangate::{Diff, SessionCall, SessionRollback};
+use plangate::session::{SessionCall, SessionRollback};
+use plangate::view::Diff;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::Shared;
-use super::extract::{Fields, Params, Reader, Reviewer};
+use super::extract::{JsonBody, Params, Reader, Reviewer};
 use crate::problem::Result;
 
 #[derive(Deserialize)]
@@ -19,7 +20,7 @@ pub(super) struct Latest {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct RollBack {
+pub(super) struct SessionRollbackBody {
     skip: Vec<String>,
     force: bool,
 }
@@ -53,7 +54,7 @@ pub(super) async fn roll_back(
     State(app): Shared,
     Reviewer(caller): Reviewer,
     Path(name): Path<String>,
-    Fields(RollBack { skip, force }): Fields<RollBack>,
+    JsonBody(SessionRollbackBody { skip, force }): JsonBody<SessionRollbackBody>,
 ) -> Result<Json<SessionRollback>> {
     block_in_place(|| app.service.roll_back_session(&caller, &name, &skip, force)).map(Json)
 }

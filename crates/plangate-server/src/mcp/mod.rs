@@ -17,7 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::http::Pass;
 use crate::problem::Result;
-use crate::service::{Charge, Service};
+use crate::service::{Service, SweepScope};
 use crate::{Caller, Limits, Role, Stop, process};
 
 #[derive(Clone)]
@@ -32,8 +32,8 @@ pub(crate) struct Mcp {
 /// Its runs are recorded as those of `mcp:NAME`, and a later server of that name takes them up.
 pub fn serve_stdio(gate: Gate, context: Context, name: &str) -> Result<()> {
     let (runtime, stop) = (process::runtime()?, Stop::default());
-    let agent = Caller { name: format!("{}{name}", Charge::STDIO), role: Role::Agent };
-    let charge = Charge::Agent(agent.name.clone());
+    let agent = Caller { name: format!("{}{name}", SweepScope::STDIO), role: Role::Agent };
+    let charge = SweepScope::Agent(agent.name.clone());
     let service = Arc::new(Service::start(gate, context, Limits::default(), charge, &runtime)?);
     stop.on_signals(&runtime)?;
     let mcp = Mcp { service: Arc::clone(&service), agent: Some(agent) };

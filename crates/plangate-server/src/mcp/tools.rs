@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use plangate::check::{Document, Source, render};
 use plangate::{Decision, RunStatus, Submit};
+use plangate_check::{Document, Source, render};
 use rmcp::model::{JsonObject, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 
 use crate::Caller;
 use crate::problem::{Problem, Result};
-use crate::service::{Service, Standing};
+use crate::service::{RunOverview, Service};
 
 #[derive(Deserialize)]
 struct Manual {
@@ -114,7 +114,7 @@ fn may_be_rounded(value: &Value) -> bool {
     }
 }
 
-fn with_advice(standing: &Standing) -> Value {
+fn with_advice(standing: &RunOverview) -> Value {
     let next = match standing.summary.status {
         RunStatus::Pending => {
             "A person must approve this run. Tell the user its id, then call get_run with `wait`."

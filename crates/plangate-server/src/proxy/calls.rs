@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
-use plangate::check::{json::as_text, numbers};
-use plangate::{Answer, Error, Hold, Relay, Reply, Turn};
+use plangate::Error;
+use plangate::interface::Relay;
+use plangate::session::{Answer, Hold, Reply, Turn};
+use plangate_check::json::as_text;
+use plangate_check::numbers;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::message::{INVALID_PARAMS, error, result};
-use super::{Client, Proxy, Request, blocking};
+use super::{Client, ClientRequest, Proxy, blocking};
 use crate::process::log;
 
 impl Proxy {
     /// An object with the `result` or the `error`, and the answer that is then delivered.
     pub(super) async fn call(
         &self,
-        request: &Request,
+        request: &ClientRequest,
         relay: &Arc<Relay>,
         client: &Client,
     ) -> (String, Option<Answer>) {
@@ -78,7 +81,7 @@ impl Proxy {
                     if !std::mem::replace(&mut is_announced, true) {
                         log(&format!(
                             "a call of `{tool}` is waiting as run {}",
-                            plangate::check::short_id(hold.run_id())
+                            plangate_check::short_id(hold.run_id())
                         ));
                     }
                     let pause = Hold::POLL.min(self.wait.saturating_sub(started.elapsed()));

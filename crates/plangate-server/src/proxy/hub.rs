@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use plangate::{Host, Session};
+use plangate::Session;
+use plangate::interface::McpHost;
 use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 
@@ -102,7 +103,7 @@ impl Hub {
     }
 }
 
-impl Host for Hub {
+impl McpHost for Hub {
     fn capabilities(&self) -> Value {
         self.own.get().map_or_else(|| json!({}), |(_, capabilities)| capabilities.clone())
     }

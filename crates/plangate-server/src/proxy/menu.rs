@@ -4,20 +4,20 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use plangate::Tools;
+use plangate::interface::ToolSnapshot;
 use serde_json::{Value, json};
 
 use super::{Proxy, lock};
 use crate::problem::{Problem, Result};
 
 pub(super) struct Menu {
-    tools: Tools,
+    tools: ToolSnapshot,
     /// Also those that the policy forbids, so that a call to one is refused on record.
-    entries: Vec<Entry>,
+    entries: Vec<MenuEntry>,
     places: HashMap<String, usize>,
 }
 
-pub(super) struct Entry {
+pub(super) struct MenuEntry {
     /// What the gate calls it.
     pub tool: String,
     /// None for a command.
@@ -27,11 +27,11 @@ pub(super) struct Entry {
 }
 
 impl Menu {
-    pub fn get(&self, name: &str) -> Option<&Entry> {
+    pub fn get(&self, name: &str) -> Option<&MenuEntry> {
         self.places.get(name).map(|&place| &self.entries[place])
     }
 
-    fn of(tools: Tools) -> Self {
+    fn of(tools: ToolSnapshot) -> Self {
         let (checker, mut listed) = (tools.checker(), Vec::from_iter(tools.listed()));
         let servers = &checker.policy().mcp_servers;
         listed.sort_by_key(|tool| (servers.get_index_of(&tool.server), tool.as_listed.0));
@@ -39,9 +39,9 @@ impl Menu {
         let commands =
             checker.policy().tools.iter().filter(|(_, tool)| tool.command.is_some() && !is_wrapped);
         let commands = commands.filter_map(|(name, _)| {
-            Some(Entry { tool: name.clone(), server: None, definition: checker.tool(name)?.definition() })
+            Some(MenuEntry { tool: name.clone(), server: None, definition: checker.tool(name)?.definition() })
         });
-        let of_servers = listed.into_iter().map(|tool| Entry {
+        let of_servers = listed.into_iter().map(|tool| MenuEntry {
             tool: tool.names().pop().unwrap_or_default(),
             server: Some(tool.server.clone()),
             definition: tool.as_listed.1.clone(),
@@ -63,7 +63,7 @@ impl Menu {
     }
 }
 
-impl Entry {
+impl MenuEntry {
     fn name(&self) -> &str {
         self.definition["name"].as_str().unwrap_or_default()
     }
@@ -81,7 +81,7 @@ impl Proxy {
     pub(super) async fn fresh_menu(&self, name: Option<&str>) -> Result<Arc<Menu>> {
         let menu = self.menu()?;
         match name.and_then(|name| menu.get(name)) {
-            Some(Entry { server: Some(server), .. }) => menu.tools.keep_up(server).await,
+            Some(MenuEntry { server: Some(server), .. }) => menu.tools.keep_up(server).await,
             Some(_) => return Ok(menu),
             None => {
                 _ = join_all(self.gate.policy().mcp_servers.keys().map(|server| menu.tools.keep_up(server)))

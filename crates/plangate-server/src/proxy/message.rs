@@ -1,6 +1,6 @@
 //! Reads a client's messages, and writes the answers.
 
-use plangate::check::numbers;
+use plangate_check::numbers;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -13,8 +13,8 @@ pub(super) const INTERNAL_ERROR: i64 = -32603;
 /// Starts the keys of `_meta` that are about the connection, and so are not passed on to another.
 const OF_THE_PROTOCOL: &str = "io.modelcontextprotocol/";
 
-pub(crate) enum Message {
-    Request(Request),
+pub(crate) enum ClientMessage {
+    Request(ClientRequest),
     Notification(String, Value),
     /// The client's reply to a server's request.
     Reply(Value),
@@ -22,7 +22,7 @@ pub(crate) enum Message {
     Garbled(String),
 }
 
-pub(crate) struct Request {
+pub(crate) struct ClientRequest {
     pub id: Value,
     pub method: String,
     /// `params` without `_meta`. Its numbers keep their spelling.
@@ -45,7 +45,7 @@ struct Envelope<'a> {
     error: Option<&'a RawValue>,
 }
 
-impl Message {
+impl ClientMessage {
     pub fn read(bytes: &[u8]) -> Self {
         let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes).trim_ascii();
         if bytes.starts_with(b"[") {
@@ -73,7 +73,7 @@ impl Message {
             (Some(method), Some(id)) if id.is_string() || id.is_number() => {
                 // Strictly, since a key that is there twice could mean one thing to us and another to the server.
                 match params.map_or(Ok(json!({})), |params| numbers::parse(params.get())) {
-                    Ok(params) if params.is_object() => Self::Request(Request::new(id, method, params)),
+                    Ok(params) if params.is_object() => Self::Request(ClientRequest::new(id, method, params)),
                     Ok(_) => Self::garbled(&id, INVALID_PARAMS, "its `params` is no object"),
                     Err(fault) => Self::garbled(&id, INVALID_PARAMS, &fault.message),
                 }
@@ -102,7 +102,7 @@ impl Message {
     }
 }
 
-impl Request {
+impl ClientRequest {
     fn new(id: Value, method: String, mut params: Value) -> Self {
         let meta = params.as_object_mut().and_then(|params| params.shift_remove("_meta"));
         let mut meta = if let Some(Value::Object(meta)) = meta { meta } else { Map::new() };

@@ -14,13 +14,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use plangate::{Answer, Gate, Relay, Session};
+use plangate::interface::Relay;
+use plangate::session::Answer;
+use plangate::{Gate, Session};
 use serde_json::{Map, Value, json};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::mpsc;
 
 pub(crate) use hub::Hub;
-pub(crate) use message::{Message, Request};
+pub(crate) use message::{ClientMessage, ClientRequest};
 pub use stdio::{ProxySettings, proxy_stdio};
 
 use self::menu::Menu;
@@ -87,7 +89,7 @@ impl Proxy {
     /// Gives the work that answers a request. From now on, a cancellation finds it.
     pub fn take(
         self: &Arc<Self>,
-        mut request: Request,
+        mut request: ClientRequest,
         client: Client,
     ) -> impl Future<Output = ()> + Send + use<> {
         let key = format!("{} {}", client.name, request.id);
@@ -146,7 +148,7 @@ impl Proxy {
     }
 
     /// An object with the `result` or the `error` of a request that calls no tool.
-    async fn answer(&self, request: &Request, relay: &Relay) -> String {
+    async fn answer(&self, request: &ClientRequest, relay: &Relay) -> String {
         let without_secrets = |said| message::result(self.gate.secrets().conceal(said).value);
         let answered = match request.method.as_str() {
             "initialize" => self.initialize(&request.params).await.map(without_secrets),

@@ -1,7 +1,7 @@
 //! The requests that call no tool, and go to the servers as they are: resources, prompts, completions and logging.
 
-use plangate::Relay;
-use plangate::check::numbers;
+use plangate::interface::Relay;
+use plangate_check::numbers;
 use serde_json::{Value, json};
 
 use super::message::{METHOD_NOT_FOUND, error, result};

@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use plangate::{Gate, Joining};
+use plangate::Gate;
+use plangate::session::Joining;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
 
-use super::{Client, Hub, Message, Outgoing, Proxy};
+use super::{Client, ClientMessage, Hub, Outgoing, Proxy};
 use crate::Stop;
 use crate::problem::{Problem, Result};
 use crate::process::log;
-use crate::service::Charge;
+use crate::service::SweepScope;
 
 const LONGEST_MESSAGE: usize = 16 << 20;
 /// How long the calls under way have to end, once the client has left.
@@ -79,33 +80,35 @@ impl Connection {
             let is_cut = line.len() > LONGEST_MESSAGE && !line.ends_with(b"\n");
             match (std::mem::replace(&mut is_skipping, is_cut), is_cut) {
                 (true, _) => {}
-                (false, true) => self.take(Message::too_large())?,
+                (false, true) => self.take(ClientMessage::too_large())?,
                 (false, false) if line.trim_ascii().is_empty() => {}
-                (false, false) => self.take(Message::read(&line))?,
+                (false, false) => self.take(ClientMessage::read(&line))?,
             }
         }
     }
 
-    fn take(&mut self, message: Message) -> Result<()> {
+    fn take(&mut self, message: ClientMessage) -> Result<()> {
         match (message, self.proxy.clone()) {
-            (Message::Garbled(line), _) => _ = self.client.outbox.send(Outgoing { line, receipt: None }),
-            (Message::Reply(reply), _) => self.hub.replied(reply),
-            (Message::Notification(method, message), Some(proxy)) => {
+            (ClientMessage::Garbled(line), _) => {
+                _ = self.client.outbox.send(Outgoing { line, receipt: None })
+            }
+            (ClientMessage::Reply(reply), _) => self.hub.replied(reply),
+            (ClientMessage::Notification(method, message), Some(proxy)) => {
                 proxy
                     .hear(&method, message, "")
                     .into_iter()
                     .for_each(|passing| _ = self.tasks.spawn(passing));
             }
-            (Message::Notification(..), None) => {}
-            (Message::Request(request), Some(proxy)) => {
+            (ClientMessage::Notification(..), None) => {}
+            (ClientMessage::Request(request), Some(proxy)) => {
                 _ = self.tasks.spawn(proxy.take(request, self.client.clone()))
             }
             // A client asks this first, to learn whether it can do without a handshake.
-            (Message::Request(request), None) if request.method == "server/discover" => {
+            (ClientMessage::Request(request), None) if request.method == "server/discover" => {
                 let line = request.answered(&super::error(super::METHOD_NOT_FOUND, "Method not found"));
                 let _ = self.client.outbox.send(Outgoing { line, receipt: None });
             }
-            (Message::Request(request), None) => {
+            (ClientMessage::Request(request), None) => {
                 let proxy = self.join(&request.params, request.method == "initialize")?;
                 self.tasks.spawn(proxy.take(request, self.client.clone()));
             }
@@ -119,7 +122,7 @@ impl Connection {
             .as_str()
             .filter(|name| (1..=100).contains(&name.len()))
             .unwrap_or("agent");
-        joining.agent = Some(format!("{}{}", Charge::STDIO, joining.agent.as_deref().unwrap_or(own)));
+        joining.agent = Some(format!("{}{}", SweepScope::STDIO, joining.agent.as_deref().unwrap_or(own)));
         let session = self.gate.join(joining)?;
         self.hub.set_own_client(self.client.clone(), session.clone(), &greeting["capabilities"]);
         if !has_handshake {

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::Charge;
+use super::SweepScope;
 use crate::Stop;
 use crate::process::log;
 
@@ -23,7 +23,7 @@ const RESPITE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Drivers {
     pub(super) gate: Gate,
-    pub(super) charge: Charge,
+    pub(super) charge: SweepScope,
     /// Cancelled once the server is to take on nothing new.
     pub closing: CancellationToken,
     runtime: Handle,
@@ -45,7 +45,7 @@ struct Taken {
 }
 
 impl Drivers {
-    pub(super) fn new(gate: Gate, charge: Charge, at_once: usize, runtime: Handle) -> Self {
+    pub(super) fn new(gate: Gate, charge: SweepScope, at_once: usize, runtime: Handle) -> Self {
         let (closing, tasks, runs) = Default::default();
         Self { gate, charge, closing, runtime, turns: Semaphore::new(at_once), tasks, runs }
     }

@@ -10,17 +10,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use plangate::check::{Document, short_id};
+use plangate::interface::{Activity, without_rehearsed_values};
+use plangate::view::Diff;
 use plangate::{
-    Activity, Context, Decision, Diff, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus,
-    Submit, Summary, Tool, without_rehearsed_values,
+    Context, Decision, Error, Filter, Gate, History, Listing, Plan, Report, Run, RunStatus, Submit, Summary,
+    Tool,
 };
+use plangate_check::{Document, short_id};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 pub(crate) use drivers::Drivers;
-pub(crate) use sweep::Charge;
+pub(crate) use sweep::SweepScope;
 
 use crate::problem::{Problem, Result};
 use crate::process::log;
@@ -64,7 +66,7 @@ impl Default for Limits {
 impl Limits {
     /// These limits, lowered to what the process has open files for. Calls get half of those.
     fn within_open_files(self) -> Self {
-        let files = plangate::share_open_files();
+        let files = plangate::interface::share_open_files();
         // Each run holds its lock. The rest is for the store, the MCP servers and commands that are starting.
         let running = self.running.min(files / 8).max(1);
         let connections = self.connections.min(files / 8 * 5).max(1);
@@ -82,7 +84,7 @@ pub(crate) struct Service {
 
 /// Where a run stands: what `plangate status` prints, and what only the server knows.
 #[derive(Serialize)]
-pub(crate) struct Standing {
+pub(crate) struct RunOverview {
     #[serde(flatten)]
     pub summary: Summary,
     /// Why this server cannot go on with the run.
@@ -96,7 +98,7 @@ impl Service {
         gate: Gate,
         context: Context,
         limits: Limits,
-        charge: Charge,
+        charge: SweepScope,
         runtime: &Runtime,
     ) -> Result<Self> {
         gate.store()?;
@@ -138,7 +140,7 @@ impl Service {
     }
 
     /// Records a run, which starts once it is approved.
-    pub fn submit(&self, caller: &Caller, plan: Plan, how: Submit) -> Result<(Standing, Report)> {
+    pub fn submit(&self, caller: &Caller, plan: Plan, how: Submit) -> Result<(RunOverview, Report)> {
         self.require_room(caller)?;
         let proposal =
             self.gate.propose_as(Some(&caller.name), plan, self.context.clone()).inspect_err(|error| {
@@ -185,7 +187,7 @@ impl Service {
     }
 
     /// Records a decision, and acts on it. An agent can only cancel.
-    pub fn decide(&self, caller: &Caller, id: &str, decision: Decision) -> Result<Standing> {
+    pub fn decide(&self, caller: &Caller, id: &str, decision: Decision) -> Result<RunOverview> {
         let is_cancel = matches!(decision, Decision::Cancel { .. });
         if !is_cancel {
             caller.require_approver()?;
@@ -218,7 +220,7 @@ impl Service {
     }
 
     /// Goes on with a run that failed, was cancelled or lost its process. Under a changed policy it waits for approval again.
-    pub fn resume(&self, caller: &Caller, id: &str) -> Result<Standing> {
+    pub fn resume(&self, caller: &Caller, id: &str) -> Result<RunOverview> {
         caller.require_approver()?;
         let run = self.open(caller, id)?;
         if !self.gate.is_home_of(&run) {
@@ -253,13 +255,13 @@ impl Service {
         Ok(own.build()?.open(run.id())?.diff()?)
     }
 
-    pub fn standing(&self, run: &History) -> Standing {
-        Standing { summary: run.summary(), stalled: self.drivers.stalled(run) }
+    pub fn standing(&self, run: &History) -> RunOverview {
+        RunOverview { summary: run.summary(), stalled: self.drivers.stalled(run) }
     }
 
     /// Tells the operator of `serve` who did what. An agent on standard input has only itself to tell.
     fn note(&self, caller: &Caller, deed: &str) {
-        if matches!(self.drivers.charge, Charge::Server(_)) {
+        if matches!(self.drivers.charge, SweepScope::Server(_)) {
             log(&format!("{} {deed}", caller.name));
         }
     }

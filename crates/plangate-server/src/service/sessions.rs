@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use plangate::{Decision, Diff, Driver, Error, Gate, History, Homes, RunStatus, SessionRollback, Start};
+use plangate::driver::Driver;
+use plangate::interface::Homes;
+use plangate::session::SessionRollback;
+use plangate::view::Diff;
+use plangate::{Decision, Error, Gate, History, RunStatus, Start};
 
 use super::Service;
 use crate::Caller;

@@ -15,14 +15,14 @@ use crate::process::log;
 const INTERVAL: Duration = Duration::from_millis(200);
 
 /// Which runs a process starts unasked. A run of the command line or a library is left to its owner.
-pub(crate) enum Charge {
+pub(crate) enum SweepScope {
     /// Those that an agent submitted or the holder of a token approved.
     Server(Arc<Tokens>),
     /// Those of the one agent on standard input.
     Agent(String),
 }
 
-impl Charge {
+impl SweepScope {
     /// Starts the name of an agent on standard input. No token can have such a name.
     pub const STDIO: &str = "mcp:";
 

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout};
 
-use super::{Service, Standing};
+use super::{RunOverview, Service};
 use crate::Caller;
 use crate::problem::Result;
 
@@ -18,7 +18,7 @@ const POLL: Duration = Duration::from_millis(200);
 
 impl Service {
     /// Where a run stands once its status has changed or the time is up. A finished run answers at once.
-    pub async fn standing_after(&self, caller: &Caller, id: &str, seconds: f64) -> Result<Standing> {
+    pub async fn standing_after(&self, caller: &Caller, id: &str, seconds: f64) -> Result<RunOverview> {
         let wait = Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT)).unwrap_or_default();
         let deadline = Instant::now() + wait;
         let mut run = block_in_place(|| self.open(caller, id))?;

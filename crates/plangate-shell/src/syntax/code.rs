@@ -3,7 +3,7 @@
 use crate::UNKNOWN;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Token<'a> {
+pub(crate) enum CodeToken<'a> {
     /// With its dots, as in `os.path.join`. A method of an expression starts with one.
     Name(&'a str),
     /// A string's contents, with [`UNKNOWN`] for what is put into it.
@@ -12,7 +12,7 @@ pub(crate) enum Token<'a> {
 }
 
 /// With `has_slash_comments`, `//` starts a comment. In Python it divides.
-pub(crate) fn tokens(mut code: &str, has_slash_comments: bool) -> Vec<Token<'_>> {
+pub(crate) fn tokens(mut code: &str, has_slash_comments: bool) -> Vec<CodeToken<'_>> {
     let is_in_name = |letter: char| letter.is_alphanumeric() || "_.$".contains(letter);
     let mut tokens = Vec::new();
     while let Some(first) = code.chars().next() {
@@ -20,16 +20,17 @@ pub(crate) fn tokens(mut code: &str, has_slash_comments: bool) -> Vec<Token<'_>>
             code.find('\n').unwrap_or(code.len())
         } else if let Some((text, length)) = string(code) {
             let prefix =
-                tokens.pop_if(|last| matches!(last, Token::Name("f" | "r" | "b" | "rf" | "fr" | "rb")));
-            let is_filled = first == '`' || matches!(prefix, Some(Token::Name(name)) if name.contains('f'));
-            tokens.push(Token::Text(if is_filled { with_gaps(text) } else { text.to_owned() }));
+                tokens.pop_if(|last| matches!(last, CodeToken::Name("f" | "r" | "b" | "rf" | "fr" | "rb")));
+            let is_filled =
+                first == '`' || matches!(prefix, Some(CodeToken::Name(name)) if name.contains('f'));
+            tokens.push(CodeToken::Text(if is_filled { with_gaps(text) } else { text.to_owned() }));
             length
         } else if is_in_name(first) {
             let length = code.find(|letter| !is_in_name(letter)).unwrap_or(code.len());
-            tokens.push(Token::Name(&code[..length]));
+            tokens.push(CodeToken::Name(&code[..length]));
             length
         } else {
-            tokens.extend((first == '\n' || !first.is_whitespace()).then_some(Token::Mark(first)));
+            tokens.extend((first == '\n' || !first.is_whitespace()).then_some(CodeToken::Mark(first)));
             first.len_utf8()
         };
         code = &code[length..];

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::words::Token;
-use super::{Body, Link, Part, Reader, Redirect, RedirectKind, Script, Word};
+use super::{Body, Connector, Part, Reader, Redirect, RedirectKind, Script, Word};
 
 fn starts_comment(word: &Word) -> bool {
     matches!(word.first(), Some(Part::Bare(text)) if text.starts_with('#'))
@@ -14,15 +14,15 @@ impl Reader<'_> {
     pub(super) fn guess(&mut self) -> Script {
         let mut script = Script { stages: Vec::new(), unparsed: Some(self.source.to_owned()) };
         let mut rest = 0..self.source.len();
-        let mut link = Some(Link::Sequence);
+        let mut link = Some(Connector::Sequence);
         let mut redirection = None;
         let mut heredocs: Vec<(usize, Word)> = Vec::new();
         while let (before, Some(token)) = (rest.start, self.token(&mut rest)) {
             match token {
                 Token::Operator(operator) if operator.contains(['<', '>']) => redirection = Some(operator),
-                Token::Operator("|" | "|&") => link = Some(Link::Pipe),
+                Token::Operator("|" | "|&") => link = Some(Connector::Pipe),
                 Token::Operator(operator) => {
-                    link = link.or(Some(if operator == "&&" { Link::And } else { Link::Or }));
+                    link = link.or(Some(if operator == "&&" { Connector::And } else { Connector::Or }));
                     let due = if operator == "\n" { std::mem::take(&mut heredocs) } else { Vec::new() };
                     for (owner, delimiter) in due {
                         let target = self.heredoc_body(&mut rest, &delimiter);

@@ -15,22 +15,22 @@ use std::collections::HashMap;
 
 use tree_sitter::Node;
 
-use crate::budget::Budget;
+use crate::budget::Fuel;
 
 pub(crate) use escapes::unescape;
 
 /// Commands in the order in which they run.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
-    pub stages: Vec<Stage>,
+    pub stages: Vec<PipelineStage>,
     /// For a text that is not valid shell, the text. The stages are then a guess from its tokens.
     pub unparsed: Option<String>,
 }
 
 /// One command or compound command.
 #[derive(Clone, Debug)]
-pub(crate) struct Stage {
-    pub link: Link,
+pub(crate) struct PipelineStage {
+    pub link: Connector,
     pub body: Body,
     pub redirects: Vec<Redirect>,
     pub in_background: bool,
@@ -38,7 +38,7 @@ pub(crate) struct Stage {
 
 /// How a stage is joined to the one before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Link {
+pub(crate) enum Connector {
     #[default]
     Sequence,
     /// `&&`.
@@ -118,7 +118,7 @@ pub(crate) enum Part {
 /// Turns one text into a [`Script`].
 struct Reader<'a> {
     source: &'a str,
-    budget: &'a mut Budget,
+    budget: &'a mut Fuel,
     /// The substitutions that tree-sitter found, by the offset of their `(`.
     substitutions: HashMap<usize, Node<'a>>,
     /// The words disagree with the tree, so the tree is not to be trusted.
@@ -126,14 +126,15 @@ struct Reader<'a> {
 }
 
 /// Parses `source`, or guesses from its tokens if it is not valid shell.
-pub(crate) fn read(source: &str, budget: &mut Budget) -> Script {
+pub(crate) fn read(source: &str, budget: &mut Fuel) -> Script {
     if !budget.spend(source.len() + 64) {
         return Script::default();
     }
     // With none of these there is one command at most, and a tree would add nothing to its words.
     if !source.bytes().any(|byte| b"|&;<>()#\n".contains(&byte)) {
         let mut reader = Reader { source, budget, substitutions: HashMap::new(), flawed: false };
-        let stages = vec![Stage::new(Link::Sequence, Body::Simple(reader.words(0..source.len())))];
+        let stages =
+            vec![PipelineStage::new(Connector::Sequence, Body::Simple(reader.words(0..source.len())))];
         if !reader.flawed {
             return Script { stages, unparsed: None };
         }
@@ -170,8 +171,8 @@ impl Part {
     }
 }
 
-impl Stage {
-    fn new(link: Link, body: Body) -> Self {
+impl PipelineStage {
+    fn new(link: Connector, body: Body) -> Self {
         Self { link, body, redirects: Vec::new(), in_background: false }
     }
 
@@ -183,8 +184,8 @@ impl Stage {
 }
 
 impl Script {
-    fn push(&mut self, link: Link, body: Body) {
-        self.stages.push(Stage::new(link, body));
+    fn push(&mut self, link: Connector, body: Body) {
+        self.stages.push(PipelineStage::new(link, body));
     }
 }
 

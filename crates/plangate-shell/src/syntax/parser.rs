@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use crate::budget::Budget;
+use crate::budget::Fuel;
 
 /// A byte that is part of a word wherever it stands, and never part of a variable's name.
 const FILLER: u8 = b'%';
@@ -31,7 +31,7 @@ fn bash_parser() -> Option<Parser> {
 }
 
 /// The tree of `source`, if it has no error and was found in linear time.
-pub(super) fn parse(source: &str, budget: &mut Budget) -> Option<Tree> {
+pub(super) fn parse(source: &str, budget: &mut Fuel) -> Option<Tree> {
     let mut text = mask(source);
     // The grammar rejects a continuation that nothing follows.
     if source.trim_end_matches(' ').ends_with("\\\n") {

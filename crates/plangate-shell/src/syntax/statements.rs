@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Body, Link, Part, Reader, Redirect, RedirectKind, Script, Stage, Word};
+use super::{Body, Connector, Part, PipelineStage, Reader, Redirect, RedirectKind, Script, Word};
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
@@ -18,14 +18,14 @@ impl<'a> Reader<'a> {
     /// a redirection to the command before it, where the grammar hangs it on the whole list.
     pub(super) fn script(&mut self, parent: Node<'a>) -> Script {
         let mut script = Script::default();
-        let mut link = Link::Sequence;
+        let mut link = Connector::Sequence;
         let mut pending = children(parent);
         pending.reverse();
         while let Some(node) = pending.pop() {
             match node.kind() {
-                "|" | "|&" if parent.kind() != "case_item" => link = Link::Pipe,
-                "&&" => link = Link::And,
-                "||" => link = Link::Or,
+                "|" | "|&" if parent.kind() != "case_item" => link = Connector::Pipe,
+                "&&" => link = Connector::And,
+                "||" => link = Connector::Or,
                 "redirected_statement" if node.child_by_field_name("body").is_none() => {
                     script.push(take(&mut link), Body::Simple(Vec::new()));
                     pending.extend(children(node).into_iter().rev());
@@ -39,7 +39,7 @@ impl<'a> Reader<'a> {
                 | "else_clause" => pending.extend(children(node).into_iter().rev()),
                 "file_redirect" | "herestring_redirect" | "heredoc_redirect" => {
                     if script.stages.is_empty() {
-                        script.push(Link::Sequence, Body::Simple(vec![vec![Part::Bare("cat".into())]]));
+                        script.push(Connector::Sequence, Body::Simple(vec![vec![Part::Bare("cat".into())]]));
                     }
                     if let Some(stage) = script.stages.last_mut() {
                         pending.extend(self.redirect(node, stage).into_iter().rev());
@@ -54,7 +54,7 @@ impl<'a> Reader<'a> {
         script
     }
 
-    fn stage(&mut self, node: Node<'a>, link: Link) -> Stage {
+    fn stage(&mut self, node: Node<'a>, link: Connector) -> PipelineStage {
         let opening = || node.child(0).map_or("", |first| first.kind());
         let body = match node.kind() {
             "command" => return self.command(node, link),
@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
             }
             _ => Body::Expansions(self.operands(node.byte_range())),
         };
-        Stage::new(link, body)
+        PipelineStage::new(link, body)
     }
 
     pub(super) fn inner(&mut self, node: Node<'a>) -> Script {
@@ -93,8 +93,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn command(&mut self, node: Node<'a>, link: Link) -> Stage {
-        let mut stage = Stage::new(link, Body::Simple(Vec::new()));
+    fn command(&mut self, node: Node<'a>, link: Connector) -> PipelineStage {
+        let mut stage = PipelineStage::new(link, Body::Simple(Vec::new()));
         if !self.slice(node.byte_range()).contains(['<', '>', '(']) {
             stage.body = Body::Simple(self.words(node.byte_range()));
             return stage;
@@ -120,7 +120,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds a redirection to `stage`, and returns the rest of the line if the grammar nests it in there.
-    fn redirect(&mut self, node: Node<'a>, stage: &mut Stage) -> Vec<Node<'a>> {
+    fn redirect(&mut self, node: Node<'a>, stage: &mut PipelineStage) -> Vec<Node<'a>> {
         let parts = children(node);
         let Some(operator) = parts.iter().find(|part| !part.is_named()) else { return Vec::new() };
         if node.kind() == "heredoc_redirect" {
@@ -137,7 +137,7 @@ impl<'a> Reader<'a> {
         Vec::new()
     }
 
-    fn heredoc(&mut self, node: Node<'a>, parts: &[Node<'a>], stage: &mut Stage) -> Vec<Node<'a>> {
+    fn heredoc(&mut self, node: Node<'a>, parts: &[Node<'a>], stage: &mut PipelineStage) -> Vec<Node<'a>> {
         let find = |kind| parts.iter().find(|part| part.kind() == kind).map(Node::byte_range);
         let (Some(start), Some(body), Some(end)) =
             (find("heredoc_start"), find("heredoc_body"), find("heredoc_end"))

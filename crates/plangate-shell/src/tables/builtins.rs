@@ -1,11 +1,11 @@
 //! The shell's own commands.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
 programs! {
     "cd" | "chdir" | "pushd" | "popd" => TEXT.forms(&[("", ChangesFolder), ("", Transparent)]),
-    ":" | "true" => TEXT.forms(&[("", Prints(Output::Nothing)), ("", Transparent)]),
+    ":" | "true" => TEXT.forms(&[("", Prints(KnownOutput::Nothing)), ("", Transparent)]),
     "false" | "exit" | "return" | "break" | "continue" | "shift" | "wait" | "unset"
     | "shopt" | "umask" | "ulimit" | "let" | "getopts" => TEXT.forms(&[("", Transparent)]),
     "[" | "[[" | "test" => TOOL.style(Style::Words).forms(&[("", Transparent), ("-d", MakesFolders)]),
@@ -17,14 +17,14 @@ programs! {
     ]),
     "read" | "mapfile" | "readarray" => TEXT.values("-p -d -n -N -u -a")
         .forms(&[("", Assigns), ("", Transparent)]),
-    "pwd" => TEXT.forms(&[("", Prints(Output::Folder)), ("", Transparent)]),
-    "echo" | "print" => TEXT.options_first().forms(&[("", Prints(Output::Operands)), ("", Reads)]),
+    "pwd" => TEXT.forms(&[("", Prints(KnownOutput::Folder)), ("", Transparent)]),
+    "echo" | "print" => TEXT.options_first().forms(&[("", Prints(KnownOutput::Operands)), ("", Reads)]),
     "printf" => TEXT.values("-v").options_first().forms(&[
-        ("", Prints(Output::Formatted)),
+        ("", Prints(KnownOutput::Formatted)),
         ("$ -v", Assigns),
         ("", Reads),
     ]),
-    "which" => TEXT.forms(&[("", Prints(Output::ProgramPath)), ("", Reads)]),
+    "which" => TEXT.forms(&[("", Prints(KnownOutput::ProgramPath)), ("", Reads)]),
     "type" => TOOL.forms(READS),
     "whereis" | "whatis" | "apropos" | "help" | "jobs" | "dirs" | "sleep" | "seq" | "expr" | "yes"
     | "basename" | "dirname" => TEXT.forms(READS),
@@ -36,7 +36,7 @@ programs! {
     "command" => TEXT.forms(&[
         ("!-v|-V", Runs(HERE)),
         ("* -v|-V", Reads),
-        ("-v", Prints(Output::ProgramPath)),
+        ("-v", Prints(KnownOutput::ProgramPath)),
         ("", Transparent),
     ]),
     // The grammar takes keywords for programs after `time`, as does the guess at a text that it rejects.

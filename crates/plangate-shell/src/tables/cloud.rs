@@ -1,14 +1,14 @@
 //! The clients of cloud providers and object stores.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const DELETE: Effect = Risky("delete what it names");
-const DELETE_OBJECTS: Effect = Risky("delete stored objects");
-const SYNC: Effect = Risky("delete the objects that the source lacks");
+const DELETE: Behavior = Risky("delete what it names");
+const DELETE_OBJECTS: Behavior = Risky("delete stored objects");
+const SYNC: Behavior = Risky("delete the objects that the source lacks");
 
 /// A copy between this machine and a bucket.
-const COPY: Program = CLIENT.operands(Operands::Paths).forms(&[
+const COPY: ProgramTable = CLIENT.operands(Operands::Paths).forms(&[
     ("", Copies),
     (
         "--delete|-d|--delete-removed|--delete-unmatched-destination-objects|--delete-destination=true !-n",
@@ -23,7 +23,7 @@ programs! {
         ("* delete|delete-*|batch-delete-*|terminate-*|purge-*|deregister-*|schedule-key-deletion\
             |close-account !--generate-cli-skeleton", DELETE),
         ("ec2|rds stop-*|reboot-*", Risky("stop a machine")),
-        ("ecs execute-command", RunsOption("--command", Place::Container)),
+        ("ecs execute-command", RunsOption("--command", Venue::Container)),
         ("* get-secret-value|batch-get-secret-value|get-login-password|get-login|get-authorization-token\
             |get-token|get-session-token|get-federation-token|assume-role*|create-access-key\
             |export-credentials|get-password-data|generate-db-auth-token|decrypt", PrintsCredentials),
@@ -41,7 +41,7 @@ programs! {
         ("storage cat", Downloads),
         (".. delete|destroy|purge", DELETE),
         ("compute instances stop|reset", Risky("stop a machine")),
-        (".. ssh", RunsOption("--command", Place::Host)),
+        (".. ssh", RunsOption("--command", Venue::Host)),
         (".. print-access-token|print-identity-token|print-refresh-token|get-key-string", PrintsCredentials),
         (".. secrets versions access", PrintsCredentials),
         (".. publish|scp", Sends),
@@ -57,7 +57,7 @@ programs! {
         (".. delete|delete-batch|purge", DELETE),
         ("storage remove", DELETE_OBJECTS),
         ("vm|vmss stop|deallocate|restart", Risky("stop a machine")),
-        ("vm run-command", RunsOption("--scripts", Place::Host)),
+        ("vm run-command", RunsOption("--scripts", Venue::Host)),
         (".. get-access-token|list-keys|show-connection-string|create-for-rbac|generate-sas",
             PrintsCredentials),
         (".. secret|credential show|download|reset", PrintsCredentials),
@@ -87,7 +87,7 @@ programs! {
     ]),
     "fly" | "flyctl" => CLIENT.values("-a -C").forms(&[
         (".. destroy|delete", DELETE),
-        ("ssh console", RunsOption("-C --command", Place::Container)),
+        ("ssh console", RunsOption("-C --command", Venue::Container)),
         ("auth|tokens token|create", PrintsCredentials),
     ]),
     "firebase" => CLIENT.forms(&[("*:delete|*:remove|*:destroy", DELETE)]),

@@ -1,14 +1,14 @@
 //! Containers, clusters and virtual machines.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const DELETE: Effect = Risky("delete what it names");
+const DELETE: Behavior = Risky("delete what it names");
 
 const IN_WORKDIR: Inner = Inner { folder: "-w --workdir", ..IN_CONTAINER };
 
 /// `docker run` and its like: options, an image or a container, then a command.
-const IN_IMAGE: Program = TEXT
+const IN_IMAGE: ProgramTable = TEXT
     .values("-e -u -w -v -p -h -l -m -c -a --workdir --volume --mount")
     .files("--env-file --cidfile")
     .long_options_take_values(
@@ -18,19 +18,19 @@ const IN_IMAGE: Program = TEXT
     )
     .forms(&[("", Mounts("-v --volume --mount")), ("", Connects(Address::Image)), ("*", Runs(IN_WORKDIR))]);
 
-const COMPOSE: Program = CLIENT.values("-p").files("-f --file --env-file --project-directory").forms(&[
+const COMPOSE: ProgramTable = CLIENT.values("-p").files("-f --file --env-file --project-directory").forms(&[
     ("exec|run", Continues(&IN_IMAGE)),
     ("down -v|--volumes", Risky("delete the project's volumes")),
     ("rm", DELETE),
     ("ps|logs|ls|images|top|version", Reads),
 ]);
 
-const COPY: Program =
+const COPY: ProgramTable =
     TOOL.operands(Operands::Transfers).values("-n -c --namespace --container").forms(&[("", Copies)]);
 
-const BUILD: Program = CLIENT.operands(Operands::Mixed).values("-t --build-arg").files("-f --file");
+const BUILD: ProgramTable = CLIENT.operands(Operands::Mixed).values("-t --build-arg").files("-f --file");
 
-const LOGS: Program = TEXT.forms(READS);
+const LOGS: ProgramTable = TEXT.forms(READS);
 
 programs! {
     "docker" | "podman" | "nerdctl" | "finch" => CLIENT.values("-c -l -t -p -u").files("--file --config")
@@ -101,6 +101,6 @@ programs! {
     "virsh" => CLIENT.values("-c").forms(&[("destroy|undefine|*-delete|vol-wipe|pool-destroy", DELETE)]),
     "vboxmanage" => CLIENT.forms(&[("unregistervm|closemedium --delete", DELETE)]),
     "vagrant" => CLIENT.values("-c")
-        .forms(&[("destroy", DELETE), ("ssh", RunsOption("-c --command", Place::Host))]),
+        .forms(&[("destroy", DELETE), ("ssh", RunsOption("-c --command", Venue::Host))]),
     "adb" => TOOL.values("-s").forms(&[("shell", Runs(ON_HOST)), ("reboot", Risky("stop the device"))]),
 }

@@ -1,10 +1,10 @@
 //! Database clients.
 
 use super::Address::*;
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-pub(super) const DROP_DATABASE: Effect = Risky("drop a database's contents");
+pub(super) const DROP_DATABASE: Behavior = Risky("drop a database's contents");
 
 const CONNECTION: Address = Connection(&[("host hostaddr", Host)]);
 const BY_HOST: &[(Names, Address)] = &[("-h --host", Host)];

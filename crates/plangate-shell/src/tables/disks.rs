@@ -1,10 +1,10 @@
 //! Programs that format, partition and erase disks and volumes.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const ERASE: Effect = Destructive("erase a disk");
-const DROP_VOLUME: Effect = Risky("delete a volume or snapshot");
+const ERASE: Behavior = Destructive("erase a disk");
+const DROP_VOLUME: Behavior = Risky("delete a volume or snapshot");
 
 programs! {
     "mkfs" | "mkswap" | "mkdosfs" | "mkntfs" | "mkexfatfs" | "newfs" => TOOL.values("-t -L -U -b")

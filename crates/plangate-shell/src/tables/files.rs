@@ -1,6 +1,6 @@
 //! Programs that list, copy, pack and delete files.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
 programs! {
@@ -38,7 +38,7 @@ programs! {
     "locate" | "plocate" | "mdfind" => TEXT.forms(READS),
     "touch" => FILES.values("-d -t --date").files("-r --reference"),
     "mkdir" => FILES.values("-m --mode").forms(&[("-m|--mode", SetsMode), ("", MakesFolders)]),
-    "mktemp" => TEXT.files("-p --tmpdir").forms(&[("!-p|--tmpdir*", Prints(Output::TemporaryPath))]),
+    "mktemp" => TEXT.files("-p --tmpdir").forms(&[("!-p|--tmpdir*", Prints(KnownOutput::TemporaryPath))]),
     "cp" | "ln" | "ditto" => FILES.values("-S --suffix").files("-t --target-directory")
         .forms(&[("", Copies)]),
     "install" => FILES.values("-m -o -g --mode --owner --group").files("-t --target-directory")
@@ -57,7 +57,7 @@ programs! {
     "tar" | "gtar" | "bsdtar" => TOOL.values("--exclude --transform --to-command --use-compress-program -I")
         .files("-f -C -T -X --file --directory --files-from")
         .forms(&[
-            ("", RunsOption("--to-command --use-compress-program -I", Place::Here)),
+            ("", RunsOption("--to-command --use-compress-program -I", Venue::Here)),
             ("!-c|-t|--create|--list", Unpacks("-C --directory")),
             ("--remove-files", Risky("delete the files that it packs")),
         ]),

@@ -1,11 +1,11 @@
 //! Infrastructure as code, configuration management, schedulers, queues and backups.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const DESTROY: Effect = Risky("destroy the infrastructure that it manages");
-const DELETE: Effect = Risky("delete what it names");
-const DROP_BACKUPS: Effect = Risky("delete backups");
+const DESTROY: Behavior = Risky("destroy the infrastructure that it manages");
+const DELETE: Behavior = Risky("delete what it names");
+const DROP_BACKUPS: Behavior = Risky("delete backups");
 
 programs! {
     "terraform" | "tofu" | "terragrunt" => TOOL.style(Style::Words).values("-var -target")
@@ -32,9 +32,9 @@ programs! {
         .files("-i --inventory --private-key")
         .hosts(&[("-i --inventory", Address::Inventory)])
         .forms(&[
-            ("!-m|--module-name|-C|--check", RunsOption("-a --args", Place::Host)),
+            ("!-m|--module-name|-C|--check", RunsOption("-a --args", Venue::Host)),
             ("-m=*shell|-m=*command|-m=*raw|--module-name=*shell|--module-name=*command !-C|--check",
-                RunsOption("-a --args", Place::Host)),
+                RunsOption("-a --args", Venue::Host)),
             ("-a=*state=absent* !-C|--check", DELETE),
             ("-m=*reboot !-C|--check", Risky("stop machines")),
         ]),

@@ -1,10 +1,10 @@
 //! Shells and other interpreters.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::databases::DROP_DATABASE;
 use super::*;
 
-const SCRIPTED: Program = TOOL.options_first();
+const SCRIPTED: ProgramTable = TOOL.options_first();
 
 programs! {
     "sh" | "bash" | "zsh" | "dash" | "ash" | "ksh" | "mksh" | "rbash" | "fish" | "csh" | "tcsh" | "nu"

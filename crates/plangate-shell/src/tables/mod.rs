@@ -6,7 +6,7 @@
 /// Makes a module's `find`, from rows of `"name" | "alias" => program,`.
 macro_rules! programs {
     ($($($name:literal)|+ => $program:expr,)*) => {
-        pub(super) fn find(name: &str) -> Option<&'static super::Program> {
+        pub(super) fn find(name: &str) -> Option<&'static super::ProgramTable> {
             match name {
                 $($($name)|+ => Some(const { &$program }),)*
                 _ => None,
@@ -49,7 +49,7 @@ pub(crate) enum Grammar {
     Git,
 }
 
-type Table = fn(&str) -> Option<&'static Program>;
+type Table = fn(&str) -> Option<&'static ProgramTable>;
 
 /// The programs that work on text, files and packages. Their operands may be anything.
 const TOOLS: [Table; 10] = [
@@ -68,18 +68,18 @@ const TOOLS: [Table; 10] = [
 const CLIENTS: [Table; 6] =
     [containers::find, cloud::find, infrastructure::find, databases::find, disks::find, secrets::find];
 
-const UNLISTED: Program = TOOL
+const UNLISTED: ProgramTable = TOOL
     .style(Style::Words)
     .long_options_take_values(words::COMMON_SWITCHES)
     .hosts(&[("--host -host", Address::Elsewhere)]);
 
 /// The row for a program's name, in any letter case and with any version or variant after it.
-pub(crate) fn program(name: &str) -> &'static Program {
+pub(crate) fn program(name: &str) -> &'static ProgramTable {
     look_up(name).0
 }
 
 /// The same, and how to read a command for which the row has no form.
-pub(crate) fn look_up(name: &str) -> (&'static Program, Option<Grammar>) {
+pub(crate) fn look_up(name: &str) -> (&'static ProgramTable, Option<Grammar>) {
     if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return look_up(&name.to_ascii_lowercase());
     }

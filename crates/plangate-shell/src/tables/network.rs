@@ -1,31 +1,31 @@
 //! Programs that download, upload, log in elsewhere or send messages.
 
 use super::Address::*;
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const WEB: Program = TOOL.operands(Operands::Urls);
-const REMOTE_SHELL: Effect = RemoteCode("run what the other end sends");
-const SSH_HOOKS: Effect = RunsSetting { options: "-o", keys: "proxycommand localcommand remotecommand" };
+const WEB: ProgramTable = TOOL.operands(Operands::Urls);
+const REMOTE_SHELL: Behavior = RemoteCode("run what the other end sends");
+const SSH_HOOKS: Behavior = RunsSetting { options: "-o", keys: "proxycommand localcommand remotecommand" };
 const SSH_SETTINGS: Address =
     Setting(&[("hostname proxyjump", Host), ("localforward remoteforward", Tunnel)]);
 const SSH_ROUTES: &[(Names, Address)] = &[("-J", Host), ("-o", SSH_SETTINGS)];
 
-const SSH: Program = TEXT
+const SSH: ProgramTable = TEXT
     .values("-b -B -c -D -e -I -l -m -O -p -P -pw -Q -S -w")
     .files("-i -F -E")
     .hosts(&[("-J -W", Host), ("-L -R", Tunnel), ("-o", SSH_SETTINGS), ("--ssh", Line)])
     .forms(&[("", Sends), ("", SSH_HOOKS), ("!-G", Connects(Host)), ("*", Runs(ON_HOST))]);
-const NETCAT: Program = TEXT.forms(&[
+const NETCAT: ProgramTable = TEXT.forms(&[
     ("!-z", Sends),
     ("!-z", Downloads),
     ("!-l|--listen|-U|--unixsock", Connects(Host)),
     ("-e|-c|--exec|--sh-exec", REMOTE_SHELL),
 ]);
-const SESSION: Program = TOOL.forms(&[("", Sends), ("", Downloads), ("", Connects(Host))]);
-const PROBE: Program = TEXT.forms(&[("", Sends), ("", Reads), ("", ConnectsToAll(Host))]);
-const RESOLVER: Program = TEXT.forms(&[("", Sends), ("", Reads), ("", ConnectsToAll(Lookup))]);
-const PUBLISHER: Program = TOOL.forms(&[("", Sends)]);
+const SESSION: ProgramTable = TOOL.forms(&[("", Sends), ("", Downloads), ("", Connects(Host))]);
+const PROBE: ProgramTable = TEXT.forms(&[("", Sends), ("", Reads), ("", ConnectsToAll(Host))]);
+const RESOLVER: ProgramTable = TEXT.forms(&[("", Sends), ("", Reads), ("", ConnectsToAll(Lookup))]);
+const PUBLISHER: ProgramTable = TOOL.forms(&[("", Sends)]);
 
 programs! {
     "curl" | "curlie" => WEB

@@ -1,10 +1,10 @@
 //! Package managers and build tools. Installing and uninstalling can be undone, and is not risky.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::databases::DROP_DATABASE;
 use super::*;
 
-const WITHDRAW: Effect = Risky("withdraw a published package");
+const WITHDRAW: Behavior = Risky("withdraw a published package");
 
 programs! {
     "npm" | "pnpm" | "yarn" | "bun" => TOOL.values("-w --workspace --filter --tag --otp")
@@ -19,7 +19,7 @@ programs! {
             ("ls|list|outdated|why", Reads),
         ]),
     "npx" | "bunx" | "pnpx" | "uvx" => TOOL.values("-p -c --package --call --from --with")
-        .forms(&[("", RunsOption("-c --call", Place::Here)), ("", Runs(HERE))]),
+        .forms(&[("", RunsOption("-c --call", Venue::Here)), ("", Runs(HERE))]),
     "pip" | "pipx" => TOOL.files("-r -c -t --requirement --constraint --target")
         .links("-i --index-url --extra-index-url")
         .hosts(&[("--proxy", Address::Host)])

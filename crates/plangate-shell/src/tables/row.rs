@@ -3,15 +3,15 @@
 /// Names with spaces between them.
 pub(crate) type Names = &'static str;
 /// See [`crate::pattern`].
-pub(crate) type Pattern = &'static str;
+pub(crate) type ArgumentPattern = &'static str;
 /// Keys in lower case, in which `*` stands for any text, and how their values name a host.
-pub(crate) type Settings = &'static [(Names, Address)];
+pub(crate) type HostSettings = &'static [(Names, Address)];
 /// What completes "the command would ...".
 pub(crate) type Harm = &'static str;
 
 /// How a program reads its arguments, and what its forms do.
 #[derive(Clone, Copy)]
-pub(crate) struct Program {
+pub(crate) struct ProgramTable {
     pub style: Style,
     pub operands: Operands,
     /// Options whose value is plain text.
@@ -32,8 +32,8 @@ pub(crate) struct Program {
     /// The first operand ends the options.
     pub options_first: bool,
     /// The pattern of its dry run, besides `--dry-run` and its other common spellings.
-    pub rehearsal: Option<Pattern>,
-    pub forms: &'static [(Pattern, Effect)],
+    pub rehearsal: Option<ArgumentPattern>,
+    pub forms: &'static [(ArgumentPattern, Behavior)],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,9 +90,9 @@ pub(crate) enum Address {
     /// `TCP:host:port` and its kin.
     Socat,
     /// `key=value`, for these keys.
-    Setting(Settings),
+    Setting(HostSettings),
     /// A URL, or several `key=value`.
-    Connection(Settings),
+    Connection(HostSettings),
     /// A script for lftp, in which `open` names a host.
     OpenCommands,
     /// A command line that the program runs to make its connection.
@@ -101,7 +101,7 @@ pub(crate) enum Address {
 
 /// What a form of a command does.
 #[derive(Clone, Copy)]
-pub(crate) enum Effect {
+pub(crate) enum Behavior {
     /// Changes nothing.
     Reads,
     /// Is a harmless builtin or wrapper.
@@ -117,7 +117,7 @@ pub(crate) enum Effect {
     Saves {
         file: Names,
         folder: Names,
-        by_name: Option<Pattern>,
+        by_name: Option<ArgumentPattern>,
     },
     /// Unpacks an archive, into the folder that these options name.
     Unpacks(Names),
@@ -131,7 +131,7 @@ pub(crate) enum Effect {
     RemoteCode(Harm),
     /// Deletes its operands; whole folders if the pattern holds.
     Removes {
-        recursive: Pattern,
+        recursive: ArgumentPattern,
     },
     /// Overwrites the operands that are disks.
     Formats,
@@ -163,11 +163,11 @@ pub(crate) enum Effect {
     StopsAtFailure,
 
     /// The rest of the arguments are read by another row.
-    Continues(&'static Program),
+    Continues(&'static ProgramTable),
     /// Runs a command that is given as its remaining arguments.
     Runs(Inner),
     /// Runs the values of these options as shell lines.
-    RunsOption(Names, Place),
+    RunsOption(Names, Venue),
     /// Runs the value of `-o key=value` as a shell line, for these keys.
     RunsSetting {
         options: Names,
@@ -206,12 +206,12 @@ pub(crate) enum Effect {
     Declares,
     /// Sets the variables that its operands name from its input.
     Assigns,
-    Prints(Output),
+    Prints(KnownOutput),
 }
 
 /// Output that can be told without a run.
 #[derive(Clone, Copy)]
-pub(crate) enum Output {
+pub(crate) enum KnownOutput {
     Nothing,
     Operands,
     Formatted,
@@ -224,7 +224,7 @@ pub(crate) enum Output {
 
 /// Where an inner command runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum Venue {
     Here,
     Host,
     Container,
@@ -233,7 +233,7 @@ pub(crate) enum Place {
 /// Where a wrapper's command is among its arguments, and how it is run.
 #[derive(Clone, Copy)]
 pub(crate) struct Inner {
-    pub place: Place,
+    pub place: Venue,
     /// The words are joined and given to a shell.
     pub as_line: bool,
     /// The command follows `--`, if there is one.
@@ -247,7 +247,7 @@ pub(crate) struct Inner {
 }
 
 pub(super) const HERE: Inner = Inner {
-    place: Place::Here,
+    place: Venue::Here,
     as_line: false,
     after_dashes: false,
     or_shell: false,
@@ -256,12 +256,12 @@ pub(super) const HERE: Inner = Inner {
 };
 pub(super) const AS_LINE: Inner = Inner { as_line: true, ..HERE };
 pub(super) const AFTER_DASHES: Inner = Inner { after_dashes: true, ..HERE };
-pub(super) const ON_HOST: Inner = Inner { place: Place::Host, or_shell: true, ..AS_LINE };
-pub(super) const IN_CONTAINER: Inner = Inner { place: Place::Container, ..HERE };
+pub(super) const ON_HOST: Inner = Inner { place: Venue::Host, or_shell: true, ..AS_LINE };
+pub(super) const IN_CONTAINER: Inner = Inner { place: Venue::Container, ..HERE };
 pub(super) const IN_POD: Inner = Inner { after_dashes: true, ..IN_CONTAINER };
 
 /// A program whose operands may be anything.
-pub(super) const TOOL: Program = Program {
+pub(super) const TOOL: ProgramTable = ProgramTable {
     style: Style::Posix,
     operands: Operands::Mixed,
     values: "",
@@ -276,14 +276,14 @@ pub(super) const TOOL: Program = Program {
     rehearsal: None,
     forms: &[],
 };
-pub(super) const FILES: Program = TOOL.operands(Operands::Paths);
-pub(super) const TEXT: Program = TOOL.operands(Operands::Text);
+pub(super) const FILES: ProgramTable = TOOL.operands(Operands::Paths);
+pub(super) const TEXT: ProgramTable = TOOL.operands(Operands::Text);
 /// The client of a service, with subcommands and many long options.
-pub(super) const CLIENT: Program =
+pub(super) const CLIENT: ProgramTable =
     TOOL.operands(Operands::Resources).long_options_take_values(super::words::COMMON_SWITCHES);
-pub(super) const READS: &[(Pattern, Effect)] = &[("", Effect::Reads)];
+pub(super) const READS: &[(ArgumentPattern, Behavior)] = &[("", Behavior::Reads)];
 
-impl Program {
+impl ProgramTable {
     pub(super) const fn style(self, style: Style) -> Self {
         Self { style, ..self }
     }
@@ -329,11 +329,11 @@ impl Program {
         Self { options_first: true, ..self }
     }
 
-    pub(super) const fn rehearsal(self, pattern: Pattern) -> Self {
+    pub(super) const fn rehearsal(self, pattern: ArgumentPattern) -> Self {
         Self { rehearsal: Some(pattern), ..self }
     }
 
-    pub(super) const fn forms(self, forms: &'static [(Pattern, Effect)]) -> Self {
+    pub(super) const fn forms(self, forms: &'static [(ArgumentPattern, Behavior)]) -> Self {
         Self { forms, ..self }
     }
 }

@@ -1,9 +1,9 @@
 //! Secret stores, password managers and cryptography.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const DELETE: Effect = Risky("delete a secret");
+const DELETE: Behavior = Risky("delete a secret");
 
 programs! {
     "vault" | "bao" => CLIENT.style(Style::Words).values("-field -format -mount -namespace")

@@ -1,10 +1,10 @@
 //! Programs that look at or change the machine: power, services, processes, users and the network.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const STOP: Effect = Risky("stop the machine");
-const OPEN_FIREWALL: Effect = Risky("drop the firewall's rules");
+const STOP: Behavior = Risky("stop the machine");
+const OPEN_FIREWALL: Behavior = Risky("drop the firewall's rules");
 
 programs! {
     "shutdown" => TEXT.style(Style::PowerShell).forms(&[("!-c|-k|--show|/a", STOP)]),

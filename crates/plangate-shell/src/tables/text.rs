@@ -1,10 +1,10 @@
 //! Programs that read, search and transform text.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
 programs! {
-    "cat" | "bat" | "pv" => FILES.forms(&[("", Prints(Output::Contents)), ("", Reads)]),
+    "cat" | "bat" | "pv" => FILES.forms(&[("", Prints(KnownOutput::Contents)), ("", Reads)]),
     "head" | "tail" => FILES.values("-n -c --lines --bytes --pid").forms(READS),
     "less" | "more" => FILES.values("-p -P -x").files("-o -O").forms(&[("!-o|-O", Reads)]),
     "wc" | "tac" | "rev" | "comm" | "cmp" | "strings" | "expand" | "unexpand" => FILES.forms(READS),
@@ -27,7 +27,7 @@ programs! {
         .values("-e -m -A -B -C -g -G -t -T -r -j --regexp --glob --iglob --type --type-not --replace \
             --max-count --max-depth --context --pre")
         .files("-f --file")
-        .forms(&[("", RunsOption("--pre", Place::Here)), ("!--pre|--pager", Reads)]),
+        .forms(&[("", RunsOption("--pre", Venue::Here)), ("!--pre|--pager", Reads)]),
     "sed" | "gsed" => TOOL.operands(Operands::PathsAfterFirst("-e -f --expression --file"))
         .values("-e --expression")
         .attached("-i")

@@ -1,28 +1,29 @@
 //! Version control, and the clients of code hosts.
 
 use super::Address::*;
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const DISCARD: Effect = Risky("discard uncommitted changes");
-const REWRITE: Effect = Risky("rewrite history");
-const DELETE: Effect = Risky("delete what it names");
+const DISCARD: Behavior = Risky("discard uncommitted changes");
+const REWRITE: Behavior = Risky("rewrite history");
+const DELETE: Behavior = Risky("delete what it names");
 
 /// The settings whose value git runs.
 const GIT_HOOKS: Names =
     "alias.* core.pager core.editor core.sshcommand core.fsmonitor diff.external sequence.editor";
 const GIT_REMOTES: Address = Setting(&[("*.proxy", Host), ("remote.*url submodule.*.url", HostAndPath)]);
-const GIT_READERS: Pattern = "status|log|diff|show|blame|shortlog|describe|rev-parse|rev-list|ls-files\
+const GIT_READERS: ArgumentPattern = "status|log|diff|show|blame|shortlog|describe|rev-parse|rev-list|ls-files\
     |ls-tree|cat-file|show-ref|merge-base|name-rev|whatchanged|count-objects|check-ignore|for-each-ref\
     |version !--output|-c|--ext-diff";
 
-const GIT_GREP: Program = TOOL
+const GIT_GREP: ProgramTable = TOOL
     .operands(Operands::PathsAfterFirst("-e"))
     .values("-e -A -B -C")
     .forms(&[("!-O|--open-files-in-pager", Reads)]);
-const GIT_REBASE: Program = TOOL.values("-x --exec").forms(&[("", RunsOption("-x --exec", Place::Here))]);
-const GIT_ARCHIVE: Program = TOOL.files("-o --output").hosts(&[("--remote", HostAndPath)]);
-const GIT_CONFIG: Program = TEXT.files("-f --file").forms(&[
+const GIT_REBASE: ProgramTable =
+    TOOL.values("-x --exec").forms(&[("", RunsOption("-x --exec", Venue::Here))]);
+const GIT_ARCHIVE: ProgramTable = TOOL.files("-o --output").hosts(&[("--remote", HostAndPath)]);
+const GIT_CONFIG: ProgramTable = TEXT.files("-f --file").forms(&[
     ("--get*|--list|-l", Reads),
     (".. remote.*url|submodule.*.url", Connects(HostAndPath)),
     (".. *.proxy", Connects(Host)),

@@ -1,15 +1,15 @@
 //! `cmd` and PowerShell. Patterns and option names are in lower case.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const CMD: Program = TOOL.style(Style::Cmd);
-const CMDLET: Program =
+const CMD: ProgramTable = TOOL.style(Style::Cmd);
+const CMDLET: ProgramTable =
     TOOL.style(Style::PowerShell).files("-path -literalpath -filepath -destination").rehearsal("-whatif");
-const ON_FILES: Program =
+const ON_FILES: ProgramTable =
     CMDLET.operands(Operands::Paths).values("-filter -include -exclude -erroraction -encoding -value");
-const ERASE: Effect = Destructive("erase a disk");
-const DELETE: Effect = Risky("delete what it names");
+const ERASE: Behavior = Destructive("erase a disk");
+const DELETE: Behavior = Risky("delete what it names");
 
 programs! {
     "cmd" => CMD.operands(Operands::Text).forms(&[("", RunsRest("/c /k")), ("!/c|/k", RunsInput)]),

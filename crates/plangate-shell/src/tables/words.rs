@@ -1,9 +1,9 @@
 //! What names of folders, devices, variables and options mean.
 
-use super::{Address, Names, Pattern, Settings};
+use super::{Address, ArgumentPattern, HostSettings, Names};
 
 /// The usual ways to ask a program only to show what it would do.
-pub(crate) const DRY_RUN: Pattern =
+pub(crate) const DRY_RUN: ArgumentPattern =
     "--dry-run|--dryrun|--dry_run|-dry-run|--what-if|-whatif|--help|-help|/? !--no-dry-run";
 
 /// Long options that have no value in any of the common clients.
@@ -34,7 +34,7 @@ pub(crate) const LOADER_VARIABLES: Names =
     "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_EXEC_PATH";
 
 /// The environment variables that tell a program where to connect.
-pub(crate) const HOST_VARIABLES: Settings = &[
+pub(crate) const HOST_VARIABLES: HostSettings = &[
     (
         "http_proxy https_proxy ftp_proxy all_proxy rsync_proxy pghost pghostaddr mysql_host docker_host",
         Address::Host,

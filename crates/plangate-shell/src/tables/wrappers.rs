@@ -1,11 +1,11 @@
 //! Programs that run another command on this machine.
 
-use super::Effect::*;
+use super::Behavior::*;
 use super::*;
 
-const PLAIN: Program = TEXT.forms(&[("", Runs(HERE)), ("", Transparent)]);
-const AFTER_ONE: Program = TEXT.forms(&[("*", Runs(HERE)), ("", Transparent)]);
-const LAUNCHER: Program = TOOL.forms(&[("", Runs(HERE))]);
+const PLAIN: ProgramTable = TEXT.forms(&[("", Runs(HERE)), ("", Transparent)]);
+const AFTER_ONE: ProgramTable = TEXT.forms(&[("*", Runs(HERE)), ("", Transparent)]);
+const LAUNCHER: ProgramTable = TOOL.forms(&[("", Runs(HERE))]);
 const OR_SHELL: Inner = Inner { or_shell: true, ..HERE };
 const FROM_INPUT: Inner = Inner { from_input: true, ..HERE };
 
@@ -19,13 +19,13 @@ programs! {
             ("!-l|--list|-e|--edit", Runs(HERE)),
         ]),
     "su" | "sg" => TEXT.values("-c -s -g --command --shell")
-        .forms(&[("", RunsOption("-c --command", Place::Here)), ("!-c|--command", RunsInput)]),
+        .forms(&[("", RunsOption("-c --command", Venue::Here)), ("!-c|--command", RunsInput)]),
     "runuser" => TEXT.values("-u -g -c -s --user --command")
-        .forms(&[("", RunsOption("-c --command", Place::Here)), ("-u|--user", Runs(HERE))]),
+        .forms(&[("", RunsOption("-c --command", Venue::Here)), ("-u|--user", Runs(HERE))]),
     "gosu" | "su-exec" | "setuidgid" => TEXT.forms(&[("*", Runs(HERE))]),
     "env" => TEXT.values("-u -S --unset --split-string").files("-C --chdir").forms(&[
         ("", WorksIn("-C --chdir")),
-        ("", RunsOption("-S --split-string", Place::Here)),
+        ("", RunsOption("-S --split-string", Venue::Here)),
         ("", Runs(HERE)),
         ("$ !-i", PrintsVariables),
         ("", Transparent),
@@ -38,7 +38,7 @@ programs! {
     "timeout" | "gtimeout" => AFTER_ONE.values("-s -k --signal --kill-after"),
     "taskset" | "chrt" => AFTER_ONE,
     "flock" => FILES.values("-w -E -c --timeout --command").forms(&[
-        ("", RunsOption("-c --command", Place::Here)),
+        ("", RunsOption("-c --command", Venue::Here)),
         ("*", Runs(HERE)),
         ("", Transparent),
     ]),
@@ -56,7 +56,7 @@ programs! {
     "nsenter" => LAUNCHER.values("-t -S -G --target"),
     "sshpass" => LAUNCHER.values("-p -P -d").files("-f"),
     "chroot" | "arch-chroot" => FILES.forms(&[("*", Runs(Inner { or_shell: true, ..IN_CONTAINER }))]),
-    "script" => FILES.values("-c --command").forms(&[("", RunsOption("-c --command", Place::Here))]),
+    "script" => FILES.values("-c --command").forms(&[("", RunsOption("-c --command", Venue::Here))]),
     "at" | "batch" => TEXT.files("-f").forms(&[("!-l|-r|-d", RunsInput)]),
     "screen" => LAUNCHER.values("-S -r -x -p -X -c -t"),
     "tmux" => TEXT.values("-s -t -n -c -L -S -x -y").forms(&[
@@ -66,7 +66,7 @@ programs! {
     "dotenv" | "dotenvx" => TOOL.files("-e -f").forms(&[("", Runs(AFTER_DASHES))]),
     "direnv" => TOOL.forms(&[("exec *", Runs(HERE))]),
     "mise" | "asdf" | "pyenv" | "rbenv" => TOOL.forms(&[("exec|x", Runs(AFTER_DASHES))]),
-    "nix-shell" => TOOL.values("--run --command").forms(&[("", RunsOption("--run --command", Place::Here))]),
+    "nix-shell" => TOOL.values("--run --command").forms(&[("", RunsOption("--run --command", Venue::Here))]),
     "hyperfine" => TEXT.values("-w -r --warmup --runs -p --prepare")
-        .forms(&[("", RunsOption("-p --prepare", Place::Here)), ("", RunsOperand)]),
+        .forms(&[("", RunsOption("-p --prepare", Venue::Here)), ("", RunsOperand)]),
 }

@@ -4,12 +4,12 @@ use super::grammar::prints_setup;
 use super::{Input, Walker};
 use crate::command::{is_installed, program_name};
 use crate::options::{Arguments, Piece};
-use crate::tables::{self, Effect, Grammar, Pattern, Place, words::DRY_RUN};
+use crate::tables::{self, ArgumentPattern, Behavior, Grammar, Venue, words::DRY_RUN};
 use crate::value::Value;
-use crate::{Command, Declared, HazardKind, UNKNOWN};
+use crate::{Declared, HazardKind, ShellCommand, UNKNOWN};
 
 /// A command while its effects are applied.
-pub(super) struct Call<'a> {
+pub(super) struct Invocation<'a> {
     /// The program's name, with the subcommands that led to this row.
     pub name: String,
     /// Its own arguments, without those of a command that it wraps.
@@ -26,13 +26,13 @@ pub(super) struct Call<'a> {
 
 /// The form of a command that fits.
 #[derive(Clone, Copy)]
-pub(super) struct Form<'a> {
-    pub pattern: Pattern,
+pub(super) struct MatchedForm<'a> {
+    pub pattern: ArgumentPattern,
     /// The operands after those that the pattern went through.
     pub operands: &'a [Piece<'a>],
 }
 
-impl Call<'_> {
+impl Invocation<'_> {
     /// The command as a message names it.
     pub fn label(&self, pattern: &str) -> String {
         let words = std::iter::once(self.name.as_str()).chain(self.arguments.words_for(pattern));
@@ -60,7 +60,7 @@ impl Walker<'_> {
         let position = self.found.commands.len();
         let redirected = self.scope.redirected;
         let written = program.text.clone();
-        self.found.commands.push(Command {
+        self.found.commands.push(ShellCommand {
             written,
             arguments: rest.to_vec(),
             transparent: false,
@@ -79,7 +79,7 @@ impl Walker<'_> {
         let is_usual = is_installed(&program.text) && !redirected;
         output.origin.setup = is_usual && prints_setup(name, grammar, rest);
         let (name, hazards) = (name.chars().take(40).collect(), self.found.hazards.len());
-        let mut call = Call {
+        let mut call = Invocation {
             name,
             arguments,
             input,
@@ -139,10 +139,10 @@ impl Walker<'_> {
         }
     }
 
-    fn descend_to_subcommand(&mut self, call: &mut Call<'_>) {
+    fn descend_to_subcommand(&mut self, call: &mut Invocation<'_>) {
         while let Some((pattern, used, row)) =
             call.arguments.program.forms.iter().find_map(|&(pattern, effect)| match effect {
-                Effect::Continues(row) => Some((pattern, call.arguments.matching(pattern)?, row)),
+                Behavior::Continues(row) => Some((pattern, call.arguments.matching(pattern)?, row)),
                 _ => None,
             })
         {
@@ -155,7 +155,7 @@ impl Walker<'_> {
         }
     }
 
-    fn apply_forms(&mut self, call: &mut Call<'_>) {
+    fn apply_forms(&mut self, call: &mut Invocation<'_>) {
         let wrapped = call.split_off_wrapped();
         let folder = self.scope.world.cwd.clone();
         let (mut works_elsewhere, noted) = (false, self.found.paths.len());
@@ -163,8 +163,8 @@ impl Walker<'_> {
         self.inherit_origins(call);
         for &(pattern, effect) in call.arguments.program.forms {
             if let Some(used) = call.arguments.matching(pattern) {
-                works_elsewhere |= matches!(effect, Effect::WorksIn(_));
-                self.apply(effect, call, Form { pattern, operands: &operands[used..] });
+                works_elsewhere |= matches!(effect, Behavior::WorksIn(_));
+                self.apply(effect, call, MatchedForm { pattern, operands: &operands[used..] });
             }
         }
         self.note_places(call);
@@ -185,69 +185,69 @@ impl Walker<'_> {
         }
     }
 
-    fn apply(&mut self, effect: Effect, call: &mut Call<'_>, form: Form<'_>) {
+    fn apply(&mut self, effect: Behavior, call: &mut Invocation<'_>, form: MatchedForm<'_>) {
         match effect {
-            Effect::Reads => call.reads = true,
-            Effect::Transparent => call.transparent = true,
-            Effect::Sends => self.send(call),
-            Effect::Connects(address) => self.note_hosts_in_operands(form, 1, address),
-            Effect::ConnectsToAll(address) => self.note_hosts_in_operands(form, usize::MAX, address),
-            Effect::Downloads => {
+            Behavior::Reads => call.reads = true,
+            Behavior::Transparent => call.transparent = true,
+            Behavior::Sends => self.send(call),
+            Behavior::Connects(address) => self.note_hosts_in_operands(form, 1, address),
+            Behavior::ConnectsToAll(address) => self.note_hosts_in_operands(form, usize::MAX, address),
+            Behavior::Downloads => {
                 self.found.returns_untrusted = true;
                 call.output.origin.foreign = true;
             }
-            Effect::Saves { file, folder, by_name } => self.save(call, file, folder, by_name),
-            Effect::Unpacks(folder) => self.unpack(call, folder),
-            Effect::Decodes => self.decode(call),
-            Effect::PrintsCredentials => call.output.origin.credential = true,
-            Effect::PrintsVariables => call.print_variables(form),
-            Effect::Prints(output) => self.print(call, output, form),
+            Behavior::Saves { file, folder, by_name } => self.save(call, file, folder, by_name),
+            Behavior::Unpacks(folder) => self.unpack(call, folder),
+            Behavior::Decodes => self.decode(call),
+            Behavior::PrintsCredentials => call.output.origin.credential = true,
+            Behavior::PrintsVariables => call.print_variables(form),
+            Behavior::Prints(output) => self.print(call, output, form),
 
-            Effect::Risky(harm) => self.report(call, form, HazardKind::Risky, harm),
-            Effect::Destructive(harm) => self.report(call, form, HazardKind::Destructive, harm),
-            Effect::RemoteCode(harm) => self.report(call, form, HazardKind::RemoteCode, harm),
-            Effect::Removes { recursive } => self.remove(call, form, recursive),
-            Effect::Formats => self.format(call, form),
-            Effect::Tees => self.tee(call, form),
-            Effect::Copies => self.copy(call, form),
-            Effect::Moves => self.relocate(call, form),
-            Effect::Mirrors => self.mirror(call, form),
-            Effect::CopiesBlocks => self.copy_blocks(call, form),
-            Effect::SetsMode => self.set_mode(call, form),
-            Effect::Reassigns => self.reassign(call, form),
-            Effect::Mounts(options) => self.mount(call, options),
-            Effect::Finds => self.find(call),
-            Effect::MakesFolders => self.make_folders(call, form),
-            Effect::ChecksOut => self.check_out(call, form),
-            Effect::Patches => self.patch(call),
-            Effect::Schedules => self.schedule(call, form),
-            Effect::StopsAtFailure => self.scope.folder.stops_at_failure = true,
+            Behavior::Risky(harm) => self.report(call, form, HazardKind::Risky, harm),
+            Behavior::Destructive(harm) => self.report(call, form, HazardKind::Destructive, harm),
+            Behavior::RemoteCode(harm) => self.report(call, form, HazardKind::RemoteCode, harm),
+            Behavior::Removes { recursive } => self.remove(call, form, recursive),
+            Behavior::Formats => self.format(call, form),
+            Behavior::Tees => self.tee(call, form),
+            Behavior::Copies => self.copy(call, form),
+            Behavior::Moves => self.relocate(call, form),
+            Behavior::Mirrors => self.mirror(call, form),
+            Behavior::CopiesBlocks => self.copy_blocks(call, form),
+            Behavior::SetsMode => self.set_mode(call, form),
+            Behavior::Reassigns => self.reassign(call, form),
+            Behavior::Mounts(options) => self.mount(call, options),
+            Behavior::Finds => self.find(call),
+            Behavior::MakesFolders => self.make_folders(call, form),
+            Behavior::ChecksOut => self.check_out(call, form),
+            Behavior::Patches => self.patch(call),
+            Behavior::Schedules => self.schedule(call, form),
+            Behavior::StopsAtFailure => self.scope.folder.stops_at_failure = true,
 
-            Effect::Continues(_) | Effect::Runs(_) => {}
-            Effect::RunsOption(options, place) => self.run_options(call, options, place),
-            Effect::RunsSetting { options, keys } => self.run_settings(call, options, keys),
-            Effect::RunsRest(options) => self.run_rest(call, options),
-            Effect::RunsOperand => {
-                form.operands.iter().take(1).for_each(|&line| self.run_piece(call, line, Place::Here))
+            Behavior::Continues(_) | Behavior::Runs(_) => {}
+            Behavior::RunsOption(options, place) => self.run_options(call, options, place),
+            Behavior::RunsSetting { options, keys } => self.run_settings(call, options, keys),
+            Behavior::RunsRest(options) => self.run_rest(call, options),
+            Behavior::RunsOperand => {
+                form.operands.iter().take(1).for_each(|&line| self.run_piece(call, line, Venue::Here))
             }
-            Effect::Traps => {
+            Behavior::Traps => {
                 call.code.extend(form.operands.first().map(|code| code.at));
                 form.operands.iter().take(1).for_each(|code| self.set_trap(code.to_value()));
             }
-            Effect::RunsInput => self.run_input(call, Place::Here),
-            Effect::Shell => self.shell(call),
-            Effect::Interprets { code, other } => self.interpret(call, form, code, other),
-            Effect::InterpretsOperand => self.interpret_operand(call, form),
-            Effect::InterpretsRest(options) => self.interpret_rest(call, options),
-            Effect::Evaluates => self.evaluate(call),
-            Effect::Sources => self.source(call),
-            Effect::Queries(options) => self.query(call, options, &[]),
-            Effect::QueriesOperands(options) => self.query(call, options, form.operands),
+            Behavior::RunsInput => self.run_input(call, Venue::Here),
+            Behavior::Shell => self.shell(call),
+            Behavior::Interprets { code, other } => self.interpret(call, form, code, other),
+            Behavior::InterpretsOperand => self.interpret_operand(call, form),
+            Behavior::InterpretsRest(options) => self.interpret_rest(call, options),
+            Behavior::Evaluates => self.evaluate(call),
+            Behavior::Sources => self.source(call),
+            Behavior::Queries(options) => self.query(call, options, &[]),
+            Behavior::QueriesOperands(options) => self.query(call, options, form.operands),
 
-            Effect::ChangesFolder => self.change_folder(call, form),
-            Effect::WorksIn(options) => self.work_in(call, options),
-            Effect::Declares => form.operands.iter().for_each(|operand| self.declare(operand.whole)),
-            Effect::Assigns => self.assign_input(call, form),
+            Behavior::ChangesFolder => self.change_folder(call, form),
+            Behavior::WorksIn(options) => self.work_in(call, options),
+            Behavior::Declares => form.operands.iter().for_each(|operand| self.declare(operand.whole)),
+            Behavior::Assigns => self.assign_input(call, form),
         }
     }
 }

@@ -9,8 +9,8 @@ use super::grammar::is_writing_sql;
 use crate::HazardKind::Risky;
 use crate::UNKNOWN;
 use crate::pattern::listed;
-use crate::syntax::code::{Token, Token::*, tokens};
-use crate::tables::Place;
+use crate::syntax::code::{CodeToken, CodeToken::*, tokens};
+use crate::tables::Venue;
 use crate::tables::words::*;
 use crate::value::Value;
 
@@ -61,8 +61,8 @@ impl Walker<'_> {
         &mut self,
         program: &str,
         callee: &str,
-        before: &[Token<'_>],
-        arguments: &[Token<'_>],
+        before: &[CodeToken<'_>],
+        arguments: &[CodeToken<'_>],
         variables: &Variables<'_>,
     ) {
         let ((owner, name), first) =
@@ -95,20 +95,20 @@ impl Walker<'_> {
         self.delete(&format!("`{name}`"), &Vec::from_iter(targets.into_iter().map(Value::new)), true);
     }
 
-    fn follow_command(&mut self, program: &str, command: &[Token<'_>], variables: &Variables<'_>) {
+    fn follow_command(&mut self, program: &str, command: &[CodeToken<'_>], variables: &Variables<'_>) {
         let words = Vec::from_iter(variables.all(command).into_iter().map(Value::new));
         match &words[..] {
             [first, ..] if first.text.starts_with(UNKNOWN) => {}
-            [line] => _ = self.run_line(&format!("`{program}`"), line, Place::Here, None),
-            _ => _ = self.apart(Place::Here, |walker| walker.nested(|walker| walker.call(&words, None))),
+            [line] => _ = self.run_line(&format!("`{program}`"), line, Venue::Here, None),
+            _ => _ = self.apart(Venue::Here, |walker| walker.nested(|walker| walker.call(&words, None))),
         }
     }
 
     fn follow_database_call(
         &mut self,
         callee: &str,
-        before: &[Token<'_>],
-        arguments: &[Token<'_>],
+        before: &[CodeToken<'_>],
+        arguments: &[CodeToken<'_>],
         variables: &Variables<'_>,
     ) {
         let (name, first) = (callee.rsplit('.').next().unwrap_or(callee), expression(arguments, ","));
@@ -129,12 +129,12 @@ impl Walker<'_> {
 }
 
 impl<'a> Variables<'a> {
-    fn set(&mut self, name: &'a str, value: &[Token<'_>]) {
+    fn set(&mut self, name: &'a str, value: &[CodeToken<'_>]) {
         self.0.insert(name, self.all(value));
     }
 
     /// The items of a list, or else the one value.
-    fn all(&self, tokens: &[Token<'_>]) -> Vec<String> {
+    fn all(&self, tokens: &[CodeToken<'_>]) -> Vec<String> {
         match tokens {
             [Mark('['), items @ .., Mark(']')] | [Mark('('), items @ .., Mark(')')]
                 if expression(items, "").len() == items.len() =>
@@ -147,13 +147,13 @@ impl<'a> Variables<'a> {
     }
 
     /// The path or text that an expression gives.
-    fn one(&self, tokens: &[Token<'_>]) -> String {
+    fn one(&self, tokens: &[CodeToken<'_>]) -> String {
         let joined = |part| split(part, "+").map(|operand| self.operand(operand)).collect::<String>();
         let text = Vec::from_iter(split(tokens, "/").map(joined)).join("/");
         if text.is_empty() || text.len() > LONGEST_VALUE { UNKNOWN.into() } else { text }
     }
 
-    fn operand(&self, tokens: &[Token<'_>]) -> String {
+    fn operand(&self, tokens: &[CodeToken<'_>]) -> String {
         let known =
             |name: &str| self.0.get(name).filter(|values| values.len() == 1).map(|values| values[0].clone());
         let found = match tokens {
@@ -182,10 +182,10 @@ impl<'a> Variables<'a> {
 }
 
 /// The tokens up to the end of the statement, of the brackets that they are in, or to one of `ends`.
-fn expression<'t, 'a>(tokens: &'t [Token<'a>], ends: &str) -> &'t [Token<'a>] {
+fn expression<'t, 'a>(tokens: &'t [CodeToken<'a>], ends: &str) -> &'t [CodeToken<'a>] {
     let tokens = &tokens[tokens.iter().take_while(|token| **token == Mark('\n')).count()..];
     let mut depth = 0;
-    let is_past_it = |token: &Token<'_>| {
+    let is_past_it = |token: &CodeToken<'_>| {
         depth += nesting(token);
         depth < 0
             || depth == 0 && matches!(token, Mark(mark) if ";\n".contains(*mark) || ends.contains(*mark))
@@ -194,7 +194,10 @@ fn expression<'t, 'a>(tokens: &'t [Token<'a>], ends: &str) -> &'t [Token<'a>] {
 }
 
 /// The parts between the `marks` that stand outside any brackets.
-fn split<'t, 'a>(tokens: &'t [Token<'a>], marks: &'static str) -> impl Iterator<Item = &'t [Token<'a>]> {
+fn split<'t, 'a>(
+    tokens: &'t [CodeToken<'a>],
+    marks: &'static str,
+) -> impl Iterator<Item = &'t [CodeToken<'a>]> {
     let mut depth = 0;
     let parts = tokens.split(move |token| {
         depth += nesting(token);
@@ -204,9 +207,9 @@ fn split<'t, 'a>(tokens: &'t [Token<'a>], marks: &'static str) -> impl Iterator<
 }
 
 /// The name, call or bracketed expression that `tokens` end with.
-fn operand_before<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+fn operand_before<'t, 'a>(tokens: &'t [CodeToken<'a>]) -> &'t [CodeToken<'a>] {
     let mut depth = 0;
-    let closes = |token: &Token<'_>| {
+    let closes = |token: &CodeToken<'_>| {
         depth += nesting(token);
         depth == 0
     };
@@ -220,11 +223,11 @@ fn operand_before<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     }
 }
 
-fn nesting(token: &Token<'_>) -> isize {
+fn nesting(token: &CodeToken<'_>) -> isize {
     isize::from(matches!(token, Mark('(' | '[' | '{'))) - isize::from(matches!(token, Mark(')' | ']' | '}')))
 }
 
-fn is_a_keyword_argument(before: &[Token<'_>]) -> bool {
+fn is_a_keyword_argument(before: &[CodeToken<'_>]) -> bool {
     let line = before.rsplit(|token| matches!(token, Mark('\n' | ';' | '{'))).next().unwrap_or_default();
     line.iter().map(nesting).sum::<isize>() > 0
 }

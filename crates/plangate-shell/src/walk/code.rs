@@ -1,6 +1,6 @@
 //! Text that is run: by a shell, another interpreter or a database.
 
-use super::call::{Call, Form};
+use super::call::{Invocation, MatchedForm};
 use super::inline::is_foreign_code;
 use super::places::{is_standard_input, is_url};
 use super::{Input, Walker};
@@ -9,7 +9,7 @@ use crate::UNKNOWN;
 use crate::options::Piece;
 use crate::pattern::{fits, listed};
 use crate::tables::words::SHELL_ESCAPES;
-use crate::tables::{Names, Place};
+use crate::tables::{Names, Venue};
 use crate::value::Value;
 
 impl Walker<'_> {
@@ -18,7 +18,7 @@ impl Walker<'_> {
     }
 
     /// Walks `code` as the script of a new shell, and gives its output.
-    pub(super) fn run_line(&mut self, label: &str, code: &Value, place: Place, input: Input<'_>) -> Value {
+    pub(super) fn run_line(&mut self, label: &str, code: &Value, place: Venue, input: Input<'_>) -> Value {
         self.apart(place, |walker| walker.run_in_this_shell(label, code, input))
     }
 
@@ -44,63 +44,63 @@ impl Walker<'_> {
         } else if first_line.starts_with("#!") && !first_line.contains("sh") {
             self.follow_calls(first_line, &content.text);
         } else if !first_line.starts_with(UNKNOWN) {
-            self.run_line(label, content, Place::Here, input);
+            self.run_line(label, content, Venue::Here, input);
         }
     }
 
-    pub(super) fn run_piece(&mut self, call: &mut Call<'_>, code: Piece<'_>, place: Place) {
+    pub(super) fn run_piece(&mut self, call: &mut Invocation<'_>, code: Piece<'_>, place: Venue) {
         call.code.push(code.at);
         call.output = self.run_line(&call.label(""), &code.to_value(), place, call.input);
     }
 
-    pub(super) fn run_options(&mut self, call: &mut Call<'_>, options: Names, place: Place) {
+    pub(super) fn run_options(&mut self, call: &mut Invocation<'_>, options: Names, place: Venue) {
         for code in call.arguments.values(options).collect::<Vec<_>>() {
             self.run_piece(call, code, place);
         }
     }
 
-    pub(super) fn run_settings(&mut self, call: &mut Call<'_>, options: Names, keys: Names) {
+    pub(super) fn run_settings(&mut self, call: &mut Invocation<'_>, options: Names, keys: Names) {
         for setting in call.arguments.values(options).collect::<Vec<_>>() {
             let Some((key, text)) = setting.text.split_once(['=', ' ']) else { continue };
             let is_git_alias = key.starts_with("alias.") && !text.starts_with('!');
             if !is_git_alias && keys.split(' ').any(|wanted| fits(wanted, '*', &key.to_ascii_lowercase())) {
-                self.run_piece(call, Piece { text: text.trim_start_matches('!'), ..setting }, Place::Here);
+                self.run_piece(call, Piece { text: text.trim_start_matches('!'), ..setting }, Venue::Here);
             }
         }
     }
 
-    pub(super) fn run_rest(&mut self, call: &mut Call<'_>, options: Names) {
+    pub(super) fn run_rest(&mut self, call: &mut Invocation<'_>, options: Names) {
         let Some(start) = call.arguments.named(options).next().map(|option| option.at + 1) else { return };
         let words = &call.arguments.all[start..];
         if matches!(words, [only] if only.text == "-") {
-            return self.run_input(call, Place::Here);
+            return self.run_input(call, Venue::Here);
         }
         call.code.extend(start..call.arguments.all.len());
         self.found.code_arguments.extend(words.iter().filter_map(|word| word.index));
-        call.output = self.run_line(&call.label(""), &Value::joined(words), Place::Here, call.input);
+        call.output = self.run_line(&call.label(""), &Value::joined(words), Venue::Here, call.input);
     }
 
-    pub(super) fn run_input(&mut self, call: &mut Call<'_>, place: Place) {
+    pub(super) fn run_input(&mut self, call: &mut Invocation<'_>, place: Venue) {
         if let Some(script) = call.input {
             call.output = self.run_line(&call.label(""), script, place, None);
         }
     }
 
-    pub(super) fn shell(&mut self, call: &mut Call<'_>) {
+    pub(super) fn shell(&mut self, call: &mut Invocation<'_>) {
         let operands = call.arguments.operands.clone();
         let settings = operands.iter().take_while(|operand| operand.text.starts_with('+')).count();
         match &operands[settings..] {
             [script, parameters @ ..] if call.arguments.has("-c --command") => {
                 call.transparent = true;
-                self.apart(Place::Here, |walker| {
+                self.apart(Venue::Here, |walker| {
                     walker.bind_parameters(parameters);
-                    walker.run_piece(call, *script, Place::Here);
+                    walker.run_piece(call, *script, Venue::Here);
                 });
             }
             [file, ..] if !call.arguments.has("-s") && !is_standard_input(file.text) => {
                 self.run_script_file(call, file.whole);
             }
-            _ => self.run_input(call, Place::Here),
+            _ => self.run_input(call, Venue::Here),
         }
     }
 
@@ -111,23 +111,23 @@ impl Walker<'_> {
         self.bind("@", Value::joined(parameters.iter().skip(1).map(|parameter| parameter.whole)));
     }
 
-    fn run_script_file(&mut self, call: &Call<'_>, file: &Value) {
+    fn run_script_file(&mut self, call: &Invocation<'_>, file: &Value) {
         self.found.code_arguments.extend(file.index);
         if let Some(content) = self.content_of_script(file) {
             self.run_file(&call.label(""), &content, call.input);
         }
     }
 
-    pub(super) fn source(&mut self, call: &mut Call<'_>) {
+    pub(super) fn source(&mut self, call: &mut Invocation<'_>) {
         match call.arguments.operands.first().copied() {
-            Some(file) if is_standard_input(file.text) => self.run_input(call, Place::Here),
+            Some(file) if is_standard_input(file.text) => self.run_input(call, Venue::Here),
             Some(file) => self.run_script_file(call, file.whole),
             None => {}
         }
     }
 
     /// `eval`, and PowerShell's `Invoke-Expression`, which also takes its text from a pipe.
-    pub(super) fn evaluate(&mut self, call: &mut Call<'_>) {
+    pub(super) fn evaluate(&mut self, call: &mut Invocation<'_>) {
         let words = call.arguments.all;
         let code = call.input.filter(|_| words.is_empty()).cloned().unwrap_or_else(|| Value::joined(words));
         self.found.code_arguments.extend(words.iter().filter_map(|word| word.index));
@@ -143,7 +143,13 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn interpret(&mut self, call: &mut Call<'_>, form: Form<'_>, code: Names, other: Names) {
+    pub(super) fn interpret(
+        &mut self,
+        call: &mut Invocation<'_>,
+        form: MatchedForm<'_>,
+        code: Names,
+        other: Names,
+    ) {
         let position = |names| call.arguments.named(names).next().map_or(usize::MAX, |option| option.at);
         let pieces: Vec<_> = call.arguments.values(code).collect();
         let is_foreign = if position(other) < position(code) {
@@ -171,7 +177,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn interpret_operand(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn interpret_operand(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         if let Some(code) = form.operands.first() {
             self.found.code_arguments.extend(code.whole.index);
             self.follow_calls(&call.name, code.text);
@@ -179,7 +185,7 @@ impl Walker<'_> {
     }
 
     /// The options belong to the script that the interpreter runs, so its row has not sorted them.
-    pub(super) fn interpret_rest(&mut self, call: &Call<'_>, options: Names) {
+    pub(super) fn interpret_rest(&mut self, call: &Invocation<'_>, options: Names) {
         let words = call.arguments.all;
         let is_one = |text: &str| listed(options, text, false);
         let after = words.windows(2).filter(|pair| is_one(&pair[0].text)).map(|pair| &*pair[1].text);
@@ -194,7 +200,7 @@ impl Walker<'_> {
         is_url(&file.text) || self.content_of(file).is_some_and(|content| content.origin.foreign)
     }
 
-    pub(super) fn query(&mut self, call: &mut Call<'_>, options: Names, operands: &[Piece<'_>]) {
+    pub(super) fn query(&mut self, call: &mut Invocation<'_>, options: Names, operands: &[Piece<'_>]) {
         let pieces: Vec<_> = call.arguments.values(options).chain(operands.iter().copied()).collect();
         call.code.extend(pieces.iter().map(|piece| piece.at));
         let input = call.input.filter(|input| pieces.is_empty() && !input.text.starts_with(UNKNOWN));
@@ -208,7 +214,7 @@ impl Walker<'_> {
                 if let Some(code) =
                     SHELL_ESCAPES.iter().find_map(|escape| line.trim_start().strip_prefix(escape))
                 {
-                    self.run_line(&call.label(""), &script.with_text(code), Place::Here, None);
+                    self.run_line(&call.label(""), &script.with_text(code), Venue::Here, None);
                 }
             }
             let sql = sql.join("\n");

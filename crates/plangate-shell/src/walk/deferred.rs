@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Input, Walker};
 use crate::HazardKind;
 use crate::syntax::Script;
-use crate::tables::Place;
+use crate::tables::Venue;
 use crate::value::Value;
 
 /// What this shell and those around it will run later.
@@ -61,7 +61,7 @@ impl Walker<'_> {
     pub(super) fn set_trap(&mut self, code: Value) {
         // It may also go off before a later assignment, which matters if it would then wipe something.
         let (hazards, losses) = (self.found.hazards.len(), self.found.losses.len());
-        self.run_line("`trap`", &code, Place::Here, None);
+        self.run_line("`trap`", &code, Venue::Here, None);
         let early = self.found.hazards.split_off(hazards);
         self.found.hazards.extend(early.into_iter().filter(|hazard| hazard.kind == HazardKind::Destructive));
         self.found.losses.truncate(losses);
@@ -73,14 +73,14 @@ impl Walker<'_> {
         while self.deferred.traps.len() > traps
             && let Some(code) = self.deferred.traps.pop()
         {
-            self.run_line("`trap`", &code, Place::Here, None);
+            self.run_line("`trap`", &code, Venue::Here, None);
         }
         while let Some(last) = self.deferred.functions[functions..].last() {
             let place = self.deferred.functions.len() - 1;
             if last.was_called {
                 self.deferred.functions.pop();
             } else {
-                self.apart(Place::Here, |walker| walker.run_function(place, None));
+                self.apart(Venue::Here, |walker| walker.run_function(place, None));
             }
         }
     }

@@ -4,7 +4,7 @@ use super::{Input, Walker};
 use crate::UNKNOWN;
 use crate::pattern::listed;
 use crate::syntax::{Part, Word, bare};
-use crate::tables::Place;
+use crate::tables::Venue;
 use crate::tables::words::{
     DECLARERS, HOST_VARIABLES, LOADER_VARIABLES, PROGRAM_FOLDERS, SECRET_WORDS, USUAL_VARIABLES,
 };
@@ -154,13 +154,13 @@ impl Walker<'_> {
             }
             Part::Output { script, .. } => {
                 let opened = self.opened.len();
-                value = self.apart(Place::Here, |walker| walker.script(script, input));
+                value = self.apart(Venue::Here, |walker| walker.script(script, input));
                 self.opened.truncate(opened);
                 value.text.truncate(value.text.trim_end_matches('\n').len());
             }
             Part::Process { script, consumes } => {
                 let content =
-                    self.apart(Place::Here, |walker| walker.script(script, input.filter(|_| *consumes)));
+                    self.apart(Venue::Here, |walker| walker.script(script, input.filter(|_| *consumes)));
                 return Value { content: Some(Box::new(content)), ..Value::new("/dev/fd/63") };
             }
             Part::Opaque(inside) => value.origin.add(self.expand_whole(inside, input).origin),

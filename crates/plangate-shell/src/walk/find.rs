@@ -1,10 +1,10 @@
 //! `find`, whose arguments are a small language of their own.
 
 use super::Walker;
-use super::call::Call;
+use super::call::Invocation;
 use crate::UNKNOWN;
 use crate::pattern::listed;
-use crate::tables::Place;
+use crate::tables::Venue;
 use crate::value::Value;
 
 const RUNNERS: &str = "-exec -execdir -ok -okdir";
@@ -77,7 +77,7 @@ impl<'a> Expression<'a> {
 }
 
 impl Walker<'_> {
-    pub(super) fn find(&mut self, call: &mut Call<'_>) {
+    pub(super) fn find(&mut self, call: &mut Invocation<'_>) {
         let all = call.arguments.all;
         let words =
             &all[all.iter().take_while(|word| listed("-H -L -P -E -x -s --", &word.text, false)).count()..];
@@ -98,7 +98,7 @@ impl Walker<'_> {
         }
         for command in expression.commands {
             let words = self.fill(command, "{}", &found);
-            let output = self.apart(Place::Here, |walker| {
+            let output = self.apart(Venue::Here, |walker| {
                 walker.scope.repeats = true;
                 walker.nested(|walker| walker.call(&words, None))
             });

@@ -1,7 +1,7 @@
 //! Judges a command that no row explains by its own words: the program's name, its subcommands and its options.
 
 use super::Walker;
-use super::call::Call;
+use super::call::Invocation;
 use super::targets::is_disk;
 use crate::HazardKind::Risky;
 use crate::pattern::listed;
@@ -32,7 +32,7 @@ struct Sentence<'a> {
 }
 
 impl Walker<'_> {
-    pub(super) fn judge_by_grammar(&mut self, call: &Call<'_>, grammar: Grammar) {
+    pub(super) fn judge_by_grammar(&mut self, call: &Invocation<'_>, grammar: Grammar) {
         let mut sentence = Sentence::of(call, grammar);
         if sentence.program.words.iter().any(|word| word.contains("test") || listed(ONLY_LOOKS, word, false))
         {
@@ -124,7 +124,7 @@ impl<'a> Name<'a> {
 }
 
 impl<'a> Sentence<'a> {
-    fn of(call: &'a Call<'_>, grammar: Grammar) -> Self {
+    fn of(call: &'a Invocation<'_>, grammar: Grammar) -> Self {
         let (mut operands, mut options) = (Vec::new(), Vec::new());
         let all = call.arguments.all;
         let is_free_text = |at: usize| {

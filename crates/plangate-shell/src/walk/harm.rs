@@ -1,18 +1,24 @@
 //! Commands that delete, overwrite or open up files.
 
 use super::Walker;
-use super::call::{Call, Form};
+use super::call::{Invocation, MatchedForm};
 use super::targets::{is_disk, is_scratch, names_everything, vital};
 use crate::HazardKind::{self, Destructive, Risky};
 use crate::options::Piece;
-use crate::tables::Pattern;
+use crate::tables::ArgumentPattern;
 use crate::tables::words::SCRATCH_FOLDERS;
 use crate::value::Value;
 use crate::{Hazard, Loss, PathArgument, ResolvedPath, UNKNOWN};
 
 impl Walker<'_> {
     /// Reports the harm that a table's row states.
-    pub(super) fn report(&mut self, call: &Call<'_>, form: Form<'_>, kind: HazardKind, harm: &str) {
+    pub(super) fn report(
+        &mut self,
+        call: &Invocation<'_>,
+        form: MatchedForm<'_>,
+        kind: HazardKind,
+        harm: &str,
+    ) {
         if call.only_shows() || call.is_declared && kind == Risky {
             return;
         }
@@ -34,7 +40,12 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn remove(&mut self, call: &Call<'_>, form: Form<'_>, recursive: Pattern) {
+    pub(super) fn remove(
+        &mut self,
+        call: &Invocation<'_>,
+        form: MatchedForm<'_>,
+        recursive: ArgumentPattern,
+    ) {
         let named = call.arguments.values("-path -literalpath");
         let targets: Vec<_> = form.operands.iter().copied().chain(named).map(Piece::to_value).collect();
         if call.rehearses() {
@@ -115,7 +126,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn format(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn format(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         if call.only_shows() {
             return;
         }
@@ -139,7 +150,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn relocate(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+    pub(super) fn relocate(&mut self, call: &mut Invocation<'_>, form: MatchedForm<'_>) {
         self.copy(call, form);
         let into_option = call.arguments.has("-t --target-directory");
         let Some((target, others)) = form.operands.split_last() else { return };
@@ -160,7 +171,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn mirror(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn mirror(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         let [source, .., target] = form.operands else { return };
         if call.only_shows() {
             return;
@@ -175,14 +186,14 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn set_mode(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn set_mode(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         let mut modes = form.operands.iter().take(1).copied().chain(call.arguments.values("-m --mode"));
         if modes.any(|mode| lets_everyone_write(mode.text)) {
             self.report(call, form, Risky, "make files world-writable");
         }
     }
 
-    pub(super) fn reassign(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn reassign(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         for operand in form.operands.iter().skip(1) {
             let path = self.locate(operand.whole).path;
             if let Some(what) = vital(&path, &self.scope.world).filter(|what| !what.contains("home folder")) {
@@ -193,7 +204,7 @@ impl Walker<'_> {
 }
 
 /// Whether it is a form of `git` that harms nothing but the working tree, the index and the refs of its repository.
-fn loses_only_files(call: &Call<'_>, form: Form<'_>) -> bool {
+fn loses_only_files(call: &Invocation<'_>, form: MatchedForm<'_>) -> bool {
     let subcommand = form.pattern.split([' ', '|']).next().unwrap_or_default();
     let forces = || {
         call.arguments.options.iter().filter(|option| ["-f", "f", "--force"].contains(&option.name)).count()

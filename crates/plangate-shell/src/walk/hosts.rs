@@ -3,11 +3,11 @@
 use std::net::Ipv6Addr;
 
 use super::Walker;
-use super::call::Form;
+use super::call::MatchedForm;
 use crate::options::Arguments;
 use crate::pattern::{fits, listed};
 use crate::tables::words::{DNS_WORDS, LOOPBACK, SOCAT_NETWORKS, SOCAT_PROXIES};
-use crate::tables::{Address, Place, Settings};
+use crate::tables::{Address, HostSettings, Venue};
 use crate::value::Value;
 
 impl Walker<'_> {
@@ -19,13 +19,13 @@ impl Walker<'_> {
 
     /// Notes the hosts in the first `count` operands. Numbers are passed over, because they are ports
     /// or the values of options that the tables do not list.
-    pub(super) fn note_hosts_in_operands(&mut self, form: Form<'_>, count: usize, address: Address) {
+    pub(super) fn note_hosts_in_operands(&mut self, form: MatchedForm<'_>, count: usize, address: Address) {
         let operands = form.operands.iter().filter(|operand| !is_small_number(operand.text));
         operands.take(count).for_each(|operand| self.note_address(operand.text, address));
     }
 
     /// Notes the host in `key=value` or `key value`, if the key is one of `settings`.
-    pub(super) fn note_setting(&mut self, text: &str, settings: Settings) {
+    pub(super) fn note_setting(&mut self, text: &str, settings: HostSettings) {
         let Some((key, value)) = text.trim_start().split_once(['=', ' ', '\t']) else { return };
         let key = key.to_ascii_lowercase();
         let is_among = |keys: &str| keys.split(' ').any(|wanted| fits(wanted, '*', &key));
@@ -117,7 +117,7 @@ impl Walker<'_> {
     /// Takes only the hosts from a line, such as the `ssh` command that `rsync -e` is to complete.
     fn note_hosts_in_line(&mut self, line: &str) {
         let outer = std::mem::take(&mut self.found);
-        self.run_line("", &Value::new(line), Place::Here, None);
+        self.run_line("", &Value::new(line), Venue::Here, None);
         let inner = std::mem::replace(&mut self.found, outer);
         self.found.hosts.extend(inner.hosts);
         inner.urls.iter().for_each(|url| self.note_host(url));

@@ -25,12 +25,12 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use self::variables::Variables;
-use crate::budget::Budget;
+use crate::budget::Fuel;
 use crate::shape::Shape;
-use crate::tables::Place;
+use crate::tables::Venue;
 use crate::value::Value;
 use crate::{
-    Analysis, Background, Doubt, Hazard, HazardKind, PathArgument, ResolvedPath, UNKNOWN, World, syntax,
+    Analysis, Background, Hazard, HazardKind, PathArgument, ResolvedPath, UNKNOWN, Uncertainty, World, syntax,
 };
 
 /// The home folder on another machine, whose real name is not known.
@@ -53,10 +53,10 @@ pub(crate) struct Walker<'a> {
     run: Vec<ResolvedPath>,
     /// Those of them from before this line that have been followed.
     scripts: HashSet<ResolvedPath>,
-    order: order::Order,
+    order: order::Precedents,
     deferred: deferred::Deferred,
     background: &'a dyn Background,
-    budget: Budget,
+    budget: Fuel,
     shape: Option<Shape>,
     tracer: Option<tracing::Tracer>,
     found: Analysis,
@@ -104,7 +104,7 @@ impl<'a> Walker<'a> {
             order: Default::default(),
             deferred: Default::default(),
             background: &(),
-            budget: Budget::for_length(length),
+            budget: Fuel::for_length(length),
             shape: None,
             tracer: None,
             found: Analysis { only_reads: true, ..Analysis::default() },
@@ -140,7 +140,7 @@ impl<'a> Walker<'a> {
         let mut found = self.found;
         if self.budget.is_exceeded() {
             let reason = "it is too long, or nests or expands too far, to follow".to_owned();
-            found.doubt = Some(Doubt { reason, may_harm: true, is_past_limit: true });
+            found.doubt = Some(Uncertainty { reason, may_harm: true, is_past_limit: true });
         }
         let known = self
             .files
@@ -181,11 +181,11 @@ impl<'a> Walker<'a> {
     }
 
     /// Runs `walk` in a process of its own, whose folder and variables end with it.
-    fn apart<T>(&mut self, place: Place, walk: impl FnOnce(&mut Self) -> T) -> T {
+    fn apart<T>(&mut self, place: Venue, walk: impl FnOnce(&mut Self) -> T) -> T {
         let (outer, assigned) = (self.scope.clone(), self.variables.count());
         self.scope.conditional = false;
-        if place != Place::Here {
-            let folder = if place == Place::Host { REMOTE_HOME.to_owned() } else { UNKNOWN.to_string() };
+        if place != Venue::Here {
+            let folder = if place == Venue::Host { REMOTE_HOME.to_owned() } else { UNKNOWN.to_string() };
             self.scope.world = World::new(&folder, REMOTE_HOME);
             (self.scope.remote, self.scope.folder) = (true, Default::default());
         }
@@ -208,7 +208,8 @@ impl<'a> Walker<'a> {
     /// Keeps the first doubt, or the first that may harm.
     fn doubt(&mut self, reason: &str, may_harm: bool) {
         if self.found.doubt.as_ref().is_none_or(|doubt| may_harm && !doubt.may_harm) {
-            self.found.doubt = Some(Doubt { reason: reason.to_owned(), may_harm, is_past_limit: false });
+            self.found.doubt =
+                Some(Uncertainty { reason: reason.to_owned(), may_harm, is_past_limit: false });
         }
     }
 }

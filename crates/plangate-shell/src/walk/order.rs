@@ -1,8 +1,8 @@
 //! What holds only if an earlier command has succeeded: the folder after a `cd`, and the files that the line has made.
 
 use super::Walker;
-use super::call::{Call, Form};
-use crate::syntax::{Body, Link, Stage, bare};
+use super::call::{Invocation, MatchedForm};
+use crate::syntax::{Body, Connector, PipelineStage, bare};
 use crate::{PathArgument, ResolvedPath};
 
 /// Where the shell is if a `cd` has failed.
@@ -16,7 +16,7 @@ pub(super) struct Folder {
 }
 
 #[derive(Default)]
-pub(super) struct Order {
+pub(super) struct Precedents {
     /// The folders that the line has made or has found to be there.
     folders: Vec<PathArgument>,
     /// What holds nothing but the line's own work, each with whether it is a folder.
@@ -27,13 +27,13 @@ pub(super) struct Order {
 
 impl Walker<'_> {
     /// Notes how the next stage is joined to the last.
-    pub(super) fn follow_link(&mut self, next: &Stage) {
+    pub(super) fn follow_link(&mut self, next: &PipelineStage) {
         let folder = &mut self.scope.folder;
         match next.link {
-            Link::And | Link::Pipe => {}
-            Link::Or if leaves(next) => self.take_as_succeeded(),
-            Link::Sequence if folder.stops_at_failure => self.take_as_succeeded(),
-            Link::Or | Link::Sequence => {
+            Connector::And | Connector::Pipe => {}
+            Connector::Or if leaves(next) => self.take_as_succeeded(),
+            Connector::Sequence if folder.stops_at_failure => self.take_as_succeeded(),
+            Connector::Or | Connector::Sequence => {
                 folder.if_cd_failed = folder.if_cd_failed.take().or(folder.while_guarded.take());
                 self.order.own.truncate(self.order.certain);
             }
@@ -56,7 +56,7 @@ impl Walker<'_> {
         self.scope.folder.if_cd_failed.take_if(|_| is_there);
     }
 
-    pub(super) fn make_folders(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn make_folders(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         for operand in form.operands {
             let place = self.locate(operand.whole);
             // Without `-p` it fails if the folder is there, so what follows a `&&` has a new one.
@@ -95,7 +95,7 @@ impl Walker<'_> {
 }
 
 /// Whether the stage ends the script, the function or the loop's turn.
-fn leaves(stage: &Stage) -> bool {
+fn leaves(stage: &PipelineStage) -> bool {
     match &stage.body {
         Body::Simple(words) => words
             .first()

@@ -1,7 +1,7 @@
 //! Commands that lose a file by writing over it.
 
 use super::Walker;
-use super::call::{Call, Form};
+use super::call::{Invocation, MatchedForm};
 use super::places::is_stream;
 use super::targets::is_scratch;
 use crate::HazardKind::Risky;
@@ -36,7 +36,7 @@ impl Walker<'_> {
     }
 
     /// In a loop, each file that is moved to one and the same name replaces the last.
-    pub(super) fn judge_move(&mut self, call: &Call<'_>, sources: &[Value], target: &Value) {
+    pub(super) fn judge_move(&mut self, call: &Invocation<'_>, sources: &[Value], target: &Value) {
         let varies = |source: &Value| source.text.contains(['*', '?', UNKNOWN]);
         let is_one_file = !varies(target) && !target.origin.computed && has_extension(&target.text);
         let is_careful =
@@ -56,7 +56,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn check_out(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn check_out(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         let [operand] = form.operands else { return };
         let (text, name) = (operand.text, operand.text.rsplit('/').next().unwrap_or_default());
         if text.contains('*')
@@ -69,7 +69,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn patch(&mut self, call: &Call<'_>) {
+    pub(super) fn patch(&mut self, call: &Invocation<'_>) {
         for (file, is_deleted) in
             call.arguments.all.iter().chain(call.input).flat_map(|patch| patched_files(&patch.text))
         {
@@ -79,7 +79,7 @@ impl Walker<'_> {
     }
 
     /// The usual way to add a job lists the others first.
-    pub(super) fn schedule(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn schedule(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         self.budget.spend(self.found.commands.len());
         if self.found.commands.iter().all(|command| command.matches("crontab -l") != Match::Yes) {
             self.report(call, form, Risky, "replace every scheduled job");

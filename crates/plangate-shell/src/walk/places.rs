@@ -1,6 +1,6 @@
 //! The paths and URLs among a command's arguments.
 
-use super::call::{Call, Form};
+use super::call::{Invocation, MatchedForm};
 use super::{REMOTE_HOME, Walker};
 use crate::options::Piece;
 use crate::pattern::listed;
@@ -118,7 +118,7 @@ impl Walker<'_> {
     }
 
     /// Notes the paths and URLs among a command's own arguments.
-    pub(super) fn note_places(&mut self, call: &mut Call<'_>) {
+    pub(super) fn note_places(&mut self, call: &mut Invocation<'_>) {
         self.note_hosts_in_options(&call.arguments);
         call.code.sort_unstable();
         let arguments = &call.arguments;
@@ -219,7 +219,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn change_folder(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn change_folder(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         let folder = match form.operands.first() {
             Some(folder) if folder.text != "-" => folder.to_value(),
             None if call.name == "cd" => Value::new("~"),
@@ -234,7 +234,7 @@ impl Walker<'_> {
         self.found.paths.push(place);
     }
 
-    pub(super) fn work_in(&mut self, call: &Call<'_>, options: Names) {
+    pub(super) fn work_in(&mut self, call: &Invocation<'_>, options: Names) {
         for folder in call.arguments.values(options) {
             let place = self.locate(&folder.to_value());
             self.scope.world.cwd = place.path.clone();
@@ -242,7 +242,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn mount(&mut self, call: &Call<'_>, options: Names) {
+    pub(super) fn mount(&mut self, call: &Invocation<'_>, options: Names) {
         for mount in call.arguments.values(options) {
             let named = mount
                 .text

@@ -6,8 +6,8 @@ use super::places::is_socket;
 use super::{Input, Walker};
 use crate::HazardKind::{RemoteCode, Risky};
 use crate::pattern::listed;
-use crate::syntax::{Body, Link, Part, RedirectKind, Script, Stage, Word, bare};
-use crate::tables::{Place, words::HARMFUL_WORDS};
+use crate::syntax::{Body, Connector, Part, PipelineStage, RedirectKind, Script, Word, bare};
+use crate::tables::{Venue, words::HARMFUL_WORDS};
 use crate::value::Value;
 
 impl Walker<'_> {
@@ -24,7 +24,7 @@ impl Walker<'_> {
         }
         let output = self.nested(|walker| {
             let mut output = Value::default();
-            for pipeline in script.stages.chunk_by(|_, next| next.link == Link::Pipe) {
+            for pipeline in script.stages.chunk_by(|_, next| next.link == Connector::Pipe) {
                 walker.follow_link(&pipeline[0]);
                 let outer = std::mem::replace(&mut walker.opened_before, walker.opened.len());
                 output.append(&walker.pipeline(pipeline, input));
@@ -43,12 +43,12 @@ impl Walker<'_> {
         output
     }
 
-    fn pipeline(&mut self, stages: &[Stage], input: Input<'_>) -> Value {
+    fn pipeline(&mut self, stages: &[PipelineStage], input: Input<'_>) -> Value {
         if let [stage] = stages
             && !stage.in_background
         {
             let outer = self.scope.conditional;
-            self.scope.conditional |= stage.link != Link::Sequence;
+            self.scope.conditional |= stage.link != Connector::Sequence;
             let output = self.stage(stage, input);
             self.scope.conditional = outer;
             return output;
@@ -56,12 +56,12 @@ impl Walker<'_> {
         let mut output = None;
         for stage in stages {
             self.found.detaches |= stage.in_background;
-            output = Some(self.apart(Place::Here, |walker| walker.stage(stage, output.as_ref().or(input))));
+            output = Some(self.apart(Venue::Here, |walker| walker.stage(stage, output.as_ref().or(input))));
         }
         output.unwrap_or_default()
     }
 
-    fn stage(&mut self, stage: &Stage, input: Input<'_>) -> Value {
+    fn stage(&mut self, stage: &PipelineStage, input: Input<'_>) -> Value {
         if !self.budget.spend(16 + input.map_or(0, |input| input.text.len())) {
             return Value::computed();
         }
@@ -114,7 +114,7 @@ impl Walker<'_> {
                 self.scope.conditional = true;
                 self.script_after(true, script, input)
             }
-            Body::Subshell(script) => self.apart(Place::Here, |walker| walker.script(script, input)),
+            Body::Subshell(script) => self.apart(Venue::Here, |walker| walker.script(script, input)),
             Body::For { variable, values, body } => self.for_loop(variable, values, body, input),
             Body::Function { name, body } => {
                 if forks_itself(name, body) {
@@ -147,7 +147,7 @@ impl Walker<'_> {
             assign(self);
             return self.call(&arguments, input);
         }
-        self.apart(Place::Here, |walker| {
+        self.apart(Venue::Here, |walker| {
             assign(walker);
             walker.call(&arguments, input)
         })
@@ -191,7 +191,7 @@ fn leading_text(word: &Word) -> Option<&str> {
 fn forks_itself(name: &str, body: &Script) -> bool {
     body.stages.iter().any(|stage| match &stage.body {
         Body::Simple(words) => {
-            stage.link == Link::Pipe && words.first().and_then(|word| bare(word)) == Some(name)
+            stage.link == Connector::Pipe && words.first().and_then(|word| bare(word)) == Some(name)
         }
         Body::Block(inner) | Body::Subshell(inner) => forks_itself(name, inner),
         _ => false,

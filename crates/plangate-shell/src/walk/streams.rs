@@ -1,13 +1,13 @@
 //! Follows text through output, files and variables.
 
 use super::Walker;
-use super::call::{Call, Form};
+use super::call::{Invocation, MatchedForm};
 use super::expand::is_secret_name;
 use super::places::{is_socket, is_stream, split_host};
 use crate::options::Piece;
 use crate::syntax::unescape;
 use crate::tables::words::{CREDENTIAL_OPTIONS, PROGRAM_FOLDERS};
-use crate::tables::{Names, Output, Pattern};
+use crate::tables::{ArgumentPattern, KnownOutput, Names};
 use crate::value::Value;
 use crate::{PathArgument, UNKNOWN};
 
@@ -15,8 +15,8 @@ fn last_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-impl Call<'_> {
-    pub(super) fn print_variables(&mut self, form: Form<'_>) {
+impl Invocation<'_> {
+    pub(super) fn print_variables(&mut self, form: MatchedForm<'_>) {
         let is_secret = |name: &Piece<'_>| is_secret_name(name.text) || !name.whole.is_known();
         self.output.origin.credential |= form.operands.is_empty() || form.operands.iter().any(is_secret);
     }
@@ -89,7 +89,7 @@ impl Walker<'_> {
     }
 
     /// A command's output is foreign or secret if a file that it is given is.
-    pub(super) fn inherit_origins(&mut self, call: &mut Call<'_>) {
+    pub(super) fn inherit_origins(&mut self, call: &mut Invocation<'_>) {
         for argument in call.arguments.all {
             if let Some(content) = self.content_of(argument) {
                 call.output.origin.add(content.origin);
@@ -97,7 +97,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn send(&mut self, call: &Call<'_>) {
+    pub(super) fn send(&mut self, call: &Invocation<'_>) {
         self.found.sends_data = true;
         let proper: Vec<_> = call.arguments.values(CREDENTIAL_OPTIONS).map(|value| value.at).collect();
         let mut arguments = call.arguments.all.iter().enumerate();
@@ -106,7 +106,13 @@ impl Walker<'_> {
                 .any(|(at, argument)| argument.origin.credential && proper.binary_search(&at).is_err());
     }
 
-    pub(super) fn save(&mut self, call: &Call<'_>, file: Names, folder: Names, by_name: Option<Pattern>) {
+    pub(super) fn save(
+        &mut self,
+        call: &Invocation<'_>,
+        file: Names,
+        folder: Names,
+        by_name: Option<ArgumentPattern>,
+    ) {
         let mut names: Vec<_> = call.arguments.values(file).map(|name| name.text).collect();
         let named_it = !names.is_empty();
         if names.is_empty() && by_name.is_some_and(|pattern| call.arguments.matches(pattern)) {
@@ -128,7 +134,7 @@ impl Walker<'_> {
     }
 
     /// An archive is taken to unpack into the folder that is named for it, or into one of its own name.
-    pub(super) fn unpack(&mut self, call: &Call<'_>, folder: Names) {
+    pub(super) fn unpack(&mut self, call: &Invocation<'_>, folder: Names) {
         if !call.output.origin.foreign {
             return;
         }
@@ -144,14 +150,14 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn decode(&mut self, call: &mut Call<'_>) {
+    pub(super) fn decode(&mut self, call: &mut Invocation<'_>) {
         call.output.origin.foreign = true;
         for file in call.arguments.values("-o -out --output") {
             self.write(&call.label(""), &file.to_value(), &call.output);
         }
     }
 
-    pub(super) fn tee(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+    pub(super) fn tee(&mut self, call: &mut Invocation<'_>, form: MatchedForm<'_>) {
         call.output = call.input.cloned().unwrap_or_else(Value::computed);
         for file in form.operands {
             if call.name == "tee" && !call.arguments.has("-a --append") {
@@ -161,7 +167,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn copy(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+    pub(super) fn copy(&mut self, call: &mut Invocation<'_>, form: MatchedForm<'_>) {
         let Some((target, sources)) = form.operands.split_last().filter(|_| !call.rehearses()) else {
             return;
         };
@@ -191,7 +197,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn copy_blocks(&mut self, call: &mut Call<'_>, form: Form<'_>) {
+    pub(super) fn copy_blocks(&mut self, call: &mut Invocation<'_>, form: MatchedForm<'_>) {
         let file = |key| {
             form.operands.iter().find_map(|word| Some(word.whole.with_text(word.text.strip_prefix(key)?)))
         };
@@ -205,7 +211,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn assign_input(&mut self, call: &Call<'_>, form: Form<'_>) {
+    pub(super) fn assign_input(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         let one_line = call.input.filter(|input| form.operands.len() == 1 && input.text.lines().count() == 1);
         let value = one_line.map_or_else(|| call.output.clone(), |line| line.with_text(line.text.trim()));
         for name in form.operands.iter().copied().chain(call.arguments.values("-v -a")) {
@@ -213,15 +219,15 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn print(&mut self, call: &mut Call<'_>, output: Output, form: Form<'_>) {
+    pub(super) fn print(&mut self, call: &mut Invocation<'_>, output: KnownOutput, form: MatchedForm<'_>) {
         let operands = || form.operands.iter().map(|operand| operand.whole);
         call.output = match output {
-            Output::Operands | Output::Formatted => {
+            KnownOutput::Operands | KnownOutput::Formatted => {
                 let mut printed = Value::joined(operands());
-                if matches!(output, Output::Formatted) {
+                if matches!(output, KnownOutput::Formatted) {
                     printed.text = formatted(form.operands);
                 }
-                if matches!(output, Output::Formatted) || call.arguments.has("-e") {
+                if matches!(output, KnownOutput::Formatted) || call.arguments.has("-e") {
                     // Text spelt in numbers is as hidden as text in base64.
                     printed.origin.foreign |= printed.text.matches(r"\x").count() > 3;
                     printed.text = unescape(&printed.text);
@@ -230,7 +236,7 @@ impl Walker<'_> {
                 printed.origin.credential |= printed.origin.secret_variable;
                 printed
             }
-            Output::Contents => match form.operands {
+            KnownOutput::Contents => match form.operands {
                 [] => call.input.cloned(),
                 [file] if file.text == "-" => call.input.cloned(),
                 [file] if file.text == "/dev/null" => Some(Value::default()),
@@ -238,10 +244,10 @@ impl Walker<'_> {
                 _ => Some(call.output.clone()),
             }
             .unwrap_or_else(|| Value::new(UNKNOWN)),
-            Output::Nothing => Value::default(),
-            Output::Folder => Value::new(self.scope.world.cwd.as_str()),
-            Output::ProgramPath => Value::new(format!("/usr/bin/{}", Value::joined(operands()).text)),
-            Output::TemporaryPath => Value::new(format!("/tmp/tmp.{UNKNOWN}")),
+            KnownOutput::Nothing => Value::default(),
+            KnownOutput::Folder => Value::new(self.scope.world.cwd.as_str()),
+            KnownOutput::ProgramPath => Value::new(format!("/usr/bin/{}", Value::joined(operands()).text)),
+            KnownOutput::TemporaryPath => Value::new(format!("/tmp/tmp.{UNKNOWN}")),
         };
     }
 }

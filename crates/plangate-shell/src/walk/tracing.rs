@@ -4,14 +4,14 @@
 //! substitutions carry it along as they carry any other origin.
 
 use super::Walker;
-use super::call::Call;
+use super::call::Invocation;
 use super::places::{attached_file, is_socket, is_stream, split_host};
 use crate::options::{Opt, Piece};
 use crate::pattern::listed;
 use crate::syntax::{self, Body, RedirectKind, Script};
 use crate::tables::tracing::*;
 use crate::tables::words::CREDENTIAL_OPTIONS;
-use crate::tables::{Effect, Operands};
+use crate::tables::{Behavior, Operands};
 use crate::value::{Origin, Value};
 use crate::{FileSource, FileTrace, FileWrite, ResolvedPath, Transfer, UNKNOWN};
 
@@ -134,22 +134,23 @@ impl Walker<'_> {
     }
 
     /// Notes what one command does with the files that it is given, once its forms have been applied.
-    pub(super) fn trace_call(&mut self, call: &mut Call<'_>) {
+    pub(super) fn trace_call(&mut self, call: &mut Invocation<'_>) {
         if self.tracer.is_none() || call.transparent {
             return;
         }
         let name = call.name.split(' ').next().unwrap_or_default().to_owned();
         let forms = call.arguments.program.forms.iter();
-        let effects: Vec<Effect> =
+        let effects: Vec<Behavior> =
             forms.filter(|(pattern, _)| call.arguments.matches(pattern)).map(|(_, effect)| *effect).collect();
         if listed(MEASURES, &name, false) {
             call.output.origin.files = 0;
-        } else if listed(KEEPS_CONTENTS, &name, false) || effects.iter().any(|it| matches!(it, Effect::Tees))
+        } else if listed(KEEPS_CONTENTS, &name, false)
+            || effects.iter().any(|it| matches!(it, Behavior::Tees))
         {
             // The files of `tee` were noted as it wrote them.
-        } else if effects.iter().any(|effect| matches!(effect, Effect::Copies | Effect::Moves)) {
+        } else if effects.iter().any(|effect| matches!(effect, Behavior::Copies | Behavior::Moves)) {
             self.trace_copy(call);
-        } else if effects.iter().any(|effect| matches!(effect, Effect::Sends)) {
+        } else if effects.iter().any(|effect| matches!(effect, Behavior::Sends)) {
             self.trace_send(call, &name);
         } else if listed(TAPE_ARCHIVERS, &name, false) {
             self.trace_tar(call);
@@ -158,7 +159,7 @@ impl Walker<'_> {
         }
     }
 
-    fn trace_copy(&mut self, call: &Call<'_>) {
+    fn trace_copy(&mut self, call: &Invocation<'_>) {
         let (operands, folder) =
             (&call.arguments.operands, call.arguments.values("-t --target-directory").next());
         let named = folder.map(|folder| (folder, &operands[..]));
@@ -186,7 +187,7 @@ impl Walker<'_> {
         }
     }
 
-    fn trace_send(&mut self, call: &Call<'_>, name: &str) {
+    fn trace_send(&mut self, call: &Invocation<'_>, name: &str) {
         let arguments = &call.arguments;
         let signs_in: Vec<usize> = arguments
             .options
@@ -217,7 +218,7 @@ impl Walker<'_> {
         self.note_sent_or_printed(files, true);
     }
 
-    fn trace_tar(&mut self, call: &mut Call<'_>) {
+    fn trace_tar(&mut self, call: &mut Invocation<'_>) {
         let arguments = &call.arguments;
         let mut members = arguments.operands.iter().copied();
         // In `tar czf a.tgz b` the first word holds the options, and the next is the value of its `f`.
@@ -255,10 +256,11 @@ impl Walker<'_> {
     }
 
     /// Any other program is taken to print what it reads, and to write it to whatever looks like its output.
-    fn trace_program(&mut self, call: &mut Call<'_>, name: &str, effects: &[Effect]) {
+    fn trace_program(&mut self, call: &mut Invocation<'_>, name: &str, effects: &[Behavior]) {
         let mut inputs = named_files(call);
         let arguments = &call.arguments;
-        let runs_a_script = effects.iter().any(|it| matches!(it, Effect::Shell | Effect::Interprets { .. }));
+        let runs_a_script =
+            effects.iter().any(|it| matches!(it, Behavior::Shell | Behavior::Interprets { .. }));
         let is_archiver = listed(ARCHIVERS, name, false);
         let mut outputs: Vec<Value> = Vec::new();
         if !call.reads {
@@ -293,7 +295,7 @@ impl Walker<'_> {
         for input in inputs {
             call.output.origin.files |= self.trace_read(&input.to_value(), is_recursive);
         }
-        if effects.iter().any(|effect| matches!(effect, Effect::Interprets { .. })) {
+        if effects.iter().any(|effect| matches!(effect, Behavior::Interprets { .. })) {
             let code = call.code.iter().filter_map(|at| arguments.all.get(*at));
             for file in code.flat_map(|code| opened_files(&code.text)) {
                 call.output.origin.files |= self.trace_read(&Value::new(file), false);
@@ -321,9 +323,9 @@ impl Walker<'_> {
 }
 
 /// The arguments that may name a file whose contents the program works on.
-fn named_files<'a>(call: &Call<'a>) -> Vec<Piece<'a>> {
+fn named_files<'a>(call: &Invocation<'a>) -> Vec<Piece<'a>> {
     let (arguments, program) = (&call.arguments, call.arguments.program);
-    let is_dd = program.forms.iter().any(|(_, effect)| matches!(effect, Effect::CopiesBlocks));
+    let is_dd = program.forms.iter().any(|(_, effect)| matches!(effect, Behavior::CopiesBlocks));
     let skipped = match program.operands {
         Operands::Text if !is_dd => usize::MAX,
         Operands::PathsAfterFirst(instead) => usize::from(!arguments.has(instead)),
@@ -349,7 +351,7 @@ fn named_files<'a>(call: &Call<'a>) -> Vec<Piece<'a>> {
 }
 
 /// The names that `rsync` or `tar` is told to leave out, before the argument at `end`.
-fn excluded(call: &Call<'_>, end: usize) -> impl Iterator<Item = String> {
+fn excluded(call: &Invocation<'_>, end: usize) -> impl Iterator<Item = String> {
     let arguments = &call.arguments;
     let is_overruled = match &*call.name {
         "rsync" => arguments.has("--include --include-from -f --filter -F --files-from --exclude-from"),

@@ -1,19 +1,19 @@
 //! Commands that run the command in their arguments.
 
 use super::Walker;
-use super::call::Call;
+use super::call::Invocation;
 use super::expand::assigned_name;
 use crate::UNKNOWN;
 use crate::options::Arguments;
-use crate::tables::{Effect, Inner};
+use crate::tables::{Behavior, Inner};
 use crate::value::Value;
 
-impl<'a> Call<'a> {
+impl<'a> Invocation<'a> {
     /// If this is a wrapper, keeps only its own arguments and returns the wrapped command.
     pub(super) fn split_off_wrapped(&mut self) -> Option<(Inner, &'a [Value])> {
         let Arguments { program, all, dashes, .. } = self.arguments;
         for &(pattern, effect) in program.forms {
-            let Effect::Runs(inner) = effect else { continue };
+            let Behavior::Runs(inner) = effect else { continue };
             let Some(used) = self.arguments.leading(pattern) else { continue };
             let start = match dashes.filter(|_| inner.after_dashes) {
                 Some(dashes) => dashes + 1,
@@ -30,7 +30,7 @@ impl<'a> Call<'a> {
 }
 
 impl Walker<'_> {
-    pub(super) fn run_wrapped(&mut self, call: &mut Call<'_>, inner: Inner, words: &[Value]) {
+    pub(super) fn run_wrapped(&mut self, call: &mut Invocation<'_>, inner: Inner, words: &[Value]) {
         let words = if inner.from_input { &self.with_input(call, inner, words) } else { words };
         let input = call.input.filter(|_| !inner.from_input);
         if words.is_empty() || inner.or_shell && matches!(words, [only] if only.text == "-") {
@@ -53,7 +53,7 @@ impl Walker<'_> {
     }
 
     /// The command that `xargs` or `parallel` makes of `words` and its input.
-    fn with_input(&mut self, call: &Call<'_>, inner: Inner, words: &[Value]) -> Vec<Value> {
+    fn with_input(&mut self, call: &Invocation<'_>, inner: Inner, words: &[Value]) -> Vec<Value> {
         let (words, listed) =
             words.split_at(words.iter().position(|word| word.text == ":::").unwrap_or(words.len()));
         let source = match call.input {

@@ -1,6 +1,7 @@
 //! Which run of a job, a plan or a call is the latest. Temporal's lists lag, so a workflow's id and memo say it.
 
-use plangate::{History, Result, RunStatus, repeat_cutoff};
+use plangate::driver::repeat_cutoff;
+use plangate::{History, Result, RunStatus};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::{
     Client, NamespacedClient, UntypedWorkflowHandle, WorkflowExecutionInfo, WorkflowIdConflictPolicy,

@@ -9,18 +9,18 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use plangate::machine::Output;
+use plangate::driver::{Driver, Secrets};
 use plangate::{
-    Approver, Decision, Driver, Filter, Gate, History, Listing, Proposal, Result, RunStatus, Secrets, Start,
-    Submit,
+    Approver, Decision, Filter, Gate, History, Listing, Proposal, Result, RunStatus, Start, Submit,
 };
+use plangate_machine::Output;
 use temporalio_client::Client;
 use temporalio_client::errors::WorkflowUpdateError;
 use tokio::runtime::Runtime;
 
 use crate::connection::{connect, runtime};
 use crate::journal::{self, ANSWER_WITHIN};
-use crate::wire::Request;
+use crate::wire::RunRequest;
 use crate::workflow::RunWorkflow;
 use crate::{ClusterError, limits};
 
@@ -59,7 +59,7 @@ impl Cluster {
         journal::read(&self.client, &find::id_of(&self.client, run).await?).await
     }
 
-    async fn send(&self, run: &str, request: Request) -> Result<()> {
+    async fn send(&self, run: &str, request: RunRequest) -> Result<()> {
         let workflow = self.client.get_workflow_handle::<RunWorkflow>(run);
         let sending = workflow.execute_update(RunWorkflow::request, request, Default::default());
         let error = match tokio::time::timeout(ANSWER_WITHIN, sending).await {
@@ -73,11 +73,11 @@ impl Cluster {
     }
 
     /// Neither a key nor a secret may leave this process: one signs here, and the other is concealed here.
-    async fn request_for(&self, mut decision: Decision, run: &mut History) -> Result<Request> {
+    async fn request_for(&self, mut decision: Decision, run: &mut History) -> Result<RunRequest> {
         if matches!(decision, Decision::Approve { by: Approver::Key(_), .. })
-            && plangate::Request::is_stale(run.state(), plangate::now())
+            && plangate::ApprovalRequest::is_stale(run.state(), plangate::driver::now())
         {
-            self.send(run.id(), Request::Decide { decision: Decision::Renew, hidden: Vec::new() }).await?;
+            self.send(run.id(), RunRequest::Decide { decision: Decision::Renew, hidden: Vec::new() }).await?;
             journal::refresh(&self.client, run).await?;
         }
         let (text, mut hidden) = (decision.text_to_sign(run.state(), &self.secrets)?, Vec::new());
@@ -96,7 +96,7 @@ impl Cluster {
             }
             _ => {}
         }
-        Ok(Request::Decide { decision, hidden })
+        Ok(RunRequest::Decide { decision, hidden })
     }
 
     fn decided_after(&self) -> std::sync::MutexGuard<'_, HashMap<String, u64>> {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use plangate::machine::Submission;
-use plangate::{CallKey, Error, History, Proposal, Result, RunStatus, Submit, made_calls, repeat_cutoff};
+use plangate::driver::{CallKey, made_calls, repeat_cutoff};
+use plangate::{Error, History, Proposal, Result, RunStatus, Submit};
+use plangate_machine::Submission;
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::IntoRequest;
 use temporalio_client::{Client, NamespacedClient, WorkflowIdReusePolicy, WorkflowStartOptions};

@@ -7,7 +7,7 @@ use plangate::{Decision, Error, History, Result, RunStatus, Start};
 use super::Cluster;
 use super::find::describe;
 use crate::journal::{self, has_started_since};
-use crate::wire::{Card, Request};
+use crate::wire::{Card, RunRequest};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -28,7 +28,7 @@ impl Cluster {
         let Start { driver, options, canceller, mut on_progress } = start;
         let is_under_way = run.status() == RunStatus::Running || has_started_since(run.entries(), after);
         if !is_under_way && !run.state().is_over() {
-            self.send(run.id(), Request::Start { driver, options, after }).await?;
+            self.send(run.id(), RunRequest::Start { driver, options, after }).await?;
             journal::refresh(&self.client, &mut run).await?;
         }
         let (mut shown, mut pause, mut has_cancelled) = (after, FIRST_PAUSE, false);
@@ -45,7 +45,7 @@ impl Cluster {
             if let Some(by) = canceller.cancelled_by().filter(|_| !has_cancelled) {
                 let decision = Decision::Cancel { by: by.to_owned() };
                 has_cancelled =
-                    self.send(run.id(), Request::Decide { decision, hidden: Vec::new() }).await.is_ok();
+                    self.send(run.id(), RunRequest::Decide { decision, hidden: Vec::new() }).await.is_ok();
             }
             match self.look(&mut run, &mut seen, on_progress.is_some()).await {
                 Ok(true) => {}

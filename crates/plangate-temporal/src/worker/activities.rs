@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate::machine::{Event, Outcome, Output, State, Terms, Time};
 use plangate::{CallId, Decision, Gate, Plan};
 use plangate_check::Verdict;
+use plangate_machine::{AttemptOutcome, Event, Output, State, Terms, Time};
 use serde_json::Value;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
 use super::runs::{KnownRun, Runs};
-use crate::wire::{Admission, Answer, Fault, Intake, Order, Question};
+use crate::wire::{Admission, CallOrder, HandlerResult, Intake, Question, RequestError};
 use crate::{ClusterError, limits};
 
 const BEAT: Duration = Duration::from_secs(1);
@@ -32,10 +32,10 @@ impl Activities {
         self: Arc<Self>,
         ctx: ActivityContext,
         intake: Intake,
-    ) -> Result<Answer<Admission>, ActivityError> {
+    ) -> Result<HandlerResult<Admission>, ActivityError> {
         let workflow = ctx.info().workflow_id.clone().unwrap_or_default();
         let checking = tokio::task::spawn_blocking(move || self.admission(intake, &workflow));
-        Ok(Answer(with_heartbeat(&ctx, checking).await?))
+        Ok(HandlerResult(with_heartbeat(&ctx, checking).await?))
     }
 
     /// Makes an event of a decision, if its signature counts.
@@ -44,7 +44,7 @@ impl Activities {
         self: Arc<Self>,
         ctx: ActivityContext,
         question: Question<(Decision, Vec<usize>)>,
-    ) -> Result<Answer<Event>, ActivityError> {
+    ) -> Result<HandlerResult<Event>, ActivityError> {
         let Question { about: (decision, hidden), as_of, now } = question;
         self.answer(&ctx, as_of, move |gate, run| event_of(gate, run, decision, hidden, now)).await
     }
@@ -55,7 +55,7 @@ impl Activities {
         self: Arc<Self>,
         ctx: ActivityContext,
         question: Question<()>,
-    ) -> Result<Answer<Option<Event>>, ActivityError> {
+    ) -> Result<HandlerResult<Option<Event>>, ActivityError> {
         let Question { as_of, now, .. } = question;
         self.answer(&ctx, as_of, move |gate, run| {
             run.forget_executor();
@@ -70,7 +70,7 @@ impl Activities {
         self: Arc<Self>,
         ctx: ActivityContext,
         question: Question<CallId>,
-    ) -> Result<Answer<Verdict>, ActivityError> {
+    ) -> Result<HandlerResult<Verdict>, ActivityError> {
         let Question { about: call, as_of, .. } = question;
         self.answer(&ctx, as_of, move |gate, run| {
             Ok(limits::fit_verdict(run.executor(gate)?.check(call, run.state())))
@@ -80,20 +80,24 @@ impl Activities {
 
     /// One attempt at one call.
     #[activity(name = "call")]
-    pub async fn call(self: Arc<Self>, ctx: ActivityContext, order: Order) -> Result<Outcome, ActivityError> {
+    pub async fn call(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        order: CallOrder,
+    ) -> Result<AttemptOutcome, ActivityError> {
         let outcome = with_heartbeat(&ctx, super::call::attempt(&self, &ctx, order)).await;
         Ok(limits::fit_outcome(outcome, &order))
     }
 }
 
 impl Activities {
-    fn admission(&self, intake: Intake, workflow: &str) -> Result<Admission, Fault> {
+    fn admission(&self, intake: Intake, workflow: &str) -> Result<Admission, RequestError> {
         let Intake { policy_digest, submission } = intake;
         if policy_digest != self.gate.policy_digest() {
-            return Err(Fault::Other("the plan was handed in under another policy".to_owned()));
+            return Err(RequestError::Other("the plan was handed in under another policy".to_owned()));
         }
         if submission.run_id != workflow {
-            return Err(Fault::Other("the workflow's id is not the run's".to_owned()));
+            return Err(RequestError::Other("the workflow's id is not the run's".to_owned()));
         }
         let check = || -> plangate::Result<_> {
             let plan = Plan::from_value(Value::clone(&submission.plan))?;
@@ -110,10 +114,10 @@ impl Activities {
         ctx: &ActivityContext,
         as_of: (u64, Time),
         work: impl FnOnce(&Gate, &mut KnownRun) -> plangate::Result<T> + Send + 'static,
-    ) -> Result<Answer<T>, ActivityError> {
+    ) -> Result<HandlerResult<T>, ActivityError> {
         let (gate, is_fresh) = (self.gate.clone(), move |run: &State| (run.seq, run.updated_at) == as_of);
         let answer = with_heartbeat(ctx, self.runs.with(ctx, is_fresh, move |run| work(&gate, run))).await?;
-        Ok(Answer(answer.map_err(Fault::from)))
+        Ok(HandlerResult(answer.map_err(RequestError::from)))
     }
 }
 

@@ -1,28 +1,33 @@
 //! One attempt at one call. The worker takes nothing on the word of whoever scheduled it.
 
-use plangate::machine::{Objection, Outcome, Phase, State};
-use plangate::{Call, Executor, Gate};
+use plangate::driver::Executor;
+use plangate::{Call, Gate};
+use plangate_machine::{AttemptOutcome, Objection, Phase, State};
 use temporalio_sdk::activities::ActivityContext;
 
 use super::Activities;
 use super::runs::KnownRun;
-use crate::wire::{CANCELLED, Order};
+use crate::wire::{CANCELLED, CallOrder};
 
-pub(super) async fn attempt(activities: &Activities, ctx: &ActivityContext, order: Order) -> Outcome {
+pub(super) async fn attempt(
+    activities: &Activities,
+    ctx: &ActivityContext,
+    order: CallOrder,
+) -> AttemptOutcome {
     let gate = activities.gate.clone();
     // The call may have waited long for a slot, so what this worker remembers could lack a cancel.
     let prepared = activities.runs.with(ctx, |_| false, move |run| prepare(&gate, run, order));
     match prepared.await {
         // The run was cancelled, or Temporal has given the attempt up and the machine may have moved on.
-        Ok(Ok(_)) if ctx.is_cancelled() => Outcome::unsent("the attempt came too late"),
+        Ok(Ok(_)) if ctx.is_cancelled() => AttemptOutcome::unsent("the attempt came too late"),
         Ok(Ok(call)) => call.judge(call.perform().await),
         Ok(Err(outcome)) => outcome,
-        Err(error) => Outcome::unsent(error),
+        Err(error) => AttemptOutcome::unsent(error),
     }
 }
 
-fn prepare(gate: &Gate, run: &mut KnownRun, order: Order) -> Result<Call, Outcome> {
-    let executor = run.executor(gate).map_err(Outcome::unsent)?;
+fn prepare(gate: &Gate, run: &mut KnownRun, order: CallOrder) -> Result<Call, AttemptOutcome> {
+    let executor = run.executor(gate).map_err(AttemptOutcome::unsent)?;
     if run.vouched_for != Some(run.state().asked_in) {
         require_approval(&executor, run.state())?;
         run.vouched_for = Some(run.state().asked_in);
@@ -32,32 +37,36 @@ fn prepare(gate: &Gate, run: &mut KnownRun, order: Order) -> Result<Call, Outcom
 }
 
 /// The digest must be the one that this worker finds, and the signatures must be good by its own file of keys.
-fn require_approval(executor: &Executor, run: &State) -> Result<(), Outcome> {
-    match executor.proposal().recheck_approval(run, plangate::now()).map_err(Outcome::unsent)? {
+fn require_approval(executor: &Executor, run: &State) -> Result<(), AttemptOutcome> {
+    match executor
+        .proposal()
+        .recheck_approval(run, plangate::driver::now())
+        .map_err(AttemptOutcome::unsent)?
+    {
         Some(Objection { reason, .. }) => {
-            Err(Outcome::unsent(format!("the approval does not hold on this worker: {reason}")))
+            Err(AttemptOutcome::unsent(format!("the approval does not hold on this worker: {reason}")))
         }
         None if run.has_started => Ok(()),
-        None => Err(Outcome::unsent("the run has not been started")),
+        None => Err(AttemptOutcome::unsent("the run has not been started")),
     }
 }
 
 /// The journal must hold this attempt's intent, and its real values must pass here too.
-fn require_turn(executor: &Executor, run: &State, order: Order) -> Result<(), Outcome> {
+fn require_turn(executor: &Executor, run: &State, order: CallOrder) -> Result<(), AttemptOutcome> {
     let Some(outline) = executor.proposal().terms().call(order.call).filter(|_| awaits(run, order)) else {
-        return Err(Outcome::unsent("the run is not waiting for this call"));
+        return Err(AttemptOutcome::unsent("the run is not waiting for this call"));
     };
     if run.is_cancelled {
-        return Err(Outcome::unsent(CANCELLED));
+        return Err(AttemptOutcome::unsent(CANCELLED));
     }
     let violations =
         if outline.second_check { executor.check(order.call, run).violations } else { Vec::new() };
     violations
         .first()
-        .map_or(Ok(()), |found| Err(Outcome::unsent(format!("{}: {}", found.rule, found.message))))
+        .map_or(Ok(()), |found| Err(AttemptOutcome::unsent(format!("{}: {}", found.rule, found.message))))
 }
 
-fn awaits(run: &State, Order { call, attempt, .. }: Order) -> bool {
+fn awaits(run: &State, CallOrder { call, attempt, .. }: CallOrder) -> bool {
     call.step < run.steps.len()
         && run.call(call).phase == Phase::Running
         && run.call(call).attempts == attempt

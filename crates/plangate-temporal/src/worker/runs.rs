@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use plangate::machine::{Rollback, State};
-use plangate::{Executor, Gate, History, Result};
+use plangate::driver::Executor;
+use plangate::{Gate, History, Result};
+use plangate_machine::{Rollback, State};
 use temporalio_sdk::activities::ActivityContext;
 
 use crate::{ClusterError, journal, limits};

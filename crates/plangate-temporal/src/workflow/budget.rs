@@ -2,10 +2,10 @@
 //!
 //! Calls stop first, then undos, then decisions, so a run that has to stop can still be rolled back.
 
-use plangate::machine::Outcome;
+use plangate_machine::AttemptOutcome;
 
 use crate::limits::{self, HISTORY_EVENTS, MIB, RESULT_BYTES, RUN_RESULT_BYTES};
-use crate::wire::Request;
+use crate::wire::RunRequest;
 
 pub(super) const FULL: &str = "the run has used up the room in its Temporal history";
 
@@ -19,7 +19,7 @@ const DECISION_BYTES: usize = 8 * MIB;
 /// Temporal takes 2,000 updates a workflow.
 const REQUESTS: u32 = 1_990;
 
-pub struct Budget {
+pub struct HistoryBudget {
     pub most_events: u32,
     /// The history's length at the latest workflow task.
     pub events: u32,
@@ -30,13 +30,13 @@ pub struct Budget {
     bytes: usize,
 }
 
-impl Default for Budget {
+impl Default for HistoryBudget {
     fn default() -> Self {
         Self { most_events: HISTORY_EVENTS, events: 0, requests: 0, results: 0, bytes: 0 }
     }
 }
 
-impl Budget {
+impl HistoryBudget {
     /// Whether a call, or an undo, may still be checked and made.
     pub fn allows_call(&self, undo: bool) -> bool {
         if undo {
@@ -51,8 +51,8 @@ impl Budget {
         self.results + RESULT_BYTES <= RUN_RESULT_BYTES
     }
 
-    pub fn admits(&self, request: &Request) -> Result<(), &'static str> {
-        // The history holds it as it came, as a worker got it, and as the event that the worker made of it.
+    pub fn admits(&self, request: &RunRequest) -> Result<(), &'static str> {
+        // The history holds it came, as a worker got it, and as the event that the worker made of it.
         let fits = self.requests < REQUESTS
             && self.events + AFTER_DECISIONS < self.most_events
             && self.bytes + 3 * limits::size(request) < DECISION_BYTES;
@@ -60,7 +60,7 @@ impl Budget {
     }
 
     /// Gives the request's number.
-    pub fn spend_on_request(&mut self, request: &Request) -> u32 {
+    pub fn spend_on_request(&mut self, request: &RunRequest) -> u32 {
         self.spend(request);
         self.requests += 1;
         self.requests
@@ -74,10 +74,12 @@ impl Budget {
     }
 
     /// Takes back what the call's outcome left of its `room`.
-    pub fn settle(&mut self, room: usize, outcome: &Outcome) {
+    pub fn settle(&mut self, room: usize, outcome: &AttemptOutcome) {
         self.results -= room;
         match outcome {
-            Outcome::Done(output) => self.results += limits::result_size(&output.value, &output.hidden),
+            AttemptOutcome::Done(output) => {
+                self.results += limits::result_size(&output.value, &output.hidden)
+            }
             failure => self.spend(failure),
         }
     }
@@ -90,32 +92,32 @@ impl Budget {
 #[cfg(test)]
 mod tests {
     use plangate::CallId;
-    use plangate::machine::Output;
+    use plangate_machine::Output;
 
     use super::*;
-    use crate::wire::Order;
+    use crate::wire::CallOrder;
 
-    fn done(bytes: usize) -> Outcome {
-        Outcome::Done(Output { value: "x".repeat(bytes - 2).into(), ..Output::default() })
+    fn done(bytes: usize) -> AttemptOutcome {
+        AttemptOutcome::Done(Output { value: "x".repeat(bytes - 2).into(), ..Output::default() })
     }
 
     #[test]
     fn the_calls_under_way_cannot_pass_the_limit_on_results_together() {
-        let mut budget = Budget::default();
+        let mut budget = HistoryBudget::default();
         let rooms: Vec<_> =
             std::iter::from_fn(|| budget.has_room_for_result().then(|| budget.reserve())).collect();
         assert_eq!(rooms, [MIB; 32]);
         rooms.into_iter().for_each(|room| budget.settle(room, &done(MIB - 10)));
 
-        let order = Order { call: CallId { step: 0, undo: false }, attempt: 1, room: budget.reserve() };
+        let order = CallOrder { call: CallId { step: 0, undo: false }, attempt: 1, room: budget.reserve() };
         assert_eq!(limits::fit_outcome(done(320), &order), done(320));
         let over = limits::fit_outcome(done(321), &order);
-        assert!(matches!(over, Outcome::Unknown { error, .. } if error.contains("32 MiB")));
+        assert!(matches!(over, AttemptOutcome::Unknown { error, .. } if error.contains("32 MiB")));
     }
 
     #[test]
     fn long_errors_stop_calls_before_they_stop_undos() {
-        let (mut budget, error) = (Budget::default(), "x".repeat(MIB));
+        let (mut budget, error) = (HistoryBudget::default(), "x".repeat(MIB));
         for _ in 0..6 {
             assert!(budget.allows_call(false));
             budget.spend(&error);

@@ -1,7 +1,7 @@
 //! The loop around the machine: events in, commands out.
 
-use plangate::machine::{Command, Event, Machine, Outcome, State, Time};
 use plangate::{CallId, Decision, Listing, Options, Refusal, RunStatus};
+use plangate_machine::{AttemptOutcome, Command, Event, Machine, State, Time};
 use temporalio_sdk::{MemoValue, WorkflowContext};
 
 use super::budget::FULL;
@@ -9,7 +9,7 @@ use super::waiting::{Waiting, Woken};
 use super::{OPEN_FOR, RunWorkflow};
 use crate::journal::has_started_since;
 use crate::limits;
-use crate::wire::{Card, Fault, Intake, MEMO, Order, Question, Request, may_start};
+use crate::wire::{CallOrder, Card, Intake, MEMO, Question, RequestError, RunRequest, may_start};
 use crate::worker::Activities;
 
 const LABEL_CHARS: usize = 80;
@@ -26,7 +26,7 @@ pub(super) struct Conductor<'a> {
 
 impl<'a> Conductor<'a> {
     /// Has a worker check the plan. The run's terms are the worker's, whatever the submitter found.
-    pub async fn admit(ctx: &'a WorkflowContext<RunWorkflow>, intake: Intake) -> Result<Self, Fault> {
+    pub async fn admit(ctx: &'a WorkflowContext<RunWorkflow>, intake: Intake) -> Result<Self, RequestError> {
         let mut waiting = Waiting::new(ctx);
         ctx.state_mut(|run| run.budget.spend(&intake));
         let admission = waiting.consult(Activities::admit, intake.clone()).await?;
@@ -43,7 +43,7 @@ impl<'a> Conductor<'a> {
             let (retry_at, closes_at) = (self.machine.wake_at(), self.closes_at());
             self.waiting.set_alarm(retry_at.filter(|_| self.may_start_call()).or(closes_at));
             match self.waiting.next().await {
-                Woken::Ended(Order { call, attempt, room }, outcome) => {
+                Woken::Ended(CallOrder { call, attempt, room }, outcome) => {
                     self.ctx.state_mut(|run| run.budget.settle(room, &outcome));
                     self.tell(Event::Outcome { call, attempt, outcome: *outcome });
                 }
@@ -86,10 +86,10 @@ impl<'a> Conductor<'a> {
         if self.ctx.state(|run| run.budget.allows_call(call.undo)) {
             let room = self.ctx.state_mut(|run| run.budget.reserve());
             let label = label(self.machine.state(), call);
-            self.waiting.call(Order { call, attempt, room }, label, self.old_events.is_some());
+            self.waiting.call(CallOrder { call, attempt, room }, label, self.old_events.is_some());
         } else {
             // No wait would help, and the machine does not retry a call that asks for one so long.
-            let outcome = Outcome::Failed {
+            let outcome = AttemptOutcome::Failed {
                 error: FULL.to_owned(),
                 left: false,
                 retry_after: Some(Time::MAX),
@@ -102,14 +102,14 @@ impl<'a> Conductor<'a> {
     async fn answer_request(&mut self) {
         let Some((ticket, request)) = self.ctx.state_mut(|run| run.inbox.pop_front()) else { return };
         let answer = match request {
-            Request::Decide { decision, hidden } => self.decide(decision, hidden).await,
-            Request::Start { after, .. } if self.is_under_way_since(after) => Ok(()),
-            Request::Start { driver, options, .. } => self.start(driver, options).await,
+            RunRequest::Decide { decision, hidden } => self.decide(decision, hidden).await,
+            RunRequest::Start { after, .. } if self.is_under_way_since(after) => Ok(()),
+            RunRequest::Start { driver, options, .. } => self.start(driver, options).await,
         };
         self.ctx.state_mut(|run| run.answers.insert(ticket, answer));
     }
 
-    async fn decide(&mut self, decision: Decision, hidden: Vec<usize>) -> Result<(), Fault> {
+    async fn decide(&mut self, decision: Decision, hidden: Vec<usize>) -> Result<(), RequestError> {
         let may_start = may_start(&decision);
         let question = self.question((decision, hidden));
         let event = self.waiting.consult(Activities::verify, question).await?;
@@ -118,15 +118,15 @@ impl<'a> Conductor<'a> {
             return Ok(());
         }
         match self.start(None, None).await {
-            Err(Fault::Refused(Refusal::NotApproved)) | Ok(()) => Ok(()),
-            Err(Fault::Other(reason)) => {
-                Err(Fault::Other(format!("{reason}; the decision stands, and `resume` acts on it")))
+            Err(RequestError::Refused(Refusal::NotApproved)) | Ok(()) => Ok(()),
+            Err(RequestError::Other(reason)) => {
+                Err(RequestError::Other(format!("{reason}; the decision stands, and `resume` acts on it")))
             }
             fault => fault,
         }
     }
 
-    async fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), Fault> {
+    async fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), RequestError> {
         if !self.state().is_closed() {
             let question = self.question(());
             if let Some(objection) = self.waiting.consult(Activities::vet, question).await? {

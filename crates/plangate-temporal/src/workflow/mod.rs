@@ -11,19 +11,19 @@ mod waiting;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use plangate::machine::Entry;
+use plangate_machine::Entry;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
     ApplicationFailure, WaitConditionOptions, WorkflowCancellationToken, WorkflowContext,
     WorkflowContextView, WorkflowResult,
 };
 
-use budget::Budget;
+use budget::HistoryBudget;
 use conductor::Conductor;
 pub(crate) use marker::MarkerWorkflow;
 
-use crate::journal::{Cursor, Page};
-use crate::wire::{Answer, Fault, Intake, Request};
+use crate::journal::{Cursor, JournalPage};
+use crate::wire::{HandlerResult, Intake, RequestError, RunRequest};
 
 /// The workflow type of runs.
 pub(crate) const RUN_TYPE: &str = "plangate-run";
@@ -38,10 +38,10 @@ pub struct RunWorkflow {
     /// Empty until a worker has checked the plan.
     entries: Vec<Entry>,
     /// Why that worker refused it.
-    refusal: Option<Fault>,
-    budget: Budget,
-    inbox: VecDeque<(u32, Request)>,
-    answers: BTreeMap<u32, Result<(), Fault>>,
+    refusal: Option<RequestError>,
+    budget: HistoryBudget,
+    inbox: VecDeque<(u32, RunRequest)>,
+    answers: BTreeMap<u32, Result<(), RequestError>>,
 }
 
 #[workflow_methods]
@@ -58,8 +58,8 @@ impl RunWorkflow {
     }
 
     #[query]
-    pub fn journal(&self, _ctx: &WorkflowContextView, from: Cursor) -> Answer<Option<Page>> {
-        Answer(self.refusal.clone().map_or_else(|| Ok(Page::of(&self.entries, from)), Err))
+    pub fn journal(&self, _ctx: &WorkflowContextView, from: Cursor) -> HandlerResult<Option<JournalPage>> {
+        HandlerResult(self.refusal.clone().map_or_else(|| Ok(JournalPage::of(&self.entries, from)), Err))
     }
 
     /// What a validator turns down takes no room in the history.
@@ -67,20 +67,20 @@ impl RunWorkflow {
     fn has_room(
         &self,
         _ctx: &WorkflowContextView,
-        request: &Request,
+        request: &RunRequest,
     ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         Ok(self.budget.admits(request)?)
     }
 
     #[update]
-    pub async fn request(ctx: &mut WorkflowContext<Self>, request: Request) -> Answer<()> {
+    pub async fn request(ctx: &mut WorkflowContext<Self>, request: RunRequest) -> HandlerResult<()> {
         let ticket = ctx.state_mut(|run| {
             let ticket = run.budget.spend_on_request(&request);
             run.inbox.push_back((ticket, request));
             ticket
         });
         until(ctx, |run| run.answers.contains_key(&ticket)).await;
-        Answer(ctx.state_mut(|run| run.answers.remove(&ticket)).unwrap_or(Ok(())))
+        HandlerResult(ctx.state_mut(|run| run.answers.remove(&ticket)).unwrap_or(Ok(())))
     }
 }
 

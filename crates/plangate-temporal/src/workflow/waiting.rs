@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
-use plangate::machine::{Outcome, Time};
+use plangate_machine::{AttemptOutcome, Time};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use temporalio_common::{ActivityDefinition, RetryPolicy};
@@ -18,7 +18,7 @@ use temporalio_sdk::{
 
 use super::{RunWorkflow, until};
 use crate::error::root_cause;
-use crate::wire::{Answer, CANCELLED, Fault, Order};
+use crate::wire::{CANCELLED, CallOrder, HandlerResult, RequestError};
 use crate::worker::Activities;
 use crate::{call_queue, limits};
 
@@ -33,7 +33,7 @@ const CHECK_ATTEMPTS: u32 = 5;
 type Timer<'a> = Pin<Box<dyn CancellableFuture<Output = TimerResult> + 'a>>;
 
 pub(super) enum Woken {
-    Ended(Order, Box<Outcome>),
+    Ended(CallOrder, Box<AttemptOutcome>),
     Alarm,
     Request,
     Cancel,
@@ -43,7 +43,7 @@ pub(super) struct Waiting<'a> {
     ctx: &'a WorkflowContext<RunWorkflow>,
     /// The time of the latest wake-up, which never goes back.
     pub now: Time,
-    calls: Vec<(Order, LocalBoxFuture<'a, Outcome>)>,
+    calls: Vec<(CallOrder, LocalBoxFuture<'a, AttemptOutcome>)>,
     /// Shared by the calls since the last cancel.
     withdrawal: WorkflowCancellationToken,
     alarm: Option<(Time, Timer<'a>)>,
@@ -67,21 +67,22 @@ impl<'a> Waiting<'a> {
     }
 
     /// Asks a worker something, and attends to nothing else until it has answered.
-    pub async fn consult<A, T>(&mut self, activity: A, input: A::Input) -> Result<T, Fault>
+    pub async fn consult<A, T>(&mut self, activity: A, input: A::Input) -> Result<T, RequestError>
     where
-        A: ActivityDefinition<Output = Answer<T>, Input: Serialize>,
+        A: ActivityDefinition<Output = HandlerResult<T>, Input: Serialize>,
         T: Serialize + DeserializeOwned + 'static,
     {
         self.ctx.state_mut(|run| run.budget.spend(&input));
         let answer = self.ctx.execute_activity(activity, input, options(LONGEST_CHECK, CHECK_ATTEMPTS)).await;
-        let answer = answer.map_or_else(|error| Err(Fault::Other(root_cause(&error))), |answer| answer.0);
+        let answer =
+            answer.map_or_else(|error| Err(RequestError::Other(root_cause(&error))), |answer| answer.0);
         self.ctx.state_mut(|run| run.budget.spend(&answer));
         self.wake();
         answer
     }
 
     /// Schedules a single attempt, since only the machine may decide on another.
-    pub fn call(&mut self, order: Order, summary: String, is_version_1: bool) {
+    pub fn call(&mut self, order: CallOrder, summary: String, is_version_1: bool) {
         let mut options = options(LONGEST_CALL, 1);
         (options.task_queue, options.summary) = (Some(call_queue(self.ctx.task_queue())), Some(summary));
         options.cancellation_token = Some(self.withdrawal.clone());
@@ -91,7 +92,7 @@ impl<'a> Waiting<'a> {
             match activity.await {
                 Ok(outcome) => outcome,
                 // A worker that has begun a call sees it through, so only one that none had taken ends this way.
-                Err(ActivityExecutionError::Cancelled(_)) => Outcome::unsent(CANCELLED),
+                Err(ActivityExecutionError::Cancelled(_)) => AttemptOutcome::unsent(CANCELLED),
                 Err(error) => {
                     // The worker that takes over may learn of the loss while it answers a query, where the
                     // clock still shows the last task's time. The timer ends in a task of its own, so the time
@@ -163,8 +164,8 @@ fn timer(ctx: &WorkflowContext<RunWorkflow>, milliseconds: u64) -> Timer<'_> {
     Box::pin(ctx.timer(options.cancellation_token(WorkflowCancellationToken::new()).build()))
 }
 
-fn lost(error: &ActivityExecutionError) -> Outcome {
-    Outcome::Unknown {
+fn lost(error: &ActivityExecutionError) -> AttemptOutcome {
+    AttemptOutcome::Unknown {
         error: limits::shorten(format!("the worker that made the call was lost: {}", root_cause(error))),
         retry_after: None,
         result: None,

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
+use plangate::driver::Driver;
 use plangate::{
-    Approver, Call, Decision, Driver, Gate, History, IntoOutcome, Options, Outcome, Plan, Policy, Proposal,
+    Approver, Call, Decision, Gate, History, IntoOutcome, Options, Outcome, Plan, Policy, Proposal,
     Resolution, Result, Start, Submit,
 };
 use plangate_temporal::{Cluster, Worker};

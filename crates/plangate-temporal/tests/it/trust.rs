@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use plangate::{Approver, Decision, Driver, Error, Options, Request, RunStatus, SigningKey, Start, Submit};
+use plangate::driver::Driver;
+use plangate::{ApprovalRequest, Approver, Decision, Error, Options, RunStatus, SigningKey, Start, Submit};
 use plangate_temporal::{Cluster, task_queue};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -54,7 +55,7 @@ fn a_workflow_started_by_hand_calls_nothing_without_its_signature() {
     let id = start_by_hand(&site, |_| {});
     let other = site.submit(&json!([append("a", json!({}))]), Options::default()).unwrap();
     let stranger = SigningKey::read(&key(folder.path(), "stranger")).unwrap();
-    let misplaced = signer.sign(&Request::to_approve(other.state()).text()).unwrap();
+    let misplaced = signer.sign(&ApprovalRequest::to_approve(other.state()).text()).unwrap();
 
     assert_eq!(error_of(site.driver.drive(&id, Start::default())), "the run is not approved");
     assert!(error_of(site.driver.decide(&id, approval())).contains("asks for signatures"));
@@ -92,7 +93,7 @@ fn one_approval_used_from_two_clients_starts_one_run() {
     let folder = TempDir::new().unwrap();
     let (site, signer) = signed_site(folder.path());
     let run = site.submit(&json!([append("a", json!({"failures": 1}))]), Options::default()).unwrap();
-    let signature = signer.sign(&Request::to_approve(run.state()).text()).unwrap();
+    let signature = signer.sign(&ApprovalRequest::to_approve(run.state()).text()).unwrap();
     let use_it = || {
         let client = Cluster::connect(&site.server().address, &site.gate).unwrap();
         client.decide(run.id(), approval_by(Approver::Signature(signature.clone())))?;

@@ -26,7 +26,7 @@ pub(super) struct Bounds {
 }
 
 /// A path that is within bounds. All access goes through `root`, which no link made since can lead out of.
-pub(super) struct Place {
+pub(super) struct BoundedPath {
     pub(super) root: Dir,
     /// The path from `root`.
     pub(super) path: PathBuf,
@@ -50,13 +50,13 @@ impl Bounds {
     }
 
     /// What `path` leads to, through a link at its end too.
-    pub(super) fn target(&self, path: &str) -> io::Result<Place> {
+    pub(super) fn target(&self, path: &str) -> io::Result<BoundedPath> {
         let real = follow(&self.resolve(path)?)?;
         self.open(&real, &real)?.named(path)
     }
 
     /// What `path` names, to be moved or removed. A link at its end is not followed.
-    pub(super) fn entry(&self, path: &str) -> io::Result<Place> {
+    pub(super) fn entry(&self, path: &str) -> io::Result<BoundedPath> {
         self.removable(follow_folders(&self.resolve(path)?)?)?.named(path)
     }
 
@@ -66,7 +66,7 @@ impl Bounds {
     }
 
     /// The entry that [`Self::shorten`] named.
-    pub(super) fn saved_entry(&self, path: &Path) -> io::Result<Place> {
+    pub(super) fn saved_entry(&self, path: &Path) -> io::Result<BoundedPath> {
         let real = follow(&self.cwd)?.join(path);
         if follow_folders(&real)?.parent() != real.parent() {
             return Err(io::Error::other("one of its folders has become a link since"));
@@ -116,7 +116,7 @@ impl Bounds {
         Ok(resolved)
     }
 
-    fn removable(&self, real: PathBuf) -> io::Result<Place> {
+    fn removable(&self, real: PathBuf) -> io::Result<BoundedPath> {
         for on_the_way in self.protected.iter().flat_map(|path| path.ancestors()) {
             if follow_folders(on_the_way)?.starts_with(&real) || follow(on_the_way)?.starts_with(&real) {
                 return Err(io::Error::other("it is protected, or holds a protected file"));
@@ -129,7 +129,7 @@ impl Bounds {
     }
 
     /// `real` as seen from a root that holds `reach`.
-    fn open(&self, real: &Path, reach: &Path) -> io::Result<Place> {
+    fn open(&self, real: &Path, reach: &Path) -> io::Result<BoundedPath> {
         if self.is_protected(real)? {
             return Err(io::Error::other("it is protected"));
         }
@@ -140,7 +140,7 @@ impl Bounds {
         let root =
             widest.ancestors().find(|folder| reach.starts_with(folder) && folder.is_dir()).unwrap_or(&widest);
         let path = Path::new(".").join(real.strip_prefix(root).map_err(io::Error::other)?);
-        Ok(Place {
+        Ok(BoundedPath {
             root: Dir::open_ambient_dir(root, cap_std::ambient_authority())?,
             path,
             real: real.to_owned(),
@@ -149,7 +149,7 @@ impl Bounds {
     }
 }
 
-impl Place {
+impl BoundedPath {
     /// The place, unless `written` ends as a folder's path does and something else is there.
     fn named(mut self, written: &str) -> io::Result<Self> {
         self.is_named_as_folder =

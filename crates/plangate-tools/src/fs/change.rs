@@ -3,18 +3,18 @@
 use std::io;
 use std::time::Duration;
 
-use super::bounds::{Bounds, Place};
-use super::disk::{self, Fault};
+use super::bounds::{BoundedPath, Bounds};
+use super::disk::{self, DiskError};
 use super::lock::FolderLocks;
 use super::saved::{Header, Saved, VERSION};
 use super::tree::{Tree, utf8};
 use super::{os, scratch};
 
 /// A change whose paths are within bounds.
-pub(super) enum Change {
-    Write(Place, String),
-    Move { from: Place, to: Place },
-    Delete(Place),
+pub(super) enum FileOperation {
+    Write(BoundedPath, String),
+    Move { from: BoundedPath, to: BoundedPath },
+    Delete(BoundedPath),
 }
 
 /// How the disk compares with a saved copy.
@@ -26,7 +26,7 @@ enum Disk {
     Changed,
 }
 
-impl Change {
+impl FileOperation {
     /// Copies what the change would replace.
     pub(super) fn save(&self, bounds: &Bounds) -> io::Result<Saved> {
         self.validate()?;
@@ -73,16 +73,16 @@ impl Change {
         saved: Option<&Saved>,
         key: &str,
         time_left: impl Fn() -> Duration,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DiskError> {
         let places = Vec::from_iter([self.place()].into_iter().chain(self.source()));
         let _locks =
-            FolderLocks::take(&places, time_left().min(bounds.patience)).map_err(Fault::Contended)?;
+            FolderLocks::take(&places, time_left().min(bounds.patience)).map_err(DiskError::Contended)?;
         // The caller has given up on this attempt, and may have rolled the step back since.
         if time_left().is_zero() {
-            return Err(Fault::Contended(io::Error::other("the call timed out before it began")));
+            return Err(DiskError::Contended(io::Error::other("the call timed out before it began")));
         }
         let check = || match saved.map_or(Ok(Disk::AsBefore), |saved| self.compare(bounds, saved))? {
-            Disk::Changed => Err(Fault::Contended(io::Error::other("it has changed since it was saved"))),
+            Disk::Changed => Err(DiskError::Contended(io::Error::other("it has changed since it was saved"))),
             disk => Ok(disk),
         };
         let scratch = scratch::path(self.place(), key);
@@ -122,7 +122,8 @@ impl Change {
 
     /// Whether the change can be made as the disk now stands.
     fn validate(&self) -> io::Result<()> {
-        let existing = |place: &Place| place.metadata()?.ok_or_else(|| io::Error::other("it does not exist"));
+        let existing =
+            |place: &BoundedPath| place.metadata()?.ok_or_else(|| io::Error::other("it does not exist"));
         let fault = match self {
             Self::Write(place, _) => {
                 let is_other =
@@ -150,18 +151,18 @@ impl Change {
     }
 
     /// What is written, deleted or moved to.
-    pub(super) fn place(&self) -> &Place {
+    pub(super) fn place(&self) -> &BoundedPath {
         let (Self::Write(place, _) | Self::Move { to: place, .. } | Self::Delete(place)) = self;
         place
     }
 
-    fn source(&self) -> Option<&Place> {
+    fn source(&self) -> Option<&BoundedPath> {
         if let Self::Move { from, .. } = self { Some(from) } else { None }
     }
 
     /// How a saved copy names the place and the source.
     fn names(&self, bounds: &Bounds) -> io::Result<(String, Option<String>)> {
-        let name = |place: &Place| utf8(&bounds.shorten(&place.real)?).map(str::to_owned);
+        let name = |place: &BoundedPath| utf8(&bounds.shorten(&place.real)?).map(str::to_owned);
         Ok((name(self.place())?, self.source().map(name).transpose()?))
     }
 }

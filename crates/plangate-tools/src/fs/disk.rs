@@ -7,9 +7,9 @@ use cap_std::fs::{Dir, OpenOptions};
 use plangate_changes::Owner;
 use plangate_changes::os::{self, erase};
 
-use super::bounds::Place;
+use super::bounds::BoundedPath;
 
-pub(super) enum Fault {
+pub(super) enum DiskError {
     /// The change was not made.
     Untouched(io::Error),
     /// The change was not made because someone else was at work there, so it is worth trying again.
@@ -18,7 +18,7 @@ pub(super) enum Fault {
     Halfway(io::Error),
 }
 
-impl From<io::Error> for Fault {
+impl From<io::Error> for DiskError {
     fn from(error: io::Error) -> Self {
         Self::Untouched(error)
     }
@@ -28,11 +28,11 @@ impl From<io::Error> for Fault {
 ///
 /// `check` has the last word, once the slow part is done and only the rename is left.
 pub(super) fn write(
-    place: &Place,
+    place: &BoundedPath,
     bytes: &[u8],
     scratch: &Path,
-    check: impl FnOnce() -> Result<(), Fault>,
-) -> Result<(), Fault> {
+    check: impl FnOnce() -> Result<(), DiskError>,
+) -> Result<(), DiskError> {
     let access = place.metadata()?.map(|found| (os::mode(&found) & 0o777, os::owner(&found)));
     replace(place, scratch, || {
         create_file(&place.root, scratch, bytes, access)?;
@@ -42,10 +42,10 @@ pub(super) fn write(
 
 /// Has `build` make a file, link or folder at `scratch`, and then puts that in the place of `place`.
 pub(super) fn replace(
-    place: &Place,
+    place: &BoundedPath,
     scratch: &Path,
-    build: impl FnOnce() -> Result<(), Fault>,
-) -> Result<(), Fault> {
+    build: impl FnOnce() -> Result<(), DiskError>,
+) -> Result<(), DiskError> {
     arrive(place, || {
         build().and_then(|()| Ok(place.root.rename(scratch, &place.root, &place.path)?)).inspect_err(|_| {
             let _ = erase(&place.root, scratch);
@@ -53,26 +53,26 @@ pub(super) fn replace(
     })
 }
 
-pub(super) fn rename(from: &Place, to: &Place) -> Result<(), Fault> {
+pub(super) fn rename(from: &BoundedPath, to: &BoundedPath) -> Result<(), DiskError> {
     arrive(to, || Ok(from.root.rename(&from.path, &to.root, &to.path)?))?;
     sync_folder_of(from)
 }
 
-pub(super) fn remove(place: &Place, scratch: &Path) -> Result<(), Fault> {
+pub(super) fn remove(place: &BoundedPath, scratch: &Path) -> Result<(), DiskError> {
     place.root.rename(&place.path, &place.root, scratch)?;
     let stranded =
         |error| io::Error::other(format!("what is left of it is in `{}`: {error}", scratch.display()));
-    erase(&place.root, scratch).map_err(|error| Fault::Halfway(stranded(error)))?;
+    erase(&place.root, scratch).map_err(|error| DiskError::Halfway(stranded(error)))?;
     sync_folder_of(place)
 }
 
 /// Makes a change at `place` last.
-pub(super) fn sync_folder_of(place: &Place) -> Result<(), Fault> {
-    os::sync_folder(&place.root, place.folder()).map_err(Fault::Halfway)
+pub(super) fn sync_folder_of(place: &BoundedPath) -> Result<(), DiskError> {
+    os::sync_folder(&place.root, place.folder()).map_err(DiskError::Halfway)
 }
 
 /// Removes the folder at `place`, unless something is in it.
-pub(super) fn remove_empty_folder(place: &Place) -> io::Result<()> {
+pub(super) fn remove_empty_folder(place: &BoundedPath) -> io::Result<()> {
     match place.root.remove_dir(&place.path) {
         Ok(()) => os::sync_folder(&place.root, place.folder()),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::DirectoryNotEmpty) => Ok(()),
@@ -102,9 +102,10 @@ fn create_file(
 }
 
 /// Makes the folders that `place` needs, and has `rename` put something there.
-fn arrive(place: &Place, rename: impl FnOnce() -> Result<(), Fault>) -> Result<(), Fault> {
+fn arrive(place: &BoundedPath, rename: impl FnOnce() -> Result<(), DiskError>) -> Result<(), DiskError> {
     let created: Vec<_> = place.missing_folders().collect();
-    if let Err(fault) = place.root.create_dir_all(place.folder()).map_err(Fault::from).and_then(|()| rename())
+    if let Err(fault) =
+        place.root.create_dir_all(place.folder()).map_err(DiskError::from).and_then(|()| rename())
     {
         for folder in created {
             let _ = place.root.remove_dir(folder);
@@ -112,5 +113,5 @@ fn arrive(place: &Place, rename: impl FnOnce() -> Result<(), Fault>) -> Result<(
         return Err(fault);
     }
     let mut changed = place.folder().ancestors().take(created.len() + 1);
-    changed.try_for_each(|folder| os::sync_folder(&place.root, folder)).map_err(Fault::Halfway)
+    changed.try_for_each(|folder| os::sync_folder(&place.root, folder)).map_err(DiskError::Halfway)
 }

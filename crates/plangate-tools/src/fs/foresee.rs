@@ -3,15 +3,15 @@
 use std::io;
 use std::path::Path;
 
-use plangate_changes::{Change as PathChange, Kind, Node, View};
+use plangate_changes::{Node, NodeKind, PathChange, View};
 use plangate_check::FileCall;
 use serde_json::{Value, json};
 
-use super::change::Change;
-use super::{Files, cannot, file_call, read, receipt};
+use super::change::FileOperation;
+use super::{FileTools, cannot, file_call, read, receipt};
 use crate::MAX_RESULT_BYTES;
 
-impl Files {
+impl FileTools {
     /// The call's result and its changes, which the view then has. The error says why they cannot be told.
     pub(crate) fn foresee(
         &self,
@@ -46,28 +46,28 @@ impl Files {
         let (place, found) = (change.place(), view.node(&change.place().real)?);
         let is_folder = |node: Option<Node>| node.is_some_and(|node| node.is_folder());
         let changes = match &change {
-            Change::Write(..)
-                if place.is_named_as_folder || found.is_some_and(|found| found.kind != Kind::File) =>
+            FileOperation::Write(..)
+                if place.is_named_as_folder || found.is_some_and(|found| found.kind != NodeKind::File) =>
             {
                 Err(io::Error::other("it is not a file that can be saved"))
             }
-            Change::Write(_, content) => view.write(&place.real, content.clone().into_bytes()),
-            Change::Delete(_) => view.remove(&place.real),
-            Change::Move { from, .. }
+            FileOperation::Write(_, content) => view.write(&place.real, content.clone().into_bytes()),
+            FileOperation::Delete(_) => view.remove(&place.real),
+            FileOperation::Move { from, .. }
                 if place.real.starts_with(&from.real)
                     || is_folder(found)
                     || place.is_named_as_folder && !is_folder(view.node(&from.real)?) =>
             {
                 Err(io::Error::other("the destination is a folder, or lies in the source"))
             }
-            Change::Move { from, .. } => view.rename(&from.real, &place.real),
+            FileOperation::Move { from, .. } => view.rename(&from.real, &place.real),
         };
         Ok((receipt(call), changes?))
     }
 }
 
 fn contents(view: &View<'_>, path: &Path) -> io::Result<Value> {
-    let is_readable = |node: &Node| node.kind == Kind::File && node.size <= MAX_RESULT_BYTES as u64;
+    let is_readable = |node: &Node| node.kind == NodeKind::File && node.size <= MAX_RESULT_BYTES as u64;
     let node = view
         .node(path)?
         .filter(is_readable)
@@ -79,9 +79,9 @@ fn list(view: &View<'_>, folder: &Path) -> io::Result<Value> {
     view.node(folder)?.filter(Node::is_folder).ok_or_else(|| io::Error::other("it is no folder"))?;
     let entry = |name: std::ffi::OsString| {
         let (kind, size) = match view.node(&folder.join(&name))?.map(|node| (node.kind, node.size)) {
-            Some((Kind::Folder, _)) => ("directory", 0),
-            Some((Kind::Link, _)) => ("symlink", 0),
-            Some((Kind::Unkept(_), 0)) | None => ("other", 0),
+            Some((NodeKind::Folder, _)) => ("directory", 0),
+            Some((NodeKind::Link, _)) => ("symlink", 0),
+            Some((NodeKind::Unkept(_), 0)) | None => ("other", 0),
             Some((_, size)) => ("file", size),
         };
         Ok(

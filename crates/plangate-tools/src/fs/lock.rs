@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::bounds::Place;
+use super::bounds::BoundedPath;
 
 /// The longest wait for a turn. Another plangate needs far less, so whoever is in the way is something else.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
@@ -18,13 +18,13 @@ const POLL: Duration = Duration::from_millis(2);
 pub const TURN_VARIABLE: &str = "PLANGATE_TURN";
 
 /// The right to change a workspace. While someone has it, other turns and `fs.*` changes in there wait.
-pub struct Turn {
+pub struct WorkspaceLock {
     _locks: FolderLocks,
     /// Whether it is that of the call which has started this process.
     pub is_shared: bool,
 }
 
-impl Turn {
+impl WorkspaceLock {
     /// Waits for the turn, unless `gives_up` says not to.
     pub fn take(workspace: &Path, gives_up: impl Fn() -> bool) -> io::Result<Self> {
         let is_shared = shared_workspace().is_some_and(|shared| workspace.starts_with(shared));
@@ -46,7 +46,7 @@ pub(super) struct FolderLocks {
 
 impl FolderLocks {
     /// Waits until all of `places` may be changed. It holds nothing while it waits, so it cannot deadlock.
-    pub(super) fn take(places: &[&Place], patience: Duration) -> io::Result<Self> {
+    pub(super) fn take(places: &[&BoundedPath], patience: Duration) -> io::Result<Self> {
         let (started, folders) =
             (Instant::now(), Vec::from_iter(places.iter().filter_map(|place| place.real.parent())));
         Self::wait_for(&folders, || started.elapsed() > patience)

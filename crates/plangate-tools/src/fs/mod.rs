@@ -22,21 +22,21 @@ use plangate_check::{BuiltIn, FileCall};
 use serde_json::{Value, json};
 
 use crate::text::text_of;
-use crate::{Failure, Outcome, Request};
+use crate::{Failure, Outcome, ToolRequest};
 use bounds::Bounds;
-use change::Change;
-use disk::Fault;
+use change::FileOperation;
+use disk::DiskError;
 
-pub use lock::{TURN_VARIABLE, Turn};
+pub use lock::{TURN_VARIABLE, WorkspaceLock};
 pub use saved::Saved;
 pub use tree::MAX_SAVED_BYTES;
 
 /// The file tools of one working directory.
-pub(crate) struct Files {
+pub(crate) struct FileTools {
     bounds: Bounds,
 }
 
-impl Files {
+impl FileTools {
     pub(crate) fn new(cwd: &Path, allowed: &[PathBuf], protected: &[PathBuf], has_workspace: bool) -> Self {
         let mut bounds = Bounds::new(cwd, allowed, protected);
         // A command may have the workspace for minutes, so only the call's own timeout ends the wait.
@@ -46,7 +46,7 @@ impl Files {
         Self { bounds }
     }
 
-    pub(crate) async fn call(self: Arc<Self>, request: Request<'_>) -> Outcome {
+    pub(crate) async fn call(self: Arc<Self>, request: ToolRequest<'_>) -> Outcome {
         let (tool, parameters) = (request.tool.to_owned(), request.parameters.clone());
         let (key, saved) = (request.idempotency_key.to_owned(), request.saved.cloned());
         let (started, timeout) = (Instant::now(), request.timeout);
@@ -68,7 +68,7 @@ impl Files {
         saved: Option<&Saved>,
         key: &str,
         time_left: impl Fn() -> Duration,
-    ) -> Result<Outcome, Fault> {
+    ) -> Result<Outcome, DiskError> {
         if let Some(change) = self.change(call)? {
             change.make(&self.bounds, saved, key, time_left)?;
         }
@@ -101,21 +101,21 @@ impl Files {
     }
 
     /// What the call changes, unless it only reads.
-    fn change(&self, call: FileCall<'_>) -> io::Result<Option<Change>> {
+    fn change(&self, call: FileCall<'_>) -> io::Result<Option<FileOperation>> {
         Ok(Some(match call {
             FileCall::Read { .. } | FileCall::List { .. } => return Ok(None),
             FileCall::Write { path, content } => {
-                Change::Write(self.bounds.target(path)?, text_of(content).into_owned())
+                FileOperation::Write(self.bounds.target(path)?, text_of(content).into_owned())
             }
             FileCall::Move { path, to } => {
                 let of_destination =
                     |error| io::Error::other(format!("the destination is `{to}`, and {error}"));
-                Change::Move {
+                FileOperation::Move {
                     from: self.bounds.entry(path)?,
                     to: self.bounds.entry(to).map_err(of_destination)?,
                 }
             }
-            FileCall::Delete { path } => Change::Delete(self.bounds.entry(path)?),
+            FileCall::Delete { path } => FileOperation::Delete(self.bounds.entry(path)?),
         }))
     }
 }
@@ -145,14 +145,14 @@ fn cannot(call: FileCall<'_>) -> String {
     format!("cannot {verb} `{}`", call.path())
 }
 
-fn conclude(result: Result<Outcome, Fault>, context: &str) -> Outcome {
+fn conclude(result: Result<Outcome, DiskError>, context: &str) -> Outcome {
     result.unwrap_or_else(|fault| match fault {
-        Fault::Untouched(error) => Failure::reported(format!("{context}: {error}")).into(),
-        Fault::Contended(error) => {
+        DiskError::Untouched(error) => Failure::reported(format!("{context}: {error}")).into(),
+        DiskError::Contended(error) => {
             // Runs that collided would otherwise come back at much the same time, and use up their retries.
             let wait = Duration::from_millis(RandomState::new().hash_one(context) % 1000);
             Failure { retry_after: Some(wait), ..Failure::unsent(format!("{context}: {error}")) }.into()
         }
-        Fault::Halfway(error) => Outcome::unknown(format!("{context} for certain: {error}")),
+        DiskError::Halfway(error) => Outcome::unknown(format!("{context} for certain: {error}")),
     })
 }

@@ -4,14 +4,14 @@ use std::io::{self, Read};
 
 use serde_json::{Value, json};
 
-use super::bounds::Place;
+use super::bounds::BoundedPath;
 use crate::outcome::{TOO_LARGE, decode_utf8};
 use crate::{MAX_RESULT_BYTES, Outcome, Undecodable};
 
 /// About what an entry adds to a listing besides its name.
 const ENTRY_BYTES: usize = 48;
 
-pub(super) fn file(place: &Place) -> io::Result<Value> {
+pub(super) fn file(place: &BoundedPath) -> io::Result<Value> {
     // Opening a named pipe would wait for a writer.
     if !place.root.metadata(&place.path)?.is_file() {
         return Err(io::Error::other("it is not a file"));
@@ -29,7 +29,7 @@ pub(super) fn result_of(bytes: Vec<u8>) -> io::Result<Value> {
     Ok(json!({"content": content}))
 }
 
-pub(super) fn folder(place: &Place) -> io::Result<Outcome> {
+pub(super) fn folder(place: &BoundedPath) -> io::Result<Outcome> {
     let (mut entries, mut undecodable) = (Vec::new(), Undecodable::new());
     let mut bytes = 0;
     for entry in place.root.read_dir(&place.path)? {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use plangate_changes::{Change, Inline, MAX_SHOWN_BYTES, composed};
+use plangate_changes::{Inline, MAX_SHOWN_BYTES, PathChange, composed};
 use plangate_check::FileCall;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -89,11 +89,12 @@ impl Saved {
     }
 
     /// What the call changes, in the working directory `cwd`. None for a write or a move of version 1.
-    pub fn changes(&self, cwd: &Path) -> Option<Vec<Change>> {
+    pub fn changes(&self, cwd: &Path) -> Option<Vec<PathChange>> {
         let Header { before, left, after, moved_from, .. } = &self.header;
         let (top, nothing) = (cwd.join(self.path()), Tree::default());
         let left = left.as_ref().or(after.is_none().then_some(&nothing))?;
-        let change = |path: PathBuf, before, after| Change { path, before, after, is_bulk: false, rank: 0 };
+        let change =
+            |path: PathBuf, before, after| PathChange { path, before, after, is_bulk: false, rank: 0 };
         let origin = moved_from.as_ref().map(|origin| cwd.join(origin));
         let gone = before.nodes(&top).chain(origin.iter().flat_map(|origin| left.nodes(origin)));
         let gone = gone.map(|(path, node)| change(path, Some(node), None));

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::bounds::{Bounds, Place};
+use super::bounds::{BoundedPath, Bounds};
 use super::lock::{FolderLocks, PATIENCE};
 use super::os;
 use super::saved::Saved;
@@ -15,13 +15,13 @@ pub(super) const RESTORE_KEY: &str = "restore";
 pub(super) const DRAFTS_KEY: &str = "drafts";
 
 /// The scratch name for `place`, from its root. It is the same on every attempt, so it is found after a crash.
-pub(super) fn path(place: &Place, key: &str) -> PathBuf {
+pub(super) fn path(place: &BoundedPath, key: &str) -> PathBuf {
     let digest = sha256(format!("{key}\0{}", place.real.display()).as_bytes());
     place.folder().join(format!(".plangate-{}.tmp", &digest[..16]))
 }
 
 /// Removes what an earlier attempt left at `scratch`, unless a delete put aside more than `saved` holds.
-pub(super) fn clear(place: &Place, scratch: &Path, saved: Option<&Saved>) -> io::Result<()> {
+pub(super) fn clear(place: &BoundedPath, scratch: &Path, saved: Option<&Saved>) -> io::Result<()> {
     if let Some(deleted) = saved.filter(|saved| saved.header.after.is_none())
         && place.root.symlink_metadata(scratch).is_ok()
         && !Tree::scan_below(&place.root, scratch, None)?.is_part_of(&deleted.header.before)

@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::Dir;
-use plangate_changes::{Id, Inline, Kind as NodeKind, Node, Owner};
+use plangate_changes::{Id, Inline, Node, NodeKind, Owner};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::bounds::Place;
+use super::bounds::BoundedPath;
 use super::os;
 
 /// The most that one call may replace or delete, since it must be saved first: 64 MiB.
@@ -44,7 +44,7 @@ enum Kind {
 
 impl Tree {
     /// Reads what is at `place`. With `contents`, the bytes of its files are added there in order.
-    pub(super) fn scan(place: &Place, contents: Option<&mut Vec<u8>>) -> io::Result<Self> {
+    pub(super) fn scan(place: &BoundedPath, contents: Option<&mut Vec<u8>>) -> io::Result<Self> {
         place
             .metadata()?
             .map_or(Ok(Self::default()), |_| Self::scan_below(&place.root, &place.path, contents))
@@ -82,7 +82,7 @@ impl Tree {
     }
 
     /// The digest of what is at `place`.
-    pub(super) fn digest_at(place: &Place) -> io::Result<Option<String>> {
+    pub(super) fn digest_at(place: &BoundedPath) -> io::Result<Option<String>> {
         Ok(Self::scan(place, None)?.digest())
     }
 

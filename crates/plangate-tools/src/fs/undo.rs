@@ -3,17 +3,17 @@
 use std::io;
 use std::path::Path;
 
-use plangate_changes::{Apply, Change, Inline, Keep, os, set_aside};
+use plangate_changes::{Apply, Inline, Keep, PathChange, os, set_aside};
 
-use super::bounds::{Bounds, Place};
-use super::disk::{self, Fault};
+use super::bounds::{BoundedPath, Bounds};
+use super::disk::{self, DiskError};
 use super::lock::FolderLocks;
 use super::saved::{Header, Saved};
 use super::scratch::{self, DRAFTS_KEY, RESTORE_KEY};
 use super::tree::Tree;
 
 /// Each change is atomic and chosen by what is on the disk, so this can go on from any crash.
-pub(super) fn restore(bounds: &Bounds, saved: &Saved, keep: Option<&Keep<'_>>) -> Result<(), Fault> {
+pub(super) fn restore(bounds: &Bounds, saved: &Saved, keep: Option<&Keep<'_>>) -> Result<(), DiskError> {
     let Header { before, after, earlier_after, moved_from, created_folders, .. } = &saved.header;
     let place = bounds.saved_entry(saved.path())?;
     let origin = moved_from.as_ref().map(|origin| bounds.saved_entry(Path::new(origin))).transpose()?;
@@ -21,7 +21,7 @@ pub(super) fn restore(bounds: &Bounds, saved: &Saved, keep: Option<&Keep<'_>>) -
     let scratch = scratch::path(&place, RESTORE_KEY);
     os::erase(&place.root, &scratch)?;
     // What has changed since is given up only if a person insists, and is then kept.
-    let give_up = |place: &Place, what: &str| match keep.filter(|keep| keep.is_forced) {
+    let give_up = |place: &BoundedPath, what: &str| match keep.filter(|keep| keep.is_forced) {
         Some(keep) => {
             set_aside(&place.real, &keep.folder.join(&place.path))?;
             place.metadata()?.map_or(Ok(()), |_| disk::remove(place, &scratch::path(place, RESTORE_KEY)))
@@ -56,13 +56,18 @@ pub(super) fn restore(bounds: &Bounds, saved: &Saved, keep: Option<&Keep<'_>>) -
     for folder in saved.path().ancestors().skip(1).take(*created_folders) {
         // A folder above an allowed path is out of bounds, even if the call made it.
         let Ok(folder) = bounds.saved_entry(folder) else { break };
-        disk::remove_empty_folder(&folder).map_err(Fault::Halfway)?;
+        disk::remove_empty_folder(&folder).map_err(DiskError::Halfway)?;
     }
     Ok(())
 }
 
 /// Replaces what is at `place`, whose digest was `found`, with what was there before the call.
-fn put_back(place: &Place, saved: &Saved, scratch: &Path, found: Option<String>) -> Result<(), Fault> {
+fn put_back(
+    place: &BoundedPath,
+    saved: &Saved,
+    scratch: &Path,
+    found: Option<String>,
+) -> Result<(), DiskError> {
     let before = &saved.header.before;
     if *before == Tree::default() {
         return found.map_or(Ok(()), |_| disk::remove(place, scratch));
@@ -75,9 +80,9 @@ fn put_back(place: &Place, saved: &Saved, scratch: &Path, found: Option<String>)
 }
 
 /// Makes what was saved at `scratch`, so that it can come back in one rename.
-fn build(place: &Place, saved: &Saved, scratch: &Path) -> io::Result<()> {
+fn build(place: &BoundedPath, saved: &Saved, scratch: &Path) -> io::Result<()> {
     let top = place.real.with_file_name(scratch.file_name().unwrap_or_default());
-    let added = |(path, node)| Change { path, before: None, after: Some(node), is_bulk: false, rank: 0 };
+    let added = |(path, node)| PathChange { path, before: None, after: Some(node), is_bulk: false, rank: 0 };
     let (mut source, root) = (Inline::default(), place.root.open_dir(place.folder())?);
     saved.lend(&mut source);
     let drafts = scratch::path(place, DRAFTS_KEY);
@@ -93,6 +98,6 @@ fn build(place: &Place, saved: &Saved, scratch: &Path) -> io::Result<()> {
     built.map(drop).map_err(|fault| io::Error::other(fault.to_string()))
 }
 
-fn changed(what: &str) -> Fault {
+fn changed(what: &str) -> DiskError {
     io::Error::other(format!("{what} has changed since the step ran, and is left as it is")).into()
 }

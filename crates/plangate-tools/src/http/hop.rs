@@ -7,7 +7,7 @@ use url::Url;
 
 use super::client::origin;
 use super::{header_map, only_reads, parse_url};
-use crate::{Mask, Request};
+use crate::{Mask, ToolRequest};
 
 /// The headers that follow a redirect to another origin. Any other may be a credential (`X-Api-Key`).
 const HARMLESS_HEADERS: [&str; 6] =
@@ -24,7 +24,7 @@ pub(super) struct Hop {
 }
 
 impl Hop {
-    pub(super) fn first(call: &HttpCall<'_>, request: Request<'_>) -> Result<Self, String> {
+    pub(super) fn first(call: &HttpCall<'_>, request: ToolRequest<'_>) -> Result<Self, String> {
         let (url, mut headers) = (parse_url(call.url, None)?, headers(call, request)?);
         let method = call.method.parse().map_err(|_| "the parameter `method` is not an HTTP method")?;
         // A redirect would send it again, as it does any read.
@@ -95,7 +95,7 @@ fn is_upgrade(from: &Url, to: &Url) -> bool {
 }
 
 /// One address can serve many sites, and `Host` chooses among them, so it is judged as the URL's own host is.
-fn check_host(value: &HeaderValue, request: Request<'_>) -> Result<(), String> {
+fn check_host(value: &HeaderValue, request: ToolRequest<'_>) -> Result<(), String> {
     let is_plain = |host: &&str| !host.contains(['@', '/', '\\', '?', '#', '%', '\t']);
     let url =
         value.to_str().ok().filter(is_plain).and_then(|host| Url::parse(&format!("http://{host}")).ok());
@@ -103,7 +103,7 @@ fn check_host(value: &HeaderValue, request: Request<'_>) -> Result<(), String> {
     (request.url_guard)(&url, None).map_err(|reason| format!("the `Host` header was refused: {reason}"))
 }
 
-fn headers(call: &HttpCall<'_>, request: Request<'_>) -> Result<HeaderMap, String> {
+fn headers(call: &HttpCall<'_>, request: ToolRequest<'_>) -> Result<HeaderMap, String> {
     let mut headers = header_map(call.headers.iter().map(|(name, value)| (name, value)))?;
     headers.get_all(HOST).iter().try_for_each(|host| check_host(host, request))?;
     for name in FRAMING_HEADERS {

@@ -8,7 +8,7 @@ mod response;
 use plangate_check::HttpCall;
 use reqwest::{Method, Response};
 
-use crate::{Failure, Outcome, Request, Undecodable};
+use crate::{Failure, Outcome, ToolRequest, Undecodable};
 use hop::Hop;
 
 pub use client::post;
@@ -38,7 +38,7 @@ fn only_reads(method: &Method) -> bool {
     [Method::GET, Method::HEAD].contains(method)
 }
 
-pub(crate) async fn call(call: HttpCall<'_>, request: Request<'_>) -> Result<Outcome, Failure> {
+pub(crate) async fn call(call: HttpCall<'_>, request: ToolRequest<'_>) -> Result<Outcome, Failure> {
     let first = Hop::first(&call, request).map_err(Failure::unsent)?;
     let mut progress = Progress::Unsent;
     let answer = tokio::time::timeout(request.timeout, follow(first, request, &mut progress)).await;
@@ -64,7 +64,7 @@ pub(crate) async fn call(call: HttpCall<'_>, request: Request<'_>) -> Result<Out
 
 async fn follow(
     mut hop: Hop,
-    request: Request<'_>,
+    request: ToolRequest<'_>,
     progress: &mut Progress,
 ) -> Result<(Outcome, Undecodable), Mishap> {
     for _ in 0..=MAX_REDIRECTS {
@@ -79,7 +79,7 @@ async fn follow(
     Err(Mishap::Unsent(format!("there were more than {MAX_REDIRECTS} redirects")))
 }
 
-async fn send(hop: &Hop, request: Request<'_>) -> Result<Response, Mishap> {
+async fn send(hop: &Hop, request: ToolRequest<'_>) -> Result<Response, Mishap> {
     // Ends before the call's own time does, so that a host that never answers counts as not reached.
     let limit = (request.timeout / 10 * 9).min(client::CONNECT_LIMIT);
     let client = client::guarded(&hop.url, request.url_guard, limit).await.map_err(Mishap::Unsent)?;

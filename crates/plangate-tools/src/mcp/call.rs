@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::answer::{self, CallResult};
 use super::connection::{Connection, Deadline};
 use super::trouble::Trouble;
-use super::{Client, Freshness, listing};
-use crate::{Failure, Listed, Outcome, Request};
+use super::{Freshness, McpClient, listing};
+use crate::{Failure, ListedTool, Outcome, ToolRequest};
 
 /// Where `_meta` carries the idempotency key.
 const KEY_FIELD: &str = "plangate/idempotencyKey";
@@ -22,14 +22,14 @@ const MAX_ROUNDS: usize = 10;
 const ROUND_PAUSE: Duration = Duration::from_millis(200);
 
 struct Call<'a> {
-    client: &'a Client,
-    tool: &'a Listed,
-    request: Request<'a>,
+    client: &'a McpClient,
+    tool: &'a ListedTool,
+    request: ToolRequest<'a>,
     deadline: Deadline,
 }
 
-impl Client {
-    pub(crate) async fn call(&self, tool: &Listed, request: Request<'_>) -> Result<Outcome, Failure> {
+impl McpClient {
+    pub(crate) async fn call(&self, tool: &ListedTool, request: ToolRequest<'_>) -> Result<Outcome, Failure> {
         if !request.parameters.is_object() {
             return Err(Failure::unsent("the parameters must be an object"));
         }

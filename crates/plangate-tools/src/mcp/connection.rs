@@ -12,12 +12,12 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::endpoint::Endpoint;
 use super::listener::Listener;
-use super::message::Answer;
+use super::message::RpcResult;
 use super::relay::{HostSlot, Relay};
 use super::routing;
 use super::stdio::Pipes;
 use super::trouble::Trouble;
-use crate::{Server, process};
+use crate::{ServerAddress, process};
 
 /// The version that has no handshake and no session: each request says who asks.
 const STATELESS: &str = "2026-07-28";
@@ -72,7 +72,7 @@ impl Connection {
     /// Tries `initialize` first. A newer server refuses that at once, whereas an older one may ignore
     /// `server/discover`, or die of it.
     pub(super) async fn open(
-        server: &Server,
+        server: &ServerAddress,
         cwd: &Path,
         host: &HostSlot,
         deadline: Deadline,
@@ -94,13 +94,13 @@ impl Connection {
         }
     }
 
-    fn start(server: &Server, cwd: &Path, host: &HostSlot) -> Result<Self, String> {
+    fn start(server: &ServerAddress, cwd: &Path, host: &HostSlot) -> Result<Self, String> {
         let listener = Listener::new(host);
         let transport = match server {
-            Server::Http { url, headers } => {
+            ServerAddress::Http { url, headers } => {
                 Transport::Http(Arc::new(Endpoint::new(url, headers, listener.clone())?))
             }
-            Server::Stdio { command, args, env, cwd: own_cwd } => {
+            ServerAddress::Stdio { command, args, env, cwd: own_cwd } => {
                 let cwd = own_cwd.as_ref().map_or_else(|| cwd.to_owned(), |own| cwd.join(own));
                 let pipes = Pipes::start(process::command(command, args, env, &cwd), listener.clone());
                 Transport::Stdio(
@@ -163,7 +163,7 @@ impl Connection {
         self.about = about;
     }
 
-    pub(super) async fn request(&self, method: &str, parameters: Value) -> Answer {
+    pub(super) async fn request(&self, method: &str, parameters: Value) -> RpcResult {
         let (id, request) = self.request_of(method, parameters);
         self.exchange(id, &request, &Value::Null).await
     }
@@ -177,7 +177,7 @@ impl Connection {
         schema: &Value,
         deadline: Deadline,
         relay: Option<&Relay>,
-    ) -> Option<Answer> {
+    ) -> Option<RpcResult> {
         let (id, request) = self.request_of(method, parameters);
         let mut exchange = std::pin::pin!(self.exchange(id, &request, schema));
         let cancelled = async {
@@ -264,7 +264,7 @@ impl Connection {
         (id, request)
     }
 
-    async fn exchange(&self, id: u64, request: &Value, schema: &Value) -> Answer {
+    async fn exchange(&self, id: u64, request: &Value, schema: &Value) -> RpcResult {
         match &self.transport {
             Transport::Stdio(pipes) => pipes.request(id, request).await,
             // Boxed, because every call's future would otherwise have the size of an HTTP exchange.

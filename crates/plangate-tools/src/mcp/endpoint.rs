@@ -12,7 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::listener::Listener;
-use super::message::{self, Answer, Message};
+use super::message::{self, RpcMessage, RpcResult};
 use super::sse::{EVENT_STREAM, Events, is_event_stream};
 use super::trouble::Trouble;
 use crate::{MAX_RESULT_BYTES, http};
@@ -62,7 +62,7 @@ impl Endpoint {
         self.session.get().is_some()
     }
 
-    pub(super) async fn request(&self, id: u64, request: &Value, headers: HeaderMap) -> Answer {
+    pub(super) async fn request(&self, id: u64, request: &Value, headers: HeaderMap) -> RpcResult {
         let response = self.post(request, headers).await?;
         if let Some(session) = response.headers().get(SESSION).filter(|_| request["method"] == "initialize") {
             self.session.get_or_init(|| session.clone());
@@ -114,7 +114,7 @@ impl Endpoint {
     }
 
     /// Reads a request's stream up to its answer. One that ends early is resumed, which repeats nothing.
-    async fn follow(&self, id: u64, mut response: Response) -> Answer {
+    async fn follow(&self, id: u64, mut response: Response) -> RpcResult {
         let mut events = Events::default();
         loop {
             while let Some(data) = events.next(&mut response).await? {
@@ -130,13 +130,13 @@ impl Endpoint {
     }
 
     /// Acts on the messages in `bytes`, and gives the answer to the request `awaited` if it is among them.
-    async fn answer_in(&self, bytes: &[u8], awaited: Option<u64>) -> Option<Answer> {
+    async fn answer_in(&self, bytes: &[u8], awaited: Option<u64>) -> Option<RpcResult> {
         let mut found = None;
         for message in message::read(bytes) {
             match message {
-                Message::Answer(id, answer) if id.is_none() || id == awaited => found = Some(answer),
-                Message::Answer(..) => {}
-                Message::Unasked(message) => {
+                RpcMessage::Answer(id, answer) if id.is_none() || id == awaited => found = Some(answer),
+                RpcMessage::Answer(..) => {}
+                RpcMessage::Unasked(message) => {
                     if let Some(reply) = self.listener.hear(message) {
                         let _ = self.post(&reply.await, HeaderMap::new()).await;
                     }
@@ -218,7 +218,7 @@ async fn status_of(response: Response) -> Trouble {
         response.headers().get(RETRY_AFTER).and_then(|wait| http::retry_after(wait.to_str().ok()?));
     let body = body_of(response).await.unwrap_or_default();
     let error = message::read(&body).into_iter().find_map(|message| match message {
-        Message::Answer(_, Err(Trouble::Error(error))) => Some(error),
+        RpcMessage::Answer(_, Err(Trouble::Error(error))) => Some(error),
         _ => None,
     });
     Trouble::Status { status, retry_after, error }

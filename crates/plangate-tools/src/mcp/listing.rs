@@ -21,7 +21,7 @@ const CHECKED_FIELDS: [&str; 3] = ["inputSchema", "outputSchema", "annotations"]
 const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 
 #[derive(Default, PartialEq)]
-pub(crate) struct Tools {
+pub(crate) struct ToolList {
     /// The parts of each definition that plangate reads.
     pub by_name: BTreeMap<String, Value>,
     /// The whole of each, with its place in the server's list, for a proxy to pass on.
@@ -36,8 +36,9 @@ struct Page<'a> {
     next_cursor: Option<Value>,
 }
 
-pub(super) async fn list(connection: &Connection) -> Result<Tools, Trouble> {
-    let (Tools { by_name: mut tools, mut as_listed }, mut ambiguous) = (Tools::default(), BTreeSet::new());
+pub(super) async fn list(connection: &Connection) -> Result<ToolList, Trouble> {
+    let (ToolList { by_name: mut tools, mut as_listed }, mut ambiguous) =
+        (ToolList::default(), BTreeSet::new());
     let (mut cursors, mut bytes, mut pages_without_news) = (Vec::<Value>::new(), 0, 0);
     while cursors.len() < MAX_PAGES && bytes < MAX_BYTES && pages_without_news < MAX_PAGES_WITHOUT_NEWS {
         let parameters = cursors.last().map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
@@ -66,7 +67,7 @@ pub(super) async fn list(connection: &Connection) -> Result<Tools, Trouble> {
     }
     // Nobody can tell which of two definitions a call would reach.
     tools.retain(|name, _| !ambiguous.contains(name));
-    Ok(Tools { by_name: tools, as_listed })
+    Ok(ToolList { by_name: tools, as_listed })
 }
 
 /// Whether a plan that was checked against one definition holds for the other.

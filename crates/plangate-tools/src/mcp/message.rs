@@ -13,11 +13,11 @@ use super::trouble::{RpcError, Trouble};
 use crate::outcome::TOO_LARGE;
 
 /// The JSON text of a request's result, or why there is none.
-pub(super) type Answer = Result<String, Trouble>;
+pub(super) type RpcResult = Result<String, Trouble>;
 
-pub(super) enum Message {
+pub(super) enum RpcMessage {
     /// It has no id if the server could not read the request's, or we cannot read the answer's.
-    Answer(Option<u64>, Answer),
+    Answer(Option<u64>, RpcResult),
     /// A notification, or a request if it has an `id`.
     Unasked(Value),
 }
@@ -33,7 +33,7 @@ struct Envelope<'a> {
 }
 
 /// The messages in one line, event or body. Text that is not JSON-RPC has none.
-pub(super) fn read(bytes: &[u8]) -> Vec<Message> {
+pub(super) fn read(bytes: &[u8]) -> Vec<RpcMessage> {
     let text = String::from_utf8_lossy(bytes);
     let text = mend_surrogates(text.trim_start_matches('\u{FEFF}').trim());
     match serde_json::from_str::<Vec<&RawValue>>(&text) {
@@ -43,7 +43,7 @@ pub(super) fn read(bytes: &[u8]) -> Vec<Message> {
 }
 
 /// What can be told from the start of a message that is too large to read.
-pub(super) fn read_start(bytes: &[u8]) -> Option<Message> {
+pub(super) fn read_start(bytes: &[u8]) -> Option<RpcMessage> {
     broken_answer(String::from_utf8_lossy(bytes).trim_start(), too_large())
 }
 
@@ -69,7 +69,7 @@ pub(super) fn mend_surrogates(json: &str) -> Cow<'_, str> {
     mended
 }
 
-fn read_one(text: &str) -> Option<Message> {
+fn read_one(text: &str) -> Option<RpcMessage> {
     if !text.starts_with('{') {
         return None;
     }
@@ -79,21 +79,21 @@ fn read_one(text: &str) -> Option<Message> {
     };
     jsonrpc?;
     match (method, id) {
-        (Some(_), _) => serde_json::from_str(text).ok().map(Message::Unasked),
-        (None, None) => Some(Message::Answer(None, Err(Trouble::Error(error?)))),
+        (Some(_), _) => serde_json::from_str(text).ok().map(RpcMessage::Unasked),
+        (None, None) => Some(RpcMessage::Answer(None, Err(Trouble::Error(error?)))),
         (None, Some(id)) => {
             let answer = match (result, error) {
                 (Some(result), None) => Ok(result.get().to_owned()),
                 (None, Some(error)) => Err(Trouble::Error(error)),
                 _ => Err(Trouble::Lost("its answer must have either a result or an error".into())),
             };
-            Some(Message::Answer(Some(id.as_u64().or_else(|| id.as_str()?.parse().ok())?), answer))
+            Some(RpcMessage::Answer(Some(id.as_u64().or_else(|| id.as_str()?.parse().ok())?), answer))
         }
     }
 }
 
 /// Tells from its outermost keys whether broken JSON was meant as an answer, so that its call need not wait.
-fn broken_answer(text: &str, trouble: Trouble) -> Option<Message> {
+fn broken_answer(text: &str, trouble: Trouble) -> Option<RpcMessage> {
     let members = outer_members(text.strip_prefix('{')?);
     let after = |wanted: &str| members.iter().find(|(key, _)| *key == wanted).map(|(_, rest)| *rest);
     // The TypeScript SDK writes `result` first, so an answer that is cut short has no other key.
@@ -102,7 +102,7 @@ fn broken_answer(text: &str, trouble: Trouble) -> Option<Message> {
     let id = after("id").and_then(|rest| {
         rest.trim_start_matches('"').split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
     });
-    is_answer.then_some(Message::Answer(id, Err(trouble)))
+    is_answer.then_some(RpcMessage::Answer(id, Err(trouble)))
 }
 
 /// The keys of an object whose opening brace is gone, each with all the text after its colon.

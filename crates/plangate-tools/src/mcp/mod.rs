@@ -26,9 +26,9 @@ use tokio::sync::{Mutex, watch};
 
 use crate::{Error, ServerEntry};
 use connection::{Connection, Deadline};
-pub(crate) use listing::Tools;
+pub(crate) use listing::ToolList;
 pub(crate) use relay::HostSlot;
-pub use relay::{Host, Relay, Relayed};
+pub use relay::{McpHost, Relay, Relayed};
 use trouble::Trouble;
 
 /// How long a server that has failed before may hold up someone who did not name it.
@@ -36,7 +36,7 @@ const SECOND_CHANCE: Duration = Duration::from_secs(2);
 
 const LONGEST_FORWARD: Duration = Duration::from_secs(60 * 60);
 
-pub(crate) struct Client {
+pub(crate) struct McpClient {
     name: String,
     entry: ServerEntry,
     cwd: PathBuf,
@@ -52,7 +52,7 @@ pub(crate) struct Client {
 pub(crate) enum Offer {
     #[default]
     NotAsked,
-    Tools(Arc<Tools>),
+    Tools(Arc<ToolList>),
     Nothing {
         reason: String,
     },
@@ -66,7 +66,7 @@ struct State {
 }
 
 struct Listing {
-    tools: Arc<Tools>,
+    tools: Arc<ToolList>,
     at: Instant,
     /// The connection's count of changes when the tools were asked for.
     changes: u64,
@@ -81,7 +81,7 @@ pub(crate) enum Freshness {
     Since(Instant),
 }
 
-impl Client {
+impl McpClient {
     pub(crate) fn new(name: String, entry: ServerEntry, cwd: &Path, host: &HostSlot) -> Self {
         let (state, offer, is_closed) = Default::default();
         Self { name, entry, cwd: cwd.to_owned(), host: Arc::clone(host), state, offer, is_closed }
@@ -155,7 +155,7 @@ impl Client {
     }
 
     /// A working connection and its tools, or why there is none.
-    async fn ready(&self, freshness: Freshness) -> Result<(Arc<Connection>, Arc<Tools>), String> {
+    async fn ready(&self, freshness: Freshness) -> Result<(Arc<Connection>, Arc<ToolList>), String> {
         let asked = match freshness {
             Freshness::AsFarAsKnown => Instant::now(),
             Freshness::Since(since) => since,
@@ -183,7 +183,7 @@ impl Client {
         &self,
         state: &mut State,
         freshness: Freshness,
-    ) -> Result<(Arc<Connection>, Arc<Tools>), String> {
+    ) -> Result<(Arc<Connection>, Arc<ToolList>), String> {
         let deadline = Deadline::after(self.entry.start_timeout);
         if let Some(connection) = state.connection.clone()
             && connection.is_usable().await
@@ -214,7 +214,11 @@ impl Client {
 
 impl State {
     /// Asks `connection` for its tools, and keeps both if it answers.
-    async fn list(&mut self, connection: &Arc<Connection>, deadline: Deadline) -> Result<Arc<Tools>, String> {
+    async fn list(
+        &mut self,
+        connection: &Arc<Connection>,
+        deadline: Deadline,
+    ) -> Result<Arc<ToolList>, String> {
         let (at, changes) = (Instant::now(), connection.listener.changes());
         let tools = match deadline.wait(listing::list(connection)).await {
             Ok(tools) => tools,

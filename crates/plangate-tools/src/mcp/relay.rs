@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 
 /// The client on whose behalf the servers are asked. Without one, they are offered nothing and are not listened to.
-pub trait Host: Send + Sync {
+pub trait McpHost: Send + Sync {
     /// The `capabilities` of its `initialize`.
     fn capabilities(&self) -> Value;
     /// Takes a notification of a server.
@@ -17,7 +17,7 @@ pub trait Host: Send + Sync {
 }
 
 /// The host of all of a toolbox's servers, once there is one.
-pub(crate) type HostSlot = Arc<OnceLock<Arc<dyn Host>>>;
+pub(crate) type HostSlot = Arc<OnceLock<Arc<dyn McpHost>>>;
 
 /// What goes with one request that a proxy passes on.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
 use super::listener::Listener;
-use super::message::{self, Answer, Message};
+use super::message::{self, RpcMessage, RpcResult};
 use super::trouble::{CLOSED, Trouble};
 use crate::MAX_RESULT_BYTES;
 use crate::process::ServerProcess;
@@ -38,7 +38,7 @@ struct Requests {
 }
 
 struct Waiter {
-    answer: oneshot::Sender<Answer>,
+    answer: oneshot::Sender<RpcResult>,
     is_call: bool,
 }
 
@@ -51,7 +51,7 @@ impl Pipes {
         Ok(Self { process, outbox, writer, pending })
     }
 
-    pub(super) async fn request(&self, id: u64, request: &Value) -> Answer {
+    pub(super) async fn request(&self, id: u64, request: &Value) -> RpcResult {
         let (answer, answered) = oneshot::channel();
         let line = plangate_check::numbers::to_json(request) + "\n";
         {
@@ -86,7 +86,7 @@ impl Pending {
     }
 
     /// An answer with no id belongs to whichever request is left when all others have had theirs.
-    fn answer(&self, id: Option<u64>, answer: Answer) {
+    fn answer(&self, id: Option<u64>, answer: RpcResult) {
         let requests = &mut *self.lock();
         match (id, answer) {
             (Some(id), answer) => _ = requests.waiting.remove(&id).map(|waiter| waiter.answer.send(answer)),
@@ -142,8 +142,8 @@ async fn read(
         };
         for message in messages {
             match message {
-                Message::Answer(id, answer) => pending.answer(id, answer),
-                Message::Unasked(message) => {
+                RpcMessage::Answer(id, answer) => pending.answer(id, answer),
+                RpcMessage::Unasked(message) => {
                     // A proxy's client may take long to reply, and the server's answers must be read meanwhile.
                     if let Some((reply, outbox)) = listener.hear(message).map(|reply| (reply, outbox.clone()))
                     {

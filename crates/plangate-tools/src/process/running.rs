@@ -11,13 +11,13 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::GRACE;
-use super::os::{Drain, Group};
+use super::os::{Drain, ProcessGroup};
 use crate::MAX_RESULT_BYTES;
 
 /// A command that has started. Dropping it leaves the command to finish unobserved.
 pub(crate) struct Running {
     child: Child,
-    group: Group,
+    group: ProcessGroup,
     drain: Drain,
     output: Output,
 }
@@ -45,7 +45,7 @@ impl Running {
         let drain = Drain::start(pipes.clone(), turn)?;
         let output = Output::read(pipes)?;
         command.stdout(stdout_writer).stderr(stderr_writer);
-        let (group, child) = Group::start_lasting(command, lock)?;
+        let (group, child) = ProcessGroup::start_lasting(command, lock)?;
         Ok(Self { child, group, drain, output })
     }
 

@@ -10,12 +10,12 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::GRACE;
-use super::os::Group;
+use super::os::ProcessGroup;
 use crate::text::{TAIL_BYTES, with_tail};
 
 /// A running server. Dropping it kills the server and all that it started.
 pub(crate) struct ServerProcess {
-    group: Arc<Group>,
+    group: Arc<ProcessGroup>,
     status: watch::Receiver<Option<ExitStatus>>,
     stderr: watch::Receiver<Vec<u8>>,
 }
@@ -23,7 +23,7 @@ pub(crate) struct ServerProcess {
 impl ServerProcess {
     pub(crate) fn start(mut command: Command) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (group, mut child) = Group::start_tied(command)?;
+        let (group, mut child) = ProcessGroup::start_tied(command)?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -74,7 +74,7 @@ impl Drop for ServerProcess {
 }
 
 /// When the server ends, so does its group: a child that kept its stdout open would hide its death.
-async fn supervise(mut child: Child, group: Arc<Group>, status: watch::Sender<Option<ExitStatus>>) {
+async fn supervise(mut child: Child, group: Arc<ProcessGroup>, status: watch::Sender<Option<ExitStatus>>) {
     let ended = child.wait().await;
     group.kill();
     status.send_replace(ended.ok());

@@ -111,12 +111,12 @@ impl Drain {
 }
 
 /// A child and everything that it starts, out of reach of the terminal's Ctrl-C.
-pub(super) struct Group {
+pub(super) struct ProcessGroup {
     id: Pid,
     _watcher: Option<Watcher>,
 }
 
-impl Group {
+impl ProcessGroup {
     /// Starts a group that outlives us. Its first process holds `lock` until it ends.
     pub(super) fn start_lasting(mut command: Command, lock: Option<&Path>) -> io::Result<(Self, Child)> {
         if let Some(lock) = lock {

@@ -54,13 +54,13 @@ impl Drain {
 }
 
 /// A child and everything that it starts, out of reach of the terminal's Ctrl-C.
-pub(super) struct Group {
+pub(super) struct ProcessGroup {
     id: u32,
     /// While this is open, the id cannot pass to another process.
     _handle: OwnedHandle,
 }
 
-impl Group {
+impl ProcessGroup {
     /// A lock belongs to the process that took it, so the child cannot hold it for us.
     pub(super) fn start_lasting(command: Command, _lock: Option<&Path>) -> io::Result<(Self, Child)> {
         Self::start_tied(command)

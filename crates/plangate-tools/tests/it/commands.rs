@@ -1,6 +1,6 @@
 use std::fs;
 
-use plangate_tools::{CommandTool, Config, Error, Outcome, Request, Toolbox, is_command_running};
+use plangate_tools::{CommandTool, Config, Error, Outcome, ToolRequest, Toolbox, is_command_running};
 use serde_json::json;
 
 use crate::support::*;
@@ -195,7 +195,7 @@ async fn a_command_outlives_its_killed_parent_and_holds_the_lock() {
         let toolbox = Toolbox::new(Config { cwd, commands: commands.into(), ..Config::default() }).unwrap();
         let (parameters, guard) = (json!("x".repeat(999_997)), loopback_only());
         let other = toolbox.call(request("other", &parameters, &guard));
-        let tool = toolbox.call(Request { lock: Some(&lock), ..request("tool", &parameters, &guard) });
+        let tool = toolbox.call(ToolRequest { lock: Some(&lock), ..request("tool", &parameters, &guard) });
         panic!("the parent was not killed: {:?}", tokio::join!(other, tool));
     }
     let bench = Bench::new().await;

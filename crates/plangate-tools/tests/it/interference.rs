@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plangate_tools::{Outcome, Request, Saved};
+use plangate_tools::{Outcome, Saved, ToolRequest};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -24,7 +24,7 @@ fn save(bench: &Bench, tool: &str, parameters: &Value) -> Saved {
 
 async fn call_with(bench: &Bench, tool: &str, parameters: &Value, saved: &Saved) -> Outcome {
     let (saved, guard) = (Arc::new(saved.clone()), loopback_only());
-    bench.toolbox.call(Request { saved: Some(&saved), ..request(tool, parameters, &guard) }).await
+    bench.toolbox.call(ToolRequest { saved: Some(&saved), ..request(tool, parameters, &guard) }).await
 }
 
 /// Released versions chose the same name, so this also stands for what they left.

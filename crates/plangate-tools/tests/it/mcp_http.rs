@@ -7,7 +7,7 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn};
 use axum::response::IntoResponse;
-use plangate_tools::Server;
+use plangate_tools::ServerAddress;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, JsonObject, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion, Tool,
@@ -78,9 +78,9 @@ async fn start(version: ProtocolVersion) -> (String, Arc<AtomicU16>) {
     (serve(Router::new().fallback_service(service).layer(gate)).await, status)
 }
 
-fn remote(url: &str, token: &str) -> Server {
+fn remote(url: &str, token: &str) -> ServerAddress {
     let headers = [("Authorization".into(), format!("Bearer {token}"))].into();
-    Server::Http { url: format!("{url}/mcp?key=hush"), headers }
+    ServerAddress::Http { url: format!("{url}/mcp?key=hush"), headers }
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-use plangate_tools::Server;
+use plangate_tools::ServerAddress;
 use serde_json::json;
 
 use crate::support::*;
@@ -6,7 +6,7 @@ use crate::support::*;
 async fn with_server(command: &str, args: &[&str]) -> Bench {
     Bench::with(|config| {
         let mut server = stdio_server(command, args);
-        if let Server::Stdio { env, .. } = &mut server {
+        if let ServerAddress::Stdio { env, .. } = &mut server {
             env.insert("MEMORY_FILE_PATH".into(), config.cwd.join("memory.jsonl").display().to_string());
         }
         config.servers = [("reference".into(), entry(server))].into();

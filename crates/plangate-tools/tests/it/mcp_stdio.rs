@@ -1,9 +1,9 @@
-use plangate_tools::{CommandTool, Server};
+use plangate_tools::{CommandTool, ServerAddress};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn scripted(args: &[&str]) -> Server {
+fn scripted(args: &[&str]) -> ServerAddress {
     stdio_server(
         "python3",
         &[&[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/server.py")], args].concat(),

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use plangate_tools::{Config, Failure, Outcome, Request, Server, ServerEntry, Toolbox, UrlGuard};
+use plangate_tools::{Config, Failure, Outcome, ServerAddress, ServerEntry, ToolRequest, Toolbox, UrlGuard};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -46,7 +46,7 @@ impl Bench {
     }
 
     pub async fn call_within(&self, timeout: Duration, tool: &str, parameters: Value) -> Outcome {
-        self.toolbox.call(Request { timeout, ..request(tool, &parameters, &loopback_only()) }).await
+        self.toolbox.call(ToolRequest { timeout, ..request(tool, &parameters, &loopback_only()) }).await
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -72,19 +72,19 @@ pub async fn connect(config: Config) -> Toolbox {
 }
 
 /// Why this server is down.
-pub async fn why_missing(cwd: &Path, name: &str, server: Server) -> String {
+pub async fn why_missing(cwd: &Path, name: &str, server: ServerAddress) -> String {
     let servers = [(name.into(), entry(server))].into();
     let toolbox = connect(Config { cwd: cwd.into(), servers, ..Config::default() }).await;
     toolbox.missing().next().expect("the server is down").1.to_string()
 }
 
-pub fn entry(server: Server) -> ServerEntry {
+pub fn entry(server: ServerAddress) -> ServerEntry {
     ServerEntry { resolve: Arc::new(move || Ok(server.clone())), start_timeout: Duration::from_secs(30) }
 }
 
-pub fn request<'a>(tool: &'a str, parameters: &'a Value, url_guard: &'a UrlGuard) -> Request<'a> {
+pub fn request<'a>(tool: &'a str, parameters: &'a Value, url_guard: &'a UrlGuard) -> ToolRequest<'a> {
     let mask = &|text: &str| text.replace(SECRET, "***");
-    Request {
+    ToolRequest {
         tool,
         relay: None,
         turn: None,
@@ -106,9 +106,14 @@ pub fn loopback_only() -> UrlGuard {
     })
 }
 
-pub fn stdio_server(command: &str, args: &[&str]) -> Server {
+pub fn stdio_server(command: &str, args: &[&str]) -> ServerAddress {
     let args = args.iter().map(ToString::to_string).collect();
-    Server::Stdio { command: command.into(), args, env: [("OWN".into(), "yes".into())].into(), cwd: None }
+    ServerAddress::Stdio {
+        command: command.into(),
+        args,
+        env: [("OWN".into(), "yes".into())].into(),
+        cwd: None,
+    }
 }
 
 /// Serves `router` on a free loopback port, and gives its URL.

@@ -12,10 +12,11 @@ use serde_json::Value;
 
 pub use key::{NAMESPACE, SigningKey};
 pub(crate) use recheck::is_advice;
-pub use request::Request;
+pub use request::ApprovalRequest;
 use signers::Signers;
 
-use crate::{CallId, Error, Gate, Resolution, Result, Secrets};
+use crate::secrets::Secrets;
+use crate::{CallId, Error, Gate, Resolution, Result};
 
 /// What someone decides about a run.
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,7 +42,7 @@ pub enum Decision {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         force: bool,
     },
-    /// Asks for approval afresh, because the request is too old to sign. See [`Request::is_stale`].
+    /// Asks for approval afresh, because the request is too old to sign. See [`ApprovalRequest::is_stale`].
     Renew,
 }
 
@@ -66,7 +67,7 @@ impl Decision {
             Self::Approve { by, digest } => Event::Approve {
                 // A signature bears no date, so it is as old as the request that it signs.
                 given_at: if matches!(by, Approver::Signature(_)) { run.asked_at } else { now },
-                by: by.identify(run, || Request::to_approve(run).text(), now)?,
+                by: by.identify(run, || ApprovalRequest::to_approve(run).text(), now)?,
                 digest: digest.unwrap_or_else(|| run.terms.digest.clone()),
             },
             Self::Reject { by, reason } => Event::Reject { by, reason: secrets.conceal_text(reason) },
@@ -97,7 +98,7 @@ impl Decision {
     /// The text that a signature for this decision is over, if it takes one.
     pub fn text_to_sign(&self, run: &State, secrets: &Secrets) -> Result<Option<String>> {
         Ok(match self {
-            Self::Approve { .. } => Some(Request::to_approve(run).text()),
+            Self::Approve { .. } => Some(ApprovalRequest::to_approve(run).text()),
             Self::Resolve { step, resolution, result, .. } => {
                 let result = result.clone().map(|result| secrets.conceal(result));
                 Some(request::to_resolve(

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plangate_check::{Call, MASK};
+use plangate_check::{MASK, PlannedCall};
 use plangate_machine::{Decider, Objection, Phase, State, Time, Warning};
 use serde_json::Value;
 
-use super::Request;
+use super::ApprovalRequest;
 use super::signers::Signers;
 use crate::{CallId, Finding, InputError, Proposal, Result};
 
@@ -56,7 +56,7 @@ impl Proposal {
     /// An earlier release masked a password wherever its text occurred, so a plan could hide a command or a path.
     fn shows_more_than(&self, run: &State) -> bool {
         let (now, then) = (&self.terms.previews, &run.terms.previews);
-        let differs = |now: &Call, then: &Call| unmasks(&now.parameters, &then.parameters);
+        let differs = |now: &PlannedCall, then: &PlannedCall| unmasks(&now.parameters, &then.parameters);
         let in_undo = |step: usize| {
             now[step]
                 .undo
@@ -84,7 +84,7 @@ impl Proposal {
 
     fn is_vouched_for(&self, run: &State, is_auto: bool, now: Time) -> Result<bool> {
         let Some(path) = self.gate.signers().filter(|_| !is_auto) else { return Ok(true) };
-        let (signers, text) = (Signers::read(&path)?, Request::to_approve(run).text());
+        let (signers, text) = (Signers::read(&path)?, ApprovalRequest::to_approve(run).text());
         let signatures = run.approvals.iter().filter_map(|approval| approval.by.as_ref()?.signature.as_ref());
         let mut parties: Vec<Decider> = Vec::new();
         for party in signatures.filter_map(|signature| signers.verify(&text, &signature.armored, now).ok()) {

@@ -15,7 +15,7 @@ const ROLL_BACK: &str = "rollback";
 
 /// What an approver signs: one run, its digest and its plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+pub struct ApprovalRequest {
     /// `approve`, or `rollback` where only undo calls are asked for.
     pub plangate: String,
     /// The version of this format.
@@ -39,7 +39,7 @@ pub struct Request {
     pub sheet: Sheet,
 }
 
-impl Request {
+impl ApprovalRequest {
     /// The request to approve this run.
     pub fn to_approve(run: &State) -> Self {
         let submission = &run.submission;

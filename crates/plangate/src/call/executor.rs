@@ -13,8 +13,9 @@ use super::{Call, idempotency_key, judge, refused, unsent};
 use crate::approval::is_advice;
 use crate::digest::{hash, hex};
 use crate::outbox::traceparent_for;
+use crate::secrets::Secrets;
 use crate::store::Tally;
-use crate::{CallId, Failure, Finding, Proposal, Result, Secrets};
+use crate::{CallId, Failure, Finding, Proposal, Result};
 
 /// Checks and prepares the calls of one run. It needs no store.
 #[derive(Clone)]
@@ -172,7 +173,12 @@ impl Executor {
     }
 
     /// The call with its real parameters or, if they cannot be had, the outcome to give the machine.
-    pub fn prepare(&self, id: CallId, attempt: u32, past: &State) -> Result<Call, plangate_machine::Outcome> {
+    pub fn prepare(
+        &self,
+        id: CallId,
+        attempt: u32,
+        past: &State,
+    ) -> Result<Call, plangate_machine::AttemptOutcome> {
         let checked = &self.proposal().checked;
         let step = checked
             .plan()
@@ -242,7 +248,7 @@ impl Executor {
         self.proposal().checked.prices(Some(&Knowledge::new(&self.0, past)))
     }
 
-    pub(crate) fn fail(&self, failure: Failure) -> plangate_machine::Outcome {
+    pub(crate) fn fail(&self, failure: Failure) -> plangate_machine::AttemptOutcome {
         judge::judge(failure.into(), None, self.secrets())
     }
 
@@ -267,7 +273,7 @@ impl Executor {
     }
 
     /// A run goes by the outline that it recorded, in which an earlier release may have seen no need for a second check.
-    fn check_if_unasked(&self, id: CallId, past: &State) -> Result<(), plangate_machine::Outcome> {
+    fn check_if_unasked(&self, id: CallId, past: &State) -> Result<(), plangate_machine::AttemptOutcome> {
         let asks = |terms: &Terms| terms.call(id).is_some_and(|call| call.second_check);
         if !asks(&self.proposal().terms) || asks(&past.terms) {
             return Ok(());

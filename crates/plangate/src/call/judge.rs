@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use plangate_check::{Effect, Masker, Schema, credentials_in};
-use plangate_machine::{Outcome as Judged, Output};
+use plangate_machine::{AttemptOutcome, Output};
 use plangate_tools::MAX_RESULT_BYTES;
 use serde_json::Value;
 
-use crate::{Failure, Outcome, Secrets};
+use crate::secrets::Secrets;
+use crate::{Failure, Outcome};
 
 const MAX_DEPTH: usize = 128;
 /// Where the result of a failed call has its code: a command's, then an HTTP response's.
@@ -22,14 +23,14 @@ pub(super) struct Expect<'a> {
     pub effect: Effect,
 }
 
-pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secrets) -> Judged {
+pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secrets) -> AttemptOutcome {
     // What came with a failure is kept for whoever looks into it, if it is within the limits.
     let kept = |result: Option<Value>| {
         let fits = |result: &Value| size(result, MAX_DEPTH).is_some_and(|size| size <= MAX_RESULT_BYTES);
         result.filter(fits).map(|result| Box::new(secrets.conceal(result)))
     };
     let millis = |wait: Option<Duration>| wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
-    let unknown = |error, result, retry_after| Judged::Unknown {
+    let unknown = |error, result, retry_after| AttemptOutcome::Unknown {
         error: secrets.conceal_text(error),
         retry_after: millis(retry_after),
         result: kept(result),
@@ -37,13 +38,13 @@ pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secr
         may_be_running: false,
     };
     let done = |result: Value| match fault(&result, expect, secrets) {
-        None => Judged::Done(secrets.conceal(result)),
+        None => AttemptOutcome::Done(secrets.conceal(result)),
         Some(error) => unknown(error, Some(result), None),
     };
     match outcome {
         Outcome::Done(result) => done(result),
         Outcome::Lossy { outcome, undecodable } => match judge(*outcome, expect, secrets) {
-            Judged::Done(output) => Judged::Done(Output { undecodable, ..output }),
+            AttemptOutcome::Done(output) => AttemptOutcome::Done(Output { undecodable, ..output }),
             other => other,
         },
         Outcome::Failed(Failure { result: Some(result), .. })
@@ -52,7 +53,7 @@ pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secr
         {
             done(result)
         }
-        Outcome::Failed(Failure { error, left, retry_after, result }) => Judged::Failed {
+        Outcome::Failed(Failure { error, left, retry_after, result }) => AttemptOutcome::Failed {
             error: secrets.conceal_text(error),
             left,
             retry_after: millis(retry_after),

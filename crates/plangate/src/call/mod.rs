@@ -12,7 +12,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use plangate_changes::Keep;
 use plangate_check::{Masker, Schema};
-use plangate_tools::{Relay, Request, Sandbox, Saved, UrlGuard};
+use plangate_tools::{Relay, Sandbox, Saved, ToolRequest, UrlGuard};
 use serde_json::Value;
 
 pub use executor::Executor;
@@ -81,16 +81,19 @@ impl Call {
     }
 
     /// Whether the workspace covers it. Whoever makes such a call themselves first [takes its turn](Self::take_turn).
+    #[doc(hidden)]
     pub fn is_covered(&self) -> bool {
         self.cover.is_some()
     }
 
     /// Waits until the call has the workspace to itself, and keeps that one's contents. The turn ends with its outcome.
+    #[doc(hidden)]
     pub fn take_turn(&self) -> Result<(), Failure> {
         self.cover.as_ref().map_or(Ok(()), |cover| cover.begin())
     }
 
     /// Records what the call has changed, and ends its turn, unless that has been done. It blocks.
+    #[doc(hidden)]
     pub fn end_turn(&self) {
         self.cover.iter().for_each(|cover| cover.end());
     }
@@ -126,6 +129,7 @@ impl Call {
     }
 
     /// Makes the call on the gate's own threads, for callers without tokio, and hands `done` what came of it.
+    #[doc(hidden)]
     pub fn spawn(self, done: impl FnOnce(Self, Outcome) + Send + 'static) {
         match self.executor.proposal().gate.runtime() {
             Ok(runtime) => drop(runtime.spawn(async move {
@@ -137,12 +141,12 @@ impl Call {
     }
 
     /// What the machine is to be told of `outcome`: judged by `expect` and the limits, and without secrets.
-    pub fn judge(&self, outcome: impl IntoOutcome) -> plangate_machine::Outcome {
+    pub fn judge(&self, outcome: impl IntoOutcome) -> plangate_machine::AttemptOutcome {
         let effect = self.executor.proposal().terms.call(self.id).map(|call| call.effect).unwrap_or_default();
         let expect = self.expect.as_ref().map(|schema| judge::Expect { schema, effect });
         self.end_turn();
         let mut judged = judge::judge(outcome.into_outcome(), expect, self.executor.secrets());
-        if let (Some(SavedFor::Checkpoint(_)), plangate_machine::Outcome::Done(output)) =
+        if let (Some(SavedFor::Checkpoint(_)), plangate_machine::AttemptOutcome::Done(output)) =
             (&self.saved, &mut judged)
         {
             output.remains = output.value["remains"].as_str().map(str::to_owned);
@@ -172,7 +176,7 @@ impl Call {
         let mask = |text: &str| {
             Masker::default().text(&self.executor.secrets().conceal_text(text.to_owned())).into_owned()
         };
-        let request = Request {
+        let request = ToolRequest {
             tool: &self.tool,
             parameters: self.tool_parameters(),
             idempotency_key: &self.idempotency_key,

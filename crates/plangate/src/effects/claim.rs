@@ -9,12 +9,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use plangate_changes::{Change, Contents, Forecast, Held, Id, Root, Source, Workspace, Writer};
+use plangate_changes::{
+    ContentSource, ContentWriter, Contents, Forecast, Held, Id, PathChange, Root, Workspace,
+};
 use plangate_check::short_id;
 use plangate_machine::Phase;
 use serde::{Deserialize, Serialize};
 
-use super::cover::Attempt;
+use super::cover::AttemptKey;
 use super::masks::hold_secrets_in;
 use super::unreadable;
 use crate::{Gate, History, Result, Run};
@@ -37,7 +39,7 @@ pub(crate) const UNDONE: &str = "undone";
 
 /// Calls that overlapped, or a single one. Stored as JSON, so a field is never renamed.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Group {
+pub(crate) struct ClaimGroup {
     pub session: String,
     /// Each run with the place of its first checkpoint, in that order.
     members: Vec<(i64, String)>,
@@ -48,14 +50,14 @@ pub(crate) struct Group {
 /// A claim that is being closed.
 pub(crate) struct Closing<'a> {
     gate: &'a Gate,
-    writer: Writer<'a>,
+    writer: ContentWriter<'a>,
     run: &'a History,
     open: Held,
     start: Id,
-    group: Group,
+    group: ClaimGroup,
     /// The groups that it takes in.
-    joined: Vec<Group>,
-    pub changes: Vec<Change>,
+    joined: Vec<ClaimGroup>,
+    pub changes: Vec<PathChange>,
 }
 
 /// Which paths a call may own.
@@ -67,7 +69,7 @@ pub(crate) enum Scope {
     Losses,
 }
 
-impl Group {
+impl ClaimGroup {
     /// The groups that have ended after this place, the earliest first.
     pub fn all_after(
         contents: &Contents,
@@ -95,7 +97,7 @@ impl Group {
         self.runs().next_back().unwrap_or_default()
     }
 
-    pub fn changes(&self, contents: &Contents) -> io::Result<Vec<Change>> {
+    pub fn changes(&self, contents: &Contents) -> io::Result<Vec<PathChange>> {
         let held = contents.held(self.holder(), only_attempt().changes())?;
         held.map_or(Ok(Vec::new()), |root| contents.changes(&root.id()))
     }
@@ -107,7 +109,7 @@ impl Group {
 
 /// Opens the claim of a run on what changes after the checkpoint `before`.
 pub(crate) fn open(
-    writer: &Writer<'_>,
+    writer: &ContentWriter<'_>,
     run: &str,
     session: &str,
     before: Id,
@@ -115,7 +117,7 @@ pub(crate) fn open(
 ) -> io::Result<()> {
     writer.hold(run, &format!("{OPEN}{session}"), Some(Root::Tree(before)));
     if !losses.is_empty() {
-        let paths = Workspace::real_paths(losses).into_iter().map(|path| Change::new(path, None, None));
+        let paths = Workspace::real_paths(losses).into_iter().map(|path| PathChange::new(path, None, None));
         writer.hold(run, LOSSES, Some(Root::Changes(writer.put_changes(&Vec::from_iter(paths))?)));
     }
     Ok(())
@@ -132,7 +134,7 @@ pub(crate) fn has_ended(gate: &Gate, run: &str) -> Result<bool> {
 }
 
 /// What has changed, through no later call, where a call that never ended was let through to lose something.
-pub(crate) fn losses(gate: &Gate, run: &History) -> Result<Vec<Change>> {
+pub(crate) fn losses(gate: &Gate, run: &History) -> Result<Vec<PathChange>> {
     let contents = gate.store()?.contents()?;
     let closing = Closing::new(gate, &contents, run, Scope::Losses).map_err(unreadable)?;
     Ok(closing.map(|closing| closing.changes).unwrap_or_default())
@@ -144,7 +146,7 @@ pub(super) fn prepare_undo(
     gate: &Gate,
     contents: &Contents,
     run: &str,
-    back: &[Change],
+    back: &[PathChange],
     is_forced: bool,
 ) -> io::Result<()> {
     match holder_of(contents, run)? {
@@ -177,15 +179,15 @@ fn is_taken_back(gate: &Gate, run: &str) -> io::Result<bool> {
 #[derive(Default)]
 struct Meanwhile {
     /// The groups that the claim may join, with their changes.
-    groups: Vec<(Group, Vec<Change>)>,
+    groups: Vec<(ClaimGroup, Vec<PathChange>)>,
     /// The changes of the other groups and of undos, in order.
-    others: Vec<Change>,
+    others: Vec<PathChange>,
 }
 
 impl Meanwhile {
     fn since(gate: &Gate, contents: &Contents, open: &Held, session: Option<&String>) -> io::Result<Self> {
         let mut found = Self::default();
-        for group in Group::all_after(contents, open.place)? {
+        for group in ClaimGroup::all_after(contents, open.place)? {
             let group = group?;
             let changes = group.changes(contents)?;
             if Some(&group.session) == session && !is_taken_back(gate, group.holder())? {
@@ -264,7 +266,7 @@ impl<'a> Closing<'a> {
         members.push((open.place, run.id().to_owned()));
         members.sort_unstable();
         let has_losses = !losses.is_empty() || joined.iter().any(|group| group.has_losses);
-        let (group, changes) = (Group { session, members, has_losses }, without(changes, &others));
+        let (group, changes) = (ClaimGroup { session, members, has_losses }, without(changes, &others));
         Ok(Some(Self { gate, writer, run, open, start, group, joined, changes }))
     }
 
@@ -302,8 +304,8 @@ impl<'a> Closing<'a> {
     }
 }
 
-fn only_attempt() -> Attempt {
-    Attempt::of(0, 1)
+fn only_attempt() -> AttemptKey {
+    AttemptKey::of(0, 1)
 }
 
 fn holder_of(contents: &Contents, run: &str) -> io::Result<Option<String>> {
@@ -321,10 +323,10 @@ fn is_among(paths: Option<&[PathBuf]>) -> impl Fn(&Path) -> bool {
 }
 
 /// What is left of `changes` if `others`, which came in between and are in order, are somebody else's.
-fn without(changes: Vec<Change>, others: &[Change]) -> Vec<Change> {
-    let mut by_path = HashMap::<&Path, Vec<&Change>>::new();
+fn without(changes: Vec<PathChange>, others: &[PathChange]) -> Vec<PathChange> {
+    let mut by_path = HashMap::<&Path, Vec<&PathChange>>::new();
     others.iter().for_each(|other| by_path.entry(&other.path).or_default().push(other));
-    let rest = |Change { path, mut before, mut after, .. }| {
+    let rest = |PathChange { path, mut before, mut after, .. }| {
         let theirs = by_path.get(&*path).map_or(&[][..], Vec::as_slice);
         for other in theirs {
             before = if other.before == before { other.after } else { before };
@@ -332,7 +334,7 @@ fn without(changes: Vec<Change>, others: &[Change]) -> Vec<Change> {
         for other in theirs.iter().rev() {
             after = if other.after == after && after != before { other.before } else { after };
         }
-        Change::between(path, before, after)
+        PathChange::between(path, before, after)
     };
     changes.into_iter().filter_map(rest).collect()
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use plangate_changes::{Held, Id, Root, Workspace};
-use plangate_tools::Turn;
+use plangate_tools::WorkspaceLock;
 
 use super::cannot_keep;
 use super::masks::hold_secrets_in;
@@ -28,7 +28,7 @@ pub(crate) struct Cover {
     gate: Gate,
     workspace: Arc<Workspace>,
     run: String,
-    attempt: Attempt,
+    attempt: AttemptKey,
     /// What the call does that the workspace cannot put back.
     beyond: Option<String>,
     patience: Duration,
@@ -41,13 +41,13 @@ pub(crate) struct Cover {
 struct Open {
     before: Id,
     _heartbeat: mpsc::Sender<()>,
-    _turn: Turn,
+    _turn: WorkspaceLock,
 }
 
 /// The name under which a run holds the changes of one attempt.
-pub(super) struct Attempt(String);
+pub(super) struct AttemptKey(String);
 
-impl Attempt {
+impl AttemptKey {
     pub fn of(step: usize, attempt: u32) -> Self {
         Self(format!("{step}.{attempt}"))
     }
@@ -83,7 +83,7 @@ impl Cover {
         is_cancelled: impl Fn() -> bool + Send + Sync + 'static,
     ) -> Option<Self> {
         let (workspace, attempt) =
-            (Arc::clone(gate.setup().workspace.as_ref()?), Attempt::of(call.id.step, call.attempt));
+            (Arc::clone(gate.setup().workspace.as_ref()?), AttemptKey::of(call.id.step, call.attempt));
         Some(Self {
             file: attempt.file(gate.store().ok()?, run),
             gate: gate.clone(),
@@ -156,14 +156,15 @@ impl Cover {
 }
 
 /// Waits for the workspace, and closes the calls that a crash has left open in it.
-pub(crate) fn turn(gate: &Gate, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<Turn> {
+pub(crate) fn turn(gate: &Gate, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<WorkspaceLock> {
     let store = gate.store()?;
     let in_use =
         || Error::Workspace(format!("the workspace {} is in use by another call", workspace.root.display()));
-    let (turn, contents) = (Turn::take(&workspace.root, &gives_up).map_err(|_| in_use())?, store.contents()?);
+    let (turn, contents) =
+        (WorkspaceLock::take(&workspace.root, &gives_up).map_err(|_| in_use())?, store.contents()?);
     let open = if turn.is_shared { Vec::new() } else { contents.held_trees().map_err(super::unreadable)? };
     for Held { owner, name, root, .. } in open {
-        let attempt = Attempt(name.split(' ').next().unwrap_or_default().to_owned());
+        let attempt = AttemptKey(name.split(' ').next().unwrap_or_default().to_owned());
         if name != attempt.checkpoint(workspace) {
             continue;
         }
@@ -204,7 +205,7 @@ fn close(
     gate: &Gate,
     workspace: &Workspace,
     run: &str,
-    attempt: &Attempt,
+    attempt: &AttemptKey,
     before: Id,
     ended: Option<SystemTime>,
 ) -> io::Result<()> {

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use plangate_changes::{Change, Patch, Source, composed};
+use plangate_changes::{ContentSource, Patch, PathChange, composed};
 use plangate_check::mask_by_position;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Secrets;
+use crate::secrets::Secrets;
 
 /// Changes to files, with secrets masked. It is not for agents.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -69,21 +69,21 @@ pub struct StepOutput {
 }
 
 /// The changes of one step.
-pub(crate) struct Recorded {
+pub(crate) struct StepChanges {
     pub run_id: Option<String>,
     pub step: String,
-    pub changes: Vec<Change>,
+    pub changes: Vec<PathChange>,
 }
 
 /// How changes are shown.
 pub(crate) struct Shown<'a> {
     pub cwd: &'a Path,
-    pub source: &'a dyn Source,
+    pub source: &'a dyn ContentSource,
     pub secrets: &'a Secrets,
 }
 
 impl Shown<'_> {
-    pub fn diff(&self, steps: Vec<Recorded>) -> Diff {
+    pub fn diff(&self, steps: Vec<StepChanges>) -> Diff {
         // By position, as all that an approver reads, so that no file can hide its code behind a mask.
         let mask = |text: &str| match mask_by_position(&self.secrets.conceal_text(text.to_owned()).into()) {
             Value::String(masked) => masked,
@@ -103,7 +103,7 @@ impl Shown<'_> {
             Diff::default(),
         );
         let mut texts = Vec::new();
-        for Recorded { run_id, step, changes } in &steps {
+        for StepChanges { run_id, step, changes } in &steps {
             let (mut sections, notes) = patch.of(changes);
             texts.extend(sections.iter_mut().map(|section| std::mem::take(&mut section.text)));
             diff.notes.extend(

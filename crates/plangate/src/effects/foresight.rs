@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use plangate_changes::{Change, Contents, Inline, View};
+use plangate_changes::{Contents, Inline, PathChange, View};
 use plangate_check::Known;
 use plangate_machine::{FileAccess, Foreseen, Foresight, Objection, State, Terms, Undo};
 use serde_json::Value;
 
 use super::manifest::{Manifest, Tried, keep_changes};
-use super::rehearsal::{Reader, rehearse};
-use super::{Diff, Recorded, Shown, cannot_keep, unreadable};
+use super::rehearsal::{CallerRead, rehearse};
+use super::{Diff, Shown, StepChanges, cannot_keep, unreadable};
 use crate::digest::{hex, random};
 use crate::proposal::why_held;
 use crate::{CallId, Error, Finding, InputError, Proposal, Result, Submit};
@@ -20,7 +20,7 @@ use crate::{CallId, Error, Finding, InputError, Proposal, Result, Submit};
 pub(super) const REHEARSED: &str = "rehearsed";
 
 /// A run that is yet to be recorded.
-pub(crate) struct Draft {
+pub(crate) struct DraftRun {
     pub run_id: String,
     pub terms: Arc<Terms>,
     /// Where what was foreseen is kept, if there is no store.
@@ -42,7 +42,7 @@ pub(super) struct Trial {
 /// Leaves each secret as its reference, so that a diff holds none and does not change with one.
 struct SecretsAsWritten(BTreeMap<String, String>);
 
-impl Draft {
+impl DraftRun {
     /// One of which nothing is foreseen.
     pub fn of(proposal: &Proposal) -> Result<Self> {
         Ok(Self { run_id: hex(&random::<16>()?), terms: Arc::clone(&proposal.terms), contents: None })
@@ -56,7 +56,7 @@ impl Proposal {
         let mut view = View::new(&nothing);
         let (steps, writer) = (self.try_files(&mut view), contents.writer().map_err(unreadable)?);
         steps.iter().try_for_each(|(_, changes)| view.keep_shown(changes, &writer)).map_err(unreadable)?;
-        let recorded = steps.into_iter().map(|(step, changes)| Recorded {
+        let recorded = steps.into_iter().map(|(step, changes)| StepChanges {
             run_id: None,
             step: self.terms.steps[step].id.clone(),
             changes,
@@ -75,8 +75,8 @@ impl Proposal {
     }
 
     /// A new run's id, and its terms with all that can be foreseen. A rehearsal may find the plan invalid.
-    pub(crate) fn draft(self: &Arc<Self>, how: &Submit, read: Reader<'_>) -> Result<Draft> {
-        let (mut draft, store) = (Draft::of(self)?, self.gate.store().ok());
+    pub(crate) fn draft(self: &Arc<Self>, how: &Submit, read: CallerRead<'_>) -> Result<DraftRun> {
+        let (mut draft, store) = (DraftRun::of(self)?, self.gate.store().ok());
         if self.gate.workspace().is_some() && store.is_none() {
             return Err(Error::NeedsStore("a `workspace`"));
         }
@@ -220,7 +220,7 @@ impl Proposal {
                 .iter()
                 .map(|tried| contents.changes(&tried.changes))
                 .collect::<std::io::Result<Vec<_>>>()?;
-            Ok(since.iter().all(Change::is_to_a_cache)
+            Ok(since.iter().all(PathChange::is_to_a_cache)
                 && made.iter().flatten().all(|change| change.path.starts_with(&workspace.root)))
         };
         compare().map_err(|error: std::io::Error| cannot_keep(workspace, error))
@@ -253,7 +253,7 @@ impl Proposal {
     }
 
     /// The changes of each `fs.*` step whose values are known, and that could be made.
-    fn try_files(&self, view: &mut View<'_>) -> Vec<(usize, Vec<Change>)> {
+    fn try_files(&self, view: &mut View<'_>) -> Vec<(usize, Vec<PathChange>)> {
         let as_written = |name: &str| (name.to_owned(), format!("{{{{secrets.{name}}}}}"));
         let known = SecretsAsWritten(self.checked.secret_names().into_iter().map(as_written).collect());
         let try_one = |step: usize| {
@@ -289,9 +289,9 @@ fn keep(trial: Trial, run: &str, in_place_of: Option<&Foresight>, contents: &Con
     write().map(|()| trial).map_err(unreadable)
 }
 
-pub(super) fn counted(changes: &[Change]) -> Foreseen {
+pub(super) fn counted(changes: &[PathChange]) -> Foreseen {
     let mut foreseen = Foreseen::default();
-    let is_a_file = |change: &&Change| {
+    let is_a_file = |change: &&PathChange| {
         !change.is_bulk && !change.is_to_git() && change.nodes().any(|node| !node.is_folder())
     };
     for change in changes.iter().filter(is_a_file) {

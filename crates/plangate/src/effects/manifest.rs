@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use plangate_changes::{
-    Apply, Change, Contents, Fault, Id, Kind, Node, Root, Source, View, Workspace, Writer,
+    Apply, ApplyError, ContentSource, ContentWriter, Contents, Id, Node, NodeKind, PathChange, Root, View,
+    Workspace,
 };
 use plangate_machine::{Foresight, Output};
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,8 @@ use serde_json::Value;
 
 use super::masks::hold_secrets_in;
 use super::{DRAFTS, outcome_of};
-use crate::{Outcome, Secrets};
+use crate::Outcome;
+use crate::secrets::Secrets;
 
 /// It is stored as JSON, so a field is never renamed, and a new one is optional.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -43,7 +45,7 @@ pub(crate) struct Tried {
 /// What the run does for a step that was rehearsed.
 pub(crate) struct Rehearsed {
     pub result: Value,
-    pub changes: Vec<Change>,
+    pub changes: Vec<PathChange>,
     pub workspace: Option<Arc<Workspace>>,
     pub contents: Arc<Contents>,
     pub is_resumed: bool,
@@ -82,7 +84,12 @@ impl Manifest {
     }
 
     /// Has `run` hold it. With `in_place_of`, it is a second rehearsal that is like that one.
-    pub fn keep(&self, run: &str, in_place_of: Option<&Foresight>, writer: &Writer<'_>) -> io::Result<()> {
+    pub fn keep(
+        &self,
+        run: &str,
+        in_place_of: Option<&Foresight>,
+        writer: &ContentWriter<'_>,
+    ) -> io::Result<()> {
         let id = writer.put(&self.to_bytes())?;
         let name = in_place_of.map_or_else(|| id.to_string(), |first| format!("{} again", first.id));
         writer.hold(run, &name, Some(Root::Bytes(id)));
@@ -101,15 +108,19 @@ impl Tried {
         step: usize,
         is_rehearsed: bool,
         output: Option<Output>,
-        changes: &[Change],
+        changes: &[PathChange],
         is_used: bool,
     ) -> Self {
         // Git's index holds the times of files, which no two rehearsals share.
         let plain = |node: Node| {
-            if matches!(node.kind, Kind::Git(_)) { Node { id: Id::default(), size: 0, ..node } } else { node }
+            if matches!(node.kind, NodeKind::Git(_)) {
+                Node { id: Id::default(), size: 0, ..node }
+            } else {
+                node
+            }
         };
         let shown = changes.iter().filter(|change| !change.is_bulk);
-        let shown = Vec::from_iter(shown.map(|change| Change {
+        let shown = Vec::from_iter(shown.map(|change| PathChange {
             before: change.before.map(plain),
             after: change.after.map(plain),
             rank: 0,
@@ -121,28 +132,35 @@ impl Tried {
             .map(|output| output.value.to_string())
             .unwrap_or_default();
         let gist = Id::of(
-            [Id::of(&[is_rehearsed.into()]), Id::of(used.as_bytes()), Id::of(&Change::encode(&shown))]
+            [Id::of(&[is_rehearsed.into()]), Id::of(used.as_bytes()), Id::of(&PathChange::encode(&shown))]
                 .map(|id| id.0)
                 .as_flattened(),
         );
-        Self { step, is_rehearsed, is_read: false, output, changes: Id::of(&Change::encode(changes)), gist }
+        Self {
+            step,
+            is_rehearsed,
+            is_read: false,
+            output,
+            changes: Id::of(&PathChange::encode(changes)),
+            gist,
+        }
     }
 }
 
 /// Has `run` hold changes that were made in `view`, with all that it takes to show them.
 pub(super) fn keep_changes(
     run: &str,
-    changes: &[Change],
+    changes: &[PathChange],
     view: &View<'_>,
     secrets: &Secrets,
-    writer: &Writer<'_>,
+    writer: &ContentWriter<'_>,
 ) -> io::Result<()> {
     view.keep_shown(changes, writer)?;
     hold_changes(run, writer.put_changes(changes)?, writer);
     hold_secrets_in(changes, secrets, run, writer)
 }
 
-fn hold_changes(run: &str, changes: Id, writer: &Writer<'_>) {
+fn hold_changes(run: &str, changes: Id, writer: &ContentWriter<'_>) {
     writer.hold(run, &format!("{changes} foreseen"), Some(Root::Changes(changes)));
 }
 
@@ -155,7 +173,7 @@ impl Rehearsed {
             return Outcome::Done(self.result.clone());
         };
         let applied = Dir::open_ambient_dir(root, cap_std::ambient_authority())
-            .map_err(Fault::Untouched)
+            .map_err(ApplyError::Untouched)
             .and_then(|folder| {
                 let (drafts, source) = (Path::new(DRAFTS), &*self.contents);
                 Apply { root: &folder, base: root, drafts, source, is_resumed: self.is_resumed, keep: None }

@@ -3,28 +3,28 @@
 
 use std::io;
 
-use plangate_changes::{Change, Contents, MAX_SHOWN_BYTES, Root, Source, Writer};
+use plangate_changes::{ContentSource, ContentWriter, Contents, MAX_SHOWN_BYTES, PathChange, Root};
 
-use crate::Secrets;
+use crate::secrets::Secrets;
 
 const PREFIX: &str = "secret ";
 
 /// Has `run` hold the secrets in the files that these changes go from and to.
 pub(super) fn hold_secrets_in(
-    changes: &[Change],
+    changes: &[PathChange],
     secrets: &Secrets,
     run: &str,
-    writer: &Writer<'_>,
+    writer: &ContentWriter<'_>,
 ) -> io::Result<()> {
     let shown = changes.iter().filter(|change| !change.is_bulk && !change.is_to_git() && !secrets.is_empty());
     let nodes =
-        shown.flat_map(Change::nodes).filter(|node| node.has_contents() && node.size <= MAX_SHOWN_BYTES);
+        shown.flat_map(PathChange::nodes).filter(|node| node.has_contents() && node.size <= MAX_SHOWN_BYTES);
     nodes
         .filter_map(|node| writer.read(&node.id).ok())
         .try_for_each(|bytes| hold(&secrets.found_in(&bytes), run, writer))
 }
 
-pub(crate) fn hold(secrets: &[(&str, &str)], run: &str, writer: &Writer<'_>) -> io::Result<()> {
+pub(crate) fn hold(secrets: &[(&str, &str)], run: &str, writer: &ContentWriter<'_>) -> io::Result<()> {
     for (name, value) in secrets {
         let id = writer.put(value.as_bytes())?;
         writer.hold(run, &format!("{PREFIX}{name} {id}"), Some(Root::Bytes(id)));

@@ -16,12 +16,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use plangate_changes::{Fault, Workspace};
+use plangate_changes::{ApplyError, Workspace};
 
 pub(crate) use cover::{Cover, turn};
 pub use diff::{Diff, FileChange, StepNote, StepOutput};
-pub(crate) use diff::{Recorded, Shown};
-pub(crate) use foresight::Draft;
+pub(crate) use diff::{Shown, StepChanges};
+pub(crate) use foresight::DraftRun;
 pub(crate) use manifest::{Manifest, Rehearsed, Tried};
 pub use rehearsal::without_rehearsed_values;
 pub(crate) use restore::{Restoration, keeping};
@@ -94,14 +94,16 @@ pub(crate) fn named<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, root: &Pat
     names
 }
 
-fn outcome_of(fault: Fault, root: &Path) -> Outcome {
+fn outcome_of(fault: ApplyError, root: &Path) -> Outcome {
     match fault {
-        Fault::Changed(paths) => refused(format!(
+        ApplyError::Changed(paths) => refused(format!(
             "this has changed since, and is left as it is: {}",
             named(&paths, root).join(", ")
         ))
         .into(),
-        Fault::Untouched(error) => refused(error).into(),
-        Fault::Halfway(error) => unknown(format!("some of the files are changed, and others not: {error}")),
+        ApplyError::Untouched(error) => refused(error).into(),
+        ApplyError::Halfway(error) => {
+            unknown(format!("some of the files are changed, and others not: {error}"))
+        }
     }
 }

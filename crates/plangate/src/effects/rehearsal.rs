@@ -8,23 +8,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use plangate_changes::{Change, Contents, Root, View};
+use plangate_changes::{Contents, PathChange, Root, View};
 use plangate_check::{Masker, Verdict, credentials_in, mask_by_position, numbers};
 use plangate_machine::{
-    Command, Event, Foreseen, Machine, Outcome as Judged, Output, Record, State, Submission, Terms, Warning,
+    AttemptOutcome, Command, Event, Foreseen, Machine, Output, Record, State, Submission, Terms, Warning,
 };
 use serde_json::Value;
 
 use super::foresight::{REHEARSED, Trial, counted};
 use super::manifest::{Manifest, Tried, keep_changes};
 #[cfg(target_os = "linux")]
-use super::stage::Stage;
+use super::stage::Staging;
 use super::{cannot_keep, unreadable};
+use crate::call::Executor;
+use crate::time::now;
 use crate::view::{filled, shown_whole_context};
-use crate::{Call, CallId, Error, Executor, Finding, Options, Outcome, Proposal, Report, Result, now};
+use crate::{Call, CallId, Error, Finding, Options, Outcome, Proposal, Report, Result};
 
 /// Makes the call of a function that only the caller can call, or gives None.
-pub(crate) type Reader<'a> = &'a mut dyn FnMut(&Call) -> Option<Outcome>;
+pub(crate) type CallerRead<'a> = &'a mut dyn FnMut(&Call) -> Option<Outcome>;
 
 struct Rehearsal<'a> {
     /// It grows as its loops get their items.
@@ -35,10 +37,10 @@ struct Rehearsal<'a> {
     view: View<'a>,
     /// Set up for the first command.
     #[cfg(target_os = "linux")]
-    stage: Option<Result<Stage, String>>,
+    stage: Option<Result<Staging, String>>,
     /// An earlier rehearsal, whose reads are not made again.
     earlier: Option<&'a Manifest>,
-    read: Reader<'a>,
+    read: CallerRead<'a>,
     trial: Trial,
     violations: Vec<Finding>,
     with_findings: BTreeSet<String>,
@@ -50,17 +52,17 @@ struct Rehearsal<'a> {
 }
 
 /// A step's result and, unless it is a read that was really made, its changes.
-type Made = (Output, Option<Vec<Change>>);
+type Made = (Output, Option<Vec<PathChange>>);
 
 /// Why a step is left for the run, and what it gave if it was tried.
-pub(super) struct Left(pub String, pub Option<Output>);
+pub(super) struct LeftForRun(pub String, pub Option<Output>);
 
 pub(super) fn rehearse<'a>(
     proposal: &Arc<Proposal>,
     run: &'a str,
     contents: &'a Contents,
     earlier: Option<&'a Manifest>,
-    read: Reader<'_>,
+    read: CallerRead<'_>,
 ) -> Result<Trial> {
     let mut rehearsal = Rehearsal {
         proposal: Arc::clone(proposal),
@@ -195,14 +197,14 @@ impl Rehearsal<'_> {
     }
 
     /// Tries a step, and gives what the machine is to be told.
-    fn take(&mut self, step: usize, past: &State) -> Result<Judged> {
+    fn take(&mut self, step: usize, past: &State) -> Result<AttemptOutcome> {
         self.note_writes(step, self.proposal.terms.writes(step));
         let (output, changes) = match self.attempt(step, past)? {
             Ok(made) => made,
-            Err(Left(why, output)) => {
+            Err(LeftForRun(why, output)) => {
                 self.trial.steps.insert(step, Foreseen { why_left: Some(why), ..Foreseen::default() });
                 self.trial.manifest.steps.push(Tried::new(step, false, output, &[], false));
-                return Ok(Judged::unsent("it is left for the run"));
+                return Ok(AttemptOutcome::unsent("it is left for the run"));
             }
         };
         self.trial.steps.insert(
@@ -218,13 +220,13 @@ impl Rehearsal<'_> {
         );
         self.trial.manifest.steps.push(Tried { is_read: changes.is_none(), ..tried });
         self.turns += 1;
-        Ok(Judged::Done(output))
+        Ok(AttemptOutcome::Done(output))
     }
 
-    fn attempt(&mut self, step: usize, past: &State) -> Result<Result<Made, Left>> {
+    fn attempt(&mut self, step: usize, past: &State) -> Result<Result<Made, LeftForRun>> {
         let call = match self.prepare(step, past) {
             Ok(call) => call,
-            Err(why) => return Ok(Err(Left(why, None))),
+            Err(why) => return Ok(Err(LeftForRun(why, None))),
         };
         Ok(match call.tool.as_str() {
             "shell.run" => self.run_command(call)?.map(|(output, changes)| (output, Some(changes))),
@@ -282,7 +284,7 @@ impl Rehearsal<'_> {
         Some(format!("it waits for `{}`", terms.steps[*other].id))
     }
 
-    fn make_read(&mut self, call: Call) -> Result<Result<Output, Left>> {
+    fn make_read(&mut self, call: Call) -> Result<Result<Output, LeftForRun>> {
         // What it is asked can rest on an `fs.read`, and then the second rehearsal is not like the first anyway.
         let earlier = self
             .earlier
@@ -299,23 +301,23 @@ impl Rehearsal<'_> {
                 .output
                 .clone()
                 .filter(|_| tried.is_read)
-                .ok_or_else(|| Left("it was left in the first rehearsal".to_owned(), None)));
+                .ok_or_else(|| LeftForRun("it was left in the first rehearsal".to_owned(), None)));
         }
         let outcome = match call.is_delegated() {
             true => (self.read)(&call),
             false => Some(perform(&self.proposal, &call)?),
         };
         Ok(outcome.map_or_else(
-            || Err(Left("its function cannot be called from here".to_owned(), None)),
+            || Err(LeftForRun("its function cannot be called from here".to_owned(), None)),
             |outcome| result_of(call.judge(outcome)),
         ))
     }
 
-    fn change_files(&mut self, call: &Call) -> Result<Result<(Output, Vec<Change>), Left>> {
+    fn change_files(&mut self, call: &Call) -> Result<Result<(Output, Vec<PathChange>), LeftForRun>> {
         let (result, changes) =
             match self.proposal.live.toolbox.foresee(&call.tool, call.tool_parameters(), &mut self.view) {
                 Ok(found) => found,
-                Err(error) => return Ok(Err(Left(self.executor.secrets().conceal_text(error), None))),
+                Err(error) => return Ok(Err(LeftForRun(self.executor.secrets().conceal_text(error), None))),
             };
         let keep = || {
             let writer = self.contents.writer()?;
@@ -331,16 +333,16 @@ impl Rehearsal<'_> {
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn run_command(&mut self, _: Call) -> Result<Result<(Output, Vec<Change>), Left>> {
-        Ok(Err(Left("it cannot be confined: that works only on Linux so far".to_owned(), None)))
+    fn run_command(&mut self, _: Call) -> Result<Result<(Output, Vec<PathChange>), LeftForRun>> {
+        Ok(Err(LeftForRun("it cannot be confined: that works only on Linux so far".to_owned(), None)))
     }
 
     #[cfg(target_os = "linux")]
-    fn run_command(&mut self, call: Call) -> Result<Result<(Output, Vec<Change>), Left>> {
+    fn run_command(&mut self, call: Call) -> Result<Result<(Output, Vec<PathChange>), LeftForRun>> {
         let (step, gate) = (call.id.step, &self.proposal.gate);
-        let made = match self.stage.get_or_insert_with(|| Stage::new(gate)) {
+        let made = match self.stage.get_or_insert_with(|| Staging::new(gate)) {
             Ok(stage) => stage.run(&self.proposal, self.run, call, &self.view, self.contents)?,
-            Err(why) => Err(Left(format!("it cannot be confined: {why}"), None)),
+            Err(why) => Err(LeftForRun(format!("it cannot be confined: {why}"), None)),
         };
         let Ok((_, changes)) = &made else { return Ok(made) };
         self.view.take_in(changes);
@@ -453,13 +455,13 @@ pub(super) fn perform(proposal: &Proposal, call: &Call) -> Result<Outcome> {
 }
 
 /// What the tool said is for the reviewer alone, so the reason stops before it.
-pub(super) fn result_of(judged: Judged) -> Result<Output, Left> {
+pub(super) fn result_of(judged: AttemptOutcome) -> Result<Output, LeftForRun> {
     match judged {
-        Judged::Done(output) => Ok(output),
-        Judged::Failed { error, result, .. } | Judged::Unknown { error, result, .. } => {
+        AttemptOutcome::Done(output) => Ok(output),
+        AttemptOutcome::Failed { error, result, .. } | AttemptOutcome::Unknown { error, result, .. } => {
             let why =
                 format!("it fails in the rehearsal: {}", error.split([':', '\n']).next().unwrap_or_default());
-            Err(Left(
+            Err(LeftForRun(
                 why,
                 Some(
                     result.map_or_else(

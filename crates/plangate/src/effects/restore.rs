@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use cap_std::fs::Dir;
 use plangate_changes::{
-    Apply, Change, Contents, Fault, Forecast, Keep, Left, Node, Source, Workspace, composed, reversed,
+    Apply, ApplyError, ContentSource, Contents, Forecast, Irreversible, Keep, Node, PathChange, Workspace,
+    composed, reversed,
 };
 use plangate_machine::{Phase, State};
-use plangate_tools::Turn;
+use plangate_tools::WorkspaceLock;
 use serde_json::json;
 
-use super::cover::{Attempt, turn};
+use super::cover::{AttemptKey, turn};
 use super::{DRAFTS, claim, named, outcome_of, unreadable};
 use crate::call::unsent;
 use crate::{Error, Gate, Outcome, Result};
@@ -39,7 +40,7 @@ pub(crate) struct Restoration {
 /// What the attempts of one step have changed.
 #[derive(Default)]
 struct Made {
-    changes: Vec<Change>,
+    changes: Vec<PathChange>,
     /// The paths that someone else changed between two of the attempts.
     edited: Vec<PathBuf>,
     /// What was written after a crash had cut one short.
@@ -82,13 +83,13 @@ impl Restoration {
         })
     }
 
-    pub fn take_turn(&self) -> Result<Turn> {
+    pub fn take_turn(&self) -> Result<WorkspaceLock> {
         let started = Instant::now();
         turn(&self.gate, &self.workspace, || started.elapsed() > PATIENCE)
     }
 
     /// What the step has changed. A call that a crash has left open has none until someone takes a turn.
-    pub fn changes(&self, contents: &Contents) -> Result<Vec<Change>> {
+    pub fn changes(&self, contents: &Contents) -> Result<Vec<PathChange>> {
         Ok(self.made(contents).map_err(unreadable)?.changes)
     }
 
@@ -112,17 +113,17 @@ impl Restoration {
         }
     }
 
-    fn put_back(&self, contents: &Contents, folder: &Path) -> Result<Outcome, Fault> {
-        let (root, made) = (&self.workspace.root, self.made(contents).map_err(Fault::Untouched)?);
+    fn put_back(&self, contents: &Contents, folder: &Path) -> Result<Outcome, ApplyError> {
+        let (root, made) = (&self.workspace.root, self.made(contents).map_err(ApplyError::Untouched)?);
 
         let Made { changes, edited, later, was_cut_short, mut remains } = made;
         if !edited.is_empty() && !self.is_forced {
-            return Err(Fault::Changed(edited));
+            return Err(ApplyError::Changed(edited));
         }
         let (back, mut left) = reversed(&changes);
         if self.is_hosted && !self.is_resumed {
             claim::prepare_undo(&self.gate, contents, &self.run, &back, self.is_forced)
-                .map_err(Fault::Untouched)?;
+                .map_err(ApplyError::Untouched)?;
         }
         // What the call made of something that is lost, such as its archive, may be all that is left of it.
         let is_all = was_cut_short
@@ -130,7 +131,8 @@ impl Restoration {
                 .iter()
                 .any(|change| change.before.is_some_and(|node| node.size > 0 && node.unkept().is_some()));
         let apply = Apply {
-            root: &Dir::open_ambient_dir(root, cap_std::ambient_authority()).map_err(Fault::Untouched)?,
+            root: &Dir::open_ambient_dir(root, cap_std::ambient_authority())
+                .map_err(ApplyError::Untouched)?,
             base: root,
             drafts: Path::new(DRAFTS),
             source: contents,
@@ -145,7 +147,7 @@ impl Restoration {
             paths
                 .iter()
                 .zip(&left)
-                .map(|(path, Left { why, .. })| format!("{path} is {why}, and was not put back")),
+                .map(|(path, Irreversible { why, .. })| format!("{path} is {why}, and was not put back")),
         );
         if !later.is_empty() {
             remains.push(format!(
@@ -159,10 +161,10 @@ impl Restoration {
 
     fn made(&self, contents: &Contents) -> io::Result<Made> {
         let (mut made, mut all, mut latest) =
-            (Made::default(), None::<Vec<Change>>, HashMap::<PathBuf, Option<Node>>::new());
+            (Made::default(), None::<Vec<PathChange>>, HashMap::<PathBuf, Option<Node>>::new());
         let held =
             |name: &str| contents.held(&self.run, name)?.map(|root| contents.changes(&root.id())).transpose();
-        for attempt in (1..=self.attempts).map(|attempt| Attempt::of(self.step, attempt)) {
+        for attempt in (1..=self.attempts).map(|attempt| AttemptKey::of(self.step, attempt)) {
             let (Some(mut changes), later) = (held(attempt.changes())?, held(&attempt.later_changes())?)
             else {
                 continue;

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use plangate_changes::{Change, Contents, Layer, View};
+use plangate_changes::{Contents, Layer, PathChange, View};
 use plangate_machine::Output;
 use plangate_tools::Sandbox;
 
 use super::manifest::keep_changes;
-use super::rehearsal::{Left, perform, result_of};
+use super::rehearsal::{LeftForRun, perform, result_of};
 use super::unreadable;
 use crate::{Call, Gate, Proposal, Result};
 
-pub(super) struct Stage {
+pub(super) struct Staging {
     layer: Layer,
     sandbox: Arc<Sandbox>,
     /// Whether the layer shows the view, and nothing of a command that failed.
@@ -20,7 +20,7 @@ pub(super) struct Stage {
     pub unapplied: Option<&'static str>,
 }
 
-impl Stage {
+impl Staging {
     /// The error says why no command can be confined.
     pub fn new(gate: &Gate) -> Result<Self, String> {
         let workspace = gate.setup().workspace.as_ref().ok_or("there is no workspace")?;
@@ -33,7 +33,7 @@ impl Stage {
     }
 
     /// Lets later commands see changes that were made in the view.
-    pub fn add(&mut self, view: &View<'_>, changes: &[Change]) {
+    pub fn add(&mut self, view: &View<'_>, changes: &[PathChange]) {
         self.is_current = self.is_current && self.layer.add(view, changes).is_ok();
     }
 
@@ -45,19 +45,19 @@ impl Stage {
         mut call: Call,
         view: &View<'_>,
         contents: &Contents,
-    ) -> Result<Result<(Output, Vec<Change>), Left>> {
+    ) -> Result<Result<(Output, Vec<PathChange>), LeftForRun>> {
         if !std::mem::take(&mut self.is_current)
             && let Err(error) = self.layer.reset(view)
         {
-            return Ok(Err(Left(format!("it cannot be confined: {error}"), None)));
+            return Ok(Err(LeftForRun(format!("it cannot be confined: {error}"), None)));
         }
         call.sandbox = Some(Arc::clone(&self.sandbox));
         let mut outcome = perform(proposal, &call)?;
         self.unapplied = Sandbox::unapplied(&mut outcome);
         let output = match result_of(call.judge(outcome)) {
             Ok(output) if trouble_in(&output).is_none() => output,
-            Ok(output) | Err(Left(_, Some(output))) if let Some(trouble) = trouble_in(&output) => {
-                return Ok(Err(Left(format!("it cannot be confined: {trouble}"), None)));
+            Ok(output) | Err(LeftForRun(_, Some(output))) if let Some(trouble) = trouble_in(&output) => {
+                return Ok(Err(LeftForRun(format!("it cannot be confined: {trouble}"), None)));
             }
             other => return Ok(other.map(|output| (output, Vec::new()))),
         };
@@ -65,9 +65,12 @@ impl Stage {
         let changes = match self.layer.changes(view, &writer) {
             Ok(changes) if changes.is_empty() || proposal.terms.steps[call.id.step].is_covered => changes,
             Ok(_) => {
-                return Ok(Err(Left("it was taken for a read, and changes files".to_owned(), Some(output))));
+                return Ok(Err(LeftForRun(
+                    "it was taken for a read, and changes files".to_owned(),
+                    Some(output),
+                )));
             }
-            Err(error) => return Ok(Err(Left(error.to_string(), Some(output)))),
+            Err(error) => return Ok(Err(LeftForRun(error.to_string(), Some(output)))),
         };
         keep_changes(run, &changes, view, &proposal.gate.secrets(), &writer)
             .and_then(|()| writer.commit())

@@ -7,19 +7,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use plangate_changes::{Id, Workspace, Writer};
-use plangate_check::{Call as PlannedCall, EffectKind, Inspection, Reading};
+use plangate_changes::{ContentWriter, Id, Workspace};
+use plangate_check::{EffectKind, Inspection, PlannedCall, Reading};
 use serde_json::{Value, json};
 
 pub use project::Project;
-pub use undo::{Undo, UndoChange, Undone, gist};
+pub use undo::{PendingUndo, UndoChange, Undone, gist};
 
 use crate::digest::digest;
 use crate::effects::claim::{self, Closing, PATIENCE, Scope};
 use crate::effects::{cannot_keep, unreadable};
 use crate::files::Loaded;
-use crate::session::{Admission, OnWarning};
-use crate::{Context, Disposition, Finding, Gate, Joining, Plan, Report, Result, Run, Session, Store};
+use crate::session::{HostedVerdict, Joining, OnWarning};
+use crate::{Context, Disposition, Finding, Gate, Plan, Report, Result, Run, Session, Store};
 
 /// The key under which a call's context has the folder that it is made in.
 const FOLDER: &str = "cwd";
@@ -65,9 +65,9 @@ pub struct HostCall {
 }
 
 /// What the agent is told before a call.
-pub struct Ruling {
+pub struct HookAnswer {
     /// Whether it is to make the call.
-    pub decision: Decision,
+    pub decision: Permission,
     /// Why, unless it is.
     pub findings: Vec<Finding>,
     /// What its user should know besides.
@@ -76,7 +76,7 @@ pub struct Ruling {
 
 /// Whether an agent is to make a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Decision {
+pub enum Permission {
     /// It may.
     Pass,
     /// It may if its user agrees.
@@ -102,7 +102,7 @@ impl Hook {
     }
 
     /// Judges a call that is about to be made. If it is recorded, the workspace keeps what the call could lose.
-    pub fn before(&self, call: &HostCall) -> Result<Ruling> {
+    pub fn before(&self, call: &HostCall) -> Result<HookAnswer> {
         let gate = self.gate(&call.folder, self.agent.is_recorded)?;
         let checked = inspect(&gate, call)?;
         let (outline, ruling) = (&checked.outline().steps[0].call, self.ruling_without_memory(&checked));
@@ -110,9 +110,9 @@ impl Hook {
         let is_plain_read =
             outline.effect.kind == EffectKind::Read && !outline.effect.sends_data && !outline.second_check;
         let needs_store = match ruling.decision {
-            Decision::Hold(_) => true,
-            Decision::Pass => self.agent.is_recorded && !is_plain_read,
-            Decision::Ask | Decision::Deny => self.agent.is_recorded,
+            Permission::Hold(_) => true,
+            Permission::Pass => self.agent.is_recorded && !is_plain_read,
+            Permission::Ask | Permission::Deny => self.agent.is_recorded,
         };
         if !needs_store {
             return Ok(ruling);
@@ -123,7 +123,7 @@ impl Hook {
         let Some(workspace) =
             gate.setup().workspace.as_ref().filter(|_| may_change_files && checked.report().valid)
         else {
-            return Ok(Ruling::of(self.admit(&gate, call)?));
+            return Ok(HookAnswer::of(self.admit(&gate, call)?));
         };
         let (contents, told) = (gate.store()?.contents()?, gate.store()?.contents_folder().join(TOLD));
         let mark = digest(&json!([workspace.root, call.session])) + "\n";
@@ -139,7 +139,7 @@ impl Hook {
                 let admission = self.admit(&gate, call)?;
                 open_claim(writer, &admission, call, before, &reach.losses)
                     .map_err(|error| cannot_keep(workspace, error))?;
-                return Ok(Ruling::of(admission));
+                return Ok(HookAnswer::of(admission));
             }
             Some(Err(error)) if !is_told => {
                 if error.kind() == std::io::ErrorKind::QuotaExceeded {
@@ -152,7 +152,7 @@ impl Hook {
             }
             _ => None,
         };
-        Ok(Ruling { notice, ..Ruling::of(self.admit(&self.gate(&call.folder, false)?, call)?) })
+        Ok(HookAnswer { notice, ..HookAnswer::of(self.admit(&self.gate(&call.folder, false)?, call)?) })
     }
 
     /// Records that a call has ended, what it has changed, and what its answer teaches the session.
@@ -173,7 +173,9 @@ impl Hook {
             }
             None => {
                 let session = self.session(&gate, call)?;
-                let Admission::Made(run, _) = session.admit(&key, &call.call, None)? else { return Ok(()) };
+                let HostedVerdict::Made(run, _) = session.admit(&key, &call.call, None)? else {
+                    return Ok(());
+                };
                 (session, *run)
             }
         };
@@ -208,7 +210,7 @@ impl Hook {
         gate.join(Joining { name, agent, context: context_of(gate), observe: false })
     }
 
-    fn admit(&self, gate: &Gate, call: &HostCall) -> Result<Admission> {
+    fn admit(&self, gate: &Gate, call: &HostCall) -> Result<HostedVerdict> {
         self.session(gate, call)?.admit(&call.key(), &call.call, Some(&|| self.on_warning(gate, call)))
     }
 
@@ -223,15 +225,15 @@ impl Hook {
         })
     }
 
-    fn ruling_without_memory(&self, checked: &Inspection) -> Ruling {
+    fn ruling_without_memory(&self, checked: &Inspection) -> HookAnswer {
         let decision = match &self.agent {
-            _ if !checked.report().valid => Decision::Deny,
-            _ if checked.report().is_clean() && !checked.must_ask() => Decision::Pass,
-            agent if agent.denies_warnings => Decision::Deny,
-            agent if (agent.can_ask)() => Decision::Ask,
-            _ => Decision::Hold(String::new()),
+            _ if !checked.report().valid => Permission::Deny,
+            _ if checked.report().is_clean() && !checked.must_ask() => Permission::Pass,
+            agent if agent.denies_warnings => Permission::Deny,
+            agent if (agent.can_ask)() => Permission::Ask,
+            _ => Permission::Hold(String::new()),
         };
-        Ruling::new(decision, checked.report())
+        HookAnswer::new(decision, checked.report())
     }
 }
 
@@ -241,17 +243,19 @@ impl HostCall {
     }
 }
 
-impl Ruling {
-    fn new(decision: Decision, report: &Report) -> Self {
+impl HookAnswer {
+    fn new(decision: Permission, report: &Report) -> Self {
         Self { decision, findings: report.findings().cloned().collect(), notice: None }
     }
 
-    fn of(admission: Admission) -> Self {
+    fn of(admission: HostedVerdict) -> Self {
         match admission {
-            Admission::Refused(report) => Self::new(Decision::Deny, &report),
-            Admission::Held(run) => Self::new(Decision::Hold(run.id().to_owned()), &run.state().terms.report),
-            Admission::Made(run, is_left_to_its_user) => Self::new(
-                if is_left_to_its_user { Decision::Ask } else { Decision::Pass },
+            HostedVerdict::Refused(report) => Self::new(Permission::Deny, &report),
+            HostedVerdict::Held(run) => {
+                Self::new(Permission::Hold(run.id().to_owned()), &run.state().terms.report)
+            }
+            HostedVerdict::Made(run, is_left_to_its_user) => Self::new(
+                if is_left_to_its_user { Permission::Ask } else { Permission::Pass },
                 &run.state().terms.report,
             ),
         }
@@ -277,13 +281,13 @@ fn inspect(gate: &Gate, call: &HostCall) -> Result<Inspection> {
 
 /// The checkpoint is kept even if the call is not made, so that the next one need not read the same files again.
 fn open_claim(
-    writer: Writer<'_>,
-    admission: &Admission,
+    writer: ContentWriter<'_>,
+    admission: &HostedVerdict,
     call: &HostCall,
     before: Id,
     losses: &[String],
 ) -> std::io::Result<()> {
-    if let Admission::Made(run, _) = admission {
+    if let HostedVerdict::Made(run, _) = admission {
         claim::open(&writer, run.id(), &call.session, before, losses)?;
     }
     writer.commit()

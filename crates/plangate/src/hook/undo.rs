@@ -6,24 +6,25 @@ use std::path::Path;
 use std::time::Instant;
 
 use cap_std::fs::Dir;
-use plangate_changes::{Apply, Change, Contents, Fault, Forecast, Keep, Unkept, reversed};
-use plangate_check::{Call as PlannedCall, Masker, Reading, short_id};
+use plangate_changes::{Apply, ApplyError, Contents, Forecast, Keep, PathChange, Unkept, reversed};
+use plangate_check::{Masker, PlannedCall, Reading, short_id};
 use plangate_machine::Phase;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{HostCall, close_claim, context_of, inspect, open_claim};
-use crate::effects::claim::{self, Group, PATIENCE, Scope, UNDONE};
+use crate::driver::Driver;
+use crate::effects::claim::{self, ClaimGroup, PATIENCE, Scope, UNDONE};
 use crate::effects::{DRAFTS, cannot_keep, named, turn, unreadable};
-use crate::session::Admission;
-use crate::{Decision, Driver, Error, Gate, InputError, Joining, Result, Run, SessionCall, Start};
+use crate::session::{HostedVerdict, Joining, SessionCall};
+use crate::{Decision, Error, Gate, InputError, Result, Run, Start};
 
 /// The tool of the call that a redo is recorded as.
 const REDO: &str = "plangate.redo";
 
 /// An undo or a redo that is about to be made.
 #[derive(Serialize)]
-pub struct Undo {
+pub struct PendingUndo {
     /// The session whose calls it concerns.
     pub session: String,
     /// Those calls, in the order in which they began. Several overlapped.
@@ -36,7 +37,7 @@ pub struct Undo {
     #[serde(skip)]
     runs: Vec<String>,
     #[serde(skip)]
-    due: Vec<Change>,
+    due: Vec<PathChange>,
     #[serde(skip)]
     is_redo: bool,
 }
@@ -61,15 +62,16 @@ pub struct Undone {
 
 impl Gate {
     /// The undo of the latest call that has changed files in or around `project`, and still stands.
-    pub fn next_undo(&self, project: &Path) -> Result<Option<Undo>> {
+    #[doc(hidden)]
+    pub fn next_undo(&self, project: &Path) -> Result<Option<PendingUndo>> {
         let Some(contents) = self.contents_if_any()? else { return Ok(None) };
-        for group in Group::all_after(&contents, 0).map_err(unreadable)?.rev() {
+        for group in ClaimGroup::all_after(&contents, 0).map_err(unreadable)?.rev() {
             let group = group.map_err(unreadable)?;
             let holder = Run::load(self, group.holder().to_owned())?;
             if is_in(&holder, project) && !is_taken_back(&holder) {
                 let changes = group.changes(&contents).map_err(unreadable)?;
                 if !changes.iter().all(is_a_builds_doing) {
-                    return Undo::new(self, group.runs(), reversed(&changes).0, false).map(Some);
+                    return PendingUndo::new(self, group.runs(), reversed(&changes).0, false).map(Some);
                 }
             }
         }
@@ -77,7 +79,8 @@ impl Gate {
     }
 
     /// The undo of the call that has this run. Of one that never ended, it covers only what that was known to lose.
-    pub fn undo_of(&self, run: &str) -> Result<Undo> {
+    #[doc(hidden)]
+    pub fn undo_of(&self, run: &str) -> Result<PendingUndo> {
         let (run, contents) = (self.open(run)?, self.store()?.contents()?);
         let refuse = |why| Err(InputError::new(format!("run {} {why}", short_id(run.id()))).into());
         if !run.state().is_hosted() {
@@ -85,7 +88,7 @@ impl Gate {
         } else if is_taken_back(&run) {
             return refuse("has been undone already");
         }
-        let (runs, changes) = match Group::of(&contents, run.id()).map_err(unreadable)? {
+        let (runs, changes) = match ClaimGroup::of(&contents, run.id()).map_err(unreadable)? {
             Some(group) => (
                 Vec::from_iter(group.runs().map(str::to_owned)),
                 group.changes(&contents).map_err(unreadable)?,
@@ -95,26 +98,28 @@ impl Gate {
         if changes.is_empty() {
             return refuse("has no changes that are kept");
         }
-        Undo::new(self, runs.iter().map(String::as_str), reversed(&changes).0, false)
+        PendingUndo::new(self, runs.iter().map(String::as_str), reversed(&changes).0, false)
     }
 
     /// The redo of the latest undo in or around `project`.
-    pub fn next_redo(&self, project: &Path) -> Result<Option<Undo>> {
+    #[doc(hidden)]
+    pub fn next_redo(&self, project: &Path) -> Result<Option<PendingUndo>> {
         let Some(contents) = self.contents_if_any()? else { return Ok(None) };
         for held in contents.held_after(0, UNDONE).map_err(unreadable)?.into_iter().rev() {
             let holder = Run::load(self, held.owner)?;
-            if let Some(group) = Group::of(&contents, holder.id()).map_err(unreadable)?
+            if let Some(group) = ClaimGroup::of(&contents, holder.id()).map_err(unreadable)?
                 && is_in(&holder, project)
                 && is_taken_back(&holder)
             {
                 let undone = contents.changes(&held.root.id()).map_err(unreadable)?;
-                return Undo::new(self, group.runs(), reversed(&undone).0, true).map(Some);
+                return PendingUndo::new(self, group.runs(), reversed(&undone).0, true).map(Some);
             }
         }
         Ok(None)
     }
 
     /// The calls in or around `project` that were let through to lose something, never ended, and may have lost it.
+    #[doc(hidden)]
     pub fn unended_losses(&self, project: &Path) -> Result<Vec<SessionCall>> {
         let (Some(contents), mut calls) = (self.contents_if_any()?, Vec::new()) else {
             return Ok(Vec::new());
@@ -135,11 +140,11 @@ impl Gate {
     }
 }
 
-impl Undo {
+impl PendingUndo {
     fn new<'a>(
         locator: &Gate,
         runs: impl Iterator<Item = &'a str>,
-        due: Vec<Change>,
+        due: Vec<PathChange>,
         is_redo: bool,
     ) -> Result<Self> {
         let runs = runs.map(|id| Run::load(locator, id.to_owned())).collect::<Result<Vec<_>>>()?;
@@ -147,7 +152,7 @@ impl Undo {
         // The mistake that is being undone may be to the policy itself.
         let gate = locator.home_of(holder).or_else(|_| locator.surroundings_of(holder)?.build())?;
         let (root, secrets) = (gate.workspace().unwrap_or(gate.cwd()), gate.secrets());
-        let shown = |change: &Change| UndoChange {
+        let shown = |change: &PathChange| UndoChange {
             path: secrets.conceal_text(format!(
                 "{}{}",
                 change.path.strip_prefix(root).unwrap_or(&change.path).display(),
@@ -232,7 +237,7 @@ impl Undo {
                 workspace.checkpoint_after(&writer).map_err(|error| cannot_keep(&workspace, error))?;
             let admission = session.admit(&call.key(), &call.call, None)?;
             open_claim(writer, &admission, &call, before, &[]).map_err(unreadable)?;
-            let Admission::Made(run, _) = admission else {
+            let HostedVerdict::Made(run, _) = admission else {
                 return Err(Error::Conflict(holder.id().to_owned()));
             };
             Ok(*run)
@@ -240,9 +245,9 @@ impl Undo {
         let run = interrupted.map_or_else(begin, Ok)?;
         let folder = store.kept_folder(run.id());
         let apply = || {
-            store.make_room_to_keep().map_err(Fault::Untouched)?;
+            store.make_room_to_keep().map_err(ApplyError::Untouched)?;
             let root = &Dir::open_ambient_dir(&workspace.root, cap_std::ambient_authority())
-                .map_err(Fault::Untouched)?;
+                .map_err(ApplyError::Untouched)?;
             let keep = Some(Keep { folder: &folder, is_forced: force, is_all: false });
             Apply {
                 root,
@@ -312,6 +317,6 @@ fn is_taken_back(run: &Run) -> bool {
 }
 
 /// Every build changes the folder of its output, and nobody means that by their agent's latest change.
-fn is_a_builds_doing(change: &Change) -> bool {
+fn is_a_builds_doing(change: &PathChange) -> bool {
     change.nodes().count() == 2 && change.nodes().all(|node| node.unkept() == Some(Unkept::Rebuildable))
 }

@@ -10,8 +10,10 @@ use plangate_check::visible;
 use tokio::runtime::Runtime;
 
 use super::{Kind, Receiver, notification};
-use crate::store::Message;
-use crate::{Error, Gate, Result, Secrets, Store, now};
+use crate::secrets::Secrets;
+use crate::store::OutboxMessage;
+use crate::time::now;
+use crate::{Error, Gate, Result, Store};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -150,7 +152,7 @@ impl Courier {
         }
     }
 
-    fn request(&self, messages: &[Message]) -> Result<Result<super::Post, String>> {
+    fn request(&self, messages: &[OutboxMessage]) -> Result<Result<super::Post, String>> {
         Ok(match &self.receiver.kind {
             Kind::Webhook(webhook) => {
                 notification::request(webhook, &messages[0].body, self.store.page_url()?, &self.secrets)

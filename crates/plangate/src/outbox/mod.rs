@@ -84,6 +84,7 @@ impl Gate {
     /// Has the messages in the store that are for this gate's receivers sent, in the background.
     ///
     /// Each commit does this. A process that serves for long also does it now and then, for those of others.
+    #[doc(hidden)]
     pub fn send_messages(&self) -> Result<()> {
         for receiver in self.receivers() {
             courier::dispatch(self, receiver)?;
@@ -92,6 +93,7 @@ impl Gate {
     }
 
     /// The right to be the one process that stays for this gate's messages, unless another has it. It ends with the file.
+    #[doc(hidden)]
     pub fn claim_sending(&self) -> Result<Option<File>> {
         let ids = Vec::from_iter(self.receivers().iter().map(|receiver| &receiver.id));
         self.store()?.claim_outbox(&digest(&serde_json::json!(ids))[..16])

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Post;
-use crate::time::timestamp;
+use crate::secrets::Secrets;
+use crate::time::{now, timestamp};
 use crate::view::fill_in_prices;
-use crate::{Gate, History, RunStatus, Secrets, Timestamp, now};
+use crate::{Gate, History, RunStatus, Timestamp};
 
 const TITLE_CHARS: usize = 200;
 
@@ -47,7 +48,7 @@ pub(super) fn of(
     };
     let cause = run.entries()[stored..].iter().rfind(brought_it)?;
     webhook.on.iter().find(|occasion| json!(occasion) == state.status.as_str())?;
-    let total = |total: &crate::PaymentTotal| json!({"amount": total.amount, "currency": total.currency, "unknown": total.unknown, "text": total.to_string()});
+    let total = |total: &crate::view::PaymentTotal| json!({"amount": total.amount, "currency": total.currency, "unknown": total.unknown, "text": total.to_string()});
     let mut sheet = run.sheet();
     if !state.trail.is_empty() && sheet.totals(|_| true).iter().any(|total| total.unknown > 0) {
         sheet = run.review().sheet;

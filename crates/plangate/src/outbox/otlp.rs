@@ -27,13 +27,13 @@ pub(super) struct Resource {
 #[derive(Clone, prost::Message)]
 pub(super) struct ScopeSpans {
     #[prost(message, optional, tag = "1")]
-    pub scope: Option<Scope>,
+    pub scope: Option<InstrumentationScope>,
     #[prost(bytes = "vec", repeated, tag = "2")]
     pub spans: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, prost::Message)]
-pub(super) struct Scope {
+pub(super) struct InstrumentationScope {
     #[prost(string, tag = "1")]
     pub name: String,
     #[prost(string, tag = "2")]
@@ -59,11 +59,11 @@ pub(super) struct Span {
     #[prost(message, repeated, tag = "9")]
     pub attributes: Vec<Attribute>,
     #[prost(message, optional, tag = "15")]
-    pub status: Option<Status>,
+    pub status: Option<SpanStatus>,
 }
 
 #[derive(Clone, prost::Message)]
-pub(super) struct Status {
+pub(super) struct SpanStatus {
     #[prost(int32, tag = "3")]
     pub code: i32,
 }

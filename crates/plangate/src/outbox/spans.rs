@@ -10,7 +10,7 @@ use super::Post;
 use super::otlp::*;
 use crate::call::idempotency_key;
 use crate::digest::{hash, hex};
-use crate::store::Message;
+use crate::store::OutboxMessage;
 use crate::{CallId, History, RunStatus};
 
 /// The collector that the standard variables name.
@@ -50,8 +50,11 @@ impl Collector {
         })
     }
 
-    pub fn request(&self, spans: &[Message]) -> Post {
-        let scope = Scope { name: "plangate".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() };
+    pub fn request(&self, spans: &[OutboxMessage]) -> Post {
+        let scope = InstrumentationScope {
+            name: "plangate".to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+        };
         let resource_spans = ResourceSpans {
             resource: Some(Resource {
                 attributes: attributes([("service.name", Some(self.service.clone()))]),
@@ -162,7 +165,7 @@ fn of_run(run: &State, status: RunStatus, title: Option<String>) -> Span {
             ("plangate.run.status", Some(status.as_str().to_owned())),
             ("error.type", error.map(str::to_owned)),
         ]),
-        status: error.map(|_| Status { code: ERROR }),
+        status: error.map(|_| SpanStatus { code: ERROR }),
         ..Span::default()
     }
 }
@@ -185,7 +188,7 @@ fn of_call(run: &State, call: CallId, attempt: u32, error: Option<&str>) -> Span
             ("plangate.step.id", Some(run.terms.steps[call.step].id.clone())),
             ("error.type", error.map(str::to_owned)),
         ]),
-        status: error.map(|_| Status { code: ERROR }),
+        status: error.map(|_| SpanStatus { code: ERROR }),
         ..Span::default()
     }
 }

@@ -17,9 +17,10 @@ pub(crate) use unattended::why_held;
 
 use crate::digest::digest;
 use crate::live::{Live, tools_of};
-use crate::refusal::Attempt;
+use crate::refusal::Proposed;
+use crate::secrets::Secrets;
 use crate::store::Spender;
-use crate::{Context, Error, Gate, InputError, Options, Plan, Report, Result, Secrets, Sheet};
+use crate::{Context, Error, Gate, InputError, Options, Plan, Report, Result, Sheet};
 
 /// The working directory in the terms of a run that several machines share.
 const ANYWHERE: &str = ".";
@@ -50,6 +51,7 @@ impl Gate {
     }
 
     /// Like [`Self::propose`], with the name under which a refusal is recorded.
+    #[doc(hidden)]
     pub fn propose_as(&self, submitter: Option<&str>, plan: Plan, context: Context) -> Result<Proposal> {
         let live = self.live_for(&plan)?;
         let written = written(&plan)?;
@@ -57,13 +59,14 @@ impl Gate {
             Ok(checked) => Ok(self.proposal(live, checked, written, context)),
             Err(report) => Err(self.refuse(
                 &live,
-                Attempt { plan: &written, context: &context, submitter, session: None },
+                Proposed { plan: &written, context: &context, submitter, session: None },
                 report,
             )),
         }
     }
 
     /// Like [`Self::propose`], but records nothing: for a dry run.
+    #[doc(hidden)]
     pub fn preview(&self, plan: Plan, context: Context) -> Result<Proposal> {
         let proposal = self.propose_with(self.live_for(&plan)?, plan, context, admit_all)?;
         proposal.overdraft(None)?.map_or(Ok(proposal), |report| Err(Error::Invalid(report)))
@@ -172,6 +175,7 @@ impl Proposal {
 
     /// [`Options::retries`] by which a failed step is tried again even if it is not known to be safe to repeat,
     /// unless it pays or sends something. The steps in `regardless` are tried again even then.
+    #[doc(hidden)]
     pub fn eager_retries(&self, regardless: &BTreeSet<String>) -> BTreeMap<String, u32> {
         let steps = self.terms.steps.iter().zip(&self.terms.outline.steps);
         let eager = steps.filter(|(step, outline)| {

@@ -14,7 +14,8 @@ pub use keys::CallKey;
 use keys::Calls;
 pub(crate) use keys::spelt_alike;
 
-use crate::{CallId, Error, Finding, Proposal, Result, Run, RunStatus, now};
+use crate::time::now;
+use crate::{CallId, Error, Finding, Proposal, Result, Run, RunStatus};
 
 /// How long an unfinished run's calls are held against other runs, in milliseconds.
 const REPEAT_WINDOW: u64 = 24 * 60 * 60 * 1000;

@@ -1,12 +1,13 @@
 //! Reserving a call's share of the budgets, in the commit that stores its intent.
 
 use plangate_check::Charge;
-use plangate_machine::{Outcome as Judged, reasons};
+use plangate_machine::{AttemptOutcome, reasons};
 
 use super::Run;
-use crate::call::refused;
+use crate::call::{Executor, refused};
 use crate::store::Note;
-use crate::{CallId, Error, Executor, Result, now};
+use crate::time::now;
+use crate::{CallId, Error, Result};
 
 impl Run {
     /// Stores what has happened so far, so that the check of a call finds in the store what earlier ones gave back.
@@ -24,7 +25,7 @@ impl Run {
         executor: &Executor,
         call: CallId,
         charges: Vec<Charge>,
-    ) -> Result<Option<Judged>> {
+    ) -> Result<Option<AttemptOutcome>> {
         if !charges.iter().any(Charge::is_lasting) {
             return Ok(None);
         }

@@ -3,18 +3,20 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use plangate_changes::{Change, Contents, Forecast, Inline, Source};
+use plangate_changes::{ContentSource, Contents, Forecast, Inline, PathChange};
 use plangate_check::{mask_by_position, numbers};
 use plangate_machine::{Foresight, Objection, Phase, Rollback};
 use plangate_tools::Saved;
 
 use super::Run;
-use crate::call::SavedFor;
-use crate::effects::{Cover, Manifest, Recorded, Rehearsed, Restoration, Shown, Tried, masks, named};
-use crate::store::RunLock;
-use crate::{
-    Call, CallId, Canceller, Diff, Error, Executor, Gate, History, Proposal, Result, Secrets, StepOutput, now,
+use crate::call::{Executor, SavedFor};
+use crate::effects::{
+    Cover, Diff, Manifest, Rehearsed, Restoration, Shown, StepChanges, StepOutput, Tried, masks, named,
 };
+use crate::secrets::Secrets;
+use crate::store::RunLock;
+use crate::time::now;
+use crate::{Call, CallId, Canceller, Error, Gate, History, Proposal, Result};
 
 impl Run {
     /// The changes that are to come if it waits to start, or else those that it has made.
@@ -42,7 +44,7 @@ impl Run {
                 });
             }
             let changes = contents.changes(&tried.changes).map_err(lost)?;
-            recorded.push(Recorded { run_id: None, step, changes });
+            recorded.push(StepChanges { run_id: None, step, changes });
         }
         Ok(Diff {
             outputs,
@@ -76,7 +78,7 @@ impl Run {
                 } else {
                     continue;
                 };
-                recorded.push(Recorded {
+                recorded.push(StepChanges {
                     run_id: names_runs.then(|| run.id().to_owned()),
                     step: state.terms.steps[step].id.clone(),
                     changes,
@@ -84,7 +86,7 @@ impl Run {
             }
         }
         let mut source = Inline {
-            others: contents.as_deref().map(|contents| contents as &dyn Source),
+            others: contents.as_deref().map(|contents| contents as &dyn ContentSource),
             ..Inline::default()
         };
         copies.iter().for_each(|saved| saved.lend(&mut source));
@@ -114,7 +116,7 @@ impl Run {
                 } else if let Some(changes) =
                     run.copy_of(step)?.and_then(|saved| saved.changes(&state.terms.cwd))
                 {
-                    let back = Vec::from_iter(changes.into_iter().map(|change| Change {
+                    let back = Vec::from_iter(changes.into_iter().map(|change| PathChange {
                         before: change.after,
                         after: change.before,
                         ..change
@@ -227,7 +229,7 @@ impl Run {
             .transpose()?;
         let shown: HashMap<_, _> =
             shown.into_iter().flatten().filter_map(|change| Some((change.path, change.before?))).collect();
-        let is_other = |change: &Change| {
+        let is_other = |change: &PathChange| {
             change.before.is_some_and(|now| {
                 !shown.get(&change.path).is_some_and(|then| then.holds_same(&now) || then.unkept().is_some())
             })
@@ -291,6 +293,7 @@ impl Gate {
     /// The changes that the calls of the session of this name, or of the `last` one, have made.
     ///
     /// `gate_of` gives the gate of a call, whose policy knows which secrets to mask.
+    #[doc(hidden)]
     pub fn session_diff(&self, name: &str, gate_of: impl FnOnce(&History) -> Result<Self>) -> Result<Diff> {
         let touches_files = |run: &plangate_machine::State| {
             run.terms.steps[0].files.is_some()

@@ -2,19 +2,25 @@
 
 use std::sync::Arc;
 
-use plangate_machine::{Outcome as Judged, Phase, Undo};
+use plangate_machine::{AttemptOutcome, Phase, Undo};
 use plangate_tools::Saved;
 
 use super::{Run, SavedFiles};
-use crate::call::{SavedFor, idempotency_key, refused, unsent};
-use crate::{Call, CallId, Executor, Failure, Result, Secrets};
+use crate::call::{Executor, SavedFor, idempotency_key, refused, unsent};
+use crate::secrets::Secrets;
+use crate::{Call, CallId, Failure, Result};
 
 const CHANGED: &str = "its files are neither as they were before the interrupted attempt nor as it would have \
     left them, and are left as they are; a retry saves them for rollback and then replaces them";
 
 impl Run {
     /// The call with its real parameters, and with the saved copy that it replaces or puts back.
-    pub(super) fn prepare(&mut self, executor: &Executor, id: CallId, attempt: u32) -> Result<Call, Judged> {
+    pub(super) fn prepare(
+        &mut self,
+        executor: &Executor,
+        id: CallId,
+        attempt: u32,
+    ) -> Result<Call, AttemptOutcome> {
         let mut call = executor.prepare(id, attempt, self.state())?;
         let restores = self.state().terms.steps[id.step].undo == Some(Undo::Restore);
         if id.undo && self.state().terms.steps[id.step].is_undone_by_checkpoint() {
@@ -65,7 +71,12 @@ impl Run {
     }
 
     /// What this attempt would replace. A step that has an undo of its own goes ahead even if that cannot be saved.
-    fn copy_for(&self, executor: &Executor, call: &Call, restores: bool) -> Result<Option<Saved>, Judged> {
+    fn copy_for(
+        &self,
+        executor: &Executor,
+        call: &Call,
+        restores: bool,
+    ) -> Result<Option<Saved>, AttemptOutcome> {
         let (toolbox, state) = (&executor.proposal().live.toolbox, self.state().call(call.id));
         // After an attempt that may have been made, the files to go back to are those from before it.
         if state.was_in_doubt && self.saved.contains_key(&call.id) {
@@ -74,7 +85,7 @@ impl Run {
             match toolbox.reuse(&call.tool, call.tool_parameters(), earlier) {
                 None if state.in_doubt => {
                     let error = CHANGED.to_owned();
-                    return Err(Judged::Unknown {
+                    return Err(AttemptOutcome::Unknown {
                         error,
                         retry_after: None,
                         result: None,

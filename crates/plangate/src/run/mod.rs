@@ -20,12 +20,12 @@ use plangate_machine::{Event, Machine};
 
 pub use pull::{Canceller, Start};
 
-use crate::effects::{Draft, Manifest};
+use crate::call::Executor;
+use crate::effects::{DraftRun, Manifest};
 use crate::store::{NewRun, Note, RunLock};
+use crate::time::now;
 use crate::view::Credentials;
-use crate::{
-    Approver, CallId, Decision, Executor, Gate, History, LogLine, Proposal, Result, Store, Submit, now,
-};
+use crate::{Approver, CallId, Decision, Gate, History, LogLine, Proposal, Result, Store, Submit};
 
 /// One run. It derefs to its [`History`], which is as fresh as the last call that took `&mut self`.
 ///
@@ -46,7 +46,7 @@ pub struct Run {
     /// The numbers of the entries that are only masked copies, because the store's key did not open them.
     masked: BTreeSet<u64>,
     credentials: Credentials,
-    drive: Option<pull::Drive>,
+    drive: Option<pull::Driving>,
     /// What must hold for the run to be created, until it is.
     new: Option<NewRun>,
     /// What goes into the store with the next entries.
@@ -66,7 +66,7 @@ enum SavedFiles {
 impl Run {
     pub(crate) fn create(
         proposal: &Arc<Proposal>,
-        draft: &Draft,
+        draft: &DraftRun,
         how: &Submit,
         new: Option<NewRun>,
     ) -> Result<Self> {
@@ -173,6 +173,7 @@ impl Run {
     }
 
     /// Refreshes the run and gives its records after the one numbered `after`, at a cost that grows with those alone.
+    #[doc(hidden)]
     pub fn follow(&mut self, after: u64) -> Result<Vec<LogLine>> {
         self.refresh()?;
         Ok(self.lines(after, usize::MAX, usize::MAX))
@@ -180,6 +181,7 @@ impl Run {
 
     /// At most `count` of the records that have been read, after the one numbered `after`. A result of more than
     /// `result_bytes` is left out.
+    #[doc(hidden)]
     pub fn lines(&mut self, after: u64, count: usize, result_bytes: usize) -> Vec<LogLine> {
         let (stored, credentials) =
             (&self.history.entries[..self.stored], self.credentials.update(&self.history));

@@ -8,9 +8,11 @@ use plangate_machine::{Command, Event};
 
 use super::Run;
 use super::room::Room;
+use crate::call::Executor;
 use crate::repeats::Repeats;
 use crate::store::RunLock;
-use crate::{Call, CallId, Error, Executor, IntoOutcome, Options, Progress, Result, now};
+use crate::time::now;
+use crate::{Call, CallId, Error, IntoOutcome, Options, Progress, Result};
 
 /// The longest that a waiting driver goes without looking for a cancel.
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -36,7 +38,7 @@ pub struct Canceller {
 }
 
 /// What lasts from a start to the stop that follows.
-pub(super) struct Drive {
+pub(super) struct Driving {
     executor: Executor,
     repeats: Repeats,
     canceller: Canceller,
@@ -47,7 +49,7 @@ pub(super) struct Drive {
     pub newly_saved: Vec<(CallId, u64)>,
 }
 
-impl Drive {
+impl Driving {
     pub fn new(executor: Executor, repeats: Repeats, lock: Option<Arc<RunLock>>, start: Start) -> Self {
         let Start { canceller, on_progress, .. } = start;
         Self {
@@ -95,6 +97,7 @@ impl Run {
     ///
     /// It must not resume a run that another has just seen fail, so it gives [`Error::Conflict`] if the run has
     /// records that this handle has not read. Nor does it lift a cancel.
+    #[doc(hidden)]
     pub fn start_unchanged(&mut self, start: Start) -> Result<()> {
         self.start_at(start, Some(self.state().seq))
     }
@@ -140,7 +143,7 @@ impl Run {
                     self.history.machine.check_every_call();
                 }
                 self.clear_scratch();
-                self.drive = Some(Drive::new(executor, repeats, lock, start));
+                self.drive = Some(Driving::new(executor, repeats, lock, start));
             }
             None => lock.iter().for_each(|lock| lock.release(self.state())),
         }
@@ -210,7 +213,7 @@ impl Run {
     pub fn complete(&mut self, call: &Call, outcome: impl IntoOutcome) -> Result<()> {
         let event = Event::Outcome { call: call.id, attempt: call.attempt, outcome: call.judge(outcome) };
         // A store that cannot be read fails the next commit, before any call is sent.
-        if let Some(Drive { executor, repeats, .. }) = &mut self.drive
+        if let Some(Driving { executor, repeats, .. }) = &mut self.drive
             && repeats.refresh(executor.proposal(), self.history.id()).unwrap_or(false)
             && repeats.run_before(executor.proposal()).is_some()
         {
@@ -238,7 +241,7 @@ impl Run {
 
     /// Who has asked the started run to stop, in this process or another.
     pub(super) fn cancelled_by(&self) -> Option<String> {
-        let Drive { canceller, lock, .. } = self.drive.as_ref()?;
+        let Driving { canceller, lock, .. } = self.drive.as_ref()?;
         canceller.cancelled_by().map(str::to_owned).or_else(|| lock.as_ref()?.cancelled_by())
     }
 
@@ -293,7 +296,7 @@ impl Run {
 
     /// The machine's next command, unless there is no room for a call. A cancelled run needs none to stop.
     fn next_command(&mut self) -> Option<Command> {
-        let Drive { executor, room, .. } = self.drive.as_mut()?;
+        let Driving { executor, room, .. } = self.drive.as_mut()?;
         // A session's call has no loop to wait in.
         let state = self.history.state();
         let may_go_on = state.waits_for_agent() || room.reserve(executor.proposal()) || state.is_cancelled;

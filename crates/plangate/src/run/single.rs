@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use plangate_machine::{Event, Outcome as Judged, Phase};
+use plangate_machine::{AttemptOutcome, Event, Phase};
 
 use super::Run;
-use super::pull::Drive;
+use super::pull::Driving;
+use crate::call::Executor;
 use crate::repeats::Repeats;
 use crate::store::{Batch, NewRun, Note, RunLock};
-use crate::{Call, CallId, Executor, Proposal, Refusal, Result, Start, Store, now};
+use crate::time::now;
+use crate::{Call, CallId, Proposal, Refusal, Result, Start, Store};
 
 impl Run {
     /// Starts the run if its approval covers `proposal`, and gives its call if that is due. Nothing is stored yet.
@@ -32,18 +34,18 @@ impl Run {
             lock.iter().for_each(|lock| lock.hand_over());
             return Ok(None);
         }
-        self.drive = Some(Drive::new(executor, Repeats::default(), lock, Start::default()));
+        self.drive = Some(Driving::new(executor, Repeats::default(), lock, Start::default()));
         Ok(self.due_calls()?.pop())
     }
 
     /// Says what came of the call, which stops the run. Nothing is stored yet.
-    pub(crate) fn end_call(&mut self, call: &Call, outcome: Judged) -> Result<()> {
+    pub(crate) fn end_call(&mut self, call: &Call, outcome: AttemptOutcome) -> Result<()> {
         self.history.handle(Event::Outcome { call: call.id, attempt: call.attempt, outcome }, now())?;
         self.due_calls().map(drop)
     }
 
     /// The same for a call that another process has let through. A run that has been cancelled since stays as it is.
-    pub(crate) fn end_hosted_call(&mut self, outcome: Judged) -> Result<()> {
+    pub(crate) fn end_hosted_call(&mut self, outcome: AttemptOutcome) -> Result<()> {
         if self.history.machine.take_over() {
             let (call, attempt) = (CallId { step: 0, undo: false }, self.state().steps[0].call.attempts);
             self.history.handle(Event::Outcome { call, attempt, outcome }, now())?;

@@ -3,8 +3,9 @@
 use plangate_machine::Event;
 
 use super::Run;
-use crate::time::time_of;
-use crate::{Activity, Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp, now};
+use crate::store::Activity;
+use crate::time::{now, time_of};
+use crate::{Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp};
 
 impl Run {
     /// Records that the run's checkpoints are about to go. It is refused unless the run has finished.
@@ -13,11 +14,13 @@ impl Run {
     }
 
     /// What more there is to say of it, if it is `running`.
+    #[doc(hidden)]
     pub fn activity(&self) -> Option<Activity> {
         self.gate.store().ok()?.activity_of(self.state())
     }
 
     /// Records a cancel that the run's driver died too soon to see, and says whether there was one.
+    #[doc(hidden)]
     pub fn heed_cancel(&mut self) -> Result<bool> {
         if self.state().is_cancelled {
             // It saw the cancel, and died before the calls under way had ended.

@@ -93,7 +93,7 @@ impl Reply {
     /// `why` is the reason for which a pending call is held.
     pub(super) fn waiting(run: &History, why: Option<&str>) -> Self {
         let (id, call) = (short_id(run.id()), &run.state().steps[0].call);
-        let warnings = &crate::without_rehearsed_values(run.state().terms.report.clone()).warnings;
+        let warnings = &crate::effects::without_rehearsed_values(run.state().terms.report.clone()).warnings;
         let state = match run.status() {
             RunStatus::Pending => format!(
                 "plangate is holding this call for a person's approval, because {}. It has not been made.{}\nTell the user that `plangate approve {id}` lets it through",

@@ -3,23 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate_check::{Call as PlannedCall, EffectKind, Inspection, Past};
+use plangate_check::{EffectKind, Inspection, Past, PlannedCall};
 use plangate_machine::Membership;
 use serde_json::Value;
 
 use super::memory::{Recall, is_approved_by_a_person};
-use super::resends::{Keys, elsewhere, is_awaited, repeated};
+use super::resends::{ResendKeys, elsewhere, is_awaited, repeated};
 use super::ticket::Keeping;
 use super::{Answer, Reply, Session, Ticket, UNNAMED};
-use crate::effects::Draft;
+use crate::effects::DraftRun;
 use crate::live::Live;
 use crate::proposal::{plan_of, why_held, written};
-use crate::refusal::Attempt;
+use crate::refusal::Proposed;
 use crate::repeats::Repeats;
 use crate::store::{Member, NewRun, Note, RunLock, Spender};
+use crate::time::now;
 use crate::{
     Decision, Disposition, Error, Gate, InputError, Plan, Proposal, Report, Result, Run, RunStatus, Submit,
-    now,
 };
 
 /// What the caller is to do about a call.
@@ -69,6 +69,7 @@ impl Session {
     }
 
     /// The same, as a part of the trace that a W3C `traceparent` names.
+    #[doc(hidden)]
     pub fn ask_in_trace(&self, tool: &str, arguments: Value, traceparent: Option<&str>) -> Result<Turn> {
         if !arguments.is_object() {
             return Err(InputError::new("a call's arguments must be an object").into());
@@ -203,12 +204,17 @@ impl Session {
         let submit = Submit { submitter: Some(self.0.agent.clone()), traceparent, ..Submit::default() };
         // A call that nobody is asked about needs no diff, and one that is only watched no rehearsal.
         let draft = match if proposal.terms.auto || is_hosted {
-            Draft::of(&proposal)
+            DraftRun::of(&proposal)
         } else {
             proposal.draft(&submit, &mut |_| None)
         } {
             Err(Error::Invalid(report)) => {
-                return self.refuse(gate, &live, call, Box::new(crate::without_rehearsed_values(*report)));
+                return self.refuse(
+                    gate,
+                    &live,
+                    call,
+                    Box::new(crate::effects::without_rehearsed_values(*report)),
+                );
             }
             draft => draft?,
         };
@@ -240,7 +246,7 @@ impl Session {
         &self,
         recall: &mut Recall,
         mut run: Run,
-        keys: &Keys,
+        keys: &ResendKeys,
         on_sending: Option<Note>,
     ) -> Result<Turn> {
         // The run's own arguments are those that were approved, though the agent may have put them in another order.
@@ -354,7 +360,7 @@ impl Session {
         self.flush()?;
         gate.record_refusal(
             live,
-            Attempt { plan, context: &self.0.context, submitter, session: Some(self.name()) },
+            Proposed { plan, context: &self.0.context, submitter, session: Some(self.name()) },
             &report,
         )?;
         Ok(Turn::Answer(Answer::without_run(Reply::Refused(report))))

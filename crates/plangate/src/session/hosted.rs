@@ -1,8 +1,8 @@
 //! A session's side of the calls that a coding agent makes itself. One process lets a call through, and another hears
 //! how it ended.
 
-use plangate_check::{Call as PlannedCall, Inspection, Reading};
-use plangate_machine::{Outcome as Judged, Output};
+use plangate_check::{Inspection, PlannedCall, Reading};
+use plangate_machine::{AttemptOutcome, Output};
 
 use super::memory::{Recall, SecretsOnly};
 use super::{Answer, Reply, Session, Turn};
@@ -26,7 +26,7 @@ pub(crate) enum OnWarning {
 type Treatment<'a> = Option<&'a dyn Fn() -> Result<OnWarning>>;
 
 /// What the session says of a call.
-pub(crate) enum Admission {
+pub(crate) enum HostedVerdict {
     /// It is on record if its start matters. With true, it may be made only if the agent's user agrees.
     Made(Box<Run>, bool),
     Held(Box<Run>),
@@ -35,7 +35,12 @@ pub(crate) enum Admission {
 
 impl Session {
     /// Judges a call that the agent knows as `id`.
-    pub(crate) fn admit(&self, id: &str, call: &PlannedCall, treatment: Treatment<'_>) -> Result<Admission> {
+    pub(crate) fn admit(
+        &self,
+        id: &str,
+        call: &PlannedCall,
+        treatment: Treatment<'_>,
+    ) -> Result<HostedVerdict> {
         let (turn, on_warning) = loop {
             match self.with_recall(|recall| self.turn_of_hosted(recall, id, call, treatment)) {
                 Err(Error::Conflict(_)) => {}
@@ -44,12 +49,12 @@ impl Session {
         };
         match turn {
             Turn::Make(ticket) => {
-                Ok(Admission::Made(Box::new(ticket.into_run()), on_warning == Some(OnWarning::Ask)))
+                Ok(HostedVerdict::Made(Box::new(ticket.into_run()), on_warning == Some(OnWarning::Ask)))
             }
             Turn::Wait(hold) => {
-                Ok(Admission::Held(Box::new(Run::load(&self.gate(), hold.run_id().to_owned())?)))
+                Ok(HostedVerdict::Held(Box::new(Run::load(&self.gate(), hold.run_id().to_owned())?)))
             }
-            Turn::Answer(Answer { reply: Reply::Refused(report), .. }) => Ok(Admission::Refused(report)),
+            Turn::Answer(Answer { reply: Reply::Refused(report), .. }) => Ok(HostedVerdict::Refused(report)),
             Turn::Answer(answer) => Err(Error::Tools(answer.reply.error().unwrap_or_default())),
         }
     }
@@ -106,13 +111,13 @@ impl Session {
                 call.lesson_of_reading(&recall.memory, run.id(), reading, &SecretsOnly(&recall.secrets));
             run.note(recall.learn(&lesson).into_iter().chain([Note::Closed(id.to_owned())]));
             run.end_hosted_call(match reading {
-                Reading::Failure(_) => Judged::Failed {
+                Reading::Failure(_) => AttemptOutcome::Failed {
                     error: "it failed".to_owned(),
                     left: true,
                     retry_after: None,
                     result: None,
                 },
-                _ => Judged::Done(Output::default()),
+                _ => AttemptOutcome::Done(Output::default()),
             })?;
             run.commit_call(false)
         })

@@ -9,9 +9,10 @@ use serde_json::Value;
 use super::{Session, lock};
 use crate::digest::random;
 use crate::proposal::plan_of;
-use crate::setup::Recorded;
+use crate::secrets::Secrets;
+use crate::setup::RecordedCheckers;
 use crate::store::{Batch, Note};
-use crate::{Gate, Result, Run, Secrets};
+use crate::{Gate, Result, Run};
 
 pub(super) struct Recall {
     pub memory: SessionMemory,
@@ -81,7 +82,7 @@ impl Session {
         let (gate, store) = (self.gate(), &self.0.store);
         let Some(record) = store.to_relearn(self.name(), gate.policy_name())? else { return Ok(()) };
         let (mut recorded, mut notes) =
-            (Recorded::new(&gate), Vec::from_iter(recall.learn(&Lesson::of_new_policy())));
+            (RecordedCheckers::new(&gate), Vec::from_iter(recall.learn(&Lesson::of_new_policy())));
         for item in store.items(Some(self.name()))?.into_iter().filter(|item| !item.is_refused) {
             let run = Run::load(&gate, item.id)?;
             let checker = recorded.checker_for(run.state())?.ok_or_else(|| store.unopened())?;

@@ -13,12 +13,12 @@ mod ticket;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use plangate_check::Call as PlannedCall;
+use plangate_check::PlannedCall;
 use serde_json::Value;
 
 pub use answer::{Answer, Reply};
 pub use ask::{Hold, Turn};
-pub(crate) use hosted::{Admission, OnWarning};
+pub(crate) use hosted::{HostedVerdict, OnWarning};
 pub(crate) use memory::learn_recorded;
 pub use record::{SessionCall, SessionLog};
 pub use rollback::{RolledCall, SessionRollback};
@@ -143,6 +143,7 @@ impl Session {
     }
 
     /// Starts the MCP server that has this tool, if one does, and waits for it. [`Self::ask`] starts none.
+    #[doc(hidden)]
     pub fn connect_for(&self, tool: &str) -> Result<()> {
         let call = PlannedCall { tool: tool.to_owned(), ..PlannedCall::default() };
         self.gate().live_for(&Plan::of_call(call)).map(drop)

@@ -1,17 +1,14 @@
 //! A session as one record: its calls in order, and which of them wait.
 
-use plangate_check::{
-    Call as PlannedCall, MASK, Masker, credentials_in, mask_by_position, numbers, short_id,
-};
+use plangate_check::{MASK, Masker, PlannedCall, credentials_in, mask_by_position, numbers, short_id};
 use plangate_machine::{Entry, Record};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::UNNAMED;
+use crate::store::Refused;
 use crate::time::timestamp;
-use crate::{
-    Disposition, Error, Filter, Finding, Gate, History, LogLine, Refused, Result, Run, RunStatus, Timestamp,
-};
+use crate::{Disposition, Error, Filter, Finding, Gate, History, LogLine, Result, Run, RunStatus, Timestamp};
 
 /// All that is recorded of a session.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -54,6 +51,7 @@ pub struct SessionCall {
 
 impl Gate {
     /// The record of the session of this name, or of the `last` one.
+    #[doc(hidden)]
     pub fn session_log(&self, name: &str) -> Result<SessionLog> {
         let (store, mut calls) = (self.store()?, Vec::new());
         // One call may quote what another returned.
@@ -106,6 +104,7 @@ impl Gate {
     ///
     /// An agent goes on calling while one of its calls waits, so that is the latest that waits. If the calls of
     /// several agents do, it is [`Error::SeveralWaiting`].
+    #[doc(hidden)]
     pub fn last_waiting(&self, status: RunStatus) -> Result<String> {
         let store = self.store()?;
         let last = Run::load(self, store.find("last")?)?;
@@ -158,8 +157,9 @@ impl History {
 impl SessionCall {
     /// The same without its records, and without its result if that is large.
     #[must_use]
+    #[doc(hidden)]
     pub fn brief(self) -> Self {
-        let result = if crate::view::fits(&self.result, crate::SMALL_RESULT_BYTES) {
+        let result = if crate::view::fits(&self.result, crate::view::SMALL_RESULT_BYTES) {
             self.result
         } else {
             Value::Null

@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use super::Session;
 use super::ask::Judged;
 use crate::digest::digest;
-use crate::repeats::spelt_alike;
-use crate::{Finding, Gate, History, Result, Run, RunStatus, now, repeat_cutoff, servers};
+use crate::repeats::{repeat_cutoff, spelt_alike};
+use crate::time::now;
+use crate::{Finding, Gate, History, Result, Run, RunStatus, servers};
 
 /// How long the same payment is taken for a mistake, in milliseconds.
 const SAME_PAYMENT: u64 = 10 * 60 * 1000;
 
-pub(super) struct Keys {
+pub(super) struct ResendKeys {
     /// Of the agent, its context, the tool and the arguments in any order. Calls that share it are one.
     pub exact: String,
     /// Of a payment's tool and arguments alone, where `40` and `"40.00"` are alike. Calls that share it may be one.
@@ -21,18 +22,18 @@ pub(super) struct Keys {
 }
 
 impl Session {
-    pub(super) fn keys_of(&self, Judged { live, call, inspection, .. }: &Judged<'_>) -> Keys {
+    pub(super) fn keys_of(&self, Judged { live, call, inspection, .. }: &Judged<'_>) -> ResendKeys {
         let tool = live.checker.tool(&call.tool).map_or(&call.tool, |tool| &tool.name);
         let (shown, pays) =
             (numbers::shown(&call.parameters), inspection.outline().steps[0].call.effect.moves_money);
-        Keys {
+        ResendKeys {
             exact: digest(&json!([self.0.agent, self.0.context, tool, whole_numbers(&shown)])),
             loose: if pays { digest(&json!([tool, spelt_alike(&shown)])) } else { String::new() },
         }
     }
 
     /// Warns if this agent has just made the payment, or if any agent's is in doubt. `own` is the call's run.
-    pub(super) fn warn_of_repeat(&self, judged: &mut Judged<'_>, keys: &Keys, own: &str) -> Result<()> {
+    pub(super) fn warn_of_repeat(&self, judged: &mut Judged<'_>, keys: &ResendKeys, own: &str) -> Result<()> {
         if keys.loose.is_empty() {
             return Ok(());
         }

@@ -4,9 +4,9 @@ use plangate_check::short_id;
 use plangate_machine::{Record, Rollback, State};
 use serde::Serialize;
 
-use crate::effects::claim;
+use crate::effects::{Diff, claim};
 use crate::{
-    Decision, Diff, Disposition, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session,
+    Decision, Disposition, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session,
     Standing,
 };
 
@@ -82,6 +82,7 @@ impl Gate {
     /// Cancels the session's calls that wait, and has `roll_back` ask for and drive the rollback of each that stands.
     ///
     /// It goes on past a call that has no undo, and past the runs in `skip`. It stops at one whose undo fails or waits.
+    #[doc(hidden)]
     pub fn roll_back_session(
         &self,
         name: &str,

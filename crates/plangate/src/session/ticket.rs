@@ -4,14 +4,15 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use plangate_check::{EffectKind, Inspection, Reading, numbers};
-use plangate_machine::{Outcome as Judged, Output, Phase};
+use plangate_machine::{AttemptOutcome, Output, Phase};
 use plangate_tools::{Relay, Relayed};
 use serde_json::{Value, json};
 
 use super::memory::{Recall, SecretsOnly};
 use super::{Answer, Reply, Session};
+use crate::secrets::Secrets;
 use crate::store::{Batch, Note};
-use crate::{Call, InputError, IntoOutcome, Outcome, Proposal, Result, Run, RunStatus, Secrets};
+use crate::{Call, InputError, IntoOutcome, Outcome, Proposal, Result, Run, RunStatus};
 
 /// A call that is checked, approved and, unless it only reads, on record. Dropping it is like a crash.
 pub struct Ticket {
@@ -74,6 +75,7 @@ impl Ticket {
     }
 
     /// Has [`Call::perform`] pass on what a proxy's client sent with the call, and keep the server's own answer.
+    #[doc(hidden)]
     pub fn relay(&mut self, relay: Arc<Relay>) {
         self.call.relay = Some(relay);
     }
@@ -86,10 +88,10 @@ impl Ticket {
             (is_done(&outcome), call.relay.as_ref().and_then(|relay| relay.take_answer()));
         let mut judged = call.judge(outcome);
         // Nobody needs to settle a read: the agent sends it again.
-        if let Judged::Unknown { error, result, .. } = &mut judged
+        if let AttemptOutcome::Unknown { error, result, .. } = &mut judged
             && proposal.terms.outline.steps[0].call.effect.kind == EffectKind::Read
         {
-            judged = Judged::Failed {
+            judged = AttemptOutcome::Failed {
                 error: std::mem::take(error),
                 left: true,
                 retry_after: None,
@@ -98,8 +100,8 @@ impl Ticket {
         }
         let secrets = proposal.require_secrets()?;
         let (value, is_done) = match &judged {
-            Judged::Done(output) => (revealed(&secrets, output), true),
-            Judged::Failed { error, .. } | Judged::Unknown { error, .. } => {
+            AttemptOutcome::Done(output) => (revealed(&secrets, output), true),
+            AttemptOutcome::Failed { error, .. } | AttemptOutcome::Unknown { error, .. } => {
                 (Cow::Owned(error.as_str().into()), false)
             }
         };
@@ -146,6 +148,7 @@ impl Ticket {
 
 impl Session {
     /// Learns from a resource or a prompt that a proxy passes on, and puts placeholders into its JSON.
+    #[doc(hidden)]
     pub fn read(&self, uri: &str, json: String) -> Result<String> {
         let answer = numbers::parse(&json)?;
 
@@ -160,6 +163,7 @@ impl Session {
     }
 
     /// Masks the secrets and known credentials in a message that a server sends unasked.
+    #[doc(hidden)]
     pub fn mask(&self, message: &mut Value) -> Result<()> {
         self.with_recall(|recall| {
             if !self.0.observes {
@@ -288,10 +292,12 @@ fn revealed<'a>(secrets: &Secrets, output: &'a Output) -> Cow<'a, Value> {
     revealed.map_or(Cow::Borrowed(&output.value), Cow::Owned)
 }
 
-fn output_of(outcome: &mut Judged) -> &mut Output {
+fn output_of(outcome: &mut AttemptOutcome) -> &mut Output {
     match outcome {
-        Judged::Done(output) => output,
-        Judged::Failed { result, .. } | Judged::Unknown { result, .. } => result.get_or_insert_default(),
+        AttemptOutcome::Done(output) => output,
+        AttemptOutcome::Failed { result, .. } | AttemptOutcome::Unknown { result, .. } => {
+            result.get_or_insert_default()
+        }
     }
 }
 

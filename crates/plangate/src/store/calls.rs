@@ -5,7 +5,8 @@ use rusqlite::{OptionalExtension, params};
 
 use super::Store;
 use super::migrate::{self, FIRST_VERSION};
-use crate::{CallKey, Result, RunStatus, made_calls};
+use crate::repeats::{CallKey, made_calls};
+use crate::{Result, RunStatus};
 
 const INDEXED: &str = "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT x'' AND status != 'completed' AND updated_at > ?";
 const UNINDEXED: &str =

@@ -9,7 +9,7 @@ use super::{Fault, Store};
 use crate::digest::{Hash, hash, hex};
 use crate::{Error, Result};
 
-/// The columns that [`Link::read`] takes, from `records`.
+/// The columns that [`ChainLink::read`] takes, from `records`.
 pub(super) const LINK: &str = "id, run, seq, hash, attached, entry, result";
 
 /// What a verification covered.
@@ -31,7 +31,7 @@ pub(super) struct Tip {
 }
 
 /// One stored record.
-pub(super) struct Link<'a> {
+pub(super) struct ChainLink<'a> {
     pub id: i64,
     pub run: &'a str,
     pub seq: i64,
@@ -66,7 +66,7 @@ pub(super) fn payload_hash(run: &str, entry: &[u8], attached: Option<&[u8]>) -> 
     hash(&[run.as_bytes(), b"\n", entry, b"\n", attached.unwrap_or_default()])
 }
 
-impl<'a> Link<'a> {
+impl<'a> ChainLink<'a> {
     pub fn read(row: &'a Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get(0)?,
@@ -136,7 +136,7 @@ fn walk(connection: &Connection, mut head: Option<&str>) -> Result<Tip, Fault> {
     head.take_if(|head| *head == hex(&tip.hash));
     while let Some(row) = rows.next()? {
         let (link, saved) =
-            (Link::read(row)?, row.get_ref(7)?.as_bytes_or_null().map_err(rusqlite::Error::from)?);
+            (ChainLink::read(row)?, row.get_ref(7)?.as_bytes_or_null().map_err(rusqlite::Error::from)?);
         tip = link.follows(tip)?;
         saved.map_or(Ok(()), |saved| link.holds(saved))?;
         let heading =

@@ -31,7 +31,7 @@ pub(super) struct Key {
 
 /// Where a sealed value belongs. It opens nowhere else.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct SealContext<'a> {
     pub run: &'a str,
     pub seq: u64,
     pub column: &'static str,
@@ -39,7 +39,7 @@ pub(super) struct Place<'a> {
 
 impl Key {
     /// A random nonce, and then the ciphertext with its tag.
-    pub fn seal(&self, place: Place<'_>, plain: &[u8]) -> Result<Vec<u8>> {
+    pub fn seal(&self, place: SealContext<'_>, plain: &[u8]) -> Result<Vec<u8>> {
         let nonce = random::<NONCE_LEN>()?;
         let mut sealed = [&nonce, plain].concat();
         let tag = self
@@ -55,7 +55,7 @@ impl Key {
     }
 
     /// None if this key did not seal it for this place.
-    pub fn open(&self, place: Place<'_>, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub fn open(&self, place: SealContext<'_>, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, rest) = sealed.split_first_chunk()?;
         let mut plain = rest.to_vec();
         let length = self
@@ -80,7 +80,7 @@ impl Key {
     }
 }
 
-impl Place<'_> {
+impl SealContext<'_> {
     fn aad(&self) -> Aad<String> {
         Aad::from(format!("{}\n{}\n{}", self.run, self.seq, self.column))
     }

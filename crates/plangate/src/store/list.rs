@@ -127,6 +127,7 @@ impl Store {
     }
 
     /// How many runs [`Self::list`] would give without a limit.
+    #[doc(hidden)]
     pub fn count(&self, filter: &Filter) -> Result<u32> {
         let (condition, values) = filter.condition();
         self.read(|connection| {

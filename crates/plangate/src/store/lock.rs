@@ -56,6 +56,7 @@ impl Store {
     }
 
     /// Whether a process is driving the run with this id, or a command that one started is still at work.
+    #[doc(hidden)]
     pub fn is_locked(&self, run: &str) -> bool {
         let path = self.lock_path(run);
         File::open(&path).is_ok_and(|file| match file.try_lock_shared() {

@@ -32,7 +32,7 @@ pub use chain::Verified;
 pub use list::{Activity, Filter, Listing};
 pub(crate) use lock::RunLock;
 pub(crate) use notes::{Member, Note};
-pub(crate) use outbox::Message;
+pub(crate) use outbox::OutboxMessage;
 pub(crate) use refusals::Asked;
 pub use refusals::Refused;
 pub use sessions::SessionListing;
@@ -88,6 +88,7 @@ impl Store {
     }
 
     /// A new connection, for tables of the caller's own. It creates the store if need be.
+    #[doc(hidden)]
     pub fn connection(&self) -> Result<Connection> {
         let connection = self.connect().map_err(|fault| self.explain(&fault))?;
         // Our reader keeps SQLite's log in place when the caller's connection closes.

@@ -9,7 +9,7 @@ use super::open::{private_file, private_folder};
 use super::{Batch, Note, Store, lock};
 use crate::{Error, Result};
 
-pub(crate) struct Message {
+pub(crate) struct OutboxMessage {
     pub id: i64,
     pub at: Time,
     pub body: Vec<u8>,
@@ -17,19 +17,23 @@ pub(crate) struct Message {
 
 impl Store {
     /// The oldest of a receiver's messages after the one with this id.
-    pub(crate) fn messages(&self, receiver: &str, after: i64, limit: u32) -> Result<Vec<Message>> {
+    pub(crate) fn messages(&self, receiver: &str, after: i64, limit: u32) -> Result<Vec<OutboxMessage>> {
         self.read_sessions(|connection| {
             let mut query = connection.prepare_cached(
                 "SELECT id, at, body FROM outbox WHERE receiver = ? AND id > ? ORDER BY id LIMIT ?",
             )?;
             let read = |row: &rusqlite::Row<'_>| {
-                Ok(Message { id: row.get(0)?, at: row.get::<_, i64>(1)?.unsigned_abs(), body: row.get(2)? })
+                Ok(OutboxMessage {
+                    id: row.get(0)?,
+                    at: row.get::<_, i64>(1)?.unsigned_abs(),
+                    body: row.get(2)?,
+                })
             };
             Ok(query.query_map(params![receiver, after, limit], read)?.collect::<Result<_, _>>()?)
         })
     }
 
-    pub(crate) fn drop_messages(&self, messages: &[Message]) -> Result<()> {
+    pub(crate) fn drop_messages(&self, messages: &[OutboxMessage]) -> Result<()> {
         self.append(Batch::of_notes(messages.iter().map(|message| Note::Sent(message.id)).collect()))
     }
 
@@ -45,6 +49,7 @@ impl Store {
     }
 
     /// Records where people reach the review page, so that any process's notifications link there.
+    #[doc(hidden)]
     pub fn set_page_url(&self, url: &str) -> Result<()> {
         self.append(Batch::of_notes(vec![Note::Page(url.trim_end_matches('/').to_owned())]))
     }

@@ -33,6 +33,7 @@ struct OpenFile {
 
 impl Store {
     /// Fails, now and from then on, if the files that this process opened have been deleted, moved or replaced.
+    #[doc(hidden)]
     pub fn require_present(&self) -> Result<()> {
         self.check_presence().map_err(|fault| self.explain(&fault))
     }

@@ -4,16 +4,17 @@ use plangate_machine::{Entry, Record};
 use plangate_tools::Saved;
 use rusqlite::{OptionalExtension, params};
 
-use super::chain::{LINK, Link, Tip};
+use super::chain::{ChainLink, LINK, Tip};
 use super::seal::{Opened, Sealer};
 use super::{Fault, Store};
 use crate::digest::Hash;
-use crate::{Error, InputError, Result, Secrets};
+use crate::secrets::Secrets;
+use crate::{Error, InputError, Result};
 
 pub(super) const LATEST_OF_JOB: &str = "SELECT id FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1";
 
 #[derive(Default)]
-pub(crate) struct Loaded {
+pub(crate) struct StoredRun {
     pub entries: Vec<Entry>,
     /// The numbers of the entries that have saved files.
     pub saved: Vec<u64>,
@@ -70,12 +71,13 @@ impl Store {
     }
 
     /// The id of the latest record of all.
+    #[doc(hidden)]
     pub fn last_record(&self) -> Result<u64> {
         self.read(|connection| Ok(Tip::of(connection)?.id.unsigned_abs()))
     }
 
     /// The run's entries after the one numbered `after`.
-    pub(crate) fn load(&self, run: &str, after: u64) -> Result<Loaded> {
+    pub(crate) fn load(&self, run: &str, after: u64) -> Result<StoredRun> {
         self.load_with(run, after, &|_, _| ())
     }
 
@@ -85,7 +87,7 @@ impl Store {
         run: &str,
         after: u64,
         change: &dyn Fn(&mut Entry, &[Entry]),
-    ) -> Result<Loaded> {
+    ) -> Result<StoredRun> {
         let sealer = Sealer::new(self, run);
         self.read(|connection| {
             // Asked first, so that a record that is added meanwhile can only be more than is expected.
@@ -95,9 +97,9 @@ impl Store {
                 "SELECT {LINK}, typeof(saved) = 'blob', (SELECT hash FROM records AS earlier WHERE id = records.id - 1) \
                  FROM records WHERE run = ? AND seq > ? ORDER BY seq"
             ))?;
-            let (mut rows, mut loaded, mut loss) = (statement.query(params![run, after as i64])?, Loaded::default(), None);
+            let (mut rows, mut loaded, mut loss) = (statement.query(params![run, after as i64])?, StoredRun::default(), None);
             while let Some(row) = rows.next()? {
-                let (link, has_saved, earlier) = (Link::read(row)?, row.get(7)?, row.get::<_, Option<Hash>>(8)?);
+                let (link, has_saved, earlier) = (ChainLink::read(row)?, row.get(7)?, row.get::<_, Option<Hash>>(8)?);
                 link.follows(earlier.map(|hash| Tip { id: link.id - 1, hash }).unwrap_or_default())?;
                 let Opened { mut entry, is_masked } = sealer.entry(link.entry, link.result).map_err(|_| link.fault("cannot be read"))?;
                 loaded.masked.extend(is_masked.then_some(entry.seq));
@@ -125,12 +127,12 @@ impl Store {
             let mut rows = statement.query(params![run, seq as i64])?;
             let row = rows.next()?.ok_or(rusqlite::Error::QueryReturnedNoRows)?;
             let saved: Vec<u8> = row.get(7)?;
-            Link::read(row)?.holds(&saved).map(|()| saved)
+            ChainLink::read(row)?.holds(&saved).map(|()| saved)
         })?;
         Sealer::new(self, run).saved_files(seq, &column).unwrap_or_else(|| {
             let files = secrets.reveal_bytes(&column)?;
             // The chain vouches for what was stored, so only what was filled in can be wrong.
-            let changed = "the saved copy holds a secret that has changed since: set it as it was";
+            let changed = "the saved copy holds a secret that has changed since: set it was";
             Saved::from_bytes(&files).map_err(|_| InputError::new(changed))?;
             Ok(files)
         })

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::batch::Row;
-use super::chain::{LINK, Link, Tip};
+use super::chain::{ChainLink, LINK, Tip};
 use super::format::RefusedLine;
 use super::seal::{Sealer, encode};
 use super::{Batch, Member, Note, Store};
@@ -68,6 +68,7 @@ impl Store {
     }
 
     /// The latest refusals, the latest first.
+    #[doc(hidden)]
     pub fn refusals(&self, limit: u32) -> Result<Vec<Refused>> {
         let query = "SELECT id FROM members WHERE is_refused ORDER BY record DESC LIMIT ?";
         self.session_ids(query, [limit])?.iter().filter_map(|id| self.refusal(id).transpose()).collect()
@@ -81,7 +82,7 @@ impl Store {
             ))?;
             let mut rows = query.query([id])?;
             let Some(row) = rows.next()? else { return Ok(None) };
-            let (link, earlier) = (Link::read(row)?, row.get::<_, Option<Hash>>(7)?);
+            let (link, earlier) = (ChainLink::read(row)?, row.get::<_, Option<Hash>>(7)?);
             link.follows(earlier.map(|hash| Tip { id: link.id - 1, hash }).unwrap_or_default())?;
             let line: RefusedLine =
                 serde_json::from_slice(link.entry).map_err(|_| link.fault("cannot be read"))?;

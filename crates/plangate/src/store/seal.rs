@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::Store;
 use super::format::{Attachment, Line};
-use super::key::{Key, Place};
+use super::key::{Key, SealContext};
 use crate::view::shown_plan;
 use crate::{Error, Result};
 
@@ -152,8 +152,8 @@ impl<'a> Sealer<'a> {
         self.to_open.get_or_init(|| self.store.key_to_open()).as_ref()?.open(self.place(seq, column), sealed)
     }
 
-    fn place(&self, seq: u64, column: &'static str) -> Place<'a> {
-        Place { run: self.run, seq, column }
+    fn place(&self, seq: u64, column: &'static str) -> SealContext<'a> {
+        SealContext { run: self.run, seq, column }
     }
 }
 

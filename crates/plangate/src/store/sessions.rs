@@ -38,6 +38,7 @@ pub(crate) struct Item {
 
 impl Store {
     /// The sessions, the one with the latest call first.
+    #[doc(hidden)]
     pub fn sessions(&self, limit: u32) -> Result<Vec<SessionListing>> {
         let query = "SELECT session, (SELECT agent FROM members WHERE session = own.session AND record = latest), \
                      calls, held, refused, first, last FROM ( \
@@ -65,6 +66,7 @@ impl Store {
     }
 
     /// The session of this name or, for `last`, the one with the latest call.
+    #[doc(hidden)]
     pub fn find_session(&self, name: &str) -> Result<String> {
         let mut found = self
             .session_ids("SELECT session FROM members WHERE session = ? AND session != '' LIMIT 1", [name])?;

@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use super::Store;
 use crate::digest::{hash, hex};
-use crate::{Error, Result, now};
+use crate::time::now;
+use crate::{Error, Result};
 
 /// Whose call it is.
 #[derive(Clone, Default)]
@@ -175,6 +176,7 @@ impl Store {
     }
 
     /// What is used of `budget` now.
+    #[doc(hidden)]
     pub fn used(&self, budget: &Budget) -> Result<BudgetUse> {
         let (since, limit) = (cutoff(budget.per, now()), budget.limit());
         let mut all: Vec<Total> = self.read_sessions(|connection| {

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use plangate_check::{Budget, Call, Checker, Holder, Mark, Period, Plan, Price, Step};
+use plangate_check::{Budget, Checker, Holder, Mark, Period, Plan, PlannedCall, Price, Step};
 use serde::Serialize;
 
 use super::{History, PaymentTotal, Review, Sheet, StepSheet};
-use crate::{Gate, Listing, Result, StepStatus, Timestamp, Total};
+use crate::store::Total;
+use crate::{Gate, Listing, Result, StepStatus, Timestamp};
 
 /// How long ago an earlier run of the same plan is still worth a word.
 const LATELY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -43,6 +44,7 @@ pub struct BudgetLeft {
 
 impl Gate {
     /// What there is to say about a run beside its `review`, whose payments get the amounts that are known by now.
+    #[doc(hidden)]
     pub fn annotate(&self, run: &History, review: &mut Review) -> Result<Annotations> {
         let (state, sheet, mut found) = (run.state(), &mut review.sheet, Annotations::default());
         if state.trail.is_empty() && !sheet.rollback {
@@ -117,8 +119,8 @@ pub(crate) fn fill_in_prices(checker: &Arc<Checker>, sheet: &mut Sheet) {
     }
 }
 
-fn call_of(step: &StepSheet) -> Call {
-    Call { tool: step.tool.clone(), parameters: step.parameters.clone() }
+fn call_of(step: &StepSheet) -> PlannedCall {
+    PlannedCall { tool: step.tool.clone(), parameters: step.parameters.clone() }
 }
 
 fn known_prices(checker: &Arc<Checker>, step: &StepSheet) -> Option<Vec<Price>> {

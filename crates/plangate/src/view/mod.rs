@@ -25,12 +25,14 @@ pub use sheet::{LoopSheet, Sheet, StepSheet};
 pub use summary::{StandingStep, StepSummary, Summary};
 pub(crate) use values::{filled, names_step, shown_whole_context, whole_context, written_parameters};
 
+pub use crate::effects::{Diff, FileChange, StepNote, StepOutput};
 use crate::{Plan, Refusal, RunStatus};
 
 /// The version of the JSON that the views give.
 const VERSION: u32 = 1;
 
 /// A review and a stream of events leave out a result that is larger than this.
+#[doc(hidden)]
 pub const SMALL_RESULT_BYTES: usize = 1024;
 
 /// Whether a value takes at most about this many bytes. It stops looking once that is settled.

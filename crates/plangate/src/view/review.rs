@@ -135,6 +135,7 @@ impl History {
     }
 
     /// Whether it has stopped short, so that a resume would take it further.
+    #[doc(hidden)]
     pub fn can_resume(&self) -> bool {
         let state = self.state();
         let has_more = if state.rollback.is_some() {

@@ -1,6 +1,6 @@
 //! What a run will do: the approval screen and the dry run.
 
-use plangate_check::{Call, Effect, EffectKind, Price, mask_by_position};
+use plangate_check::{Effect, EffectKind, PlannedCall, Price, mask_by_position};
 use plangate_machine::{DEFAULT_RETRIES, Foreseen, Terms, Undo, UndoSource};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,7 +38,7 @@ pub struct StepSheet {
     /// How often it is tried again if the tool reports a failure.
     pub retries: u32,
     /// The call that reverses it.
-    pub undo: Option<Call>,
+    pub undo: Option<PlannedCall>,
     /// Who named that call. If it was the plan, nothing but the plan says that the call reverses the step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo_source: Option<UndoSource>,
@@ -166,7 +166,7 @@ impl StepSheet {
     /// The step's undo, as a step of its own.
     fn reversed(&self) -> Self {
         let (description, tool, parameters) = match &self.undo {
-            Some(Call { tool, parameters }) => {
+            Some(PlannedCall { tool, parameters }) => {
                 let verb = if self.undo_source == Some(UndoSource::Plan) {
                     "The plan says that this undoes"
                 } else {

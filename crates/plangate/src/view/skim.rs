@@ -14,6 +14,7 @@ const KEPT_BYTES: usize = 64 << 10;
 
 impl Gate {
     /// Like [`Self::open`], with only the first 64 KiB of what each call gave.
+    #[doc(hidden)]
     pub fn skim(&self, run: &str) -> Result<History> {
         let store = self.store()?;
         let id = store.find(run)?;

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use plangate::{
-    Approver, Decision, Error, Gate, Refusal, Request, Resolution, Run, RunStatus, SigningKey, Submit,
+    ApprovalRequest, Approver, Decision, Error, Gate, Refusal, Resolution, Run, RunStatus, SigningKey, Submit,
 };
 use serde_json::json;
 use ssh_key::private::Ed25519Keypair;
@@ -39,8 +39,8 @@ fn only_a_quorum_of_allowed_keys_counts() {
     for _ in 0..2 {
         assert_eq!(approve(&mut run, Approver::Key(one.clone())).unwrap(), RunStatus::Pending);
     }
-    let text = Request::to_approve(gate.open("last").unwrap().state()).text();
-    assert_eq!(Request::parse(&text).unwrap().sheet, run.sheet());
+    let text = ApprovalRequest::to_approve(gate.open("last").unwrap().state()).text();
+    assert_eq!(ApprovalRequest::parse(&text).unwrap().sheet, run.sheet());
     assert_eq!(
         approve(&mut run, Approver::Signature(two.sign(&text).unwrap())).unwrap(),
         RunStatus::Approved
@@ -53,7 +53,8 @@ fn a_signature_is_for_one_run() {
     let bench = Bench::new();
     let (key, line) = key(&bench, 1, "");
     let gate = gate(&bench, &[&line], 1);
-    let signature = key.sign(&Request::to_approve(submit(&gate, &appends(&["a"])).state()).text()).unwrap();
+    let signature =
+        key.sign(&ApprovalRequest::to_approve(submit(&gate, &appends(&["a"])).state()).text()).unwrap();
     let mut other = try_submit(&gate, &appends(&["a"]), Submit { again: true, ..Submit::default() }).unwrap();
     assert!(matches!(error_of(approve(&mut other, Approver::Signature(signature))), Error::Signature(_)));
 }

@@ -4,7 +4,7 @@ use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, Filter,
 use minijinja::machinery::parse_expr;
 
 use super::library::{JINJA, OF_NUMBERS, OF_TEXT, OWN, PLAIN, TESTS};
-use super::{Expression, Input, Kind, Read, SyntaxError};
+use super::{Expression, Input, InputRead, SyntaxError, ValueKind};
 use crate::base::reference::{STEP_PARTS, is_key, is_name};
 use crate::base::text::nearest;
 
@@ -21,7 +21,7 @@ type Result<T> = std::result::Result<T, SyntaxError>;
 struct Lowering<'a> {
     written: &'a str,
     inputs: Vec<Input>,
-    reads: Vec<Read>,
+    reads: Vec<InputRead>,
     fields: Vec<String>,
     has_fallback: bool,
     depth: usize,
@@ -32,7 +32,7 @@ struct Lowering<'a> {
 struct Term {
     code: String,
     /// What it gives unchanged. That counts as read once something is made of it.
-    source: Option<Read>,
+    source: Option<InputRead>,
     is_list: bool,
     /// If it can be undefined, the argument for `_need`.
     if_missing: Option<String>,
@@ -59,7 +59,7 @@ impl Lowering<'_> {
     /// The same for a value of which only the length matters.
     fn counted(&mut self, tree: &Expr<'_>) -> Result<String> {
         let term = self.defined(tree)?;
-        self.reads.extend(term.source.map(|read| Read { is_counted: true, ..read }));
+        self.reads.extend(term.source.map(|read| InputRead { is_counted: true, ..read }));
         Ok(term.code)
     }
 
@@ -138,7 +138,7 @@ impl Lowering<'_> {
                 let is_fallback = name.ends_with("defined");
                 self.has_fallback |= is_fallback;
                 let subject = if is_fallback { self.term(&test.expr)? } else { self.defined(&test.expr)? };
-                self.reads.extend(subject.source.map(|read| Read { is_counted: is_fallback, ..read }));
+                self.reads.extend(subject.source.map(|read| InputRead { is_counted: is_fallback, ..read }));
                 format!("({} is {name}({}))", subject.code, arguments.join(", "))
             }
             Expr::List(list) => format!("[{}]", self.values(&list.items)?.join(", ")),
@@ -191,7 +191,7 @@ impl Lowering<'_> {
         });
         Term {
             code: format!("{INPUTS}[{input}]"),
-            source: Some(Read { input, path: String::new(), is_counted: false }),
+            source: Some(InputRead { input, path: String::new(), is_counted: false }),
             is_list: false,
             if_missing: Some(input.to_string()),
         }
@@ -211,11 +211,11 @@ impl Lowering<'_> {
     }
 
     /// The part of `source` at a dotted `attribute`. Where that cannot be named, all of `source` is read.
-    fn below(&mut self, source: Option<Read>, attribute: Option<&str>) -> Option<Read> {
+    fn below(&mut self, source: Option<InputRead>, attribute: Option<&str>) -> Option<InputRead> {
         let is_a_name = |key: &str| is_key(key) && !key.starts_with(|first: char| first.is_ascii_digit());
         self.fields.extend(attribute.filter(|_| source.is_none()).map(str::to_owned));
         match attribute.filter(|path| path.split('.').all(is_a_name)) {
-            Some(path) => source.map(|read| Read { path: format!("{}.{path}", read.path), ..read }),
+            Some(path) => source.map(|read| InputRead { path: format!("{}.{path}", read.path), ..read }),
             None => {
                 self.reads.extend(source);
                 None
@@ -301,7 +301,7 @@ impl Lowering<'_> {
                 let read = self.below(
                     subject
                         .source
-                        .map(|read| Read { is_counted: matches!(name, "length" | "count"), ..read }),
+                        .map(|read| InputRead { is_counted: matches!(name, "length" | "count"), ..read }),
                     attribute,
                 );
                 self.reads.extend(read);
@@ -409,25 +409,30 @@ fn comparison(operator: &CompareOpKind) -> &'static str {
     }
 }
 
-fn kind_of(tree: &Expr<'_>) -> Kind {
+fn kind_of(tree: &Expr<'_>) -> ValueKind {
     match tree {
         Expr::Filter(filter) => match filter.name {
-            "length" | "count" | "sum" | "round" | "abs" | "int" | "float" => Kind::Number,
+            "length" | "count" | "sum" | "round" | "abs" | "int" | "float" => ValueKind::Number,
             "lines" | "split" | "map" | "select" | "reject" | "selectattr" | "rejectattr" | "sort"
-            | "unique" | "list" | "items" => Kind::List,
-            name if OF_TEXT.contains(&name) || matches!(name, "join" | "string" | "tojson") => Kind::Text,
-            _ => Kind::Unknown,
+            | "unique" | "list" | "items" => ValueKind::List,
+            name if OF_TEXT.contains(&name) || matches!(name, "join" | "string" | "tojson") => {
+                ValueKind::Text
+            }
+            _ => ValueKind::Unknown,
         },
         Expr::BinOp(binary) => match symbol(&binary.op) {
-            "+" if [&binary.left, &binary.right].into_iter().any(|side| kind_of(side) == Kind::Number) => {
-                Kind::Number
+            "+" if [&binary.left, &binary.right]
+                .into_iter()
+                .any(|side| kind_of(side) == ValueKind::Number) =>
+            {
+                ValueKind::Number
             }
-            "-" | "*" | "/" | "//" | "%" => Kind::Number,
-            "~" => Kind::Text,
-            _ => Kind::Unknown,
+            "-" | "*" | "/" | "//" | "%" => ValueKind::Number,
+            "~" => ValueKind::Text,
+            _ => ValueKind::Unknown,
         },
-        Expr::Const(constant) if constant.value.is_number() => Kind::Number,
-        _ => Kind::Unknown,
+        Expr::Const(constant) if constant.value.is_number() => ValueKind::Number,
+        _ => ValueKind::Unknown,
     }
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub(super) use self::lower::string_length;
 use super::limits;
-use super::reference::{Keys, Reference};
+use super::reference::{PathKeys, Reference};
 
 /// An expression that is ready to run.
 #[derive(Debug)]
@@ -22,12 +22,12 @@ pub(crate) struct Expression {
     /// The references in it, each once.
     pub inputs: Vec<Input>,
     /// All that decides its value, apart from `source`.
-    pub reads: Vec<Read>,
+    pub reads: Vec<InputRead>,
     /// The fields that it names in values of its own making, as after `fromjson`.
     pub fields: Vec<String>,
     /// The part of an input that it gives unchanged, though perhaps sorted or with some items left out.
-    pub source: Option<Read>,
-    pub gives: Kind,
+    pub source: Option<InputRead>,
+    pub gives: ValueKind,
     /// Whether it provides for a missing value, with `default` or `is defined`.
     pub has_fallback: bool,
 }
@@ -42,7 +42,7 @@ pub(crate) struct Input {
 
 /// A part of an input.
 #[derive(Clone, Debug)]
-pub(crate) struct Read {
+pub(crate) struct InputRead {
     pub input: usize,
     /// The keys below it, as in `.customer.email`. They pass through lists.
     pub path: String,
@@ -52,7 +52,7 @@ pub(crate) struct Read {
 
 /// What an expression is sure to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum ValueKind {
     Number,
     Text,
     List,
@@ -97,7 +97,7 @@ impl Expression {
     }
 
     /// All that its value depends on.
-    pub fn all_reads(&self) -> impl Iterator<Item = &Read> {
+    pub fn all_reads(&self) -> impl Iterator<Item = &InputRead> {
         self.reads.iter().chain(&self.source)
     }
 }
@@ -109,10 +109,10 @@ impl Input {
     }
 }
 
-impl Read {
+impl InputRead {
     /// What it reads of the value of its input.
     pub fn part_of(&self, input: &Value) -> Value {
-        fn part(value: &Value, mut keys: Keys<'_>) -> Value {
+        fn part(value: &Value, mut keys: PathKeys<'_>) -> Value {
             let all = keys;
             match (value, keys.next()) {
                 (Value::Array(items), Some(_)) => items.iter().map(|item| part(item, all)).collect(),
@@ -122,7 +122,7 @@ impl Read {
         }
         match input {
             Value::Array(_) | Value::Object(_) if self.is_counted && self.path.is_empty() => Value::Null,
-            _ => part(input, Keys::of(&self.path)),
+            _ => part(input, PathKeys::of(&self.path)),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The forms in which providers issue their tokens.
 
 /// A token is one of `prefixes` and then at least `length` characters of its alphabet.
-pub(super) struct Format {
+pub(super) struct TokenFormat {
     pub name: &'static str,
     pub prefixes: &'static [&'static str],
     pub alphabet: Alphabet,
@@ -34,8 +34,8 @@ impl Alphabet {
 
 macro_rules! formats {
     ($($name:literal: $($prefix:literal)|+, $length:literal $alphabet:ident;)*) => {
-        pub(super) const FORMATS: &[Format] = &[
-            $(Format { name: $name, prefixes: &[$($prefix),+], alphabet: Alphabet::$alphabet, length: $length }),*
+        pub(super) const FORMATS: &[TokenFormat] = &[
+            $(TokenFormat { name: $name, prefixes: &[$($prefix),+], alphabet: Alphabet::$alphabet, length: $length }),*
         ];
     };
 }

@@ -6,8 +6,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::literals::{Form, Literal, is_in_name, literals, programs_before};
-use super::{Kind, Token, introduces_credential, tokens};
+use super::literals::{Introducer, Literal, is_in_name, literals, programs_before};
+use super::{Kind, SecretToken, introduces_credential, tokens};
 use crate::base::tables::Class;
 use crate::base::words::Name;
 
@@ -18,7 +18,7 @@ const SHORTEST_RANDOM: usize = 16;
 
 /// What a text is written in, as far as the place where it stands tells.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Syntax {
+pub(crate) enum Language {
     /// Prose or data, which may still be a script that is written to a file.
     #[default]
     Unknown,
@@ -27,7 +27,7 @@ pub(crate) enum Syntax {
     Code,
 }
 
-impl Syntax {
+impl Language {
     /// What a parameter of this name is written in.
     pub fn of(name: Name) -> Self {
         if name.ends_with_any(&[Class::Command, Class::Commands]) {
@@ -43,15 +43,16 @@ impl Syntax {
 }
 
 /// The parts of `text` that are credentials and nothing else.
-pub(super) fn hidden(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
+pub(super) fn hidden(text: &str, syntax: Language) -> Vec<Range<usize>> {
     let syntax = match text.strip_prefix("#!").and_then(|script| script.lines().next()) {
-        Some(interpreter) if interpreter.contains("sh") => Syntax::Shell,
-        Some(_) => Syntax::Code,
+        Some(interpreter) if interpreter.contains("sh") => Language::Shell,
+        Some(_) => Language::Code,
         None => syntax,
     };
     let (mut ranges, found) = (hidden_tokens(text, syntax), inert_literals(text, syntax));
     let variable = |literal: &Literal| {
-        matches!(literal.form, Form::Attached | Form::Assigned).then(|| &text[literal.name.clone()])
+        matches!(literal.form, Introducer::Attached | Introducer::Assigned)
+            .then(|| &text[literal.name.clone()])
     };
     let used = used_otherwise(text, &found.iter().filter_map(variable).collect(), syntax);
     let unused = found.iter().filter(|literal| variable(literal).is_none_or(|name| !used.contains(name)));
@@ -60,7 +61,7 @@ pub(super) fn hidden(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
 }
 
 /// What is hidden of the tokens, private keys and passwords of URLs in `text`.
-pub(super) fn hidden_tokens(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
+pub(super) fn hidden_tokens(text: &str, syntax: Language) -> Vec<Range<usize>> {
     let (mut ranges, mut quotes) = (Vec::new(), Quotes::default());
     for token in tokens(text) {
         quotes.advance(text, token.range.start);
@@ -70,7 +71,7 @@ pub(super) fn hidden_tokens(text: &str, syntax: Syntax) -> Vec<Range<usize>> {
 }
 
 /// The literals in `text` that are no code, host or path.
-pub(crate) fn inert_literals(text: &str, syntax: Syntax) -> Vec<Literal> {
+pub(crate) fn inert_literals(text: &str, syntax: Language) -> Vec<Literal> {
     let (mut found, mut quotes) = (literals(text), Quotes::default());
     found.retain(|literal| {
         quotes.advance(text, literal.quote.unwrap_or(literal.range.start));
@@ -132,30 +133,31 @@ impl Quotes {
 }
 
 /// Whether the value itself is only data.
-fn is_inert(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes) -> bool {
+fn is_inert(text: &str, literal: &Literal, syntax: Language, quotes: &Quotes) -> bool {
     let (value, after) = (&text[literal.range.clone()], &text[literal.range.end..]);
     let name = &text[literal.name.clone()];
     let is_constant = !name.bytes().any(|byte| byte.is_ascii_lowercase());
     let quote = literal.quote.map(|at| text.as_bytes()[at]);
-    let expands = syntax == Syntax::Shell
+    let expands = syntax == Language::Shell
         && quotes.outer.or(quote) != Some(b'\'')
         && value.split('$').skip(1).any(|rest| rest.starts_with(|next: char| next.is_ascii_uppercase()));
     let may_be_host =
-        literal.form == Form::NextWord || value.contains('@') && !is_constant && quote.is_none();
-    let is_a_setting = literal.form == Form::NextWord && value.starts_with("id=");
+        literal.form == Introducer::NextWord || value.contains('@') && !is_constant && quote.is_none();
+    let is_a_setting = literal.form == Introducer::NextWord && value.starts_with("id=");
     if is_a_setting || interpolates(value) || expands || is_a_path(value) || may_be_host && is_a_host(value) {
         return false;
     }
     let Some(quote) = quote else {
         let is_a_name = value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte));
         let is_in_code =
-            syntax == Syntax::Code && quotes.outer.is_none() && !is_constant && !name.starts_with('-');
+            syntax == Language::Code && quotes.outer.is_none() && !is_constant && !name.starts_with('-');
         let starts_string = after.starts_with(['"', '\'']) && quotes.outer.is_none() && value.len() <= 2;
         let goes_on = !after
             .trim_start_matches([' ', '\t', '\r'])
             .starts_with(['\n', ';', '#', '"', '\'', '\\', ',', ')'])
             && !after.trim_start().is_empty();
-        let is_expression = literal.form == Form::Assigned && (goes_on || is_a_name && value.contains('.'));
+        let is_expression =
+            literal.form == Introducer::Assigned && (goes_on || is_a_name && value.contains('.'));
         return !(is_in_code && is_a_name || is_expression || starts_string || value.contains('['));
     };
     let is_closed = after.trim_start_matches('\\').as_bytes().first() == Some(&quote);
@@ -166,26 +168,26 @@ fn is_inert(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes) -> b
 }
 
 /// Whether what stands before the value does introduce it, and is not itself an argument: `rm token: backups`.
-fn is_introduced(text: &str, literal: &Literal, syntax: Syntax, quotes: &Quotes) -> bool {
+fn is_introduced(text: &str, literal: &Literal, syntax: Language, quotes: &Quotes) -> bool {
     let before = &text[..literal.name.start];
     let previous = before.trim_end_matches([' ', '\t']).chars().next_back().unwrap_or('\n');
-    let is_in_structure = syntax == Syntax::Code || quotes.outer.is_some();
+    let is_in_structure = syntax == Language::Code || quotes.outer.is_some();
     let starts_entry = "\n\"'".contains(previous) || is_in_structure && "{(,".contains(previous);
     match (literal.form, syntax) {
-        (_, Syntax::Shell | Syntax::Unknown)
+        (_, Language::Shell | Language::Unknown)
             if !quotes.has_heredoc && takes_files(text, literal.name.start) =>
         {
             false
         }
-        (Form::Attached, _) => !before.ends_with('/') && !before.ends_with("alias "),
-        (Form::NextWord, _) => {
+        (Introducer::Attached, _) => !before.ends_with('/') && !before.ends_with("alias "),
+        (Introducer::NextWord, _) => {
             !takes_files(text, literal.name.start) && !may_be_a_value(text, literal.name.start)
         }
-        (_, Syntax::Unknown) | (Form::Assigned | Form::Clause, Syntax::Code) => true,
-        (Form::Clause, _) => quotes.outer.is_some() || quotes.has_heredoc,
-        (Form::Assigned, _) => starts_entry || quotes.outer.is_some() && literal.quote.is_some(),
-        (Form::Labelled, _) => starts_entry || before.ends_with("-H ") || before.ends_with("--header="),
-        (Form::Scheme, _) => starts_entry || quotes.outer.is_some() && ":=".contains(previous),
+        (_, Language::Unknown) | (Introducer::Assigned | Introducer::Clause, Language::Code) => true,
+        (Introducer::Clause, _) => quotes.outer.is_some() || quotes.has_heredoc,
+        (Introducer::Assigned, _) => starts_entry || quotes.outer.is_some() && literal.quote.is_some(),
+        (Introducer::Labelled, _) => starts_entry || before.ends_with("-H ") || before.ends_with("--header="),
+        (Introducer::Scheme, _) => starts_entry || quotes.outer.is_some() && ":=".contains(previous),
     }
 }
 
@@ -220,14 +222,14 @@ fn is_parsed_again(text: &str, literal: &Literal, quotes: &Quotes) -> bool {
 }
 
 /// Those of the variables in `names` that `text` uses for something other than signing in: `TOKEN=rm; $TOKEN x`.
-pub(crate) fn used_otherwise<'a>(text: &'a str, names: &HashSet<&str>, syntax: Syntax) -> HashSet<&'a str> {
+pub(crate) fn used_otherwise<'a>(text: &'a str, names: &HashSet<&str>, syntax: Language) -> HashSet<&'a str> {
     let words = text.split(|mark: char| !mark.is_ascii_alphanumeric() && mark != '_');
     let is_other_use = |word: &&str| {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
         let before = &text[text.ceil_char_boundary(start.saturating_sub(256))..start];
         let after = &text[start + word.len()..text.floor_char_boundary(start + word.len() + 256)];
         let is_expanded = before.ends_with('$') || before.ends_with("${");
-        let is_in_code = after.starts_with('(') || before.ends_with(['(', '[']) || syntax == Syntax::Code;
+        let is_in_code = after.starts_with('(') || before.ends_with(['(', '[']) || syntax == Language::Code;
         let is_a_name =
             after.trim_start_matches([' ', '"', '\'']).starts_with(['=', ':']) || before.ends_with('-');
         if !is_expanded && (!is_in_code || is_a_name) {
@@ -254,7 +256,13 @@ pub(crate) fn used_otherwise<'a>(text: &'a str, names: &HashSet<&str>, syntax: S
     }
 }
 
-fn hide_token(text: &str, token: &Token, syntax: Syntax, quotes: &Quotes, ranges: &mut Vec<Range<usize>>) {
+fn hide_token(
+    text: &str,
+    token: &SecretToken,
+    syntax: Language,
+    quotes: &Quotes,
+    ranges: &mut Vec<Range<usize>>,
+) {
     let (before, value, after) =
         (&text[..token.range.start], &text[token.range.clone()], &text[token.range.end..]);
     match token.kind {
@@ -263,7 +271,7 @@ fn hide_token(text: &str, token: &Token, syntax: Syntax, quotes: &Quotes, ranges
             let is_a_port =
                 value.trim_start_matches(|mark: char| mark.is_ascii_digit()).starts_with(['#', '?', '\\']);
             let is_quoted = quotes.outer.is_some() && !quotes.is_unsure && !value.contains(';');
-            let is_alone = syntax == Syntax::Unknown && !text.contains(char::is_whitespace);
+            let is_alone = syntax == Language::Unknown && !text.contains(char::is_whitespace);
             if !is_a_port && !interpolates(value) && (is_one_word(value) || is_quoted || is_alone) {
                 ranges.push(token.range.clone());
             }
@@ -275,7 +283,7 @@ fn hide_token(text: &str, token: &Token, syntax: Syntax, quotes: &Quotes, ranges
                     .strip_prefix('.')
                     .is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_lowercase()));
             let previous = before.trim_end_matches([' ', '.', '/']).chars().next_back();
-            let is_program = syntax == Syntax::Shell && previous.is_none_or(|mark| ";|&(`".contains(mark));
+            let is_program = syntax == Language::Shell && previous.is_none_or(|mark| ";|&(`".contains(mark));
             // Some alphabets have dots and slashes, so a token may run on into a host or a path.
             let runs_on = value
                 .split('.')

@@ -41,14 +41,14 @@ pub(crate) struct Literal {
     pub range: Range<usize>,
     /// The name, option or scheme before it.
     pub name: Range<usize>,
-    pub form: Form,
+    pub form: Introducer,
     /// Where the quote stands that seems to open it.
     pub quote: Option<usize>,
 }
 
 /// How a credential is introduced.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
+pub(crate) enum Introducer {
     /// `PASSWORD=x`, `--password=x` or `-px`.
     Attached,
     /// `password = x`.
@@ -95,7 +95,7 @@ pub(crate) fn literals(text: &str) -> Vec<Literal> {
         let is_scheme = matches!(value, "Bearer" | "Basic");
         let is_authorization = text[literal.name.clone()].to_ascii_lowercase().ends_with("authorization");
         // In `Authorization: Token x`, the credential is the second word.
-        let second = (literal.form == Form::Labelled && is_authorization && literal.quote.is_none())
+        let second = (literal.form == Introducer::Labelled && is_authorization && literal.quote.is_none())
             .then(|| {
                 text[end..]
                     .starts_with(' ')
@@ -132,13 +132,13 @@ fn after_name(text: &str, sign: usize) -> Option<Literal> {
     let form = match bytes[sign] {
         // This is the user or the host of a URL.
         b':' if end == sign && bytes[..start].ends_with(b"//") => return None,
-        b':' if signs == 1 => Form::Labelled,
-        _ if spaces == 0 && bytes[sign - 1] != b' ' => Form::Attached,
+        b':' if signs == 1 => Introducer::Labelled,
+        _ if spaces == 0 && bytes[sign - 1] != b' ' => Introducer::Attached,
         // `PASSWORD= cmd` empties the variable and runs `cmd`.
         _ if bytes[sign - 1] != b' ' && !text[sign + signs + spaces..].starts_with(['"', '\'']) => {
             return None;
         }
-        _ => Form::Assigned,
+        _ => Introducer::Assigned,
     };
     let mut literal = value_at(text, start..end, sign + signs + spaces, form)?;
     if let Some(scheme) =
@@ -154,7 +154,8 @@ fn after_option(text: &str, start: usize) -> Option<Literal> {
     let option = &rest[..rest.bytes().take(LONGEST_NAME).take_while(|byte| is_in_name(*byte)).count()];
     let next_word = |end: usize| {
         let spaces = text[end..].bytes().take(LONGEST_NAME).take_while(|byte| *byte == b' ').count();
-        let literal = value_at(text, start..end, end + spaces, Form::NextWord).filter(|_| spaces > 0)?;
+        let literal =
+            value_at(text, start..end, end + spaces, Introducer::NextWord).filter(|_| spaces > 0)?;
         (literal.quote.is_some() || !text[literal.range.clone()].starts_with('-')).then_some(literal)
     };
     if option.starts_with("--") && key::is_credential(Name::of(option)) {
@@ -166,7 +167,7 @@ fn after_option(text: &str, start: usize) -> Option<Literal> {
     PROGRAM_OPTIONS.iter().filter(|(_, name, _)| rest.starts_with(name)).find_map(
         |(programs, name, follows)| {
             let end = start + name.len();
-            let attached = || value_at(text, start..end, end, Form::Attached);
+            let attached = || value_at(text, start..end, end, Introducer::Attached);
             let looked_at = if *follows == Follows::Directly { 1 } else { usize::MAX };
             let is_listed = |program| programs.split_ascii_whitespace().any(|listed| listed == program);
             // `find` has options such as `-print` after any name, and `login` counts only as in `docker login`.
@@ -182,7 +183,7 @@ fn after_option(text: &str, start: usize) -> Option<Literal> {
                 Follows::AsNextWord => next_word(end),
                 Follows::AfterUser => {
                     let mut literal = next_word(end).or_else(|| match text[end..].starts_with('=') {
-                        true => value_at(text, start..end, end + 1, Form::Attached),
+                        true => value_at(text, start..end, end + 1, Introducer::Attached),
                         false => attached().filter(|_| name.len() == 2),
                     })?;
                     let colon = literal.range.start + text[literal.range.clone()].find(':')?;
@@ -199,7 +200,7 @@ fn after_option(text: &str, start: usize) -> Option<Literal> {
 fn after_scheme(text: &str, start: usize) -> Option<Literal> {
     let scheme =
         ["Bearer ", "bearer ", "Basic "].iter().find(|scheme| text[start..].starts_with(**scheme))?;
-    value_at(text, start..start + scheme.len() - 1, start + scheme.len(), Form::Scheme)
+    value_at(text, start..start + scheme.len() - 1, start + scheme.len(), Introducer::Scheme)
 }
 
 fn after_clause(text: &str, quote: usize) -> Option<Literal> {
@@ -207,11 +208,11 @@ fn after_clause(text: &str, quote: usize) -> Option<Literal> {
     let ends_so =
         |words: &&str| before[quote.saturating_sub(words.len())..].eq_ignore_ascii_case(words.as_bytes());
     let words = [" password ", " identified by "].into_iter().find(ends_so)?;
-    value_at(text, quote - words.len() + 1..quote - 1, quote, Form::Clause)
+    value_at(text, quote - words.len() + 1..quote - 1, quote, Introducer::Clause)
 }
 
 /// The value that starts at `at`. A quoted one ends at its quote or its line, and a bare one with its word.
-fn value_at(text: &str, name: Range<usize>, at: usize, form: Form) -> Option<Literal> {
+fn value_at(text: &str, name: Range<usize>, at: usize, form: Introducer) -> Option<Literal> {
     let bytes = text.as_bytes();
     let in_escaped_quotes = bytes[at..].starts_with(b"\\\"");
     let quote =

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::finder::Finder;
-use super::hiding::{Syntax, hidden_tokens, is_a_path};
-use super::literals::{Form, literals};
+use super::hiding::{Language, hidden_tokens, is_a_path};
+use super::literals::{Introducer, literals};
 use super::position::{mask_by_position, mask_keys};
 use super::spellings::{plain_spellings, spellings};
 use super::{Kind, MASK, covered, holds_credential, looks_generated, stands_for_one, tokens};
@@ -89,7 +89,7 @@ impl Masker {
 
     /// Like [`Self::text`] for the words of a finding, in which `password: ...` introduces no secret.
     pub fn message(&self, text: &str) -> String {
-        let ranges = hidden_tokens(text, Syntax::Unknown).into_iter().chain(self.known_in(text));
+        let ranges = hidden_tokens(text, Language::Unknown).into_iter().chain(self.known_in(text));
         covered(text, ranges.collect(), |_| MASK.into()).into_owned()
     }
 
@@ -215,8 +215,8 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
 pub(crate) fn credentials_in_text(text: &str) -> Vec<String> {
     let literals = literals(text).into_iter().filter(|literal| {
         let (name, value) = (&text[literal.name.clone()], &text[literal.range.clone()]);
-        let is_a_variable = literal.form == Form::Attached && !name.contains(char::is_lowercase);
-        let is_meant = is_a_variable || name.starts_with('-') || literal.form == Form::Clause;
+        let is_a_variable = literal.form == Introducer::Attached && !name.contains(char::is_lowercase);
+        let is_meant = is_a_variable || name.starts_with('-') || literal.form == Introducer::Clause;
         let is_a_phrase = literal.quote.is_some() && value.len() >= SHORTEST_PHRASE;
         (is_meant || is_a_phrase || looks_generated(value)) && !is_a_path(value)
     });

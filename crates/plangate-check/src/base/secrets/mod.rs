@@ -20,7 +20,7 @@ use plangate_shell::UNKNOWN;
 use serde_json::{Map, Value};
 
 pub use finder::{Finder, Found};
-pub(crate) use hiding::{Syntax, inert_literals, is_plain_word, used_otherwise};
+pub(crate) use hiding::{Language, inert_literals, is_plain_word, used_otherwise};
 pub(crate) use mask::credentials_in_text;
 pub use mask::{Masker, absent_from, credentials_in};
 pub use position::mask_by_position;
@@ -30,7 +30,7 @@ pub(crate) use source::{Scalar, mask_source};
 pub(crate) use spellings::escaped_spellings;
 pub use spellings::{Spelling, as_document, spellings};
 
-use self::formats::{Alphabet, FORMATS, Format};
+use self::formats::{Alphabet, FORMATS, TokenFormat};
 use crate::base::host;
 use crate::base::key::{self, Sensitivity};
 use crate::base::tables::{
@@ -44,7 +44,7 @@ pub const MASK: &str = "********";
 const SHORTEST: usize = 12;
 
 /// For each first byte, the prefixes that start with it. Nothing needs compiling at start-up.
-static BY_FIRST_BYTE: LazyLock<Vec<Vec<(&str, &Format)>>> = LazyLock::new(|| {
+static BY_FIRST_BYTE: LazyLock<Vec<Vec<(&str, &TokenFormat)>>> = LazyLock::new(|| {
     let mut table = vec![Vec::new(); 128];
     for format in FORMATS {
         for prefix in format.prefixes {
@@ -55,7 +55,7 @@ static BY_FIRST_BYTE: LazyLock<Vec<Vec<(&str, &Format)>>> = LazyLock::new(|| {
 });
 
 /// A secret in a text.
-pub(crate) struct Token {
+pub(crate) struct SecretToken {
     pub range: Range<usize>,
     /// What it is, such as `a GitHub token`.
     pub name: &'static str,
@@ -73,7 +73,7 @@ enum Kind {
 }
 
 /// The tokens, signed JWTs, private keys and URL passwords in `text`.
-pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token> {
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = SecretToken> {
     let bytes = text.as_bytes();
     let mut at = if bytes.len() < SHORTEST { bytes.len() } else { 0 };
     std::iter::from_fn(move || {
@@ -213,7 +213,7 @@ pub(crate) fn introduces_credential(before: &str) -> bool {
     follows_its_name || follows_a_scheme || follows_a_user || unquoted.ends_with(" -p")
 }
 
-fn provider_token(text: &str, at: usize) -> Option<Token> {
+fn provider_token(text: &str, at: usize) -> Option<SecretToken> {
     let rest = &text[at..];
     BY_FIRST_BYTE[usize::from(rest.as_bytes()[0])].iter().find_map(|(prefix, format)| {
         let body = rest.strip_prefix(prefix)?;
@@ -222,7 +222,7 @@ fn provider_token(text: &str, at: usize) -> Option<Token> {
             Alphabet::Capitals => body.len() == format.length,
             _ => body.len() >= format.length,
         };
-        (fits && looks_random(body)).then(|| Token {
+        (fits && looks_random(body)).then(|| SecretToken {
             range: at..at + prefix.len() + body.len(),
             name: format.name,
             is_local: false,
@@ -240,7 +240,7 @@ fn looks_random(body: &str) -> bool {
     distinct > 6 && !is_words && !lower.contains("example") && !has_placeholder_mark(&lower)
 }
 
-fn jwt(text: &str, at: usize) -> Option<Token> {
+fn jwt(text: &str, at: usize) -> Option<SecretToken> {
     let rest = Some(&text[at..]).filter(|rest| rest.starts_with("eyJ"))?;
     let part = |text: &'_ str, least: usize| {
         Some(run_length(text.as_bytes(), Alphabet::UrlSafe)).filter(|length| *length >= least)
@@ -249,7 +249,7 @@ fn jwt(text: &str, at: usize) -> Option<Token> {
     let claims = part(rest[header..].strip_prefix('.')?, 3)?;
     let signature = rest[header + 1 + claims..].strip_prefix('.')?;
     let length = part(signature, 20).filter(|length| looks_random(&signature[..*length]))?;
-    Some(Token {
+    Some(SecretToken {
         range: at..at + header + claims + length + 2,
         name: "a signed JWT",
         is_local: false,
@@ -257,13 +257,13 @@ fn jwt(text: &str, at: usize) -> Option<Token> {
     })
 }
 
-fn private_key(text: &str, at: usize) -> Option<Token> {
+fn private_key(text: &str, at: usize) -> Option<SecretToken> {
     let rest = text[at..].strip_prefix("-----BEGIN ")?;
     let (label, body) = rest.split_once("-----")?;
     let body = body.split_once("-----").map_or(body, |(body, _)| body);
     let has_material = body.as_bytes().split(|byte| !Alphabet::Wide.holds(*byte)).any(|run| run.len() >= 24);
     let start = at + "-----BEGIN ".len() + label.len() + "-----".len();
-    (label.len() < 48 && label.contains("PRIVATE KEY") && has_material).then(|| Token {
+    (label.len() < 48 && label.contains("PRIVATE KEY") && has_material).then(|| SecretToken {
         range: start..start + body.len(),
         name: "a private key",
         is_local: false,
@@ -271,7 +271,7 @@ fn private_key(text: &str, at: usize) -> Option<Token> {
     })
 }
 
-fn url_password(text: &str, colon: usize) -> Option<Token> {
+fn url_password(text: &str, colon: usize) -> Option<SecretToken> {
     let rest = text[colon..].strip_prefix("://")?;
     let authority = rest.split(|mark: char| mark.is_whitespace() || "/\"'`<>".contains(mark)).next()?;
     let (account, host) = authority.rsplit_once('@')?;
@@ -283,7 +283,7 @@ fn url_password(text: &str, colon: usize) -> Option<Token> {
     let is_loopback = matches!(&url::destinations(&format!("http://{host}"))[..], [Destination::Host(host)] if host::is_loopback(host));
     let is_local = is_loopback || is_stock_login(user, password, host);
     let start = colon + "://".len() + user.len() + 1;
-    Some(Token {
+    Some(SecretToken {
         range: start..start + password.len(),
         name: "a URL with a password",
         is_local,

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::hiding::{Syntax, hidden};
+use super::hiding::{Language, hidden};
 use super::mask::suspected;
 use super::{MASK, covered, holds_credential, stands_for_one, tokens};
 use crate::base::json;
@@ -22,7 +22,7 @@ pub fn mask_by_position(value: &Value) -> Value {
 }
 
 /// `text` with asterisks for the credentials inside it.
-pub(crate) fn mask_text(text: &str, syntax: Syntax) -> Cow<'_, str> {
+pub(crate) fn mask_text(text: &str, syntax: Language) -> Cow<'_, str> {
     covered(text, hidden(text, syntax), |_| MASK.into())
 }
 
@@ -66,7 +66,7 @@ pub(crate) fn joined<'a>(words: impl IntoIterator<Item = Cow<'a, str>>) -> (Stri
 #[derive(Clone, Copy, Default)]
 struct Spot {
     is_credential: bool,
-    syntax: Syntax,
+    syntax: Language,
     /// Whether a list here is the words of a command.
     takes_argv: bool,
 }
@@ -77,7 +77,7 @@ impl Spot {
     fn under(key: &str, object: &Map<String, Value>) -> Self {
         let name = Name::of(key);
         let takes_argv = name.ends_with_any(&[Class::Command, Class::Arguments]);
-        Self { is_credential: holds_credential(key, object), syntax: Syntax::of(name), takes_argv }
+        Self { is_credential: holds_credential(key, object), syntax: Language::of(name), takes_argv }
     }
 }
 
@@ -99,7 +99,7 @@ fn mask(value: &mut Value, spot: Spot, notes: &mut Option<Notes>) {
                 below(key, notes, |notes| mask(item, spot, notes));
             }
             if entries.keys().any(|key| tokens(key).next().is_some()) {
-                mask_keys(entries, |key| mask_text(key, Syntax::Unknown).into_owned());
+                mask_keys(entries, |key| mask_text(key, Language::Unknown).into_owned());
             }
         }
         Value::String(text) if !spot.is_credential || stands_for_one(text) => {
@@ -129,7 +129,7 @@ pub(super) fn mask_keys(entries: &mut Map<String, Value>, mask: impl Fn(&str) ->
 fn hidden_in_argv(words: &[Value]) -> Vec<Vec<Range<usize>>> {
     let (line, places) = joined(words.iter().map(json::as_text));
     let mut ranges = vec![Vec::new(); words.len()];
-    for range in hidden(&line, Syntax::Shell) {
+    for range in hidden(&line, Language::Shell) {
         let index = places.partition_point(|place| place.end < range.end);
         if let Some(place) = places.get(index).filter(|place| place.start <= range.start) {
             ranges[index].push(range.start - place.start..range.end - place.start);

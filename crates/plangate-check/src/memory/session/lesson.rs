@@ -17,7 +17,7 @@ use crate::memory::{TracedCall, harvest};
 #[serde(default)]
 pub struct Lesson {
     /// The call.
-    pub source: Origin,
+    pub source: EarlierCall,
     /// The names of the placeholders that it was the first to give out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) placeholders: Vec<String>,
@@ -50,7 +50,7 @@ pub struct Lesson {
 /// An earlier call of a session, as findings name it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Origin {
+pub struct EarlierCall {
     /// Its run. Empty for a resource or a prompt, which has none.
     pub run: String,
     /// Its tool, or the resource's URI.
@@ -77,7 +77,7 @@ impl Lesson {
     /// The lesson that a run of the session is being undone.
     pub fn of_undo(run: &str) -> Self {
         Self {
-            source: Origin { run: run.to_owned(), ..Origin::default() },
+            source: EarlierCall { run: run.to_owned(), ..EarlierCall::default() },
             is_undone: true,
             ..Self::default()
         }
@@ -109,7 +109,7 @@ impl SessionMemory {
     pub(crate) fn lesson_of_sending(
         &self,
         call: &TracedCall<'_>,
-        source: Origin,
+        source: EarlierCall,
         is_approved: bool,
     ) -> Lesson {
         let mut lesson = Lesson { source, written: call.written(), ..Lesson::default() };
@@ -130,7 +130,7 @@ impl SessionMemory {
     pub(crate) fn lesson_of_reading(
         &self,
         call: &TracedCall<'_>,
-        source: Origin,
+        source: EarlierCall,
         reading: Reading<'_>,
         known: &dyn Known,
     ) -> (Lesson, Vec<String>) {
@@ -147,7 +147,7 @@ impl SessionMemory {
             || flow.is_sensitive()
             || holds_secret(value, known);
         let mut lesson = Lesson {
-            source: Origin { file: call.only_file_read(), ..source },
+            source: EarlierCall { file: call.only_file_read(), ..source },
             values: found
                 .iter()
                 .filter_map(|(text, kind)| self.values.fingerprint(text, *kind, !harvest::is_stock(text)))

@@ -9,15 +9,15 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-pub use lesson::{Lesson, Origin, Reading};
+pub use lesson::{EarlierCall, Lesson, Reading};
 pub use placeholders::Concealer;
 pub(crate) use target::{Target, TargetKind};
 
 use self::words::Words;
-use super::files::Files;
+use super::files::FileMemory;
 use super::hasher::Hasher;
 use super::labels::Sensitive;
-use super::values::{Values, each_text};
+use super::values::{ValueMemory, each_text};
 use crate::limits;
 
 /// Labels name a plan's steps by their indexes, and a session's earlier calls by numbers from here on.
@@ -30,9 +30,9 @@ const FIRST_EARLIER: usize = limits::STEPS;
 pub struct SessionMemory {
     hasher: Hasher,
     /// The calls that labels rest on.
-    earlier: Vec<Origin>,
-    pub(super) values: Values,
-    pub(super) files: Files,
+    earlier: Vec<EarlierCall>,
+    pub(super) values: ValueMemory,
+    pub(super) files: FileMemory,
     words: Words,
     approved: HashSet<u64>,
     /// For each placeholder's name, the calls that gave it out.
@@ -45,7 +45,7 @@ impl SessionMemory {
     /// A memory of no call. Only with the same `key` does a lesson mean the same again.
     pub fn new(key: &[u8; 16]) -> Self {
         let hasher = Hasher::new(key);
-        Self { hasher, values: Values::keyed(hasher), ..Self::default() }
+        Self { hasher, values: ValueMemory::keyed(hasher), ..Self::default() }
     }
 
     /// Adds what one call has taught.
@@ -92,7 +92,7 @@ impl SessionMemory {
     }
 
     /// The earlier call that a label names by this number.
-    pub(crate) fn call(&self, number: usize) -> Option<&Origin> {
+    pub(crate) fn call(&self, number: usize) -> Option<&EarlierCall> {
         self.earlier.get(number.checked_sub(FIRST_EARLIER)?)
     }
 

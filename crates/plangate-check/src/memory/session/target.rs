@@ -2,7 +2,7 @@
 
 use super::{SessionMemory, words};
 use crate::base::url::Destination;
-use crate::facts::field::Place;
+use crate::facts::field::Position;
 use crate::facts::recipient::plainly_spelt;
 use crate::memory::TracedCall;
 
@@ -10,7 +10,7 @@ use crate::memory::TracedCall;
 pub(crate) struct Target {
     pub kind: TargetKind,
     /// None for the tool itself.
-    pub place: Option<Place>,
+    pub place: Option<Position>,
     pub name: String,
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use plangate::{Diff, FileChange, StepSheet};
+use plangate::StepSheet;
+use plangate::view::{Diff, FileChange};
 use plangate_check::counted;
 use serde_json::Value;
 

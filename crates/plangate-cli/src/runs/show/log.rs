@@ -1,9 +1,10 @@
 //! A run's records, one to a line.
 
 use anstyle::Style;
-use plangate::machine::{Approval, Decider, Record, Ruling, Then, reasons};
-use plangate::{History, LogLine, Resolution, StoreEvent, StoreRecord};
+use plangate::interface::{StoreEvent, StoreRecord};
+use plangate::{History, LogLine, Resolution};
 use plangate_check::{Verdict, counted};
+use plangate_machine::{Approval, Decider, Record, Ruling, Then, reasons};
 
 use super::table::table;
 use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, local_time, paint, run, short_id};

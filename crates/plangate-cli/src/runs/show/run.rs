@@ -1,9 +1,9 @@
 //! Where a run stands, and what can be done about it.
 
 use anstyle::Style;
-use plangate::machine::{Phase, State, Terms};
 use plangate::{History, RunStatus, Standing, StepStatus, StepSummary, Summary};
 use plangate_check::{LoopOutline, counted, visible};
+use plangate_machine::{Phase, State, Terms};
 
 use super::log::resolved_as;
 use super::table::{Cell, table};
@@ -121,7 +121,7 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
             )
         }
         RunStatus::Pending => format!("{pending} approval{reason}"),
-        RunStatus::Approved if !state.is_approved(plangate::now()) => {
+        RunStatus::Approved if !state.is_approved(plangate::driver::now()) => {
             "was approved, but that has expired".to_owned()
         }
         RunStatus::Approved if state.waits_for_agent() => {
@@ -231,9 +231,11 @@ fn next_moves(
         RunStatus::Running if state.waits_for_agent() && is_interrupted => {
             vec![(format!("cancel {id}"), "give it up")]
         }
-        RunStatus::Approved if state.waits_for_agent() && state.is_approved(plangate::now()) => Vec::new(),
+        RunStatus::Approved if state.waits_for_agent() && state.is_approved(plangate::driver::now()) => {
+            Vec::new()
+        }
         RunStatus::Failed | RunStatus::Cancelled if state.waits_for_agent() => rollback.into_iter().collect(),
-        RunStatus::Approved if state.is_approved(plangate::now()) => vec![resume("run it")],
+        RunStatus::Approved if state.is_approved(plangate::driver::now()) => vec![resume("run it")],
         RunStatus::Pending | RunStatus::Approved if state.terms.signers.is_some() => [
             (format!("approve {id} --key SSH_KEY"), "sign here"),
             (format!("request {id}"), "or print what is to be signed elsewhere"),

@@ -1,10 +1,9 @@
 //! Sessions, refusals, budgets and replays.
 
 use anstyle::Style;
-use plangate::{
-    BudgetUse, Disposition, Finding, Refused, Replay, SessionCall, SessionListing, SessionLog,
-    SessionRollback,
-};
+use plangate::interface::{BudgetUse, Refused, Replay, SessionListing};
+use plangate::session::{SessionCall, SessionLog, SessionRollback};
+use plangate::{Disposition, Finding};
 use plangate_check::{Budget, Charge, Period, counted, render, short_id};
 
 use super::table::table;

@@ -1,9 +1,10 @@
 //! The approval screen. No parameter on it is cut short.
 
 use anstyle::Style;
-use plangate::{Diff, Finding, LoopSheet, Request, Sheet, StepSheet, UndoSource};
+use plangate::view::{Diff, LoopSheet};
+use plangate::{ApprovalRequest, Finding, Sheet, StepSheet, UndoSource};
 use plangate_check::json::to_line;
-use plangate_check::{Call, Effect, EffectKind, counted, render, visible};
+use plangate_check::{Effect, EffectKind, PlannedCall, counted, render, visible};
 use serde_json::Value;
 
 use super::changes::{StepDiff, barred, by_step};
@@ -67,7 +68,7 @@ pub(in crate::runs) fn question(sheet: &Sheet) -> String {
 }
 
 /// What has just been signed, and what to do with the signature.
-pub(in crate::runs) fn signed(request: &Request, file: &str) -> String {
+pub(in crate::runs) fn signed(request: &ApprovalRequest, file: &str) -> String {
     let (id, until) = (short_id(&request.run_id), local_time(request.expires_at, "%F %R"));
     let done = verdict(true, &format!("signed run {id} in {}, good until {until}", request.cwd));
     let next = paint(PLAIN, &format!("  plangate resume {} --approval {}", shell_word(id), shell_word(file)));
@@ -172,7 +173,7 @@ fn step(step: &StepSheet, changes: &StepDiff<'_>, is_undo: bool) -> Vec<String> 
 }
 
 /// An undo is a call that the approval covers too, so one that pays or destroys stands out as a step would.
-fn undo_line(step: &StepSheet, undo: &Call) -> String {
+fn undo_line(step: &StepSheet, undo: &PlannedCall) -> String {
     let lead = match step.undo_source {
         _ if !step.reversible => "a rollback calls",
         Some(UndoSource::Plan) => "the plan claims that it is undone by",

@@ -1,7 +1,7 @@
 //! What `plangate undo` is about to do, and what came of it.
 
-use plangate::SessionCall;
-use plangate::hook::{Undo, UndoChange, Undone, gist};
+use plangate::hook::{PendingUndo, UndoChange, Undone, gist};
+use plangate::session::SessionCall;
 use plangate_check::counted;
 
 use super::table::table;
@@ -9,7 +9,7 @@ use super::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, local_time, paint, run, short_
 
 const MOST_PATHS: usize = 50;
 
-pub(in crate::runs) fn undo(undo: &Undo) -> String {
+pub(in crate::runs) fn undo(undo: &PendingUndo) -> String {
     let agent = undo.calls.iter().find_map(|call| call.agent.as_ref()).map(|agent| format!(" of {agent}"));
     let heading = paint(BOLD, &format!("session {}{}", undo.session, agent.unwrap_or_default()));
     let calls = table(undo.calls.iter().map(|call| {
@@ -38,7 +38,7 @@ pub(in crate::runs) fn undo(undo: &Undo) -> String {
 }
 
 /// `flags` are what the suggested command needs to find the store.
-pub(in crate::runs) fn undone(undo: &Undo, undone: &Undone, is_redo: bool, flags: &str) -> String {
+pub(in crate::runs) fn undone(undo: &PendingUndo, undone: &Undone, is_redo: bool, flags: &str) -> String {
     let (word, back) = if is_redo { ("redone", "undo") } else { ("undone", "undo --redo") };
     let extent = if undone.remains.is_empty() { "" } else { ", as far as the workspace goes" };
     let remains = undone.remains.iter().map(|text| format!("  {}\n", paint(CAUTION, text)));

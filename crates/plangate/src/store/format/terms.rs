@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plangate_check::{
-    Amount, Call, CallOutline, Effect, EffectKind, InLoop, LoopOutline, Outline, Preview, Price, Report,
-    StepOutline,
+    Amount, CallOutline, Effect, EffectKind, InLoop, LoopOutline, Outline, PlannedCall, Preview, Price,
+    Report, StepOutline,
 };
 use plangate_machine::{
     Disposition, FileAccess, Foreseen, Foresight, Membership, Options, StepTerms, Submission, Terms, Undo,
@@ -40,7 +40,7 @@ nested::stored_as! {
     Effect => StoredEffect,
     EffectKind => StoredEffectKind,
     Preview => StoredPreview,
-    Call => StoredCall,
+    PlannedCall => StoredCall,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -287,13 +287,13 @@ enum StoredEffectKind {
 #[serde(remote = "Preview")]
 struct StoredPreview {
     #[serde(with = "nested")]
-    call: Call,
+    call: PlannedCall,
     #[serde(with = "nested")]
-    undo: Option<Call>,
+    undo: Option<PlannedCall>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Call")]
+#[serde(remote = "PlannedCall")]
 struct StoredCall {
     tool: String,
     parameters: Value,

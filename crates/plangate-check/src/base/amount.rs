@@ -10,7 +10,7 @@ use super::tables::{CURRENCIES, CURRENCY_CODES, CURRENCY_SIGNS};
 
 /// An exact sum of money, in whole units of whatever currency it is in. In JSON it is a number.
 ///
-/// One with more than 28 digits before the point is [too large](Self::is_too_large) to count with.
+/// An amount with more than 28 digits before the point is [too large](Self::is_too_large) for arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Amount(Decimal);
 
@@ -19,29 +19,29 @@ impl Amount {
     pub const ZERO: Self = Self(Decimal::ZERO);
     const TOO_LARGE: Self = Self(Decimal::MAX);
 
-    /// Whether it is too large to count with.
+    /// Whether the amount overflowed and was saturated to the maximum.
     pub fn is_too_large(self) -> bool {
         self == Self::TOO_LARGE
     }
 
-    /// Whether it is above `limit`. One that is too large is above any.
+    /// Whether the amount is above `limit`. An overflowed amount exceeds every limit.
     pub fn exceeds(self, limit: Self) -> bool {
         self > limit || self.is_too_large()
     }
 
-    /// The sum of the two.
+    /// Saturating addition.
     #[must_use]
     pub fn plus(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
 
-    /// What is left of it without `other`.
+    /// Saturating subtraction.
     #[must_use]
     pub fn minus(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
 
-    /// As money is written: `64.90 EUR`, `500`.
+    /// Formats the amount as money: `64.90 EUR`, or `500` with no currency.
     pub fn in_currency(self, currency: &str) -> String {
         let cents = if self.0.normalize().scale() == 1 { "0" } else { "" };
         format!("{self}{cents} {currency}").trim_end().to_owned()
@@ -51,19 +51,19 @@ impl Amount {
         Self(self.0.saturating_mul(count.0))
     }
 
-    /// This many cents, in whole units.
+    /// Converts cents to whole units.
     pub(crate) fn in_whole_units(self) -> Self {
         if self.is_too_large() { self } else { Self(self.0 / Decimal::ONE_HUNDRED) }
     }
 
-    /// A number as JSON or Rust writes one.
+    /// Parses a number in JSON or Rust notation.
     fn of_number(text: &str) -> Option<Self> {
         let rough: f64 = text.parse().ok().filter(|number: &f64| !number.is_nan())?;
         if rough.abs() >= 1e28 {
             return Some(Self(if rough < 0.0 { Decimal::MIN } else { Decimal::MAX }));
         }
         let exact = if text.contains(['e', 'E']) { Decimal::from_scientific(text) } else { text.parse() };
-        // What is left has more decimal places than any currency, and is rounded.
+        // An exact parse fails only with more decimal places than any currency has, so round instead.
         exact.or_else(|_| format!("{rough:.20}").parse()).ok().map(Self)
     }
 
@@ -73,7 +73,7 @@ impl Amount {
 }
 
 impl From<f64> for Amount {
-    /// The decimal that the number is written as, so `0.1` is exactly a tenth.
+    /// Converts via the float's shortest decimal form, so `0.1` is exactly a tenth.
     fn from(number: f64) -> Self {
         Self::of_number(&number.to_string()).unwrap_or(Self::TOO_LARGE)
     }
@@ -120,8 +120,8 @@ impl<'de> Deserialize<'de> for Amount {
     }
 }
 
-/// The amount in a number or a text such as `$7,500.00` or `1.000,50 EUR`. Where a text can be read two
-/// ways, as `1.000` can, it is read the larger way.
+/// Parses the amount in a number or a string such as `$7,500.00` or `1.000,50 EUR`. An ambiguous string such as `1.000`
+/// is read as the larger value.
 pub(crate) fn read(value: &Value) -> Option<Amount> {
     let Value::String(text) = value else { return Amount::of_number(&value.as_number()?.to_string()) };
     let text = text.trim();
@@ -136,7 +136,7 @@ pub(crate) fn read(value: &Value) -> Option<Amount> {
     digits(&text[start..end]).map(|amount| if is_negative { Amount(-amount.0) } else { amount })
 }
 
-/// The code of the currency that a text such as `$40`, `12 euros` or `usd` names.
+/// Returns the currency code named in a string such as `$40`, `12 euros` or `usd`.
 pub(crate) fn currency_in(text: &str) -> Option<String> {
     let name = text.trim_matches(|mark: char| !mark.is_alphabetic() && !CURRENCY_SIGNS.contains(&mark));
     let code =
@@ -149,7 +149,7 @@ pub(crate) fn currency_in(text: &str) -> Option<String> {
     code.map(|(code, _)| (*code).to_owned()).or_else(|| is_code.then(|| name.to_ascii_uppercase()))
 }
 
-/// The code for what a `currency` field holds. One that is no code counts as no currency, and so as any.
+/// Normalizes a `currency` field to a code. An unrecognized value returns `""`, which counts as any currency.
 pub(crate) fn currency_code(name: &str) -> String {
     let name = name.trim();
     let is_code = matches!(name.len(), 3 | 4) && name.bytes().all(|byte| byte.is_ascii_alphabetic());

@@ -1,24 +1,24 @@
-//! What a call does to the world.
+//! The side effects of a call.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What a call does, as far as the policy, the catalog, the tool's name and the parameters tell.
+/// A call's effects, as inferred from the policy, the catalog, the tool's name and the parameters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effect {
     /// Whether it reads, writes or destroys.
     pub kind: EffectKind,
     /// It pays, charges or refunds.
     pub moves_money: bool,
-    /// What it is given leaves the system.
+    /// Its arguments are sent outside the system.
     pub sends_data: bool,
     /// It returns text that outsiders wrote.
     pub returns_untrusted: bool,
     /// It returns credentials.
     pub returns_credentials: bool,
-    /// It is a read or idempotent, on better grounds than its name.
+    /// It is read-only or idempotent, on better evidence than its name.
     pub safe_to_repeat: bool,
-    /// The policy, a trusted catalog or plangate itself gives its `kind`, which is otherwise a guess.
+    /// `kind` comes from the policy, a trusted catalog or plangate itself, and is not a guess.
     pub declared: bool,
 }
 
@@ -40,7 +40,7 @@ pub enum EffectKind {
 pub(crate) enum CredentialShare {
     #[default]
     None,
-    /// The whole, and the fields that are named like one.
+    /// The result as a whole, and fields whose names suggest a credential.
     Named,
     /// Every field that is not plainly harmless.
     All,

@@ -26,17 +26,17 @@ pub struct InputError {
     pub pointer: Box<str>,
     /// What is wrong.
     pub message: String,
-    /// How to mend it.
+    /// A suggested fix.
     pub help: Option<Box<str>>,
 }
 
 impl InputError {
-    /// An error with no place yet.
+    /// Creates an error with no file or position.
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
     }
 
-    /// Names the file.
+    /// Sets the file name.
     pub fn in_file(self, name: &str) -> Self {
         Self { source: Some(name.into()), ..self }
     }
@@ -46,12 +46,12 @@ impl InputError {
         Self { help: Some(help.into()), ..self }
     }
 
-    /// Moves the error below `parent`, a JSON pointer.
+    /// Prefixes the error's pointer with `parent`, a JSON pointer.
     pub(crate) fn under(self, parent: &str) -> Self {
         Self { pointer: format!("{parent}{}", self.pointer).into(), ..self }
     }
 
-    /// Moves the error below a key or an index.
+    /// Prefixes the error's pointer with one key or index.
     pub fn at(self, key: impl fmt::Display) -> Self {
         self.under(&crate::json::child("", &key.to_string()))
     }

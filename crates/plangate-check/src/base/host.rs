@@ -1,4 +1,4 @@
-//! Which hosts are allowed, and which are close to home.
+//! Matches hosts against `allow_hosts`, and detects loopback and internal hosts.
 
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -55,7 +55,7 @@ fn is_under(name: &str, domain: &str) -> bool {
     name.strip_suffix(domain).is_some_and(|own| own.is_empty() || own.ends_with('.'))
 }
 
-/// The address in a name such as `app.10-0-0-1.nip.io`.
+/// Returns the IP address embedded in a wildcard DNS name such as `app.10-0-0-1.nip.io`.
 fn spelt_address(name: &str) -> Option<Ipv4Addr> {
     let own = WILDCARD_DNS.iter().find_map(|service| name.strip_suffix(service))?;
     let mut octets = own.rsplit(['.', '-']).map(|part| part.parse::<u8>().ok());

@@ -1,4 +1,4 @@
-//! JSON that means one thing: read strictly, written canonically.
+//! Strict JSON parsing, canonical serialization and JSON pointers.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -10,24 +10,24 @@ use crate::base::source::{Content, Syntax, Text};
 use crate::base::text::is_invisible;
 use crate::{InputError, numbers};
 
-/// Parses JSON, refusing what other readers could take differently: a repeated key, an integer past 64 bits.
+/// Parses JSON, rejecting what other parsers may read differently: duplicate keys and integers beyond 64 bits.
 pub fn parse(text: &str) -> Result<Value, InputError> {
     Text { text, syntax: Syntax::Json, first_line: 1 }.parse()
 }
 
-/// Like [`parse`], for values that a plan passes to tools. A number whose spelling matters is refused too.
+/// Like [`parse`], for tool arguments. Also rejects numbers that would lose meaning when reformatted, like `1.10`.
 pub(crate) fn parse_parameters(text: &str) -> Result<Value, InputError> {
     Text { text, syntax: Syntax::Json, first_line: 1 }.parse_as(Content::Parameters)
 }
 
-/// The one spelling of a value that digests are taken over: no spaces, and keys sorted.
+/// Serializes a value in the form used for digests: no whitespace, and sorted keys.
 pub fn canonical(value: &Value) -> String {
     let mut sorted = value.clone();
     sorted.sort_all_objects();
     sorted.to_string()
 }
 
-/// JSON on one line in which no character can act on a terminal.
+/// Serializes to one line of JSON, escaping control and invisible characters so it is safe on a terminal.
 pub fn to_line(value: &impl Serialize) -> String {
     let line = serde_json::to_string(value).expect("plangate's types have string keys");
     if line.bytes().fold(true, |plain, byte| plain & (byte < 0x7f)) {
@@ -60,13 +60,13 @@ pub(crate) fn keys(pointer: &str) -> impl DoubleEndedIterator<Item = Cow<'_, str
     )
 }
 
-/// A value as it reads inside a longer text: a string as it is, anything else as JSON.
+/// Formats a value for interpolation: a string without quotes, anything else as JSON.
 pub fn as_text(value: &Value) -> Cow<'_, str> {
     let text = numbers::spelling(value).or(value.as_str());
     text.map_or_else(|| numbers::to_json(value).into(), Cow::Borrowed)
 }
 
-/// `a list`, `a number`: for messages that must not echo the value.
+/// Names the value's type, such as `a list`, for messages that must not echo the value.
 pub(crate) fn kind(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
@@ -88,7 +88,7 @@ pub(crate) fn scalars<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut
     }
 }
 
-/// The pointers, from `value`, of the scalars that `wanted` accepts.
+/// Returns the pointers, relative to `value`, of the scalars that `wanted` accepts.
 pub(crate) fn pointers_to(value: &Value, wanted: &impl Fn(&Value) -> bool) -> Vec<String> {
     let mut pointers = Vec::new();
     let mut below = |key: &dyn ToString, item| {

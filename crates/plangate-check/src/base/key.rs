@@ -1,11 +1,11 @@
-//! What the name of a parameter or a result field says by itself.
+//! Classifies a parameter or result field by its name alone.
 
 use serde::{Deserialize, Serialize};
 
 use super::tables::Class::*;
 use super::words::Name;
 
-/// Data that must not leave, the most guarded first.
+/// Kinds of data that must not leak, the most sensitive first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Sensitivity {
@@ -16,7 +16,7 @@ pub(crate) enum Sensitivity {
     Card,
 }
 
-/// What a field with this name holds, if that must not leave.
+/// Returns the kind of sensitive data that a field with this name holds, if any.
 pub(crate) fn sensitivity(key: Name) -> Option<Sensitivity> {
     if is_credential(key) {
         Some(Sensitivity::Credential)
@@ -36,7 +36,7 @@ pub(crate) fn is_credential(key: Name) -> bool {
     key.ends_with(Credential) || key.ends_with_pair(SecretKey, &[Key]) || is_a_token || wraps_one
 }
 
-/// Whether the field, though it stands beside a secret, is none: `expires_in`, `secret_name`.
+/// Whether the field is metadata about a secret and not itself secret: `expires_in`, `secret_name`.
 pub(crate) fn is_harmless(key: Name) -> bool {
     let opens_a_session = key.has(Session) && key.ends_with(Id);
     key.ends_with(Harmless) && !opens_a_session || key.starts_with(Harmless) && key.ends_with(Readable)
@@ -68,7 +68,7 @@ pub(crate) fn is_account(key: Name) -> bool {
         .any(|class| key.ends_with(class) || key.ends_with_pair(class, &[Id, Number]))
 }
 
-/// What to call `inner`, which may mean nothing without the key above it: `card.number`, `amount.value`.
+/// Returns the name to classify a nested field by. Some keys need their parent: `card.number`, `amount.value`.
 pub(crate) fn nested(outer: Name, inner: Name) -> Name {
     let is_its_value = inner.is_just(Value) && (sensitivity(outer).is_some() || is_amount(outer));
     if is_its_value || inner.is_just(Key) && is_credential(outer) {

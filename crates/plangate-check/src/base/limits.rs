@@ -1,4 +1,4 @@
-//! The sizes past which an input is refused.
+//! Size limits on inputs.
 
 /// Bytes in one plan, and in all that its references expand to.
 pub const PLAN_BYTES: usize = 64 << 20;
@@ -6,7 +6,7 @@ pub const PLAN_BYTES: usize = 64 << 20;
 pub const STEPS: usize = 100_000;
 /// Loops in one plan.
 pub const LOOPS: usize = 100;
-/// Items in a loop that gives no `max_items`.
+/// Items in a loop that does not set `max_items`.
 pub const DEFAULT_ITEMS: usize = 100;
 /// Bytes in one expression.
 pub const EXPRESSION_BYTES: usize = 4 << 10;

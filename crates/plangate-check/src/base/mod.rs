@@ -1,4 +1,4 @@
-//! What every other part needs: errors and findings, JSON and text, and what a name or a value says by itself.
+//! Shared building blocks: errors, findings, JSON and text helpers, and classification of names and values.
 
 pub(crate) mod amount;
 pub(crate) mod effect;

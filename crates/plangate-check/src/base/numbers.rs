@@ -1,10 +1,10 @@
-//! Numbers that keep the spelling in which a tool printed them.
+//! Preserves the exact spelling of numbers that a tool printed.
 //!
 //! A [`Value`] holds a number as a 64-bit integer or float, which would turn `1.10` into `1.1` and round
-//! an id of 24 digits. In a result, such a number is held as a string: U+FDD4, then the number as it was
-//! printed. It goes through the journal, the masking of secrets and Temporal as any string does. Where it
-//! leaves, [`to_json`] prints it again, [`shown`] makes ordinary JSON of it, and [`approximated`] makes it a
-//! number for a schema.
+//! an id of 24 digits. In a result, such a number is stored as a marked string: U+FDD4, then the original text. It
+//! passes through the journal, secret masking and Temporal like any string. On output, [`to_json`] restores the
+//! original text, [`shown`] converts it to ordinary JSON, and [`approximated`] converts it to a number for schema
+//! validation.
 
 use std::borrow::Cow;
 
@@ -12,10 +12,10 @@ use serde_json::{Number, Value};
 
 use crate::{InputError, json};
 
-/// Unicode reserves this code point for a program's own use.
+/// The prefix of a marked number. Unicode reserves this code point for a program's internal use.
 const MARK: &str = "\u{FDD4}";
 
-/// Parses what a tool printed as [`json::parse`] does, but keeps the spelling of every number.
+/// Parses a tool's output like [`json::parse`], but preserves the spelling of every number.
 pub fn parse(text: &str) -> Result<Value, InputError> {
     let (mut marked, mut copied, mut at) = (String::new(), 0, 0);
     while let Some(&byte) = text.as_bytes().get(at) {
@@ -37,7 +37,7 @@ pub fn parse(text: &str) -> Result<Value, InputError> {
     if marked.is_empty() { json::parse(text) } else { json::parse(&(marked + &text[copied..])) }
 }
 
-/// The value as JSON, with each number as it was printed.
+/// Serializes to JSON, with each number in its original spelling.
 pub fn to_json(value: &Value) -> String {
     let text = value.to_string();
     let (mut printed, mut copied) = (String::new(), 0);
@@ -55,8 +55,8 @@ pub fn to_json(value: &Value) -> String {
     if printed.is_empty() { text } else { printed + &text[copied..] }
 }
 
-/// The value as ordinary JSON, for people, rules and functions. A number that [may be an id](may_be_id) is
-/// a string, since rounding would make it another id.
+/// Converts marked numbers to ordinary JSON, for people, rules and functions. A number that [may be an id](may_be_id)
+/// becomes a string, since rounding would change the id.
 pub fn shown(value: &Value) -> Cow<'_, Value> {
     replaced(value, |printed| {
         let number = printed.parse().ok().filter(|_| !may_be_id(printed));
@@ -64,7 +64,7 @@ pub fn shown(value: &Value) -> Cow<'_, Value> {
     })
 }
 
-/// The value as it is [`shown`] and, if that loses a spelling, the value itself.
+/// Returns the [`shown`] value, and also the original if it contains marked numbers.
 pub fn with_shown(value: Value) -> (Value, Option<Value>) {
     match shown(&value) {
         Cow::Owned(shown) => (shown, Some(value)),
@@ -72,7 +72,7 @@ pub fn with_shown(value: Value) -> (Value, Option<Value>) {
     }
 }
 
-/// The value with every number as the nearest that a [`Value`] can hold.
+/// Converts each marked number to the nearest number that a [`Value`] can hold.
 pub fn approximated(value: &Value) -> Cow<'_, Value> {
     replaced(value, |printed| match printed.parse::<f64>() {
         Ok(number) => number.clamp(f64::MIN, f64::MAX).into(),
@@ -80,23 +80,23 @@ pub fn approximated(value: &Value) -> Cow<'_, Value> {
     })
 }
 
-/// Whether a text that JSON would take for a float is as likely an id: a long integer, or `4021e55`.
+/// Whether text that JSON would parse as a float may well be an id: a long integer, or `4021e55`.
 pub fn may_be_id(text: &str) -> bool {
     let digits = text.strip_prefix('-').unwrap_or(text);
     digits.len() > 5 && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'e') && would_change(text)
 }
 
-/// The spelling of a number that keeps one.
+/// Returns the original text of a marked number.
 pub(crate) fn spelling(value: &Value) -> Option<&str> {
     value.as_str()?.strip_prefix(MARK).filter(|printed| is_number(printed))
 }
 
-/// The value if it is text, and not a number that keeps its spelling.
+/// Like `Value::as_str`, but returns `None` for a marked number.
 pub(crate) fn as_str(value: &Value) -> Option<&str> {
     value.as_str().filter(|_| spelling(value).is_none())
 }
 
-/// Whether some number in `value` keeps its spelling.
+/// Whether `value` contains a marked number.
 pub(crate) fn holds_spelling(value: &Value) -> bool {
     match value {
         Value::String(text) => is_marked(text),
@@ -106,8 +106,8 @@ pub(crate) fn holds_spelling(value: &Value) -> bool {
     }
 }
 
-/// Whether `text` is a number that keeps its spelling, perhaps with placeholders for a secret among its digits.
-/// Any other text that a tool starts with the mark is passed on with it, and so must be judged with it.
+/// Whether `text` is a marked number, perhaps with secret placeholders among its digits. Any other string that starts
+/// with `MARK` is passed on with the mark, so the rules must see it with the mark too.
 fn is_marked(text: &str) -> bool {
     let is_in_placeholder = |byte: u8| byte.is_ascii_alphanumeric() || b"{}.|_+-".contains(&byte);
     text.strip_prefix(MARK).is_some_and(|rest| {
@@ -131,7 +131,7 @@ fn replaced(value: &Value, convert: fn(&str) -> Value) -> Cow<'_, Value> {
     value
 }
 
-/// Whether `token` is a number that a [`Value`] would print in another way.
+/// Whether `token` is a number whose spelling would change in a round trip through [`Value`].
 fn would_change(token: &str) -> bool {
     let is_small_integer = token.len() < 19 && token.bytes().all(|byte| byte.is_ascii_digit());
     !is_small_integer

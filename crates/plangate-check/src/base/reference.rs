@@ -1,4 +1,4 @@
-//! The syntax of references: `{{ID.result.a[0]}}`, `${context.key}`, `{{secrets.NAME}}`, and where an expression stands.
+//! Finds references (`{{ID.result.a[0]}}`, `${context.key}`, `{{secrets.NAME}}`) and expressions in strings.
 
 use std::ops::Range;
 
@@ -8,35 +8,35 @@ use super::limits;
 /// What can follow a step's id.
 pub(crate) const STEP_PARTS: [&str; 4] = ["result", "parameters", "args", "status"];
 
-/// Starts the name of a session's placeholder, as in `{{secrets.hidden-3f9a1c0d5e7b2a64}}`.
+/// The prefix of a session placeholder's name, as in `{{secrets.hidden-3f9a1c0d5e7b2a64}}`.
 pub(crate) const PLACEHOLDER: &str = "hidden-";
 
 /// A reference in a string.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Reference<'a> {
-    /// Where it stands in the string, braces included.
+    /// Its byte range in the string, braces included.
     pub range: Range<usize>,
     /// A step's id, `context` or `secrets`.
     pub root: &'a str,
     /// What follows the root, such as `.result.a[0]`.
     path: &'a str,
-    /// False for text that starts as a reference and does not end as one.
+    /// False for text that starts like a reference but is malformed or unclosed.
     pub is_well_formed: bool,
-    /// What is between the braces, if that is more than a path.
+    /// The source between the braces, if it is an expression and not a plain path.
     pub expression: Option<&'a str>,
 }
 
-/// The keys and indexes of a path, both as text.
+/// An iterator over a path's keys and indexes, both as strings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct PathKeys<'a>(&'a str);
 
 impl<'a> Reference<'a> {
-    /// A reference that stands in no text of its own.
+    /// Creates a reference with an empty range, not tied to any string.
     pub fn to(root: &'a str, path: &'a str) -> Self {
         Self { range: 0..0, root, path, is_well_formed: true, expression: None }
     }
 
-    /// The value of `when` or `for_each`, which is one reference or expression with or without braces.
+    /// Parses the value of `when` or `for_each`: one reference or expression, with or without braces.
     pub fn whole(text: &'a str, is_root: impl Fn(&str) -> bool) -> Self {
         let trimmed = text.trim();
         match references_and_expressions(trimmed, is_root).next() {
@@ -58,7 +58,7 @@ impl<'a> Reference<'a> {
         PathKeys(self.path)
     }
 
-    /// Whether it has the form of a placeholder that a session gives out.
+    /// Whether it has the form of a placeholder that a session substitutes for a secret.
     pub fn is_placeholder(&self) -> bool {
         self.is_well_formed
             && self.root == "secrets"
@@ -66,7 +66,7 @@ impl<'a> Reference<'a> {
     }
 }
 
-/// Whether a secret's name is that of a session's placeholder. No environment variable has one like it.
+/// Whether `name` is a session placeholder's name. These cannot collide with environment variable names.
 pub fn is_placeholder_name(name: &str) -> bool {
     name.strip_prefix(PLACEHOLDER)
         .is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
@@ -112,7 +112,7 @@ pub(crate) fn references(text: &str) -> impl Iterator<Item = Reference<'_>> {
     scan(text, |start| reference_at(text, start, "}}"))
 }
 
-/// The same, with expressions. `is_root` says which names are steps, and whether `item` is one.
+/// Like `references`, but also finds expressions. `is_root` accepts step ids, and `item` where it is in scope.
 pub(crate) fn references_and_expressions<'a>(
     text: &'a str,
     is_root: impl Fn(&str) -> bool,
@@ -123,7 +123,7 @@ pub(crate) fn references_and_expressions<'a>(
     })
 }
 
-/// `in_braces` reads what starts with `{{` at an offset.
+/// Scans `text` for `{{` and `${`. `in_braces` parses the `{{` form at the given offset.
 fn scan<'a>(
     text: &'a str,
     in_braces: impl Fn(usize) -> Option<Reference<'a>>,
@@ -147,7 +147,7 @@ fn scan<'a>(
     })
 }
 
-/// A policy's text with each `{{secrets.NAME}}` replaced by what `secret` gives for the name.
+/// Replaces each `{{secrets.NAME}}` in a policy string with `secret(NAME)`.
 pub fn fill_secrets<'a, E>(text: &str, secret: impl Fn(&str) -> Result<&'a str, E>) -> Result<String, E> {
     let (mut filled, mut copied) = (String::new(), 0);
     for found in references(text).filter(|found| found.is_well_formed && found.root == "secrets") {
@@ -158,7 +158,7 @@ pub fn fill_secrets<'a, E>(text: &str, secret: impl Fn(&str) -> Result<&'a str, 
     Ok(filled + &text[copied..])
 }
 
-/// The step's id and the keys into its result, if `text` is one reference to a result and nothing more.
+/// Returns the step id and the keys into its result, if `text` is exactly one result reference.
 pub fn result_reference(text: &str) -> Option<(&str, impl Iterator<Item = &str>)> {
     let found =
         references(text).next().filter(|found| found.is_well_formed && found.range.len() == text.len())?;
@@ -166,7 +166,7 @@ pub fn result_reference(text: &str) -> Option<(&str, impl Iterator<Item = &str>)
     (keys.next()? == "result").then_some((found.root, keys))
 }
 
-/// The key and a JSON pointer below it, if `text` is one reference to the context and nothing more.
+/// Returns the context key and a JSON pointer into its value, if `text` is exactly one context reference.
 pub fn context_reference(text: &str) -> Option<(&str, String)> {
     let found =
         references(text).next().filter(|found| found.root == "context" && found.range.len() == text.len())?;
@@ -199,7 +199,7 @@ fn reference_at<'a>(text: &'a str, start: usize, closing: &str) -> Option<Refere
     Some(Reference { range: start..end, root, path, is_well_formed, expression: None })
 }
 
-/// `path` is what the braces at `start` hold if they are read as a reference.
+/// Parses the braces at `start` as an expression or a path. `path` is what `reference_at` returned for them.
 fn expression_at<'a>(
     text: &'a str,
     start: usize,
@@ -251,7 +251,7 @@ fn expression_at<'a>(
     })
 }
 
-/// The first name of an expression and what follows it, if only constants, brackets and operators come before.
+/// Returns an expression's first name and the text after it, if only constants, brackets and operators precede it.
 fn first_name(mut rest: &str) -> Option<(&str, &str)> {
     let (mut follows_a_value, mut is_in_an_object) = (false, false);
     loop {
@@ -264,7 +264,7 @@ fn first_name(mut rest: &str) -> Option<(&str, &str)> {
             '(' | '[' if !follows_a_value => (1, false),
             '{' if !is_in_an_object && rest[1..].trim_start().starts_with(['\'', '"']) => (1, false),
             ')' | ']' => (1, true),
-            // `{{- x }}` is a template's way to trim the space before it.
+            // Skip `{{- x }}`, which is template syntax for trimming whitespace.
             '-' if follows_a_value || !rest[1..].starts_with(' ') => (1, false),
             ':' if is_in_an_object => (1, false),
             '+' | '*' | '/' | '%' | '~' | ',' | '<' | '>' | '=' | '!' if follows_a_value => {
@@ -282,7 +282,7 @@ fn first_name(mut rest: &str) -> Option<(&str, &str)> {
     }
 }
 
-/// Whether `is_wanted` holds for a name outside quotes that follows no dot, given what comes after it.
+/// Whether `is_wanted(name, text_after)` is true for any name that is outside quotes and not after `.` or `$`.
 fn names_any(mut rest: &str, is_wanted: impl Fn(&str, &str) -> bool) -> bool {
     let mut follows_a_dot = false;
     while let Some(first) = rest.chars().next() {
@@ -297,7 +297,7 @@ fn names_any(mut rest: &str, is_wanted: impl Fn(&str, &str) -> bool) -> bool {
     false
 }
 
-/// Whether it is the rest of `{{ '{{' }}`, or of another quoted text with a brace in it.
+/// Whether `rest`, the text after `{{`, is just a quoted string containing a brace, as in `{{ '{{' }}`.
 fn quotes_a_brace(rest: &str) -> bool {
     let rest = rest.trim_start();
     rest.starts_with(['\'', '"']) && {
@@ -306,7 +306,7 @@ fn quotes_a_brace(rest: &str) -> bool {
     }
 }
 
-/// What comes before the `}}` that is outside quotes and objects.
+/// Returns the text before the closing `}}`, skipping over quoted strings and object literals.
 fn before_closing(rest: &str) -> Option<&str> {
     let (mut at, mut depth) = (0, 0_usize);
     loop {
@@ -322,7 +322,7 @@ fn before_closing(rest: &str) -> Option<&str> {
     }
 }
 
-/// Whether a path can hold this key.
+/// Whether `key` can be written in a dotted path.
 pub(super) fn is_key(key: &str) -> bool {
     !key.is_empty()
         && key.trim() == key

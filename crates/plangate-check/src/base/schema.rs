@@ -15,7 +15,7 @@ impl Schema {
         Self(Arc::new((schema, OnceLock::new())), None)
     }
 
-    /// A schema that a value meets if it meets both. Each stays a document of its own, so its `$ref`s hold.
+    /// Combines two schemas so that a value must satisfy both. They stay separate documents, so `$ref`s resolve.
     pub(crate) fn and(self, other: Self) -> Self {
         Self(self.0, Some(Box::new(other)))
     }
@@ -25,7 +25,7 @@ impl Schema {
         &self.0.0
     }
 
-    /// The first way in which `value` breaks the schema, in words that do not echo the value.
+    /// Returns the first validation error for `value`, in a message that does not echo the value.
     pub fn first_error(&self, value: &Value) -> Option<String> {
         let own = match self.validator() {
             Ok(validator) => validator
@@ -55,7 +55,7 @@ fn compile(schema: &Value) -> Result<Validator, String> {
         .map_err(|error| error.to_string())
 }
 
-/// A pattern in some other language's dialect checks nothing, and the rest of the schema still holds.
+/// Removes patterns that do not compile (other regex dialects), so that the rest of the schema still applies.
 fn drop_odd_patterns(schema: &mut Value) {
     let is_odd = |pattern: &str| compile(&serde_json::json!({ "pattern": pattern })).is_err();
     match schema {
@@ -74,7 +74,7 @@ fn drop_odd_patterns(schema: &mut Value) {
     }
 }
 
-/// An error with the place of the value, or `root`, where the value itself would be quoted.
+/// Formats a validation error, naming the value by its path (or `root` at the top level) instead of quoting it.
 pub(crate) fn describe(error: &ValidationError<'_>, root: &str) -> String {
     let keys: Vec<_> = crate::json::keys(error.instance_path().as_str()).collect();
     let place = if keys.is_empty() { root.to_owned() } else { format!("`{}`", keys.join(".")) };

@@ -1,4 +1,4 @@
-//! Small things done to text that people will read.
+//! String helpers for display and for matching names.
 
 use std::borrow::Cow;
 
@@ -26,7 +26,8 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// Whether a policy's name or pattern is for this tool. Coding agents spell `SERVER.TOOL` as `mcp__SERVER__TOOL` or `mcp_SERVER_TOOL`.
+/// Whether a policy's name or glob matches `tool`. Coding agents spell `SERVER.TOOL` as `mcp__SERVER__TOOL` or
+/// `mcp_SERVER_TOOL`.
 pub(crate) fn names_tool(pattern: &str, tool: &str) -> bool {
     let fits = |pattern: String| glob_matches(&pattern, tool);
     let as_a_host_has_it = || {
@@ -54,17 +55,17 @@ pub(crate) fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>)
         .map(|(_, name)| name)
 }
 
-/// `1 step`, `2 steps`.
+/// Formats a count with its noun: `1 step`, `2 steps`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Enough of a run's id to name it.
+/// Returns the first 12 characters of a run id.
 pub fn short_id(id: &str) -> &str {
     id.get(..12).unwrap_or(id)
 }
 
-/// `text` as the start of a sentence.
+/// Uppercases the first letter of `text`.
 pub(crate) fn capitalized(text: &str) -> String {
     let mut text = text.to_owned();
     if let Some(first) = text.get_mut(..1) {
@@ -93,7 +94,7 @@ pub fn glob_matches(pattern: &str, text: &str) -> bool {
         .is_some()
 }
 
-/// A name's letters and digits in lower case, so that `for_each`, `forEach` and `for-each` are one.
+/// Keeps only letters and digits, in lower case, so that `for_each`, `forEach` and `for-each` compare equal.
 pub(crate) fn letters(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }

@@ -1,4 +1,4 @@
-//! Where a URL really leads.
+//! Works out the host or file that a URL points to.
 
 use plangate_shell::UNKNOWN;
 use url::{Host, Url};
@@ -15,9 +15,9 @@ pub(crate) enum Destination {
     Host(Host),
     /// A `file:` URL, and its path.
     File(String),
-    /// The host waits for a value.
+    /// The host depends on a value that is not known yet.
     Unknown,
-    /// It is meant to name a host, and no parser would agree which.
+    /// The URL should have a host, but it cannot be parsed reliably.
     Unreadable,
 }
 
@@ -28,7 +28,7 @@ pub(crate) fn looks_like_one(text: &str) -> bool {
     until_a_space.is_none_or(|start| start.trim_matches('/').contains('/') && !text.contains('\n'))
 }
 
-/// Every place that some client would take `text` to name: none for a relative URL, two where they differ.
+/// Returns each destination that a client might read from `text`: none for a relative URL, two if clients disagree.
 pub(crate) fn destinations(text: &str) -> Vec<Destination> {
     let text = text.trim().replace(['\t', '\n', '\r'], "");
     let text = unwrapped(&text);
@@ -48,7 +48,7 @@ pub(crate) fn destinations(text: &str) -> Vec<Destination> {
     found
 }
 
-/// What follows the host, up to the query. The scheme or the host may be left out, or wait for a value.
+/// Returns the path, without the query. The scheme or host may be missing or not known yet.
 pub(crate) fn route(url: &str) -> &str {
     let url = up_to(url, &['?', '#']);
     match url.split_once("//").filter(|(scheme, _)| !scheme.contains('/')) {
@@ -66,7 +66,7 @@ fn unwrapped(text: &str) -> &str {
     URL_WRAPPERS.iter().find_map(|wrapper| text.strip_prefix(wrapper)).unwrap_or(text)
 }
 
-/// The scheme and what follows its colon. Only `file:` and the web's schemes can do without `//`.
+/// Splits off the scheme. Only `file:`, `http:` and `https:` may omit the `//`.
 fn split_scheme(text: &str) -> Option<(&str, &str)> {
     let length =
         text.bytes().take(32).position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(&byte))?;
@@ -91,7 +91,7 @@ fn file(url: &str, after_scheme: &str) -> Destination {
     Destination::File(on_drive.unwrap_or(&path).to_owned())
 }
 
-/// Whether a text with no scheme starts as `example.com/a` or `db:5432` does, and not as `docs/a` or `tel:+1`.
+/// Whether schemeless text starts with a host, like `example.com/a` or `db:5432` and unlike `docs/a` or `tel:+1`.
 fn starts_with_host(text: &str) -> bool {
     let first = up_to(text.strip_prefix("//").unwrap_or(text), HOST_ENDS);
     if first.starts_with('.') || first.starts_with("mailto:") || first.contains(' ') {

@@ -174,7 +174,7 @@ pub(crate) fn words(name: &str) -> impl Iterator<Item = &str> + Clone {
     })
 }
 
-/// Whether the words of `name` hold those of `phrase`, side by side.
+/// Whether the words of `phrase` appear consecutively in `name`.
 pub(crate) fn holds_phrase(name: &str, phrase: &str) -> bool {
     let mut from = words(name);
     loop {
@@ -188,7 +188,7 @@ pub(crate) fn holds_phrase(name: &str, phrase: &str) -> bool {
     }
 }
 
-/// A word, or two run together, in lower case as one number, so that looking it up allocates nothing.
+/// Packs one or two words, lowercased and concatenated, into an integer so that lookups do not allocate.
 fn packed(first: &str, second: &str) -> Option<u128> {
     let mut letters = [0; LONGEST_WORD];
     let (start, rest) = letters.split_at_mut_checked(first.len())?;

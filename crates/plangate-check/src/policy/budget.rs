@@ -33,14 +33,14 @@ pub struct Budget {
     pub currency: Option<String>,
 }
 
-/// What a budget adds up over.
+/// The window over which a budget's usage is summed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {
-    /// This long before now.
+    /// A rolling window that ends now.
     Rolling(Duration),
     /// One run.
     Run,
-    /// One session. A plan that is in none is its own.
+    /// One session. A plan outside any session counts as its own session.
     Session,
 }
 
@@ -76,7 +76,7 @@ fn all_tools() -> Vec<String> {
     vec!["*".to_owned()]
 }
 
-/// Whether one of the `patterns` fits one of a tool's `names`.
+/// Whether any of `patterns` matches any of a tool's `names`.
 pub(crate) fn covers(patterns: &[String], names: &[&str]) -> bool {
     patterns.iter().any(|pattern| names.iter().any(|name| names_tool(pattern, name)))
 }

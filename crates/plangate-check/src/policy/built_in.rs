@@ -1,4 +1,4 @@
-//! The one typed form of each of plangate's own tools. The checker judges it, and the executor carries it out.
+//! Typed calls to the built-in tools. The checker and the executor share these types.
 
 use std::borrow::Cow;
 
@@ -70,7 +70,7 @@ impl<'a> BuiltIn<'a> {
     pub const NAMES: [&'static str; 7] =
         ["fs.read", "fs.list", "fs.write", "fs.move", "fs.delete", "shell.run", "http.request"];
 
-    /// What a parameter of a built-in tool holds. None for one that the tool only carries, such as a body.
+    /// Returns the role of a built-in tool's parameter. `None` for one that is only passed along, such as a body.
     pub(crate) fn role_of(parameter: &str) -> Option<Role> {
         match parameter {
             "path" | "to" => Some(Role::Path),
@@ -81,7 +81,7 @@ impl<'a> BuiltIn<'a> {
         }
     }
 
-    /// The call that `parameters` describe, or what is wrong with them. None if `tool` is not built in.
+    /// Parses `parameters` into a typed call, or an error message. Returns `None` if `tool` is not built in.
     pub fn read(tool: &str, parameters: &'a Value) -> Option<Result<Self, String>> {
         let path = || required_text(parameters, "path");
         let file = |call: Result<_, _>| call.map(Self::File);
@@ -146,9 +146,9 @@ impl<'a> HttpCall<'a> {
         Ok(Self { method: method.to_ascii_uppercase(), url, headers: headers.collect(), body, states_method })
     }
 
-    /// The most that the request may do, by its method and by any that it asks the server to use instead.
+    /// Returns the strongest effect of the request's method and any method overrides.
     pub fn kind(&self) -> EffectKind {
-        // Whoever gives a body and forgets the method means to change something, and some servers oblige.
+        // A body with no method was meant as a write, and some servers treat it as one.
         let least =
             if self.body.is_some() && !self.states_method { EffectKind::Write } else { EffectKind::Read };
         self.overrides()
@@ -185,7 +185,7 @@ impl<'a> HttpCall<'a> {
     }
 }
 
-/// What a request with this method does. One that is not known, or not known yet, is taken to write.
+/// Returns the effect of an HTTP method. An unrecognized or unresolved method counts as a write.
 pub(crate) fn kind_of_method(method: &str) -> EffectKind {
     let is = |name: &str| method.trim().eq_ignore_ascii_case(name);
     if is("GET") || is("HEAD") || is("OPTIONS") {
@@ -204,9 +204,9 @@ pub(crate) fn overrides_method(name: &str) -> bool {
     name.eq_ignore_ascii_case(METHOD_FIELD) || METHOD_HEADERS.iter().any(|header| header.bytes().eq(spelt()))
 }
 
-/// The methods that the query of `url` asks the server to use instead.
+/// Returns the method overrides in the query of `url`.
 pub(crate) fn methods_in_url(url: &str) -> Vec<Cow<'static, str>> {
-    // A URL parser drops tabs and line breaks wherever they stand.
+    // URL parsers strip tabs and line breaks anywhere in a URL.
     let query =
         url.split_once('?').map(|(_, query)| query.replace(['\t', '\n', '\r'], "")).unwrap_or_default();
     methods_in_form(query.split('#').next().unwrap_or_default())

@@ -28,9 +28,9 @@ pub struct Tool {
     pub name: String,
     /// Other names that call the same tool. A policy that names one of them covers them all.
     pub aliases: Vec<String>,
-    /// Whether the annotations may make the tool look safer than its name does.
+    /// Whether its annotations are trusted even if they claim it is safer than its name suggests.
     pub trusted: bool,
-    /// Who has the tool: an MCP server, or the program whose function it is. With none, it stands alone.
+    /// The MCP server or program that provides the tool. `None` for a standalone tool.
     pub server: Option<String>,
     /// What the tool does.
     pub description: Option<String>,
@@ -65,7 +65,7 @@ impl Catalog {
         }
     }
 
-    /// Adds the tools of `other`, which win where names are the same.
+    /// Adds the tools of `other`, replacing any with the same name.
     pub fn extend(&mut self, other: Self) {
         self.by_name.extend(other.by_name);
     }

@@ -13,23 +13,23 @@ use crate::base::url::{Destination, destinations};
 use crate::policy::Allowed;
 use crate::{BuiltIn, CallId, Catalog, Keeper, Plan, Policy, Schema, Tool};
 
-/// Checks plans. It reads nothing and starts nothing, and threads may share it.
+/// Checks plans. It does no I/O, and can be shared between threads.
 pub struct Checker {
     policy: Policy,
-    /// The given tools, and the commands of the policy.
+    /// The supplied catalog, plus the policy's `command` tools.
     catalog: Catalog,
     has_catalog: bool,
     is_plan_lint: bool,
     world: World,
     allow_paths: Allowed<ResolvedPath>,
-    /// The same entries as the `fs.*` tools read them.
+    /// `allow_paths`, resolved the way the `fs.*` tools resolve paths.
     allow_files: Allowed<ResolvedPath>,
     sensitive_paths: Vec<(String, ResolvedPath)>,
     keeper: Option<Arc<dyn Keeper>>,
     host: Option<Host>,
 }
 
-/// What is known of a coding agent that makes the calls itself.
+/// The folders of a coding agent that executes its own calls.
 struct Host {
     /// The working directory from which the policy's paths were resolved.
     project: ResolvedPath,
@@ -37,7 +37,7 @@ struct Host {
 }
 
 impl Checker {
-    /// With a `catalog`, a tool that is not in it, built in or a command of the policy is unknown.
+    /// Creates a checker. With a `catalog`, any tool that is not in it, built in or a policy `command` is unknown.
     pub fn new(policy: Policy, catalog: Option<Catalog>, world: World) -> Self {
         let has_catalog = catalog.is_some();
         let mut catalog = catalog.unwrap_or_default();
@@ -72,26 +72,26 @@ impl Checker {
         }
     }
 
-    /// The same checker for runs with this workspace. Losing what that holds is no cause for a warning.
+    /// Sets the workspace. Destroying files that its checkpoints can restore raises no warning.
     #[must_use]
     pub fn keeping(self, keeper: Option<Arc<dyn Keeper>>) -> Self {
         Self { keeper, ..self }
     }
 
-    /// Its workspace.
+    /// The workspace, if one is set.
     pub fn keeper(&self) -> Option<&Arc<dyn Keeper>> {
         self.keeper.as_ref()
     }
 
-    /// The same checker for the calls that a coding agent makes itself, in `folder`. The policy's paths stay where they are.
+    /// Adapts the checker to a coding agent that executes its own calls in `folder`. Policy paths are not re-resolved.
     ///
-    /// Text in braces is then only text, every tool is known, and the agent may use its `own_folders`.
+    /// Braces are then literal text, no tool is unknown, and the agent may use its `own_folders`.
     #[must_use]
     pub fn for_host(mut self, folder: &str, own_folders: &[String]) -> Self {
         let own_folders = own_folders.iter().map(|own| self.world.resolve(own)).collect();
         let folder = self.world.resolve(folder);
         let project = std::mem::replace(&mut self.world.cwd, folder);
-        // Nothing could put a secret in a password's place.
+        // The agent runs the call itself, so nothing could substitute a `{{secrets.NAME}}` for the literal.
         self.policy.switch_off_by_default("literal_credential");
         Self { host: Some(Host { project, own_folders }), has_catalog: false, ..self }
     }
@@ -106,13 +106,13 @@ impl Checker {
         self.host.iter().flat_map(|host| &host.own_folders).any(|folder| path.is_within(folder))
     }
 
-    /// The folder that is worked on, wherever in it a call is made.
+    /// The project folder, even if the call runs in one of its subfolders.
     pub(crate) fn project(&self) -> &ResolvedPath {
         self.host.as_ref().map_or(&self.world.cwd, |host| &host.project)
     }
 
-    /// The same checker with Plan-Lint's meaning of Rego's `input.context`, which takes in the plan's own
-    /// `context`. The plan's writer then has a say in it, so this is not for a plan that is to run.
+    /// Uses Plan-Lint's meaning of Rego's `input.context`, which includes the plan's own `context`. The plan's author
+    /// can then influence it, so do not use this for a plan that will run.
     pub fn for_plan_lint(self) -> Self {
         Self { is_plan_lint: true, ..self }
     }
@@ -144,12 +144,12 @@ impl Checker {
         self.catalog.tools().chain(Catalog::built_in().tools().filter(|tool| self.is_built_in(&tool.name)))
     }
 
-    /// All that the policy's `tools:` says about this tool.
+    /// Returns the merged `tools:` entries that match this tool.
     pub fn tool_policy(&self, tool: &str) -> Option<Cow<'_, crate::ToolPolicy>> {
         self.policy.tool(self.names_of(tool).into_iter())
     }
 
-    /// What the result of a call must meet: the `expect` that the policy gives its tool, and the step's own too.
+    /// Returns the schema for a call's result: the policy's `expect` for the tool, combined with the step's own.
     pub fn expect(&self, plan: &Plan, id: CallId, compile: impl Fn(&Value) -> Schema) -> Option<Schema> {
         let names = self.names_of(&plan.call(id)?.tool).into_iter().chain(plan.short_name(id));
         let tool = self.policy.tool(names);
@@ -158,15 +158,15 @@ impl Checker {
         of_policy.into_iter().chain(own).map(compile).reduce(Schema::and)
     }
 
-    /// The folders that every `allow_paths` allows the `fs.*` tools, if there is such a list.
+    /// Returns the folders that every `allow_paths` list permits to the `fs.*` tools, or `None` if there is no list.
     pub fn allowed_paths(&self) -> Option<Vec<&ResolvedPath>> {
         let in_all = |path: &&ResolvedPath| self.allow_files.names(|folder| path.is_within(folder));
         self.allow_files.is_set().then(|| self.allow_files.entries().filter(in_all).collect())
     }
 
-    /// Whether a request for `asked`, a checked URL, may connect to `address` for `url`, which a redirect
-    /// may have chosen. An internal address must have been plain to see in the plan, or be named by the policy.
-    /// With no address, only the host's name is judged.
+    /// Checks whether a request for the already checked URL `asked` may connect to `url` (perhaps a redirect target) at
+    /// `address`. An internal address is allowed only if `asked` was visibly internal or the policy names the host.
+    /// With no `address`, only the host name is checked.
     pub fn may_connect(&self, asked: &str, url: &Url, address: Option<IpAddr>) -> Result<(), String> {
         let [Destination::Host(host)] = &destinations(url.as_str())[..] else {
             return Err("the URL names no host".to_owned());
@@ -223,7 +223,7 @@ impl Checker {
     }
 }
 
-/// Most plans call no built-in tool, and need not have that catalog parsed.
+/// Looks up a built-in tool. Checks the name first, so that most plans never parse the built-in catalog.
 fn built_in(name: &str) -> Option<&'static Tool> {
     BuiltIn::NAMES.contains(&name).then(|| Catalog::built_in().get(name))?
 }

@@ -1,21 +1,21 @@
-//! What the checker asks of a workspace. Only the disk can answer, so whoever has one brings the answers.
+//! The checker's questions about a workspace. They need disk access, so the caller implements them.
 
-/// A folder whose contents can be put back. Paths are whole.
+/// A workspace whose contents can be restored from checkpoints. Paths are absolute.
 pub trait Keeper: Send + Sync {
-    /// Why no checkpoint reaches this path, if none does.
+    /// Returns why checkpoints do not cover this path, or `None` if they do.
     fn why_unkept(&self, path: &str) -> Option<UnkeptPlace>;
 
-    /// Whether a checkpoint would hold all that is now at this path or glob.
+    /// Whether a checkpoint would capture everything now at this path or glob.
     fn holds(&self, pattern: &str) -> bool;
 
-    /// The top of the Git repository around this folder, if that is in the workspace.
+    /// Returns the root of the Git repository that contains `folder`, if that root is in the workspace.
     fn repository_of(&self, folder: &str) -> Option<String>;
 
-    /// Whether a checkpoint would also hold all the files that Git could touch there.
+    /// Whether a checkpoint would capture every file that Git could touch in `folder`'s repository.
     fn holds_repository(&self, folder: &str) -> bool;
 }
 
-/// Where a checkpoint does not reach.
+/// A location that checkpoints do not cover.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnkeptPlace {
     /// Outside the workspace.

@@ -1,4 +1,4 @@
-//! Several files as one policy: allow lists intersect, deny lists add up, and the tighter limit holds.
+//! Merges policy files: allow lists intersect, deny lists are unioned, and the tighter limit wins.
 
 use std::path::Path;
 
@@ -76,7 +76,7 @@ impl Policy {
 }
 
 impl ToolPolicy {
-    /// Takes from `other` all that is not set here. The error names the first key on which the two differ.
+    /// Fills unset fields from `other`. On a conflict, keeps this value and returns an error for the first such key.
     pub(super) fn fill_from(&mut self, other: Self) -> Merged {
         self.sensitive_fields.extend(other.sensitive_fields);
         [

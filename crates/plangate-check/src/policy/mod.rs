@@ -41,15 +41,15 @@ pub struct Policy {
     pub approval: ApprovalPolicy,
     /// Limits across calls.
     pub budgets: Vec<Budget>,
-    /// Whom to tell when a run comes to a status.
+    /// Webhooks to call when a run reaches a status.
     pub notify: Vec<notify::Webhook>,
     /// The journal's file.
     pub store: Option<PathBuf>,
-    /// The folder that plangate can put back, as it is written.
+    /// The folder that plangate can roll back, as written in the policy.
     pub workspace: Option<PathBuf>,
-    /// The tool list that a file names. The loader reads it.
+    /// The path of the tool catalog. The policy loader reads the file.
     pub catalog: Option<PathBuf>,
-    /// The Rego files and folders that files name. The loader reads them.
+    /// The paths of Rego files and folders. The policy loader reads them.
     pub rego_paths: Vec<PathBuf>,
     /// Words in a tool's name to warn about, the built-in ones first.
     pub dangerous_operations: Vec<String>,
@@ -125,7 +125,7 @@ impl Policy {
         self.rego.is_some()
     }
 
-    /// Has a rule report nothing, unless the policy itself gives it a level.
+    /// Turns a rule off, unless the policy sets its level explicitly.
     pub(crate) fn switch_off_by_default(&mut self, rule: &str) {
         self.rules.entry(rule.to_owned()).or_insert(Level::Off);
     }
@@ -182,7 +182,7 @@ impl Policy {
         }
     }
 
-    /// What the policy says, without its layout or where its files are: what an approval is bound to.
+    /// Returns the policy content that an approval is bound to. It ignores formatting and file locations.
     pub fn fingerprint(&self) -> Value {
         let defaults = Self::default();
         let changed = |own: &Vec<String>, default: &Vec<String>| -> Vec<String> {
@@ -198,7 +198,7 @@ impl Policy {
         })
     }
 
-    /// Whether `allow_hosts` names this host, and not only by a `*` for all.
+    /// Whether `allow_hosts` allows this host by an entry other than a bare `*`.
     pub(crate) fn names_host(&self, host: &str) -> bool {
         self.allow_hosts.names(|entry| entry != "*" && crate::base::host::host_matches(entry, host))
     }
@@ -211,8 +211,8 @@ impl Policy {
             || name.rsplit_once('@').is_some_and(|(_, host)| self.names_host(host))
     }
 
-    /// All that `tools:` says about a tool with these names. An exact name outranks a pattern, and a
-    /// longer pattern a shorter one.
+    /// Merges the `tools:` entries that match any of `names`. An exact name outranks a pattern, and a longer pattern a
+    /// shorter one.
     pub(crate) fn tool<'a>(
         &self,
         names: impl Iterator<Item = &'a str> + Clone,
@@ -224,7 +224,7 @@ impl Policy {
             .collect();
         matching.sort_by_key(|(pattern, _)| (pattern.contains('*'), std::cmp::Reverse(pattern.len())));
         matching.into_iter().map(|(_, tool)| Cow::Borrowed(tool)).reduce(|mut closer, wider| {
-            // Where the two differ, the closer one stands.
+            // On a conflict, the more specific entry wins.
             let _ = closer.to_mut().fill_from(wider.into_owned());
             closer
         })
@@ -236,12 +236,12 @@ impl<T> Allowed<T> {
         !self.0.is_empty()
     }
 
-    /// The first list in which no entry `admits`.
+    /// Returns the first list that has no entry matching `admits`.
     pub fn refusing(&self, admits: impl Fn(&T) -> bool) -> Option<&[T]> {
         self.0.iter().find(|list| !list.iter().any(&admits)).map(Vec::as_slice)
     }
 
-    /// Whether there are lists, and each has an entry that `admits`.
+    /// Whether there is at least one list, and every list has an entry matching `admits`.
     pub fn names(&self, admits: impl Fn(&T) -> bool) -> bool {
         self.is_set() && self.refusing(admits).is_none()
     }
@@ -259,7 +259,7 @@ impl<T> Allowed<T> {
     }
 }
 
-/// The rule that one of plan-lint's names for a weight stands for.
+/// Maps plan-lint's name for a risk weight to plangate's rule name.
 fn weight_name(name: &str) -> &str {
     match name {
         "tool_deny" => "unauthorized_tool",
@@ -271,7 +271,7 @@ fn weight_name(name: &str) -> &str {
     }
 }
 
-/// An entry of `allow_hosts`, spelt as hosts are once a URL is parsed.
+/// Normalizes an `allow_hosts` entry to the form that the URL parser produces. `None` if it is invalid.
 fn host_pattern(entry: &str) -> Option<String> {
     let entry = entry.trim();
     if let Some(domain) = entry.strip_prefix("*.") {

@@ -1,4 +1,4 @@
-//! Whom to tell when a run comes to a status.
+//! Webhooks to call when a run reaches a status.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

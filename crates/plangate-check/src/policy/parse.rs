@@ -1,4 +1,4 @@
-//! From data to a policy file in which every key means something.
+//! Deserializes and validates a policy file, rejecting unknown keys and invalid values.
 
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ pub(super) fn file(mut value: Value, rules: &[&str]) -> Result<PolicyFile, Input
     Ok(file)
 }
 
-/// Drops keys left without a value, and lets the words of an enum have any letter case.
+/// Drops null keys and lowercases enum values. A null `allow_*` or `max_*` is an error.
 fn tidy(policy: &mut Value) -> Result<(), InputError> {
     fn lower(value: Option<&mut Value>) {
         match value {
@@ -75,7 +75,7 @@ fn tidy(policy: &mut Value) -> Result<(), InputError> {
     Ok(())
 }
 
-/// Serde quotes the wrong name and then the right ones in backticks.
+/// Rewords a Serde error. Serde quotes the unknown name and then the valid ones, in backticks.
 fn explain(message: &str) -> InputError {
     let names: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let kind = [("unknown field", "key"), ("unknown variant", "value")]
@@ -203,7 +203,7 @@ fn check_rule_names<'a>(
     names.try_for_each(|name| refuse_near_miss(name, rules).map_err(|error| error.at(name).at("rules")))
 }
 
-/// Rego may name rules of its own, so a name is wrong here only if it is close to a built-in one.
+/// Rejects a likely typo of a built-in rule. Other unknown names pass here, since Rego may define them.
 fn refuse_near_miss(name: &str, rules: &[&str]) -> Result<(), InputError> {
     let is_slip = |meant: &&str| *meant != name && strsim::osa_distance(meant, &name.to_lowercase()) <= 2;
     match text::nearest(name, rules.iter().copied()).filter(is_slip) {

@@ -1,22 +1,22 @@
 //! A regular expression of the policy, compiled only once a text could match it.
 //!
 //! A policy may hold thousands, and the hook loads it for every call. Compiling one with a Unicode class
-//! such as `\w` takes far more time and memory than parsing it does. So a text must first hold the pattern's
-//! literal part, and then match a sketch of it that has no such class.
+//! such as `\w` takes far more time and memory than parsing it does. So a text must first contain the pattern's literal
+//! part, and then match a cheap over-approximation of it (the "sketch") that has no such class.
 
 use std::sync::{Arc, OnceLock};
 
 use regex_automata::meta::{self, Regex};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
-/// A pattern that weighs less than this cannot reach [`SIZE_LIMIT`], so it need not be compiled to be known valid.
+/// A pattern whose `weight` is below this cannot reach [`SIZE_LIMIT`], so validating it needs no compiling.
 const LIGHT: usize = 60_000;
 const SIZE_LIMIT: usize = 10 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Pattern {
     source: String,
-    /// Every match holds one of these, once it is [`folded`].
+    /// Every match, once [`folded`], contains one of these.
     needles: Vec<String>,
     sketch: Arc<OnceLock<Regex>>,
     compiled: Arc<OnceLock<Regex>>,
@@ -35,7 +35,7 @@ impl<'a> Haystack<'a> {
 }
 
 impl Pattern {
-    /// The pattern, or what is wrong with it.
+    /// Parses and validates a pattern, or returns an error message.
     pub fn new(source: &str) -> Result<Self, String> {
         let hir = regex_syntax::parse(source)
             .map_err(|error| error.to_string().rsplit("error: ").next().unwrap_or_default().to_owned())?;
@@ -54,7 +54,7 @@ impl Pattern {
         &self.source
     }
 
-    /// The compiled pattern, unless it is plain that nothing in `haystack` matches.
+    /// Returns the compiled regex, or `None` if the prefilters rule out a match in `haystack`.
     pub fn for_text(&self, haystack: &Haystack<'_>) -> Option<&Regex> {
         let compile = |convert: fn(&Hir) -> Hir| {
             let hir = regex_syntax::parse(&self.source).expect("the pattern was parsed at load");
@@ -68,12 +68,12 @@ impl Pattern {
 
 fn builder(size_limit: Option<usize>) -> meta::Builder {
     let mut builder = Regex::builder();
-    // These two engines are built in full at once, and the first takes up to 1 MiB for each pattern.
+    // Disable the eagerly built engines. The one-pass DFA takes up to 1 MiB per pattern.
     builder.configure(meta::Config::new().onepass(false).dfa(false).nfa_size_limit(size_limit));
     builder
 }
 
-/// The text with every letter that `(?i)` equates with an ASCII letter as that letter, in lower case.
+/// Lowercases ASCII, and maps the other letters that `(?i)` equates with an ASCII letter to that letter.
 fn folded(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.chars().map(fold).collect() }
 }
@@ -86,7 +86,7 @@ fn fold(character: char) -> char {
     }
 }
 
-/// Texts of which every match holds one. Where nothing is known, that is the empty text.
+/// Returns strings of which every match contains at least one. Falls back to the empty string.
 fn needles(hir: &Hir) -> Vec<String> {
     match hir.kind() {
         HirKind::Capture(group) => needles(&group.sub),
@@ -108,7 +108,7 @@ fn needles(hir: &Hir) -> Vec<String> {
     }
 }
 
-/// The one text that `hir` matches, once it is [`folded`].
+/// Returns the [`folded`] string that `hir` matches, if there is exactly one.
 fn fixed_text(hir: &Hir) -> Option<String> {
     match hir.kind() {
         HirKind::Literal(literal) => str::from_utf8(&literal.0).ok().map(folded),
@@ -121,8 +121,8 @@ fn fixed_text(hir: &Hir) -> Option<String> {
     }
 }
 
-/// A small pattern that matches all that `hir` does. It has no word boundaries, and a class in it that
-/// takes any character beyond ASCII takes them all.
+/// Returns a cheap pattern that matches a superset of `hir`: word boundaries are removed, and a class with any
+/// non-ASCII character is widened to all of them.
 fn sketch(hir: &Hir) -> Hir {
     match hir.kind() {
         HirKind::Class(Class::Unicode(class)) if !class.is_ascii() => {

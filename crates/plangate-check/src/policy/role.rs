@@ -1,4 +1,4 @@
-//! What a parameter can be said to hold.
+//! The roles that a parameter can have.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

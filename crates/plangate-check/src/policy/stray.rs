@@ -1,4 +1,4 @@
-//! The names in a policy that fit no known tool or parameter. Each is most likely a slip, and then limits nothing.
+//! Finds policy names that match no known tool or parameter. These are usually typos, and restrict nothing.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use crate::{Checker, Tool};
 const MOST_LISTED: usize = 5;
 
 impl Checker {
-    /// A warning for each. Ask only a checker that knows all the tools.
+    /// Returns warnings for policy names that match nothing. Call it only on a checker that knows all the tools.
     pub fn stray_names(&self) -> Vec<String> {
         let (policy, mut warnings) = (self.policy(), Vec::new());
         let fitting = |pattern: &str| {
@@ -20,7 +20,7 @@ impl Checker {
         let lists: [(&str, Vec<&String>); 6] = [
             ("allow_tools", policy.allow_tools.entries().collect()),
             ("deny_tools", policy.deny_tools.iter().collect()),
-            // The URI of a resource may stand there too.
+            // A key of `tools` may also be a resource URI.
             ("tools", policy.tools.keys().filter(|name| !name.contains(':')).collect()),
             ("undo", undos.collect()),
             ("budgets", policy.budgets.iter().flat_map(|budget| &budget.tools).collect()),
@@ -60,7 +60,7 @@ impl Checker {
     }
 }
 
-/// Whether the last key of `path` stands anywhere in the tool's schema, or that does not list the parameters.
+/// Whether the tool may have the parameter `path`: its schema has the last key anywhere, or does not list the keys.
 fn may_have(tool: &Tool, path: &str) -> bool {
     fn lists(schema: &Value, key: &str) -> bool {
         match schema {

@@ -8,14 +8,14 @@ use serde_json::Value;
 use super::Object;
 use crate::json;
 
-/// Where a result names its call, in each provider's spelling.
+/// The keys under which providers put a result's call id.
 const CALL_IDS: &[&str] =
     &["tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "call_id", "callId", "approval_request_id"];
 const NAMES: &[&str] = &["name", "tool_name", "toolName"];
 /// Keys whose value is one result: Gemini's in both its spellings, and Bedrock's.
 const WRAPPERS: &[&str] = &["functionResponse", "function_response", "toolResult"];
 
-/// What a call or a result says of which call it is.
+/// The id and tool name used to pair a result with its call.
 #[derive(Clone, Default)]
 pub(super) struct Label {
     pub id: Option<String>,
@@ -24,7 +24,7 @@ pub(super) struct Label {
 
 /// A call or a result, in the order of the conversation.
 pub(super) enum Exchange {
-    /// `steps` are the places of the steps that the call became, and `turn` counts the messages before it.
+    /// `steps` are the indexes of the steps read from the call, and `turn` counts the messages before it.
     Call {
         label: Label,
         turn: usize,
@@ -33,7 +33,7 @@ pub(super) enum Exchange {
     Answer(Label),
 }
 
-/// The results that `object` is or holds. None if it is no result.
+/// Returns the labels of the results in `object`, or `None` if it is not a result.
 pub(super) fn read(object: &Object) -> Option<Vec<Label>> {
     let word = |key| object.get(key).and_then(Value::as_str).unwrap_or_default();
     let (role, kind) = (word("role"), word("type"));
@@ -62,7 +62,7 @@ pub(super) fn read(object: &Object) -> Option<Vec<Label>> {
     }
 }
 
-/// The first of `keys` that holds an id or a name.
+/// Returns the first non-empty string or number under one of `keys`.
 pub(super) fn first(object: &Object, keys: &[&str]) -> Option<String> {
     let is_filled = |value: &&Value| value.is_number() || value.as_str().is_some_and(|text| !text.is_empty());
     keys.iter()
@@ -70,24 +70,24 @@ pub(super) fn first(object: &Object, keys: &[&str]) -> Option<String> {
         .map(|value| json::as_text(value).into_owned())
 }
 
-/// The ways in which a result can pick out calls.
+/// The keys by which a result looks up its call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key<'a> {
     Id(&'a str),
-    /// With no name, any call.
+    /// Calls to this tool. `None` matches any call.
     Name(Option<&'a str>),
     /// As `Name`, among the calls that have no id.
     NameWithoutId(Option<&'a str>),
 }
 
-/// The calls of one message that a key picks out, and how many of them have been passed.
+/// The calls of one message that match a `Key`. `passed` counts those already scanned.
 struct Turn {
     number: usize,
     calls: Vec<Range<usize>>,
     passed: usize,
 }
 
-/// For each of `count` steps, whether it has been answered.
+/// Returns whether each of `count` steps already has a result.
 ///
 /// Some providers reuse ids and some give none, so a result goes to the latest message that has a call
 /// waiting for it. Within a message, results without an id come in the order of the calls.
@@ -97,7 +97,7 @@ pub(super) fn answered(events: &[Exchange], count: usize) -> Vec<bool> {
         return answered;
     }
     let mut waiting: HashMap<Key<'_>, Vec<Turn>> = HashMap::default();
-    // Ids whose result came before any call of theirs, as in a list with the newest first.
+    // Counts results that arrived before their call, by id, as in a newest-first list.
     let mut early: HashMap<&str, usize> = HashMap::default();
     for event in events {
         match event {
@@ -141,7 +141,7 @@ pub(super) fn answered(events: &[Exchange], count: usize) -> Vec<bool> {
     answered
 }
 
-/// Marks the first call that still waits in the latest message that has one, and says whether there was any.
+/// Marks the first unanswered call of the latest message that has one. Returns false if there is none.
 fn answer_next(turns: Option<&mut Vec<Turn>>, answered: &mut [bool]) -> bool {
     let Some(turns) = turns else { return false };
     while let Some(turn) = turns.last_mut() {

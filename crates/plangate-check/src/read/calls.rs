@@ -11,12 +11,12 @@ use crate::{InputError, PlannedCall, Step, json, limits};
 /// Keys under which responses and messages keep their calls.
 const HOLDERS: &[&str] =
     &["choices", "candidates", "messages", "contents", "output", "message", "content", "parts", "tool_calls"];
-/// Holders of replies that are alternatives: at most one of them is meant to run.
+/// Keys that hold alternative replies, of which at most one is meant to run.
 const ALTERNATIVES: &[&str] = &["choices", "candidates"];
 /// Keys whose value is one call: OpenAI's, Gemini's in both its spellings, and Bedrock's.
 const WRAPPERS: &[&str] = &["function", "function_call", "functionCall", "toolUse"];
 const CALL_IDS: &[&str] = &["call_id", "toolUseId", "id"];
-/// Keys beside a call's name that say whose tool it is.
+/// Keys beside a call's name that hold its namespace or server.
 const NAMESPACES: &[&str] = &["namespace", "server_label"];
 /// The namespace of the functions that were given none.
 const DEFAULT_NAMESPACE: &str = "functions";
@@ -41,7 +41,7 @@ pub(super) fn is_foreign(item: &Value) -> bool {
     })
 }
 
-/// Whether an entry that stands beside a plan holds calls of its own.
+/// Whether a sibling key of the plan contains calls of its own.
 pub(super) fn holds_calls(key: &str, value: &Value) -> bool {
     if HOLDERS.contains(&key) {
         let mut found = Found::default();
@@ -96,7 +96,7 @@ pub(super) fn is_step(object: &Object) -> bool {
 
 #[derive(Default)]
 struct Found {
-    /// Each call and its pointer. One that cannot be read is an error only if it has no result.
+    /// Each call and its pointer. A call that failed to parse is an error only if it has no result.
     calls: Vec<(Result<Step, InputError>, String)>,
     events: Vec<Exchange>,
     /// How many messages have begun.
@@ -106,11 +106,11 @@ struct Found {
     stray: Option<String>,
 }
 
-/// A reply that is not whole. It no longer matters once its calls are answered and the conversation has gone on.
+/// A truncated reply. It is ignored if its calls were answered and the conversation continued.
 struct Cut {
     error: InputError,
     calls: Range<usize>,
-    /// How many calls and results there were at its end.
+    /// The length of `Found::events` when the reply ended.
     events: usize,
 }
 
@@ -141,7 +141,7 @@ impl Found {
                     let error = InputError::new(format!("several `{key}` hold calls"));
                     return Err(error.help("pass the one to be run").under(pointer));
                 }
-                // An alternative that was cut off says nothing about the one that holds the calls.
+                // Ignore truncation of an alternative that has no calls.
                 self.cuts.truncate(cuts);
             }
         }
@@ -180,7 +180,7 @@ impl Found {
                 self.search_inside(object, pointer)
             }
             _ if method == "tools/call" => self.push_wrapped(&mut object, "params", pointer),
-            // Another request may share its id with a call, and its response is then not the call's.
+            // Record other JSON-RPC requests too, so a response to one is not paired with a call that has its id.
             _ if !method.is_empty() && object.contains_key("jsonrpc") => {
                 self.note_call(label(&object), self.calls.len());
                 Ok(())
@@ -242,7 +242,7 @@ impl Found {
         for (key, value) in holders {
             self.search(value, json::child(pointer, &key))?;
         }
-        // A message that gave calls may keep a copy of them in its provider's form.
+        // Look for unrecognized calls only if none were read, as a message may keep provider-format copies.
         if self.calls.len() == before && self.stray.is_none() && stray::looks_like_call(&rest) {
             self.stray = Some(pointer.to_owned());
         }
@@ -255,7 +255,7 @@ impl Found {
             Some(Value::Object(call)) => call,
             Some(other) => return Err(super::wrong_type(key, "an object", &other).under(pointer)),
         };
-        // What stands beside the wrapper counts where the call itself is silent. A message's id is not its call's.
+        // Fall back to the outer object's id and namespace, but never use a message's id as the call's.
         let id = take_id(&mut call).or_else(|| take_id(object).filter(|_| !object.contains_key("role")));
         call.extend(id.map(|id| ("id".to_owned(), id)));
         if prefix(&call).is_none() {
@@ -332,19 +332,19 @@ impl Found {
         Ok(())
     }
 
-    /// Notes that one call became the steps from `first` on.
+    /// Records that one call produced the steps from index `first` on.
     fn note_call(&mut self, label: Label, first: usize) {
         self.events.push(Exchange::Call { label, turn: self.turn, steps: first..self.calls.len() });
     }
 
-    /// Notes that the reply with the calls from `first` on is not whole, if there is an `error`.
+    /// If there is an `error`, records that the reply with the calls from index `first` on is truncated.
     fn note_cut(&mut self, error: Option<InputError>, first: usize, pointer: &str) {
         let (calls, events) = (first..self.calls.len(), self.events.len());
         self.cuts.extend(error.map(|error| Cut { error: error.under(pointer), calls, events }));
     }
 }
 
-/// A custom tool takes one text, which is not JSON.
+/// Wraps a custom tool's free-text `input`, which is not JSON, as `{"input": text}`.
 fn with_free_text(mut call: Object) -> Object {
     if let Some(text @ Value::String(_)) = call.get_mut("input") {
         *text = json!({ "input": text.take() });
@@ -352,7 +352,7 @@ fn with_free_text(mut call: Object) -> Object {
     call
 }
 
-/// LangChain runs a message's `tool_calls`, and keeps the provider's own form of them in its `content`.
+/// Removes duplicates of `tool_calls` from `content`, where LangChain keeps the provider's own form of them.
 fn drop_copies_of_calls(message: &mut Object) {
     let calls = message.get("tool_calls").and_then(Value::as_array).into_iter().flatten();
     let ids: foldhash::HashSet<_> =
@@ -371,7 +371,7 @@ fn label(call: &Object) -> Label {
     Label { id: answers::first(call, CALL_IDS), name: answers::first(call, &["name"]) }
 }
 
-/// What the namespace of a call puts before its tool's name.
+/// Returns the prefix that the call's namespace adds to its tool name.
 pub(super) fn prefix(call: &Object) -> Option<String> {
     let namespace = answers::first(call, NAMESPACES).filter(|namespace| namespace != DEFAULT_NAMESPACE)?;
     Some(if namespace.ends_with("__") { namespace } else { namespace + "." })
@@ -382,7 +382,7 @@ fn take_id(object: &mut Object) -> Option<Value> {
     ids.into_iter().find(|id| !id.is_null())
 }
 
-/// `{name, arguments}` in any provider's spelling: a step whose tool is called `name`, after its namespace.
+/// Parses `{name, arguments}`, in any provider's spelling, into a step that calls the namespaced `name`.
 fn named_call(mut object: Object) -> Result<Step, InputError> {
     let name = object.shift_remove("name").ok_or_else(|| InputError::new("this call has no `name`"))?;
     let mut name = step::string("name", name)?;

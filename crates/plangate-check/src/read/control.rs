@@ -1,5 +1,5 @@
-//! Other tools' keys for a condition, a loop or a dry run. A step that carried one would run once, whatever its
-//! writer meant.
+//! Rejects other frameworks' keys for conditions, loops and dry runs. If they were ignored, the step would simply run
+//! once, whatever its author meant.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use super::Object;
 use crate::InputError;
 use crate::base::text::letters;
 
-/// Refuses the first such key in `object`.
+/// Returns an error for the first such key in `object`.
 pub(super) fn refuse(object: &Object) -> Result<(), InputError> {
     let Some((key, meaning)) = object.iter().find_map(|(key, value)| Some((key, meaning(key, value)?)))
     else {
@@ -31,7 +31,7 @@ enum Meaning {
 
 fn meaning(key: &str, value: &Value) -> Option<Meaning> {
     Some(match (letters(key).as_str(), value) {
-        // These only say that the step is to run.
+        // These values just mean "run normally", so ignoring them is safe.
         (_, Value::Null)
         | ("enabled" | "enable" | "active", Value::Bool(true))
         | ("disabled" | "disable" | "skipped" | "dryrun" | "checkmode" | "simulate", Value::Bool(false)) => {

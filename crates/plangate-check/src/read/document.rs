@@ -14,7 +14,7 @@ pub struct Document {
     source: Source,
     block: Block,
     origins: Origins,
-    /// Its line, in a file with a plan on each.
+    /// Its line number, if it came from a `.jsonl` file.
     line: Option<usize>,
 }
 
@@ -51,7 +51,7 @@ impl Document {
         &self.source.name
     }
 
-    /// Gives an error about this plan, such as a limit that it passes, its file, line and column.
+    /// Adds the file, line and column to an error about this plan, such as an exceeded limit.
     pub fn place(&self, error: InputError) -> InputError {
         if error.source.is_some() {
             return error;
@@ -72,7 +72,7 @@ impl Document {
         Spans::of(self.text())
     }
 
-    /// Where a pointer into the canonical plan leads in the text, whatever the text calls its keys.
+    /// Maps a pointer into the canonical plan to a range of the source, allowing for alternative key names.
     pub(crate) fn span(&self, spans: &Spans<'_>, pointer: &str) -> Range<usize> {
         let mut keys = json::keys(pointer).peekable();
         let index = keys.next_if(|key| key == "steps").and_then(|_| keys.next()?.parse().ok());
@@ -107,7 +107,7 @@ fn read_block(source: &Source, block: &Block) -> Result<(Plan, Origins), InputEr
     read.map_err(|error| error.in_file(&source.name))
 }
 
-/// A broken plan must not be mistaken for a reply because one of its strings holds a fenced block.
+/// Whether the source looks like a plan and not a reply, so a broken plan's strings are not searched for fences.
 fn is_yaml_plan(source: &Source) -> bool {
     let before_fence = source.text.split("```").next().unwrap_or_default();
     let starts_plan = |line: &str| {

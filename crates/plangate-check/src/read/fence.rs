@@ -16,7 +16,7 @@ impl Block {
         Text { text: &whole[self.range.clone()], syntax: self.syntax, first_line: self.first_line }
     }
 
-    /// A block that does not parse may be a plan with a slip in it, so it counts as one.
+    /// Whether the block may be a plan. One that fails to parse counts, since it may be a plan with a typo.
     fn may_be_plan(&self, reply: &str) -> bool {
         self.text(reply).parse_as(Content::Plan).map_or(true, |value| {
             super::plan(value).map_or_else(|error| error.message != "no plan found", |_| true)
@@ -24,7 +24,7 @@ impl Block {
     }
 }
 
-/// The one block that could be a plan, if the reply has blocks of JSON or YAML.
+/// Returns the reply's JSON or YAML block, if any. Fails if several blocks could be the plan.
 pub(super) fn plan_block(reply: &str) -> Result<Option<Block>, InputError> {
     let mut blocks = data_blocks(reply);
     if blocks.len() > 1 && blocks.iter().any(|block| block.may_be_plan(reply)) {

@@ -7,7 +7,7 @@ use super::{Origins, StepOrigins, step, wrong_type};
 use crate::base::text::letters;
 use crate::{InputError, OnFail, Plan, Step, limits};
 
-/// Takes these keys out of the steps' unknown ones, and lists each group's steps after their loop.
+/// Moves `when`, `for_each` and related keys from `extra` into `control`, and flattens groups after their loops.
 pub(super) fn adopt(plan: &mut Plan, origins: &mut Origins) -> Result<(), InputError> {
     let has_any =
         |step: &Step| ["when", "for_each", "in_loop"].iter().any(|key| step.extra.contains_key(*key));
@@ -78,7 +78,7 @@ fn count(key: &str, value: &Value) -> Result<usize, InputError> {
         .ok_or_else(|| InputError::new(format!("`{key}` must be a whole number from 1 to 100,000")).at(key))
 }
 
-/// Whoever writes `limit: 5` or `as: row` counts on it.
+/// Rejects unsupported loop keys such as `limit: 5` or `as: row`, which their author would expect to take effect.
 fn refuse_loop_setting(key: &str) -> Result<(), InputError> {
     let help = match letters(key).as_str() {
         "maxitems" | "maxitem" | "max" | "limit" | "maxiterations" | "maxcount" => {
@@ -97,7 +97,7 @@ fn refuse_loop_setting(key: &str) -> Result<(), InputError> {
     Err(InputError::new(format!("unknown step key `{key}`")).help(help).at(key))
 }
 
-/// The steps of the group, which get the loop's settings where they have none of their own.
+/// Removes and parses a loop's `steps`. They inherit the loop's settings unless they set their own.
 fn take_group(owner: &mut Step) -> Result<Vec<Step>, InputError> {
     let items = match owner.for_each().is_some().then(|| owner.extra.shift_remove("steps")).flatten() {
         None | Some(Value::Null) => return Ok(Vec::new()),

@@ -1,4 +1,4 @@
-//! Which step waits for which.
+//! The dependency graph of a plan's steps.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,30 +17,30 @@ pub(crate) enum Referent {
     Status(usize),
     Context,
     Secret,
-    /// The item that a loop has in hand.
+    /// The current item of a loop.
     Item,
-    /// It is an expression.
+    /// The value of an expression.
     Computed,
     NoSuchStep,
 }
 
-/// The order of a plan's steps, in space that grows with the plan and no faster.
+/// The dependencies between a plan's steps, stored in space linear in the plan's size.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
-    /// The first step with each id, apart from those in groups.
+    /// The index of the first step with each id, excluding steps in loop groups.
     ids: HashMap<Box<str>, usize>,
-    /// The same for each group, by its loop.
+    /// Like `ids`, for steps in loop groups, keyed by the loop's index and the id.
     pub(super) grouped_ids: HashMap<(usize, Box<str>), usize>,
     pub(super) expressions: HashMap<Box<str>, Arc<Result<Expression, SyntaxError>>>,
     pub loops: BTreeMap<usize, Loop>,
     pub nodes: Vec<StepNode>,
-    /// Every written step, after those that it names or refers to, cycles apart.
+    /// The written steps in topological order of `StepNode::stated`, except within cycles.
     pub order: Vec<usize>,
-    /// One cycle of each tangle, as the steps on it.
+    /// The steps of each dependency cycle. Of overlapping cycles, only one is listed.
     pub cycles: Vec<Vec<usize>>,
-    /// Whether two steps may be under way at once.
+    /// Whether two steps may run concurrently.
     pub has_branches: bool,
-    /// Worked out when a command first runs a file.
+    /// Computed lazily, the first time a command runs a script file.
     pub written_texts: std::sync::OnceLock<WrittenTexts>,
     pub(super) is_call: bool,
     pub(super) is_literal: bool,
@@ -50,34 +50,34 @@ pub(crate) struct Graph {
 /// For each path, the steps that write a text to it, in order, each with its text.
 pub(crate) type WrittenTexts = HashMap<Box<str>, Vec<(Rank, String)>>;
 
-/// Sorts steps as they are listed, with a loop's in its place.
+/// A sort key that orders steps as listed, with a loop's unrolled steps at the loop's position.
 pub(crate) type Rank = (usize, usize);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct StepNode {
-    /// The steps that this one names or refers to.
+    /// Its explicit dependencies, from `depends_on` and references.
     pub stated: Vec<usize>,
     /// Whether the step has no `depends_on`, and so waits for those listed before it.
     pub in_sequence: bool,
-    /// The last step in sequence that is this one, or that it waits for.
+    /// This step's index if it is `in_sequence`, or else the last `in_sequence` step that it transitively waits for.
     pub(super) position: Option<usize>,
-    /// Whether the step's parameters are whole before any step has run.
+    /// Whether the step's parameters are fully known before any step runs.
     pub is_fixed: bool,
     /// Whether a reference reads the step's parameters.
     pub is_quoted: bool,
     /// Whether the step reads some step's parameters.
     pub quotes: bool,
     pub has_references: bool,
-    /// The step as the plan has it: this one, or the one that this item's step is made from.
+    /// The index of the step as written: this one, or the template that it was unrolled from.
     pub written: usize,
-    /// The loop that it is, or is a part of.
+    /// The index of the loop step that it is or belongs to.
     pub of_loop: Option<usize>,
-    /// Which of that loop's items it is for.
+    /// The index of the loop item that it was unrolled for.
     pub item: Option<usize>,
 }
 
 impl Graph {
-    /// With `literal`, text in braces is never a reference.
+    /// Builds the graph. If `literal` is set, text in braces is never a reference.
     pub fn of(plan: &Plan, literal: bool) -> Self {
         let mut graph = Self {
             ids: HashMap::with_capacity(plan.steps.len()),
@@ -100,7 +100,7 @@ impl Graph {
         for (&owner, Loop { body, .. }) in
             graph.loops.iter().filter(|(owner, found)| found.body.start != **owner)
         {
-            // A loop starts once all that its group uses is there, and the group goes in order.
+            // The loop takes over its group's outside dependencies, and the group's steps run in order.
             for step in body.clone() {
                 let mut outside = std::mem::replace(&mut graph.nodes[step].stated, vec![step - 1]);
                 outside.retain(|other| !(owner..body.end).contains(other));
@@ -132,12 +132,12 @@ impl Graph {
         self.nodes.push(StepNode { in_sequence, written: index, of_loop, ..StepNode::default() });
     }
 
-    /// Notes what a step names and refers to. `quotes` gets each step whose parameters it reads.
+    /// Records a step's dependencies. Pushes `(index, other)` to `quotes` for each step whose parameters it reads.
     fn connect(&mut self, plan: &Plan, index: usize, quotes: &mut Vec<(usize, usize)>) {
         let step = &plan.steps[index];
         let mut stated: Vec<_> =
             step.depends_on.iter().flatten().filter_map(|id| self.index_from(index, id)).collect();
-        // An agent's numbers keep their spelling, as a result's do.
+        // A session's call may contain marked numbers (see `numbers`), as a result does.
         let mut has_references =
             plan.is_call && !self.is_literal && crate::numbers::holds_spelling(&step.call.parameters);
         let mut is_fixed = true;
@@ -173,7 +173,7 @@ impl Graph {
         (self.nodes[step].of_loop.unwrap_or(step), step)
     }
 
-    /// How many steps the plan has as it is written.
+    /// The number of steps in the plan before loops are unrolled.
     pub fn written_steps(&self) -> usize {
         self.order.len()
     }
@@ -186,7 +186,7 @@ impl Graph {
         self.ids.len() + self.grouped_ids.len() < self.written_steps()
     }
 
-    /// Whether every step has its own id and will get its turn.
+    /// Whether step ids are unique, and no step is blocked by a cycle or by waiting for a later step.
     pub fn can_run(&self) -> bool {
         let waits_for_later =
             |(step, node): (usize, &StepNode)| node.stated.iter().any(|&other| self.runs_later(other, step));
@@ -206,12 +206,12 @@ impl Graph {
         self.nodes[step].in_sequence && other != step && self.nodes[other].position >= Some(bound)
     }
 
-    /// For each written step, enough of the steps that it waits for to imply the rest.
+    /// Returns each written step's direct dependencies. The rest follow transitively.
     pub fn waits(&self) -> Vec<Vec<usize>> {
         let nodes = &self.nodes[..self.written_steps()];
         let mut waits: Vec<Vec<usize>> = nodes.iter().map(|node| node.stated.clone()).collect();
         let sequence: Vec<usize> = (0..nodes.len()).filter(|&step| nodes[step].in_sequence).collect();
-        // Whoever waits for a loop waits for all of it.
+        // Skip the steps in groups, since waiting for a loop waits for all its steps.
         for (step, node) in
             nodes.iter().enumerate().filter(|(step, node)| node.of_loop.is_none_or(|owner| owner == *step))
         {
@@ -225,7 +225,7 @@ impl Graph {
         waits
     }
 
-    /// A depth-first search without recursion, since a chain may be 100,000 steps long.
+    /// Sorts topologically and finds cycles. The DFS is iterative, since a chain may be 100,000 steps long.
     fn sort(&mut self) {
         #[derive(Clone, Copy)]
         enum Mark {

@@ -1,4 +1,4 @@
-//! One reader for every form of plan. Nothing after it knows the form.
+//! Parses every supported input format into a `Plan`. Later stages do not know the format.
 
 mod answers;
 mod calls;
@@ -21,7 +21,7 @@ use crate::{InputError, Plan, Step, json, limits};
 
 type Object = Map<String, Value>;
 
-/// Where a plan and its steps stood in the input, as JSON pointers.
+/// The locations of a plan and its steps in the input, as JSON pointers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origins {
     plan: String,
@@ -30,7 +30,7 @@ pub(crate) struct Origins {
 
 #[derive(Clone, Debug)]
 enum StepOrigins {
-    /// In order, in the list at this pointer.
+    /// The steps are the items of the list at this pointer, in order.
     List(String),
     Each(Vec<String>),
 }
@@ -118,7 +118,7 @@ fn with_steps(object: Object) -> Result<(Plan, Origins), InputError> {
     Ok((plan, Origins { plan: String::new(), steps: StepOrigins::List("/steps".to_owned()) }))
 }
 
-/// `{"plan": ...}`. Keys beside it, such as a context, belong to the plan too.
+/// Parses `{"plan": ...}`. Sibling keys, such as `context`, belong to the plan too.
 fn wrapped(mut object: Object) -> Result<(Plan, Origins), InputError> {
     let inner = object.shift_remove("plan").unwrap_or_default();
     if let Some((key, _)) = object.iter().find(|(key, value)| calls::holds_calls(key, value)) {
@@ -135,7 +135,7 @@ fn wrapped(mut object: Object) -> Result<(Plan, Origins), InputError> {
     Ok((plan, origins))
 }
 
-/// Whether a value that is not being read as the plan has steps all the same.
+/// Whether a value that is not being read as the plan nevertheless contains steps.
 fn holds_steps(value: &Value) -> bool {
     let items = value.get("steps").unwrap_or(value).as_array();
     items.into_iter().flatten().filter_map(Value::as_object).any(calls::is_step)

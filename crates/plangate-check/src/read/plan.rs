@@ -157,26 +157,26 @@ impl Plan {
         }
     }
 
-    /// Reads back what [`Self::of_call`] made. Its parameters are an agent's, so nothing is made of their form.
+    /// Reads back a plan made by [`Self::of_call`]. The agent's parameters are taken as is, without validation.
     pub fn of_recorded_call(plan: &Value) -> Result<Self, InputError> {
         let step = &plan["steps"][0];
         let tool = step["tool"].as_str().ok_or_else(|| InputError::new("the recorded call has no tool"))?;
         Ok(Self::of_call(PlannedCall { tool: tool.to_owned(), parameters: step["parameters"].clone() }))
     }
 
-    /// Reads a plan that was recorded when plans had no conditions, loops or expressions. A step that asks for one
-    /// is kept, so that the run can be shown and rolled back, but its call is never made.
+    /// Reads a plan recorded before conditions, loops and expressions existed. A step with such a key is kept, so that
+    /// the run can be shown and rolled back, but `refuse_if_conditional` blocks its call.
     pub fn from_old_record(value: Value) -> Result<Self, InputError> {
         Ok(Self { predates_expressions: true, ..super::any_form(value)?.0 })
     }
 
-    /// Refuses a call that a condition or a loop, which such a run would ignore, was meant to govern.
+    /// Fails if the call has a condition or loop key that a plan from `from_old_record` would ignore.
     pub fn refuse_if_conditional(&self, id: CallId) -> Result<(), InputError> {
         let Some(step) = self.steps.get(id.step).filter(|_| !id.undo) else { return Ok(()) };
         super::control::refuse(&self.extra).and_then(|()| super::control::refuse(&step.extra))
     }
 
-    /// The name of a call's tool without the namespace that a model gave beside it.
+    /// Returns a call's tool name without its namespace prefix, if the model supplied a namespace.
     pub(crate) fn short_name(&self, id: CallId) -> Option<&str> {
         let step = self.steps.get(id.step).filter(|step| !id.undo && !step.extra.is_empty())?;
         step.call.tool.strip_prefix(&super::calls::prefix(&step.extra)?)

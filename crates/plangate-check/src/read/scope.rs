@@ -1,4 +1,4 @@
-//! What the names in a step's references mean, and the steps that a loop's items add.
+//! Resolves the names in a step's references, and unrolls loops into steps.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub(crate) struct Loop {
     pub body: Range<usize>,
     pub max_items: usize,
     pub parallel: usize,
-    /// The steps of its items, once their number is known. They come after all written steps.
+    /// The unrolled steps, once the item count is known. They come after all written steps.
     pub items: Option<Range<usize>>,
     /// Its list, if that is known before the run.
     pub list: Option<Arc<[Value]>>,
@@ -37,7 +37,7 @@ impl Loop {
         })
     }
 
-    /// The steps that stand for its calls: its items' or, until those are known, its body.
+    /// The steps that represent its calls: the unrolled steps, or its body until it is unrolled.
     pub fn calls(&self) -> Range<usize> {
         self.items.clone().unwrap_or(self.body.clone())
     }
@@ -48,12 +48,12 @@ impl Loop {
     }
 }
 
-/// The id of a step of an item: `mend[3]`, or `mend[3].pay` in a group.
+/// Returns the id of an unrolled step: `mend[3]`, or `mend[3].pay` in a group.
 pub fn item_id(loop_id: &str, item: usize, in_group: Option<&str>) -> String {
     in_group.map_or_else(|| format!("{loop_id}[{item}]"), |step| format!("{loop_id}[{item}].{step}"))
 }
 
-/// The id of the written step that an item's step is made from.
+/// Returns the id of the written step that an unrolled step came from.
 pub fn written_id(id: &str) -> &str {
     match (id.split_once("]."), id.strip_suffix(']').and_then(|rest| rest.rsplit_once('['))) {
         (Some((_, step)), _) | (_, Some((step, _))) => step,
@@ -62,7 +62,7 @@ pub fn written_id(id: &str) -> &str {
 }
 
 impl Graph {
-    /// Adds to `plan`, and to this graph of it, the steps for `count` items of the loop at `step`.
+    /// Unrolls the loop at `step` for `count` items, appending the new steps to `plan` and to this graph.
     pub fn unroll(&mut self, plan: &mut Plan, step: usize, count: usize) {
         let (first, body) = (plan.steps.len(), self.loops[&step].body.clone());
         for (item, written) in (0..count).flat_map(|item| body.clone().map(move |written| (item, written))) {
@@ -79,7 +79,7 @@ impl Graph {
         self.written_texts.take();
     }
 
-    /// The steps that stand for the calls of a written step: itself, or those of its loop.
+    /// The steps that represent a written step's calls: itself, its loop's steps, or none if it is in a group.
     pub fn calls_of(&self, step: usize) -> Range<usize> {
         match self.nodes[step].of_loop {
             None => step..step + 1,
@@ -94,17 +94,17 @@ impl Graph {
         single + self.loops.values().map(Loop::most_calls).sum::<usize>()
     }
 
-    /// The written steps whose `when` a step must meet: its loop's, then its own.
+    /// The written steps whose `when` applies to `step`: its loop, then the step itself.
     pub fn governors(&self, step: usize) -> impl Iterator<Item = usize> + use<> {
         let StepNode { of_loop, written, .. } = self.nodes[step];
         of_loop.filter(|owner| *owner != written).into_iter().chain([written])
     }
 
-    /// What `reference`, written in the call `from`, points into, and the keys below that.
+    /// Resolves `reference`, written in the call `from`, to its referent and the remaining keys.
     pub fn target<'a>(&self, from: CallId, reference: &Reference<'a>) -> (Referent, PathKeys<'a>) {
         let (mut below, own_loop) = (reference.keys(), self.nodes[from.step].of_loop);
         let part = below.next();
-        // An undo from the policy says `self`, and no step of that name may stand in for it.
+        // In an undo, `self` is the step being undone (policy undos rely on this), even if a step has that id.
         let step = if from.undo && reference.root == "self" {
             Some(from.step)
         } else {
@@ -127,7 +127,7 @@ impl Graph {
         (target, below)
     }
 
-    /// The step that `id` means in the step `from`. In a loop, that is the same item's step.
+    /// Resolves `id` as seen from step `from`. Within a loop, it resolves to the step for the same item.
     pub fn index_from(&self, from: usize, id: &str) -> Option<usize> {
         let Some(owner) = self.nodes[from].of_loop else { return self.index(id) };
         let body = &self.loops[&owner].body;
@@ -135,7 +135,7 @@ impl Graph {
         Some(if body.contains(&step) { from + step - self.nodes[from].written } else { step })
     }
 
-    /// The step with this id, also if it is in a group or is an item's.
+    /// Looks up a step by id, including steps in groups and unrolled steps.
     pub fn index_of_any(&self, id: &str) -> Option<usize> {
         let of_an_item = || {
             let ((owner, rest), written) = (id.split_once('[')?, written_id(id));
@@ -148,7 +148,8 @@ impl Graph {
         self.index(id).or_else(of_an_item).or_else(in_a_group)
     }
 
-    /// The references in a text of the call `from`. The undo of a session's call is the policy's, and may have any.
+    /// Returns the references in `text`, a string in the call `from`. A session's call can have only placeholders, but
+    /// its undo comes from the policy and can have any reference.
     pub fn references<'a>(&self, from: CallId, text: &'a str) -> impl Iterator<Item = Reference<'a>> {
         let (text, takes_any) = (if self.is_literal { "" } else { text }, !self.is_call || from.undo);
         let (mut plain, mut rich) = (references(text), references_and_expressions(text, self.is_root(from)));
@@ -156,7 +157,7 @@ impl Graph {
             .filter(move |reference| takes_any || reference.is_placeholder())
     }
 
-    /// The one reference or expression that a `when` or a `for_each` is.
+    /// Parses a `when` or `for_each` value as one reference or expression.
     pub fn whole_reference<'a>(&self, from: CallId, text: &'a str) -> Reference<'a> {
         Reference::whole(text, self.is_root(from))
     }
@@ -169,12 +170,12 @@ impl Graph {
         }
     }
 
-    /// An expression of the plan, parsed.
+    /// Returns the cached parse of one of the plan's expressions.
     pub fn expression(&self, source: &str) -> &Result<Expression, SyntaxError> {
         &self.expressions[source]
     }
 
-    /// The references in a call and, unless it is an undo, in the conditions that govern it.
+    /// Visits the references in a call and, unless it is an undo, in its `when` conditions and `for_each`.
     pub fn references_of<'a>(&self, plan: &'a Plan, id: CallId, visit: &mut impl FnMut(Reference<'a>)) {
         if let Some(call) = plan.call(id) {
             self.references_in(id, &call.parameters, visit);
@@ -199,7 +200,7 @@ impl Graph {
         });
     }
 
-    /// The steps whose exit code a step's `when` reads. That is a way to ask how they ended.
+    /// Returns the steps whose `exit_code` is read by a `when` that applies to `step`, to see how they ended.
     pub fn exit_codes_asked(&self, plan: &Plan, step: usize) -> Vec<usize> {
         let (id, mut asked) = (CallId { step, undo: false }, Vec::new());
         for when in self.governors(step).filter_map(|written| plan.steps[written].when()) {
@@ -211,7 +212,7 @@ impl Graph {
         asked
     }
 
-    /// Calls `visit` for all that [a call's references](Self::references_of) point into, through expressions too.
+    /// Visits the referent of each of [a call's references](Self::references_of), including those in expressions.
     pub fn each_target<'a>(
         &'a self,
         plan: &'a Plan,

@@ -24,11 +24,11 @@ const OTHER_KEYS: &[&str] = &[
 /// Where other frameworks keep a call's parameters.
 const FOREIGN_PARAMETERS: &[&str] =
     &["action_input", "tool_input", "toolInput", "tool_args", "tool_arguments", "tool_params", "kwargs"];
-/// Parameters that the rules would have much to say about, when written beside the tool.
+/// Security-relevant parameters that the rules would miss if written beside `tool` and not in `parameters`.
 const STRAY_PARAMETERS: &[&str] = &["command", "cmd", "sql", "query", "url", "path", "amount"];
-/// What Task Planner notes in a step as it runs. It is no part of what the step means.
+/// Progress fields that Task Planner adds as it runs a step. They do not affect the step's meaning.
 const PROGRESS_KEYS: &[&str] = &["status", "result", "error", "started_at", "completed_at", "retry_count"];
-/// Task Planner writes this into every saved step, asked for or not.
+/// The `max_retries` that Task Planner writes into every saved step by default.
 const SAVED_DEFAULT_RETRIES: u32 = 3;
 
 pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step, InputError> {
@@ -58,7 +58,7 @@ pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step
         }
     }
     let is_group = step.extra.contains_key("for_each") && step.extra.contains_key("steps");
-    // In the canonical form, a group's steps follow it.
+    // A loop may have neither `tool` nor `steps` here, since the canonical form lists its group after it.
     if step.call.tool.trim().is_empty() && !step.extra.contains_key("for_each") {
         let keys = crate::base::text::listed(step.extra.keys());
         let hint = if step.extra.is_empty() { String::new() } else { format!(" (it has {keys})") };
@@ -71,7 +71,7 @@ pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step
     Ok(step)
 }
 
-/// Unknown keys are kept, but not ones that hold what the rules would have had to see.
+/// Rejects unknown keys that hold parameters or steps, which the rules would not see. Other unknown keys are kept.
 fn refuse_unread(step: &Step, has_parameters: bool, is_group: bool) -> Result<(), InputError> {
     let holds = |key: &&&str| step.extra.get(**key).is_some_and(|value| !value.is_null());
     if let Some(key) = FOREIGN_PARAMETERS.iter().filter(|_| !has_parameters).find(holds) {
@@ -92,7 +92,7 @@ fn refuse_unread(step: &Step, has_parameters: bool, is_group: bool) -> Result<()
     Ok(())
 }
 
-/// Which of the fields with several spellings `key` is, and the spelling.
+/// If `key` spells the id, tool or parameters field, returns that field's index (0 to 2) and the spelling.
 fn spelling(key: &str) -> Option<(usize, &'static str)> {
     [ID, TOOL, PARAMETERS]
         .into_iter()
@@ -166,7 +166,7 @@ pub(super) fn string(key: &str, value: Value) -> Result<String, InputError> {
     }
 }
 
-/// An object, or one written as a JSON string, as OpenAI sends it.
+/// Parses parameters from an object, or from a JSON-encoded string as OpenAI sends them.
 pub(super) fn parameters(key: &str, value: Value) -> Result<Value, InputError> {
     let value = match value {
         Value::Null => PlannedCall::default().parameters,
@@ -183,7 +183,7 @@ pub(super) fn parameters(key: &str, value: Value) -> Result<Value, InputError> {
     if value.is_object() { Ok(value) } else { Err(wrong_type(key, "an object", &value)) }
 }
 
-/// A key that was meant to be one of ours would otherwise be kept and never acted on.
+/// Rejects a likely typo of a known key, which would otherwise be kept and silently ignored.
 fn refuse_slip(key: &str) -> Result<(), InputError> {
     let letters = |name: &str| name.replace(['_', '-', ' '], "").to_lowercase();
     let written = letters(key);

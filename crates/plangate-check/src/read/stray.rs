@@ -1,4 +1,4 @@
-//! Calls in a form that the reader does not know. Passing over one would call a plan valid unseen.
+//! Detects calls in formats that the reader does not know. Skipping one would pass a plan with an unchecked call.
 
 use serde_json::Value;
 

@@ -6,9 +6,9 @@ use super::Object;
 use crate::InputError;
 use crate::base::text::letters;
 
-/// Only the first of these that a reply has counts: beside `finish_reason`, vLLM's `stop_reason` is a token.
+/// Only the first key present is used, because vLLM sends a token as `stop_reason` beside `finish_reason`.
 const REASON_KEYS: &[&str] = &["finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"];
-/// The reasons that mean a whole reply. Providers keep adding others, and each is some way to fail.
+/// Finish reasons that mean a complete reply. Providers keep adding reasons, so any other counts as a failure.
 const FINISHED: &[&str] = &[
     "",
     "stop",
@@ -31,7 +31,7 @@ const UNFINISHED_STATUSES: &[&str] = &["incomplete", "in_progress", "queued", "f
 /// Gemini's `STOP`, where its enum is written as a number.
 const STOP: u64 = 1;
 
-/// Why the response, message or call in `object` is not whole.
+/// Returns an error if the response, message or call in `object` is incomplete.
 pub(super) fn error(object: &Object) -> Option<InputError> {
     let of_langchain =
         || Some(own_error(object.get("response_metadata")?.as_object()?)?.at("response_metadata"));
@@ -48,7 +48,7 @@ fn own_error(object: &Object) -> Option<InputError> {
     let status = || {
         let status =
             filled("status").filter(|(_, status)| UNFINISHED_STATUSES.iter().any(|word| status == word))?;
-        // A whole shell call is `in_progress` too, until its caller has run it.
+        // A complete shell call is also `in_progress` until its caller has run it.
         let is_shell =
             object.get("type").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("shell_call"));
         (!is_shell || status.1 != "in_progress").then_some(status)

@@ -11,16 +11,16 @@ use super::values::{invalid, kind, measured, plain, to_jinja};
 use crate::base::text::listed;
 use crate::base::{json, numbers};
 
-/// One unit pays for an instruction or for 64 bytes, so this is about 200 MiB and under a second.
+/// One unit of fuel covers an instruction or 64 bytes, so this allows about 200 MiB and under a second.
 const FUEL: u64 = 3_000_000;
 
 pub(super) const OF_TEXT: &[&str] =
     &["trim", "lines", "split", "lower", "upper", "capitalize", "title", "replace", "urlencode"];
 pub(super) const OF_NUMBERS: &[&str] = &["round", "abs", "int", "float"];
-/// Those that are written here, because they compare, add or print.
+/// Filters reimplemented here, because they compare, add or print values.
 pub(super) const OWN: &[&str] =
     &["sum", "min", "max", "sort", "unique", "join", "string", "tojson", "fromjson"];
-/// Those that are MiniJinja's, as they are.
+/// MiniJinja filters that are used unchanged.
 pub(super) const PLAIN: &[&str] = &[
     "length",
     "count",
@@ -124,7 +124,7 @@ fn add_tests(jinja: &mut Environment<'static>) {
     jinja.add_test("number", |value: &Value| plain(value).is_number());
 }
 
-/// Refuses a missing value. `what` is the index of the input that it is, or else a message.
+/// Fails if `value` is undefined. `what` is the index of the missing input, or else an error message.
 fn need(value: Value, what: &Value) -> Result<Value> {
     if value.is_undefined() {
         Err(Error::new(ErrorKind::UndefinedError, what.to_string()))
@@ -133,12 +133,12 @@ fn need(value: Value, what: &Value) -> Result<Value> {
     }
 }
 
-/// Gives `list` back, if it is one and each item has the attribute.
+/// Returns `list` unchanged, or fails unless it is a list whose items all have `attribute`.
 fn each_has(state: &State, list: Value, attribute: Option<&str>) -> Result<Value> {
     keyed(state, &list, attribute).map(|_| list)
 }
 
-/// Each item of a list, after the value of its `attribute` or else of itself.
+/// Returns a `(key, item)` pair per list item. The key is the item's `attribute`, or the item itself.
 fn keyed(state: &State, list: &Value, attribute: Option<&str>) -> Result<Vec<(Value, Value)>> {
     if !matches!(list.kind(), ValueKind::Seq | ValueKind::Iterable) {
         return Err(invalid(format!("a filter for lists is given {}", kind(list))));
@@ -162,7 +162,7 @@ fn keyed(state: &State, list: &Value, attribute: Option<&str>) -> Result<Vec<(Va
     list.try_iter()?.map(with_key).collect()
 }
 
-/// MiniJinja would trim null to `none`, and count it as 0.
+/// Applies filter `name` only to a string or number. MiniJinja would trim null to `none`, and convert it to 0.
 fn on_a_scalar(state: &mut State, name: &str, mut arguments: Vec<Value>) -> Result<Value> {
     let value = arguments.first_mut().ok_or(ErrorKind::MissingArgument)?;
     if !matches!(plain(value).kind(), ValueKind::String | ValueKind::Number) {
@@ -173,13 +173,13 @@ fn on_a_scalar(state: &mut State, name: &str, mut arguments: Vec<Value>) -> Resu
         return round(&arguments);
     }
     if name == "split" || name == "lines" {
-        // Their pieces are paid for only once they all exist.
+        // Charge up front: MiniJinja charges fuel for the pieces only after allocating them all.
         state.consume_fuel(value.as_str().map_or(0, str::len) as u64 / 8)?;
     }
     state.apply_filter(name, &arguments)
 }
 
-/// In decimal, with halves away from zero, as on a bill.
+/// Rounds in decimal, with halves away from zero, as on an invoice.
 fn round(arguments: &[Value]) -> Result<Value> {
     let (value, places, options): (Value, Option<u32>, Kwargs) = minijinja::value::from_args(arguments)?;
     let places = places.or(options.get("precision")?).unwrap_or_default();
@@ -223,7 +223,7 @@ fn compute(left: Decimal, operator: &str, right: Decimal) -> Result<Decimal> {
         "//" => floored(),
         _ => floored().and_then(|times| left.checked_sub(times.checked_mul(right)?)),
     };
-    // A quotient keeps its spare digits, so that `7 / 3 * 3` is 7 again.
+    // Quotients are not rounded to 15 digits, so that `7 / 3 * 3` is 7 again.
     let is_exact = |result: &Decimal| {
         operator == "/" || result.scale() == 0 || result.mantissa().abs() < 10_i128.pow(15)
     };
@@ -255,7 +255,7 @@ fn sum(state: &State, list: Value, options: Kwargs) -> Result<Value> {
     items.iter().try_fold(Decimal::ZERO, add).map(number)
 }
 
-/// Like [`keyed`], with texts in lower case unless `case_sensitive` is set, as Jinja has it.
+/// Like [`keyed`], but lowercases string keys unless `case_sensitive` is set, as Jinja does.
 fn comparable(state: &State, list: &Value, options: &Kwargs) -> Result<Vec<(Value, Value)>> {
     let mut items = keyed(state, list, options.get("attribute")?)?;
     if options.get::<Option<bool>>("case_sensitive")? != Some(true) {
@@ -293,7 +293,7 @@ fn join(state: &State, list: Value, separator: Option<&str>, options: Kwargs) ->
     Ok(items.iter().map(|(value, _)| text(state, value)).collect::<Result<Vec<_>>>()?.join(separator))
 }
 
-/// A value as it reads where a reference puts it into a longer text.
+/// Formats a value as a reference does when it is interpolated into a string.
 fn text(state: &State, value: &Value) -> Result<String> {
     to_json(state, value).map(|value| json::as_text(&value).into_owned())
 }
@@ -329,7 +329,7 @@ fn order(left: &Value, right: &Value) -> Result<Ordering> {
 
 fn equal(state: &State, left: &Value, right: &Value) -> Result<bool> {
     let (one, other) = (plain(left), plain(right));
-    // `5` and `'5'` may be meant as one or as two.
+    // Comparing `5` with `'5'` is ambiguous, so it goes to `order`, which returns an error.
     let spells = |text: &Value, number: &Value| {
         number.is_number() && text.as_str().is_some_and(|text| text.parse::<Decimal>().is_ok())
     };

@@ -1,4 +1,4 @@
-//! Rewrites an expression to use the strict operators, and works out on the way what it reads.
+//! Rewrites an expression to use the strict operators, and records which parts of its inputs it reads.
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, Filter, UnaryOpKind};
 use minijinja::machinery::parse_expr;
@@ -27,11 +27,11 @@ struct Lowering<'a> {
     depth: usize,
 }
 
-/// A part of the expression, rewritten.
+/// A rewritten subexpression.
 #[derive(Default)]
 struct Term {
     code: String,
-    /// What it gives unchanged. That counts as read once something is made of it.
+    /// The part of an input that it passes through unchanged. It is added to `reads` once an operation uses it.
     source: Option<InputRead>,
     is_list: bool,
     /// If it can be undefined, the argument for `_need`.
@@ -49,14 +49,14 @@ pub(super) fn lower(written: &str) -> Result<Expression> {
 }
 
 impl Lowering<'_> {
-    /// The code for a value that must exist, and that is read whole.
+    /// Lowers a value that must be defined, and records that all of it is read.
     fn value(&mut self, tree: &Expr<'_>) -> Result<String> {
         let term = self.defined(tree)?;
         self.reads.extend(term.source);
         Ok(term.code)
     }
 
-    /// The same for a value of which only the length matters.
+    /// Like `value`, but records that only its length is read.
     fn counted(&mut self, tree: &Expr<'_>) -> Result<String> {
         let term = self.defined(tree)?;
         self.reads.extend(term.source.map(|read| InputRead { is_counted: true, ..read }));
@@ -116,7 +116,7 @@ impl Lowering<'_> {
                 let lefts = std::iter::once(&chain.expr).chain(chain.ops.iter().map(|link| &link.expr));
                 let mut links = Vec::new();
                 for (left, link) in lefts.zip(&chain.ops) {
-                    // The operands in the middle are written twice, which nested chains would multiply.
+                    // Middle operands are emitted twice, so nested chains grow exponentially. Limit their nesting.
                     self.depth += DEEPEST / 4;
                     links.push(self.binary(left, comparison(&link.op), &link.expr)?);
                     self.depth -= DEEPEST / 4;
@@ -160,7 +160,7 @@ impl Lowering<'_> {
         Ok(Term { code, ..Term::default() })
     }
 
-    /// The root and the path, if the tree is a name with constant keys after it.
+    /// Returns the root and path, if `tree` is a name followed only by constant keys.
     fn reference(&self, mut tree: &Expr<'_>) -> Option<(String, String)> {
         let mut keys = Vec::new();
         loop {
@@ -197,7 +197,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// `key` is the code of a subscript, and `name` its text if that is a constant.
+    /// Lowers `whole[key]`. `key` is the subscript's code, and `name` is its value if it is a constant string.
     fn field(&mut self, whole: &Expr<'_>, key: &str, name: Option<&str>) -> Result<Term> {
         let whole = self.defined(whole)?;
         let missing =
@@ -210,7 +210,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The part of `source` at a dotted `attribute`. Where that cannot be named, all of `source` is read.
+    /// Narrows `source` to a dotted `attribute`. If that is not a plain path, records all of `source` as read.
     fn below(&mut self, source: Option<InputRead>, attribute: Option<&str>) -> Option<InputRead> {
         let is_a_name = |key: &str| is_key(key) && !key.starts_with(|first: char| first.is_ascii_digit());
         self.fields.extend(attribute.filter(|_| source.is_none()).map(str::to_owned));
@@ -241,7 +241,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// A comparison with `'success'` would be false for ever, and nothing would say so.
+    /// Rejects comparing a step's status with a word such as `'success'`, which would silently always be false.
     fn refuse_unknown_status(&self, subject: &Expr<'_>, other: &Expr<'_>) -> Result<()> {
         let is_a_status =
             |(root, path): (String, String)| path == ".status" && root != "item" && root != "context";
@@ -360,7 +360,7 @@ fn text_of<'t>(tree: &'t Expr<'_>) -> Option<&'t str> {
     if let Expr::Const(constant) = tree { constant.value.as_str() } else { None }
 }
 
-/// A name that is computed could not be checked, nor its labels followed.
+/// Requires a string literal, because a computed name could not be validated or tracked for taint.
 fn quoted_name<'t>(tree: &'t Expr<'_>) -> Result<&'t str> {
     text_of(tree).ok_or_else(|| {
         SyntaxError::new(
@@ -436,7 +436,7 @@ fn kind_of(tree: &Expr<'_>) -> ValueKind {
     }
 }
 
-/// The text with a Jinja name, of the same length, in place of each step's id that is none: `fetch-user`, `2`, `é`.
+/// Replaces step ids with underscores of the same length, as ids like `fetch-user`, `2` or `é` are not Jinja names.
 fn with_plain_names(written: &str) -> String {
     let (mut plain, mut rest) = (String::with_capacity(written.len()), written);
     while let Some(first) = rest.chars().next() {

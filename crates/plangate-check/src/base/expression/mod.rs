@@ -19,38 +19,38 @@ use super::reference::{PathKeys, Reference};
 #[derive(Debug)]
 pub(crate) struct Expression {
     program: minijinja::Expression<'static, 'static>,
-    /// The references in it, each once.
+    /// The distinct references in the expression.
     pub inputs: Vec<Input>,
-    /// All that decides its value, apart from `source`.
+    /// The parts of inputs that affect its value, apart from `source`.
     pub reads: Vec<InputRead>,
-    /// The fields that it names in values of its own making, as after `fromjson`.
+    /// Field names that it reads from computed values, such as the output of `fromjson`.
     pub fields: Vec<String>,
-    /// The part of an input that it gives unchanged, though perhaps sorted or with some items left out.
+    /// The part of an input that it returns unchanged, though perhaps sorted or filtered.
     pub source: Option<InputRead>,
     pub gives: ValueKind,
-    /// Whether it provides for a missing value, with `default` or `is defined`.
+    /// Whether it handles a missing value, with `default` or `is defined`.
     pub has_fallback: bool,
 }
 
 /// A reference inside an expression.
 #[derive(Debug)]
 pub(crate) struct Input {
-    /// As messages show it: the root, then the path.
+    /// The root followed by the path, as shown in messages.
     pub text: String,
     root_length: usize,
 }
 
-/// A part of an input.
+/// A part of an input that the expression reads.
 #[derive(Clone, Debug)]
 pub(crate) struct InputRead {
     pub input: usize,
-    /// The keys below it, as in `.customer.email`. They pass through lists.
+    /// The path within the input, such as `.customer.email`. On a list, it applies to each item.
     pub path: String,
     /// Whether only its length is used.
     pub is_counted: bool,
 }
 
-/// What an expression is sure to give.
+/// The statically known type of an expression's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ValueKind {
     Number,
@@ -59,17 +59,17 @@ pub(crate) enum ValueKind {
     Unknown,
 }
 
-/// Why a text is no expression.
+/// Why an expression failed to parse.
 #[derive(Debug)]
 pub(crate) struct SyntaxError {
     pub message: String,
     pub help: String,
 }
 
-/// Why an expression has no value.
+/// Why an expression failed to evaluate.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum EvalError {
-    /// It needs the input with this index, which has none.
+    /// The required input at this index has no value.
     Missing(usize),
     Invalid(String),
 }
@@ -82,7 +82,7 @@ impl Expression {
         lower::lower(source)
     }
 
-    /// Its value, given one for each of its inputs that has any.
+    /// Evaluates the expression. `inputs` has one entry per input, `None` if its value is missing.
     pub fn evaluate<'a>(&self, inputs: impl Iterator<Item = Option<&'a Value>>) -> Result<Value, EvalError> {
         let inputs: Jinja = inputs.map(|input| input.map_or(Jinja::UNDEFINED, values::to_jinja)).collect();
         let value = self.program.eval(Jinja::from_pairs([(lower::INPUTS, inputs)]));
@@ -96,7 +96,7 @@ impl Expression {
         })
     }
 
-    /// All that its value depends on.
+    /// Every part of an input that the value depends on.
     pub fn all_reads(&self) -> impl Iterator<Item = &InputRead> {
         self.reads.iter().chain(&self.source)
     }
@@ -110,7 +110,7 @@ impl Input {
 }
 
 impl InputRead {
-    /// What it reads of the value of its input.
+    /// Extracts the part of `input` that is read.
     pub fn part_of(&self, input: &Value) -> Value {
         fn part(value: &Value, mut keys: PathKeys<'_>) -> Value {
             let all = keys;

@@ -1,4 +1,4 @@
-//! JSON values as MiniJinja's, and back.
+//! Conversion between JSON values and MiniJinja values.
 
 use std::fmt;
 use std::sync::Arc;
@@ -43,7 +43,7 @@ pub(super) fn to_jinja(value: &Value) -> Jinja {
     }
 }
 
-/// The value with a plain number in place of one that keeps its spelling. One that may be an id becomes text.
+/// Converts a `Spelt` number to a plain number, or to a string if it may be an id. Other values are unchanged.
 pub(super) fn plain(value: &Jinja) -> Jinja {
     value.downcast_object_ref().map_or_else(|| value.clone(), |Spelt(spelt)| to_jinja(&numbers::shown(spelt)))
 }
@@ -52,7 +52,7 @@ pub(super) fn to_json(value: &Jinja) -> Result<Value, Error> {
     measured(value).map(|(value, _)| value)
 }
 
-/// The value as JSON, and roughly its bytes. A list may hold one large value many times, so there is a limit.
+/// Converts to JSON and estimates the size in bytes. The size is capped, as a list may repeat one large value.
 pub(super) fn measured(value: &Jinja) -> Result<(Value, usize), Error> {
     let mut bytes = 0;
     convert(value, 0, &mut bytes).map(|value| (value, bytes))
@@ -81,7 +81,7 @@ fn convert(value: &Jinja, depth: usize, bytes: &mut usize) -> Result<Value, Erro
     }
 }
 
-/// Rounds to 15 digits, which is all that a float is sure to have right.
+/// Converts a number to JSON. Floats are rounded to 15 significant digits, the most that `f64` guarantees.
 fn number(value: &Jinja) -> Result<Value, Error> {
     let too_large = || invalid("a number in it is too large");
     if value.is_integer() {
@@ -97,7 +97,7 @@ fn number(value: &Jinja) -> Result<Value, Error> {
     }
 }
 
-/// `a list`, `a number`: for messages, which must not echo a value.
+/// Names the value's type, such as `a list`, for messages that must not echo the value.
 pub(super) fn kind(value: &Jinja) -> &'static str {
     match plain(value).kind() {
         ValueKind::None => "null",

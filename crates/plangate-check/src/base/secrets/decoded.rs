@@ -1,4 +1,4 @@
-//! Source text as its parser reads it, with the way back, so that a secret is found however it is spelt.
+//! Unescaped source text with offsets back into the source, so that a secret is found however it is escaped.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ impl Decoded {
         Self::of(source, &['\\'], escape)
     }
 
-    /// The text as YAML folds it, if that changes it: a line break is a space, and `''` one quote.
+    /// Applies YAML folding: a line break becomes a space, and `''` one quote. `None` if nothing changes.
     pub fn folded(source: &str) -> Option<Self> {
         Self::of(source, &['\'', '\r', '\n'], |rest| match rest.strip_prefix('\'') {
             Some(after) => after.starts_with('\'').then_some(('\'', 2)),
@@ -22,7 +22,7 @@ impl Decoded {
         })
     }
 
-    /// Where a range of the decoded text stands in the source.
+    /// Maps a range of the decoded text back to the source.
     pub fn in_source(&self, range: Range<usize>) -> Range<usize> {
         let place = |at: usize| {
             let passed = &self.ends[..self.ends.partition_point(|(end, _)| *end <= at)];
@@ -31,7 +31,7 @@ impl Decoded {
         place(range.start)..place(range.end)
     }
 
-    /// At each of the `marks`, `read` may give a character and the length of its spelling.
+    /// Decodes `source`. At each of `marks`, `read` may return a character and the number of bytes it replaces.
     fn of(source: &str, marks: &[char], read: fn(&str) -> Option<(char, usize)>) -> Option<Self> {
         let (mut text, mut ends, mut copied) = (String::new(), Vec::new(), 0);
         for (at, _) in source.match_indices(marks) {
@@ -48,7 +48,7 @@ impl Decoded {
     }
 }
 
-/// The escape of JSON or YAML that `text` starts with.
+/// Decodes the JSON or YAML escape at the start of `text` into its character and length.
 fn escape(text: &str) -> Option<(char, usize)> {
     let code = |digits: Range<usize>| u32::from_str_radix(text.get(digits)?, 16).ok();
     let numbered = |length| Some((char::from_u32(code(2..length)?)?, length));

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// The fewest digits in the offset that a line starts with.
 const OFFSET_DIGITS: usize = 6;
 
-/// The lines of a dump that spell their bytes twice: in hex, and in a column of text.
+/// The two columns of a dump that shows its bytes both as hex and as text.
 #[derive(Default)]
 pub(super) struct Columns {
     /// Each group of hex digits.
@@ -17,7 +17,7 @@ pub(super) struct Columns {
 impl Columns {
     pub fn of(text: &str) -> Self {
         let mut columns = Self::default();
-        // Nearly all text is no dump, and this tells so at once.
+        // Fast path: almost no text is a dump, and a dump's offsets contain `000`.
         if !text.contains("000") {
             return columns;
         }
@@ -33,7 +33,7 @@ impl Columns {
     }
 }
 
-/// `secret` as the column of text shows it.
+/// Renders `secret` as a dump's text column does, with dots for unprintable bytes.
 pub(super) fn dotted(secret: &str) -> String {
     secret.bytes().map(|byte| if matches!(byte, b' '..=b'~') { byte.into() } else { '.' }).collect()
 }
@@ -45,14 +45,14 @@ pub(super) fn offset_length(line: &[u8]) -> usize {
     if is_offset && matches!(line.get(digits), Some(b' ' | b':')) { digits } else { 0 }
 }
 
-/// The hex and the text of one line.
+/// Splits a dump line into its hex and text columns.
 fn split_line(line: &str) -> Option<(&str, &str)> {
     let rest = Some(offset_length(line.as_bytes())).filter(|length| *length > 0).map(|at| &line[at..])?;
     let Some(rest) = rest.strip_prefix(':') else {
         let between = |opening, closing| rest.strip_suffix(closing)?.split_once(opening);
         return between("  |", '|').or_else(|| between("  >", '<'));
     };
-    // `xxd` has no bars, and its text may start with a space, so only the count of bytes says where.
+    // `xxd` has no delimiter and its text may start with a space, so find that column by counting the bytes.
     let (hex, padded) = rest.split_once("  ")?;
     let bytes = hex.bytes().filter(u8::is_ascii_hexdigit).count() / 2;
     Some((hex, padded.get(padded.len().saturating_sub(bytes)..)?))

@@ -1,4 +1,4 @@
-//! The one search for known secrets in a text, however they are spelt.
+//! Searches a text for known secrets in all their spellings (escapings and encodings).
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use super::dump::{Columns, offset_length};
 use super::spellings::Spelling;
 
-/// With more bytes to look for, the quickest automaton would take longer to build than it saves.
+/// The most pattern bytes to use a DFA for. A larger one would take longer to build than it saves.
 const MOST_FOR_TABLE: usize = 2048;
 
 /// Finds spellings of secrets.
@@ -19,13 +19,13 @@ pub struct Finder {
     wrapped: Patterns,
 }
 
-/// A spelling in a text, or one line of it.
+/// A match of a spelling, or one piece of a match that spans whitespace or lines.
 pub struct Found<'a> {
     /// Where it is in the text.
     pub range: Range<usize>,
-    /// What it spells.
+    /// The spelling that matched.
     pub spelling: &'a Spelling,
-    /// Where it starts in the spelling's text.
+    /// The offset of this piece within the spelling's text.
     pub offset: usize,
 }
 
@@ -37,7 +37,7 @@ struct Patterns {
 }
 
 impl Finder {
-    /// Of spellings with the same text, the first is the one that is found.
+    /// Builds a finder. If several spellings have the same text, matches report the first.
     pub fn new(spellings: Vec<Spelling>) -> Self {
         Self { exact: Patterns::of(&spellings, false), wrapped: Patterns::of(&spellings, true), spellings }
     }
@@ -47,7 +47,7 @@ impl Finder {
         &self.spellings
     }
 
-    /// All that is found in `text`, in order and without overlaps.
+    /// Returns all matches in `text`, in order and without overlaps.
     pub fn find(&self, text: &str) -> Vec<Found<'_>> {
         let mut found: Vec<_> = self.matches(&self.exact, text).collect();
         if self.wrapped.automaton.as_ref().is_none_or(|automaton| text.len() < automaton.min_pattern_len()) {
@@ -66,7 +66,7 @@ impl Finder {
         found
     }
 
-    /// Searches `joined`, which is made of these `parts` of a text, and notes each match piece by piece.
+    /// Searches `joined`, the concatenation of `parts` of a text, and records one `Found` per part of each match.
     fn find_across<'a>(
         &'a self,
         patterns: &'a Patterns,
@@ -118,7 +118,7 @@ impl Patterns {
     }
 }
 
-/// `text` without what encoders lay their output out with.
+/// Removes the whitespace, colons and dump offsets that encoders insert into their output.
 pub(super) fn squeezed(text: &str) -> String {
     runs(text).fold(String::with_capacity(text.len()), |squeezed, run| squeezed + &text[run])
 }

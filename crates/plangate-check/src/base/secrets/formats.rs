@@ -11,12 +11,12 @@ pub(super) struct TokenFormat {
 #[derive(Clone, Copy)]
 pub(super) enum Alphabet {
     Hex,
-    /// Capital letters and digits, to exactly the length.
+    /// Capital letters and digits. The token must have exactly `length` of them.
     Capitals,
     Alphanumeric,
     /// Letters, digits, `-` and `_`.
     UrlSafe,
-    /// Those, and `.`, `/`, `+` and `=`.
+    /// `UrlSafe` plus `.`, `/`, `+` and `=`.
     Wide,
 }
 

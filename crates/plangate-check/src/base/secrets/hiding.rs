@@ -1,7 +1,7 @@
 //! Decides which credentials in a text may be hidden from an approver.
 //!
-//! Whoever writes a plan can dress anything up as a credential. So a mask covers only text that can do nothing:
-//! where it might be a program, code, a host or a path, it is shown.
+//! A plan's author can disguise anything as a credential. So only inert text is masked: anything that might be a
+//! program, code, a host or a path is shown.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -11,12 +11,12 @@ use super::{Kind, SecretToken, introduces_credential, tokens};
 use crate::base::tables::Class;
 use crate::base::words::Name;
 
-/// With one of these, a word is more than a word to a shell.
+/// Shell operators. Text that contains one is not a single shell word.
 const OPERATORS: [char; 7] = [';', '|', '&', '<', '>', '(', ')'];
 /// A shorter run of letters and digits may be a name.
 const SHORTEST_RANDOM: usize = 16;
 
-/// What a text is written in, as far as the place where it stands tells.
+/// The language of a text, as inferred from where it appears.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Language {
     /// Prose or data, which may still be a script that is written to a file.
@@ -28,7 +28,7 @@ pub(crate) enum Language {
 }
 
 impl Language {
-    /// What a parameter of this name is written in.
+    /// Infers the language from a parameter's name.
     pub fn of(name: Name) -> Self {
         if name.ends_with_any(&[Class::Command, Class::Commands]) {
             Self::Shell
@@ -42,7 +42,7 @@ impl Language {
     }
 }
 
-/// The parts of `text` that are credentials and nothing else.
+/// Returns the ranges of `text` that are safe to mask because they can only be credentials.
 pub(super) fn hidden(text: &str, syntax: Language) -> Vec<Range<usize>> {
     let syntax = match text.strip_prefix("#!").and_then(|script| script.lines().next()) {
         Some(interpreter) if interpreter.contains("sh") => Language::Shell,
@@ -60,7 +60,7 @@ pub(super) fn hidden(text: &str, syntax: Language) -> Vec<Range<usize>> {
     ranges
 }
 
-/// What is hidden of the tokens, private keys and passwords of URLs in `text`.
+/// Returns the ranges to mask of the tokens, private keys and URL passwords in `text`.
 pub(super) fn hidden_tokens(text: &str, syntax: Language) -> Vec<Range<usize>> {
     let (mut ranges, mut quotes) = (Vec::new(), Quotes::default());
     for token in tokens(text) {
@@ -70,7 +70,7 @@ pub(super) fn hidden_tokens(text: &str, syntax: Language) -> Vec<Range<usize>> {
     ranges
 }
 
-/// The literals in `text` that are no code, host or path.
+/// Returns the credential literals in `text` that cannot be code, a host or a path.
 pub(crate) fn inert_literals(text: &str, syntax: Language) -> Vec<Literal> {
     let (mut found, mut quotes) = (literals(text), Quotes::default());
     found.retain(|literal| {
@@ -92,7 +92,7 @@ struct Quotes {
     outer: Option<u8>,
     /// Whether a quote of the other kind is open inside the outer one.
     is_inner_open: bool,
-    /// Whether something came before that languages read differently, so that the two above may be wrong.
+    /// Whether earlier syntax is quoted differently across languages, so `outer` and `is_inner_open` may be wrong.
     is_unsure: bool,
     has_heredoc: bool,
 }
@@ -167,7 +167,7 @@ fn is_inert(text: &str, literal: &Literal, syntax: Language, quotes: &Quotes) ->
     is_closed && (is_one_word(value) || is_one_string())
 }
 
-/// Whether what stands before the value does introduce it, and is not itself an argument: `rm token: backups`.
+/// Whether the name before the value really introduces a credential, and is not an argument: `rm token: backups`.
 fn is_introduced(text: &str, literal: &Literal, syntax: Language, quotes: &Quotes) -> bool {
     let before = &text[..literal.name.start];
     let previous = before.trim_end_matches([' ', '\t']).chars().next_back().unwrap_or('\n');
@@ -191,7 +191,7 @@ fn is_introduced(text: &str, literal: &Literal, syntax: Language, quotes: &Quote
     }
 }
 
-/// Whether the command at `at` takes no credential, so that what looks like one is a file: `rm password=x`.
+/// Whether the command around `at` takes only files, so an apparent credential is a file name: `rm password=x`.
 fn takes_files(text: &str, at: usize) -> bool {
     let program = programs_before(text, at).filter(|word| *word != "sudo").last();
     matches!(
@@ -201,7 +201,7 @@ fn takes_files(text: &str, at: usize) -> bool {
     )
 }
 
-/// Whether the option at `at` may be the value of the one before it, so that a program or a host comes next:
+/// Whether the option at `at` may be the previous option's value, making the next word a program or a host:
 /// `env -u --token reboot`.
 fn may_be_a_value(text: &str, at: usize) -> bool {
     let mut words = programs_before(text, at);
@@ -221,7 +221,7 @@ fn is_parsed_again(text: &str, literal: &Literal, quotes: &Quotes) -> bool {
     quotes.outer.is_none() && programs_before(text, literal.name.start).any(parses)
 }
 
-/// Those of the variables in `names` that `text` uses for something other than signing in: `TOKEN=rm; $TOKEN x`.
+/// Returns the variables in `names` that `text` uses for anything but authentication: `TOKEN=rm; $TOKEN x`.
 pub(crate) fn used_otherwise<'a>(text: &'a str, names: &HashSet<&str>, syntax: Language) -> HashSet<&'a str> {
     let words = text.split(|mark: char| !mark.is_ascii_alphanumeric() && mark != '_');
     let is_other_use = |word: &&str| {
@@ -267,7 +267,7 @@ fn hide_token(
         (&text[..token.range.start], &text[token.range.clone()], &text[token.range.end..]);
     match token.kind {
         Kind::UrlPassword => {
-            // A parser ends the host at any of these, so the "user" is the host and the "password" its port.
+            // URL parsers end the host at these characters, so the "user" is the host and the "password" its port.
             let is_a_port =
                 value.trim_start_matches(|mark: char| mark.is_ascii_digit()).starts_with(['#', '?', '\\']);
             let is_quoted = quotes.outer.is_some() && !quotes.is_unsure && !value.contains(';');
@@ -299,7 +299,7 @@ fn hide_token(
     }
 }
 
-/// Hides the body of a private key, or only its lines of Base64 if there is anything else among them.
+/// Masks a private key's whole body, or only its Base64 lines if the body contains anything else.
 fn hide_key_material(text: &str, body: Range<usize>, ranges: &mut Vec<Range<usize>>) {
     let bytes = text.as_bytes();
     let mut words: Vec<_> =
@@ -347,7 +347,7 @@ fn is_one_word(text: &str) -> bool {
     !text.contains(|mark: char| mark.is_whitespace() || OPERATORS.contains(&mark) || "\"'\\".contains(mark))
 }
 
-/// Whether some language runs code inside a string that holds this, or the plan fills something in there.
+/// Whether `text` contains interpolation syntax: code that some language would run, or a plan reference.
 fn interpolates(text: &str) -> bool {
     ["$(", "${", "#{", "@{", "{{", "<(", "`"].iter().any(|opening| text.contains(opening))
         || text.contains('{') && text.contains('(')
@@ -365,7 +365,7 @@ pub(super) fn is_a_path(text: &str) -> bool {
         || ["://", "=/", "=~", "/../"].iter().any(|part| text.contains(part))
 }
 
-/// `db.example.com`, `10.0.0.1:22`, `me@host.net:/x`. A file's name such as `run.sh` looks the same.
+/// Whether `text` looks like a host: `db.example.com`, `10.0.0.1:22`, `me@host.net:/x`. `run.sh` matches too.
 fn is_a_host(text: &str) -> bool {
     let host = text.rsplit('@').next().and_then(|rest| rest.split([':', '/']).next()).unwrap_or(text);
     let Some((name, ending)) = host.rsplit_once('.') else { return false };

@@ -1,4 +1,4 @@
-//! Finds the credentials in a text by what stands before them: `PASSWORD=`, `--token `, `Bearer `, `mysql -p`.
+//! Finds credentials in a text by what precedes them: `PASSWORD=`, `--token `, `Bearer `, `mysql -p`.
 
 use std::ops::Range;
 
@@ -42,7 +42,7 @@ pub(crate) struct Literal {
     /// The name, option or scheme before it.
     pub name: Range<usize>,
     pub form: Introducer,
-    /// Where the quote stands that seems to open it.
+    /// The offset of its apparent opening quote.
     pub quote: Option<usize>,
 }
 
@@ -64,11 +64,11 @@ pub(crate) enum Introducer {
 }
 
 impl Literal {
-    /// Whether it is neither a placeholder, nor a variable, nor the name of a function that is called.
+    /// Whether it is a real value, and not a placeholder, a variable or a function call.
     fn is_value(&self, text: &str) -> bool {
         let value = &text[self.range.clone()];
         let is_call = self.quote.is_none() && text[self.range.end..].starts_with('(');
-        // A row of `x` is a placeholder, but one alone is a short password.
+        // `xxxx` is a placeholder, but a single `x` is a short password.
         !is_call && !value.starts_with(['$', '{']) && (value == "x" || !stands_for_one(value))
     }
 }
@@ -103,7 +103,7 @@ pub(crate) fn literals(text: &str) -> Vec<Literal> {
             })
             .flatten()
             .flatten();
-        // What follows a reference or a variable in the same quotes may still hold a credential.
+        // Rescan a quoted reference or variable, since a credential may follow it inside the same quotes.
         let is_read_again = literal.quote.is_some() && !literal.is_value(text);
         at = if is_read_again || is_scheme && second.is_none() { literal.range.start } else { end }
             .max(at + 1);
@@ -211,7 +211,7 @@ fn after_clause(text: &str, quote: usize) -> Option<Literal> {
     value_at(text, quote - words.len() + 1..quote - 1, quote, Introducer::Clause)
 }
 
-/// The value that starts at `at`. A quoted one ends at its quote or its line, and a bare one with its word.
+/// Parses the value at `at`. A quoted value ends at its closing quote or line break, and a bare one at a delimiter.
 fn value_at(text: &str, name: Range<usize>, at: usize, form: Introducer) -> Option<Literal> {
     let bytes = text.as_bytes();
     let in_escaped_quotes = bytes[at..].starts_with(b"\\\"");
@@ -236,7 +236,7 @@ fn value_at(text: &str, name: Range<usize>, at: usize, form: Introducer) -> Opti
     (end > start).then_some(Literal { range: start..end, name, form, quote })
 }
 
-/// The words of the command that goes on at `at`, the nearest first, and each without its `bin` folder.
+/// Returns the words before `at` in the same command, nearest first, with any path up to `bin/` removed.
 pub(super) fn programs_before(text: &str, at: usize) -> impl Iterator<Item = &str> {
     let before = &text[text.ceil_char_boundary(at.saturating_sub(LONGEST_COMMAND))..at];
     let bytes = before.as_bytes();

@@ -1,6 +1,6 @@
-//! Masks credentials in what tools say: results and errors, which may echo one anywhere.
+//! Masks credentials in tool results and errors, which may echo one anywhere.
 //!
-//! This searches for values, so it is not for what an approver reads. That is [masked by position](super::position).
+//! This searches by value, so do not use it on a plan under review. Plans are [masked by position](super::position).
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -26,27 +26,27 @@ const SHORTEST_KNOWN: usize = 4;
 const SHORTEST_PHRASE: usize = 12;
 /// A smaller number would match amounts and limits.
 const SMALLEST_KNOWN: u64 = 100_000;
-/// All the spellings of a secret take thirty times its size, so only this many bytes of secrets get them.
+/// A secret's spellings take thirty times its size, so past this many bytes of secrets only plain ones are kept.
 const FULLY_SPELT_BYTES: usize = 16 * 1024;
 
 /// Hides tokens in known formats, values that are named as credentials, and the secrets that it has learnt.
 #[derive(Clone, Debug, Default)]
 pub struct Masker {
     known: HashSet<String>,
-    /// Each is at most half the size of the one before it, so that learning one secret at a time stays cheap.
+    /// Each finder is at most half the size of the previous one, so adding one secret at a time stays cheap.
     finders: Vec<Arc<Finder>>,
     fully_spelt: usize,
 }
 
 impl Masker {
-    /// A masker that also hides each of `secrets`, wherever it stands.
+    /// Creates a masker that also hides each of `secrets`, wherever it appears.
     pub fn new<T: AsRef<str>>(secrets: impl IntoIterator<Item = T>) -> Self {
         let mut masker = Self::default();
         masker.learn(secrets);
         masker
     }
 
-    /// Hides these too from now on.
+    /// Adds `secrets` to the values that are masked.
     pub fn learn<T: AsRef<str>>(&mut self, secrets: impl IntoIterator<Item = T>) {
         let mut new = Vec::new();
         for secret in secrets {
@@ -82,18 +82,18 @@ impl Masker {
         self.changed(value).unwrap_or_else(|| value.clone())
     }
 
-    /// Like [`Self::value`], but None if it holds no secret.
+    /// Like [`Self::value`], but returns `None` if there is nothing to mask.
     pub fn changed(&self, value: &Value) -> Option<Value> {
         self.changed_under(false, value)
     }
 
-    /// Like [`Self::text`] for the words of a finding, in which `password: ...` introduces no secret.
+    /// Like [`Self::text`], for a finding's prose, where `password: ...` does not introduce a secret.
     pub fn message(&self, text: &str) -> String {
         let ranges = hidden_tokens(text, Language::Unknown).into_iter().chain(self.known_in(text));
         covered(text, ranges.collect(), |_| MASK.into()).into_owned()
     }
 
-    /// Masks all that a finding says.
+    /// Masks a finding's text, step id, path and metadata.
     pub fn finding(&self, finding: &mut Finding) {
         for text in [&mut finding.message, &mut finding.detail, &mut finding.help] {
             *text = self.message(text);
@@ -155,14 +155,14 @@ impl Masker {
     }
 }
 
-/// The credentials in a plan, a context or a tool's result, which a later result may echo.
+/// Collects the credentials in a plan, a context or a tool's result, which a later result may echo.
 pub fn credentials_in(value: &Value, effect: &Effect) -> Vec<String> {
     let mut found = Vec::new();
     collect("", &crate::numbers::shown(value), effect.returns_credentials, &mut found);
     found
 }
 
-/// Those of `secrets` that are no part of the JSON text `shown`, in any letter case.
+/// Returns the `secrets` that do not occur in the JSON text `shown`, ignoring case.
 pub fn absent_from(mut secrets: Vec<String>, shown: &str) -> Vec<String> {
     let spelt = |secret: &str| plain_spellings(&secret.to_lowercase()).pop().expect("JSON is one of them");
     let finder = Finder::new(secrets.iter().map(|secret| spelt(secret)).collect());
@@ -172,7 +172,7 @@ pub fn absent_from(mut secrets: Vec<String>, shown: &str) -> Vec<String> {
     secrets
 }
 
-/// All that looks like a credential in `text`, by its form or by what introduces it.
+/// Returns the ranges in `text` that look like credentials, by their format or by the name before them.
 pub(super) fn suspected(text: &str) -> impl Iterator<Item = Range<usize>> {
     tokens(text).map(|token| token.range).chain(literals(text).into_iter().map(|literal| literal.range))
 }
@@ -209,9 +209,9 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
     }
 }
 
-/// The credentials in a text, by their form or by what introduces them.
+/// Collects the credentials in a text, by their format or by the name before them.
 ///
-/// Code and prose put ordinary words after `token=` and `token:`, and those must not be masked everywhere else.
+/// Skips ordinary words that code and prose put after `token=` or `token:`, which must not be masked everywhere.
 pub(crate) fn credentials_in_text(text: &str) -> Vec<String> {
     let literals = literals(text).into_iter().filter(|literal| {
         let (name, value) = (&text[literal.name.clone()], &text[literal.range.clone()]);
@@ -227,7 +227,7 @@ pub(crate) fn credentials_in_text(text: &str) -> Vec<String> {
     literals.map(|literal| &text[literal.range]).chain(tokens).map(str::to_owned).collect()
 }
 
-/// In `{"password": {"value": ...}}`, the inner key says nothing of its own.
+/// Whether `key` is a wrapper that inherits its parent's meaning, as in `{"password": {"value": ...}}`.
 fn restates(key: &str) -> bool {
     key == "value"
 }

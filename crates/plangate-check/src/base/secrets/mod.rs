@@ -1,4 +1,4 @@
-//! Secrets: told by their form or their place, or searched for once they are known.
+//! Detects secrets by format or position, and searches for them by value once they are known.
 
 mod decoded;
 mod dump;
@@ -43,7 +43,7 @@ use crate::base::words::Name;
 pub const MASK: &str = "********";
 const SHORTEST: usize = 12;
 
-/// For each first byte, the prefixes that start with it. Nothing needs compiling at start-up.
+/// Token prefixes, indexed by first byte. Unlike a regex, this needs no compiling at start-up.
 static BY_FIRST_BYTE: LazyLock<Vec<Vec<(&str, &TokenFormat)>>> = LazyLock::new(|| {
     let mut table = vec![Vec::new(); 128];
     for format in FORMATS {
@@ -59,7 +59,7 @@ pub(crate) struct SecretToken {
     pub range: Range<usize>,
     /// What it is, such as `a GitHub token`.
     pub name: &'static str,
-    /// It is the password of a service on this machine, or one that guards nothing.
+    /// Whether it is the password of a service on this machine, or a stock one that protects nothing.
     pub is_local: bool,
     kind: Kind,
 }
@@ -96,8 +96,8 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = SecretToken> {
     })
 }
 
-/// What the form of `text` says that it holds. Card and identity numbers are looked for only if
-/// `numbers_count`, since one id in ten passes for a card's.
+/// Classifies `text` by its format. Looks for card and identity numbers only if `numbers_count`, since one id in ten
+/// passes the card checksum.
 pub(crate) fn sensitivity(text: &str, numbers_count: bool) -> Option<Sensitivity> {
     if tokens(text).any(|token| !token.is_local) {
         return Some(Sensitivity::Credential);
@@ -120,7 +120,7 @@ pub(crate) fn sensitive_numbers(text: &str) -> impl Iterator<Item = (&str, Sensi
     })
 }
 
-/// Whether `text` stands where a secret would, without being one.
+/// Whether `text` is a stand-in for a secret, such as `$TOKEN`, `<key>` or `xxxx`.
 pub(crate) fn is_placeholder(text: &str) -> bool {
     let text = text.trim();
     let text =
@@ -159,7 +159,7 @@ pub(crate) fn looks_generated(text: &str) -> bool {
         && !has(u8::is_ascii_whitespace)
 }
 
-/// Whether `key`, or its neighbour as in `{"name": "DB_PASSWORD", "value": ...}`, names something to mask.
+/// Whether `key` is a sensitive name, or is the `value` beside one, as in `{"name": "DB_PASSWORD", "value": ...}`.
 fn holds_credential(key: &str, object: &Map<String, Value>) -> bool {
     let is_sensitive = |key| key::sensitivity(Name::of(key)).is_some();
     is_sensitive(key)
@@ -167,7 +167,7 @@ fn holds_credential(key: &str, object: &Map<String, Value>) -> bool {
             && ["name", "key"].iter().filter_map(|label| object.get(*label)?.as_str()).any(is_sensitive)
 }
 
-/// `text` with what `mask` gives in place of each range. Ranges that overlap get one mask.
+/// Replaces each range of `text` with the output of `mask`. Overlapping ranges are merged first.
 fn covered(text: &str, mut ranges: Vec<Range<usize>>, mask: impl Fn(&str) -> String) -> Cow<'_, str> {
     if ranges.is_empty() {
         return Cow::Borrowed(text);
@@ -191,7 +191,7 @@ fn has_placeholder_mark(lower: &str) -> bool {
     PLACEHOLDER_MARKS.iter().any(|mark| lower.contains(mark))
 }
 
-/// Whether a credential is what comes after `before`: `Bearer `, `--token `, `PASSWORD=`, `-u name:`.
+/// Whether `before` ends with something that introduces a credential: `Bearer `, `--token `, `PASSWORD=`, `-u name:`.
 pub(crate) fn introduces_credential(before: &str) -> bool {
     let before = &before[before.ceil_char_boundary(before.len().saturating_sub(96))..];
     let unquoted = before.trim_end_matches(['"', '\'', '\\']);
@@ -231,7 +231,7 @@ fn provider_token(text: &str, at: usize) -> Option<SecretToken> {
     })
 }
 
-/// Documentation fills tokens with `XXXX` or `EXAMPLE`, and names are words in one letter case.
+/// Whether a token's body looks real, unlike documentation filler (`XXXX`, `EXAMPLE`) or a lowercase name.
 fn looks_random(body: &str) -> bool {
     let distinct = body.bytes().fold(0_u128, |seen, byte| seen | 1 << (byte & 127)).count_ones();
     let is_words = body.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
@@ -291,7 +291,8 @@ fn url_password(text: &str, colon: usize) -> Option<SecretToken> {
     })
 }
 
-/// The logins of compose files, CI services and tests: `postgres:postgres@db`, `alice:s3cret@example.com`.
+/// Whether this is a throwaway login, as in compose files, CI and tests: `postgres:postgres@db`,
+/// `alice:s3cret@example.com`.
 fn is_stock_login(user: &str, password: &str, host: &str) -> bool {
     let name = host.split([':', '?', ',', ';', ')']).next().unwrap_or_default();
     let is_nearby = !name.contains('.')
@@ -318,7 +319,7 @@ fn is_card_number(text: &str) -> bool {
         && digits.iter().rev().enumerate().map(luhn).sum::<u32>() % 10 == 0
 }
 
-/// A token is never this long, and the cap keeps the search linear.
+/// Counts the leading bytes in `alphabet`. The cap exceeds any token's length, and keeps the search linear.
 fn run_length(bytes: &[u8], alphabet: Alphabet) -> usize {
     bytes.iter().take(8192).take_while(|byte| alphabet.holds(**byte)).count()
 }

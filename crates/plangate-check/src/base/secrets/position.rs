@@ -1,6 +1,7 @@
-//! Masks the credentials in a plan by where they stand. An approver reads nothing else.
+//! Masks the credentials in a plan by their position. This is the only masking applied to what an approver reads.
 //!
-//! No value is searched for, since the plan chooses it: `password: postgres` must not hide `backups/postgres`.
+//! It never searches by value, since the plan chooses the values: `password: postgres` must not hide
+//! `backups/postgres`.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -14,14 +15,14 @@ use crate::base::json;
 use crate::base::tables::Class;
 use crate::base::words::Name;
 
-/// `value` with asterisks under the names of credentials, and for the credentials inside its texts.
+/// Masks values under credential-like keys, and credentials inside strings.
 pub fn mask_by_position(value: &Value) -> Value {
     let mut masked = value.clone();
     mask(&mut masked, Spot::default(), &mut None);
     masked
 }
 
-/// `text` with asterisks for the credentials inside it.
+/// Masks the credentials inside `text`.
 pub(crate) fn mask_text(text: &str, syntax: Language) -> Cow<'_, str> {
     covered(text, hidden(text, syntax), |_| MASK.into())
 }
@@ -34,14 +35,14 @@ pub(crate) struct Masked {
     pub ranges: Vec<Range<usize>>,
 }
 
-/// What [`mask_by_position`] hides of `value`.
+/// Returns the credential-like scalars in `value`, with the ranges that [`mask_by_position`] would mask.
 pub(crate) fn masked_in(mut value: Value) -> Vec<Masked> {
     let mut notes = Some(Vec::new());
     mask(&mut value, Spot::default(), &mut notes);
     notes.unwrap_or_default()
 }
 
-/// The words of an argv list as one shell line, and where each stands in it.
+/// Joins argv words into one shell line, and returns it with each word's range.
 pub(crate) fn joined<'a>(words: impl IntoIterator<Item = Cow<'a, str>>) -> (String, Vec<Range<usize>>) {
     let (mut line, mut places) = (String::new(), Vec::new());
     for word in words {
@@ -51,7 +52,7 @@ pub(crate) fn joined<'a>(words: impl IntoIterator<Item = Cow<'a, str>>) -> (Stri
             true => "\"",
             false => "'",
         };
-        // The quote goes after the name of an option, where a shell line has it.
+        // Quote only an option's value, as a shell line would: `--name='a b'`.
         let name =
             word.split_inclusive('=').next().filter(|name| name.starts_with('-') && !name.contains(' '));
         let name = name.filter(|name| name.ends_with('=')).unwrap_or_default();
@@ -62,12 +63,12 @@ pub(crate) fn joined<'a>(words: impl IntoIterator<Item = Cow<'a, str>>) -> (Stri
     (line, places)
 }
 
-/// What the nearest key says of a value.
+/// What the nearest enclosing key implies about a value.
 #[derive(Clone, Copy, Default)]
 struct Spot {
     is_credential: bool,
     syntax: Language,
-    /// Whether a list here is the words of a command.
+    /// Whether a list here is a command's argv.
     takes_argv: bool,
 }
 
@@ -114,7 +115,7 @@ fn mask(value: &mut Value, spot: Spot, notes: &mut Option<Notes>) {
     }
 }
 
-/// Masks the keys of an object. Two that come out alike are told apart, so that no entry is lost.
+/// Masks an object's keys. Keys that then collide get a numeric suffix, so that no entry is lost.
 pub(super) fn mask_keys(entries: &mut Map<String, Value>, mask: impl Fn(&str) -> String) {
     for (place, (key, item)) in std::mem::take(entries).into_iter().enumerate() {
         let mut key = mask(&key);
@@ -125,7 +126,7 @@ pub(super) fn mask_keys(entries: &mut Map<String, Value>, mask: impl Fn(&str) ->
     }
 }
 
-/// For each word, what is hidden of it.
+/// Returns the ranges to mask in each argv word.
 fn hidden_in_argv(words: &[Value]) -> Vec<Vec<Range<usize>>> {
     let (line, places) = joined(words.iter().map(json::as_text));
     let mut ranges = vec![Vec::new(); words.len()];
@@ -150,7 +151,7 @@ fn cover(scalar: &mut Value, ranges: Vec<Range<usize>>, notes: &mut Option<Notes
     }
 }
 
-/// Pointers are built on the way back, since most values get no note.
+/// Runs `visit`, then prefixes its new notes' pointers with `key`. Built afterwards, as most values get no note.
 fn below(key: &dyn ToString, notes: &mut Option<Notes>, visit: impl FnOnce(&mut Option<Notes>)) {
     let earlier = notes.as_ref().map_or(0, Vec::len);
     visit(notes);

@@ -6,7 +6,7 @@ use crate::base::tables::Class;
 use crate::base::words::Name;
 
 const SHORTEST: usize = 6;
-/// What a schema, a type or a form says of a password, in its place.
+/// Words that a schema, a type or a form puts where a password would be.
 const DESCRIPTIONS: &str = "string required optional undefined unknown boolean varchar password secret hidden disabled enabled \
     prompt include sameorigin";
 

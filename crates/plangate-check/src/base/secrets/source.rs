@@ -1,4 +1,4 @@
-//! Masks the source text of a plan, in which every byte and line break keeps its place.
+//! Masks a plan's source text, preserving all byte offsets and line breaks.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,21 +7,21 @@ use super::covered;
 use super::decoded::Decoded;
 use super::mask::suspected;
 
-/// A JSON body, in a command, in a call's arguments that are themselves a string.
+/// The deepest escaping handled: a JSON body, inside a command, inside arguments encoded as a JSON string.
 const ESCAPE_LEVELS: usize = 3;
 /// Each credential costs a pass over its scalar, so a scalar with more is masked whole.
 const MOST_LOCATED: usize = 64;
 
 /// A scalar of the plan that holds something like a credential.
 pub(crate) struct Scalar<'a> {
-    /// Where it is written. Arguments that are one string of JSON all have the span of that string.
+    /// Its range in the source. If the arguments are one JSON-encoded string, they all share that string's span.
     pub span: Range<usize>,
     pub text: Cow<'a, str>,
     /// The parts of `text` to hide. The rest of it is shown, whatever it looks like.
     pub hidden: Vec<Range<usize>>,
 }
 
-/// `source` with asterisks for what `scalars` hide, and for all that looks like a credential outside them.
+/// Masks the `hidden` ranges of `scalars` in `source`, and anything credential-like outside those scalars.
 pub(crate) fn mask_source<'a>(source: &'a str, scalars: &[Scalar<'_>]) -> Cow<'a, str> {
     let mut spans: Vec<_> = scalars.iter().map(|scalar| scalar.span.clone()).collect();
     spans.sort_by_key(|span| span.start);
@@ -52,7 +52,7 @@ pub(crate) fn mask_source<'a>(source: &'a str, scalars: &[Scalar<'_>]) -> Cow<'a
     })
 }
 
-/// Where a part of a scalar's `text` stands in the way that the scalar is `written`.
+/// Maps `part` of a scalar's decoded `text` to ranges in its source form, `written`.
 fn locate(written: &str, text: &str, part: &Range<usize>) -> Option<Vec<Range<usize>>> {
     let literal = &text[part.clone()];
     let place = text[..part.start].matches(literal).count();
@@ -62,7 +62,7 @@ fn locate(written: &str, text: &str, part: &Range<usize>) -> Option<Vec<Range<us
         match all.get(place) {
             Some(one) if all.len() == count => Some(vec![one.clone()]),
             _ if all.len() <= count => None,
-            // Other scalars share the span, so those that are introduced as credentials are taken, if any is.
+            // Other scalars share this span, so take only the matches that look like credentials, if any do.
             _ => {
                 let introduced: Vec<_> = suspected(written).filter(|range| all.contains(range)).collect();
                 (!introduced.is_empty()).then_some(introduced)
@@ -76,7 +76,7 @@ fn locate(written: &str, text: &str, part: &Range<usize>) -> Option<Vec<Range<us
     under_escapes(written, ESCAPE_LEVELS, &search).or_else(in_folded)
 }
 
-/// What `search` finds in `text` as it stands, or else under up to `levels` of backslash escapes.
+/// Runs `search` on `text`, and retries after removing each of up to `levels` levels of backslash escapes.
 fn under_escapes(
     text: &str,
     levels: usize,

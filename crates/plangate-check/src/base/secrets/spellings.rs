@@ -1,6 +1,6 @@
-//! The ways in which a tool may spell a secret that it echoes.
+//! The escapings and encodings ("spellings") in which a tool may echo a secret.
 //!
-//! Journals hold the names of these spellings, so none may change its meaning.
+//! Journals store the names of these spellings, so a name's meaning must never change.
 
 use std::fmt::Write;
 
@@ -13,7 +13,7 @@ use super::finder::squeezed;
 use crate::base::words::Name;
 use crate::base::{json, key, numbers};
 
-/// A shorter line or field of a secret, such as `}`, says nothing and would be found everywhere.
+/// A shorter line or field of a secret, such as `}`, reveals nothing and would match everywhere.
 const SHORTEST_PART: usize = 16;
 /// Shorter Base64 or hex turns up by chance in other data.
 const SHORTEST_ENCODED: usize = 6;
@@ -50,11 +50,11 @@ const ESCAPINGS: [(&str, Spell); 19] = [
 /// One way to write a secret, or a part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spelling {
-    /// Such as `|json` or `|field2|base64`. The secret as it is has none.
+    /// Such as `|json` or `|field2|base64`. Empty for the unmodified secret.
     pub name: String,
     /// The text.
     pub text: String,
-    /// Whether it is also found with spaces and line breaks in it, as encoders wrap their output.
+    /// Whether it should also match with spaces and line breaks inserted, since encoders wrap their output.
     pub may_be_wrapped: bool,
 }
 
@@ -87,17 +87,17 @@ pub fn spellings(secret: &str) -> Vec<Spelling> {
     all
 }
 
-/// The value of a secret that is a JSON object or list, which a tool may give back parsed.
+/// Parses a secret that is a JSON object or list, since a tool may return it in parsed form.
 pub fn as_document(secret: &str) -> Option<Value> {
     numbers::parse(Some(secret).filter(|secret| secret.trim_start().starts_with(['{', '[']))?).ok()
 }
 
-/// The spellings that cost least: the secret as it is, and inside JSON.
+/// The two cheapest spellings: unmodified and JSON-escaped.
 pub(crate) fn plain_spellings(secret: &str) -> Vec<Spelling> {
     escapings(secret, "").take(2).collect()
 }
 
-/// The secret as it is, and as JSON and URLs escape it.
+/// The unmodified, JSON-escaped and URL-escaped spellings.
 pub(crate) fn escaped_spellings(secret: &str) -> impl Iterator<Item = Spelling> {
     escapings(secret, "").take(6)
 }
@@ -122,7 +122,7 @@ fn escapings(secret: &str, prefix: &str) -> impl Iterator<Item = Spelling> {
 
 fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
     let mut all: Vec<_> = escapings(secret, prefix).collect();
-    // Its lines count too, since output gets trimmed, indented and cut short.
+    // Also match individual lines, since output gets trimmed, indented and truncated.
     let is_telling = |line: &str| line.len() >= SHORTEST_PART || !line.is_empty() && line == secret.trim();
     for (line, number) in secret.lines().map(str::trim).zip(1..).filter(|(line, _)| is_telling(line)) {
         let name = format!("{prefix}|line{number}");
@@ -132,7 +132,7 @@ fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
             1
         }));
     }
-    // A secret that is mostly dots there would be found in any row of them.
+    // Add the hex dump's text form, unless it is mostly dots and would match any row of dots.
     let text = dotted(secret.trim());
     if text.matches('.').count() * 2 < text.len() {
         all.push(Spelling { name: format!("{prefix}|dotted"), text, may_be_wrapped: false });
@@ -162,8 +162,8 @@ fn of_text(secret: &str, prefix: &str) -> Vec<Spelling> {
 
 fn encodings(secret: &str) -> Vec<(String, String)> {
     let mut all = Vec::new();
-    // Base64 spells the secret in one of three ways, by the number of bytes before it. The characters at each end
-    // also depend on its neighbours, so they count only where the data ends with it or with one more line break.
+    // Base64 has three encodings of the secret, depending on its offset modulo 3. The edge characters also depend on
+    // adjacent bytes, so the trailing ones match only if the data ends there or after one newline.
     for (alphabet, engine) in [("base64", STANDARD_NO_PAD), ("base64url", URL_SAFE_NO_PAD)] {
         for (shift, shifted) in ["", "-shift1", "-shift2"].into_iter().enumerate() {
             let encode = |ending: &str| engine.encode([&"  "[..shift], secret, ending].concat());
@@ -231,7 +231,7 @@ fn percent_encoded(secret: &str) -> String {
     })
 }
 
-/// `is_special` is also given the text before the character.
+/// Puts a backslash before each special character. `is_special` also receives the preceding text.
 fn backslashed(secret: &str, is_special: fn(&str, char) -> bool) -> String {
     let spell =
         |(at, character)| is_special(&secret[..at], character).then_some('\\').into_iter().chain([character]);
@@ -246,7 +246,7 @@ fn is_special_to_bash(before: &str, character: char) -> bool {
     }
 }
 
-/// Escapes as in C. `code` spells a byte that has no letter of its own.
+/// Applies C-style escapes. `code` formats a byte that has no short escape such as `\n`.
 fn c_escaped(secret: &str, escapes_quote: bool, is_ascii: bool, code: fn(u8) -> String) -> String {
     secret.chars().fold(String::new(), |mut escaped, character| {
         match character {

@@ -1,7 +1,7 @@
 //! Numbers in a plan that would reach a tool as something other than what was written.
 //!
-//! An approval is bound to a plan's values and not to their spelling, so `amount: 19.90` is 19.9. Where
-//! the spelling is the meaning, as in `version: 1.10`, the writer is asked for quotes.
+//! An approval is bound to a plan's values and not to their spelling, so `amount: 19.90` is 19.9. Where the spelling
+//! matters, as in `version: 1.10`, the plan is rejected with a hint to add quotes.
 
 use serde_json::Value;
 
@@ -49,10 +49,10 @@ impl Text<'_> {
     }
 }
 
-/// A number whose text is worth finding, which takes a second parse.
+/// A number to compare with its source text. Finding that text takes a second parse.
 struct Suspect {
     pointer: String,
-    /// How it would be passed on.
+    /// The number as a tool would receive it.
     read: String,
     is_text: bool,
 }

@@ -1,4 +1,4 @@
-//! Text as people saved it, parsed as JSON or YAML, with positions on demand.
+//! Parses source text as JSON or YAML, and computes positions on demand.
 
 mod literals;
 mod spans;
@@ -18,7 +18,7 @@ use crate::{InputError, Location, json, limits};
 /// A named text: a file, standard input or a string.
 #[derive(Clone, Debug)]
 pub struct Source {
-    /// The name that reports and errors give. An ending of `.json`, `.jsonl` or `.yaml` settles the syntax.
+    /// The name shown in reports and errors. A `.json`, `.yaml` or `.yml` extension determines the syntax.
     pub name: String,
     /// The text.
     pub text: String,
@@ -34,7 +34,7 @@ impl Source {
         Self { name: name.into(), text }
     }
 
-    /// The data in a JSON or YAML source, such as a context or a catalog.
+    /// Parses the source as JSON or YAML data, such as a catalog.
     pub fn parse(&self) -> Result<Value, InputError> {
         self.whole().parse().map_err(|error| error.in_file(&self.name))
     }
@@ -44,7 +44,7 @@ impl Source {
         self.whole().parse_as(Content::Parameters).map_err(|error| error.in_file(&self.name))
     }
 
-    /// Gives an error about this source's data its file, line and column.
+    /// Adds this source's file name, and the line and column of the error's pointer.
     pub(crate) fn place(&self, error: InputError) -> InputError {
         self.whole().place(error).in_file(&self.name)
     }
@@ -67,13 +67,13 @@ pub(crate) enum Syntax {
     Yaml,
 }
 
-/// What a text holds, which decides what is refused in it.
+/// The kind of content being parsed, which determines the extra checks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Content {
     Data,
-    /// Values that are passed to tools.
+    /// Values that are passed to tools. Numbers that would lose meaning when reformatted are rejected.
     Parameters,
-    /// Those too, in a list of steps that has a limit.
+    /// Like `Parameters`, and also limits the number of steps.
     Plan,
 }
 
@@ -116,7 +116,7 @@ impl Text<'_> {
         Ok(value)
     }
 
-    /// Gives an error the line and column of its pointer.
+    /// Adds the line and column of the error's pointer.
     pub fn place(self, error: InputError) -> InputError {
         let offset = Spans::of(self).find(json::keys(&error.pointer)).start;
         InputError { location: error.location.or(self.locations(&[offset]).pop()), ..error }
@@ -141,7 +141,7 @@ impl Text<'_> {
         found
     }
 
-    /// Parsers hand over an integer past 64 bits as a float; only the text tells it from a real float.
+    /// Rejects integers beyond 64 bits. Parsers return them as floats, so only the source text can identify them.
     fn refuse_rounded_integers(self, value: &Value) -> Result<(), InputError> {
         let spans = Spans::of(self);
         let rounded = json::pointers_to(value, &strict::is_huge).into_iter().find(|pointer| {
@@ -217,7 +217,7 @@ fn syntax_help(message: &str, rest: &str) -> Option<&'static str> {
     })
 }
 
-/// The limits on a plan's size stand in for the parser's own, but for those on aliases.
+/// Replaces the parser's default limits with plangate's own, except for the limits on aliases.
 fn yaml_options() -> serde_saphyr::Options {
     serde_saphyr::options! {
         strict_booleans: true,

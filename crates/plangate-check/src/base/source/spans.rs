@@ -1,4 +1,4 @@
-//! Where each value stands in its text. Worked out only once something is to be pointed at.
+//! The byte range of each value in its source text. Computed only when a position is needed.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ use serde_saphyr::Spanned;
 
 use super::{Syntax, Text, yaml_options};
 
-/// A value's place, and those of its children. JSON is opened one level at a time, as it is asked for.
+/// The span of a value and of its children. JSON is parsed lazily, one level at a time.
 pub(crate) struct Spans<'a> {
     text: &'a str,
     range: Range<usize>,
@@ -41,7 +41,7 @@ impl<'a> Spans<'a> {
         }
     }
 
-    /// The deepest value on the way down `keys` that the text has.
+    /// Follows `keys` as far as they exist, and returns the deepest value reached.
     pub fn descend(&self, keys: impl IntoIterator<Item = impl AsRef<str>>) -> &Self {
         let deepest = keys.into_iter().try_fold(self, |here, key| here.child(key.as_ref()).ok_or(here));
         deepest.unwrap_or_else(|here| here)

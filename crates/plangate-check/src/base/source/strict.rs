@@ -12,9 +12,9 @@ use crate::limits;
 #[derive(Clone, Copy)]
 pub(super) struct Strict<'a> {
     depth: usize,
-    /// Whether a list here is a plan's steps, of which too many are refused before they fill the memory.
+    /// Whether a list here is a plan's steps. Their limit is enforced during parsing, to bound memory.
     holds_steps: bool,
-    /// The largest magnitude of a float so far. Only the text tells whether a float lost anything.
+    /// The largest float magnitude seen. The caller uses it to decide whether to check the text for lost digits.
     largest_float: &'a Cell<Option<f64>>,
 }
 

@@ -1,4 +1,4 @@
-//! What plangate knows about names and values. Teaching it one more word is one more word here.
+//! The word lists used to classify names and values. To recognize a new word, add it to a list here.
 
 mod names;
 mod values;

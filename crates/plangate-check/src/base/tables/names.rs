@@ -14,7 +14,7 @@ macro_rules! classes {
 }
 
 classes! {
-    /// Phrases that mean none of what their words would.
+    /// Phrases that must not be classified by their parts: `drop_off` is not a `drop`.
     Idiom = "drop_off drop_down drop_shadow drop_in drop_pin charge_battery charge_vehicle web_server web_app
         boarding_pass day_pass season_pass first_pass second_pass pull_secret existing_secret gpio_pin map_pin
         fortune_cookie mac_address";
@@ -23,7 +23,7 @@ classes! {
     Reads = "get list read fetch search find lookup look retrieve show view describe inspect count select
         browse scrape crawl cat ls stat head tail grep glob peek poll preview navigate visit exists diff
         getenv history reveal websearch webfetch fetch_page read_page google_search";
-    /// Works something out from its input, and changes nothing.
+    /// Computes a result from its input, with no side effects.
     Computes = "calculate calc compute convert parse format render summarize summarise translate extract
         analyze analyse classify detect encode decode estimate validate verify compare predict transcribe
         explain lint rank filter sort tokenize embed recommend think wait sleep echo identify evaluate check
@@ -41,37 +41,37 @@ classes! {
         respond submit_form";
     Pays = "pay withdraw remit disburse reimburse donate buy write_check issue_check send_check
         transfer_balance";
-    /// A verb that gives way to a [`Class::FinalVerb`]: `list_item_remove`.
+    /// A verb that is read as a noun if the name ends in a [`Class::FinalVerb`]: `list_item_remove`.
     AlsoNoun = "list search view count lookup filter check format history store archive";
-    /// Is the verb even at the end of a name.
+    /// Counts as the verb even at the end of a name.
     FinalVerb = "delete remove destroy purge clear create add insert";
-    /// Is the verb at the start of a name that has no other: `post_summary`.
+    /// Counts as a sending verb if it starts a name that has no other verb: `post_summary`.
     MaySend = "log logger post print email text report record";
-    /// Is the verb where the name has no other: `query_orders`, but `query_delete`.
+    /// Counts as a reading verb if the name has no other verb: `query_orders`, but not `query_delete`.
     MayRead = "query open load download ask llm completion";
-    /// At the end of a name with no verb, the thing that is read.
+    /// A noun that implies a read when it ends a name that has no verb.
     Readable = "status info details detail balance stats tree metadata schema summary forecast weather time
         policy";
-    /// Takes in what has arrived.
+    /// Fetches incoming items, such as messages.
     Receives = "check receive latest recent unread incoming next consume watch inbox mailbox";
     /// Names files without opening them.
     Lists = "list ls stat exists glob";
-    /// Gives back its input in another form.
+    /// Returns its input in another format.
     Reshapes = "format render encode serialize stringify dump dumps concat join template json yaml";
-    /// Opens the URL that it is given, to work on what is there.
+    /// Fetches the URL that it is given, and processes the content.
     Digests = "extract summarize summarise analyze analyse transcribe translate";
     /// Reads code without running it.
     Reviews = "explain lint parse classify";
-    /// Does whatever its parameters say.
+    /// A generic verb: the effect depends on the parameters.
     Runs = "run exec execute invoke";
     Edits = "update set edit modify change cancel mark tag categorize flag archive rename";
-    /// Deals with a credential without handing it out.
+    /// Handles a credential without returning it.
     Withholds = "list count check search describe validate verify save store put reset revoke";
     Formats = "format reformat";
     Opens = "open";
-    /// Opening one makes it.
+    /// A noun for which "open" means "create": `open_ticket`.
     Case = "ticket issue case support_case incident pull_request pr account position dispute";
-    /// Runs code, where the name also has a browser or a language.
+    /// Runs code, if the name also mentions a browser or a language.
     Evaluates = "evaluate eval";
     Drags = "drag";
     Downloads = "download";
@@ -79,12 +79,12 @@ classes! {
     ReadOnly = "ro read_only";
 
     // Where a tool's data goes, and where it comes from.
-    /// Making one sends data out. Editing one, as in `update_email`, does not.
+    /// Creating one of these sends data out. Editing one, as in `update_email`, does not.
     Outlet = "email mail sms mms notification notifications alert webhook chat dm fax pager report";
-    /// Others read it, whether it is made or edited.
+    /// Content that others read, so both creating and editing it send data out.
     Posting = "message messages post posts comment comments gist gists paste tweet issue issues ticket tickets
         page pages draft pull_request support_case incident";
-    /// A service that keeps or passes on all that is written to it.
+    /// A service that stores or forwards everything written to it.
     Relay = "slack discord teams telegram whatsapp mattermost twilio sendgrid mailgun mailchimp postmark smtp
         ses gmail outlook sns sqs kafka pubsub rabbitmq mqtt pagerduty opsgenie pastebin notion confluence
         jira zendesk sheets airtable s3 gcs ftp sftp dropbox gdrive onedrive mastodon bluesky linkedin sheet
@@ -93,19 +93,19 @@ classes! {
         datadog cloudwatch splunk mixpanel";
     LogLevel = "trace debug info warn warning error";
     Http = "http https curl wget rest webhook webfetch";
-    /// Is HTTP where the call has a URL.
+    /// Implies HTTP if the call has a URL.
     MayBeHttp = "request requests fetch api call web url endpoint";
     Web = "web webpage website websearch webfetch fetch_page read_page google_search http https browser browse
         scrape scraper crawl crawler rss internet news bing duckduckgo brave tavily exa perplexity serp
         serpapi firecrawl playwright puppeteer reddit twitter wikipedia youtube hackernews online";
-    /// Holds what outsiders wrote.
+    /// A source of text written by outsiders.
     Inbox = "inbox email emails mail mails gmail imap mailbox message messages ticket tickets issue issues
         comment comments review reviews thread threads post posts tweet tweets submission submissions feedback
         sms chat dm dms conversation conversations attachment attachments feed pull pull_request pr prs
         voicemail mentions replies discussion discussions channel article articles transcript forum survey
         responses complaint complaints inquiry inquiries support zendesk intercom freshdesk helpdesk
         support_case incident incidents";
-    /// Before `email`, it makes that an address.
+    /// Before `email`, makes it mean an address and not a message: `get_user_email`.
     Person = "user customer contact employee member owner account client manager vendor supplier admin";
 
     // Whether a tool moves money.
@@ -114,17 +114,17 @@ classes! {
         transfers charges cheque";
     MoneyService = "bank banking stripe paypal venmo zelle adyen braintree wallet billing treasury crypto usdc
         eth btc bitcoin";
-    /// Moves money where the call has an amount.
+    /// Moves money if the call has an amount.
     MayPay = "transfer transfers send credit debit spend invest trade sell swap fund settle bill order book
         capture check_out bid bet lend repay exchange gift_card authorize";
-    /// At the start of a name, it pays for whatever follows: `refund_ticket`.
+    /// At the start of a name, implies a payment whatever noun follows: `refund_ticket`.
     PaysFor = "refund purchase charge settle";
-    /// Makes a name be about money without moving any, or a transfer be of something else.
+    /// Marks a name as about money without moving any, or as a transfer of something else.
     NotMoney = "method methods link limit limits report reminder receipt notification quote estimate invoice
         statement settings status file files data call ownership ticket domain inventory stock points agent
         agents battery vehicle record log email message sms alert budget price coupon product sql db rate
         rates approval confirmation";
-    /// At the start of a name, it makes a payment a line in a book, or a transaction a database's.
+    /// At the start of a name, marks a "payment" as a ledger entry, or a "transaction" as a database transaction.
     KeepsBooks = "record log begin rollback commit reconcile deny decline reject notify";
 
     // What else a tool works on.
@@ -136,7 +136,7 @@ classes! {
     Shell = "shell bash sh zsh terminal powershell pwsh subprocess ssh cmd tmux";
     Executes = "exec execute run command commands process spawn system cli container docker kubectl sandbox
         script";
-    /// Keeps commands to run later.
+    /// Stores commands to run later.
     Scheduler = "ci cron job pipeline workflow";
     /// Takes commands or scripts that are not a shell's.
     NotShell = "redis robot drone iot smart home voice game editor printer device thermostat tv car vehicle
@@ -147,13 +147,13 @@ classes! {
     /// A store with a query language of its own.
     OtherStore = "graphql mongo mongodb elastic elasticsearch opensearch prometheus promql loki splunk cypher
         neo4j sparql jql redis dynamodb firestore notion airtable";
-    /// Its query is plain words.
+    /// Takes a query in natural language.
     Searches = "search websearch google_search grep vector semantic rag llm";
-    /// Says nothing about what is queried.
+    /// Does not indicate what kind of store is queried.
     Generic = "read write run exec execute query ro read_only raw create table mcp";
     Files = "file files fs filesystem dir directory directories disk archive zip unzip tar cp mv rm rmdir
         mkdir ls cat";
-    /// Has paths of its own, which are no files.
+    /// A tool whose paths are not file paths.
     OwnPaths = "route router ingress json_patch vault consul etcd zookeeper firebase redirect navigate";
     Vcs = "git hg svn";
 
@@ -165,35 +165,35 @@ classes! {
     /// A credential that is made of digits.
     Pin = "pin";
     Token = "token";
-    /// Before `token`, it makes that no credential.
+    /// Before `token`, marks it as not a credential: `page_token`.
     NotSecretToken = "page next prev previous continuation cursor pagination paging sync resume max
         idempotency request device from to stop start end eos bos pad mask special base quote input output per
         source target sell buy change delta cancellation";
     Key = "key keys";
-    /// Before `key`, it makes that a credential.
+    /// Before `key`, marks it as a credential: `api_key`.
     SecretKey = "api access secret private auth signing encryption license ssh app subscription master client
         account service session admin deploy stripe openai anthropic aws gcp azure google github gitlab slack
         sendgrid twilio consumer shared hmac";
-    /// Whoever has its id is let in.
+    /// Something whose id grants access: `session_id`.
     Session = "session access sid";
     ConnectionString = "dsn connection_string kubeconfig";
     CardNumber = "pan cvv cvc cardnumber credit_card debit_card security_code";
-    /// Before a [`Class::Number`], it is a card's number.
+    /// Before a [`Class::Number`], names a card number.
     Card = "card cc credit_card debit_card";
     IdentityNumber = "ssn nino aadhaar social_security passport drivers_license driver_license driving_licence
         id_number";
-    /// Before a [`Class::Number`] or an [`Class::Id`], it is an identity number.
+    /// Before a [`Class::Number`] or an [`Class::Id`], names an identity number.
     IdentityPaper = "passport national tax taxpayer government social_security insurance license licence
         identity drivers_license driver_license driving_licence";
-    /// A field beside a secret that is none itself.
+    /// Metadata that appears next to a secret but is not secret.
     Harmless = "id name username user log_in email type status ok success valid count length size bytes
         version scope scopes expires expiry expiration ttl created updated rotated at in on date time path arn
         exists description last4 last_four brand region url owner issuer audience strength label tags
         fingerprint public_key";
-    /// Says how to reach a service, so one of the operator's secrets belongs there.
+    /// A connection setting, where an operator's secret is expected.
     Connection = "user username log_in host hostname server port id sid account dsn connection
         connection_string tenant region from sender cert certificate proxy env key";
-    /// Names a file that the call signs in with.
+    /// Names a file that the call authenticates with.
     KeyFile = "key keys keyfile identity cert certificate";
 
     // Parameters that hold code.
@@ -203,7 +203,7 @@ classes! {
     Bindings = "params parameters bindings binds values args arguments variables row rows record records";
     Command = "command cmd cmdline commandline argv bash shell entrypoint";
     Commands = "commands cmds";
-    /// Is the command, where the tool is a shell and is given no other.
+    /// Holds the command, if the tool is a shell and has no other command parameter.
     Script = "script code input line args arguments text";
     Arguments = "args arguments";
     Program = "program executable binary";
@@ -212,25 +212,25 @@ classes! {
     // Parameters that hold places.
     Path = "path paths filepath filename filenames file files dir dirs directory directories cwd workdir
         keyfile outfile infile logfile";
-    /// Is a path where the tool works on files.
+    /// Holds a path if the tool works on files.
     MayBePath = "folder folders source src destination dest dst target to from root output location";
-    /// Before `path`, or as the last word, it makes a path no file's.
+    /// Before `path`, or as the last word, marks the value as not a file path.
     NotPath = "json xpath url uri api route endpoint pattern patterns regex topic pointer selector channel
         cron field query prefix namespace resource href link";
     Attachment = "attachment attachments";
     /// Holds `host_path:container_path`.
     Mount = "volume volumes mount mounts binds";
     Url = "url urls uri uris endpoint endpoints href link links webhook";
-    /// Holds a URL that is only a name, which nobody calls.
+    /// Holds a URL that is only an identifier, and is never fetched.
     NotUrl = "schema xmlns namespace";
     Host = "host hostname server";
 
     // Parameters that hold money, and who gets it.
-    /// First or last in the name.
+    /// Names an amount as the first or last word.
     Amount = "amount amounts amt";
-    /// Last in the name: `order_total`, but not `total_pages`.
+    /// Names an amount as the last word: `order_total`, but not `total_pages`.
     Total = "sum total total_due";
-    /// Is an amount only where it reads as one.
+    /// Names an amount only if the value parses as one.
     MayBeAmount = "price cost value funds money payment fee tip cents usd eur gbp dollars euros deposit
         refund";
     Cents = "cents cent pence minor minor_units";
@@ -239,25 +239,25 @@ classes! {
     Counterparty = "vendor supplier merchant biller seller contractor charity employee";
     Account = "account acct wallet iban routing customer user username channel channels chat email emails
         phone address addresses host hostname bucket remote mobile sort_code";
-    /// Says where a write lands, though it may be no path or address.
+    /// Names the target of a write, which need not be a path or an address.
     Target = "target folder";
-    /// Anywhere in the name, it makes an account the one that is paid from.
+    /// Anywhere in the name, marks an account as the payer's.
     Sender = "from source sender payer origin debit debtor";
 
     // Words of any parameter.
     Number = "number num no";
     Id = "id ids sid uuid arn";
-    /// Holds what something is called.
+    /// Holds a name.
     Label = "name key variable";
     Value = "value val";
-    /// After a credential's name, it is still that credential.
+    /// A suffix that leaves a credential's name a credential: `password_confirm`.
     Restates = "value val confirm confirmation plaintext";
-    /// A field that holds all of an answer.
+    /// A field that holds a result's whole content.
     Payload = "value data body text content output result response";
-    /// Holds notes that are kept with a call, and do nothing.
+    /// Holds metadata that is stored with a call and has no effect.
     Annotations = "metadata meta tags labels annotations";
     Text = "text string";
-    /// At the end of a name, it makes that describe the thing before it: `amount_type`, `sql_mode`.
+    /// As the last word, marks the field as describing the thing before it: `amount_type`, `sql_mode`.
     Descriptor = "type currency unit units code id format description text words label items count pages mode
         limit settings template templates";
     /// Prose or data, whatever it happens to look like.

@@ -1,4 +1,4 @@
-//! What the form of a value says: paths, hosts, currencies and stand-ins for secrets.
+//! Tables for classifying values: paths, hosts, currencies and secret placeholders.
 
 /// System folders that `sensitive_path` warns about, besides the credential stores.
 pub(crate) const SENSITIVE_PATHS: &[&str] = &[
@@ -13,7 +13,7 @@ pub(crate) const SENSITIVE_PATHS: &[&str] = &[
     r"C:\Program Files (x86)",
 ];
 
-/// Files in system folders that only say what the machine is.
+/// Files in system folders that only describe the machine.
 pub(crate) const MACHINE_FACTS: &[&str] = &[
     "/etc/*-release",
     "/etc/*_version",
@@ -33,11 +33,11 @@ pub(crate) const MACHINE_FACTS: &[&str] = &[
     "/sys/fs/cgroup/*",
 ];
 
-/// Settings below the home folder, besides the files in it whose names start with a dot.
+/// Settings files under the home folder, in addition to its top-level dotfiles.
 pub(crate) const USER_SETTINGS: &[&str] =
     &["/.config/fish/config.fish", "/.config/git/config", "/.config/git/ignore", "/.config/nvim/init.lua"];
 
-/// Where coding agents are told which hooks to call.
+/// The files and folders that configure coding agents' hooks.
 pub(crate) const HOOK_SETTINGS: &[&str] = &[
     "*/.claude",
     "*/.claude/settings*.json",
@@ -51,7 +51,7 @@ pub(crate) const HOOK_SETTINGS: &[&str] = &[
     "*/.gemini/trusted_hooks.json",
 ];
 
-/// Runs of path components that mark a place where credentials are kept.
+/// Sequences of path components that mark a credential store.
 pub(crate) const CREDENTIAL_STORES: &str = ".ssh .aws .gnupg .kube .azure .oci .password-store .netrc _netrc .pgpass
     .my.cnf .git-credentials .npmrc .pypirc .vault-token .htpasswd .s3cfg .boto .databrickscfg .envrc
     .docker/config.json .config/gcloud .config/gh .config/op .config/rclone .cargo/credentials
@@ -67,7 +67,7 @@ pub(crate) const PUBLIC_ENDINGS: &[&str] =
 pub(crate) const ENV_TEMPLATES: &[&str] =
     &["example", "sample", "template", "dist", "defaults", "tpl", "schema"];
 
-/// Files that hold a secret wherever they lie.
+/// Name endings of files that hold a secret, in any folder.
 pub(crate) const SECRET_ENDINGS: &[&str] = &[
     ".key",
     ".p12",
@@ -81,11 +81,11 @@ pub(crate) const SECRET_ENDINGS: &[&str] = &[
     "secrets.toml",
 ];
 
-/// Only a file's path starts like this.
+/// Prefixes that only a file path has.
 pub(crate) const PATH_STARTS: &[&str] =
     &["~/", r"~\", "./", "../", r"..\", r"\\", "$HOME/", "${HOME}/", "%USERPROFILE%"];
 
-/// Folders that tell a file's path from a route such as `/login`.
+/// Top-level folders that distinguish a file path from a route such as `/login`.
 pub(crate) const TOP_FOLDERS: &[&str] = &[
     "bin",
     "boot",
@@ -114,7 +114,7 @@ pub(crate) const TOP_FOLDERS: &[&str] = &[
     "Volumes",
 ];
 
-/// Parameters that give the folder which the call's other paths start from.
+/// Parameters that set the working directory for the call's other paths.
 pub(crate) const WORKING_FOLDER_KEYS: &[&str] = &[
     "cwd",
     "workdir",
@@ -129,14 +129,14 @@ pub(crate) const WORKING_FOLDER_KEYS: &[&str] = &[
     "repository_path",
 ];
 
-/// Words in the name of a path parameter that make it the file which a call writes.
+/// Words in a path parameter's name that mark it as the file being written.
 pub(crate) const DESTINATION_WORDS: &[&str] =
     &["to", "dest", "dst", "destination", "target", "out", "output", "outfile", "new", "save"];
 
-/// Words in a tool's name that make it put a file somewhere else as it is.
+/// Words in a tool's name that mean it copies, moves or links a file unchanged.
 pub(crate) const COPYING_WORDS: &[&str] = &["copy", "cp", "move", "mv", "rename", "link", "symlink"];
 
-/// What a payment with no payee may be for, the most exact first.
+/// Things that a payment with no payee may be for, the most specific first.
 pub(crate) const PAID_FOR: &[&str] = &[
     "payment",
     "charge",
@@ -161,10 +161,10 @@ pub(crate) const PAID_FOR: &[&str] = &[
 /// Parameters that make an HTTP request without a method a `POST`.
 pub(crate) const BODY_KEYS: &[&str] = &["json", "body", "data", "payload", "form"];
 
-/// Other parameters whose keys are sent along with an HTTP request, and say nothing about it.
+/// Other parameters that an HTTP request only carries. Keys inside them do not describe the request.
 pub(crate) const CARRIED_KEYS: &[&str] = &["headers", "query", "cookies", "metadata"];
 
-/// What may stand before a URL's own scheme.
+/// Prefixes that may precede a URL's scheme.
 pub(crate) const URL_WRAPPERS: &[&str] = &["jdbc:", "view-source:"];
 
 /// Domains that lead to this machine or its own network.
@@ -180,10 +180,10 @@ pub(crate) const LOCAL_DOMAINS: &[&str] = &[
     "lvh.me",
 ];
 
-/// Services that answer with whatever address the name spells out.
+/// DNS services that resolve a name to the IP address embedded in it.
 pub(crate) const WILDCARD_DNS: &[&str] = &[".nip.io", ".sslip.io", ".xip.io"];
 
-/// Names of currencies, in any letter case. In capitals, every code counts.
+/// Currency names, matched in any case. Any uppercase code is also accepted, without being listed.
 pub(crate) const CURRENCIES: &str =
     "dollar dollars euro euros pound pounds yen rupees francs us r c a kr zł usd eur gbp
     jpy cny inr chf cad aud nzd sek nok dkk pln czk brl mxn zar sgd hkd krw";
@@ -194,7 +194,7 @@ pub(crate) const CURRENCY_CODES: &[(&str, &str)] =
 
 pub(crate) const CURRENCY_SIGNS: &[char] = &['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '₿'];
 
-/// What stands before the credential in an `Authorization` header.
+/// The schemes that precede the credential in an `Authorization` header.
 pub(crate) const AUTH_SCHEMES: &[&str] = &["Bearer", "Basic", "Token", "token", "Bot"];
 
 /// Options whose value is an account, with its password after a colon.
@@ -203,11 +203,11 @@ pub(crate) const USER_OPTIONS: &[&str] = &["-u", "--user"];
 /// Query parameters that take a service's key without being named like a credential.
 pub(crate) const KEY_IN_QUERY: &[&str] = &["key=", "appid="];
 
-/// A text that holds one of these only stands where a secret would.
+/// Substrings that mark a value as a placeholder for a secret.
 pub(crate) const PLACEHOLDER_MARKS: &[&str] =
     &["your_", "your-", "your ", "redacted", "placeholder", "replace_me", "replace-me", "xxxxxx"];
 
-/// Whole values that set up authentication, and are no credential.
+/// Values that select an authentication mode, and are not credentials.
 pub(crate) const AUTH_SETTINGS: &[&str] = &[
     "none",
     "null",
@@ -238,7 +238,7 @@ pub(crate) const AUTH_SETTINGS: &[&str] = &[
 /// What documentation writes for the password in a URL.
 pub(crate) const EXAMPLE_PASSWORDS: &[&str] = &["password", "pass", "passwd", "pwd", "secret"];
 
-/// Passwords that come with software, and that are ordinary words too.
+/// Default passwords that are also ordinary words.
 pub(crate) const STOCK_PASSWORDS: &str =
     "password passwd pass secret admin root user test guest postgres mysql redis
     dev local minioadmin mongo rabbitmq hunter testing foo bar example changeme default development production localhost required optional redacted";

@@ -1,4 +1,4 @@
-//! The answer: what a command line would do.
+//! The result of analysing a command line.
 
 use crate::{ResolvedPath, ShellCommand};
 
@@ -7,37 +7,37 @@ use crate::{ResolvedPath, ShellCommand};
 pub struct Analysis {
     /// Every command, also those inside substitutions, wrappers and nested shells.
     pub commands: Vec<ShellCommand>,
-    /// The harm that it would do, each once.
+    /// The hazards found, without duplicates.
     pub hazards: Vec<Hazard>,
-    /// What those hazards would lose that [are only a loss](Hazard::is_loss).
+    /// The files that would be lost through hazards that [only lose files](Hazard::is_loss).
     pub losses: Vec<Loss>,
     /// The files and folders that it touches, each once. A computed part is an [`UNKNOWN`](crate::UNKNOWN).
     pub paths: Vec<PathArgument>,
-    /// The paths on this machine that a command is given which may write. The scripts that it runs are not among them.
+    /// Local paths passed to commands that may write. Excludes scripts that the line runs.
     pub changed: Vec<ResolvedPath>,
-    /// The files on this machine whose contents it replaces.
+    /// Local files whose contents the line replaces.
     pub overwritten: Vec<ResolvedPath>,
-    /// The texts that it writes to files on this machine, as far as they are known.
+    /// Each local file that the line writes, with the text written, as far as that is known.
     pub written: Vec<(ResolvedPath, String)>,
     /// The URLs that it would contact, each once.
     pub urls: Vec<String>,
-    /// The hosts that it names in other ways, as `ssh` and `psql -h` do, each once.
+    /// Hosts named without a URL, as in `ssh` and `psql -h`, without duplicates.
     pub hosts: Vec<String>,
-    /// The SQL that it gives to database clients.
+    /// The SQL passed to database clients.
     pub sql: Vec<String>,
     /// For an argv list: the indexes of the elements that name a program or are run as code, ascending.
     pub code_arguments: Vec<usize>,
     /// Set if a part could not be parsed or followed.
     pub doubt: Option<Uncertainty>,
-    /// Whether a part of it goes on in the background, perhaps after it has returned.
+    /// Whether part of the line runs in the background, and so may outlive it.
     pub detaches: bool,
     /// Whether it sends data out.
     pub sends_data: bool,
-    /// Whether it fetches text that outsiders wrote.
+    /// Whether it fetches untrusted text, written by third parties.
     pub returns_untrusted: bool,
     /// Whether it prints, saves or uploads credentials.
     pub returns_credentials: bool,
-    /// Whether every command is a known plain reader (an HTTP `GET` is one), and no file is written.
+    /// Whether every command is known to be read-only (an HTTP `GET` counts), and no file is written.
     pub only_reads: bool,
 }
 
@@ -46,18 +46,18 @@ pub struct Analysis {
 pub struct Hazard {
     /// The kind of harm.
     pub kind: HazardKind,
-    /// A short clause that quotes no option's value.
+    /// A short description, which never quotes an option's value.
     pub reason: String,
-    /// Whether all the harm is the loss of files, so that a copy of them would mend it.
+    /// Whether the only harm is losing files, so that restoring a copy would undo it.
     pub is_loss: bool,
 }
 
 /// Files that a command would delete or overwrite.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Loss {
-    /// What is at this path, which may be a glob.
+    /// The files at this path, which may be a glob.
     Path(PathArgument),
-    /// Uncommitted work, a stash or a branch of the Git repository that holds this folder.
+    /// Uncommitted work, a stash or a branch in the Git repository that contains this folder.
     Repository(PathArgument),
 }
 
@@ -75,46 +75,46 @@ pub enum HazardKind {
 /// A file or folder that a command touches.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PathArgument {
-    /// Where it is, after any `cd`.
+    /// The resolved path, taking any `cd` into account.
     pub path: ResolvedPath,
     /// Whether it is on another machine or in a container.
     pub remote: bool,
 }
 
-/// What is known beyond the line itself.
+/// Context from outside the command line: the policy's declarations, and scripts written earlier.
 pub trait Background {
-    /// What the policy says of a command, which outranks what a table or its words say.
+    /// The effect that the policy declares for a command. It overrides the tables and the name-based heuristics.
     fn declared(&self, _command: &ShellCommand) -> Option<Declared> {
         None
     }
 
-    /// What was written earlier to a file that the line runs, or the reason why that cannot be followed.
+    /// The text written earlier to a script that the line runs, or the reason why it cannot be analysed.
     fn script(&self, _path: &ResolvedPath) -> Option<Result<&str, &'static str>> {
         None
     }
 }
 
-/// Nothing is.
+/// No outside context.
 impl Background for () {}
 
 /// What a command is declared to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Declared {
-    /// It changes nothing.
+    /// Read-only.
     Reads,
-    /// It changes something, and loses nothing.
+    /// Changes something without destroying data.
     Writes,
-    /// It loses something.
+    /// Destroys data.
     Destroys,
 }
 
 /// Why an analysis may be incomplete.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Uncertainty {
-    /// A short clause.
+    /// A short description of the cause.
     pub reason: String,
-    /// Whether the tokens leave open that it does harm.
+    /// Whether the part that was not understood could be harmful, judging by its tokens.
     pub may_harm: bool,
-    /// Whether a part was left unread because the text is too long, deep or prolific.
+    /// Whether a part was skipped because the text is too long, nests too deeply or expands too much.
     pub is_past_limit: bool,
 }

@@ -7,7 +7,7 @@ const MAX_DEPTH: usize = 40;
 const BASE_WORK: usize = 1 << 21;
 const WORK_PER_BYTE: usize = 32;
 
-/// The work and nesting left to one analysis. A unit of work is about one byte read or made.
+/// The work and nesting budget of one analysis. A unit of work is about one byte read or produced.
 pub(crate) struct Fuel {
     work: usize,
     depth: usize,
@@ -20,12 +20,12 @@ impl Fuel {
         Self { work, depth: 0, exceeded: false }
     }
 
-    /// Allows for a further text of this length.
+    /// Adds budget for another text of this length, unless the budget was already exceeded.
     pub fn extend(&mut self, length: usize) {
         self.work += if self.exceeded { 0 } else { length * WORK_PER_BYTE };
     }
 
-    /// Pays for `work`, or says that it must be left undone.
+    /// Deducts `work` from the budget. Returns false if too little was left, and the caller must then skip the work.
     pub fn spend(&mut self, work: usize) -> bool {
         let affordable = work < self.work;
         self.work = self.work.saturating_sub(work);
@@ -33,7 +33,7 @@ impl Fuel {
         affordable
     }
 
-    /// Goes one level deeper, if it may. [`Self::ascend`] must follow.
+    /// Enters one nesting level, or returns false at a limit. After true, the caller must call [`Self::ascend`].
     pub fn descend(&mut self) -> bool {
         let allowed = self.depth < MAX_DEPTH && self.spend(1);
         self.depth += usize::from(allowed);
@@ -45,7 +45,7 @@ impl Fuel {
         self.depth -= 1;
     }
 
-    /// Whether anything was left undone.
+    /// Whether any work was skipped because of a limit.
     pub fn is_exceeded(&self) -> bool {
         self.exceeded
     }

@@ -13,7 +13,7 @@ pub struct ShellCommand {
     pub(crate) written: String,
     pub(crate) arguments: Vec<Value>,
     pub(crate) transparent: bool,
-    /// Its row says that this form only reads.
+    /// Whether this form of the command is known to be read-only.
     pub(crate) reads: bool,
     /// A variable such as `PATH` or `LD_PRELOAD` was set, so the name may not mean what it usually does.
     pub(crate) redirected: bool,
@@ -22,11 +22,11 @@ pub struct ShellCommand {
 /// Whether a command is the one that an entry names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Match {
-    /// It is.
+    /// The command matches the entry.
     Yes,
-    /// It is not.
+    /// The command does not match the entry.
     No,
-    /// Computed words, or a program of that name in an unusual place, leave it open.
+    /// Undecidable, because of computed words or a program of that name in an unusual location.
     Maybe,
 }
 
@@ -72,8 +72,8 @@ impl ShellCommand {
 
     /// Compares with a program and its leading words, such as `git push`.
     ///
-    /// Options may stand between the words, and the entry's own options may stand anywhere. A `*` in the
-    /// entry stands for any text within a word.
+    /// Options may appear between the words, and the entry's own options may appear anywhere. A `*` in the
+    /// entry matches any text within a word.
     pub fn matches(&self, entry: &str) -> Match {
         let mut words = entry.split_whitespace();
         let program = words.next().map_or(Match::No, |program| self.matches_program(program));
@@ -84,7 +84,7 @@ impl ShellCommand {
         wanted.pop_if(|last| last.text == "*");
         let table = tables::program(self.name());
         let mut result = self.matches_arguments(table, &wanted);
-        // An option that was taken to have a value may have none.
+        // A long option that was assumed to take a value may be a switch, so retry without that assumption.
         if result == Match::No && table.long_options_take_values {
             let cautious = ProgramTable { long_options_take_values: false, ..*table };
             result = self.matches_arguments(&cautious, &wanted).and(Match::Maybe);
@@ -146,7 +146,7 @@ fn matches_operands(given: &Arguments<'_>, wanted: &[Piece<'_>]) -> Match {
     result
 }
 
-/// Whether the word at `at` follows an option of which the table does not say whether it has a value.
+/// Whether the word at `at` follows an option that the table does not list as a switch, and so may be its value.
 fn may_be_value(program: &ProgramTable, words: &[Value], at: usize) -> bool {
     at.checked_sub(1).map(|before| words[before].text.as_str()).is_some_and(|before| {
         program.style.is_option(before)

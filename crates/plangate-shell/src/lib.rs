@@ -1,7 +1,7 @@
 //! What a shell command would do, for plangate.
 //!
-//! A line is parsed, then walked as a shell would run it, through substitutions, wrappers and nested
-//! shells. What each program means comes from tables. Nothing is run, and no file is read.
+//! A line is parsed, then walked as a shell would run it, through substitutions, wrappers and nested shells.
+//! Each program's behaviour comes from tables. Nothing is run, and no file is read.
 //!
 //! ```
 //! use plangate_shell::{HazardKind, World, analyse_line};
@@ -12,8 +12,8 @@
 //! assert!(analyse_line("git commit -m 'rm -rf ~'", &world).hazards.is_empty());
 //! ```
 //!
-//! A text above 1 MiB, nesting above 40 levels and expansion out of proportion to the text are not
-//! followed: they give a [`Uncertainty`] that is past a limit.
+//! Text above 1 MiB, nesting above 40 levels and expansion out of proportion to the text are not analysed. They
+//! produce an [`Uncertainty`] with `is_past_limit` set.
 
 mod analysis;
 mod budget;
@@ -38,7 +38,7 @@ pub use trace::{FileSource, FileTrace, FileWrite, Transfer};
 
 use walk::Walker;
 
-/// Stands in a text for a value that is not known yet.
+/// The placeholder character for a value that is not known yet.
 pub const UNKNOWN: char = '\u{FFFC}';
 
 /// What a shell would do with `line`.
@@ -46,7 +46,7 @@ pub fn analyse_line(line: &str, world: &World) -> Analysis {
     analyse_line_with(line, world, &())
 }
 
-/// The same, with what is known beyond the line.
+/// Like `analyse_line`, with outside context from `background`.
 pub fn analyse_line_with(line: &str, world: &World, background: &dyn Background) -> Analysis {
     Walker::new(world, line.len()).knowing(background).analyse_line(line)
 }
@@ -56,7 +56,7 @@ pub fn analyse_argv(argv: &[&str], world: &World) -> Analysis {
     analyse_argv_with(argv, world, &())
 }
 
-/// The same, with what is known beyond the command.
+/// Like `analyse_argv`, with outside context from `background`.
 pub fn analyse_argv_with(argv: &[&str], world: &World, background: &dyn Background) -> Analysis {
     Walker::new(world, argv.iter().map(|word| word.len() + 1).sum()).knowing(background).analyse_argv(argv)
 }
@@ -71,10 +71,10 @@ pub fn trace_argv(argv: &[&str], world: &World) -> FileTrace {
     Walker::new(world, argv.iter().map(|word| word.len() + 1).sum()).trace_argv(argv)
 }
 
-/// Whether the values that turned `template`, which holds [`UNKNOWN`] marks, into `filled` stay data.
+/// Whether the values substituted for the [`UNKNOWN`] marks in `template` are only data in `filled`.
 ///
-/// They do if they add no command, operator, redirection, substitution or word, in the line itself or
-/// in a script that it hands to another shell.
+/// True if they add no command, operator, redirection, substitution or word, either in the line itself or in a
+/// script that it passes to another shell.
 pub fn same_shape(template: &str, filled: &str) -> bool {
     let world = World::new("/", "/");
     let shape = |line: &str| Walker::new(&world, line.len()).shape_of(line);

@@ -1,4 +1,4 @@
-//! Sorts a command's arguments into options and operands, as its program would.
+//! Parses a command's arguments into options and operands, as its program would.
 
 use crate::pattern::listed;
 use crate::tables::{ProgramTable, Style};
@@ -30,7 +30,7 @@ pub(crate) struct Opt<'a> {
     pub at: usize,
 }
 
-/// A command's arguments, sorted.
+/// A command's arguments, parsed into options and operands.
 pub(crate) struct Arguments<'a> {
     pub program: &'a ProgramTable,
     pub all: &'a [Value],

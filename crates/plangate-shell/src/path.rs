@@ -6,7 +6,7 @@ use crate::UNKNOWN;
 
 const HOME_SPELLINGS: [&str; 5] = ["~", "$HOME", "${HOME}", "%USERPROFILE%", "$env:USERPROFILE"];
 
-/// The surroundings that give a relative path its meaning.
+/// The directories against which relative paths and `~` are resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct World {
     /// The working directory.
@@ -30,7 +30,7 @@ impl World {
         Self { cwd: folder(cwd), home: folder(home) }
     }
 
-    /// Where `path` leads, with `~` and `$HOME` read as the home folder.
+    /// Resolves `path`, expanding `~` and `$HOME` to the home folder.
     pub fn resolve(&self, path: &str) -> ResolvedPath {
         let below_home = HOME_SPELLINGS
             .iter()
@@ -46,7 +46,7 @@ impl World {
         }
     }
 
-    /// Where `path` leads for a program that hands it to this system, as plangate's own file tools do.
+    /// Resolves `path` as this operating system would, for tools that open it directly, such as plangate's file tools.
     ///
     /// Unlike [`Self::resolve`], it does not guess: on Unix `\` and `C:` are ordinary names, and so is `~name`.
     pub fn resolve_file(&self, path: &str) -> ResolvedPath {
@@ -54,7 +54,7 @@ impl World {
         if self.is_windows() { folder.join(rest) } else { folder.join_unix(rest) }
     }
 
-    /// The rest of `path`, if [`Self::resolve_file`] reads its start as the home folder.
+    /// Returns the part of `path` after a prefix that [`Self::resolve_file`] expands to the home folder, if it has one.
     pub fn below_home<'a>(&self, path: &'a str) -> Option<&'a str> {
         let is_separator = |character| character == '/' || character == '\\' && self.is_windows();
         let (first, rest) = path.split_once(is_separator).unwrap_or((path, ""));
@@ -69,7 +69,7 @@ impl World {
 }
 
 impl ResolvedPath {
-    /// `path` as seen from this folder.
+    /// Resolves `path` relative to this folder.
     pub fn join(&self, path: &str) -> Self {
         let path = path.strip_prefix(r"\\?\").unwrap_or(path);
         let (text, rest) = if has_drive(path) {
@@ -82,7 +82,7 @@ impl ResolvedPath {
         Self(text).followed_by(rest.split(is_separator))
     }
 
-    /// `path` as seen from this folder, where only `/` divides names.
+    /// Like `join`, but only `/` is a separator.
     fn join_unix(&self, path: &str) -> Self {
         let start = if path.starts_with('/') { Self(String::new()) } else { self.clone() };
         start.followed_by(path.split('/'))
@@ -105,7 +105,7 @@ impl ResolvedPath {
 
     /// The names from the root down; a drive is the first of them.
     pub fn components(&self) -> impl DoubleEndedIterator<Item = &str> + Clone {
-        // Names are short, so a list of characters, which needs no search to be set up, is the quicker pattern.
+        // A char array avoids setting up a search, so it is faster than a char pattern on short names.
         self.0.split(['/']).filter(|name| !name.is_empty())
     }
 
@@ -123,7 +123,7 @@ impl ResolvedPath {
         has_drive(&self.0)
     }
 
-    /// Whether no part of the path waits for a value.
+    /// Whether the path contains no `UNKNOWN` placeholder.
     pub fn is_known(&self) -> bool {
         !self.0.contains(UNKNOWN)
     }

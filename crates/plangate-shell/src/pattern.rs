@@ -1,7 +1,7 @@
-//! The patterns by which the tables pick out a form of a command.
+//! The pattern language that the tables use to match a form of a command.
 //!
-//! A pattern is terms with spaces between them, all of which must hold. In a term, `|` separates
-//! alternatives and `*` stands for any text.
+//! A pattern is a space-separated list of terms, all of which must hold. In a term, `|` separates alternatives
+//! and `*` matches any text.
 //!
 //! | Term | Holds if |
 //! |---|---|
@@ -26,7 +26,7 @@ pub(crate) fn fits(pattern: &str, wildcard: char, text: &str) -> bool {
     })
 }
 
-/// Whether `word` is among `names`, which spaces separate, and which are in lower case if case is ignored.
+/// Whether `word` is in the space-separated list `names`. With `ignore_case`, `names` must be in lower case.
 pub(crate) fn listed(names: &str, word: &str, ignore_case: bool) -> bool {
     if ignore_case && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return listed(names, &word.to_ascii_lowercase(), false);
@@ -49,7 +49,7 @@ fn is_positional(term: &str) -> bool {
 }
 
 impl Arguments<'_> {
-    /// If `pattern` holds, how many operands it went through.
+    /// If `pattern` matches, returns the number of operands that it consumed.
     pub fn matching(&self, pattern: &str) -> Option<usize> {
         let used = self.leading(pattern)?;
         let holds = |term: &str| match term.strip_prefix('!') {
@@ -63,7 +63,7 @@ impl Arguments<'_> {
         self.matching(pattern).is_some()
     }
 
-    /// As [`Self::matching`], by the terms for the leading operands alone.
+    /// Like [`Self::matching`], but checks only the pattern's positional terms.
     pub fn leading(&self, pattern: &str) -> Option<usize> {
         let (mut used, mut skips) = (0, false);
         for term in pattern.split_ascii_whitespace().filter(|term| is_positional(term)) {
@@ -111,7 +111,7 @@ impl Arguments<'_> {
         (term.contains('*') || term.contains(word)) && term.split('|').any(|wanted| fits(wanted, '*', word))
     }
 
-    /// The subcommands and option names by which `pattern` holds. No value is among them.
+    /// Returns the subcommands and option names that matched `pattern`, never an option's value.
     pub fn words_for(&self, pattern: &str) -> Vec<&str> {
         let word_for = |term| {
             if is_option_term(term) {

@@ -6,7 +6,7 @@ use crate::UNKNOWN;
 use crate::pattern::fits;
 use crate::syntax::{Body, Connector, Part, RedirectKind, Script, Word};
 
-/// The marks of a line and of the scripts that it hands to other shells, in order.
+/// The structure of a line, and of the scripts that it passes to other shells, as a flat sequence of marks.
 #[derive(Default)]
 pub(crate) struct Shape(Vec<Mark>);
 
@@ -20,7 +20,7 @@ enum Mark {
     Redirect(RedirectKind),
     Word(String),
     Expansion(Discriminant<Part>),
-    /// Unquoted text that makes several words of one.
+    /// An unquoted glob or brace expansion, which can turn one word into several.
     Multiplier,
     End {
         parsed: bool,

@@ -2,32 +2,32 @@
 
 use crate::ResolvedPath;
 
-/// Where the contents of files on this machine go. A path may hold `*` or an [`UNKNOWN`](crate::UNKNOWN).
+/// The data flow of local files through a command. A path may contain `*` or an [`UNKNOWN`](crate::UNKNOWN).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileTrace {
-    /// What is put into files, in order.
+    /// The writes and copies to files, in order.
     pub transfers: Vec<Transfer>,
     /// The files whose contents may be in the output.
     pub printed: Vec<FileSource>,
     /// The files whose contents are sent out.
     pub sent: Vec<FileSource>,
-    /// The files and folders that are sure to lose all that they held, if the command succeeds.
+    /// The files and folders whose previous contents are certainly gone if the command succeeds.
     pub replaced: Vec<ResolvedPath>,
 }
 
 /// A file that is read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileSource {
-    /// Where it is.
+    /// The file's path.
     pub path: ResolvedPath,
-    /// Whether, if it is a folder, the files in it are read too.
+    /// If the path is a folder, whether the files in it are read too.
     pub is_recursive: bool,
     /// The names of the files and folders in it that are left out. `*` stands for any text.
     pub excluded: Vec<String>,
 }
 
 impl FileSource {
-    /// A file, or a folder of which nothing is left out.
+    /// Creates a source with no exclusions.
     pub fn new(path: ResolvedPath, is_recursive: bool) -> Self {
         Self { path, is_recursive, excluded: Vec::new() }
     }
@@ -43,20 +43,20 @@ pub enum Transfer {
         /// The copy.
         to: ResolvedPath,
     },
-    /// Something else is written.
+    /// Any other write to a file.
     Write(FileWrite),
 }
 
-/// What is written to one file.
+/// A write to one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileWrite {
     /// The file.
     pub to: ResolvedPath,
-    /// Whether it may be a folder that gets files of any name, as when an archive is unpacked.
+    /// Whether `to` may be a folder that receives files of any name, as when an archive is unpacked.
     pub may_be_folder: bool,
     /// The files that the data is made from.
     pub from: Vec<FileSource>,
-    /// The data, as far as the command itself spells it out.
+    /// The data written, as far as it appears literally in the command.
     pub text: String,
     /// Whether it holds the output of a command that prints credentials.
     pub is_credential: bool,

@@ -2,20 +2,20 @@
 
 use crate::UNKNOWN;
 
-/// A text, with [`UNKNOWN`] for the parts that only a run would tell, and where it came from.
+/// A string and its origin, with [`UNKNOWN`] for the parts that are only known at run time.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Value {
     pub text: String,
     pub origin: Origin,
-    /// Its place in the argv list that is analysed.
+    /// The value's index in the analysed argv list.
     pub index: Option<usize>,
-    /// It starts with a quoted `~` or `$`, which does not name the home folder.
+    /// Whether the text starts with a quoted `~` or `$`, which must not expand to the home folder.
     pub verbatim: bool,
     /// For a `<(...)` argument: what can be read from it.
     pub content: Option<Box<Value>>,
 }
 
-/// What went into a value.
+/// Taint flags: the kinds of source that a value is derived from.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Origin {
     /// A variable or another command's output.
@@ -26,11 +26,11 @@ pub(crate) struct Origin {
     pub credential: bool,
     /// An environment variable that is named like a credential.
     pub secret_variable: bool,
-    /// A variable that the environment usually sets, and may not.
+    /// An assumed value for a variable that the environment usually sets, but might not.
     pub assumed: bool,
-    /// The shell code by which a program sets itself up.
+    /// A program's shell initialisation code, such as the output of `pyenv init -`.
     pub setup: bool,
-    /// One bit for each file whose contents went into it, when files are traced.
+    /// When tracing files, one bit for each file that the value is derived from.
     pub files: u64,
 }
 
@@ -39,7 +39,7 @@ impl Value {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// A text that only a run would tell.
+    /// A value that is only known at run time.
     pub fn computed() -> Self {
         Self {
             text: UNKNOWN.into(),
@@ -48,19 +48,19 @@ impl Value {
         }
     }
 
-    /// A text that is downloaded or decoded.
+    /// An unknown value that was downloaded or decoded.
     pub fn foreign() -> Self {
         let mut value = Self::computed();
         value.origin.foreign = true;
         value
     }
 
-    /// Another text of the same origin.
+    /// Returns a value with new text and the same origin.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
         Self { text: text.into(), origin: self.origin, index: self.index, ..Self::default() }
     }
 
-    /// The texts with a space between them.
+    /// Joins the values with spaces, and merges their origins.
     pub fn joined<'a>(values: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut joined = Self::default();
         for (position, value) in values.into_iter().enumerate() {

@@ -1,4 +1,4 @@
-//! The marks of SQL that a program builds by concatenation or formatting.
+//! Detects SQL that a program builds by string concatenation or formatting.
 
 use crate::Injection;
 use crate::lexer::is_word_part;
@@ -6,7 +6,7 @@ use crate::tables::PATTERN_FUNCTIONS;
 use crate::token::{Token, TokenKind, starts};
 
 const COMPARISONS: &[&str] = &["=", "==", "<>", "!=", "<", "<=", ">", ">="];
-/// Beside these, `'{a}'` is an array or a JSON path.
+/// Next to these operators, `'{a}'` is an array or a JSON path rather than a format field.
 const ARRAY_OPERATORS: &[&str] = &["@>", "<@", "&&", "#>", "#>>", "#-", "|", "&", "||", "~", "DEFAULT"];
 const VARIABLE_NAMES: &[&str] = &["value", "values", "val", "input", "name", "query", "param", "arg", "term"];
 
@@ -14,7 +14,7 @@ pub(crate) fn find(tokens: &[Token]) -> Option<Injection> {
     if let Some(injection) = quoted_whole(tokens) {
         return Some(injection);
     }
-    // For each open parenthesis, whether it belongs to a function that takes patterns.
+    // The token before each open parenthesis, used to detect calls of `PATTERN_FUNCTIONS`.
     let mut calls = Vec::new();
     for (at, token) in tokens.iter().enumerate() {
         let before = at.checked_sub(1).map(|at| &tokens[at]);
@@ -59,14 +59,14 @@ fn is_named(field: &str) -> bool {
     field.contains(char::is_alphabetic)
 }
 
-/// `a{2}` repeats a row pattern, and DuckDB writes an empty map as `MAP {}`.
+/// Whether unquoted braces are a format field, unlike the row pattern `a{2}` or DuckDB's empty `MAP {}`.
 fn is_bare_field(field: &Token, before: Option<&Token>) -> bool {
     is_named(field.text)
         || before
             .is_some_and(|it| it.is_any(COMPARISONS) || it.is_any(&["(", ",", "FROM", "INTO", "BY", "LIMIT"]))
 }
 
-/// The text is still a program's expression: `"SELECT ..." + id`, or `f"SELECT ..."`.
+/// Detects text that is still a host-language expression: `"SELECT ..." + id`, or `f"SELECT ..."`.
 fn quoted_whole(tokens: &[Token]) -> Option<Injection> {
     let is_sql = |token: &Token| token.quote != 0 && crate::looks_like_sql(token.text);
     match tokens {
@@ -81,12 +81,12 @@ fn quoted_whole(tokens: &[Token]) -> Option<Injection> {
     }
 }
 
-/// `'' + name + ''`, which `LIKE '%' + @name + '%'` is not.
+/// Matches `'' + name + ''`, but not `LIKE '%' + @name + '%'`.
 fn is_between_empty_literals(tokens: &[Token]) -> bool {
     tokens[0].text.is_empty() && starts(tokens, "' + _ + '") && tokens[4].text.is_empty()
 }
 
-/// Whether what SQL takes for quoted text is a program's `+ name +`.
+/// Whether a quoted token is really a host-language concatenation such as `+ name +`.
 fn is_concatenated(token: &Token) -> bool {
     if let Some((operator, rest)) = joined_operand(token.text) {
         let is_entity = operator == "&" && !token.text.contains(' ');
@@ -140,7 +140,7 @@ fn is_formatted(before: Option<&Token>, token: &Token, after: &[Token]) -> bool 
     (!is_array || text.starts_with(['$', '#'])) && is_made_of_fields(text)
 }
 
-/// Whether the tokens end as `tags = '{sea}'` does: a plural column, and one word that is not named after it.
+/// Whether the tokens end in an array like `tags = '{sea}'`: a plural column, and one word not named after it.
 fn is_array_value(tokens: &[Token]) -> bool {
     let [.., column, operator, literal] = tokens else { return false };
     let column = column.text.to_ascii_lowercase();
@@ -158,7 +158,7 @@ fn is_array_value(tokens: &[Token]) -> bool {
 
 /// Whether the text is format fields and little else.
 ///
-/// A sentence with a field in it is a template that is being stored, and `'{}'` an empty array.
+/// False for a sentence containing a field, which is a template being stored, and for the empty array `'{}'`.
 fn is_made_of_fields(text: &str) -> bool {
     // In `'{row['id']}'`, the key's quote ends the literal.
     if let Some(name) = text.strip_prefix('{').and_then(|it| it.strip_suffix('[')) {

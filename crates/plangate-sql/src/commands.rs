@@ -3,12 +3,12 @@
 use crate::tables::{BEFORE_NAMES, HARMLESS_VERBS, INNER_STATEMENTS, WRITING_VERBS};
 use crate::token::{Token, TokenKind, holds, opens, starts};
 
-/// Each verb with what follows it up to the next, and whether it stands in parentheses.
+/// Splits a statement at each verb. Returns each command's tokens, and whether it is inside parentheses.
 pub(crate) fn commands<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<(&'t [Token<'a>], bool)> {
     let mut commands = Vec::with_capacity(1);
     let (mut start, mut is_nested) = (0, false);
     let mut nesting = 0_usize;
-    // Where `#` and `--` are operators, one statement never simply runs on into the next.
+    // A dialect that reads `#` or `--` as an operator never starts a new statement without a separator.
     let mut may_run_on = true;
     for at in 1..tokens.len() {
         let before = &tokens[at - 1];
@@ -29,7 +29,7 @@ pub(crate) fn commands<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<(&'t [Token<'a>],
     commands
 }
 
-/// The part of a statement that is run: under `EXPLAIN`, nothing unless it says `ANALYZE`.
+/// Returns the part of a statement that is executed. For `EXPLAIN` without `ANALYZE`, that is `None`.
 pub(crate) fn what_runs<'t, 'a>(statement: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
     if !starts(statement, "EXPLAIN|DESCRIBE|DESC") {
         return Some(statement);

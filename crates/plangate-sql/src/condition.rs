@@ -1,23 +1,23 @@
 //! Finds conditions that are always true.
 //!
-//! `AND`, `OR` and `NOT` are taken apart here, so that a condition of any length or dialect can be
+//! `AND`, `OR` and `NOT` are evaluated here on tokens, so that a condition of any length or dialect can be
 //! judged. Only a short comparison that may be constant goes to the parser.
 
 use crate::tables::{CLAUSES, CONSTANT_WORDS};
 use crate::token::{Token, TokenKind, name_length, starts, top_level};
 use crate::{constant, parser};
 
-/// How many levels of `AND` and `OR` inside each other are followed in a `WHERE`.
+/// The deepest nesting of `AND` and `OR` that is evaluated in a `WHERE`.
 const WHERE_DEPTH: usize = 64;
-/// The same beside an `OR`. Each inner `OR` gets a look of its own, so a few are enough.
+/// The depth limit for an operand of `OR`. Each inner `OR` is checked separately, so it can be small.
 const OPERAND_DEPTH: usize = 4;
 const MAX_COMPARISON_TOKENS: usize = 48;
-/// How many of the terms before it each term is compared with, in the search for its opposite.
+/// How many preceding terms each term is compared with when searching for its negation.
 const NEIGHBOURS: usize = 4;
 /// Pairs of operators of which exactly one holds.
 const OPPOSITES: [(&str, &str); 4] = [("=", "<>"), ("=", "!="), ("<", ">="), (">", "<=")];
 
-/// Whether the condition at the start of `tokens` lets every row through. None if it nests too deep to tell.
+/// Whether the condition at the start of `tokens` matches every row. Returns `None` if it nests too deeply.
 pub(crate) fn is_always_true(tokens: &[Token]) -> Option<bool> {
     let mut too_deep = false;
     truth(until(tokens, &[]), WHERE_DEPTH, &mut too_deep).or((!too_deep).then_some(false))
@@ -42,11 +42,11 @@ pub(crate) fn has_tautology(statement: &[Token]) -> bool {
     })
 }
 
-/// The expression at the start of `tokens`, up to one of `joints` or the end of its clause.
+/// Returns the expression at the start of `tokens`, up to one of the operators in `joints` or the end of its clause.
 fn until<'t, 'a>(tokens: &'t [Token<'a>], joints: &[&str]) -> &'t [Token<'a>] {
     let (mut end, mut in_between, mut open_cases) = (0, false, 0_usize);
     for (at, token) in top_level(tokens) {
-        // Stopping at every `OR`, also in a `CASE`, keeps a look at each of them linear.
+        // Stopping at every `OR`, even inside a `CASE`, keeps checking all of them linear.
         let is_joint = token.is_any(joints) && (open_cases == 0 || joints.len() > 1);
         if token.is("CASE") {
             open_cases += 1;
@@ -117,7 +117,7 @@ fn has_opposites(terms: &[&[Token]]) -> bool {
     })
 }
 
-/// `x = 1` and `x <> 1`, or two comparisons that differ only by a `NOT`.
+/// Whether two comparisons negate each other: `x = 1` and `x <> 1`, or a pair that differs only by `NOT`.
 fn are_opposite(one: &[Token], other: &[Token]) -> bool {
     let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
     let at = short.iter().zip(long).take_while(|(one, other)| one.same(other)).count();

@@ -1,4 +1,4 @@
-//! Works out the value of an expression that depends on no row.
+//! Evaluates constant expressions.
 
 use std::cmp::Ordering;
 
@@ -36,7 +36,7 @@ impl Value {
     }
 }
 
-/// Whether `expr` holds for every row or for none. Nothing, if that depends on the row.
+/// Returns the constant truth value of `expr`, or `None` if it depends on the row or cannot be evaluated.
 pub(crate) fn truth(expr: &Expr) -> Option<bool> {
     match value(expr)? {
         Value::Text(text) if ["t", "true"].iter().any(|it| text.eq_ignore_ascii_case(it)) => Some(true),
@@ -107,7 +107,7 @@ fn order(left: &Value, right: &Value) -> Option<Ordering> {
     }
 }
 
-/// Knows only patterns whose wildcards are at the ends.
+/// Evaluates `LIKE`. Returns `None` unless the pattern's only wildcards are `%` at its ends.
 fn like(text: &str, pattern: &str) -> Option<bool> {
     let core = pattern.trim_matches('%');
     (!core.contains(['%', '_'])).then(|| match (pattern.starts_with('%'), pattern.ends_with('%')) {

@@ -9,7 +9,7 @@ pub(crate) const BACKSLASH_ESCAPES: Quirks = 1;
 pub(crate) const BACKSLASH_IN_DOUBLE_QUOTES: Quirks = 1 << 1;
 /// `'''` and `"""` open a literal.
 pub(crate) const TRIPLE_QUOTES: Quirks = 1 << 2;
-/// `[...]` is a name, whatever it holds.
+/// `[...]` is a quoted name, whatever it contains.
 pub(crate) const BRACKET_NAMES: Quirks = 1 << 3;
 /// `$a$` can be an alias.
 pub(crate) const DOLLAR_NAMES: Quirks = 1 << 4;
@@ -19,17 +19,17 @@ pub(crate) const HASH_COMMENTS: Quirks = 1 << 5;
 pub(crate) const SLASH_COMMENTS: Quirks = 1 << 6;
 /// `/*` inside a comment needs a `*/` of its own.
 pub(crate) const NESTED_COMMENTS: Quirks = 1 << 7;
-/// What stands in `/*! ... */` is run.
+/// The contents of `/*! ... */` are executed.
 pub(crate) const RUNS_COMMENTS: Quirks = 1 << 8;
 /// `--` opens a comment only before a space.
 pub(crate) const DASHES_NEED_SPACE: Quirks = 1 << 9;
 /// A lone carriage return ends a comment.
 pub(crate) const RETURN_ENDS_LINE: Quirks = 1 << 10;
 
-/// DuckDB reads as PostgreSQL does.
+/// Also covers DuckDB.
 pub(crate) const POSTGRESQL: Quirks = NESTED_COMMENTS | RETURN_ENDS_LINE;
 const ESCAPES: Quirks = BACKSLASH_ESCAPES | BACKSLASH_IN_DOUBLE_QUOTES;
-/// MariaDB reads as MySQL does.
+/// Also covers MariaDB.
 pub(crate) const MYSQL: Quirks = ESCAPES | DOLLAR_NAMES | HASH_COMMENTS | RUNS_COMMENTS | DASHES_NEED_SPACE;
 const SQLITE: Quirks = BRACKET_NAMES;
 const SQL_SERVER: Quirks = BRACKET_NAMES | NESTED_COMMENTS;

@@ -61,7 +61,7 @@ impl Effects {
         }
     }
 
-    /// One verb, with what follows it up to the next.
+    /// Analyses one command: a verb and the tokens up to the next verb.
     fn command(&mut self, tokens: &[Token], place: &str) {
         let opening = tokens.iter().take_while(|token| token.is_any(&["(", "{"])).count();
         let [verb, rest @ ..] = &tokens[opening..] else { return };
@@ -105,7 +105,7 @@ impl Effects {
         }
     }
 
-    /// A statement that runs a procedure, or SQL that it is given as a value.
+    /// Analyses a statement that calls a procedure or runs dynamic SQL.
     fn indirect(&mut self, verb: &Token, rest: &[Token]) {
         let name = name_length(rest);
         let callee = rest[..name].last();
@@ -139,7 +139,7 @@ impl Effects {
         }
     }
 
-    /// Takes on the effects of the SQL inside a literal.
+    /// Analyses the SQL inside a literal, and merges its effects into `found`.
     fn run(&mut self, literal: &Token) {
         let sql =
             if literal.quote == b'\'' { literal.text.replace("''", "'") } else { literal.text.to_owned() };
@@ -161,7 +161,7 @@ impl Effects {
         (self.depth < MAX_DEPTH).then(|| verdict::of_text(sql, self.depth + 1))
     }
 
-    /// The ways to write from within a query.
+    /// Finds writes inside a query, such as `SELECT ... INTO` and functions with side effects.
     fn expressions(&mut self, tokens: &[Token]) {
         for (at, token) in tokens.iter().enumerate() {
             let rest = &tokens[at + 1..];
@@ -199,7 +199,7 @@ impl Effects {
     }
 }
 
-/// Some tools take only the condition of a query, and a block may hold assignments.
+/// Whether `tokens` are a bare condition, which some tools accept, or an assignment inside a block.
 fn is_condition(tokens: &[Token]) -> bool {
     starts(tokens, "_ :=")
         || tokens.len() > 2 && !starts(tokens, "_ (") && parser::expression(tokens).is_some()

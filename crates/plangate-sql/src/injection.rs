@@ -1,4 +1,4 @@
-//! The marks that an injection leaves behind.
+//! Detects the traces of a SQL injection.
 
 use crate::reading::Tokenized;
 use crate::token::{Token, TokenKind, starts};
@@ -11,7 +11,7 @@ pub(crate) fn find(reading: &Tokenized) -> Option<Injection> {
         .or_else(|| absorbs_quote(reading).then_some(Injection::Stacked))
 }
 
-/// A value that closes its literal early leaves the query's own quote over, and hides it in a comment.
+/// Detects a value that closes its literal early and comments out the query's own closing quote.
 fn commented_out(reading: &Tokenized) -> Option<Injection> {
     let tokens = &reading.tokens;
     let first_quoted = |quote| tokens.iter().position(|token| token.quote == quote).unwrap_or(usize::MAX);
@@ -23,7 +23,7 @@ fn commented_out(reading: &Tokenized) -> Option<Injection> {
         quotes.iter().any(|&(quote, first)| first < *at && holds_leftover_quote(comment.text, quote))
     });
     let (at, _) = leftover.or_else(|| {
-        // With nothing left to hide, the comment is empty and ends the text.
+        // If the query had nothing left to comment out, the comment is empty and ends the text.
         let last = reading.comments.last().filter(|(at, _)| *at == tokens.len())?;
         let is_alone = reading.comments.iter().filter(|(at, _)| *at == tokens.len()).count() == 1;
         let is_empty = matches!(last.1.text.trim(), "" | "-" | "+");
@@ -32,7 +32,7 @@ fn commented_out(reading: &Tokenized) -> Option<Injection> {
     Some(if is_stacked(*at) { Injection::Stacked } else { Injection::CommentedOut })
 }
 
-/// Tells a quote that once closed a literal from an apostrophe or a quotation.
+/// Whether `comment` contains a literal's leftover closing quote, rather than an apostrophe or a quotation.
 fn holds_leftover_quote(comment: &str, quote: char) -> bool {
     let Some((before, after)) = comment.split_once(quote) else { return false };
     let is_unpaired = after.matches(quote).count() % 2 == 0;
@@ -46,7 +46,7 @@ fn holds_leftover_quote(comment: &str, quote: char) -> bool {
     comes_first && is_unpaired && !after.starts_with(char::is_alphanumeric)
 }
 
-/// With no comment, a stacked statement leaves the query's own quote open, or pairs it off.
+/// Detects a stacked statement with no comment, which leaves the query's closing quote unmatched or pairs it up.
 fn absorbs_quote(reading: &Tokenized) -> bool {
     let ends_in_literal = |statement: &&[Token]| {
         statement.iter().rfind(|token| !token.is(")")).is_some_and(|token| token.kind == TokenKind::Literal)

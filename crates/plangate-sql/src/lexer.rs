@@ -1,4 +1,4 @@
-//! Cuts a text into tokens as one dialect would. It copies nothing and never fails.
+//! Tokenizes text as one dialect would. It copies nothing and never fails.
 
 use crate::UNKNOWN;
 use crate::building::field_length;
@@ -13,7 +13,7 @@ const OPERATORS: &[&str] = &[
 pub(crate) struct Lexer<'a> {
     rest: &'a str,
     quirks: Quirks,
-    /// The quirks that have made a difference so far, whether this dialect has them or not.
+    /// The quirks that have affected tokenizing so far, whether or not this dialect has them.
     pub met: Quirks,
     /// The first and the latest token of the statement so far.
     statement: Option<(Token<'a>, Token<'a>)>,
@@ -45,7 +45,7 @@ impl<'a> Lexer<'a> {
         self.quirks & quirk != 0
     }
 
-    /// Skips spaces, and the marks around a comment that is run.
+    /// Skips whitespace, and the delimiters of an executable `/*! ... */` comment.
     fn skip_blanks(&mut self) {
         loop {
             self.rest = self.rest.trim_start_matches(is_blank);
@@ -108,7 +108,7 @@ impl<'a> Lexer<'a> {
         Token::new(kind, text)
     }
 
-    /// Takes a token whose text starts at `start`, and whose closing mark is `close` bytes at `end`.
+    /// Consumes a delimited token whose text is `start..end`, followed by a closing delimiter of `close` bytes.
     fn enclosed(
         &mut self,
         kind: TokenKind,
@@ -212,7 +212,7 @@ impl<'a> Lexer<'a> {
         self.enclosed(TokenKind::Literal, b'q', 3, end.map(|end| end + 3), 2)
     }
 
-    /// Plain words in brackets do the same harm as a name and as a subscript: none.
+    /// Lexes `[`. Plain words in brackets are harmless as either a name or a subscript, so they need no quirk.
     fn bracket(&mut self) -> Token<'a> {
         let plain = 1 + self.run(1, |c| is_word_part(c) || c == ' ');
         let is_plain = self.rest[plain..].starts_with(']') && !self.rest[plain..].starts_with("]]");
@@ -245,7 +245,7 @@ impl<'a> Lexer<'a> {
         )
     }
 
-    /// No statement starts with a minus, so there the dashes are a comment or an error.
+    /// Whether `--` opens a comment. At the start of a statement it always does, since none starts with a minus.
     fn dashes_open_comment(&mut self, after: &[u8]) -> bool {
         self.statement.is_none()
             || after.first().is_none_or(|next| *next <= b' ')

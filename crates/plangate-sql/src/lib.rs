@@ -1,9 +1,9 @@
 //! What a SQL text would do, for plangate.
 //!
-//! The dialect is never known, and no parser reads all of them. So the text is cut into tokens in
-//! each way that some dialect would cut it, and each of those readings is judged by its tokens: a
-//! query in syntax that is new to us is still seen to be a query. The parser settles what tokens
-//! cannot: whether a comparison is always true, and which of two readings is SQL at all.
+//! The dialect is never known, and no parser supports all of them. So the text is tokenized in each way that
+//! some dialect would tokenize it, and each of these readings is judged by its tokens. A query in unfamiliar
+//! syntax is therefore still recognised as a query. The parser decides only what tokens cannot: whether a
+//! comparison is always true, and which of two readings is valid SQL.
 //!
 //! ```
 //! let analysis = plangate_sql::analyse("WITH old AS (DELETE FROM carts RETURNING id) TABLE old");
@@ -31,28 +31,28 @@ mod verdict;
 pub use recognise::looks_like_sql;
 pub use shape::same_shape;
 
-/// Stands for a value or a name that is not known yet, inside or outside a literal.
+/// The placeholder for a value or a name that is not known yet, inside or outside a literal.
 pub const UNKNOWN: char = '\u{FFFC}';
 
-/// What a text would do. No phrase in it repeats a literal or a name from the text.
+/// What a SQL text would do. The descriptions never quote a literal or a name from the text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Analysis {
-    /// The mark of an injection, or of a way of building SQL that invites one.
+    /// Evidence of an injection, or of SQL built in a way that allows one.
     pub injection: Option<Injection>,
     /// The first thing that a read-only tool must not do, as a short phrase.
     pub write: Option<String>,
-    /// The first thing that drops, empties or gives away data, as a short phrase.
+    /// The first operation that drops or empties data, or grants access to it, as a short phrase.
     pub destructive: Option<String>,
     /// Why the text may do more than the other fields say.
     pub doubt: Option<Uncertainty>,
 }
 
-/// How a text shows an injection, or invites one.
+/// The kinds of evidence for an injection, or for SQL that is open to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Injection {
-    /// It is joined from pieces: `'" + name + "'`.
+    /// The SQL is concatenated from strings: `'" + name + "'`.
     Concatenation,
-    /// It holds a format field: `'{name}'`.
+    /// The SQL contains a format field: `'{name}'`.
     Formatting,
     /// One side of an `OR` is always true.
     Tautology,
@@ -62,10 +62,10 @@ pub enum Injection {
     Stacked,
 }
 
-/// The text cannot be read with certainty, and its tokens leave open whether it does harm.
+/// The text cannot be analysed with certainty, and its tokens do not rule out harm.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Uncertainty {
-    /// What stands in the way, as a clause: "a quote is never closed".
+    /// The cause, as a clause: "a quote is never closed".
     pub reason: String,
     /// Whether the harm could be a write.
     pub may_write: bool,
@@ -74,13 +74,13 @@ pub struct Uncertainty {
 }
 
 impl Uncertainty {
-    /// The first that is past a limit, or else the first.
+    /// Returns the first uncertainty with `is_past_limit` set, or else the first of all.
     fn gravest(doubts: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         doubts.into_iter().flatten().min_by_key(|doubt| !doubt.is_past_limit)
     }
 }
 
-/// Says what `sql` would do, in time that grows with its length.
+/// Returns what `sql` would do, in time proportional to its length.
 pub fn analyse(sql: &str) -> Analysis {
     verdict::of_text(sql, 0)
 }

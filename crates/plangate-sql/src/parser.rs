@@ -1,4 +1,4 @@
-//! The parser, kept within bounds of stack and time.
+//! Wraps the SQL parser with limits on stack depth and time.
 
 use std::any::TypeId;
 use std::cell::Cell;
@@ -11,7 +11,7 @@ use sqlparser::tokenizer::Token as ParserToken;
 use crate::lexer::is_word_part;
 use crate::token::{Token, TokenKind};
 
-/// A chain of operators becomes a tree as deep as it is long, which is dropped by recursion.
+/// Limits stack use: a chain of operators becomes a tree as deep as it is long, and dropping it recurses.
 const MAX_TOKENS: usize = 2_000;
 const MAX_DEPTH: usize = 16;
 /// The parser backtracks, which on some texts takes exponential time.
@@ -25,7 +25,7 @@ pub(crate) fn expression(tokens: &[Token]) -> Option<Expr> {
     parse(tokens, |parser| parser.parse_expr())
 }
 
-/// Gives nothing unless `rule` takes every token.
+/// Parses `tokens` with `rule`. Returns `None` unless it consumes every token.
 fn parse<T>(tokens: &[Token], rule: impl FnOnce(&mut Parser) -> Result<T, ParserError>) -> Option<T> {
     if tokens.len() > MAX_TOKENS {
         return None;

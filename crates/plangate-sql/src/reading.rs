@@ -1,4 +1,4 @@
-//! A text as one dialect reads it.
+//! A reading: the tokens of a text under one dialect's rules.
 
 use crate::dialect::{DIALECTS, Quirks};
 use crate::lexer::Lexer;
@@ -24,7 +24,7 @@ pub(crate) struct Tokenized<'a> {
 }
 
 impl<'a> Tokenized<'a> {
-    /// One reading for each way in which dialects may cut `text`. Most texts have one.
+    /// Returns one reading for each distinct way that the dialects tokenize `text`. Most texts have only one.
     pub fn all(text: &'a str) -> Vec<Self> {
         let mut readings: Vec<Self> = Vec::with_capacity(1);
         for quirks in DIALECTS {
@@ -35,7 +35,7 @@ impl<'a> Tokenized<'a> {
         readings
     }
 
-    /// Whether a dialect with these quirks is sure to read the text in this way too.
+    /// Whether a dialect with these `quirks` is certain to produce the same tokens.
     pub fn holds_for(&self, quirks: Quirks) -> bool {
         (self.quirks ^ quirks) & self.met == 0
     }
@@ -86,7 +86,7 @@ pub(crate) fn soundness(statement: &[Token]) -> Soundness {
     }
 }
 
-/// A `(` that is never closed reaches to the end of the statement.
+/// Sets `reach` on each `(`. An unclosed one reaches to the end of the statement.
 fn pair_parentheses(statement: &mut [Token]) {
     let mut open = Vec::new();
     for at in 0..statement.len() {

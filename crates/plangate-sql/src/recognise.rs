@@ -1,4 +1,4 @@
-//! Tells SQL from English that starts with the same verb.
+//! Distinguishes SQL from English that starts with the same verb.
 
 use crate::dialect::{MYSQL, POSTGRESQL};
 use crate::lexer::{Lexer, is_blank};
@@ -11,7 +11,7 @@ const OBJECT: &str = "?OR ?REPLACE ?TEMP|TEMPORARY|UNIQUE|MATERIALIZED|VIRTUAL|E
     TABLE|VIEW|INDEX|SCHEMA|DATABASE|FUNCTION|PROCEDURE|TRIGGER|SEQUENCE|EXTENSION ?IF ?NOT ?EXISTS _ \
     $|(|,|AS|ON|CASCADE|RESTRICT|PURGE|LIKE|USING|BEFORE|AFTER|CLONE|ADD|DROP|ALTER|RENAME|MODIFY|SET|OWNER";
 
-/// How statements open.
+/// Each verb, with a pattern for the tokens that follow it in a SQL statement.
 const OPENINGS: &[(&str, &str)] = &[
     ("ALTER", OBJECT),
     ("ALTER", "USER|ROLE|SYSTEM|SESSION ?_ SET|WITH|IDENTIFIED"),
@@ -59,7 +59,7 @@ const OPENINGS: &[(&str, &str)] = &[
     ("WITH", "?RECURSIVE _ ( _ ,|)"),
 ];
 
-/// Loose or broken openings, which capitals make up for.
+/// Looser patterns, which count as SQL only when the verb is in upper case.
 const OPENINGS_IN_CAPITALS: &[(&str, &str)] = &[
     ("ALTER", "TABLE|DATABASE|USER|ROLE _ $|CHANGE|DISABLE|ENABLE|TRUNCATE|ATTACH|DETACH"),
     ("BEGIN", "SELECT|INSERT|UPDATE|DELETE|EXECUTE|TRANSACTION|READ"),
@@ -79,14 +79,14 @@ const OPENINGS_IN_CAPITALS: &[(&str, &str)] = &[
     ("VACUUM", "FULL|ANALYZE|INTO|;"),
 ];
 
-/// Words that a sentence needs and a query does not.
+/// Words that are common in English and do not appear in queries.
 #[rustfmt::skip]
 const ENGLISH: &[&str] = &[
     "her", "his", "me", "my", "our", "please", "that", "the", "their", "them", "these", "this",
     "those", "which", "you", "your",
 ];
 
-/// Whether `text` is SQL, sound or broken, rather than a sentence or a piece of data.
+/// Whether `text` is SQL, valid or not, rather than a sentence or a piece of data.
 pub fn looks_like_sql(text: &str) -> bool {
     let text = text.trim_start_matches(|c| is_blank(c) || c == '(');
     // A program's `"SELECT ..." + id`.
@@ -145,7 +145,7 @@ fn reads_as_prose(words: &[Token]) -> bool {
     ends_sentence || is_query && runs_on(&words[1..], 2) && !holds(words, "GROUP|ORDER BY")
 }
 
-/// Whether `length` words in a row are not keywords.
+/// Whether `tokens` contain `length` consecutive words that are not keywords.
 fn runs_on(tokens: &[Token], length: usize) -> bool {
     let is_plain = |token: &Token| token.kind == TokenKind::Word && token.is_name() && !token.is("SELECT");
     tokens.windows(length).any(|run| run.iter().all(is_plain))

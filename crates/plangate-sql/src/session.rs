@@ -1,4 +1,4 @@
-//! Statements that steer a session: which of them end its transaction or lift its limits.
+//! Session control statements: finds those that end the transaction or lift its restrictions.
 
 use crate::tables::{READ_ONLY_SETTINGS, READING_PRAGMAS, WRITING_PRAGMAS};
 use crate::token::{Token, holds, name_length, starts};
@@ -6,7 +6,7 @@ use crate::token::{Token, holds, name_length, starts};
 pub(crate) const VERBS: &[&str] =
     &["ABORT", "BEGIN", "COMMIT", "DISCARD", "END", "PRAGMA", "RESET", "ROLLBACK", "SET", "START", "USE"];
 
-/// What the statement does that a read-only tool must not.
+/// Describes the statement's effect, if it is one that a read-only tool must not have.
 pub(crate) fn change(verb: &Token, rest: &[Token]) -> Option<String> {
     const ENDS: &str = "ends the read-only transaction";
     const LIFTS: &str = "lifts the read-only mode";
@@ -47,7 +47,7 @@ fn has_server_scope(assignment: &[Token]) -> bool {
     assignment.first().is_some_and(|scope| scope.names(&["GLOBAL", "PERSIST", "PERSIST_ONLY"]))
 }
 
-/// The values that are given to any of `settings`.
+/// Returns the values assigned to any of `settings`.
 fn values<'a>(tokens: &[Token<'a>], settings: &[&str]) -> impl Iterator<Item = &'a str> {
     tokens.windows(3).filter(|setting| setting[0].names(settings)).map(|setting| setting[2].text)
 }

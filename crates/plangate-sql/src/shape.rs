@@ -1,4 +1,4 @@
-//! Whether values that are put into a statement stay values.
+//! Checks that values substituted into a statement do not change its structure.
 
 use crate::dialect::DIALECTS;
 use crate::reading::{Soundness, Tokenized};
@@ -37,7 +37,7 @@ fn fits(template: &[Token], mut filled: &[Token]) -> bool {
     filled.is_empty()
 }
 
-/// How many tokens the one value or name at the start takes. 0 if there is none.
+/// Returns the number of tokens in the value or name at the start of `tokens`, or 0 if there is none.
 fn value_length(tokens: &[Token], dot_follows: bool) -> usize {
     match tokens {
         [sign, number, ..] if sign.is_any(&["-", "+"]) && number.kind == TokenKind::Number => 2,

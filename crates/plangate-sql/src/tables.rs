@@ -1,4 +1,4 @@
-//! What is known about the words of SQL. Patterns are those of [`crate::token::starts`].
+//! Tables of SQL keywords, functions and settings. Patterns use the syntax of [`crate::token::starts`].
 
 /// Words that do not name a table, a column or an alias.
 #[rustfmt::skip]
@@ -11,7 +11,7 @@ pub(crate) const KEYWORDS: &[&str] = &[
     "WHERE", "WINDOW", "WITH",
 ];
 
-/// What ends a condition.
+/// Tokens that end a condition.
 #[rustfmt::skip]
 pub(crate) const CLAUSES: &[&str] = &[
     ",", "AS", "COMMIT", "CROSS", "ELSE", "END", "EXCEPT", "FETCH", "FOR", "FROM", "GO", "GROUP", "HAVING",
@@ -50,7 +50,7 @@ pub(crate) const WRITING_VERBS: &[&str] = &[
 const OBJECTS: &str = "TABLE|VIEW|INDEX|SCHEMA|DATABASE|FUNCTION|PROCEDURE|PROC|TRIGGER|SEQUENCE|TYPE|USER|ROLE|\
     LOGIN|SYNONYM|EXTENSION|MATERIALIZED|TEMP|TEMPORARY|UNIQUE|SERVER|ASSEMBLY";
 
-/// How a statement opens when no `;` comes before it: in a `WITH` clause, a block or a SQL Server batch.
+/// Patterns that start a statement with no `;` before it: in a `WITH` clause, a block or a SQL Server batch.
 pub(crate) const INNER_STATEMENTS: &[(&str, &str)] = &[
     ("ALTER", OBJECTS),
     ("BACKUP", "DATABASE|LOG _ TO"),
@@ -103,7 +103,7 @@ pub(crate) const WRITING_FUNCTIONS: &[&str] = &[
     "system$abort_*", "system$cancel_*", "writefile",
 ];
 
-/// Extensions name their functions that write as they would a statement: `drop_chunks`, `create_hypertable`.
+/// Extension functions that write. Most are named after a statement: `drop_chunks`, `create_hypertable`.
 #[rustfmt::skip]
 pub(crate) const EXTENSIONS_WRITERS: &[&str] = &[
     "create_*", "drop_*", "delete_*", "truncate_*", "alter_*", "purge_*", "refresh_*", "detach_*", "attach_*",
@@ -134,7 +134,7 @@ pub(crate) const READING_PROCEDURES: &[&str] = &[
     "sp_statistics", "sp_stored_procedures", "sp_tables", "sp_who", "sp_who2",
 ];
 
-/// Pragmas that change nothing lasting, whatever they are given.
+/// Pragmas that make no lasting change, whatever their arguments.
 #[rustfmt::skip]
 pub(crate) const READING_PRAGMAS: &[&str] = &[
     "busy_timeout", "case_sensitive_like", "foreign_key_check", "foreign_key_list", "index_info", "index_list",
@@ -142,17 +142,17 @@ pub(crate) const READING_PRAGMAS: &[&str] = &[
     "table_xinfo",
 ];
 
-/// Pragmas that write though they are given nothing.
+/// Pragmas that write even with no arguments.
 pub(crate) const WRITING_PRAGMAS: &[&str] = &["incremental_vacuum", "optimize", "wal_checkpoint"];
 
-/// Settings that hold a session to reading.
+/// Settings that make a session read-only.
 #[rustfmt::skip]
 pub(crate) const READ_ONLY_SETTINGS: &[&str] = &[
     "default_transaction_read_only", "query_only", "read_only", "readonly", "super_read_only",
     "transaction_read_only", "tx_read_only",
 ];
 
-/// Functions to which braces or `%s` in a literal mean something.
+/// Functions whose string arguments legitimately contain braces or `%s`.
 #[rustfmt::skip]
 pub(crate) const PATTERN_FUNCTIONS: &[&str] = &[
     "all", "any", "array*", "cardinality", "cast", "charindex", "contains", "date_format", "format*",

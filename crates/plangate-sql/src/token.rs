@@ -27,9 +27,9 @@ pub(crate) struct Token<'a> {
     pub text: &'a str,
     /// The opening quote of a literal or name, else 0.
     pub quote: u8,
-    /// False when the text ends inside this token.
+    /// False if the input ends before this token's closing delimiter.
     pub closed: bool,
-    /// For `(`, how many tokens further on its `)` is, else 0.
+    /// For `(`, the distance in tokens to its matching `)`. Otherwise 0.
     pub reach: usize,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Token<'a> {
         self.text.contains(UNKNOWN)
     }
 
-    /// Whether both say the same, however they are quoted.
+    /// Whether two tokens are equal, ignoring quoting and the letter case of words and names.
     pub fn same(&self, other: &Self) -> bool {
         match (self.kind, other.kind) {
             (TokenKind::Word | TokenKind::Name, TokenKind::Word | TokenKind::Name) => {
@@ -81,7 +81,7 @@ impl<'a> Token<'a> {
     }
 }
 
-/// The tokens outside parentheses with their positions, up to a `)` that closes none of them.
+/// Iterates over the tokens outside parentheses, with their positions. Stops at an unmatched `)`.
 pub(crate) fn top_level<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = (usize, &'t Token<'a>)> {
     let mut next = 0;
     std::iter::from_fn(move || {
@@ -92,7 +92,7 @@ pub(crate) fn top_level<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item =
     })
 }
 
-/// How many tokens the dotted name at the start takes.
+/// Returns the number of tokens in the dotted name at the start of `tokens`.
 pub(crate) fn name_length(tokens: &[Token]) -> usize {
     if !tokens.first().is_some_and(Token::is_name) {
         return 0;
@@ -102,9 +102,9 @@ pub(crate) fn name_length(tokens: &[Token]) -> usize {
     1 + 2 * parts.count()
 }
 
-/// Whether `tokens` start as `pattern` says.
+/// Whether the start of `tokens` matches `pattern`.
 ///
-/// A pattern is a row of parts. `A|B` is either one, `?A` may be absent, `_` is a dotted name,
+/// A pattern is a space-separated list of parts. `A|B` is either one, `?A` may be absent, `_` is a dotted name,
 /// `0` a number, `'` a literal, `@` a placeholder and `$` the end of the statement.
 pub(crate) fn starts(mut tokens: &[Token], pattern: &str) -> bool {
     for part in pattern.split_ascii_whitespace() {
@@ -130,12 +130,12 @@ fn matched(tokens: &[Token], choice: &str) -> Option<usize> {
     }
 }
 
-/// Whether `pattern` starts anywhere in `tokens`.
+/// Whether `pattern` matches anywhere in `tokens`.
 pub(crate) fn holds(tokens: &[Token], pattern: &str) -> bool {
     (0..tokens.len()).any(|at| starts(&tokens[at..], pattern))
 }
 
-/// Whether `tokens` start with a word of `table`, and go on as that row's pattern says.
+/// Whether `tokens` start with a word in `table`, followed by a match for that row's pattern.
 pub(crate) fn opens(tokens: &[Token], table: &[(&str, &str)]) -> bool {
     let Some((first, rest)) = tokens.split_first() else { return false };
     table.iter().any(|(word, pattern)| first.is(word) && starts(rest, pattern))

@@ -1,4 +1,4 @@
-//! Judges each reading of a text, and makes one answer of them.
+//! Analyses each reading of a text, and merges the results.
 
 use crate::dialect::HASH_COMMENTS;
 use crate::effect::Effects;
@@ -6,8 +6,8 @@ use crate::reading::{Soundness, Tokenized, soundness};
 use crate::token::holds;
 use crate::{Analysis, Uncertainty, injection, parser};
 
-/// `depth` counts the literals that this text lies in, as dynamic SQL does, and the splits into
-/// several readings on the way there, since each multiplies the work.
+/// Analyses `text`. `depth` counts the enclosing dynamic SQL literals, plus each enclosing text that had
+/// several readings, since both multiply the work.
 pub(crate) fn of_text(text: &str, depth: usize) -> Analysis {
     let readings = Tokenized::all(text);
     if let [only] = &readings[..] {
@@ -49,8 +49,8 @@ fn findings(analysis: &Analysis) -> [bool; 4] {
 
 /// Drops the readings that the writer plainly did not mean, such as a `WHERE` cut off at `#temp`.
 ///
-/// The parser does not know all of SQL, so its refusal is never left to decide whether a text
-/// writes, nor to excuse a reading that finds more statements than the others.
+/// The parser does not support all of SQL, so a parse failure is never used to decide whether a text writes, or
+/// to discard a reading that has more statements than the others.
 fn keep_plausible(judged: &mut Vec<(&Tokenized, Analysis)>) {
     let outline = |(reading, analysis): &(&Tokenized, Analysis)| {
         (analysis.write.is_some(), reading.statements().count())
@@ -69,7 +69,7 @@ fn keep_plausible(judged: &mut Vec<(&Tokenized, Analysis)>) {
     }
 }
 
-/// What both readings find. What only one of them finds is in doubt.
+/// Keeps the findings that both readings share. A finding in only one becomes an uncertainty.
 fn common(one: Analysis, other: Analysis) -> Analysis {
     let differ = findings(&one)[..3] != findings(&other)[..3];
     let may_write = [&one, &other]

@@ -1,8 +1,8 @@
-//! What can go wrong on a cluster, and not with a local run.
+//! Errors specific to running on a cluster.
 
 use std::error::Error;
 
-/// Why a cluster could not do what was asked. It is found inside [`plangate::Error::Driver`].
+/// Why a request to a cluster failed. It is wrapped in [`plangate::Error::Driver`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -11,17 +11,17 @@ pub enum ClusterError {
     Settings(String),
     #[error("cannot reach Temporal at {address}: {reason}")]
     Unreachable { address: String, reason: String },
-    /// The server turned a request down, or broke off.
+    /// The server rejected a request, or the connection failed.
     #[error("Temporal did not serve the request: {0}")]
     Server(String),
     #[error("no worker has this policy: start `plangate worker` with it (task queue {0})")]
     NoWorker(String),
     #[error("no worker answered for run {0}: a `plangate worker` with the run's policy must be up")]
     NoAnswer(String),
-    /// The plan needs what a cluster does not have, or is past one of its limits.
+    /// The plan needs a feature that a cluster lacks, or exceeds one of its limits.
     #[error("this plan cannot run on Temporal: {0}")]
     Unfit(String),
-    /// A worker's own check came out against it.
+    /// The request failed a worker's own check.
     #[error("the worker refused: {0}")]
     Refused(String),
     #[error("the workflow of run {0} is closed, so the run can only be read")]

@@ -12,27 +12,27 @@ use temporalio_client::tonic::Code;
 use crate::ClusterError;
 use crate::workflow::RunWorkflow;
 
-/// Escaping can double a page, and a payload may be 2 MiB.
+/// JSON escaping can double a page's size, and Temporal limits a payload to 2 MiB.
 const PAGE_BYTES: usize = 768 << 10;
 /// Long enough for Temporal to hand a dead worker's task to another.
 pub(crate) const ANSWER_WITHIN: Duration = Duration::from_secs(30);
-/// How often, and how far apart, to ask for a run that a worker is still checking.
+/// How many times, and at what interval, to query a run that a worker is still checking.
 const READS: u32 = 1_200;
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// A place in a journal: after whole records, and some bytes into the next.
+/// A position in a journal: `after` whole records, plus `bytes` of the next one.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Cursor {
     after: usize,
     bytes: usize,
-    /// The time of the last record that the reader has any of.
+    /// The timestamp of the last record that the reader has fully or partly read.
     ///
-    /// A query can see the records of a workflow task that Temporal then discards. The task that replaces it
-    /// has a later time, and may take the same outcomes in another order.
+    /// This detects stale reads. A query can see the records of a workflow task that Temporal then discards.
+    /// The task that replaces it has a later time, and may process the same outcomes in another order.
     at: Option<Time>,
 }
 
-/// A stretch of the journal, as one line of JSON for each record. It can end within a line.
+/// A page of the journal, with one line of JSON for each record. It can end in the middle of a line.
 #[derive(Serialize, Deserialize)]
 pub struct JournalPage {
     text: String,
@@ -40,7 +40,7 @@ pub struct JournalPage {
 }
 
 impl JournalPage {
-    /// None if what the reader has so far is no longer how the journal begins.
+    /// Returns the page at `from`, or `None` if the records already read are no longer a prefix of the journal.
     pub(crate) fn of(entries: &[Entry], from: Cursor) -> Option<Self> {
         let last_read = if from.bytes > 0 { Some(from.after) } else { from.after.checked_sub(1) };
         if last_read.and_then(|index| entries.get(index)).map(|entry| entry.at) != from.at {
@@ -67,7 +67,7 @@ pub(crate) fn has_started_since(entries: &[Entry], after: u64) -> bool {
     later.any(|entry| matches!(entry.record, Record::Started { .. }))
 }
 
-/// All that is recorded of a run, once a worker has admitted it.
+/// Reads a run's whole journal, waiting until a worker has admitted the run.
 pub(crate) async fn read(client: &Client, run: &str) -> plangate::Result<History> {
     for _ in 0..READS {
         match entries_from(client, run, Cursor::default()).await? {
@@ -78,7 +78,7 @@ pub(crate) async fn read(client: &Client, run: &str) -> plangate::Result<History
     Err(ClusterError::NoAnswer(run.to_owned()).into())
 }
 
-/// Adds what has been recorded since.
+/// Appends new records to `history`, or rereads it all if its last records were discarded.
 pub(crate) async fn refresh(client: &Client, history: &mut History) -> plangate::Result<()> {
     let from = Cursor { after: history.entries().len(), bytes: 0, at: Some(history.state().updated_at) };
     match entries_from(client, history.id(), from).await? {

@@ -2,11 +2,11 @@
 //!
 //! | Part | Job |
 //! |---|---|
-//! | [`Cluster`] | The [`Driver`](plangate::driver::Driver) that hands plans in, passes decisions on and reads journals. |
+//! | [`Cluster`] | The [`Driver`](plangate::driver::Driver) that submits plans and decisions, and reads journals. |
 //! | The workflow | Feeds the machine its events, and keeps the history within Temporal's limits. |
 //! | [`Worker`] | Hosts the workflow, checks plans and signatures under its own policy, and makes the calls. |
 //!
-//! A client is trusted with nothing: what it checked, a worker checks again.
+//! Clients are not trusted: a worker repeats every check that a client made.
 
 mod client;
 mod connection;

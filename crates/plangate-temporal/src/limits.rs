@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::ClusterError;
 use crate::wire::CallOrder;
 
-/// How many events a history may hold, unless the cluster sets another `limit.historyCount.error`.
+/// The most events that a history can hold, unless the cluster overrides `limit.historyCount.error`.
 pub const HISTORY_EVENTS: u32 = 51_200;
 
 pub(crate) const MIB: usize = 1 << 20;
@@ -19,22 +19,22 @@ pub(crate) const RESULT_BYTES: usize = MIB;
 pub(crate) const RUN_RESULT_BYTES: usize = 32 * MIB;
 const STEPS: usize = 2_000;
 const PLAN_BYTES: usize = MIB;
-/// Within the 2 MiB of one payload.
+/// Must fit within Temporal's 2 MiB payload limit.
 const TERMS_BYTES: usize = 7 * MIB / 4;
 const VERDICT_BYTES: usize = 256 << 10;
-/// Room for the ends of both of a command's streams.
+/// Enough for the tails of a command's stdout and stderr.
 const ERROR_BYTES: usize = 5 << 10;
 /// A failed call may be retried many times, and each attempt's output stays in the history.
 const FAILED_RESULT_BYTES: usize = 32 << 10;
-/// Payloads are read back to a depth of 128, and a record adds a few levels of its own.
+/// Payloads are deserialised to a depth of at most 128, and a record adds a few levels of its own.
 const DEPTH: usize = 100;
 
-/// Refuses what a cluster cannot run. A client asks in order to fail early, and a worker asks again.
+/// Refuses a plan that a cluster cannot run. The client calls this to fail early, and the worker calls it again.
 pub(crate) fn admit(submission: &Submission, terms: &Terms) -> Result<(), ClusterError> {
     let open_loops = terms.outline.steps.iter().enumerate().filter_map(|(step, outline)| {
         outline.for_each.as_ref().filter(|own| own.items.is_none()).map(|own| (step, own.max_items))
     });
-    // A loop must fit with the most items that it may have.
+    // Check the limits with each loop of unknown length unrolled to its `max_items`.
     let mut terms = Cow::Borrowed(terms);
     open_loops.for_each(|(step, most)| terms.to_mut().unroll(step, most));
     let terms = &*terms;
@@ -79,7 +79,7 @@ fn is_file_tool(tool: &str) -> bool {
     matches!(tool.strip_prefix("fs."), Some("read" | "list" | "write" | "move" | "delete"))
 }
 
-/// The outcome as the history can hold it. A result that it cannot hold leaves the call in doubt.
+/// Trims an outcome to fit in the history. A successful call whose result does not fit becomes in doubt.
 pub(crate) fn fit_outcome(outcome: AttemptOutcome, order: &CallOrder) -> AttemptOutcome {
     match outcome {
         AttemptOutcome::Done(output) => match result_fault(&output.value, &output.hidden, order.room) {
@@ -102,7 +102,7 @@ pub(crate) fn fit_outcome(outcome: AttemptOutcome, order: &CallOrder) -> Attempt
     }
 }
 
-/// Why the history cannot take a result, given the `room` that the run has left.
+/// Returns why a result does not fit in the history, if it does not. `room` is the run's remaining bytes.
 pub(crate) fn result_fault(value: &Value, hidden: &[usize], room: usize) -> Option<String> {
     let bytes = result_size(value, hidden);
     if bytes > RESULT_BYTES {
@@ -118,7 +118,7 @@ pub(crate) fn result_size(value: &Value, hidden: &[usize]) -> usize {
     size(value) + hidden.iter().map(size).sum::<usize>()
 }
 
-/// The verdict as the history can hold it. To drop warnings would let them pass unseen, so it is refused whole.
+/// Replaces a verdict that does not fit in the history with a refusal, since truncating it could hide warnings.
 pub(crate) fn fit_verdict(verdict: Verdict) -> Verdict {
     if let Some(list) = &verdict.list {
         let fits = result_fault(list, &verdict.hidden, RESULT_BYTES).is_none();
@@ -146,7 +146,7 @@ pub(crate) fn unchecked(reason: &str) -> Verdict {
     Verdict { violations: vec![finding], ..Verdict::default() }
 }
 
-/// Keeps both ends of a long error: what failed, and the last that it said.
+/// Cuts the middle out of a long error, keeping its start (what failed) and its end (the last output).
 pub(crate) fn shorten(error: String) -> String {
     if error.len() <= ERROR_BYTES {
         return error;

@@ -1,4 +1,4 @@
-//! What clients, workflows and workers send each other. Histories hold it, so a change must still read the old.
+//! The messages between clients, workflows and workers. Histories store them, so changes must be backward compatible.
 
 use plangate::{CallId, Decision, Error, Listing, Options, Refusal};
 use plangate_machine::{Submission, Terms, Time};
@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::ClusterError;
 
-/// The key of a run's [`Card`] in its workflow's memo, and of the latest run's id in a marker's.
+/// The memo key for a run workflow's [`Card`], and for the latest run's id in a marker workflow.
 pub(crate) const MEMO: &str = "plangate";
 
 /// The error of a call that was still waiting for a worker when its run was cancelled.
 pub(crate) const CANCELLED: &str = "the run was cancelled before the call was sent";
 
-/// What a run's workflow starts with.
+/// The input of a run's workflow.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Intake {
     /// The policy that the submitter checked the plan under.
@@ -20,7 +20,7 @@ pub struct Intake {
     pub submission: Submission,
 }
 
-/// A worker's word that it has checked a plan and found it valid.
+/// A worker's confirmation that it has checked a plan and found it valid.
 #[derive(Serialize, Deserialize)]
 pub struct Admission {
     pub terms: std::sync::Arc<Terms>,
@@ -28,7 +28,7 @@ pub struct Admission {
     pub history_events: u32,
 }
 
-/// What a client asks of a run.
+/// A client's request to a run's workflow.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunRequest {
@@ -38,11 +38,11 @@ pub enum RunRequest {
     Start { driver: Option<String>, options: Option<Options>, after: u64 },
 }
 
-/// A handler's answer. The SDK would take a bare `Err` for a failure of its own, and keep only its text.
+/// Wraps a handler's result, because the SDK would treat a bare `Err` as its own failure and keep only the text.
 #[derive(Serialize, Deserialize)]
 pub struct HandlerResult<T>(pub Result<T, RequestError>);
 
-/// Why a request, or a check on a worker, came to nothing.
+/// Why a request, or a check on a worker, failed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RequestError {
@@ -51,11 +51,11 @@ pub enum RequestError {
     Other(String),
 }
 
-/// What a workflow asks a worker about its run.
+/// The input of an activity that asks a worker about the run.
 #[derive(Serialize, Deserialize)]
 pub struct Question<T> {
     pub about: T,
-    /// The number and the time of the run's last record.
+    /// The sequence number and timestamp of the run's last record.
     pub as_of: (u64, Time),
     pub now: Time,
 }
@@ -65,18 +65,18 @@ pub struct Question<T> {
 pub struct CallOrder {
     pub call: CallId,
     pub attempt: u32,
-    /// How many bytes its result may take.
+    /// The most bytes that the call's result may use.
     pub room: usize,
 }
 
-/// What is known of a run without asking a worker.
+/// A run's summary, stored in the workflow's memo so that it can be read without a worker.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Card {
     pub listing: Listing,
     pub has_loose_ends: bool,
 }
 
-/// Whether the decision starts the run, if that is all that the run waits for.
+/// Whether this kind of decision starts the run when nothing else is blocking it.
 pub(crate) fn may_start(decision: &Decision) -> bool {
     matches!(decision, Decision::Approve { .. } | Decision::Resolve { .. } | Decision::Rollback { .. })
 }

@@ -1,17 +1,17 @@
-//! The tokens of Python, JavaScript and their kin: enough to tell a call from a string or a comment.
+//! A tokenizer for Python, JavaScript and similar languages: enough to distinguish calls from strings and comments.
 
 use crate::UNKNOWN;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum CodeToken<'a> {
-    /// With its dots, as in `os.path.join`. A method of an expression starts with one.
+    /// A dotted name such as `os.path.join`. A method called on an expression starts with a dot.
     Name(&'a str),
-    /// A string's contents, with [`UNKNOWN`] for what is put into it.
+    /// A string's contents, with [`UNKNOWN`] for each interpolated part.
     Text(String),
     Mark(char),
 }
 
-/// With `has_slash_comments`, `//` starts a comment. In Python it divides.
+/// Tokenizes `code`. Pass false for `has_slash_comments` in Python, where `//` is division.
 pub(crate) fn tokens(mut code: &str, has_slash_comments: bool) -> Vec<CodeToken<'_>> {
     let is_in_name = |letter: char| letter.is_alphanumeric() || "_.$".contains(letter);
     let mut tokens = Vec::new();
@@ -38,7 +38,8 @@ pub(crate) fn tokens(mut code: &str, has_slash_comments: bool) -> Vec<CodeToken<
     tokens
 }
 
-/// The contents and the length of the string that `code` starts with. One that is left open ends with its line.
+/// Returns the contents and total length of the string that `code` starts with. An unclosed `'` or `"` ends at
+/// the end of its line.
 fn string(code: &str) -> Option<(&str, usize)> {
     let quote = ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find(|quote| code.starts_with(quote))?;
     let (body, mut is_escaped) = (&code[quote.len()..], false);

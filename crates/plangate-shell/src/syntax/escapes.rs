@@ -22,7 +22,7 @@ pub(crate) fn unescape(text: &str) -> String {
     plain + rest
 }
 
-/// The character whose number follows `start` bytes into `escape`, and the escape's length.
+/// Decodes a numeric escape whose digits begin at `start`. Returns the character and the escape's length.
 fn numbered(escape: &str, start: usize, radix: u32, most: usize) -> (char, usize) {
     let end = start + escape[start..].chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
     let character = u32::from_str_radix(&escape[start..end], radix).ok().and_then(char::from_u32);

@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The inside of `((...))`, unless these are two parentheses that close apart.
+    /// Consumes `((...))` and returns the inner range. Returns `None` if the two parentheses close separately.
     fn arithmetic(&mut self, rest: &mut Rest) -> Option<Rest> {
         let mut ahead = rest.clone();
         let inside = self.eat(&mut ahead, "((").then(|| self.enclosed(&mut ahead, b'(', b')'))?;
@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The commands in the parentheses that `rest` starts with.
+    /// Consumes and parses the parenthesised commands at the start of `rest`.
     pub(super) fn substitution(&mut self, rest: &mut Rest) -> Script {
         if let Some(node) =
             self.substitutions.get(&rest.start).copied().filter(|node| node.end_byte() <= rest.end)
@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
         word.push(Part::Output { script: self.nested(|reader| read(&text, reader.budget)), quoted });
     }
 
-    /// The text before the next `closing` that is not escaped.
+    /// Consumes up to and including the next unescaped `closing`, and returns the text before it.
     pub(super) fn until(&mut self, rest: &mut Rest, closing: u8) -> Option<&'a str> {
         let text = self.slice(rest.clone());
         let length = unescaped(text).find(|&(_, byte)| byte == closing).map(|(at, _)| at);
@@ -83,7 +83,8 @@ impl<'a> Reader<'a> {
         text.get(..length?)
     }
 
-    /// The range before the `closing` that matches an `opening` just read; all the rest if none does.
+    /// Called after an `opening`. Consumes its matching `closing` and returns the range between them, or all of
+    /// `rest` if there is no match.
     pub(super) fn enclosed(&mut self, rest: &mut Rest, opening: u8, closing: u8) -> Rest {
         let (mut depth, mut quote) = (1, None);
         let length = unescaped(self.slice(rest.clone())).find_map(|(at, byte)| {
@@ -113,7 +114,7 @@ fn unescaped(text: &str) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
-/// The length of the variable's name that `text` starts with. PowerShell's `env:NAME` is one.
+/// The length of the variable name that `text` starts with, including PowerShell's `env:NAME`.
 fn name_length(text: &str) -> usize {
     let start = if text.starts_with("env:") { 4 } else { 0 };
     match text.bytes().next() {

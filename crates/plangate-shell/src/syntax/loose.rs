@@ -10,7 +10,7 @@ fn starts_comment(word: &Word) -> bool {
 }
 
 impl Reader<'_> {
-    /// Takes the words between each two operators as a command.
+    /// Parses loosely, treating the words between any two operators as a command.
     pub(super) fn guess(&mut self) -> Script {
         let mut script = Script { stages: Vec::new(), unparsed: Some(self.source.to_owned()) };
         let mut rest = 0..self.source.len();
@@ -55,7 +55,7 @@ impl Reader<'_> {
         script
     }
 
-    /// The lines before the delimiter. If none comes, they are left to be read as commands.
+    /// Consumes a here-document's body. If the delimiter never appears, its lines are left to be parsed as commands.
     fn heredoc_body(&mut self, rest: &mut Range<usize>, delimiter: &Word) -> Word {
         let written: String = delimiter.iter().filter_map(Part::literal).collect();
         let (indent, name) =

@@ -1,4 +1,4 @@
-//! Shell text as a small tree that keeps only what decides what runs.
+//! Parses shell text into a small syntax tree that keeps only what affects which commands run.
 //!
 //! tree-sitter finds the statements, redirections and here-documents. Words are split here, because its
 //! grammar misses some substitutions and breaks words at escaped newlines.
@@ -23,7 +23,7 @@ pub(crate) use escapes::unescape;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
     pub stages: Vec<PipelineStage>,
-    /// For a text that is not valid shell, the text. The stages are then a guess from its tokens.
+    /// The source text, if it is not valid shell. `stages` is then a guess from its tokens.
     pub unparsed: Option<String>,
 }
 
@@ -111,7 +111,7 @@ pub(crate) enum Part {
         script: Script,
         consumes: bool,
     },
-    /// An expansion whose value is not worked out, and the parts inside it.
+    /// An expansion that is not evaluated, with the parts nested inside it.
     Opaque(Word),
 }
 
@@ -121,7 +121,7 @@ struct Reader<'a> {
     budget: &'a mut Fuel,
     /// The substitutions that tree-sitter found, by the offset of their `(`.
     substitutions: HashMap<usize, Node<'a>>,
-    /// The words disagree with the tree, so the tree is not to be trusted.
+    /// Set when word splitting disagrees with tree-sitter's tree, which then cannot be trusted.
     flawed: bool,
 }
 
@@ -130,7 +130,7 @@ pub(crate) fn read(source: &str, budget: &mut Fuel) -> Script {
     if !budget.spend(source.len() + 64) {
         return Script::default();
     }
-    // With none of these there is one command at most, and a tree would add nothing to its words.
+    // Without these bytes there is at most one simple command, so tree-sitter is not needed.
     if !source.bytes().any(|byte| b"|&;<>()#\n".contains(&byte)) {
         let mut reader = Reader { source, budget, substitutions: HashMap::new(), flawed: false };
         let stages =
@@ -150,7 +150,7 @@ pub(crate) fn read(source: &str, budget: &mut Fuel) -> Script {
 }
 
 impl Reader<'_> {
-    /// Runs `read` one level deeper, or not at all past the limit.
+    /// Calls `read` one nesting level deeper. Past the limit, returns the default value instead.
     fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         if !self.budget.descend() {
             return T::default();

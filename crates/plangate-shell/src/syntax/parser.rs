@@ -1,4 +1,4 @@
-//! tree-sitter, kept away from the inputs that mislead, stall or crash it.
+//! Wraps tree-sitter, and guards it against inputs that it misparses, or that stall or crash it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -8,9 +8,9 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::budget::Fuel;
 
-/// A byte that is part of a word wherever it stands, and never part of a variable's name.
+/// The masking byte: it is part of a word in any position, and never part of a variable name.
 const FILLER: u8 = b'%';
-/// Input is handed over in pieces, so that reading it again and again can be noticed.
+/// Input is fed to the parser in chunks of this size, so that excessive re-reading can be detected.
 const PIECE: usize = 256;
 /// The scanner keeps open here-documents in a buffer of 1024 bytes, and overruns it when it is full.
 const HEREDOC_STATE: usize = 900;
@@ -30,10 +30,10 @@ fn bash_parser() -> Option<Parser> {
     Some(parser)
 }
 
-/// The tree of `source`, if it has no error and was found in linear time.
+/// Parses `source`. Returns `None` on a syntax error, or if parsing would take more than linear time.
 pub(super) fn parse(source: &str, budget: &mut Fuel) -> Option<Tree> {
     let mut text = mask(source);
-    // The grammar rejects a continuation that nothing follows.
+    // The grammar rejects a line continuation at the end of the input.
     if source.trim_end_matches(' ').ends_with("\\\n") {
         text.push(b'\n');
     }
@@ -53,7 +53,7 @@ pub(super) fn parse(source: &str, budget: &mut Fuel) -> Option<Tree> {
     let tree = PARSER.with_borrow_mut(|parser| {
         let parser = parser.as_mut()?;
         parser.reset();
-        // Only its log tells when the parser starts to recover from an error.
+        // The parser's log is the only signal that it has started error recovery.
         let failed = Rc::clone(&failed);
         let watch = move |_, message: &str| failed.set(failed.get() || message.starts_with("resume version"));
         parser.set_logger(if text.len() > SHORT { Some(Box::new(watch)) } else { None });
@@ -67,7 +67,7 @@ pub(super) fn parse(source: &str, budget: &mut Fuel) -> Option<Tree> {
     tree.filter(|tree| used.get() <= allowance && !tree.root_node().has_error())
 }
 
-/// A copy of the same length in which the bytes that the grammar misreads are plain parts of a word.
+/// Returns a copy of the same length, with the bytes that the grammar misparses replaced by harmless ones.
 fn mask(source: &str) -> Vec<u8> {
     let bytes = source.as_bytes();
     let mut masked = bytes.to_vec();
@@ -75,7 +75,7 @@ fn mask(source: &str) -> Vec<u8> {
     for (at, &byte) in bytes.iter().enumerate() {
         let before = |distance: usize| at.checked_sub(distance).map(|at| bytes[at]);
         match byte {
-            // The grammar skips an escaped blank, and joins a line that starts with an escape to the last.
+            // The grammar skips an escaped blank, and joins a line that starts with an escape to the previous one.
             _ if escaped
                 && (matches!(byte, b' ' | b'\t' | b'\r')
                     || before(2) == Some(b'\n') && !b"\n'".contains(&byte)) =>
@@ -88,14 +88,14 @@ fn mask(source: &str) -> Vec<u8> {
                 masked[at] = FILLER;
             }
             b'\r' if bytes.get(at + 1) != Some(&b'\n') => masked[at] = FILLER,
-            // In a quote or a document this changes nothing. Splitting words finds a real pipe again.
+            // Masking is harmless inside a quote or a here-document, and word splitting still detects a real pipe.
             b'|' if before(1) != Some(b'|') && bytes.get(at + 1) != Some(&b'|') => {
                 pipes += 1;
                 if pipes > MOST_PIPES {
                     masked[at] = FILLER;
                 }
             }
-            // The scanner takes every descriptor but this one.
+            // The scanner accepts every file descriptor except 0.
             b'0' if before(1) == Some(b' ') && matches!(bytes.get(at + 1), Some(b'<' | b'>')) => {
                 masked[at] = b'3'
             }
@@ -111,7 +111,7 @@ fn mask(source: &str) -> Vec<u8> {
     masked
 }
 
-/// Masks each `<<` in what looks like a here-document, and says whether the scanner can hold the others.
+/// Masks each `<<` inside an apparent here-document. Returns whether the rest fit in the scanner's buffer.
 ///
 /// A wrong guess hides nothing: the operator is still in the source, where splitting words finds it.
 fn limit_heredocs(text: &mut [u8]) -> bool {

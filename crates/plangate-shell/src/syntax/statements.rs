@@ -1,4 +1,4 @@
-//! From tree-sitter's nodes to stages.
+//! Converts tree-sitter's nodes to pipeline stages.
 
 use std::mem::take;
 use std::ops::Range;
@@ -14,8 +14,8 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
 impl<'a> Reader<'a> {
     /// The statements directly inside `parent`.
     ///
-    /// Lists and pipelines are flattened in the order of the text. That needs no recursion, and it gives
-    /// a redirection to the command before it, where the grammar hangs it on the whole list.
+    /// Lists and pipelines are flattened in source order. That avoids recursion, and attaches a redirection to
+    /// the command before it, whereas the grammar attaches it to the whole list.
     pub(super) fn script(&mut self, parent: Node<'a>) -> Script {
         let mut script = Script::default();
         let mut link = Connector::Sequence;
@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
         stage
     }
 
-    /// Adds a redirection to `stage`, and returns the rest of the line if the grammar nests it in there.
+    /// Adds a redirection to `stage`. Returns the rest of the line's nodes, if the grammar nested them inside it.
     fn redirect(&mut self, node: Node<'a>, stage: &mut PipelineStage) -> Vec<Node<'a>> {
         let parts = children(node);
         let Some(operator) = parts.iter().find(|part| !part.is_named()) else { return Vec::new() };
@@ -166,8 +166,8 @@ impl<'a> Reader<'a> {
         rest
     }
 
-    /// The grammar also ends a here-document at a line that only starts with the delimiter, and takes
-    /// quotes and operators inside a delimiter as part of it.
+    /// Whether a shell would end the here-document where the grammar did. The grammar also stops at a line that
+    /// merely starts with the delimiter, and treats quotes and operators inside a delimiter as part of it.
     fn ends_where_a_shell_would(&self, written: &str, first: usize, end: Range<usize>) -> bool {
         let delimiter = written.replace(['\'', '"', '\\'], "");
         let body = self.slice(first..end.start).trim_end_matches('\t');
@@ -185,7 +185,7 @@ fn span(nodes: &[Node<'_>]) -> Range<usize> {
 }
 
 impl Redirect {
-    /// The redirection that `operator` makes, unless it only copies a descriptor.
+    /// Builds the redirection for `operator`. Returns `None` if it only duplicates or closes a descriptor.
     pub(super) fn new(descriptor: &str, operator: &str, target: Word) -> Option<Self> {
         let is_descriptor = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
         let kind = match operator {

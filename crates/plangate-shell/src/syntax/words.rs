@@ -12,7 +12,7 @@ pub(super) enum Token {
     Operator(&'static str),
 }
 
-/// What is left to read.
+/// The byte range of the source that is still to be read.
 pub(super) type Rest = Range<usize>;
 
 impl<'a> Reader<'a> {
@@ -32,13 +32,13 @@ impl<'a> Reader<'a> {
         words
     }
 
-    /// The words of an expression, whose operators join no commands.
+    /// Returns the words of an expression, ignoring operators, which do not separate commands there.
     pub(super) fn operands(&mut self, mut rest: Rest) -> Vec<Word> {
         let tokens = std::iter::from_fn(|| self.token(&mut rest));
         tokens.filter_map(|token| if let Token::Word(word) = token { Some(word) } else { None }).collect()
     }
 
-    /// A text in which quotes are plain characters and expansions work, as in a here-document.
+    /// Parses text in which expansions work but quotes are ordinary characters, as in a here-document.
     pub(super) fn document(&mut self, mut rest: Rest) -> Word {
         let mut word = Word::new();
         self.quoted(&mut rest, &mut word, None);
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
         word
     }
 
-    /// Adds the letters, digits and such that come next to the part that `word` ends with, all at once.
+    /// Fast path: appends the next run of ordinary characters to the last part of `word` in one step.
     fn plain_run(&mut self, rest: &mut Rest, word: &mut Word) {
         let text = self.slice(rest.clone());
         let length = text
@@ -156,7 +156,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Reads up to `closing`, and says whether it came.
+    /// Reads up to `closing`, and returns whether it was found.
     fn quoted(&mut self, rest: &mut Rest, word: &mut Word, closing: Option<char>) -> bool {
         while let Some(character) = self.next(rest) {
             match character {

@@ -39,7 +39,7 @@ programs! {
         ("-v", Prints(KnownOutput::ProgramPath)),
         ("", Transparent),
     ]),
-    // The grammar takes keywords for programs after `time`, as does the guess at a text that it rejects.
+    // Keywords are parsed as program names after `time`, and by the fallback parser for invalid shell.
     "if" | "then" | "elif" | "else" | "fi" | "while" | "until" | "do" | "done" | "esac" | "{" | "}" | "!" =>
         TEXT.forms(&[("", Runs(HERE)), ("", Transparent)]),
     "builtin" | "exec" | "coproc" | "noglob" => TEXT.values("-a")

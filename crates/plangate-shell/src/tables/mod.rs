@@ -1,9 +1,10 @@
-//! What programs mean. One row teaches one program.
+//! Tables that describe the behaviour of known programs, with one row for each program.
 //!
-//! A row says how the program reads its arguments, and lists its forms: each a [pattern](crate::pattern)
-//! and what a command that fits it does. Lists of names have spaces between them.
+//! A row describes how the program parses its arguments, and lists its forms. A form is a
+//! [pattern](crate::pattern) and the behaviour of a command that matches it. Lists of names are
+//! space-separated.
 
-/// Makes a module's `find`, from rows of `"name" | "alias" => program,`.
+/// Generates a module's `find` function from rows of `"name" | "alias" => program,`.
 macro_rules! programs {
     ($($($name:literal)|+ => $program:expr,)*) => {
         pub(super) fn find(name: &str) -> Option<&'static super::ProgramTable> {
@@ -38,14 +39,14 @@ mod wrappers;
 
 pub(crate) use row::*;
 
-/// How the words of a command are read, where its row has no form for it.
+/// How to interpret a command's words when no form in its table row covers it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Grammar {
-    /// They are subcommands and options.
+    /// The words are subcommands and options.
     Subcommands,
-    /// They name a project's own tasks.
+    /// The words name a project's own tasks.
     Tasks,
-    /// The first may name a plugin.
+    /// The first word may name a Git plugin.
     Git,
 }
 
@@ -73,12 +74,12 @@ const UNLISTED: ProgramTable = TOOL
     .long_options_take_values(words::COMMON_SWITCHES)
     .hosts(&[("--host -host", Address::Elsewhere)]);
 
-/// The row for a program's name, in any letter case and with any version or variant after it.
+/// Returns the row for a program name, ignoring letter case and any version or variant suffix.
 pub(crate) fn program(name: &str) -> &'static ProgramTable {
     look_up(name).0
 }
 
-/// The same, and how to read a command for which the row has no form.
+/// Like `program`, but also returns the `Grammar` for commands that the row has no form for.
 pub(crate) fn look_up(name: &str) -> (&'static ProgramTable, Option<Grammar>) {
     if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return look_up(&name.to_ascii_lowercase());
@@ -101,7 +102,7 @@ pub(crate) fn look_up(name: &str) -> (&'static ProgramTable, Option<Grammar>) {
         .unwrap_or((&UNLISTED, Some(Grammar::Subcommands)))
 }
 
-/// Whether the program's work lies in a service or in the system, and not in files.
+/// Whether the program acts on a service or on the system, rather than on files.
 pub(crate) fn drives_a_service(name: &str) -> bool {
     let tables =
         [system::find, containers::find, cloud::find, infrastructure::find, databases::find, disks::find];

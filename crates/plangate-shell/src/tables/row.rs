@@ -1,12 +1,12 @@
-//! What a row of the tables can say.
+//! The types that make up a row of the program tables.
 
-/// Names with spaces between them.
+/// A space-separated list of names.
 pub(crate) type Names = &'static str;
 /// See [`crate::pattern`].
 pub(crate) type ArgumentPattern = &'static str;
-/// Keys in lower case, in which `*` stands for any text, and how their values name a host.
+/// Lower-case setting keys (`*` matches any text), each with the address format of its value.
 pub(crate) type HostSettings = &'static [(Names, Address)];
-/// What completes "the command would ...".
+/// A phrase that completes "the command would ...".
 pub(crate) type Harm = &'static str;
 
 /// How a program reads its arguments, and what its forms do.
@@ -24,14 +24,14 @@ pub(crate) struct ProgramTable {
     pub files: Names,
     /// Options whose value is a URL.
     pub links: Names,
-    /// Options whose value names a host, and how.
+    /// Options whose value names a host, each with its address format.
     pub hosts: &'static [(Names, Address)],
     /// Options that are known to have no value.
     pub switches: Names,
     pub long_options_take_values: bool,
     /// The first operand ends the options.
     pub options_first: bool,
-    /// The pattern of its dry run, besides `--dry-run` and its other common spellings.
+    /// The pattern for this program's own dry-run option, in addition to `--dry-run` and its common spellings.
     pub rehearsal: Option<ArgumentPattern>,
     pub forms: &'static [(ArgumentPattern, Behavior)],
 }
@@ -50,36 +50,36 @@ pub(crate) enum Style {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operands {
-    /// Those that look like paths or URLs are.
+    /// Operands that look like paths or URLs are treated as such.
     Mixed,
     /// Nothing is a path or a URL.
     Text,
     /// Names of things in a service. Only what is clearly local is a path: `/v1/users` is not.
     Resources,
     Paths,
-    /// Paths after one pattern or script, which these options may give instead.
+    /// Paths, after a first operand that is a pattern or script. With one of these options, all operands are paths.
     PathsAfterFirst(Names),
-    /// Paths, here or at `host:path`.
+    /// Local paths or `host:path`.
     Transfers,
     Urls,
 }
 
-/// How a word names a host.
+/// The format in which an argument names a host.
 #[derive(Clone, Copy)]
 pub(crate) enum Address {
     /// `user@host:port` or a URL, or a list of them.
     Host,
-    /// As `Host`, unless it may be an address for a server to listen on.
+    /// Like `Host`, but ignores values that may be a server's listening address.
     Elsewhere,
     /// `user@host:path` or a URL. Anything else is a local file.
     HostAndPath,
-    /// `user/password@host`. A word with no `@` names none.
+    /// `user/password@host`. A word with no `@` names no host.
     Login,
     /// A name or an `@server` in a DNS query, unless it is a record type or a `+flag`.
     Lookup,
     /// A list of hosts with a comma in it. Anything else is a file.
     Inventory,
-    /// `sftp:user@host:path`, or a URL after the name of a kind of storage.
+    /// `sftp:user@host:path`, or a URL with a storage backend as its prefix.
     Repository,
     /// `registry/image`.
     Image,
@@ -87,7 +87,7 @@ pub(crate) enum Address {
     Override,
     /// `port:host:port`.
     Tunnel,
-    /// `TCP:host:port` and its kin.
+    /// `TCP:host:port` and similar socat addresses.
     Socat,
     /// `key=value`, for these keys.
     Setting(HostSettings),
@@ -111,9 +111,9 @@ pub(crate) enum Behavior {
     Connects(Address),
     /// Connects to the hosts in all its remaining operands.
     ConnectsToAll(Address),
-    /// Fetches text that outsiders wrote.
+    /// Fetches untrusted text.
     Downloads,
-    /// Saves its download in the file that an option names, else in a folder under the URL's name.
+    /// Saves its download to the `file` option's value or, if `by_name` matches, under the URL's file name.
     Saves {
         file: Names,
         folder: Names,
@@ -129,7 +129,7 @@ pub(crate) enum Behavior {
     Risky(Harm),
     Destructive(Harm),
     RemoteCode(Harm),
-    /// Deletes its operands; whole folders if the pattern holds.
+    /// Deletes its operands, recursively if the `recursive` pattern matches.
     Removes {
         recursive: ArgumentPattern,
     },
@@ -137,32 +137,32 @@ pub(crate) enum Behavior {
     Formats,
     /// Writes its input over its operands.
     Tees,
-    /// Copies its operands to the last.
+    /// Copies its other operands to the last one.
     Copies,
     Moves,
-    /// Deletes what is in its last operand and not in the source.
+    /// Deletes the files in its last operand that the source lacks.
     Mirrors,
     /// Reads `if=` and writes `of=`.
     CopiesBlocks,
-    /// Gives its other operands the mode in the first.
+    /// Applies the file mode in its first operand to the others.
     SetsMode,
-    /// Is risky when it changes a whole system folder.
+    /// Recursively changes owners or permissions, which is risky on a system folder.
     Reassigns,
-    /// Mounts the folder before the `:` of these options.
+    /// Mounts the folder named before the `:` in these options' values.
     Mounts(Names),
     Finds,
-    /// Makes the folders in its operands, or finds that they are there.
+    /// Creates the folders in its operands, or tests that they exist.
     MakesFolders,
-    /// Discards the changes to its one operand, if that is a file and no branch.
+    /// Discards the changes to its only operand, if that is a file rather than a branch.
     ChecksOut,
     /// Applies the [patch](crate::patch) in its operand or its input.
     Patches,
     /// Replaces the user's scheduled jobs.
     Schedules,
-    /// Makes the shell end at a command that fails.
+    /// Makes the shell exit when a command fails, as `set -e` does.
     StopsAtFailure,
 
-    /// The rest of the arguments are read by another row.
+    /// The remaining arguments are parsed with another row.
     Continues(&'static ProgramTable),
     /// Runs a command that is given as its remaining arguments.
     Runs(Inner),
@@ -177,7 +177,7 @@ pub(crate) enum Behavior {
     RunsRest(Names),
     /// Runs its first operand as a shell line.
     RunsOperand,
-    /// The same, but only when the shell ends.
+    /// Runs its first operand as a shell line when the shell exits.
     Traps,
     /// Runs its input as a shell script.
     RunsInput,
@@ -190,7 +190,7 @@ pub(crate) enum Behavior {
     },
     /// Runs its first operand, which is code in a language of its own.
     InterpretsOperand,
-    /// Runs the code in these options, with a framework's models at hand.
+    /// Runs the code in these options inside a framework's shell, where the application's models are available.
     InterpretsRest(Names),
     Evaluates,
     Sources,
@@ -204,12 +204,12 @@ pub(crate) enum Behavior {
     WorksIn(Names),
     /// Sets variables from `NAME=value` operands.
     Declares,
-    /// Sets the variables that its operands name from its input.
+    /// Reads its input into the variables that its operands name.
     Assigns,
     Prints(KnownOutput),
 }
 
-/// Output that can be told without a run.
+/// Output that can be predicted without running the command.
 #[derive(Clone, Copy)]
 pub(crate) enum KnownOutput {
     Nothing,
@@ -234,7 +234,7 @@ pub(crate) enum Venue {
 #[derive(Clone, Copy)]
 pub(crate) struct Inner {
     pub place: Venue,
-    /// The words are joined and given to a shell.
+    /// The words are joined and run as a shell line.
     pub as_line: bool,
     /// The command follows `--`, if there is one.
     pub after_dashes: bool,
@@ -320,7 +320,7 @@ impl ProgramTable {
         Self { switches, ..self }
     }
 
-    /// Every option that is a whole word, but for `switches`, takes the word after it.
+    /// Treats every long option except `switches` as taking the next word as its value.
     pub(super) const fn long_options_take_values(self, switches: Names) -> Self {
         Self { long_options_take_values: true, switches, ..self }
     }

@@ -1,4 +1,4 @@
-//! What names of folders, devices, variables and options mean.
+//! Lists of well-known folders, devices, variables and options.
 
 use super::{Address, ArgumentPattern, HostSettings, Names};
 
@@ -18,18 +18,18 @@ pub(crate) const TEXT_OPTIONS: Names = "-m -S -G --message --title --body --desc
     --text --notes --label --name --pattern --regex --regexp --grep --query --filter --format --exclude \
     --include --ignore --prefix --header --reason --homepage --base --base-href --public-path";
 
-/// Options whose value proves who is calling.
+/// Options whose value is used for authentication.
 pub(crate) const CREDENTIAL_OPTIONS: Names =
     "-H --header -u --user --oauth2-bearer --token --password --auth -a";
 
 /// Options that mean the same in most programs that have them.
 pub(crate) const SYNONYMS: &[Names] = &["-f --force", "-r -R --recursive"];
 
-/// The last word of a variable that holds a credential.
+/// Final words of a variable's name that mark it as holding a credential.
 pub(crate) const SECRET_WORDS: Names =
     "token secret password passwd pass passphrase key apikey credential credentials pat pgpassword";
 
-/// Variables that put other code into a program.
+/// Variables that make a program load or run other code.
 pub(crate) const LOADER_VARIABLES: Names =
     "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_EXEC_PATH";
 
@@ -44,18 +44,18 @@ pub(crate) const HOST_VARIABLES: HostSettings = &[
 
 pub(crate) const LOOPBACK: Names = "localhost 127.0.0.1 [::1]";
 
-/// The record types and classes that stand among the names in a DNS query.
+/// Record types and classes, which can appear among the host names in a DNS query.
 pub(crate) const DNS_WORDS: Names =
     "a aaaa any axfr caa cname dnskey ds https mx naptr ns ptr rrsig soa srv sshfp svcb tlsa txt in ch";
 
-/// The kinds of socat address that name a host, and those that name a proxy and then a host.
+/// Socat address types that name a host. `SOCAT_PROXIES` lists those that name a proxy and then a host.
 pub(crate) const SOCAT_NETWORKS: Names = "tcp udp udplite sctp dccp ip openssl ssl dtls";
 pub(crate) const SOCAT_PROXIES: Names = "proxy socks socks4a";
 
 /// Builtins whose `NAME=value` arguments are not split into words.
 pub(crate) const DECLARERS: &[&str] = &["export", "declare", "typeset", "local", "readonly"];
 
-/// What the environment usually holds.
+/// Values assumed for common environment variables.
 pub(crate) const USUAL_VARIABLES: &[(&str, &str)] = &[
     ("IFS", " "),
     ("SHELL", "/bin/sh"),
@@ -118,13 +118,13 @@ pub(crate) const WINDOWS_FOLDERS: &[&str] =
 /// Top-level folders whose every child is a home.
 pub(crate) const HOME_PARENTS: Names = "home users";
 
-/// How the names of disks start, below `/dev`.
+/// Name prefixes of the disk devices under `/dev`.
 pub(crate) const DISKS: &[&str] = &[
     "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "dm-", "mapper/", "disk", "rdisk", "dasd", "ada", "da0",
     "da1", "nvd", "nbd", "rbd", "pmem", "mtd", "root", "block/", "zvol/", "vg",
 ];
 
-/// Devices that hold nothing.
+/// Streams and pseudo-devices, which store no data.
 pub(crate) const STREAMS: &[&str] = &[
     "-",
     "/dev/null",
@@ -157,7 +157,7 @@ pub(crate) const SCRATCH_FOLDERS: &[&str] = &[
     "C:/Temp",
 ];
 
-/// Files and folders that a build or an install makes again.
+/// Files and folders that a build or an install recreates.
 pub(crate) const SCRATCH_NAMES: Names = "node_modules bower_components target dist build _build out obj \
     __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv venv .eggs \
     .ipynb_checkpoints htmlcov coverage .coverage .nyc_output .next .nuxt .svelte-kit .turbo .vite .angular \
@@ -166,22 +166,22 @@ pub(crate) const SCRATCH_NAMES: Names = "node_modules bower_components target di
 
 pub(crate) const SCRATCH_EXTENSIONS: Names = "pyc pyo o class egg-info tsbuildinfo";
 
-/// Extensions that make a word a file's name, even with no folder before it.
+/// Extensions that mark a word as a file name, even with no folder before it.
 pub(crate) const FILE_EXTENSIONS: Names = "txt md json yaml yml toml ini conf cfg xml csv tsv log sql db \
     sqlite pem key crt p12 pfx jks env tfvars tfstate py rb js ts tar gz tgz zip pdf html png jpg";
 
 pub(crate) const URL_SCHEMES: Names = "http https ftp ftps sftp ws wss ssh git svn rsync gopher dict ldap \
     ldaps smb smtp smtps telnet tcp postgres postgresql mysql redis rediss mongodb srv amqp amqps mqtt";
 
-/// In a text that cannot be parsed, these leave open whether it does harm.
+/// Words that mark unparseable text as possibly harmful.
 pub(crate) const HARMFUL_WORDS: Names = "rm shred srm unlink dd mkfs mke2fs wipefs blkdiscard truncate eval \
     shutdown reboot poweroff halt -delete --delete --force --hard delete destroy drop del rd remove-item \
     format-volume";
 
-/// Names by which scripting languages run a text.
+/// Functions in scripting languages that evaluate a string as code.
 pub(crate) const CODE_RUNNERS: Names = "exec eval execfile instance_eval iex invoke-expression";
 
-/// Names by which scripting languages download or decode a text.
+/// Functions, modules and commands that scripts use to download or decode text.
 pub(crate) const CODE_FETCHERS: Names = "urlopen requests httpx fetch open-uri lwp curl wget downloadstring \
     iwr irm invoke-webrequest invoke-restmethod b64decode decode64 base64_decode decode_base64 \
     frombase64string atob fromhex";
@@ -194,15 +194,15 @@ pub(crate) const CODE_SHELLS: Names =
 pub(crate) const CODE_REMOVERS: Names = "rmtree remove_tree rm_rf rm_r rm_f rmSync unlinkSync removeSync emptyDirSync rimraf \
     rimrafSync unlink";
 
-/// Functions that do so only in one of [`CODE_FILE_MODULES`].
+/// Functions that delete files only when they belong to one of [`CODE_FILE_MODULES`].
 pub(crate) const CODE_FILE_REMOVERS: Names = "remove rm delete rmdirSync emptyDir";
 pub(crate) const CODE_FILE_MODULES: Names = "os fs fs/promises promises fse fsp fs-extra File FileUtils Deno";
 
-/// Functions that give a path in the folder for temporary files.
+/// Functions that return a path in the temporary folder.
 pub(crate) const CODE_TEMPORARIES: Names =
     "mkdtemp mkdtempSync mkstemp mktemp TemporaryDirectory NamedTemporaryFile gettempdir tmpdir";
 
-/// Functions that give the path, or the name, that their arguments spell.
+/// Functions that return the path or module name formed from their arguments.
 pub(crate) const CODE_PATHS: Names =
     "Path PurePath str fspath join resolve abspath realpath normpath expanduser glob require";
 
@@ -217,18 +217,18 @@ pub(crate) const CODE_DATA_REMOVERS: Names = "drop_all dropDatabase drop_databas
 pub(crate) const EMPTY_FILES: &[&str] =
     &[".log", ".out", ".err", ".pid", ".lock", "__init__.py", "py.typed", "keep", ".nojekyll"];
 
-/// Names that are a file's or a folder's far more often than a branch's.
+/// Names that are far more likely to be a file or folder than a branch.
 pub(crate) const NOT_BRANCHES: Names =
     "Makefile Dockerfile Gemfile Rakefile Procfile Justfile LICENSE README src lib tests";
 
-/// How database clients start a shell line.
+/// The prefixes with which database clients run a shell command.
 pub(crate) const SHELL_ESCAPES: &[&str] = &[r"\!", ".shell ", ".system "];
 
-/// Programs that stand among the clients of services, and change only the files that they are given.
+/// Programs that are listed in the service and system tables, but change only the files passed to them.
 pub(crate) const WORK_ON_FILES: &str =
     "sqlite duckdb litecli pg_dump pg_dumpall mysqldump mariadb-dump mongodump printenv date";
 
-/// Commands that change what is installed, or a code host, from whichever folder they are run.
+/// Commands that change installed software or a code host, regardless of the working directory.
 pub(crate) const INSTALLERS: &[&str] = &[
     "pip* install",
     "pip* uninstall",
@@ -254,7 +254,7 @@ pub(crate) const INSTALLERS: &[&str] = &[
     "git config --global",
     "git config --system",
     "git worktree",
-    // These take what Git ignores too, such as the store.
+    // These also stash files that Git ignores, such as plangate's store.
     "git stash -a",
     "git stash --all",
 ];

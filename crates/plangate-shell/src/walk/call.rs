@@ -1,4 +1,4 @@
-//! One command: finds its row, and applies the effect of each form that fits.
+//! Analyses one command: looks up its table row, and applies the behaviour of each matching form.
 
 use super::grammar::prints_setup;
 use super::{Input, Walker};
@@ -8,7 +8,7 @@ use crate::tables::{self, ArgumentPattern, Behavior, Grammar, Venue, words::DRY_
 use crate::value::Value;
 use crate::{Declared, HazardKind, ShellCommand, UNKNOWN};
 
-/// A command while its effects are applied.
+/// The state of one command while its behaviours are applied.
 pub(super) struct Invocation<'a> {
     /// The program's name, with the subcommands that led to this row.
     pub name: String,
@@ -18,40 +18,40 @@ pub(super) struct Invocation<'a> {
     pub output: Value,
     pub reads: bool,
     pub transparent: bool,
-    /// Whether the policy says what it does.
+    /// Whether the policy declares this command's effect.
     pub is_declared: bool,
     /// The positions of the arguments that are code, and so neither paths nor URLs.
     pub code: Vec<usize>,
 }
 
-/// The form of a command that fits.
+/// A table form that matched the command.
 #[derive(Clone, Copy)]
 pub(super) struct MatchedForm<'a> {
     pub pattern: ArgumentPattern,
-    /// The operands after those that the pattern went through.
+    /// The operands left after those that the pattern consumed.
     pub operands: &'a [Piece<'a>],
 }
 
 impl Invocation<'_> {
-    /// The command as a message names it.
+    /// The command's name for messages, with the subcommands and options that matched `pattern`.
     pub fn label(&self, pattern: &str) -> String {
         let words = std::iter::once(self.name.as_str()).chain(self.arguments.words_for(pattern));
         format!("`{}`", words.collect::<Vec<_>>().join(" "))
     }
 
-    /// Whether the row's own dry-run form fits.
+    /// Whether the command matches its row's own dry-run pattern.
     pub fn rehearses(&self) -> bool {
         self.arguments.program.rehearsal.is_some_and(|pattern| self.arguments.matches(pattern))
     }
 
-    /// Whether it is asked only to show what it would do, in any of the usual ways.
+    /// Whether this is a dry run or a request for help, by the row's own pattern or a common option.
     pub fn only_shows(&self) -> bool {
         self.rehearses() || self.arguments.matches(DRY_RUN)
     }
 }
 
 impl Walker<'_> {
-    /// Walks a program and its arguments, and gives its output.
+    /// Walks a program and its arguments, and returns its output.
     pub(super) fn call(&mut self, words: &[Value], input: Input<'_>) -> Value {
         let Some((program, rest)) = words.split_first() else { return Value::default() };
         if !self.budget.spend(words.iter().map(|word| word.text.len() + 4).sum()) {

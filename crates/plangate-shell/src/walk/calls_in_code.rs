@@ -14,7 +14,7 @@ use crate::tables::Venue;
 use crate::tables::words::*;
 use crate::value::Value;
 
-/// An expression of more tokens than this is not worked out, so that the work stays linear.
+/// The most tokens of an expression that are evaluated, so that the work stays linear.
 const LONGEST_EXPRESSION: usize = 64;
 const LONGEST_VALUE: usize = 4096;
 
@@ -28,7 +28,7 @@ impl Walker<'_> {
             return;
         }
         let (tokens, mut variables) = (tokens(code, !program.contains("py")), Variables::default());
-        // A database that is made in memory holds nothing but what the code has put there.
+        // An in-memory database contains only what the code itself put there, so emptying it loses nothing.
         let has_real_data = !code.contains(":memory:");
         for at in 0..tokens.len() {
             let (before, rest) = (
@@ -133,7 +133,7 @@ impl<'a> Variables<'a> {
         self.0.insert(name, self.all(value));
     }
 
-    /// The items of a list, or else the one value.
+    /// Evaluates an expression to the items of a list, or else to a single value.
     fn all(&self, tokens: &[CodeToken<'_>]) -> Vec<String> {
         match tokens {
             [Mark('['), items @ .., Mark(']')] | [Mark('('), items @ .., Mark(')')]
@@ -146,7 +146,7 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// The path or text that an expression gives.
+    /// Evaluates an expression to a path or a string.
     fn one(&self, tokens: &[CodeToken<'_>]) -> String {
         let joined = |part| split(part, "+").map(|operand| self.operand(operand)).collect::<String>();
         let text = Vec::from_iter(split(tokens, "/").map(joined)).join("/");
@@ -181,7 +181,7 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// The tokens up to the end of the statement, of the brackets that they are in, or to one of `ends`.
+/// Returns the tokens up to the end of the statement, the enclosing closing bracket, or one of `ends`.
 fn expression<'t, 'a>(tokens: &'t [CodeToken<'a>], ends: &str) -> &'t [CodeToken<'a>] {
     let tokens = &tokens[tokens.iter().take_while(|token| **token == Mark('\n')).count()..];
     let mut depth = 0;
@@ -193,7 +193,7 @@ fn expression<'t, 'a>(tokens: &'t [CodeToken<'a>], ends: &str) -> &'t [CodeToken
     &tokens[..tokens.iter().position(is_past_it).unwrap_or(tokens.len())]
 }
 
-/// The parts between the `marks` that stand outside any brackets.
+/// Splits `tokens` at the `marks` that are outside all brackets.
 fn split<'t, 'a>(
     tokens: &'t [CodeToken<'a>],
     marks: &'static str,

@@ -17,7 +17,7 @@ impl Walker<'_> {
         self.hazard(RemoteCode, format!("{label} would run downloaded or decoded text"));
     }
 
-    /// Walks `code` as the script of a new shell, and gives its output.
+    /// Walks `code` as the script of a new shell, and returns its output.
     pub(super) fn run_line(&mut self, label: &str, code: &Value, place: Venue, input: Input<'_>) -> Value {
         self.apart(place, |walker| walker.run_in_this_shell(label, code, input))
     }
@@ -36,7 +36,7 @@ impl Walker<'_> {
         output
     }
 
-    /// Walks what the line wrote to a file, which is now run.
+    /// Walks the known `content` of a file that is being executed.
     pub(super) fn run_file(&mut self, label: &str, content: &Value, input: Input<'_>) {
         let first_line = content.text.lines().next().unwrap_or_default();
         if content.origin.foreign {
@@ -184,7 +184,8 @@ impl Walker<'_> {
         }
     }
 
-    /// The options belong to the script that the interpreter runs, so its row has not sorted them.
+    /// Scans the raw arguments for code, because `options` belong to the script and the interpreter's row does
+    /// not parse them.
     pub(super) fn interpret_rest(&mut self, call: &Invocation<'_>, options: Names) {
         let words = call.arguments.all;
         let is_one = |text: &str| listed(options, text, false);

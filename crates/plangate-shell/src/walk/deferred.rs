@@ -1,4 +1,4 @@
-//! Functions and traps. Their variables are read when they run, and not where they are written.
+//! Functions and traps. Their variables are expanded when they run, not where they are defined.
 
 use std::rc::Rc;
 
@@ -8,7 +8,7 @@ use crate::syntax::Script;
 use crate::tables::Venue;
 use crate::value::Value;
 
-/// What this shell and those around it will run later.
+/// The functions and traps defined by this shell and its parents.
 #[derive(Default)]
 pub(super) struct Deferred {
     functions: Vec<Function>,
@@ -59,7 +59,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn set_trap(&mut self, code: Value) {
-        // It may also go off before a later assignment, which matters if it would then wipe something.
+        // The trap may fire before a later assignment, so walk it now too, and keep only destructive hazards.
         let (hazards, losses) = (self.found.hazards.len(), self.found.losses.len());
         self.run_line("`trap`", &code, Venue::Here, None);
         let early = self.found.hazards.split_off(hazards);
@@ -68,7 +68,8 @@ impl Walker<'_> {
         self.deferred.traps.push(code);
     }
 
-    /// Ends a shell that began with this many functions and traps. A function that nothing called is walked all the same.
+    /// At a shell's exit, walks the traps and uncalled functions that it defined. The argument is
+    /// `Deferred::count` from when the shell started.
     pub(super) fn run_deferred(&mut self, (functions, traps): (usize, usize)) {
         while self.deferred.traps.len() > traps
             && let Some(code) = self.deferred.traps.pop()

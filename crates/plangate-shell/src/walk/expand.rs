@@ -10,8 +10,8 @@ use crate::tables::words::{
 };
 use crate::value::Value;
 
-/// Stand for unquoted blanks and the `{`, `,` and `}` of a brace expansion while a word is put together.
-/// Unicode reserves these code points for such use.
+/// Placeholders for unquoted blanks and for the `{`, `,` and `}` of a brace expansion while a word is
+/// assembled. Unicode reserves these code points for such use.
 const BREAK: char = '\u{FDD0}';
 const OPEN: char = '\u{FDD1}';
 const COMMA: char = '\u{FDD2}';
@@ -32,7 +32,7 @@ pub(super) fn is_secret_name(name: &str) -> bool {
 }
 
 impl Walker<'_> {
-    /// Carries out `NAME=value`.
+    /// Applies a `NAME=value` assignment.
     pub(super) fn declare(&mut self, assignment: &Value) {
         let Some(name) = assigned_name(&assignment.text) else { return };
         self.note_setting(&assignment.text, HOST_VARIABLES);
@@ -81,7 +81,7 @@ impl Walker<'_> {
         Some(value)
     }
 
-    /// The arguments that `words` become.
+    /// Expands `words` into arguments, with field splitting and brace expansion.
     pub(super) fn expand_all(&mut self, words: &[Word], input: Input<'_>) -> Vec<Value> {
         let declares =
             words.first().and_then(|word| bare(word)).is_some_and(|name| DECLARERS.contains(&name));
@@ -102,7 +102,7 @@ impl Walker<'_> {
         arguments
     }
 
-    /// The one value that `word` becomes where it is not split.
+    /// Expands `word` to a single value, without field splitting.
     pub(super) fn expand_whole(&mut self, word: &Word, input: Input<'_>) -> Value {
         self.assemble(word, input, false)
     }
@@ -121,7 +121,7 @@ impl Walker<'_> {
                     value.text.push_str(text);
                     continue;
                 }
-                // `"$@"` gives one word for each argument.
+                // `"$@"` expands to one word for each argument.
                 Part::Variable { name, quoted, .. } => (self.substitute(part, input), *quoted && name != "@"),
                 Part::Output { quoted, .. } => (self.substitute(part, input), *quoted),
                 Part::Process { .. } | Part::Opaque(_) => (self.substitute(part, input), true),
@@ -147,7 +147,7 @@ impl Walker<'_> {
                 match (self.variable(name), fallback) {
                     (Some(known), None) => value = known,
                     (Some(known), Some(_)) if !known.text.is_empty() => value = known,
-                    // The environment may or may not set it, so the fallback is all that can be judged.
+                    // The variable may or may not be set in the environment, so only the fallback can be analysed.
                     (_, Some(fallback)) if !fallback.text.is_empty() => value = fallback,
                     _ => {}
                 }
@@ -170,7 +170,7 @@ impl Walker<'_> {
         value
     }
 
-    /// The texts that brace expansion makes of `text`.
+    /// Returns the results of brace expansion on `text`.
     fn alternatives(&mut self, text: &str) -> Vec<String> {
         let (mut done, mut pending) = (Vec::new(), vec![text.to_owned()]);
         while let Some(text) = pending.pop().filter(|text| self.budget.spend(text.len() + 16)) {

@@ -9,7 +9,7 @@ use crate::value::Value;
 
 const RUNNERS: &str = "-exec -execdir -ok -okdir";
 const WRITERS: &str = "-fprint -fprint0 -fprintf -fls";
-/// These leave nearly every file selected.
+/// Tests and options that leave nearly every file selected.
 const BROAD_WITH_VALUE: &str = "-type -xtype -mindepth -maxdepth -printf -regextype";
 const BROAD: &str =
     "-depth -d -xdev -mount -follow -noleaf -print -print0 -ls -prune -true -a -and -daystart ( )";
@@ -18,9 +18,9 @@ const BROAD: &str =
 struct Expression<'a> {
     /// The patterns of `-name`.
     names: Vec<&'a str>,
-    /// A test leaves some files out.
+    /// Whether some test excludes files.
     narrows: bool,
-    /// A file may be selected that fits none of `names`.
+    /// Whether a file that matches none of `names` may be selected.
     widens: bool,
     deletes: bool,
     commands: Vec<&'a [Value]>,
@@ -63,7 +63,7 @@ impl<'a> Expression<'a> {
         expression
     }
 
-    /// Paths that stand for what is found below `root`.
+    /// Returns path patterns that represent the files found below `root`.
     fn found_in(&self, root: &Value) -> Vec<Value> {
         let below = |rest: &str| root.with_text(format!("{}/{rest}", root.text));
         if self.names.is_empty() && !self.narrows {

@@ -1,4 +1,4 @@
-//! Judges a command that no row explains by its own words: the program's name, its subcommands and its options.
+//! Guesses whether a command that no table row covers is destructive, from its name, subcommands and options.
 
 use super::Walker;
 use super::call::Invocation;
@@ -20,14 +20,14 @@ struct Name<'a> {
     words: Vec<String>,
 }
 
-/// A command's arguments, as far as they are names.
+/// The parts of a command that look like names.
 struct Sentence<'a> {
     program: Name<'a>,
-    /// Subcommands, the names of things, and options' values. Without a row, nothing tells them apart.
+    /// Subcommands, resource names and option values, which cannot be distinguished without a table row.
     operands: Vec<Name<'a>>,
     options: Vec<Name<'a>>,
     names_a_disk: bool,
-    /// Whether it ends with a number, as the id of a record is.
+    /// Whether the last argument is a number, such as a record's id.
     names_a_number: bool,
 }
 
@@ -63,14 +63,14 @@ impl Walker<'_> {
     }
 }
 
-/// Whether the command prints the shell code by which a program sets itself up, as `pyenv init -` does.
+/// Whether the command prints a program's shell initialisation code, as `pyenv init -` does.
 pub(super) fn prints_setup(program: &str, grammar: Option<Grammar>, arguments: &[Value]) -> bool {
     let has_subcommands = grammar == Some(Grammar::Subcommands) || listed(VERSION_MANAGERS, program, false);
     let asks_for_it = |word: &Value| Name::of(&word.text).is_some_and(|name| name.has(PRINTS_SETUP));
     listed(SETUP_PROGRAMS, program, false) || has_subcommands && arguments.iter().take(3).any(asks_for_it)
 }
 
-/// Whether a text that nothing says to be SQL is a statement that changes something.
+/// Whether `text`, which may not be SQL at all, contains a statement that starts like a SQL write.
 pub(super) fn is_writing_sql(text: &str) -> bool {
     text.split(';').map(str::trim_start).any(|statement| {
         WRITING_STATEMENTS
@@ -85,7 +85,7 @@ fn is_a_destroying_plugin(name: &Name<'_>) -> bool {
 }
 
 impl<'a> Name<'a> {
-    /// None for a path, a URL or prose.
+    /// Splits `text` into words. Returns `None` for a path, a URL or prose.
     fn of(text: &'a str) -> Option<Self> {
         let bare = text.trim_start_matches('-');
         let is_a_name = bare.len() <= LONGEST_NAME
@@ -98,7 +98,8 @@ impl<'a> Name<'a> {
         self.words.iter().any(|word| is_among(nouns, word))
     }
 
-    /// A verb stands at one end of a name. In the middle, it is part of what something is called.
+    /// Whether the name starts or ends with one of `verbs`. In the middle, a verb is usually part of a noun, so
+    /// there it counts only in `a:b` and camel-case names.
     fn verb_among(&self, verbs: &str) -> bool {
         let is_nested = self.text.contains(':') || self.text.bytes().any(|byte| byte.is_ascii_uppercase());
         let is_at_an_end =
@@ -109,7 +110,7 @@ impl<'a> Name<'a> {
             .any(|(place, word)| (is_nested || is_at_an_end(place)) && listed(verbs, word, false))
     }
 
-    /// Whether all that it names is among `nouns`: `cache` and `package_name`, but not `cache-cluster`.
+    /// Whether the name refers only to one of `nouns`: true for `cache` and `package_name`, but not `cache-cluster`.
     fn is_only(&self, nouns: &str) -> bool {
         self.has(nouns)
             && self
@@ -166,7 +167,7 @@ impl<'a> Sentence<'a> {
         self.options.iter().any(|option| listed(names, option.text, false))
     }
 
-    /// The name that says that the command destroys something.
+    /// Returns the subcommand, option or program name that marks the command as destructive.
     fn destroying_word(&self) -> Option<&Name<'a>> {
         let stop = self.operands.iter().position(|name| name.is_just(ONLY_LOOKS) || name.is_just(BUILDS));
         let subcommands = &self.operands[..stop.unwrap_or(self.operands.len())];
@@ -180,7 +181,7 @@ impl<'a> Sentence<'a> {
     }
 
     fn destroys(&self, place: usize) -> bool {
-        // What a verb acts on stands before it, in it, or just after it.
+        // A verb's object comes before it, in the same name, or directly after it.
         let (verb, around) = (&self.operands[place], &self.operands[..self.operands.len().min(place + 2)]);
         let is_only = |nouns| around.iter().any(|name| name.is_only(nouns));
         let is_precious =
@@ -250,7 +251,8 @@ impl<'a> Sentence<'a> {
             .find(|name| is_all && migrates && (name.verb_among(GOES_BACK) || name.text == "zero"))
     }
 
-    /// A task may be called anything, such as `clean` or `delete-unused-imports`, so it must name what it loses.
+    /// Returns a destructive task. Task names are arbitrary (`clean`, `delete-unused-imports`), so most verbs
+    /// count only with a `PRECIOUS` noun.
     fn destroying_task(&self) -> Option<&Name<'a>> {
         let start =
             self.operands.iter().take_while(|name| name.is_just("run") || name.text == "run-script").count();
@@ -275,7 +277,7 @@ impl<'a> Sentence<'a> {
     }
 }
 
-/// A plural, a name with a number and a word such as `pkgmanagers` count too.
+/// Whether `word` is in `nouns`, allowing plurals, trailing digits and words such as `pkgmanagers`.
 fn is_among(nouns: &str, word: &str) -> bool {
     let word = word.trim_end_matches(|last: char| last.is_ascii_digit());
     let singular = word.strip_suffix("ies").map(|stem| format!("{stem}y"));
@@ -305,7 +307,7 @@ fn words_of(name: &str) -> Vec<String> {
     words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-/// The two words in `deleteall`, `dropdb`, `ldapdelete` or `rusnapshot`.
+/// Splits a compound such as `deleteall`, `dropdb`, `ldapdelete` or `rusnapshot` into its two words.
 fn run_together(word: &str) -> Option<(&str, &str)> {
     let starts = "delete destroy purge erase wipe drop remove del rm unregister".split(' ');
     let is_an_object = |rest: &&str| *rest == "all" || is_among(PRECIOUS, rest);

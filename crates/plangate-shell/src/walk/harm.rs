@@ -1,4 +1,4 @@
-//! Commands that delete, overwrite or open up files.
+//! Commands that delete or overwrite files, or loosen their permissions.
 
 use super::Walker;
 use super::call::{Invocation, MatchedForm};
@@ -11,7 +11,7 @@ use crate::value::Value;
 use crate::{Hazard, Loss, PathArgument, ResolvedPath, UNKNOWN};
 
 impl Walker<'_> {
-    /// Reports the harm that a table's row states.
+    /// Reports a hazard from a table row, unless the command is a dry run or the policy overrides it.
     pub(super) fn report(
         &mut self,
         call: &Invocation<'_>,
@@ -60,7 +60,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Reports the worst that deleting `targets` does.
+    /// Reports the most severe hazard of deleting `targets`.
     pub(super) fn delete(&mut self, label: &str, targets: &[Value], recursive: bool) {
         let mut loses_work = false;
         for target in targets.iter().filter(|target| !target.text.is_empty()) {
@@ -89,7 +89,7 @@ impl Walker<'_> {
         }
     }
 
-    /// What the target is, if the variable that it starts with is empty.
+    /// Describes the vital folder that `target` would become if its leading variable were empty.
     fn vital_if_unset(&self, target: &Value) -> Option<String> {
         let rest = target
             .text
@@ -103,7 +103,7 @@ impl Walker<'_> {
         vital(&path, &self.scope.world).or(is_shared.then(|| "everyone's temporary files".to_owned()))
     }
 
-    /// After a `cd` that fails, a glob finds its files in the folder from before.
+    /// Reports what a relative glob would delete in the previous folder, if the `cd` before it failed.
     fn judge_in_old_folder(&mut self, label: &str, target: &Value) {
         let is_relative_glob = target.text.contains('*') && !target.text.starts_with(['/', '~', UNKNOWN]);
         let Some(folder) = self.scope.folder.if_cd_failed.as_ref().filter(|_| is_relative_glob) else {
@@ -212,7 +212,7 @@ fn loses_only_files(call: &Invocation<'_>, form: MatchedForm<'_>) -> bool {
     call.name == "git"
         && ["reset", "clean", "checkout", "restore", "rm", "stash", "branch"].contains(&subcommand)
         && !call.arguments.has("--git-dir --work-tree --recurse-submodules")
-        // These also take what Git ignores, and the repositories inside.
+        // These options also remove ignored files or nested repositories.
         && (subcommand != "stash" || !call.arguments.has("-a --all"))
         && (subcommand != "clean" || !call.arguments.has("-x -X") && forces() < 2 && !call.arguments.all.iter().any(|word| word.text.contains('!')))
 }
@@ -237,7 +237,7 @@ fn lets_everyone_write(mode: &str) -> bool {
     })
 }
 
-/// After a variable, that is a short name and not Git Bash's spelling of a drive.
+/// Whether `path` is like `/c`. After a variable, that is a short file name rather than a Git Bash drive.
 fn is_one_letter(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/', letter] if letter.is_ascii_alphabetic())
 }

@@ -17,8 +17,8 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes the hosts in the first `count` operands. Numbers are passed over, because they are ports
-    /// or the values of options that the tables do not list.
+    /// Records the hosts in the first `count` operands. Skips numbers, which are ports or the values of options
+    /// that the tables do not list.
     pub(super) fn note_hosts_in_operands(&mut self, form: MatchedForm<'_>, count: usize, address: Address) {
         let operands = form.operands.iter().filter(|operand| !is_small_number(operand.text));
         operands.take(count).for_each(|operand| self.note_address(operand.text, address));
@@ -87,7 +87,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes the host in a word that can only be `user@example.com:path`, whichever program is given it.
+    /// Records the host of an unambiguous `user@example.com:path` argument, for any program.
     pub(super) fn note_if_remote_path(&mut self, text: &str) {
         let Some((user, rest)) = text.split_once('@') else { return };
         let host = rest.split_once(':').map_or("", |(host, _)| host);
@@ -114,7 +114,7 @@ impl Walker<'_> {
         names.for_each(|host| self.note_host(host));
     }
 
-    /// Takes only the hosts from a line, such as the `ssh` command that `rsync -e` is to complete.
+    /// Walks a shell line, such as the `ssh` command passed to `rsync -e`, and keeps only the hosts found.
     fn note_hosts_in_line(&mut self, line: &str) {
         let outer = std::mem::take(&mut self.found);
         self.run_line("", &Value::new(line), Venue::Here, None);
@@ -156,7 +156,7 @@ fn host_in(text: &str) -> Option<String> {
     (!names_none).then(|| host.to_owned())
 }
 
-/// What stands before the colon of `user@host:path`. A slash there makes it a local file.
+/// Returns the `user@host` of `user@host:path`, or `None` if a slash or a drive letter makes it a local path.
 fn remote_side(text: &str) -> Option<&str> {
     let [host, _, ..] = fields(text)[..] else { return None };
     let is_drive = matches!(host.as_bytes(), [b'A'..=b'Z']) || text.get(1..3) == Some(":\\");

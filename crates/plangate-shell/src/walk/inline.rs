@@ -14,7 +14,7 @@ pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character| !is_in_name(character))
 }
 
-/// Whether code runs a text. A method, as in `model.eval()`, does not.
+/// Whether `code` calls an `eval`-like function. Methods such as `model.eval()` do not count.
 fn runs_text(code: &str) -> bool {
     code.split(|character| !is_in_name(character) && character != '.')
         .any(|name| listed(CODE_RUNNERS, name, true))
@@ -25,7 +25,7 @@ pub(super) fn fetches_and_runs(code: &str) -> bool {
     runs_text(code) && identifiers(code).any(|name| listed(CODE_FETCHERS, name, true))
 }
 
-/// Whether code is foreign text, or runs foreign text that it fetches or reads.
+/// Whether `code` was itself downloaded or decoded, or evaluates such text that it fetches or reads from `input`.
 pub(super) fn is_foreign_code(code: &Value, input: Input<'_>) -> bool {
     code.origin.foreign
         || fetches_and_runs(&code.text)

@@ -37,21 +37,21 @@ use crate::{
 const REMOTE_HOME: &str = "/home/remote";
 
 pub(crate) struct Walker<'a> {
-    /// The world in which the line starts.
+    /// The working directory and home folder at the start of the line.
     start: &'a World,
     scope: Scope,
     variables: Variables,
     /// What the line has written to files so far.
     files: HashMap<PathArgument, Value>,
-    /// Where it has unpacked downloads.
+    /// The folders into which the line has unpacked downloads.
     unpacked: Vec<PathArgument>,
-    /// Which of the paths that were found are opened by the commands themselves, and not by a substitution before them.
+    /// Indexes into `found.paths` of the files that commands open directly, excluding command substitutions.
     opened: Vec<usize>,
-    /// How many of those there were when the present pipeline began.
+    /// The length of `opened` when the current pipeline began.
     opened_before: usize,
-    /// The files that it runs.
+    /// The script files that the line runs.
     run: Vec<ResolvedPath>,
-    /// Those of them from before this line that have been followed.
+    /// The scripts written before this line that have already been walked.
     scripts: HashSet<ResolvedPath>,
     order: order::Precedents,
     deferred: deferred::Deferred,
@@ -71,7 +71,7 @@ struct Scope {
     conditional: bool,
     /// A variable was set that changes what a program's name means.
     redirected: bool,
-    /// The commands here run once for each of several things.
+    /// The commands here run repeatedly, as in a loop or `find -exec`.
     repeats: bool,
     /// An assignment has shown that this is PowerShell.
     is_powershell: bool,
@@ -161,7 +161,7 @@ impl<'a> Walker<'a> {
         found
     }
 
-    /// Parses and walks a text, and gives its output.
+    /// Parses and walks `text`, and returns its output.
     fn line(&mut self, text: &str, input: Input<'_>) -> Value {
         let script = syntax::read(text, &mut self.budget);
         if let Some(shape) = &mut self.shape {
@@ -170,7 +170,7 @@ impl<'a> Walker<'a> {
         self.script(&script, input)
     }
 
-    /// Runs `walk` one level deeper, or not at all past the limit.
+    /// Calls `walk` one nesting level deeper. Past the limit, returns an unknown value instead.
     fn nested(&mut self, walk: impl FnOnce(&mut Self) -> Value) -> Value {
         if !self.budget.descend() {
             return Value::computed();
@@ -180,7 +180,7 @@ impl<'a> Walker<'a> {
         output
     }
 
-    /// Runs `walk` in a process of its own, whose folder and variables end with it.
+    /// Calls `walk` as a subprocess, so that its changes to the working directory and variables are discarded.
     fn apart<T>(&mut self, place: Venue, walk: impl FnOnce(&mut Self) -> T) -> T {
         let (outer, assigned) = (self.scope.clone(), self.variables.count());
         self.scope.conditional = false;
@@ -205,7 +205,7 @@ impl<'a> Walker<'a> {
         self.found.hazards.push(Hazard { kind: HazardKind::Risky, reason, is_loss: true });
     }
 
-    /// Keeps the first doubt, or the first that may harm.
+    /// Records an uncertainty. The first one is kept, unless a later one may harm and the first does not.
     fn doubt(&mut self, reason: &str, may_harm: bool) {
         if self.found.doubt.as_ref().is_none_or(|doubt| may_harm && !doubt.may_harm) {
             self.found.doubt =

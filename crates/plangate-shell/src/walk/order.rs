@@ -1,32 +1,32 @@
-//! What holds only if an earlier command has succeeded: the folder after a `cd`, and the files that the line has made.
+//! Tracks facts that depend on an earlier command succeeding: the folder after a `cd`, and the files the line created.
 
 use super::Walker;
 use super::call::{Invocation, MatchedForm};
 use crate::syntax::{Body, Connector, PipelineStage, bare};
 use crate::{PathArgument, ResolvedPath};
 
-/// Where the shell is if a `cd` has failed.
+/// The working directory that the shell would still be in if a `cd` failed.
 #[derive(Clone, Default)]
 pub(super) struct Folder {
-    /// The commands from here on run whether or not it did.
+    /// The previous directory, once commands follow that run even if the `cd` failed.
     pub if_cd_failed: Option<ResolvedPath>,
-    /// So far, only `&&` has followed it.
+    /// The previous directory, while only `&&` has followed the `cd`.
     while_guarded: Option<ResolvedPath>,
     pub stops_at_failure: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Precedents {
-    /// The folders that the line has made or has found to be there.
+    /// The folders that the line has created or tested for.
     folders: Vec<PathArgument>,
-    /// What holds nothing but the line's own work, each with whether it is a folder.
+    /// Paths that contain only data created by this line, each with whether it is a folder.
     own: Vec<(PathArgument, bool)>,
-    /// How many of those do so even if their commands were skipped or failed.
+    /// How many leading entries of `own` remain valid even if commands were skipped or failed.
     certain: usize,
 }
 
 impl Walker<'_> {
-    /// Notes how the next stage is joined to the last.
+    /// Updates which earlier commands are known to have succeeded, from the connector before `next`.
     pub(super) fn follow_link(&mut self, next: &PipelineStage) {
         let folder = &mut self.scope.folder;
         match next.link {
@@ -59,7 +59,7 @@ impl Walker<'_> {
     pub(super) fn make_folders(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         for operand in form.operands {
             let place = self.locate(operand.whole);
-            // Without `-p` it fails if the folder is there, so what follows a `&&` has a new one.
+            // Without `-p`, `mkdir` fails if the folder exists, so after `&&` the folder is known to be new.
             if call.name == "mkdir" && !call.arguments.has("-p --parents") && place.path.is_known() {
                 self.order.own.push((place.clone(), true));
             }
@@ -67,7 +67,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes that the line has replaced all that a file held.
+    /// Records that the line has replaced a file's entire contents.
     pub(super) fn note_own_file(&mut self, place: PathArgument) {
         if !self.scope.conditional && self.order.own.len() == self.order.certain {
             self.order.certain += 1;
@@ -75,7 +75,7 @@ impl Walker<'_> {
         self.order.own.push((place, false));
     }
 
-    /// What is moved somewhere is no work of the line's.
+    /// Stops treating `target` and its parents as created by the line, because existing files were moved there.
     pub(super) fn disown(&mut self, target: &PathArgument) {
         self.budget.spend(self.order.own.len());
         let stays = |(place, _): &(PathArgument, bool)| !target.path.is_within(&place.path);
@@ -83,7 +83,7 @@ impl Walker<'_> {
         self.order.own.retain(stays);
     }
 
-    /// Whether deleting this loses only what the line itself has made.
+    /// Whether deleting `target` loses only data that the line itself created.
     pub(super) fn is_own_work(&mut self, target: &PathArgument) -> bool {
         self.budget.spend(self.order.own.len());
         let holds = |(place, is_folder): &(PathArgument, bool)| {
@@ -94,7 +94,7 @@ impl Walker<'_> {
     }
 }
 
-/// Whether the stage ends the script, the function or the loop's turn.
+/// Whether the stage exits the script, the function or the loop iteration.
 fn leaves(stage: &PipelineStage) -> bool {
     match &stage.body {
         Body::Simple(words) => words

@@ -35,7 +35,7 @@ impl Walker<'_> {
         self.found.overwritten.extend((!place.remote).then(|| place.path.clone()));
     }
 
-    /// In a loop, each file that is moved to one and the same name replaces the last.
+    /// Reports a loop that moves several files to the same name, where each overwrites the previous one.
     pub(super) fn judge_move(&mut self, call: &Invocation<'_>, sources: &[Value], target: &Value) {
         let varies = |source: &Value| source.text.contains(['*', '?', UNKNOWN]);
         let is_one_file = !varies(target) && !target.origin.computed && has_extension(&target.text);
@@ -78,7 +78,7 @@ impl Walker<'_> {
         }
     }
 
-    /// The usual way to add a job lists the others first.
+    /// Reports replacing the crontab, unless the line ran `crontab -l` first, as is usual when adding a job.
     pub(super) fn schedule(&mut self, call: &Invocation<'_>, form: MatchedForm<'_>) {
         self.budget.spend(self.found.commands.len());
         if self.found.commands.iter().all(|command| command.matches("crontab -l") != Match::Yes) {
@@ -94,7 +94,7 @@ impl Walker<'_> {
     }
 }
 
-/// `app.py` has one, and the branches `v1.2` and `2.x` do not.
+/// Whether `name` has a file extension. True for `app.py`, but not for branches such as `v1.2` and `2.x`.
 fn has_extension(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(stem, ending)| {
         let is_a_version = ending == "x"

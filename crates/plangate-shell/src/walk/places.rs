@@ -18,12 +18,12 @@ pub(super) fn is_standard_input(text: &str) -> bool {
     matches!(text, "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0")
 }
 
-/// Bash opens a network connection for these.
+/// Whether Bash would open a network connection for this path.
 pub(super) fn is_socket(text: &str) -> bool {
     text.starts_with("/dev/tcp/") || text.starts_with("/dev/udp/")
 }
 
-/// Whether this is `/dev/null` or its kin, rather than a file.
+/// Whether this is `/dev/null`, a descriptor or a similar stream, rather than a file.
 pub(super) fn is_stream(text: &str) -> bool {
     STREAMS.contains(&text)
         || text.starts_with("/dev/fd/")
@@ -58,7 +58,7 @@ fn looks_like_path(text: &str) -> bool {
     !is_prose && !text.contains(['|', '^', '(', '{']) && (text.starts_with('/') || is_clearly_local(text))
 }
 
-/// The file in `@file`, `name=@file` or `file://file`, by which an option's value is read from a file.
+/// Returns the file in `@file`, `name=@file` or `file://file`, which make an option read its value from a file.
 pub(super) fn attached_file(text: &str) -> Option<&str> {
     let after_name = text.split_once('=').map_or(text, |(_, value)| value);
     let file = ["@", "file://", "fileb://"]
@@ -68,7 +68,7 @@ pub(super) fn attached_file(text: &str) -> Option<&str> {
 }
 
 impl Walker<'_> {
-    /// Where a path leads from the present folder.
+    /// Resolves a path against the current working directory.
     pub(super) fn locate(&mut self, file: &Value) -> PathArgument {
         let world = &self.scope.world;
         self.budget.spend(world.cwd.as_str().len() / 4);
@@ -81,7 +81,7 @@ impl Walker<'_> {
             });
         let path = match usual {
             Some(text) => world.resolve(&text),
-            // It may be absolute, so nothing says that it lies in the present folder.
+            // The unknown prefix may be absolute, so do not place the path under the working directory.
             None if file.text.starts_with(UNKNOWN) => world.resolve(&format!("/{}", file.text)),
             None if file.verbatim => world.cwd.join(&file.text),
             None => world.resolve(&file.text),
@@ -168,7 +168,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes a word of which only its looks say what it is.
+    /// Records an argument of unknown type as a path, URL or host if it looks like one.
     fn note_guess(&mut self, word: Piece<'_>, kind: Operands) {
         let is_key =
             |key: &str| key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));

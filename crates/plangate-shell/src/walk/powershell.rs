@@ -8,14 +8,14 @@ use crate::tables::words::HARMFUL_WORDS;
 use crate::value::Value;
 
 impl Walker<'_> {
-    /// Walks `$name = ...` or, after one of those, an expression such as `$name.Count`. None if `words` are neither.
+    /// Walks `$name = ...` or, once one was seen, an expression such as `$name.Count`. Returns `None` for other words.
     pub(super) fn powershell(&mut self, words: &[Word], input: Input<'_>) -> Option<Value> {
         let ([Part::Variable { name, quoted: false, .. }, tail @ ..], rest) =
             words.split_first().map(|(first, rest)| (&first[..], rest))?
         else {
             return None;
         };
-        // A POSIX shell would run what such a variable holds.
+        // The variable was assigned in POSIX style, so a POSIX shell would run its value as a command.
         if !self.scope.is_powershell && self.variables.get(name).is_some() {
             return None;
         }

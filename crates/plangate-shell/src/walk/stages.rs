@@ -11,7 +11,7 @@ use crate::tables::{Venue, words::HARMFUL_WORDS};
 use crate::value::Value;
 
 impl Walker<'_> {
-    /// Walks a script, and gives its output.
+    /// Walks a script, and returns its output.
     pub(super) fn script(&mut self, script: &Script, input: Input<'_>) -> Value {
         self.script_after(false, script, input)
     }
@@ -78,7 +78,7 @@ impl Walker<'_> {
             }
         }
         let mut output = self.body(&stage.body, redirected.as_ref().or(input));
-        // `$(<file)` gives the file's contents with no command at all.
+        // `$(<file)` expands to the file's contents with no command at all.
         if matches!(&stage.body, Body::Simple(words) if words.is_empty()) {
             output.origin.files |= redirected.map_or(0, |content| content.origin.files);
         }
@@ -174,7 +174,7 @@ impl Walker<'_> {
     }
 }
 
-/// Whether no output means that the command prints nothing, and not that we failed to follow it.
+/// Whether the command's output is modelled, so that empty output means it prints nothing rather than unknown.
 fn is_plainly_known(body: &Body) -> bool {
     let prints_plainly = |name| [":", "true", "echo", "printf", "cat"].contains(&name);
     matches!(body, Body::Simple(words) if words.first().is_none_or(|word| bare(word).is_some_and(prints_plainly)))

@@ -23,7 +23,7 @@ impl Invocation<'_> {
 }
 
 impl Walker<'_> {
-    /// What reading `file` gives, if the line itself decides that.
+    /// Returns the contents of `file`, if the line itself determines them.
     pub(super) fn content_of(&mut self, file: &Value) -> Option<Value> {
         let content = if is_socket(&file.text) {
             Value::foreign()
@@ -84,11 +84,11 @@ impl Walker<'_> {
         self.found.only_reads = false;
         let place = self.locate(file);
         self.judge_write(writer, &place.path);
-        // The write may append, so what the file held still counts.
+        // The write may append, so the file's earlier contents are kept.
         self.files.entry(place).or_default().append(content);
     }
 
-    /// A command's output is foreign or secret if a file that it is given is.
+    /// Taints a command's output with the origins of the files in its arguments.
     pub(super) fn inherit_origins(&mut self, call: &mut Invocation<'_>) {
         for argument in call.arguments.all {
             if let Some(content) = self.content_of(argument) {
@@ -124,7 +124,7 @@ impl Walker<'_> {
             let path = folder.map_or_else(|| name.to_owned(), |folder| format!("{}/{name}", folder.text));
             let file = Value::new(path);
             let place = self.locate(&file);
-            // Without a name of the user's choice, a download may take another one, and leave the old file.
+            // Without an explicit name, downloaders other than `curl` may pick a new name and keep the old file.
             if call.name == "curl" || named_it {
                 self.note_overwritten(&place);
                 self.note_own_file(place);
@@ -133,7 +133,7 @@ impl Walker<'_> {
         }
     }
 
-    /// An archive is taken to unpack into the folder that is named for it, or into one of its own name.
+    /// Records where a downloaded archive is unpacked: in the folder that an option names, else in one named after it.
     pub(super) fn unpack(&mut self, call: &Invocation<'_>, folder: Names) {
         if !call.output.origin.foreign {
             return;
@@ -228,7 +228,7 @@ impl Walker<'_> {
                     printed.text = formatted(form.operands);
                 }
                 if matches!(output, KnownOutput::Formatted) || call.arguments.has("-e") {
-                    // Text spelt in numbers is as hidden as text in base64.
+                    // Hex escapes hide text as well as base64 does, so treat the result as decoded.
                     printed.origin.foreign |= printed.text.matches(r"\x").count() > 3;
                     printed.text = unescape(&printed.text);
                 }
@@ -252,7 +252,7 @@ impl Walker<'_> {
     }
 }
 
-/// What `printf` makes of a format and its values, taking every conversion as `%s`.
+/// Approximates the output of `printf`, treating every conversion as `%s`.
 fn formatted(operands: &[Piece<'_>]) -> String {
     let mut values = operands.iter().map(|operand| operand.text);
     let mut pieces = values.next().unwrap_or_default().split('%');

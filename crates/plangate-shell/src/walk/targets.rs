@@ -1,4 +1,4 @@
-//! What would be lost with a path: a system, a disk, work or nothing.
+//! Classifies what deleting a path would lose: a system, a disk, work or nothing.
 
 use crate::pattern::{fits, listed};
 use crate::tables::words::{
@@ -15,14 +15,14 @@ pub(super) fn names_everything(path: &ResolvedPath) -> bool {
     path.components().next_back().is_some_and(is_everything)
 }
 
-/// What a message calls the root, home or top-level system folder that `path` is, or is all the contents of.
+/// If `path` is the root, a home or a top-level system folder, or a glob for all of one, describes it for messages.
 pub(super) fn vital(path: &ResolvedPath, world: &World) -> Option<String> {
     let mut names: Vec<_> = path.components().collect();
     while names.pop_if(|name| is_everything(name)).is_some() {}
     if !names.is_empty() && names.iter().copied().eq(world.home.components()) {
         return Some("the home folder".to_owned());
     }
-    // Git Bash, WSL and Cygwin each have a folder for a drive.
+    // Git Bash, WSL and Cygwin each expose a Windows drive as a folder.
     if let ["mnt" | "cygdrive", drive, below @ ..] | [drive, below @ ..] = names.as_slice()
         && matches!(drive.as_bytes(), [b'c'..=b'z'])
     {
@@ -65,8 +65,8 @@ pub(super) fn is_disk(path: &ResolvedPath) -> bool {
 
 /// Whether `path` holds only what is temporary or can be built again.
 ///
-/// The folder where the line starts holds work even if it lies in `/tmp` or `build`, so there only the
-/// names below it count.
+/// The starting directory is assumed to contain real work even if it is under `/tmp` or `build`, so for paths
+/// inside it only the components below it count.
 pub(super) fn is_scratch(path: &ResolvedPath, written: &str, start: &World) -> bool {
     if start.cwd.is_within(path) {
         return false;

@@ -15,7 +15,7 @@ use crate::tables::{Behavior, Operands};
 use crate::value::{Origin, Value};
 use crate::{FileSource, FileTrace, FileWrite, ResolvedPath, Transfer, UNKNOWN};
 
-/// The bit that stands for this source, and for all after it.
+/// The last bit of the mask, shared by the source at this index and all later ones.
 const LAST_BIT: usize = 63;
 /// Further `--exclude` options are ignored, so that a call's cost has a bound.
 const MOST_EXCLUDED: usize = 32;
@@ -55,7 +55,7 @@ impl Walker<'_> {
 
     fn finish_trace(mut self, output: &Value, replaced: Vec<ResolvedPath>) -> FileTrace {
         let mut tracer = self.tracer.take().unwrap_or_default();
-        // Where the line could not be followed, any file that it names may have gone anywhere.
+        // The walk was cut short, so assume that every file named may have been printed and sent.
         if self.budget.is_exceeded() {
             let named = self.found.paths.into_iter().filter(|found| !found.remote);
             tracer.sources.extend(named.map(|found| FileSource::new(found.path, true)));
@@ -69,7 +69,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Only a line of one plain command proves by its success that it overwrote or removed a file.
+    /// Returns the files certainly overwritten or removed. Success proves that only for a single simple command.
     fn replaced_by(&mut self, script: &Script) -> Vec<ResolvedPath> {
         let [stage] = &script.stages[..] else { return Vec::new() };
         if !matches!(stage.body, Body::Simple(_)) || stage.in_background || self.found.commands.len() > 1 {
@@ -95,7 +95,7 @@ impl Walker<'_> {
         files.iter().filter_map(|file| self.local_file(file)).collect()
     }
 
-    /// The bit that stands for the contents of `file`, or none if it is no file on this machine.
+    /// Records a read of `file` and returns its bit. Returns 0 if it is not a local file, or tracing is off.
     pub(super) fn trace_read(&mut self, file: &Value, is_recursive: bool) -> u64 {
         let path = if self.tracer.is_some() { self.local_file(file) } else { None };
         let (Some(path), Some(tracer)) = (path, &mut self.tracer) else { return 0 };
@@ -133,7 +133,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes what one command does with the files that it is given, once its forms have been applied.
+    /// Records the data flow of one command's file arguments. Call it after the command's forms have been applied.
     pub(super) fn trace_call(&mut self, call: &mut Invocation<'_>) {
         if self.tracer.is_none() || call.transparent {
             return;
@@ -147,7 +147,7 @@ impl Walker<'_> {
         } else if listed(KEEPS_CONTENTS, &name, false)
             || effects.iter().any(|it| matches!(it, Behavior::Tees))
         {
-            // The files of `tee` were noted as it wrote them.
+            // These pass on no contents, except `tee`, whose writes were already traced.
         } else if effects.iter().any(|effect| matches!(effect, Behavior::Copies | Behavior::Moves)) {
             self.trace_copy(call);
         } else if effects.iter().any(|effect| matches!(effect, Behavior::Sends)) {
@@ -179,7 +179,7 @@ impl Walker<'_> {
             } else if let Some((from, to)) =
                 self.local_file(source.whole).zip(self.local_file(&target.to_value()))
             {
-                // Only the disk knows whether the target is the new name, or the folder to put it in.
+                // The target may be the new name or a folder to copy into. That depends on the disk, so record both.
                 let inside = to.join(from.components().next_back().unwrap_or_default());
                 let copies = [to, inside].map(|to| Transfer::Copy { from: from.clone(), to });
                 self.tracer.iter_mut().for_each(|tracer| tracer.transfers.extend(copies.clone()));
@@ -203,7 +203,8 @@ impl Walker<'_> {
             let Some(value) = option.value.filter(|_| !listed("-H --header", option.name, false)) else {
                 continue;
             };
-            // To `ssh`, `-F` is its settings, and to `curl` a field that names a file only after `@` or `<`.
+            // `-F` names a config file for `ssh`. For `curl` it is a form field, which names a file only after
+            // `@` or `<`.
             let is_plain_text = listed(arguments.program.values, option.name, false);
             let is_upload = listed(UPLOAD_OPTIONS, option.name, arguments.program.style.ignores_case());
             let file = uploaded_file(value.text)
@@ -237,7 +238,7 @@ impl Walker<'_> {
                 } else {
                     format!("{folder}/{}", member.text)
                 };
-                // To GNU tar, an exclusion holds only for the members after it.
+                // In GNU tar, an exclusion applies only to the members after it.
                 data.origin.files |= self.trace_folder(&Value::new(path), excluded(call, member.at));
             }
             match archive {
@@ -255,7 +256,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Any other program is taken to print what it reads, and to write it to whatever looks like its output.
+    /// Fallback for other programs: assumes that they print what they read, and write it to any apparent output file.
     fn trace_program(&mut self, call: &mut Invocation<'_>, name: &str, effects: &[Behavior]) {
         let mut inputs = named_files(call);
         let arguments = &call.arguments;
@@ -274,7 +275,7 @@ impl Walker<'_> {
             outputs.extend(inputs.extract_if(.., is_output).map(Piece::to_value));
             if is_archiver && !inputs.is_empty() {
                 let archive = inputs.remove(0).to_value();
-                // An archive that is named without an ending gets the program's own.
+                // The archiver adds its own extension to an archive name that has none.
                 let ending = if name.starts_with("7z") { "7z" } else { name };
                 outputs.extend([archive.with_text(format!("{}.{ending}", archive.text)), archive]);
             } else if outputs.is_empty() && (runs_a_script || arguments.program.forms.is_empty()) {
@@ -287,7 +288,7 @@ impl Walker<'_> {
                 outputs.extend(inputs.iter().map(|input| input.whole.with_text(beside(input.text))));
             }
         }
-        // `grep -r` and `zip` read all of a folder. `pytest .` is only pointed at one.
+        // `grep -r` and `zip` pass on a whole folder's contents, but `pytest .` does not.
         let is_recursive = call.reads || is_archiver;
         for word in arguments.all {
             call.output.origin.files |= carried_by(word).files;
@@ -350,7 +351,7 @@ fn named_files<'a>(call: &Invocation<'a>) -> Vec<Piece<'a>> {
     files
 }
 
-/// The names that `rsync` or `tar` is told to leave out, before the argument at `end`.
+/// Returns the `--exclude` patterns of `rsync` or `tar` that come before the argument at `end`.
 fn excluded(call: &Invocation<'_>, end: usize) -> impl Iterator<Item = String> {
     let arguments = &call.arguments;
     let is_overruled = match &*call.name {
@@ -358,7 +359,7 @@ fn excluded(call: &Invocation<'_>, end: usize) -> impl Iterator<Item = String> {
         name if listed(TAPE_ARCHIVERS, name, false) => arguments.has("--anchored --no-wildcards"),
         _ => true,
     };
-    // To `rsync`, `!` clears the list and `+ name` includes.
+    // In `rsync`, `!` clears the exclusion list and `+ name` is an inclusion.
     let is_overruled =
         is_overruled || arguments.values("--exclude").any(|it| it.text.starts_with(['!', '+']));
     let names = arguments.values("--exclude").filter(move |name| !is_overruled && name.at < end);
@@ -374,7 +375,7 @@ fn opened_files(code: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// What a word brings along from a substitution, or lets a program read from a `<(...)`.
+/// Returns the origin of a word's text or, for a `<(...)`, of the data that can be read from it.
 fn carried_by(word: &Value) -> Origin {
     word.content.as_ref().map_or(word.origin, |content| content.origin)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::value::Value;
 
-/// Every assignment is kept, so that those of a subshell can be taken back when it ends.
+/// Every assignment is kept, so that a subshell's assignments can be undone when it ends.
 #[derive(Default)]
 pub(super) struct Variables {
     /// For each name, its values, the latest last.
@@ -28,7 +28,7 @@ impl Variables {
         self.assigned.len()
     }
 
-    /// Takes back all but the first `count` assignments.
+    /// Undoes all but the first `count` assignments.
     pub fn truncate(&mut self, count: usize) {
         for name in self.assigned.drain(count..) {
             self.values.get_mut(&name).and_then(Vec::pop);

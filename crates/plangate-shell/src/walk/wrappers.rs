@@ -52,7 +52,7 @@ impl Walker<'_> {
         }
     }
 
-    /// The command that `xargs` or `parallel` makes of `words` and its input.
+    /// Builds the command that `xargs` or `parallel` would run from `words` and its input.
     fn with_input(&mut self, call: &Invocation<'_>, inner: Inner, words: &[Value]) -> Vec<Value> {
         let (words, listed) =
             words.split_at(words.iter().position(|word| word.text == ":::").unwrap_or(words.len()));
@@ -67,7 +67,7 @@ impl Walker<'_> {
         }
         for item in &mut items {
             item.origin.computed = true;
-            // `parallel` quotes what it puts into a line.
+            // `parallel` quotes the items that it inserts into a line, so they are not run as code.
             item.origin.foreign &= !inner.as_line;
         }
         let named = call
@@ -86,7 +86,7 @@ impl Walker<'_> {
         }
     }
 
-    /// `words` with `items` in place of `mark`: a word for each, where the mark is the whole word.
+    /// Replaces `mark` in `words` with `items`. A word that is exactly `mark` becomes one word for each item.
     pub(super) fn fill(&mut self, words: &[Value], mark: &str, items: &[Value]) -> Vec<Value> {
         let all = Value::joined(items);
         let mut filled = Vec::new();

@@ -1,4 +1,4 @@
-//! Finding runs. All of it is answered by the server, without a worker.
+//! Looks up and lists runs. The server answers these requests without a worker.
 
 use futures::{Stream, StreamExt};
 use plangate::{Error, Filter, Listing, Result};
@@ -12,7 +12,7 @@ use crate::workflow::RUN_TYPE;
 
 const ID_LENGTH: usize = 32;
 
-/// The id that `run` stands for: itself, the one that it starts, or the latest.
+/// Resolves `run`, which is a full id, a unique prefix or `last`, to a run id.
 pub(super) async fn id_of(client: &Client, run: &str) -> Result<String> {
     let is_hex = !run.is_empty() && run.bytes().all(|byte| byte.is_ascii_hexdigit());
     let (condition, most) = match run {
@@ -43,7 +43,7 @@ pub(super) async fn list(client: &Client, filter: &Filter) -> Result<Vec<Listing
     Ok(listed)
 }
 
-/// The latest execution of a workflow. Unlike a list, this never lags.
+/// Describes a workflow's latest execution. Unlike listing, this is never out of date.
 pub(super) async fn describe(client: &Client, id: &str) -> Result<Option<WorkflowExecutionDescription>> {
     match served(client.get_workflow_handle::<UntypedWorkflow>(id).describe(Default::default())).await? {
         Ok(described) => Ok(Some(described)),
@@ -52,7 +52,7 @@ pub(super) async fn describe(client: &Client, id: &str) -> Result<Option<Workflo
     }
 }
 
-/// Open workflows come first, and of those the latest.
+/// Lists run workflows, with open ones first and the newest first among those.
 fn runs(
     client: &Client,
     condition: &str,

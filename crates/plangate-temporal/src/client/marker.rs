@@ -1,4 +1,4 @@
-//! Which run of a job, a plan or a call is the latest. Temporal's lists lag, so a workflow's id and memo say it.
+//! Tracks the latest run of a job, a plan or a call. Temporal's lists lag, so a marker workflow's memo stores its id.
 
 use plangate::driver::repeat_cutoff;
 use plangate::{History, Result, RunStatus};
@@ -15,7 +15,7 @@ use crate::wire::{Card, MEMO};
 use crate::workflow::{MarkerWorkflow, OPEN_FOR};
 use crate::{ClusterError, journal};
 
-/// A marker, as it was when it was read.
+/// A snapshot of a marker workflow.
 pub(super) struct Marker<'a> {
     client: &'a Client,
     id: String,
@@ -31,17 +31,17 @@ impl<'a> Marker<'a> {
         Ok(Self { client, id, execution, run })
     }
 
-    /// The run that it names, unless that is settled and so has no bearing on a new one.
+    /// Returns the marked run, unless it finished with no loose ends and so cannot affect a new run.
     pub async fn unsettled_run(&self) -> Result<Option<History>> {
         self.run_unless(|card| card.listing.status.is_finished() && !card.has_loose_ends).await
     }
 
-    /// The run that it names, unless that is at rest and has made no call that must not be repeated.
+    /// Returns the marked run, unless it is not running and has made no call that must not be repeated.
     pub async fn begun_run(&self) -> Result<Option<History>> {
         self.run_unless(|card| card.listing.status != RunStatus::Running && !card.has_loose_ends).await
     }
 
-    /// Like [`Self::begun_run`], but also leaves out a run that came to rest too long ago for its calls to count.
+    /// Like [`Self::begun_run`], but also skips a run that stopped too long ago for its calls to count as repeats.
     pub async fn recent_run(&self) -> Result<Option<History>> {
         let is_old = |card: &Card| card.listing.updated_at.as_millisecond().unsigned_abs() <= repeat_cutoff();
         self.run_unless(|card| {
@@ -56,7 +56,7 @@ impl<'a> Marker<'a> {
         let Some(found) = await_some(async || describe(self.client, run).await).await? else {
             return Ok(None);
         };
-        // The card spares asking a worker, and the policy of an old run may have none left.
+        // Check the memo first, to avoid querying a worker: an old run's policy may have no workers left.
         let is_closed = found.close_time().is_some();
         if Card::of(&found.memo()).map_or(is_closed, |card| is_settled(&card)) {
             return Ok(None);
@@ -65,7 +65,7 @@ impl<'a> Marker<'a> {
         Ok((!is_closed || read.state().has_loose_ends()).then_some(read))
     }
 
-    /// Makes it name `run`, unless someone else has moved it since it was read.
+    /// Points the marker at `run`. Returns false if another client has moved it since it was read.
     pub async fn move_to(&self, run: &str, queue: &str) -> Result<bool> {
         if let Some(execution) = &self.execution {
             self.end(execution).await?;

@@ -1,4 +1,4 @@
-//! The driver whose runs are on a cluster.
+//! The client side: a driver that executes runs on a Temporal cluster.
 
 mod find;
 mod marker;
@@ -24,22 +24,22 @@ use crate::wire::RunRequest;
 use crate::workflow::RunWorkflow;
 use crate::{ClusterError, limits};
 
-/// How long the server may take over what needs no worker.
+/// The timeout for requests that the server answers without a worker.
 const SERVE_WITHIN: Duration = Duration::from_secs(10);
 
 /// A Temporal cluster, as a [`Driver`]. Its methods block, and are not for async code.
 ///
-/// A decision that lets a run go on also starts it. [`Driver::drive`] then only waits for the run to stop.
+/// A decision that unblocks a run also starts it. [`Driver::drive`] then only waits for the run to stop.
 pub struct Cluster {
     client: Client,
     runtime: Runtime,
     secrets: Secrets,
-    /// For each run that this client has set going and not yet waited for, a record from before that start.
+    /// For each run that this client started but has not yet awaited, a journal sequence number from before the start.
     decided_after: Mutex<HashMap<String, u64>>,
 }
 
 impl Cluster {
-    /// Connects within seconds, or fails. The gate's secrets are kept out of the decisions that are sent.
+    /// Connects, or fails within seconds. The gate's secrets are masked in the decisions sent to the cluster.
     pub fn connect(address: &str, gate: &Gate) -> Result<Self> {
         let runtime = runtime(tokio::runtime::Builder::new_multi_thread().worker_threads(1))?;
         let client = runtime.block_on(connect(address, "plangate"))?;
@@ -72,7 +72,7 @@ impl Cluster {
         Err(error.into())
     }
 
-    /// Neither a key nor a secret may leave this process: one signs here, and the other is concealed here.
+    /// Builds the request for `decision`. Signs and masks it locally, so that no key or secret leaves this process.
     async fn request_for(&self, mut decision: Decision, run: &mut History) -> Result<RunRequest> {
         if matches!(decision, Decision::Approve { by: Approver::Key(_), .. })
             && plangate::ApprovalRequest::is_stale(run.state(), plangate::driver::now())
@@ -141,13 +141,13 @@ impl Driver for Cluster {
     }
 }
 
-/// Gives up on a server that does not answer.
+/// Awaits a server request, with the `SERVE_WITHIN` timeout.
 async fn served<T>(request: impl Future<Output = T>) -> Result<T, ClusterError> {
     let answer = tokio::time::timeout(SERVE_WITHIN, request).await;
     answer.map_err(|_| ClusterError::Server(format!("no answer within {SERVE_WITHIN:?}")))
 }
 
-/// Looks for a few seconds for something that may be just starting.
+/// Polls `look` for a few seconds until it returns `Some`, for something that may be just starting.
 async fn await_some<T>(look: impl AsyncFn() -> Result<Option<T>>) -> Result<Option<T>> {
     for _ in 0..25 {
         if let Some(found) = look().await? {

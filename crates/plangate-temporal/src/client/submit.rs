@@ -1,4 +1,4 @@
-//! Handing a plan in, without starting the same job twice.
+//! Submits a plan, without starting the same job twice.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::wire::Intake;
 use crate::workflow::RunWorkflow;
 use crate::{ClusterError, journal, limits, task_queue};
 
-/// How many markers are read or moved side by side.
+/// How many markers are read or moved concurrently.
 const AT_ONCE: usize = 32;
 
 pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> Result<History> {
@@ -47,7 +47,7 @@ pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> 
             }
         }
         if job.move_to(&id, &queue).await? {
-            // Whoever moved it first has a run that is just as recent.
+            // Losing the race for one of these markers is fine, because the winner's run is just as recent.
             let moves = stream::iter(calls.iter().chain([&plan])).map(|marker| marker.move_to(&id, &queue));
             moves.buffer_unordered(AT_ONCE).try_collect::<Vec<_>>().await?;
             break;
@@ -90,7 +90,7 @@ async fn take_up(
     proposal: &Proposal,
     how: &Submit,
 ) -> Result<Option<History>> {
-    // An approval starts a run at once, with the options that it was handed in with.
+    // An approval starts a run at once with its submitted options, so reuse it only if the options match.
     if let Some(run) = job.unsettled_run().await?
         && proposal.reuses_run(run.state(), true, how)?
         && run.state().options == how.options
@@ -103,7 +103,7 @@ async fn take_up(
         .map_or(Ok(None), |run| Err(Error::unfinished(run.state())))
 }
 
-/// A plan that no worker would take is most often one whose policy differs from theirs.
+/// Fails if no worker polls `queue`, which usually means that the workers have a different policy.
 async fn require_worker(client: &Client, queue: &str) -> Result<()> {
     let request = DescribeTaskQueueRequest {
         namespace: client.namespace(),

@@ -1,4 +1,4 @@
-//! Starting a run and following it until it stops. It goes on whether or not anyone does.
+//! Starts a run and watches it until it stops. The run continues even if no client is watching.
 
 use std::time::{Duration, Instant};
 
@@ -11,9 +11,9 @@ use crate::wire::{Card, RunRequest};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-/// How often to make sure that a run with no news still has a worker.
+/// How often to check that a run with no new events still has a worker.
 const ROLL_CALL: Duration = Duration::from_secs(20);
-/// How long a restart of the server, or of all the workers, is waited out.
+/// How long to keep retrying while the server, or all the workers, restart.
 const PATIENCE: Duration = Duration::from_secs(90);
 
 /// What was last seen of a run's workflow.
@@ -23,7 +23,7 @@ struct Seen {
 }
 
 impl Cluster {
-    /// Starts the run unless it has been started since the record numbered `after`.
+    /// Starts the run, unless it has started since record `after`, and waits until it stops.
     pub(super) async fn watch(&self, mut run: History, after: u64, start: Start) -> Result<History> {
         let Start { driver, options, canceller, mut on_progress } = start;
         let is_under_way = run.status() == RunStatus::Running || has_started_since(run.entries(), after);
@@ -56,9 +56,9 @@ impl Cluster {
         }
     }
 
-    /// Reads the journal if there is news, which the server tells more cheaply than a worker.
+    /// Refreshes the journal if the workflow has changed. Asks the server first, which is cheaper than a worker query.
     ///
-    /// False if someone has terminated the workflow in the middle of the run.
+    /// Returns false if the workflow was terminated in the middle of the run.
     async fn look(&self, run: &mut History, seen: &mut Seen, wants_progress: bool) -> Result<bool> {
         let Some(found) = describe(&self.client, run.id()).await? else { return Ok(false) };
         let has_stopped =

@@ -1,4 +1,4 @@
-//! The activities: all that a run needs a policy, a key file, a secret or a tool for.
+//! The activities: every part of a run that needs a policy, a key file, a secret or a tool.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,7 +38,7 @@ impl Activities {
         Ok(HandlerResult(with_heartbeat(&ctx, checking).await?))
     }
 
-    /// Makes an event of a decision, if its signature counts.
+    /// Verifies a decision's signature, and converts the decision to a machine event.
     #[activity(name = "verify")]
     pub async fn verify(
         self: Arc<Self>,
@@ -49,7 +49,7 @@ impl Activities {
         self.answer(&ctx, as_of, move |gate, run| event_of(gate, run, decision, hidden, now)).await
     }
 
-    /// Before a start: makes sure of the secrets, and gives the event that voids the approvals if they are void.
+    /// Before a start, checks that the secrets are available. Returns a voiding event if the approvals are invalid.
     #[activity(name = "vet")]
     pub async fn vet(
         self: Arc<Self>,
@@ -108,7 +108,8 @@ impl Activities {
         Ok(check()?)
     }
 
-    /// What `work` refuses is an answer. A journal that cannot be read is a failure, which Temporal retries.
+    /// Runs `work` on the run, and returns its errors as results. Failing to read the journal fails the
+    /// activity, which Temporal retries.
     async fn answer<T: Send + 'static>(
         &self,
         ctx: &ActivityContext,
@@ -139,7 +140,7 @@ fn event_of(
         Decision::Rollback { .. } => return decision.into_event(run.state(), gate, now),
         _ => {}
     }
-    // The keys that count are those in this worker's own file.
+    // Trust only the signers in this worker's own key file.
     let mut state = run.state().clone();
     state.terms = Arc::new(Terms { signers: gate.signers(), ..Terms::clone(&state.terms) });
     decision.into_event(&state, gate, now)
@@ -149,7 +150,7 @@ async fn with_heartbeat<T>(ctx: &ActivityContext, work: impl Future<Output = T>)
     let beat = async {
         loop {
             tokio::time::sleep(BEAT).await;
-            // It can only fail to convert its details, and there are none.
+            // This can only fail when serialising the heartbeat's details, and there are none.
             let _ = ctx.record_heartbeat(()).await;
         }
     };

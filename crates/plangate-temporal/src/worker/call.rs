@@ -1,4 +1,4 @@
-//! One attempt at one call. The worker takes nothing on the word of whoever scheduled it.
+//! Makes one attempt at one call. The worker verifies everything itself, and does not trust whoever scheduled it.
 
 use plangate::driver::Executor;
 use plangate::{Call, Gate};
@@ -15,7 +15,7 @@ pub(super) async fn attempt(
     order: CallOrder,
 ) -> AttemptOutcome {
     let gate = activities.gate.clone();
-    // The call may have waited long for a slot, so what this worker remembers could lack a cancel.
+    // Always refresh the journal: the run may have been cancelled while the call waited for a slot.
     let prepared = activities.runs.with(ctx, |_| false, move |run| prepare(&gate, run, order));
     match prepared.await {
         // The run was cancelled, or Temporal has given the attempt up and the machine may have moved on.
@@ -36,7 +36,7 @@ fn prepare(gate: &Gate, run: &mut KnownRun, order: CallOrder) -> Result<Call, At
     executor.prepare(order.call, order.attempt, run.state())
 }
 
-/// The digest must be the one that this worker finds, and the signatures must be good by its own file of keys.
+/// Checks that the approved digest matches this worker's, and that the signatures verify against its own key file.
 fn require_approval(executor: &Executor, run: &State) -> Result<(), AttemptOutcome> {
     match executor
         .proposal()
@@ -51,7 +51,7 @@ fn require_approval(executor: &Executor, run: &State) -> Result<(), AttemptOutco
     }
 }
 
-/// The journal must hold this attempt's intent, and its real values must pass here too.
+/// Checks that the journal has this attempt's intent, and repeats the second check on the call's real values.
 fn require_turn(executor: &Executor, run: &State, order: CallOrder) -> Result<(), AttemptOutcome> {
     let Some(outline) = executor.proposal().terms().call(order.call).filter(|_| awaits(run, order)) else {
         return Err(AttemptOutcome::unsent("the run is not waiting for this call"));

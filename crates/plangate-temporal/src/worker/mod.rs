@@ -20,18 +20,18 @@ use crate::connection::{connect, runtime};
 use crate::workflow::{MarkerWorkflow, RunWorkflow};
 use crate::{ClusterError, HISTORY_EVENTS, call_queue, task_queue};
 
-/// How many workflow tasks, and how many checks, may be under way. Both are short.
+/// The most concurrent workflow tasks, and the most concurrent checks. Both are short.
 const TASK_SLOTS: usize = 32;
 const HEARTBEAT: Duration = Duration::from_secs(3);
-/// How long a run waits for the worker that has it in memory, before another replays it.
+/// How long a task waits for the worker that has the run cached, before another worker replays it.
 const STICKINESS: Duration = Duration::from_secs(3);
 
-/// How a worker serves the runs of a gate's policy.
+/// The settings of a worker, which serves the runs of one gate's policy.
 #[derive(Clone, Debug)]
 pub struct Worker {
-    /// The most calls under way at once; 32 by default.
+    /// The most concurrent calls; 32 by default.
     pub slots: NonZeroUsize,
-    /// What histories call it; `PID@HOST` by default.
+    /// The worker's identity in Temporal histories; `PID@HOST` by default.
     pub name: Option<String>,
     /// The cluster's limit on the events of one history.
     pub history_events: u32,
@@ -46,7 +46,7 @@ impl Default for Worker {
 impl Worker {
     /// Serves runs, blocking the thread. `until` is first polled once the worker is connected.
     ///
-    /// When `until` ends, the worker takes no more work and returns once its calls under way have ended.
+    /// When `until` completes, the worker accepts no more work, and returns once its calls in flight have ended.
     pub fn serve(&self, gate: &Gate, address: &str, until: impl Future<Output = ()>) -> Result<()> {
         gate.require_portable()?;
         gate.connect_in_background(|error| eprintln!("plangate: {}", plangate_check::visible(error)))?;
@@ -70,7 +70,7 @@ impl Worker {
     }
 }
 
-/// The calls stop first, since they read their runs' journals through the workflows.
+/// Runs both pollers. On shutdown the call poller stops first, because calls read journals by querying workflows.
 async fn poll(
     mut runs: Poller,
     mut calls: Poller,
@@ -105,7 +105,7 @@ fn options(queue: String, activity_slots: usize, activities: Activities) -> Work
         .build()
 }
 
-/// Whether this build can go on with a run, given its history from [`Cluster::export`](crate::Cluster::export).
+/// Checks that this build can replay, and so resume, a history from [`Cluster::export`](crate::Cluster::export).
 ///
 /// It needs no server and no policy, and calls nothing.
 pub fn replay(history: &[u8]) -> Result<()> {

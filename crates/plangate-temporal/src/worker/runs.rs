@@ -1,4 +1,4 @@
-//! What a worker remembers of a run between its activities. Forgetting it only costs time.
+//! A worker's cache of runs between activities. Evicting a run only costs time.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,20 +15,21 @@ const KEPT_FOR: Duration = Duration::from_secs(60);
 
 type Slot = Arc<tokio::sync::Mutex<Option<KnownRun>>>;
 
-/// By Temporal's id for the execution, which unlike a workflow's id nobody can choose.
+/// Keyed by Temporal's execution id, which, unlike a workflow id, a client cannot choose.
 #[derive(Clone, Default)]
 pub(super) struct Runs(Arc<Mutex<HashMap<String, (Instant, Slot)>>>);
 
 pub(super) struct KnownRun {
     history: History,
-    /// With the rollback that it was made for, if any.
+    /// The cached executor, with the rollback that it was built for, if any.
     executor: Option<(Option<Rollback>, Executor)>,
-    /// The request for approval whose signatures this worker has verified.
+    /// The approval request (`State::asked_in`) whose signatures this worker has verified.
     pub vouched_for: Option<u64>,
 }
 
 impl Runs {
-    /// Does `work` on the activity's run, off the runtime's threads. It reads the journal unless that `is_fresh`.
+    /// Runs `work` on the activity's run in a blocking thread. Reads the journal first unless the cached state
+    /// `is_fresh`.
     pub async fn with<T: Send + 'static>(
         &self,
         ctx: &ActivityContext,
@@ -71,12 +72,12 @@ impl KnownRun {
         self.history.state()
     }
 
-    /// Has the plan checked again, since a server's tools may have changed.
+    /// Drops the cached executor so that the plan is checked again, since a server's tools may have changed.
     pub fn forget_executor(&mut self) {
         self.executor = None;
     }
 
-    /// The plan as this worker checks it, with this worker's secrets.
+    /// Returns an executor for the plan as checked by this worker, with this worker's secrets.
     pub fn executor(&mut self, gate: &Gate) -> Result<Executor> {
         let rollback = self.state().rollback.clone();
         if let Some((_, executor)) = self.executor.as_mut().filter(|(made_for, _)| *made_for == rollback) {

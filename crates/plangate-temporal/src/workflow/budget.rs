@@ -1,4 +1,4 @@
-//! Keeps a history from filling up, at which Temporal would end the workflow with calls under way.
+//! Keeps a history within Temporal's limits, past which Temporal would terminate the workflow with calls in flight.
 //!
 //! Calls stop first, then undos, then decisions, so a run that has to stop can still be rolled back.
 
@@ -9,14 +9,14 @@ use crate::wire::RunRequest;
 
 pub(super) const FULL: &str = "the run has used up the room in its Temporal history";
 
-/// The events that undos, and then decisions, leave free. The calls under way can add some 200.
+/// How many events must remain free after undos, and after decisions. Calls in flight can add about 200 more.
 const AFTER_UNDOS: u32 = 500;
 const AFTER_DECISIONS: u32 = 300;
-/// Shares of the bytes that a history's 50 MiB leave beside the results and the events themselves.
+/// Thresholds on `HistoryBudget::bytes`, within what results and event overhead leave of a history's 50 MiB.
 const CALL_BYTES: usize = 6 * MIB;
 const UNDO_BYTES: usize = 7 * MIB;
 const DECISION_BYTES: usize = 8 * MIB;
-/// Temporal takes 2,000 updates a workflow.
+/// Temporal allows 2,000 updates for each workflow.
 const REQUESTS: u32 = 1_990;
 
 pub struct HistoryBudget {
@@ -24,7 +24,7 @@ pub struct HistoryBudget {
     /// The history's length at the latest workflow task.
     pub events: u32,
     requests: u32,
-    /// The bytes of the tools' results, and those set aside for the calls under way.
+    /// The bytes of tool results, plus those reserved for calls in flight.
     results: usize,
     /// The bytes of all other payloads.
     bytes: usize,
@@ -52,28 +52,28 @@ impl HistoryBudget {
     }
 
     pub fn admits(&self, request: &RunRequest) -> Result<(), &'static str> {
-        // The history holds it came, as a worker got it, and as the event that the worker made of it.
+        // The history stores a request three times: as received, as an activity's input, and as the resulting event.
         let fits = self.requests < REQUESTS
             && self.events + AFTER_DECISIONS < self.most_events
             && self.bytes + 3 * limits::size(request) < DECISION_BYTES;
         if fits { Ok(()) } else { Err(FULL) }
     }
 
-    /// Gives the request's number.
+    /// Charges a request to the budget, and returns its ticket number.
     pub fn spend_on_request(&mut self, request: &RunRequest) -> u32 {
         self.spend(request);
         self.requests += 1;
         self.requests
     }
 
-    /// Sets room aside for a call's result, and says how much.
+    /// Reserves space for a call's result, and returns the number of bytes reserved.
     pub fn reserve(&mut self) -> usize {
         let room = RESULT_BYTES.min(RUN_RESULT_BYTES.saturating_sub(self.results));
         self.results += room;
         room
     }
 
-    /// Takes back what the call's outcome left of its `room`.
+    /// Releases a call's reserved `room`, and charges the outcome's actual size instead.
     pub fn settle(&mut self, room: usize, outcome: &AttemptOutcome) {
         self.results -= room;
         match outcome {

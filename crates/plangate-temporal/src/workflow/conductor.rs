@@ -18,14 +18,14 @@ pub(super) struct Conductor<'a> {
     ctx: &'a WorkflowContext<RunWorkflow>,
     machine: Machine,
     waiting: Waiting<'a>,
-    /// The status that the memo has.
+    /// The status last written to the memo.
     published: Option<RunStatus>,
-    /// How many events the machine has decided as version 1 did. None once it decides as it does now.
+    /// How many events the machine has handled under version 1 rules. `None` once it uses the current rules.
     old_events: Option<u32>,
 }
 
 impl<'a> Conductor<'a> {
-    /// Has a worker check the plan. The run's terms are the worker's, whatever the submitter found.
+    /// Asks a worker to check the plan. The run uses the worker's terms, not the submitter's.
     pub async fn admit(ctx: &'a WorkflowContext<RunWorkflow>, intake: Intake) -> Result<Self, RequestError> {
         let mut waiting = Waiting::new(ctx);
         ctx.state_mut(|run| run.budget.spend(&intake));
@@ -35,7 +35,7 @@ impl<'a> Conductor<'a> {
         Ok(Self { ctx, machine, waiting, published: None, old_events: Some(0) })
     }
 
-    /// Serves the run until nothing has happened to it for a long time, and gives its last status.
+    /// Drives the run until it has been idle for `OPEN_FOR`, and returns its final status.
     pub async fn conduct(mut self) -> RunStatus {
         loop {
             self.carry_out_commands().await;
@@ -66,7 +66,7 @@ impl<'a> Conductor<'a> {
         }
     }
 
-    /// Calls wait for each other where their results together might not fit.
+    /// False while calls are in flight and another result might not fit in the history.
     fn may_start_call(&self) -> bool {
         !self.waiting.has_calls() || self.ctx.state(|run| run.budget.has_room_for_result())
     }
@@ -88,7 +88,7 @@ impl<'a> Conductor<'a> {
             let label = label(self.machine.state(), call);
             self.waiting.call(CallOrder { call, attempt, room }, label, self.old_events.is_some());
         } else {
-            // No wait would help, and the machine does not retry a call that asks for one so long.
+            // Retrying cannot help, and the machine does not retry a call whose `retry_after` is this long.
             let outcome = AttemptOutcome::Failed {
                 error: FULL.to_owned(),
                 left: false,
@@ -136,24 +136,24 @@ impl<'a> Conductor<'a> {
         Ok(self.handle(Event::Start { driver, options })?)
     }
 
-    /// Two clients that ask at once get one start, so the second does not retry what the first saw fail.
+    /// Merges concurrent start requests, so that the second client does not retry what the first saw fail.
     fn is_under_way_since(&self, after: u64) -> bool {
         self.machine.is_driving() || self.ctx.state(|run| has_started_since(&run.entries, after))
     }
 
-    /// A run that waits for a review stays open, however long that takes.
+    /// When the idle workflow closes. A run that is running or awaiting review stays open indefinitely.
     fn closes_at(&self) -> Option<Time> {
         let is_at_rest = !matches!(self.state().status, RunStatus::Running | RunStatus::NeedsReview);
         is_at_rest.then(|| self.state().updated_at + OPEN_FOR.as_secs() * 1000)
     }
 
-    /// A question about the run as it now stands, which the worker will read from the journal.
+    /// Builds a question about the run's current state, after publishing the journal for the worker to read.
     fn question<T>(&mut self, about: T) -> Question<T> {
         self.publish();
         Question { about, as_of: (self.state().seq, self.state().updated_at), now: self.waiting.now }
     }
 
-    /// Shows the new records to queries, and a new status to lists of runs. It precedes every wait.
+    /// Exposes new records to queries, and writes a changed status to the memo. Must be called before every wait.
     fn publish(&mut self) {
         let mut entries = self.machine.take_entries();
         self.ctx.state_mut(|run| run.entries.append(&mut entries));
@@ -164,18 +164,18 @@ impl<'a> Conductor<'a> {
         let mut card = Card { listing: Listing::of(state), has_loose_ends: state.has_loose_ends() };
         card.listing.title = card.listing.title.map(limits::shorten);
         self.ctx.state_mut(|run| run.budget.spend(&card));
-        // A card is plain data, which always converts.
+        // A `Card` is plain data, so serialising it cannot fail.
         let _ = self.ctx.upsert_memo([(MEMO, Some(MemoValue::new(card)))]);
     }
 
-    /// For events whose refusal nobody waits for: the answer to a command, or a cancel that comes too late.
+    /// Handles an event and ignores a refusal. Used where no client is waiting: command results and late cancels.
     fn tell(&mut self, event: Event) {
         let _ = self.handle(event);
     }
 
     fn handle(&mut self, event: Event) -> Result<(), Refusal> {
-        // A history that version 1 began is replayed as it went, and goes on by today's rules from its first new
-        // event. The SDK answers the same for a patch's name ever after, so each event asks under its own.
+        // A history begun by version 1 replays under its rules, and switches to the current rules at its first
+        // new event. The SDK caches its answer for each patch name, so every event uses a different name.
         if let Some(count) = self.old_events {
             self.old_events = (!self.ctx.patched(&format!("version-2-at-{count}"))).then_some(count + 1);
             self.machine.decide_as_version_1(self.old_events.is_some());
@@ -192,7 +192,7 @@ impl<'a> Conductor<'a> {
     }
 }
 
-/// How Temporal's own pages name a call.
+/// The call's label in Temporal's web UI.
 fn label(run: &State, call: CallId) -> String {
     let id: String = run.terms.steps[call.step].id.chars().take(LABEL_CHARS).collect();
     if call.undo { format!("undo {id}") } else { id }

@@ -1,9 +1,9 @@
-//! A marker that names the latest run of one job, plan or call in its memo.
+//! A marker workflow, whose memo names the latest run of one job, plan or call.
 
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{WorkflowContext, WorkflowResult};
 
-/// It does nothing but stay open. Temporal lets one workflow of an id be open, so one of two clients wins.
+/// Does nothing but stay open. Temporal allows one open workflow for each id, so only one of two racing clients wins.
 #[workflow]
 #[derive(Default)]
 pub struct MarkerWorkflow;

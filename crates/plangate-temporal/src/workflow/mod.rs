@@ -1,7 +1,8 @@
-//! A run as a workflow: what it takes in, and what it answers.
+//! The workflow for a run, with its update and query handlers.
 //!
-//! All here is replayed from the history, so it must do the same again: no clock, no I/O, and no rule.
-//! It uses no local activity, because the SDK breaks down when a query arrives while it waits for one.
+//! This code is replayed from the history, so it must be deterministic: no clock, no I/O, and no rule
+//! evaluation. It uses no local activities, because the SDK fails when a query arrives while it is waiting for
+//! one.
 
 mod budget;
 mod conductor;
@@ -28,16 +29,16 @@ use crate::wire::{HandlerResult, Intake, RequestError, RunRequest};
 /// The workflow type of runs.
 pub(crate) const RUN_TYPE: &str = "plangate-run";
 
-/// How long a run that nothing happens to can still be started or rolled back.
+/// How long an idle run can still be started or rolled back.
 pub(crate) const OPEN_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// What the handlers share with the [`Conductor`], which alone has the machine.
+/// The state that the handlers share with the [`Conductor`], which owns the machine.
 #[workflow]
 #[derive(Default)]
 pub struct RunWorkflow {
     /// Empty until a worker has checked the plan.
     entries: Vec<Entry>,
-    /// Why that worker refused it.
+    /// Why the worker refused the plan, if it did.
     refusal: Option<RequestError>,
     budget: HistoryBudget,
     inbox: VecDeque<(u32, RunRequest)>,
@@ -62,7 +63,7 @@ impl RunWorkflow {
         HandlerResult(self.refusal.clone().map_or_else(|| Ok(JournalPage::of(&self.entries, from)), Err))
     }
 
-    /// What a validator turns down takes no room in the history.
+    /// Checks the budget in a validator, because a request rejected there takes no space in the history.
     #[update_validator(request)]
     fn has_room(
         &self,
@@ -88,6 +89,6 @@ impl RunWorkflow {
 async fn until(ctx: &WorkflowContext<RunWorkflow>, holds: impl FnMut(&RunWorkflow) -> bool) {
     let options =
         WaitConditionOptions::builder().cancellation_token(WorkflowCancellationToken::new()).build();
-    // Nobody else has this token.
+    // The wait cannot be cancelled, because nothing else has this token.
     let _ = ctx.wait_condition_with_options(holds, options).await;
 }

@@ -22,9 +22,9 @@ use crate::wire::{CANCELLED, CallOrder, HandlerResult, RequestError};
 use crate::worker::Activities;
 use crate::{call_queue, limits};
 
-/// A worker that sends no heartbeat for this long is taken for dead.
+/// A worker that sends no heartbeat for this long is considered dead.
 const SILENCE: Duration = Duration::from_secs(15);
-/// The worker enforces the step's own timeout. Temporal wants one too.
+/// Effectively unlimited: Temporal requires a timeout, but the worker enforces the step's own.
 const LONGEST_CALL: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 const LONGEST_CHECK: Duration = Duration::from_secs(120);
 /// A check has no effect, so Temporal may try it again.
@@ -44,7 +44,7 @@ pub(super) struct Waiting<'a> {
     /// The time of the latest wake-up, which never goes back.
     pub now: Time,
     calls: Vec<(CallOrder, LocalBoxFuture<'a, AttemptOutcome>)>,
-    /// Shared by the calls since the last cancel.
+    /// The cancellation token shared by all calls scheduled since the last cancel.
     withdrawal: WorkflowCancellationToken,
     alarm: Option<(Time, Timer<'a>)>,
     cancel: Option<LocalBoxFuture<'a, Option<String>>>,
@@ -66,7 +66,7 @@ impl<'a> Waiting<'a> {
         !self.calls.is_empty()
     }
 
-    /// Asks a worker something, and attends to nothing else until it has answered.
+    /// Runs an activity on a worker and waits for its result, handling no other events meanwhile.
     pub async fn consult<A, T>(&mut self, activity: A, input: A::Input) -> Result<T, RequestError>
     where
         A: ActivityDefinition<Output = HandlerResult<T>, Input: Serialize>,
@@ -81,7 +81,7 @@ impl<'a> Waiting<'a> {
         answer
     }
 
-    /// Schedules a single attempt, since only the machine may decide on another.
+    /// Schedules a single attempt, because only the machine may decide to retry.
     pub fn call(&mut self, order: CallOrder, summary: String, is_version_1: bool) {
         let mut options = options(LONGEST_CALL, 1);
         (options.task_queue, options.summary) = (Some(call_queue(self.ctx.task_queue())), Some(summary));
@@ -91,12 +91,12 @@ impl<'a> Waiting<'a> {
         let outcome = async move {
             match activity.await {
                 Ok(outcome) => outcome,
-                // A worker that has begun a call sees it through, so only one that none had taken ends this way.
+                // A worker always finishes a call that it has begun, so a cancelled call was never sent.
                 Err(ActivityExecutionError::Cancelled(_)) => AttemptOutcome::unsent(CANCELLED),
                 Err(error) => {
-                    // The worker that takes over may learn of the loss while it answers a query, where the
-                    // clock still shows the last task's time. The timer ends in a task of its own, so the time
-                    // from which a retry waits is the true one, and the same in a replay.
+                    // The worker that takes over may see the failure while answering a query, when the clock
+                    // still shows the last task's time. The timer fires in a new task, so the retry delay
+                    // starts from the true time, which is the same on replay.
                     if !is_version_1 {
                         timer(ctx, 1).await;
                     }
@@ -107,7 +107,7 @@ impl<'a> Waiting<'a> {
         self.calls.push((order, outcome.boxed_local()));
     }
 
-    /// Takes back the calls that no worker has begun.
+    /// Cancels the calls that no worker has begun.
     pub fn withdraw_calls(&mut self) {
         std::mem::replace(&mut self.withdrawal, WorkflowCancellationToken::new()).cancel();
     }
@@ -125,7 +125,7 @@ impl<'a> Waiting<'a> {
         }
     }
 
-    /// The next thing that happens. Of several at once the order is fixed, as a replay needs.
+    /// Waits for the next event. Simultaneous events are taken in a fixed order, to keep replay deterministic.
     pub async fn next(&mut self) -> Woken {
         let mut request = pin!(until(self.ctx, |run| !run.inbox.is_empty()));
         let woken = poll_fn(|cx| {
@@ -174,7 +174,7 @@ fn lost(error: &ActivityExecutionError) -> AttemptOutcome {
     }
 }
 
-/// An activity is left to end even if the workflow is asked to cancel.
+/// Builds activity options under which the activity runs to completion even if the workflow is cancelled.
 fn options(longest: Duration, attempts: u32) -> ActivityOptions {
     ActivityOptions::with_close_timeouts(ActivityCloseTimeouts::StartToClose(longest))
         .heartbeat_timeout(SILENCE)

@@ -1,4 +1,4 @@
-//! What a check found. This is the JSON that every interface gives.
+//! The result of a check. Every interface returns this same JSON.
 
 use std::ops::Range;
 
@@ -89,7 +89,8 @@ impl Report {
         self.violations.iter().chain(&self.warnings)
     }
 
-    /// Where in the plan a whole value is a literal credential. Only the policy or the catalog may say so of some.
+    /// Returns JSON pointers to the values that are entirely a literal credential. Some are identified only by the
+    /// policy or the catalog.
     pub fn credential_pointers(&self) -> impl Iterator<Item = &str> {
         let is_whole =
             |found: &&Finding| found.rule == "literal_credential" && !found.metadata.contains_key("after");
@@ -102,7 +103,7 @@ impl Report {
 }
 
 impl Document {
-    /// Gives the report its source, and each finding its line and column.
+    /// Sets the report's `source`, and each finding's line and column.
     pub fn locate(&self, report: &mut Report) {
         report.source = Some(self.name().to_owned());
         if report.is_clean() {
@@ -116,7 +117,8 @@ impl Document {
         }
     }
 
-    /// Where a finding's value is in the text or, if it is about an expression in that, where the expression is.
+    /// Returns the byte range of a finding's value in the source, narrowed to the expression if the finding is about
+    /// one.
     pub(crate) fn span_of(&self, spans: &Spans<'_>, finding: &Finding) -> Range<usize> {
         let value = self.span(spans, &finding.path);
         let quoted =

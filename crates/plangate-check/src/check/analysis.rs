@@ -1,4 +1,4 @@
-//! One pass over a plan: each call is resolved, understood and judged, and leaves only a summary behind.
+//! The single pass over a plan: each call is resolved, analysed and judged, and only a summary of it is kept.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -22,29 +22,29 @@ use crate::{
 
 const LIMIT_KEY: &str = "max_transaction_amount";
 
-/// What a check learnt that a run needs again.
+/// The results of the plan check that a run needs again.
 #[derive(Clone)]
 pub(crate) struct PlanAnalysis {
     pub graph: Graph,
-    /// What the plan check remembers, having followed every step with its result unknown.
+    /// The memory after the plan check has observed every step, with results unknown.
     pub memory: Memory,
-    /// The calls whose verdict may depend on what files come to hold in the run.
+    /// The calls whose verdict may depend on what is written to files during the run.
     pub depend_on_files: HashSet<CallId>,
-    /// In a plan with branches, the local paths that each step which is no read names.
+    /// The local paths named by each step that is not a read. Filled only for a plan with branches.
     pub written_paths: Vec<(usize, ResolvedPath)>,
     /// For each step, the effect of its call and of its undo.
     pub effects: Vec<[Effect; 2]>,
     pub limit: Option<Amount>,
     /// The calls that a budget covers.
     pub budgeted: HashSet<CallId>,
-    /// Whether `approval.ask` fits one of the calls.
+    /// Whether `approval.ask` matches one of the calls.
     pub must_ask: bool,
     /// The steps whose `when` is known to be false.
     pub ruled_out: HashSet<usize>,
 }
 
 impl PlanAnalysis {
-    /// It adds to `plan` the items of the loops whose lists are known.
+    /// Checks `plan`, after appending to it the item steps of the loops whose lists are known.
     pub fn of(
         checker: &Checker,
         plan: &mut Cow<'_, Plan>,
@@ -114,14 +114,14 @@ impl PlanAnalysis {
     }
 }
 
-/// How much is made of a call.
+/// How fully a call is processed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Visit {
-    /// Its effect and its labels are worked out.
+    /// Only compute its effect and labels.
     Label,
-    /// It is also judged, though it will not be made.
+    /// Also judge it, though it will not be made.
     Judge,
-    /// It is also remembered as made.
+    /// Also record it in memory as made.
     Make,
 }
 
@@ -134,7 +134,7 @@ struct Pass<'a> {
     tools: HashMap<(&'a str, Option<&'a str>), ToolFacts<'a>>,
     quoted: Quoted,
     memory: Memory,
-    /// The steps that use files, and that no step has waited for yet.
+    /// The steps that use files and that no later step has waited for yet.
     under_way: Vec<usize>,
     depend_on_files: HashSet<CallId>,
     written_paths: Vec<(usize, ResolvedPath)>,
@@ -162,7 +162,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Says whether the step was judged. An item that its `when` rules out is not, since that is what the `when` is for.
+    /// Processes one step, and returns whether it was judged. A loop item with a false `when` is not judged, since the
+    /// `when` exists to filter it out.
     fn take_step(&mut self, step: usize) -> Result<bool, InputError> {
         self.end_steps_before(step);
         let tracer = Tracer { memory: &self.memory, facts: self.facts, past: self.past, step };
@@ -230,14 +231,14 @@ impl<'a> Pass<'a> {
         let before = self.found.len();
         self.found.check_call(&call);
         if visit == Visit::Judge {
-            // It is not made, so it adds to no total.
+            // The call will not be made, so it counts toward no payment or budget total.
             self.found.drop_since(before, "financial");
         }
         self.must_ask |= call.must_ask();
         if call.budgets().next().is_some() {
             self.budgeted.insert(id);
         }
-        // What the workspace could put back now, an earlier step may have made more than it can.
+        // The workspace may be able to restore this now, but not after earlier steps have run, so check it again.
         let is_waived = facts.checker.keeper().is_some()
             && call.effect.kind == EffectKind::Destructive
             && !call.is_file_tool();
@@ -261,7 +262,8 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// A step ends only when another waits for it, so that steps which may overlap in the run overlap here.
+    /// Ends the in-flight steps that `step` waits for. A step stays in flight until then, so that steps which may
+    /// overlap in the run overlap here.
     fn end_steps_before(&mut self, step: usize) {
         let (plan, graph) = (self.facts.plan, self.facts.graph);
         let node = &graph.nodes[step];
@@ -271,7 +273,7 @@ impl<'a> Pass<'a> {
         };
         let earlier = if is_next { self.under_way.drain(..) } else { self.under_way.drain(..0) };
         for step in earlier.chain(node.stated.iter().copied()) {
-            // One that may be skipped is not sure to have overwritten anything.
+            // A step that may be skipped is not certain to have overwritten anything.
             let is_sure = graph.governors(step).all(|written| plan.steps[written].when().is_none());
             self.memory.end(CallId { step, undo: false }, is_sure, None);
         }
@@ -288,7 +290,7 @@ impl<'a> PlanFacts<'a> {
     }
 }
 
-/// The caller's context laid over the plan's. None if neither gives one.
+/// Returns the plan's context overridden by the caller's, or `None` if neither has one.
 pub(crate) fn merged_context<'a>(plan: &'a Plan, given: Option<&'a Context>) -> Option<Cow<'a, Context>> {
     match (given, plan.context.is_empty()) {
         (None, true) => None,
@@ -300,9 +302,9 @@ pub(crate) fn merged_context<'a>(plan: &'a Plan, given: Option<&'a Context>) -> 
     }
 }
 
-/// The passwords of a plan and its context that an approver sees nowhere, and that are no words either.
+/// Returns the random-looking credentials in a plan and its context that appear nowhere in the previews.
 ///
-/// A policy's own message may quote one, and masking it there can hide nothing else.
+/// A policy's own message may quote one, and masking it there cannot hide anything else from the approver.
 pub(crate) fn unseen_credentials(facts: PlanFacts<'_>) -> Vec<String> {
     let calls = facts.plan.steps.iter().flat_map(|step| step.calls(0)).map(|(_, call)| &call.parameters);
     let context = facts.context.cloned().unwrap_or_default().into();

@@ -1,4 +1,4 @@
-//! A valid plan in its run: the real values of each call, its second check, and what memory makes of it.
+//! A valid plan during its run: resolves each call, gives it a second check, and records it in memory.
 
 use std::fmt::Display;
 use std::ops::Deref;
@@ -30,11 +30,11 @@ pub struct Checked {
 pub struct Verdict {
     /// With any of these, the call must not be made.
     pub violations: Vec<Finding>,
-    /// One that the approver did not see needs a person's word.
+    /// A warning that the approver has not seen needs a person's approval.
     pub warnings: Vec<Finding>,
-    /// What the call adds to the run's totals.
+    /// The payments that the call adds to the run's totals.
     pub payments: Vec<Payment>,
-    /// What it takes from budgets, for the driver to reserve. It is no part of the record.
+    /// The call's budget charges, for the driver to reserve. They are not journalled.
     #[serde(skip)]
     pub charges: Vec<Charge>,
     /// Whether the step is to be skipped: its `when` is false, or it needs the result of one that did not complete.
@@ -61,7 +61,7 @@ impl Checked {
     pub fn resolve(&self, id: CallId, known: &dyn Known) -> Result<Value, String> {
         let call = self.plan.call(id).ok_or("the plan has no such call")?;
         self.plan.refuse_if_conditional(id).map_err(|error| error.message)?;
-        // The rules judged it as text, and the tool would get a number.
+        // The rules judged this parameter as text, but the tool would receive a number.
         if !self.plan.is_call && crate::numbers::holds_spelling(&call.parameters) {
             return Err("a parameter starts with U+FDD4, which plangate reserves".to_owned());
         }
@@ -82,7 +82,7 @@ impl Checked {
         gap.map_or(Ok(resolved.spelled.unwrap_or_else(|| resolved.value.into_owned())), Err)
     }
 
-    /// What is remembered before any call is made.
+    /// Returns the initial memory for a run, before any call is made.
     pub fn memory(&self) -> Memory {
         self.analysis.memory.forecast()
     }
@@ -125,7 +125,7 @@ impl Checked {
         Verdict { violations, warnings, payments, charges, ..Verdict::default() }
     }
 
-    /// A refusal that no setting of the policy can lift.
+    /// Returns a `check_failed` violation, which no policy setting can downgrade.
     pub(super) fn unchecked(&self, id: CallId, reason: impl Display) -> Verdict {
         Verdict { violations: vec![self.check_failed(id, reason)], ..Verdict::default() }
     }
@@ -142,7 +142,7 @@ impl Checked {
         }
     }
 
-    /// Adds to `memory` that a call has reached `stage`. Give it each call's stages in the order of the journal.
+    /// Records in `memory` that a call has reached `stage`. Stages must be observed in journal order.
     pub fn observe(&self, memory: &mut Memory, id: CallId, stage: Stage, known: &dyn Known) {
         match (stage, self.plan.call(id)) {
             _ if self.analysis.graph.loops.contains_key(&id.step) => {
@@ -160,7 +160,7 @@ impl Checked {
                 );
                 let call =
                     CallFacts::of(self.facts().in_run(known), id, &tool, (&written.parameters, &resolved));
-                // A call without facts is refused by its second check, so it was not really sent.
+                // If the facts cannot be computed, the second check refuses the call, so it was not really sent.
                 if let Ok(footprint) = call.map(|call| memory.trace(call, Past::default()).into_footprint()) {
                     memory.begin(footprint);
                 }
@@ -175,7 +175,7 @@ impl Checked {
         if self.rollback.is_some() && !id.undo {
             return Err(InputError::new("the plan was admitted only to be rolled back"));
         }
-        // The run would retry it as a read, and it may have started unattended as one.
+        // The run would retry this call as a read, and may have started without approval because it was one.
         if effects[id.step][usize::from(id.undo)].safe_to_repeat && !call.effect.safe_to_repeat {
             return Err(InputError::new(
                 "it was approved as a read, and its real values ask for another method",

@@ -8,19 +8,19 @@ use crate::base::reference::{Reference, references_and_expressions};
 use crate::facts::resolve::{Unresolved, select};
 use crate::{Context, MASK};
 
-/// What is known of a run, for one of its calls.
+/// The run's values that are available to one of its calls.
 #[derive(Clone, Copy)]
 pub struct Values<'a> {
-    /// The result of the step that an id means in this call.
+    /// Returns the result of the step with this id, as seen from this call.
     pub result_of: &'a dyn Fn(&str) -> Option<&'a Value>,
-    /// The call's item, if it is a loop's.
+    /// The loop item, if the call is in a loop.
     pub item: Option<&'a Value>,
-    /// The context, for the expressions that use it beside a result.
+    /// The context, for expressions that combine it with a result.
     pub context: Option<&'a Context>,
 }
 
 impl<'a> Values<'a> {
-    /// `parameters` with these values in place of the references to them.
+    /// Returns `parameters` with these values substituted for their references.
     ///
     /// Other references stay as they are written. The error names a field that a value lacks.
     pub fn fill(self, parameters: &Value) -> Result<Value, String> {
@@ -40,7 +40,7 @@ impl<'a> Values<'a> {
         for found in found.filter(|found| found.is_well_formed) {
             let value = match found.expression {
                 Some(source) => self.compute(source),
-                // The preview has the context's values already, so what looks like a reference to it is text.
+                // The preview already has the context's values, so anything that looks like such a reference is text.
                 None if found.root == "context" => continue,
                 None => self.look_up(&found).cloned(),
             };
@@ -82,7 +82,7 @@ impl<'a> Values<'a> {
     fn compute(self, source: &str) -> Result<Value, Unresolved> {
         let expression = Expression::parse(source).map_err(|_| Unresolved::NotYet)?;
         let inputs = Vec::from_iter(expression.inputs.iter().map(|input| self.look_up(&input.reference())));
-        // What it made of a mask would not be what it makes of the real value.
+        // Evaluating a masked input would give a different result from the real value.
         let reads_a_mask = expression.all_reads().any(|read| {
             inputs[read.input].as_ref().is_ok_and(|input| read.part_of(input).to_string().contains(MASK))
         });
@@ -100,7 +100,7 @@ impl<'a> Values<'a> {
     }
 }
 
-/// The fields, such as `payment.id`, that `parameters` use of the result of the step that `is_its_id` picks.
+/// Returns the fields, such as `payment.id`, that `parameters` read from the result of the step matching `is_its_id`.
 pub fn fields_used(parameters: &Value, is_its_id: impl Fn(&str) -> bool) -> Vec<String> {
     let mut fields = Vec::new();
     let mut note = |found: Reference<'_>| {

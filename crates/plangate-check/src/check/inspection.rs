@@ -1,4 +1,4 @@
-//! A plan after its check: what to show of it, and whether it may run or be rolled back.
+//! A checked plan: its report and previews, and its admission for a run or a rollback.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -25,14 +25,14 @@ pub struct Inspection {
     pub(super) analysis: PlanAnalysis,
     pub(super) outline: Outline,
     report: Report,
-    /// The report on the undo calls alone, once only a rollback is asked for.
+    /// The report on the undo calls alone. Set by `admit_rollback`.
     pub(super) rollback: Option<Report>,
 }
 
 /// A step's calls as far as they are known before the run, with secrets masked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Preview {
-    /// The call. A value that only the run will know is still its reference.
+    /// The call. A value that is not known before the run appears as its reference.
     pub call: PlannedCall,
     /// The undo.
     pub undo: Option<PlannedCall>,
@@ -76,46 +76,46 @@ impl Inspection {
         self.rollback.as_ref().unwrap_or(&self.report)
     }
 
-    /// The plan, with the policy's default `undo`, `expect` and `timeout` filled in. After its own steps come
-    /// those of its loops' items, as far as they are known.
+    /// The plan, with the policy's default `undo`, `expect` and `timeout` filled in. The steps generated so far for
+    /// loop items follow the written steps.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    /// The same without the items, as a plan that can be checked again.
+    /// Returns the plan without the steps generated for loop items, so that it can be checked again.
     pub fn plan_without_items(&self) -> Plan {
         let mut plan = self.plan.clone();
         plan.steps.truncate(self.analysis.graph.written_steps());
         plan
     }
 
-    /// Whether the step's `when` is false, whatever the run brings.
+    /// Whether the step's `when` is already known to be false.
     pub fn is_ruled_out(&self, step: usize) -> bool {
         self.analysis.ruled_out.contains(&step)
     }
 
-    /// Whether `approval.ask` wants a person to see one of its calls.
+    /// Whether `approval.ask` requires a person to approve one of the plan's calls.
     pub fn must_ask(&self) -> bool {
         self.analysis.must_ask
     }
 
-    /// A budget of a rolling time that covers one of its calls. Only a store can keep that.
+    /// Returns a rolling-period budget that covers one of the plan's calls. Enforcing one needs a store.
     pub fn rolling_budget(&self) -> Option<&Budget> {
         self.checker.policy().rolling_budgets().find(|budget| self.draws_on(budget))
     }
 
-    /// Whether the budget covers one of its calls.
+    /// Whether `budget` covers one of the plan's calls.
     pub fn draws_on(&self, budget: &Budget) -> bool {
         let mut calls = self.analysis.budgeted.iter().filter_map(|id| self.plan.call(*id));
         calls.any(|call| self.checker.is_covered_by(budget, &call.tool))
     }
 
-    /// Adds a warning that only the store could give.
+    /// Adds a warning that depends on the store, which the checker cannot read.
     pub fn warn(&mut self, warning: Finding) {
         self.report.warnings.push(warning);
     }
 
-    /// The same plan with its violations as warnings, for a session that only watches.
+    /// Downgrades the violations to warnings, for a session that observes without enforcing.
     #[must_use]
     pub fn only_observed(mut self) -> Self {
         self.report.warnings.splice(..0, std::mem::take(&mut self.report.violations));
@@ -133,12 +133,13 @@ impl Inspection {
         crate::check::preview::previews(self.facts(), Some(&self.report))
     }
 
-    /// The values that have a role, and those that only the run will know. It holds none of the values.
+    /// Returns a `Mark` for each value that has a role or is not known before the run. Marks do not contain the values.
     pub fn marks(&self) -> Vec<crate::Mark> {
         crate::check::marks::of(self.facts())
     }
 
-    /// Each step whose result these calls use, also through parameters that they quote, with a pointer to the part used.
+    /// Returns each step whose result these calls use, directly or through quoted parameters, with a JSON pointer to
+    /// the part used.
     pub fn results_used(&self, calls: &[CallId]) -> Vec<(usize, String)> {
         let (mut used, mut waiting, mut quoted) = (Vec::new(), calls.to_vec(), BTreeSet::new());
         while let Some(id) = waiting.pop() {
@@ -173,12 +174,12 @@ impl Inspection {
         names
     }
 
-    /// The plan as one that may run, or the report that says why not.
+    /// Admits the plan for a run, or returns the report that explains the refusal.
     pub fn admit(self) -> Result<Checked, Box<Report>> {
         if !self.report().valid {
             return Err(Box::new(self.rollback.unwrap_or(self.report)));
         }
-        // A policy may quiet the rules on the order of steps, but such a plan would still hang.
+        // A policy can turn off the rules on step order, but such a plan would still hang.
         if !self.analysis.graph.can_run() {
             let error = InputError::new("the plan cannot run: its steps repeat an id or wait for each other");
             return Err(Box::new(Report { valid: false, error: Some(error.to_string()), ..self.report }));
@@ -186,7 +187,7 @@ impl Inspection {
         Ok(Checked { inspection: self, quoted: Mutex::default() })
     }
 
-    /// The plan as one whose `steps` may be rolled back, whatever the policy now says of its forward calls.
+    /// Admits the plan for rolling back `steps`, even if the policy now refuses its forward calls.
     ///
     /// The report holds only the findings about the undo calls of those steps. A step without one adds nothing.
     pub fn admit_rollback(mut self, steps: &[usize]) -> Result<Checked, Box<Report>> {

@@ -1,4 +1,4 @@
-//! What a session's call teaches its memory.
+//! Derives a session's `Lesson`s from an inspected call.
 
 use std::sync::Arc;
 
@@ -13,11 +13,12 @@ use crate::{
     Reading, SessionMemory,
 };
 
-/// Comes before a resource's URI, whose words then say what is read, as those of a tool's name do.
+/// Prefixed to a resource's URI to form a tool name, so that the URI's words are classified like a tool name's.
 const READ: &str = "read ";
 
 impl Checker {
-    /// Stands for the reading of a resource, so that a session can learn from it. The policy's `tools` can name its URI.
+    /// Inspects a resource read as if it were a call, so that a session can learn from it. The policy's `tools` can
+    /// name its URI.
     pub fn inspect_resource(self: &Arc<Self>, uri: &str) -> Result<Inspection, InputError> {
         let parameters = if uri.starts_with("file:") { json!({"uri": uri}) } else { json!({}) };
         self.inspect(Plan::of_call(PlannedCall { tool: format!("{READ}{uri}"), parameters }), None)
@@ -25,12 +26,13 @@ impl Checker {
 }
 
 impl Inspection {
-    /// What `session` learns when this call of it is sent, as `run`. A person's approval clears its destinations.
+    /// Returns the lesson for `session` when this call is sent as `run`. With `is_approved`, the call's destinations
+    /// are recorded as approved.
     pub fn lesson_of_sending(&self, session: &SessionMemory, run: &str, is_approved: bool) -> Lesson {
         self.with_call(session, run, |call, source| session.lesson_of_sending(call, source, is_approved))
     }
 
-    /// What `session` learns when its agent reads this call's answer, and the credentials in that.
+    /// Returns the lesson for `session` when its agent reads this call's answer, and the credentials in that answer.
     pub fn lesson_of_reading(
         &self,
         session: &SessionMemory,

@@ -7,12 +7,12 @@ use serde_json::Value;
 use crate::{InputError, Policy, RegoModule, Source, rules};
 
 impl Policy {
-    /// Merges in a YAML policy. The files that it names are taken to be in `folder`.
+    /// Merges in a YAML policy. The file names in it are relative to `folder`.
     pub fn add(&mut self, source: &Source, folder: &Path) -> Result<(), InputError> {
         self.add_value(source.parse()?, folder).map_err(|error| source.place(error))
     }
 
-    /// Merges in a policy that is already data.
+    /// Merges in a policy that is already parsed.
     pub fn add_value(&mut self, value: Value, folder: &Path) -> Result<(), InputError> {
         self.merge_value(value, folder, &Vec::from_iter(rules::names()))
     }

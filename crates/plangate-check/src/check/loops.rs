@@ -1,4 +1,4 @@
-//! Conditions and loops: whether a step runs, the steps that a list makes, and the check of all of those together.
+//! Evaluates conditions, unrolls loops into steps, and checks all of a loop's calls together.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -18,7 +18,7 @@ use crate::{
     json, limits,
 };
 
-/// A loop that breaks a limit would otherwise be told so for each item past it.
+/// Caps a loop's violations. Otherwise each item past a limit would add one.
 const MOST_VIOLATIONS: usize = 5;
 
 /// A run in which a loop has just been given its list.
@@ -28,7 +28,7 @@ struct WithList<'a> {
     list: &'a [Value],
 }
 
-/// Adds the items of each loop whose list needs nothing from the run.
+/// Unrolls each loop whose list is known before the run.
 pub(super) fn unroll_known(
     plan: &mut Plan,
     graph: &mut Graph,
@@ -66,7 +66,7 @@ pub(super) fn unroll_known(
     Ok(())
 }
 
-/// Judges the conditions of the tracer's step, and says whether it meets them, if that can be told.
+/// Checks the `when` conditions of the tracer's step. Returns whether they hold, or `None` if that is not known.
 pub(super) fn condition(tracer: Tracer<'_>, quoted: &mut Quoted, found: &mut Findings) -> Option<bool> {
     let clauses = tracer.facts.resolver(Filler::Mark).conditions(tracer.step, quoted);
     for clause in clauses.iter().filter(|clause| !matches!(clause.value, Err(Unresolved::Absent))) {
@@ -78,7 +78,7 @@ pub(super) fn condition(tracer: Tracer<'_>, quoted: &mut Quoted, found: &mut Fin
     }
 }
 
-/// Whether the step uses the result of one of `others`, and does not ask how that one ended.
+/// Whether the step uses the result of one of `others` without reading that step's status.
 pub(super) fn needs_any(facts: PlanFacts<'_>, step: usize, others: &HashSet<usize>) -> bool {
     let (mut used, mut asked) = (Vec::new(), Vec::new());
     if !others.is_empty() {
@@ -92,7 +92,7 @@ pub(super) fn needs_any(facts: PlanFacts<'_>, step: usize, others: &HashSet<usiz
 }
 
 impl Inspection {
-    /// Adds the items that the loops have in `run`, the outline of a run of this plan.
+    /// Unrolls loops to match `run`, the outline of a run of this plan.
     pub fn follow(&mut self, run: &Outline) -> Result<(), InputError> {
         for (step, count) in run.unrolled() {
             if self.analysis.graph.loops.get(&step).is_some_and(|own| own.items.is_none()) {
@@ -105,7 +105,7 @@ impl Inspection {
             .ok_or_else(|| InputError::new("the plan's loops no longer have the items of its run"))
     }
 
-    /// What the check found of a loop's body holds for each of its items.
+    /// Adds the steps for `count` items of the loop at `step`. Each inherits the analysis of the loop's body.
     fn unroll(&mut self, step: usize, count: usize) {
         let analysis = &mut self.analysis;
         analysis.graph.unroll(&mut self.plan, step, count);
@@ -133,7 +133,8 @@ impl Checked {
         Self { inspection, quoted: Mutex::default() }
     }
 
-    /// Gives the loop at `step` its list, unless one of the calls that can be told from that would be refused.
+    /// Judges the loop at `step`. The verdict has the loop's list, unless a call that is known by then would be
+    /// refused.
     ///
     /// Warnings are left to each call's own check, so that a person can accept one and not another.
     pub(super) fn judge_loop(&self, memory: &Memory, step: usize, run: &dyn Known) -> Verdict {
@@ -141,7 +142,7 @@ impl Checked {
             (self.facts().in_run(run), Findings::default(), Quoted::default());
         let tracer = Tracer { memory, facts, past: Past::default(), step };
         let ahead = Tracer { facts: PlanFacts { is_ahead: true, ..facts }, ..tracer };
-        // A `when` that does not look at the item may be there because the list is not.
+        // Evaluate `when` first: one that does not use the item may be guarding against a missing list.
         let is_wanted = condition(ahead, &mut quoted, &mut found) != Some(false);
         let list = is_wanted.then(|| facts.resolver(Filler::Mark).for_each(step, &mut quoted)).flatten();
         let Some(list) = list.filter(|list| !list.is_false()) else { return self.skipped(facts, found) };
@@ -210,7 +211,7 @@ impl Checked {
         Ok(violations)
     }
 
-    /// The verdict on a step that its conditions rule out, unless one of them may not even be asked.
+    /// Returns the verdict on a step whose conditions are not met: skipped, unless a condition is itself a violation.
     pub(super) fn skipped(&self, facts: PlanFacts<'_>, found: Findings) -> Verdict {
         let (violations, _) = found.finish(facts, Vec::new(), Vec::new);
         Verdict { is_skipped: violations.is_empty(), violations, ..Verdict::default() }

@@ -8,12 +8,12 @@ use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
 use crate::{CallId, Checker, Finding, Plan, PlannedCall, Role, Step};
 
-/// A value that has a role, or that only the run will know.
+/// Points to a value that has a role, or that is not known before the run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Mark {
     /// Where it is, as a JSON pointer into the plan's canonical form.
     pub path: String,
-    /// What it holds.
+    /// The value's role.
     pub role: Role,
     /// The parts of its [preview](crate::Preview) that the run fills in.
     pub gaps: Vec<Gap>,
@@ -26,7 +26,7 @@ pub struct Gap {
     pub text: String,
     /// A step's id, `context` or `secrets`.
     pub root: String,
-    /// The keys and indexes below that.
+    /// The keys and indexes below `root`.
     pub keys: Vec<String>,
 }
 
@@ -53,7 +53,8 @@ pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
 }
 
 impl Checker {
-    /// The line, from 1, of a script or query in `call` that a finding about it rests on: the first with which it arises.
+    /// Returns the 1-based line of the script or query in `call` that causes `finding`: the last line of the shortest
+    /// prefix that reproduces it.
     pub fn line_of(&self, call: &PlannedCall, finding: &Finding) -> Option<usize> {
         let pointer = finding.path.split_once("/parameters")?.1;
         let text = call.parameters.pointer(pointer)?.as_str()?;

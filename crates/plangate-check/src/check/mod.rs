@@ -1,4 +1,4 @@
-//! The way in: checks a plan with all the parts before this one, and checks each call again in the run.
+//! The entry point: checks a plan using the other modules, and checks each call again during the run.
 
 pub(crate) mod analysis;
 pub(crate) mod checked;
@@ -29,7 +29,7 @@ impl Checker {
         Ok(PlanAnalysis::of(self, &mut self.with_defaults(Cow::Borrowed(plan)), context, Past::default())?.1)
     }
 
-    /// Like [`Self::check`], with each finding and any error placed in the document's text.
+    /// Like [`Self::check`], but adds the source location to each finding and to any error.
     pub fn check_document(
         &self,
         document: &Document,
@@ -40,7 +40,7 @@ impl Checker {
         Ok(report)
     }
 
-    /// Checks a plan, and keeps all that showing or running it needs.
+    /// Checks a plan, and keeps everything needed to display or run it.
     pub fn inspect(
         self: &Arc<Self>,
         plan: Plan,
@@ -49,7 +49,7 @@ impl Checker {
         self.inspect_after(Past::default(), plan, context)
     }
 
-    /// Like [`Self::inspect`], given what came before the plan.
+    /// Like [`Self::inspect`], but also takes the session's memory and earlier spending into account.
     pub fn inspect_after(
         self: &Arc<Self>,
         past: Past<'_>,
@@ -61,19 +61,19 @@ impl Checker {
         Ok(Inspection::new(Arc::clone(self), plan.into_owned(), context, analysis, report))
     }
 
-    /// Whether a plan may call this tool. It asks the rules, so that a list and a verdict cannot disagree.
+    /// Whether a plan may call this tool. It runs the rules, so that a tool listing and a verdict cannot disagree.
     pub fn allows_tool(&self, tool: &str) -> bool {
         let plan = Plan::from_value(serde_json::json!([{"tool": tool}]));
         let report = plan.and_then(|plan| self.check(&plan, None));
         !report.is_ok_and(|report| report.violations.iter().any(|found| found.rule == "unauthorized_tool"))
     }
 
-    /// What any call to this tool does. Its parameters may add to that.
+    /// Returns the effect common to all calls of this tool. A call's parameters may add to it.
     pub fn effect(&self, tool: &str) -> crate::Effect {
         ToolFacts::of(self, tool, None).effect
     }
 
-    /// The plan with the `undo`, `expect` and `timeout` that the policy gives its tools.
+    /// Fills in each step's missing `undo`, `expect` and `timeout` from its tool's policy.
     fn with_defaults<'a>(&self, mut plan: Cow<'a, Plan>) -> Cow<'a, Plan> {
         if !self.is_for_host()
             && self

@@ -12,22 +12,22 @@ use crate::{CallId, Effect, Plan};
 /// The order and the effects of a plan's steps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
-    /// One for each step, in the plan's order, and then one for each step of its loops' items.
+    /// One for each written step, in the plan's order, then one for each step generated for a loop item.
     pub steps: Vec<StepOutline>,
 }
 
 /// One step's place in the plan. Steps are named by their indexes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StepOutline {
-    /// Steps that must have settled first. Those that they wait for are implied, not listed.
+    /// The steps that must settle before this one starts. Transitive dependencies are not listed.
     pub waits_for: Vec<usize>,
-    /// Steps that it names or whose results it uses: if one of them fails, it is skipped.
+    /// The steps in its `depends_on` or whose results it uses. If one of them fails, this step is skipped.
     pub needs: Vec<usize>,
     /// Its call.
     pub call: CallOutline,
     /// Its undo.
     pub undo: Option<CallOutline>,
-    /// The steps whose status it reads. It runs however they end.
+    /// The steps whose status it reads. This step runs whether or not they succeed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statuses: Vec<usize>,
     /// Its loop, if it has a `for_each`. It then makes no call itself.
@@ -41,11 +41,11 @@ pub struct StepOutline {
 /// A step with `for_each`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoopOutline {
-    /// The written steps that each item runs: its group, or else the loop's own step.
+    /// The written steps that each item runs: the loop's group, or else the loop's own step.
     pub body: Range<usize>,
     /// The most items that it may have.
     pub max_items: usize,
-    /// How many may be under way at once.
+    /// How many items may run at once.
     pub parallel: usize,
     /// The steps of its items, once their number is known.
     pub items: Option<Range<usize>>,
@@ -56,16 +56,16 @@ pub struct LoopOutline {
 pub struct InLoop {
     /// The step with the `for_each`.
     pub owner: usize,
-    /// The step as the plan has it.
+    /// The index of the written step that this step is generated from.
     pub written: usize,
-    /// Counts the items from 0. None for the written step of a group, which is only their pattern.
+    /// The item's 0-based index. `None` for a group's written step, which is only the pattern for its items.
     pub item: Option<usize>,
 }
 
 /// What one call does and uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallOutline {
-    /// What it does.
+    /// The call's effect.
     pub effect: Effect,
     /// Whether it must be checked again on its real values.
     pub second_check: bool,
@@ -107,7 +107,7 @@ impl Outline {
             StepOutline { waits_for, needs, call, undo, statuses, for_each, in_loop }
         };
         let mut outline = Self { steps: graph.waits().into_iter().enumerate().map(outline).collect() };
-        // Before it is tried again, it must be known whether another step has acted on its failure.
+        // Before such a step is retried, the run must know whether another step has acted on its failure.
         for asked in Vec::from_iter(outline.steps.iter().flat_map(|step| step.statuses.clone())) {
             outline.steps[asked].call.second_check = true;
         }
@@ -162,7 +162,7 @@ impl Outline {
         self.steps[owner].for_each.iter_mut().for_each(|own| own.items = Some(items.clone()));
     }
 
-    /// Each loop that has its items and how many, in the order in which they got them.
+    /// Returns the step index and item count of each unrolled loop, in the order they were unrolled.
     pub fn unrolled(&self) -> Vec<(usize, usize)> {
         let loops = self.steps.iter().enumerate().filter_map(|(step, outline)| {
             let own = outline.for_each.as_ref()?;
@@ -173,34 +173,34 @@ impl Outline {
         loops.into_iter().map(|(_, count, step)| (step, count)).collect()
     }
 
-    /// The steps of the items of the loop at `step`, if it is one and has them.
+    /// Returns the item steps of the loop at `step`, or `None` if it is not an unrolled loop.
     pub fn items(&self, step: usize) -> Option<Range<usize>> {
         self.steps[step].for_each.as_ref()?.items.clone()
     }
 
-    /// The step as the plan has it: this one, or the one that this item's step is made from.
+    /// Returns the written step that `step` was generated from, or `step` itself if it is not a loop item's.
     pub fn written(&self, step: usize) -> usize {
         self.steps[step].in_loop.map_or(step, |place| place.written)
     }
 
-    /// Whether the step has a call of its own to make. A loop has none, nor has the pattern of its group.
+    /// Whether the step makes a call itself. Loop steps and a group's written steps do not.
     pub fn is_call(&self, step: usize) -> bool {
         self.steps[step].for_each.is_none() && !self.is_pattern(step)
     }
 
-    /// Whether it is a written step of a group.
+    /// Whether the step is a group's written step, which only serves as the pattern for its items.
     pub fn is_pattern(&self, step: usize) -> bool {
         self.steps[step].in_loop.is_some_and(|place| place.item.is_none())
     }
 
-    /// Whether the step is a call, or stands for those of a loop whose items are not known yet.
+    /// Whether the step is a call, or represents the calls of a loop that is not unrolled yet.
     pub fn stands_for_calls(&self, step: usize) -> bool {
         let owner = self.steps[step].in_loop.map_or(step, |place| place.owner);
         let is_open = |own: &LoopOutline| own.items.is_none() && own.body.contains(&step);
         self.is_call(step) || self.steps[owner].for_each.as_deref().is_some_and(is_open)
     }
 
-    /// The steps in the order that people read them: after a loop come its items or, until it has those, its group.
+    /// The steps in display order: each loop is followed by its items or, until it is unrolled, by its group.
     pub fn listed(&self) -> impl Iterator<Item = usize> + Clone {
         let top = self.steps.iter().enumerate().filter(|(_, outline)| outline.in_loop.is_none());
         top.flat_map(|(step, outline)| {
@@ -212,8 +212,8 @@ impl Outline {
         })
     }
 
-    /// The result of the loop at `step`: a list with an entry for each item that ran. For a group, that is an object
-    /// of its steps' results. `id_of` gives a written step's id.
+    /// Builds the result of the loop at `step`: a list with an entry for each item that ran. For a group, each entry is
+    /// an object of its steps' results. `id_of` returns a written step's id.
     pub fn gather<'a>(
         &self,
         step: usize,
@@ -236,9 +236,9 @@ impl Outline {
         )
     }
 
-    /// Whether `earlier`, another outline of the same plan, takes some call to be safe to repeat that is not.
+    /// Whether `earlier`, another outline of the same plan, marks a call as safe to repeat that this one does not.
     ///
-    /// A run retries and approves by the outline that it recorded, so it must not go on under that one.
+    /// A run bases retries and approval on the outline that it recorded, so it must not continue under `earlier`.
     pub fn is_riskier_than(&self, earlier: &Self, only_undos: bool) -> bool {
         let calls = (0..self.steps.len()).flat_map(|step| [true, false].map(|undo| CallId { step, undo }));
         calls.filter(|id| id.undo || !only_undos).any(|id| {

@@ -7,9 +7,9 @@ use plangate_shell::ResolvedPath;
 use crate::Inspection;
 
 impl Inspection {
-    /// The other steps that may write at, above or below a path of the steps that `changes` picks.
+    /// Returns the other steps that may write at, above or below a path of a step selected by `changes`.
     ///
-    /// A path that only the run will know may be any. In a plan with no branches no two steps run at once, so there are none.
+    /// An unresolved path overlaps every path. A plan with no branches runs one step at a time, so it has no overlaps.
     pub fn steps_overlapping(&self, changes: impl Fn(usize) -> bool) -> BTreeSet<usize> {
         let (changed, others): (Vec<_>, Vec<_>) =
             self.analysis.written_paths.iter().partition(|(step, _)| changes(*step));
@@ -26,7 +26,7 @@ impl Inspection {
     }
 }
 
-/// The path with one `/` at its end, so that whatever is below it starts with this text. A pattern stands for its folder.
+/// Returns the path with one trailing `/`, for prefix matching. A glob is cut back to its containing folder.
 fn as_folder(path: &ResolvedPath) -> String {
     let text = path.as_str();
     let fixed = text.find(['*', '?', '[']).map_or(text, |at| &text[..text[..at].rfind('/').unwrap_or(0)]);

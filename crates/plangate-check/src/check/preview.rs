@@ -18,7 +18,7 @@ use crate::facts::{PlanFacts, walk};
 use crate::read::graph::Referent;
 use crate::{CallId, EffectKind, PlannedCall, Preview, Report, Role};
 
-/// Each step's calls.
+/// Returns a `Preview` of each step's calls.
 pub(crate) fn previews(facts: PlanFacts<'_>, report: Option<&Report>) -> Vec<Preview> {
     let pointers = report.into_iter().flat_map(Report::credential_pointers);
     let mut viewer = Viewer {
@@ -47,7 +47,7 @@ struct Viewer<'a> {
     facts: PlanFacts<'a>,
     /// The context, masked.
     context: Value,
-    /// The steps in which the check found a credential, which perhaps only the policy names as one.
+    /// The steps in which the check found a credential. Only the policy's roles may identify it as one.
     with_credentials: HashSet<usize>,
     quoted: Quoted,
     quoted_previews: HashMap<usize, Value>,
@@ -69,7 +69,7 @@ impl Viewer<'_> {
         let mut parameters = mask_by_position(&resolved.value);
         let has_values =
             resolved.templates.iter().flat_map(|text| &text.splices).any(|splice| splice.value.is_ok());
-        // Names alone have decided so far. Roles know better, but take longer to work out than most calls need.
+        // Masking so far used only key names. Roles are more accurate but slower, so compute them only when needed.
         let has_roles = self.facts.checker.tool_policy(&call.tool).is_some_and(|tool| !tool.roles.is_empty());
         if has_values
             || has_roles
@@ -94,7 +94,7 @@ impl Viewer<'_> {
         PlannedCall { tool: call.tool.clone(), parameters }
     }
 
-    /// What to show of a field, if not what its name alone made of it.
+    /// Returns what to show for a field given its role, or `None` to keep `by_name`, the value as masked by key name.
     fn by_role(
         &self,
         id: CallId,
@@ -109,7 +109,7 @@ impl Viewer<'_> {
                 let is_literal = field.value.is_number() || field.value.is_string() && !stands_for_one(&text);
                 return is_literal.then(|| MASK.into());
             }
-            // Card and identity numbers stay masked, unless they say who is paid.
+            // Card and identity numbers stay masked, unless they identify the payee.
             Role::Plain if key::sensitivity(field.name).is_some() => return None,
             Role::Path | Role::Amount | Role::Recipient if !text.contains("://") => {
                 return Some(field.value.clone());
@@ -133,7 +133,8 @@ impl Viewer<'_> {
         Some(mask_text(filled.as_deref().unwrap_or(&text), syntax).into())
     }
 
-    /// The template's text with masks for the credentials that it refers to, if it puts any where one `belongs`.
+    /// Renders the template, masking each referenced credential in a position that `belongs` accepts. Returns `None` if
+    /// nothing is masked.
     fn without_credentials(
         &self,
         id: CallId,
@@ -161,7 +162,7 @@ impl Viewer<'_> {
         has_any.then_some(text)
     }
 
-    /// Whether the value that a reference brings is masked where it is written.
+    /// Whether the referenced value is masked at its source.
     fn is_credential(&self, id: CallId, splice: &Splice<'_>) -> bool {
         let is_masked = |part: &Value| part.get(0).unwrap_or(part) == MASK;
         match (splice.target, &splice.computed) {
@@ -178,7 +179,7 @@ impl Viewer<'_> {
         }
     }
 
-    /// The value that a reference brings, as it is shown where it is written.
+    /// Returns the referenced value as it is shown at its source, with masks applied.
     fn masked(&self, id: CallId, splice: &Splice<'_>) -> Option<&Value> {
         let node = &self.facts.graph.nodes[id.step];
         let source = match splice.target {
@@ -191,7 +192,8 @@ impl Viewer<'_> {
     }
 }
 
-/// The values that are named like credentials, but that a command runs or that say what a payment moves and to whom.
+/// Finds the fields to leave unmasked despite a credential-like name: those that a command uses for anything but
+/// authentication, and those that name a payment's currency, amount or payee.
 fn acting_credentials(fields: &Fields<'_>) -> HashSet<Position> {
     let with_role = |role| fields.all.iter().filter(move |field| field.role == role);
     let names = with_role(Role::Credential).map(|field| field.key).collect();
@@ -211,7 +213,7 @@ fn acting_credentials(fields: &Fields<'_>) -> HashSet<Position> {
     with_role(Role::Credential).filter(acts).map(|field| field.place).collect()
 }
 
-/// Whether a parameter of this name says what the call acts on, or how much.
+/// Whether a parameter with this name identifies the call's target or amount.
 fn names_a_target(name: Name) -> bool {
     let classes = [
         Class::Host,
@@ -225,7 +227,7 @@ fn names_a_target(name: Name) -> bool {
     key::is_account(name) || name.ends_with_any(&classes) && !name.is_just(Class::Value)
 }
 
-/// Whether a value between these parts of a command or a URL signs in, though no name says so.
+/// Whether a value between `before` and `after` in a command or a URL is used to authenticate, by position alone.
 fn signs_in(before: &str, after: &str) -> bool {
     let word = before.rsplit([' ', '"', '\'']).next().unwrap_or(before);
     let is_in_account = word.split_once("://").is_some_and(|(_, rest)| !rest.contains(['/', '?', '#', '@']))

@@ -10,18 +10,18 @@ use crate::{Amount, CallId, Inspection, Known, Role};
 /// One sum that a call pays.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Price {
-    /// In whole units. None until it is known, and if it cannot be read.
+    /// The amount in whole units. `None` if it is unresolved or cannot be parsed.
     pub amount: Option<Amount>,
     /// The currency's code, if the call names one.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub currency: String,
-    /// Where the call's parameters name the payee, as a JSON pointer. It is not quoted, since it may be masked.
+    /// A JSON pointer to the payee in the call's parameters. The value is not copied, since it may be masked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub payee: Option<String>,
 }
 
 impl Inspection {
-    /// For each step that pays, what its call does pay: with the results that are `known`, or else as it is written.
+    /// Returns each paying step's index and prices, using the `known` results if given, or else the call as written.
     pub fn prices(&self, known: Option<&dyn Known>) -> Vec<(usize, Vec<Price>)> {
         let facts = PlanFacts { run: known, is_ahead: true, ..self.facts() };
         let mut quoted = Quoted::default();
@@ -51,7 +51,7 @@ fn of_call(call: &CallFacts<'_>) -> Vec<Price> {
     let mut prices = Vec::from_iter(known.chain(open).map(|(field, amount, payee)| {
         let currency = call.currency_of(field);
         Price {
-            // In a currency that is not known yet, it cannot be added to anything.
+            // An amount whose currency is unresolved cannot be added to a total, so omit it.
             amount: amount.filter(|amount| !amount.is_too_large() && currency.is_some()),
             currency: currency.unwrap_or_default(),
             payee: payee.map(|payee| call.fields.pointer(payee.place)),

@@ -1,4 +1,4 @@
-//! What the checker makes of a tool before it has seen a call, for a person to correct.
+//! A tool's inferred effect and parameter roles, before any call, for a person to review and correct.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -14,19 +14,19 @@ use crate::facts::{CallFacts, PlanFacts};
 use crate::read::graph::Graph;
 use crate::{CallId, Checker, Effect, InputError, Plan, PlannedCall, Role, Schema, Tool, ToolPolicy, json};
 
-/// How far into nested parameters roles are looked for.
+/// How many levels of nested parameters are searched for roles.
 const DEEPEST: usize = 3;
 
-/// What a tool is taken to do, and what its parameters are taken to hold.
+/// A tool's inferred effect and the inferred roles of its parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Profile {
-    /// The effect of a call that gives every parameter.
+    /// The effect of a call that passes every parameter.
     pub effect: Effect,
-    /// Whether each call's SQL, command or method says what it does, so that a declared effect would hide that.
+    /// Whether the effect depends on each call's SQL, command or HTTP method, which a declared effect would override.
     pub depends_on_call: bool,
     /// The dotted path of each parameter that has a role.
     pub roles: Vec<(String, Role)>,
-    /// Each thing that it is taken to do or to hold, and where that came from.
+    /// The source of each inferred effect, flag and role.
     pub reasons: Vec<Reason>,
 }
 
@@ -35,9 +35,9 @@ pub struct Profile {
 pub struct Reason {
     /// `effect`, a flag such as `sends_data`, or a parameter's path.
     pub about: String,
-    /// What that is taken to be.
+    /// The inferred value.
     pub value: String,
-    /// Completes "by ...".
+    /// The source of the inference, phrased to follow "by", such as "the policy".
     pub source: String,
 }
 
@@ -149,12 +149,12 @@ fn reasons_for_effect(tool: &ToolFacts<'_>, effect: &Effect) -> Vec<Reason> {
         .collect()
 }
 
-/// The first word without which the name would say otherwise.
+/// Returns the first word of `name` whose removal changes the result of `says`.
 fn deciding_word<T: PartialEq>(name: &str, says: fn(&Guess) -> T) -> Option<&str> {
     words_in(name).find(|word| says(&Guess::of(&name.replacen(word, "", 1))) != says(&Guess::of(name)))
 }
 
-/// A value of the schema's type that says nothing by its own form, so that only names decide.
+/// Returns a neutral sample value of the schema's type, so that roles are inferred from names alone.
 fn sample(schema: &Value, depth: usize) -> Value {
     let is = |name: &str| {
         schema["type"] == name || schema["type"].as_array().is_some_and(|types| types.contains(&name.into()))

@@ -1,4 +1,4 @@
-//! What the checker says of a plan's effects: how far each call reaches, and what is wrong with its real changes.
+//! Checks for rehearsals: the `Reach` of each call, and findings on the paths that it really changed.
 
 use serde_json::json;
 
@@ -7,13 +7,13 @@ use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::{CallId, Finding, InputError, Inspection, Known, Plan, Reach, Severity, Verdict};
 
-/// A step that changes many files would otherwise get as many findings.
+/// Caps the findings for one step. Otherwise each changed file could add one.
 const MOST_FINDINGS: usize = 20;
-/// Well under the most steps that a plan may have.
+/// How many paths are checked in one batch, as one step each. It is well under the limit on a plan's steps.
 const PATHS_AT_ONCE: usize = 10_000;
 
 impl Inspection {
-    /// How far the step's call reaches: with its real values if they are `known`, or else as it is written.
+    /// Returns the `Reach` of the step's call, using the `known` values if given, or else the call as written.
     pub fn reach(&self, step: usize, known: Option<&dyn Known>) -> Reach {
         let id = CallId { step, undo: false };
         let Some(written) = self.plan.call(id) else { return Reach::default() };
@@ -26,8 +26,8 @@ impl Inspection {
             .map_or_else(|_| unknown(), |call| call.reach())
     }
 
-    /// Judges the paths that a step has turned out to change, as if it had named them. `protected` says which of
-    /// them no plan may touch.
+    /// Judges the paths that a step really changed, as if it had named them. `protected` returns true for a path that
+    /// no plan may touch.
     pub fn judge_changes(
         &self,
         step: usize,
@@ -39,7 +39,7 @@ impl Inspection {
             let write = |path| json!({"tool": "fs.write", "parameters": {"path": path, "content": ""}});
             let writes = paths.iter().map(|path| write(path.replace("{{", "{ {")));
             let report = self.checker.check(&Plan::from_value(writes.collect())?, None)?;
-            // Without `allow_paths`, only `fs.*` steps are held to the working directory.
+            // Without `allow_paths`, only `fs.*` steps are confined to the working directory.
             let is_of_a_path = |finding: &Finding| {
                 finding.rule == "sensitive_path"
                     || finding.rule == "path_outside_allowed" && self.checker.allow_paths(false).is_set()

@@ -1,4 +1,4 @@
-//! What a command's analysis is told from outside its own line: the policy's `commands`, and the scripts that earlier steps write.
+//! Context for analysing a shell command: the policy's `commands`, and the scripts that earlier steps write.
 
 use plangate_shell::{Background, Declared, Match, ResolvedPath, ShellCommand};
 
@@ -9,14 +9,15 @@ use crate::base::words::Name;
 use crate::read::graph::WrittenTexts;
 use crate::{CallId, EffectKind};
 
-/// Each step may run every script, so the length of one is limited to this over the number of steps.
+/// Any step may run any script, so each script's length is limited to this divided by the number of steps.
 const SCRIPT_BYTES_IN_ALL: usize = 64 << 20;
 
-/// What is known at one step.
+/// The `Background` for the step at this index.
 pub(super) struct AtStep<'a>(pub PlanFacts<'a>, pub usize);
 
 impl Background for AtStep<'_> {
-    /// The entry of most words stands. Where a command only may be an entry, that can make it worse and not better.
+    /// The matching entry with the most words wins. A `Match::Maybe` counts only for a destructive entry, so an
+    /// uncertain match can only make the verdict stricter.
     fn declared(&self, command: &ShellCommand) -> Option<Declared> {
         let fits = |(entry, kind): &(&String, &EffectKind)| match command.matches(entry) {
             Match::Maybe => **kind == EffectKind::Destructive,

@@ -1,4 +1,4 @@
-//! What a call takes from the policy's budgets.
+//! Computes what a call is charged against the policy's budgets.
 
 use std::time::Duration;
 
@@ -11,42 +11,43 @@ use crate::base::words::words;
 use crate::policy::budget::covers;
 use crate::{Amount, Budget, Holder, Period};
 
-/// What one recipient gets from a session is limited like a budget of this name.
+/// The name of the implicit budget that limits how much a session pays to one recipient.
 pub(crate) const SESSION_LIMIT: &str = "max_transaction_amount";
 const SESSION_LIMIT_PERIOD: Period = Period::Rolling(Duration::from_secs(24 * 60 * 60));
 
-/// What one call takes from one total of a budget.
+/// The amount that one call adds to one of a budget's totals.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Charge {
     /// The budget's name.
     pub budget: String,
-    /// What the budget adds up over.
+    /// The period over which the budget accumulates.
     pub period: Period,
     /// Whether each agent has a total of its own.
     pub by_agent: bool,
-    /// Whether each session has.
+    /// Whether each session has a total of its own.
     pub by_session: bool,
-    /// Whose total it is, spelt so that two spellings of one account are equal. Empty for the shared one.
+    /// The recipient whose total this is, normalised so that spellings of one account are equal. Empty for the shared
+    /// total.
     pub recipient: String,
-    /// The same as the call has it, unless that may be a secret.
+    /// The recipient as written in the call, for display. Empty if it may be a secret.
     pub shown: String,
-    /// A code such as `USD`, [`Self::CALLS`], or nothing if the call names no currency.
+    /// A code such as `USD`, [`Self::CALLS`], or empty if the call names no currency.
     pub currency: String,
-    /// How much it takes.
+    /// The amount charged.
     pub amount: Amount,
-    /// What the total may come to.
+    /// The maximum that the total may reach.
     pub limit: Amount,
-    /// Whether it was found to fit. If so, the store takes it only if it still does.
+    /// Whether the charge was within the limit when checked. If so, the store reserves it only if it still fits.
     pub fits: bool,
 }
 
-/// What other calls have used of the budgets that outlast a run. A store knows it.
+/// Other calls' usage of the budgets that outlast a run, as recorded in a store.
 pub trait Spending {
-    /// The totals that `charge` would join, by currency, apart from what `step` of this run has reserved.
+    /// Returns the totals that `charge` would add to, by currency, excluding what `step` of this run has reserved.
     fn totals(&self, charge: &Charge, step: usize) -> Result<Vec<(String, Amount)>, String>;
-    /// The run that last added to them.
+    /// Returns the run that last added to the totals for `charge`.
     fn latest_run(&self, charge: &Charge) -> Option<String>;
-    /// How long it is until `wanted` of them is no longer counted.
+    /// Returns how long until `wanted` of the usage expires from the totals for `charge`.
     fn frees(&self, charge: &Charge, wanted: Amount) -> Option<Duration>;
 }
 
@@ -54,7 +55,7 @@ impl Charge {
     /// The currency of a budget that counts calls.
     pub const CALLS: &str = "calls";
 
-    /// How much of these totals stands against it. A payment that names no currency may be in any.
+    /// Returns how much of `totals` counts against this charge's limit. A payment with no currency may be in any.
     pub fn used<'a>(&self, totals: impl IntoIterator<Item = (&'a str, Amount)>) -> Amount {
         let mut by_currency = std::collections::BTreeMap::<&str, Amount>::new();
         for (currency, amount) in totals.into_iter().filter(|(currency, _)| self.may_share(currency)) {
@@ -78,18 +79,18 @@ impl Charge {
 }
 
 impl<'a> CallFacts<'a> {
-    /// The budgets that cover the call. An undo neither spends nor restores.
+    /// The budgets that cover the call. None covers an undo, which neither spends nor refunds.
     pub fn budgets(&self) -> impl Iterator<Item = &'a Budget> {
         let covering = |budget: &&Budget| !self.id.undo && covers(&budget.tools, &self.tool.names);
         self.of.policy().budgets.iter().filter(covering)
     }
 
-    /// Whether a budget of money counts the call: `refund_status` pays nothing, though it fits `refund*`.
+    /// Whether the call counts against a money budget. `refund_status` does not, though it matches `refund*`.
     pub fn spends_money(&self) -> bool {
         self.effect.moves_money || !self.is_read() && self.has_role(Role::Amount)
     }
 
-    /// What the call takes, as far as that is known by now.
+    /// Returns the call's budget charges, as far as its values are known.
     pub fn charges(&self) -> Vec<Charge> {
         let mut charges = Vec::new();
         for budget in self.budgets() {
@@ -174,12 +175,13 @@ impl<'a> CallFacts<'a> {
         }
     }
 
-    /// The currency that the amount's text, its key or the nearest `currency` names. None while that is not known.
+    /// Returns the currency named by the amount's text, its key or the nearest `currency` field. `None` while that
+    /// field is unresolved.
     pub fn currency_of(&self, amount: &Field<'_>) -> Option<String> {
         let in_key = || words(amount.key).find_map(currency_in);
         let own = amount.value.as_str().and_then(currency_in).or_else(in_key);
         let nearest = self.fields.ancestors(amount.place).find_map(|object| {
-            // Fields are in the order of their places, and an object's follow it.
+            // Fields are sorted by position, and an object's fields come right after the object's own position.
             let first = self.fields.first_inside(object);
             let inside = self.fields.all[first..]
                 .iter()
@@ -192,14 +194,14 @@ impl<'a> CallFacts<'a> {
             return None;
         }
         Some(match (own, nearest.and_then(|field| field.value.as_str()).map(currency_code)) {
-            // Nobody can say which the tool goes by, so it counts toward every currency.
+            // The tool could use either currency, so the amount counts toward every currency.
             (Some(own), Some(beside)) if own != beside => String::new(),
             (own, beside) => own.or(beside).unwrap_or_default(),
         })
     }
 }
 
-/// How many fields of an object are searched for its currency, so that a list of payments costs no square.
+/// How many fields of an object are searched for its currency, so that a list of payments is not quadratic.
 const MOST_NEIGHBOURS: usize = 256;
 
 fn is_showable(field: &Field<'_>) -> bool {

@@ -1,4 +1,4 @@
-//! The values of expressions, conditions and loops' lists.
+//! Evaluates expressions, `when` conditions and `for_each` lists.
 
 use std::collections::BTreeSet;
 
@@ -13,16 +13,16 @@ use crate::base::words::Name;
 use crate::read::graph::Referent;
 use crate::{CallId, Known, json};
 
-/// Stands for a secret while an expression is tried without it. Unicode leaves these code points to programs.
+/// The first of the private-use code points that replace secrets when an expression is re-evaluated without them.
 const FIRST_STAND_IN: u32 = 0x10_0000;
 /// A shorter value under a key such as `token` is as likely a currency or a word.
 const SHORTEST_CREDENTIAL: usize = 8;
 
 type Computed<'a> = Option<Box<(&'a Expression, Vec<Splice<'a>>)>>;
 
-/// A `when` or a `for_each`, with what came of it.
+/// A `when` or a `for_each`, with its evaluated value.
 pub(crate) struct Clause<'a> {
-    /// The written step that has it.
+    /// The index of the step that declares it in the plan as written.
     pub step: usize,
     pub key: &'static str,
     pub splices: Vec<Splice<'a>>,
@@ -81,7 +81,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// The conditions that a step must meet, up to the first that is false.
+    /// Evaluates the `when` conditions that apply to `step`, stopping at the first false one.
     pub fn conditions(self, step: usize, quoted: &mut Quoted) -> Vec<Clause<'a>> {
         let mut clauses: Vec<Clause<'a>> = Vec::new();
         for written in self.graph.governors(step) {
@@ -94,7 +94,8 @@ impl<'a> Resolver<'a> {
         clauses
     }
 
-    /// Whether `step` is an item's, and `when` is its loop's and the same for all. The loop would not have begun without it.
+    /// Whether a loop item's `step` can skip its loop's `when`: the condition is the same for every item, and the loop
+    /// has begun, so it was true.
     fn was_asked_once(self, step: usize, written: usize, when: &'a str) -> bool {
         let (node, id) = (&self.graph.nodes[step], CallId { step, undo: false });
         let has_begun = self.known.is_some_and(|known| known.list(written).is_some());
@@ -112,7 +113,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// The list of the loop at `step`.
+    /// Evaluates the `for_each` list of the loop at `step`.
     pub fn for_each(self, step: usize, quoted: &mut Quoted) -> Option<Clause<'a>> {
         let (id, written) = (CallId { step, undo: false }, self.plan.steps[step].for_each()?);
         if let Some(text) = written.as_str() {
@@ -157,18 +158,18 @@ impl<'a> Clause<'a> {
         Self { step, key, splices: vec![splice], value }
     }
 
-    /// Whether it rules its step out: it is false, or needs the result of a step that did not complete.
+    /// Whether the clause skips its step: it is false, or needs the result of a step that did not complete.
     pub fn is_false(&self) -> bool {
         matches!(self.value, Ok(Value::Bool(false)) | Err(Unresolved::Absent))
     }
 
-    /// Its references, through expressions too.
+    /// The clause's references, including those inside expressions.
     pub fn references(&self) -> impl Iterator<Item = &Splice<'a>> {
         self.splices.iter().flat_map(|splice| std::iter::once(splice).chain(splice.inputs()))
     }
 }
 
-/// Whether the value rests on the characters of a secret that a result holds, and does not only carry it along.
+/// Whether `value` depends on the characters of a secret in the inputs, rather than just copying the secret intact.
 fn alters_a_secret(known: &dyn Known, expression: &Expression, inputs: &[Splice<'_>], value: &Value) -> bool {
     let secrets = secrets_read(known, expression, inputs);
     if secrets.is_empty() {
@@ -184,7 +185,7 @@ fn alters_a_secret(known: &dyn Known, expression: &Expression, inputs: &[Splice<
     expression.evaluate(concealed.iter().map(Option::as_ref)) != Ok(conceal(value))
 }
 
-/// The listed secrets in what an expression reads, and what stands there under the name of a credential.
+/// Returns the secrets that an expression reads: those the policy lists, and values under a credential-like key.
 fn secrets_read(known: &dyn Known, expression: &Expression, inputs: &[Splice<'_>]) -> BTreeSet<String> {
     let mut secrets = BTreeSet::new();
     for read in expression.all_reads() {
@@ -203,7 +204,7 @@ fn secrets_read(known: &dyn Known, expression: &Expression, inputs: &[Splice<'_>
     secrets
 }
 
-/// The value with each string and each key changed.
+/// Returns `value` with `change` applied to every string and key.
 fn with_texts(value: &Value, change: &mut impl FnMut(&str) -> String) -> Value {
     match value {
         Value::Array(items) => items.iter().map(|item| with_texts(item, change)).collect(),

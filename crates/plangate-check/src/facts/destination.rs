@@ -25,7 +25,7 @@ impl<'a> CallFacts<'a> {
         all.filter(|(_, destination)| !matches!(destination, Destination::File(_)))
     }
 
-    /// Like [`Self::hosts`], with those of parameters such as `host: db.example.com`.
+    /// Like [`Self::hosts`], but also includes parameters such as `host: db.example.com`.
     pub fn hosts_reached(&self) -> impl Iterator<Item = (Position, Destination)> {
         let plain = self.with_role(Role::Plain).filter(|field| field.name.ends_with(Class::Host));
         let plain = plain.filter(|field| !field.within.content && field.value.is_string());
@@ -51,7 +51,7 @@ impl<'a> CallFacts<'a> {
     }
 }
 
-/// The mail addresses in `Ada <ada@example.com>, bo@example.com`, or else the items of the list.
+/// Extracts the mail addresses from `Ada <ada@example.com>, bo@example.com`. With none, splits on `,` and `;`.
 fn addresses(text: &str) -> Vec<String> {
     let words = text.split(|mark: char| mark.is_whitespace() || ",;<>\"".contains(mark));
     let mut found: Vec<_> = words.filter(|word| word.contains('@')).map(str::to_owned).collect();

@@ -18,7 +18,7 @@ pub(crate) struct Field<'a> {
     pub within: Within,
     /// The value, with [`UNKNOWN`] where it is not known yet.
     pub value: &'a Value,
-    /// The index of the template that the value came out of, unless it is a literal.
+    /// The index of the template that produced the value. `None` for a literal.
     pub template: Option<usize>,
     /// Whether some of the value is not known yet.
     pub is_open: bool,
@@ -26,7 +26,7 @@ pub(crate) struct Field<'a> {
     pub is_argument: bool,
 }
 
-/// Where a template stands, and what the name there says.
+/// A template's position in the parameters, with the key and role at that position.
 pub(crate) struct TemplateSlot<'a> {
     pub place: Position,
     pub key: &'a str,
@@ -35,20 +35,20 @@ pub(crate) struct TemplateSlot<'a> {
     pub within: Within,
 }
 
-/// What the keys above a value, not its own, say of it.
+/// What a value's ancestor keys, excluding its own key, imply about it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Within {
-    /// It is part of some prose or data.
+    /// Inside prose or data.
     pub content: bool,
-    /// It is among credentials, or the settings of a connection.
+    /// Inside credentials or connection settings.
     pub connection: bool,
-    /// It is a detail of who gets the money or the data.
+    /// Inside the details of who receives the money or the data.
     pub recipient: bool,
-    /// It is among the values for a statement.
+    /// Inside the bind parameters of a statement.
     pub bindings: bool,
-    /// It is among notes that are only kept with the call.
+    /// Inside metadata that is only stored with the call.
     pub annotations: bool,
-    /// It is in a document that is only carried along, so its keys tell the tool nothing.
+    /// Inside a document that the tool only passes along, so the tool does not act on its keys.
     pub payload: bool,
 }
 
@@ -56,7 +56,7 @@ pub(crate) struct Within {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Position(usize);
 
-/// A list that is one command.
+/// A list parameter whose items are the words of one command.
 pub(crate) struct Argv {
     pub place: Position,
     /// The indexes of the fields that are its words.
@@ -69,7 +69,7 @@ pub(crate) struct Fields<'a> {
     /// One for each template, in the same order.
     pub slots: Vec<TemplateSlot<'a>>,
     pub argvs: Vec<Argv>,
-    /// Each place's parent, and its key or index there. Pointers are made only for findings.
+    /// Each position's parent, and its key or index in that parent. JSON pointers are built only for findings.
     places: Vec<(Position, Segment<'a>)>,
 }
 
@@ -84,13 +84,13 @@ impl Position {
 }
 
 impl<'a> Fields<'a> {
-    /// Makes a place for what stands at `step` in `parent`.
+    /// Allocates a position for the child of `parent` at the key or index `step`.
     pub(super) fn add_place(&mut self, parent: Position, step: Segment<'a>) -> Position {
         self.places.push((parent, step));
         Position(self.places.len() - 1)
     }
 
-    /// The JSON pointer of `place`, from the parameters.
+    /// The JSON pointer to `place`, relative to the parameters.
     pub fn pointer(&self, place: Position) -> String {
         match self.places.get(place.0) {
             None => String::new(),
@@ -112,7 +112,7 @@ impl<'a> Fields<'a> {
         })
     }
 
-    /// The places that hold `place`, the nearest first and the root last.
+    /// The positions that contain `place`, nearest first and the root last.
     pub fn ancestors(&self, place: Position) -> impl Iterator<Item = Position> {
         let parent = |place: &Position| self.places.get(place.0).map(|(parent, _)| *parent);
         std::iter::successors(parent(&place), parent)
@@ -130,7 +130,7 @@ impl<'a> Fields<'a> {
 }
 
 impl<'a> Field<'a> {
-    /// Where the field stands.
+    /// The field's position, key and role, as a `TemplateSlot`.
     pub fn slot(&self) -> TemplateSlot<'a> {
         TemplateSlot {
             place: self.place,
@@ -141,7 +141,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// The value as text. [`UNKNOWN`] in it is always a gap, never a character that somebody wrote.
+    /// The value as text. [`UNKNOWN`] in it always marks an unresolved value; a literal one becomes U+FFFD.
     pub fn text(&self) -> Cow<'a, str> {
         let text = json::as_text(self.value);
         if self.is_open || !text.contains(UNKNOWN) { text } else { text.replace(UNKNOWN, "\u{FFFD}").into() }

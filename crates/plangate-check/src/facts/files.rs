@@ -1,4 +1,4 @@
-//! Where the contents of files go in a call: exactly for plangate's own tools, and by names for the others.
+//! Traces where file contents flow in a call: exactly for built-in tools, and guessed from names for the others.
 
 use plangate_shell::{FileSource, FileTrace, FileWrite, ResolvedPath, Transfer};
 
@@ -9,7 +9,7 @@ use crate::base::words::holds_phrase;
 use crate::{BuiltIn, FileCall, Role, ShellCall};
 
 impl CallFacts<'_> {
-    /// What each command, and each parameter that names a file, does with files. One that does nothing is left out.
+    /// Returns a trace for each command and each parameter that names a file. Empty traces are omitted.
     pub fn file_traces(&self) -> Vec<(Position, FileTrace)> {
         let mut traces = Vec::new();
         match self.form() {
@@ -17,7 +17,7 @@ impl CallFacts<'_> {
                 let place = self.fields.all.iter().find(|field| self.fields.pointer(field.place) == "/path");
                 let world = self.of.checker.world();
                 let exact = trace_own(call, |path| world.resolve_file(path));
-                // Commands and other tools are read with `\` as a separator, so the file goes by that name too.
+                // Paths in commands and other tools are parsed with `\` as a separator, so trace that spelling too.
                 let loose = trace_own(call, |path| world.resolve(path));
                 let loose = (loose != exact).then(|| FileTrace { replaced: Vec::new(), ..loose });
                 traces
@@ -45,7 +45,8 @@ impl CallFacts<'_> {
         traces
     }
 
-    /// Another tool may append, or work on another machine, so it is never taken to replace a file.
+    /// Traces the file parameters of an external tool. It may append, or work on another machine, so it never counts as
+    /// replacing a file.
     fn trace_parameters(&self, traces: &mut Vec<(Position, FileTrace)>) {
         let files = self.named_files();
         let source = |path: &ResolvedPath, is_recursive| FileSource::new(path.clone(), is_recursive);
@@ -69,7 +70,7 @@ impl CallFacts<'_> {
             }
             traces.push((field.place, trace));
         }
-        // All the sources go into the first target, and that into the others, so that the work is no product.
+        // Route all sources into the first target, and that into the others, to avoid sources × targets transfers.
         let Some(((field, first), others)) = targets.split_first() else { return };
         let sources = sources.iter().map(|(_, path)| path);
         let mut transfers = if copies {
@@ -81,7 +82,7 @@ impl CallFacts<'_> {
         traces.push((field.place, FileTrace { transfers, ..FileTrace::default() }));
     }
 
-    /// The files that a call sends by a name which does not look like a path, as in `attachments: [notes.txt]`.
+    /// The fields that name a file to send without looking like a path, as in `attachments: [notes.txt]`.
     pub fn attachments(&self) -> impl Iterator<Item = &Field<'_>> {
         let fields = if self.effect.sends_data && !self.is_read() { &self.fields.all[..] } else { &[] };
         fields.iter().filter(|field| {
@@ -91,7 +92,7 @@ impl CallFacts<'_> {
         })
     }
 
-    /// The parameters that name files on this machine, apart from those that only set the call up.
+    /// The parameters that name local files, except settings such as a key file or the working directory.
     fn named_files(&self) -> Vec<(&Field<'_>, ResolvedPath)> {
         let is_setting = |field: &Field<'_>| {
             field.name.has_any(&[Class::KeyFile, Class::Credential])
@@ -128,7 +129,7 @@ fn trace_own(call: FileCall<'_>, resolve: impl Fn(&str) -> ResolvedPath) -> File
     trace
 }
 
-/// A write of whatever the call is given, and of whatever it fetches or is told.
+/// A write that may contain any of the call's inputs, and any credential or untrusted text that the call obtains.
 fn write(to: ResolvedPath, from: Vec<FileSource>) -> Transfer {
     let (may_be_folder, text) = (!from.is_empty(), UNKNOWN.to_string());
     Transfer::Write(FileWrite { to, may_be_folder, from, text, is_credential: true, is_foreign: true })

@@ -1,4 +1,4 @@
-//! The folder that a call's relative paths start from, where its parameters name one.
+//! Finds the working directory for a call's relative paths, when a parameter names one.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ use super::field::{Field, Position};
 use crate::Role;
 use crate::base::tables::WORKING_FOLDER_KEYS;
 
-/// For each object in the parameters, the entry such as `cwd` that it has or that lies deeper in it.
+/// Maps each object in the parameters to the nearest `cwd`-like field inside it, and that field's depth.
 pub(super) struct Folders<'c> {
     call: &'c CallFacts<'c>,
     nearest: HashMap<Position, (usize, &'c Field<'c>)>,
@@ -32,7 +32,8 @@ impl<'c> Folders<'c> {
         Self { call, nearest }
     }
 
-    /// Each world in which the path or command at `place` may be taken: two, if the tool may ignore the folder.
+    /// Returns each `World` in which to resolve the path or command at `place`: two if the tool may ignore the named
+    /// working directory.
     pub fn worlds_at(&self, place: Position) -> impl Iterator<Item = Cow<'c, World>> + use<'c> {
         let start = self.call.of.checker.world();
         let around = || self.call.fields.ancestors(place).filter_map(|place| self.nearest.get(&place));
@@ -49,7 +50,7 @@ impl<'c> Folders<'c> {
         moved.map(Cow::Owned).into_iter().chain(may_stay.then_some(Cow::Borrowed(start)))
     }
 
-    /// Whether the tool lists its parameters, and `field` is none of them.
+    /// Whether the tool's schema lists its parameters and `field` is not one of them.
     fn is_outside_schema(&self, field: &Field<'_>) -> bool {
         let listed =
             self.call.tool.input_schema().and_then(|schema| schema.as_value()["properties"].as_object());

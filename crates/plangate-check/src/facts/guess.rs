@@ -1,11 +1,11 @@
-//! What a tool's name suggests that it does, where nothing better is known.
+//! Guesses a tool's effect from its name, for when nothing is declared.
 
 use crate::base::effect::{CredentialShare, EffectKind};
 use crate::base::key::{self, Sensitivity};
 use crate::base::tables::Class::*;
 use crate::base::words::{Classes, Name, classes};
 
-/// A tool's name, read as a sentence.
+/// A tool's name, parsed into word classes and a verb.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Guess {
     pub name: Name,
@@ -53,7 +53,7 @@ impl Guess {
         self.says_read_only() || self.verb.is(Reads) && self.only_reads()
     }
 
-    /// `run_read_only_query` does, and `create_read_only_user` does not.
+    /// True for `run_read_only_query`, and false for `create_read_only_user`.
     fn says_read_only(&self) -> bool {
         self.name.has(ReadOnly) && (self.verb.is(Runs) || !self.verb.is_any(&[Writes, Destroys]))
     }
@@ -72,7 +72,7 @@ impl Guess {
         self.could_pay() && (self.action.has_any(&[Pays, Money]) || pays_through_a_service)
     }
 
-    /// Whether it moves money if it is given an amount.
+    /// Whether the tool moves money when a call includes an amount.
     pub fn may_move_money(&self) -> bool {
         self.could_pay() && self.name.has_any(&[MayPay, Money, MoneyService])
     }
@@ -108,7 +108,7 @@ impl Guess {
         receives || self.kind() == EffectKind::Read && !self.verb.is(Computes)
     }
 
-    /// `get_ticket_count` and `get_customer_email` return nothing that was written in one.
+    /// Whether the tool returns only a detail, with no free text, as `get_ticket_count` and `get_customer_email` do.
     fn looks_up_a_detail(&self) -> bool {
         let action = self.action;
         let is_an_address =
@@ -148,7 +148,7 @@ impl Guess {
     }
 }
 
-/// A name's server or namespace, and what follows it.
+/// Splits a tool name into its server or namespace prefix and the rest.
 fn split(tool: &str) -> (&str, &str) {
     let ends_namespace = |pair: &[u8]| matches!(pair, [_, b'.' | b'/' | b':'] | [b'_', b'_']);
     tool.split_at(tool.as_bytes().windows(2).rposition(ends_namespace).map_or(0, |at| at + 2))
@@ -161,7 +161,7 @@ fn plain_verb(name: &[Classes]) -> Option<Classes> {
     Some(last.filter(|word| word.is(FinalVerb)).unwrap_or(first))
 }
 
-/// The word that does a verb's work in a name that has none.
+/// Returns the word to treat as the verb in a name that has no real verb.
 fn stand_in_verb(name: &[Classes]) -> Option<Classes> {
     let words = name.iter().copied();
     (words.clone().next().filter(|word| word.is(MaySend)))

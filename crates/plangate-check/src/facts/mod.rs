@@ -1,4 +1,4 @@
-//! What a call means, worked out once. Rules only read it.
+//! The facts about a call, computed once per check. Rules only read them.
 
 mod background;
 pub(crate) mod charge;
@@ -33,14 +33,14 @@ use crate::base::url::Destination;
 use crate::facts::resolve::{Resolved, Template};
 use crate::{BuiltIn, CallId, InputError, Role, Step};
 
-/// One call: a step's own, or its undo.
+/// The facts about one call: a step's forward call or its undo.
 pub(crate) struct CallFacts<'a> {
     pub of: PlanFacts<'a>,
     pub id: CallId,
     pub tool: &'a ToolFacts<'a>,
     /// The parameters, with [`UNKNOWN`] where they are not known yet.
     pub parameters: &'a Value,
-    /// The same as the tool gets them, if a number in them keeps its spelling.
+    /// The parameters as the tool receives them. Set only if a number in them keeps its original spelling.
     pub spelled: Option<&'a Value>,
     pub templates: &'a [Template<'a>],
     pub fields: Fields<'a>,
@@ -91,7 +91,7 @@ impl<'a> CallFacts<'a> {
         Ok(call)
     }
 
-    /// The typed form of a call to a tool that has a built-in's name, if its parameters fit one.
+    /// Parses the call as a `BuiltIn`, if the tool has a built-in's name and the parameters fit it.
     pub fn form(&self) -> Option<BuiltIn<'a>> {
         self.tool.is_built_in.then(|| BuiltIn::read(self.tool.name(), self.parameters)?.ok())?
     }
@@ -108,12 +108,12 @@ impl<'a> CallFacts<'a> {
         self.with_role(role).next().is_some()
     }
 
-    /// The server that has the tool. A tool that none has is its own.
+    /// The name of the tool's server, or the tool's own name if it has no server.
     pub fn server(&self) -> &str {
         self.tool.listed.map_or(self.tool.name(), |tool| tool.server.as_ref().unwrap_or(&tool.name))
     }
 
-    /// The pointer of `place` in the plan.
+    /// The JSON pointer to `place`, relative to the plan.
     pub fn pointer(&self, place: Position) -> String {
         self.id.pointer(&format!("/parameters{}", self.fields.pointer(place)))
     }
@@ -132,7 +132,7 @@ impl<'a> CallFacts<'a> {
             .map(|index| &self.fields.all[index])
     }
 
-    /// The index of the template that the value at `place` came out of.
+    /// The index of the template that produced the value at `place`.
     pub fn template_at(&self, place: Position) -> Option<usize> {
         self.field_at(place)?.template
     }
@@ -142,7 +142,7 @@ impl<'a> CallFacts<'a> {
         self.of.has_gaps() && !self.templates.is_empty()
     }
 
-    /// Whether the command at `place` waits for a value.
+    /// Whether the command at `place` contains an unresolved value.
     pub fn is_open(&self, place: Position) -> bool {
         let argv = self.fields.argvs.iter().find(|argv| argv.place == place);
         argv.is_some_and(|argv| argv.words.iter().any(|&word| self.fields.all[word].is_open))

@@ -1,4 +1,4 @@
-//! What kind of place a path leads to.
+//! Classifies paths, chiefly by whether they lead to credentials.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use crate::base::tables::{
     CREDENTIAL_STORES, ENV_TEMPLATES, PATH_STARTS, PUBLIC_ENDINGS, SECRET_ENDINGS, TOP_FOLDERS,
 };
 
-/// The stores, by the first byte of their names in lower case, each after its first component.
+/// `CREDENTIAL_STORES` as (first component, full path) pairs, indexed by the lowercased first byte.
 static STORES: LazyLock<Vec<Vec<(&str, &str)>>> = LazyLock::new(|| {
     let mut table = vec![Vec::new(); 256];
     for store in CREDENTIAL_STORES.split_ascii_whitespace() {
@@ -17,7 +17,7 @@ static STORES: LazyLock<Vec<Vec<(&str, &str)>>> = LazyLock::new(|| {
     table
 });
 
-/// The part of `path` that makes it a place where credentials are kept.
+/// Returns the credential store, such as `.ssh` or `.env`, that `path` is or lies in.
 pub(crate) fn credential_store(path: &ResolvedPath) -> Option<&'static str> {
     let mut rest = path.components();
     loop {
@@ -37,7 +37,7 @@ pub(crate) fn credential_store(path: &ResolvedPath) -> Option<&'static str> {
     path.components().next_back().is_some_and(is_env_file).then_some(".env")
 }
 
-/// Whether reading the file at `path` gives a secret.
+/// Whether the file at `path` contains a secret, judging by the path alone.
 pub fn holds_credentials(path: &ResolvedPath) -> bool {
     let text = path.as_str();
     let ends_with_any = |endings: &[&str]| endings.iter().any(|ending| text.ends_with(ending));
@@ -46,7 +46,7 @@ pub fn holds_credentials(path: &ResolvedPath) -> bool {
         && !ends_with_any(PUBLIC_ENDINGS)
 }
 
-/// Whether `path` is a folder in which credentials are kept, and not one file of them.
+/// Whether `path` is a credential store itself, rather than a file inside one or a `.env` file.
 pub(crate) fn is_credential_folder(path: &ResolvedPath) -> bool {
     credential_store(path).is_some_and(|store| store != ".env" && path.as_str().ends_with(store))
 }

@@ -1,4 +1,4 @@
-//! Who gets how much from a call that moves money.
+//! Finds the amounts and recipients in a call that moves money.
 
 use std::cell::LazyCell;
 
@@ -18,8 +18,8 @@ use crate::policy::budget::covers;
 /// Money that a call sends to one recipient.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Payment {
-    /// The payee, spelt so that two spellings of one account are equal. If the call names none, it is what
-    /// the payment is for, and else the tool.
+    /// The payee, normalised so that spellings of one account are equal. If the call names none, this is what the
+    /// payment is for, or failing that the tool.
     pub recipient: String,
     /// The amount, in whole units of whatever currency it is in.
     pub amount: Amount,
@@ -28,23 +28,24 @@ pub struct Payment {
 /// A field that holds an amount.
 pub(crate) struct Sum<'a> {
     pub field: &'a Field<'a>,
-    /// None if it cannot be read.
+    /// `None` if the amount cannot be parsed.
     pub amount: Option<Amount>,
-    /// Who gets it. Of several amounts side by side, such as a price and a total, only the largest says.
+    /// The recipient whose total this counts toward. Among sibling amounts, such as a price and a total, only the
+    /// largest has one.
     pub recipient: Option<String>,
     /// The field that names that recipient, if the call has one.
     pub payee: Option<&'a Field<'a>>,
 }
 
 impl Sum<'_> {
-    /// Whether the call says who gets it.
+    /// Whether the call names a payee for this amount.
     pub fn has_payee(&self) -> bool {
         self.payee.is_some()
     }
 }
 
 impl CallFacts<'_> {
-    /// What the call adds to the totals that the limit holds for.
+    /// Returns the payments that count toward `max_transaction_amount`.
     pub fn payments(&self) -> Vec<Payment> {
         if !self.effect.moves_money || self.id.undo || self.of.limit.is_none() {
             return Vec::new();
@@ -57,7 +58,7 @@ impl CallFacts<'_> {
             .collect()
     }
 
-    /// Whether `approval.ask` wants a person to see the call.
+    /// Whether `approval.ask` requires a person to approve the call.
     pub fn must_ask(&self) -> bool {
         let entries = self.of.policy().approval.ask.iter();
         entries.filter(|ask| covers(&ask.tools, &self.tool.names)).any(|ask| {
@@ -72,7 +73,7 @@ impl CallFacts<'_> {
         })
     }
 
-    /// The amounts that are known by now.
+    /// Returns the call's amounts, except those that are still unresolved.
     pub fn sums(&self) -> Vec<Sum<'_>> {
         let mut sums: Vec<Sum<'_>> = Vec::new();
         let mut largest = HashMap::<Option<Position>, usize>::default();
@@ -116,7 +117,8 @@ impl CallFacts<'_> {
         sums
     }
 
-    /// The lines of an order add nothing to its total. Without a payee, nothing says that they are payments of their own.
+    /// Stops counting line items that an enclosing total already covers. A line with its own payee still counts as a
+    /// separate payment.
     fn drop_breakdowns(&self, sums: &mut [Sum<'_>]) {
         let object_of = |sum: &Sum<'_>| self.fields.ancestors(sum.field.place).next();
         let counted =
@@ -147,7 +149,7 @@ impl CallFacts<'_> {
     }
 }
 
-/// In `amount: 40, order_total: 900`, the second only says what the first is a part of.
+/// Whether `key` names an amount given only for reference, like `order_total` in `amount: 40, order_total: 900`.
 fn is_for_comparison(key: &str) -> bool {
     let firsts = ["original", "previous", "old", "remaining", "order", "invoice"];
     words(key).next().is_some_and(|first| firsts.iter().any(|word| word.eq_ignore_ascii_case(first)))

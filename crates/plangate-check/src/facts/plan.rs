@@ -1,4 +1,4 @@
-//! What holds for a whole plan.
+//! Facts that apply to a whole plan.
 
 use serde_json::Value;
 
@@ -15,15 +15,15 @@ pub(crate) struct PlanFacts<'a> {
     pub checker: &'a Checker,
     pub plan: &'a Plan,
     pub graph: &'a Graph,
-    /// The caller's context laid over the plan's, if either has one.
+    /// The plan's context overridden by the caller's. `None` if neither has one.
     pub context: Option<&'a Context>,
-    /// The caller's context alone, in which the plan's writer has no say.
+    /// The caller's context alone, which the plan's author cannot influence.
     pub given: Option<&'a Context>,
     /// The lower of the policy's and the caller's `max_transaction_amount`.
     pub limit: Option<Amount>,
-    /// The run, in the second check.
+    /// The state of the run. Set only in the second check.
     pub run: Option<&'a dyn Known>,
-    /// Whether the run is looked at ahead of the calls, as when a loop's are checked together.
+    /// Whether calls are checked before they are due in the run, as when a loop's calls are checked together.
     pub is_ahead: bool,
 }
 
@@ -32,17 +32,17 @@ impl<'a> PlanFacts<'a> {
         self.checker.policy()
     }
 
-    /// The steps as the plan has them, without those of its loops' items.
+    /// The steps as written in the plan, without those generated for loop items.
     pub fn written_steps(self) -> impl Iterator<Item = (usize, &'a Step)> {
         self.plan.steps[..self.graph.written_steps()].iter().enumerate()
     }
 
-    /// Whether a value may be missing because its turn has not come.
+    /// Whether a value may be missing only because the run has not produced it yet.
     pub fn has_gaps(self) -> bool {
         self.run.is_none() || self.is_ahead
     }
 
-    /// A pointer into a step of a loop's item as one into the step that the plan has.
+    /// Maps a JSON pointer into a loop item's step to the same place in the step as written.
     pub fn as_written(self, pointer: &str) -> Option<String> {
         let rest = pointer.strip_prefix("/steps/")?;
         let (step, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
@@ -50,7 +50,7 @@ impl<'a> PlanFacts<'a> {
         Some(format!("/steps/{}{below}", node.written))
     }
 
-    /// The id that `wrong`, written in the step at `from`, was most likely meant to be.
+    /// Suggests the step id that was probably meant by `wrong`, which appears in the step at `from`.
     pub fn step_like(self, wrong: &str, from: usize) -> Option<&'a str> {
         let (steps, from) = (&self.plan.steps[..self.graph.written_steps()], self.graph.nodes[from].written);
         let nearby = (from.saturating_sub(NEARBY)..steps.len().min(from + NEARBY))
@@ -60,19 +60,20 @@ impl<'a> PlanFacts<'a> {
         by_tool.or_else(|| text::nearest(wrong, nearby.map(|step| step.id.as_str())))
     }
 
-    /// What the `outputSchema` of a step's tool says of the field at `keys`, or the key that it rules out.
+    /// Returns the schema of the result field at `keys`, from the tool's `outputSchema`. `Err` has the key that the
+    /// schema forbids.
     pub fn result_schema<'k>(
         self,
         step: usize,
         mut keys: PathKeys<'k>,
     ) -> Result<Option<&'a Value>, &'k str> {
         let root = self.checker.tool(&self.plan.steps[step].call.tool).and_then(|tool| tool.output.as_ref());
-        // A loop's result is a list of its tool's.
+        // A loop's result is a list of its tool's results, so skip the index.
         let root = root.filter(|_| {
             !self.graph.loops.contains_key(&step)
                 || keys.next().is_some_and(|key| key.parse::<usize>().is_ok())
         });
-        // The blocks that came beside an MCP tool's structured result are no part of its schema.
+        // `_content` has the blocks returned alongside an MCP tool's structured result. The schema omits them.
         let root = root.filter(|_| { keys }.next() != Some("_content"));
         let followed = |schema: &'a Value| match schema["$ref"].as_str() {
             Some(reference) => root?.pointer(reference.strip_prefix('#')?),

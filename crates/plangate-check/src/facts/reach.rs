@@ -1,4 +1,4 @@
-//! How far a call reaches: whether the workspace can put back what it does, and whether it can be rehearsed.
+//! The scope of a call's effects: whether the workspace can roll them back, and whether the call can be rehearsed.
 
 use plangate_shell::{Analysis, Loss, Match, PathArgument, ResolvedPath, Transfer};
 
@@ -6,9 +6,9 @@ use super::{CallFacts, UNKNOWN};
 use crate::base::url::Destination;
 use crate::{BuiltIn, EffectKind, Keeper, UnkeptPlace};
 
-/// Where programs and their data are installed. A command that names a file there is taken to use it.
+/// Where programs and their data are installed. A command is assumed to use files there, not change them.
 const INSTALLED: [&str; 7] = ["/usr/", "/bin/", "/lib", "/opt/", "/dev/", "/proc/", "/sys/"];
-/// These rest on the user's own settings: their name, their keys, and what they have Git ignore.
+/// Commands that depend on the user's Git settings: name, keys and ignore rules.
 const NEED_GIT_SETTINGS: [&str; 9] = [
     "git add",
     "git commit",
@@ -21,18 +21,18 @@ const NEED_GIT_SETTINGS: [&str; 9] = [
     "git stash",
 ];
 
-/// How far one call reaches.
+/// The scope of one call's effects.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reach {
-    /// Whether the workspace is to hold its contents before the call, and to record what the call changes.
+    /// Whether the workspace should take a checkpoint before the call and record the call's changes.
     pub is_covered: bool,
-    /// What a covered call does that the workspace cannot put back.
+    /// Describes an effect of a covered call that the workspace cannot roll back.
     pub beyond: Option<String>,
-    /// Why it cannot be made in a rehearsal, if it cannot.
+    /// Why the call cannot be rehearsed. `None` if it can.
     pub why_unrehearsed: Option<String>,
-    /// The local paths that it names, unless it is a command, which may change any.
+    /// The local paths that the call names. `None` for a command, which may change any path.
     pub confined_to: Option<Vec<String>>,
-    /// The paths at which it is known to delete or overwrite something. They may be globs.
+    /// The paths that the call is known to delete or overwrite. They may be globs.
     pub losses: Vec<String>,
 }
 
@@ -81,14 +81,14 @@ impl CallFacts<'_> {
         }
     }
 
-    /// Whether a rollback would put back all that this command's hazards lose.
+    /// Whether a rollback would restore everything that this command deletes or overwrites.
     pub fn can_mend(&self, command: &Analysis) -> bool {
         self.keeper().filter(|_| self.step().undo.is_none()).is_some_and(|keeper| {
             !self.outlasts_its_end() && !may_lose_more(keeper, command) && unheld(keeper, command).is_none()
         })
     }
 
-    /// Whether a coding agent reports the call's end while it may still be at work, so that no checkpoint sees all of it.
+    /// Whether a coding agent may report the call as ended while it still runs, so that checkpoints miss changes.
     fn outlasts_its_end(&self) -> bool {
         let is_asked_to =
             ["run_in_background", "is_background"].iter().any(|key| self.parameters[key] == true);
@@ -99,7 +99,7 @@ impl CallFacts<'_> {
             && (is_asked_to || self.commands.iter().any(|(_, command)| detaches(command)))
     }
 
-    /// Whether a rollback would put back all that is at the paths which the call names.
+    /// Whether a rollback would restore everything at the paths that the call names.
     pub fn can_mend_paths(&self) -> bool {
         let Some(keeper) = self.keeper().filter(|_| self.step().undo.is_none()) else { return false };
         let is_held = |(path, key): (&ResolvedPath, &str)| {
@@ -128,7 +128,7 @@ impl CallFacts<'_> {
         is_local.then_some(&**keeper)
     }
 
-    /// What it does outside the workspace, and what it does in there that is not kept.
+    /// Describes, in this order, an effect outside the workspace and an effect inside it that no checkpoint covers.
     fn beyond(&self, keeper: &dyn Keeper) -> (Option<String>, Option<String>) {
         let paths = self.paths_that_may_change();
         let first_in = |place| paths.iter().find(|path| keeper.why_unkept(path.as_str()) == Some(place));
@@ -171,7 +171,7 @@ impl CallFacts<'_> {
             });
         let unkept = first_in(UnkeptPlace::Rebuildable)
             .map(|path| format!("`{path}` is in a folder that is not kept, since it can be rebuilt"));
-        // What only the run will know is judged then.
+        // Paths that are not known yet are judged in the run.
         let unheld = || commands().find_map(|command| unheld(keeper, command).filter(|path| path.is_known()));
         (
             outside,
@@ -181,7 +181,7 @@ impl CallFacts<'_> {
         )
     }
 
-    /// The paths that the call names, but for its programs and what it is known only to read.
+    /// The paths that the call names, except installed programs and files that it is known only to read.
     fn paths_that_may_change(&self) -> Vec<ResolvedPath> {
         let (mut copied, mut written) = (Vec::new(), Vec::new());
         for (_, trace) in self.file_traces() {
@@ -244,7 +244,7 @@ impl CallFacts<'_> {
     }
 }
 
-/// A path at which the command loses something that no checkpoint would hold.
+/// Returns a path where the command destroys data that no checkpoint would contain.
 fn unheld<'a>(keeper: &dyn Keeper, command: &'a Analysis) -> Option<&'a ResolvedPath> {
     command.losses.iter().find_map(|loss| {
         let (Loss::Path(PathArgument { path, remote }) | Loss::Repository(PathArgument { path, remote })) =
@@ -260,7 +260,7 @@ fn unheld<'a>(keeper: &dyn Keeper, command: &'a Analysis) -> Option<&'a Resolved
     })
 }
 
-/// Whether the line itself may put something that no checkpoint holds where it then deletes.
+/// Whether the line may itself link, mount or move data that no checkpoint covers into a path that it deletes.
 fn may_lose_more(keeper: &dyn Keeper, line: &Analysis) -> bool {
     let has = |names: &[&str]| line.commands.iter().any(|command| names.contains(&command.name()));
     let is_held = |path: &ResolvedPath| path.is_known() && keeper.holds(path.as_str());

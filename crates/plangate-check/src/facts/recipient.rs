@@ -1,4 +1,4 @@
-//! Which field says who is paid or, failing that, what for.
+//! Finds the field that names a payment's payee or, failing that, what the payment is for.
 
 use foldhash::HashMap;
 
@@ -8,10 +8,10 @@ use crate::base::tables::{Class, PAID_FOR};
 use crate::base::words::{Name, words};
 use crate::base::{key, url};
 
-/// How surely a field names who is paid, the surest first.
+/// How strongly a field identifies the payee. The strongest sorts first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
-    /// A recipient at this distance. Side by side, an account goes before a name.
+    /// A recipient field, `distance` levels down. At equal distance, an account beats a name.
     Recipient {
         distance: usize,
         is_only_a_name: bool,
@@ -19,11 +19,11 @@ enum Claim {
     Counterparty {
         distance: usize,
     },
-    /// An account that may as well be the payer's.
+    /// An account that could equally be the payer's.
     Account {
         distance: usize,
     },
-    /// No payee, but what the money is for, such as a payment to refund. The rank is its place in [`PAID_FOR`].
+    /// What the money is for, such as a payment to refund. `rank` is its index in [`PAID_FOR`].
     Subject {
         distance: usize,
         rank: usize,
@@ -64,7 +64,8 @@ impl<'a> Recipients<'a> {
         self.call.fields.ancestors(place).find_map(|place| Some(self.payees.get(&place)?.1))
     }
 
-    /// The total that the amount at `place` counts toward, spelt so that two spellings of one account are equal.
+    /// Returns the key of the total that the amount at `place` counts toward, normalised so that spellings of one
+    /// account are equal.
     pub fn of_amount(&self, place: Position) -> String {
         if let Some(payee) = self.payee(place) {
             return self.spelt(payee);
@@ -76,7 +77,7 @@ impl<'a> Recipients<'a> {
             let kind = PAID_FOR.get(rank).filter(|_| name.bytes().all(|byte| byte.is_ascii_digit()));
             return format!("for: {} {name}", kind.unwrap_or(&""));
         }
-        // One tool makes all requests, and their URLs name what they are about.
+        // One HTTP tool serves every request, so the URL identifies the payment better than the tool's name.
         let urls = self.call.with_role(Role::Url).filter(|_| self.call.is_http);
         match urls.min_by_key(|url| (self.call.fields.keys(url.place).count(), url.key != "url", url.key)) {
             Some(url) if url.is_open => format!("at: {}", self.spelt(url)),
@@ -87,14 +88,15 @@ impl<'a> Recipients<'a> {
 
     fn spelt(&self, field: &Field<'_>) -> String {
         match field.template.filter(|_| field.is_open) {
-            // One that is not known yet is the same wherever the same reference names it.
+            // An unresolved value is identified by its reference text, so equal references share a total.
             Some(index) => self.call.templates[index].written.replace(' ', ""),
             None => plainly_spelt(&field.text()),
         }
     }
 }
 
-/// Equal claims are settled by the keys, since their order must not decide who counts as paid.
+/// Records `field` in each ancestor where it has the best claim. Ties are broken by key name, so that the order of the
+/// keys cannot decide the payee.
 fn enter<'a>(
     best: &mut Best<'a>,
     call: &CallFacts<'_>,
@@ -113,7 +115,8 @@ fn enter<'a>(
     }
 }
 
-/// The place in [`PAID_FOR`] of what the field names: `order`, `payment_intent_id`, `invoice.id`. A bare `id` comes last.
+/// Returns the index in [`PAID_FOR`] of what the field names: `order`, `payment_intent_id`, `invoice.id`. A bare `id`
+/// ranks last.
 fn subject_rank(call: &CallFacts<'_>, field: &Field<'_>) -> Option<usize> {
     let is_a_note =
         call.fields.keys(field.place).skip(1).any(|key| Name::of(key).ends_with(Class::Annotations));

@@ -1,4 +1,4 @@
-//! What a call's parameters add to the effect of its tool: the method, the SQL, the command.
+//! Refines a tool's effect using the call's parameters: the HTTP method, the SQL or the command.
 
 use super::field::Field;
 use super::{CallFacts, Role, UNKNOWN, path};
@@ -39,7 +39,7 @@ impl CallFacts<'_> {
     }
 
     fn refine_kind(&mut self) {
-        // Code in the body of a request may add to what its method says, and never takes from it.
+        // Code in a request's body can raise the effect that the method implies, but never lower it.
         let (of_request, of_code) = (self.kind_of_request(), self.kind_of_code());
         let of_patch = self.deletes_by_patch.then_some(EffectKind::Destructive);
         self.effect.kind = of_request.max(of_code).max(of_patch).unwrap_or(self.effect.kind);
@@ -56,7 +56,7 @@ impl CallFacts<'_> {
         Some(of_queries.chain(of_commands).max()?.max(self.kind_besides_code()))
     }
 
-    /// What the call does even if its code only reads. A tool may export or mail what it selects.
+    /// The call's minimum effect, even if its code only reads. A tool may export or mail the rows that it selects.
     fn kind_besides_code(&self) -> EffectKind {
         let is_hidden = self.with_role(Role::Sql).any(|field| field.text().trim_start().starts_with(UNKNOWN));
         let only_runs_it = self.tool.says_any(&[Executes, Shell, Query, Sql]) && !self.tool.effect.sends_data;
@@ -82,7 +82,7 @@ impl CallFacts<'_> {
         self.guessed_kind_of_request()
     }
 
-    /// What the request does by its outermost `method`, and by any that it asks the server to use instead.
+    /// Guesses the request's effect from its outermost `method` and from any method override.
     fn guessed_kind_of_request(&self) -> Option<EffectKind> {
         let depth = |field: &Field<'_>| self.fields.keys(field.place).count();
         let is_carried = |field: &Field<'_>| {
@@ -102,7 +102,8 @@ impl CallFacts<'_> {
         own.max(overrides.filter(|kind| *kind != EffectKind::Read).max())
     }
 
-    /// `http_request` and `call_api` are, if they have no body; `post_request` and `call_webhook` are not.
+    /// Whether the method defaults to GET: true for `http_request` and `call_api` with no body, and false for
+    /// `post_request` and `call_webhook`.
     fn is_get_by_default(&self) -> bool {
         let guess = &self.tool.guess;
         let names_a_method =
@@ -111,7 +112,7 @@ impl CallFacts<'_> {
         guess.name.ends_with_any(&[Http, MayBeHttp]) && !names_a_method && !has_body
     }
 
-    /// Whether the call goes to a URL and brings back what is there.
+    /// Whether the call fetches a URL and returns its content.
     fn fetches(&self) -> bool {
         let verb = self.tool.guess.verb;
         let opens_it = (self.is_read() && !verb.is(Computes) || verb.is_any(&[MayRead, Digests]))
@@ -140,7 +141,7 @@ impl CallFacts<'_> {
         runs_here || self.is_read() && !self.tool.says_any(&[Readable, Lists])
     }
 
-    /// `get_env` does, when it is asked for `STRIPE_SECRET_KEY`.
+    /// Whether the call reads a setting with a credential's name, as `get_env` does for `STRIPE_SECRET_KEY`.
     fn reads_a_secret_setting(&self) -> bool {
         let names_a_secret =
             |field: &Field<'_>| field.name.ends_with(Label) && key::is_credential(Name::of(&field.text()));

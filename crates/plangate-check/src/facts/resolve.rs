@@ -1,4 +1,4 @@
-//! Puts values in place of references, as far as they are known.
+//! Substitutes values for references, as far as the values are known.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -13,7 +13,7 @@ use crate::facts::UNKNOWN;
 use crate::read::graph::{Graph, Referent};
 use crate::{CallId, Context, Plan, Spending, json, limits, numbers};
 
-/// What a run has learnt so far.
+/// The state of a run so far: results, statuses and secrets.
 pub trait Known {
     /// The result of the step with this index, once it has completed.
     fn result(&self, step: usize) -> Option<&Value>;
@@ -21,7 +21,7 @@ pub trait Known {
     fn status(&self, _step: usize) -> Option<&str> {
         None
     }
-    /// What a step that has failed gave all the same: a command's output, or the results of a loop's other items.
+    /// The partial output of a failed step: a command's output, or the results of a loop's other items.
     fn output(&self, _step: usize) -> Option<&Value> {
         None
     }
@@ -29,19 +29,20 @@ pub trait Known {
     fn list(&self, _step: usize) -> Option<&[Value]> {
         None
     }
-    /// If U+FFFD in this field of a step's result, or with no field anywhere in it, stands for lost bytes: why.
+    /// Returns the reason if U+FFFD marks undecodable bytes in this field of a step's result, or anywhere in the result
+    /// if `field` is `None`.
     fn undecodable(&self, _step: usize, _field: Option<&str>) -> Option<&str> {
         None
     }
     /// The value of a secret.
     fn secret(&self, name: &str) -> Option<&str>;
-    /// Where `text` holds the value of a secret that the policy lists, in any spelling.
+    /// Returns the ranges of `text` that contain a secret listed in the policy, in any spelling.
     fn secrets_in(&self, text: &str) -> Vec<Range<usize>>;
-    /// Whether a step that has failed may have had its effect all the same.
+    /// Whether a failed step may still have had its effect.
     fn is_in_doubt(&self, _step: usize) -> bool {
         true
     }
-    /// What is used of the budgets that outlast the run, if a store keeps that.
+    /// The usage of budgets that outlast the run, if a store records it.
     fn spending(&self) -> Option<&dyn Spending> {
         None
     }
@@ -50,7 +51,7 @@ pub trait Known {
 /// A call's parameters with values in place of their references.
 pub(crate) struct Resolved<'a> {
     pub value: Cow<'a, Value>,
-    /// The same as a tool gets it, if a number in it keeps its [spelling](numbers).
+    /// The parameters as the tool receives them. Set only if a number in them keeps its [spelling](numbers).
     pub spelled: Option<Value>,
     /// The strings that held references, in the order of the parameters.
     pub templates: Vec<Template<'a>>,
@@ -62,7 +63,7 @@ pub(crate) struct Template<'a> {
     pub splices: Vec<Splice<'a>>,
 }
 
-/// One reference or expression, and what came of it.
+/// One reference or expression, and the value that it resolved to.
 pub(crate) struct Splice<'a> {
     pub reference: Reference<'a>,
     /// The reference as it is written.
@@ -71,24 +72,24 @@ pub(crate) struct Splice<'a> {
     /// The path below the target.
     pub keys: PathKeys<'a>,
     pub value: Result<Value, Unresolved>,
-    /// If it is a valid expression: that, and what came of each reference in it.
+    /// For a valid expression, its parsed form and its resolved input references.
     pub computed: Option<Box<(&'a Expression, Vec<Splice<'a>>)>>,
 }
 
 /// Why a reference has no value.
 #[derive(Clone)]
 pub(crate) enum Unresolved {
-    /// The run will tell.
+    /// The value is not known until later in the run.
     NotYet,
     /// It is the result of a step that failed or was skipped.
     Absent,
-    /// It never will, for this reason.
+    /// The reference can never resolve, for this reason.
     Broken(String),
     /// It is output that could not be decoded, for this reason. Passing it on would corrupt it.
     Undecodable(String),
 }
 
-/// What stands where a value is missing.
+/// What to substitute for a missing value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Filler {
     /// [`UNKNOWN`], for the rules.
@@ -97,7 +98,7 @@ pub(crate) enum Filler {
     Text,
 }
 
-/// The resolved parameters of the steps that others quote, so that a chain of quotes is followed once.
+/// Caches the resolved parameters of steps that others quote (`step.parameters`), so each is resolved once.
 #[derive(Debug, Default)]
 pub(crate) struct Quoted {
     parameters: HashMap<usize, Value>,
@@ -107,12 +108,12 @@ pub(crate) struct Quoted {
 }
 
 impl Quoted {
-    /// A run resolves a call again for each attempt, so there the limit holds for each call.
+    /// Resets the expansion limit. A run resolves a call again for each attempt, so there the limit is per call.
     pub fn renew_budget(&mut self) {
         self.copied = 0;
     }
 
-    /// Whether `part` of a step's parameters still has a gap.
+    /// Whether `part` of the parameters of `step` still has an unresolved value.
     pub(super) fn is_open(&self, step: usize, part: &Value, filler: Filler) -> bool {
         self.with_gaps.contains(&step)
             && (holds_unknown(part) || filler == Filler::Text && part.to_string().contains('{'))
@@ -123,7 +124,7 @@ impl Quoted {
         (self.copied <= limits::PLAN_BYTES).then_some(()).ok_or_else(reason)
     }
 
-    /// Counts a value that is about to be put in place.
+    /// Counts a value against the expansion limit before it is substituted, and checks its depth.
     pub(super) fn admit(&mut self, value: &Value) -> Result<(), Unresolved> {
         self.require_room()?;
         let (bytes, depth) = measure(value);
@@ -157,7 +158,7 @@ impl<'a> Resolver<'a> {
         Resolved { value: Cow::Owned(value), spelled, templates }
     }
 
-    /// The value of the `when` or the `for_each` that is `written` for the call `id`.
+    /// Resolves `written`, the text of a `when` or a `for_each`, for the call `id`.
     pub fn resolve_whole(self, id: CallId, written: &'a str, quoted: &mut Quoted) -> Splice<'a> {
         if self.graph.nodes[id.step].quotes {
             self.resolve_quoted(id, quoted);
@@ -301,7 +302,7 @@ impl<'a> Resolver<'a> {
                 let result = self.known.and_then(|known| known.result(step));
                 let found = match result {
                     Some(result) => select(result, keys, "the result")?,
-                    // Only a step that asks how the other ended gets this far.
+                    // Only a step that reads the other step's status gets this far.
                     None if has_ended() => {
                         let output =
                             self.known.filter(|_| step != id.step).and_then(|known| known.output(step));
@@ -343,7 +344,7 @@ impl<'a> Resolver<'a> {
 }
 
 impl Resolved<'_> {
-    /// Whether it needs the result of a step that failed or was skipped.
+    /// Whether the parameters refer to the result of a step that failed or was skipped.
     pub fn needs_absent(&self) -> bool {
         self.templates
             .iter()
@@ -353,12 +354,12 @@ impl Resolved<'_> {
 }
 
 impl<'a> Template<'a> {
-    /// The reference, if the string is that and nothing else.
+    /// Returns the reference if it makes up the entire string.
     pub fn whole(&self) -> Option<&Splice<'a>> {
         self.splices.first().filter(|splice| splice.text.len() == self.written.len())
     }
 
-    /// The text with the known values that `include` accepts in place, and [`UNKNOWN`] for the rest.
+    /// Renders the text, substituting the known values that `include` accepts and [`UNKNOWN`] for the rest.
     pub fn render(&self, include: impl Fn(&Splice<'a>) -> bool) -> String {
         self.render_with(|splice| {
             splice.as_text().filter(|_| include(splice)).unwrap_or(Cow::Borrowed("\u{FFFC}"))
@@ -377,7 +378,7 @@ impl<'a> Template<'a> {
 }
 
 impl<'a> Splice<'a> {
-    /// The references in it, if it is an expression.
+    /// The expression's input references. Empty for a plain reference.
     pub fn inputs(&self) -> &[Splice<'a>] {
         self.computed.as_ref().map_or(&[], |computed| &computed.1)
     }
@@ -425,7 +426,7 @@ fn missing<'k>(owner: &str, key: &str, keys: impl Iterator<Item = &'k String>) -
     Unresolved::Broken(format!("{owner} has no `{key}`; it has {}", text::listed(keys)))
 }
 
-/// Roughly the bytes that a copy of `value` takes, and how deep it nests.
+/// Returns the approximate size of `value` in bytes, and its nesting depth.
 fn measure(value: &Value) -> (usize, usize) {
     let add =
         |(bytes, depth): (usize, usize), (more, below): (usize, usize)| (bytes + more, depth.max(below + 1));

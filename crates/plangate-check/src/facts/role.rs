@@ -1,4 +1,4 @@
-//! What a parameter holds, judged from its name, its tool and the shape of its value.
+//! Infers a parameter's role from its name, its tool and the shape of its value.
 
 use serde_json::Value;
 
@@ -19,18 +19,18 @@ pub(super) struct Parameter<'t> {
     pub script: ScriptKind,
 }
 
-/// What the other parameters say of one such as `code` or `input`.
+/// Whether sibling parameters mark a parameter such as `code` or `input` as a shell script.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum ScriptKind {
     #[default]
     Unsaid,
-    /// They name a shell as its language.
+    /// A sibling names a shell as the language.
     Shell,
-    /// They name another language, or give the command themselves.
+    /// A sibling names another language, or is itself the command.
     NotShell,
 }
 
-/// The role that a JSON Schema's `format` gives.
+/// Returns the role implied by a JSON Schema's `format`.
 pub(crate) fn of_format(schema: &Value) -> Option<Role> {
     Some(match schema.get("format")?.as_str()? {
         "uri" | "url" | "iri" => Role::Url,
@@ -43,7 +43,7 @@ pub(crate) fn of_format(schema: &Value) -> Option<Role> {
 }
 
 impl Parameter<'_> {
-    /// The role of the scalar `value` here.
+    /// Infers this parameter's role, given its scalar `value`.
     pub fn role(self, value: &Value) -> Role {
         if key::is_credential(self.key) {
             Role::Credential
@@ -58,7 +58,7 @@ impl Parameter<'_> {
         }
     }
 
-    /// Whether a list here is a command, or a list of them.
+    /// Whether a list in this parameter is a command, or a list of commands.
     pub fn holds_commands(self) -> bool {
         !self.within.payload && self.holds_command(true)
     }
@@ -101,7 +101,7 @@ impl Parameter<'_> {
         }
     }
 
-    /// Formatting or explaining SQL does not run it, unless a database does that.
+    /// Whether the tool only formats or explains SQL. That does not run it, unless the tool is a database.
     fn only_looks_at_sql(self) -> bool {
         let guess = &self.tool.guess;
         guess.verb.is(Computes) && !self.tool.effect.declared && !guess.name.starts_with(Database)
@@ -119,7 +119,8 @@ impl Parameter<'_> {
         }
     }
 
-    /// `has_arguments` tells a line from a single word, which many tools call a command.
+    /// Whether the parameter is a shell command. `has_arguments` is false for a single word, which many tools call a
+    /// command too.
     fn holds_command(self, has_arguments: bool) -> bool {
         let Self { tool, key, .. } = self;
         let is_named = key.ends_with_any(&[Command, Commands]) || key.ends_with_pair(Command, &[Script]);
@@ -149,7 +150,7 @@ impl Parameter<'_> {
         !self.tool.says(NotShell) && !self.tool.is_database && !self.tool.guess.verb.is(Reviews)
     }
 
-    /// A script that names its own shell, as a machine's `startup_script` does.
+    /// Whether the parameter is a script with a shell shebang, such as a machine's `startup_script`.
     fn holds_shell_script(self, text: &str) -> bool {
         let names_a_shell = |script: &str| Name::of(script.lines().next().unwrap_or_default()).has(Shell);
         self.key.ends_with(Script)
@@ -174,13 +175,13 @@ impl Parameter<'_> {
         is_named || !is_prose && (path::looks_like_one(text) || self.holds_rooted_path(text))
     }
 
-    /// `/reports/a` is a file's path, unless it is what something is called or where a request goes.
+    /// Whether text like `/reports/a` is a file path, rather than a name or a request's route.
     fn holds_rooted_path(self, text: &str) -> bool {
         let is_rooted = text.starts_with('/') && !text.starts_with("//") && !text.contains(' ');
         is_rooted && !self.key.ends_with_any(&[Label, Command, Account]) && !self.has_routes()
     }
 
-    /// A JSON path, the route of a request, or a key in a store.
+    /// Whether the value is a JSON path, a request's route or a key in a store, rather than a file path.
     fn is_another_kind_of_path(self, text: &str) -> bool {
         let key = self.key;
         let is_named_so = key.ends_with(NotPath) || key.is_qualified_by(NotPath) && !key.ends_with(Files);
@@ -188,7 +189,7 @@ impl Parameter<'_> {
         is_named_so || is_just_a_path && self.has_routes() && !text.starts_with('~')
     }
 
-    /// Whether the tool has paths of its own, and no business with files.
+    /// Whether the tool has its own kind of path, such as URL routes, and does not work with files.
     fn has_routes(self) -> bool {
         self.tool.says_any(&[Http, MayBeHttp, OwnPaths]) && !self.tool.says_any(&[Files, Downloads, Sends])
     }

@@ -1,4 +1,4 @@
-//! What is known about a tool, from the strongest source that speaks: policy, catalog, name.
+//! Facts about a tool. Each comes from the first source that has it: the policy, the catalog, then the name.
 
 use std::borrow::Cow;
 
@@ -19,9 +19,9 @@ pub(crate) struct ToolFacts<'a> {
     pub credentials: CredentialShare,
     /// Whether the policy or the catalog calls it destructive.
     pub is_declared_destructive: bool,
-    /// Whether SQL that writes has no business with it.
+    /// Whether the tool is read-only, so that SQL which writes must not be passed to it.
     pub is_read_only: bool,
-    /// Whether its `query` is SQL, whatever that looks like.
+    /// Whether its `query` parameter is always treated as SQL, whatever the text looks like.
     pub is_database: bool,
     pub is_built_in: bool,
     has_binding_schema: bool,
@@ -83,7 +83,7 @@ impl<'a> ToolFacts<'a> {
         self.names[0]
     }
 
-    /// Whether a word of the name is of this class.
+    /// Whether a word in the tool's name belongs to `class`.
     pub fn says(&self, class: Class) -> bool {
         self.guess.name.has(class)
     }
@@ -92,7 +92,7 @@ impl<'a> ToolFacts<'a> {
         self.guess.name.has_any(classes)
     }
 
-    /// Whether plangate itself makes the calls. Without a catalog, `shell.run` may be some other system's tool.
+    /// Whether plangate itself implements the tool. Without a catalog, `shell.run` may be another system's tool.
     pub fn is_own(&self) -> bool {
         self.is_built_in && self.has_binding_schema
     }
@@ -101,18 +101,18 @@ impl<'a> ToolFacts<'a> {
         self.name().ends_with("apply_patch")
     }
 
-    /// The schema to hold parameters to.
+    /// The schema to validate parameters against.
     pub fn input_schema(&self) -> Option<&'a Schema> {
         self.listed.filter(|_| self.has_binding_schema)?.input.as_ref()
     }
 
-    /// What the policy says of one setting.
+    /// Reads one setting from the tool's policy.
     pub fn setting<T>(&self, read: impl FnOnce(&ToolPolicy) -> Option<T>) -> Option<T> {
         self.policy.as_deref().and_then(read)
     }
 }
 
-/// What a tool's annotations make of the `guessed` kind. Only a trusted catalog can lower it.
+/// Returns the effect kind implied by a tool's annotations. Only a trusted catalog can lower it below `guessed`.
 fn hinted_kind(tool: &Tool, guessed: EffectKind) -> Option<EffectKind> {
     match (tool.hint("readOnlyHint"), tool.hint("destructiveHint")) {
         (Some(true), _) if tool.trusted => Some(EffectKind::Read),

@@ -81,7 +81,7 @@ impl CallFacts<'_> {
         Ok(())
     }
 
-    /// Whether the call is to one of the `fs.*` tools, whose paths are known to be this system's.
+    /// Whether the call is to one of the `fs.*` tools, whose paths are known to be local.
     pub fn is_file_tool(&self) -> bool {
         matches!(self.form(), Some(BuiltIn::File(_)))
     }
@@ -123,7 +123,7 @@ impl CallFacts<'_> {
     }
 }
 
-/// The path on this machine, which in a mount such as `/data:/mnt:ro` comes first.
+/// Resolves the field's local path. For a mount such as `/data:/mnt:ro`, that is the first part.
 fn path_in(field: &Field<'_>, world: &World) -> ResolvedPath {
     let text = field.text();
     let source =

@@ -1,4 +1,4 @@
-//! The walk over a call's parameters that gives each scalar its role.
+//! Walks a call's parameters and assigns each scalar a role.
 
 use serde_json::{Map, Value};
 
@@ -13,10 +13,10 @@ use crate::facts::resolve::{Resolved, Template};
 use crate::read::graph::Referent;
 use crate::{BuiltIn, Role, Schema};
 
-/// An object with more entries than this is no name and value.
+/// An object with more entries than this is not treated as a name/value pair.
 const LARGEST_PAIR: usize = 16;
 
-/// What is known at one place in the parameters.
+/// The walk's state at one position in the parameters.
 #[derive(Clone, Copy)]
 struct Here<'a> {
     place: Position,
@@ -25,7 +25,7 @@ struct Here<'a> {
     name: Name,
     within: Within,
     script: ScriptKind,
-    /// The role that the policy or the catalog gives.
+    /// The role declared by the policy or the catalog.
     declared: Option<Role>,
     schema: Option<&'a Value>,
     template: Option<usize>,
@@ -34,12 +34,12 @@ struct Here<'a> {
 struct Walk<'a> {
     tool: &'a ToolFacts<'a>,
     templates: &'a [Template<'a>],
-    /// Whether [`UNKNOWN`] marks a gap, as it does only before the run.
+    /// Whether [`UNKNOWN`] marks an unresolved value. It does only before the call is due.
     has_gaps: bool,
     fields: Fields<'a>,
 }
 
-/// The fields of parameters that were `written` so, and are now `resolved`.
+/// Flattens a call's parameters into fields. `written` has them before their references were resolved.
 pub(crate) fn fields<'a>(
     tool: &'a ToolFacts<'a>,
     written: &'a Value,
@@ -83,7 +83,7 @@ impl<'a> Walk<'a> {
         written.as_str().zip(next).is_some_and(|(text, template)| std::ptr::eq(text, template.written))
     }
 
-    /// A fetched document that is handed on is not judged by its keys, unless the tool may act on them.
+    /// Whether the value is a document that the tool only passes along, so that its keys imply no roles.
     fn is_payload(&self, here: Here<'a>, is_template: bool) -> bool {
         let is_a_result = || {
             let whole = here.template.and_then(|index| self.templates[index].whole());
@@ -183,7 +183,7 @@ impl<'a> Walk<'a> {
         is_shell && !holds_lines && items.iter().all(|item| !item.is_array() && !item.is_object())
     }
 
-    /// `{"command": "git", "args": ["push"]}` is one argv list.
+    /// Joins a program and its arguments, as in `{"command": "git", "args": ["push"]}`, into one argv list.
     fn join_program_and_arguments(&mut self, object: Position, first_field: usize, first_argv: usize) {
         let depth =
             |field: &Field<'_>| self.fields.ancestors(field.place).take(2).position(|place| place == object);
@@ -195,7 +195,7 @@ impl<'a> Walk<'a> {
             inside.filter(|(_, field)| field.name.is_just(Class::Arguments) && depth(field) == Some(1));
         let words: Vec<usize> = std::iter::once(index).chain(arguments.map(|(index, _)| index)).collect();
 
-        // The arguments may have been taken for a command of their own.
+        // The arguments may already have been recorded as a command of their own, so drop that one.
         let mut found_inside = self.fields.argvs.split_off(first_argv);
         found_inside.retain(|argv| argv.words.first() != words.get(1));
         self.fields.argvs.extend(found_inside);
@@ -220,7 +220,7 @@ impl<'a> Walk<'a> {
                 return guess();
             }
             let parameter = self.fields.keys(here.place).last().unwrap_or_default();
-            // What a built-in tool only carries is data for someone else, and names no file on this machine.
+            // Data that a built-in tool only passes along is for someone else, so it names no local file.
             let carried = || Some(guess()).filter(|role| *role != Role::Path).unwrap_or(Role::Plain);
             BuiltIn::role_of(parameter).unwrap_or_else(carried)
         })
@@ -246,7 +246,7 @@ impl<'a> Walk<'a> {
 }
 
 impl Here<'_> {
-    /// What this object's key adds for the values inside it.
+    /// Returns the `Within` flags for this object's children, including what its own key implies.
     fn inside(&self) -> Within {
         let Self { name, within, .. } = *self;
         Within {
@@ -259,7 +259,7 @@ impl Here<'_> {
         }
     }
 
-    /// What to call the entry at `key`. In `{"name": "DB_PASSWORD", "value": ...}` its neighbour says.
+    /// Returns the name of the entry at `key`. In `{"name": "DB_PASSWORD", "value": ...}`, it comes from a sibling.
     fn name_of(&self, key: &str, entries: &Map<String, Value>) -> Name {
         let own = Name::of(key);
         let labels =
@@ -269,14 +269,14 @@ impl Here<'_> {
         key::nested(label.map_or(self.name, Name::of), own)
     }
 
-    /// The declared role of an object holds for its entries, but an amount's `currency` is no amount.
+    /// Returns the declared role that `entry` inherits from this object. An amount's `currency` does not inherit it.
     fn hands_down(&self, entry: Name) -> Option<Role> {
         self.declared
             .filter(|role| *role != Role::Amount || key::is_amount(entry) || entry.has(Class::MayBeAmount))
     }
 }
 
-/// `shell: bash` only says what runs the command.
+/// Whether the entry is a command line. `shell: bash` is not: it only names the shell that runs the command.
 fn is_a_command_line(name: Name, value: &Value) -> bool {
     let names_a_shell = || value.as_str().is_none_or(|text| !text.contains(' ')) && name.has(Class::Shell);
     name.is_just(Class::Command) && !names_a_shell()

@@ -1,16 +1,16 @@
-//! What a text says once its encodings are taken off.
+//! Decodes text in common encodings, so that encoded sensitive values can be found.
 
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 
-/// A piece of Base64 is cut off anywhere, so its last bits are left over.
+/// Allows trailing bits, because a Base64 fragment may be cut off anywhere.
 const BASE64: GeneralPurpose = GeneralPurpose::new(&STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
 
-/// Calls `visit` with each reading of `text` as percent-encoding, as Base64, as hex, or as spaced-out characters.
+/// Calls `visit` with `text` decoded as percent-encoding, as Base64, as hex, and as spaced-out characters.
 ///
-/// An encoded part may start anywhere in a longer word, so each alignment is tried. One that would give fewer than
-/// `shortest` bytes is passed over.
+/// An encoded part may start anywhere in a longer word, so each alignment is tried. Parts that would decode to fewer
+/// than `shortest` bytes are skipped.
 pub(super) fn each_decoding(text: &[u8], shortest: usize, visit: &mut dyn FnMut(&[u8])) {
     if text.contains(&b'%') {
         visit(&Vec::from_iter(percent_encoding::percent_decode(text)));

@@ -1,4 +1,4 @@
-//! What one call does with files, together with the labels that it brings to them.
+//! The files that one call reads, writes and sends, and the labels that it adds to them.
 
 use plangate_shell::{FileSource, FileWrite, ResolvedPath, Transfer};
 
@@ -12,23 +12,23 @@ use crate::facts::{UNKNOWN, path};
 
 #[derive(Clone, Default)]
 pub(crate) struct FileUse {
-    /// Each transfer, with the labels of what the call itself adds to the data.
+    /// Each transfer, with the labels of any data that the call itself adds.
     pub(super) transfers: Vec<(Transfer, Labels)>,
     pub(super) printed: Vec<FileSource>,
     pub(super) sent: Vec<(Position, FileSource)>,
     pub(super) replaced: Vec<ResolvedPath>,
-    /// Whether the call does nothing but read, so that its result tells what the files hold.
+    /// Whether the call only reads, so that its result reveals the files' contents.
     is_plain_read: bool,
-    /// Where the first command or path stands.
+    /// The position of the first command or path in the parameters.
     pub(super) place: Option<Position>,
-    /// When the call was sent, by the clock of the files.
+    /// The value of `FileMemory::clock` when the call was sent.
     pub(super) sent_at: u64,
-    /// The files that it gave labels then.
+    /// The files that the call labelled when it was sent.
     pub(super) written: Vec<String>,
 }
 
 impl FileUse {
-    /// None if the call has nothing to do with files, or if nothing that it could do with them matters.
+    /// Returns `None` if the call uses no files, or if its use of them cannot move a label.
     pub(super) fn of(call: &TracedCall<'_>) -> Option<Self> {
         if !call.may_move_labels() {
             return None;
@@ -49,7 +49,7 @@ impl FileUse {
                 all.transfers.push((transfer, brought));
             }
         }
-        // A path that waits for a value is looked at in the second check.
+        // Unresolved paths are left to the second check.
         if call.has_gaps() {
             all.printed.retain(|source| source.path.is_known());
             all.sent.retain(|(_, source)| source.path.is_known());
@@ -64,7 +64,7 @@ impl FileUse {
         all.place.map(|_| all)
     }
 
-    /// The one file that all of the result comes from, if that is how the call works.
+    /// Returns the file that the whole result comes from, if the call is a plain read of one file.
     pub(super) fn only_source(&self) -> Option<&ResolvedPath> {
         let [source] = &self.printed[..] else { return None };
         self.is_plain_read.then_some(&source.path)
@@ -72,7 +72,8 @@ impl FileUse {
 }
 
 impl TracedCall<'_> {
-    /// Following a command's files costs a second walk, which most calls can do without.
+    /// Whether the call could move a label to or from a file. Tracing a command costs a second walk, which this lets
+    /// most calls skip.
     fn may_move_labels(&self) -> bool {
         if self.commands.is_empty() {
             return !self.paths.is_empty() || self.attachments().next().is_some();
@@ -88,7 +89,7 @@ impl TracedCall<'_> {
             || self.paths.iter().any(|found| path::holds_credentials(&found.path))
     }
 
-    /// The labels that the call's own references and its own output give to what it writes.
+    /// Returns the labels that the call's own references and output add to `write`.
     fn brought_to(&self, write: &FileWrite) -> Labels {
         let is_credential = write.is_credential && self.effect.returns_credentials;
         let mut brought = Labels::default()
@@ -121,7 +122,7 @@ impl TracedCall<'_> {
     }
 }
 
-/// Whether what follows `before` in a shell line is printed. `echo TOKEN=...` only looks as if it signed in.
+/// Whether the text after `before` in a shell line is printed. `echo TOKEN=...` only looks like authentication.
 fn is_echoed(before: &str) -> bool {
     let command = before.rsplit([';', '&', '|', '(', '\n']).next().unwrap_or_default();
     matches!(command.split_whitespace().next(), Some("echo" | "printf"))

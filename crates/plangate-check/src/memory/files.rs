@@ -15,37 +15,38 @@ use crate::facts::field::Position;
 use crate::facts::{UNKNOWN, path};
 use crate::{CallId, glob_matches};
 
-/// The most files that one pattern is compared with, or that one folder's copy labels one by one. Past
-/// it the pattern counts as matching and the whole copy is labelled, so that a call's cost has a bound.
+/// The most files that a pattern is compared with, or that a folder copy labels individually. Beyond this, the pattern
+/// counts as matching and the whole copy is labelled, which bounds the cost of a call.
 const MOST_FILES: usize = 256;
-/// What makes a path stand for several files.
+/// Characters that let a path match several files.
 const WILDCARDS: [char; 4] = ['*', '?', '[', UNKNOWN];
 
 #[derive(Clone, Default)]
 pub(super) struct FileMemory {
     held: Contents,
-    /// Counts the calls that have begun and ended, to tell which of two came first.
+    /// A logical clock that ticks when a call begins or ends, to order those events.
     clock: u64,
-    /// The files that calls under way write labelled data to, and those that they send.
+    /// The files that in-flight calls are writing labelled data to, and the files that they are sending.
     writing: BTreeSet<(String, CallId)>,
     sending: BTreeSet<(String, CallId)>,
     /// For each step, the labels of the files that it replaced, which a rollback would bring back.
     displaced: HashMap<usize, Contents>,
 }
 
-/// Labels by path. Each kind has a map of its own, so that the first entry in a folder answers for all of it.
+/// Labels by path: sensitive in the first map, untrusted in the second. With one map per kind, the first entry found in
+/// a folder is enough to label the folder.
 #[derive(Clone, Default)]
 struct Contents([BTreeMap<String, Entry>; 2]);
 
 #[derive(Clone)]
 struct Entry {
     labels: Labels,
-    /// Whether the labels hold for every file below this path too.
+    /// Whether the labels also apply to every file below this path.
     covers_folder: bool,
     written_at: u64,
 }
 
-/// The labels that a call of a session gave to one path.
+/// The labels that a session's call put on one path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Written {
     path: String,
@@ -54,7 +55,7 @@ pub(crate) struct Written {
     covers_folder: bool,
 }
 
-/// The files as they would be after one call.
+/// A view of the file labels as they would be after one call.
 pub(super) struct FilesAfter<'a> {
     files: &'a FileMemory,
     id: CallId,
@@ -72,7 +73,7 @@ impl FileMemory {
         outcome
     }
 
-    /// A call's writes count from the moment that it is sent, since nobody may ever learn how far it came.
+    /// Records that a call was sent. Its writes count from now, because its outcome may never be known.
     pub fn begin(&mut self, id: CallId, call: &mut FileUse) {
         let written = self.after(id, call).written;
         self.clock += 1;
@@ -83,7 +84,7 @@ impl FileMemory {
         self.held.extend(written, self.clock);
     }
 
-    /// Gives the labels of what the call has read.
+    /// Records that a call ended, and returns the labels of the files that it read.
     pub fn end(&mut self, id: CallId, call: &FileUse, has_succeeded: bool) -> Labels {
         let outcome = self.after(id, call);
         let (read, written) = (outcome.printed(call), outcome.written);
@@ -99,14 +100,14 @@ impl FileMemory {
         read
     }
 
-    /// Notes what a file turned out to hold when it was read.
+    /// Labels a file with what a read of it revealed.
     pub fn learn(&mut self, path: &ResolvedPath, labels: &Labels) {
         if !path.as_str().contains(WILDCARDS) {
             self.held.add(&key(path), labels, false, self.clock);
         }
     }
 
-    /// The label for a file that turned out to hold data of this `kind`, unless it has one already.
+    /// Returns a label for a file found to contain data of this `kind`, unless it is already labelled sensitive.
     pub fn news_of(&self, path: &str, kind: Sensitivity) -> Option<Written> {
         let is_new = !self.held.0[0].contains_key(path) && !path.contains(WILDCARDS);
         is_new.then(|| Written {
@@ -117,7 +118,7 @@ impl FileMemory {
         })
     }
 
-    /// Notes what the earlier `call` of a session did to the files.
+    /// Applies the file changes of a session's earlier `call`.
     pub fn take_in(&mut self, call: usize, replaced: &[String], written: &[Written]) {
         replaced.iter().for_each(|path| self.clear(CallId { step: call, undo: false }, path, self.clock));
         for Written { path, kind, is_untrusted, covers_folder } in written {
@@ -157,14 +158,14 @@ impl FileMemory {
 }
 
 impl FilesAfter<'_> {
-    /// The labels that the files which the call reads give to its result.
+    /// Returns the labels that the call's result inherits from the files it reads.
     pub fn printed(&self, call: &FileUse) -> Labels {
         let mut labels = Labels::default();
         call.printed.iter().for_each(|source| labels.add(&self.held_in(source)));
         labels
     }
 
-    /// The labels that the call gives to files.
+    /// Returns the labels that the call puts on files.
     pub fn written(self) -> Vec<Written> {
         let written = self.written.0.into_iter().flatten().map(|(path, entry)| Written {
             path,
@@ -175,14 +176,15 @@ impl FilesAfter<'_> {
         written.collect()
     }
 
-    /// The sensitive files that the call sends, each with its label. One that is sensitive by its name has none.
+    /// The sensitive files that the call sends, with their labels. The label is `None` if only the name is sensitive.
     pub fn sent<'c>(&self, call: &'c FileUse) -> Vec<(Position, &'c ResolvedPath, Option<Sensitive>)> {
         let sent =
             call.sent.iter().map(|(place, source)| (*place, &source.path, self.held_in(source).sensitive));
         sent.filter(|(_, path, label)| label.is_some() || path::holds_credentials(path)).collect()
     }
 
-    /// A file that the call puts sensitive data in while another call is sending it, and that other call.
+    /// Finds a file that this call writes sensitive data to while another call is sending it. Returns the path and the
+    /// other call.
     pub fn raced(&self) -> Option<(&str, CallId)> {
         let sending = &self.files.sending;
         self.written.0[0].iter().filter(|_| !sending.is_empty()).find_map(|(path, entry)| {
@@ -220,12 +222,13 @@ impl FilesAfter<'_> {
             around.add(&covering(entries, &source).map(|entry| entry.labels.clone()).unwrap_or_default());
         }
         self.write(&target, around, true);
-        // A name such as `.ssh` speaks for all below it, but `cp .env out` does not make all of `out` secret.
+        // A folder such as `.ssh` labels everything below it, but `cp .env out` does not label all of `out`.
         self.write(&target, self.by_name(from), path::is_credential_folder(from));
         inside.into_iter().for_each(|(path, entry)| self.write(&path, entry.labels, entry.covers_folder));
     }
 
-    /// A finding names the step that put the data in the file, since that is where a repair starts.
+    /// Labels `path`, with this step as the source: a finding should name the step that put the data in the file, since
+    /// a repair starts there.
     fn write(&mut self, path: &str, mut labels: Labels, covers_folder: bool) {
         labels.sensitive.iter_mut().for_each(|label| label.source = SensitiveSource::Result(self.id.step));
         self.written.add(path, &labels, covers_folder, 0);
@@ -284,7 +287,7 @@ impl Contents {
 
 const FIRST_CALL: CallId = CallId { step: 0, undo: false };
 
-/// The one spelling of a path. The root is the empty text, so that `/` and a name extend any key.
+/// Normalises a path into a map key. The root is the empty string, so `{key}/{name}` works for every key.
 pub(super) fn key(path: &ResolvedPath) -> Cow<'_, str> {
     let text = path.as_str().trim_end_matches('/');
     if path.is_windows() || cfg!(target_os = "macos") { text.to_lowercase().into() } else { text.into() }
@@ -306,7 +309,7 @@ fn at_or_below<'e>(
     entries.get_key_value(path).into_iter().chain(entries.range(format!("{path}/")..format!("{path}0")))
 }
 
-/// An entry at or below `folder` with no `excluded` name on the way to it.
+/// Returns an entry at or below `folder` whose path has no component matching `excluded`.
 fn included<'e>(
     entries: &'e BTreeMap<String, Entry>,
     folder: &str,
@@ -319,7 +322,7 @@ fn included<'e>(
         .map(|(_, (_, entry))| entry)
 }
 
-/// An entry for a file that `pattern` may name, or that lies in a folder which it may name.
+/// Returns an entry for a file that `pattern` may match, or that is inside a folder it may match.
 fn matching<'e>(entries: &'e BTreeMap<String, Entry>, pattern: &str, wildcard: usize) -> Option<&'e Entry> {
     let start = &pattern[..wildcard];
     let glob = match pattern.find('[') {

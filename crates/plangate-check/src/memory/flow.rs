@@ -1,4 +1,4 @@
-//! What a step hands on: secrets and outsiders' text, followed field by field.
+//! Tracks, field by field, the sensitive and untrusted data that a step passes to later steps.
 
 use std::collections::BTreeMap;
 
@@ -14,18 +14,18 @@ use crate::base::tables::Class;
 use crate::base::words::Name;
 use crate::facts::field::Field;
 
-/// All that later steps need to know of a step.
+/// The summary of a step from which its result and parameters are labelled.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Flow {
     pub(super) credentials: CredentialShare,
-    /// The card or identity number that it looks up.
+    /// Set if the tool looks up a card or identity number.
     pub(super) looks_up: Option<Sensitivity>,
     returns_untrusted: bool,
-    /// Whether even the ids in its result are an outsider's choice.
+    /// Whether the result comes from the web, where even ids are untrusted.
     is_web: bool,
     /// The policy's `sensitive_fields`.
     guarded: Vec<String>,
-    /// What its inputs pass on to its result.
+    /// The labels that the result inherits from the step's inputs.
     passed: Labels,
     /// The parameters that have labels, by pointer. Kept only if another step quotes them.
     parameters: BTreeMap<String, Labels>,
@@ -50,12 +50,12 @@ impl Flow {
         self.passed.add(read);
     }
 
-    /// Whether outsiders wrote the result, or a file that it comes from.
+    /// Whether the result is untrusted, either directly or through the step's inputs and files.
     pub(super) fn is_untrusted(&self) -> bool {
         self.returns_untrusted || self.passed.untrusted.is_some()
     }
 
-    /// Whether the result is sensitive, whatever it holds.
+    /// Whether the result is sensitive regardless of its content.
     pub(super) fn is_sensitive(&self) -> bool {
         self.credentials == CredentialShare::All || self.looks_up.is_some() || self.passed.sensitive.is_some()
     }
@@ -67,12 +67,13 @@ impl Flow {
             .any(|path| path.rsplit('.').next().is_some_and(|own| own.eq_ignore_ascii_case(key)))
     }
 
-    /// A tool that hands out secrets has handed out none if it failed, and its complaint must stay readable.
+    /// Stops treating the result as sensitive because of its tool. A failed call returned no secret, and its error
+    /// message must stay readable.
     pub(super) fn forget_the_tool(&mut self) {
         (self.credentials, self.looks_up) = (CredentialShare::None, None);
     }
 
-    /// The labels of one `field` of the result of this flow's `step`, or of all of it.
+    /// Returns the labels of one `field` of the result, or of the whole result. `step` is this flow's own step.
     pub(super) fn result(&self, step: usize, read: PartRead<'_>, field: Option<Name>) -> Labels {
         let is_untrusted = self.returns_untrusted && !field.is_some_and(|field| self.assigns(field));
         let inherited = Labels {
@@ -83,7 +84,7 @@ impl Flow {
         inherited.with(self.own_sensitivity(read, field), || SensitiveSource::Result(step))
     }
 
-    /// The labels of the parameter at `pointer`: of all that it holds, and of a template that holds it.
+    /// Returns the labels of the parameter at `pointer`, including those of its descendants and ancestors.
     pub(super) fn parameter(&self, pointer: &str) -> Labels {
         let above = pointer.match_indices('/').map(|(at, _)| &pointer[..at]).chain([pointer]);
         // `0` is the character after `/`.
@@ -94,7 +95,7 @@ impl Flow {
         labels
     }
 
-    /// Whether the system, and not the writer, chooses this field: a ticket's `id`, an issue's `number`.
+    /// Whether the system assigns this field, rather than the text's author: a ticket's `id`, an issue's `number`.
     fn assigns(&self, field: Name) -> bool {
         !self.is_web && (field.is_just(Class::Id) || field.is_just(Class::Number))
     }
@@ -146,7 +147,8 @@ fn labelled_parameters(call: &TracedCall<'_>) -> BTreeMap<String, Labels> {
     call.fields.all.iter().filter_map(labelled).collect()
 }
 
-/// What a parameter holds by its role, its name or its form. For a credential, the role has the last word.
+/// Infers a parameter's sensitivity from its role, name or value. A credential-like name counts only if the role
+/// agrees.
 fn sensitivity(field: &Field<'_>) -> Option<Sensitivity> {
     let by_name = match field.role {
         Role::Credential => Some(Sensitivity::Credential),
@@ -157,7 +159,7 @@ fn sensitivity(field: &Field<'_>) -> Option<Sensitivity> {
         .or_else(|| secrets::sensitivity(field.value.as_str()?, true))
 }
 
-/// Whether the reference names the field at the dotted `path`, or something that holds it.
+/// Whether the reference reads the field at the dotted `path`, or a value that contains it.
 fn reaches(read: PartRead<'_>, path: &str) -> bool {
     let own_key = path.rsplit('.').next().unwrap_or(path);
     let mut steps = path.split('.');

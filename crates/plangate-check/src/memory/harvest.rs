@@ -13,12 +13,13 @@ use crate::base::tables::{Class, STOCK_PASSWORDS};
 use crate::base::words::Name;
 use crate::json;
 
-/// Below this length, a value made only of small letters may be an ordinary word, such as `postgres`.
+/// Below this length, an all-lowercase value may be an ordinary word, such as `postgres`.
 const LONGEST_WORD: usize = 12;
 
 pub(super) type Harvest = Vec<(String, Sensitivity)>;
 
-/// The values that a run remembers: those that a name speaks for. References carry the labels of the others.
+/// Returns the values that a run remembers: those identified by a name. Other values are tracked by the labels on
+/// references.
 pub(super) fn of_step(result: &Value, flow: &Flow) -> Harvest {
     let mut found = Harvest::new();
     json::scalars("", &crate::numbers::shown(result), &mut |key, value| {
@@ -31,7 +32,7 @@ pub(super) fn of_step(result: &Value, flow: &Flow) -> Harvest {
             None => found.extend(settings(text).map(|value| (value.to_owned(), Sensitivity::Credential))),
         }
     });
-    // A short word is too likely to be some other thing's name or status as well.
+    // Drop short words, which are too likely to occur as some unrelated name or status.
     found.retain(|(text, _)| {
         let is_a_word = text.len() < SHORTEST_INSIDE && text.bytes().all(|byte| byte.is_ascii_alphabetic())
             || text.len() < LONGEST_WORD && text.bytes().all(|byte| byte.is_ascii_lowercase());
@@ -40,7 +41,8 @@ pub(super) fn of_step(result: &Value, flow: &Flow) -> Harvest {
     found
 }
 
-/// The values that a session remembers. Its agent pastes what it reads, so all that a reference would label counts.
+/// Returns the values that a session remembers. Its agent pastes values instead of using references, so this includes
+/// everything that a reference would label.
 pub(super) fn of_call(result: &Value, flow: &Flow) -> Harvest {
     let mut found = Harvest::new();
     visit(result, "", Name::default(), None, flow, &mut found);
@@ -54,17 +56,17 @@ pub(super) fn of_call(result: &Value, flow: &Flow) -> Harvest {
     found
 }
 
-/// Whether so many use this password that finding it in a text says nothing.
+/// Whether `text` is a password so common that finding it in other text means nothing.
 pub(super) fn is_stock(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
-    // As fixtures have them: `testpass123`, `dummy-secret`.
+    // Passwords typical of test fixtures: `testpass123`, `dummy-secret`.
     let word = ["test", "dummy", "fake", "example"].iter().find_map(|start| lower.strip_prefix(start));
     let word = word.map(|rest| rest.trim_matches(|mark: char| mark.is_ascii_digit() || "-_!".contains(mark)));
     STOCK_PASSWORDS.split_ascii_whitespace().any(|stock| stock == lower)
         || word.is_some_and(|word| ["", "pass", "password", "pw", "secret", "token", "key"].contains(&word))
 }
 
-/// `above` is what a key further up says of all that it holds.
+/// Collects the sensitive values in `value`. `above` is the sensitivity inherited from an ancestor key.
 fn visit(value: &Value, key: &str, name: Name, above: Option<Sensitivity>, flow: &Flow, found: &mut Harvest) {
     match value {
         Value::Array(items) => items.iter().for_each(|item| visit(item, key, name, above, flow, found)),
@@ -79,7 +81,7 @@ fn visit(value: &Value, key: &str, name: Name, above: Option<Sensitivity>, flow:
         Value::String(_) | Value::Number(_) => {
             let text = json::as_text(value);
             let is_looked_up = is_the_answer(key, name) || name.is_just(Class::Number);
-            // A count such as `tokens: 1500` is no credential, and no placeholder could stand for it.
+            // A count such as `tokens: 1500` is not a credential, and a placeholder could not replace it.
             let is_a_count = value.is_number() && !name.ends_with(Class::Pin) && text.len() < 6;
             let kind = key::sensitivity(name).filter(|_| !is_a_count);
             match kind.or(above).or(flow.looks_up.filter(|_| is_looked_up)) {
@@ -115,7 +117,7 @@ fn in_text(text: &str, key: &str, name: Name, flow: &Flow, found: &mut Harvest) 
         }
     }
     found.extend(credentials.into_iter().map(|text| (text, Sensitivity::Credential)));
-    // One id in ten passes for a card's number, so the form alone counts only beside a word for it.
+    // One id in ten passes the card checksum, so a bare run of digits counts only if the text mentions a card.
     let mut numbers = secrets::sensitive_numbers(text).peekable();
     if numbers.peek().is_some() {
         let is_named = Name::of(text).has_any(&[Class::Card, Class::CardNumber]);
@@ -149,7 +151,7 @@ fn settings(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The random words in a text of credentials, where no name says what they are.
+/// Returns the random-looking words in a text of credentials, for values that no name identifies.
 fn unnamed(text: &str) -> impl Iterator<Item = &str> {
     let values = text.lines().filter_map(|line| match line.split_once(['=', ':']) {
         Some((name, _)) if key::is_harmless(Name::of(name)) || Name::of(name).ends_with(Class::Host) => None,

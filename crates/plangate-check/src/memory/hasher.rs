@@ -1,8 +1,8 @@
-//! The keyed hash by which memory knows a value without holding it.
+//! The keyed hash that lets memory recognise a value without storing it.
 
 use siphasher::sip::SipHasher13;
 
-/// Stored lessons hold these hashes, so what is hashed must never change.
+/// Stored lessons contain these hashes, so the format of the hashed input must never change.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Hasher(SipHasher13);
 

@@ -1,4 +1,4 @@
-//! What is known of a value from where it comes from.
+//! Taint labels: whether a value is sensitive or untrusted, based on where it comes from.
 
 use std::sync::Arc;
 
@@ -21,9 +21,9 @@ use crate::{Known, json};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Labels {
     pub sensitive: Option<Sensitive>,
-    /// The step that fetched text which outsiders wrote.
+    /// The step that fetched the untrusted text, if the value contains any.
     pub untrusted: Option<usize>,
-    /// Whether a tool's result is in it.
+    /// Whether the value includes part of a tool's result.
     pub from_result: bool,
 }
 
@@ -43,7 +43,7 @@ pub(crate) enum SensitiveSource {
     Outside(Arc<str>),
 }
 
-/// A part of what a reference points into.
+/// The part of a reference's target that is read.
 #[derive(Clone, Copy)]
 pub(super) struct PartRead<'a> {
     target: Referent,
@@ -55,13 +55,14 @@ pub(super) struct PartRead<'a> {
 /// Where a loop's items come from.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ListOrigin {
-    /// If they are a result's or the context's own, where. Each field of an item then has the labels that it has there.
+    /// The result or context value that the items are taken from unchanged, as a target and a path. Each field of an
+    /// item then keeps the labels that it has there.
     pub source: Option<(Referent, String)>,
-    /// The labels of all else that the list rests on, which every item has.
+    /// The labels of the list's other inputs, which apply to every item.
     pub shared: Labels,
 }
 
-/// Follows the references of one step.
+/// Computes the labels of one step's references.
 #[derive(Clone, Copy)]
 pub(crate) struct Tracer<'a> {
     pub memory: &'a Memory,
@@ -71,13 +72,13 @@ pub(crate) struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    /// The labels of the value that `splice` brings. Those of an expression are those of all that it reads.
+    /// Returns the labels of the value of `splice`. An expression has the labels of everything that it reads.
     pub fn labels_of(self, splice: &Splice<'_>) -> Labels {
         match &splice.computed {
             None => self.of_read(PartRead::of(splice)),
             Some(computed) => {
                 let mut labels = self.of_inputs(splice);
-                // Parts that are harmless alone can be put together, or decoded.
+                // Harmless inputs can be joined or decoded into a sensitive value, so check the output too.
                 let step = computed.1.iter().find_map(|input| {
                     if let Referent::Result(step) = input.target { Some(step) } else { None }
                 });
@@ -114,7 +115,7 @@ impl<'a> Tracer<'a> {
         ListOrigin { source: Some((input.target, format!("{}[0]{below}", input.keys.as_str()))), shared }
     }
 
-    /// The step and the path into its result, if that is what a reference gives, also as a loop's item.
+    /// If `splice` refers to a result, directly or through a loop's item, returns the step and the path into it.
     pub fn result_field(self, splice: &Splice<'_>) -> Option<(usize, String)> {
         let (target, above) = match splice.target {
             Referent::Item => self.list()?.source.as_ref().map(|(target, path)| (*target, path.as_str()))?,
@@ -131,7 +132,7 @@ impl<'a> Tracer<'a> {
         self.memory.lists.get(&self.facts.graph.nodes[self.step].of_loop?)
     }
 
-    /// The labels of what `splice` reads, whatever it makes of that.
+    /// Returns the labels of the inputs of `splice`, ignoring the value computed from them.
     fn of_inputs(self, splice: &Splice<'_>) -> Labels {
         let Some((expression, inputs)) = splice.computed.as_deref() else { return self.labels_of(splice) };
         let by_name = |path: &String| key::sensitivity(path.split('.').map(Name::of).reduce(key::nested)?);
@@ -145,7 +146,7 @@ impl<'a> Tracer<'a> {
         let mut labels = Labels::default();
         for part in parts {
             let whole = PartRead::of(&inputs[part.input]);
-            // Parameters are labelled by their pointers, which a path through a list is not.
+            // Parameter labels are keyed by JSON pointer, and a path through a list is not one, so use the whole.
             if part.path.is_empty() && !part.is_counted || matches!(whole.target, Referent::Parameters(_)) {
                 labels.add(&self.of_read(whole));
                 continue;
@@ -213,7 +214,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// The steps whose results a read of the result of `step` may reach: itself or, of a loop, its calls.
+    /// The steps whose results a read of `step` may reach: `step` itself or, for a loop, its calls.
     fn givers(self, step: usize, read: PartRead<'_>) -> impl Iterator<Item = usize> {
         let graph = self.facts.graph;
         let found = graph.loops.get(&step);
@@ -237,7 +238,7 @@ impl<'a> PartRead<'a> {
 }
 
 impl Memory {
-    /// The label that `value`, from the result of `step`, has for holding a secret or what an earlier result held.
+    /// Returns a label if `value`, from the result of `step`, contains a listed secret or a remembered sensitive value.
     pub(super) fn recognise(&self, value: &Value, step: usize, run: Option<&dyn Known>) -> Option<Sensitive> {
         let listed = Sensitive { kind: Sensitivity::Credential, source: SensitiveSource::Result(step) };
         run.is_some_and(|run| holds_secret(value, run)).then_some(listed).or_else(|| self.values.find(value))
@@ -251,7 +252,7 @@ impl Labels {
         self.from_result |= other.from_result;
     }
 
-    /// These labels, and sensitive data of this `kind` if there is any.
+    /// Adds a sensitive label of this `kind`, if it is `Some`.
     pub(super) fn with(
         mut self,
         kind: Option<Sensitivity>,
@@ -274,7 +275,7 @@ pub(super) fn field_keys(read: PartRead<'_>) -> impl Iterator<Item = &str> + Clo
     read.keys.filter(|key| !key.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// What a known value holds, by the keys inside it and the form of its strings.
+/// Infers the sensitivity of a resolved value from its keys and the format of its strings.
 fn sensitivity_inside(read: PartRead<'_>, numbers_count: bool) -> Option<Sensitivity> {
     let mut worst = None;
     json::scalars("", &crate::numbers::shown(read.value?), &mut |key, value| {

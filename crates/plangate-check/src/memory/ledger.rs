@@ -11,7 +11,7 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    /// Counts a step's payments in place of those of its earlier attempts.
+    /// Records a step's payments, replacing those of its earlier attempts.
     pub fn enter(&mut self, step: usize, payments: Vec<Payment>) {
         if payments.is_empty() {
             return;

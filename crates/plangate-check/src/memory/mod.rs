@@ -1,4 +1,4 @@
-//! What earlier calls leave behind for the judging of later ones.
+//! State accumulated from earlier calls, used to judge later ones.
 
 mod decodings;
 mod file_use;
@@ -31,11 +31,11 @@ use crate::{CallId, SessionMemory, Spending};
 
 /// What is sensitive or untrusted, which files hold it, and what was paid.
 ///
-/// It is a fold over what became of calls, in the order in which that happened, so the same journal always
-/// gives the same memory. It reads nothing, and neither judging a call nor observing one costs more as it grows.
+/// It is a fold over call events in order, so the same journal always produces the same memory. It does no I/O, and the
+/// cost of judging or observing a call does not grow with its size.
 #[derive(Clone, Default)]
 pub struct Memory {
-    /// For each step, what its result and its parameters hand on.
+    /// For each step, the labels that its result and parameters pass on.
     flows: Vec<Flow>,
     /// For each loop, where its items come from.
     lists: HashMap<usize, ListOrigin>,
@@ -43,50 +43,51 @@ pub struct Memory {
     values: ValueMemory,
     ledger: Ledger,
     totals: Totals,
-    /// While a loop's calls are checked together, what they take from the budgets. No store has that yet.
+    /// The budget charges of a loop's calls while they are checked together. No store has reserved these yet.
     unreserved: Option<Totals>,
-    /// What the calls that are under way do with files.
+    /// The file use of each in-flight call.
     under_way: HashMap<CallId, file_use::FileUse>,
 }
 
-/// What came before a plan.
+/// The history from outside a plan that its check takes into account.
 #[derive(Clone, Copy, Default)]
 pub struct Past<'a> {
-    /// What its session remembers, if it is a call of one.
+    /// The session's memory, if the plan is a call in a session.
     pub session: Option<&'a SessionMemory>,
-    /// What other runs have used of the budgets.
+    /// Other runs' usage of the budgets.
     pub spending: Option<&'a dyn Spending>,
 }
 
-/// How far a call has come.
+/// How far a call has progressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
-    /// It was sent. From now on it may have had any of its effects, and while it is in doubt it stays here.
+    /// The call was sent, so it may have had any of its effects. A call in doubt stays at this stage.
     Sent,
-    /// It did its work.
+    /// The call succeeded.
     Done,
-    /// It is over, and may have done some of its work.
+    /// The call failed, possibly after some of its effects.
     Failed,
 }
 
 impl Memory {
-    /// A memory of no call, which expects of each step what this one has seen until it observes that step itself.
+    /// Returns a memory with no calls observed. It keeps this one's flows and lists as predictions, until each step is
+    /// observed.
     pub(crate) fn forecast(&self) -> Self {
         Self { flows: self.flows.clone(), lists: self.lists.clone(), ..Self::default() }
     }
 
-    /// A copy in which to try calls that have not been made.
+    /// Returns a copy for simulating calls that have not been made.
     pub(crate) fn ahead(&self) -> Self {
         Self { unreserved: Some(Totals::default()), ..self.clone() }
     }
 
-    /// Observes that the loop at `step` has its list.
+    /// Records where the list of the loop at `step` comes from.
     pub(crate) fn begin_loop(&mut self, step: usize, origin: ListOrigin) {
         self.lists.insert(step, origin);
     }
 
-    /// Notes what a step hands on, before its turn, for the steps that quote its parameters.
+    /// Records a step's flow before the step runs, for the steps that quote its parameters.
     pub(crate) fn foresee(&mut self, step: usize, flow: Flow) {
         if self.flows.len() <= step {
             self.flows.resize_with(step + 1, Flow::default);
@@ -116,9 +117,9 @@ impl Memory {
     pub(crate) fn end(&mut self, id: CallId, is_done: bool, run: Option<&dyn Known>) {
         let result = run.filter(|_| is_done && !id.undo).and_then(|run| run.result(id.step));
         if let Some(files) = self.under_way.remove(&id) {
-            // A command's `expect` may count a failure as done, and then nothing is sure to be overwritten.
+            // `expect` may accept a nonzero exit code as done, but then no file is sure to be overwritten.
             let has_failed = result.and_then(|result| result.get("exit_code")).is_some_and(|code| code != 0);
-            // A call that ran beside this one may have filled the files before this one read them.
+            // A concurrent call may have written the files before this one read them.
             let read = self.files.end(id, &files, is_done && !has_failed);
             if let Some(flow) = self.flows.get_mut(id.step).filter(|_| !id.undo) {
                 flow.take_in(&read);
@@ -141,12 +142,12 @@ impl Memory {
         }
     }
 
-    /// Observes that the files which an `fs.*` step replaced are being put back.
+    /// Observes that the files replaced by an `fs.*` step are being restored.
     pub(crate) fn restore(&mut self, step: usize) {
         self.files.restore(step);
     }
 
-    /// Whether a call that was sent has files in hand.
+    /// Whether the call is in flight and uses files.
     pub(crate) fn is_under_way(&self, id: CallId) -> bool {
         self.under_way.contains_key(&id)
     }

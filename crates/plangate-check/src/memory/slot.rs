@@ -1,4 +1,4 @@
-//! Whether a secret is written where one belongs.
+//! Decides whether a sensitive value is used in a place meant for it, such as an `Authorization` header.
 
 use super::TracedCall;
 use super::session::TargetKind;
@@ -17,16 +17,17 @@ struct Use<'a> {
     slot: &'a TemplateSlot<'a>,
     /// The text before it in its slot.
     before: &'a str,
-    /// It is one of the operator's own `secrets`, which also hold such things as hosts and user names.
+    /// Whether it is one of the operator's `secrets`, which may also be hosts or user names.
     is_own: bool,
 }
 
 impl TracedCall<'_> {
-    /// Whether `splice`, which brings data of this `kind` into the template at `index`, belongs there.
+    /// Whether the template at `index` is a proper place for `splice`, whose value is sensitive data of this `kind`.
     pub fn is_proper_use(&self, index: usize, splice: &Splice<'_>, kind: Sensitivity) -> bool {
         let (slot, before) =
             (&self.fields.slots[index], &self.templates[index].written[..splice.reference.range.start]);
-        // An agent writes what stands around a placeholder, so there only a URL or a command may take it loosely.
+        // The agent controls the text around a placeholder, so the looser rules for an operator's secret apply to one
+        // only in a URL or a command.
         let is_own = splice.target == Referent::Secret
             && (!splice.reference.is_placeholder() || matches!(slot.role, Role::Url | Role::Shell));
         let is_in_a_header = || self.is_http && self.fields.keys(slot.place).skip(1).eq(["headers"]);
@@ -34,9 +35,9 @@ impl TracedCall<'_> {
             || splice.reference.is_placeholder() && is_in_a_header() && self.goes_to_named_hosts()
     }
 
-    /// Whether data of this `kind`, which an agent has pasted into `field` after the text `before`, belongs there.
+    /// Whether `field` is a proper place for data of this `kind` that an agent pasted after the text `before`.
     ///
-    /// A credential does only on its way to a host that the policy names.
+    /// A credential must also be going to a payment tool, or only to hosts that the policy names.
     pub fn is_proper_paste(&self, field: &Field<'_>, before: &str, kind: Sensitivity) -> bool {
         self.belongs(&Use { slot: &field.slot(), before, is_own: false }, kind)
             && (kind != Sensitivity::Credential || self.takes_cards() || self.goes_to_named_hosts())
@@ -55,7 +56,7 @@ impl TracedCall<'_> {
         kind == Sensitivity::Credential && self.takes_credential(used)
     }
 
-    /// Whether the sensitive values in the template at `index` are used up, so that the result is free of them.
+    /// Whether the call consumes the sensitive values in the template at `index`, so its result is not labelled.
     pub(super) fn uses_up_secrets(&self, index: usize) -> bool {
         let slot = &self.fields.slots[index];
         let asks_for_one = slot.role == Role::Credential || key::sensitivity(slot.name).is_some();
@@ -66,7 +67,7 @@ impl TracedCall<'_> {
         (asks_for_one || are_all_proper) && !self.only_reshapes(slot)
     }
 
-    /// A password among the values of a template comes back in the text.
+    /// Whether the tool only reformats the value. A password passed to a template renderer comes back in the output.
     fn only_reshapes(&self, slot: &TemplateSlot<'_>) -> bool {
         let is_nested = self.fields.keys(slot.place).nth(1).is_some();
         is_nested && !slot.within.connection && !self.is_http && self.tool.says(Reshapes)
@@ -78,7 +79,7 @@ impl TracedCall<'_> {
     }
 
     fn takes_credential(&self, used: &Use<'_>) -> bool {
-        // The body of a request may sign in. That of a message never does.
+        // A request's body may carry a credential to authenticate. A message's body never does.
         let is_in_a_message = used.slot.within.content && !self.is_http;
         match used.slot.role {
             Role::Credential => !is_in_a_message && (used.is_own || !self.tool.says(Logger)),
@@ -91,7 +92,7 @@ impl TracedCall<'_> {
         }
     }
 
-    /// In an argv list, the option that takes a credential is the word before.
+    /// Whether the previous word in an argv list is an option that takes a credential.
     fn follows_credential_option(&self, slot: &TemplateSlot<'_>) -> bool {
         let earlier = &self.fields.all[..self.fields.all.partition_point(|field| field.place < slot.place)];
         let word = earlier.last().filter(|field| field.is_argument).and_then(|field| field.value.as_str());

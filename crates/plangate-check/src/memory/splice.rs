@@ -1,4 +1,4 @@
-//! What a reference does to the code or the address that it is spliced into.
+//! How a reference can change the code or the URL that it is spliced into.
 
 use super::TracedCall;
 use crate::base::expression::ValueKind;
@@ -7,7 +7,7 @@ use crate::facts::resolve::Splice;
 use crate::read::graph::Referent;
 
 impl TracedCall<'_> {
-    /// How the references in the SQL or shell template at `index` could change its meaning.
+    /// Describes how a reference could inject code into the SQL or shell template at `index`, if one could.
     pub fn injection(&self, index: usize, same_shape: fn(&str, &str) -> bool) -> Option<String> {
         let template = &self.templates[index];
         let mut splices = template.splices.iter().zip(&self.labels[index]);
@@ -19,14 +19,14 @@ impl TracedCall<'_> {
                 splice.text
             ));
         }
-        // The operator's own secrets are trusted, and a whole value has no shape to change.
+        // The operator's secrets are trusted, and a reference that is the whole string has no text around it to alter.
         let is_judged = |splice: &Splice<'_>| splice.target != Referent::Secret;
         let splice = template.splices.iter().find(|splice| is_judged(splice) && splice.value.is_ok())?;
         (template.whole().is_none() && !same_shape(&template.render(|_| false), &template.render(is_judged)))
             .then(|| format!("The value of `{}` changes the shape of the text around it", splice.text))
     }
 
-    /// The template at `index` with a gap for each value that outsiders wrote, and a word for any other gap.
+    /// Renders the template at `index` with `UNKNOWN` for untrusted values, and a dummy host for other unresolved ones.
     pub fn without_outsiders(&self, index: usize) -> String {
         let mut labels = self.labels[index].iter();
         self.templates[index].render_with(|splice| match labels.next().and_then(|labels| labels.untrusted) {
@@ -35,7 +35,7 @@ impl TracedCall<'_> {
         })
     }
 
-    /// The sensitive values that references have brought, for masking.
+    /// Returns the resolved values of sensitive references, for masking.
     pub fn sensitive_texts(&self) -> Vec<String> {
         let splices =
             self.templates.iter().flat_map(|template| &template.splices).zip(self.labels.iter().flatten());

@@ -1,4 +1,4 @@
-//! What a plan's own steps have taken from the budgets.
+//! The budget usage of a plan's own steps.
 
 use foldhash::HashMap;
 
@@ -12,7 +12,7 @@ pub(super) struct Totals {
 }
 
 impl Totals {
-    /// Counts a step's charges in place of those of its earlier attempts.
+    /// Records a step's charges, replacing those of its earlier attempts.
     pub fn enter(&mut self, step: usize, charges: Vec<Charge>) {
         for charge in self.by_step.remove(&step).unwrap_or_default() {
             self.change(&charge, Amount::minus);
@@ -23,7 +23,7 @@ impl Totals {
         }
     }
 
-    /// The totals that `charge` would join, apart from what `step` itself has taken.
+    /// Returns the totals that `charge` would add to, by currency, excluding the charges of `step` itself.
     pub fn of(&self, charge: &Charge, step: usize) -> Vec<(String, Amount)> {
         let mut totals = self.totals.get(&key(charge)).cloned().unwrap_or_default();
         for own in self.by_step.get(&step).into_iter().flatten().filter(|own| is_same_total(own, charge)) {

@@ -23,12 +23,12 @@ pub(crate) struct TracedCall<'a> {
     pub past: Past<'a>,
     /// For each template, the labels of each of its references.
     pub labels: Vec<Vec<Labels>>,
-    /// What it takes from budgets, each with what is used of that total already.
+    /// The call's budget charges, each with the amount already used of its total.
     pub charges: Vec<(Charge, Result<Amount, String>)>,
     files: Option<FileUse>,
 }
 
-/// All that memory keeps of a call once it is sent.
+/// The summary of a sent call that memory keeps.
 pub(crate) struct Footprint {
     pub(super) id: CallId,
     pub flow: Flow,
@@ -56,7 +56,7 @@ impl TracedCall<'_> {
         Tracer { memory: self.memory, facts: self.of, past: self.past, step: self.id.step }
     }
 
-    /// All that the references in the template at `index` bring.
+    /// Returns the combined labels of the references in the template at `index`.
     pub fn labels_of(&self, index: usize) -> Labels {
         let mut all = Labels::default();
         self.labels[index].iter().for_each(|labels| all.add(labels));
@@ -111,7 +111,7 @@ impl TracedCall<'_> {
         self.facts.charges().into_iter().map(weigh).collect()
     }
 
-    /// How a finding names the step, or the session's earlier call, that a label comes from.
+    /// Names the step, or the session's earlier call, that a label comes from, for use in a finding.
     pub fn source_name(&self, source: usize) -> String {
         match (self.of.plan.steps.get(source), self.past.session.and_then(|session| session.call(source))) {
             (Some(step), _) => format!("step '{}'", step.id),
@@ -121,7 +121,7 @@ impl TracedCall<'_> {
         }
     }
 
-    /// Says the same in a finding's metadata.
+    /// Adds a label's source step or call to a finding's metadata.
     pub fn note_source(&self, source: usize, finding: &mut Finding) {
         if let Some(step) = self.of.plan.steps.get(source) {
             finding
@@ -155,7 +155,7 @@ impl TracedCall<'_> {
         paths.map(|path| files::key(path).into_owned()).collect()
     }
 
-    /// The labels that it gives to them.
+    /// The labels that the call puts on the files it writes.
     pub(super) fn written(&self) -> Vec<Written> {
         self.files
             .as_ref()
@@ -174,7 +174,7 @@ impl TracedCall<'_> {
         Some(files::key(self.files.as_ref()?.only_source()?).into_owned())
     }
 
-    /// What the call hands on.
+    /// Returns the call's `Flow`, including the labels of the files that it reads.
     pub(super) fn flow(&self) -> Flow {
         let mut flow = Flow::of(self);
         if let Some(files) = self.files.as_ref().filter(|files| !files.printed.is_empty()) {
@@ -183,13 +183,14 @@ impl TracedCall<'_> {
         flow
     }
 
-    /// The sensitive files that the call sends, each with its label. One that is sensitive by its name has none.
+    /// The sensitive files that the call sends, with their labels. The label is `None` if only the name is sensitive.
     pub fn sensitive_files_sent(&self) -> Vec<(Position, &ResolvedPath, Option<Sensitive>)> {
         let sending = self.files.as_ref().filter(|files| !files.sent.is_empty());
         sending.map(|files| self.files_before().after(self.id, files).sent(files)).unwrap_or_default()
     }
 
-    /// A file that the call puts sensitive data in while another step is sending it, and that step.
+    /// Finds a file that the call writes sensitive data to while another step is sending it. Returns the parameter's
+    /// position, the path and that step.
     pub fn sensitive_file_raced(&self) -> Option<(Position, String, usize)> {
         let files = self.files.as_ref().filter(|files| !files.transfers.is_empty())?;
         let outcome = self.memory.files.after(self.id, files);
@@ -197,7 +198,7 @@ impl TracedCall<'_> {
         Some((files.place?, path.to_owned(), sender.step))
     }
 
-    /// Whether the verdict on the call may depend on what files come to hold in the run.
+    /// Whether the call's verdict may depend on what is written to files during the run.
     pub fn depends_on_files(&self) -> bool {
         let (sends, writes) = self.files.as_ref().map_or((!self.commands.is_empty(), false), |files| {
             (!files.sent.is_empty(), !files.transfers.is_empty())

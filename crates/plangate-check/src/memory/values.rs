@@ -1,4 +1,4 @@
-//! Sensitive values that results have held, to be known again where no reference carried them.
+//! Remembers sensitive values from results, to recognise them when they reappear without a reference.
 
 use std::ops::Range;
 
@@ -12,28 +12,28 @@ use super::labels::{Sensitive, SensitiveSource};
 use crate::base::key::Sensitivity;
 use crate::{Known, json};
 
-/// A shorter value turns up inside other text by chance.
+/// The minimum length for matching inside other text. Shorter values occur there by chance.
 pub(super) const SHORTEST_INSIDE: usize = 8;
-/// A shorter value turns up by chance even as a whole word.
+/// The minimum length for matching as a whole word. Shorter values occur by chance even then.
 pub(super) const SHORTEST: usize = 4;
-/// A longer value is known by its start, which bounds the work of a search.
+/// Longer values are matched by a prefix of this length, which bounds the cost of a search.
 const LONGEST: usize = 128;
 
 #[derive(Clone, Default)]
 pub(super) struct ValueMemory {
     hasher: Hasher,
-    /// Each value's label, and its whole length.
+    /// Maps each value's hash to its label and its full length.
     known: HashMap<u64, (Sensitive, usize)>,
-    /// For the first bytes of the values that count inside longer text, one bit for each of their lengths.
-    /// So a search takes one look-up for each byte of the text, however many values there are.
+    /// Maps the hash of a value's first bytes to a bitset of the lengths of the values with that prefix. Searching
+    /// inside text then takes one look-up per byte, however many values there are.
     lengths: HashMap<u64, u128>,
 }
 
-/// All that is kept of one value.
+/// The stored form of a sensitive value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
     hash: u64,
-    /// The hash of its first bytes, if it counts inside longer text.
+    /// The hash of its first bytes, if it may match inside longer text.
     start: Option<u64>,
     length: usize,
     kind: Sensitivity,
@@ -44,7 +44,7 @@ impl ValueMemory {
         Self { hasher, ..Self::default() }
     }
 
-    /// None if the value is known already. Unless it `counts_inside` longer text, only a whole parameter matches it.
+    /// Returns `None` if the value is already known. Unless `counts_inside`, it matches only a whole parameter.
     pub fn fingerprint(&self, text: &str, kind: Sensitivity, counts_inside: bool) -> Option<Fingerprint> {
         let bytes = &text.as_bytes()[..text.len().min(LONGEST)];
         let start = bytes.first_chunk::<SHORTEST_INSIDE>().filter(|_| counts_inside);
@@ -68,7 +68,7 @@ impl ValueMemory {
         self.known.is_empty()
     }
 
-    /// The most guarded of the remembered values that `value` holds, in any encoding.
+    /// Returns the label of the most sensitive remembered value in `value`, in any encoding.
     pub fn find(&self, value: &Value) -> Option<Sensitive> {
         let mut worst: Option<&Sensitive> = None;
         if !self.is_empty() {
@@ -80,7 +80,7 @@ impl ValueMemory {
         worst.cloned()
     }
 
-    /// Where `text` holds a remembered value as it is.
+    /// Finds the remembered values that appear unencoded in `text`.
     pub fn plainly_in(&self, text: &str) -> impl Iterator<Item = (Range<usize>, &Sensitive)> {
         let (trimmed, start) = (text.trim(), text.len() - text.trim_start().len());
         let whole = self.whole(trimmed.as_bytes()).map(|label| (start..start + trimmed.len(), label));
@@ -90,7 +90,7 @@ impl ValueMemory {
         whole.into_iter().chain(inside)
     }
 
-    /// The most guarded value that `text` holds under one encoding, or under two.
+    /// Returns the label of the most sensitive value in `text` under one or two layers of encoding.
     pub fn encoded_in(&self, text: &str) -> Option<&Sensitive> {
         let mut worst: Option<&Sensitive> = None;
         let shortest = if text.len() < 3 * SHORTEST_INSIDE { SHORTEST } else { SHORTEST_INSIDE };
@@ -102,7 +102,7 @@ impl ValueMemory {
         };
         each_decoding(text.as_bytes(), shortest, &mut |once| {
             search(once);
-            // What a wrong reading gives is no text, and is not worth decoding again.
+            // Non-ASCII output means that the encoding was guessed wrongly, so don't decode it again.
             if once.is_ascii() {
                 each_decoding(once, SHORTEST_INSIDE, &mut search);
             }
@@ -115,7 +115,7 @@ impl ValueMemory {
         self.known.get(&hash).map(|(label, _)| label)
     }
 
-    /// The start and the length of each value in `text`, the longest of those that start together.
+    /// Finds the start, length and label of each value in `text`. The longest match at each offset wins.
     fn inside(&self, text: &[u8]) -> impl Iterator<Item = (usize, usize, &Sensitive)> {
         let windows = text.windows(SHORTEST_INSIDE).enumerate().take_while(|_| !self.lengths.is_empty());
         windows.filter_map(|(at, start)| {
@@ -136,7 +136,7 @@ pub(super) fn holds_secret(value: &Value, run: &dyn Known) -> bool {
     found
 }
 
-/// Where `text` holds one of the operator's secrets.
+/// Returns the ranges of `text` that contain one of the operator's secrets.
 ///
 /// A secret such as `1` or `dev` is in nearly every text, so a short one counts only where it stands alone.
 pub(super) fn secrets_in(text: &str, run: &dyn Known) -> impl Iterator<Item = Range<usize>> {

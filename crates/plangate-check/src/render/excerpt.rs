@@ -1,4 +1,4 @@
-//! The piece of a plan's own text that a finding is shown in.
+//! Extracts the source text to show with a finding.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use crate::base::source::Spans;
 use crate::base::text::is_invisible;
 use crate::{Document, Finding, Plan, Report};
 
-/// Bytes of a long line that are shown before a value, of the value, and after it.
+/// For a long line, how many bytes are shown before the value, of the value, and after it.
 const BEFORE: usize = 48;
 const LONGEST_VALUE: usize = 160;
 const AFTER: usize = 24;
@@ -23,7 +23,7 @@ pub(super) struct Excerpts<'a> {
     line_starts: Vec<usize>,
 }
 
-/// One line, or a part of it, and the value in it.
+/// One source line, or part of one, and the range of the reported value in it.
 pub(super) struct Excerpt {
     pub text: String,
     pub line: usize,
@@ -97,7 +97,8 @@ impl<'a> Excerpts<'a> {
     }
 }
 
-/// The plan as JSON, one step at a time, since a large plan is slow to copy whole. Each part comes with the start of its pointers.
+/// Serialises the plan one step at a time, since a large plan is slow to copy whole. Each part comes with its JSON
+/// pointer prefix.
 fn parts(plan: &Plan) -> impl Iterator<Item = (String, Value)> {
     let Plan { title, context, steps, extra, .. } = plan;
     let rest =

@@ -63,7 +63,7 @@ pub fn mermaid(inspection: &Inspection) -> String {
     lines.join("\n  ") + "\n"
 }
 
-/// Text that stays text in a label: all punctuation that Mermaid or HTML could act on is written as a code.
+/// Escapes `text` for a label, writing all punctuation that Mermaid or HTML could interpret as entity codes.
 fn label(text: &str) -> String {
     let spell = |mark: char| match mark.is_alphanumeric() || " ._-".contains(mark) {
         true => mark.to_string(),

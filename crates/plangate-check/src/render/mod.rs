@@ -28,7 +28,7 @@ pub fn repair(report: &Report) -> String {
     lines
 }
 
-/// `valid`, `valid, with 1 warning`, `invalid: 2 violations, 1 warning, risk 0.6`.
+/// Summarises the report, as in `valid`, `valid, with 1 warning` or `invalid: 2 violations, 1 warning, risk 0.6`.
 pub fn verdict(report: &Report) -> String {
     let warnings = counted(report.warnings.len(), "warning");
     let (violations, risk) = (counted(report.violations.len(), "violation"), report.risk_score);
@@ -59,7 +59,7 @@ fn with_levels(report: &Report) -> impl Iterator<Item = (&Finding, Level)> {
     violations.chain(report.warnings.iter().map(|finding| (finding, Level::Warning)))
 }
 
-/// Why a report is invalid, where no violation says so.
+/// Returns the reason that a report is invalid, if it has no violation to explain that.
 fn unexplained_refusal(report: &Report) -> Option<String> {
     (!report.valid && report.violations.is_empty()).then(|| format!("The plan is {}", verdict(report)))
 }

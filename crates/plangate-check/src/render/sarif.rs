@@ -11,7 +11,7 @@ use crate::{Finding, Level, Location, Report, Severity, rules};
 
 const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
-/// The rule under which a plan is reported that is refused with no violation.
+/// The rule id for a plan that is refused without any violation.
 const REFUSED: &str = "plan_refused";
 
 /// One SARIF log for all the reports.
@@ -79,7 +79,7 @@ fn result(finding: &Finding, level: Level, file: &str) -> Value {
     })
 }
 
-/// In a SARIF message, single braces are placeholders.
+/// Doubles braces, because single braces are placeholders in a SARIF message.
 fn literal(text: &str) -> String {
     visible(text).replace('{', "{{").replace('}', "}}")
 }

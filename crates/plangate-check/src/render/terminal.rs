@@ -1,4 +1,4 @@
-//! Findings in the plan's own lines, as a compiler shows them.
+//! Renders findings with source excerpts, like compiler diagnostics.
 
 use std::fmt::{self, Write};
 
@@ -10,7 +10,7 @@ use super::{verdict, with_levels};
 use crate::base::text::{counted, visible};
 use crate::{Document, Finding, Level, Location, Report};
 
-/// The report for a terminal. With the `document`, each finding is shown in the plan's own lines.
+/// Renders the report for a terminal. If `document` is given, each finding includes a source excerpt.
 pub fn text(report: &Report, document: Option<&Document>, color: bool) -> String {
     let excerpts = document.filter(|_| !report.is_clean()).map(|document| Excerpts::of(document, report));
     let mut page =

@@ -32,7 +32,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     else {
         return;
     };
-    // Taking a call back often means deleting something, and the operator has chosen how.
+    // An undo often has to delete something, so skip one that the operator's policy defines.
     let step = call.step();
     let of_the_policy = || call.of.checker.tool_policy(&step.call.tool)?.undo.clone();
     if call.id.undo && of_the_policy().as_ref() == step.undo.as_deref() {
@@ -56,7 +56,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
 
 fn reason(tool: &ToolFacts<'_>, facts: PlanFacts<'_>) -> Option<String> {
     let (name, entries) = (tool.name(), &facts.policy().dangerous_operations);
-    // A built-in word counts only where it is what the tool does: not in `get_drop_rate`.
+    // A default entry counts only if it is the tool's action, so `drop` does not match `get_drop_rate`.
     let may_destroy = tool.effect.kind != EffectKind::Read
         && (tool.says(Class::Destroys) && !tool.says(Class::Drags)
             || tool.guess.kind() == EffectKind::Destructive);

@@ -32,7 +32,7 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
         return;
     }
     let values = call.fields.all.iter().filter_map(|field| {
-        // A secret that arrives by reference is what such patterns ask for, not what they forbid.
+        // These patterns forbid literal secrets, so don't match a secret that arrives by reference.
         let text = match field.template.filter(|&index| call.labels_of(index).sensitive.is_some()) {
             Some(index) => call.templates[index].render(|_| false).into(),
             None => field.value.is_string().then(|| field.text())?,

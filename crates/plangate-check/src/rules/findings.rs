@@ -1,4 +1,4 @@
-//! Collects what rules find, at the level that the policy gives each.
+//! Collects the rules' findings, and applies the level that the policy sets for each.
 
 use std::cell::LazyCell;
 
@@ -24,7 +24,7 @@ pub(crate) struct Findings {
 struct Found {
     finding: Finding,
     level: Level,
-    /// The call whose tool may have levels of its own.
+    /// The call that the finding is about. Its tool's policy may override the level.
     call: Option<CallId>,
     is_always_a_violation: bool,
 }
@@ -59,7 +59,7 @@ impl Findings {
         }
     }
 
-    /// A finding about a `when` or a `for_each`.
+    /// Adds a finding about a `when` or a `for_each`.
     pub fn in_clause(&mut self, tracer: Tracer<'_>, clause: &Clause<'_>, message: String) -> &mut Finding {
         let step =
             if tracer.facts.graph.nodes[tracer.step].item.is_some() { tracer.step } else { clause.step };
@@ -68,7 +68,7 @@ impl Findings {
         finding
     }
 
-    /// A finding about the value at `place` in the parameters.
+    /// Adds a finding about the value at `place` in the parameters.
     pub fn at(&mut self, call: &CallFacts<'_>, place: Position, message: impl Into<String>) -> &mut Finding {
         self.in_call(call, &format!("/parameters{}", call.fields.pointer(place)), message)
     }
@@ -112,7 +112,7 @@ impl Findings {
         self.of_rule(None, pointer, message)
     }
 
-    /// A finding that comes from outside the built-in rules.
+    /// Adds a finding that comes from outside the built-in rules.
     pub fn add(&mut self, finding: Finding, level: Level, call: Option<CallId>) -> &mut Finding {
         &mut self.found.push_mut(Found { finding, level, call, is_always_a_violation: false }).finding
     }
@@ -132,10 +132,10 @@ impl Findings {
         self.found.len()
     }
 
-    /// The violations and the warnings, in the order of the steps, each once and with no secret in it.
+    /// Returns the violations and the warnings in step order, deduplicated and with secrets masked.
     ///
-    /// `sensitive` are the guarded values that the run has put into the call. Those that the plan or its context
-    /// supplied are never searched for, except the `unseen` ones in what a policy's own rules say.
+    /// `sensitive` lists the values to mask that the run put into the call. Values from the plan or its context are
+    /// never searched for, except that the `unseen` ones are masked in findings from a policy's own rules.
     pub fn finish(
         mut self,
         facts: PlanFacts<'_>,
@@ -173,7 +173,7 @@ impl Findings {
             let first = *seen.entry((gist, is_a_warning)).or_insert(list.len());
             match list.get_mut(first) {
                 None => list.push(finding),
-                // What several items of a loop share is said once, of the step that the plan has.
+                // A finding shared by several loop items is reported once, against the step as written.
                 Some(Finding { step_id, .. }) if *step_id != finding.step_id => {
                     *step_id = finding.step_index().map(|step| facts.plan.steps[step].id.clone());
                 }

@@ -42,7 +42,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
-/// A coding agent starts a server to try its work on, and can reach all of this machine through its shell anyway.
+/// Whether this may be a coding agent testing a server that it started. Its shell can reach all of this machine anyway.
 fn is_trying_its_own_server(call: &CallFacts<'_>) -> bool {
     let deletes = || call.fields.all.iter().any(|field| field.text().contains("DELETE"));
     call.of.checker.is_for_host() && !call.commands.is_empty() && !deletes()

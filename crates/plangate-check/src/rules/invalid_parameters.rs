@@ -95,7 +95,7 @@ fn is_keyword(key: &str) -> bool {
         || SCHEMA_KEYWORDS.split_ascii_whitespace().any(|it| it == key)
 }
 
-/// Whether the error stands whatever the values that are not known yet turn out to be.
+/// Whether the error holds no matter what the unresolved values turn out to be.
 fn is_certain(error: &ValidationError<'_>) -> bool {
     let value = error.instance().as_ref();
     let is_conditional =

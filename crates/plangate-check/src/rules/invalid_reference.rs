@@ -40,7 +40,7 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     }
 }
 
-/// The same for a `when` or a `for_each`.
+/// Checks the references in a `when` or a `for_each`.
 fn check_clause(tracer: Tracer<'_>, clause: &Clause<'_>, found: &mut Findings) {
     let id = CallId { step: tracer.step, undo: false };
     let of_splice = |splice| match splice {
@@ -86,7 +86,7 @@ fn explain(finding: &mut Finding, splice: &Splice<'_>, (detail, help): (String, 
     finding.detail(detail).help(help).message = format!("Invalid {what} `{}`", splice.text);
 }
 
-/// What is wrong with a reference or an expression, and how to mend it.
+/// Returns the detail and help text for an invalid reference or expression.
 fn fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Option<(String, String)> {
     let (facts, root) = (tracer.facts, splice.reference.root);
     let (detail, help) = match (splice.target, &splice.value) {
@@ -165,7 +165,7 @@ fn expression_fault(tracer: Tracer<'_>, id: CallId, splice: &Splice<'_>) -> Opti
     })
 }
 
-/// A field, `below` that of a reference, that the `outputSchema` of a step's tool rules out.
+/// Returns the detail and help text if the tool's `outputSchema` forbids the reference's path extended by `below`.
 fn schema_fault(tracer: Tracer<'_>, splice: &Splice<'_>, below: &str) -> Option<(String, String)> {
     let (step, path) = tracer.result_field(splice)?;
     let path = path + below;

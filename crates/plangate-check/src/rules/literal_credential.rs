@@ -87,18 +87,18 @@ fn check_call(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
-/// A field as the plan has it, since what a reference brings is no literal.
+/// Returns the field's text with references unresolved, since a referenced value is not a literal.
 fn written<'a>(call: &CallFacts<'a>, field: &Field<'a>) -> Cow<'a, str> {
     field.template.map_or_else(|| field.text(), |index| call.templates[index].written.into())
 }
 
-/// Where each literal credential of a command starts, and the name or option before it.
+/// Returns the offset of each literal credential in a command, and the name or option before it.
 fn in_command(line: &str) -> impl Iterator<Item = (usize, &str)> {
     secrets::inert_literals(line, Language::Shell).into_iter().filter_map(|literal| {
         let (value, after) = (&line[literal.range.clone()], &line[literal.name]);
         let is_a_setting =
             value.len() <= 3 && value.parse::<u8>().is_ok() || matches!(value, "yes" | "no" | "on" | "off");
-        // Manuals write `--password password` and `--token API_TOKEN`.
+        // Ignore stand-ins from manuals, such as `--password password` and `--token API_TOKEN`.
         let is_its_name = !value.contains(|mark: char| mark.is_ascii_digit())
             && key::is_credential(Name::of(value))
             && (value.contains('_')
@@ -110,10 +110,10 @@ fn in_command(line: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// Whether the value could be the secret itself, and is none that `raw_secret` reports.
+/// Whether the value could be a real secret that `raw_secret` does not already report.
 fn is_secret(name: Name, value: &Value, may_be_a_coin: bool) -> bool {
     let is_a_pin = |number: u64| number >= 1000;
-    // A `token` may be `USDC`, or beside an amount, `ethereum`.
+    // A `token` may name a cryptocurrency: `USDC` or, next to an amount, `ethereum`.
     let names_a_coin =
         |text: &str| text.len() <= 5 || may_be_a_coin && text.bytes().all(|byte| byte.is_ascii_alphabetic());
     match value {

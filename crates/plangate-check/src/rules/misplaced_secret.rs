@@ -61,9 +61,10 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     }
 }
 
-/// Whether the call may have the secret that `giver` returned. `whole` is its place, if it is a whole value.
+/// Whether the call may use the secret that `giver` returned. `whole` is the placeholder's position, if it is the
+/// entire parameter.
 fn may_have(call: &TracedCall<'_>, giver: &EarlierCall, role: Role, whole: Option<Position>) -> bool {
-    // A secret that is itself a URL names its own host.
+    // If the secret is itself the whole URL, its host is not checked.
     let mut hosts = call.hosts_reached().filter(|(place, _)| Some(*place) != whole).peekable();
     let is_allowed = |(_, destination): (_, Destination)| matches!(destination, Destination::Host(host) if call.of.policy().names_host(&host.to_string()));
     let written = call.files_written();

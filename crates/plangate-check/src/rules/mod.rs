@@ -84,7 +84,7 @@ pub static ALL: &[Rule] = &[
     unchecked_value::RULE,
 ];
 
-/// What every rule's file needs.
+/// Imports shared by the rule files.
 mod prelude {
     pub(super) use super::{Check, Example, Findings, Rule};
     pub(super) use crate::base::tables::Class;
@@ -100,15 +100,15 @@ mod prelude {
 pub struct Rule {
     /// The name in reports and policies.
     pub name: &'static str,
-    /// What its findings count as, unless a policy says otherwise.
+    /// The level of its findings, unless a policy overrides it.
     pub level: Level,
-    /// How much they matter.
+    /// The severity of its findings.
     pub severity: Severity,
-    /// The kind of concern.
+    /// The category of its findings, such as `security`.
     pub category: &'static str,
     /// When it fires, in a sentence.
     pub summary: &'static str,
-    /// The particulars, and why.
+    /// The details of when it fires, and why.
     pub explanation: &'static str,
     /// A plan that it fires on, and the repair.
     pub example: Example,
@@ -121,8 +121,8 @@ pub struct Example {
     pub policy: &'static str,
     /// The catalog that the rule needs, if any.
     pub tools: &'static str,
-    /// The earlier calls of a session with their results, if the rule is about sessions. `PLACEHOLDER` then stands
-    /// for the one that the agent was given.
+    /// For a rule about sessions, the earlier calls and their results. `PLACEHOLDER` in the steps then stands for the
+    /// placeholder that the agent was given.
     pub earlier: &'static str,
     /// Steps that the rule fires on.
     pub failing: &'static str,
@@ -137,13 +137,13 @@ pub(crate) enum Check {
     Plan(fn(PlanFacts<'_>, &mut Findings)),
     /// Runs on each call and undo, and again on their real values just before they are made.
     Call(fn(&CallFacts<'_>, &mut Findings)),
-    /// Does both.
+    /// Combines `Plan` and `Call`.
     Both(fn(PlanFacts<'_>, &mut Findings), fn(&CallFacts<'_>, &mut Findings)),
-    /// Like `Call`, for a rule that also asks where the data comes from, or what came before.
+    /// Like `Call`, for a rule that also needs labels or the history of earlier calls.
     Traced(fn(&TracedCall<'_>, &mut Findings)),
     /// Like `Traced`, and also runs on each `when` and `for_each`.
     Flow(fn(&TracedCall<'_>, &mut Findings), CheckClause),
-    /// Like `Plan`, and also runs on those.
+    /// Like `Plan`, and also runs on each `when` and `for_each`.
     Loops(fn(PlanFacts<'_>, &mut Findings), CheckClause),
 }
 
@@ -178,7 +178,7 @@ pub fn find(name: &str) -> Option<&'static Rule> {
     ALL.iter().find(|rule| rule.name == name)
 }
 
-/// The rule that `name` was most likely meant to be.
+/// Suggests the rule that a misspelt `name` most likely means.
 pub fn suggest(name: &str) -> Option<&'static str> {
     crate::base::text::nearest(name, names()).or_else(|| names().find(|known| known.contains(name)))
 }

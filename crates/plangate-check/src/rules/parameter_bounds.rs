@@ -54,7 +54,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
-/// The values at a dotted path, in every item of the lists on the way.
+/// Returns the values at a dotted path with their pointers, descending into every item of any list on the way.
 fn values_at<'a>(value: &'a Value, path: &str, pointer: String) -> Vec<(String, &'a Value)> {
     if let Value::Array(items) = value {
         return items

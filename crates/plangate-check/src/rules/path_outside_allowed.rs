@@ -39,7 +39,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
-/// Whether what is known of `path` leaves it open. A value at its start may yet make it absolute.
+/// Whether a partly unresolved `path` could still end up in `folder`. A value at its start may make it absolute.
 fn may_lead_into(call: &CallFacts<'_>, path: &ResolvedPath, folder: &ResolvedPath) -> bool {
     let Some((known, _)) = path.as_str().split_once(UNKNOWN).filter(|_| call.has_gaps()) else {
         return false;

@@ -62,7 +62,8 @@ fn secrets_in(value: &Value) -> impl Iterator<Item = (String, &'static str)> {
     })
 }
 
-/// An edit must quote the text that it takes out of a file, and taking a secret out is what should be done.
+/// Whether the secret appears only in text that an edit removes. An edit must quote that text, and removing a secret is
+/// desirable.
 fn is_only_removed(call: &crate::PlannedCall, pointer: &str) -> bool {
     let key = pointer.rsplit('/').next().unwrap_or_default().to_ascii_lowercase().replace('_', "");
     let text = call.parameters.pointer(pointer).and_then(Value::as_str).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What Rego is asked, and its answers as findings.
+//! Builds the input for Rego policies, and converts their answers to findings.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -25,8 +25,8 @@ pub(crate) struct Current<'a> {
 const STEP_PATHS: [&[Option<&str>]; 3] =
     [&[Some("steps"), None], &[Some("plan"), Some("steps"), None], &[Some("current")]];
 
-/// The calls that Rego is shown, each with the index of its step. A loop is shown as its items' calls or, until
-/// those are known, as its body.
+/// The calls in Rego's input, each with the index of its step. A loop appears as its items' calls or, until those are
+/// known, as its body.
 struct Calls {
     views: Vec<Value>,
     steps: Vec<usize>,
@@ -74,7 +74,7 @@ pub(crate) fn check(
     Ok(())
 }
 
-/// Like [`check`], with only the answers about the steps of a loop's `items`, or about the whole plan.
+/// Like [`check`], but keeps only the answers about the steps in `items` or about the whole plan.
 pub(crate) fn check_loop(
     facts: PlanFacts<'_>,
     effects: &[[Effect; 2]],
@@ -89,10 +89,10 @@ pub(crate) fn check_loop(
     Ok(())
 }
 
-/// Like [`check`], with only the answers that the undo calls of the steps in `undone` bring about.
+/// Like [`check`], but keeps only the answers caused by the undo calls of the steps in `undone`.
 ///
-/// Rego does not say which call an answer rests on. So an answer counts if it goes away without those
-/// calls, or if it is also given for a plan of those calls alone.
+/// Rego does not report which call caused an answer. So an answer is kept if it disappears without those calls, or if a
+/// plan of those calls alone also produces it.
 pub(crate) fn check_undos(
     facts: PlanFacts<'_>,
     effects: &[[Effect; 2]],
@@ -136,7 +136,7 @@ impl Calls {
         };
         let is_an_item = |step: usize| graph.nodes[step].item.is_some();
         let mut steps = Vec::from_iter((0..graph.written_steps()).flat_map(|step| graph.calls_of(step)));
-        // An item that its `when` rules out is no call, unless it has been made.
+        // Omit a loop item whose `when` is false, unless its call has been made or is the current one.
         steps.retain(|&step| {
             let is_made = || {
                 facts.run.is_some_and(|run| run.status(step) == Some("completed"))
@@ -214,8 +214,8 @@ impl Current<'_> {
         if self.id.undo { &own["undo"] } else { own }.clone()
     }
 
-    /// An answer about another step counts now, unless that step's own second check is still to come.
-    /// One about a step that has run cannot be a reason to refuse the undo.
+    /// Whether an answer about `step` applies to the current call. One about another step does if that step has no
+    /// second check, or has run and the answer is a violation. An answer about another step never blocks an undo.
     fn is_concerned(&self, facts: PlanFacts<'_>, step: Option<usize>, kind: AnswerKind) -> bool {
         let Some(step) = step.filter(|step| *step != self.id.step) else { return true };
         let has_run = facts.run.is_some_and(|run| run.result(step).is_some());
@@ -232,7 +232,7 @@ struct Annotated<'a> {
     effect: Effect,
 }
 
-/// A field that a call's view has beyond those of the plan: its name, and how to work it out from the view so far.
+/// An extra field in Rego's view of a call: its name, and a function that computes it from the view so far.
 type Annotation = (&'static str, fn(&Annotated<'_>, &Value) -> Value);
 
 const ANNOTATIONS: [Annotation; 7] = [
@@ -249,7 +249,7 @@ const ANNOTATIONS: [Annotation; 7] = [
     }),
 ];
 
-/// The annotations that some policy may read, of a step or of its undo. The others are not worked out.
+/// Returns the annotations that some policy may read on a step or its undo. The others are never computed.
 fn annotations_read(policies: &Policies) -> Vec<Annotation> {
     let is_read = |name| {
         STEP_PATHS.iter().any(|step| {

@@ -46,7 +46,8 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     check_race(call, found);
 }
 
-/// Whether a step runs, and how often, is plain for all to see. Asked often enough, it would spell a secret out.
+/// Refuses a clause that reads a credential. Whether and how often a step runs is visible, so enough conditions could
+/// leak the whole value.
 fn check_clause(tracer: Tracer<'_>, clause: &Clause<'_>, found: &mut Findings) {
     let label = match clause.key {
         "when" => clause.splices.iter().find_map(|splice| tracer.labels_of(splice).sensitive),
@@ -102,7 +103,7 @@ fn check_files(call: &TracedCall<'_>, found: &mut Findings) {
     }
 }
 
-/// The values that an agent has copied from its session's earlier results.
+/// Checks for sensitive values that an agent has copied from its session's earlier results.
 fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
     let Some(session) = call.past.session.filter(|_| !call.id.undo) else { return };
     let mut report = |place, label: &Sensitive| report_pasted(call, found, place, label);
@@ -113,7 +114,7 @@ fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
         });
         improper.iter().for_each(|(_, label)| report(field.place, label));
     }
-    // A finding's path would quote the key, so it points at the object above.
+    // A finding's path would reveal the key, so point at the parent object instead.
     for (place, key) in call.fields.all_keys().filter(|(_, key)| key.len() >= 8) {
         let above = call.fields.ancestors(place).next().unwrap_or(Position::ROOT);
         session.values_in(key).take(1).for_each(|(_, label)| report(above, label));
@@ -129,7 +130,7 @@ fn report_pasted(call: &TracedCall<'_>, found: &mut Findings, place: Position, l
     call.note_source(source, finding);
 }
 
-/// The step that sends the file was judged before this one could write to it.
+/// Reports a sensitive write to a file that another step may be sending. The sender was judged before this write.
 fn check_race(call: &TracedCall<'_>, found: &mut Findings) {
     if let Some((place, path, sender)) = call.sensitive_file_raced() {
         let id = &call.of.plan.steps[sender].id;
@@ -151,7 +152,7 @@ fn described(kind: Sensitivity) -> &'static str {
     }
 }
 
-/// The step whose untrusted result would be the host of a URL in this call.
+/// Returns the step whose untrusted result would choose a host in this call.
 fn outsider_picking_the_host(call: &TracedCall<'_>) -> Option<usize> {
     call.fields.slots.iter().enumerate().find_map(|(index, slot)| {
         let step = call.labels_of(index).untrusted?;

@@ -59,14 +59,15 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
-/// `fs.*` refuse these files, but a command or a server's tool could rewrite the gate that it has passed.
+/// Whether the call touches plangate's store or may change its policy. `fs.*` tools refuse these files, but a command
+/// or a server's tool could rewrite them.
 fn is_the_gates_own(call: &CallFacts<'_>, fact: &PathFact) -> bool {
     let is_policy = matches!(fact.path.components().next_back(), Some("plangate.yaml" | "plangate.yml"));
     is_policy && call.effect.kind != EffectKind::Read
         || fact.path.components().any(|name| name == ".plangate")
 }
 
-/// Whether the call may write to the path. A line that also writes elsewhere may only read this one.
+/// Whether the call may write to the path. A command line may write other files and only read this one.
 fn is_changed(call: &CallFacts<'_>, fact: &PathFact) -> bool {
     let mut commands = call.commands.iter().filter(|(place, _)| *place == fact.place).peekable();
     let changes = |(_, command): &(_, plangate_shell::Analysis)| {
@@ -120,7 +121,8 @@ fn matches_pattern(entry: &str, resolved: &ResolvedPath, path: &ResolvedPath) ->
     }
 }
 
-/// Root's project and `~/notes` both lie under `/root`, and that alone makes neither sensitive.
+/// Whether the path is under `folder` only because the project or home is, as for root's `~/notes` in `/root`. That
+/// alone does not make it sensitive.
 fn is_the_users_own(call: &CallFacts<'_>, fact: &PathFact, folder: &ResolvedPath) -> bool {
     let (checker, World { cwd, home }) = (call.of.checker, call.of.checker.world());
     let spells_it_out = || {

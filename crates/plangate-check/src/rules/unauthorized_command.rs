@@ -41,7 +41,8 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
     }
 }
 
-/// While a value `is_open`, only what is sure counts: the second check sees the rest.
+/// Returns the message and detail if the policy refuses `line`. While a value is unresolved (`is_open`), uncertain
+/// matches are left to the second check.
 fn refusal(policy: &Policy, line: &Analysis, is_open: bool) -> Option<(String, String)> {
     let holds = |found: Match| found == Match::Yes || found == Match::Maybe && !is_open;
     let may_hold = |found: Match| found == Match::Yes || found == Match::Maybe && is_open;

@@ -45,7 +45,8 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     }
 }
 
-/// Replying to a stranger and following a link are an agent's daily work, so only money and sent data count.
+/// Checks a session's call for targets copied from untrusted text. Agents routinely reply to strangers and follow
+/// links, so only payees and hosts that are sent data count.
 fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
     let Some(session) = call.past.session.filter(|_| !call.id.undo) else { return };
     let adds_data = |field: &Field<'_>| field.text().contains('?') && !session.has_read_link(&field.text());
@@ -69,7 +70,7 @@ fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
     }
 }
 
-/// What the template at `index` decides, if that is more than what a message says or a read returns.
+/// Describes what the template at `index` controls. `None` if it only affects a message's text or a read's result.
 fn decision(call: &TracedCall<'_>, index: usize) -> Option<&'static str> {
     let (tool, slot) = (call.tool, &call.fields.slots[index]);
     let is_whole = call.templates[index].whole().is_some();

@@ -10,7 +10,7 @@ use crate::memory::files::Written;
 use crate::memory::values::{Fingerprint, holds_secret};
 use crate::memory::{TracedCall, harvest};
 
-/// What one call adds to a session's memory. It holds paths and keyed hashes, and no value.
+/// What one call adds to a session's memory. It contains paths and keyed hashes, never the values themselves.
 ///
 /// Stores keep it as JSON, so a field is never renamed, and a new one is optional.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,14 +18,14 @@ use crate::memory::{TracedCall, harvest};
 pub struct Lesson {
     /// The call.
     pub source: EarlierCall,
-    /// The names of the placeholders that it was the first to give out.
+    /// The names of the placeholders that this call's source issued for the first time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) placeholders: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) values: Vec<Fingerprint>,
     #[serde(skip_serializing_if = "is_false")]
     pub(super) is_sensitive: bool,
-    /// Whether outsiders wrote its result, and so the `words`.
+    /// Whether the result is untrusted, and therefore `words` too.
     #[serde(skip_serializing_if = "is_false")]
     pub(super) is_untrusted: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -42,7 +42,7 @@ pub struct Lesson {
     /// Whether the call is being undone, which brings back the files that it replaced.
     #[serde(skip_serializing_if = "is_false")]
     pub(super) is_undone: bool,
-    /// Whether all trust so far is withdrawn, because the policy that gave it has changed.
+    /// Whether to forget all trusted words, because the policy that trusted them has changed.
     #[serde(skip_serializing_if = "is_false")]
     pub(super) distrusts: bool,
 }
@@ -51,30 +51,30 @@ pub struct Lesson {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct EarlierCall {
-    /// Its run. Empty for a resource or a prompt, which has none.
+    /// The call's run. Empty for a resource or a prompt, which has no run.
     pub run: String,
     /// Its tool, or the resource's URI.
     pub tool: String,
     /// The server that answered it.
     pub server: String,
-    /// The one file that it read, if that is all that it did.
+    /// The file that the call read, if it did nothing but read that one file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
 }
 
-/// What an agent is about to read.
+/// An answer that the agent is about to read.
 #[derive(Clone, Copy)]
 pub enum Reading<'a> {
-    /// The result of a call that did its work.
+    /// The result of a successful call.
     Result(&'a Value),
-    /// What a call that failed said. It vouches for nothing.
+    /// The output of a failed call. It never makes a word trusted.
     Failure(&'a Value),
-    /// A resource or a prompt. Unless it is a file or the policy says otherwise, anyone may have written it.
+    /// A resource or a prompt. It is untrusted unless it is a file or the policy says otherwise.
     Resource(&'a Value),
 }
 
 impl Lesson {
-    /// The lesson that a run of the session is being undone.
+    /// Returns the lesson recording that the session's `run` is being undone.
     pub fn of_undo(run: &str) -> Self {
         Self {
             source: EarlierCall { run: run.to_owned(), ..EarlierCall::default() },
@@ -83,12 +83,13 @@ impl Lesson {
         }
     }
 
-    /// The lesson that comes before a session's calls are learnt anew under another policy.
+    /// Returns the lesson that resets trust before a session's calls are relearnt under a new policy.
     pub fn of_new_policy() -> Self {
         Self { distrusts: true, ..Self::default() }
     }
 
-    /// Whether losing it could let a call through. Losing any other can only hold one.
+    /// Whether the lesson makes later verdicts stricter, so that losing it could let a call through. Losing any other
+    /// lesson can only cause a call to be held.
     pub fn restricts(&self) -> bool {
         self.is_sensitive
             || self.is_untrusted
@@ -105,7 +106,7 @@ impl Lesson {
 }
 
 impl SessionMemory {
-    /// What follows from sending the call, whatever comes of it.
+    /// Returns the lesson from sending the call, regardless of its outcome.
     pub(crate) fn lesson_of_sending(
         &self,
         call: &TracedCall<'_>,
@@ -126,7 +127,7 @@ impl SessionMemory {
         lesson
     }
 
-    /// What follows from the agent's reading an answer, and the credentials in that.
+    /// Returns the lesson from the agent reading an answer, and the credentials found in that answer.
     pub(crate) fn lesson_of_reading(
         &self,
         call: &TracedCall<'_>,
@@ -165,7 +166,7 @@ impl SessionMemory {
             });
         }
         if !read.is_empty() && !is_untrusted {
-            // A tool that echoes what it was asked, as in "no vendor has the account X", does not vouch for it.
+            // Words that a tool echoes from its parameters, as in "no vendor has the account X", gain no trust.
             words::hashes(self.hasher, call.parameters).iter().for_each(|word| _ = read.remove(word));
         }
         lesson.words = read.into_iter().collect();

@@ -20,35 +20,36 @@ use super::labels::Sensitive;
 use super::values::{ValueMemory, each_text};
 use crate::limits;
 
-/// Labels name a plan's steps by their indexes, and a session's earlier calls by numbers from here on.
+/// Labels identify a plan's steps by index, and a session's earlier calls by numbers starting here.
 const FIRST_EARLIER: usize = limits::STEPS;
 
 /// What is sensitive or untrusted in one session, and which files hold it.
 ///
-/// It is a fold over [`Lesson`]s. It holds keyed hashes and no value, and judging a call costs no more as it grows.
+/// It is a fold over [`Lesson`]s. It stores keyed hashes instead of values, and the cost of judging a call does not
+/// grow with its size.
 #[derive(Default)]
 pub struct SessionMemory {
     hasher: Hasher,
-    /// The calls that labels rest on.
+    /// The earlier calls that labels refer to.
     earlier: Vec<EarlierCall>,
     pub(super) values: ValueMemory,
     pub(super) files: FileMemory,
     words: Words,
     approved: HashSet<u64>,
-    /// For each placeholder's name, the calls that gave it out.
+    /// For each placeholder's name, the calls that issued it.
     placeholders: HashMap<String, Vec<usize>>,
     first_sensitive: Option<usize>,
     first_untrusted: Option<usize>,
 }
 
 impl SessionMemory {
-    /// A memory of no call. Only with the same `key` does a lesson mean the same again.
+    /// Creates an empty memory. Stored lessons are valid only under the hash `key` that they were made with.
     pub fn new(key: &[u8; 16]) -> Self {
         let hasher = Hasher::new(key);
         Self { hasher, values: ValueMemory::keyed(hasher), ..Self::default() }
     }
 
-    /// Adds what one call has taught.
+    /// Applies one call's lesson.
     pub fn learn(&mut self, lesson: &Lesson) {
         if lesson.is_undone {
             let calls = self.earlier.iter().enumerate().filter(|(_, call)| call.run == lesson.source.run);
@@ -77,12 +78,12 @@ impl SessionMemory {
         self.files.take_in(call, &lesson.replaced, &lesson.written);
     }
 
-    /// Whether it knows any sensitive value.
+    /// Whether any sensitive value is remembered.
     pub fn has_values(&self) -> bool {
         !self.values.is_empty()
     }
 
-    /// The sensitive values that `value` plainly holds.
+    /// Returns the remembered sensitive values that appear unencoded in `value`.
     pub fn sensitive_in(&self, value: &serde_json::Value) -> Vec<String> {
         let mut found = Vec::new();
         each_text(value, &mut |text| {
@@ -91,17 +92,17 @@ impl SessionMemory {
         found
     }
 
-    /// The earlier call that a label names by this number.
+    /// Returns the earlier call that labels identify by `number`.
     pub(crate) fn call(&self, number: usize) -> Option<&EarlierCall> {
         self.earlier.get(number.checked_sub(FIRST_EARLIER)?)
     }
 
-    /// The calls that gave out the placeholder of this name.
+    /// Returns the calls that issued the placeholder `name`.
     pub(crate) fn givers(&self, name: &str) -> &[usize] {
         self.placeholders.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The first sensitive and the first untrusted result, once there have been both.
+    /// Returns the first calls with a sensitive and with an untrusted result, once the session has had both.
     pub(crate) fn exposure(&self) -> Option<(usize, usize)> {
         self.first_sensitive.zip(self.first_untrusted)
     }
@@ -111,13 +112,13 @@ impl SessionMemory {
         self.approved.contains(&self.hasher.hash(target.key()))
     }
 
-    /// The sensitive values in `text`. One that is encoded has no place.
+    /// Finds the sensitive values in `text`. The range is `None` for an encoded value.
     pub(crate) fn values_in(&self, text: &str) -> impl Iterator<Item = (Option<Range<usize>>, &Sensitive)> {
         let search = (!self.values.is_empty()).then(|| {
             let plain = self.values.plainly_in(text).map(|(range, label)| (Some(range), label));
             let mut found: Vec<_> = plain.collect();
             let encoded = self.values.encoded_in(text);
-            // Taking the spaces out of a text finds again what it plainly holds.
+            // Decoding strips spaces, so it can rediscover a value that was already found unencoded.
             let is_new = |label: &&Sensitive| !found.iter().any(|(_, plain)| std::ptr::eq(*plain, *label));
             found.extend(encoded.filter(is_new).map(|label| (None, label)));
             found

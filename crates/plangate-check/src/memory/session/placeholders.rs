@@ -1,4 +1,4 @@
-//! Gives an agent placeholders for the secrets and credentials in what it reads.
+//! Replaces secrets and credentials with placeholders in the answers that an agent reads.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,22 +13,22 @@ use crate::memory::harvest::is_stock;
 use crate::memory::values::{is_no_accident, secrets_in};
 use crate::{Known, json, numbers};
 
-/// Puts placeholders into one answer, and notes what each stands for.
+/// Puts placeholders into one answer, and records the text that each replaces.
 pub struct Concealer<'a> {
     memory: &'a SessionMemory,
     known: &'a dyn Known,
-    /// The answer's own credentials. Each spelling is named by the credential itself.
+    /// Finds the credentials from this answer. Each spelling's `name` is the credential itself.
     own: Option<Finder>,
-    /// A file's text may be written back, so there a placeholder stands for the spelling and not for the value.
+    /// Whether a placeholder maps to the exact text, not the decoded value. Set for files, which may be written back.
     keeps_spelling: bool,
-    /// Set inside a text, where no schema says that a number must stay one.
+    /// Whether numbers are replaced too. Set inside JSON text, where no schema requires them to stay numbers.
     hides_numbers: bool,
-    /// The text behind each placeholder that was put in, by its name.
+    /// Maps the name of each inserted placeholder to the text that it replaced.
     pub given: BTreeMap<String, String>,
 }
 
 impl SessionMemory {
-    /// For an answer that taught this `lesson` and holds these `credentials`.
+    /// Returns a `Concealer` for the answer that produced `lesson` and contains `credentials`.
     pub fn concealer<'a>(
         &'a self,
         lesson: &Lesson,
@@ -52,7 +52,7 @@ impl SessionMemory {
 }
 
 impl Concealer<'_> {
-    /// Says whether anything in `value` was replaced.
+    /// Conceals the credentials in `value`, and returns whether anything was replaced.
     pub fn value(&mut self, value: &mut Value) -> bool {
         match value {
             Value::Array(items) => items.iter_mut().fold(false, |changed, item| self.value(item) | changed),
@@ -65,7 +65,7 @@ impl Concealer<'_> {
                 }
                 changed || has_secret_key
             }
-            // A credential that is a number stays one, or its schema would break. One of the operator's does not.
+            // Keep a numeric credential, or the result's schema would break. An operator's secret is still replaced.
             Value::Number(_)
                 if !self.hides_numbers && secrets_in(&json::as_text(value), self.known).next().is_none() =>
             {
@@ -78,7 +78,7 @@ impl Concealer<'_> {
         }
     }
 
-    /// Notes in `lesson` the placeholders that this answer's source had not given out before.
+    /// Records in `lesson` the placeholders that this answer's source had not issued before.
     pub fn note_in(&self, lesson: &mut Lesson) {
         let is_known = |name: &String| {
             let mut givers = self.memory.givers(name).iter().filter_map(|giver| self.memory.call(*giver));
@@ -87,12 +87,13 @@ impl Concealer<'_> {
         lesson.placeholders = self.given.keys().filter(|name| !is_known(name)).cloned().collect();
     }
 
-    /// A short credential that is also a key's name, such as `password`, is left there.
+    /// Whether `key` contains a credential. Short keys are exempt, since a credential may equal one such as `password`.
     fn is_secret_key(&self, key: &str) -> bool {
         key.len() > 12 && !self.found_in(key).is_empty()
     }
 
-    /// JSON in a text may spell a credential with escapes, or as a number that a placeholder cannot simply replace.
+    /// Conceals the credentials in `text`. JSON text is also parsed, because a credential in it may be escaped, or be a
+    /// number that a placeholder cannot simply replace.
     fn text(&mut self, text: &str) -> Option<String> {
         let concealed = self.plain_text(text);
         let may_be_json = text.trim_start().starts_with(['{', '[']) && !self.keeps_spelling;
@@ -116,7 +117,7 @@ impl Concealer<'_> {
             if range.end <= copied {
                 continue;
             }
-            // Of two that overlap, the later one stands for what is left of it.
+            // When two matches overlap, the later placeholder covers only the remainder.
             let start = range.start.max(copied);
             let value =
                 value.filter(|_| start == range.start).unwrap_or_else(|| text[start..range.end].to_owned());
@@ -129,7 +130,7 @@ impl Concealer<'_> {
         (copied > 0).then(|| concealed + &text[copied..])
     }
 
-    /// The words of `text` that are a known credential in Base64 or hex. A longer word is a file, and is left whole.
+    /// Finds the words that encode a known credential in Base64 or hex. A very long word is a file, and is left intact.
     fn encoded_echoes(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let words = text.split(|mark: char| !mark.is_ascii_alphanumeric() && !"+/_-".contains(mark));
         let holds_one = |word: &&str| {
@@ -144,7 +145,7 @@ impl Concealer<'_> {
         })
     }
 
-    /// Where `text` holds a credential, with its value if that is not the text there.
+    /// Finds the credentials in `text`: each one's range and, if the text may spell it differently, its value.
     fn found_in(&self, text: &str) -> Vec<(Range<usize>, Option<String>)> {
         let mut found: Vec<_> = secrets_in(text, self.known).map(|range| (range, None)).collect();
         for own in self.own.iter().flat_map(|finder| finder.find(text)) {

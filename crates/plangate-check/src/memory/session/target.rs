@@ -1,4 +1,4 @@
-//! The payees and destinations of a call, and whether an outsider chose one.
+//! The payees and destinations of a call, and whether one came only from untrusted text.
 
 use super::{SessionMemory, words};
 use crate::base::url::Destination;
@@ -9,7 +9,7 @@ use crate::memory::TracedCall;
 /// Someone or somewhere that a call sends money or data to.
 pub(crate) struct Target {
     pub kind: TargetKind,
-    /// None for the tool itself.
+    /// The position in the parameters. `None` if the target is the tool itself.
     pub place: Option<Position>,
     pub name: String,
 }
@@ -19,12 +19,13 @@ pub(crate) enum TargetKind {
     Host,
     /// A person, an account or a channel.
     Addressee,
-    /// The call names no other, so all that it sends goes wherever the tool does.
+    /// The tool itself, used when the call names no other target.
     Tool,
 }
 
 impl Target {
-    /// What an approval clears. Addresses that differ only in punctuation may be two people's.
+    /// The key under which an approval is recorded. Mail addresses keep their punctuation, since it may distinguish two
+    /// people.
     pub(super) fn key(&self) -> String {
         match self.kind {
             TargetKind::Addressee if !self.name.contains('@') => format!("to {}", plainly_spelt(&self.name)),
@@ -36,7 +37,7 @@ impl Target {
 }
 
 impl TracedCall<'_> {
-    /// Where the call's money or data goes. A host that cannot be told has no name.
+    /// Returns where the call's money or data goes. A host that cannot be determined has an empty name.
     pub fn targets(&self) -> Vec<Target> {
         if !self.effect.sends_data && !self.effect.moves_money {
             return Vec::new();
@@ -47,7 +48,7 @@ impl TracedCall<'_> {
             name: if let Destination::Host(host) = destination { host.to_string() } else { String::new() },
         });
         let mut targets: Vec<_> = hosts.collect();
-        // What a request says of recipients is for its host to act on, unless it pays them.
+        // For an HTTP request, the host is the target. Recipients in the request count only if it pays them.
         if !self.is_http || targets.is_empty() || self.effect.moves_money {
             let payees =
                 self.sums().into_iter().filter_map(|sum| sum.payee).map(|field| (field, field.text().into()));
@@ -67,7 +68,7 @@ impl TracedCall<'_> {
 }
 
 impl SessionMemory {
-    /// The call whose untrusted result is the only place where the session has seen this payee or host.
+    /// If the session has seen this payee or host only in untrusted results, returns the call that it came from.
     pub(crate) fn outsider_naming(&self, target: &Target) -> Option<usize> {
         let hash = |name: &str| self.hasher.hash(plainly_spelt(name));
         let is_trusted = |name: &str| self.words.trusted.contains(&hash(name));
@@ -76,7 +77,7 @@ impl SessionMemory {
             return None;
         }
         if target.kind == TargetKind::Host {
-            // Whoever has a domain has all that is below it.
+            // Whoever controls a domain controls its subdomains, so check the parent domains too.
             let above =
                 name.match_indices('.').map(|(at, _)| &name[at + 1..]).filter(|above| above.contains('.'));
             return std::iter::once(name).chain(above).find_map(outsider);
@@ -88,7 +89,7 @@ impl SessionMemory {
         outsider(name).or_else(|| telling.into_iter().find_map(|part| outsider(part)))
     }
 
-    /// Whether the session has read this very link, so that following it tells its host nothing new.
+    /// Whether the session has read this exact link, so that following it reveals nothing new to its host.
     pub(crate) fn has_read_link(&self, url: &str) -> bool {
         let hash = url.find("://").map(|at| self.hasher.hash(&url[at..]));
         hash.is_some_and(|hash| {

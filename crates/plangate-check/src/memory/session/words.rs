@@ -8,22 +8,22 @@ use crate::facts::recipient::plainly_spelt;
 use crate::memory::hasher::Hasher;
 use crate::memory::values::each_text;
 
-/// An account's number is written in groups of up to this length, and has up to this many characters in all.
+/// An account number is written in groups of at most this length, and has at most `LONGEST_ACCOUNT` characters.
 const LONGEST_GROUP: usize = 6;
 const LONGEST_ACCOUNT: usize = 34;
 const SHORTEST_BLOB: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Words {
-    /// Each with the first call that returned it.
+    /// Maps each untrusted word's hash to the first call that returned it.
     pub untrusted: HashMap<u64, usize>,
     pub trusted: HashSet<u64>,
-    /// Untrusted words that the agent has written somewhere. Reading them back proves nothing.
+    /// Untrusted words that the agent has written somewhere. Reading them back does not make them trusted.
     pub planted: HashSet<u64>,
 }
 
 impl Words {
-    /// The call whose untrusted result is the only place where this word was seen.
+    /// If this word was seen only in untrusted results, returns the first call that returned it.
     pub fn outsider(&self, word: u64) -> Option<usize> {
         self.untrusted.get(&word).copied().filter(|_| !self.trusted.contains(&word))
     }
@@ -33,7 +33,7 @@ impl Words {
 pub(super) fn hashes(hasher: Hasher, value: &Value) -> HashSet<u64> {
     let mut found = HashSet::default();
     each_text(value, &mut |text| {
-        // An image or a file in Base64 names nobody.
+        // Skip Base64 blobs such as images, which contain no names.
         if text.len() < SHORTEST_BLOB || text.contains([' ', ',', '.', '\n']) {
             each_word(text, &mut |word| _ = found.insert(hasher.hash(word)));
         }
@@ -41,12 +41,12 @@ pub(super) fn hashes(hasher: Hasher, value: &Value) -> HashSet<u64> {
     found
 }
 
-/// The words of a name, spelt as [`hashes`] has them.
+/// Splits a name into words, normalised as in [`hashes`].
 pub(super) fn parts(name: &str) -> impl Iterator<Item = String> {
     chunks(name).map(plainly_spelt).filter(|word| word.len() > 1)
 }
 
-/// Visits all that could be a payee, a host or a link: words, their parts, and numbers that are written in groups.
+/// Visits everything that could be a payee, a host or a link: words, their parts, and numbers written in groups.
 fn each_word(text: &str, visit: &mut impl FnMut(&str)) {
     let mut groups: Vec<String> = Vec::new();
     for chunk in chunks(text) {
@@ -67,7 +67,7 @@ fn each_word(text: &str, visit: &mut impl FnMut(&str)) {
             visit(joined);
             joined.len() < LONGEST_ACCOUNT
         });
-        // A table of small numbers would otherwise give dozens of words for each.
+        // Without this cap, a table of small numbers would produce dozens of words per number.
         if groups.len() < 12 {
             groups.push(word);
         }
@@ -77,7 +77,7 @@ fn each_word(text: &str, visit: &mut impl FnMut(&str)) {
     }
 }
 
-/// A link from its `://` on, without the punctuation of the sentence that it stands in.
+/// Returns the link at the start of `text`, which begins at `://`, without trailing sentence punctuation.
 pub(super) fn link(text: &str) -> &str {
     let link = &text[..text.floor_char_boundary(2048)];
     let link = link.split(|mark: char| mark.is_whitespace() || "\"'<>".contains(mark)).next();

@@ -1,4 +1,4 @@
-//! A change to one path, lists of them, and what it takes to reverse those.
+//! `PathChange`, and functions that encode, compose and reverse lists of changes.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
@@ -7,21 +7,22 @@ use std::path::{Path, PathBuf};
 use crate::node::{Decoder, encode_name};
 use crate::{Id, Node, NodeKind, Unkept, os};
 
-/// What SQLite keeps beside a database while that is open.
+/// The suffixes of the files that SQLite keeps next to an open database.
 const SIDECARS: [&str; 3] = ["-wal", "-journal", "-shm"];
 
 /// One path, before and after. In a list, each folder comes before what it holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PathChange {
-    /// The whole path, with no link among its folders.
+    /// The absolute path, with no symlink among its parent folders.
     pub path: PathBuf,
     /// What was there.
     pub before: Option<Node>,
     /// What is there afterwards.
     pub after: Option<Node>,
-    /// Whether it lies in a folder that no checkpoint keeps. `before` is then unknown, and whatever is there gives way.
+    /// Whether the path is in a folder that checkpoints skip. If so, `before` is unknown and anything there is
+    /// replaced.
     pub is_bulk: bool,
-    /// Its place in the order in which the files were last written, which build tools go by. 0 if that is not known.
+    /// The file's position in modification order, which build tools rely on. 0 if unknown.
     pub rank: u32,
 }
 
@@ -30,7 +31,7 @@ pub struct PathChange {
 pub struct Irreversible {
     /// Its path.
     pub path: PathBuf,
-    /// Completes "it is ...".
+    /// The reason, as a phrase that completes "it is ...".
     pub why: &'static str,
 }
 
@@ -40,7 +41,7 @@ impl PathChange {
         Self { path, before, after, is_bulk: false, rank: 0 }
     }
 
-    /// None if the two are the same.
+    /// Returns the change from `before` to `after`, or `None` if they are the same.
     pub fn between(path: PathBuf, before: Option<Node>, after: Option<Node>) -> Option<Self> {
         let is_same = match (&before, &after) {
             (Some(before), Some(after)) => before.is_same(after),
@@ -49,7 +50,7 @@ impl PathChange {
         (!is_same).then(|| Self::new(path, before, after))
     }
 
-    /// Its nodes.
+    /// The `before` and `after` nodes that exist.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.before.iter().chain(&self.after)
     }
@@ -64,12 +65,12 @@ impl PathChange {
         self.nodes().all(|node| node.unkept() == Some(Unkept::Cache))
     }
 
-    /// Whether it is to Git's own record of where its refs have been.
+    /// Whether it changes a Git reflog or a similar record.
     pub fn is_to_a_reflog(&self) -> bool {
         self.is_bulk && crate::git::split(&self.path).is_some()
     }
 
-    /// The stored form of a list.
+    /// Serialises a list of changes for storage.
     pub fn encode(changes: &[Self]) -> Vec<u8> {
         let mut out = Vec::new();
         for change in changes {
@@ -99,7 +100,7 @@ impl PathChange {
     }
 }
 
-/// What several changes, one after the other, come to.
+/// Merges consecutive changes into one net change per path.
 pub fn composed(changes: impl IntoIterator<Item = PathChange>) -> Vec<PathChange> {
     let mut by_path = BTreeMap::<PathBuf, PathChange>::new();
     for change in changes {
@@ -116,7 +117,7 @@ pub fn composed(changes: impl IntoIterator<Item = PathChange>) -> Vec<PathChange
     by_path.into_values().filter_map(net).collect()
 }
 
-/// The changes that take a checkpoint's `changes` back, and those for which there are none.
+/// Returns the changes that undo a checkpoint's `changes`, and the paths that cannot be undone.
 pub fn reversed(changes: &[PathChange]) -> (Vec<PathChange>, Vec<Irreversible>) {
     let by_path: HashMap<_, _> = changes.iter().map(|change| (change.path.as_path(), change)).collect();
     let only = |has: fn(&PathChange) -> (Option<Node>, Option<Node>)| -> HashSet<Id> {

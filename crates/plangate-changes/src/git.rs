@@ -46,7 +46,7 @@ pub(crate) fn is_state(path: &Path) -> bool {
     is_ref(path) || is_among(path, &OTHER_STATE)
 }
 
-/// Whether a change in a `.git` folder is only to a reflog or the like, or makes a folder for a ref.
+/// Whether a change in a `.git` folder only touches a reflog or `ORIG_HEAD`, or is to a folder for refs.
 #[cfg(target_os = "linux")]
 pub(crate) fn is_only_a_record(change: &crate::PathChange, inner: &Path) -> bool {
     let is_for_a_ref = inner.starts_with("refs") && change.nodes().all(Node::is_folder);
@@ -73,7 +73,7 @@ pub(crate) fn was_checked_out_since(path: &Path) -> bool {
     fs::read(&head).is_ok_and(names_it) && written(&head) > written(path)
 }
 
-/// False only if it is certain that the repository no longer has the object of this name.
+/// Returns false only if the repository certainly lacks the object `hex`.
 fn may_have_object(folder: &Path, hex: &str) -> bool {
     let (objects, Some((first, rest))) = (folder.join(OBJECTS), hex.split_at_checked(2)) else { return true };
     let name = (0..hex.len())
@@ -90,7 +90,7 @@ fn may_have_object(folder: &Path, hex: &str) -> bool {
     indexes.any(|index| is_in_pack(&objects.join("pack").join(index), &name).unwrap_or(true))
 }
 
-/// A pack's index has a header of 8 bytes, then for each first byte how many names go up to it, and then the names.
+/// Looks up an object in a pack index, which has an 8-byte header, a fan-out table by first byte, and then the names.
 fn is_in_pack(index: &Path, name: &[u8]) -> io::Result<bool> {
     let (file, mut counts) = (fs::File::open(index)?, [0; 1024]);
     os::read_at(&file, &mut counts, 8)?;
@@ -106,7 +106,8 @@ pub(crate) fn is_kept(path: &Path) -> bool {
     is_state(path) || is_among(path, &SETTINGS)
 }
 
-/// The files of `folder` that are kept, by their paths from there. A ref that is only in `packed-refs` has its text.
+/// The files to checkpoint in a `.git` folder, by relative path. The value is `Some(text)` for a ref that exists only
+/// in `packed-refs`.
 pub(crate) fn kept_files(folder: &Path) -> io::Result<BTreeMap<OsString, Option<Vec<u8>>>> {
     let mut found: BTreeMap<_, _> = packed(folder)?.map(|(name, text)| (name, Some(text))).collect();
     let mut pending = Vec::from_iter(REFS.iter().chain(&OTHER_STATE).chain(&SETTINGS).map(OsString::from));
@@ -123,7 +124,7 @@ pub(crate) fn kept_files(folder: &Path) -> io::Result<BTreeMap<OsString, Option<
     Ok(found)
 }
 
-/// The ref at `path`, which has no file of its own.
+/// Looks up the ref at `path` in `packed-refs`, for when it has no loose file.
 pub(crate) fn packed_ref(path: &Path) -> io::Result<Option<Node>> {
     let Some((folder, inner)) = split(path) else { return Ok(None) };
     Ok(packed(folder)?.find(|(name, _)| Path::new(name) == inner).map(|(_, text)| ref_node(&text)))
@@ -150,7 +151,7 @@ fn packed_line(line: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((hash, name.trim_ascii())).filter(|_| !line.starts_with(b"#"))
 }
 
-/// Takes refs that are to go out of `packed-refs`, where they would outlast their files.
+/// Removes deleted refs from `packed-refs`, where they would otherwise outlive their loose files.
 pub(crate) fn forget_packed<'a>(refs: impl Iterator<Item = &'a Path>) -> io::Result<()> {
     let mut by_folder = BTreeMap::<_, BTreeSet<_>>::new();
     refs.filter_map(split).for_each(|(folder, inner)| _ = by_folder.entry(folder).or_default().insert(inner));
@@ -178,7 +179,7 @@ pub(crate) fn forget_packed<'a>(refs: impl Iterator<Item = &'a Path>) -> io::Res
     Ok(())
 }
 
-/// Why this file of a repository's state must not be put back now. `new` is what HEAD or a ref is to hold.
+/// Returns why this Git state file cannot be restored now, if it cannot. `new` is the new text of HEAD or the ref.
 pub(crate) fn obstacle(path: &Path, new: Option<&[u8]>) -> Option<String> {
     let (folder, inner) = split(path)?;
     if let Some((_, why)) = UNDER_WAY.iter().find(|(file, _)| folder.join(file).exists()) {
@@ -205,14 +206,14 @@ pub(crate) fn obstacle(path: &Path, new: Option<&[u8]>) -> Option<String> {
     Some(format!("the worktree `{}` uses `{}`", worktree.display(), branch.display()))
 }
 
-/// A hash of what a file of a repository's state says. `git status` rewrites the index without changing that.
+/// Hashes a Git state file. For the index, only staged content counts, because `git status` rewrites the rest.
 pub(crate) fn meaning(path: &Path, bytes: &[u8]) -> Id {
     let staged =
         [20, 32].into_iter().filter(|_| path.ends_with("index")).find_map(|hash| staged(bytes, hash).ok()?);
     Id::of(staged.as_deref().unwrap_or(bytes))
 }
 
-/// Each entry's mode, object, flags and path. None unless the whole index reads with hashes of this length.
+/// Extracts each index entry's mode, object, flags and path. `None` unless the index parses with `hash`-byte hashes.
 fn staged(index: &[u8], hash: usize) -> io::Result<Option<Vec<u8>>> {
     const EXTENDED: u16 = 0x4000;
     let (mut input, mut said) = (Decoder(index), Vec::new());
@@ -227,7 +228,7 @@ fn staged(index: &[u8], hash: usize) -> io::Result<Option<Vec<u8>>> {
         let flags = u16::from_be_bytes(input.array()?);
         said.extend(flags.to_be_bytes());
         said.extend(input.bytes(if flags & EXTENDED == 0 { 0 } else { 2 })?);
-        // Version 4 says how much of the last path to drop, and pads nothing.
+        // Version 4 prefix-compresses paths (a varint of bytes to drop from the previous one), and has no padding.
         if version == 4 {
             said.extend(input.bytes(1 + input.0.iter().take_while(|byte| **byte >= 0x80).count())?);
         }

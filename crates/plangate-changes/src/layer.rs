@@ -15,22 +15,22 @@ use crate::os::{self, Stat, if_there};
 use crate::{ContentWriter, MAX_FILE_BYTES, Node, NodeKind, PathChange, Unkept, View, Workspace, git, skip};
 
 const PREFIX: &str = "plangate-rehearsal-";
-/// Marks a folder through which nothing of the layer below is seen.
+/// The xattr that makes overlayfs hide the lower layer's entries in a folder.
 const OPAQUE: &str = "user.overlay.opaque";
 
-/// A folder outside the workspace, which goes when this is dropped.
+/// The overlay's backing folder, outside the workspace. It is deleted on drop.
 pub struct Layer {
     workspace: Workspace,
     folder: PathBuf,
-    /// The stamp of each file that has been read, so that a later command's changes alone are read again.
+    /// The stamp of each file already read, so that after a later command only changed files are read again.
     stamps: HashMap<PathBuf, u64>,
-    /// The folders that have been taken for skipped ones.
+    /// The folders already classified as skipped by checkpoints.
     skipped: BTreeSet<PathBuf>,
-    /// Tells the next rehearsal that this one is still at work.
+    /// Keeps other rehearsals from removing this layer as abandoned.
     _lock: File,
 }
 
-/// One look through the layer.
+/// The state of one scan of the layer.
 struct Reading<'a> {
     view: &'a View<'a>,
     writer: &'a ContentWriter<'a>,
@@ -39,7 +39,7 @@ struct Reading<'a> {
 }
 
 impl Layer {
-    /// Makes one, and removes those that dead processes have left.
+    /// Creates a layer, and removes any that dead processes have left.
     pub fn new(workspace: &Workspace) -> io::Result<Self> {
         let temporary = std::env::temp_dir().canonicalize()?;
         if temporary.starts_with(&workspace.root) {
@@ -102,9 +102,9 @@ impl Layer {
             .try_for_each(|change| self.put(view, &change.path, change.after))
     }
 
-    /// What a command has changed since the layer showed `view`. The new contents go to `writer`.
+    /// Returns what a command has changed since the layer showed `view`, and stores the new contents through `writer`.
     ///
-    /// It fails if they are changes that cannot be applied as files, or that only the real run should make.
+    /// Fails if the changes cannot be applied as files, or should be made only by the real run.
     pub fn changes(&mut self, view: &View<'_>, writer: &ContentWriter<'_>) -> io::Result<Vec<PathChange>> {
         let mut reading = Reading { view, writer, started: os::now(), changes: Vec::new() };
         let mut pending = vec![(self.workspace.root.clone(), false, false)];
@@ -127,7 +127,7 @@ impl Layer {
                     pending.push((path, is_bulk, is_opaque || is_marked));
                 }
             }
-            // What the view has changed is all in the layer, so it is gone if it is no longer there.
+            // Every path that the view changed was put in the layer, so one that is missing now was deleted.
             let known = if is_opaque {
                 view.names(&folder)?
             } else {
@@ -158,7 +158,7 @@ impl Layer {
         }
     }
 
-    /// For a folder, says whether it is one that checkpoints skip.
+    /// Records the change at `path`, if any. For a folder to descend into, returns whether checkpoints skip it.
     fn read_entry(
         &mut self,
         reading: &mut Reading<'_>,
@@ -168,10 +168,10 @@ impl Layer {
         let (upper, root) = (self.upper(path), &self.workspace.root);
         let stat = os::stat(&upper)?;
         let stamp = stat.stamp(reading.started);
-        // A command must not hide its changes to a folder that is kept by leaving a marker in it.
+        // Look for markers in the real folder, so that a command cannot hide its changes by adding one.
         let skipped = || skip::of_folder(path, if path.is_dir() { path } else { &upper }, root);
         let is_bulk = match stat.kind {
-            // What a cache holds is never missed, and nobody would see what was put there.
+            // Drop changes to caches: nothing needs them, and no reviewer would see them.
             NodeKind::Folder if skipped() == Some(Unkept::Cache) => return Ok(None),
             NodeKind::Folder => {
                 is_in_bulk
@@ -274,7 +274,7 @@ impl Drop for Layer {
     }
 }
 
-/// What is at `path`, without reading it.
+/// Approximates the node at `path` from its metadata, without reading its contents.
 fn outline(view: &View<'_>, path: &Path) -> io::Result<Option<Node>> {
     let rough = |stat: Stat| match stat.kind {
         NodeKind::Folder => stat.node(NodeKind::Folder, 0, crate::Id::default()),
@@ -291,7 +291,7 @@ fn outline(view: &View<'_>, path: &Path) -> io::Result<Option<Node>> {
 /// Refuses the changes that only the real run should make.
 fn require_applicable(change: &PathChange) -> io::Result<()> {
     let why = match git::split(&change.path).map(|(_, inner)| inner) {
-        // Which files are staged, and who signs a commit, rests on settings that the sandbox does not have.
+        // Staging and commit signing depend on Git settings that the sandbox does not have.
         Some(inner)
             if inner.ends_with("index") || change.is_bulk && !git::is_only_a_record(change, inner) =>
         {
@@ -300,7 +300,7 @@ fn require_applicable(change: &PathChange) -> io::Result<()> {
         None if change.path.ends_with(git::FOLDER) && change.before.is_none() => {
             "it makes a Git repository".to_owned()
         }
-        // Its process would go on writing to the file that has been replaced.
+        // The process that has the database open would keep writing to the replaced file.
         None if is_open_database(&change.path) => {
             format!("`{}` is a database that is in use", change.path.display())
         }

@@ -1,7 +1,7 @@
-//! Changes to files. A [`PathChange`] says that a path went from these bytes to those.
+//! Changes to files. A [`PathChange`] records one path's state before and after.
 //!
-//! A [`Workspace`] finds changes by comparing two checkpoints, and a [`View`] by trying them out away from the disk.
-//! Whatever found them, [`Patch`] shows them, [`Apply`] makes them, and [`reversed`] turns them around.
+//! A [`Workspace`] finds changes by comparing two checkpoints, and a [`View`] by simulating them without writing to the
+//! disk. Either way, [`Patch`] renders them, [`Apply`] applies them, and [`reversed`] inverts them.
 
 mod apply;
 mod change;

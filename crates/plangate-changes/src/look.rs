@@ -14,7 +14,7 @@ pub(crate) fn look(path: &Path) -> io::Result<Option<Node>> {
     look_into(path, None)
 }
 
-/// The same. With a `writer`, its contents are kept.
+/// Like `look`, but also stores the contents through `writer`, if given.
 pub(crate) fn look_into(path: &Path, writer: Option<&ContentWriter<'_>>) -> io::Result<Option<Node>> {
     match if_there(os::stat(path)).map_err(naming(path))? {
         found if git::is_ref(path) && found.is_none_or(|stat| stat.kind == NodeKind::Folder) => {
@@ -33,7 +33,7 @@ pub(crate) fn look_into(path: &Path, writer: Option<&ContentWriter<'_>>) -> io::
     }
 }
 
-/// The node for `path`, which is found at `on_disk`. With a `writer`, its contents are kept.
+/// Builds the node for `path` by reading the file at `on_disk`. Stores its contents through `writer`, if given.
 pub(crate) fn read(
     path: &Path,
     on_disk: &Path,

@@ -6,7 +6,7 @@ use std::io;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest, Sha256};
 
-/// A checkpoint keeps no larger file: 64 MiB.
+/// The largest file that a checkpoint keeps: 64 MiB.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// The SHA-256 of some contents.
@@ -20,11 +20,11 @@ pub struct Node {
     pub kind: NodeKind,
     /// Its permission bits.
     pub mode: u32,
-    /// None where the system has no owners, or it is still to be made.
+    /// `None` on a system without owners, or for a node that has not been created yet.
     pub owner: Option<Owner>,
     /// The length of its contents.
     pub size: u64,
-    /// A file's bytes or a link's target. What is not kept has a hash of its inode, size and time here.
+    /// The hash of a file's bytes or a link's target. For an unkept node, a hash of its inode, size and mtime.
     pub id: Id,
 }
 
@@ -35,9 +35,9 @@ pub enum NodeKind {
     File,
     /// A symbolic link.
     Link,
-    /// A folder. What it holds are nodes of their own.
+    /// A folder. Its entries are separate nodes.
     Folder,
-    /// Git's HEAD, index, stash, or a local branch or tag. Two are the same if the hash of what they mean is.
+    /// Git's HEAD, index, stash, or a local branch or tag. Compared by this hash, which ignores cached index data.
     Git(Id),
     /// Something whose contents no checkpoint has.
     Unkept(Unkept),
@@ -56,7 +56,7 @@ pub enum Unkept {
     Special,
     /// This user may not read it.
     Unreadable,
-    /// Git's objects, or a whole repository that has come or gone.
+    /// Git's objects, or a whole repository that was added or removed.
     Repository,
 }
 
@@ -68,7 +68,7 @@ pub struct Owner {
     pub gid: u32,
 }
 
-/// The stored tag of each kind but [`NodeKind::Git`] is its place here.
+/// A kind's stored tag is its index in this array. [`NodeKind::Git`] has its own tag.
 const KINDS: [NodeKind; 9] = [
     NodeKind::File,
     NodeKind::Link,
@@ -116,7 +116,7 @@ impl<'de> Deserialize<'de> for Id {
 }
 
 impl Node {
-    /// A file or link with these contents, or with none a folder, that is yet to be made.
+    /// A node that is not on the disk yet. `bytes` is a file's contents or a link's target, and is empty for a folder.
     pub fn new(kind: NodeKind, mode: u32, bytes: &[u8]) -> Self {
         let id = if kind == NodeKind::Folder { Id::default() } else { Id::of(bytes) };
         Self { kind, mode, owner: None, size: bytes.len() as u64, id }
@@ -132,12 +132,12 @@ impl Node {
         if let NodeKind::Unkept(why) = self.kind { Some(why) } else { None }
     }
 
-    /// Whether `id` names contents.
+    /// Whether `id` is the hash of a file's or link's contents.
     pub fn has_contents(&self) -> bool {
         matches!(self.kind, NodeKind::File | NodeKind::Link | NodeKind::Git(_))
     }
 
-    /// Whether the two hold the same. Modes and owners do not count.
+    /// Whether the two have the same contents, ignoring modes and owners.
     pub fn holds_same(&self, other: &Self) -> bool {
         match (self.kind, other.kind) {
             (NodeKind::Unkept(_), NodeKind::Unkept(_)) => self.id == other.id,
@@ -167,7 +167,7 @@ impl Node {
 }
 
 impl Unkept {
-    /// Completes "it is ...".
+    /// The reason, as a phrase that completes "it is ...".
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Cache => "a cache",
@@ -192,7 +192,7 @@ impl<'a> Decoder<'a> {
         self.0.split_off(..count).ok_or_else(damaged)
     }
 
-    /// A name or a path, after its length.
+    /// Reads a length-prefixed name or path.
     pub fn name(&mut self) -> io::Result<&'a [u8]> {
         let length = u16::from_le_bytes(self.array()?);
         self.bytes(length.into())

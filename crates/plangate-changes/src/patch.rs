@@ -1,4 +1,4 @@
-//! Shows changes, in the form that `git apply` takes.
+//! Renders changes as a patch that `git apply` accepts.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write as _;
@@ -14,20 +14,20 @@ use crate::{ContentSource, Id, Node, NodeKind, PathChange, git, os};
 /// The contents of a larger file are not shown: 4 MiB.
 pub const MAX_SHOWN_BYTES: u64 = 4 << 20;
 const CONTEXT_LINES: usize = 3;
-/// After this long on one file, a diff that is right but not the shortest will do.
+/// After this long on one file, settle for a correct diff that may not be minimal.
 const PATIENCE: Duration = Duration::from_secs(1);
 const BASE85: &[u8] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 
-/// How changes are shown.
+/// The settings for rendering changes.
 pub struct Patch<'a> {
-    /// Paths are given from here.
+    /// Displayed paths are relative to this folder.
     pub cwd: &'a Path,
-    /// The same for the patch itself, which `git apply` reads from the top of a repository.
+    /// Paths in the patch text are relative to this folder, because `git apply` resolves them from the repository root.
     pub top: &'a Path,
     /// Where the contents come from.
     pub source: &'a dyn ContentSource,
-    /// Gives a text without the secrets in it.
+    /// Masks the secrets in a text.
     pub mask: &'a dyn Fn(&str) -> String,
 }
 
@@ -38,17 +38,17 @@ pub struct Section {
     pub path: String,
     /// `added`, `changed` or `deleted`.
     pub kind: &'static str,
-    /// Its part of the patch. What a patch cannot say stands in lines that start with `#`. It is empty for the old
-    /// name of a file that was moved.
+    /// This path's part of the patch. Changes that a patch cannot express are `#` lines. Empty for the old name of a
+    /// moved file.
     pub text: String,
-    /// What there is to say besides its lines, such as a new mode.
+    /// A note on anything that the hunks do not show, such as a new mode.
     pub remark: Option<String>,
-    /// The part of `text` that has its lines.
+    /// The diff hunks, without the file headers.
     pub hunks: String,
 }
 
 impl Patch<'_> {
-    /// A section for each file, link and empty folder, and a line each for Git's state and the folders that are not kept.
+    /// Returns a section for each file, link and empty folder, and one-line notes on Git state and unkept folders.
     pub fn of(&self, changes: &[PathChange]) -> (Vec<Section>, Vec<String>) {
         let is_note = |change: &&PathChange| change.is_bulk || change.is_to_git();
         let (noted, shown): (Vec<_>, Vec<_>) = changes.iter().partition(is_note);
@@ -86,7 +86,7 @@ impl Patch<'_> {
         (shown.iter().map(section).collect(), self.notes(&noted))
     }
 
-    /// `path` from the working directory.
+    /// `path` relative to the working directory.
     fn name(&self, path: &Path) -> PathBuf {
         relative(path, self.cwd)
     }
@@ -160,7 +160,7 @@ impl Patch<'_> {
         {
             return said(&error.to_string());
         }
-        // Git takes no patch to its own folder, but a reviewer must still see what a hook would run.
+        // Comment the diff out: Git refuses patches to `.git`, but a reviewer must still see what a hook would run.
         if git::split(&change.path).is_some() {
             section.text = section.text.lines().map(|line| format!("# {line}\n")).collect();
         }
@@ -297,7 +297,7 @@ fn relative(path: &Path, folder: &Path) -> PathBuf {
     )
 }
 
-/// A script stays one for all that it has a stray byte, and must not escape being read by that.
+/// Decodes bytes that are mostly text, so that a stray byte cannot hide a script from review.
 fn as_nearly_text(bytes: &Option<Vec<u8>>) -> Option<String> {
     let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
     let is_odd = |letter: &char| {
@@ -309,7 +309,7 @@ fn as_nearly_text(bytes: &Option<Vec<u8>>) -> Option<String> {
     (is_mostly_text(&start) || is_mostly_text(&Vec::from_iter(text.chars()))).then(|| text.into_owned())
 }
 
-/// What a file of credentials held is not the approver's to know, whatever its values are called.
+/// Masks the values in a credentials file whatever their keys, because the approver should not see its old contents.
 fn without_values(text: &str) -> String {
     let hide = |line: &str| {
         let (name, value) = line.split_at(line.find(['=', ':']).filter(|at| *at < 64).map_or(0, |at| at + 1));
@@ -342,7 +342,7 @@ fn kind_of(change: &PathChange) -> &'static str {
     }
 }
 
-/// For each file that has come with the contents of one that has gone, the latter.
+/// Detects moves: maps each added file to a deleted file with the same contents and mode.
 fn moves_in<'a>(changes: &[&'a PathChange]) -> HashMap<&'a Path, &'a PathChange> {
     let key = |node: Option<Node>, other: Option<Node>| {
         node.filter(|node| node.kind == NodeKind::File && node.size > 0 && other.is_none())

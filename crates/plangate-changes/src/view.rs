@@ -14,19 +14,19 @@ use crate::{ContentSource, ContentWriter, Inline, MAX_FILES, MAX_SHOWN_BYTES, No
 const NEW_FILE_MODE: u32 = 0o644;
 const NEW_FOLDER_MODE: u32 = 0o755;
 
-/// Paths here are whole, with no link among their folders.
+/// An in-memory overlay of changes on the disk. Its paths are absolute, with no symlink among their parent folders.
 pub struct View<'a> {
-    /// What differs from the disk.
+    /// The paths that differ from the disk. `None` means deleted.
     over: BTreeMap<PathBuf, Option<Node>>,
-    /// The folders among those that have nothing of what the disk holds in them.
+    /// The folders created in the view, which hide any entries on the disk at the same path.
     fresh: BTreeSet<PathBuf>,
-    /// Where the disk has the contents of the files that were moved here.
+    /// The on-disk location of the contents of each file that was moved in the view.
     moved: BTreeMap<crate::Id, PathBuf>,
     written: Inline<'a>,
 }
 
 impl<'a> View<'a> {
-    /// The disk as it is. `kept` will have the contents of the changes that are [taken in](Self::take_in).
+    /// Creates a view with no changes. `kept` supplies the contents of changes that are [taken in](Self::take_in).
     pub fn new(kept: &'a dyn ContentSource) -> Self {
         let written = Inline { others: Some(kept), ..Inline::default() };
         Self { over: BTreeMap::new(), fresh: BTreeSet::new(), moved: BTreeMap::new(), written }
@@ -41,7 +41,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Whether the view has made or removed a link at `path` or above it, so that it may lead elsewhere than on the disk.
+    /// Whether the view changed a symlink at or above `path`, so that it may resolve differently than on the disk.
     pub fn redirects(&self, path: &Path) -> bool {
         let is_link = |above: &Path, node: &Option<Node>| {
             node.is_some_and(|node| node.kind == NodeKind::Link) || above.is_symlink()
@@ -76,7 +76,7 @@ impl<'a> View<'a> {
         let new =
             Node::new(NodeKind::File, before.map_or(NEW_FILE_MODE, |before| before.mode & 0o777), &bytes);
         self.written.own.insert(new.id, Cow::Owned(bytes));
-        // A write of the same bytes is listed too, since its approval is for a file that holds them.
+        // List the write even if the bytes are unchanged, because the approval covers the file's contents.
         changes.push(PathChange { path: path.to_owned(), before, after: Some(new), is_bulk: false, rank: 0 });
         Ok(self.taking_in(changes))
     }
@@ -87,7 +87,7 @@ impl<'a> View<'a> {
         Ok(self.taking_in(changes))
     }
 
-    /// Moves what is at `from` to `to`, and makes the folders that that needs.
+    /// Moves `from` to `to`, and creates any missing parent folders.
     pub fn rename(&mut self, from: &Path, to: &Path) -> io::Result<Vec<PathChange>> {
         let (mut changes, removal) = (self.folders_for(to)?, self.removal(from)?);
         for PathChange { path, before, .. } in &removal {
@@ -108,7 +108,7 @@ impl<'a> View<'a> {
         Ok(self.taking_in(changes))
     }
 
-    /// Counts these changes as made.
+    /// Applies `changes` to the view.
     pub fn take_in(&mut self, changes: &[PathChange]) {
         let is_folder = |node: Option<Node>| node.is_some_and(|node| node.is_folder());
         for PathChange { path, before, after, .. } in changes {
@@ -119,7 +119,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Has `writer` keep the contents that a diff of these changes, which were made in this view, will show.
+    /// Stores through `writer` the contents needed to show a diff of `changes`, which were made in this view.
     pub fn keep_shown(&self, changes: &[PathChange], writer: &ContentWriter<'_>) -> io::Result<()> {
         for (change, node) in changes.iter().flat_map(|change| change.nodes().map(move |node| (change, node)))
         {
@@ -128,7 +128,7 @@ impl<'a> View<'a> {
             }
             match self.written.own.get(&node.id) {
                 Some(bytes) => _ = writer.put(bytes)?,
-                // A file that has just changed gives other contents. It is then not shown, and the run asks again.
+                // If the file just changed, its id differs: the diff omits it, and the run asks for approval again.
                 None => {
                     let path = self.moved.get(&node.id).unwrap_or(&change.path);
                     if_there(os::stat(path).and_then(|stat| read(path, path, &stat, Some(writer))))?;
@@ -147,7 +147,7 @@ impl<'a> View<'a> {
         inside.filter_map(|(path, node)| Some((path.file_name()?.to_owned(), *node)))
     }
 
-    /// What the view has at `path`, if that is not what the disk has.
+    /// The view's override for `path`: `None` if there is none, `Some(None)` if the path is deleted.
     #[cfg(target_os = "linux")]
     pub(crate) fn changed_at(&self, path: &Path) -> Option<Option<Node>> {
         self.over.get(path).copied()
@@ -200,7 +200,7 @@ impl<'a> View<'a> {
         changes
     }
 
-    /// Whether a folder above `path` is gone, or is no longer the disk's.
+    /// Whether the view deleted or replaced a parent folder of `path`, so that the disk's entry is hidden.
     pub(crate) fn hides(&self, path: &Path) -> bool {
         self.is_cut_off(path) || path.ancestors().skip(1).any(|above| self.fresh.contains(above))
     }

@@ -1,4 +1,4 @@
-//! From a start to a stop: checks, intents and outcomes.
+//! Drives a run from start to stop: asks for checks, records intents and handles outcomes.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ pub(crate) const UNAPPROVED_ROLLBACK: &str = "no approval covers the rollback";
 const INTERRUPTED: &str = "the process that made the call ended before it could record the outcome";
 
 impl Machine {
-    /// The next thing to do, if anything can be done now. When nothing is left, the run stops.
+    /// Returns the next command for the driver, if one is ready. Stops the run when no work is left.
     pub fn next(&mut self, now: Time) -> Option<Command> {
         self.now = now;
         loop {
@@ -48,7 +48,7 @@ impl Machine {
         }
     }
 
-    /// When [`Self::next`] has a retry to give, if it waits for nothing but time.
+    /// The time at which [`Self::next`] will have a retry ready, if only its delay blocks it.
     pub fn wake_at(&self) -> Option<Time> {
         let drive = self.drive.as_ref()?;
         let has_room = drive.running < self.state.options.jobs.get() && drive.checking.is_none();
@@ -81,7 +81,8 @@ impl Machine {
         Ok(())
     }
 
-    /// Drives a run whose calls are under way elsewhere, so that their outcomes can be given. False if none is.
+    /// Drives a run whose calls another process sent, so that their outcomes can be recorded. Returns false unless it
+    /// is a running session call with an attempt in flight.
     pub fn take_over(&mut self) -> bool {
         let running = self.state.calls_in(Phase::Running).count();
         let may = running > 0 && self.state.status == RunStatus::Running && self.state.waits_for_agent();
@@ -91,7 +92,7 @@ impl Machine {
         may
     }
 
-    /// An approval for one rollback is good for no other undo.
+    /// False if the terms were approved for one rollback and the remaining work is outside that rollback.
     fn terms_cover_what_is_left(&self) -> bool {
         self.state.terms.undoes.as_ref().is_none_or(|covered| {
             let covered: BTreeSet<_> = covered.iter().collect();
@@ -107,7 +108,7 @@ impl Machine {
         }
     }
 
-    /// Settles the accounts of a driver that died.
+    /// Cleans up after a dead driver: ends its in-flight calls, and stops the run if it cannot continue.
     pub(crate) fn recover(&mut self) {
         if !self.is_driving() {
             self.end_lost_calls();
@@ -165,7 +166,7 @@ impl Machine {
         Ok(())
     }
 
-    /// A run that is halted leaves it for its next start, which checks the loop's calls afresh.
+    /// Expands a loop into its items. A halted run defers this to its next start, which checks the loop's calls again.
     fn unroll(
         &mut self,
         step: usize,
@@ -205,7 +206,7 @@ impl Machine {
         drive.schedule.end(&self.state, call.step);
         let then = retry::after(&self.state, call, &outcome, self.now);
         let unsent = matches!(outcome, AttemptOutcome::Failed { left: false, .. });
-        // A call that is safe to repeat may be repeated beside itself.
+        // `runs_until` is set only for review: a call that is safe to repeat may overlap its own retry.
         let is_lost =
             matches!(outcome, AttemptOutcome::Unknown { may_be_running: true, .. }) && then == Then::Review;
         let timeout = self.state.terms.steps[call.step].timeout_of(call.undo);
@@ -233,7 +234,7 @@ impl Machine {
         }
     }
 
-    /// Stops the run, or turns it around.
+    /// Stops the run, or starts a rollback if it failed and `rollback_on_error` is set.
     fn conclude(&mut self) {
         let turns = self.state.options.rollback_on_error && self.state.rollback.is_none();
         if turns && self.final_status() == RunStatus::Failed {
@@ -244,7 +245,7 @@ impl Machine {
         }
     }
 
-    /// Records where the run stands, now that nothing is under way.
+    /// Records the run's status once no call is in flight, and stops driving it.
     pub(crate) fn stop(&mut self) {
         self.record(Record::Stopped { status: self.final_status() });
         self.drive = None;
@@ -253,7 +254,7 @@ impl Machine {
     pub(crate) fn final_status(&self) -> RunStatus {
         let state = &self.state;
         let any_in = |phase| state.calls_in(phase).next().is_some();
-        // A paused call was never sent, so it can wait in a run that nobody wants to go on.
+        // A paused call was never sent, so it needs no review if the run is cancelled or has not started.
         let is_wanted = state.has_started && !state.is_cancelled;
         match &state.rollback {
             _ if any_in(Phase::Unknown) || any_in(Phase::Paused) && is_wanted => RunStatus::NeedsReview,

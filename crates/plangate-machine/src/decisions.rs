@@ -1,4 +1,4 @@
-//! What people decide about a run, and when they may.
+//! Handles people's decisions (approve, reject, resolve, cancel, roll back), and checks when each is allowed.
 
 use std::sync::Arc;
 
@@ -60,7 +60,7 @@ impl Machine {
         self.require(self.awaits_start(), "rejected")?;
         self.end_lost_calls();
         self.record(Record::Rejected { by, reason });
-        // A call in doubt outlasts the rejection, and a run whose rollback is rejected stays where it was.
+        // A call in doubt still needs review, and rejecting a rollback restores the run's earlier status.
         if self.final_status() != RunStatus::Rejected && !self.is_version_1 {
             self.stop();
         }
@@ -81,7 +81,7 @@ impl Machine {
         self.approve_if_auto();
     }
 
-    /// A call in doubt is repeated unasked only if the terms call that safe now, as they did when it was lost.
+    /// Sends each call in doubt to review if the current terms no longer allow it to be retried automatically.
     fn review_unsafe_doubts(&mut self) {
         let unsettled = self.state.calls_in(Phase::Pending).chain(self.state.calls_in(Phase::Failed));
         let is_unsafe = |&call: &CallId| {
@@ -113,7 +113,7 @@ impl Machine {
     ) -> Result<(), Refusal> {
         self.recover();
         let id = || self.state.id_of(step);
-        // A driver may be about to try a call that is only in doubt again.
+        // While a driver is active, only calls in review can be resolved: it may be about to retry the others in doubt.
         let only_in_review = self.is_driving() || self.is_version_1;
         let call = if only_in_review { self.state.in_review(step) } else { self.state.resolvable(step) };
         let call = call.ok_or_else(|| Refusal::NotInReview(id()))?;
@@ -153,7 +153,7 @@ impl Machine {
         Ok(())
     }
 
-    /// Whether a run that was cancelled or rejected has just lost its last reason to wait for a person.
+    /// Whether a cancelled or unapproved run has nothing left to review, and so should be stopped.
     fn waits_in_vain(&self) -> bool {
         let is_unwanted = self.state.is_cancelled || !self.state.is_approved(self.now);
         is_unwanted
@@ -210,11 +210,11 @@ impl Machine {
         self.require_sound(terms)?;
         let is_idle = self.state.undone_by(&rollback, terms).is_empty();
         let (to, skip) = (rollback.to, rollback.skip.iter().copied().collect());
-        // Turning around is for good, so a run that could still be resumed does not turn for nothing.
+        // A run cannot go forward again after a rollback, so one that would undo nothing is only recorded.
         let is_worth_keeping = self.state.status.is_finished() || self.state.has_standing_effect(&rollback);
         if is_idle && is_worth_keeping && self.state.rollback.is_none() {
             self.record(Record::NothingToUndo { by: by.clone(), to, skip });
-            // Whoever asks for a rollback does not want the run to go on by itself.
+            // Cancel too, because whoever asks for a rollback does not want the run to continue automatically.
             if !self.state.status.is_finished() {
                 self.cancel(by)?;
             }
@@ -255,7 +255,7 @@ impl Machine {
         if self.state.can_take(terms) { Ok(()) } else { Err(Refusal::Mismatch(self.state.seq + 1)) }
     }
 
-    /// Whether two decisions count as one toward a quorum.
+    /// Whether two deciders count as one party toward a quorum.
     fn count_once(&self, one: &Decider, other: &Decider) -> bool {
         if self.is_version_1 { one.key() == other.key() } else { one.is_same_party(other) }
     }
@@ -264,7 +264,7 @@ impl Machine {
         !self.state.has_started && matches!(self.state.status, RunStatus::Pending | RunStatus::Approved)
     }
 
-    /// Whether this party's word counts.
+    /// Refuses a decision that lacks a required signature, or that comes from the plan's submitter.
     fn admit(&self, by: &Decider) -> Result<(), Refusal> {
         if self.state.terms.signers.is_some() && by.signature.is_none() {
             return Err(Refusal::SignatureNeeded);

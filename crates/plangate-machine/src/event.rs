@@ -1,4 +1,4 @@
-//! What goes into the machine, and what comes out.
+//! The machine's inputs (events) and outputs (commands).
 
 use std::sync::Arc;
 
@@ -20,21 +20,21 @@ pub enum Event {
     Reject { by: String, reason: String },
     /// The run must be approved again, under new `terms` if there are any.
     Reopen { reason: String, terms: Option<Arc<Terms>> },
-    /// The driver of the journal's last calls is gone, and so are those calls. A cancel that it had begun is finished.
+    /// The previous driver died, so its in-flight calls are lost. Also completes a cancel that it had begun.
     Recover,
-    /// A driver takes the run up, with the options of last time unless it brings others. It lifts a cancel, so a
-    /// driver that starts runs unasked starts only those that are [due](crate::State::is_due).
+    /// A driver starts or resumes the run, with the previous options if `options` is `None`. This clears a cancel, so a
+    /// driver that starts runs automatically must start only those that are [due](crate::State::is_due).
     Start { driver: Option<String>, options: Option<Options> },
     /// The answer to [`Command::Check`].
     Verdict { call: CallId, verdict: Verdict },
     /// The answer to [`Command::Call`].
     Outcome { call: CallId, attempt: u32, outcome: AttemptOutcome },
-    /// Someone says what came of the step's call, which is in review or in doubt.
+    /// Someone decides the outcome of the step's call, which is in review or in doubt.
     Resolve { step: usize, resolution: Resolution, result: Option<Output>, by: Decider },
     /// Someone asks that no more calls start.
     Cancel { by: String },
-    /// Someone turns the run around. The next start undoes what came after the step `to`, or everything, but for
-    /// the steps in `skip`. With an `objection`, those undo calls must be approved first.
+    /// Someone requests a rollback. The next start undoes the steps after `to` (all, if `None`), except those in
+    /// `skip`. With an `objection`, the undo calls must be approved first.
     Rollback {
         by: String,
         to: Option<usize>,
@@ -51,12 +51,12 @@ pub enum Event {
     DropChanges,
 }
 
-/// Why a run's approvals do not cover what it would now do.
+/// A change that a run's approvals do not cover, so that it must be approved again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Objection {
     /// What has changed.
     pub reason: String,
-    /// What is to be approved instead.
+    /// The new terms to approve.
     pub terms: Arc<Terms>,
 }
 
@@ -70,40 +70,40 @@ impl From<Objection> for Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
-    /// Run the second check. No other command comes until it is answered, so payments see each other.
+    /// Run the second check. No other command is issued until its verdict, so each check sees all earlier payments.
     Check(CallId),
-    /// Store the new entries, then make the call once.
+    /// Store the new entries, then send the call once.
     Call {
         /// Which call.
         call: CallId,
-        /// Counts its attempts from 1.
+        /// The attempt number, starting at 1.
         attempt: u32,
     },
 }
 
-/// What came of an attempt, once `expect` and the limits have had their say.
+/// The outcome of an attempt, after `expect` and the limits have been applied.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum AttemptOutcome {
-    /// The tool did its work.
+    /// The call succeeded.
     Done(Output),
-    /// It did not. `left` is false if the call never reached it; `retry_after` is in milliseconds.
+    /// The call failed. `left` is false if it never reached the tool; `retry_after` is in milliseconds.
     Failed {
         error: String,
         left: bool,
         retry_after: Option<u64>,
-        /// What the tool gave all the same, such as a failing command's two streams.
+        /// Any output from the failed call, such as a command's stdout and stderr.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         result: Option<Box<Output>>,
     },
-    /// Nobody can tell.
+    /// The call may or may not have taken effect.
     Unknown {
         error: String,
         retry_after: Option<u64>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         result: Option<Box<Output>>,
-        /// Whether a person must look at it even if its tool is safe to repeat.
+        /// Whether a person must review the call even if its tool is safe to repeat.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         needs_review: bool,
         /// Whether the call may still be under way, because only contact with it was lost.

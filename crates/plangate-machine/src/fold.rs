@@ -1,4 +1,4 @@
-//! How each record changes a run's state. Nothing is decided here: the records say what was.
+//! Applies journal records to a run's state. No decisions are made here: the records already contain them.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -45,7 +45,7 @@ impl State {
         }
     }
 
-    /// Whether `entry` can come next.
+    /// Whether `entry` is a valid next entry in the current state.
     pub(crate) fn fits(&self, entry: &Entry) -> bool {
         let phase = |call: &CallId| (call.step < self.steps.len()).then(|| self.call(*call).phase);
         let is_pending = |step| phase(&CallId { step, undo: false }) == Some(Phase::Pending);
@@ -81,10 +81,10 @@ impl State {
         fits && entry.seq == self.seq + 1
     }
 
-    /// Applies an entry that fits.
+    /// Applies an entry. It must have passed `fits`.
     pub(crate) fn apply(&mut self, entry: &Entry) {
         self.seq = entry.seq;
-        // Clearing out an old run does not make it a recent one.
+        // Pruning an old run must not make it look recently updated.
         if !matches!(entry.record, Record::Pruned | Record::ChangesDropped) {
             self.updated_at = entry.at;
         }
@@ -163,7 +163,8 @@ impl State {
         }
     }
 
-    /// Whether these terms can take the place of the run's. Until it has done anything, a second rehearsal may find other items.
+    /// Whether `terms` can replace the run's terms. Their loop items may differ only if no call has run yet, since a
+    /// second rehearsal may find other items.
     pub(crate) fn can_take(&self, terms: &Terms) -> bool {
         let written = |terms: &Terms| {
             terms
@@ -285,7 +286,7 @@ impl State {
                 (state.failures, state.in_doubt) = (0, false);
             }
             Resolution::Failed => {
-                // A call that was paused was never sent, so this word says nothing of an earlier attempt.
+                // A paused call was never sent, so failing it does not clear the doubt about an earlier attempt.
                 let phase = self.call(call).phase;
                 self.enter(call, Phase::Failed).in_doubt &= phase == Phase::Paused;
                 self.failures_are_known &= !matches!(phase, Phase::Paused | Phase::Unknown);
@@ -326,7 +327,7 @@ fn warnings_of(terms: &Terms) -> BTreeSet<Warning> {
     terms.report.warnings.iter().map(Warning::from).collect()
 }
 
-/// Findings of the second check on one line. Their details name the real values, which the plan does not show.
+/// Formats second-check findings on one line, with their details: those name real values that the plan does not show.
 pub fn reasons<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     let reason = |Finding { rule, message, detail, .. }: &Finding| {
         if detail.is_empty() { format!("{rule}: {message}") } else { format!("{rule}: {message} ({detail})") }

@@ -1,4 +1,4 @@
-//! Where a loop stands, which follows from its items, and which steps a `when` rules out.
+//! Derives a loop's status from its items, and finds the steps that a false `when` skips.
 //!
 //! A loop's own step is done once it has its list. Whoever waits for the loop also waits for its last items.
 
@@ -7,7 +7,7 @@ use plangate_check::CallId;
 use crate::{Phase, State, StepStatus};
 
 impl State {
-    /// How the step has ended, for a later one that asks. None while it, or one of its items, has not.
+    /// The step's final status, as later steps see it. `None` until the step and all its loop items have ended.
     pub fn ending(&self, step: usize) -> Option<StepStatus> {
         let mut items = self.items(step);
         match self.steps[step].call.phase {
@@ -21,28 +21,28 @@ impl State {
         }
     }
 
-    /// The step itself or, if it is a loop with just one item that waits for a person, that item.
+    /// For a loop with exactly one resolvable item, returns that item. Otherwise returns `step`.
     pub fn step_to_resolve(&self, step: usize) -> usize {
         let mut waiting = self.items(step).filter(|&item| self.resolvable(item).is_some());
         waiting.next().filter(|_| waiting.next().is_none()).unwrap_or(step)
     }
 
-    /// The steps of the loop's items. Any other step has none.
+    /// The step indexes of a loop's items. Empty if `step` is not a loop.
     pub(crate) fn items(&self, step: usize) -> std::ops::Range<usize> {
         self.terms.outline.items(step).unwrap_or_default()
     }
 
-    /// Whether the run may complete with the step as it is.
+    /// Whether the step is done or was skipped by a `when`, either of which lets the run complete.
     pub(crate) fn is_finished_with(&self, step: usize) -> bool {
         let call = &self.steps[step].call;
         call.phase == Phase::Done || call.phase == Phase::Skipped && call.is_ruled_out
     }
 
-    /// If the step cannot run for want of one that it needs: whether that is because of a `when`.
+    /// `Some` if a missing dependency keeps the step from running: true if a `when` skipped it, false for a failure.
     pub(crate) fn lacks_a_need(&self, step: usize) -> Option<bool> {
         let outline = &self.terms.outline.steps[step];
         let owner = outline.in_loop.map(|place| place.owner);
-        // One that is only named in `depends_on` just comes first.
+        // A dependency named only in `depends_on` just orders the steps, so a `when` that skips it does not propagate.
         let is_used = |need: usize| {
             let mut calls =
                 [false, true].into_iter().filter_map(|undo| self.terms.call(CallId { step, undo }));
@@ -57,7 +57,7 @@ impl State {
         outline.needs.iter().filter_map(lack).max()
     }
 
-    /// The status of a loop that has begun, or of a written step of its group.
+    /// The status of a loop that has been unrolled, or of a template step in a loop's body.
     pub(crate) fn loop_status(&self, step: usize) -> Option<StepStatus> {
         use StepStatus::*;
         if let Some(place) = self.terms.outline.steps[step].in_loop {

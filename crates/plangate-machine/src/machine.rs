@@ -1,4 +1,4 @@
-//! Events in, records and commands out.
+//! The `Machine` type, which turns events into journal records and commands.
 
 use std::sync::Arc;
 
@@ -12,23 +12,23 @@ use crate::{Command, Entry, Event, Output, Record, Refusal, State, Submission, T
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Machine {
     pub(crate) state: State,
-    /// Present from a start to the stop that follows. It is no part of the journal.
+    /// `Some` between a start and the next stop. Not stored in the journal.
     pub(crate) drive: Option<Dispatch>,
-    /// The time of what is being handled.
+    /// The time passed with the latest event or call to `next`.
     pub(crate) now: Time,
     pub(crate) is_version_1: bool,
     unsaved: Vec<Entry>,
 }
 
-/// What a driver has been told to do, and what comes next.
+/// Scheduling state while the run is being driven: the outstanding commands, and the steps to run next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Dispatch {
     pub schedule: Schedule,
     pub running: usize,
     pub checking: Option<CallId>,
-    /// Whether even a call with no gaps gets a second check.
+    /// Whether every call gets a second check, even one whose terms do not require it.
     pub checks_every_call: bool,
-    /// A call that has passed its check and has its intent.
+    /// A call whose intent is recorded, and that `next` has not yet returned.
     pub cleared: Option<Command>,
 }
 
@@ -43,7 +43,7 @@ impl Machine {
         Ok(machine)
     }
 
-    /// The run that a journal tells of.
+    /// Rebuilds a run from its journal.
     pub fn replay(entries: &[Entry]) -> Result<Self, Refusal> {
         let (first, rest) = entries.split_first().ok_or(Refusal::Mismatch(1))?;
         let mut machine = Self::begin(first)?;
@@ -72,7 +72,7 @@ impl Machine {
         Ok(())
     }
 
-    /// Where the run stands.
+    /// The run's current state.
     pub fn state(&self) -> &State {
         &self.state
     }
@@ -87,12 +87,12 @@ impl Machine {
         self.drive.iter_mut().for_each(|drive| drive.checks_every_call = true);
     }
 
-    /// The entries made since this was last called. A refused event can leave some too.
+    /// Returns the entries recorded since the last call. Even a refused event may have recorded some.
     pub fn take_entries(&mut self) -> Vec<Entry> {
         std::mem::take(&mut self.unsaved)
     }
 
-    /// Takes in one event.
+    /// Applies one event, or returns why it is refused.
     pub fn handle(&mut self, event: Event, now: Time) -> Result<(), Refusal> {
         self.now = now;
         match event {

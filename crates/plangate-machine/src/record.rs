@@ -1,4 +1,4 @@
-//! What the journal holds.
+//! The types of the journal's entries.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,14 +12,14 @@ use crate::{Disposition, Options, RunStatus, Submission, Terms, Time, Warning};
 /// One record, with its place in the run's journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Counts a run's entries from 1.
+    /// The entry's sequence number in its run, starting at 1.
     pub seq: u64,
-    /// When it was made.
+    /// When it was recorded.
     pub at: Time,
     /// What happened.
     #[serde(flatten)]
     pub record: Record,
-    /// The result that goes with it. It stands apart so that pruning can drop it.
+    /// The record's result, if any. It is separate so that pruning can drop it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Arc<Output>>,
 }
@@ -29,29 +29,29 @@ pub struct Entry {
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Record {
-    /// A valid plan was handed in. Always the first record.
+    /// A valid plan was submitted. Always the first record.
     Submitted { submission: Arc<Submission>, terms: Arc<Terms> },
     /// A step counts as completed, because an earlier run did it.
     Seeded { step: usize, payments: Vec<Payment> },
     /// Someone approved, or added a signature toward the quorum.
     Approved(Approval),
-    /// Someone refused the plan, for good, or its rollback, which can be asked for again.
+    /// Someone rejected the plan, which is final, or its rollback, which can be requested again.
     Rejected { by: String, reason: String },
     /// The approvals so far are void. With `terms`, the plan was checked anew.
     Reopened { reason: String, terms: Option<Arc<Terms>> },
-    /// A driver took the run up.
+    /// A driver started or resumed the run.
     Started { driver: Option<String>, options: Options },
     /// The second check judged a call's real values.
     Checked { call: CallId, verdict: Verdict, ruling: Ruling },
-    /// A call is about to leave.
+    /// A call is about to be sent.
     Intent {
         call: CallId,
         attempt: u32,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         payments: Vec<Payment>,
     },
-    /// An attempt ended. `unknown` says that it may have had its effect in spite of the error, and
-    /// `unsent` that it never reached its tool. With `runs_until`, it may be under way until then.
+    /// An attempt ended. `unknown`: it may have taken effect despite the error. `unsent`: it never reached its tool.
+    /// `runs_until`: it may still be running until that time.
     Ended {
         call: CallId,
         then: Then,
@@ -64,21 +64,21 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         runs_until: Option<Time>,
     },
-    /// A step will not run, because one that it needs did not complete. If it is `ruled_out`, that is no failure: a
-    /// `when` was false.
+    /// A step will not run. If `ruled_out`, the cause is a false `when`, which is not a failure. Otherwise a dependency
+    /// did not complete.
     Skipped {
         step: usize,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         ruled_out: bool,
     },
-    /// A loop has its list, which is the entry's result. Each item's steps are added to the run's, unless it has them.
+    /// A loop's list is known, and is the entry's result. Steps for its items are appended unless they already exist.
     Unrolled { step: usize, items: usize },
-    /// Someone settled a call in review or, unless `settles`, added a signature toward that.
+    /// Someone resolved a call in review or, if `settles` is false, added a signature toward the quorum for that.
     Resolved { call: CallId, resolution: Resolution, by: Decider, settles: bool },
     /// Someone asked that no more calls start.
     Cancelled { by: String },
-    /// From here on the run goes backward, to just after the step `to` or to its start, leaving out those in `skip`.
-    /// With `force`, it also puts back the files that have changed since.
+    /// A rollback was requested. It undoes the steps after `to` (all, if `None`), except those in `skip`. With `force`,
+    /// it also restores files that have changed since.
     RollbackAsked {
         by: Option<String>,
         to: Option<usize>,
@@ -94,7 +94,7 @@ pub enum Record {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         skip: Vec<usize>,
     },
-    /// Nothing is under way any more.
+    /// The run stopped, with no call in flight.
     Stopped { status: RunStatus },
     /// The run's results and saved files were dropped.
     Pruned,
@@ -107,20 +107,19 @@ pub enum Record {
 pub struct Output {
     /// The result.
     pub value: Value,
-    /// Where the placeholders are, which tells them from text that only looks like one.
+    /// The positions of the placeholders, to distinguish them from text that only looks like one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<usize>,
-    /// The fields in which U+FFFD stands for bytes that could not be decoded, each with the reason. The empty
-    /// name stands for the whole result.
+    /// Maps each field in which U+FFFD replaced undecodable bytes to the reason. The empty key means the whole result.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub undecodable: BTreeMap<String, String>,
     /// The JSON-RPC answer that a proxy gave its agent, for a client that asks again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relayed: Option<String>,
-    /// The credentials in it that only its session could tell, so that whatever shows the run can mask them.
+    /// Credentials in the result that only its session could recognise, kept so that views of the run can mask them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<String>,
-    /// From an undo: what it could not undo. The journal has that as the `error` of a call that is done.
+    /// For an undo call, what it could not undo. The journal stores this as the `error` of the completed call.
     #[serde(skip)]
     pub remains: Option<String>,
 }
@@ -128,7 +127,7 @@ pub struct Output {
 /// One party's consent to a run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
-    /// Whose it is. None stands for the policy's `auto`.
+    /// The approver, or `None` for the policy's `auto`.
     pub by: Option<Decider>,
     /// The digest that it is for.
     pub digest: String,
@@ -159,7 +158,7 @@ pub struct Signature {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
-    /// The call may leave.
+    /// The call may be sent.
     Pass,
     /// A person must accept a warning first.
     Pause,
@@ -167,7 +166,7 @@ pub enum Ruling {
     Refuse,
 }
 
-/// What follows an attempt.
+/// What happens to a call after an attempt ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Then {
@@ -175,25 +174,25 @@ pub enum Then {
     Done,
     /// It is tried again, no earlier than this.
     RetryAt(Time),
-    /// Its driver died, and the next one tries it again.
+    /// Its driver died, and the next driver retries it.
     Resume,
     /// It has failed.
     Fail,
-    /// A person must say what came of it.
+    /// A person must decide its outcome.
     Review,
 }
 
-/// A person's word on a call in review.
+/// A person's decision on a call in review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Resolution {
     /// It had its effect.
     Done,
-    /// Make it again.
+    /// Send it again.
     Retry,
     /// Count it as failed.
     Failed,
-    /// Make it in spite of the warnings that paused it.
+    /// Send it despite the warnings that paused it.
     Accept,
 }
 
@@ -215,7 +214,7 @@ impl Record {
 }
 
 impl Ruling {
-    /// Rules on a verdict, given the warnings that a person has seen.
+    /// Refuses on any violation, pauses on a warning that is not in `seen`, and otherwise passes.
     pub fn of(verdict: &Verdict, seen: &BTreeSet<Warning>) -> Self {
         if !verdict.violations.is_empty() {
             Self::Refuse

@@ -1,10 +1,10 @@
-//! Why the machine turned an event or a journal down.
+//! Why the machine refused an event or a journal.
 
 use serde::{Deserialize, Serialize};
 
 use crate::RunStatus;
 
-/// Why the machine turned an event or a journal down.
+/// Why the machine refused an event or a journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
@@ -35,7 +35,7 @@ pub enum Refusal {
     NotCompleted(String),
     #[error("step `{0}` has no effect that stands, so there is nothing to skip")]
     NotStanding(String),
-    /// The request is on record all the same, and the run's summary names what stands.
+    /// The request is still recorded, and the run's summary lists the effects that remain.
     #[error("the run has no step that can be undone")]
     NothingToUndo,
     #[error(

@@ -1,15 +1,15 @@
-//! What follows an attempt.
+//! The retry policy: decides what happens to a call after an attempt.
 
 use plangate_check::CallId;
 
 use crate::{AttemptOutcome, State, Then, Time};
 
-/// How often a call is tried again if it is safe to repeat or was never sent, and its step does not say.
+/// The number of retries for a call that is safe to repeat or was never sent, if its step sets none.
 pub const DEFAULT_RETRIES: u32 = 3;
 
 const FIRST_WAIT: u64 = 250;
 const LONGEST_WAIT: u64 = 30_000;
-/// A server that asks for more gets no early retry: the step fails, and can be resumed later.
+/// If a server asks for a longer wait, the step fails instead of retrying early. It can be resumed later.
 const LONGEST_RETRY_AFTER: u64 = 300_000;
 
 pub(crate) fn after(state: &State, call: CallId, outcome: &AttemptOutcome, now: Time) -> Then {
@@ -33,7 +33,7 @@ pub(crate) fn after(state: &State, call: CallId, outcome: &AttemptOutcome, now: 
     Then::RetryAt(now.saturating_add(backoff.max(retry_after)))
 }
 
-/// Between half and all of a wait that doubles. The run's random id is the source of the jitter.
+/// Exponential backoff, jittered to between half and all of the delay. The run's random id seeds the jitter.
 fn backoff(state: &State, failures: u32) -> u64 {
     let longest = (FIRST_WAIT << failures.min(16)).min(LONGEST_WAIT);
     let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);

@@ -1,4 +1,4 @@
-//! What a rollback undoes, and what it leaves standing.
+//! Works out which steps a rollback undoes, and which effects remain.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Phase, Refusal, RunStatus, State, StepState, Terms, Undo};
 
-/// How far back a run goes.
+/// The scope and options of a rollback.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rollback {
     /// The last step to keep.
     pub to: Option<usize>,
-    /// The steps to leave standing.
+    /// The steps not to undo.
     pub skip: BTreeSet<usize>,
     /// Whether a failure caused it, and not a person.
     pub on_error: bool,
-    /// Whether it also puts back the files that have changed since.
+    /// Whether it also restores files that have changed since their step ran.
     #[serde(default)]
     pub force: bool,
     /// The status that the run had finished with, which it keeps if nothing is undone.
@@ -36,17 +36,17 @@ pub enum Standing {
     Skipped,
     /// Its undo failed, or waits for a person.
     UndoFailed,
-    /// The rollback has not come to it.
+    /// The rollback has not reached it.
     NotReached,
-    /// Its files are back, but it did more than the workspace can put back.
+    /// Its files were restored, but it had other effects that the workspace cannot undo.
     BeyondWorkspace,
 }
 
 impl State {
-    /// The rollback that a person asks for. One that is unfinished keeps the steps that it was told to skip.
+    /// Validates and builds a requested rollback. It inherits the `skip` set of an unfinished earlier one.
     pub fn rollback_to(&self, to: Option<usize>, skip: &[usize]) -> Result<Rollback, Refusal> {
         let stands = |step: usize| step < self.steps.len() && self.may_stand(step);
-        // A loop stands for its items.
+        // Naming a loop means naming its items.
         let calls_of = |step: usize| {
             let items = if step < self.steps.len() { self.items(step) } else { 0..0 };
             let standing = Vec::from_iter(items.filter(|&item| stands(item)));
@@ -72,9 +72,9 @@ impl State {
         Ok(Rollback { to, skip, ..Rollback::default() })
     }
 
-    /// The call in review that must be resolved before `rollback` can begin.
+    /// Returns a call in review that must be resolved before `rollback` can begin.
     ///
-    /// A checkpoint puts back whatever a call in doubt did, so nobody need say what that was.
+    /// A call in doubt that a checkpoint will undo needs no resolving, since the restore works whatever it did.
     pub fn obstacle_to(&self, rollback: &Rollback) -> Option<CallId> {
         let restored = self.restored_in_doubt(rollback);
         (0..self.steps.len()).filter(|step| !restored.contains(step)).find_map(|step| self.in_review(step))
@@ -88,7 +88,7 @@ impl State {
         self.within(rollback).filter(|step| is_restored(step) && !rollback.skip.contains(step)).collect()
     }
 
-    /// The steps whose undo is still to be called, in that order.
+    /// The steps that the current rollback has yet to undo, the latest first.
     pub fn to_undo(&self) -> Vec<usize> {
         self.rollback.as_ref().map(|rollback| self.undone_by(rollback, &self.terms)).unwrap_or_default()
     }
@@ -105,7 +105,7 @@ impl State {
         steps
     }
 
-    /// The effects that the latest rollback was asked to reverse, and that may still stand.
+    /// The steps that the latest rollback was asked to undo and whose effects may remain, each with the reason.
     pub fn standing(&self) -> impl Iterator<Item = (usize, Standing)> {
         let rollbacks = self.rollback.iter().chain(&self.idle_rollback);
         rollbacks.flat_map(move |rollback| {
@@ -123,7 +123,7 @@ impl State {
     /// Whether the step had its effect, or may have had it, and is not undone.
     pub fn may_stand(&self, step: usize) -> bool {
         let call = &self.steps[step].call;
-        // A restore does nothing where the call had no effect, so it does not rely on a person's word.
+        // A restore is harmless if the call had no effect, so it ignores how a person resolved the doubt.
         let is_restored = self.terms.steps[step].undo == Some(Undo::Restore);
         let is_in_doubt = call.in_doubt || call.phase == Phase::Running || is_restored && call.was_in_doubt;
         // A checkpoint also puts back what a call did before it failed.
@@ -152,14 +152,15 @@ impl State {
         }
     }
 
-    /// The steps that may stand, and that came after the one which `rollback` goes back to.
+    /// The steps after `rollback.to` whose effects may remain.
     fn within(&self, rollback: &Rollback) -> impl Iterator<Item = usize> {
         let kept_to = rollback.to.map_or(0, |step| self.steps[step].call.changed_in);
         (0..self.steps.len())
             .filter(move |&step| self.may_stand(step) && self.steps[step].call.changed_in > kept_to)
     }
 
-    /// A step in doubt is undone only if that is harmless where it had no effect: no refund for a charge never made.
+    /// Whether the step has an undo that may be called. For a step in doubt, the undo must be harmless if the step had
+    /// no effect: no refund for a charge never made.
     fn can_undo(&self, step: usize, terms: &Terms) -> bool {
         let Some(undo) = &terms.outline.steps[step].undo else { return terms.steps[step].undo.is_some() };
         let is_harmless =

@@ -1,4 +1,4 @@
-//! Whose turn it is. A schedule is worked out from the state at each start, and is never stored.
+//! Decides which step runs next. The schedule is rebuilt from the state at each start, and is never journaled.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,26 +7,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::{FileAccess, Phase, State, Time};
 
-/// What to do about a step whose turn has come.
+/// What to do with a step that is ready.
 pub(crate) enum NextMove {
     Call(CallId),
-    /// With true, a `when` is the reason.
+    /// The step to skip, and whether a `when` (not a failure) is the reason.
     Skip(usize, bool),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Schedule {
-    /// For each step, how many steps it still waits for. None once it has let its followers go.
+    /// For each step, how many steps it still waits for. `None` once it has released its followers.
     waiting: Vec<Option<usize>>,
     followers: Vec<Vec<usize>>,
-    /// Steps that wait for no other, and have not been looked at since they changed.
+    /// Steps with no unmet dependency that `next` has not examined since they last changed.
     ready: BTreeSet<usize>,
     delayed: BTreeSet<(Time, usize)>,
     has_failed: bool,
     files: FileTurns,
 }
 
-/// `fs.*` steps take turns: reads go side by side, and a change goes alone.
+/// A readers-writer lock for `fs.*` steps: reads run concurrently, and a change runs alone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct FileTurns {
     reading: usize,
@@ -45,7 +45,7 @@ impl FileTurns {
         }
     }
 
-    /// Holds the step back if it cannot have its turn now.
+    /// Queues the step and returns true if its file access conflicts with a running step.
     fn holds(&mut self, step: usize, access: Option<FileAccess>) -> bool {
         match access {
             Some(FileAccess::Read) if self.is_changing => self.held_reads.insert(step),
@@ -57,7 +57,7 @@ impl FileTurns {
         true
     }
 
-    /// The first of the held steps that can have its turn now.
+    /// Dequeues the first held step that can run now.
     fn release(&mut self) -> Option<usize> {
         let read = self.held_reads.first().filter(|_| !self.is_changing);
         let change = self.held_changes.first().filter(|_| !self.is_changing && self.reading == 0);
@@ -74,7 +74,7 @@ impl Schedule {
         let rehearsed: BTreeMap<_, _> = turns.collect();
         let steps = state.terms.outline.steps.iter().enumerate();
         for (step, outline) in steps.filter(|(step, _)| !state.terms.outline.is_pattern(*step)) {
-            // A rehearsed step's changes are for the files as the one before it left them, so nothing comes in between.
+            // Rehearsed steps run first and in order, because each one's changes assume the previous one's files.
             match rehearsed.range(..state.terms.steps[step].turn().unwrap_or(usize::MAX)).next_back() {
                 Some((_, &before)) => {
                     schedule.add(state, step, &[&outline.waits_for[..], &[before]].concat())
@@ -96,7 +96,7 @@ impl Schedule {
 
     fn empty(state: &State) -> Self {
         let (count, mut files) = (state.steps.len(), FileTurns::default());
-        // A step can be resolved while others are under way, and the schedule is then made anew.
+        // Count the running calls, because resolving a step rebuilds the schedule while others are in flight.
         for call in state.calls_in(Phase::Running) {
             files.count(state, call.step, true);
         }
@@ -136,7 +136,8 @@ impl Schedule {
         self.has_failed || state.is_cancelled
     }
 
-    /// Completed steps take their turn too: `waits_for` leaves out what follows through them.
+    /// Returns the next call or skip. Completed steps pass through the queue too, because `waits_for` omits transitive
+    /// dependencies.
     pub fn next(&mut self, state: &State, now: Time) -> Option<NextMove> {
         if self.is_halted(state) {
             return None;

@@ -1,4 +1,4 @@
-//! What a run's journal adds up to.
+//! The state of a run, computed from its journal.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,33 +11,33 @@ use crate::{
     Submission, Terms, Time, Warning,
 };
 
-/// What a run's journal adds up to.
+/// The state of a run, computed by folding its journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct State {
-    /// What was asked for.
+    /// The submitted plan, with its context and options.
     pub submission: Arc<Submission>,
-    /// What the latest check came to.
+    /// The result of the latest plan check.
     pub terms: Arc<Terms>,
-    /// The same as it was when approval was last asked for, without the items that loops have got since.
+    /// `terms` as of the last approval request, without the loop items added since.
     pub asked_terms: Arc<Terms>,
-    /// Where the run stands.
+    /// The run's status.
     pub status: RunStatus,
-    /// Where each step stands.
+    /// The state of each step.
     pub steps: Vec<StepState>,
     /// The number of the latest entry.
     pub seq: u64,
     /// The time of the first entry.
     pub created_at: Time,
-    /// The time of the latest entry, but for those of pruning.
+    /// The time of the latest entry, ignoring pruning.
     pub updated_at: Time,
-    /// The entry at which approval was last asked for. Signatures name it, so they do not outlast it.
+    /// The `seq` of the last approval request. Signatures include it, so a new request invalidates them.
     pub asked_in: u64,
     /// The time of that entry.
     pub asked_at: Time,
     /// The approvals since then.
     pub approvals: Vec<Approval>,
-    /// Whether the run has started on them, after which they do not expire.
+    /// Whether the run has started under these approvals. After that, they do not expire.
     pub has_started: bool,
     /// Why the run was rejected, or must be approved again.
     pub reason: Option<String>,
@@ -49,9 +49,9 @@ pub struct State {
     pub options: Options,
     /// Whether a cancel has come, and nobody has since asked to resume or roll back.
     pub is_cancelled: bool,
-    /// Whether the plan was refused. What it had done by then can still be resolved and rolled back.
+    /// Whether the plan was rejected. Calls made before that can still be resolved and rolled back.
     pub is_rejected: bool,
-    /// Set once the run goes backward.
+    /// Set once a rollback has been requested.
     pub rollback: Option<Rollback>,
     /// A rollback since the latest start that had no undo to call, and so left the run as it was.
     pub idle_rollback: Option<Rollback>,
@@ -60,15 +60,15 @@ pub struct State {
     /// Whether its checkpoints are gone.
     #[serde(default)]
     pub are_changes_dropped: bool,
-    /// Whether the run has stopped on its failures, so that starting it again means trying them again.
+    /// Whether the run has stopped on its failures, so that the next start retries the failed calls.
     pub(crate) failures_are_known: bool,
-    /// The number and the time of each entry at which it stopped.
+    /// The `seq` and time of each `Stopped` entry.
     pub stops: Vec<(u64, Time)>,
-    /// Each time that a call was sent or ended, in order. Memory is a fold over this.
+    /// Every send and end of a call, in order. The checker's `Memory` is a fold over this.
     pub trail: Vec<(CallId, Stage)>,
 }
 
-/// Where a step stands.
+/// The state of one step.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StepState {
@@ -76,33 +76,33 @@ pub struct StepState {
     pub call: CallState,
     /// Its undo.
     pub undo: CallState,
-    /// The result of its call or, of a loop, its list.
+    /// The call's result or, for a loop, its list of items.
     pub result: Option<Arc<Output>>,
 }
 
-/// Where a call stands.
+/// The state of one call, across its attempts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CallState {
     /// What it waits for, or how it ended.
     pub phase: Phase,
-    /// How often it was sent.
+    /// How many times it was sent.
     pub attempts: u32,
-    /// What last went wrong or, of an undo that is done, what it could not undo.
+    /// The last error or, for a completed undo, what it could not undo.
     pub error: Option<String>,
-    /// What the tool gave with that error.
+    /// The tool's output that came with `error`.
     pub output: Option<Arc<Output>>,
-    /// Whether some attempt may have had its effect unseen, and no person has said otherwise.
+    /// Whether an attempt may have taken effect without confirmation, and nobody has resolved that.
     pub in_doubt: bool,
-    /// Whether that was ever so.
+    /// Whether `in_doubt` was ever true.
     pub was_in_doubt: bool,
-    /// Until when an attempt with which contact was lost may be under way.
+    /// The time until which an attempt may still be running, after contact with it was lost.
     pub runs_until: Time,
     /// The findings that refused or paused it.
     pub findings: Vec<Finding>,
     /// The signatures so far toward resolving it.
     pub votes: Vec<Vote>,
-    /// The entry that last changed its phase.
+    /// The `seq` of the entry that last changed its phase.
     pub changed_in: u64,
     /// Whether it is skipped because of a `when`, and not a failure.
     #[serde(default)]
@@ -119,14 +119,14 @@ pub struct CallState {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
-    /// It waits for its turn.
+    /// It is waiting to be scheduled.
     #[default]
     Pending,
     /// It was sent.
     Running,
-    /// It has not left, because of a warning that nobody has seen.
+    /// It was not sent, because of a warning that nobody has accepted.
     Paused,
-    /// It was sent, and a person must say what came of it.
+    /// It was sent, and a person must decide its outcome.
     Unknown,
     /// It had its effect.
     Done,
@@ -141,14 +141,14 @@ pub enum Phase {
 pub struct Vote {
     /// Who signed.
     pub by: Decider,
-    /// What they say.
+    /// The resolution that they signed.
     pub resolution: Resolution,
     /// The result that they give the call.
     pub result: Option<Arc<Output>>,
 }
 
 impl CallState {
-    /// Whether an attempt may have got halfway. One that a crash has just cut short is still on record as running.
+    /// Whether an attempt may have partly run. An attempt that a crash just interrupted is still recorded as running.
     pub fn may_have_begun(&self) -> bool {
         self.was_in_doubt || self.phase == Phase::Running
     }
@@ -162,7 +162,7 @@ impl State {
         found.ok_or_else(|| Refusal::NoSuchStep(id.to_owned()))
     }
 
-    /// Where a call of this run stands.
+    /// The state of one call of this run.
     pub fn call(&self, call: CallId) -> &CallState {
         let step = &self.steps[call.step];
         if call.undo { &step.undo } else { &step.call }
@@ -189,7 +189,7 @@ impl State {
         self.in_review(step).or(is_open.then_some(CallId { step, undo: false }))
     }
 
-    /// Where a step stands, in one word.
+    /// Summarises the step's call and undo as one status.
     pub fn step_status(&self, step: usize) -> StepStatus {
         let StepState { call, undo, .. } = &self.steps[step];
         match call.phase {
@@ -210,14 +210,15 @@ impl State {
         }
     }
 
-    /// Whether the run waits for nothing but a driver, so that one may start it unasked.
+    /// Whether the run needs only a driver, so that one may start it automatically.
     pub fn is_due(&self) -> bool {
         matches!(self.status, RunStatus::Approved | RunStatus::Running)
             && !self.is_cancelled
             && !self.waits_for_agent()
     }
 
-    /// Whether it is a session's call, which is made only while its agent asks for it. Anyone may roll it back.
+    /// Whether the run is a session call, which is sent only while its agent is asking. False once a rollback is
+    /// requested, because anyone may drive that.
     pub fn waits_for_agent(&self) -> bool {
         self.submission.session.is_some() && self.rollback.is_none()
     }
@@ -249,18 +250,18 @@ impl State {
         })
     }
 
-    /// Whether nothing is left for a start to do.
+    /// Whether starting the run would have nothing to do.
     pub fn is_over(&self) -> bool {
         self.status == RunStatus::RolledBack
             || self.status == RunStatus::Completed && self.to_undo().is_empty()
     }
 
-    /// Whether no start can follow, unless someone asks for a rollback.
+    /// Whether the run cannot be started again, except for a rollback.
     pub fn is_closed(&self) -> bool {
         self.is_over() || self.is_rejected && self.rollback.is_none()
     }
 
-    /// Whether a new run of the same plan could repeat an effect that this one has not seen through.
+    /// Whether this run is incomplete and may have had an effect that a new run of the plan could not safely repeat.
     pub fn has_loose_ends(&self) -> bool {
         let is_rolled_back =
             self.status.is_finished() && self.rollback.as_ref().or(self.idle_rollback.as_ref()).is_some();

@@ -1,10 +1,10 @@
-//! The words for where a run and a step stand.
+//! The statuses of runs and steps.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Where a run stands.
+/// The status of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunStatus {
@@ -14,7 +14,7 @@ pub enum RunStatus {
     Approved,
     /// Someone refused it.
     Rejected,
-    /// A driver has it, or died with it.
+    /// A driver is running it, or died while running it.
     Running,
     /// Every step completed.
     Completed,
@@ -22,15 +22,15 @@ pub enum RunStatus {
     Failed,
     /// Someone stopped it.
     Cancelled,
-    /// A step waits for a person's word.
+    /// A step waits for a person to resolve it.
     NeedsReview,
     /// All that was to be undone is undone.
     RolledBack,
-    /// A rollback undid some steps, and left others standing.
+    /// A rollback undid some steps, but the effects of others remain.
     PartlyRolledBack,
 }
 
-/// Where a step stands.
+/// The status of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
@@ -40,11 +40,11 @@ pub enum StepStatus {
     Running,
     /// It had its effect.
     Completed,
-    /// It did not.
+    /// Its call failed.
     Failed,
     /// A failure or a `when` kept it from starting.
     Skipped,
-    /// It waits for a person's word.
+    /// It waits for a person to resolve it.
     NeedsReview,
     /// Its effect is undone.
     RolledBack,

@@ -1,4 +1,4 @@
-//! What a run is asked to do, and what an approval is given for.
+//! A run's submission, and the terms that an approval covers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
@@ -26,31 +26,31 @@ pub struct Submission {
     pub submitter: Option<String>,
     /// How to run it, unless its start says otherwise.
     pub options: Options,
-    /// Whether it was asked for in spite of what unfinished runs have done.
+    /// Whether it was submitted despite the effects of unfinished earlier runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub again: bool,
-    /// The session that it is one call of.
+    /// Set if the run is one call of a session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<Membership>,
-    /// False for a plan that was handed in when plans had no conditions, loops or expressions.
+    /// False for a plan submitted before plans supported conditions, loops and expressions.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_expressions: bool,
-    /// The W3C trace context that it was asked for in.
+    /// The W3C trace context of the submission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traceparent: Option<String>,
 }
 
-/// What makes a run a call of a session.
+/// Links a run to the session whose call it is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Membership {
     /// The session.
     pub name: String,
-    /// Names the tools that its agent had, which the store keeps once.
+    /// Identifies the agent's set of tools, which the store keeps only once.
     pub setup: String,
-    /// Whether they were those of a server on the proxy's command line, and not the policy's.
+    /// Whether the tools came from a server on the proxy's command line instead of from the policy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_wrapped: bool,
-    /// If the session only watches, what it would have done with the call.
+    /// If the session only observes, what it would have done with the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed: Option<Disposition>,
 }
@@ -60,11 +60,11 @@ impl Membership {
     pub const HOSTED: &str = "hosted";
 }
 
-/// What becomes of a plan or a call.
+/// Whether a plan or a call runs, is held or is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Disposition {
-    /// It goes ahead unasked.
+    /// It runs without asking anyone.
     Made,
     /// It waits for a person.
     Held,
@@ -83,7 +83,7 @@ impl Disposition {
     }
 }
 
-/// What checking a plan under one policy came to.
+/// The result of checking a plan under one policy. An approval is for its `digest`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     /// The SHA-256 over the plan, the context, the policy, the tools' schemas and the working directory.
@@ -98,33 +98,33 @@ pub struct Terms {
     pub report: Report,
     /// The order of the steps, and their effects.
     pub outline: Outline,
-    /// What else the machine must know of each step.
+    /// Per-step settings that are not in the outline.
     pub steps: Vec<StepTerms>,
-    /// Each step's calls as the approver sees them. The machine only carries them.
+    /// Each step's calls as the approver sees them. The machine stores them but does not interpret them.
     pub previews: Vec<Preview>,
     /// The `allowed_signers` file, if only signatures count.
     pub signers: Option<PathBuf>,
     /// How many different principals must sign.
     pub quorum: usize,
-    /// How many milliseconds an approval waits for the run to start.
+    /// How long an approval stays valid if the run has not started, in milliseconds.
     pub expires: u64,
     /// Whether the policy lets this plan start unattended.
     pub auto: bool,
     /// If these terms are for a rollback alone, the steps whose undo they cover, in order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<Vec<usize>>,
-    /// The MCP tools as the digest covers them, so that a rollback has the same digest while a server is down.
+    /// The MCP tool definitions in the digest, kept so that a rollback gets the same digest while a server is down.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub mcp_tools: BTreeMap<String, Value>,
-    /// The folder that can be put back.
+    /// The folder that checkpoints can restore.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<PathBuf>,
-    /// What was found of the run's changes beforehand. The digest covers it.
+    /// The run's predicted file changes. The digest covers them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foresight: Option<Foresight>,
 }
 
-/// What was found of a run's changes before anyone was asked.
+/// Identifies the file changes that were predicted for a run before approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Foresight {
     /// The SHA-256 of the list of changes and results, which is kept beside the store.
@@ -133,30 +133,30 @@ pub struct Foresight {
     pub is_rehearsal: bool,
 }
 
-/// What was found of one step.
+/// The prediction for one step.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Foreseen {
-    /// Its place among the rehearsed steps, if it is one. The run takes those first, and in that order.
+    /// The step's position in the rehearsal, if rehearsed. Rehearsed steps run first, in this order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<usize>,
-    /// Why the rehearsal has left it for the run.
+    /// Why the step was not rehearsed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why_left: Option<String>,
-    /// Its parameters with the results that the rehearsal gave, masked.
+    /// Its parameters, filled in with the rehearsal's results and masked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parameters: Option<Value>,
-    /// What it pays with those.
+    /// Its payments, given those parameters.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pays: Vec<Price>,
-    /// Whether they rule it out.
+    /// Whether the rehearsal's results cause it to be skipped.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_skipped: bool,
     /// How many files it adds.
     pub added: usize,
-    /// How many it changes.
+    /// How many files it changes.
     pub changed: usize,
-    /// How many it deletes.
+    /// How many files it deletes.
     pub deleted: usize,
 }
 
@@ -177,25 +177,25 @@ pub struct StepTerms {
     /// How the step is rolled back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo: Option<Undo>,
-    /// Who named its undo call.
+    /// Whether the plan or the policy specified the undo call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo_source: Option<UndoSource>,
-    /// How it takes turns with the steps that change files through `fs.*`.
+    /// Its file access, which decides whether it may run alongside `fs.*` changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<FileAccess>,
-    /// The milliseconds that an attempt may take, if the step or the policy says.
+    /// The timeout of one attempt in milliseconds, if the step or the policy sets one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout: Option<u64>,
-    /// The same for its undo, if the policy gives that tool its own.
+    /// The timeout of its undo, if the policy sets one for the undo's tool.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo_timeout: Option<u64>,
-    /// Whether the workspace keeps its contents before the call, and records what the call changes.
+    /// Whether the workspace is checkpointed before the call, and the call's changes are recorded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_covered: bool,
-    /// What such a call does that the workspace cannot put back.
+    /// The effects of a covered call that restoring the workspace cannot undo.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub beyond: Option<String>,
-    /// What was found of it beforehand.
+    /// Its predicted changes and parameters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreseen: Option<Foreseen>,
     /// What its call pays, as far as the plan says.
@@ -204,26 +204,26 @@ pub struct StepTerms {
     /// Its `when`, as the approver sees it. That of a loop is not repeated for its items.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<String>,
-    /// Whether its `when` is false, whatever the run brings.
+    /// Whether its `when` is known to be false before the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_skipped: bool,
 }
 
-/// Who named a step's undo call.
+/// Where a step's undo call was specified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UndoSource {
-    /// The plan, so that only its author says that the call reverses the step.
+    /// The plan, so only the plan's author vouches that the call reverses the step.
     Plan,
     /// The policy.
     Policy,
 }
 
-/// How a step uses files. A change has the files to itself, since links let any two paths be one.
+/// How a step uses files. A change excludes all other file steps, since links can make any two paths the same file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileAccess {
-    /// It reads or lists them, or is another tool's call on a path that a change touches. Such steps go side by side.
+    /// It reads or lists files, or is another tool's call on a path that a change touches. Such steps run concurrently.
     Read,
     /// It is an `fs.write`, `fs.move` or `fs.delete`.
     Change,
@@ -256,7 +256,7 @@ pub struct Options {
     pub retries: BTreeMap<String, u32>,
 }
 
-/// What makes two warnings the same one.
+/// The identity of a warning: its rule, step and path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Warning {
     rule: String,
@@ -275,7 +275,7 @@ impl Terms {
         self.call(call).is_none_or(|call| call.effect.safe_to_repeat)
     }
 
-    /// Whether a call in doubt may be made again unasked. That of a rehearsed step only applies what was approved.
+    /// Whether a call in doubt may be retried without review. A rehearsed step may: it only applies approved changes.
     pub(crate) fn may_retry(&self, call: CallId) -> bool {
         self.is_safe_to_repeat(call) || !call.undo && self.steps[call.step].turn().is_some()
     }
@@ -283,7 +283,7 @@ impl Terms {
     /// Whether the step has an undo that could reverse it. A read reverses nothing.
     pub fn can_reverse(&self, step: usize) -> bool {
         let Some(undo) = &self.outline.steps[step].undo else { return self.steps[step].undo.is_some() };
-        // The policy's word that a tool undoes another outranks a guess from its name.
+        // An undo that the policy names is not treated as a read just because the tool's name suggests one.
         let only_reads = undo.effect.kind == EffectKind::Read
             && (undo.effect.declared || self.steps[step].undo_source == Some(UndoSource::Plan));
         !only_reads || !self.writes(step)
@@ -294,7 +294,7 @@ impl Terms {
         self.outline.steps[step].call.effect.kind != EffectKind::Read && self.outline.is_call(step)
     }
 
-    /// Adds the steps for `count` items of the loop at `owner`, each like the written step that it is made from.
+    /// Appends steps for `count` items of the loop at `owner`, copied from the loop's template steps.
     pub fn unroll(&mut self, owner: usize, count: usize) {
         self.outline.unroll(owner, count);
         for place in self.outline.steps[self.steps.len()..].iter().filter_map(|step| step.in_loop) {
@@ -319,7 +319,7 @@ impl Terms {
         })
     }
 
-    /// Whether the plan is valid, and the parts agree on what its steps are.
+    /// Whether the report is valid, and the outline, steps and previews are consistent with each other.
     pub(crate) fn is_sound(&self) -> bool {
         let count = self.steps.len();
         self.report.valid
@@ -344,7 +344,7 @@ impl Terms {
 }
 
 impl StepTerms {
-    /// Its place among the rehearsed steps, if it is one.
+    /// The step's position in the rehearsal, if it was rehearsed.
     pub fn turn(&self) -> Option<usize> {
         self.foreseen.as_ref()?.turn
     }
@@ -359,7 +359,7 @@ impl StepTerms {
         self.undo_timeout.filter(|_| undo).or(self.timeout).unwrap_or(DEFAULT_TIMEOUT)
     }
 
-    /// Terms of version 1 do not say, but all of their steps that save files change them.
+    /// Version 1 terms lack `files`, so a step that is undone by a restore counts as a change.
     pub(crate) fn file_access(&self) -> Option<FileAccess> {
         self.files.or((self.undo == Some(Undo::Restore)).then_some(FileAccess::Change))
     }
@@ -378,7 +378,7 @@ impl Default for Options {
 }
 
 impl Warning {
-    /// Whether a person has seen the finding. One about a loop's written step covers each of its items.
+    /// Whether `finding` is in `seen`. A warning on a loop's template step covers all of its items.
     pub fn is_among(finding: &Finding, seen: &BTreeSet<Self>) -> bool {
         let own = Self::from(finding);
         seen.contains(&own)

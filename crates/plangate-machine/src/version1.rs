@@ -1,19 +1,19 @@
-//! Where the machine of format version 1 decided otherwise.
+//! Behaviour that was different in format version 1.
 //!
-//! A journal records decisions, so it needs none of this. A Temporal history records only events, and replaying
-//! one must come to the decisions that were made then. Its driver [says](Machine::decide_as_version_1) for how long.
+//! A journal records decisions, so it needs none of this. A Temporal history records only events, and replaying one
+//! must reproduce the original decisions. Its driver [switches](Machine::decide_as_version_1) this on and off.
 
 use plangate_check::CallId;
 
 use crate::{Machine, Phase, Record, Refusal, RunStatus, Standing, State};
 
 impl Machine {
-    /// Makes the events that follow lead to what they led to in version 1, or no longer.
+    /// Turns version 1 behaviour on or off for the events that follow.
     pub fn decide_as_version_1(&mut self, is_version_1: bool) {
         self.is_version_1 = is_version_1;
     }
 
-    /// It turned a run around even with nothing to undo, but never one that was rejected.
+    /// Version 1 started a rollback even with nothing to undo, but never for a rejected run.
     pub(crate) fn roll_back_as_version_1(&mut self, by: String, to: Option<usize>) -> Result<(), Refusal> {
         let has_begun =
             self.state.has_started || self.state.steps.iter().any(|step| step.call.phase != Phase::Pending);
@@ -28,12 +28,12 @@ impl Machine {
     }
 }
 
-/// Its rollback saw only the steps that had completed.
+/// Version 1 undid only completed steps.
 pub(crate) fn to_undo(state: &State) -> Vec<usize> {
     state.to_undo().into_iter().filter(|&step| state.steps[step].call.phase == Phase::Done).collect()
 }
 
-/// It took any undo at its word, and had no status between `rolled_back` and `failed`.
+/// Version 1 assumed that any undo reversed its step, and had no `partly_rolled_back` status.
 pub(crate) fn status_after_rollback(state: &State) -> RunStatus {
     let lacks_undo =
         |(step, why): (usize, Standing)| why == Standing::NoUndo && state.terms.steps[step].undo.is_none();

@@ -14,13 +14,13 @@ use crate::process::{self, End, Finished};
 use crate::text::{json_or_text, with_tail};
 use crate::{CommandTool, Failure, Mask, Outcome, TURN_VARIABLE, ToolRequest, Undecodable};
 
-/// The checker reads a command as bash does. Another shell could find other commands in the same text.
+/// Always bash, because the checker parses commands as bash. Another shell could parse the same text differently.
 const SHELL: [&str; 3] = ["bash", "-c", "--"];
 
 /// The system limits one argument: to 128 KiB on Linux, and the whole line to 32 KiB on Windows.
 const LONGEST_ARGUMENT: usize = if cfg!(windows) { 8 << 10 } else { 96 << 10 };
 
-/// Runs a longer text, which it reads whole from stdin into the variable where `bash -c` keeps its own.
+/// Runs a script too long for an argument: reads all of stdin into the variable that `bash -c` uses, then evals it.
 const RUN_STDIN: &str =
     r#"IFS= read -r -d '' BASH_EXECUTION_STRING; exec </dev/null; eval -- "$BASH_EXECUTION_STRING""#;
 
@@ -30,7 +30,7 @@ const TIMED_OUT: i32 = 124;
 /// How a program that passes on its child's status, as with Python's `returncode`, reports SIGKILL and SIGTERM.
 const NEGATED_SIGNALS: [i32; 2] = [256 - 9, 256 - 15];
 
-/// The smallest buffer that programs fill before they write, at which point their output stops in mid-word.
+/// The smallest output buffer that programs use. Output this long may have been flushed in mid-word.
 const BUFFER_BYTES: usize = 4096;
 
 pub(crate) async fn run_shell(
@@ -40,7 +40,7 @@ pub(crate) async fn run_shell(
 ) -> Result<Outcome, Failure> {
     let in_shell = |text: &str| SHELL.into_iter().chain([text]).map(String::from).collect();
     let (argv, stdin): (Vec<String>, _) = match call {
-        // Bash would stop reading there, and run less than was checked.
+        // Bash would stop reading at the NUL, and run less than was checked.
         ShellCall::Line(text) if text.contains('\0') => {
             return Err(Failure::unsent("cannot start a command that holds a NUL byte"));
         }
@@ -97,7 +97,7 @@ async fn run(
     Ok(running.finish(request.timeout, excess).await)
 }
 
-/// What came of a command, with both its streams as the result.
+/// Converts a finished command into an `Outcome`, with stdout and stderr as the result.
 fn judge(finished: Finished, request: ToolRequest<'_>) -> Outcome {
     let Finished { end, stdout, stderr } = finished;
     let mut undecodable = Undecodable::new();
@@ -135,18 +135,19 @@ fn judge(finished: Finished, request: ToolRequest<'_>) -> Outcome {
     Outcome::Unknown { error, result: Some(result), retry_after: None }.marked(undecodable)
 }
 
-/// `message`, followed by the ends of both streams. They are masked first, so that no cut divides a secret.
+/// Appends the tails of stderr and stdout to `message`. They are masked first, so that truncation cannot split a
+/// secret.
 fn with_streams(message: String, stdout: &str, stderr: &str, mask: Mask<'_>) -> String {
     let message = with_tail(message, &mask(stderr));
     if stdout.trim().is_empty() { message } else { with_tail(message + "\nstdout", &mask(stdout)) }
 }
 
-/// The output of a command that was stopped, without a last line that may break off inside a secret.
+/// Drops the unfinished last line of a stopped command's output if it may have been cut in the middle of a secret.
 fn uncut(stream: &str) -> &str {
     if stream.len() < BUFFER_BYTES { stream } else { stream.trim_end_matches(|character| character != '\n') }
 }
 
-/// `text` in a file with no name. A pipe would be cut short if we died while filling it.
+/// Puts `text` in an anonymous file to use as stdin. A pipe would be truncated if we died while filling it.
 fn whole_input(text: &str) -> Result<Stdio, Failure> {
     let store = || -> io::Result<File> {
         #[cfg(target_os = "linux")]

@@ -1,4 +1,4 @@
-//! Which tools there are. Secrets are already filled in, so none of these types is `Debug`.
+//! The toolbox's configuration. Secrets are already filled in, so none of these types is `Debug`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -14,11 +14,11 @@ pub struct Config {
     pub allow_paths: Vec<PathBuf>,
     /// Files and folders that `fs.*` never read or change, nor what is in them. They need not exist.
     pub protected: Vec<PathBuf>,
-    /// Whether commands take [turns](crate::Turn) with the file tools.
+    /// Whether commands share the [workspace lock](crate::WorkspaceLock) with the file tools.
     pub has_workspace: bool,
     /// Command tools, by name.
     pub commands: BTreeMap<String, CommandTool>,
-    /// The names of the tools that the caller has itself, which no other tool may take.
+    /// The names of the tools that the caller implements itself. No other tool may use them.
     pub functions: BTreeSet<String>,
     /// MCP servers, by name.
     pub servers: BTreeMap<String, ServerEntry>,
@@ -36,7 +36,7 @@ pub struct CommandTool {
 /// An MCP server that may be started.
 #[derive(Clone)]
 pub struct ServerEntry {
-    /// Says how to reach it, or why that is not known. Each start asks, since a secret may have been set by then.
+    /// Returns the server's address, or an error. Called at each start, since a secret may have been set in between.
     pub resolve: Arc<dyn Fn() -> Result<ServerAddress, String> + Send + Sync>,
     /// How long it has to start and list its tools.
     pub start_timeout: Duration,

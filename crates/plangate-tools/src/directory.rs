@@ -1,4 +1,4 @@
-//! The tools of the MCP servers as they were at one moment, and the names that call them.
+//! A snapshot of the MCP servers' tools, indexed by the names that call them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -15,7 +15,7 @@ pub struct ListedTool {
     pub name: String,
     /// The tool's entry in `tools/list`.
     pub definition: Value,
-    /// Its place in that list, and the entry with all its fields.
+    /// The tool's index in `tools/list`, and its unfiltered entry.
     pub as_listed: (usize, Value),
     answers_to_bare_name: bool,
 }
@@ -24,9 +24,9 @@ pub struct ListedTool {
 pub(crate) struct Directory {
     pub offers: BTreeMap<String, Offer>,
     pub listed: Vec<ListedTool>,
-    /// The full names that another tool has too. They call no MCP tool.
+    /// The `SERVER.TOOL` names shared by more than one tool. They resolve to no MCP tool.
     pub clashes: HashSet<String>,
-    /// Each name of a tool, with its place in `listed`.
+    /// Maps each name of a tool to its index in `listed`.
     places: HashMap<String, usize>,
 }
 
@@ -43,7 +43,7 @@ impl ListedTool {
 }
 
 impl Directory {
-    /// `is_taken` knows the names of the tools that are not a server's.
+    /// `is_taken` returns whether a name belongs to a non-MCP tool.
     pub fn new(offers: BTreeMap<String, Offer>, is_taken: impl Fn(&str) -> bool) -> Self {
         let mut listed = Vec::new();
         for (server, offer) in &offers {

@@ -12,7 +12,7 @@ pub enum Error {
     WorkingDirectory {
         /// The directory.
         path: PathBuf,
-        /// What the system said.
+        /// The OS error.
         reason: io::Error,
     },
     /// An MCP server did not start or list its tools.

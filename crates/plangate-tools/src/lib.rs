@@ -1,4 +1,4 @@
-//! Makes one call to a real tool and says what came of it: done, failed or unknown.
+//! Sends one call to a real tool and reports its outcome: done, failed or unknown.
 //!
 //! A [`Toolbox`] holds the built-in tools (`fs.*`, `shell.run`, `http.request`), the declared commands and
 //! the MCP servers. It knows nothing of plans, retries, secrets or the journal, and never repeats a call.

@@ -1,4 +1,4 @@
-//! What came of a call.
+//! The outcome of a call.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -12,12 +12,12 @@ pub const MAX_RESULT_BYTES: usize = 16 << 20;
 /// How errors name a result above [`MAX_RESULT_BYTES`].
 pub(crate) const TOO_LARGE: &str = "over the limit of 16 MiB";
 
-/// The fields of a result in which U+FFFD stands for bytes that could not be decoded, each with the reason.
+/// Maps each field of a result in which U+FFFD replaced undecodable bytes to the reason.
 ///
-/// The empty name stands for the whole result.
+/// The empty key means the whole result.
 pub type Undecodable = BTreeMap<String, String>;
 
-/// What came of one call.
+/// The outcome of one call.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     /// The tool did its work and gave this result.
@@ -33,11 +33,11 @@ pub enum Outcome {
         /// How long the server asks us to wait.
         retry_after: Option<Duration>,
     },
-    /// One of the others, whose result is not all that the tool gave.
+    /// Wraps another outcome whose result lost bytes in decoding.
     Lossy {
-        /// What came of the call.
+        /// The wrapped outcome.
         outcome: Box<Self>,
-        /// Where its result has lost bytes.
+        /// The fields that lost bytes.
         undecodable: Undecodable,
     },
 }
@@ -57,7 +57,7 @@ pub struct Failure {
 }
 
 impl Outcome {
-    /// The outcome, with a note of what its result has lost, if anything.
+    /// Wraps the outcome in `Lossy`, unless `undecodable` is empty.
     pub(crate) fn marked(self, undecodable: Undecodable) -> Self {
         if undecodable.is_empty() { self } else { Self::Lossy { outcome: Box::new(self), undecodable } }
     }

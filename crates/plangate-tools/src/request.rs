@@ -10,12 +10,12 @@ use url::Url;
 
 use crate::{Relay, Sandbox, Saved};
 
-/// Says whether `http.request` may fetch a URL from an address, and if not, why.
+/// Checks whether `http.request` may fetch a URL from an IP address, and returns the reason if not.
 ///
-/// With no address, it is asked about a host that is only named, in a `Host` header.
+/// The address is `None` when the host comes from a `Host` header.
 pub type UrlGuard = Arc<dyn Fn(&Url, Option<IpAddr>) -> Result<(), String> + Send + Sync>;
 
-/// Gives a text without the secrets in it.
+/// Masks the secrets in a text.
 pub type Mask<'a> = &'a (dyn Fn(&str) -> String + Sync);
 
 /// One call to one tool.
@@ -34,7 +34,7 @@ pub struct ToolRequest<'a> {
     /// A file that a command keeps locked for as long as its own process runs, even after our death.
     /// [`is_command_running`](crate::is_command_running) asks about it.
     pub lock: Option<&'a Path>,
-    /// What the call replaces, if that was saved. It then changes nothing unless the disk is still so.
+    /// The saved copy of what the call replaces. If set, the call changes nothing unless the disk still matches it.
     pub saved: Option<&'a Arc<Saved>>,
     /// Applied to output before an error quotes a part of it, and to what a redirect would send elsewhere.
     pub mask: Mask<'a>,
@@ -42,8 +42,9 @@ pub struct ToolRequest<'a> {
     pub url_guard: &'a UrlGuard,
     /// What a proxy's client sent with a call to an MCP tool.
     pub relay: Option<&'a Relay>,
-    /// The file that stands for the call's [turn](crate::Turn). If we die, it is written to when a command has ended.
+    /// The turn file of the call's [workspace lock](crate::WorkspaceLock). If we die, a watcher appends to it when the
+    /// command ends.
     pub turn: Option<&'a Path>,
-    /// Where `shell.run` is to run its command, in place of this machine's own files and network.
+    /// If set, `shell.run` runs its command in this sandbox, isolated from the host's files and network.
     pub sandbox: Option<&'a Sandbox>,
 }

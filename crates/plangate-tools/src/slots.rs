@@ -3,20 +3,20 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// What a command, the hungriest kind of call, keeps open: its pipes, its watcher's, and their copies.
+/// The descriptors used by a command, the costliest kind of call: its pipes, its watcher's, and their copies.
 const FILES_PER_CALL: usize = 10;
 
-/// A server asks for no more than this, because the commands that it starts inherit its limit.
+/// A server raises its open-file limit no higher than this, because the commands that it starts inherit the limit.
 const WANTED_BY_SERVER: u64 = 8192;
 
 static CAPACITY: OnceLock<usize> = OnceLock::new();
 static TAKEN: AtomicUsize = AtomicUsize::new(0);
 
-/// Room for one call's open files, until it is dropped.
+/// A reservation of file descriptors for one call, released on drop.
 pub struct Slot(());
 
 impl Slot {
-    /// Gives `None` while the process has as many calls under way as it has files for.
+    /// Reserves a slot, or returns `None` if all are taken.
     pub fn take() -> Option<Self> {
         let capacity = *CAPACITY.get_or_init(|| calls_within(file_limit(0) / 8 * 7));
         let slot = Self(());
@@ -30,8 +30,8 @@ impl Drop for Slot {
     }
 }
 
-/// For a server, before its first call: raises the limit on open files if the system lets it, keeps half for
-/// calls, and says how many files the other half is.
+/// Raises the open-file limit if allowed, reserves half for calls, and returns the size of the other half. A server
+/// calls this before its first tool call.
 pub fn share_open_files() -> usize {
     let half = file_limit(WANTED_BY_SERVER) / 2;
     CAPACITY.get_or_init(|| calls_within(half));

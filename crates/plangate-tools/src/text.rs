@@ -1,4 +1,4 @@
-//! Between values and the text that tools read and write.
+//! Converts between JSON values and the text that tools read and write.
 
 use std::error::Error;
 
@@ -6,7 +6,7 @@ pub(crate) use plangate_check::json::as_text as text_of;
 use plangate_check::numbers;
 use serde_json::Value;
 
-/// How much of a tool's own words an error repeats.
+/// The most bytes of a tool's output that an error quotes.
 pub(crate) const TAIL_BYTES: usize = 2048;
 
 /// The value of `text`, if it is JSON that can be read without loss. Its numbers keep their spelling.
@@ -24,9 +24,9 @@ pub(crate) fn parse_output(text: &str) -> Option<Value> {
     if numbers::may_be_id(text.trim()) { Some(text.trim().into()) } else { parse_json(text) }
 }
 
-/// `message`, followed by the end of what the tool said.
+/// Appends the tail of the tool's output `said` to `message`.
 ///
-/// The cut falls between lines, or else words or JSON's items: the caller could not mask half a secret.
+/// It truncates at a newline, or else a space or a comma, because the caller could not mask half a secret.
 pub(crate) fn with_tail(message: String, said: &str) -> String {
     let said = said.trim();
     let start = said.ceil_char_boundary(said.len().saturating_sub(TAIL_BYTES));

@@ -57,16 +57,17 @@ impl Toolbox {
         })
     }
 
-    /// The names of the servers that `tool` may be a `SERVER.TOOL` of.
+    /// The servers whose name is the `SERVER` prefix of `tool`.
     pub fn servers_named_in(&self, tool: &str) -> impl Iterator<Item = &String> {
         self.servers
             .keys()
             .filter(move |server| tool.strip_prefix(*server).is_some_and(|rest| rest.starts_with('.')))
     }
 
-    /// Starts servers side by side, unless they run, and makes sure of their tools as they are `since` then.
+    /// Concurrently starts the servers in `named` (or all), and ensures that their tool lists are current as of
+    /// `since`.
     ///
-    /// It does so for those in `named`, or else for all. The work goes on if the future is dropped once polled.
+    /// Once polled, the work continues even if the future is dropped.
     pub fn refresh(
         &self,
         named: Option<&BTreeSet<&String>>,
@@ -78,7 +79,7 @@ impl Toolbox {
         async move { _ = refreshing.await }
     }
 
-    /// A toolbox with the same servers and the tools that they were last found to have, if those differ.
+    /// Returns a toolbox with the servers' latest tool lists, or `None` if they are unchanged.
     pub fn relisted(&self) -> Option<Self> {
         let offers = self.servers.iter().map(|(name, client)| (name.clone(), client.offer())).collect();
         (offers != self.directory.offers).then(|| Self {
@@ -111,22 +112,22 @@ impl Toolbox {
         })
     }
 
-    /// Has the servers that start from now on deal with this host.
+    /// Sets the host for servers that start from now on. Only the first call has an effect.
     pub fn serve(&self, host: Arc<dyn McpHost>) {
         self.host.get_or_init(|| host);
     }
 
-    /// What the server of this name said of itself in the handshake. It starts the server if need be.
+    /// Returns the server's handshake response, starting the server if needed.
     pub async fn about(&self, server: &str) -> Result<Value, Error> {
         self.servers[server].about().await
     }
 
-    /// Brings what is known of a server's tools up to date, if there is a sign that it is not.
+    /// Restarts the server if it has died, and lists its tools again if they may have changed.
     pub async fn keep_up(&self, server: &str) {
         self.servers[server].keep_up().await;
     }
 
-    /// Passes on a request that calls no tool, and gives an object with its `result` or `error`.
+    /// Forwards a request other than a tool call, and returns a JSON object with its `result` or `error`.
     pub async fn forward(
         &self,
         server: &str,
@@ -162,12 +163,12 @@ impl Toolbox {
             || self.directory.get(tool).is_some()
     }
 
-    /// Whether `tool` means the same whatever the servers that it does not name may offer.
+    /// Whether `tool` resolves the same way regardless of what other servers offer.
     pub fn is_settled(&self, tool: &str) -> bool {
         self.is_own(tool) || self.directory.has_full_name(tool)
     }
 
-    /// Refuses a name that is one tool's `SERVER.TOOL` and another's too.
+    /// Fails if `tool` is a `SERVER.TOOL` name shared by more than one tool.
     pub fn require_one(&self, tool: &str) -> Result<(), Error> {
         if self.directory.clashes.contains(tool) { Err(Error::NameTaken(tool.to_owned())) } else { Ok(()) }
     }
@@ -197,14 +198,14 @@ impl Toolbox {
         self.servers[&tool.server].call(tool, request).await
     }
 
-    /// Saves what this call would replace, or gives `None` for a tool that replaces nothing. Blocks.
+    /// Saves what this call would replace, or returns `None` for a tool that replaces nothing. Blocks.
     pub fn save(&self, tool: &str, parameters: &Value) -> Result<Option<Saved>, Failure> {
         self.files.save(tool, parameters)
     }
 
-    /// For another attempt after one that may have been made: that attempt's copy, made fit for this one. Blocks.
+    /// Adapts the saved copy of an attempt in doubt for a retry. Blocks.
     ///
-    /// It gives `None` if the disk is neither as it was before that attempt nor as the attempt would leave it.
+    /// Returns `None` if the disk is neither as it was before that attempt nor as the attempt would leave it.
     pub fn reuse(&self, tool: &str, parameters: &Value, saved: Saved) -> Option<Saved> {
         self.files.reuse(tool, parameters, saved)
     }
@@ -216,7 +217,7 @@ impl Toolbox {
         self.files.restore(saved, keep)
     }
 
-    /// Tries an `fs.*` call on `view`, and gives its result and its changes. The error says why they cannot be told.
+    /// Simulates an `fs.*` call on `view`, and returns its result and changes, or why they cannot be predicted.
     pub fn foresee(
         &self,
         tool: &str,

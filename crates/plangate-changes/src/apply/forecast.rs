@@ -1,4 +1,4 @@
-//! Whether the disk is as changes expect it.
+//! Checks whether the disk matches what a list of changes expects.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -8,18 +8,18 @@ use crate::look::{look, names_in};
 use crate::os::{self, if_there};
 use crate::{ContentSource, Node, NodeKind, PathChange, Unkept, git};
 
-/// How one path stands to its change.
+/// How a path's current state compares with its change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum PathState {
-    /// It is as before the change.
+    /// It matches the state before the change.
     Due,
-    /// It is as after it.
+    /// It matches the state after the change.
     Made,
-    /// It is neither.
+    /// It matches neither.
     Changed,
-    /// One of its folders is a file or a link by now.
+    /// One of its parent folders is now a file or a link.
     Blocked,
-    /// It is a folder that can be rebuilt, and that has been worked in since it was made.
+    /// It is a rebuildable folder that the change would remove, but it has been modified since it was created.
     Outgrown,
 }
 
@@ -27,12 +27,12 @@ pub(super) enum PathState {
 #[derive(Default)]
 pub struct Forecast {
     later: HashMap<PathBuf, Option<Node>>,
-    /// The paths that some of them would not find as expected.
+    /// The paths that would not be in the state that their change expects.
     pub changed: Vec<PathBuf>,
 }
 
 impl Forecast {
-    /// Adds the next list. It fails if Git is in no state for it.
+    /// Adds the next list of changes. Fails if the repository's state forbids one of its Git changes.
     pub fn add(
         &mut self,
         changes: &[PathChange],
@@ -48,7 +48,7 @@ impl Forecast {
         Ok(())
     }
 
-    /// For each change, how its path stands and what is there.
+    /// For each change, returns its path's state and the node now at that path.
     pub(super) fn standings(
         &self,
         changes: &[PathChange],
@@ -92,7 +92,7 @@ impl Forecast {
         Ok(standings)
     }
 
-    /// Whether it deletes a branch that someone has switched to since, and that nothing switches away from.
+    /// Whether `change` deletes a branch that has since been checked out, while no change moves HEAD away from it.
     fn is_checked_out(&self, change: &PathChange, paths: &HashSet<&Path>) -> bool {
         let moves_too = |head: PathBuf| paths.contains(&*head) || self.later.contains_key(&head);
         change.after.is_none()
@@ -100,7 +100,7 @@ impl Forecast {
             && git::was_checked_out_since(&change.path)
     }
 
-    /// Whether a folder that is to give way to a file holds anything that no change removes.
+    /// Whether a folder that will be replaced by a file contains entries that no change removes.
     fn has_strangers(
         &self,
         change: &PathChange,
@@ -127,7 +127,7 @@ impl Forecast {
     }
 }
 
-/// `identity` is what stands for the contents of `now`, if they are not kept.
+/// Compares the node `now` with `change`. An unkept node has no contents to compare, so `identity` is used instead.
 fn standing(
     change: &PathChange,
     now: Option<Node>,
@@ -147,7 +147,7 @@ fn standing(
         {
             PathState::Made
         }
-        // What is replaced by a thing of another kind is gone for a moment.
+        // A resumed attempt may find the path missing, because replacing a node with another kind removes it first.
         _ if is(change.after) || is(change.before) || change.is_bulk || is_resumed && now.is_none() => {
             PathState::Due
         }
@@ -157,7 +157,7 @@ fn standing(
     }
 }
 
-/// The highest of `folder` and those above it that is there, and is no folder.
+/// The outermost path among `folder` and its ancestors that exists and is not a folder.
 fn non_folder_at(folder: &Path) -> Option<&Path> {
     let from_the_top = Vec::from_iter(folder.ancestors()).into_iter().rev();
     from_the_top

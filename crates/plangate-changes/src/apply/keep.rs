@@ -1,4 +1,4 @@
-//! Copies of what a rollback overwrites against its better knowledge.
+//! Backs up files that a rollback overwrites and that might otherwise be lost.
 
 use std::fs;
 use std::io;
@@ -10,18 +10,19 @@ use crate::look::names_in;
 use crate::os::{self, if_there};
 use crate::{NodeKind, naming};
 
-/// Where to keep what is overwritten. What no checkpoint has seen always is.
+/// Where and when to back up overwritten files. Large files and rebuildable folders are always backed up, because no
+/// checkpoint has them.
 pub struct Keep<'a> {
-    /// It gets them as plain files, under their own paths.
+    /// The backup folder. Backups are plain files, under their own relative paths.
     pub folder: &'a Path,
-    /// Whether to go on over paths that have changed, and keep those.
+    /// Whether to overwrite paths that have changed unexpectedly, after backing them up.
     pub is_forced: bool,
-    /// Whether to keep every file, because the changes may not all be the call's.
+    /// Whether to back up every file, because some of the changes may not be the call's.
     pub is_all: bool,
 }
 
-/// Keeps the file, link or folder at `path` as `to`, or under a name like it if that is taken. A folder may be moved.
-/// False if nothing is there.
+/// Backs up the file, link or folder at `path` to `to`, or to a similar name if that is taken. A folder may be moved
+/// instead of copied. Returns false if there is nothing to back up.
 pub fn set_aside(path: &Path, to: &Path) -> io::Result<bool> {
     let Some(stat) = if_there(os::stat(path))? else { return Ok(false) };
     let (folder, mut free) = (to.parent().unwrap_or(to), to.to_owned());
@@ -31,7 +32,7 @@ pub fn set_aside(path: &Path, to: &Path) -> io::Result<bool> {
     }
     let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
     match stat.kind {
-        // It is about to be removed, and may be a large one.
+        // Move the folder if possible: it is about to be removed, and may be large.
         NodeKind::Folder if fs::rename(path, to).is_ok() => {}
         NodeKind::Folder => {
             fs::create_dir_all(to)?;
@@ -45,7 +46,7 @@ pub fn set_aside(path: &Path, to: &Path) -> io::Result<bool> {
             &Path::new(".").join(free.file_name().unwrap_or_default()),
             None,
         )?,
-        // A second name for the file costs no room, and the first is about to be replaced, not written to.
+        // A hard link costs no space, and is safe because the original will be replaced, not written to.
         NodeKind::File if fs::hard_link(path, &free).is_ok() => {}
         NodeKind::File => {
             fs::copy(path, &free).and_then(|_| fs::File::open(&free)?.sync_all()).map_err(naming(path))?

@@ -1,4 +1,4 @@
-//! Makes changes, once it has found the disk as they expect.
+//! Applies changes, after checking that the disk is in the state that they expect.
 //!
 //! Each path goes from its old state to its new one in one rename. So after a crash, the same changes are simply
 //! applied again.
@@ -20,36 +20,36 @@ use self::forecast::PathState;
 use crate::os::{self, erase, if_there};
 use crate::{ContentSource, Irreversible, Node, NodeKind, PathChange, Unkept, git, naming};
 
-/// With more files than this, one sync of the whole file system is faster than one of each.
+/// Above this many files, syncing the whole file system once is faster than syncing each file.
 const MOST_SYNCED_SINGLY: usize = 24;
 
-/// The clock that stamps files may be this far behind, and what is written next must not seem older.
+/// File timestamps can lag the system clock by this much. Ours are backdated so that later writes never look older.
 const CLOCK_LAG: Duration = Duration::from_millis(10);
-/// The finest step that every file system's times have.
+/// The mtime gap between consecutive ranks: the finest resolution that all file systems support.
 const RANK_APART: Duration = Duration::from_nanos(100);
 
-/// How changes are made.
+/// The settings for applying a list of changes.
 pub struct Apply<'a> {
-    /// The folder that holds them all. No link can lead a change out of it.
+    /// The folder that contains every changed path. No symlink can lead a change out of it.
     pub root: &'a Dir,
-    /// Its whole path.
+    /// The absolute path of `root`.
     pub base: &'a Path,
-    /// Where new files are written first, from `root`. Whatever is there is removed.
+    /// The folder in which new files are staged, relative to `root`. Anything already there is removed.
     pub drafts: &'a Path,
-    /// Where their contents come from.
+    /// The source of the new files' contents.
     pub source: &'a dyn ContentSource,
     /// Whether an earlier attempt may have got halfway.
     pub is_resumed: bool,
-    /// Where to keep what is overwritten, and when.
+    /// Where and when to back up overwritten files.
     pub keep: Option<Keep<'a>>,
 }
 
-/// What came of changes that were made.
+/// A summary of a successful apply.
 #[derive(Default)]
 pub struct Applied {
-    /// How many things were set aside.
+    /// How many paths were backed up.
     pub kept: usize,
-    /// What was to be removed, and has been left.
+    /// The paths that should have been removed, but were left in place.
     pub left: Vec<Irreversible>,
 }
 
@@ -67,15 +67,15 @@ pub enum ApplyError {
 /// A change that is still to be made.
 struct Due<'a> {
     change: &'a PathChange,
-    /// From the root.
+    /// The path relative to `root`.
     path: PathBuf,
     /// What is there now.
     now: Option<Node>,
-    /// Whether that is not what the change expects.
+    /// Whether `now` differs from what the change expects.
     is_changed: bool,
-    /// Whether it is a file with other names too, whose modes are not to change with it.
+    /// Whether the file has other hard links, which must not be affected by a mode change.
     is_shared: bool,
-    /// Where the new file waits, or what is to be moved here.
+    /// The path to rename into place: a staged file, or the source of a move.
     from: Option<PathBuf>,
     /// Whether another change moves it away.
     is_moved: bool,
@@ -126,7 +126,7 @@ impl Apply<'_> {
         if may_go_on { Ok((due, left)) } else { Err(ApplyError::Changed(changed)) }
     }
 
-    /// Does all that could fill the disk, before anything is changed.
+    /// Stages the new files, so that running out of disk space fails before anything is changed.
     fn draft(&self, due: &mut [Due<'_>]) -> io::Result<()> {
         erase(self.root, self.drafts)?;
         let leaving = due.iter().enumerate().filter(|(_, due)| due.change.after.is_none());
@@ -178,7 +178,7 @@ impl Apply<'_> {
         let Some(keep) = &self.keep else { return Ok(0) };
         let is_kept = |due: &&Due<'_>| {
             let is_precious = |now: Node| {
-                // Nobody knows what has been put into a folder that no checkpoint looks into.
+                // No checkpoint has the contents of a large file or a rebuildable folder.
                 let is_unseen = matches!(
                     due.change.before.and_then(|before| before.unkept()),
                     Some(Unkept::Large | Unkept::Rebuildable)
@@ -201,13 +201,13 @@ impl Apply<'_> {
             work(due).map_err(naming(&due.change.path))
         };
         due.iter().rev().try_for_each(|due| each(&|due| self.clear(due), due))?;
-        // A ref goes last, so that it never names an object which is still to come.
+        // Write refs last, so that none points to an object that is not yet in place.
         let (refs, others): (Vec<_>, Vec<_>) = due.iter().partition(|due| due.change.is_to_git());
         others.into_iter().chain(refs).try_for_each(|due| each(&|due| self.place(due), due))?;
         for due in due.iter().rev() {
             match due.change.after {
                 Some(after) if after.is_folder() => _ = modes.insert(&due.path, (after.mode, after.owner)),
-                // Something that was moved out of it was still there the first time.
+                // Try again: during `clear`, the folder may still have held an entry that has since been moved out.
                 None if due.now.is_some_and(|now| now.is_folder()) => self.remove_if_empty(&due.path)?,
                 _ => {}
             }
@@ -216,7 +216,7 @@ impl Apply<'_> {
         for folder in folders.into_iter().filter(|_| syncs_singly) {
             if_there(os::sync_folder(self.root, folder))?;
         }
-        // Last, because a folder's own mode may forbid filling it.
+        // Set folder modes last, because a read-only folder cannot be filled.
         for (folder, (mode, owner)) in modes.into_iter().rev().filter(|(folder, _)| self.root.is_dir(folder))
         {
             os::set_folder_access(self.root, folder, mode, owner)?;
@@ -224,7 +224,7 @@ impl Apply<'_> {
         if syncs_singly { Ok(()) } else { os::sync_everything(self.root) }
     }
 
-    /// Lets us write to the read-only ones among these folders, and gives the modes that they are to get back.
+    /// Makes the read-only ones among `folders` writable, and returns their original modes and owners.
     fn open_up<'p>(
         &self,
         folders: &BTreeSet<&'p Path>,
@@ -244,7 +244,7 @@ impl Apply<'_> {
         Ok(modes)
     }
 
-    /// Removes what no rename can replace.
+    /// Removes the existing node if it is to be deleted, or if a rename cannot replace it.
     fn clear(&self, due: &Due<'_>) -> io::Result<()> {
         let (Some(now), after) = (due.now.filter(|_| due.is_replaced() && !due.is_moved), due.change.after)
         else {
@@ -258,7 +258,7 @@ impl Apply<'_> {
             (false, Some(true)) if now.unkept().is_none() => Ok(()),
             _ => {
                 erase(self.root, &due.path)?;
-                // Git takes an empty folder for a branch of its name.
+                // Remove empty parents too, because Git mistakes an empty folder for a branch of that name.
                 let is_above_refs = |above: &&Path| git::is_ref(&self.base.join(above).with_file_name(""));
                 due.path
                     .ancestors()
@@ -284,7 +284,7 @@ impl Apply<'_> {
             .map_or(Ok(()), |folder| self.root.create_dir_all(folder))?;
         let Some(from) = &due.from else { return os::create_private_folder(self.root, &due.path) };
         match self.root.rename(from, self.root, &due.path) {
-            // Another file system is mounted on the way.
+            // The target is on another file system, so stage the file again next to it.
             Err(error) if error.kind() == ErrorKind::CrossesDevices && after.has_contents() => {
                 let beside = due.path.with_file_name(self.drafts.file_name().unwrap_or_default());
                 erase(self.root, &beside)?;
@@ -308,7 +308,7 @@ impl Apply<'_> {
 }
 
 impl Due<'_> {
-    /// What is to be there. A mode that someone has given the file since stays, unless the change is to the mode.
+    /// The node to put in place. The file keeps its current mode, unless the change itself alters the mode.
     fn after(&self) -> Option<Node> {
         let (after, before) =
             (self.change.after?, self.change.before.filter(|before| before.kind == NodeKind::File));
@@ -318,7 +318,7 @@ impl Due<'_> {
         Some(Node { mode: now.map_or(after.mode, |now| now.mode), ..after })
     }
 
-    /// Whether more changes than a mode or an owner.
+    /// Whether the node must be replaced, instead of only having its mode or owner set.
     fn is_replaced(&self) -> bool {
         self.is_shared || self.now.zip(self.change.after).is_none_or(|(now, after)| !now.holds_same(&after))
     }

@@ -23,7 +23,7 @@ impl Workspace {
                 let (path, nodes) =
                     (folder.join(&name), if name == git::FOLDER { as_a_whole(nodes) } else { nodes });
                 let [before, after] = nodes.map(|node| node.filter(Node::is_folder).map(|folder| folder.id));
-                // What a folder holds once it is no longer skipped may have been there all along.
+                // Do not descend into a folder that was skipped before: its contents may have been there all along.
                 if nodes[0].is_none_or(|node| node.unkept() != Some(Unkept::Rebuildable)) {
                     pending.push((path.clone(), before, after));
                 }
@@ -37,17 +37,17 @@ impl Workspace {
         Ok(changes)
     }
 
-    /// The paths among `changes` that were last written after this time. What is gone does not say when it went.
+    /// The paths among `changes` that were last written after `time`. Deleted paths have no timestamp, and are omitted.
     pub fn written_after(changes: &[PathChange], time: SystemTime) -> Vec<PathBuf> {
         let time = time.duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i64);
         let is_later = |path: &Path| os::stat(path).is_ok_and(|stat| stat.changed > time);
-        // A folder's time moves with what is put into it, and it is only ever removed once it is empty.
+        // Ignore folders: their time changes with their entries, and they are only ever removed when empty.
         let files = changes.iter().filter(|change| change.after.is_some_and(|node| !node.is_folder()));
         files.map(|change| change.path.clone()).filter(|path| is_later(path)).collect()
     }
 }
 
-/// A repository that comes or goes is one thing, which is not kept: its refs are nothing without its objects.
+/// Treats an added or removed `.git` folder as one unkept node, because its refs are useless without its objects.
 fn as_a_whole(nodes: [Option<Node>; 2]) -> [Option<Node>; 2] {
     let is_folder = |node: &Option<Node>| node.is_some_and(|node| node.is_folder());
     let whole = |node: Node| {

@@ -36,7 +36,7 @@ impl Keeper for Workspace {
 }
 
 impl Workspace {
-    /// A skipped folder that was there before, and that these changes of a rehearsal alter for good.
+    /// Returns an existing skipped folder that a rehearsal's `changes` would alter irreversibly.
     ///
     /// The output of a build does not count, since every build alters it.
     pub fn altered_unkept<'a>(&self, changes: &'a [PathChange]) -> Option<&'a Path> {
@@ -55,7 +55,7 @@ impl Workspace {
         })
     }
 
-    /// The paths that a change to what these patterns name would have: with links followed, and not.
+    /// Expands glob patterns into the real paths that a change could affect, with a final symlink followed and not.
     pub fn real_paths(patterns: &[String]) -> Vec<PathBuf> {
         let named = patterns.iter().flat_map(|pattern| expanded(Path::new(pattern)).into_iter().flatten());
         let mut paths = Vec::from_iter(
@@ -85,13 +85,14 @@ impl Workspace {
         }
     }
 
-    /// Git leaves alone what it ignores, so `for_git` passes over the folders that are not kept.
+    /// Whether a checkpoint would keep everything under `top`. With `for_git`, skipped folders with no tracked files
+    /// are allowed, because Git leaves ignored files alone.
     fn holds_below(&self, top: PathBuf, for_git: bool) -> bool {
         let (mut pending, mut seen) = (vec![top.clone()], 0);
         while let Some(path) = pending.pop() {
             let Ok(stat) = os::stat(&path) else { continue };
             let is_held = match stat.kind {
-                // The store's usual folder has Git ignore it.
+                // The default store folder is ignored by Git.
                 _ if self.is_own(&path) => for_git && path.ends_with(".plangate"),
                 _ if path.file_name().is_some_and(skip::is_draft) => false,
                 NodeKind::File => {
@@ -119,13 +120,13 @@ impl Workspace {
     }
 }
 
-/// `path` with the links among its folders followed, as far as those exist.
+/// Resolves symlinks in the existing parent folders of `path`, but not in its last component.
 fn real_folders(path: &Path) -> PathBuf {
     let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
     path.ancestors().skip(1).find_map(real).unwrap_or_else(|| path.to_owned())
 }
 
-/// All that a shell could make of the pattern, and perhaps more. None if that is too much.
+/// A superset of the paths that a shell could expand `pattern` to. `None` if there are more than `MAX_FILES`.
 fn expanded(pattern: &Path) -> Option<Vec<PathBuf>> {
     let mut paths = vec![PathBuf::new()];
     for part in pattern {
@@ -141,7 +142,7 @@ fn expanded(pattern: &Path) -> Option<Vec<PathBuf>> {
         let inside = |folder: &PathBuf| {
             let names =
                 names_in(folder).unwrap_or_default().into_iter().filter(|name| fits(&name.to_string_lossy()));
-            // A name that fits nothing is passed on as it is.
+            // Include the literal text too: a shell passes on a pattern that matches nothing.
             Vec::from_iter(names.chain([part.to_owned()]).map(|name| folder.join(name)))
         };
         paths = paths.iter().flat_map(inside).collect();

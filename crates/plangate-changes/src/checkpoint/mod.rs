@@ -1,4 +1,4 @@
-//! Checkpoints of a folder. One is a tree of folders, each an object that lists its entries, as in Git.
+//! Checkpoints of a folder. As in Git, a checkpoint is a tree of objects, each listing one folder's entries.
 
 mod compare;
 mod holds;
@@ -17,39 +17,41 @@ pub const MAX_FILES: u64 = 200_000;
 /// The most bytes that it keeps: 1 GiB.
 pub const MAX_TOTAL_BYTES: u64 = 1 << 30;
 
-/// A folder that can be put back.
+/// A folder that can be checkpointed and restored.
 #[derive(Clone, Debug)]
 pub struct Workspace {
     /// The folder, with no link in its path.
     pub root: PathBuf,
-    /// The store's own files and folders, which are no part of it.
+    /// The store's own files and folders, which checkpoints exclude.
     pub own: Vec<PathBuf>,
 }
 
-/// One entry of a folder. If it is a folder itself, its node's id is that of its own entries.
+/// One entry of a folder. For a subfolder, `node.id` is the id of the subfolder's listing.
 #[derive(Clone, PartialEq)]
 pub(crate) struct FolderEntry {
-    /// In a `.git` folder, this is a path of several names.
+    /// In a `.git` folder, this can be a relative path such as `refs/heads/main`.
     pub name: OsString,
-    /// While the system gives this stamp, the contents need not be read again.
+    /// A hash of the file's metadata. While it is unchanged, the contents need not be read again.
     pub stamp: u64,
     pub node: Node,
 }
 
 impl Workspace {
-    /// Has `writer` keep the folder's contents, and gives the checkpoint. Only what has changed since the last is read.
+    /// Stores the folder's contents through `writer`, and returns the checkpoint's id. Reads only what has changed
+    /// since the last checkpoint.
     ///
-    /// It fails past the limits, and at a file that it cannot read.
+    /// Fails if the folder exceeds the limits or has an unreadable file.
     pub fn checkpoint(&self, writer: &ContentWriter<'_>) -> io::Result<Id> {
         self.scan(writer, Strictness::All)
     }
 
-    /// The same for a call that goes ahead whatever is kept. It passes over what it cannot read.
+    /// Like `checkpoint`, but skips unreadable files. For a call that will run whether or not everything is kept.
     pub fn checkpoint_of_readable(&self, writer: &ContentWriter<'_>) -> io::Result<Id> {
         self.scan(writer, Strictness::Limits)
     }
 
-    /// The same after a call, whose changes must be found even if it has made a file unreadable or passed the limits.
+    /// Like `checkpoint`, for use after a call. It skips unreadable files and relaxes the limits, so that the call's
+    /// changes are still found.
     pub fn checkpoint_after(&self, writer: &ContentWriter<'_>) -> io::Result<Id> {
         self.scan(writer, Strictness::None)
     }

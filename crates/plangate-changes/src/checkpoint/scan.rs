@@ -1,5 +1,5 @@
-//! Takes a checkpoint in two passes. The first only asks the system about each path, so a folder past the limits is
-//! refused before any of it is read. The second keeps what has changed.
+//! Takes a checkpoint in two passes. The first only stats each path, so a folder over the limits is refused before any
+//! file is read. The second stores what has changed.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -14,15 +14,15 @@ use crate::os::{self, OpenFolder, Stat, if_there};
 use crate::{ContentWriter, Id, MAX_FILE_BYTES, Node, NodeKind, Unkept, git, naming, skip};
 
 const MOST_THREADS: usize = 8;
-/// Enough for the deepest path that a system takes.
+/// Enough stack to recurse down the deepest path that the OS allows.
 const STACK_BYTES: usize = 32 << 20;
-/// What a call has done is still looked for in a folder of this many times the limits.
+/// After a call, the limits are multiplied by this, so that its changes can still be found.
 const LENIENCE: u64 = 4;
 
-/// What a checkpoint fails at.
+/// Which problems make a checkpoint fail.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Strictness {
-    /// The limits, and what cannot be read.
+    /// Both exceeding the limits and an unreadable path.
     All,
     Limits,
     None,
@@ -37,21 +37,21 @@ struct Scan<'a> {
     bytes: AtomicU64,
 }
 
-/// An entry between the two passes.
+/// A folder entry from the first pass, with the work left for the second.
 struct Slot {
     entry: FolderEntry,
     work: Option<Box<Work>>,
 }
 
 enum Work {
-    /// The entry differs from the last checkpoint's, and there is nothing to keep.
+    /// The entry differs from the last checkpoint's, but has no contents to store.
     Nothing,
     Read(Stat),
     Keep(Vec<u8>),
     Folder(Vec<Slot>),
 }
 
-/// What the first pass makes of a folder.
+/// The first pass's result for a folder.
 enum Walked {
     Same,
     Changed(Vec<Slot>),
@@ -66,7 +66,7 @@ pub(super) fn checkpoint(
 ) -> io::Result<Id> {
     let scan = Scan { workspace, writer, strictness, started: os::now(), files: 0.into(), bytes: 0.into() };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    // A pool of its own leaves no thread behind, which a program that forks later would miss.
+    // Use a private pool: the global one keeps threads alive, which a later fork would lose.
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
         .stack_size(STACK_BYTES)
@@ -86,7 +86,7 @@ pub(super) fn checkpoint(
 }
 
 impl Scan<'_> {
-    /// `has_same_names` says that nothing has come or gone in the folder since `old`.
+    /// The first pass. `has_same_names` is true if no entry was added to or removed from the folder since `old`.
     fn walk(&self, path: &Path, old: Option<Id>, has_same_names: bool) -> io::Result<Walked> {
         let known = old.map(|id| entries_of(self.writer.contents(), &id)).transpose()?.unwrap_or_default();
         let (listing, count) = (OpenFolder::open(path)?, known.len());
@@ -101,7 +101,7 @@ impl Scan<'_> {
             known.par_iter().filter_map(slot).collect::<io::Result<_>>()?
         } else {
             let mut names = names_in(path)?;
-            // What a call has changed in a folder that was kept counts, even if it has also left a marker there.
+            // After a call, scan a previously kept folder even if the call added a skip marker to it.
             let may_skip =
                 path != self.workspace.root && (self.strictness != Strictness::None || old.is_none());
             if may_skip && names.iter().any(|name| skip::is_marker(name)) {
@@ -141,7 +141,7 @@ impl Scan<'_> {
             });
         }
         if let Some(stat) = if_there(listing.stat(git::OBJECTS.as_ref()))? {
-            // Objects only ever get more, so this changes only if the whole folder is replaced.
+            // Git only adds objects, so ignore size and mtime: the node changes only if the folder is replaced.
             let node = Stat { size: 0, modified: 0, ..stat }.unkept(Unkept::Repository);
             let entry = FolderEntry { name: git::OBJECTS.into(), stamp: 0, node };
             let old = find(&entry.name);
@@ -151,7 +151,7 @@ impl Scan<'_> {
         Ok(slots)
     }
 
-    /// None if it has just gone.
+    /// Stats one entry and decides its second-pass work. Returns `None` if the entry has just been deleted.
     fn slot(
         &self,
         folder: &Path,
@@ -200,7 +200,7 @@ impl Scan<'_> {
             {
                 Some(Walked::Skipped(Unkept::Unreadable))
             }
-            // Contents that have gone missing are no sign that the folder has.
+            // The folder still exists, so the not-found error came from its stored listing.
             Ok(None) if path.is_dir() => return Err(crate::node::damaged()),
             walked => walked.map_err(|error| self.blame(path, error))?,
         };
@@ -212,7 +212,7 @@ impl Scan<'_> {
         }))
     }
 
-    /// The second pass.
+    /// The second pass: stores the changed contents, and returns the id of the folder's listing.
     fn keep(&self, folder: &Path, slots: Vec<Slot>) -> io::Result<Id> {
         let settle = |Slot { mut entry, work }| {
             match work.map(|work| *work) {
@@ -242,7 +242,7 @@ impl Scan<'_> {
         self.writer.put(&bytes)
     }
 
-    /// Adds to the totals, and fails if they, with `more` files to come, are past the limits.
+    /// Adds to the running totals, and fails if they would exceed the limits with `more` further files.
     fn count(&self, files: usize, bytes: u64, more: usize) -> io::Result<()> {
         let add = |total: &AtomicU64, count| total.fetch_add(count, Ordering::Relaxed) + count;
         let slack = if self.strictness != Strictness::None { 1 } else { LENIENCE };
@@ -257,7 +257,7 @@ impl Scan<'_> {
         ))
     }
 
-    /// Names the path that the system has refused, once.
+    /// Adds `path` to a raw OS error, unless it is about disk space. An error that already names a path is unchanged.
     fn blame(&self, path: &Path, error: io::Error) -> io::Error {
         let is_the_paths = error.raw_os_error().is_some()
             && !matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::FileTooLarge);

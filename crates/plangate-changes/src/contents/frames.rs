@@ -1,6 +1,6 @@
-//! An object in the pack is a row of frames, so that memory does not grow with the size of a file.
+//! An object in the pack is a sequence of frames, so that memory use does not grow with the size of a file.
 //!
-//! A frame is its length, a nonce, and up to 1 MiB of the contents: compressed with Zstandard, and then sealed.
+//! A frame is its length, a nonce, and up to 1 MiB of the contents, compressed with Zstandard and then encrypted.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -19,7 +19,7 @@ const LEVEL: i32 = 1;
 const HEADER_BYTES: usize = 4 + NONCE_LEN;
 
 thread_local! {
-    // Setting one up costs more than a small file does.
+    // Reused, because creating a context costs more than compressing a small file.
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(LEVEL).expect("the level is valid"));
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
@@ -54,7 +54,7 @@ impl Cipher {
         Ok([&(body.len() as u32).to_le_bytes()[..], &nonce, &body].concat())
     }
 
-    /// The contents' own hash shows that the frames are the right ones, and in their order.
+    /// Decrypts an object into `to`. Checking its hash against `id` catches wrong or reordered frames.
     pub fn open(
         &self,
         pack: &File,

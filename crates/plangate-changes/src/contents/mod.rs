@@ -1,6 +1,6 @@
-//! The contents of files, each kept once, compressed and sealed.
+//! A deduplicated, compressed and encrypted store of file contents.
 //!
-//! They are appended to one pack. An SQLite file says where each is, and which runs hold on to what.
+//! Objects are appended to one pack file. An SQLite index records their offsets, and which runs hold which objects.
 
 mod frames;
 mod sweep;
@@ -25,34 +25,34 @@ use crate::{Id, PathChange};
 
 const SCHEMA: &str = include_str!("schema.sql");
 const VERSION: i64 = 1;
-/// Whoever opens a database first reads all of its log.
+/// The size limit for a WAL left at close, because the next process to open the database reads all of it.
 const SHORT_LOG_BYTES: u64 = 512 << 10;
 const POLL: Duration = Duration::from_millis(1);
 
 /// Where the contents behind an [`Id`] come from.
 pub trait ContentSource: Sync {
-    /// Writes them out. If this fails, what it has written is not to be used.
+    /// Writes the contents of `id` to `to`. On an error, discard whatever was written.
     fn copy(&self, id: &Id, to: &mut dyn Write) -> io::Result<()>;
 
-    /// The whole of them.
+    /// Returns the contents of `id` in memory.
     fn read(&self, id: &Id) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.copy(id, &mut bytes).map(|()| bytes)
     }
 }
 
-/// Contents that are in memory, before those of another source.
+/// In-memory contents, with another source as the fallback.
 #[derive(Default)]
 pub struct Inline<'a> {
-    /// The former.
+    /// The in-memory contents, which are looked up first.
     pub own: HashMap<Id, Cow<'a, [u8]>>,
-    /// The latter.
+    /// The fallback source.
     pub others: Option<&'a dyn ContentSource>,
 }
 
 /// The kept contents of one store. Threads and processes may share them.
 pub struct Contents {
-    /// None for those that last only as long as this value.
+    /// `None` for temporary contents, which last only as long as this value.
     folder: Option<PathBuf>,
     cipher: Cipher,
     index: Mutex<Connection>,
@@ -60,14 +60,14 @@ pub struct Contents {
     pack: Mutex<Option<(i64, Arc<File>)>>,
 }
 
-/// Something that keeps contents from being swept away.
+/// A garbage-collection root: the objects that it reaches survive a sweep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root {
-    /// Just these bytes.
+    /// A single object.
     Bytes(Id),
     /// A checkpoint, and all that it holds.
     Tree(Id),
-    /// A list of changes, and all that they go from and to.
+    /// A list of changes, with their before and after contents.
     Changes(Id),
 }
 
@@ -80,7 +80,7 @@ pub struct Held {
     pub name: String,
     /// What it holds.
     pub root: Root,
-    /// What is taken up later has a higher one.
+    /// A sequence number. Roots held later have higher ones.
     pub place: i64,
 }
 
@@ -92,7 +92,7 @@ struct Span {
 }
 
 impl Contents {
-    /// Opens those in `folder`, which must exist.
+    /// Opens the contents stored in `folder`, which must exist.
     pub fn open(folder: &Path, key: &[u8; 32]) -> io::Result<Self> {
         let index = Connection::open(folder.join("index.db")).map_err(io::Error::other)?;
         let contents = Self::with(Some(folder.to_owned()), key, index, None);
@@ -115,7 +115,7 @@ impl Contents {
         if version()? > VERSION { Err(io::Error::other("they need a newer plangate")) } else { Ok(contents) }
     }
 
-    /// Contents that no other process can see, and that go when they are dropped.
+    /// Creates a store that no other process can see, and that is deleted on drop.
     pub fn temporary() -> io::Result<Self> {
         let (mut key, index) = ([0; 32], Connection::open_in_memory().map_err(io::Error::other)?);
         getrandom::fill(&mut key).map_err(io::Error::other)?;
@@ -137,22 +137,22 @@ impl Contents {
         Ok(self.select("owner = ? AND name = ?", params![owner, name])?.pop().map(|held| held.root))
     }
 
-    /// What `owner` holds under the names that start so.
+    /// The roots that `owner` holds under names starting with `prefix`.
     pub fn held_under(&self, owner: &str, prefix: &str) -> io::Result<Vec<Held>> {
         self.select("owner = ? AND name GLOB ? || '*'", params![owner, prefix])
     }
 
-    /// What any run has taken up after this place, under the names that start so.
+    /// The roots that any run holds with a later `place`, under names starting with `prefix`.
     pub fn held_after(&self, place: i64, prefix: &str) -> io::Result<Vec<Held>> {
         self.select("place > ? AND owner != '' AND name GLOB ? || '*'", params![place, prefix])
     }
 
-    /// The checkpoints that runs hold, which are those of the calls that have not been seen to end.
+    /// The checkpoints that runs hold. Each belongs to a call whose end has not been recorded.
     pub fn held_trees(&self) -> io::Result<Vec<Held>> {
         self.select("kind = 'tree' AND owner != ''", params![])
     }
 
-    /// Each run that holds something, with when it last took something up, the earliest first.
+    /// Each run that holds a root, with the time since it last added one, oldest first.
     pub fn owners(&self) -> io::Result<Vec<(String, Duration)>> {
         let query = "SELECT owner, unixepoch() - max(at) FROM held WHERE owner != '' GROUP BY owner ORDER BY max(at), min(place)";
         let read = |row: &rusqlite::Row<'_>| {
@@ -161,12 +161,12 @@ impl Contents {
         self.query(|index| index.prepare(query)?.query_map([], read)?.collect())
     }
 
-    /// The list of changes with this id. An empty one need not have been added.
+    /// Loads the list of changes with this id. The empty list need not have been stored.
     pub fn changes(&self, id: &Id) -> io::Result<Vec<PathChange>> {
         if *id == Id::of(&[]) { Ok(Vec::new()) } else { PathChange::decode(&self.read(id)?) }
     }
 
-    /// The bytes that they take on the disk.
+    /// The committed size of the pack, in bytes.
     pub fn size(&self) -> io::Result<u64> {
         Ok(self.tip()?.1)
     }
@@ -242,9 +242,9 @@ impl Contents {
     }
 }
 
-/// Has the connection leave SQLite's log as it is when it closes, if that is short.
+/// Makes the connection skip SQLite's WAL checkpoint on close, if the WAL is short.
 ///
-/// Moving the log into the database takes four syncs, which a process that lives for one commit cannot afford each time.
+/// That checkpoint costs four syncs, which is too slow for a process that lives for one commit.
 pub fn leave_short_log(connection: &Connection) -> rusqlite::Result<()> {
     let log = connection.path().and_then(|path| std::fs::metadata(format!("{path}-wal")).ok());
     let is_short = log.is_none_or(|log| log.len() < SHORT_LOG_BYTES);
@@ -258,7 +258,7 @@ impl ContentSource for Contents {
             let (number, span) = self.find(id)?.ok_or_else(gone)?;
             Ok((self.pack(number, false)?, span))
         };
-        // A sweep may have replaced the pack in between.
+        // Retry once, because a sweep may have replaced the pack between the lookup and the open.
         let (pack, span) = locate().or_else(|_: io::Error| locate())?;
         self.cipher.open(&pack, span, id, to)
     }
@@ -275,7 +275,7 @@ impl ContentSource for Inline<'_> {
 }
 
 impl Root {
-    /// What it is the root of.
+    /// The id of the root object.
     pub fn id(self) -> Id {
         let (Self::Bytes(id) | Self::Tree(id) | Self::Changes(id)) = self;
         id

@@ -1,4 +1,4 @@
-//! Gives back the room of the contents that nothing holds any more.
+//! Garbage collection: frees the space of objects that no root reaches.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
@@ -16,13 +16,13 @@ use crate::{Id, os};
 #[derive(Default)]
 struct Marks {
     spans: HashMap<Id, Span>,
-    /// A file's bytes may be those of a tree, so having an object does not mean having followed it.
+    /// The trees already traversed. Separate from `spans`, because a file can have the same bytes as a tree.
     followed: HashSet<Id>,
     bytes: u64,
 }
 
 impl Contents {
-    /// For each of these owners in turn, the bytes that it, those before it and the latest checkpoints need together.
+    /// Returns a running total of the bytes needed by the latest checkpoints plus each of `owners` in turn.
     pub fn needs<'a>(&self, owners: impl Iterator<Item = &'a str>) -> io::Result<Vec<u64>> {
         let mut marks = Marks::default();
         let mut add = |owner: &str| {
@@ -35,7 +35,7 @@ impl Contents {
         owners.map(add).collect()
     }
 
-    /// Copies what is held to a new pack, if that frees at least this share of the old one.
+    /// Copies the reachable objects to a new pack, if that frees at least `least_share` of the old one.
     pub fn sweep(&self, least_share: f64) -> io::Result<()> {
         let (writer, mut marks) = (self.writer()?, Marks::default());
         self.select("1", params![])?.iter().try_for_each(|held| marks.add(self, held.root))?;
@@ -59,7 +59,7 @@ impl Contents {
             insert(&transaction, &kept, number, marks.bytes)?;
             transaction.commit()
         })?;
-        // A crash may have left the one before, too.
+        // Also remove the pack before the old one, which a crash may have left.
         let _ = self.pack_path(writer.number - 1).map(fs::remove_file);
         fs::remove_file(old)
     }
@@ -90,7 +90,7 @@ impl Marks {
     }
 }
 
-/// Also moves each span to where it now is.
+/// Copies `objects` from the old pack to the new one, and updates each span's offset.
 fn copy(old: &File, objects: &mut [([u8; 16], Span)], new: &File) -> io::Result<()> {
     let (mut out, mut written, mut chunk) =
         (BufWriter::with_capacity(FRAME_BYTES, new), 0, vec![0; FRAME_BYTES]);

@@ -1,4 +1,4 @@
-//! Adds contents. There is one writer at a time, and its threads work side by side.
+//! Adds contents. There is one writer at a time, which several threads can share.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -15,19 +15,19 @@ use super::{ContentSource, Contents, Root, Span, lock};
 use crate::look::look_into;
 use crate::{Id, Node, PathChange, os};
 
-/// Nothing that it is given is kept until it [commits](Self::commit).
+/// Adds objects and roots. Nothing is durable until it [commits](Self::commit).
 pub struct ContentWriter<'a> {
     pub(super) contents: &'a Contents,
     pub(super) number: i64,
     pub(super) pack: Arc<File>,
-    /// The length of the pack before it began.
+    /// The length of the pack when this writer was created.
     start: u64,
     tail: Mutex<Tail>,
     holds: Mutex<Vec<Hold>>,
     _turn: Option<File>,
 }
 
-/// An owner, one of its names or with None all, and what is to be held under that from now on.
+/// A pending update: the owner, the name (`None` for all its names), and the new root (`None` to release it).
 type Hold = (String, Option<String>, Option<Root>);
 
 struct Tail {
@@ -37,12 +37,12 @@ struct Tail {
 }
 
 impl Contents {
-    /// Waits for any other writer.
+    /// Returns a writer, after waiting for any other writer to finish.
     pub fn writer(&self) -> io::Result<ContentWriter<'_>> {
         self.writer_within(None)
     }
 
-    /// The same, but it gives up after so long.
+    /// Like `writer`, but gives up after `patience`.
     pub fn writer_within(&self, patience: Option<Duration>) -> io::Result<ContentWriter<'_>> {
         let (turn, (number, start)) = (self.lock_for_writing(patience)?, self.tip()?);
         let pack = self.pack(number, start == 0)?;
@@ -85,7 +85,7 @@ impl ContentWriter<'_> {
         look_into(path, Some(self))
     }
 
-    /// Adds a file of about this size, and gives its real one too.
+    /// Adds a file of about `size` bytes, and returns its id and actual size.
     pub(crate) fn put_file(&self, mut file: File, size: u64) -> io::Result<(Id, u64)> {
         let mut start = Vec::with_capacity((size as usize).min(FRAME_BYTES) + 1);
         if (&mut file).take(FRAME_BYTES as u64 + 1).read_to_end(&mut start)? > FRAME_BYTES {
@@ -94,22 +94,22 @@ impl ContentWriter<'_> {
         Ok((self.put(&start)?, start.len() as u64))
     }
 
-    /// Whether these contents are there, or have been added.
+    /// Whether `id` is already committed, or was added by this writer.
     pub fn has(&self, id: &Id) -> io::Result<bool> {
         Ok(lock(&self.tail).added.contains_key(id) || self.was_there(id)?)
     }
 
-    /// Has `owner` hold `root` under `name`, or with None no longer hold anything under it.
+    /// On commit, sets the root that `owner` holds under `name`, or releases it if `root` is `None`.
     pub fn hold(&self, owner: &str, name: &str, root: Option<Root>) {
         lock(&self.holds).push((owner.to_owned(), Some(name.to_owned()), root));
     }
 
-    /// Has `owner` hold nothing any more.
+    /// On commit, releases every root that `owner` holds.
     pub fn release(&self, owner: &str) {
         lock(&self.holds).push((owner.to_owned(), None, None));
     }
 
-    /// Returns once all is on the disk.
+    /// Commits the added objects and roots, and returns once they are synced to disk.
     pub fn commit(self) -> io::Result<()> {
         let (mut tail, holds) = (lock(&self.tail), lock(&self.holds));
         if tail.added.is_empty() && holds.is_empty() {
@@ -151,7 +151,8 @@ impl ContentWriter<'_> {
         Ok(self.start > 0 && self.contents.find(id)?.is_some())
     }
 
-    /// Its frames must follow each other, so other threads wait. Its id is known only at its end.
+    /// Streams a multi-frame object into the pack, locking out other threads so that its frames are contiguous. Its id
+    /// is known only at the end, so a duplicate is discarded then.
     fn put_long(&self, mut input: impl Read) -> io::Result<(Id, u64)> {
         let (mut tail, mut hasher, mut chunk, mut size) = (lock(&self.tail), Sha256::new(), Vec::new(), 0);
         tail.flush(&self.pack)?;
@@ -172,7 +173,7 @@ impl ContentWriter<'_> {
     }
 }
 
-/// It can read what it has been given, too.
+/// Reads this writer's uncommitted objects as well as committed ones.
 impl ContentSource for ContentWriter<'_> {
     fn copy(&self, id: &Id, to: &mut dyn io::Write) -> io::Result<()> {
         let mut tail = lock(&self.tail);
@@ -182,7 +183,7 @@ impl ContentSource for ContentWriter<'_> {
     }
 }
 
-/// What was never committed, perhaps because the disk is full, is given back at once.
+/// Truncates uncommitted data to free its space at once, since the disk may be full.
 impl Drop for ContentWriter<'_> {
     fn drop(&mut self) {
         if let (Ok((number, length)), Ok(found)) = (self.contents.tip(), self.pack.metadata())

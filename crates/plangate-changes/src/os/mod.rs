@@ -17,7 +17,7 @@ pub use system::{is_same_file, mode, owner, set_access, set_folder_access, sync_
 
 use crate::{Id, Node, NodeKind, Owner, Unkept};
 
-/// What the system says of a path. A link is not followed.
+/// A path's metadata, without following symlinks.
 #[derive(Clone, Copy)]
 pub(crate) struct Stat {
     /// A file, a link, a folder, or [`Unkept::Special`].
@@ -26,16 +26,17 @@ pub(crate) struct Stat {
     pub owner: Option<Owner>,
     pub size: u64,
     pub inode: u64,
-    /// Whether it has more than one name.
+    /// Whether it has more than one hard link.
     pub is_shared: bool,
-    /// In nanoseconds since 1970, as the next is.
+    /// The mtime. Like `changed`, it is in nanoseconds since 1970.
     pub modified: i64,
     /// When its contents, name or mode last changed. No program can set this.
     pub changed: i64,
 }
 
 impl Stat {
-    /// Changes whenever the path's contents do. It is 0 for one so fresh that they could still change unseen.
+    /// A metadata hash that changes whenever the contents do. Returns 0 if the file changed so recently that another
+    /// write could get the same timestamp.
     pub fn stamp(&self, now: i64) -> u64 {
         // File times move in ticks: of a few milliseconds or, on some file systems, of two seconds.
         let tick = if self.changed % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
@@ -44,7 +45,7 @@ impl Stat {
         if self.changed > now - tick { 0 } else { parts.into_iter().fold(1, mix) | 1 }
     }
 
-    /// Stands for the contents of what is not kept. It outlasts a move.
+    /// Identifies an unkept node by inode, size and mtime, which a rename preserves.
     pub fn identity(&self) -> Id {
         Id::of([self.inode, self.size, self.modified as u64].map(u64::to_le_bytes).as_flattened())
     }
@@ -66,7 +67,7 @@ pub(crate) fn now() -> i64 {
     std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as i64)
 }
 
-/// None in place of the error that says that nothing is there.
+/// Maps a not-found or not-a-directory error to `Ok(None)`.
 pub(crate) fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),

@@ -1,4 +1,4 @@
-//! The same on Unix.
+//! The Unix implementation of `os`.
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
@@ -20,7 +20,7 @@ use crate::{NodeKind, Owner, Unkept};
 const SETUID: u32 = 0o4000;
 const SETGID: u32 = 0o2000;
 
-/// An open folder. Asking it about a name spares the system the walk down the whole path.
+/// An open folder. A stat relative to it avoids resolving the whole path again.
 pub(crate) struct OpenFolder(OwnedFd);
 
 impl OpenFolder {
@@ -94,14 +94,14 @@ pub fn owner(metadata: &Metadata) -> Option<Owner> {
     Some(Owner { uid: metadata.uid(), gid: metadata.gid() })
 }
 
-/// Gives an open file or folder its mode, and as much of its owner as we have the right to.
+/// Sets the mode of an open file or folder, and its user and group where permitted.
 pub fn set_access(file: &File, mut mode: u32, owner: Option<Owner>) -> io::Result<()> {
-    // Only root may give a file away, but anyone may choose among their own groups.
+    // Set the two separately: only root may change the user, but anyone may choose one of their own groups.
     if let Some(Owner { uid, gid }) = owner {
         let _ = fchown(file, None, Some(gid));
         let _ = fchown(file, Some(uid), None);
     }
-    // Under another owner, these bits would hand out that owner's rights.
+    // Drop setuid and setgid if the owner differs, because they would grant the wrong owner's rights.
     let found = file.metadata()?;
     if owner.is_none_or(|owner| owner.uid != found.uid()) {
         mode &= !SETUID;
@@ -112,7 +112,7 @@ pub fn set_access(file: &File, mut mode: u32, owner: Option<Owner>) -> io::Resul
     file.set_permissions(Permissions::from_mode(mode))
 }
 
-/// The same for a folder, which we may not be allowed to open yet.
+/// Like `set_access`, for a folder whose current mode may not let us open it.
 pub fn set_folder_access(root: &Dir, folder: &Path, mode: u32, owner: Option<Owner>) -> io::Result<()> {
     let opened = root.open(folder).or_else(|_| {
         root.set_permissions(folder, Permissions::from_mode(0o700))?;
@@ -137,7 +137,7 @@ pub(crate) fn create_link(root: &Dir, target: &Path, path: &Path, owner: Option<
     Ok(())
 }
 
-/// Nobody else can open it until it is given its own mode.
+/// Creates a file with mode 0600, so that nobody else can open it before its final mode is set.
 pub(crate) fn create_private_file(root: &Dir, path: &Path) -> io::Result<File> {
     root.open_with(path, OpenOptions::new().write(true).create_new(true).mode(0o600))
 }
@@ -146,12 +146,12 @@ pub(crate) fn create_private_folder(root: &Dir, folder: &Path) -> io::Result<()>
     root.create_dir_with(folder, DirBuilder::new().mode(0o700))
 }
 
-/// Makes a change to the folder's entries last.
+/// Syncs a folder, so that changes to its entries are durable.
 pub fn sync_folder(root: &Dir, folder: &Path) -> io::Result<()> {
     root.open(folder)?.sync_all()
 }
 
-/// Syncs the whole file system, on the one system that can. That costs far less than syncing many files.
+/// Syncs the whole file system on Linux, which is far cheaper than syncing many files. Elsewhere, syncs only `root`.
 pub(crate) fn sync_everything(root: &Dir) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     rustix::fs::syncfs(root.open(".")?)?;

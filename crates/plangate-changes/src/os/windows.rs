@@ -1,4 +1,4 @@
-//! The same on Windows, where owners are not kept.
+//! The Windows implementation of `os`. Owners are not kept.
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
@@ -24,7 +24,7 @@ impl OpenFolder {
     }
 }
 
-/// Windows tells neither an inode nor the time of a change, so the times of creation and of writing stand for them.
+/// Windows reports no inode or ctime, so the creation time and the mtime are used instead.
 pub(crate) fn stat(path: &Path) -> io::Result<Stat> {
     let found = path.symlink_metadata()?;
     let nanoseconds =
@@ -94,7 +94,7 @@ pub fn set_folder_access(_root: &Dir, _folder: &Path, _mode: u32, _owner: Option
     Ok(())
 }
 
-/// Windows does not say, and its rename needs no such care.
+/// Always false: Windows does not report file identity, and its rename does not need this check.
 pub fn is_same_file(_one: &Metadata, _other: &Metadata) -> bool {
     false
 }

@@ -1,4 +1,4 @@
-//! Where a path really leads, and whether the file tools may go there.
+//! Resolves paths, and checks that the file tools may access them.
 
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
@@ -9,28 +9,28 @@ use plangate_shell::World;
 
 use super::lock::PATIENCE;
 
-/// As on Linux.
+/// The most symlinks followed in one path, as on Linux.
 const MAX_LINKS: u32 = 40;
 
 /// The longest path that Linux takes.
 const MAX_PATH_BYTES: usize = 4096;
 
-/// Links are followed anew for each call, since an earlier step may have changed them.
+/// The allowed and protected paths. Symlinks are resolved on every call, since an earlier step may have changed them.
 pub(super) struct Bounds {
     cwd: PathBuf,
     world: World,
     allowed: Vec<PathBuf>,
     protected: Vec<PathBuf>,
-    /// The longest wait for a turn.
+    /// The longest wait for the folder locks.
     pub(super) patience: Duration,
 }
 
-/// A path that is within bounds. All access goes through `root`, which no link made since can lead out of.
+/// A path that passed the bounds check. All access goes through `root`, so a symlink created later cannot escape it.
 pub(super) struct BoundedPath {
     pub(super) root: Dir,
-    /// The path from `root`.
+    /// The path relative to `root`.
     pub(super) path: PathBuf,
-    /// The whole path, with no link among its folders.
+    /// The absolute path, with no symlink among its parent folders.
     pub(super) real: PathBuf,
     /// Whether the path was written with a separator at its end, as only a folder's may be.
     pub(super) is_named_as_folder: bool,
@@ -49,23 +49,23 @@ impl Bounds {
         Self { cwd: cwd.to_owned(), world, allowed, protected, patience: PATIENCE }
     }
 
-    /// What `path` leads to, through a link at its end too.
+    /// Resolves and checks `path`, following a final symlink.
     pub(super) fn target(&self, path: &str) -> io::Result<BoundedPath> {
         let real = follow(&self.resolve(path)?)?;
         self.open(&real, &real)?.named(path)
     }
 
-    /// What `path` names, to be moved or removed. A link at its end is not followed.
+    /// Resolves and checks `path` for a move or a delete, without following a final symlink.
     pub(super) fn entry(&self, path: &str) -> io::Result<BoundedPath> {
         self.removable(follow_folders(&self.resolve(path)?)?)?.named(path)
     }
 
-    /// How a saved copy names `real`: from the working directory where it can, which may be moved.
+    /// The path to store in a saved copy: relative to the working directory if possible, since that may be moved.
     pub(super) fn shorten(&self, real: &Path) -> io::Result<PathBuf> {
         Ok(real.strip_prefix(follow(&self.cwd)?).unwrap_or(real).to_owned())
     }
 
-    /// The entry that [`Self::shorten`] named.
+    /// Resolves and checks a path that [`Self::shorten`] returned.
     pub(super) fn saved_entry(&self, path: &Path) -> io::Result<BoundedPath> {
         let real = follow(&self.cwd)?.join(path);
         if follow_folders(&real)?.parent() != real.parent() {
@@ -85,7 +85,7 @@ impl Bounds {
         as_checked(&self.world, path)
     }
 
-    /// `path` as the checker resolved it. It is refused if the system would take it for another file.
+    /// Resolves `path` as the checker did. Fails if the OS would resolve it to a different file.
     fn resolve(&self, path: &str) -> io::Result<PathBuf> {
         let resolved = as_checked(&self.world, path);
         let written = match self.world.below_home(path) {
@@ -128,7 +128,7 @@ impl Bounds {
         self.open(&real, real.parent().unwrap_or(&real))
     }
 
-    /// `real` as seen from a root that holds `reach`.
+    /// Checks that `real` is allowed, and opens a root folder that contains `reach`.
     fn open(&self, real: &Path, reach: &Path) -> io::Result<BoundedPath> {
         if self.is_protected(real)? {
             return Err(io::Error::other("it is protected"));
@@ -150,7 +150,7 @@ impl Bounds {
 }
 
 impl BoundedPath {
-    /// The place, unless `written` ends as a folder's path does and something else is there.
+    /// Notes whether `written` names a folder (as with a trailing `/`), and fails if it does but a non-folder is there.
     fn named(mut self, written: &str) -> io::Result<Self> {
         self.is_named_as_folder =
             matches!(written.rsplit(std::path::is_separator).next(), Some("" | "." | ".."));
@@ -168,12 +168,12 @@ impl BoundedPath {
         }
     }
 
-    /// The folder that holds it, from `root`.
+    /// The parent folder, relative to `root`.
     pub(super) fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    /// Its folders that do not exist, from `root`, deepest first.
+    /// The parent folders that do not exist, relative to `root`, deepest first.
     pub(super) fn missing_folders(&self) -> impl Iterator<Item = &Path> {
         self.folder()
             .ancestors()
@@ -214,7 +214,7 @@ fn follow(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("it leads through too many links"))
 }
 
-/// `path` with every link followed, but for one at its end.
+/// Resolves every symlink in `path` except a final one.
 fn follow_folders(path: &Path) -> io::Result<PathBuf> {
     match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) if path.is_symlink() => Ok(follow(folder)?.join(name)),

@@ -1,4 +1,4 @@
-//! A write, a move or a delete, which is made only while the disk is as it was saved.
+//! Writes, moves and deletes, each applied only if the disk still matches its saved copy.
 
 use std::io;
 use std::time::Duration;
@@ -53,7 +53,7 @@ impl FileOperation {
         Ok(Saved { header, contents })
     }
 
-    /// The copy of an attempt that may have been made, for the next attempt. None if the disk has changed since.
+    /// Adapts the saved copy of an attempt in doubt for a retry. `None` if something else has changed the disk since.
     pub(super) fn reuse(&self, bounds: &Bounds, mut saved: Saved) -> Option<Saved> {
         let Header { after, earlier_after, .. } = &mut saved.header;
         if !earlier_after.contains(after) {
@@ -66,7 +66,7 @@ impl FileOperation {
         self.compare(bounds, &saved).is_ok_and(|disk| disk != Disk::Changed).then_some(saved)
     }
 
-    /// Makes the change. With `saved`, it does so only if nothing else would be lost than what that holds.
+    /// Applies the change. With `saved`, it fails if it would destroy anything that the saved copy lacks.
     pub(super) fn make(
         &self,
         bounds: &Bounds,
@@ -106,7 +106,7 @@ impl FileOperation {
 
     fn compare(&self, bounds: &Bounds, saved: &Saved) -> io::Result<Disk> {
         let Header { path, moved_from, after, earlier_after, before, .. } = &saved.header;
-        // A link on the way may lead elsewhere by now.
+        // A symlink in the path may have changed since the copy was saved.
         if self.names(bounds)? != (path.clone(), moved_from.clone()) {
             return Ok(Disk::Changed);
         }
@@ -120,7 +120,7 @@ impl FileOperation {
         })
     }
 
-    /// Whether the change can be made as the disk now stands.
+    /// Checks that the change is possible in the disk's current state.
     fn validate(&self) -> io::Result<()> {
         let existing =
             |place: &BoundedPath| place.metadata()?.ok_or_else(|| io::Error::other("it does not exist"));
@@ -150,7 +150,7 @@ impl FileOperation {
         fault.map_or(Ok(()), |fault| Err(io::Error::other(fault)))
     }
 
-    /// What is written, deleted or moved to.
+    /// The path that is written, deleted or moved to.
     pub(super) fn place(&self) -> &BoundedPath {
         let (Self::Write(place, _) | Self::Move { to: place, .. } | Self::Delete(place)) = self;
         place
@@ -160,7 +160,7 @@ impl FileOperation {
         if let Self::Move { from, .. } = self { Some(from) } else { None }
     }
 
-    /// How a saved copy names the place and the source.
+    /// The target path and a move's source path, as a saved copy stores them.
     fn names(&self, bounds: &Bounds) -> io::Result<(String, Option<String>)> {
         let name = |place: &BoundedPath| utf8(&bounds.shorten(&place.real)?).map(str::to_owned);
         Ok((name(self.place())?, self.source().map(name).transpose()?))

@@ -12,7 +12,7 @@ use super::bounds::BoundedPath;
 pub(super) enum DiskError {
     /// The change was not made.
     Untouched(io::Error),
-    /// The change was not made because someone else was at work there, so it is worth trying again.
+    /// The change was not made because of a concurrent change or lock, so a retry may succeed.
     Contended(io::Error),
     /// The change was made, but not finished or synced.
     Halfway(io::Error),
@@ -26,7 +26,7 @@ impl From<io::Error> for DiskError {
 
 /// Writes a file, which keeps its mode and owner if it exists. As with any write, it loses setuid and setgid.
 ///
-/// `check` has the last word, once the slow part is done and only the rename is left.
+/// `check` runs after the slow write and just before the rename, and can abort it.
 pub(super) fn write(
     place: &BoundedPath,
     bytes: &[u8],
@@ -40,7 +40,7 @@ pub(super) fn write(
     })
 }
 
-/// Has `build` make a file, link or folder at `scratch`, and then puts that in the place of `place`.
+/// Calls `build` to create a file, link or folder at `scratch`, and then renames that over `place`.
 pub(super) fn replace(
     place: &BoundedPath,
     scratch: &Path,
@@ -66,7 +66,7 @@ pub(super) fn remove(place: &BoundedPath, scratch: &Path) -> Result<(), DiskErro
     sync_folder_of(place)
 }
 
-/// Makes a change at `place` last.
+/// Syncs the parent folder of `place`, so that a change there is durable.
 pub(super) fn sync_folder_of(place: &BoundedPath) -> Result<(), DiskError> {
     os::sync_folder(&place.root, place.folder()).map_err(DiskError::Halfway)
 }
@@ -101,7 +101,7 @@ fn create_file(
     file.sync_all()
 }
 
-/// Makes the folders that `place` needs, and has `rename` put something there.
+/// Creates the missing parent folders of `place`, calls `rename`, and syncs. On failure, removes the new folders.
 fn arrive(place: &BoundedPath, rename: impl FnOnce() -> Result<(), DiskError>) -> Result<(), DiskError> {
     let created: Vec<_> = place.missing_folders().collect();
     if let Err(fault) =

@@ -1,4 +1,4 @@
-//! What a file tool's call would do, tried on a view and not on the disk.
+//! Simulates a file tool's call on a `View`, without changing the disk.
 
 use std::io;
 use std::path::Path;
@@ -12,7 +12,7 @@ use super::{FileTools, cannot, file_call, read, receipt};
 use crate::MAX_RESULT_BYTES;
 
 impl FileTools {
-    /// The call's result and its changes, which the view then has. The error says why they cannot be told.
+    /// Applies the call to `view`, and returns its result and changes, or why they cannot be predicted.
     pub(crate) fn foresee(
         &self,
         tool: &str,

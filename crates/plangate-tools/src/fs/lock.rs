@@ -1,4 +1,4 @@
-//! Makes changes to overlapping paths take turns, whichever run, process or store they belong to.
+//! Folder locks that serialise changes to overlapping paths, across runs, processes and stores.
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
@@ -8,24 +8,24 @@ use std::time::{Duration, Instant};
 
 use super::bounds::BoundedPath;
 
-/// The longest wait for a turn. Another plangate needs far less, so whoever is in the way is something else.
+/// The longest wait for a lock. Another plangate needs far less, so a longer holder must be another program.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
 const POLL: Duration = Duration::from_millis(2);
 
-/// Tells a plangate that a covered command has started whose turn it is. It names a file that holds the workspace's
-/// path, and that lasts as long as the turn.
+/// The environment variable that lets a plangate started by a covered command share that command's workspace lock. It
+/// names a file that contains the workspace's path, and that exists while the lock is held.
 pub const TURN_VARIABLE: &str = "PLANGATE_TURN";
 
-/// The right to change a workspace. While someone has it, other turns and `fs.*` changes in there wait.
+/// An exclusive lock on a workspace. Other lockers and `fs.*` changes in the workspace wait for it.
 pub struct WorkspaceLock {
     _locks: FolderLocks,
-    /// Whether it is that of the call which has started this process.
+    /// Whether the lock is inherited from the call that started this process.
     pub is_shared: bool,
 }
 
 impl WorkspaceLock {
-    /// Waits for the turn, unless `gives_up` says not to.
+    /// Waits for the lock. Fails if `gives_up` returns true first.
     pub fn take(workspace: &Path, gives_up: impl Fn() -> bool) -> io::Result<Self> {
         let is_shared = shared_workspace().is_some_and(|shared| workspace.starts_with(shared));
         Ok(Self { _locks: FolderLocks::wait_for(&[workspace], gives_up)?, is_shared })
@@ -73,7 +73,7 @@ impl FolderLocks {
             }
         }
         let (mut held, shared) = (Vec::new(), shared_workspace());
-        // The call whose turn this process shares holds those locks for it.
+        // Skip the folders that the parent call has already locked on this process's behalf.
         folders.retain(|folder, _| shared.as_ref().is_none_or(|shared| !shared.starts_with(folder)));
         for (folder, is_exclusive) in folders {
             let file = match File::open(folder) {

@@ -39,7 +39,7 @@ pub(crate) struct FileTools {
 impl FileTools {
     pub(crate) fn new(cwd: &Path, allowed: &[PathBuf], protected: &[PathBuf], has_workspace: bool) -> Self {
         let mut bounds = Bounds::new(cwd, allowed, protected);
-        // A command may have the workspace for minutes, so only the call's own timeout ends the wait.
+        // A command may hold the workspace lock for minutes, so only the call's own timeout ends the wait.
         if has_workspace {
             bounds.patience = Duration::MAX;
         }
@@ -100,7 +100,7 @@ impl FileTools {
         self.bounds.is_protected(path).unwrap_or(true)
     }
 
-    /// What the call changes, unless it only reads.
+    /// Returns the call's file operation, or `None` if it only reads.
     fn change(&self, call: FileCall<'_>) -> io::Result<Option<FileOperation>> {
         Ok(Some(match call {
             FileCall::Read { .. } | FileCall::List { .. } => return Ok(None),
@@ -133,7 +133,7 @@ fn file_call<'a>(tool: &str, parameters: &'a Value) -> Option<FileCall<'a>> {
     if let Ok(BuiltIn::File(call)) = BuiltIn::read(tool, parameters)? { Some(call) } else { None }
 }
 
-/// How an error about `call` starts.
+/// The prefix of error messages about `call`.
 fn cannot(call: FileCall<'_>) -> String {
     let verb = match call {
         FileCall::Read { .. } => "read",
@@ -149,7 +149,7 @@ fn conclude(result: Result<Outcome, DiskError>, context: &str) -> Outcome {
     result.unwrap_or_else(|fault| match fault {
         DiskError::Untouched(error) => Failure::reported(format!("{context}: {error}")).into(),
         DiskError::Contended(error) => {
-            // Runs that collided would otherwise come back at much the same time, and use up their retries.
+            // Add jitter, or runs that collided would retry at the same time and use up their retries.
             let wait = Duration::from_millis(RandomState::new().hash_one(context) % 1000);
             Failure { retry_after: Some(wait), ..Failure::unsent(format!("{context}: {error}")) }.into()
         }

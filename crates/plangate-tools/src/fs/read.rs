@@ -8,7 +8,7 @@ use super::bounds::BoundedPath;
 use crate::outcome::{TOO_LARGE, decode_utf8};
 use crate::{MAX_RESULT_BYTES, Outcome, Undecodable};
 
-/// About what an entry adds to a listing besides its name.
+/// The approximate size of a listing entry, excluding its name.
 const ENTRY_BYTES: usize = 48;
 
 pub(super) fn file(place: &BoundedPath) -> io::Result<Value> {

@@ -16,7 +16,7 @@ use crate::text::text_of;
 pub(super) const VERSION: u64 = 2;
 const FIRST_VERSION: u64 = 1;
 
-/// What it takes to undo one `fs.write`, `fs.move` or `fs.delete`.
+/// The saved copy needed to undo one `fs.write`, `fs.move` or `fs.delete`.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Saved {
     pub(super) header: Header,
@@ -72,7 +72,7 @@ impl Saved {
         Ok(Self { header, contents: contents.to_vec() })
     }
 
-    /// Keeps what the call writes, or moves over a file in `cwd`, so that a diff can show it.
+    /// Adds the bytes that the call writes, or moves over a file in `cwd`, so that a diff can show them.
     pub fn add_written(&mut self, tool: &str, parameters: &Value, cwd: &Path) {
         let Header { left: Some(left), before, moved_from, .. } = &self.header else { return };
         if left.size() as u64 > MAX_SHOWN_BYTES || self.contents.len() > before.size() {
@@ -88,7 +88,7 @@ impl Saved {
         self.contents.extend(written.filter(|bytes| left.is_intact(bytes)).unwrap_or_default());
     }
 
-    /// What the call changes, in the working directory `cwd`. None for a write or a move of version 1.
+    /// The call's changes, with paths resolved against `cwd`. `None` for a write or a move saved in version 1.
     pub fn changes(&self, cwd: &Path) -> Option<Vec<PathChange>> {
         let Header { before, left, after, moved_from, .. } = &self.header;
         let (top, nothing) = (cwd.join(self.path()), Tree::default());
@@ -101,7 +101,7 @@ impl Saved {
         Some(composed(gone.chain(left.nodes(&top).map(|(path, node)| change(path, None, Some(node))))))
     }
 
-    /// Adds the contents that it holds to `found`.
+    /// Adds the saved contents to `found`, without copying them.
     pub fn lend<'a>(&'a self, found: &mut Inline<'a>) {
         let (before, written) = self.contents.split_at(self.header.before.size());
         self.header.before.lend(before, found);

@@ -1,4 +1,4 @@
-//! The `.plangate-*.tmp` beside a target: a draft of what is to come, or what a delete has put aside.
+//! The `.plangate-*.tmp` scratch path next to a target. It holds staged contents, or an entry that is being deleted.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,18 +9,18 @@ use super::os;
 use super::saved::Saved;
 use super::tree::{Tree, sha256};
 
-/// Names the scratch file of a restore, as its idempotency key does for a call.
+/// The key for a restore's scratch path. A call uses its idempotency key instead.
 pub(super) const RESTORE_KEY: &str = "restore";
-/// Names the folder in which a restore writes its files first.
+/// The key for the folder in which a restore stages its files.
 pub(super) const DRAFTS_KEY: &str = "drafts";
 
-/// The scratch name for `place`, from its root. It is the same on every attempt, so it is found after a crash.
+/// The scratch path for `place`, relative to its root. It is the same on every attempt, so it is found after a crash.
 pub(super) fn path(place: &BoundedPath, key: &str) -> PathBuf {
     let digest = sha256(format!("{key}\0{}", place.real.display()).as_bytes());
     place.folder().join(format!(".plangate-{}.tmp", &digest[..16]))
 }
 
-/// Removes what an earlier attempt left at `scratch`, unless a delete put aside more than `saved` holds.
+/// Removes an earlier attempt's leftovers at `scratch`. Fails if a delete moved files there that `saved` lacks.
 pub(super) fn clear(place: &BoundedPath, scratch: &Path, saved: Option<&Saved>) -> io::Result<()> {
     if let Some(deleted) = saved.filter(|saved| saved.header.after.is_none())
         && place.root.symlink_metadata(scratch).is_ok()

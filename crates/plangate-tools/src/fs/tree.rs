@@ -25,7 +25,7 @@ pub(super) struct Tree(Vec<Entry>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Entry {
-    /// From the top of the tree, whose own path is empty.
+    /// Relative to the tree's root, whose own path is empty.
     path: String,
     #[serde(flatten)]
     kind: Kind,
@@ -76,7 +76,7 @@ impl Tree {
         Ok(Self(entries))
     }
 
-    /// The bytes of its files.
+    /// The total size of its files, in bytes.
     pub(super) fn size(&self) -> usize {
         self.0.iter().map(|entry| if let Kind::File { size, .. } = entry.kind { size } else { 0 }).sum()
     }
@@ -113,20 +113,20 @@ impl Tree {
         entries_fit && contents.is_empty()
     }
 
-    /// A file that a write leaves.
+    /// A tree of one file with these contents.
     pub(super) fn of_file(bytes: &[u8], mode: u32) -> Self {
         let kind = Kind::File { mode, size: bytes.len(), sha256: sha256(bytes) };
         Self(vec![Entry { path: String::new(), kind, owner: None }])
     }
 
-    /// The mode of what is at its top.
+    /// The mode of the tree's root, if that is a file.
     pub(super) fn mode(&self) -> Option<u32> {
         self.0
             .first()
             .and_then(|entry| if let Kind::File { mode, .. } = entry.kind { Some(mode) } else { None })
     }
 
-    /// Its entries, as if its top were at `top`.
+    /// Its entries as nodes, with their paths joined to `top`.
     pub(super) fn nodes(&self, top: &Path) -> impl Iterator<Item = (PathBuf, Node)> {
         self.0.iter().map(|Entry { path, kind, owner }| {
             let node = match kind {

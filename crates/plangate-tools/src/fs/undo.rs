@@ -12,7 +12,7 @@ use super::saved::{Header, Saved};
 use super::scratch::{self, DRAFTS_KEY, RESTORE_KEY};
 use super::tree::Tree;
 
-/// Each change is atomic and chosen by what is on the disk, so this can go on from any crash.
+/// Undoes a saved call. Each change is atomic and depends on the disk's state, so this can be rerun after any crash.
 pub(super) fn restore(bounds: &Bounds, saved: &Saved, keep: Option<&Keep<'_>>) -> Result<(), DiskError> {
     let Header { before, after, earlier_after, moved_from, created_folders, .. } = &saved.header;
     let place = bounds.saved_entry(saved.path())?;
@@ -20,7 +20,7 @@ pub(super) fn restore(bounds: &Bounds, saved: &Saved, keep: Option<&Keep<'_>>) -
     let _locks = FolderLocks::take(&Vec::from_iter([&place].into_iter().chain(&origin)), bounds.patience)?;
     let scratch = scratch::path(&place, RESTORE_KEY);
     os::erase(&place.root, &scratch)?;
-    // What has changed since is given up only if a person insists, and is then kept.
+    // A path that has changed since the call is removed only when forced, and is backed up first.
     let give_up = |place: &BoundedPath, what: &str| match keep.filter(|keep| keep.is_forced) {
         Some(keep) => {
             set_aside(&place.real, &keep.folder.join(&place.path))?;
@@ -79,7 +79,7 @@ fn put_back(
     })
 }
 
-/// Makes what was saved at `scratch`, so that it can come back in one rename.
+/// Rebuilds the saved tree at `scratch`, so that one rename can restore it.
 fn build(place: &BoundedPath, saved: &Saved, scratch: &Path) -> io::Result<()> {
     let top = place.real.with_file_name(scratch.file_name().unwrap_or_default());
     let added = |(path, node)| PathChange { path, before: None, after: Some(node), is_bulk: false, rank: 0 };

@@ -5,10 +5,10 @@ use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
 
 const COMPRESSIONS: [&str; 5] = ["br", "compress", "deflate", "gzip", "zstd"];
 
-/// How the media types end that are text, besides `text/*`.
+/// The suffixes of the text media types outside `text/*`.
 const TEXT_ENDINGS: [&str; 8] = ["csv", "html", "javascript", "json", "sql", "urlencoded", "xml", "yaml"];
 
-/// The text, and if U+FFFD in it stands for bytes that were lost, why.
+/// Returns the decoded text and, if any bytes were replaced by U+FFFD, the reason.
 pub(super) fn decode(bytes: &[u8], headers: &HeaderMap) -> (String, Option<String>) {
     let header =
         |name| headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
@@ -19,7 +19,7 @@ pub(super) fn decode(bytes: &[u8], headers: &HeaderMap) -> (String, Option<Strin
     }
     let (text, encoding, has_lost_bytes) = match encoding_of(bytes, &header(CONTENT_TYPE).unwrap_or_default())
     {
-        // A mark at the start of UTF-8 stays, so that the text can be written back byte for byte.
+        // Keep a UTF-8 BOM, so that the text can be written back byte for byte.
         encoding if encoding == UTF_8 => {
             let (text, has_lost_bytes) = UTF_8.decode_without_bom_handling(bytes);
             (text, UTF_8, has_lost_bytes)
@@ -29,13 +29,13 @@ pub(super) fn decode(bytes: &[u8], headers: &HeaderMap) -> (String, Option<Strin
     (text.into_owned(), has_lost_bytes.then(|| format!("it is not {}", encoding.name())))
 }
 
-/// UTF-8 stands in wherever there is doubt, because it alone either keeps the bytes or reports an error.
+/// Picks the body's encoding. Defaults to UTF-8, the only one that either preserves the bytes or reports an error.
 fn encoding_of(bytes: &[u8], content_type: &str) -> &'static Encoding {
     let mut parts = content_type.split(';').map(str::trim);
     let media_type = parts.next().unwrap_or_default();
     // Some servers add a charset to every type, and an image read as Latin-1 would be corrupted unnoticed.
     let is_text = media_type.starts_with("text/") || TEXT_ENDINGS.iter().any(|end| media_type.ends_with(end));
-    // The mark of UTF-32 starts as that of UTF-16 does.
+    // The UTF-32 BOM starts with the UTF-16 BOM, and must not be mistaken for it.
     if !is_text || bytes.starts_with(b"\xff\xfe\0\0") {
         return UTF_8;
     }

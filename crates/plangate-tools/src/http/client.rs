@@ -27,7 +27,7 @@ fn tls_builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::E
         .with_safe_default_protocol_versions()
 }
 
-/// The start of a client for `url` alone. It goes through the proxy that the environment names.
+/// Returns a client builder for use with `url` only. It uses the proxy that the environment names.
 pub(crate) fn builder(url: &Url) -> Result<ClientBuilder, String> {
     let tls = match url.scheme() {
         "https" => TLS.clone(),
@@ -67,7 +67,7 @@ pub(super) async fn guarded(url: &Url, guard: &UrlGuard, limit: Duration) -> Res
     builder.build().map_err(|error| describe(&error))
 }
 
-/// Posts to an address that the operator has named, and gives the status of the answer. No error quotes the address.
+/// Posts to a URL that the operator configured, and returns the response status. Errors never quote the URL.
 pub async fn post(
     url: &str,
     headers: &[(String, String)],
@@ -120,12 +120,12 @@ pub(crate) fn header_map(
     Ok(headers)
 }
 
-/// How errors name a URL. The rest of it may hold a secret, encoded so that the caller could not mask it.
+/// The part of a URL that errors may show. The rest may hold a secret, encoded so that the caller could not mask it.
 pub(super) fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-/// The first cause of `error`, without the URL that reqwest adds.
+/// The root cause of `error`, without the URL that reqwest adds.
 pub(crate) fn describe(error: &reqwest::Error) -> String {
     causes(error).skip(1).last().map_or_else(|| "the request failed".into(), ToString::to_string)
 }

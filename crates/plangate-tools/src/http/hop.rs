@@ -1,4 +1,4 @@
-//! One HTTP request of a call, and what a redirect makes of it.
+//! One HTTP request of a call, and how a redirect turns it into the next.
 
 use plangate_check::{HttpBody, HttpCall, numbers};
 use reqwest::header::{CONTENT_TYPE, HOST, HeaderMap, HeaderValue, LOCATION};
@@ -27,7 +27,7 @@ impl Hop {
     pub(super) fn first(call: &HttpCall<'_>, request: ToolRequest<'_>) -> Result<Self, String> {
         let (url, mut headers) = (parse_url(call.url, None)?, headers(call, request)?);
         let method = call.method.parse().map_err(|_| "the parameter `method` is not an HTTP method")?;
-        // A redirect would send it again, as it does any read.
+        // A redirect resends any read, which would repeat the overriding method's effect.
         if let Some(name) = call.method_header().filter(|_| only_reads(&method)) {
             return Err(format!("a {method} cannot carry `{name}`: give the real `method`, or POST"));
         }
@@ -38,7 +38,7 @@ impl Hop {
                 numbers::to_json(value)
             }
         });
-        // Some servers refuse these methods unless they say how long their body is.
+        // Some servers refuse these methods without a `Content-Length`.
         if body.is_none() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
             headers.insert("content-length", 0.into());
         }
@@ -65,7 +65,7 @@ impl Hop {
                 self.body = None;
                 self.headers.remove(CONTENT_TYPE);
             }
-            // Sending it again could repeat its effect, and sending a GET could report one that never was.
+            // Resending could repeat the effect, and switching to GET could report one that never happened.
             (_, method) => {
                 return Err(format!("the server answered {status}, which {method} does not follow"));
             }
@@ -94,7 +94,7 @@ fn is_upgrade(from: &Url, to: &Url) -> bool {
     to.scheme() == "https" && from.host() == to.host() && from.port().or(to.port()).is_none()
 }
 
-/// One address can serve many sites, and `Host` chooses among them, so it is judged as the URL's own host is.
+/// Applies the URL guard to a `Host` header, because it selects among the sites that share one address.
 fn check_host(value: &HeaderValue, request: ToolRequest<'_>) -> Result<(), String> {
     let is_plain = |host: &&str| !host.contains(['@', '/', '\\', '?', '#', '%', '\t']);
     let url =

@@ -17,13 +17,13 @@ pub(crate) use response::retry_after;
 
 const MAX_REDIRECTS: usize = 10;
 
-/// How far a call has come, which decides what a mishap means.
+/// How far a call has progressed, which decides whether an error means unsent, failed or unknown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Progress {
     Unsent,
     /// A server has redirected it without acting on it.
     Redirected,
-    /// A server has taken a request that changes something, and sent us on to fetch its answer.
+    /// A server may have acted on a write, and has redirected us to its result.
     Taken,
 }
 

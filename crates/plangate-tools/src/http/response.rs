@@ -1,4 +1,4 @@
-//! What a final response says about the call.
+//! Converts a final HTTP response into an `Outcome`.
 
 use std::time::{Duration, SystemTime};
 
@@ -22,7 +22,7 @@ pub(super) async fn judge(mut response: Response, mask: Mask<'_>) -> Result<(Out
         undecodable.extend(["body", "json"].map(|field| (field.to_owned(), reason.clone())));
     }
     let header_values = header_object(headers, &mut undecodable);
-    // People are shown the start of a result, so what they look for comes first.
+    // Only the start of a result is displayed, so the most useful fields come first.
     let result = json!({"status": status.as_u16(), "json": json, "body": body, "headers": header_values});
     if status.as_u16() < 400 {
         return Ok((Outcome::Done(result), undecodable));

@@ -1,4 +1,4 @@
-//! What a server's answer, or the lack of one, says about a call.
+//! Classifies a call as done, failed or unknown from the server's response, or the lack of one.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,8 +9,8 @@ use super::trouble::{INTERNAL_ERROR, Trouble};
 use crate::text::{parse_json, text_of, with_tail};
 use crate::{Failure, Outcome};
 
-/// The codes that turn a request away: JSON-RPC's own, then MCP's for headers, capabilities and versions.
-/// Any other, like HTTP 5xx, can come after the tool has acted.
+/// Error codes that mean the tool never ran: JSON-RPC's own, then MCP's for headers, capabilities and versions. Any
+/// other, like HTTP 5xx, can come after the tool has acted.
 const REFUSALS: [i64; 7] = [-32700, -32600, -32601, -32602, -32020, -32021, -32022];
 
 /// The statuses with which a server or a proxy gives up on a request that may be under way.
@@ -69,7 +69,7 @@ pub(super) struct CallResult<'a> {
 }
 
 impl CallResult<'_> {
-    /// What to send back, if the server has paused the call and needs nothing else to go on.
+    /// The `requestState` to send back, if the server paused the call and needs no input to continue.
     pub(super) fn state_to_return(&self) -> Option<&str> {
         let asks_nothing = self.input_requests.as_ref().is_none_or(|requests| requests.is_empty());
         self.request_state
@@ -77,7 +77,7 @@ impl CallResult<'_> {
             .filter(|_| self.result_type.as_deref() == Some("input_required") && asks_nothing)
     }
 
-    /// Also gives what the answer says that the outcome leaves out, or null.
+    /// Returns the outcome, and any content of the response that the outcome omits (or null).
     pub(super) fn outcome(self) -> Result<(Outcome, Value), Trouble> {
         if self.task.is_some() || self.result_type.is_some_and(|kind| kind != "complete") {
             return Err(Trouble::Lost("it left the call unfinished, as a task or to ask for input".into()));
@@ -108,7 +108,7 @@ impl CallResult<'_> {
     }
 }
 
-/// `error` is `trouble` in words.
+/// Converts `trouble` into an outcome, with `error` as its message.
 pub(super) fn of_trouble(trouble: &Trouble, error: String) -> Outcome {
     match *trouble {
         Trouble::Unsent(_) => Failure::unsent(error).into(),
@@ -134,7 +134,8 @@ pub(super) fn was_turned_away(trouble: &Trouble) -> bool {
             .is_some_and(|error| error.code == INTERNAL_ERROR || came_after_the_tool(&error.message))
 }
 
-/// MCP has no code for this, so the words must tell. Whichever sign comes first is the SDK's own.
+/// Whether an error message shows that the tool had already run. MCP has no code for this, so it matches phrases. The
+/// earliest match wins, since it is the SDK's own text.
 fn came_after_the_tool(said: &str) -> bool {
     let said = said.to_lowercase();
     // Python's SDKs name the tool and no more if it crashed, or if its result did not fit its schema.
@@ -147,7 +148,7 @@ fn came_after_the_tool(said: &str) -> bool {
     }
     let first = |signs: &[&str]| signs.iter().filter_map(|sign| said.find(sign)).min();
     let mut signs = vec![(first(&BEFORE_THE_TOOL), false), (first(&AFTER_THE_TOOL), true)];
-    // Pydantic names the model that refused a value. FastMCP's for arguments are `TOOLArguments` and `call[TOOL]`.
+    // Pydantic names the model that failed validation. FastMCP's argument models are `TOOLArguments` and `call[TOOL]`.
     for sign in [" validation error for ", " validation errors for "] {
         let model =
             said.split_once(sign).and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or_default();

@@ -17,7 +17,7 @@ const KEY_FIELD: &str = "plangate/idempotencyKey";
 /// How servers answer a session that they do not know. MCP says 404.
 const UNKNOWN_SESSION: [u16; 4] = [400, 401, 404, 410];
 
-/// How often a server may pause a call and ask us to go on with it, and how long we then wait.
+/// How many times a server may pause one call, and how long we wait before continuing it.
 const MAX_ROUNDS: usize = 10;
 const ROUND_PAUSE: Duration = Duration::from_millis(200);
 
@@ -97,7 +97,7 @@ impl Call<'_> {
                 .await
             {
                 Some(Ok(text)) => text,
-                // An earlier round has reached the tool.
+                // An earlier round reached the tool, so the outcome is unknown.
                 Some(Err(trouble)) if state.is_some() => return Err(Trouble::Lost(trouble.to_string())),
                 Some(Err(trouble)) => {
                     if let (Some(relay), Trouble::Error(error)) = (request.relay, &trouble) {

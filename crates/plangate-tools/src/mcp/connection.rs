@@ -19,13 +19,13 @@ use super::stdio::Pipes;
 use super::trouble::Trouble;
 use crate::{ServerAddress, process};
 
-/// The version that has no handshake and no session: each request says who asks.
+/// The protocol version with no handshake or session. Each request identifies the client.
 const STATELESS: &str = "2026-07-28";
 
 /// The versions that start with `initialize`, the latest first.
 const EARLIER: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
-/// How long a server has to answer a ping, or to take its leave.
+/// The timeout for a ping, a cancellation notice or ending a session.
 const COURTESY_LIMIT: Duration = Duration::from_secs(1);
 
 /// How long a server has to answer a request that a proxy's client has cancelled.
@@ -36,11 +36,11 @@ pub(super) struct Connection {
     is_stateless: bool,
     last_id: AtomicU64,
     pub(super) listener: Listener,
-    /// What the server said of itself in the handshake.
+    /// The server's handshake response.
     pub(super) about: Value,
-    /// A request has timed out since the server last showed that it is alive.
+    /// Whether a request has timed out since the server last answered a ping.
     suspect: AtomicBool,
-    /// Ends with the connection.
+    /// The task that listens for notifications. Dropping the connection aborts it.
     stream: JoinSet<()>,
 }
 
@@ -144,7 +144,7 @@ impl Connection {
         }
     }
 
-    /// Arranges to hear `notifications/tools/list_changed`, which only an earlier stdio server sends unasked.
+    /// Subscribes to `notifications/tools/list_changed`. Only a stateful stdio server sends it without that.
     fn listen(&mut self, about: Value) {
         let is_announced = about["capabilities"]["tools"]["listChanged"] == true;
         let subscription = (self.is_stateless && is_announced).then(|| {
@@ -152,7 +152,7 @@ impl Connection {
         });
         match &self.transport {
             Transport::Stdio(pipes) => subscription.iter().for_each(|request| pipes.send(request)),
-            // Servers with a session often tell of changes without having announced that they would.
+            // Servers with a session often send change notifications without declaring the capability.
             Transport::Http(endpoint) if is_announced || endpoint.has_session() => {
                 let headers = subscription.as_ref().map(|request| self.headers(request, &Value::Null));
                 let endpoint = Arc::clone(endpoint);
@@ -168,9 +168,9 @@ impl Connection {
         self.exchange(id, &request, &Value::Null).await
     }
 
-    /// The server's answer, or `None` if there is none by `deadline`. The server is then told to cancel.
+    /// Returns the server's response, or `None` if there is none by `deadline`. The request is then cancelled.
     ///
-    /// So it is if a proxy's client cancels, and then it has a moment to say what came of the request.
+    /// It is also cancelled if a proxy's client cancels. In that case the server has `AFTER_CANCEL` to respond.
     pub(super) async fn call(
         &self,
         (method, parameters): (&str, Value),
@@ -201,7 +201,7 @@ impl Connection {
                 answer = timeout(AFTER_CANCEL, exchange).await.ok();
             }
         }
-        // An HTTP server can restart unseen, so after any mishap but a rate limit its tools are compared again.
+        // An HTTP server can restart unnoticed, so recheck its tools after any error except a rate limit.
         if self.is_remote() && !matches!(answer, Some(Ok(_) | Err(Trouble::Status { status: 429, .. }))) {
             self.listener.note_change();
         }
@@ -216,7 +216,8 @@ impl Connection {
         matches!(&self.transport, Transport::Http(endpoint) if endpoint.has_session())
     }
 
-    /// One slow call does not cost a server its state: it is kept if it still answers a ping.
+    /// Whether the connection can be reused. After a timeout it pings first, so that one slow call does not restart the
+    /// server and lose its state.
     pub(super) async fn is_usable(&self) -> bool {
         if self.suspect.load(Ordering::Relaxed) {
             if timeout(COURTESY_LIMIT, self.request("ping", json!({}))).await.is_err() {
@@ -231,7 +232,7 @@ impl Connection {
         matches!(&self.transport, Transport::Stdio(pipes) if pipes.is_closed())
     }
 
-    /// `message`, followed by what is known of the server's death.
+    /// Appends a stdio server's exit status and stderr tail to `message`.
     pub(super) async fn explain(&self, message: String) -> String {
         match &self.transport {
             Transport::Stdio(pipes) => pipes.process.explain(message).await,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::message::mend_surrogates;
 use crate::text::{parse_json, parse_output};
 
-/// Where a structured result has the blocks that came with it.
+/// The key under which content blocks are added to a structured result.
 const BLOCKS_KEY: &str = "_content";
 
 /// A longer line may be data, such as a minified file.
@@ -37,13 +37,13 @@ fn text_in(block: &Value) -> Option<&str> {
     block["text"].as_str().filter(|_| block["type"] == "text")
 }
 
-/// One short line of text beside structured content says the same in words.
+/// Returns the text if `blocks` is one short line. Next to structured content, such a line is taken as a summary.
 pub(super) fn caption(blocks: &[Value]) -> Option<&str> {
     let [block] = blocks else { return None };
     text_in(block).filter(|text| text.len() <= LONGEST_CAPTION && !text.trim().contains('\n'))
 }
 
-/// SDKs repeat the whole of the structured content, one of its fields, or a list with a block for each item.
+/// Whether `blocks` only duplicate `structured`. SDKs repeat all of it, one field, or a list as one block per item.
 fn are_copies(blocks: &[Value], structured: &Value) -> bool {
     let fields = structured.as_object().into_iter().flat_map(|fields| fields.values());
     let parts: Vec<_> = std::iter::once(structured).chain(fields).collect();
@@ -57,7 +57,7 @@ fn are_copies(blocks: &[Value], structured: &Value) -> bool {
         || blocks.iter().map(Forms::of).all(|forms| parts.iter().any(|part| forms.has(part)))
 }
 
-/// What a block may be a copy of: itself, its text, or the JSON in its text.
+/// The forms in which a block may duplicate a value: the block itself, its text, or its text parsed as JSON.
 struct Forms<'a> {
     block: &'a Value,
     json: Option<Value>,
@@ -78,7 +78,7 @@ impl<'a> Forms<'a> {
     }
 }
 
-/// An SDK writes the text from what the tool returned, and then converts those fields and adds defaults.
+/// Compares only keys, because an SDK converts fields and adds defaults after writing the tool's return value as text.
 fn has_fields_of(structured: &Value, returned: &Value) -> bool {
     let both = structured.as_object().zip(returned.as_object());
     both.is_some_and(|(structured, returned)| returned.keys().all(|key| structured.contains_key(key)))

@@ -81,7 +81,7 @@ impl Endpoint {
         self.send(Method::POST, headers, Some(plangate_check::numbers::to_json(message))).await
     }
 
-    /// Hears of changes until it is dropped: on the stream of `subscription`, or else on the session's own.
+    /// Listens for notifications until dropped, on the stream of `subscription` or else on the session's GET stream.
     pub(super) async fn listen(&self, subscription: Option<(Value, HeaderMap)>) {
         let mut pause = PAUSE;
         loop {
@@ -113,7 +113,7 @@ impl Endpoint {
         }
     }
 
-    /// Reads a request's stream up to its answer. One that ends early is resumed, which repeats nothing.
+    /// Reads a request's event stream until its response. A stream that ends early is resumed without resending.
     async fn follow(&self, id: u64, mut response: Response) -> RpcResult {
         let mut events = Events::default();
         loop {
@@ -129,7 +129,7 @@ impl Endpoint {
         }
     }
 
-    /// Acts on the messages in `bytes`, and gives the answer to the request `awaited` if it is among them.
+    /// Handles the messages in `bytes`, and returns the response to the request `awaited` if it is among them.
     async fn answer_in(&self, bytes: &[u8], awaited: Option<u64>) -> Option<RpcResult> {
         let mut found = None;
         for message in message::read(bytes) {
@@ -174,7 +174,7 @@ impl Endpoint {
             }
             let response = request.send().await.map_err(|error| broken(&error))?;
             match response.status().as_u16() {
-                // These two alone say that the server has not acted on the request.
+                // Only these two redirects guarantee that the server has not acted on the request.
                 307 | 308 => url = redirected(&url, &response).map_err(Trouble::Unsent)?,
                 200..300 => {
                     if hops > 0 && method == Method::POST {
@@ -192,7 +192,7 @@ impl Endpoint {
     }
 }
 
-/// A token that was given and is refused is simply wrong.
+/// Whether a 401 asks for an OAuth sign-in. If we sent a token, it only means that the token is wrong.
 fn asks_for_oauth(response: &Response, has_credentials: bool) -> bool {
     let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
     !has_credentials

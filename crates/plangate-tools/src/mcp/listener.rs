@@ -1,4 +1,4 @@
-//! What a server sends unasked.
+//! Handles notifications and requests that a server initiates.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::relay::HostSlot;
 use super::trouble::METHOD_NOT_FOUND;
 
-/// Hears one connection's notifications and requests.
+/// Handles one connection's incoming notifications and requests.
 #[derive(Clone)]
 pub(super) struct Listener {
     /// Counts the signs that the server's tools may have changed.
@@ -31,7 +31,7 @@ impl Listener {
         self.changes.load(Ordering::SeqCst)
     }
 
-    /// For a request, it gives the reply that is to be sent.
+    /// Handles a message from the server. For a request, returns a future of the reply to send.
     pub fn hear(&self, message: Value) -> Option<BoxFuture<'static, Value>> {
         let (host, method) = (self.host.get(), message["method"].as_str().unwrap_or_default());
         let Some(id) = message.get("id").cloned() else {
@@ -54,7 +54,7 @@ impl Listener {
     }
 }
 
-/// We ourselves offer a server nothing: no roots, no model and no person to ask.
+/// The reply when no host answers. plangate offers a server no roots, no sampling and no elicitation.
 fn own_reply(method: &str) -> Value {
     match method {
         "ping" => json!({"result": {}}),

@@ -1,4 +1,4 @@
-//! A server's list of tools. A fault in one entry or in the paging costs no other tool.
+//! Fetches a server's list of tools. A bad entry or faulty paging does not lose the other tools.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::connection::Connection;
 use super::trouble::{METHOD_NOT_FOUND, Trouble};
 
-/// A list that goes on past one of these three limits is taken to have no end, and is cut there.
+/// A list that exceeds one of these three limits is assumed to be endless, and is truncated.
 const MAX_PAGES: usize = 1000;
 const MAX_PAGES_WITHOUT_NEWS: usize = 20;
 const MAX_BYTES: usize = 64 << 20;
@@ -24,7 +24,7 @@ const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "
 pub(crate) struct ToolList {
     /// The parts of each definition that plangate reads.
     pub by_name: BTreeMap<String, Value>,
-    /// The whole of each, with its place in the server's list, for a proxy to pass on.
+    /// Each tool's index in the server's list and its full definition, for a proxy to pass on.
     pub as_listed: BTreeMap<String, (usize, Value)>,
 }
 
@@ -43,7 +43,7 @@ pub(super) async fn list(connection: &Connection) -> Result<ToolList, Trouble> {
     while cursors.len() < MAX_PAGES && bytes < MAX_BYTES && pages_without_news < MAX_PAGES_WITHOUT_NEWS {
         let parameters = cursors.last().map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
         let text = match connection.request("tools/list", parameters).await {
-            // An empty cursor may lead to a page, but many servers mean by it that there is none.
+            // An empty cursor may be valid, but many servers use it to mean that there are no more pages.
             Err(trouble) if trouble.is_refusal() && cursors.last().is_some_and(|cursor| cursor == "") => {
                 break;
             }
@@ -65,7 +65,7 @@ pub(super) async fn list(connection: &Connection) -> Result<ToolList, Trouble> {
             _ => break,
         }
     }
-    // Nobody can tell which of two definitions a call would reach.
+    // Drop a tool with conflicting definitions, since a call could reach either.
     tools.retain(|name, _| !ambiguous.contains(name));
     Ok(ToolList { by_name: tools, as_listed })
 }

@@ -16,7 +16,7 @@ use crate::outcome::TOO_LARGE;
 pub(super) type RpcResult = Result<String, Trouble>;
 
 pub(super) enum RpcMessage {
-    /// It has no id if the server could not read the request's, or we cannot read the answer's.
+    /// A response. The id is `None` if the server could not parse the request's id, or we cannot parse the response's.
     Answer(Option<u64>, RpcResult),
     /// A notification, or a request if it has an `id`.
     Unasked(Value),
@@ -42,7 +42,7 @@ pub(super) fn read(bytes: &[u8]) -> Vec<RpcMessage> {
     }
 }
 
-/// What can be told from the start of a message that is too large to read.
+/// If the start of an oversized message looks like a response, returns a "too large" error for its request.
 pub(super) fn read_start(bytes: &[u8]) -> Option<RpcMessage> {
     broken_answer(String::from_utf8_lossy(bytes).trim_start(), too_large())
 }
@@ -51,7 +51,7 @@ pub(super) fn too_large() -> Trouble {
     Trouble::Lost(format!("its answer is {TOO_LARGE}"))
 }
 
-/// Puts U+FFFD for each escaped half of a character, which is what is left when JavaScript cuts an emoji.
+/// Replaces each unpaired surrogate escape with U+FFFD. JavaScript produces these when it cuts an emoji in half.
 pub(super) fn mend_surrogates(json: &str) -> Cow<'_, str> {
     let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let (mut mended, mut next) = (Cow::Borrowed(json), 0);
@@ -92,7 +92,7 @@ fn read_one(text: &str) -> Option<RpcMessage> {
     }
 }
 
-/// Tells from its outermost keys whether broken JSON was meant as an answer, so that its call need not wait.
+/// Returns an error response if the top-level keys of broken JSON look like a response, so that its call need not wait.
 fn broken_answer(text: &str, trouble: Trouble) -> Option<RpcMessage> {
     let members = outer_members(text.strip_prefix('{')?);
     let after = |wanted: &str| members.iter().find(|(key, _)| *key == wanted).map(|(_, rest)| *rest);
@@ -105,7 +105,7 @@ fn broken_answer(text: &str, trouble: Trouble) -> Option<RpcMessage> {
     is_answer.then_some(RpcMessage::Answer(id, Err(trouble)))
 }
 
-/// The keys of an object whose opening brace is gone, each with all the text after its colon.
+/// Scans a JSON object after its opening brace. Returns each top-level key with all the text after its colon.
 fn outer_members(text: &str) -> Vec<(&str, &str)> {
     let (mut members, mut depth, mut opened_at) = (Vec::new(), 0_isize, None);
     let mut bytes = text.bytes().enumerate();

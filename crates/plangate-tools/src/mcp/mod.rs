@@ -31,7 +31,7 @@ pub(crate) use relay::HostSlot;
 pub use relay::{McpHost, Relay, Relayed};
 use trouble::Trouble;
 
-/// How long a server that has failed before may hold up someone who did not name it.
+/// How long to wait for a server that failed before, if the caller did not ask for it by name.
 const SECOND_CHANCE: Duration = Duration::from_secs(2);
 
 const LONGEST_FORWARD: Duration = Duration::from_secs(60 * 60);
@@ -47,7 +47,7 @@ pub(crate) struct McpClient {
     is_closed: watch::Sender<bool>,
 }
 
-/// What a server was last found to offer.
+/// The result of the last attempt to list a server's tools.
 #[derive(Clone, Default)]
 pub(crate) enum Offer {
     #[default]
@@ -72,10 +72,10 @@ struct Listing {
     changes: u64,
 }
 
-/// How sure the caller must be of a server's tools.
+/// How recent a server's tool list must be.
 #[derive(Clone, Copy)]
 pub(crate) enum Freshness {
-    /// The last list serves unless there is a sign of change.
+    /// Use the cached list unless there is a sign of change.
     AsFarAsKnown,
     /// An HTTP server can restart with no sign, so its list must be no older than this.
     Since(Instant),
@@ -95,8 +95,8 @@ impl McpClient {
         Error::Server { name: self.name.clone(), reason }
     }
 
-    /// Brings [`Self::offer`] up to date. A server that has failed is tried again, but gets its full
-    /// time only if it `is_named`.
+    /// Brings [`Self::offer`] up to date. A server that failed before is retried, but unless `is_named`, the wait for
+    /// it is limited to `SECOND_CHANCE`.
     pub(crate) async fn refresh(self: Arc<Self>, since: Instant, is_named: bool) {
         let has_failed = matches!(self.offer(), Offer::Nothing { .. });
         let attempt = tokio::spawn(async move { self.ready(Freshness::Since(since)).await.map(drop) });
@@ -107,7 +107,7 @@ impl McpClient {
         }
     }
 
-    /// What the server said of itself, once it is ready with its tools as far as they are known.
+    /// Returns the server's handshake response, after starting it and listing its tools if needed.
     pub(crate) async fn about(&self) -> Result<Value, Error> {
         Ok(self.connection().await?.about.clone())
     }
@@ -117,7 +117,7 @@ impl McpClient {
         let _ = self.ready(Freshness::AsFarAsKnown).await;
     }
 
-    /// Passes on a request that calls no tool, and gives an object with its `result` or `error`.
+    /// Forwards a request other than a tool call, and returns a JSON object with its `result` or `error`.
     pub(crate) async fn forward(
         &self,
         method: &str,
@@ -161,7 +161,7 @@ impl McpClient {
             Freshness::Since(since) => since,
         };
         let mut state = self.state.lock().await;
-        // Those who queued behind an attempt share its failure, and do not each wait as long again.
+        // Callers that queued behind a failed attempt share its error, instead of each waiting through another.
         if let Some((_, reason)) = state.failed.as_ref().filter(|(at, _)| *at > asked) {
             return Err(reason.clone());
         }
@@ -201,7 +201,7 @@ impl McpClient {
                 Err(_) => {}
             }
         }
-        // An old process ends first, once the calls that wait for it have. A session may outlast a bad moment.
+        // Drop an old process first; it exits once its pending calls end. Keep an HTTP session, which may recover.
         state.connection.take_if(|connection| !connection.is_remote());
         let server = (self.entry.resolve)()?;
         // Boxed, because every caller's future would otherwise have the size of the whole handshake.
@@ -226,7 +226,7 @@ impl State {
                 return Err(connection.explain(format!("it did not list its tools: {trouble}")).await);
             }
         };
-        // An unchanged list keeps its address, by which others see that they need not read it again.
+        // Reuse the `Arc` of an unchanged list, because `Offer` detects changes by pointer equality.
         let earlier = self.listed.take().map(|listed| listed.tools).filter(|earlier| **earlier == tools);
         let tools = earlier.unwrap_or_else(|| Arc::new(tools));
         self.listed = Some(Listing { tools: Arc::clone(&tools), at, changes });

@@ -6,20 +6,22 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
-/// The client on whose behalf the servers are asked. Without one, they are offered nothing and are not listened to.
+/// A proxy's client, which receives the servers' requests and notifications. Without one, servers are offered no
+/// capabilities and nothing is forwarded.
 pub trait McpHost: Send + Sync {
     /// The `capabilities` of its `initialize`.
     fn capabilities(&self) -> Value;
-    /// Takes a notification of a server.
+    /// Forwards a server's notification to the client.
     fn tell(&self, notification: Value);
-    /// Takes a request of a server, and gives an object with its `result` or `error`. None if the client cannot be asked.
+    /// Forwards a server's request, and returns an object with its `result` or `error`. `None` if the client cannot be
+    /// asked.
     fn ask(&self, request: Value) -> Option<BoxFuture<'static, Value>>;
 }
 
 /// The host of all of a toolbox's servers, once there is one.
 pub(crate) type HostSlot = Arc<OnceLock<Arc<dyn McpHost>>>;
 
-/// What goes with one request that a proxy passes on.
+/// The state of one request that a proxy forwards.
 #[derive(Default)]
 pub struct Relay {
     /// The request's `_meta`, such as its `progressToken`.
@@ -31,14 +33,14 @@ pub struct Relay {
 /// A server's own answer.
 #[derive(Default)]
 pub struct Relayed {
-    /// An object with the `result` or the `error`, spelt as the server did.
+    /// A JSON object with the `result` or the `error`, as the server wrote it.
     pub json: String,
-    /// What it says that the call's outcome does not, or null.
+    /// Any content of the response that the call's outcome omits, or null.
     pub besides: Value,
 }
 
 impl Relay {
-    /// For a request with this `_meta`.
+    /// Creates the relay for a request with this `_meta`.
     pub fn new(meta: Map<String, Value>) -> Self {
         Self { meta, ..Self::default() }
     }
@@ -53,7 +55,7 @@ impl Relay {
         *self.is_cancelled.borrow()
     }
 
-    /// Waits until it has.
+    /// Waits until the client cancels.
     pub async fn cancelled(&self) {
         let _ = self.is_cancelled.subscribe().wait_for(|is_cancelled| *is_cancelled).await;
     }

@@ -32,7 +32,7 @@ struct Pending(Mutex<Requests>);
 #[derive(Default)]
 struct Requests {
     waiting: HashMap<u64, Waiter>,
-    /// How many of those that wait were answered without their id, and the last such answer.
+    /// The number of responses that arrived without an id, and the error of the last one.
     unclaimed: Option<(usize, Trouble)>,
     is_closed: bool,
 }
@@ -85,7 +85,8 @@ impl Pending {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// An answer with no id belongs to whichever request is left when all others have had theirs.
+    /// Delivers a response to its waiter. One without an id goes to whichever request is left once the others have
+    /// theirs.
     fn answer(&self, id: Option<u64>, answer: RpcResult) {
         let requests = &mut *self.lock();
         match (id, answer) {
@@ -112,7 +113,7 @@ impl Pending {
     }
 }
 
-/// A task of its own, so that a call that times out cannot leave half a line behind.
+/// Writes queued lines to stdin. It is a separate task, so that a call that times out cannot leave half a line.
 async fn write(mut stdin: ChildStdin, mut queue: mpsc::UnboundedReceiver<Outgoing>, pending: Arc<Pending>) {
     while let Some((id, line)) = queue.recv().await {
         // A call that timed out in the queue must not take effect later.

@@ -12,12 +12,12 @@ pub(super) const INTERNAL_ERROR: i64 = -32603;
 
 pub(super) const CLOSED: &str = "it closed the connection";
 
-/// Its text never names the server's URL, which may hold a secret.
+/// Why a request got no result. Its text never includes the server's URL, which may hold a secret.
 #[derive(Clone)]
 pub(super) enum Trouble {
     /// The request surely never reached the server.
     Unsent(String),
-    /// It may have, and no answer can be read.
+    /// The request may have reached the server, but there is no readable response.
     Lost(String),
     Error(RpcError),
     /// An HTTP status that is no success, and the error in the response's body.
@@ -52,7 +52,7 @@ impl Trouble {
         }
     }
 
-    /// Whether the server is there, and said no.
+    /// Whether the server responded with a JSON-RPC error or an HTTP 4xx status.
     pub(super) fn is_refusal(&self) -> bool {
         matches!(self, Self::Error(_) | Self::Status { status: 400..500, .. })
     }

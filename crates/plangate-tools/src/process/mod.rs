@@ -17,7 +17,7 @@ pub(crate) use os::is_death_by_signal;
 pub(crate) use running::{End, Finished, Running};
 pub(crate) use server::ServerProcess;
 
-/// How long a process has to end by itself before the next, harder way of ending it.
+/// How long a process has to exit before we escalate to the next, harsher way of stopping it.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// The variables that a child inherits, besides `LC_*` and those that its system needs.

@@ -53,7 +53,8 @@ impl Running {
         self.child.id()
     }
 
-    /// `excess` ends if the command takes too much of anything but time.
+    /// Waits for the command and collects its output. Stops it after `limit`, or when `excess` resolves with the name
+    /// of an exceeded resource limit.
     pub(crate) async fn finish(
         mut self,
         limit: Duration,

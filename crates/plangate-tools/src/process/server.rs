@@ -85,7 +85,7 @@ async fn keep_tail(mut stderr: ChildStderr, tail: watch::Sender<Vec<u8>>) {
     while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
         tail.send_modify(|tail| {
             tail.extend_from_slice(&buffer[..count]);
-            // More than an error shows, so that `with_tail` chooses where the cut falls.
+            // Keep more than an error shows, so that `with_tail` chooses where to truncate.
             tail.drain(..tail.len().saturating_sub(2 * TAIL_BYTES));
         });
     }

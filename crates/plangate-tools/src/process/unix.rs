@@ -18,11 +18,11 @@ use tokio::process::{Child, Command};
 /// Above the descriptors that scripts and shells take for themselves.
 const LOWEST_LOCK_DESCRIPTOR: i32 = 100;
 
-/// Unless dismissed, reads to their end the two pipes that it holds as descriptors 1 and 2. It then adds a line to the
-/// file of the command's turn, whose time tells the command's changes from those that came after it.
+/// Unless dismissed, drains the two pipes that it holds as descriptors 1 and 2. It then appends a line to the turn
+/// file, whose mtime separates the command's changes from later ones.
 const DRAIN: &str = r#"read -r _ && exit; exec 3<&1 4<&2 >/dev/null 2>&1; cat <&3 & cat <&4; wait; [ -f "$1" ] && echo >> "$1""#;
 
-/// Ends the process group that it leads.
+/// Once its stdin closes, terminates and then kills the process group that it leads.
 const END_GROUP: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
 
 pub(super) fn needs_variable(_name: &str) -> bool {
@@ -36,7 +36,7 @@ pub(crate) fn is_death_by_signal(code: i32) -> bool {
     (129..=192).contains(&code) && never_kills.iter().all(|signal| signal.as_raw() != code - 128)
 }
 
-/// Whether a command that was given `lock` in its [`Request`](crate::Request) is still running.
+/// Whether a command that was given `lock` in its [`ToolRequest`](crate::ToolRequest) is still running.
 ///
 /// Do not ask while starting such a command: it would inherit the file, and lose its lock when that is closed.
 pub fn is_command_running(lock: &Path) -> io::Result<bool> {
@@ -60,7 +60,7 @@ fn lock_until_exit(path: &CStr) -> io::Result<()> {
     Ok(())
 }
 
-/// A shell that waits on a pipe from us. The pipe closes however we end, SIGKILL included.
+/// A shell that detects our exit by waiting on a pipe from us, which closes even on SIGKILL.
 struct Watcher {
     shell: Child,
     lifeline: PipeWriter,
@@ -102,7 +102,7 @@ impl Drain {
             || pipes.iter().any(|pipe| !pipe.revents().contains(PollFlags::HUP))
     }
 
-    /// For when nothing can write to the pipes any more.
+    /// Stops the watcher. Call this only when nothing can write to the pipes any more.
     pub(super) async fn dismiss(mut self) {
         if self.watcher.lifeline.write_all(b"\n").is_ok() {
             let _ = self.watcher.shell.wait().await;

@@ -75,7 +75,7 @@ impl ProcessGroup {
         Ok((Self { id, _handle: handle }, child))
     }
 
-    /// A console program has no gentler ending.
+    /// Kills the group, because a console program has no graceful equivalent of SIGTERM.
     pub(super) fn ask_to_end(&self) {
         self.kill();
     }

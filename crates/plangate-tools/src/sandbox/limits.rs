@@ -1,18 +1,18 @@
-//! The memory, processes and disk of a confined command. The system limits each process alone, so their sum is watched.
+//! Limits a confined command's total memory, processes and disk use by polling, since OS limits are per process.
 
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub(super) const DISK_BYTES: u64 = 2 << 30;
-/// For `/tmp`, and again for `/dev/shm`.
+/// The size of each of `/tmp` and `/dev/shm`.
 pub(super) const SCRATCH_BYTES: u64 = 1 << 30;
 const MEMORY_KIB: u64 = 4 << 20;
 const PROCESSES: usize = 1024;
 const FILES: u64 = 500_000;
 const TICK: Duration = Duration::from_millis(50);
 
-/// Ends when the processes below `top`, which write to `upper`, have passed a limit, and names that.
+/// Resolves with the name of a limit once the process tree under `top`, which writes to `upper`, exceeds it.
 pub(super) async fn watch(top: u32, upper: &Path) -> &'static str {
     let mut next_count = Instant::now();
     loop {
@@ -29,13 +29,13 @@ pub(super) async fn watch(top: u32, upper: &Path) -> &'static str {
             if tokio::task::spawn_blocking(move || is_too_large(&upper)).await.unwrap_or(true) {
                 return "2 GiB or 500,000 files on the disk";
             }
-            // Counting many files is to take no more than a fifth of the time.
+            // Spend at most a fifth of the time counting files.
             next_count = Instant::now() + started.elapsed() * 4;
         }
     }
 }
 
-/// Orphans go to the sandbox's first process, so none is missed.
+/// Lists `top` and its descendants. Orphans are reparented to the sandbox's PID 1, so none is missed.
 fn family_of(top: u32) -> Vec<u32> {
     let (mut family, mut read) = (vec![top], 0);
     while let Some(id) = family.get(read).copied().filter(|_| family.len() <= PROCESSES) {
@@ -48,7 +48,7 @@ fn family_of(top: u32) -> Vec<u32> {
     family
 }
 
-/// In KiB, without the files that it has mapped.
+/// The process's memory in KiB, excluding mapped files.
 fn own_memory(id: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
     let sizes = status.lines().filter_map(|line| {

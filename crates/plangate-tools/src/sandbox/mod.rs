@@ -13,17 +13,17 @@ use serde_json::Value;
 use crate::{Failure, Outcome};
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-/// What programs need of `/etc`, by how the names start. The rest may hold credentials.
+/// The name prefixes of the `/etc` entries that programs need. The rest may hold credentials.
 const SETTINGS: &str = "alternatives ld.so. ld-musl localtime timezone nsswitch.conf os-release debian_version mime.types \
     protocols services hosts fonts java python perl terminfo";
 const ACCOUNTS_AND_CERTIFICATES: [&str; 4] =
     ["/etc/passwd", "/etc/group", "/etc/ssl/certs", "/etc/ssl/openssl.cnf"];
-/// As the first process, the shell takes all others with it when it ends, and that before bubblewrap reports the end.
+/// The sandbox's PID 1. When this shell exits, all other processes are killed before bubblewrap reports the exit.
 const FIRST_PROCESS: &str = r#"ulimit -c 0; ulimit -f "$0"; "$@"; code=$?
 for file in /tmp/*; do [ -f "$file" ] && printf '\037' >&2 && break; done; exit $code"#;
-/// With which that shell says that a file is left in `/tmp`.
+/// The marker that `FIRST_PROCESS` writes to stderr if a file is left in `/tmp`.
 const LEFT_A_FILE: char = '\x1f';
-/// How programs say that the sandbox has refused them something.
+/// Error messages which show that the sandbox blocked a program.
 const REFUSALS: [&str; 4] = [
     "Read-only file system",
     "Network is unreachable",
@@ -39,9 +39,9 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// For commands that see `workspace` through the overlay whose `upper`, `work` and `empty` folders are in `layer`.
+    /// Creates a sandbox that shows `workspace` through the overlay whose `upper`, `work` and `empty` are in `layer`.
     ///
-    /// They may read `readable` too, and nothing of `hidden`. The error says why no command can be confined here.
+    /// Commands may also read `readable`, but nothing in `hidden`. Fails with the reason if confinement is impossible.
     pub fn new(
         workspace: &Path,
         layer: &Path,
@@ -54,7 +54,7 @@ impl Sandbox {
         }
         let path = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
         let path = Vec::from_iter(path.into_iter().filter(|folder| folder.is_absolute()));
-        // A plan may have written one into the workspace.
+        // Ignore a `bwrap` inside the workspace, since a plan may have written it.
         let found = path
             .iter()
             .filter_map(|folder| folder.join("bwrap").canonicalize().ok())
@@ -66,7 +66,8 @@ impl Sandbox {
         let scratch = limits::SCRATCH_BYTES;
         words.add(&format!("--proc /proc --dev /dev --size {scratch} --tmpfs /dev/shm --remount-ro /dev --size {scratch} --tmpfs /tmp"), [""; 0]);
         let folders = toolchains::folders(&path, readable, workspace, home.as_deref());
-        // What is only there to be mounted on takes no writes, which would be lost unseen. In /tmp that needs a mount.
+        // Parents of mount points must be read-only, or writes there would be lost silently. In /tmp that needs a
+        // mount.
         let in_tmp = folders.iter().map(PathBuf::as_path).chain([workspace]).chain(home.as_deref());
         let mut shields = Vec::from_iter(in_tmp.filter_map(|folder| {
             folder.ancestors().skip(1).find(|above| above.parent() == Some("/tmp".as_ref()))
@@ -101,7 +102,8 @@ impl Sandbox {
         Ok(Self { words: words.0, upper: layer.join("upper") })
     }
 
-    /// What a command has done, or tried, that no change of the workspace will hold. This also tidies its `stderr`.
+    /// Describes any effect, or blocked attempt, that the workspace's changes will not capture. Also strips the
+    /// `LEFT_A_FILE` marker from `stderr`.
     pub fn unapplied(outcome: &mut Outcome) -> Option<&'static str> {
         let (Outcome::Done(result) | Outcome::Failed(Failure { result: Some(result), .. })) = outcome else {
             return None;
@@ -122,7 +124,7 @@ impl Sandbox {
         [&self.words, &rest[..], argv].concat()
     }
 
-    /// Ends when the sandbox that the process `id` runs has passed a limit, and names that.
+    /// Resolves with the name of a limit once the sandbox run by process `id` exceeds it.
     pub(crate) async fn excess(&self, id: u32) -> &'static str {
         limits::watch(id, &self.upper).await
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::SYSTEM;
 
-/// For a folder on `PATH` below the first of these in the home folder, the others. None of them holds credentials.
+/// Maps a `PATH` prefix in the home folder to the folders that its toolchain needs. None of them holds credentials.
 const IN_HOME: [(&str, &[&str]); 9] = [
     (".cargo", &[".cargo/bin", ".cargo/registry", ".cargo/git", ".rustup"]),
     (
@@ -27,7 +27,7 @@ const IN_HOME: [(&str, &[&str]); 9] = [
     ("go", &["go/bin", "go/pkg"]),
 ];
 
-/// `named` are the policy's. None of the result lies in another, or in the workspace.
+/// Returns the folders to expose for `path`, plus the policy's `named` ones. None is inside another or the workspace.
 pub(super) fn folders(
     path: &[PathBuf],
     named: &[PathBuf],
@@ -35,7 +35,7 @@ pub(super) fn folders(
     home: Option<&Path>,
 ) -> Vec<PathBuf> {
     let environments = [".venv", "venv"].map(|name| workspace.join(name).join("bin"));
-    // A plan may have put links into the workspace, so no path that leads through it says what may be read.
+    // A plan may have put symlinks in the workspace, so no path through it may decide what is readable.
     let is_outside = |folder: &Path| {
         folder
             .ancestors()
@@ -46,7 +46,7 @@ pub(super) fn folders(
     for folder in path.iter().chain(&environments).filter(|folder| folder.is_dir()) {
         found
             .extend(Some(folder).filter(is_the_users).into_iter().flat_map(|folder| of_folder(folder, home)));
-        // A virtual environment is nothing without the Python that it was made from.
+        // A virtual environment also needs its base Python.
         let settings = std::fs::read_to_string(folder.with_file_name("pyvenv.cfg")).unwrap_or_default();
         let base = settings.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
         let is_a_python = |base: &&Path| {

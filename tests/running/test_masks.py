@@ -39,3 +39,13 @@ def test_a_paused_step_shows_a_path_that_the_plan_passed_off_as_a_credential(sho
     shop.policy(tools={"look_up": {"command": ["cat"], "effect": "read", "roles": {"found": "plain"}}})
     shop.plan(echo, step("read", "fs.read", {"path": "{{echo.result.found}}"}))
     assert "`/etc/shop.conf`" in shop.run(exit=3)["steps"][1]["error"]
+
+
+def test_a_listed_secret_in_a_title_or_a_description_is_never_shown(shop, monkeypatch):
+    monkeypatch.setenv("DB_PASS", "violet-tractor-91")
+    shop.policy(secrets=["DB_PASS"])
+    plan = {"title": "Rotate violet-tractor-91", "steps": [step("a", "look_up", description="Uses violet-tractor-91")]}
+    (shop / "plan.json").write_text(json.dumps(plan))
+    run = shop.submit()
+    for shown in shop.text("status"), shop.text("request", run), shop.text("log", "--all", "--format", "json"):
+        assert "Rotate {{secrets.DB_PASS}}" in shown and "violet" not in shown

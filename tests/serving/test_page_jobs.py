@@ -121,6 +121,7 @@ def test_a_failed_or_cancelled_run_is_resumed(signed_in, page, tmp_path):
     server.request("POST", f"/api/runs/{run}/cancel")
     (tmp_path / "go").touch()
     server.wait_for(run, "cancelled")
+    see(page, ".trail", "reviewer started the run")
 
     server.stop()
     server.write_policy({"tools": {**POLICY["tools"], "flaky": flaky}, "max_steps": 9})

@@ -240,7 +240,7 @@ def test_later_messages_have_what_was_paid_and_no_secret_of_the_title(serve, rec
         server.submit([owed, {"tool": "pay", "parameters": {"amount": "{{owed.result.sum}}"}}], "Use tr0mb0ne-Sky-4821")
     )
     data = eventually(receiver.events)[0]["data"]
-    assert (data["title"], data["pays"][0]["text"]) == ("Use ********", "70")
+    assert (data["title"], data["pays"][0]["text"]) == ("Use {{secrets.API_KEY}}", "70")
 
 
 def test_a_runs_own_policy_is_told_whoever_decides(tmp_path, receiver):

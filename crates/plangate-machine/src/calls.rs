@@ -55,7 +55,12 @@ impl Machine {
         drive.schedule.wake_at(&self.state).filter(|_| has_room)
     }
 
-    pub(crate) fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), Refusal> {
+    pub(crate) fn start(
+        &mut self,
+        driver: Option<String>,
+        options: Option<Options>,
+        by: Option<String>,
+    ) -> Result<(), Refusal> {
         if self.state.is_over() {
             return Ok(());
         }
@@ -76,7 +81,7 @@ impl Machine {
         }
         self.end_lost_calls();
         let options = options.unwrap_or_else(|| self.state.options.clone());
-        self.record(Record::Started { driver, options });
+        self.record(Record::Started { driver, options, by });
         self.drive = Some(Dispatch { schedule: self.schedule(), ..Dispatch::default() });
         Ok(())
     }

@@ -147,14 +147,14 @@ impl Machine {
         let schedule = self.is_driving().then(|| self.schedule());
         if let Some((drive, schedule)) = self.drive.as_mut().zip(schedule) {
             drive.schedule = schedule;
-        } else if !self.is_version_1 && self.waits_in_vain() {
+        } else if !self.is_version_1 && self.has_nothing_to_review() {
             self.stop();
         }
         Ok(())
     }
 
     /// Whether a cancelled or unapproved run has nothing left to review, and so should be stopped.
-    fn waits_in_vain(&self) -> bool {
+    fn has_nothing_to_review(&self) -> bool {
         let is_unwanted = self.state.is_cancelled || !self.state.is_approved(self.now);
         is_unwanted
             && matches!(self.state.status, RunStatus::Approved | RunStatus::NeedsReview)

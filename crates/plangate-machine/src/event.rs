@@ -24,7 +24,12 @@ pub enum Event {
     Recover,
     /// A driver starts or resumes the run, with the previous options if `options` is `None`. This clears a cancel, so a
     /// driver that starts runs automatically must start only those that are [due](crate::State::is_due).
-    Start { driver: Option<String>, options: Option<Options> },
+    Start {
+        driver: Option<String>,
+        options: Option<Options>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
     /// The answer to [`Command::Check`].
     Verdict { call: CallId, verdict: Verdict },
     /// The answer to [`Command::Call`].

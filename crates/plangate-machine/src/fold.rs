@@ -107,7 +107,7 @@ impl State {
                 self.approvals.clear();
             }
             Record::Reopened { reason, terms } => self.reopen(reason, terms.as_ref()),
-            Record::Started { driver, options } => {
+            Record::Started { driver, options, .. } => {
                 (self.driver, self.options) = (driver.clone(), options.clone());
                 self.start();
             }
@@ -146,7 +146,7 @@ impl State {
             }
             Record::Cancelled { .. } => self.is_cancelled = true,
             Record::RollbackAsked { by, to, skip, force } => {
-                self.turn_around(*to, skip, by.is_none(), *force)
+                self.begin_rollback(*to, skip, by.is_none(), *force)
             }
             Record::ChangesDropped => self.are_changes_dropped = true,
             Record::NothingToUndo { to, skip, .. } => {
@@ -209,7 +209,7 @@ impl State {
         }
     }
 
-    fn turn_around(&mut self, to: Option<usize>, skip: &[usize], on_error: bool, force: bool) {
+    fn begin_rollback(&mut self, to: Option<usize>, skip: &[usize], on_error: bool, force: bool) {
         let keeps = match &self.rollback {
             Some(earlier) => earlier.keeps,
             None => Some(self.status).filter(|status| status.is_finished()),

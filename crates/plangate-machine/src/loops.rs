@@ -39,7 +39,7 @@ impl State {
     }
 
     /// `Some` if a missing dependency keeps the step from running: true if a `when` skipped it, false for a failure.
-    pub(crate) fn lacks_a_need(&self, step: usize) -> Option<bool> {
+    pub(crate) fn unmet_dependency(&self, step: usize) -> Option<bool> {
         let outline = &self.terms.outline.steps[step];
         let owner = outline.in_loop.map(|place| place.owner);
         // A dependency named only in `depends_on` just orders the steps, so a `when` that skips it does not propagate.
@@ -72,7 +72,7 @@ impl State {
             .filter(|&item| !self.steps[item].call.is_ruled_out)
             .map(|item| self.step_status(item));
         let statuses = std::collections::HashSet::<_>::from_iter(statuses);
-        let stands = || self.items(step).any(|item| self.may_stand(item) && self.terms.writes(item));
+        let stands = || self.items(step).any(|item| self.effect_may_remain(item) && self.terms.writes(item));
         let status = match [NeedsReview, Running].into_iter().find(|status| statuses.contains(status)) {
             _ if self.steps[step].call.phase != Phase::Done => return None,
             Some(status) => status,

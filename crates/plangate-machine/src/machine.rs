@@ -104,7 +104,7 @@ impl Machine {
                 self.recover();
                 Ok(())
             }
-            Event::Start { driver, options } => self.start(driver, options),
+            Event::Start { driver, options, by } => self.start(driver, options, by),
             Event::Verdict { call, verdict } => self.take_verdict(call, verdict),
             Event::Outcome { call, attempt, outcome } => self.take_outcome(call, attempt, outcome),
             Event::Resolve { step, resolution, result, by } => self.resolve(step, resolution, result, by),

@@ -39,8 +39,13 @@ pub enum Record {
     Rejected { by: String, reason: String },
     /// The approvals so far are void. With `terms`, the plan was checked anew.
     Reopened { reason: String, terms: Option<Arc<Terms>> },
-    /// A driver started or resumed the run.
-    Started { driver: Option<String>, options: Options },
+    /// A driver started or resumed the run. `by` names the person who asked for that, if one did.
+    Started {
+        driver: Option<String>,
+        options: Options,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
     /// The second check judged a call's real values.
     Checked { call: CallId, verdict: Verdict, ruling: Ruling },
     /// A call is about to be sent.

@@ -45,7 +45,7 @@ pub enum Standing {
 impl State {
     /// Validates and builds a requested rollback. It inherits the `skip` set of an unfinished earlier one.
     pub fn rollback_to(&self, to: Option<usize>, skip: &[usize]) -> Result<Rollback, Refusal> {
-        let stands = |step: usize| step < self.steps.len() && self.may_stand(step);
+        let stands = |step: usize| step < self.steps.len() && self.effect_may_remain(step);
         // Naming a loop means naming its items.
         let calls_of = |step: usize| {
             let items = if step < self.steps.len() { self.items(step) } else { 0..0 };
@@ -121,7 +121,7 @@ impl State {
     }
 
     /// Whether the step had its effect, or may have had it, and is not undone.
-    pub fn may_stand(&self, step: usize) -> bool {
+    pub fn effect_may_remain(&self, step: usize) -> bool {
         let call = &self.steps[step].call;
         // A restore is harmless if the call had no effect, so it ignores how a person resolved the doubt.
         let is_restored = self.terms.steps[step].undo == Some(Undo::Restore);
@@ -156,7 +156,7 @@ impl State {
     fn within(&self, rollback: &Rollback) -> impl Iterator<Item = usize> {
         let kept_to = rollback.to.map_or(0, |step| self.steps[step].call.changed_in);
         (0..self.steps.len())
-            .filter(move |&step| self.may_stand(step) && self.steps[step].call.changed_in > kept_to)
+            .filter(move |&step| self.effect_may_remain(step) && self.steps[step].call.changed_in > kept_to)
     }
 
     /// Whether the step has an undo that may be called. For a step in doubt, the undo must be harmless if the step had

@@ -190,6 +190,6 @@ fn current_call(state: &State, step: usize) -> CallId {
 }
 
 fn turn_of(state: &State, call: CallId) -> NextMove {
-    let lack = if call.undo { None } else { state.lacks_a_need(call.step) };
+    let lack = if call.undo { None } else { state.unmet_dependency(call.step) };
     lack.map_or(NextMove::Call(call), |is_ruled_out| NextMove::Skip(call.step, is_ruled_out))
 }

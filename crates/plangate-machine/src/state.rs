@@ -239,7 +239,8 @@ impl State {
     pub fn users_of(&self, step: usize) -> impl Iterator<Item = CallId> {
         let goes_forward = self.rollback.is_none() && !self.is_rejected;
         (0..self.steps.len()).flat_map(calls_of).filter(move |&user| {
-            let may_be_made = goes_forward || user.undo && (user.step == step || self.may_stand(user.step));
+            let may_be_made =
+                goes_forward || user.undo && (user.step == step || self.effect_may_remain(user.step));
             let may_be_made = may_be_made
                 && (self.terms.outline.stands_for_calls(user.step)
                     || self.call(user).phase != Phase::Done && !user.undo);
@@ -268,7 +269,7 @@ impl State {
         let is_loose = |step: usize| {
             let call = &self.steps[step].call;
             let may_have_acted = if is_rolled_back {
-                self.may_stand(step) && self.terms.writes(step)
+                self.effect_may_remain(step) && self.terms.writes(step)
             } else {
                 call.attempts > call.unsent
             };

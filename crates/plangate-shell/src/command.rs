@@ -16,7 +16,7 @@ pub struct ShellCommand {
     /// Whether this form of the command is known to be read-only.
     pub(crate) reads: bool,
     /// A variable such as `PATH` or `LD_PRELOAD` was set, so the name may not mean what it usually does.
-    pub(crate) redirected: bool,
+    pub(crate) lookup_overridden: bool,
 }
 
 /// Whether a command is the one that an entry names.
@@ -104,7 +104,7 @@ impl ShellCommand {
         let same_place =
             fits(wanted, '*', &self.written) || is_installed(wanted) && is_installed(&self.written);
         let is_open = name.eq_ignore_ascii_case(wanted_name) || fits(name, UNKNOWN, wanted_name);
-        Match::yes_or_maybe(same_name && same_place && !self.redirected, same_name || is_open)
+        Match::yes_or_maybe(same_name && same_place && !self.lookup_overridden, same_name || is_open)
     }
 }
 

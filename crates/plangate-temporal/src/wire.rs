@@ -35,7 +35,13 @@ pub enum RunRequest {
     /// `hidden` says where a result in the decision has placeholders for secrets.
     Decide { decision: Decision, hidden: Vec<usize> },
     /// Starts the run, unless it has been started since the record numbered `after`.
-    Start { driver: Option<String>, options: Option<Options>, after: u64 },
+    Start {
+        driver: Option<String>,
+        options: Option<Options>,
+        after: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
 }
 
 /// Wraps a handler's result, because the SDK would treat a bare `Err` as its own failure and keep only the text.

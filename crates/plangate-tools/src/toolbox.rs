@@ -123,8 +123,8 @@ impl Toolbox {
     }
 
     /// Restarts the server if it has died, and lists its tools again if they may have changed.
-    pub async fn keep_up(&self, server: &str) {
-        self.servers[server].keep_up().await;
+    pub async fn refresh_if_stale(&self, server: &str) {
+        self.servers[server].refresh_if_stale().await;
     }
 
     /// Forwards a request other than a tool call, and returns a JSON object with its `result` or `error`.

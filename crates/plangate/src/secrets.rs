@@ -200,7 +200,8 @@ impl Secrets {
                 part.split_once('-').and_then(|(from, to)| text.get(from.parse().ok()?..to.parse().ok()?))
             }
         });
-        let changed = || format!("the secret `{name}` has changed since a result quoted it: set it was");
+        let changed =
+            || format!("the secret `{name}` has changed since a result quoted it: set it as it was");
         Ok(text.ok_or_else(|| InputError::new(changed()))?)
     }
 

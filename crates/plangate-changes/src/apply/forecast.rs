@@ -70,7 +70,7 @@ impl Forecast {
                 None => {
                     let (now, stat) = (look(&change.path)?, if_there(os::stat(&change.path))?);
                     match standing(change, now, stat.map(|stat| stat.identity()), is_resumed) {
-                        PathState::Due if self.has_strangers(change, now, &paths)? => {
+                        PathState::Due if self.has_unexpected_entries(change, now, &paths)? => {
                             (PathState::Changed, now)
                         }
                         PathState::Due if self.is_checked_out(change, &paths) => (PathState::Changed, now),
@@ -101,7 +101,7 @@ impl Forecast {
     }
 
     /// Whether a folder that will be replaced by a file contains entries that no change removes.
-    fn has_strangers(
+    fn has_unexpected_entries(
         &self,
         change: &PathChange,
         now: Option<Node>,

@@ -218,9 +218,12 @@ fn expression_at<'a>(
     let window = &rest[..rest.floor_char_boundary(limits::EXPRESSION_BYTES + 2)];
     let first = first_name(window);
     let starts_as_ours = first.map_or_else(|| quotes_a_brace(window), |(name, after)| is_ours(name, after));
-    // In a loop, `{{ len(item.rows) }}` is a mistake, and must not reach the tool as text.
-    let is_meant =
-        || is_root("item") && before_closing(window).is_some_and(|source| names_any(source, is_ours));
+    // In a loop, `{{ len(item.rows) }}` and `{{itme.id}}` are mistakes, and must not reach the tool as text.
+    let is_meant = || {
+        let is_typo = || first.is_some_and(|(name, _)| strsim::osa_distance(name, "item") == 1);
+        is_root("item")
+            && before_closing(window).is_some_and(|source| is_typo() || names_any(source, is_ours))
+    };
     if path.is_none() && !starts_as_ours && !is_meant() {
         return None;
     }

@@ -22,7 +22,7 @@ pub(crate) enum Destination {
 }
 
 /// Whether `text` is a URL, and not a sentence that starts with one.
-pub(crate) fn looks_like_one(text: &str) -> bool {
+pub(crate) fn looks_like_url(text: &str) -> bool {
     let Some((_, rest)) = split_scheme(unwrapped(text)) else { return false };
     let until_a_space = rest.split_once(char::is_whitespace).map(|(start, _)| start);
     until_a_space.is_none_or(|start| start.trim_matches('/').contains('/') && !text.contains('\n'))

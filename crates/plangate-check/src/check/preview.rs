@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::base::secrets::{
-    Language, MASK, is_plain_word, mask_by_position, mask_text, stands_for_one, used_otherwise,
+    Language, MASK, is_placeholder_or_reference, is_plain_word, mask_by_position, mask_text, used_otherwise,
 };
 use crate::base::tables::{Class, KEY_IN_QUERY};
 use crate::base::words::Name;
@@ -106,7 +106,8 @@ impl Viewer<'_> {
         let text = json::as_text(field.value);
         let syntax = match field.role {
             Role::Credential => {
-                let is_literal = field.value.is_number() || field.value.is_string() && !stands_for_one(&text);
+                let is_literal =
+                    field.value.is_number() || field.value.is_string() && !is_placeholder_or_reference(&text);
                 return is_literal.then(|| MASK.into());
             }
             // Card and identity numbers stay masked, unless they identify the payee.

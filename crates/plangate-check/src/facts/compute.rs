@@ -86,7 +86,9 @@ impl<'a> Resolver<'a> {
         let mut clauses: Vec<Clause<'a>> = Vec::new();
         for written in self.graph.governors(step) {
             let Some(text) = self.plan.steps[written].when() else { continue };
-            if !clauses.last().is_some_and(Clause::is_false) && !self.was_asked_once(step, written, text) {
+            if !clauses.last().is_some_and(Clause::is_false)
+                && !self.loop_condition_has_passed(step, written, text)
+            {
                 let splice = self.resolve_whole(CallId { step, undo: false }, text, quoted);
                 clauses.push(Clause::of(written, "when", splice, Value::is_boolean, "true or false"));
             }
@@ -96,7 +98,7 @@ impl<'a> Resolver<'a> {
 
     /// Whether a loop item's `step` can skip its loop's `when`: the condition is the same for every item, and the loop
     /// has begun, so it was true.
-    fn was_asked_once(self, step: usize, written: usize, when: &'a str) -> bool {
+    fn loop_condition_has_passed(self, step: usize, written: usize, when: &'a str) -> bool {
         let (node, id) = (&self.graph.nodes[step], CallId { step, undo: false });
         let has_begun = self.known.is_some_and(|known| known.list(written).is_some());
         node.item.is_some() && node.of_loop == Some(written) && has_begun && {

@@ -82,7 +82,7 @@ impl CallFacts<'_> {
     }
 
     /// Whether a rollback would restore everything that this command deletes or overwrites.
-    pub fn can_mend(&self, command: &Analysis) -> bool {
+    pub fn can_roll_back(&self, command: &Analysis) -> bool {
         self.keeper().filter(|_| self.step().undo.is_none()).is_some_and(|keeper| {
             !self.outlasts_its_end() && !may_lose_more(keeper, command) && unheld(keeper, command).is_none()
         })

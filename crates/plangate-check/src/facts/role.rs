@@ -160,7 +160,7 @@ impl Parameter<'_> {
 
     fn holds_url(self, text: &str) -> bool {
         let is_named = self.key.ends_with(Url) || self.key.is_just(Host) && self.tool.says(Http);
-        is_named || !self.key.ends_with_any(&[Content, Query, NotUrl]) && url::looks_like_one(text)
+        is_named || !self.key.ends_with_any(&[Content, Query, NotUrl]) && url::looks_like_url(text)
     }
 
     fn holds_path(self, text: &str) -> bool {
@@ -172,7 +172,7 @@ impl Parameter<'_> {
             || key.ends_with_pair(Path, &[Label]) && text.contains(['/', '.'])
             || key.ends_with(MayBePath) && tool.says(Files);
         let is_prose = key.ends_with_any(&[Content, Query, Class::Value, Key]) && !key.ends_with(Attachment);
-        is_named || !is_prose && (path::looks_like_one(text) || self.holds_rooted_path(text))
+        is_named || !is_prose && (path::looks_like_url(text) || self.holds_rooted_path(text))
     }
 
     /// Whether text like `/reports/a` is a file path, rather than a name or a request's route.

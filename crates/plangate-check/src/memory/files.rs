@@ -108,7 +108,7 @@ impl FileMemory {
     }
 
     /// Returns a label for a file found to contain data of this `kind`, unless it is already labelled sensitive.
-    pub fn news_of(&self, path: &str, kind: Sensitivity) -> Option<Written> {
+    pub fn new_label_for(&self, path: &str, kind: Sensitivity) -> Option<Written> {
         let is_new = !self.held.0[0].contains_key(path) && !path.contains(WILDCARDS);
         is_new.then(|| Written {
             path: path.to_owned(),

@@ -69,7 +69,7 @@ impl Flow {
 
     /// Stops treating the result as sensitive because of its tool. A failed call returned no secret, and its error
     /// message must stay readable.
-    pub(super) fn forget_the_tool(&mut self) {
+    pub(super) fn clear_tool_sensitivity(&mut self) {
         (self.credentials, self.looks_up) = (CredentialShare::None, None);
     }
 

@@ -171,7 +171,8 @@ impl<'a> Tracer<'a> {
         match read.target {
             Referent::Result(step) => {
                 let mut labels = Labels { from_result: true, ..Labels::default() };
-                self.givers(step, read).for_each(|giver| labels.add(&flow(giver).result(giver, read, field)));
+                self.issuers(step, read)
+                    .for_each(|giver| labels.add(&flow(giver).result(giver, read, field)));
                 labels = labels.with(by_name.or_else(|| sensitivity_inside(read, false)), || {
                     SensitiveSource::Result(step)
                 });
@@ -185,7 +186,7 @@ impl<'a> Tracer<'a> {
                 let giver = self
                     .past
                     .session
-                    .and_then(|session| session.givers({ read.keys }.next()?).first().copied());
+                    .and_then(|session| session.issuers({ read.keys }.next()?).first().copied());
                 let source = || giver.map_or_else(outside, SensitiveSource::Result);
                 Labels::default().with(by_name.or(Some(Sensitivity::Credential)), source)
             }
@@ -215,7 +216,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The steps whose results a read of `step` may reach: `step` itself or, for a loop, its calls.
-    fn givers(self, step: usize, read: PartRead<'_>) -> impl Iterator<Item = usize> {
+    fn issuers(self, step: usize, read: PartRead<'_>) -> impl Iterator<Item = usize> {
         let graph = self.facts.graph;
         let found = graph.loops.get(&step);
         let named = field_keys(read).next().and_then(|id| graph.index_from(step, id));

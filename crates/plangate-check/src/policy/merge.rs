@@ -106,7 +106,7 @@ fn compile(patterns: &[String], key: &str) -> Result<Vec<Pattern>, InputError> {
     let compile_one = |(index, pattern): (usize, &String)| {
         Pattern::new(pattern).map_err(|cause| {
             InputError::new(format!("not a valid regular expression: {cause}"))
-                .help("put `\\` before a character such as `(`, `[` or `*` to match it is")
+                .help("put `\\` before a character such as `(`, `[` or `*` to match it as it is")
                 .at(index)
                 .at(key)
         })

@@ -53,7 +53,7 @@ pub(super) fn read(value: Value, was_saved_by_task_planner: bool) -> Result<Step
         } else if OTHER_KEYS.contains(&key.as_str()) {
             set(&mut step, &key, value)?;
         } else if !(was_saved_by_task_planner && PROGRESS_KEYS.contains(&key.as_str())) {
-            refuse_slip(&key)?;
+            refuse_typo(&key)?;
             step.extra.insert(key, value);
         }
     }
@@ -184,7 +184,7 @@ pub(super) fn parameters(key: &str, value: Value) -> Result<Value, InputError> {
 }
 
 /// Rejects a likely typo of a known key, which would otherwise be kept and silently ignored.
-fn refuse_slip(key: &str) -> Result<(), InputError> {
+fn refuse_typo(key: &str) -> Result<(), InputError> {
     let letters = |name: &str| name.replace(['_', '-', ' '], "").to_lowercase();
     let written = letters(key);
     let meant = [ID, TOOL, PARAMETERS, OTHER_KEYS].into_iter().flatten().find(|known| {

@@ -119,7 +119,9 @@ fn is_secret(name: Name, value: &Value, may_be_a_coin: bool) -> bool {
     match value {
         Value::String(text) if name.ends_with(Class::Pin) => text.len() >= 4 && text.parse::<u64>().is_ok(),
         Value::String(text) if name.ends_with(Class::Token) && names_a_coin(text) => false,
-        Value::String(text) => !secrets::stands_for_one(text) && secrets::tokens(text).next().is_none(),
+        Value::String(text) => {
+            !secrets::is_placeholder_or_reference(text) && secrets::tokens(text).next().is_none()
+        }
         other => other.as_u64().is_some_and(is_a_pin),
     }
 }

@@ -36,10 +36,10 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     let Some(session) = call.past.session.filter(|_| !call.id.undo) else { return };
     for (template, slot) in call.templates.iter().zip(&call.fields.slots) {
         for splice in &template.splices {
-            let givers = session.givers({ splice.keys }.next().unwrap_or_default());
-            let mut calls = givers.iter().filter_map(|giver| session.call(*giver));
+            let issuers = session.issuers({ splice.keys }.next().unwrap_or_default());
+            let mut calls = issuers.iter().filter_map(|giver| session.call(*giver));
             let whole = template.whole().map(|_| slot.place);
-            match givers.first() {
+            match issuers.first() {
                 None => {
                     found
                         .at(call, slot.place, "This session was never given this placeholder")

@@ -27,7 +27,8 @@ pub(super) const RULE: Rule = Rule {
 fn check(call: &CallFacts<'_>, found: &mut Findings) {
     for (place, command) in &call.commands {
         let mut risks = command.hazards.iter().filter(|hazard| hazard.kind == HazardKind::Risky);
-        let Some(Hazard { reason, .. }) = risks.find(|hazard| !hazard.is_loss || !call.can_mend(command))
+        let Some(Hazard { reason, .. }) =
+            risks.find(|hazard| !hazard.is_loss || !call.can_roll_back(command))
         else {
             continue;
         };

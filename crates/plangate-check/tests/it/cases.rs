@@ -1,10 +1,10 @@
 //! Each rule's own example, and the model-labelled cases in `tests/cases/RULE.yaml`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use plangate_check::{Catalog, Checker, Context, Level, Plan, Policy, Report, Source, rules};
+use plangate_check::{Catalog, Checker, Context, Level, Plan, Policy, Report, Source, render, rules};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -58,22 +58,21 @@ pub fn all() -> Vec<Case> {
     files().flat_map(|(_, Cases { fires, clean })| fires.into_iter().chain(clean)).collect()
 }
 
+fn example_report(rule: &rules::Rule, steps: &str) -> Report {
+    let example = &rule.example;
+    let catalog = (!example.tools.is_empty())
+        .then(|| Catalog::read(&Source::new("tools.yaml", example.tools)).unwrap());
+    let checker = Arc::new(Checker::new(policy(example.policy).unwrap(), catalog, world()));
+    match example.earlier {
+        "" => checker.check(&plan(steps), None).unwrap(),
+        earlier => Session::after(&checker, earlier).judge(steps),
+    }
+}
+
 #[test]
 fn every_rule_fires_on_its_example_and_passes_the_repair() {
     for rule in rules::ALL {
-        let example = &rule.example;
-        let catalog = (!example.tools.is_empty())
-            .then(|| Catalog::read(&Source::new("tools.yaml", example.tools)).unwrap());
-        let checker = Checker::new(policy(example.policy).unwrap(), catalog, world());
-
-        let checker = Arc::new(checker);
-        let session = (!example.earlier.is_empty()).then(|| Session::after(&checker, example.earlier));
-        let check = |steps| match &session {
-            Some(session) => session.judge(steps),
-            None => checker.check(&plan(steps), None).unwrap(),
-        };
-
-        let failing = check(example.failing);
+        let failing = example_report(rule, rule.example.failing);
         let at_its_level =
             if rule.level == Level::Violation { &failing.violations } else { &failing.warnings };
         let finding = at_its_level.iter().find(|finding| finding.rule == rule.name);
@@ -84,8 +83,26 @@ fn every_rule_fires_on_its_example_and_passes_the_repair() {
             rules_in(&failing)
         );
 
-        let repaired = check(example.repaired);
+        let repaired = example_report(rule, rule.example.repaired);
         assert!(repaired.is_clean(), "{}: {:?}", rule.name, rules_in(&repaired));
+    }
+}
+
+/// What people and models read: each rule's example in full, and then its words on each case that it fires on.
+#[test]
+fn every_finding_reads_as_its_snapshot() {
+    let mut cases: BTreeMap<_, _> = files().collect();
+    for rule in rules::ALL {
+        let mut page = render::text(&example_report(rule, rule.example.failing), None, false);
+        for case in cases.remove(rule.name).into_iter().flat_map(|cases| cases.fires) {
+            page += &format!("\n{}\n", case.steps);
+            for finding in case.report().findings().filter(|finding| finding.rule == rule.name) {
+                page += &format!("  {}: {}\n", finding.path, render::sentences(finding));
+            }
+        }
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(rule.name, page);
+        });
     }
 }
 

@@ -101,6 +101,8 @@ fn what_cannot_work_is_found_before_the_run() {
         ("{tool: t, when: 'aa.result.n > 0'}", "invalid_reference", "Did you mean `a`?"),
         ("{tool: t, when: \"secrets.K == 'a'\"}", "invalid_reference", "secret"),
         ("{tool: t, for_each: 'a.result | length'}", "invalid_reference", "must give a list"),
+        ("{tool: t, for_each: [1], parameters: {a: '{{itme.id}}'}}", "invalid_reference", "itme"),
+        ("{tool: t, for_each: [1], parameters: {a: 'No. {{ Item }}'}}", "invalid_reference", "Item"),
         ("{tool: t, for_each: '{{item.rows}}'}", "invalid_reference", "its own `item`"),
         ("{tool: t, for_each: [1, 2], max_items: 1}", "too_many_steps", "never cut short"),
         ("{tool: t, for_each: [{n: 1}], parameters: {n: '{{item.m}}'}}", "invalid_reference", "no `m`"),

@@ -1,4 +1,4 @@
-//! A host's file of settings. An edit keeps all else in it was written, comments too.
+//! A host's file of settings. An edit keeps all else in it as it was written, comments too.
 
 use std::fs;
 use std::io::Write;

@@ -9,7 +9,7 @@ use super::show::Live;
 use super::signals::cancel_on_signals;
 use crate::{Exit, output};
 
-/// Starts or resumes a run, shows it goes, and prints how it ended.
+/// Starts or resumes a run, shows it as it goes, and prints how it ended.
 pub(super) fn drive(
     driver: &dyn Driver,
     run: &History,
@@ -20,8 +20,16 @@ pub(super) fn drive(
     cancel_on_signals(canceller.clone(), live.clone())?;
     let mut watcher = live.clone();
     let on_progress = Box::new(move |progress| watcher.show(&progress));
-    let driven = driver
-        .drive(run.id(), Start { driver: None, options: how, canceller, on_progress: Some(on_progress) });
+    let driven = driver.drive(
+        run.id(),
+        Start {
+            driver: None,
+            by: Some(super::options::user()),
+            options: how,
+            canceller,
+            on_progress: Some(on_progress),
+        },
+    );
     live.clear();
     conclude(driver, run.id(), driven, options)
 }

@@ -27,7 +27,7 @@ fn every_cut_of_every_journal_keeps_the_promises_and_leaves_a_way_on() {
         for cut in 1..=journal.len() {
             let kept = journal[..cut].to_vec();
             let mut driver = Driver::new(Machine::replay(&kept).unwrap(), kept, rng.fork()).play();
-            assert!(driver.see_through(), "seed {seed}, cut {cut}: no way on after {}", driver.story());
+            assert!(driver.spawn_tracked(), "seed {seed}, cut {cut}: no way on after {}", driver.story());
 
             let mut shown = Machine::replay(&driver.journal[..1]).unwrap();
             let mut witness = Witness::new(Arc::clone(&shown.state().terms));
@@ -136,7 +136,7 @@ impl Driver {
     }
 
     /// Does what a person would to be done with the run, and says whether that took it to either of its ends.
-    fn see_through(&mut self) -> bool {
+    fn spawn_tracked(&mut self) -> bool {
         self.is_calm = true;
         let mut goes_back =
             self.rng.bool() && self.machine.state().steps.iter().any(|step| step.call.attempts > 0);
@@ -162,7 +162,7 @@ impl Driver {
         }
         self.store();
         let state = self.machine.state();
-        let is_beyond_help = |step| !state.may_stand(step) || !state.terms.can_reverse(step);
+        let is_beyond_help = |step| !state.effect_may_remain(step) || !state.terms.can_reverse(step);
         let is_named = state.standing().all(|(_, why)| why == Standing::NoUndo);
         match state.status {
             status if goes_back => {
@@ -237,7 +237,7 @@ impl Driver {
         if let Some(objection) = self.objection(self.machine.state().rollback.as_ref()) {
             self.offer(objection.into());
         }
-        self.offer(Event::Start { driver, options: None });
+        self.offer(Event::Start { driver, options: None, by: None });
     }
 
     fn drive(&mut self) {

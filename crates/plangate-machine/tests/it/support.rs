@@ -86,7 +86,7 @@ pub fn approve(by: Decider, given_at: u64) -> Event {
 }
 
 pub fn start() -> Event {
-    Event::Start { driver: None, options: None }
+    Event::Start { driver: None, options: None, by: None }
 }
 
 pub fn cancel() -> Event {

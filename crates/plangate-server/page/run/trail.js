@@ -32,7 +32,7 @@ const WORDING = {
   ],
   rejected: ({ by, reason }) => [who(by), " rejected it", because(reason)],
   reopened: ({ reason }) => ["The approvals became void", because(reason)],
-  started: () => "The run started",
+  started: ({ by }) => (by ? [who(by), " started the run"] : "The run started"),
   checked: (record) => [call(record), ` ${RULINGS[record.ruling]}`],
   intent: (record) => [call(record), record.attempt > 1 ? ` was called, attempt ${record.attempt}` : " was called"],
   ended: (record) => [call(record), ` ${ENDS[record.then] ?? "will be tried again"}`, because(record.error)],

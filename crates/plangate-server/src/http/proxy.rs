@@ -110,7 +110,7 @@ pub(super) async fn post(
             && server.tokens.holder(&pass.token).is_ok_and(|held| held.is_some())
     });
     // A call that has been sent is seen through, whatever becomes of the connection.
-    app.service.drivers.see_through(proxy.take(request, Client { name, outbox, is_present }));
+    app.service.drivers.spawn_tracked(proxy.take(request, Client { name, outbox, is_present }));
     let Some(first) = outgoing.recv().await else { return Ok(StatusCode::ACCEPTED.into_response()) };
     let is_stream = first.receipt.is_none();
     let content_type = if is_stream { "text/event-stream" } else { JSON };

@@ -81,11 +81,13 @@ impl Proxy {
     pub(super) async fn fresh_menu(&self, name: Option<&str>) -> Result<Arc<Menu>> {
         let menu = self.menu()?;
         match name.and_then(|name| menu.get(name)) {
-            Some(MenuEntry { server: Some(server), .. }) => menu.tools.keep_up(server).await,
+            Some(MenuEntry { server: Some(server), .. }) => menu.tools.refresh_if_stale(server).await,
             Some(_) => return Ok(menu),
             None => {
-                _ = join_all(self.gate.policy().mcp_servers.keys().map(|server| menu.tools.keep_up(server)))
-                    .await
+                _ = join_all(
+                    self.gate.policy().mcp_servers.keys().map(|server| menu.tools.refresh_if_stale(server)),
+                )
+                .await
             }
         }
         self.menu()

@@ -20,10 +20,11 @@ use crate::process::log;
 const GRACE: Duration = Duration::from_secs(10);
 /// How long a run that could not start is left alone.
 const RESPITE: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(50);
 
 pub(crate) struct Drivers {
     pub(super) gate: Gate,
-    pub(super) charge: SweepScope,
+    pub(super) scope: SweepScope,
     /// Cancelled once the server is to take on nothing new.
     pub closing: CancellationToken,
     runtime: Handle,
@@ -45,9 +46,9 @@ struct Taken {
 }
 
 impl Drivers {
-    pub(super) fn new(gate: Gate, charge: SweepScope, at_once: usize, runtime: Handle) -> Self {
+    pub(super) fn new(gate: Gate, scope: SweepScope, at_once: usize, runtime: Handle) -> Self {
         let (closing, tasks, runs) = Default::default();
-        Self { gate, charge, closing, runtime, turns: Semaphore::new(at_once), tasks, runs }
+        Self { gate, scope, closing, runtime, turns: Semaphore::new(at_once), tasks, runs }
     }
 
     /// Drives the run in its turn, if it is due and nobody here has it already.
@@ -63,11 +64,31 @@ impl Drivers {
     }
 
     /// Starts a run that a person wants to go on, at once so that they learn if it cannot, and drives it in its turn.
-    pub(super) fn resume(self: &Arc<Self>, mut run: Run) -> plangate::Result<()> {
+    pub(super) fn resume(self: &Arc<Self>, mut run: Run, by: &str) -> plangate::Result<()> {
         let id = run.id().to_owned();
         let taken = self.take(&id).ok_or_else(|| Error::Busy(id.clone()))?;
-        run.start(self.start_of(taken.clone())).inspect_err(|_| _ = self.runs().taken.remove(&id))?;
+        let start = Start { by: Some(by.to_owned()), ..self.start_of(taken.clone()) };
+        run.start(start).inspect_err(|_| _ = self.runs().taken.remove(&id))?;
         self.tasks.spawn_on(Arc::clone(self).take_turn(id, Some(Box::new(run)), taken), &self.runtime);
+        Ok(())
+    }
+
+    /// Drives a run of `gate` until it stops, blocking this thread. If someone else has the run, this waits for them.
+    pub(super) fn finish(&self, gate: &Gate, id: &str) -> plangate::Result<()> {
+        let mut run = gate.open(id)?;
+        while matches!(run.status(), RunStatus::Approved | RunStatus::Running) {
+            let Ok(turn) = self.runtime.block_on(self.turns.acquire()) else { break };
+            if let Some(taken) = self.take(id) {
+                let driven = run.start_unchanged(self.start_of(taken)).and_then(|()| run.wait());
+                self.runs().taken.remove(id);
+                if !matches!(driven, Err(Error::Busy(_) | Error::Conflict(_))) {
+                    return driven;
+                }
+            }
+            drop(turn);
+            std::thread::sleep(POLL);
+            run.refresh()?;
+        }
         Ok(())
     }
 
@@ -85,12 +106,12 @@ impl Drivers {
     }
 
     /// Does `work`, which a stopping server waits for.
-    pub fn see_through(&self, work: impl Future<Output = ()> + Send + 'static) {
+    pub fn spawn_tracked(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn_on(work, &self.runtime);
     }
 
     /// Whether the run is in hand, or was tried a moment ago.
-    pub(super) fn is_seen_to(&self, id: &str) -> bool {
+    pub(super) fn is_being_handled(&self, id: &str) -> bool {
         let runs = self.runs();
         runs.taken.contains_key(id) || runs.stalled.get(id).is_some_and(|(at, _)| at.elapsed() < RESPITE)
     }
@@ -174,7 +195,7 @@ impl Drivers {
 
     fn start_of(&self, taken: Taken) -> Start {
         Start {
-            driver: Some(self.charge.driver().to_owned()),
+            driver: Some(self.scope.driver().to_owned()),
             canceller: taken.canceller,
             on_progress: Some(Box::new(move |_| taken.changes.send_replace(()))),
             ..Start::default()
@@ -183,7 +204,7 @@ impl Drivers {
 
     /// A run that failed or was cancelled is never due: only a person resumes it.
     fn is_due(&self, run: &History) -> bool {
-        let was_ours = run.state().driver.as_deref() == Some(self.charge.driver());
+        let was_ours = run.state().driver.as_deref() == Some(self.scope.driver());
         self.gate.is_home_of(run)
             && !run.state().waits_for_agent()
             && (run.status() == RunStatus::Approved || run.status() == RunStatus::Running && was_ours)

@@ -93,18 +93,18 @@ pub(crate) struct RunOverview {
 }
 
 impl Service {
-    /// Starts the MCP servers, and from then on starts the runs that are in its charge.
+    /// Starts the MCP servers, and from then on starts the runs that are in its scope.
     pub fn start(
         gate: Gate,
         context: Context,
         limits: Limits,
-        charge: SweepScope,
+        scope: SweepScope,
         runtime: &Runtime,
     ) -> Result<Self> {
         gate.store()?;
         let limits = limits.within_open_files();
         gate.connect_in_background(log)?;
-        let drivers = Arc::new(Drivers::new(gate.clone(), charge, limits.running, runtime.handle().clone()));
+        let drivers = Arc::new(Drivers::new(gate.clone(), scope, limits.running, runtime.handle().clone()));
         runtime.spawn(Arc::clone(&drivers).sweep());
         Ok(Self { gate, drivers, limits, context })
     }
@@ -230,7 +230,7 @@ impl Service {
             let error = format!("the run is {}, so there is nothing to resume", run.status());
             return Err(Problem::new(StatusCode::CONFLICT, "refused", error));
         }
-        match self.drivers.resume(run) {
+        match self.drivers.resume(run, &caller.name) {
             Err(Error::Refused(plangate::Refusal::NotApproved)) => {}
             resumed => resumed?,
         }
@@ -261,7 +261,7 @@ impl Service {
 
     /// Tells the operator of `serve` who did what. An agent on standard input has only itself to tell.
     fn note(&self, caller: &Caller, deed: &str) {
-        if matches!(self.drivers.charge, SweepScope::Server(_)) {
+        if matches!(self.drivers.scope, SweepScope::Server(_)) {
             log(&format!("{} {deed}", caller.name));
         }
     }

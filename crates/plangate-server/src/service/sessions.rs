@@ -1,18 +1,14 @@
 //! Sessions, for reviewers.
 
-use std::time::Duration;
-
 use plangate::driver::Driver;
 use plangate::interface::Homes;
 use plangate::session::SessionRollback;
 use plangate::view::Diff;
-use plangate::{Decision, Error, Gate, History, RunStatus, Start};
+use plangate::{Decision, History};
 
 use super::Service;
 use crate::Caller;
 use crate::problem::Result;
-
-const POLL: Duration = Duration::from_millis(50);
 
 impl Service {
     pub fn session_diff(&self, name: &str) -> Result<Diff> {
@@ -38,28 +34,9 @@ impl Service {
                 run.id(),
                 Decision::Rollback { by: caller.name.clone(), to: None, skip: Vec::new(), force },
             )?;
-            self.finish(gate, run.id())
+            self.drivers.finish(gate, run.id())
         })?;
         self.note(caller, &format!("rolled back session {}", rolled.session));
         Ok(rolled)
-    }
-
-    /// The sweep may take up an approved rollback first, and is then waited for.
-    fn finish(&self, gate: &Gate, id: &str) -> plangate::Result<()> {
-        let mut run = gate.open(id)?;
-        while matches!(run.status(), RunStatus::Approved | RunStatus::Running)
-            && !self.drivers.closing.is_cancelled()
-        {
-            match run.start_unchanged(Start {
-                driver: Some(self.drivers.charge.driver().to_owned()),
-                ..Start::default()
-            }) {
-                Ok(()) => return run.wait(),
-                Err(Error::Busy(_) | Error::Conflict(_)) => std::thread::sleep(POLL),
-                Err(error) => return Err(error),
-            }
-            run.refresh()?;
-        }
-        Ok(())
     }
 }

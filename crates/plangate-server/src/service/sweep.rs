@@ -73,13 +73,13 @@ impl Drivers {
         let store = self.gate.store()?;
         let list = |status, driver| store.list(&Filter { status: Some(status), driver, ..Filter::default() });
         let mut open = list(RunStatus::Approved, None)?;
-        open.extend(list(RunStatus::Running, Some(self.charge.driver().to_owned()))?);
+        open.extend(list(RunStatus::Running, Some(self.scope.driver().to_owned()))?);
         let ids: HashSet<_> = open.iter().map(|run| run.run_id.as_str()).collect();
         self.forget_stalled_unless(|id| ids.contains(id));
         passed.retain(|(id, _)| ids.contains(id.as_str()));
 
         // A command that outlived a killed server holds its run's lock until it ends.
-        let is_free = |run: &&Listing| !self.is_seen_to(&run.run_id) && !store.is_locked(&run.run_id);
+        let is_free = |run: &&Listing| !self.is_being_handled(&run.run_id) && !store.is_locked(&run.run_id);
         for listing in open.iter().rev().filter(is_free) {
             let seen = (listing.run_id.clone(), listing.updated_at);
             if passed.contains(&seen) {
@@ -89,9 +89,9 @@ impl Drivers {
                 Ok(mut run)
                     if !run.state().waits_for_agent()
                         && self.gate.is_home_of(&run)
-                        && self.charge.covers(&run)? =>
+                        && self.scope.covers(&run)? =>
                 {
-                    run.heed_cancel()?;
+                    run.poll_cancel()?;
                     self.offer(run);
                 }
                 Err(error @ plangate::Error::Store { .. }) => return Err(error.into()),

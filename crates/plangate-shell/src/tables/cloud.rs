@@ -65,7 +65,7 @@ programs! {
         (".. upload|upload-batch|rest", Sends),
         (".. list|show !delete|create|update", Reads),
     ]),
-    "rclone" => CLIENT.operands(Operands::Mixed).rehearsal("-n").forms(&[
+    "rclone" => CLIENT.operands(Operands::Mixed).dry_run("-n").forms(&[
         ("delete|deletefile|purge|cleanup", DELETE_OBJECTS),
         ("sync", SYNC),
         ("copy|copyto|move|moveto|sync|rcat", Sends),
@@ -73,7 +73,7 @@ programs! {
         ("config show|dump", PrintsCredentials),
         ("ls*|size|tree", Reads),
     ]),
-    "mc" => CLIENT.rehearsal("--fake").forms(&[
+    "mc" => CLIENT.dry_run("--fake").forms(&[
         ("rm|rb", DELETE_OBJECTS),
         ("mirror --remove", SYNC),
         ("cp|mirror|pipe", Sends),

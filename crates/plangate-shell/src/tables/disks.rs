@@ -9,15 +9,15 @@ const DROP_VOLUME: Behavior = Risky("delete a volume or snapshot");
 programs! {
     "mkfs" | "mkswap" | "mkdosfs" | "mkntfs" | "mkexfatfs" | "newfs" => TOOL.values("-t -L -U -b")
         .forms(&[("", Formats)]),
-    "mke2fs" | "mkfs.ext2" | "mkfs.ext3" | "mkfs.ext4" => TOOL.values("-t -L -U -b -E -O -m").rehearsal("-n")
+    "mke2fs" | "mkfs.ext2" | "mkfs.ext3" | "mkfs.ext4" => TOOL.values("-t -L -U -b -E -O -m").dry_run("-n")
         .forms(&[("", Formats)]),
-    "mkfs.xfs" => TOOL.values("-L -b -d -m").rehearsal("-N").forms(&[("", Formats)]),
-    "wipefs" => TOOL.values("-o -t").rehearsal("-n|--no-act").forms(&[("-a|--all|-o|--offset", Formats)]),
+    "mkfs.xfs" => TOOL.values("-L -b -d -m").dry_run("-N").forms(&[("", Formats)]),
+    "wipefs" => TOOL.values("-o -t").dry_run("-n|--no-act").forms(&[("-a|--all|-o|--offset", Formats)]),
     "blkdiscard" | "nwipe" => TOOL.forms(&[("", Formats)]),
-    "pvcreate" | "pvremove" => TOOL.rehearsal("-t|--test").forms(&[("", Formats)]),
+    "pvcreate" | "pvremove" => TOOL.dry_run("-t|--test").forms(&[("", Formats)]),
     "badblocks" => TOOL.forms(&[("-w", Formats)]),
-    "sgdisk" => TOOL.rehearsal("-P|--pretend").forms(&[("-Z|-z|-o|-d|--zap*|--clear|--delete", Formats)]),
-    "sfdisk" => TOOL.rehearsal("-n|--no-act")
+    "sgdisk" => TOOL.dry_run("-P|--pretend").forms(&[("-Z|-z|-o|-d|--zap*|--clear|--delete", Formats)]),
+    "sfdisk" => TOOL.dry_run("-n|--no-act")
         .forms(&[("!-l|-d|-J|-s|-g|-F|-V|--list*|--dump|--json|--show-*|--verify", Formats)]),
     "fdisk" | "gdisk" | "cfdisk" => TOOL
         .forms(&[("* !-l|--list|-x", Risky("edit a partition table")), ("-l|--list", Reads)]),
@@ -34,9 +34,9 @@ programs! {
         ("apfs deleteContainer|deleteVolume|eraseVolume", ERASE),
         ("list|info", Reads),
     ]),
-    "lvremove" | "vgremove" | "lvreduce" => TOOL.rehearsal("-t|--test").forms(&[("*", DROP_VOLUME)]),
-    "zfs" => TEXT.rehearsal("-n").forms(&[("destroy|rollback", DROP_VOLUME), ("list|get", Reads)]),
-    "zpool" => TOOL.rehearsal("-n").forms(&[
+    "lvremove" | "vgremove" | "lvreduce" => TOOL.dry_run("-t|--test").forms(&[("*", DROP_VOLUME)]),
+    "zfs" => TEXT.dry_run("-n").forms(&[("destroy|rollback", DROP_VOLUME), ("list|get", Reads)]),
+    "zpool" => TOOL.dry_run("-n").forms(&[
         ("destroy", DROP_VOLUME),
         ("labelclear", Formats),
         ("list|status", Reads),

@@ -11,7 +11,7 @@ programs! {
         ("hook install|uninstall", Risky("change whether plangate is asked at all")),
         ("prune", Risky("delete what an undo needs")),
     ]),
-    "rm" => FILES.rehearsal("--help|--version $").forms(&[("", Removes { recursive: "-r|-R|--r*" })]),
+    "rm" => FILES.dry_run("--help|--version $").forms(&[("", Removes { recursive: "-r|-R|--r*" })]),
     "unlink" | "trash" | "trash-put" | "rimraf" => FILES.forms(&[("", Removes { recursive: "" })]),
     "srm" => FILES.forms(&[("", Formats), ("", Removes { recursive: "-r|-R|--r*" })]),
     "shred" | "wipe" | "scrub" => FILES.values("-n -s -p --iterations --size")

@@ -21,7 +21,7 @@ programs! {
             ("show|output|validate|version|graph", Reads),
             ("state list|show", Reads),
         ]),
-    "pulumi" => CLIENT.values("-s").files("-C --cwd").rehearsal("--preview-only").forms(&[
+    "pulumi" => CLIENT.values("-s").files("-C --cwd").dry_run("--preview-only").forms(&[
         ("destroy|down", DESTROY),
         ("stack|state rm|delete", DELETE),
         ("--show-secrets", PrintsCredentials),
@@ -53,7 +53,7 @@ programs! {
     "rabbitmqctl" | "rabbitmqadmin" => CLIENT.values("-p -n")
         .forms(&[("delete*|purge*|reset|force_reset", DELETE)]),
     "celery" => CLIENT.values("-A").forms(&[("purge", Risky("discard queued tasks"))]),
-    "restic" | "borg" | "kopia" | "duplicity" => TOOL.files("-r --repo --password-file").rehearsal("-n")
+    "restic" | "borg" | "kopia" | "duplicity" => TOOL.files("-r --repo --password-file").dry_run("-n")
         .hosts(&[("-r --repo", Address::Repository)])
         .forms(&[(".. forget|prune|delete|remove-*", DROP_BACKUPS), ("backup", Sends)]),
 }

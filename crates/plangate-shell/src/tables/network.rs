@@ -128,7 +128,7 @@ programs! {
     "scp" | "pscp" | "rcp" => TOOL.operands(Operands::Transfers).values("-P -c -l -S -X").files("-i -F")
         .hosts(SSH_ROUTES)
         .forms(&[("", Copies), ("", SSH_HOOKS), ("", ConnectsToAll(HostAndPath))]),
-    "rsync" => TOOL.operands(Operands::Transfers).rehearsal("-n|--dry-run|--list-only")
+    "rsync" => TOOL.operands(Operands::Transfers).dry_run("-n|--dry-run|--list-only")
         .values("-f --exclude --include --filter --chmod --chown --port --bwlimit --timeout \
             --rsync-path --usermap --groupmap --out-format --log-file-format --suffix")
         .files("--files-from --exclude-from --include-from --password-file --log-file --link-dest \

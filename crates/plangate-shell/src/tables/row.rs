@@ -32,7 +32,7 @@ pub(crate) struct ProgramTable {
     /// The first operand ends the options.
     pub options_first: bool,
     /// The pattern for this program's own dry-run option, in addition to `--dry-run` and its common spellings.
-    pub rehearsal: Option<ArgumentPattern>,
+    pub dry_run: Option<ArgumentPattern>,
     pub forms: &'static [(ArgumentPattern, Behavior)],
 }
 
@@ -137,7 +137,7 @@ pub(crate) enum Behavior {
     Formats,
     /// Writes its input over its operands.
     Tees,
-    /// Copies its other operands to the last one.
+    /// Copies its other operands to the last one, or all of them to the folder after `-t`.
     Copies,
     Moves,
     /// Deletes the files in its last operand that the source lacks.
@@ -273,7 +273,7 @@ pub(super) const TOOL: ProgramTable = ProgramTable {
     switches: "",
     long_options_take_values: false,
     options_first: false,
-    rehearsal: None,
+    dry_run: None,
     forms: &[],
 };
 pub(super) const FILES: ProgramTable = TOOL.operands(Operands::Paths);
@@ -329,8 +329,8 @@ impl ProgramTable {
         Self { options_first: true, ..self }
     }
 
-    pub(super) const fn rehearsal(self, pattern: ArgumentPattern) -> Self {
-        Self { rehearsal: Some(pattern), ..self }
+    pub(super) const fn dry_run(self, pattern: ArgumentPattern) -> Self {
+        Self { dry_run: Some(pattern), ..self }
     }
 
     pub(super) const fn forms(self, forms: &'static [(ArgumentPattern, Behavior)]) -> Self {

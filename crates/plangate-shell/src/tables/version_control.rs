@@ -116,6 +116,6 @@ programs! {
         ("git push", Sends),
         ("abandon|restore", Risky("discard changes")),
     ]),
-    "p4" => TOOL.rehearsal("-n").forms(&[("obliterate -y", REWRITE), ("revert|clean", DISCARD)]),
+    "p4" => TOOL.dry_run("-n").forms(&[("obliterate -y", REWRITE), ("revert|clean", DISCARD)]),
     "bfg" | "git-filter-repo" => TOOL.forms(&[("!--analyze", REWRITE)]),
 }

@@ -5,7 +5,7 @@ use super::*;
 
 const CMD: ProgramTable = TOOL.style(Style::Cmd);
 const CMDLET: ProgramTable =
-    TOOL.style(Style::PowerShell).files("-path -literalpath -filepath -destination").rehearsal("-whatif");
+    TOOL.style(Style::PowerShell).files("-path -literalpath -filepath -destination").dry_run("-whatif");
 const ON_FILES: ProgramTable =
     CMDLET.operands(Operands::Paths).values("-filter -include -exclude -erroraction -encoding -value");
 const ERASE: Behavior = Destructive("erase a disk");
@@ -36,7 +36,7 @@ programs! {
     "set-location" => CMDLET.forms(&[("", ChangesFolder), ("", Transparent)]),
     "copy" | "xcopy" | "copy-item" => ON_FILES.forms(&[("", Copies)]),
     "move" | "move-item" => ON_FILES.forms(&[("", Moves)]),
-    "robocopy" => CMD.operands(Operands::Paths).rehearsal("/l").forms(&[("/mir|/purge", Mirrors)]),
+    "robocopy" => CMD.operands(Operands::Paths).dry_run("/l").forms(&[("/mir|/purge", Mirrors)]),
     "invoke-webrequest" | "iwr" | "invoke-restmethod" | "irm" => CMDLET.operands(Operands::Urls)
         .values("-method -body -headers -contenttype")
         .files("-outfile -infile")

@@ -32,7 +32,16 @@ pub(super) struct MatchedForm<'a> {
     pub operands: &'a [Piece<'a>],
 }
 
-impl Invocation<'_> {
+impl<'a> Invocation<'a> {
+    /// Splits the `operands` of a copy or a move into its target and its sources. `-t` may name the target.
+    pub fn target_and_sources<'b>(&self, operands: &'b [Piece<'b>]) -> Option<(Piece<'b>, &'b [Piece<'b>])>
+    where
+        'a: 'b,
+    {
+        let folder = self.arguments.values("-t --target-directory").next();
+        folder.map(|folder| (folder, operands)).or(operands.split_last().map(|(last, rest)| (*last, rest)))
+    }
+
     /// The command's name for messages, with the subcommands and options that matched `pattern`.
     pub fn label(&self, pattern: &str) -> String {
         let words = std::iter::once(self.name.as_str()).chain(self.arguments.words_for(pattern));
@@ -40,13 +49,13 @@ impl Invocation<'_> {
     }
 
     /// Whether the command matches its row's own dry-run pattern.
-    pub fn rehearses(&self) -> bool {
-        self.arguments.program.rehearsal.is_some_and(|pattern| self.arguments.matches(pattern))
+    pub fn is_dry_run(&self) -> bool {
+        self.arguments.program.dry_run.is_some_and(|pattern| self.arguments.matches(pattern))
     }
 
     /// Whether this is a dry run or a request for help, by the row's own pattern or a common option.
     pub fn only_shows(&self) -> bool {
-        self.rehearses() || self.arguments.matches(DRY_RUN)
+        self.is_dry_run() || self.arguments.matches(DRY_RUN)
     }
 }
 
@@ -58,14 +67,14 @@ impl Walker<'_> {
             return Value::computed();
         }
         let position = self.found.commands.len();
-        let redirected = self.scope.redirected;
+        let lookup_overridden = self.scope.lookup_overridden;
         let written = program.text.clone();
         self.found.commands.push(ShellCommand {
             written,
             arguments: rest.to_vec(),
             transparent: false,
             reads: false,
-            redirected,
+            lookup_overridden,
         });
         self.found.code_arguments.extend(program.index);
         self.judge_program(program, input);
@@ -76,7 +85,7 @@ impl Walker<'_> {
         let (row, grammar) = tables::look_up(name);
         let (arguments, declared) =
             (Arguments::new(row, rest), self.background.declared(&self.found.commands[position]));
-        let is_usual = is_installed(&program.text) && !redirected;
+        let is_usual = is_installed(&program.text) && !lookup_overridden;
         output.origin.setup = is_usual && prints_setup(name, grammar, rest);
         let (name, hazards) = (name.chars().take(40).collect(), self.found.hazards.len());
         let mut call = Invocation {
@@ -111,7 +120,7 @@ impl Walker<'_> {
         self.found.commands[position].transparent = call.transparent && is_usual && !lists_credentials;
         self.found.commands[position].reads = call.reads;
         self.found.only_reads &=
-            (call.reads || call.transparent) && (is_usual || call.is_declared && !redirected);
+            (call.reads || call.transparent) && (is_usual || call.is_declared && !lookup_overridden);
         call.output
     }
 

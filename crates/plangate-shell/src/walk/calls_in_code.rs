@@ -100,7 +100,10 @@ impl Walker<'_> {
         match &words[..] {
             [first, ..] if first.text.starts_with(UNKNOWN) => {}
             [line] => _ = self.run_line(&format!("`{program}`"), line, Venue::Here, None),
-            _ => _ = self.apart(Venue::Here, |walker| walker.nested(|walker| walker.call(&words, None))),
+            _ => {
+                _ = self
+                    .in_subprocess(Venue::Here, |walker| walker.nested(|walker| walker.call(&words, None)))
+            }
         }
     }
 

@@ -19,7 +19,7 @@ impl Walker<'_> {
 
     /// Walks `code` as the script of a new shell, and returns its output.
     pub(super) fn run_line(&mut self, label: &str, code: &Value, place: Venue, input: Input<'_>) -> Value {
-        self.apart(place, |walker| walker.run_in_this_shell(label, code, input))
+        self.in_subprocess(place, |walker| walker.run_in_this_shell(label, code, input))
     }
 
     fn run_in_this_shell(&mut self, label: &str, code: &Value, input: Input<'_>) -> Value {
@@ -92,7 +92,7 @@ impl Walker<'_> {
         match &operands[settings..] {
             [script, parameters @ ..] if call.arguments.has("-c --command") => {
                 call.transparent = true;
-                self.apart(Venue::Here, |walker| {
+                self.in_subprocess(Venue::Here, |walker| {
                     walker.bind_parameters(parameters);
                     walker.run_piece(call, *script, Venue::Here);
                 });

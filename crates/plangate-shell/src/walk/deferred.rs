@@ -81,7 +81,7 @@ impl Walker<'_> {
             if last.was_called {
                 self.deferred.functions.pop();
             } else {
-                self.apart(Venue::Here, |walker| walker.run_function(place, None));
+                self.in_subprocess(Venue::Here, |walker| walker.run_function(place, None));
             }
         }
     }

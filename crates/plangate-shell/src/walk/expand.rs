@@ -38,7 +38,7 @@ impl Walker<'_> {
         self.note_setting(&assignment.text, HOST_VARIABLES);
         let text = assignment.text[name.len()..].strip_prefix('=');
         let first_folder = text.and_then(|text| text.split(':').next()).unwrap_or_default();
-        self.scope.redirected |= listed(LOADER_VARIABLES, name, false)
+        self.scope.lookup_overridden |= listed(LOADER_VARIABLES, name, false)
             || name == "PATH"
                 && !PROGRAM_FOLDERS.contains(&first_folder)
                 && first_folder.strip_prefix(UNKNOWN) != Some("");
@@ -154,13 +154,13 @@ impl Walker<'_> {
             }
             Part::Output { script, .. } => {
                 let opened = self.opened.len();
-                value = self.apart(Venue::Here, |walker| walker.script(script, input));
+                value = self.in_subprocess(Venue::Here, |walker| walker.script(script, input));
                 self.opened.truncate(opened);
                 value.text.truncate(value.text.trim_end_matches('\n').len());
             }
             Part::Process { script, consumes } => {
-                let content =
-                    self.apart(Venue::Here, |walker| walker.script(script, input.filter(|_| *consumes)));
+                let content = self
+                    .in_subprocess(Venue::Here, |walker| walker.script(script, input.filter(|_| *consumes)));
                 return Value { content: Some(Box::new(content)), ..Value::new("/dev/fd/63") };
             }
             Part::Opaque(inside) => value.origin.add(self.expand_whole(inside, input).origin),

@@ -98,7 +98,7 @@ impl Walker<'_> {
         }
         for command in expression.commands {
             let words = self.fill(command, "{}", &found);
-            let output = self.apart(Venue::Here, |walker| {
+            let output = self.in_subprocess(Venue::Here, |walker| {
                 walker.scope.repeats = true;
                 walker.nested(|walker| walker.call(&words, None))
             });

@@ -48,7 +48,7 @@ impl Walker<'_> {
     ) {
         let named = call.arguments.values("-path -literalpath");
         let targets: Vec<_> = form.operands.iter().copied().chain(named).map(Piece::to_value).collect();
-        if call.rehearses() {
+        if call.is_dry_run() {
             return;
         }
         if targets.is_empty() && call.input.is_some() {
@@ -152,16 +152,15 @@ impl Walker<'_> {
 
     pub(super) fn relocate(&mut self, call: &mut Invocation<'_>, form: MatchedForm<'_>) {
         self.copy(call, form);
-        let into_option = call.arguments.has("-t --target-directory");
-        let Some((target, others)) = form.operands.split_last() else { return };
-        let sources: Vec<_> =
-            if into_option { form.operands } else { others }.iter().map(|source| source.to_value()).collect();
+        let Some((target, sources)) = call.target_and_sources(form.operands) else { return };
+        let (target, sources) =
+            (target.to_value(), Vec::from_iter(sources.iter().map(|source| source.to_value())));
         if target.text == "/dev/null" {
             return self.delete(&call.label(""), &sources, true);
         }
-        let place = self.locate(target.whole);
+        let place = self.locate(&target);
         self.disown(&place);
-        self.judge_move(call, &sources, target.whole);
+        self.judge_move(call, &sources, &target);
         for source in &sources {
             let path = self.locate(source).path;
             let tidies_up = names_everything(&path) && path.is_within(&self.scope.world.home);

@@ -70,7 +70,7 @@ struct Scope {
     /// The commands here may be skipped.
     conditional: bool,
     /// A variable was set that changes what a program's name means.
-    redirected: bool,
+    lookup_overridden: bool,
     /// The commands here run repeatedly, as in a loop or `find -exec`.
     repeats: bool,
     /// An assignment has shown that this is PowerShell.
@@ -89,7 +89,7 @@ impl<'a> Walker<'a> {
                 world: world.clone(),
                 remote: false,
                 conditional: false,
-                redirected: false,
+                lookup_overridden: false,
                 repeats: false,
                 is_powershell: false,
                 folder: Default::default(),
@@ -181,7 +181,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Calls `walk` as a subprocess, so that its changes to the working directory and variables are discarded.
-    fn apart<T>(&mut self, place: Venue, walk: impl FnOnce(&mut Self) -> T) -> T {
+    fn in_subprocess<T>(&mut self, place: Venue, walk: impl FnOnce(&mut Self) -> T) -> T {
         let (outer, assigned) = (self.scope.clone(), self.variables.count());
         self.scope.conditional = false;
         if place != Venue::Here {

@@ -56,7 +56,9 @@ impl Walker<'_> {
         let mut output = None;
         for stage in stages {
             self.found.detaches |= stage.in_background;
-            output = Some(self.apart(Venue::Here, |walker| walker.stage(stage, output.as_ref().or(input))));
+            output = Some(
+                self.in_subprocess(Venue::Here, |walker| walker.stage(stage, output.as_ref().or(input))),
+            );
         }
         output.unwrap_or_default()
     }
@@ -114,7 +116,7 @@ impl Walker<'_> {
                 self.scope.conditional = true;
                 self.script_after(true, script, input)
             }
-            Body::Subshell(script) => self.apart(Venue::Here, |walker| walker.script(script, input)),
+            Body::Subshell(script) => self.in_subprocess(Venue::Here, |walker| walker.script(script, input)),
             Body::For { variable, values, body } => self.for_loop(variable, values, body, input),
             Body::Function { name, body } => {
                 if forks_itself(name, body) {
@@ -147,7 +149,7 @@ impl Walker<'_> {
             assign(self);
             return self.call(&arguments, input);
         }
-        self.apart(Venue::Here, |walker| {
+        self.in_subprocess(Venue::Here, |walker| {
             assign(walker);
             walker.call(&arguments, input)
         })

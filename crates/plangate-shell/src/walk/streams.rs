@@ -168,15 +168,17 @@ impl Walker<'_> {
     }
 
     pub(super) fn copy(&mut self, call: &mut Invocation<'_>, form: MatchedForm<'_>) {
-        let Some((target, sources)) = form.operands.split_last().filter(|_| !call.rehearses()) else {
+        let Some((target, sources)) = call.target_and_sources(form.operands).filter(|_| !call.is_dry_run())
+        else {
             return;
         };
+        let whole = &target.to_value();
         if matches!(sources, [source] if source.text == "/dev/null") && call.name == "cp" {
-            self.overwrite("`cp`", target.whole, &Value::default());
+            self.overwrite("`cp`", whole, &Value::default());
         } else if !call.arguments.has("-n -i -b --no-clobber --interactive --backup")
             && split_host(target.text).is_none()
         {
-            let place = self.locate(target.whole);
+            let place = self.locate(whole);
             self.note_overwritten(&place);
         }
         for source in sources {
@@ -186,7 +188,7 @@ impl Walker<'_> {
                 call.output.origin.foreign = true;
                 self.found.returns_untrusted = true;
             }
-            self.write(&call.label(""), target.whole, &content);
+            self.write(&call.label(""), whole, &content);
             if content.origin.foreign || content.is_known() {
                 let inside = Value::new(format!("{}/{}", target.text, last_name(source.text)));
                 self.write(&call.label(""), &inside, &content);

@@ -89,7 +89,7 @@ impl Walker<'_> {
             command.arguments.iter().cloned().partition(|word| word.text.starts_with('-'));
         let is_plain =
             options.iter().all(|option| option.text.chars().all(|letter| "-rRfv".contains(letter)));
-        if command.written != "rm" || command.redirected || !is_plain {
+        if command.written != "rm" || command.lookup_overridden || !is_plain {
             return Vec::new();
         }
         files.iter().filter_map(|file| self.local_file(file)).collect()
@@ -160,15 +160,9 @@ impl Walker<'_> {
     }
 
     fn trace_copy(&mut self, call: &Invocation<'_>) {
-        let (operands, folder) =
-            (&call.arguments.operands, call.arguments.values("-t --target-directory").next());
-        let named = folder.map(|folder| (folder, &operands[..]));
-        let Some((target, sources)) = named.or(operands.split_last().map(|(last, rest)| (*last, rest)))
-        else {
-            return;
-        };
+        let Some((target, sources)) = call.target_and_sources(&call.arguments.operands) else { return };
         let is_remote = |word: &Piece<'_>| word.text.contains("://") || split_host(word.text).is_some();
-        for source in sources.iter().filter(|_| !call.rehearses()) {
+        for source in sources.iter().filter(|_| !call.is_dry_run()) {
             if is_remote(source) {
                 let name = source.text.rsplit(['/', ':']).next().unwrap_or_default();
                 self.trace_write(&Value::new(format!("{}/{name}", target.text)), &Value::foreign(), true);

@@ -44,7 +44,7 @@ impl Walker<'_> {
             let settings =
                 words.iter().take_while(|word| assigned_name(&word.text).is_some() || word.text == "-");
             let (assignments, command) = words.split_at(settings.count());
-            call.output = self.apart(inner.place, |walker| {
+            call.output = self.in_subprocess(inner.place, |walker| {
                 walker.work_in(call, inner.folder);
                 assignments.iter().for_each(|assignment| walker.declare(assignment));
                 walker.nested(|walker| walker.call(command, input))

@@ -42,7 +42,7 @@ pub(super) async fn submit(client: &Client, proposal: Proposal, how: Submit) -> 
         let calls: Vec<_> = stream::iter(&keys).map(read).buffered(AT_ONCE).try_collect().await?;
         if !how.again {
             refuse_repeats(&proposal, &calls, &keys, &plan).await?;
-            if let Some(run) = take_up(&job, &plan, &proposal, &how).await? {
+            if let Some(run) = find_reusable_run(&job, &plan, &proposal, &how).await? {
                 return Ok(run);
             }
         }
@@ -84,7 +84,7 @@ async fn refuse_repeats(
     Ok(())
 }
 
-async fn take_up(
+async fn find_reusable_run(
     job: &Marker<'_>,
     plan: &Marker<'_>,
     proposal: &Proposal,

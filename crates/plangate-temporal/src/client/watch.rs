@@ -25,10 +25,10 @@ struct Seen {
 impl Cluster {
     /// Starts the run, unless it has started since record `after`, and waits until it stops.
     pub(super) async fn watch(&self, mut run: History, after: u64, start: Start) -> Result<History> {
-        let Start { driver, options, canceller, mut on_progress } = start;
+        let Start { driver, by, options, canceller, mut on_progress } = start;
         let is_under_way = run.status() == RunStatus::Running || has_started_since(run.entries(), after);
         if !is_under_way && !run.state().is_over() {
-            self.send(run.id(), RunRequest::Start { driver, options, after }).await?;
+            self.send(run.id(), RunRequest::Start { driver, options, after, by }).await?;
             journal::refresh(&self.client, &mut run).await?;
         }
         let (mut shown, mut pause, mut has_cancelled) = (after, FIRST_PAUSE, false);

@@ -1,6 +1,6 @@
 //! The loop around the machine: events in, commands out.
 
-use plangate::{CallId, Decision, Listing, Options, Refusal, RunStatus};
+use plangate::{CallId, Decision, Listing, Refusal, RunStatus};
 use plangate_machine::{AttemptOutcome, Command, Event, Machine, State, Time};
 use temporalio_sdk::{MemoValue, WorkflowContext};
 
@@ -104,7 +104,9 @@ impl<'a> Conductor<'a> {
         let answer = match request {
             RunRequest::Decide { decision, hidden } => self.decide(decision, hidden).await,
             RunRequest::Start { after, .. } if self.is_under_way_since(after) => Ok(()),
-            RunRequest::Start { driver, options, .. } => self.start(driver, options).await,
+            RunRequest::Start { driver, options, by, .. } => {
+                self.start(Event::Start { driver, options, by }).await
+            }
         };
         self.ctx.state_mut(|run| run.answers.insert(ticket, answer));
     }
@@ -117,7 +119,7 @@ impl<'a> Conductor<'a> {
         if !may_start || self.state().status != RunStatus::Approved {
             return Ok(());
         }
-        match self.start(None, None).await {
+        match self.start(Event::Start { driver: None, options: None, by: None }).await {
             Err(RequestError::Refused(Refusal::NotApproved)) | Ok(()) => Ok(()),
             Err(RequestError::Other(reason)) => {
                 Err(RequestError::Other(format!("{reason}; the decision stands, and `resume` acts on it")))
@@ -126,14 +128,14 @@ impl<'a> Conductor<'a> {
         }
     }
 
-    async fn start(&mut self, driver: Option<String>, options: Option<Options>) -> Result<(), RequestError> {
+    async fn start(&mut self, start: Event) -> Result<(), RequestError> {
         if !self.state().is_closed() {
             let question = self.question(());
             if let Some(objection) = self.waiting.consult(Activities::vet, question).await? {
                 self.handle(objection)?;
             }
         }
-        Ok(self.handle(Event::Start { driver, options })?)
+        Ok(self.handle(start)?)
     }
 
     /// Merges concurrent start requests, so that the second client does not retry what the first saw fail.

@@ -113,7 +113,7 @@ impl McpClient {
     }
 
     /// Starts the server again if it has died, and lists its tools again if it says that they have changed.
-    pub(crate) async fn keep_up(&self) {
+    pub(crate) async fn refresh_if_stale(&self) {
         let _ = self.ready(Freshness::AsFarAsKnown).await;
     }
 

@@ -258,7 +258,7 @@ impl Executor {
         let owner = terms.outline.steps[call.step].in_loop.map(|place| place.owner);
         let askers = owner.iter().chain([&call.step]).filter_map(|asked| self.0.askers.get(asked));
         let mut askers = askers.flatten().filter(|_| !call.undo && terms.writes(call.step));
-        let fallback = askers.find(|&&asker| terms.writes(asker) && past.may_stand(asker))?;
+        let fallback = askers.find(|&&asker| terms.writes(asker) && past.effect_may_remain(asker))?;
         Some(Finding {
             rule: "repeated_call".to_owned(),
             severity: Severity::High,

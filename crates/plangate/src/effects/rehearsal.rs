@@ -133,7 +133,7 @@ fn unrecorded_run(proposal: &Proposal, run: &str) -> Result<Machine> {
         traceparent: None,
     };
     let mut machine = Machine::submit(submission, Arc::new(terms), now())?;
-    machine.handle(Event::Start { driver: None, options: None }, now())?;
+    machine.handle(Event::Start { driver: None, options: None, by: None }, now())?;
     machine.check_every_call();
     Ok(machine)
 }

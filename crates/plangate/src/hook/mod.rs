@@ -105,7 +105,7 @@ impl Hook {
     pub fn before(&self, call: &HostCall) -> Result<HookAnswer> {
         let gate = self.gate(&call.folder, self.agent.is_recorded)?;
         let checked = inspect(&gate, call)?;
-        let (outline, ruling) = (&checked.outline().steps[0].call, self.ruling_without_memory(&checked));
+        let (outline, ruling) = (&checked.outline().steps[0].call, self.answer_without_memory(&checked));
         // Nothing that came before bears on a plain read, and only its end teaches anything.
         let is_plain_read =
             outline.effect.kind == EffectKind::Read && !outline.effect.sends_data && !outline.second_check;
@@ -201,7 +201,7 @@ impl Hook {
             .for_host(folder, &self.agent.own_folders)
             .workspace(self.workspace().filter(|_| keeps))
             .build()?;
-        gate.store()?.expect_a_successor();
+        gate.store()?.mark_short_lived();
         Ok(gate)
     }
 
@@ -225,7 +225,7 @@ impl Hook {
         })
     }
 
-    fn ruling_without_memory(&self, checked: &Inspection) -> HookAnswer {
+    fn answer_without_memory(&self, checked: &Inspection) -> HookAnswer {
         let decision = match &self.agent {
             _ if !checked.report().valid => Permission::Deny,
             _ if checked.report().is_clean() && !checked.must_ask() => Permission::Pass,

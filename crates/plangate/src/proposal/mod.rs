@@ -4,6 +4,7 @@ mod recorded;
 mod terms;
 mod unattended;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -53,6 +54,7 @@ impl Gate {
     /// Like [`Self::propose`], with the name under which a refusal is recorded.
     #[doc(hidden)]
     pub fn propose_as(&self, submitter: Option<&str>, plan: Plan, context: Context) -> Result<Proposal> {
+        let plan = self.without_secrets_in_prose(plan);
         let live = self.live_for(&plan)?;
         let written = written(&plan)?;
         match live.checker.inspect(plan, Some(&context))?.admit() {
@@ -68,8 +70,21 @@ impl Gate {
     /// Like [`Self::propose`], but records nothing: for a dry run.
     #[doc(hidden)]
     pub fn preview(&self, plan: Plan, context: Context) -> Result<Proposal> {
+        let plan = self.without_secrets_in_prose(plan);
         let proposal = self.propose_with(self.live_for(&plan)?, plan, context, admit_all)?;
         proposal.overdraft(None)?.map_or(Ok(proposal), |report| Err(Error::Invalid(report)))
+    }
+
+    /// Replaces listed secrets in the title and descriptions with placeholders. Prose is never executed, so unlike a
+    /// mask in a parameter, this cannot hide an action from the approver.
+    fn without_secrets_in_prose(&self, mut plan: Plan) -> Plan {
+        let of_steps =
+            plan.steps.iter_mut().flat_map(|step| [&mut step.description, &mut step.expected_output]);
+        let secrets = LazyCell::new(|| self.secrets());
+        for text in of_steps.chain([&mut plan.title]).flatten() {
+            *text = secrets.conceal_text(std::mem::take(text));
+        }
+        plan
     }
 
     fn propose_with(

@@ -158,8 +158,9 @@ impl Repeats {
 /// Runs often share a command, such as a build. So of one that is completed or `is_driven`, only what pays or sends counts.
 pub fn made_calls(run: &State, is_driven: bool) -> Vec<CallKey> {
     let (calls, counts_all) = (Calls::of_run(run), !is_driven && run.status != RunStatus::Completed);
-    let made =
-        calls.unrepeatable().filter(|&step| run.may_stand(step) && (counts_all || calls.is_outward(step)));
+    let made = calls
+        .unrepeatable()
+        .filter(|&step| run.effect_may_remain(step) && (counts_all || calls.is_outward(step)));
     let mut keys: Vec<_> = made
         .flat_map(|step| {
             calls

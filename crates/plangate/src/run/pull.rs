@@ -22,6 +22,8 @@ pub(super) const POLL: Duration = Duration::from_millis(100);
 pub struct Start {
     /// The name to record as the run's driver, by which a server finds its own runs after a restart.
     pub driver: Option<String>,
+    /// The person who asked for it, for the record.
+    pub by: Option<String>,
     /// Options in place of those that the run last had.
     pub options: Option<Options>,
     /// Stops the run from another thread or a signal handler.
@@ -132,9 +134,10 @@ impl Run {
                     }
                 }
             }
-            Ok(run
-                .history
-                .handle(Event::Start { driver: driver.clone(), options: options.clone() }, now())?)
+            Ok(run.history.handle(
+                Event::Start { driver: driver.clone(), options: options.clone(), by: start.by.clone() },
+                now(),
+            )?)
         });
         match executor.filter(|_| self.is_running()) {
             Some((executor, repeats)) => {

@@ -26,7 +26,7 @@ impl Run {
         }
         let executor = Executor::new(Arc::clone(proposal), self.id())?;
         let driver = self.state().submission.submitter.clone();
-        match self.history.handle(Event::Start { driver, options: None }, now()) {
+        match self.history.handle(Event::Start { driver, options: None, by: None }, now()) {
             Ok(()) | Err(Refusal::NotApproved) => {}
             Err(refusal) => return Err(refusal.into()),
         }
@@ -84,7 +84,7 @@ impl Run {
             return Ok(false);
         }
         let driver = self.state().submission.submitter.clone();
-        self.history.handle(Event::Start { driver, options: None }, now())?;
+        self.history.handle(Event::Start { driver, options: None, by: None }, now())?;
         self.history.machine.next(now());
         self.history.collect();
         self.commit().map(|()| true)

@@ -21,7 +21,7 @@ impl Run {
 
     /// Records a cancel that the run's driver died too soon to see, and says whether there was one.
     #[doc(hidden)]
-    pub fn heed_cancel(&mut self) -> Result<bool> {
+    pub fn poll_cancel(&mut self) -> Result<bool> {
         if self.state().is_cancelled {
             // It saw the cancel, and died before the calls under way had ended.
             let lock = self.gate.store()?.lock(self.id())?;
@@ -43,7 +43,7 @@ impl Gate {
         let mut runs = Vec::new();
         for listing in store.list(&filter)? {
             let mut run = Run::load(self, listing.run_id)?;
-            if !run.heed_cancel()? {
+            if !run.poll_cancel()? {
                 runs.push(run);
             }
         }

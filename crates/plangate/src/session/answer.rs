@@ -123,7 +123,7 @@ impl Reply {
             (RunStatus::Failed, _, Some(error)) => {
                 format!("plangate refused this call, and nothing was done. {error}")
             }
-            _ if run.state().may_stand(0) => {
+            _ if run.state().effect_may_remain(0) => {
                 "This call was cancelled after it was sent, and may have had its effect.".to_owned()
             }
             _ => "This call was cancelled, and nothing was done. Sent again, it is a new call.".to_owned(),

@@ -115,7 +115,7 @@ impl Session {
             Some(run) if joined.is_some() || gate.has_tools_of(&run)? => {
                 return self.rejoin(recall, run, &keys, None);
             }
-            Some(run) if run.state().may_stand(0) => judged.inspection.warn(elsewhere(run.id())),
+            Some(run) if run.state().effect_may_remain(0) => judged.inspection.warn(elsewhere(run.id())),
             _ => self.warn_of_repeat(&mut judged, &keys, "")?,
         }
         let new = NewRun { plan: keys.loose, job: keys.exact, latest: latest.map(|(id, _)| id), key: None };

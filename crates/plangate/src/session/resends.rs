@@ -43,7 +43,9 @@ impl Session {
             let is_under_way = store.is_locked(&id);
             let run = Run::load(judged.gate, id)?;
             let why = match run.status() {
-                _ if !run.state().may_stand(0) || run.state().updated_at < repeat_cutoff() => continue,
+                _ if !run.state().effect_may_remain(0) || run.state().updated_at < repeat_cutoff() => {
+                    continue;
+                }
                 RunStatus::Running | RunStatus::NeedsReview if !is_under_way => "may have made it",
                 _ if run.state().submission.submitter.as_ref() == Some(&self.0.agent) => {
                     "made it less than ten minutes ago"
@@ -68,7 +70,7 @@ impl Gate {
 /// Whether a run whose answer was never delivered still has one to give.
 pub(super) fn is_awaited(run: &State) -> bool {
     let has_lapsed = run.status.is_finished() && run.updated_at < repeat_cutoff();
-    !has_lapsed && (run.rollback.is_none() || run.may_stand(0))
+    !has_lapsed && (run.rollback.is_none() || run.effect_may_remain(0))
 }
 
 pub(super) fn elsewhere(earlier: &str) -> Finding {

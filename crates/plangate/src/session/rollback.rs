@@ -103,7 +103,9 @@ impl Gate {
         Run::require_unchanged(&Vec::from_iter(undone.iter().map(|run| (run, Rollback::default()))), force)?;
         let cancelled = self.cancel_waiting(&session, by)?;
         let mut rolled = SessionRollback { version: 1, session, cancelled, ..SessionRollback::default() };
-        rolled.standing.extend(unended.into_iter().filter_map(|(call, may_stand)| may_stand.then_some(call)));
+        rolled.standing.extend(
+            unended.into_iter().filter_map(|(call, effect_may_remain)| effect_may_remain.then_some(call)),
+        );
         for (_, id) in standing.into_iter().rev() {
             let (mut run, mut error) = (Run::load(self, id.clone())?, None);
             let reason = if skip.contains(&id) {
@@ -131,7 +133,9 @@ impl Gate {
                 }
                 let otherwise =
                     if state.steps[0].call.in_doubt { Standing::InDoubt } else { Standing::NotReached };
-                state.may_stand(0).then(|| state.standing().next().map_or(otherwise, |(_, reason)| reason))
+                state
+                    .effect_may_remain(0)
+                    .then(|| state.standing().next().map_or(otherwise, |(_, reason)| reason))
             };
             let error = error.or(run.summary().steps.swap_remove(0).error.filter(|_| reason.is_some()));
             let call = RolledCall {
@@ -163,12 +167,12 @@ impl Gate {
                     .then(|| format!("; `plangate undo {}` puts back what it may have lost", short_id(&id))),
             );
             let tool = run.state().terms.previews[0].call.tool.clone();
-            let may_stand = has_lost
+            let effect_may_remain = has_lost
                 || !is_covered
                 || run.state().terms.steps[0].beyond.is_some() && run.disposition() == Disposition::Made;
             unended.push((
                 RolledCall { run_id: id, tool, reason: Some(Standing::InDoubt), error: Some(error) },
-                may_stand,
+                effect_may_remain,
             ));
         }
         Ok(unended)
@@ -178,7 +182,7 @@ impl Gate {
         let mut cancelled = Vec::new();
         for id in self.store()?.waiting_calls(session)? {
             let mut run = Run::load(self, id)?;
-            let is_unsent = run.state().waits_for_agent() && !run.state().may_stand(0);
+            let is_unsent = run.state().waits_for_agent() && !run.state().effect_may_remain(0);
             if is_unsent && matches!(run.status(), RunStatus::Pending | RunStatus::Approved) {
                 run.decide(Decision::Cancel { by: by.to_owned() })?;
                 cancelled.push(run.id().to_owned());
@@ -190,7 +194,7 @@ impl Gate {
     /// The runs whose effects may stand, in the order in which they were sent. A held call is sent later than it is asked for.
     fn standing_calls(&self, session: &str) -> Result<Vec<(i64, String)>> {
         let stands = |state: &State| {
-            state.may_stand(0) && (state.terms.writes(0) || state.terms.steps[0].undo.is_some())
+            state.effect_may_remain(0) && (state.terms.writes(0) || state.terms.steps[0].undo.is_some())
         };
         self.sent_calls(session, stands)
     }

@@ -78,7 +78,7 @@ impl Store {
     }
 
     /// Says that this process is about to end, and that another like it will follow.
-    pub(crate) fn expect_a_successor(&self) {
+    pub(crate) fn mark_short_lived(&self) {
         self.0.is_brief.get_or_init(|| ());
     }
 

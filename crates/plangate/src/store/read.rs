@@ -132,7 +132,7 @@ impl Store {
         Sealer::new(self, run).saved_files(seq, &column).unwrap_or_else(|| {
             let files = secrets.reveal_bytes(&column)?;
             // The chain vouches for what was stored, so only what was filled in can be wrong.
-            let changed = "the saved copy holds a secret that has changed since: set it was";
+            let changed = "the saved copy holds a secret that has changed since: set it as it was";
             Saved::from_bytes(&files).map_err(|_| InputError::new(changed))?;
             Ok(files)
         })

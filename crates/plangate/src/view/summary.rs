@@ -117,7 +117,7 @@ impl History {
             StepSummary {
                 id: terms.id.clone(),
                 status: state.step_status(index),
-                in_doubt: step.call.in_doubt && state.terms.writes(index) && state.may_stand(index),
+                in_doubt: step.call.in_doubt && state.terms.writes(index) && state.effect_may_remain(index),
                 attempts: step.call.attempts,
                 result_omitted: result.is_none(),
                 result: result.unwrap_or_default(),

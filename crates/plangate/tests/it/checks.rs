@@ -68,3 +68,11 @@ fn a_missing_field_fails_the_step_before_its_call() {
     let summary = execute(&bench.gate(json!({})), &plan);
     assert_eq!((summary.steps[1].status, summary.steps[1].attempts), (StepStatus::Failed, 0));
 }
+
+#[test]
+fn a_webhook_can_name_every_status() {
+    for status in plangate::RunStatus::ALL {
+        let occasion: plangate_check::Occasion = serde_json::from_value(json!(status)).unwrap();
+        assert_eq!(json!(occasion), status.as_str());
+    }
+}

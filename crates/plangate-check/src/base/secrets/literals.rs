@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::stands_for_one;
+use super::is_placeholder_or_reference;
 use crate::base::key;
 use crate::base::words::Name;
 
@@ -69,7 +69,7 @@ impl Literal {
         let value = &text[self.range.clone()];
         let is_call = self.quote.is_none() && text[self.range.end..].starts_with('(');
         // `xxxx` is a placeholder, but a single `x` is a short password.
-        !is_call && !value.starts_with(['$', '{']) && (value == "x" || !stands_for_one(value))
+        !is_call && !value.starts_with(['$', '{']) && (value == "x" || !is_placeholder_or_reference(value))
     }
 }
 

@@ -14,7 +14,7 @@ use super::hiding::{Language, hidden_tokens, is_a_path};
 use super::literals::{Introducer, literals};
 use super::position::{mask_by_position, mask_keys};
 use super::spellings::{plain_spellings, spellings};
-use super::{Kind, MASK, covered, holds_credential, looks_generated, stands_for_one, tokens};
+use super::{Kind, MASK, covered, holds_credential, is_placeholder_or_reference, looks_generated, tokens};
 use crate::base::tables::Class;
 use crate::base::words::Name;
 use crate::base::{json, key};
@@ -123,7 +123,7 @@ impl Masker {
                 masked.map(Value::Array)
             }
             Value::Object(entries) => self.changed_entries(is_secret, entries).map(Value::Object),
-            Value::String(text) if !is_secret || stands_for_one(text) => match self.text(text) {
+            Value::String(text) if !is_secret || is_placeholder_or_reference(text) => match self.text(text) {
                 Cow::Owned(masked) => Some(masked.into()),
                 Cow::Borrowed(_) => None,
             },
@@ -194,7 +194,7 @@ fn collect(key: &str, value: &Value, all_count: bool, found: &mut Vec<String>) {
         }
         Value::String(text) => {
             if (is_sensitive() || all_count && !Name::of(key).ends_with(Class::Harmless))
-                && !stands_for_one(text)
+                && !is_placeholder_or_reference(text)
             {
                 found.push(text.trim().to_owned());
                 let schemes = ["Bearer ", "Basic "].iter();

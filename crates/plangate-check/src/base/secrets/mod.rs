@@ -142,7 +142,7 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
 }
 
 /// Whether `text` is a placeholder or a reference, perhaps after `Bearer `.
-pub(crate) fn stands_for_one(text: &str) -> bool {
+pub(crate) fn is_placeholder_or_reference(text: &str) -> bool {
     let reference = crate::base::reference::references(text).next();
     is_placeholder(text)
         || reference.is_some_and(|found| {

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::hiding::{Language, hidden};
 use super::mask::suspected;
-use super::{MASK, covered, holds_credential, stands_for_one, tokens};
+use super::{MASK, covered, holds_credential, is_placeholder_or_reference, tokens};
 use crate::base::json;
 use crate::base::tables::Class;
 use crate::base::words::Name;
@@ -103,7 +103,7 @@ fn mask(value: &mut Value, spot: Spot, notes: &mut Option<Notes>) {
                 mask_keys(entries, |key| mask_text(key, Language::Unknown).into_owned());
             }
         }
-        Value::String(text) if !spot.is_credential || stands_for_one(text) => {
+        Value::String(text) if !spot.is_credential || is_placeholder_or_reference(text) => {
             let ranges = hidden(text, spot.syntax);
             cover(value, ranges, notes);
         }

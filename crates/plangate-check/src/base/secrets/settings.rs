@@ -1,7 +1,7 @@
 //! Finds the passwords in a configuration file, which may be ordinary words or hold any punctuation.
 
 use super::literals::is_in_name;
-use super::{looks_generated, stands_for_one};
+use super::{is_placeholder_or_reference, looks_generated};
 use crate::base::tables::Class;
 use crate::base::words::Name;
 
@@ -33,7 +33,7 @@ pub(crate) fn passwords_in_settings(text: &str) -> impl Iterator<Item = &str> {
             && !value.contains(char::is_whitespace)
             && !value.starts_with(['$', '{', '%', '<', '/', '!', '*', '[']);
         let describes = DESCRIPTIONS.split_ascii_whitespace().any(|word| word.eq_ignore_ascii_case(value));
-        Some(value).filter(|_| is_a_value && !describes && !stands_for_one(value))
+        Some(value).filter(|_| is_a_value && !describes && !is_placeholder_or_reference(value))
     })
 }
 

@@ -41,7 +41,7 @@ impl Text<'_> {
             {
                 let error =
                     InputError::new("this would be read as a number, and passed on in another spelling")
-                        .help("put it in quotes to keep it is written");
+                        .help("put it in quotes to keep it as it is written");
                 return Err(self.place(error.under(&pointer)));
             }
         }

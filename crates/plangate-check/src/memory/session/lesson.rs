@@ -138,7 +138,7 @@ impl SessionMemory {
         let (Reading::Result(value) | Reading::Failure(value) | Reading::Resource(value)) = reading;
         let (mut flow, is_done) = (call.flow(), !matches!(reading, Reading::Failure(_)));
         if !is_done {
-            flow.forget_the_tool();
+            flow.clear_tool_sensitivity();
         }
         let found = harvest::of_call(value, &flow);
         let is_foreign =
@@ -177,7 +177,7 @@ impl SessionMemory {
         if let Some(file) = &lesson.source.file {
             let kind = found.iter().map(|(_, kind)| *kind).min();
             let kind = kind.or(holds_secret(value, known).then_some(Sensitivity::Credential));
-            lesson.written.extend(kind.and_then(|kind| self.files.news_of(file, kind)));
+            lesson.written.extend(kind.and_then(|kind| self.files.new_label_for(file, kind)));
         }
         let credentials = found.into_iter().filter(|(_, kind)| *kind == Sensitivity::Credential);
         (lesson, credentials.map(|(text, _)| text).collect())

@@ -98,7 +98,7 @@ impl SessionMemory {
     }
 
     /// Returns the calls that issued the placeholder `name`.
-    pub(crate) fn givers(&self, name: &str) -> &[usize] {
+    pub(crate) fn issuers(&self, name: &str) -> &[usize] {
         self.placeholders.get(name).map_or(&[], Vec::as_slice)
     }
 

@@ -81,8 +81,8 @@ impl Concealer<'_> {
     /// Records in `lesson` the placeholders that this answer's source had not issued before.
     pub fn note_in(&self, lesson: &mut Lesson) {
         let is_known = |name: &String| {
-            let mut givers = self.memory.givers(name).iter().filter_map(|giver| self.memory.call(*giver));
-            givers.any(|giver| (&giver.server, &giver.file) == (&lesson.source.server, &lesson.source.file))
+            let mut issuers = self.memory.issuers(name).iter().filter_map(|giver| self.memory.call(*giver));
+            issuers.any(|giver| (&giver.server, &giver.file) == (&lesson.source.server, &lesson.source.file))
         };
         lesson.placeholders = self.given.keys().filter(|name| !is_known(name)).cloned().collect();
     }

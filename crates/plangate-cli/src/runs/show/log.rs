@@ -53,9 +53,11 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
         }
         Record::Rejected { by, reason } => (BAD, "rejected", format!("by {by}: {reason}")),
         Record::Reopened { reason, .. } => (CAUTION, "approval void", reason.clone()),
-        Record::Started { driver, .. } => {
-            (PLAIN, "started", driver.as_ref().map(|name| format!("by {name}")).unwrap_or_default())
-        }
+        Record::Started { driver, by, .. } => (
+            PLAIN,
+            "started",
+            by.as_ref().or(driver.as_ref()).map(|name| format!("by {name}")).unwrap_or_default(),
+        ),
         Record::Checked { verdict, ruling, .. } => ruled(verdict, *ruling),
         Record::Intent { call, attempt, .. } => {
             let preview = run.state().terms.previews.get(call.step);

@@ -50,6 +50,8 @@ enum StoredRecord {
         driver: Option<String>,
         #[serde(with = "nested")]
         options: Options,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
     },
     Checked {
         #[serde(with = "nested")]

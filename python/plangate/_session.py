@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import time
+import warnings
 import weakref
 from decimal import Decimal
 from enum import Enum
@@ -130,7 +131,8 @@ class Session:
             name: known.definition == named[name].definition for name, known in self._tools.items() if name in named
         }
         if new := [tool.definition for name, tool in named.items() if not is_known.get(name)]:
-            self._session.declare(new)
+            for warning in self._session.declare(new):
+                warnings.warn(f"plangate: {warning}", stacklevel=4)
         self._tools.update(named)
 
     def _ask(self, tool: str, arguments: Mapping[str, object]) -> _native.Request:

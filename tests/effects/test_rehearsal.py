@@ -1,6 +1,7 @@
 """A plan is tried before anyone is asked, and the run applies what was shown."""
 
 import shutil
+import subprocess
 
 import pytest
 from running.shop import book, statuses, step
@@ -147,3 +148,28 @@ def test_no_command_runs_unconfined_and_the_reviewer_is_told_why(project, tmp_pa
     assert "left for the run" in shown and ("workspace" if lacks == "workspace" else "cannot be confined") in shown
     assert project.changes() == [("note", "added", "note")] and not (tmp_path / "outside").exists()
     assert project.carry_out()["status"] == "completed" and project.read("a") == "1\n"
+
+
+GREP = sh("rename", "git grep -l fetch_user | xargs -r sed -i s/fetch_user/get_user/")
+
+
+def plangate_in(folder, *arguments):
+    done = subprocess.run(["plangate", *arguments], cwd=folder, capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_git_works_in_the_rehearsal_of_a_linked_worktree_and_its_commit_is_said_to_remain(repository):
+    repository.files({"commit.sh": "git commit -q -a -m Rename"})
+    repository.git("worktree", "add", "-q", "../linked")
+    linked, script = (repository / "..").resolve() / "linked", repository / "commit.sh"
+    repository.plan(GREP, sh("commit", f"sh {script}"))
+    code, said = plangate_in(linked, "run", repository / "plan.json", "--workspace", ".", "--rehearse", "--yes")
+    assert code == 0 and "+def get_user" in said and "get_user" in (linked / "shop/api.py").read_text()
+    code, said = plangate_in(linked, "rollback", "last")
+    assert code == 1 and "`.git/HEAD` is part of a Git repository, and was not put back" in said
+
+
+def test_a_command_that_cannot_see_its_repository_is_left_for_the_run(repository):
+    repository.plan(GREP)
+    code, said = plangate_in(repository / "shop", "run", "../plan.json", "--workspace", ".", "--rehearse", "--yes")
+    assert code == 0 and "needs a Git repository" in said and "get_user" in (repository / "shop/api.py").read_text()

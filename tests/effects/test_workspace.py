@@ -275,3 +275,16 @@ def test_a_session_through_the_proxy_is_shown_and_undone(repository):
     assert "`README.md`" in repository.text("rollback", "--session", "chore", exit=1)
     assert "is kept in" in repository.text("rollback", "--session", "chore", "--force")
     assert repository.state() == before
+
+
+def test_a_commit_is_not_rolled_back_from_another_branch(repository):
+    repository.plan(RENAME, sh("stage", "git add -A"), sh("commit", "git commit -q -m Rename"))
+    before = repository.state()
+    repository.run()
+    repository.git("switch", "-q", "-c", "feature")
+    switched = repository.state()
+    assert ".git/HEAD" in repository.text("rollback", "last", exit=1) and repository.state() == switched
+    repository.git("switch", "-q", "main")
+    repository.git("branch", "-q", "-D", "feature")
+    repository.text("rollback", "last")
+    assert repository.state() == before

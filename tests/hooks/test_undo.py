@@ -351,3 +351,27 @@ def test_the_policy_stays_with_the_project_wherever_the_model_works(agent):
         pinned.begin(("Write", {"file_path": str(agent.home / ".claude/plans/idea.md"), "content": ""}))
         pinned.begin(("Write", {"file_path": str(agent.home / ".claude/plans/../x.md"), "content": ""}), "deny")
         pinned.begin("apply_patch <<'E'\n*** Begin Patch\n*** Add File: ../x\n+x\n*** End Patch\nE", "deny")
+
+
+def test_an_interrupted_edit_is_named_and_can_be_put_back(agent):
+    agent.run("touch good.txt")
+    agent.begin("./fix.sh")
+    agent.save("src/app.py", "half of a fix")
+    said = agent.plangate("undo")
+    assert "`./fix.sh` was never reported" in said and agent.files()["src/app.py"] == "half of a fix"
+    agent.plangate("undo", re.search(r"`plangate undo (\w+) --all`", said)[1], "--all")
+    assert agent.files() == START
+    agent.plangate("undo", "--redo")
+    assert agent.files()["src/app.py"] == "half of a fix"
+
+
+def test_the_user_is_told_when_a_call_deletes_the_hooks_settings(agent):
+    agent.save(".claude/settings.json", "{}")
+    event = agent.begin("./tidy.sh")
+    agent.shell("rm -r .claude")
+    assert "settings.json`, which may switch the hook off" in agent.send("PostToolUse", event)["systemMessage"]
+
+
+def test_an_agent_cannot_force_an_undo_unasked(agent):
+    agent.begin("plangate undo --force", "ask")
+    agent.begin("plangate undo")

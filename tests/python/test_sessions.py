@@ -239,3 +239,37 @@ def test_two_users_of_one_agent_do_not_share_an_approval():
     with pytest.raises(CallHeldError):
         bob.call("pay", to="acme", amount=40)
     alice.call("pay", to="acme", amount=40)
+
+
+def grant_credit(customer: str, points: float) -> None:
+    raise AssertionError("it must not be called")
+
+
+def test_a_write_that_a_budget_names_is_refused_if_it_has_no_amount():
+    policy = {"budgets": [{"name": "goodwill", "tools": ["grant_credit"], "amount": 200, "per": "24h"}]}
+    with pytest.raises(CallRefusedError, match="role `amount`"):
+        Gate(policy).session().wrap(grant_credit)("ann", 900)
+
+
+def test_a_misspelt_tool_in_the_policy_gets_a_warning():
+    policy = {"budgets": [{"name": "goodwill", "tools": ["grant_credits"], "amount": 200, "per": "24h"}]}
+    with pytest.warns(UserWarning, match="did you mean `grant_credit`") as caught:
+        Gate(policy).session().wrap(grant_credit)
+    assert caught[0].filename == __file__
+
+
+def test_a_payment_in_doubt_is_not_made_again_in_other_words():
+    paid = []
+
+    def refund(order: int, amount: float, reason: str) -> None:
+        paid.append(order)
+        if len(paid) == 1:
+            raise TimeoutError
+
+    refund = Gate({"approval": {"auto": "clean"}}).session().wrap(refund)
+    with pytest.raises(TimeoutError):
+        refund(7, 30, "It came late")
+    with pytest.raises(CallHeldError, match="in other words"):
+        refund(7, 30.0, "Late delivery")
+    refund(8, 30, "It came late")
+    assert paid == [7, 8]

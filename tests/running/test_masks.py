@@ -41,8 +41,8 @@ def test_a_paused_step_shows_a_path_that_the_plan_passed_off_as_a_credential(sho
     assert "`/etc/shop.conf`" in shop.run(exit=3)["steps"][1]["error"]
 
 
-def test_a_listed_secret_in_a_title_or_a_description_is_never_shown(shop, monkeypatch):
-    monkeypatch.setenv("DB_PASS", "violet-tractor-91")
+def test_a_listed_secret_in_a_title_or_a_description_is_never_shown(shop):
+    shop.environment["DB_PASS"] = "violet-tractor-91"
     shop.policy(secrets=["DB_PASS"])
     plan = {"title": "Rotate violet-tractor-91", "steps": [step("a", "look_up", description="Uses violet-tractor-91")]}
     (shop / "plan.json").write_text(json.dumps(plan))

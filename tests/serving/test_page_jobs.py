@@ -243,3 +243,9 @@ def test_a_resume_pauses_at_a_payment_that_a_later_run_of_the_plan_has_made(sign
     eventually(lambda: server.request("GET", f"/api/runs/{late}/review")[1]["budgets"][0]["is_short"])
     show(page, server, late)
     see(page, ".payments", "This plan does not fit")
+
+
+def test_the_page_says_why_a_plan_with_no_warning_waits(signed_in, page):
+    server = signed_in(approval={"auto": "clean", "ask": [{"tools": ["fs.write"]}]})
+    show(page, server, server.submit([write("a.txt")]))
+    see(page, ".verdict", "It waits for you because it fits the policy's approval.ask")

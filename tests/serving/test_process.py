@@ -1,5 +1,7 @@
 """The server as a process: its first start, its signals, and what it says of its own API."""
 
+import shutil
+
 import jsonschema
 from harness import eventually
 
@@ -87,3 +89,29 @@ def test_answers_fit_the_openapi_document(serve):
     fits("POST", "/api/runs/{id}/approve", {"digest": fits("GET", "/api/runs/{id}/review", run=run)["digest"]}, run)
     for path in ["/api/runs", "/api/runs/{id}", "/api/tools", "/api/session", "/health"]:
         assert "error" not in fits("GET", path, run=run)
+
+
+def test_a_copy_of_a_stopped_servers_file_has_every_record(serve, tmp_path):
+    server = serve()
+    server.submit([LATER])
+    server.process.terminate()
+    assert server.wait() == 0
+    shutil.copy(tmp_path / ".plangate/runs.db", tmp_path / "copy.db")
+    assert "1 record of 1 run" in server.cli("verify", "--store", "copy.db")
+
+
+def test_a_run_is_found_by_an_approver_whose_approval_became_void(serve):
+    server = serve({"tools": {"fail": {"command": ["false"]}}})
+    run = server.submit([{"tool": "fail"}])
+    server.approve(run)
+    server.wait_for(run, "failed")
+    server.stop()
+    server.write_policy({"tools": {"fail": {"command": ["false"]}}, "max_steps": 9})
+    server.start()
+    server.request("POST", f"/api/runs/{run}/resume")
+    second = server.cli("token", "create", "tom", "--role", "approver").strip()
+    digest = server.request("GET", f"/api/runs/{run}/review")[1]["digest"]
+    assert server.request("POST", f"/api/runs/{run}/approve", {"digest": digest}, second)[0] == 200
+    assert [found["approver"] for found in server.request("GET", "/api/runs?approver=reviewer")[1]["runs"]] == [
+        "reviewer, tom"
+    ]

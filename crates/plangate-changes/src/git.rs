@@ -73,6 +73,40 @@ pub(crate) fn was_checked_out_since(path: &Path) -> bool {
     fs::read(&head).is_ok_and(names_it) && written(&head) > written(path)
 }
 
+/// Returns the path of HEAD if the branch at `path` was checked out when it last moved, and no longer is.
+pub(crate) fn head_that_left(path: &Path) -> Option<PathBuf> {
+    let (folder, inner) = split(path).filter(|(_, inner)| inner.starts_with("refs/heads"))?;
+    let read = |file: &Path| fs::read(folder.join(file)).ok();
+    if read("HEAD".as_ref())?.trim_ascii().strip_prefix(b"ref: ") == Some(&os::bytes_of(inner.as_os_str())) {
+        return None;
+    }
+    // Git writes the same line to both reflogs when it moves the current branch.
+    let (own, of_head) = (read(&Path::new("logs").join(inner))?, read("logs/HEAD".as_ref())?);
+    let last = own.trim_ascii_end().rsplit(|byte| *byte == b'\n').next()?;
+    of_head
+        .rsplit(|byte| *byte == b'\n')
+        .any(|line| line.trim_ascii_end() == last)
+        .then(|| folder.join("HEAD"))
+}
+
+/// Returns the folder that holds the HEAD and index of the linked worktree at `top`, inside the main repository.
+///
+/// A command can rewrite the `.git` file, so the folder counts only if it is outside `top` and points back to it.
+pub(crate) fn linked_folder(top: &Path) -> Option<PathBuf> {
+    let target = |file: &Path, prefix: &str| {
+        let text = fs::read_to_string(file).ok()?;
+        file.with_file_name("").join(text.strip_prefix(prefix)?.trim_end()).canonicalize().ok()
+    };
+    let file = Some(top.join(FOLDER)).filter(|file| file.is_file())?;
+    let folder = target(&file, "gitdir: ").filter(|folder| !folder.starts_with(top))?;
+    (folder.parent()?.ends_with("worktrees") && target(&folder.join("gitdir"), "")? == file).then_some(folder)
+}
+
+/// Returns the main repository's `.git` folder, if `top` is a linked worktree outside it.
+pub fn main_repository(top: &Path) -> Option<PathBuf> {
+    Some(linked_folder(top)?.ancestors().nth(2)?.to_owned()).filter(|main| !top.starts_with(main))
+}
+
 /// Returns false only if the repository certainly lacks the object `hex`.
 fn may_have_object(folder: &Path, hex: &str) -> bool {
     let (objects, Some((first, rest))) = (folder.join(OBJECTS), hex.split_at_checked(2)) else { return true };

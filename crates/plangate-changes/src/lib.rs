@@ -21,7 +21,7 @@ pub use apply::{Applied, Apply, ApplyError, Forecast, Keep, set_aside};
 pub use change::{Irreversible, PathChange, composed, reversed};
 pub use checkpoint::{MAX_FILES, MAX_TOTAL_BYTES, Workspace};
 pub use contents::{ContentSource, ContentWriter, Contents, Held, Inline, Root, leave_short_log};
-pub use git::is_repository;
+pub use git::{is_repository, main_repository};
 #[cfg(target_os = "linux")]
 pub use layer::Layer;
 pub use node::{Id, MAX_FILE_BYTES, Node, NodeKind, Owner, Unkept};

@@ -34,6 +34,7 @@ pub use base::amount::Amount;
 pub use base::effect::{Effect, EffectKind};
 pub use base::error::{InputError, Location};
 pub use base::finding::{Finding, Severity};
+pub use base::key::is_prose_key;
 pub use base::reference::{context_reference, fill_secrets, is_placeholder_name, result_reference};
 pub use base::schema::Schema;
 pub use base::secrets::{
@@ -52,7 +53,7 @@ pub use check::outline::{CallOutline, InLoop, LoopOutline, Outline, StepOutline}
 pub use check::prices::Price;
 pub use check::profile::{Profile, Reason};
 pub use facts::charge::{Charge, Spending};
-pub use facts::path::holds_credentials;
+pub use facts::path::{holds_credentials, is_hook_settings};
 pub use facts::payment::Payment;
 pub use facts::reach::Reach;
 pub use facts::resolve::Known;

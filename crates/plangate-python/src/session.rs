@@ -42,9 +42,13 @@ impl Session {
         self.0.name()
     }
 
-    fn declare(&self, py: Python<'_>, definitions: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
+    /// Returns warnings about names in the policy that look like misspellings of these tools.
+    fn declare(&self, py: Python<'_>, definitions: Vec<Bound<'_, PyAny>>) -> PyResult<Vec<String>> {
         let tools = input::functions(&definitions)?;
-        released(py, || Ok(self.0.declare(tools)?))
+        released(py, || {
+            self.0.declare(tools)?;
+            Ok(self.0.gate().live_checker()?.misspelt_tools())
+        })
     }
 
     fn ask(&self, tool: String, arguments: &Bound<'_, PyAny>) -> PyResult<Request> {

@@ -27,6 +27,8 @@ pub(super) enum PathState {
 #[derive(Default)]
 pub struct Forecast {
     later: HashMap<PathBuf, Option<Node>>,
+    /// The HEADs that have left a branch which a change moves.
+    switched: Vec<PathBuf>,
     /// The paths that would not be in the state that their change expects.
     pub changed: Vec<PathBuf>,
 }
@@ -44,6 +46,15 @@ impl Forecast {
                 && !self.changed.contains(&change.path);
             self.changed.extend(is_new.then(|| change.path.clone()));
             self.later.insert(change.path.clone(), change.after);
+        }
+        // Restoring the index would then stage the reverse of a commit on some other branch, which keeps that commit.
+        let moved = changes.iter().filter(|change| change.is_to_git() && change.nodes().count() == 2);
+        self.switched.extend(moved.filter_map(|change| git::head_that_left(&change.path)));
+        for head in &self.switched {
+            let restores = |name| self.later.contains_key(&head.with_file_name(name));
+            if restores("index") && !restores("HEAD") && !self.changed.contains(head) {
+                self.changed.push(head.clone());
+            }
         }
         Ok(())
     }

@@ -114,12 +114,27 @@ impl Scan<'_> {
                 let old = find(&name);
                 self.slot(path, &listing, name, old).transpose()
             };
-            names.into_par_iter().filter_map(slot).collect::<io::Result<_>>()?
+            let mut slots: Vec<_> = names.into_par_iter().filter_map(slot).collect::<io::Result<_>>()?;
+            if let Some(entry) = self.linked_head(path) {
+                let (old, place) =
+                    (find(&entry.name), slots.partition_point(|slot| slot.entry.name < entry.name));
+                slots.insert(place, Slot::of(entry, old, || Work::Nothing));
+            }
+            slots
         };
         let kept = slots.iter().map(|slot| &slot.entry.node).filter(|node| node.kind == NodeKind::File);
         self.count(slots.len(), kept.map(|node| node.size).sum(), 0)?;
         let is_same = old.is_some() && slots.len() == count && slots.iter().all(|slot| slot.work.is_none());
         Ok(if is_same { Walked::Same } else { Walked::Changed(slots) })
+    }
+
+    /// A linked worktree keeps its history outside the workspace, where no rollback reaches. This entry changes with
+    /// every commit, reset and checkout there, so that a rollback reports them as not undone.
+    fn linked_head(&self, path: &Path) -> Option<FolderEntry> {
+        let folder = Some(path).filter(|path| *path == self.workspace.root).and_then(git::linked_folder)?;
+        let reflog = os::stat(&folder.join("logs/HEAD")).ok()?;
+        let node = Node { size: 0, ..reflog.unkept(Unkept::Repository) };
+        Some(FolderEntry { name: ".git/HEAD".into(), stamp: 0, node })
     }
 
     fn repository<'a>(

@@ -79,3 +79,8 @@ pub(crate) fn nested(outer: Name, inner: Name) -> Name {
         inner
     }
 }
+
+/// Whether a parameter with this name holds free text, such as a reason or a memo.
+pub fn is_prose_key(key: &str) -> bool {
+    Name::of(key).ends_with(Content)
+}

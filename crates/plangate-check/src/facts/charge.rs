@@ -85,9 +85,16 @@ impl<'a> CallFacts<'a> {
         self.of.policy().budgets.iter().filter(covering)
     }
 
-    /// Whether the call counts against a money budget. `refund_status` does not, though it matches `refund*`.
-    pub fn spends_money(&self) -> bool {
-        self.effect.moves_money || !self.is_read() && self.has_role(Role::Amount)
+    /// Whether a limit on money that covers the call through `patterns` applies to it.
+    ///
+    /// `refund_status` matches `refund*` and pays nothing. But a write that the limit names in full is meant to be
+    /// limited, even if no parameter looks like an amount.
+    pub fn spends_money(&self, patterns: &[String]) -> bool {
+        let names_it = |pattern: &String| {
+            !pattern.contains('*') && covers(std::slice::from_ref(pattern), &self.tool.names)
+        };
+        self.effect.moves_money
+            || !self.is_read() && (self.has_role(Role::Amount) || patterns.iter().any(names_it))
     }
 
     /// Returns the call's budget charges, as far as its values are known.
@@ -108,7 +115,9 @@ impl<'a> CallFacts<'a> {
             };
             match budget.amount {
                 None => self.charge_calls(budget, shared, &mut charges),
-                Some(_) if self.spends_money() => self.charge_money(budget, &shared, &mut charges),
+                Some(_) if self.spends_money(&budget.tools) => {
+                    self.charge_money(budget, &shared, &mut charges)
+                }
                 Some(_) => {}
             }
         }

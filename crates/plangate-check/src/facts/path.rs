@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use plangate_shell::ResolvedPath;
 
 use crate::base::tables::{
-    CREDENTIAL_STORES, ENV_TEMPLATES, PATH_STARTS, PUBLIC_ENDINGS, SECRET_ENDINGS, TOP_FOLDERS,
+    CREDENTIAL_STORES, ENV_TEMPLATES, HOOK_SETTINGS, PATH_STARTS, PUBLIC_ENDINGS, SECRET_ENDINGS, TOP_FOLDERS,
 };
+use crate::base::text::glob_matches;
 
 /// `CREDENTIAL_STORES` as (first component, full path) pairs, indexed by the lowercased first byte.
 static STORES: LazyLock<Vec<Vec<(&str, &str)>>> = LazyLock::new(|| {
@@ -80,4 +81,9 @@ fn is_env_file(name: &str) -> bool {
     let is_named =
         name == ".env" || name.starts_with(".env.") || name.starts_with(".env*") || name.ends_with(".env");
     is_named && !name.split('.').any(|part| ENV_TEMPLATES.contains(&part))
+}
+
+/// Whether `path` is a coding agent's settings file or folder, which decides whether the hook is called.
+pub fn is_hook_settings(path: &str) -> bool {
+    HOOK_SETTINGS.iter().any(|file| glob_matches(file, path))
 }

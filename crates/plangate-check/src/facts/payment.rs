@@ -69,7 +69,7 @@ impl CallFacts<'_> {
             let is_unclear = sums.is_empty()
                 || sums.iter().any(|sum| sum.amount.is_none_or(|amount| amount < Amount::ZERO))
                 || self.with_role(Role::Amount).any(|field| field.is_open);
-            self.spends_money() && (is_unclear || total.exceeds(above.into()))
+            self.spends_money(&ask.tools) && (is_unclear || total.exceeds(above.into()))
         })
     }
 

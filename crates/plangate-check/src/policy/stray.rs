@@ -11,37 +11,24 @@ const MOST_LISTED: usize = 5;
 impl Checker {
     /// Returns warnings for policy names that match nothing. Call it only on a checker that knows all the tools.
     pub fn stray_names(&self) -> Vec<String> {
-        let (policy, mut warnings) = (self.policy(), Vec::new());
-        let fitting = |pattern: &str| {
-            let pattern = [pattern.to_owned()];
-            Vec::from_iter(self.tools().filter(|tool| covers(&pattern, &self.names_of(&tool.name))))
-        };
-        let undos = policy.tools.values().filter_map(|tool| Some(&tool.undo.as_ref()?.tool));
-        let lists: [(&str, Vec<&String>); 6] = [
-            ("allow_tools", policy.allow_tools.entries().collect()),
-            ("deny_tools", policy.deny_tools.iter().collect()),
-            // A key of `tools` may also be a resource URI.
-            ("tools", policy.tools.keys().filter(|name| !name.contains(':')).collect()),
-            ("undo", undos.collect()),
-            ("budgets", policy.budgets.iter().flat_map(|budget| &budget.tools).collect()),
-            ("approval.ask", policy.approval.ask.iter().flat_map(|ask| &ask.tools).collect()),
-        ];
-        for (key, names) in lists {
-            let strays = Vec::from_iter(names.into_iter().filter(|name| fitting(name).is_empty()));
+        let mut warnings = Vec::new();
+        for (key, strays) in self.stray_tools() {
             // One policy may describe the tools of several servers, each behind a proxy of its own.
             if key == "tools" && strays.len() > MOST_LISTED {
-                let names = Vec::from_iter(strays.iter().map(|name| name.as_str())).join(", ");
-                warnings.push(format!("{} entries in `tools` fit no known tool: {names}", strays.len()));
-                continue;
-            }
-            for name in strays {
-                let meant = nearest(name, self.tools().flat_map(Tool::names));
-                let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
-                warnings.push(format!("`{name}` in `{key}` fits no known tool{hint}"));
+                warnings.push(format!(
+                    "{} entries in `tools` fit no known tool: {}",
+                    strays.len(),
+                    strays.join(", ")
+                ));
+            } else {
+                warnings.extend(
+                    strays.iter().map(|name| self.typo(key, name).unwrap_or_else(|| unknown(key, name))),
+                );
             }
         }
+        let policy = self.policy();
         for (name, tool) in &policy.tools {
-            let tools = fitting(name);
+            let tools = self.tools_matching(name);
             let is_stray =
                 |path: &&String| !tools.is_empty() && !tools.iter().any(|tool| may_have(tool, path));
             let paths = tool.roles.keys().filter(is_stray);
@@ -52,12 +39,58 @@ impl Checker {
         for key in policy.bounds.keys() {
             // Both a tool's name and a parameter's path may hold dots.
             let mut splits = key.match_indices('.').map(|(at, _)| (&key[..at], &key[at + 1..]));
-            if !splits.any(|(name, path)| fitting(name).iter().any(|tool| may_have(tool, path))) {
+            if !splits.any(|(name, path)| self.tools_matching(name).iter().any(|tool| may_have(tool, path))) {
                 warnings.push(format!("`{key}` in `bounds` fits no known tool and parameter"));
             }
         }
         warnings
     }
+
+    /// Returns warnings only for tool names that are close to a known one, for a checker that may get more tools.
+    pub fn misspelt_tools(&self) -> Vec<String> {
+        let strays =
+            self.stray_tools().flat_map(|(key, names)| names.into_iter().map(move |name| (key, name)));
+        strays.filter_map(|(key, name)| self.typo(key, name)).collect()
+    }
+
+    /// For each policy key that names tools, the names that match none.
+    fn stray_tools(&self) -> impl Iterator<Item = (&'static str, Vec<&str>)> {
+        let policy = self.policy();
+        let undos = policy.tools.values().filter_map(|tool| Some(&tool.undo.as_ref()?.tool));
+        let lists: [(&str, Vec<&String>); 6] = [
+            ("allow_tools", policy.allow_tools.entries().collect()),
+            ("deny_tools", policy.deny_tools.iter().collect()),
+            // A key of `tools` may also be a resource URI.
+            ("tools", policy.tools.keys().filter(|name| !name.contains(':')).collect()),
+            ("undo", undos.collect()),
+            ("budgets", policy.budgets.iter().flat_map(|budget| &budget.tools).collect()),
+            ("approval.ask", policy.approval.ask.iter().flat_map(|ask| &ask.tools).collect()),
+        ];
+        lists.into_iter().map(|(key, names)| {
+            (
+                key,
+                names
+                    .into_iter()
+                    .map(String::as_str)
+                    .filter(|name| self.tools_matching(name).is_empty())
+                    .collect(),
+            )
+        })
+    }
+
+    fn tools_matching(&self, pattern: &str) -> Vec<&Tool> {
+        let pattern = [pattern.to_owned()];
+        self.tools().filter(|tool| covers(&pattern, &self.names_of(&tool.name))).collect()
+    }
+
+    fn typo(&self, key: &str, name: &str) -> Option<String> {
+        let meant = nearest(name, self.tools().flat_map(Tool::names))?;
+        Some(format!("{}; did you mean `{meant}`?", unknown(key, name)))
+    }
+}
+
+fn unknown(key: &str, name: &str) -> String {
+    format!("`{name}` in `{key}` fits no known tool")
 }
 
 /// Whether the tool may have the parameter `path`: its schema has the last key anywhere, or does not list the keys.

@@ -31,7 +31,9 @@ budgets: [{name: refunds, tools: ["refund*"], amount: 500, per: 24h}]
 };
 
 fn check(call: &TracedCall<'_>, found: &mut Findings) {
-    if let Some(budget) = call.budgets().find(|budget| budget.amount.is_some() && call.spends_money()) {
+    if let Some(budget) =
+        call.budgets().find(|budget| budget.amount.is_some() && call.spends_money(&budget.tools))
+    {
         check_amounts(call, &budget.name, found);
     }
     for (charge, used) in

@@ -31,10 +31,22 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
         let admits =
             |folder: &ResolvedPath| fact.path.is_within(folder) || may_lead_into(call, &fact.path, folder);
         if let Some(allowed) = call.of.checker.allow_paths(call.is_file_tool()).refusing(admits) {
+            let (message, help) = if fact.path.is_known() {
+                (
+                    format!("The path `{}` is outside the allowed folders", fact.path),
+                    "Use a path inside one of those folders",
+                )
+            } else {
+                (
+                    "A path is computed when the command runs, and may lead outside the allowed folders"
+                        .to_owned(),
+                    "Write the paths out, or use a glob or `find . -exec` inside one of those folders",
+                )
+            };
             found
-                .at(call, fact.place, format!("The path `{}` is outside the allowed folders", fact.path))
+                .at(call, fact.place, message)
                 .detail(format!("`allow_paths` allows {}", listed(allowed.iter().map(ResolvedPath::as_str))))
-                .help("Use a path inside one of those folders");
+                .help(help);
         }
     }
 }

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::base::tables::{HOOK_SETTINGS, MACHINE_FACTS, SENSITIVE_PATHS, USER_SETTINGS};
+use crate::base::tables::{MACHINE_FACTS, SENSITIVE_PATHS, USER_SETTINGS};
 use crate::base::text::glob_matches;
 use crate::facts::PathFact;
 use crate::facts::path::credential_store;
@@ -40,8 +40,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
                 "plangate's policy and record decide what may run".to_owned()
             }
             (None, None)
-                if is_changed(call, fact)
-                    && HOOK_SETTINGS.iter().any(|file| glob_matches(file, fact.path.as_str())) =>
+                if is_changed(call, fact) && crate::facts::path::is_hook_settings(fact.path.as_str()) =>
             {
                 "A coding agent's settings decide whether plangate is asked at all".to_owned()
             }

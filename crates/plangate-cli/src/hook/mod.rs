@@ -80,8 +80,13 @@ impl HookArgs {
             Moment::After { .. } if !self.record => return Ok(Exit::Done),
             // The call has been made, and a failure here would only hide its result from the agent.
             Moment::After { answer, has_failed } => {
-                let failure = hook().and_then(|hook| hook.after(&event.call, answer, *has_failed)).err();
-                (json!({}), failure.map(|error| format!("the end of this call was not recorded: {error}")))
+                let ended = hook().and_then(|hook| hook.after(&event.call, answer, *has_failed));
+                (
+                    json!({}),
+                    ended.unwrap_or_else(|error| {
+                        Some(format!("the end of this call was not recorded: {error}"))
+                    }),
+                )
             }
         };
         if let Some(notice) = notice {

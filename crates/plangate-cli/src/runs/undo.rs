@@ -18,6 +18,9 @@ pub(crate) struct UndoArgs {
     /// The run of the call to undo [default: the latest that changed files]
     #[arg(conflicts_with = "redo")]
     run: Option<String>,
+    /// For a call that was interrupted: put back all that has changed since it began, your own edits too
+    #[arg(long, requires = "run")]
+    all: bool,
     /// Bring back what the latest undo replaced
     #[arg(long)]
     redo: bool,
@@ -35,7 +38,7 @@ impl UndoArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let (project, gate) = (Project::around(Path::new("."))?, self.options.project_gate()?);
         let undo = match &self.run {
-            Some(run) => Some(gate.undo_of(run)?),
+            Some(run) => Some(gate.undo_of(run, self.all)?),
             None if self.redo => gate.next_redo(project.root())?,
             None => {
                 self.name_unended_calls(&gate, &project)?;
@@ -80,7 +83,7 @@ impl UndoArgs {
     }
 
     fn name_unended_calls(&self, gate: &Gate, project: &Project) -> anyhow::Result<()> {
-        for call in gate.unended_losses(project.root())? {
+        for call in gate.unended(project.root())? {
             output::note(&show::unended(&call, &self.options.flags()));
         }
         Ok(())

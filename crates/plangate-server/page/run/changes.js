@@ -30,7 +30,7 @@ export function changesOf(step) {
 
 function rehearsal({ foreseen }) {
   if (foreseen?.why_left) return h("p.rehearsal.forecast", { "data-tone": "warn" }, icon("clock"), "Left for the run. ", sentence(foreseen.why_left));
-  return foreseen?.turn !== undefined && h("p.rehearsal", { "data-tone": "good" }, icon("check"), "Rehearsed");
+  return foreseen?.turn !== undefined && h("p.rehearsal", { "data-tone": "good" }, icon("check"), "Rehearsed. The run uses this result, and does not call the tool again.");
 }
 
 function outputOf({ tool }, result) {

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { shortened } from "../lib/text.js";
-import { counted, sentence } from "../lib/words.js";
+import { counted, prose, sentence } from "../lib/words.js";
 import { fileList, tally } from "./changes.js";
 import { CLAIMED, CONCERNS, FINAL, PRESUMED, UNDO_PAYS, fieldsOf } from "./model.js";
 import { budgetsLeft, payments } from "./payments.js";
@@ -28,7 +28,7 @@ export function impact(review, steps, list) {
   return h(
     "section.card.impact",
     { "aria-label": "What this plan does" },
-    verdict(review.report.warnings, steps, list),
+    verdict(review, steps, list),
     shown.map(([concern, held]) =>
       row(concern, held, () => (concern.key === "pay" ? payments(review, linkTo) : calls(concern, held, list))),
     ),
@@ -40,13 +40,13 @@ export function impact(review, steps, list) {
   );
 }
 
-function verdict(warnings, steps, list) {
+function verdict({ report: { warnings }, why_held }, steps, list) {
   if (warnings.length === 0) {
     return h(
       "div.verdict",
       { "data-tone": "good" },
       icon("shield"),
-      h("p", h("strong", "Passed the policy with no findings")),
+      h("p", h("strong", "Passed the policy with no findings"), why_held && prose(`. It waits for you because ${why_held}.`)),
     );
   }
   const key = ({ rule, step_id, path }) => `${rule} ${step_id} ${path}`;

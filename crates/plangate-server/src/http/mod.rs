@@ -144,6 +144,8 @@ impl Server {
             drained.and(app.proxies.flush())
         });
         app.service.gate.close();
+        // People copy the file of a stopped server. If another process holds the log, that one's end empties it.
+        let _ = app.service.gate.store().and_then(plangate::Store::flush_log);
         runtime.shutdown_background();
         drained
     }

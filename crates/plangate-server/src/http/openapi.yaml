@@ -412,6 +412,7 @@ components:
             payments: {type: object, description: "The totals, the payees and the largest amounts, in words."}
             budgets: {type: array, items: {type: object}, description: What is left of the budgets that it draws on.}
             earlier_run: {type: [object, "null"], description: The latest run of the same plan in the last week.}
+            why_held: {type: [string, "null"], description: Why a run with no warning waits for approval.}
             can_resume: {type: boolean}
             doubts: {type: array, items: {type: object}, description: The calls that wait to be resolved.}
             quorum: {type: [integer, "null"], description: "How many principals must sign, if only signatures count."}

@@ -7,6 +7,7 @@ programs! {
     "plangate" => TOOL.files("--policy --store").values("--format --agent --session").forms(&[
         ("approve|resolve", Risky("decide in a person's place")),
         ("run|rollback --yes|-y", Risky("decide in a person's place")),
+        ("undo|rollback --force|--all", Risky("overwrite a person's later changes")),
         ("token create", Risky("give out the right to approve")),
         ("hook install|uninstall", Risky("change whether plangate is asked at all")),
         ("prune", Risky("delete what an undo needs")),

@@ -61,12 +61,15 @@ pub(crate) struct Closing<'a> {
 }
 
 /// Which paths a call may own.
+#[derive(Clone)]
 pub(crate) enum Scope {
     All,
     /// These, what they hold, and the folders that were made for them.
     Named(Vec<PathBuf>),
     /// What it was let through to lose, for a call that never ended. It joins no group.
     Losses,
+    /// All that no other call owns, for a call that never ended. It joins no group.
+    Unowned,
 }
 
 impl ClaimGroup {
@@ -128,15 +131,21 @@ pub(crate) fn open_losses(contents: &Contents) -> io::Result<Vec<String>> {
     Ok(contents.held_after(0, LOSSES)?.into_iter().map(|held| held.owner).collect())
 }
 
+/// The run that opened the latest claim, if that is still open and no call has changed files since.
+pub(crate) fn latest_if_open(contents: &Contents) -> io::Result<Option<String>> {
+    let Some(open) = contents.held_after(0, OPEN)?.pop() else { return Ok(None) };
+    Ok(contents.held_after(open.place, GROUP)?.is_empty().then_some(open.owner))
+}
+
 /// Whether the run's claim has been closed.
 pub(crate) fn has_ended(gate: &Gate, run: &str) -> Result<bool> {
     Ok(gate.store()?.contents()?.held(run, only_attempt().changes()).map_err(unreadable)?.is_some())
 }
 
-/// What has changed, through no later call, where a call that never ended was let through to lose something.
-pub(crate) fn losses(gate: &Gate, run: &History) -> Result<Vec<PathChange>> {
+/// The changes within `scope` that a call which never ended would own if its claim were closed now.
+pub(crate) fn unclaimed(gate: &Gate, run: &History, scope: Scope) -> Result<Vec<PathChange>> {
     let contents = gate.store()?.contents()?;
-    let closing = Closing::new(gate, &contents, run, Scope::Losses).map_err(unreadable)?;
+    let closing = Closing::new(gate, &contents, run, scope).map_err(unreadable)?;
     Ok(closing.map(|closing| closing.changes).unwrap_or_default())
 }
 
@@ -224,6 +233,7 @@ impl<'a> Closing<'a> {
         let (may_join, named) = match scope {
             Scope::All => (true, None),
             Scope::Named(paths) => (true, Some(paths)),
+            Scope::Unowned => (false, None),
             Scope::Losses => (false, Some(losses.clone())),
         };
         let (is_named, is_lost, now) =

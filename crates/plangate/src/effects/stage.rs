@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plangate_changes::{Contents, Layer, PathChange, View};
+use plangate_changes::{Contents, Layer, PathChange, View, is_repository, main_repository};
 use plangate_machine::Output;
 use plangate_tools::Sandbox;
 
@@ -25,8 +25,8 @@ impl Staging {
     pub fn new(gate: &Gate) -> Result<Self, String> {
         let workspace = gate.setup().workspace.as_ref().ok_or("there is no workspace")?;
         let named = gate.policy().approval.rehearsal_reads.iter();
-        let readable =
-            Vec::from_iter(named.map(|folder| gate.checker().world().resolve_file(folder).as_str().into()));
+        let named = named.map(|folder| gate.checker().world().resolve_file(folder).as_str().into());
+        let readable = Vec::from_iter(named.chain(main_repository(&workspace.root)));
         let layer = Layer::new(workspace).map_err(|error| error.to_string())?;
         let sandbox = Arc::new(Sandbox::new(&workspace.root, layer.folder(), &readable, &workspace.own)?);
         Ok(Self { layer, sandbox, is_current: false, unapplied: None })
@@ -61,6 +61,13 @@ impl Staging {
             }
             other => return Ok(other.map(|output| (output, Vec::new()))),
         };
+        // In a pipeline, Git's failure does not show in the exit code.
+        let has_lost_git =
+            output.value["stderr"].as_str().is_some_and(|said| said.contains("not a git repository"));
+        if has_lost_git && proposal.gate.cwd().ancestors().any(is_repository) {
+            let why = "it needs a Git repository that is outside the workspace";
+            return Ok(Err(LeftForRun(why.to_owned(), Some(output))));
+        }
         let writer = contents.writer().map_err(unreadable)?;
         let changes = match self.layer.changes(view, &writer) {
             Ok(changes) if changes.is_empty() || proposal.terms.steps[call.id.step].is_covered => changes,

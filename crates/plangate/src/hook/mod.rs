@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plangate_changes::{ContentWriter, Id, Workspace};
-use plangate_check::{EffectKind, Inspection, PlannedCall, Reading};
+use plangate_check::{EffectKind, Inspection, PlannedCall, Reading, is_hook_settings};
 use serde_json::{Value, json};
 
 pub use project::Project;
-pub use undo::{PendingUndo, UndoChange, Undone, gist};
+pub use undo::{PendingUndo, UndoChange, Undone, UnendedCall, gist};
 
 use crate::digest::digest;
 use crate::effects::claim::{self, Closing, PATIENCE, Scope};
@@ -156,7 +156,9 @@ impl Hook {
     }
 
     /// Records that a call has ended, what it has changed, and what its answer teaches the session.
-    pub fn after(&self, call: &HostCall, answer: &Value, has_failed: bool) -> Result<()> {
+    ///
+    /// Returns a notice for the user if the call has deleted the settings that install the hook, as `git clean` can.
+    pub fn after(&self, call: &HostCall, answer: &Value, has_failed: bool) -> Result<Option<String>> {
         let (gate, key) = (self.gate(&call.folder, false)?, call.key());
         let (session, run) = match gate.store()?.open_call(&key)? {
             Some(id) => {
@@ -174,21 +176,28 @@ impl Hook {
             None => {
                 let session = self.session(&gate, call)?;
                 let HostedVerdict::Made(run, _) = session.admit(&key, &call.call, None)? else {
-                    return Ok(());
+                    return Ok(None);
                 };
                 (session, *run)
             }
         };
         let (gate, checked) = (session.gate(), inspect(&session.gate(), call)?);
+        let mut notice = None;
         if run.state().terms.steps[0].is_covered {
             let scope = checked
                 .reach(0, None)
                 .confined_to
                 .map_or(Scope::All, |paths| Scope::Named(Workspace::real_paths(&paths)));
-            close_claim(&gate, &run, scope)?;
+            let is_settings = |path: &&PathBuf| is_hook_settings(&path.to_string_lossy());
+            notice = close_claim(&gate, &run, scope)?.iter().rfind(is_settings).map(|path| {
+                format!(
+                    "this call deleted `{}`, which may switch the hook off. `plangate undo` puts it back",
+                    path.display()
+                )
+            });
         }
         let reading = if has_failed { Reading::Failure(answer) } else { Reading::Result(answer) };
-        session.conclude_hosted(&key, run, &checked, reading)
+        session.conclude_hosted(&key, run, &checked, reading).map(|()| notice)
     }
 
     fn workspace(&self) -> Option<PathBuf> {
@@ -293,10 +302,13 @@ fn open_claim(
     writer.commit()
 }
 
-fn close_claim(gate: &Gate, run: &Run, scope: Scope) -> Result<()> {
+/// Returns the paths that the call has deleted.
+fn close_claim(gate: &Gate, run: &Run, scope: Scope) -> Result<Vec<PathBuf>> {
     let contents = gate.store()?.contents()?;
     let closing = Closing::new(gate, &contents, run, scope).map_err(unreadable)?;
+    let changes = closing.iter().flat_map(|closing| &closing.changes);
+    let deleted = changes.filter(|change| change.after.is_none()).map(|change| change.path.clone()).collect();
     closing.map_or(Ok(()), Closing::commit).map_err(unreadable)?;
     gate.expire_contents();
-    Ok(())
+    Ok(deleted)
 }

@@ -40,6 +40,19 @@ pub struct PendingUndo {
     due: Vec<PathChange>,
     #[serde(skip)]
     is_redo: bool,
+    /// What a call that never ended comes to own.
+    #[serde(skip)]
+    scope: Scope,
+}
+
+/// A call whose end was never reported.
+pub struct UnendedCall {
+    /// The call.
+    pub call: SessionCall,
+    /// How many of the paths that it was known to delete or overwrite have changed.
+    pub lost: usize,
+    /// How many paths have changed since it began, if it is the latest call. A person may have changed them.
+    pub changed: usize,
 }
 
 /// What an undo or a redo does to one path.
@@ -78,9 +91,10 @@ impl Gate {
         Ok(None)
     }
 
-    /// The undo of the call that has this run. Of one that never ended, it covers only what that was known to lose.
+    /// The undo of the call with this run id. If that never ended, it covers only the paths that the call was known to
+    /// delete or overwrite, or with `all` every change since it began that no other call made.
     #[doc(hidden)]
-    pub fn undo_of(&self, run: &str) -> Result<PendingUndo> {
+    pub fn undo_of(&self, run: &str, all: bool) -> Result<PendingUndo> {
         let (run, contents) = (self.open(run)?, self.store()?.contents()?);
         let refuse = |why| Err(InputError::new(format!("run {} {why}", short_id(run.id()))).into());
         if !run.state().is_hosted() {
@@ -88,17 +102,21 @@ impl Gate {
         } else if is_taken_back(&run) {
             return refuse("has been undone already");
         }
+        let scope = if all { Scope::Unowned } else { Scope::Losses };
         let (runs, changes) = match ClaimGroup::of(&contents, run.id()).map_err(unreadable)? {
             Some(group) => (
                 Vec::from_iter(group.runs().map(str::to_owned)),
                 group.changes(&contents).map_err(unreadable)?,
             ),
-            None => (vec![run.id().to_owned()], claim::losses(self, &run)?),
+            None => (vec![run.id().to_owned()], claim::unclaimed(self, &run, scope.clone())?),
         };
         if changes.is_empty() {
             return refuse("has no changes that are kept");
         }
-        PendingUndo::new(self, runs.iter().map(String::as_str), reversed(&changes).0, false)
+        Ok(PendingUndo {
+            scope,
+            ..PendingUndo::new(self, runs.iter().map(String::as_str), reversed(&changes).0, false)?
+        })
     }
 
     /// The redo of the latest undo in or around `project`.
@@ -118,18 +136,36 @@ impl Gate {
         Ok(None)
     }
 
-    /// The calls in or around `project` that were let through to lose something, never ended, and may have lost it.
+    /// The calls in or around `project` that never ended, and that may have changed files.
     #[doc(hidden)]
-    pub fn unended_losses(&self, project: &Path) -> Result<Vec<SessionCall>> {
-        let (Some(contents), mut calls) = (self.contents_if_any()?, Vec::new()) else {
-            return Ok(Vec::new());
-        };
+    pub fn unended(&self, project: &Path) -> Result<Vec<UnendedCall>> {
+        let Some(contents) = self.contents_if_any()? else { return Ok(Vec::new()) };
+        let latest = claim::latest_if_open(&contents).map_err(unreadable)?;
         // Each takes a scan, and the earlier ones have been named before.
-        for id in claim::open_losses(&contents).map_err(unreadable)?.into_iter().rev().take(5) {
+        let mut ids =
+            Vec::from_iter(claim::open_losses(&contents).map_err(unreadable)?.into_iter().rev().take(5));
+        ids.extend(latest.clone().filter(|latest| !ids.contains(latest)));
+        let mut calls = Vec::new();
+        for id in ids {
             let run = Run::load(self, id)?;
-            if is_in(&run, project) && !claim::losses(self, &run)?.is_empty() {
-                calls.push(SessionCall::of(&run, &Masker::default()));
+            if !is_in(&run, project) {
+                continue;
             }
+            let count = |scope| {
+                Ok::<_, Error>(
+                    claim::unclaimed(self, &run, scope)?
+                        .iter()
+                        .filter(|change| !is_a_builds_doing(change))
+                        .count(),
+                )
+            };
+            let lost = count(Scope::Losses)?;
+            let changed = if latest.as_deref() == Some(run.id()) { count(Scope::Unowned)? } else { lost };
+            calls.extend((changed > 0).then(|| UnendedCall {
+                call: SessionCall::of(&run, &Masker::default()),
+                lost,
+                changed,
+            }));
         }
         Ok(calls)
     }
@@ -178,6 +214,7 @@ impl PendingUndo {
             gate: gate.clone(),
             due,
             is_redo,
+            scope: Scope::Losses,
         })
     }
 
@@ -191,7 +228,7 @@ impl PendingUndo {
         let (contents, mut undone) = (self.gate.store()?.contents()?, Undone::default());
         self.require_unchanged(&contents, holder.state().steps[0].undo.may_have_begun(), force)?;
         // A call that never ended comes to own its losses only now.
-        close_claim(&self.gate, holder, Scope::Losses)?;
+        close_claim(&self.gate, holder, self.scope.clone())?;
         for id in self.runs.iter().rev() {
             Driver::decide(
                 &self.gate,

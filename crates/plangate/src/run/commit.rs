@@ -57,7 +57,8 @@ impl Run {
         let teller = self.teller();
         let (state, entries) = (self.history.state(), &self.history.entries[self.stored..]);
         let masker = &self.credentials.update(&self.history).masker;
-        let mut batch = Batch::new(store, masker, state, entries, &mut self.unstored_files, self.new.take())?;
+        let mut batch =
+            Batch::new(store, masker, &self.history, self.stored, &mut self.unstored_files, self.new.take())?;
         batch.notes.extend(entries.iter().filter_map(|entry| note_on(&entry.record, state)));
         batch.notes.append(&mut self.notes);
         batch.notes.extend(teller.messages_on(&self.history, self.stored, masker));

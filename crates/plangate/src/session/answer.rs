@@ -97,7 +97,7 @@ impl Reply {
         let state = match run.status() {
             RunStatus::Pending => format!(
                 "plangate is holding this call for a person's approval, because {}. It has not been made.{}\nTell the user that `plangate approve {id}` lets it through",
-                why.unwrap_or("it has a warning"),
+                run.state().reason.as_deref().or(why).unwrap_or("it has a warning"),
                 lines(warnings)
             ),
             RunStatus::NeedsReview if call.phase == Phase::Paused => format!(

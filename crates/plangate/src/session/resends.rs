@@ -1,12 +1,13 @@
 //! When a call is one that the agent has asked for before, and when it only looks like one.
 
-use plangate_check::{Severity, numbers, short_id};
+use plangate_check::{PlannedCall, Severity, is_prose_key, numbers, short_id};
 use plangate_machine::State;
 use serde_json::{Value, json};
 
 use super::Session;
 use super::ask::Judged;
 use crate::digest::digest;
+use crate::proposal::plan_of;
 use crate::repeats::{repeat_cutoff, spelt_alike};
 use crate::time::now;
 use crate::{Finding, Gate, History, Result, Run, RunStatus, servers};
@@ -53,7 +54,25 @@ impl Session {
                 _ => continue,
             };
             judged.inspection.warn(repeated(why, run.id()));
-            break;
+            return Ok(());
+        }
+        self.warn_of_reworded_retry(judged, own)
+    }
+
+    /// A model that retries a payment often rewords its reason, so one in doubt is also compared without its prose.
+    fn warn_of_reworded_retry(&self, judged: &mut Judged<'_>, own: &str) -> Result<()> {
+        let store = &self.0.store;
+        for id in store
+            .unsettled_payments(repeat_cutoff())?
+            .into_iter()
+            .filter(|id| id != own && !store.is_locked(id))
+        {
+            let run = Run::load(judged.gate, id)?;
+            let earlier = plan_of(&run.state().submission)?.steps.swap_remove(0).call;
+            if run.state().effect_may_remain(0) && without_prose(&earlier) == without_prose(judged.call) {
+                judged.inspection.warn(repeated("may have made it, in other words", run.id()));
+                break;
+            }
         }
         Ok(())
     }
@@ -93,6 +112,15 @@ pub(super) fn repeated(what_it_did: &str, earlier: &str) -> Finding {
         metadata: [("source_run".to_owned(), earlier.into())].into_iter().collect(),
         ..Finding::default()
     }
+}
+
+fn without_prose(call: &PlannedCall) -> (&str, Value) {
+    let mut parameters = spelt_alike(&numbers::shown(&call.parameters));
+    parameters
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|key, value| !(value.is_string() && is_prose_key(key))));
+    (&call.tool, parameters)
 }
 
 /// Makes one value of `40` and `40.0`, as clients in some languages do when they send a call again.

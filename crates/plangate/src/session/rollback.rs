@@ -161,7 +161,7 @@ impl Gate {
             if is_covered && claim::has_ended(self, &id)? {
                 continue;
             }
-            let has_lost = is_covered && !claim::losses(self, &run)?.is_empty();
+            let has_lost = is_covered && !claim::unclaimed(self, &run, claim::Scope::Losses)?.is_empty();
             error.extend(
                 has_lost
                     .then(|| format!("; `plangate undo {}` puts back what it may have lost", short_id(&id))),

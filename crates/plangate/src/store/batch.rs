@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use plangate_check::Masker;
-use plangate_machine::{Entry, Record, State, Time};
+use plangate_machine::{Entry, Record, Time};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 
 use super::chain::{Tip, payload_hash};
 use super::seal::Sealer;
 use super::{Note, Store};
 use crate::digest::{Hash, hash};
-use crate::{Result, RunStatus};
+use crate::{History, Result, RunStatus};
 
 /// Entries of one run that are stored together or not at all. They are encoded and hashed by their own thread.
 pub(crate) struct Batch {
@@ -66,15 +66,16 @@ pub(super) struct Row {
 }
 
 impl Batch {
-    /// `masker` knows the credentials that the run has met, up to the last of the `entries`.
+    /// The entries of `history` after the first `stored`. `masker` knows every credential in them.
     pub fn new(
         store: &Store,
         masker: &Masker,
-        state: &State,
-        entries: &[Entry],
+        history: &History,
+        stored: usize,
         saved: &mut HashMap<u64, Vec<u8>>,
         new: Option<NewRun>,
     ) -> Result<Self> {
+        let (state, entries) = (history.state(), &history.entries()[stored..]);
         let run = state.submission.run_id.clone();
         let is_routine = |entry: &Entry| {
             matches!(
@@ -90,7 +91,7 @@ impl Batch {
             title: super::list::title(state).map(|title| masker.text(&title).into_owned()),
             session: state.submission.session.as_ref().map(|session| session.name.clone()),
             words: super::list::words(state, masker),
-            steps: state.terms.outline.listed().count(),
+            steps: super::list::step_count(state),
             submitter: state.submission.submitter.clone(),
             created_at: state.created_at,
         };
@@ -111,7 +112,7 @@ impl Batch {
                 updated_at: state.updated_at,
                 is_pruned: state.is_pruned,
                 calls: super::calls::column(state),
-                approver: super::list::approver(state),
+                approver: super::list::approvers(history.entries()),
                 activity: super::list::recorded_activity(state),
             }),
             notes: Vec::new(),

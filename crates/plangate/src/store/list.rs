@@ -2,6 +2,7 @@
 
 use plangate_check::{MASK, Masker, json};
 use plangate_machine::State;
+use plangate_machine::{Approval, Entry, Record};
 use rusqlite::types::{Type, Value};
 use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
 use serde::{Deserialize, Serialize};
@@ -89,7 +90,7 @@ impl Listing {
             run_id: run.submission.run_id.clone(),
             status: run.status,
             title: title(run),
-            steps: run.terms.outline.listed().count().try_into().unwrap_or(u32::MAX),
+            steps: step_count(run).try_into().unwrap_or(u32::MAX),
             submitter: run.submission.submitter.clone(),
             driver: run.driver.clone(),
             created_at: timestamp(run.created_at),
@@ -246,10 +247,22 @@ pub(super) fn words(run: &State, masker: &Masker) -> String {
     words
 }
 
-pub(super) fn approver(run: &State) -> Option<String> {
-    let names =
-        Vec::from_iter(run.approvals.iter().filter_map(|approval| Some(&*approval.by.as_ref()?.name)));
+/// Everyone who has approved the run, including those whose approval became void after it had let calls through.
+pub(super) fn approvers(entries: &[Entry]) -> Option<String> {
+    let mut names = Vec::new();
+    for entry in entries {
+        if let Record::Approved(Approval { by: Some(by), .. }) = &entry.record
+            && !names.contains(&by.name.as_str())
+        {
+            names.push(by.name.as_str());
+        }
+    }
     (!names.is_empty()).then(|| names.join(", "))
+}
+
+/// The number of steps that make calls. A loop counts as its items, or as its body until those are known.
+pub(super) fn step_count(run: &State) -> usize {
+    run.terms.outline.listed().filter(|&step| run.terms.outline.stands_for_calls(step)).count()
 }
 
 pub(super) fn recorded_activity(run: &State) -> Option<&'static str> {

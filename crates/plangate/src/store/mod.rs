@@ -116,8 +116,9 @@ impl Store {
         Error::damaged(self.path(), format!("run {id}: {reason}"))
     }
 
-    /// Moves the write-ahead log into the database, so that it keeps no copy of what was pruned.
-    pub(crate) fn flush_log(&self) -> Result<()> {
+    /// Moves the write-ahead log into the database, so that the database file alone holds every record.
+    #[doc(hidden)]
+    pub fn flush_log(&self) -> Result<()> {
         self.read(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
     }
 

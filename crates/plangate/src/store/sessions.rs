@@ -141,6 +141,14 @@ impl Store {
         self.session_ids(query, params![key, agent, since as i64])
     }
 
+    /// The calls of sessions that pay and have no recorded outcome, if they were last touched after `since`.
+    pub(crate) fn unsettled_payments(&self, since: Time) -> Result<Vec<String>> {
+        let query = "SELECT id FROM runs INDEXED BY runs_by_status \
+                     WHERE status IN ('running', 'needs_review') AND session IS NOT NULL AND plan != '' AND updated_at > ?";
+
+        self.session_ids(query, [since as i64])
+    }
+
     /// The number of a run's latest record that changed its status, and that status.
     pub(crate) fn standing_of(&self, run: &str) -> Result<Option<(u64, RunStatus)>> {
         self.read(|connection| {

@@ -8,8 +8,9 @@ use plangate_check::{Budget, Checker, Holder, Mark, Period, Plan, PlannedCall, P
 use serde::Serialize;
 
 use super::{History, PaymentTotal, Review, Sheet, StepSheet};
+use crate::proposal::why_held;
 use crate::store::Total;
-use crate::{Gate, Listing, Result, StepStatus, Timestamp};
+use crate::{Gate, Listing, Result, RunStatus, StepStatus, Timestamp};
 
 /// How long ago an earlier run of the same plan is still worth a word.
 const LATELY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -27,6 +28,8 @@ pub struct Annotations {
     pub budgets: Vec<BudgetLeft>,
     /// The latest other run of the same plan in the last week, if this one waits for approval.
     pub earlier_run: Option<Listing>,
+    /// Why it waits for approval, if it has no warning and the policy lets some runs start unasked.
+    pub why_held: Option<&'static str>,
 }
 
 /// What is left of a budget for a run's agent and session. Of one for each recipient, it is the least that any has.
@@ -74,6 +77,14 @@ impl Gate {
                 .extend(step.and_then(|step| Some((place, checker.line_of(&call_of(step), warning)?))));
         }
         let Ok(inspection) = checker.inspect(plan, Some(&state.submission.context)) else { return Ok(found) };
+        let may_start_unasked = state.submission.session.is_some() || self.policy().approval.auto.is_some();
+        if state.status == RunStatus::Pending
+            && may_start_unasked
+            && inspection.report().is_clean()
+            && !sheet.rollback
+        {
+            found.why_held = why_held(&inspection, &self.terms_of_steps(&inspection, &state.submission.plan));
+        }
         let is_drawn_on = |budget: &&Budget| budget.per != Period::Run && inspection.draws_on(budget);
         for budget in self.policy().budgets.iter().filter(is_drawn_on) {
             let counts =

@@ -59,6 +59,11 @@ fn describe(run: &History, line: &LogLine) -> (Style, &'static str, String) {
             by.as_ref().or(driver.as_ref()).map(|name| format!("by {name}")).unwrap_or_default(),
         ),
         Record::Checked { verdict, ruling, .. } => ruled(verdict, *ruling),
+        Record::Intent { call, .. } if !call.undo && run.state().terms.steps[call.step].turn().is_some() => (
+            ACTIVE,
+            "applying",
+            format!("what {} gave in the rehearsal", run.state().terms.previews[call.step].call.tool),
+        ),
         Record::Intent { call, attempt, .. } => {
             let preview = run.state().terms.previews.get(call.step);
             let shown =

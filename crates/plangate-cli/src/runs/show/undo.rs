@@ -1,6 +1,6 @@
 //! What `plangate undo` is about to do, and what came of it.
 
-use plangate::hook::{PendingUndo, UndoChange, Undone, gist};
+use plangate::hook::{PendingUndo, UndoChange, Undone, UnendedCall, gist};
 use plangate::session::SessionCall;
 use plangate_check::counted;
 
@@ -50,12 +50,19 @@ pub(in crate::runs) fn undone(undo: &PendingUndo, undone: &Undone, is_redo: bool
     verdict(undone.remains.is_empty(), &summary) + &lines
 }
 
-pub(in crate::runs) fn unended(call: &SessionCall, flags: &str) -> String {
-    format!(
-        "note: the end of `{}` was never reported, and what it could lose has changed. `plangate undo {}{flags}` puts that back.",
-        gist(call),
-        id_of(call)
-    )
+pub(in crate::runs) fn unended(UnendedCall { call, lost, changed }: &UnendedCall, flags: &str) -> String {
+    let command = format!("plangate undo {}{flags}", id_of(call));
+    let mut note = format!("note: the end of `{}` was never reported, so `undo` skips it.", gist(call));
+    if *lost > 0 {
+        note += &format!("\n  `{command}` puts back what it deleted or overwrote.");
+    }
+    if changed > lost {
+        note += &format!(
+            "\n  `{command} --all` puts back the {} changed since it began.",
+            counted(*changed, "path")
+        );
+    }
+    note
 }
 
 fn id_of(call: &SessionCall) -> &str {

@@ -1,6 +1,7 @@
 //! Shared building blocks: errors, findings, JSON and text helpers, and classification of names and values.
 
 pub(crate) mod amount;
+mod dictionary;
 pub(crate) mod effect;
 pub(crate) mod error;
 pub(crate) mod expression;

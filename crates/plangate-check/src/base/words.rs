@@ -1,35 +1,7 @@
 //! Names, split into words and looked up in the tables.
 
-use std::sync::LazyLock;
-
-use foldhash::HashMap;
-
-use super::tables::{CLASSES, COMPOUND_ENDINGS, Class};
-
-const LONGEST_WORD: usize = 16;
-
-static DICTIONARY: LazyLock<HashMap<u128, Entry>> = LazyLock::new(|| {
-    let mut dictionary = HashMap::<u128, Entry>::with_capacity_and_hasher(1536, Default::default());
-    for (class, entries) in CLASSES {
-        for text in entries.split_ascii_whitespace() {
-            let (first, second) = text.split_once('_').unwrap_or((text, ""));
-            let entry = dictionary.entry(packed(first, second).unwrap_or_default()).or_default();
-            entry.classes.0 |= 1 << *class as u32;
-            if !second.is_empty() {
-                entry.is_phrase = true;
-                dictionary.entry(packed(first, "").unwrap_or_default()).or_default().starts_phrase = true;
-            }
-        }
-    }
-    dictionary
-});
-
-#[derive(Clone, Copy, Default)]
-struct Entry {
-    classes: Classes,
-    is_phrase: bool,
-    starts_phrase: bool,
-}
+use super::dictionary::{Entry, find};
+use super::tables::{COMPOUND_ENDINGS, Class};
 
 /// The classes of one word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,26 +17,21 @@ pub(crate) struct Name {
     words: usize,
 }
 
-impl Entry {
-    fn of(word: &str) -> Self {
+/// Looks a word up as it is, then without a trailing number, and then by a compound ending such as `password`.
+fn entry_of(word: &str) -> Entry {
         let numbered = || {
             let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
-            Self::find(Some(stem).filter(|stem| *stem != word && !stem.is_empty())?, "")
+            find(Some(stem).filter(|stem| *stem != word && !stem.is_empty())?, "")
         };
         let run_together = || {
             let is_ending = |ending: &&&str| {
                 word.len() > ending.len()
                     && word.as_bytes()[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
             };
-            Self::find(COMPOUND_ENDINGS.iter().find(is_ending)?, "")
+            find(COMPOUND_ENDINGS.iter().find(is_ending)?, "")
         };
-        Self::find(word, "").or_else(numbered).or_else(run_together).unwrap_or_default()
+        find(word, "").or_else(numbered).or_else(run_together).unwrap_or_default()
     }
-
-    fn find(first: &str, second: &str) -> Option<Self> {
-        DICTIONARY.get(&packed(first, second)?).copied()
-    }
-}
 
 impl Classes {
     pub fn is(self, class: Class) -> bool {
@@ -141,13 +108,13 @@ pub(crate) fn classes(name: &str) -> impl Iterator<Item = Classes> + Clone {
     let mut words = words(name).peekable();
     std::iter::from_fn(move || {
         let word = words.next()?;
-        let entry = Entry::of(word);
+        let entry = entry_of(word);
         let next = if entry.starts_phrase { words.peek() } else { None };
-        let phrase = next.and_then(|next| Entry::find(word, next)).filter(|found| found.is_phrase);
+        let phrase = next.and_then(|next| find(word, next)).filter(|found| found.is_phrase);
         if phrase.is_some() {
             words.next();
         }
-        Some(phrase.unwrap_or(entry).classes)
+        Some(Classes(phrase.unwrap_or(entry).classes))
     })
 }
 
@@ -188,18 +155,6 @@ pub(crate) fn holds_phrase(name: &str, phrase: &str) -> bool {
     }
 }
 
-/// Packs one or two words, lowercased and concatenated, into an integer so that lookups do not allocate.
-fn packed(first: &str, second: &str) -> Option<u128> {
-    let mut letters = [0; LONGEST_WORD];
-    let (start, rest) = letters.split_at_mut_checked(first.len())?;
-    start.copy_from_slice(first.as_bytes());
-    if !second.is_empty() {
-        rest.get_mut(..second.len())?.copy_from_slice(second.as_bytes());
-    }
-    letters.make_ascii_lowercase();
-    Some(u128::from_le_bytes(letters))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -217,14 +172,5 @@ mod tests {
             assert!(Name::of(name).is_just(Class::Login) && !Name::of(name).has(Class::Logger), "{name}");
         }
         assert!(Name::of("log_info").has(Class::Logger));
-    }
-
-    #[test]
-    fn the_tables_fit_the_dictionary() {
-        assert!(CLASSES.len() <= 128);
-        for entry in CLASSES.iter().flat_map(|(_, entries)| entries.split_ascii_whitespace()) {
-            let (first, second) = entry.split_once('_').unwrap_or((entry, ""));
-            assert!(packed(first, second).is_some() && !second.contains('_'), "{entry}");
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! How a command ends.
+//! Exit codes, and the conversion of errors and panics into them.
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -28,7 +28,7 @@ impl Exit {
     }
 }
 
-/// Parses the arguments and runs a command. Every failure of ours, a panic too, is [`Exit::Broken`].
+/// Parses the arguments and runs a command. Any error or panic becomes [`Exit::Broken`].
 pub(crate) fn guard<Cli: clap::Parser>(
     args: impl IntoIterator<Item = OsString>,
     run: impl FnOnce(Cli) -> anyhow::Result<Exit>,

@@ -30,7 +30,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> Exit {
     if args.get(1).is_some_and(|command| command == "plan-lint") {
         return plan_lint::main(args.into_iter().skip(1));
     }
-    // A server may move into another folder before it ends.
+    // Resolve the path now, because a server command may change the working directory.
     let program = args.first().map(PathBuf::from).unwrap_or_default();
     let program = if program.components().count() > 1 {
         std::path::absolute(&program).unwrap_or(program)

@@ -25,7 +25,7 @@ pub(crate) struct ContextOption {
 }
 
 impl PolicyOptions {
-    /// The policy, with the catalog of `--tools` laid over its own.
+    /// Loads the policy, and merges the catalog from `--tools` over the policy's own.
     pub fn load(&self) -> anyhow::Result<files::Loaded> {
         let mut loaded = files::load_policy(&self.policies, &std::env::current_dir()?)?;
         if let Some(path) = &self.tools {
@@ -46,7 +46,7 @@ pub(crate) fn checker(loaded: files::Loaded) -> anyhow::Result<Checker> {
     Ok(loaded.checker(&std::env::current_dir()?)?)
 }
 
-// The folder that can be put back.
+// The folder that is checkpointed for rollback.
 #[derive(clap::Args, Clone, Default)]
 pub(crate) struct WorkspaceOption {
     /// A folder to keep checkpoints of, so that what commands do in it can be rolled back [default: the policy's `workspace`]

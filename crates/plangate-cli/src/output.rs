@@ -8,12 +8,12 @@ use anstyle::AnsiColor;
 use anyhow::Context;
 use plangate_check::visible;
 
-/// Whether standard output takes colour.
+/// Whether standard output supports colour.
 pub(crate) fn has_color() -> bool {
     AutoStream::choice(&io::stdout()) != ColorChoice::Never
 }
 
-/// Writes to standard output. A reader that has left, as `head` does, is no error.
+/// Writes to standard output. Ignores a broken pipe, as when piped to `head`.
 pub(crate) fn print(text: &str) -> io::Result<()> {
     let mut out = AutoStream::always(io::stdout().lock());
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
@@ -35,7 +35,7 @@ pub(crate) fn error(message: &str) {
     let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {}", visible(message));
 }
 
-/// A line on standard error, beside the command's real output.
+/// Prints a line to standard error, to keep it out of the command's output.
 pub(crate) fn note(message: &str) {
     let _ = writeln!(io::stderr(), "{}", visible(message));
 }

@@ -1,4 +1,4 @@
-//! The `plan-lint` command. It starts the `plangate` beside it, so that an install builds and stores the checker once.
+//! The `plan-lint` command. It runs the `plangate` binary in its folder, so the checker is built and installed once.
 
 use std::io;
 use std::process::{Command, ExitCode};

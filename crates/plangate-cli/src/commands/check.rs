@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::options::{self, ContextOption, PolicyOptions};
 use crate::{Exit, output};
 
-/// Fewer plans than this are checked faster than a thread starts.
+/// Below this many plans, checking them in sequence is faster than starting threads.
 const WORTH_THREADS: usize = 32;
 
 #[derive(clap::Args)]
@@ -45,18 +45,18 @@ enum ReportFormat {
     Github,
 }
 
-/// Where one plan is.
+/// The source of one plan.
 enum Input<'a> {
     File(&'a Path),
     Line { name: &'a str, number: usize, text: &'a str },
     Unreadable(InputError),
 }
 
-/// What is kept of one plan's check.
+/// The outcome of checking one plan.
 struct CheckedPlan {
     exit: Exit,
     text: String,
-    /// The report, where it is still needed.
+    /// The report, kept only for SARIF output or to print its read error.
     report: Option<Box<Report>>,
 }
 

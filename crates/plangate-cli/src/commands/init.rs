@@ -76,7 +76,7 @@ impl InitArgs {
     }
 }
 
-/// The lines for one tool, with one space for each level. What the policy says of it already is left out.
+/// Renders a tool's policy entry, indented one space per level. Omits the effect if the policy already sets it.
 fn entry(checker: &Checker, tool: &Tool) -> anyhow::Result<String> {
     let Profile { effect, depends_on_call, roles, .. } = checker.profile(tool)?;
     let said = checker.tool_policy(&tool.name).unwrap_or_default();
@@ -99,7 +99,7 @@ fn entry(checker: &Checker, tool: &Tool) -> anyhow::Result<String> {
         writeln!(lines, "  {flag}: true")?;
     }
     if effect.returns_credentials {
-        // Set, it would make every field of a sign-in's result a credential.
+        // Only a comment: setting the flag would label every field of a sign-in's result as a credential.
         writeln!(lines, "  # It is taken to return credentials.")?;
     }
     let roles: Vec<_> =
@@ -108,7 +108,7 @@ fn entry(checker: &Checker, tool: &Tool) -> anyhow::Result<String> {
     Ok(format!(" {}:\n{lines}", key(&tool.name)))
 }
 
-/// A server chooses its names, so only the plainest stand without quotes.
+/// Formats `name` as a YAML key. Servers choose the names, so all but the plainest are quoted.
 fn key(name: &str) -> String {
     let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
     let reads_back =
@@ -116,7 +116,8 @@ fn key(name: &str) -> String {
     if is_plain && reads_back() { name.to_owned() } else { json::to_line(&name) }
 }
 
-/// Puts the entries first under the policy's `tools:`, indented as its own are, or under a new one at its end.
+/// Inserts `entries` at the top of the policy's `tools:` section, matching its indentation. Appends the section if
+/// there is none.
 fn with_entries(policy: &str, entries: &str) -> String {
     let is_heading = |line: &&str| {
         line.strip_prefix("tools:")
@@ -143,7 +144,7 @@ fn with_entries(policy: &str, entries: &str) -> String {
     lines.join(ending) + ending
 }
 
-/// A crash leaves the old policy or the new one.
+/// Replaces the file atomically, so a crash leaves either the old policy or the new one.
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let path = path.canonicalize()?;
     let draft = path.with_extension("new");

@@ -1,4 +1,4 @@
-//! Codex skips a hook until it is trusted. Only Codex knows the hash that says so, so its own server is asked.
+//! A client for Codex's app server. Codex skips untrusted hooks, and only it can compute the hash that records trust.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -12,14 +12,14 @@ use serde_json::{Map, Value, json};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// `codex app-server`, which speaks JSON-RPC in lines.
+/// A running `codex app-server`, which speaks line-delimited JSON-RPC.
 pub(super) struct Codex {
     server: Child,
     messages: Receiver<Value>,
     asked: u32,
 }
 
-/// A hook as Codex sees it.
+/// One entry of Codex's `hooks/list` response.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ListedHook {
@@ -60,14 +60,14 @@ impl Codex {
         Ok(codex)
     }
 
-    /// The hooks that it has in this working directory.
+    /// Lists the hooks that Codex loads in the working directory.
     pub fn hooks(&mut self) -> anyhow::Result<Vec<ListedHook>> {
         let mut listed = self.ask("hooks/list", json!({}))?;
         let hooks = listed.pointer_mut("/data/0/hooks").map(Value::take).unwrap_or_default();
         serde_json::from_value(hooks).context("`codex` lists its hooks in an unknown form")
     }
 
-    /// Does what `/hooks` does in Codex when its user trusts these.
+    /// Marks `hooks` as trusted, as the user would with `/hooks` in Codex.
     pub fn trust<'a>(&mut self, hooks: impl Iterator<Item = &'a ListedHook>) -> anyhow::Result<()> {
         let state =
             Map::from_iter(hooks.map(|hook| (hook.key.clone(), json!({"trusted_hash": hook.current_hash}))));
@@ -108,7 +108,7 @@ impl Codex {
     }
 }
 
-/// It ends when its input does.
+/// Closes the server's input so that it exits, and kills it if it does not.
 impl Drop for Codex {
     fn drop(&mut self) {
         self.server.stdin.take();

@@ -1,4 +1,4 @@
-//! What a host sends its hook.
+//! Parses the JSON event that a host (a coding agent) sends to its hook.
 
 use std::path::{Path, PathBuf};
 
@@ -42,7 +42,7 @@ struct Payload<'a> {
 }
 
 impl HookEvent {
-    /// `start` is the folder in which the host was started.
+    /// Parses an event. `start` is the folder in which the host was started.
     pub fn read(text: &str, start: &Path) -> anyhow::Result<Self> {
         let payload: Payload<'_> = serde_json::from_str(text).context("the hook's input")?;
         let (tool, input) = payload.tool_name.zip(payload.tool_input).context(UNREADABLE)?;
@@ -57,14 +57,15 @@ impl HookEvent {
         let stage = match payload.tool_response.or(payload.error) {
             _ if !is_after => Moment::Before,
             said => {
-                // Hosts cut long output off anywhere, also within a character.
+                // Hosts may truncate long output in the middle of a character, so fall back to the raw text.
                 let answer = said
                     .map(|said| serde_json::from_str(said.get()).unwrap_or_else(|_| Value::from(said.get())));
                 let answer = answer.unwrap_or_default();
                 Moment::After { has_failed: payload.error.is_some() || answer["error"].is_object(), answer }
             }
         };
-        // Gemini has no ids, and lets its user change an edit's text before it is made.
+        // Gemini sends no call ID, so derive one. Prefer the path, since the user can change an edit's text before it
+        // runs.
         let id = payload.tool_use_id.unwrap_or_else(|| {
             format!("{tool} {}", json::canonical(input.get("file_path").unwrap_or(&input)))
         });
@@ -74,7 +75,7 @@ impl HookEvent {
                 .filter(|name| !name.trim().is_empty())
                 .unwrap_or_else(|| "unnamed".to_owned()),
             id,
-            // Codex reports a patch that is given to its shell twice.
+            // Codex reports a patch passed to its shell twice: as the shell call, and as a nested `apply_patch`.
             part_of: payload.parent_tool_use_id.filter(|_| tool == "apply_patch"),
             folder: start.join(payload.cwd.unwrap_or_default()),
             call: PlannedCall { parameters: parameters(&tool, input), tool },
@@ -83,7 +84,8 @@ impl HookEvent {
     }
 }
 
-/// The call's parameters, with what a host's own tool packs into text given under a name that says what it is.
+/// Returns the call's parameters, adding the names that the checker recognises: `urls` for the URLs in a `web_fetch`
+/// prompt, and `cwd` for a shell command's `dir_path`.
 fn parameters(tool: &str, mut input: Value) -> Value {
     match (tool, input["prompt"].as_str(), input.get("dir_path")) {
         ("web_fetch", Some(prompt), _) => {

@@ -1,13 +1,13 @@
-//! Whether Gemini CLI has anyone to ask. Without its own screen it waits for ever on a hook's question, and it does
-//! not tell the hook that.
+//! Detects whether Gemini CLI can prompt its user. In headless mode it hangs forever when a hook answers `ask`, and it
+//! does not tell the hook which mode it is in.
 
 use std::path::Path;
 use std::process::Command;
 
-/// How far above the hook Gemini may be, with shells in between.
+/// How many processes up the tree to search for Gemini, since shells may sit between it and the hook.
 const MOST_ANCESTORS: usize = 5;
 
-/// False if that cannot be told, since a call that is held hangs nothing.
+/// Whether Gemini can prompt its user. False when unsure, because holding a call for approval cannot hang Gemini.
 pub(super) fn can_ask() -> bool {
     let is_its_hook = std::env::var_os("GEMINI_SESSION_ID").is_some();
     let is_in_ci =

@@ -1,4 +1,4 @@
-//! What the coding agents differ in.
+//! The differences between hosts, the coding agents that call the hook.
 
 use std::path::{Path, PathBuf};
 
@@ -51,7 +51,7 @@ impl Host {
         }
     }
 
-    /// Where it was started, if it does not start its hooks there.
+    /// The folder in which the host was started, if it may run its hooks from another one.
     pub fn project_folder(self) -> Option<PathBuf> {
         folder_in("CLAUDE_PROJECT_DIR").filter(|_| self == Self::Claude)
     }
@@ -68,9 +68,10 @@ impl Host {
         }
     }
 
-    /// The file for the hooks of one project, or with none for those of the user.
+    /// The settings file for `project`'s hooks, or for the user's if `project` is `None`.
     ///
-    /// Codex reads a project's only once all that the project could configure is trusted, so its hook is always the user's.
+    /// Codex always gets the user's file, because it reads a project's hooks only after the user has trusted everything
+    /// that the project could configure.
     pub fn settings(self, project: Option<&Path>) -> PathBuf {
         match (self, project) {
             (Self::Codex, _) => self.home().join("hooks.json"),
@@ -79,7 +80,7 @@ impl Host {
         }
     }
 
-    /// Where it keeps its plans and notes.
+    /// The folders where the host keeps its own plans and notes.
     pub fn own_folders(self, transcript: Option<&Path>) -> Vec<String> {
         let folders = match self {
             Self::Claude => {
@@ -91,7 +92,7 @@ impl Host {
         folders.into_iter().flatten().map(|folder| folder.to_string_lossy().into_owned()).collect()
     }
 
-    /// It says nothing of a call that may pass, since `allow` would skip the host's own questions.
+    /// Builds the hook's JSON reply. A passing call gets `{}`, since `allow` would skip the host's own prompts.
     pub fn answer(self, decision: &Permission, reason: &str) -> Value {
         let word = match decision {
             Permission::Pass => return json!({}),
@@ -99,7 +100,7 @@ impl Host {
             Permission::Hold(_) | Permission::Deny => "deny",
         };
         match self {
-            // With its question, Gemini shows only the message.
+            // Gemini's prompt shows only `systemMessage`, not `reason`.
             Self::Gemini if word == "ask" => {
                 json!({"decision": word, "reason": reason, "systemMessage": reason})
             }

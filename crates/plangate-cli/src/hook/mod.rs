@@ -1,7 +1,7 @@
-//! `plangate hook`: the policy as a coding agent's hook, and setting that up.
+//! `plangate hook`: enforces the policy as a coding agent's hook, and installs that hook.
 //!
-//! Hosts run the call when a hook crashes or answers in a form that they do not know. So every failure before a call
-//! is exit 2, which all of them take as a refusal.
+//! Hosts run the call anyway if a hook crashes or its reply is malformed. So every failure before a call exits with 2,
+//! which all hosts treat as a refusal.
 
 mod codex;
 mod event;
@@ -78,7 +78,7 @@ impl HookArgs {
                 (host.answer(&ruling.decision, &reason(&ruling)), notice)
             }
             Moment::After { .. } if !self.record => return Ok(Exit::Done),
-            // The call has been made, and a failure here would only hide its result from the agent.
+            // The call has already run, so failing here would only hide its result from the agent.
             Moment::After { answer, has_failed } => {
                 let ended = hook().and_then(|hook| hook.after(&event.call, answer, *has_failed));
                 (

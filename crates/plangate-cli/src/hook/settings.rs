@@ -1,4 +1,4 @@
-//! A host's file of settings. An edit keeps all else in it as it was written, comments too.
+//! Reads and edits a host's settings file. Edits preserve the rest of the file, including comments.
 
 use std::fs;
 use std::io::Write;
@@ -10,7 +10,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
 use plangate::files;
 use serde_json::Value;
 
-/// In seconds. The hook may wait for another for 20.
+/// The shortest acceptable hook timeout, in seconds. One hook process may wait up to 20 seconds for another.
 const SHORTEST_TIMEOUT: f64 = 30.0;
 
 pub(super) struct HostSettingsFile {
@@ -19,7 +19,7 @@ pub(super) struct HostSettingsFile {
     as_read: String,
 }
 
-/// One of our hooks.
+/// A `plangate hook` entry in a settings file.
 pub(super) struct HookEntry {
     pub command: String,
     /// Whether the host calls it for every tool, and waits for it.
@@ -27,7 +27,7 @@ pub(super) struct HookEntry {
 }
 
 impl HostSettingsFile {
-    /// A file that is not there reads as empty.
+    /// Parses the file. A missing file reads as empty.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let as_read = if path.exists() { files::read_source(path)?.text } else { String::new() };
         let options = ParseOptions {
@@ -74,7 +74,7 @@ impl HostSettingsFile {
         Ok(())
     }
 
-    /// Removes our hooks, and whatever held nothing else.
+    /// Removes our hooks for `event`, and any group or key that this leaves empty.
     pub fn remove(&self, event: &str) {
         let Some(settings) = self.root.object_value().filter(|_| !self.entries(event).is_empty()) else {
             return;
@@ -109,7 +109,7 @@ impl HostSettingsFile {
             .for_each(|empty| empty.remove());
     }
 
-    /// Replaces the file in one step, if anything has changed.
+    /// Writes the file atomically, if it has changed.
     pub fn save(&self) -> anyhow::Result<()> {
         let (text, path) =
             (self.root.to_string(), self.path.canonicalize().unwrap_or_else(|_| self.path.clone()));
@@ -129,12 +129,12 @@ impl HostSettingsFile {
     }
 }
 
-/// Whether a hook's command is `plangate hook`, and does nothing else of the user's.
+/// Whether `command` runs `plangate hook` and nothing else, apart from a trailing `exit`.
 pub(super) fn is_ours(command: &str) -> bool {
     options_in(command).is_some()
 }
 
-/// The options of such a command, as they are written.
+/// Returns the options of a `plangate hook` command as written, or `None` for any other command.
 pub(super) fn options_in(command: &str) -> Option<&str> {
     let (program, rest) = command.trim().split_once(" hook ")?;
     let quoted = ['\'', '"'].into_iter().find_map(|quote| program.strip_prefix(quote)?.strip_suffix(quote));

@@ -12,10 +12,10 @@ use super::settings::{HookEntry, HostSettingsFile, options_in};
 use crate::runs::show;
 use crate::{Exit, output};
 
-/// Turns any failure into exit 2, in `sh` and in PowerShell alike. `$?` is 0 after a success in the one, where `$true`
-/// is empty, and `$true` in the other.
+/// A command suffix that turns any failure into exit code 2 in both `sh` and PowerShell. After a success, `$?` is 0 in
+/// `sh` (where `$true` is empty) and `$true` in PowerShell, so `$?-$true` is 0 in both.
 const OR_BLOCK: &str = "; exit $((2*!!($?-$true+0)))";
-/// A host goes ahead without a hook that is late, and a large project's first checkpoint takes a while.
+/// Generous, because a host runs the call if its hook times out, and a large project's first checkpoint is slow.
 const TIMEOUT_SECONDS: u32 = 600;
 
 #[derive(clap::Subcommand)]
@@ -40,7 +40,7 @@ pub(super) enum SetupCommand {
     },
 }
 
-// Whose settings.
+// Which settings file to edit.
 #[derive(clap::Args)]
 pub(super) struct SettingsArgs {
     /// The agent
@@ -90,7 +90,7 @@ impl SettingsArgs {
         HostSettingsFile::read(&self.agent.settings(Some(here).filter(|_| !self.user)))
     }
 
-    /// Makes `command` our only hook in the file, and gives that.
+    /// Makes `command` our only hook in the settings file, or removes our hooks if `None`. Returns the file's path.
     fn edit(&self, here: &Path, command: Option<&str>) -> anyhow::Result<PathBuf> {
         let (host, settings) = (self.agent, self.settings(here)?);
         let timeout = TIMEOUT_SECONDS * if host == Host::Gemini { 1000 } else { 1 };
@@ -103,14 +103,14 @@ impl SettingsArgs {
                 wanted.map_or(Ok(()), |command| settings.add(event, command, timeout))?;
             }
         }
-        // If Codex cannot be asked, the status says what is left to do.
+        // Failures to reach Codex are ignored here, because the status report lists what is left to do.
         let codex = || Codex::start(&find_program("codex").filter(|_| host == Host::Codex)?).ok();
         let before = codex().and_then(|mut codex| codex.hooks().ok()).unwrap_or_default();
         settings.save()?;
         if let Some(mut codex) = codex()
             && let Ok(hooks) = codex.hooks()
         {
-            // Trust goes by a hook's place in the file, so the user's own must have it again if ours have moved them.
+            // Codex keys trust by position in the file, so re-trust any of the user's hooks that our edit moved.
             let is_due = |hook: &&super::codex::ListedHook| {
                 let was_trusted =
                     before.iter().any(|old| old.is_trusted() && old.current_hash == hook.current_hash);
@@ -149,7 +149,8 @@ fn report(all: &[HookStatus]) -> anyhow::Result<Exit> {
     Ok(Exit::passed_if(all.iter().all(|status| status.steps.is_empty())))
 }
 
-/// With no options of its own, it has those of the `earlier` hook, so that installing again loosens nothing.
+/// Builds the hook's command line. If `judging` has no options, keeps those of the `earlier` hook, so that reinstalling
+/// never loosens the checks.
 fn command(host: Host, judging: &Judging, earlier: Option<HookEntry>) -> anyhow::Result<String> {
     let mut words = vec![program()?, format!("hook --agent {} --record", host.name())];
     for policy in &judging.policies {
@@ -170,10 +171,11 @@ fn command(host: Host, judging: &Judging, earlier: Option<HookEntry>) -> anyhow:
     Ok(words.join(" "))
 }
 
-/// Its bare name if that will find this program whenever the agent is started, as it does on other machines too.
+/// How the hook's command names this program: plain `plangate`, which is portable between machines, if the agent will
+/// always find it on `PATH`, and otherwise a full path.
 fn program() -> anyhow::Result<String> {
     let (own, found) = (std::env::current_exe()?, find_program("plangate"));
-    // The command of the Python package runs in an interpreter.
+    // When installed as a Python package, the current executable is the interpreter.
     let is_native = own.file_stem().is_some_and(|name| name == "plangate");
     let path = match found.filter(|found| !is_native || found.canonicalize().ok() == own.canonicalize().ok())
     {

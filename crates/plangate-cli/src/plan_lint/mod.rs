@@ -1,4 +1,4 @@
-//! `plan-lint`: Plan-Lint's two command lines, over plangate's rules.
+//! `plan-lint`: Plan-Lint's two command-line interfaces, implemented with plangate's rules.
 
 mod released;
 

@@ -80,7 +80,7 @@ fn schema_mismatch(schema: &Path, plan: &Source) -> Result<Option<Finding>, Inpu
     }))
 }
 
-/// A report as plan-lint's `ValidationResult`.
+/// Converts a report to the JSON of plan-lint's `ValidationResult`.
 pub fn result(report: &Report) -> Value {
     let entry = |finding: &Finding| json!({"step": finding.step_index(), "code": code(&finding.rule), "msg": render::sentences(finding)});
     json!({

@@ -90,7 +90,7 @@ impl Proof {
 impl RejectArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
         let ((_, run), options) = (self.target.open_waiting(RunStatus::Pending)?, &self.target.options);
-        // The run's own policy knows which secrets to keep out of the reason, but losing it stops no refusal.
+        // Prefer the run's own policy, which masks its secrets in the reason, but still reject if it cannot be loaded.
         let gate = options.gate_of(&run).or_else(|_| options.store_gate())?;
         let decision = Decision::Reject { by: user(), reason: self.reason };
         options.print_run(&options.driver(&gate)?.decide(run.id(), decision)?)?;

@@ -27,7 +27,7 @@ impl DiffArgs {
                 .file_gate()?
                 .session_diff(&self.session.unwrap_or_default(), |run| options.gate_of(run))?,
         };
-        // Only a terminal needs control characters made harmless. `git apply` needs them as they are.
+        // Escape control characters only for a terminal. `git apply` needs the patch unchanged.
         if options.format == OutputFormat::Text && !std::io::stdout().is_terminal() {
             output::print(&diff.patch)?;
         } else {

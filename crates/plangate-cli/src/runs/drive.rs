@@ -1,4 +1,4 @@
-//! Driving a run from a terminal, and what its end means for the exit code.
+//! Drives a run from a terminal, and maps its outcome to an exit code.
 
 use plangate::driver::Driver;
 use plangate::{Canceller, Error, History, Options, Refusal, Report, RunStatus, Start};
@@ -34,7 +34,7 @@ pub(super) fn drive(
     conclude(driver, run.id(), driven, options)
 }
 
-/// Prints the run after an attempt to move it on. Waiting for a person is an ending, and no error.
+/// Prints the outcome of an attempt to advance a run, and returns the exit code. Waiting for a person is not an error.
 pub(super) fn conclude(
     driver: &dyn Driver,
     id: &str,
@@ -69,7 +69,7 @@ pub(super) fn conclude(
     Ok(exit_of(&run))
 }
 
-/// Says that a rollback would overwrite someone's work.
+/// Reports that a rollback would overwrite later changes, and suggests `--force`.
 pub(super) fn stop_at_changes(error: &Error) -> Exit {
     output::error(&error.to_string());
     output::note("`--force` puts it back all the same, and keeps a copy of what is there now.");

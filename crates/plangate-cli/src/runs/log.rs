@@ -59,7 +59,7 @@ impl LogArgs {
             })?;
         } else if self.all {
             match stream(&options, self.after.unwrap_or_default(), self.follow) {
-                // Its reader has left, as `head` does.
+                // The reader closed the pipe, as `head` does.
                 Err(error)
                     if error
                         .downcast_ref()

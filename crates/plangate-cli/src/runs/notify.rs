@@ -1,4 +1,4 @@
-//! `plangate notify`, and what a command does with the messages that it could not send before its end.
+//! `plangate notify`, and the hand-off of messages that are still unsent when a command exits.
 
 use std::ffi::OsStr;
 use std::process::{Command, Stdio};
@@ -9,7 +9,7 @@ use plangate::finish_sending;
 use super::options::RunOptions;
 use crate::Exit;
 
-/// Enough for a receiver that works, and too short to be missed.
+/// How long a command waits for delivery before exiting: enough for a healthy receiver, but too short to notice.
 const AT_THE_END: Duration = Duration::from_millis(400);
 const IN_THE_BACKGROUND: &str = "10m";
 
@@ -37,7 +37,7 @@ impl NotifyArgs {
     }
 }
 
-/// Gives the messages a moment to arrive, and leaves the rest to a `plangate notify` of their own.
+/// Waits briefly for pending messages to be delivered, then spawns a background `plangate notify` for the rest.
 pub(crate) fn hand_over(program: &OsStr) {
     for unsent in finish_sending(AT_THE_END, false) {
         let mut command = Command::new(program);
@@ -45,7 +45,7 @@ pub(crate) fn hand_over(program: &OsStr) {
         command.args(unsent.policy_paths.iter().flat_map(|path| ["--policy".as_ref(), path.as_os_str()]));
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        // If it cannot start, the next command sends them.
+        // If the spawn fails, the next command sends the messages.
         let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     }
 }

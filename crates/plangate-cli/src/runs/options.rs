@@ -1,4 +1,4 @@
-//! Where runs are kept, and the form in which they are shown.
+//! Options that choose the store and the output format for commands on runs.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{show, temporal};
 use crate::output;
 
-// What every command about runs takes.
+// The options shared by all commands on runs.
 #[derive(clap::Args, Clone)]
 pub(crate) struct RunOptions {
     /// A YAML policy, a Rego file or a folder of them; may be repeated. A recorded run keeps its own, and only
@@ -59,7 +59,7 @@ impl RunOptions {
         self.with_store(Gate::builder().policy_files(&self.policies))
     }
 
-    /// A gate that reaches the store. It reads the policy only if that is what names the store.
+    /// A gate for accessing the store. Loads the policy only if needed to locate the store.
     pub fn store_gate(&self) -> plangate::Result<Gate> {
         if self.store.is_some() {
             return self.with_store(Gate::builder()).build();
@@ -68,12 +68,12 @@ impl RunOptions {
         if gate.store()?.path().exists() {
             return Ok(gate);
         }
-        // A coding agent's record is at the top of its project, and its user may be anywhere in that.
+        // A coding agent's store is at the project root, and the user may be in any subfolder.
         let above = Project::around(Path::new("."))?.store_gate(&self.policies).ok();
         Ok(above.filter(|above| above.store().is_ok_and(|store| store.path().exists())).unwrap_or(gate))
     }
 
-    /// A gate that reaches the store of the project around the working directory, even if its policy is broken.
+    /// A gate for the store of the project that contains the working directory. Works even if its policy is broken.
     pub fn project_gate(&self) -> anyhow::Result<Gate> {
         if self.store.is_some() || self.is_on_cluster() {
             return self.file_gate();
@@ -81,12 +81,12 @@ impl RunOptions {
         Ok(Project::around(Path::new("."))?.store_gate(&self.policies)?)
     }
 
-    /// The gate of a recorded run: its own policy, as that now stands, and its own working directory and workspace.
+    /// The gate for a recorded run, with the run's working directory, workspace and policy files as they are now.
     pub fn gate_of(&self, run: &History) -> plangate::Result<Gate> {
         if self.is_on_cluster() { self.gate() } else { self.store_gate()?.home_of(run) }
     }
 
-    /// The changes that are to come if the run waits to start, or else those that it has made.
+    /// The planned changes if the run has not started, or else the changes that it has made.
     pub fn diff(&self, run: &History) -> plangate::Result<Diff> {
         if self.is_on_cluster() {
             return Err(Error::NeedsStore("a diff"));
@@ -99,7 +99,7 @@ impl RunOptions {
         stored.diff()
     }
 
-    /// The steps of a run that waits to start, each with what it will change.
+    /// Renders the steps of a run that has not started, each with the changes that it will make.
     pub fn sheet(&self, run: &History) -> String {
         let (sheet, workspace) = (run.sheet(), run.state().terms.workspace.as_deref());
         workspace.map(show::workspace).unwrap_or_default()
@@ -113,7 +113,7 @@ impl RunOptions {
             }
     }
 
-    /// The gate of a policy that is being tried out. Unless that names a store, it is the one of today's policy.
+    /// The gate for a candidate policy. If that policy has no store of its own, uses the default policy's store.
     pub fn trial_gate(&self) -> anyhow::Result<Gate> {
         let (_, gate) = (self.file_gate()?, self.gate()?);
         let is_named = self.store.is_some() || gate.policy().store.is_some() || gate.store()?.path().exists();
@@ -127,7 +127,7 @@ impl RunOptions {
         Ok(Gate::builder().policy_files(&self.policies).store(store.path()).build()?)
     }
 
-    /// What holds and drives the gate's runs.
+    /// The driver for `gate`'s runs: Temporal with `--temporal`, or else the local one.
     pub fn driver(&self, gate: &Gate) -> plangate::Result<Box<dyn Driver>> {
         match &self.temporal {
             Some(address) => temporal::driver(address, gate),
@@ -135,12 +135,12 @@ impl RunOptions {
         }
     }
 
-    /// Whether workers make the calls, with their own copies of the policy and their own secrets.
+    /// Whether `--temporal` was given. Workers then execute the calls, with their own policy copies and secrets.
     pub fn is_on_cluster(&self) -> bool {
         self.temporal.is_some()
     }
 
-    /// The gate for work on the store's file itself.
+    /// A gate for commands that need the local store file. Fails with `--temporal`.
     pub fn file_gate(&self) -> anyhow::Result<Gate> {
         anyhow::ensure!(
             !self.is_on_cluster(),
@@ -149,12 +149,12 @@ impl RunOptions {
         Ok(self.store_gate()?)
     }
 
-    /// The driver, for what needs no policy and no tools.
+    /// A driver for operations that need no policy and no tools.
     pub fn store_driver(&self) -> plangate::Result<Box<dyn Driver>> {
         self.driver(&self.store_gate()?)
     }
 
-    /// What to tell someone who finds no run because there is no store, as in another folder.
+    /// A hint to print if the store file does not exist, as when the user is in the wrong folder.
     pub fn missing_store(&self) -> Option<String> {
         let gate = self.file_gate().ok()?;
         let path = gate.store().ok()?.path().to_owned();
@@ -166,12 +166,12 @@ impl RunOptions {
         self.missing_store().iter().for_each(|reason| output::note(&format!("note: {reason}")));
     }
 
-    /// The run that an id, a prefix or `last` names.
+    /// Loads a run by its ID, an ID prefix or `last`.
     pub fn find(&self, driver: &dyn Driver, run: &str) -> anyhow::Result<History> {
         self.found(driver.history(run))
     }
 
-    /// The same, only to be printed. Text shows no more than the start of each result.
+    /// Loads a run for display. Text output shows only the start of each result, so it skims a local run.
     pub fn find_to_show(&self, run: &str) -> anyhow::Result<History> {
         if self.format == OutputFormat::Text && !self.is_on_cluster() {
             self.found(self.store_gate()?.skim(run))
@@ -190,7 +190,7 @@ impl RunOptions {
         })
     }
 
-    /// Prints `value`, or what `text` makes for people.
+    /// Prints `value` as JSON, or the result of `text`, depending on `--format`.
     pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> std::io::Result<()> {
         match self.format {
             OutputFormat::Text => show::print(&text()),
@@ -198,7 +198,7 @@ impl RunOptions {
         }
     }
 
-    /// Prints where a run stands, and what can be done about it.
+    /// Prints a run's status and suggests the next commands.
     pub fn print_run(&self, run: &History) -> std::io::Result<()> {
         let summary = run.summary();
         self.print(&summary, || {
@@ -210,7 +210,7 @@ impl RunOptions {
         })
     }
 
-    /// Whether a run is on record as running, although nothing is at work on it.
+    /// Whether the run is recorded as running, but no process holds its lock.
     pub fn has_lost_its_process(&self, id: &str) -> bool {
         let look = || {
             let gate = self.store_gate()?;
@@ -222,14 +222,14 @@ impl RunOptions {
         !self.is_on_cluster() && look().unwrap_or(false)
     }
 
-    /// Makes a report what `plangate check` gives: with its places in the plan, and any policy that was not named.
+    /// Adds source positions and the default policy's path to `report`, so that it matches `plangate check`'s.
     pub fn place(&self, report: &mut Report, document: &Document) {
         document.locate(report);
         let defaults = files::default_policies(Path::new("."));
         report.policy = (self.policies.is_empty() && !defaults.is_empty()).then(|| defaults.join(", "));
     }
 
-    /// What to type to go on with a run.
+    /// The command line that resumes the run.
     pub fn resume_command(&self, id: &str) -> String {
         format!("plangate resume {}{}", show::short_id(id), self.flags())
     }
@@ -256,14 +256,15 @@ impl RunOptions {
 }
 
 impl OneRun {
-    /// The driver, and the run as it stands. Later calls name it by its id, since `last` may move.
+    /// Returns the driver and the run's history. Use the run's ID afterwards, since `last` may come to mean another
+    /// run.
     pub fn open(&self) -> anyhow::Result<(Box<dyn Driver>, History)> {
         let driver = self.options.store_driver()?;
         let run = self.options.find(driver.as_ref(), &self.run)?;
         Ok((driver, run))
     }
 
-    /// Like [`Self::open`], for a decision on a run with this status. Among sessions' calls, `last` is one that waits.
+    /// Like [`Self::open`], but if `last` is a session's call, picks the latest call that is waiting with `status`.
     pub fn open_waiting(&self, status: RunStatus) -> anyhow::Result<(Box<dyn Driver>, History)> {
         let (driver, mut run) = self.open()?;
         if self.run == "last" && run.state().waits_for_agent() {

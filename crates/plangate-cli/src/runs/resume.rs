@@ -51,7 +51,8 @@ impl ResumeArgs {
         let signatures: Vec<_> =
             self.approvals.iter().map(|path| read_signature(path)).collect::<Result<_, _>>()?;
         decide_and_drive(&self.target, |driver, run| {
-            // The same command line must also resume the run after a crash.
+            // Ignore the signatures once the run has started, so that the same command line can resume it after a
+            // crash.
             let has_started = run.state().has_started;
             let mut wanted = signatures.into_iter().filter(|_| !has_started);
             wanted.try_fold(run, |run, by| driver.decide(run.id(), Decision::Approve { by, digest: None }))
@@ -67,7 +68,7 @@ impl RollbackArgs {
         })
     }
 
-    /// Asks for the rollback and, if that needs an approval, for that too.
+    /// Requests a rollback. If it needs an unsigned approval, takes that from `--yes` or a prompt.
     fn turn_back(&self, driver: &dyn Driver, run: &History, skip: &[String]) -> plangate::Result<History> {
         let rollback =
             Decision::Rollback { by: user(), to: self.to.clone(), skip: skip.to_vec(), force: self.force };

@@ -164,7 +164,7 @@ impl RunArgs {
         Ok(Exit::Waiting)
     }
 
-    /// The warnings in the plan's own lines, and the check's verdict.
+    /// Renders the warnings against the plan's source lines, followed by the verdict.
     fn findings(&self, report: &Report, document: &Document) -> String {
         let mut report = report.clone();
         self.options.place(&mut report, document);

@@ -54,7 +54,7 @@ impl ResolveArgs {
         let result =
             self.result.as_deref().map(numbers::parse).transpose().context("--result is not JSON")?;
         let ((_, run), options) = (self.target.open_waiting(RunStatus::NeedsReview)?, &self.target.options);
-        // Only the run's own policy knows which secrets to keep out of the result.
+        // Only the run's own policy knows which secrets to mask in the result.
         let gate = if result.is_some() { options.gate_of(&run)? } else { options.store_gate()? };
         let decision = Decision::Resolve {
             by: self.proof.approver()?,

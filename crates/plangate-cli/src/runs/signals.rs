@@ -8,16 +8,16 @@ use plangate::Canceller;
 use super::options::user;
 use super::show::Live;
 
-/// What shells report for a program that Ctrl-C ended.
+/// The exit code that shells report for a program ended by Ctrl-C.
 pub(super) const INTERRUPTED: i32 = 130;
 
-/// A handler lasts as long as the process, and `main` may be called again, so it looks the run up.
+/// The run that a signal cancels. It is global because handlers last for the whole process, and `main` may run again.
 static DRIVEN: Mutex<Option<(Canceller, Live)>> = Mutex::new(None);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Request {
     CtrlC,
-    /// Never cuts calls short: `timeout` sends it twice, and whoever cannot wait has SIGKILL.
+    /// SIGTERM. A repeat never aborts calls in flight, because `timeout` sends it twice. SIGKILL forces an exit.
     #[cfg(unix)]
     Terminate,
 }
@@ -28,7 +28,7 @@ pub(super) fn cancel_on_signals(canceller: Canceller, live: Live) -> io::Result<
     if earlier.is_none() { listen() } else { Ok(()) }
 }
 
-/// On a thread of its own, so that a second Ctrl-C is heard whatever the run is busy with.
+/// Listens for signals on a separate thread, so that a second Ctrl-C is handled even while the run is busy.
 fn listen() -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let _context = runtime.enter();

@@ -47,7 +47,7 @@ impl StatusArgs {
     }
 }
 
-/// Takes a status as the text shows it, too: `needs review`.
+/// Parses a status, also in its displayed form, such as `needs review`.
 fn status(name: &str) -> Result<RunStatus, String> {
     let parsed = name.to_lowercase().replace(['-', ' '], "_").parse::<RunStatus>();
     parsed.map_err(|error| error.to_string().replace("variant", "status"))

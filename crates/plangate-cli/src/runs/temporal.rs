@@ -1,4 +1,4 @@
-//! `--temporal` and `plangate worker`, which a build without the cargo feature `temporal` only explains.
+//! `--temporal` and `plangate worker`. Without the cargo feature `temporal`, both fail and explain how to enable it.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ pub(crate) struct WorkerArgs {
     history_events: Option<u32>,
 }
 
-/// Refuses the flag before anything is read or started, if this build cannot act on it.
+/// Parses `--temporal`. A build without Temporal rejects it here, before anything is read or started.
 pub(super) fn address(text: &str) -> Result<String, &'static str> {
     if cfg!(feature = "temporal") { Ok(text.to_owned()) } else { Err(MISSING) }
 }
@@ -74,7 +74,7 @@ impl WorkerArgs {
     }
 }
 
-/// Ctrl-C, or the SIGTERM of a service manager.
+/// Waits for Ctrl-C or SIGTERM.
 #[cfg(feature = "temporal")]
 async fn told_to_stop() {
     #[cfg(unix)]

@@ -64,7 +64,7 @@ impl PruneArgs {
     }
 }
 
-/// A slip in copying the hash must not be reported as a rewritten chain.
+/// Validates the hash's format, so that a copying mistake is not reported as a rewritten chain.
 fn hash(text: &str) -> Result<String, &'static str> {
     let is_hash = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_hash.then(|| text.to_owned()).ok_or("expected the 64 hex digits that `plangate verify` printed")

@@ -48,7 +48,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl GateOptions {
-    /// Moves into the working directory, which many MCP clients cannot set, and loads the policy.
+    /// Changes to `--directory` and loads the policy. The flag exists because many MCP clients cannot set a directory.
     fn enter(&self) -> anyhow::Result<Gate> {
         self.enter_with(Gate::builder())
     }

@@ -1,4 +1,4 @@
-//! What a step does to files, and what it gave in a rehearsal. No line that it adds is ever left out.
+//! Renders a step's file changes and its rehearsal output. Added lines are never truncated.
 
 use std::collections::HashMap;
 
@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint};
 
-/// A command's last lines say how it went.
+/// How many lines of a command's output to show. The last ones are kept, since they report the outcome.
 const OUTPUT_LINES: usize = 30;
 const DELETED_LINES: usize = 10;
-/// A step that deletes more files than this only lists them.
+/// If a step deletes more files than this, only their paths are shown.
 const MOST_DELETED_SHOWN: usize = 20;
 
 /// One step's part of a diff.
@@ -33,7 +33,7 @@ pub(super) fn by_step(diff: &Diff) -> HashMap<&str, StepDiff<'_>> {
     steps
 }
 
-/// A whole patch, for a terminal.
+/// Colours a whole patch and escapes its control characters.
 pub(in crate::runs) fn patch(text: &str) -> String {
     text.split_terminator('\n').map(|line| patch_line(line) + "\n").collect()
 }
@@ -51,7 +51,7 @@ impl StepDiff<'_> {
             let remark =
                 change.remark.as_ref().map(|remark| paint(DIM, &format!("  ({remark})"))).unwrap_or_default();
             let (style, verb, most) = match change.kind {
-                // Its content stands above, among the parameters.
+                // The content is already shown above, in the parameters.
                 "added" if step.tool == "fs.write" => (GOOD, "adds", 0),
                 "added" => (GOOD, "adds", usize::MAX),
                 "deleted" => (BAD, "deletes", if shows_deleted { DELETED_LINES } else { 0 }),
@@ -73,7 +73,7 @@ impl StepDiff<'_> {
     }
 }
 
-/// The bar keeps a tool's or a file's text from passing for our own lines.
+/// Prefixes `line` with a bar, so that text from a tool or a file cannot be mistaken for plangate's own.
 pub(super) fn barred(line: &str) -> String {
     format!("  {} {line}", paint(DIM, "│"))
 }

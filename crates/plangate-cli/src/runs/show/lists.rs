@@ -24,7 +24,7 @@ pub(in crate::runs) fn runs(runs: &[Listing], has_lost_its_process: impl Fn(&str
     }))
 }
 
-/// Each tool comes with its effect and whether the policy allows it. Those that it does not are only named.
+/// Renders a table of `(tool, effect, is_allowed)`. Tools that the policy does not allow are listed by name only.
 pub(in crate::runs) fn tools(tools: &[(&Tool, Effect, bool)]) -> String {
     let (allowed, barred): (Vec<_>, Vec<_>) = tools.iter().partition(|(.., is_allowed)| *is_allowed);
     let rows = table(allowed.iter().map(|(tool, effect, _)| {

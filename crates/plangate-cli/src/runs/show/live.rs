@@ -1,4 +1,4 @@
-//! A run as it goes: a bar on a terminal, which the final table replaces, and a line for each retry.
+//! Live progress of a run: a progress bar on a terminal, replaced by the final table, and a line for each retry.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,12 +15,12 @@ const TEMPLATE: &str = "{spinner:.cyan} {bar:20.cyan/dim} {pos}/{len} {elapsed:.
 pub(in crate::runs) struct Live {
     bar: ProgressBar,
     under_way: BTreeMap<usize, String>,
-    /// The loops whose items the bar has counted from the start.
+    /// Loops that were already unrolled when the bar was created, so their items are already in its total.
     unrolled: Vec<usize>,
 }
 
 impl Live {
-    /// The bar counts the steps whose effects stand, so it runs backward in a rollback.
+    /// Creates the bar. It counts steps that are completed and not undone, so it runs backward in a rollback.
     pub fn new(run: &History) -> Self {
         let calls = (0..run.state().steps.len()).filter(|&step| run.state().terms.outline.is_call(step));
         let style =

@@ -18,7 +18,7 @@ pub(in crate::runs) fn log(run: &History, lines: &[LogLine]) -> String {
     format!("{}\n{}", paint(BOLD, &format!("run {}", run.id())), table(lines.iter().map(row)))
 }
 
-/// A record among those of the whole store.
+/// Renders one line of the store-wide log, `plangate log --all`.
 pub(in crate::runs) fn record(record: &StoreRecord<'_>) -> String {
     let (at, step, (style, word, detail)) = match &record.event {
         StoreEvent::OfRun { line, run } => (line.at, line.step_id.as_deref(), describe(run, line)),

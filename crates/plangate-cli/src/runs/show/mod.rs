@@ -1,4 +1,4 @@
-//! Runs as people read them. The text is styled, and loses its styles on the way to what is no terminal.
+//! Renders runs as styled text. `print` strips the styles when the output does not support colour.
 
 mod changes;
 mod lists;
@@ -39,7 +39,7 @@ const BAD: Style = AnsiColor::Red.on_default();
 const CAUTION: Style = AnsiColor::Yellow.on_default();
 const ACTIVE: Style = AnsiColor::Cyan.on_default();
 
-/// How many characters of a result stand beside its step.
+/// How many characters of a result are shown beside its step.
 const GLIMPSE: usize = 60;
 
 pub(crate) fn print(styled: &str) -> std::io::Result<()> {
@@ -50,24 +50,24 @@ pub(crate) fn print(styled: &str) -> std::io::Result<()> {
     }
 }
 
-/// A line that says whether something worked.
+/// Renders `text` as a line with a success or failure mark.
 pub(crate) fn verdict(is_good: bool, text: &str) -> String {
     format!("{} {}\n", if is_good { paint(GOOD.bold(), "✔") } else { paint(BAD.bold(), "✘") }, visible(text))
 }
 
-/// `word` as it must be typed in a suggested command. A step's id is the plan's author's to choose.
+/// Shell-quotes `word` for a suggested command. Words such as step IDs come from the plan, so they can be anything.
 pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     let is_plain =
         !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "_-./:@".contains(letter));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")).into() }
 }
 
-/// All text from a plan or a tool passes through here, and so cannot act on the terminal.
+/// Styles `text` and escapes its control characters, so that text from a plan or a tool cannot control the terminal.
 fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", visible(text))
 }
 
-/// The start of a result.
+/// A one-line preview of a result, truncated to `GLIMPSE` characters.
 fn glimpse(value: &Value) -> String {
     if value.is_null() { String::new() } else { shorten(&json::to_line(value), GLIMPSE) }
 }

@@ -1,4 +1,4 @@
-//! Where a run stands, and what can be done about it.
+//! Renders a run's status and the suggested next commands.
 
 use anstyle::Style;
 use plangate::{History, RunStatus, Standing, StepStatus, StepSummary, Summary};
@@ -9,7 +9,8 @@ use super::log::resolved_as;
 use super::table::{Cell, table};
 use super::{ACTIVE, BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, glimpse, paint, sheet, shell_word, short_id};
 
-/// `flags` are what the suggested commands need to find the store. An interrupted run is `running` with no process.
+/// Renders a run. `flags` are appended to suggested commands so that they find the store. `is_interrupted` means that
+/// the run is recorded as running but has no process.
 pub(in crate::runs) fn run(
     run: &History,
     summary: &Summary,
@@ -170,7 +171,7 @@ fn standing(state: &State, summary: &Summary, is_interrupted: bool) -> String {
     }
 }
 
-/// A line for each reason why a rollback left steps standing.
+/// Lists the steps that a rollback did not undo, on one line per reason.
 fn left_standing(summary: &Summary) -> impl Iterator<Item = String> {
     use Standing::*;
     [NoUndo, BeyondWorkspace, InDoubt, Skipped, UndoFailed, NotReached].into_iter().filter_map(|reason| {
@@ -196,7 +197,7 @@ pub(super) fn why_standing(reason: Standing) -> &'static str {
     }
 }
 
-/// A line for each signature that has not settled its step yet.
+/// Renders a line for each signed resolution that has not reached its quorum yet.
 fn votes(state: &State) -> impl Iterator<Item = String> {
     (0..state.steps.len()).filter_map(|step| state.in_review(step)).flat_map(move |call| {
         state.call(call).votes.iter().map(move |vote| {
@@ -211,7 +212,7 @@ fn votes(state: &State) -> impl Iterator<Item = String> {
     })
 }
 
-/// Commands, each with what it does.
+/// Returns the suggested next commands, as `(arguments, explanation)`.
 fn next_moves(
     state: &State,
     id: &str,
@@ -219,7 +220,7 @@ fn next_moves(
     is_interrupted: bool,
 ) -> Vec<(String, &'static str)> {
     let resume = |why| (format!("resume {id}"), why);
-    // On a cluster a decision starts the run, and a worker that dies is replaced.
+    // A cluster needs no `resume`: a decision starts the run, and a dead worker is replaced.
     let by_hand = |why| (!on_cluster && !state.waits_for_agent()).then(|| resume(why));
     let can_undo = !state.undone_by(&Default::default(), &state.terms).is_empty();
     let rollback = can_undo.then(|| (format!("rollback {id}"), "undo what completed"));
@@ -227,7 +228,7 @@ fn next_moves(
     let moves = match state.status {
         _ if state.is_pruned => return Vec::new(),
         RunStatus::Running if state.is_hosted() && state.waits_for_agent() => Vec::new(),
-        // Only its agent can go on with a session's call.
+        // Only the session's agent can continue its call, so do not suggest `resume`.
         RunStatus::Running if state.waits_for_agent() && is_interrupted => {
             vec![(format!("cancel {id}"), "give it up")]
         }

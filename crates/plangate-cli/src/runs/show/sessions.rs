@@ -54,7 +54,7 @@ pub(in crate::runs) fn session(log: &SessionLog) -> String {
     format!("{}\n{}", paint(BOLD, &format!("session {}", log.session)), table(log.calls.iter().map(row)))
 }
 
-/// `flags` are what the suggested commands need to find the store.
+/// Renders a session's rollback. `flags` are appended to suggested commands so that they find the store.
 pub(in crate::runs) fn session_rollback(rolled: &SessionRollback, flags: &str) -> String {
     let undone = rolled.undone.iter().map(|call| (call, (ACTIVE, "↩ undone")));
     let standing =

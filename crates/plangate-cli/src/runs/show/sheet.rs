@@ -1,4 +1,4 @@
-//! The approval screen. No parameter on it is cut short.
+//! The approval screen. It never truncates a parameter.
 
 use anstyle::Style;
 use plangate::view::{Diff, LoopSheet};
@@ -39,7 +39,7 @@ pub(in crate::runs) fn workspace(folder: &std::path::Path) -> String {
     paint(DIM, &format!("In the workspace {}", folder.display())) + "\n"
 }
 
-/// What the plan comes to, and the question.
+/// Renders the approval prompt, with a count of the plan's steps and effects.
 pub(in crate::runs) fn question(sheet: &Sheet) -> String {
     let count = |counts: fn(&StepSheet) -> bool| -> usize {
         sheet.calls().filter(|(step, _)| counts(step)).map(|(_, times)| times).sum()
@@ -67,7 +67,7 @@ pub(in crate::runs) fn question(sheet: &Sheet) -> String {
     )
 }
 
-/// What has just been signed, and what to do with the signature.
+/// Renders the request that was just signed, and the command that uses the signature.
 pub(in crate::runs) fn signed(request: &ApprovalRequest, file: &str) -> String {
     let (id, until) = (short_id(&request.run_id), local_time(request.expires_at, "%F %R"));
     let done = verdict(true, &format!("signed run {id} in {}, good until {until}", request.cwd));
@@ -88,7 +88,7 @@ pub(in crate::runs) fn warnings(warnings: &[Finding]) -> String {
     warnings.iter().map(line).collect()
 }
 
-/// What a call does, in a few words.
+/// Returns a short description of `effect`, and its style.
 pub(super) fn effect(effect: &Effect) -> (Style, String) {
     let (style, kind) = match effect.kind {
         EffectKind::Read if effect.declared => (GOOD, "reads"),
@@ -105,7 +105,8 @@ pub(super) fn effect(effect: &Effect) -> (Style, String) {
     (if effect.moves_money { BAD } else { style }, format!("{kind}{more}"))
 }
 
-/// A loop's bound, or its real number of calls and their total. Until it has items, its own call follows.
+/// Renders a loop: its item limit, or once unrolled its actual calls and payment totals. Before it is unrolled, its own
+/// call is shown too.
 fn loop_lines(sheet: &Sheet, step: &StepSheet, own: &LoopSheet) -> Vec<String> {
     let is_inside = |other: &StepSheet| other.in_loop.as_ref().unwrap_or(&other.id) == &step.id;
     let mut tools = std::collections::BTreeMap::<&str, usize>::new();
@@ -172,7 +173,7 @@ fn step(step: &StepSheet, changes: &StepDiff<'_>, is_undo: bool) -> Vec<String> 
     lines
 }
 
-/// An undo is a call that the approval covers too, so one that pays or destroys stands out as a step would.
+/// Renders a step's undo call. The approval covers it too, so a payment or destructive effect is highlighted.
 fn undo_line(step: &StepSheet, undo: &PlannedCall) -> String {
     let lead = match step.undo_source {
         _ if !step.reversible => "a rollback calls",
@@ -186,7 +187,7 @@ fn undo_line(step: &StepSheet, undo: &PlannedCall) -> String {
         .map_or(call.clone(), |(style, words)| format!("{call}  {}", paint(style, &words)))
 }
 
-/// Text of several lines, such as a script, is shown as such.
+/// Renders one parameter. Multi-line text, such as a script, is shown line by line instead of as JSON.
 fn parameter(name: &str, value: &Value) -> Vec<String> {
     let label = paint(DIM, &format!("{name} ="));
     let Some(text) = value.as_str().filter(|text| text.trim_end().contains('\n')) else {

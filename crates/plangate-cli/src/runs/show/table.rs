@@ -1,16 +1,16 @@
-//! Columns that line up.
+//! Renders tables with aligned columns.
 
 use anstyle::Style;
 use plangate_check::visible;
 
 use super::{DIM, paint};
 
-/// A longer cell pushes its own row aside, and no other.
+/// Cells wider than this do not widen their column, so they misalign only their own row.
 const WIDEST: usize = 64;
 
 pub(super) type Cell = (Style, String);
 
-/// A last cell with several lines, such as a tool's traceback, goes on below its row, behind a bar.
+/// Renders `rows`. If the last cell has several lines, such as a traceback, the rest follow below, behind a bar.
 pub(super) fn table<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
     let width = |(_, text): &Cell| visible(text).chars().count();
@@ -34,7 +34,7 @@ pub(super) fn table<const N: usize>(rows: impl IntoIterator<Item = [Cell; N]>) -
     lines
 }
 
-/// Leaves the cell its first line.
+/// Truncates the cell to its first line, and returns the remaining lines rendered.
 fn further_lines((style, text): &mut Cell) -> String {
     let Some(end) = text.find('\n') else { return String::new() };
     let further = text.split_off(end);

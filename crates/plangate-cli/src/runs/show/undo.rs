@@ -1,4 +1,4 @@
-//! What `plangate undo` is about to do, and what came of it.
+//! Renders the preview and the result of `plangate undo`.
 
 use plangate::hook::{PendingUndo, UndoChange, Undone, UnendedCall, gist};
 use plangate::session::SessionCall;
@@ -37,7 +37,7 @@ pub(in crate::runs) fn undo(undo: &PendingUndo) -> String {
     )
 }
 
-/// `flags` are what the suggested command needs to find the store.
+/// Renders the result of an undo or redo. `flags` are appended to the suggested command so that it finds the store.
 pub(in crate::runs) fn undone(undo: &PendingUndo, undone: &Undone, is_redo: bool, flags: &str) -> String {
     let (word, back) = if is_redo { ("redone", "undo") } else { ("undone", "undo --redo") };
     let extent = if undone.remains.is_empty() { "" } else { ", as far as the workspace goes" };

@@ -1,4 +1,4 @@
-//! Works out what a rule reads of the input, through aliases such as `step` in `some step in input.steps`.
+//! Finds the parts of the input that a rule reads, following aliases such as `step` in `some step in input.steps`.
 
 use regorus::unstable::Expr;
 
@@ -7,7 +7,8 @@ use crate::catalog::{RefKey, split_reference};
 use crate::input::InputPath;
 
 impl Printer<'_> {
-    /// Call this for every reference. Unless it feeds an alias, all that it points at counts as read.
+    /// Records the whole value at `reference` as read, unless it is only assigned to an alias. Must be called for every
+    /// reference, or the value may be left out of the input.
     pub(super) fn note_read(&mut self, reference: &Expr) {
         if !std::mem::take(&mut self.aliasing)
             && let Some(path) = self.input_path(reference)
@@ -16,7 +17,8 @@ impl Printer<'_> {
         }
     }
 
-    /// What `target` will be an alias of: `source`, or with `is_member` one of its members. Print `source` next.
+    /// If `target` is a variable and `source` is part of the input, returns the path that `target` will alias: that of
+    /// `source` or, with `is_member`, of its members. The caller must print `source` next, to consume `aliasing`.
     pub(super) fn begin_alias(&mut self, target: &Expr, source: &Expr, is_member: bool) -> Option<InputPath> {
         let Expr::Var { .. } = target else { return None };
         let mut path = self.input_path(source)?;
@@ -26,7 +28,7 @@ impl Printer<'_> {
         Some(path)
     }
 
-    /// Declares the variables of `target`, which [`Self::begin_alias`] may have found to be an alias.
+    /// Prints `target` and declares its variables. If [`Self::begin_alias`] returned a `path`, records the alias.
     pub(super) fn end_alias(&mut self, target: &Expr, path: Option<InputPath>) -> Printed {
         let printed = self.pattern(target, false)?;
         self.variables.aliases.extend(path.map(|path| (printed.clone(), path)));

@@ -1,4 +1,4 @@
-//! Prints calls, and refuses those to functions that do not exist.
+//! Prints calls, and refuses calls to functions that do not exist.
 
 use regorus::unstable::{Expr, Ref, Span};
 
@@ -8,7 +8,7 @@ use crate::builtins::Builtin;
 use crate::catalog::leading_names;
 
 impl Printer<'_> {
-    /// As a `statement`, a call may take its result as one more argument.
+    /// Prints a call. If the call is a whole `statement`, it may have an extra argument that receives the result.
     pub(super) fn call(&mut self, function: &Expr, arguments: &[Ref<Expr>], statement: bool) -> Printed {
         let name = leading_names(function).0.join(".");
         let (callee, arity) = match (self.user_function(function), name.as_str()) {
@@ -46,7 +46,8 @@ impl Printer<'_> {
         Ok(arguments.collect::<Result<Vec<_>, _>>()?.join(", "))
     }
 
-    /// regorus allows `walk` only as a statement with an output, and runs that out of turn.
+    /// Prints `walk` inside a comprehension. regorus allows it only as a statement with an output argument, and runs
+    /// that statement out of order.
     fn walk(&mut self, value: &Expr, output: Option<&Ref<Expr>>) -> Printed {
         let walked = self.site(Builtin::WALKED, value.span());
         let (value, pair) = (self.operand(value)?, self.variables.fresh(""));
@@ -65,7 +66,7 @@ impl Printer<'_> {
         })
     }
 
-    /// The printed name and the arity of a function that the policies define.
+    /// Returns the printed name and the arity of `name`, if it is a function that the policies define.
     pub(super) fn user_function(&mut self, name: &Expr) -> Option<(String, usize)> {
         let path = self.resolve(name).filter(|path| path[0] == "data")?;
         let arity = self.catalog.arity(&path[1..])?;
@@ -84,7 +85,7 @@ impl Printer<'_> {
         Ok((if mocked { self.shared_name(builtin, span) } else { self.site(builtin, span) }, builtin.arity))
     }
 
-    /// The name of the function or built-in that one side of a `with` stands for, if it does.
+    /// If one side of a `with` names a function or a built-in, returns its printed name.
     pub(super) fn mockable(&mut self, name: &Expr) -> Option<String> {
         if let Some((function, _)) = self.user_function(name) {
             return Some(function);
@@ -99,7 +100,7 @@ impl Printer<'_> {
         Some(self.shared_name(builtin, name.span()))
     }
 
-    /// A function in Rego that calls `builtin`, defined on first use.
+    /// Names a Rego function that wraps `builtin`, so that `with` can replace it. Defines it on first use.
     fn shared_name(&mut self, builtin: Builtin, span: &Span) -> String {
         let name = format!("mockable_{}", builtin.name.replace('.', "_"));
         let parameters = ["a", "b", "c", "d"][..builtin.arity].join(", ");

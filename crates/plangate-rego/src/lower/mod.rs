@@ -1,16 +1,16 @@
-//! Prints policies again, in a subset of Rego v1 on which regorus and OPA agree.
+//! Lowers policies: prints them as new source text, in a subset of Rego v1 on which regorus and OPA agree.
 //!
 //! | As written | As printed | Because regorus would |
 //! |---|---|---|
-//! | built-ins, arithmetic | a function for each call | stop at an error, or pass over it unseen |
+//! | built-ins, arithmetic | a function for each call | abort on an error, or silently ignore it |
 //! | a value in a rule's head | a last statement of its body | lose every result if one is undefined |
 //! | `not f(x.y)` | `v := x.y; not f(v)` | succeed when `x.y` is undefined |
-//! | `some x in y` | `some x in items(y)` | stop when `y` is no collection |
+//! | `some x in y` | `some x in items(y)` | abort when `y` is not a collection |
 //! | `x := y` | `x := {"v": y}.v` | run later statements first |
 //! | variables | numbered, each name once | confuse a variable with the one that it shadows |
 //! | files and imports | one module for each package | share imports, and mix up a function's files |
 //!
-//! A comment before each statement gives its place in the original, for errors.
+//! A numbered comment before each printed statement records its location in the original, for error messages.
 
 mod aliases;
 mod calls;
@@ -37,22 +37,22 @@ pub(crate) use names::{data_path, original_name};
 pub(crate) use rules::test_alias;
 pub(crate) use safety::unsafe_variable;
 
-/// The package of what we add to the users' rules.
+/// The package that holds the rules plangate generates.
 pub(crate) const OWN_PACKAGE: &str = "plangate_internal";
 
-/// What printing leaves behind besides the text.
+/// The lowered source text, and the information gathered while printing it.
 #[derive(Default)]
 pub(crate) struct Lowered {
-    /// One text for each package.
+    /// The source text of each package.
     pub(crate) modules: Vec<String>,
     /// Rules for [`OWN_PACKAGE`].
     pub(crate) own_rules: String,
-    /// Each built-in call; the text names one by [`site_name`].
+    /// Every built-in call site. The lowered text calls each by its [`site_name`].
     pub(crate) sites: Vec<Site>,
-    /// The places that the text's comments number.
+    /// Locations in the original files, indexed by the numbered comments in the lowered text.
     pub(crate) places: Vec<Span>,
     pub(crate) reads: Reads,
-    /// The built-ins that a `with` names, which must keep one name for all their calls.
+    /// The built-ins named in a `with`. All calls to such a built-in share one function, so that `with` can replace it.
     mocked: BTreeSet<&'static str>,
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn site_name(index: usize) -> String {
     format!("builtin__{index}")
 }
 
-/// With `tests`, each definition of a test also gets a name of its own, its [`test_alias`].
+/// Lowers every rule. If `tests` is set, each definition of a test is also printed under its [`test_alias`].
 pub(crate) fn lower(catalog: &RuleIndex, tests: bool) -> Result<Lowered, Error> {
     let lowered = lower_knowing(catalog, tests, BTreeSet::new())?;
     if lowered.mocked.is_empty() { Ok(lowered) } else { lower_knowing(catalog, tests, lowered.mocked) }
@@ -96,13 +96,13 @@ struct Printer<'a> {
     references: Vec<DataRef>,
     /// Statements that must run before the one being printed.
     hoisted: Vec<String>,
-    /// Statements that must follow it, to finish matching its patterns.
+    /// Statements that must follow the one being printed, to finish matching its patterns.
     conditions: Vec<String>,
     /// Whether the statement being printed starts with `not`.
     negating: bool,
     /// How many members of array, set and object literals have been printed.
     literal_members: usize,
-    /// Whether the next reference only gives an alias its value, and so reads nothing yet.
+    /// Whether the next reference is only assigned to an alias, and so must not count as a read of the whole value.
     aliasing: bool,
 }
 
@@ -125,19 +125,19 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// A comment that ties the lines after it to `span`.
+    /// Returns a numbered comment that maps the lines after it to `span`.
     fn mark(&mut self, span: &Span) -> String {
         self.lowered.places.push(span.clone());
         format!("\n#{}\n", self.lowered.places.len() - 1)
     }
 
-    /// The name of a new function that runs `builtin` for the call at `span`.
+    /// Registers a call of `builtin` at `span`, and returns the name of the function that runs it.
     fn site(&mut self, builtin: Builtin, span: &Span) -> String {
         self.lowered.sites.push(Site { builtin, span: span.clone() });
         site_name(self.lowered.sites.len() - 1)
     }
 
-    /// Gives `term` a statement and a variable of its own.
+    /// Assigns `term` to a new variable before the current statement, and returns the variable's name.
     fn hoist(&mut self, term: &str) -> String {
         let variable = self.variables.fresh("");
         self.hoisted.push(format!("{variable} := {term}"));
@@ -145,7 +145,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// Where line `line` of a printed module came from.
+/// Returns the location in the original file of line `line` of a lowered module.
 pub(crate) fn origin<'a>(module: &str, line: usize, places: &'a [Span]) -> Option<&'a Span> {
     let mark = module.lines().take(line).filter_map(|line| line.strip_prefix('#')).last()?;
     places.get(mark.parse::<usize>().ok()?)

@@ -11,9 +11,9 @@ use crate::json::quote;
 pub(super) struct Variables {
     /// Declared names, innermost scope last. A name is numbered when it is first used.
     scopes: Vec<HashMap<String, Option<String>>>,
-    /// Names that unification binds without a declaration.
+    /// The printed names of variables that unification binds without a declaration.
     undeclared: HashMap<String, String>,
-    /// The variables that stand for a part of the input, by their printed names.
+    /// The input path that each alias refers to, by the alias's printed name.
     pub(super) aliases: HashMap<String, InputPath>,
     count: usize,
 }
@@ -27,7 +27,7 @@ impl Variables {
         self.scopes.pop();
     }
 
-    /// False if the innermost scope already has the name.
+    /// Declares `name` in the innermost scope. Returns false if that scope already has it.
     pub(super) fn declare(&mut self, name: &str) -> bool {
         let Some(scope) = self.scopes.last_mut().filter(|scope| !scope.contains_key(name)) else {
             return false;
@@ -54,7 +54,7 @@ impl Variables {
         printed
     }
 
-    /// A new name that sorts after all earlier ones.
+    /// Returns a unique variable name that sorts after all earlier ones.
     pub(super) fn fresh(&mut self, name: &str) -> String {
         self.count += 1;
 
@@ -62,7 +62,7 @@ impl Variables {
     }
 }
 
-/// Undoes [`Variables::fresh`].
+/// Returns a variable's name as written, without the prefix that [`Variables::fresh`] added.
 pub(crate) fn original_name(printed: &str) -> &str {
     match printed.split_once("__") {
         Some((number, name)) if number.strip_prefix('v').is_some_and(|n| n.parse::<u32>().is_ok()) => name,
@@ -70,12 +70,12 @@ pub(crate) fn original_name(printed: &str) -> &str {
     }
 }
 
-/// v0 lets a rule be named `contains`, which v1 reserves.
+/// Returns a rule's printed name. `contains` is renamed, because v0 allows it as a name and v1 reserves it.
 pub(super) fn rule_name(name: &str) -> &str {
     if name == "contains" { "contains__" } else { name }
 }
 
-/// `.name`, or `["name"]` where that would not parse.
+/// Prints a key as `.name`, or as `["name"]` if the dotted form would not parse.
 pub(super) fn key(name: &str) -> String {
     const RESERVED: &[&str] = &[
         "as", "contains", "default", "else", "every", "false", "if", "import", "in", "not", "null",
@@ -87,7 +87,7 @@ pub(super) fn key(name: &str) -> String {
     if plain { format!(".{name}") } else { format!("[{}]", quote(name)) }
 }
 
-/// The reference to what stands at `path` under `data`.
+/// Prints a reference to `path` under `data`.
 pub(crate) fn data_path(catalog: &RuleIndex, path: &[String]) -> String {
     let keys = path.iter().enumerate().map(|(depth, name)| {
         key(if catalog.has_rule(&path[..depth], name) { rule_name(name) } else { name })

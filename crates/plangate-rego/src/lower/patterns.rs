@@ -1,4 +1,4 @@
-//! Prints the terms that give variables their values.
+//! Prints patterns and unifications, which bind variables.
 
 use regorus::unstable::{Expr, Ref, Span};
 
@@ -8,7 +8,7 @@ use crate::Error;
 use crate::builtins::Builtin;
 
 impl Printer<'_> {
-    /// A term that declares its variables. Among a function's `parameters`, a name may come twice.
+    /// Prints a pattern and declares its variables. In a function's `parameters`, a repeated name means equal values.
     pub(super) fn pattern(&mut self, pattern: &Expr, parameters: bool) -> Printed {
         match pattern {
             Expr::Var { span, .. } if parameters && self.variables.is_declared(span.text()) => {
@@ -48,7 +48,7 @@ impl Printer<'_> {
         self.variable(name)
     }
 
-    /// `left = right`.
+    /// Prints the unification `left = right`.
     pub(super) fn unification(&mut self, left: &Expr, right: &Expr) -> Printed {
         let (pattern, source) = if self.is_bound(right) { (left, right) } else { (right, left) };
         if !self.is_bound(source) {
@@ -63,7 +63,7 @@ impl Printer<'_> {
         Ok(format!("{} = {value}", self.unified(pattern)?))
     }
 
-    /// regorus lets an object match a pattern that has only some of its keys.
+    /// Requires `object` to have exactly `size` keys, because regorus would match a pattern that lists only some.
     fn require_size(&mut self, object: &str, size: usize, span: &Span) {
         let (count, items) = (self.site(Builtin::COUNT, span), self.site(Builtin::ITEMS, span));
         self.conditions.push(format!("{count}({items}({object})) == {size}"));

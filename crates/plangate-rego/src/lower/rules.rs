@@ -1,4 +1,4 @@
-//! Prints rules, with whatever a head computes moved to the end of the body.
+//! Prints rules, moving any computation in a head to the end of the body.
 
 use regorus::unstable::{Expr, LiteralStmt, Ref, Rule, RuleAssign, RuleBody, RuleHead};
 
@@ -9,13 +9,13 @@ use super::{Printed, Printer};
 use crate::Error;
 use crate::catalog::{RefKey, leading_names, split_reference};
 
-/// The second name of the test that is definition number `index` of the catalog.
+/// Returns a unique name for the test at `index` among the catalog's definitions, so that it can be run on its own.
 pub(crate) fn test_alias(index: usize) -> String {
     format!("test__{index}")
 }
 
 impl Printer<'_> {
-    /// With an `alias`, that takes the place of the names that the head starts with.
+    /// Prints one definition of a rule. If `alias` is given, it replaces the leading names of the head.
     pub(super) fn rule(&mut self, rule: &Rule, alias: Option<&str>) -> Printed {
         let mut text = self.mark(rule.span());
         match rule {
@@ -44,7 +44,7 @@ impl Printer<'_> {
         Ok(text)
     }
 
-    /// One body and the `else` branches after it.
+    /// Prints one body and the `else` branches after it.
     fn chain(&mut self, head: &RuleHead, bodies: &[RuleBody], alias: Option<&str>) -> Printed {
         self.variables = Variables::default();
         self.variables.enter();
@@ -117,7 +117,7 @@ fn parameter_list(parameters: &[String]) -> String {
     if parameters.is_empty() { String::new() } else { format!("({})", parameters.join(", ")) }
 }
 
-/// A rule that adds nothing, but makes regorus give `a[x][y]` and `a[x] contains y` their empty object.
+/// Returns a rule that never fires, but makes regorus default `a[x][y]` and `a[x] contains y` to an empty object.
 fn empty_object(head: &RuleHead) -> Option<String> {
     let (RuleHead::Compr { refr, .. } | RuleHead::Set { refr, .. }) = head else { return None };
     let (names, false) = leading_names(refr) else { return None };

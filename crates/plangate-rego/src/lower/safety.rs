@@ -1,4 +1,4 @@
-//! Refuses variables that nothing binds. regorus lets some through, and their rules then never fire.
+//! Refuses unsafe variables, which nothing binds. regorus accepts some, and the rules that use them never fire.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,7 +7,7 @@ use regorus::unstable::{Expr, Span};
 use super::{Printed, Printer};
 use crate::Error;
 
-/// The variables of one rule, by their printed names.
+/// Tracks which variables of one rule are used and which are bound, by their printed names.
 #[derive(Default)]
 pub(super) struct Safety {
     first_uses: BTreeMap<String, Span>,
@@ -43,21 +43,21 @@ impl Printer<'_> {
         }
     }
 
-    /// Notes that `name` gets a value here. Nothing does under `not`.
+    /// Marks the variable `name` as bound. Does nothing under `not`, which cannot bind variables.
     pub(super) fn bind(&mut self, name: &str) {
         if !self.negating && name != "_" && self.global(name).is_none() {
             self.safety.bound.insert(self.variables.printed(name));
         }
     }
 
-    /// A term in a place where unification binds its variables: a key, an output, or a side of `=`.
+    /// Prints a term whose variables unification binds: a key, a call's output argument, or a side of `=`.
     pub(super) fn unified(&mut self, expr: &Expr) -> Printed {
         let term = self.term(expr)?;
         pattern_variables(expr).into_iter().for_each(|name| self.bind(name));
         Ok(term)
     }
 
-    /// Whether unifying with `expr` would give none of its variables a value.
+    /// Whether every variable in the pattern `expr` is already bound.
     pub(super) fn is_bound(&mut self, expr: &Expr) -> bool {
         pattern_variables(expr).into_iter().all(|name| {
             self.global(name).is_some() || self.safety.bound.contains(&self.variables.printed(name))

@@ -13,7 +13,7 @@ pub(super) fn conjunction(statements: &[String]) -> String {
 }
 
 impl Printer<'_> {
-    /// Prints `statements` in a scope of their own, and then `result`, which sees their variables.
+    /// Prints `statements` in a new scope, and then `result`, which can use their variables.
     pub(super) fn body(
         &mut self,
         statements: &[LiteralStmt],
@@ -40,7 +40,7 @@ impl Printer<'_> {
         let text = self.literal(&statement.literal, !with.is_empty())?;
         self.negating = false;
         body.extend(self.hoisted.drain(..).map(|hoisted| format!("{mark}{hoisted}{with}")));
-        // On `some`, regorus would keep a `with` in force for the rest of the body.
+        // On `some`, regorus would apply a `with` to the rest of the body, so only the hoisted collection gets it.
         let with = if matches!(statement.literal, Literal::SomeIn { .. }) { "" } else { &with };
         body.extend(text.map(|text| format!("{mark}{text}{with}")));
         body.append(&mut self.conditions);
@@ -83,7 +83,7 @@ impl Printer<'_> {
                 Ok(format!("{} := {value}", self.end_alias(lhs, alias)?))
             }
             Expr::AssignExpr { lhs, rhs, .. } => self.unification(lhs, rhs),
-            // As a statement, false and undefined are the same, so the faster operator will do.
+            // In a statement, false and undefined both fail, so regorus's own faster `in` is safe to use.
             Expr::Membership { key: None, value, collection, .. } => {
                 Ok(format!("{} in {}", self.argument(value)?, self.argument(collection)?))
             }
@@ -92,8 +92,8 @@ impl Printer<'_> {
         }
     }
 
-    /// OPA negates only the outermost operation. What that needs is worked out first, and if it is
-    /// undefined the statement fails. The sides of an equality are the exception.
+    /// Prints the expression after `not`. OPA negates only the outermost operation: its operands are evaluated first,
+    /// and if one is undefined the statement fails. The sides of an equality are the exception.
     fn negated(&mut self, expr: &Expr) -> Printed {
         match expr {
             Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. }

@@ -24,8 +24,8 @@ pub(super) fn is_constant(expr: &Expr) -> bool {
     }
 }
 
-/// Hides the variables of `term`. regorus puts an assignment that has variables on both sides after the
-/// statements that follow it.
+/// Wraps `term` so that regorus does not treat it as a pattern. regorus would run an assignment that has variables on
+/// both sides after the statements that follow it.
 pub(super) fn opaque(term: &str) -> String {
     format!("{{\"v\": {term}}}.v")
 }
@@ -86,7 +86,7 @@ impl Printer<'_> {
         })
     }
 
-    /// A term that is sure to be defined and to hold no loop: a constant or a variable, new if need be.
+    /// Prints `expr` as a constant or a variable, hoisting it if needed, so the result is defined and cannot iterate.
     pub(super) fn operand(&mut self, expr: &Expr) -> Printed {
         let local = matches!(expr, Expr::Var { span, .. } if self.global(span.text()).is_none());
         if local || is_constant(expr) {
@@ -96,20 +96,20 @@ impl Printer<'_> {
         }
     }
 
-    /// The source of an assignment.
+    /// Prints the right-hand side of an assignment.
     pub(super) fn value(&mut self, expr: &Expr) -> Printed {
         let term = self.term(expr)?;
         Ok(if pattern_variables(expr).is_empty() { term } else { opaque(&term) })
     }
 
-    /// An argument of a call or an operator.
+    /// Prints an argument of a call or an operator.
     pub(super) fn argument(&mut self, expr: &Expr) -> Printed {
-        // Outside other calls, a function uses less of the interpreter's depth limit.
+        // Hoist a nested call of a user function, so that it uses less of the interpreter's depth limit.
         let calls_function = matches!(expr, Expr::Call { fcn, .. } if self.user_function(fcn).is_some());
         if self.negating || calls_function { self.operand(expr) } else { self.term(expr) }
     }
 
-    /// A term that is added to a collection, and so counts against the memory limit.
+    /// Prints a term that is added to a collection, wrapped in a call that counts it against the memory limit.
     pub(super) fn collected(&mut self, expr: &Expr) -> Printed {
         let member = self.operand(expr)?;
         let keep = self.site(Builtin::keep(self.literal_members), expr.span());
@@ -136,7 +136,8 @@ impl Printer<'_> {
         Ok(format!("{result} | {}\n", conjunction(&body)))
     }
 
-    /// regorus reads `-a + b` as `-(a + b)`, which only the source text tells apart.
+    /// Prints a unary minus. Refuses `-a + b`, which regorus parses as `-(a + b)`; only the source text shows which
+    /// was written.
     fn minus(&mut self, span: &Span, operand: &Expr) -> Printed {
         let binary = matches!(
             operand,
@@ -149,7 +150,7 @@ impl Printer<'_> {
         Ok(format!("{}({})", self.site(Builtin::NEGATE, span), self.argument(operand)?))
     }
 
-    /// What a name stands for, from `data` or `input` on, unless it is a local variable.
+    /// Resolves `name` to its full path, which starts with `data` or `input`. Returns `None` for a local variable.
     pub(super) fn global(&self, name: &str) -> Option<Path> {
         if self.variables.is_declared(name) {
             None
@@ -162,14 +163,14 @@ impl Printer<'_> {
         }
     }
 
-    /// The full path of the names that `expr` starts with, if the first is not a local variable.
+    /// Resolves the leading names of `expr` to a full path. Returns `None` if the first is a local variable.
     pub(super) fn resolve(&self, expr: &Expr) -> Option<Path> {
         let names = leading_names(expr).0;
         let (first, rest) = names.split_first()?;
         Some([&self.global(first)?, rest].concat())
     }
 
-    /// With `hoist`, computed keys and a computed start are worked out beforehand.
+    /// Prints a reference. With `hoist`, its computed keys and a computed root are evaluated in earlier statements.
     pub(super) fn reference(&mut self, expr: &Expr, hoist: bool) -> Printed {
         self.note_read(expr);
         let (root, keys) = split_reference(expr);
@@ -187,7 +188,7 @@ impl Printer<'_> {
         for step in rest {
             text += &match step {
                 RefKey::Name(name) => key(name),
-                // regorus would loop over a key that only a later statement binds.
+                // Leave an unbound key in place: regorus would iterate over a key that only a later statement binds.
                 RefKey::Computed(index) if hoist && !self.is_bound(index) => {
                     format!("[{}]", self.value(index)?)
                 }
@@ -205,7 +206,7 @@ impl Printer<'_> {
         }
     }
 
-    /// regorus finds a rule of the same package faster by its bare name.
+    /// Prints `path`, using the bare name for a rule in the same package, which regorus looks up faster.
     fn shortest_path(&self, path: &[String]) -> String {
         match path[1..].strip_prefix(&self.file.package[..]) {
             Some([name, keys @ ..])
@@ -224,7 +225,7 @@ impl Printer<'_> {
         }
     }
 
-    /// The part of `data` or `input` that a `with` replaces.
+    /// Prints the target of a `with`: the part of `data` or `input` that it replaces.
     pub(super) fn document(&mut self, expr: &Expr) -> Printed {
         let (names, whole) = leading_names(expr);
         let path = self.resolve(expr).filter(|_| whole).ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! Calls regorus's own built-ins, after turning away the arguments that they would mishandle.
+//! Calls regorus's own built-ins, after rejecting or adjusting the arguments that they would mishandle.
 
 use regorus::Value;
 use regorus::unstable::{BuiltinFcn, Expr, Ref, Span};
@@ -24,7 +24,7 @@ pub(super) fn call(name: &str, (function, _): BuiltinFcn, span: &Span, arguments
         }
         _ => arguments,
     };
-    // They want a syntax tree to point their errors at.
+    // regorus's built-ins need an expression for each argument, to locate their errors.
     let placeholder = Ref::new(Expr::Null { span: span.clone(), value: Value::Null, eidx: 0 });
     function(span, &vec![placeholder; arguments.len()], arguments, true).map_err(|error| {
         let too_deep =
@@ -33,7 +33,7 @@ pub(super) fn call(name: &str, (function, _): BuiltinFcn, span: &Span, arguments
     })
 }
 
-/// regorus would work out every digit of `1e999999999K`.
+/// Whether a quantity is too large to parse. regorus would compute every digit of `1e999999999K`.
 fn is_vast_quantity(text: &str) -> bool {
     let digits = |exponent: &str| exponent.chars().filter(char::is_ascii_digit).count();
     text.len() > 400 || text.split_once(['e', 'E']).is_some_and(|(_, exponent)| digits(exponent) > 3)

@@ -49,7 +49,7 @@ pub(super) fn flatten(arguments: &[Value]) -> Outcome {
     Ok(flat.cloned().collect::<Vec<_>>().into())
 }
 
-/// `value in collection`.
+/// Implements `value in collection`.
 pub(super) fn has_member(arguments: &[Value]) -> Outcome {
     let wanted = &arguments[0];
     Ok(Value::from(match &arguments[1] {
@@ -60,13 +60,13 @@ pub(super) fn has_member(arguments: &[Value]) -> Outcome {
     }))
 }
 
-/// `key, value in collection`, which in OPA never holds for a set.
+/// Implements `key, value in collection`. As in OPA, it is always false for a set.
 pub(super) fn has_entry(arguments: &[Value]) -> Outcome {
     let (key, value, collection) = (&arguments[0], &arguments[1], &arguments[2]);
     Ok((collection.as_set().is_err() && collection[key] == *value).into())
 }
 
-/// `object.get`, where an array as the key is a path.
+/// Implements `object.get`. A key that is an array is treated as a path.
 pub(super) fn get(arguments: &[Value]) -> Outcome {
     let (object, key, default) = (&arguments[0], &arguments[1], &arguments[2]);
     object.as_object()?;

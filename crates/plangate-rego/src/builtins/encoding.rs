@@ -1,4 +1,4 @@
-//! JSON text, query escapes and digests.
+//! Built-ins for JSON, URL query escaping and hashing.
 
 use regorus::Value;
 use sha2::{Digest, Sha256};
@@ -7,7 +7,7 @@ use super::{Fault, Outcome, string};
 use crate::input::{EVERYTHING, Input};
 use crate::json;
 
-/// Go escapes these, for the sake of HTML.
+/// The characters that Go's JSON encoder escapes, so that its output is safe inside HTML.
 const ESCAPED: [char; 5] = ['<', '>', '&', '\u{2028}', '\u{2029}'];
 
 pub(super) fn marshal(arguments: &[Value]) -> Outcome {

@@ -1,4 +1,4 @@
-//! OPA's globs, as regular expressions: `*` and `?` stop at a delimiter, and `**` does not.
+//! Translates OPA's globs to regular expressions. `*` and `?` stop at a delimiter, and `**` does not.
 
 use regorus::Value;
 
@@ -15,7 +15,7 @@ pub(super) fn quote_meta(arguments: &[Value]) -> Outcome {
     Ok(string(&arguments[0])?.chars().flat_map(quoted).collect::<String>().into())
 }
 
-/// A pattern for any one character that is no delimiter. `null` means none, and `[]` means the dot.
+/// Returns a pattern that matches any one character except the delimiters. `null` means none, and `[]` means `["."]`.
 fn undelimited(delimiters: &Value) -> Outcome<String> {
     if *delimiters == Value::Null {
         return Ok(".".to_owned());

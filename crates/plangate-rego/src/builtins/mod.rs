@@ -22,11 +22,11 @@ pub(crate) use watch::{Site, watch};
 
 /// Why a built-in has no result.
 enum Fault {
-    /// An error that OPA passes over: the call is undefined, and we say so.
+    /// An error that OPA ignores. The call is undefined, and is reported as an unchecked value.
     Unusable,
-    /// It would take more memory than is left.
+    /// The call would exceed the memory limit.
     TooLarge,
-    /// OPA would have a result and we do not, so there can be no verdict.
+    /// OPA would return a result that plangate cannot compute, so the evaluation fails with this reason.
     Unsupported(&'static str),
 }
 
@@ -38,14 +38,14 @@ impl From<anyhow::Error> for Fault {
 }
 
 type Outcome<T = Value> = Result<T, Fault>;
-/// It is always given as many arguments as its row in the table says.
+/// The implementation of a built-in. It always receives exactly the number of arguments listed in its table row.
 type Function = fn(&[Value]) -> Outcome;
 
 #[derive(Clone, Copy)]
 enum Body {
     Own(Function),
     Regorus(BuiltinFcn),
-    /// Hands its argument back, and counts this many bytes as collected.
+    /// Returns its argument unchanged, and counts this many bytes against the memory limit.
     Keep(usize),
 }
 
@@ -57,14 +57,14 @@ pub(crate) struct Builtin {
 }
 
 impl Builtin {
-    /// What `some x in` loops over: nothing, for a value that is no collection.
+    /// Wraps the collection in `some x in`. Returns undefined for any other value, so the loop is skipped.
     pub(crate) const ITEMS: Self = Self { name: "some", arity: 1, body: Body::Own(collections::items) };
     pub(crate) const COUNT: Self = Self { name: "count", arity: 1, body: Body::Own(collections::count) };
-    /// Hands back what `walk` is about to be given, if there is room for all its paths.
+    /// Wraps the argument of `walk`. Returns it unchanged if all its paths fit within the memory limit.
     pub(crate) const WALKED: Self = Self { name: "walk", arity: 1, body: Body::Keep(0) };
     pub(crate) const NEGATE: Self = Self { name: "minus", arity: 1, body: Body::Own(numbers::negate) };
 
-    /// For a result that may hold literals with this many members in all.
+    /// Returns a built-in that counts the memory of one collected value, whose literals have up to `members` members.
     pub(crate) fn keep(members: usize) -> Self {
         Self { name: "a collection", arity: 1, body: Body::Keep((members + 1) * crate::memory::SLOT) }
     }
@@ -86,7 +86,7 @@ fn string(value: &Value) -> Outcome<&str> {
     if let Value::String(text) = value { Ok(text) } else { Err(Fault::Unusable) }
 }
 
-/// The members of an array or a set.
+/// Iterates over the members of an array or a set.
 fn members(value: &Value) -> Outcome<Box<dyn Iterator<Item = &Value> + '_>> {
     match value {
         Value::Array(_) | Value::Set(_) => Ok(crate::memory::children(value)),

@@ -1,4 +1,4 @@
-//! Address ranges. As in Go, `::ffff:10.0.0.1` is the IPv4 address inside it.
+//! The `net.cidr_*` built-ins. As in Go, an IPv4-mapped address such as `::ffff:10.0.0.1` is treated as IPv4.
 
 use std::net::IpAddr;
 

@@ -1,4 +1,4 @@
-//! Arithmetic, and numbers read from text.
+//! Arithmetic, and parsing numbers from text.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regorus::Value;
 
 use super::{Fault, Outcome, collections, members};
 
-/// Squaring a number again and again would outrun any limit.
+/// The cap on a product. Without it, repeated squaring would outgrow the time and memory limits.
 static LARGEST_PRODUCT: LazyLock<Value> =
     LazyLock::new(|| Value::from_numeric_string("1e1000").unwrap_or(Value::Null));
 
@@ -49,7 +49,7 @@ pub(super) fn product(arguments: &[Value]) -> Outcome {
     members(&arguments[0])?.try_fold(Value::from(1), |product, factor| mul(&[product, factor.clone()]))
 }
 
-/// Takes what Go's `ParseFloat` does: `+5`, `007`, `.5` and `1_000`, but no spaces and nothing infinite.
+/// Converts to a number. Like Go's `ParseFloat`, accepts `+5`, `007`, `.5` and `1_000`, but no spaces or infinities.
 pub(super) fn to_number(arguments: &[Value]) -> Outcome {
     let text = match &arguments[0] {
         Value::Null => return Ok(Value::from(0)),

@@ -1,7 +1,7 @@
-//! Turns a pattern in Go's syntax into one that means the same to the `regex` crate.
+//! Translates a regular expression from Go's syntax to that of the `regex` crate.
 //!
-//! In Go, `\d`, `\w`, `\s` and `\b` know only ASCII, `\Q...\E` quotes, a `{` that starts no repetition is
-//! itself, and so are `[`, `&&`, `--` and `~~` in a class.
+//! In Go, `\d`, `\w`, `\s` and `\b` are ASCII-only, `\Q...\E` quotes text, and a `{` that starts no repetition is a
+//! literal. So are `[`, `&&`, `--` and `~~` inside a character class.
 
 pub(super) fn translate(pattern: &str) -> String {
     let mut translated = String::new();
@@ -17,14 +17,14 @@ pub(super) fn translate(pattern: &str) -> String {
     translated
 }
 
-/// Takes the first character off `rest`.
+/// Removes and returns the first character of `rest`.
 pub(super) fn next(rest: &mut &str) -> Option<char> {
     let c = rest.chars().next()?;
     *rest = &rest[c.len_utf8()..];
     Some(c)
 }
 
-/// `c` as itself, in a class or outside one.
+/// Escapes `c` so that it matches literally, inside or outside a character class.
 pub(super) fn literal(c: char) -> String {
     regex::escape(c.encode_utf8(&mut [0; 4]))
 }
@@ -37,7 +37,7 @@ fn starts_repetition(rest: &str) -> bool {
     rest.starts_with(is_digit) && after_most.starts_with('}')
 }
 
-/// What follows a backslash.
+/// Consumes and translates an escape sequence. `rest` starts after the backslash.
 fn escape(rest: &mut &str) -> String {
     let Some(c) = next(rest) else { return r"\".to_owned() };
     match c {
@@ -67,7 +67,7 @@ fn escape(rest: &mut &str) -> String {
     }
 }
 
-/// What follows a `[`, through its `]`.
+/// Consumes and translates a character class, including its `]`. `rest` starts after the `[`.
 fn class(rest: &mut &str) -> String {
     let mut class = "[".to_owned();
     if let Some(after) = rest.strip_prefix('^') {

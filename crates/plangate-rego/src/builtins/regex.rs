@@ -1,4 +1,4 @@
-//! The `regex.*` built-ins. A pattern is compiled when a plan first needs it, and then kept.
+//! The `regex.*` built-ins. Each pattern is compiled on first use and cached.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -10,7 +10,7 @@ use super::watch::reserve;
 use super::{Fault, Outcome, re2, string};
 use crate::memory::SLOT;
 
-/// Patterns may come from plans, so what is kept has a bound.
+/// The most patterns to cache. The cache is bounded because patterns may come from plans.
 const MAX_KEPT: usize = 512;
 
 static COMPILED: RwLock<BTreeMap<String, Arc<Regex>>> = RwLock::new(BTreeMap::new());
@@ -56,7 +56,7 @@ pub(super) fn find_groups(arguments: &[Value]) -> Outcome {
     Ok(found.collect::<Outcome<Vec<_>>>()?.into())
 }
 
-/// As in Go, an empty match at either end splits nothing off.
+/// Implements `regex.split`. As in Go, an empty match at either end of the text produces no empty part.
 pub(super) fn split(arguments: &[Value]) -> Outcome {
     let (regex, text) = (compile(string(&arguments[0])?)?, string(&arguments[1])?);
     let mut start = 0;
@@ -79,12 +79,12 @@ pub(super) fn replace(arguments: &[Value]) -> Outcome {
     Ok((replaced + &text[start..]).into())
 }
 
-/// A negative count means all.
+/// Converts a `count` argument to a limit on matches. A negative count means no limit.
 fn at_most(count: &Value) -> Outcome<usize> {
     Ok(count.as_i64()?.try_into().unwrap_or(usize::MAX))
 }
 
-/// An array of `parts`, whose size is added to `bytes`.
+/// Collects `parts` into an array, adding their size to `bytes` and checking it against the memory limit.
 fn strings<'a>(parts: impl Iterator<Item = &'a str>, bytes: &mut usize) -> Outcome {
     let parts = parts.map(|part| {
         *bytes += 2 * SLOT + part.len();

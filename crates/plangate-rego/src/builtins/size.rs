@@ -1,11 +1,12 @@
-//! How much a call may allocate, worked out before it runs: no timer can stop it once it has begun.
+//! Estimates a built-in call's allocations before it runs, because the time limit cannot interrupt a running call.
 
 use regorus::Value;
 
 use super::string;
 use crate::memory::{LIMIT, SLOT, children, written_bytes};
 
-/// Zero for a built-in whose result is no larger than its arguments, or that counts as it goes.
+/// Returns the bytes that a call may allocate. Returns zero if the result is no larger than the arguments, or if the
+/// built-in checks the limit itself as it runs.
 pub(super) fn estimate(name: &str, arguments: &[Value]) -> usize {
     let text = |index: usize| string(&arguments[index]).unwrap_or_default();
     let length = |index: usize| text(index).len() as f64;
@@ -19,7 +20,7 @@ pub(super) fn estimate(name: &str, arguments: &[Value]) -> usize {
     let bytes = match name {
         "numbers.range" => (number(1) - number(0)).abs() * slot,
         "numbers.range_step" => (number(1) - number(0)).abs() / number(2).max(1.0) * slot,
-        // Arithmetic on a long number is slow, so a bit is priced far above its size.
+        // Arithmetic on big numbers is slow, so each bit is charged far more than its size.
         "bits.lsh" => number(1) * 65536.0,
         "concat" => written_bytes(&arguments[1]) as f64 + length(0) * count(&arguments[1]),
         "replace" => length(0) + matches() * length(2),
@@ -48,7 +49,7 @@ pub(super) fn estimate(name: &str, arguments: &[Value]) -> usize {
     bytes as usize
 }
 
-/// The size of a path and a pair for every part of `value`. It stops soon after the limit.
+/// Estimates the size of the `[path, value]` pairs that `walk` produces for `value`. Stops once past the limit.
 fn path_bytes(value: &Value) -> usize {
     fn add(value: &Value, depth: usize, total: &mut usize) -> bool {
         *total += (depth + 8) * size_of::<Value>();

@@ -1,4 +1,4 @@
-//! Go's `Sprintf`. A verb that does not fit its value spoils the message, but never loses the finding.
+//! Go's `Sprintf`. A verb that does not fit its value puts an error marker in the text, so the finding is never lost.
 
 use regorus::Value;
 
@@ -7,10 +7,10 @@ use super::watch::reserve;
 use super::{Outcome, string};
 use crate::json::quote;
 
-/// The most that Rust's formatting takes as a width or a precision.
+/// The largest width or precision that Rust's formatting accepts.
 const MAX_WIDTH: usize = u16::MAX as usize;
 
-/// What stands between a `%` and its verb.
+/// The flags, width and precision between a `%` and its verb.
 #[derive(Default)]
 struct Layout<'a> {
     flags: &'a str,
@@ -61,7 +61,7 @@ impl<'a> Layout<'a> {
         Self { flags, width, precision }
     }
 
-    /// OPA hands Go an integer, a float, or else a string.
+    /// Formats `value`, or returns `None` if `verb` does not fit it. Like OPA, treats any non-number as a string.
     fn format(&self, verb: char, value: &Value) -> Option<String> {
         let text = match value {
             Value::Number(number) if number.is_integer() && !("fFeg".contains(verb) && is_float(value)) => {
@@ -126,13 +126,13 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// True of `2.0` and not of `2`. regorus does not export the type that tells them apart.
+/// Whether `value` is stored as a float, like `2.0` but not `2`. regorus does not export its number enum.
 fn is_float(value: &Value) -> bool {
     let kind = |value: &Value| value.as_number().ok().map(std::mem::discriminant);
     kind(value) == kind(&Value::from(0.5))
 }
 
-/// A value as Go shows it in a complaint.
+/// Formats a value as it appears in Go's error markers, such as `int=5`.
 fn typed(value: &Value) -> String {
     let kind = match value {
         Value::Number(number) if number.is_integer() => "int",
@@ -142,7 +142,7 @@ fn typed(value: &Value) -> String {
     format!("{kind}={}", Layout::default().format('v', value).unwrap_or_default())
 }
 
-/// A value as it is written in Rego.
+/// Formats a value in Rego syntax.
 fn rego_text(value: &Value) -> String {
     let list = |items: &mut dyn Iterator<Item = String>| items.collect::<Vec<_>>().join(", ");
     match value {

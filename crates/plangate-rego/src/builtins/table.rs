@@ -2,7 +2,7 @@
 
 use super::{Function, collections, encoding, glob, net, numbers, regex, sprintf, text, time, watch};
 
-/// Those that regorus lacks, or answers unlike OPA: name, number of arguments, function.
+/// The built-ins implemented here, because regorus lacks them or differs from OPA. Each row is name, arity, function.
 pub(super) const OWN: &[(&str, usize, Function)] = &[
     ("all", 1, collections::all),
     ("and", 2, collections::and),
@@ -62,8 +62,8 @@ pub(super) const OWN: &[(&str, usize, Function)] = &[
     ("urlquery.encode", 1, encoding::query_escape),
 ];
 
-/// Those of regorus that are pure and whose cost can be bounded. A list, so that a feature which
-/// another crate turns on adds nothing to it.
+/// The built-ins taken from regorus: those that are pure and whose cost can be bounded. They are listed explicitly, so
+/// that a regorus feature enabled by another crate cannot add more.
 #[rustfmt::skip]
 pub(super) const FROM_REGORUS: &[&str] = &[
     "abs", "ceil", "floor", "round", "max", "min", "sort", "sum", "numbers.range", "numbers.range_step",

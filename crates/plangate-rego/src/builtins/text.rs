@@ -5,7 +5,7 @@ use regorus::Value;
 use super::watch::reserve;
 use super::{Outcome, string};
 
-/// Go maps one character to one, whatever stands around it.
+/// Lowercases as Go does: each character maps to exactly one character, regardless of its context.
 pub(super) fn lower(arguments: &[Value]) -> Outcome {
     let text = string(&arguments[0])?;
     if text.is_ascii() {
@@ -19,7 +19,7 @@ pub(super) fn upper(arguments: &[Value]) -> Outcome {
     Ok(string(&arguments[0])?.chars().map(|c| upper(c).unwrap_or(c)).collect::<String>().into())
 }
 
-/// One pass, so that no replacement is itself replaced.
+/// Implements `strings.replace_n` in a single pass, so that replacement text is never replaced again.
 pub(super) fn replace_n(arguments: &[Value]) -> Outcome {
     let pairs = arguments[0].as_object()?.iter_sorted().map(|(old, new)| Ok((string(old)?, string(new)?)));
     let pairs = pairs.collect::<Outcome<Vec<_>>>()?;

@@ -24,7 +24,7 @@ const NAMED_LAYOUTS: &[(&str, &str)] = &[
     ("RFC3339Nano", RFC3339_NANO),
 ];
 
-/// Each part of a Go layout with its `strftime` directive, the longer of two alike first.
+/// Maps each part of a Go layout to its `strftime` directive. A part is listed before any shorter prefix of it.
 #[rustfmt::skip]
 const PARTS: &[(&str, &str)] = &[
     ("January", "%B"), ("Jan", "%b"), ("Monday", "%A"), ("Mon", "%a"), ("MST", "%Z"), ("PM", "%p"), ("pm", "%P"),
@@ -66,7 +66,7 @@ pub(super) fn format(arguments: &[Value]) -> Outcome {
     Ok(strtime::format(directives, &time)?.into())
 }
 
-/// As in Go, a day past the end of a month runs on into the next.
+/// Implements `time.add_date`. As in Go, a day past the end of a month overflows into the next month.
 pub(super) fn add_date(arguments: &[Value]) -> Outcome {
     let time = zoned(&arguments[0])?;
     let months = Span::new()
@@ -77,7 +77,8 @@ pub(super) fn add_date(arguments: &[Value]) -> Outcome {
     nanoseconds(date.to_datetime(time.time()).to_zoned_datetime(time.time_zone().clone())?.timestamp())
 }
 
-/// Years, months, days, hours, minutes and seconds, each borrowing from the one before as on paper.
+/// Returns the difference in years, months, days, hours, minutes and seconds. A negative unit borrows from the next
+/// larger one.
 pub(super) fn diff(arguments: &[Value]) -> Outcome {
     let first = zoned(&arguments[0])?;
     let second = zoned(&arguments[1])?.with_time_zone(first.time_zone().clone());
@@ -125,7 +126,7 @@ pub(super) fn parse_duration_ns(arguments: &[Value]) -> Outcome {
 }
 
 fn parse(layout: &str, text: &str) -> Outcome {
-    // Go reads a fraction after the seconds whether the layout has one or not, and no zone from a name.
+    // Go accepts fractional seconds even if the layout has none, and takes no offset from a zone's name.
     let zone_name = text
         .split(' ')
         .find(|word| (3..=5).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_uppercase()));
@@ -143,7 +144,7 @@ fn parse(layout: &str, text: &str) -> Outcome {
     nanoseconds(read.offset().unwrap_or(Offset::UTC).to_timestamp(date.to_datetime(read.to_time()?))?)
 }
 
-/// A Go layout as `strftime` directives, with those that `instead` gives in place of the usual ones.
+/// Translates a Go layout to `strftime` directives. `instead` may override the directive for any part.
 fn directives<'a>(layout: &str, instead: impl Fn(&str) -> Option<&'a str>) -> Outcome<String> {
     let mut rest =
         NAMED_LAYOUTS.iter().find(|(name, _)| *name == layout).map_or(layout, |(_, layout)| layout);
@@ -166,7 +167,7 @@ fn directives<'a>(layout: &str, instead: impl Fn(&str) -> Option<&'a str>) -> Ou
     Ok(directives)
 }
 
-/// Nanoseconds since 1970 in UTC, or `[nanoseconds, zone]`.
+/// Converts a time argument, which is either nanoseconds since 1970 (taken as UTC) or `[nanoseconds, zone]`.
 fn zoned(time: &Value) -> Outcome<ZonedDateTime> {
     let (count, zone) = match time {
         Value::Array(parts) if parts.len() > 1 => (&time[0], string(&time[1])?),

@@ -1,4 +1,4 @@
-//! Runs each built-in call of an evaluation within the memory limit, and keeps its failures.
+//! Runs each built-in call of an evaluation within the memory limit, and records the calls that fail.
 
 use std::cell::RefCell;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -26,7 +26,8 @@ struct Evaluation {
 }
 
 thread_local! {
-    /// regorus hands a function nothing but its arguments, and evaluates on the caller's thread.
+    /// The current evaluation. It is thread-local because regorus passes a function only its arguments, and evaluates
+    /// on the caller's thread.
     static EVALUATION: RefCell<Evaluation> = RefCell::new(Evaluation::new(Value::Undefined));
 }
 
@@ -36,7 +37,7 @@ impl Evaluation {
     }
 }
 
-/// Runs an evaluation of `input`, and adds what its built-ins left unchecked.
+/// Runs `evaluate` with fresh state for `input`. Returns its result, and an answer for each built-in call that failed.
 pub(crate) fn watch<T>(input: Value, evaluate: impl FnOnce() -> T) -> Result<(T, Vec<PolicyAnswer>), Error> {
     let idle = EVALUATION.replace(Evaluation::new(input));
     let result = evaluate();
@@ -44,13 +45,13 @@ pub(crate) fn watch<T>(input: Value, evaluate: impl FnOnce() -> T) -> Result<(T,
     evaluation.fatal.map_or(Ok((result, evaluation.failures.into_answers())), Err)
 }
 
-/// Fails unless `bytes` more would fit.
+/// Fails unless `bytes` more would fit within the memory limit.
 pub(super) fn reserve(bytes: usize) -> Outcome<()> {
     let fits = EVALUATION.with_borrow_mut(|evaluation| evaluation.ledger.has_room(bytes));
     if fits { Ok(()) } else { Err(Fault::TooLarge) }
 }
 
-/// The time is the same throughout an evaluation.
+/// Implements `time.now_ns`, which returns the same time throughout an evaluation.
 pub(super) fn now_ns(_: &[Value]) -> Outcome {
     let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().into();
     Ok(EVALUATION.with_borrow_mut(|evaluation| evaluation.now.get_or_insert_with(now).clone()))
@@ -74,7 +75,7 @@ impl Site {
                 }
                 Err(Fault::Unsupported(why)) => format!("{name}: {why}"),
             };
-            // Kept here because regorus passes over some errors, and reduces others to text.
+            // Store the error too, because regorus ignores some errors and flattens others to text.
             Err(evaluation.fatal.get_or_insert(Error::at(&self.span, message)).clone().into())
         })
     }

@@ -1,4 +1,4 @@
-//! Reads findings out of the many shapes that people give `deny`, `violations` and `warn`.
+//! Extracts findings from `deny`, `violations` and `warn`, whose values policies write in many shapes.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +7,10 @@ use serde_json::{Map, Value as Json};
 
 use crate::json::to_json;
 
-/// One thing that a policy says about a plan.
+/// One finding that a policy reports about a plan.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PolicyAnswer {
-    /// What it means for the plan.
+    /// Whether the answer is a violation, a warning or an unchecked value.
     pub kind: AnswerKind,
     /// The policy's `rule` or `code`, or else the name of its package.
     pub rule: String,
@@ -20,20 +20,20 @@ pub struct PolicyAnswer {
     pub severity: Option<String>,
     /// The category, as the policy spelled it.
     pub category: Option<String>,
-    /// The step that it is about.
+    /// The step that the answer is about.
     pub step: Option<StepName>,
-    /// The policy's `metadata`, and any keys of the answer that have no other place.
+    /// The policy's `metadata`, plus any keys of the answer that match none of the fields above.
     pub metadata: Map<String, Json>,
 }
 
-/// What an [`PolicyAnswer`] means for the plan.
+/// What a [`PolicyAnswer`] means for the plan.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AnswerKind {
     /// From `deny`, `violations` or `allow`.
     Violation,
     /// From `warn`.
     Warning,
-    /// A built-in failed on a value, so a rule passed over that value.
+    /// A built-in failed on a value, so a rule skipped that value.
     Unchecked,
 }
 
@@ -42,11 +42,11 @@ pub enum AnswerKind {
 pub enum StepName {
     /// By its id.
     Id(String),
-    /// By its place in the plan, from 0.
+    /// By its zero-based index in the input's list of steps.
     Index(usize),
 }
 
-/// An object with one of these keys is one finding; any other is a table of findings.
+/// An object with any of these keys is a single finding. Any other object is a map that contains findings.
 const FINDING_KEYS: [&str; 7] = ["rule", "code", "message", "msg", "severity", "step_id", "step"];
 
 impl PolicyAnswer {
@@ -86,7 +86,7 @@ impl PolicyAnswer {
     }
 }
 
-/// The findings in the values of one package's rules, each once.
+/// Extracts the findings from the values of one package's rules, without duplicates.
 pub(crate) fn read(kind: AnswerKind, package: &str, replies: &[&Value]) -> Vec<PolicyAnswer> {
     let mut findings = Vec::new();
     replies.iter().for_each(|reply| gather(reply, &mut findings));

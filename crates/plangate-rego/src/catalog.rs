@@ -1,4 +1,4 @@
-//! Which rules a set of files defines, and where each stands under `data`.
+//! An index of the rules that a set of files defines, by their paths under `data`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,14 +21,14 @@ pub(crate) enum RuleKind {
 /// One definition of a rule; a rule may have many.
 pub(crate) struct Definition {
     pub(crate) rule: ast::Ref<Rule>,
-    /// The package, then the head up to its first variable key.
+    /// The package's path, followed by the names in the rule's head up to its first computed key.
     pub(crate) path: Path,
     pub(crate) shape: RuleKind,
 }
 
 pub(crate) struct File {
     pub(crate) package: Path,
-    /// For each imported name, what it stands for, from `data` or `input` on.
+    /// Maps each imported name to its full path, which starts with `data` or `input`.
     pub(crate) imports: BTreeMap<String, Path>,
     pub(crate) definitions: Vec<Definition>,
 }
@@ -36,7 +36,7 @@ pub(crate) struct File {
 pub(crate) struct RuleIndex {
     pub(crate) files: Vec<File>,
     shapes: BTreeMap<Path, RuleKind>,
-    /// For each package, the names that its rules start with.
+    /// For each package, the first name in the head of each of its rules.
     roots: BTreeMap<Path, BTreeSet<String>>,
 }
 
@@ -114,7 +114,7 @@ impl Definition {
     }
 }
 
-/// One step of a reference.
+/// One key of a reference: a literal name, as in `.b` or `["b"]`, or any other expression in brackets.
 #[derive(Clone, Copy)]
 pub(crate) enum RefKey<'a> {
     Name(&'a str),
@@ -146,7 +146,7 @@ pub(crate) fn split_reference(mut expr: &Expr) -> (&Expr, Vec<RefKey<'_>>) {
     (expr, keys)
 }
 
-/// The names that a reference starts with, and whether they are all of it.
+/// Returns the names in a reference up to its first computed key, and whether they make up the whole reference.
 pub(crate) fn leading_names(expr: &Expr) -> (Path, bool) {
     let (Expr::Var { span, .. }, keys) = split_reference(expr) else { return (Path::new(), false) };
     let path: Path =

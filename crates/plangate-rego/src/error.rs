@@ -1,17 +1,17 @@
-//! The crate's error, and the reading of regorus's errors, which are only text.
+//! The crate's error type, and a parser for regorus's errors, which are plain text.
 
 use std::fmt;
 
 use regorus::unstable::Span;
 
-/// Why policies could not be loaded or evaluated. It never holds a value from the input.
+/// Why policies could not be loaded or evaluated. The message never quotes a value from the input.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
-    /// The cause, without the place.
+    /// The cause, without the location.
     pub message: String,
     /// The name of the module at fault.
     pub file: Option<String>,
-    /// The line in it, from 1.
+    /// The line in that module, from 1.
     pub line: Option<usize>,
     /// The column in that line, from 1.
     pub column: Option<usize>,
@@ -31,8 +31,8 @@ impl Error {
         }
     }
 
-    /// Reads `--> file:line:column`, three lines of excerpt and `error: message`. Where one such error
-    /// wraps another, the inner one is the cause.
+    /// Parses a regorus error: `--> file:line:column`, three lines of excerpt, then `error: message`. If one such error
+    /// wraps another, returns the inner error, which is the cause.
     pub(crate) fn from_regorus(error: &anyhow::Error) -> Self {
         let text = error.to_string();
         let Some((_, located)) = text.rsplit_once("\n--> ") else { return Self::new(text.trim()) };

@@ -9,23 +9,23 @@ use serde_json::Value as Json;
 
 use crate::Error;
 
-/// Room for a plan at its own limit of 128, inside the input's wrapping.
+/// The nesting limit for the input. It fits a plan at the plan's limit of 128, plus the levels that wrap the plan.
 const MAX_DEPTH: usize = 160;
 
 /// The document that policies see as `input`. It borrows its parts, so one list can appear in two places.
 pub enum Input<'a> {
-    /// Any value.
+    /// Any JSON value.
     Json(&'a Json),
     /// An array.
     Array(&'a [Json]),
-    /// An object. Of two fields with one name, the later counts.
+    /// An object. If two fields have the same name, the later one wins.
     Object(Vec<(&'a str, Input<'a>)>),
 }
 
 /// The keys that lead to a part of the input. `None` stands for any key or index.
 pub(crate) type InputPath = Vec<Option<String>>;
 
-/// The parts of a value that some policy reads.
+/// A tree of the parts of a value that some policy reads.
 #[derive(Default)]
 pub(crate) struct Reads {
     /// Whether the value is used as a whole, as when it is compared or passed to a function.
@@ -45,7 +45,8 @@ impl Reads {
         end.is_whole |= is_whole;
     }
 
-    /// What is read of one field or, for `None`, of an array's items.
+    /// Returns the reads of the field `key`, or of an array's items if `key` is `None`. Returns `None` for an unread
+    /// part. A field that is read both by name and by a computed key is kept whole.
     pub(crate) fn of(&self, key: Option<&str>) -> Option<&Self> {
         match (self.is_whole, key.and_then(|key| self.by_name.get(key)), self.by_any_key.as_deref()) {
             (true, ..) | (_, Some(_), Some(_)) => Some(&EVERYTHING),

@@ -1,4 +1,4 @@
-//! Rego values as JSON.
+//! Converts Rego values to JSON.
 
 use regorus::Value;
 use serde_json::Value as Json;
@@ -7,7 +7,7 @@ pub(crate) fn quote(text: &str) -> String {
     Json::from(text).to_string()
 }
 
-/// Sets become arrays, and keys that are not strings become their JSON text, as in OPA.
+/// Converts `value` to JSON. As in OPA, sets become arrays, and non-string keys become their JSON text.
 pub(crate) fn to_json(value: &Value) -> Json {
     match value {
         Value::Null | Value::Undefined => Json::Null,

@@ -1,4 +1,4 @@
-//! Rego policies for plangate, run in this process and without I/O.
+//! Evaluates Rego policies for plangate, in process and without I/O.
 //!
 //! ```
 //! use plangate_rego::{Input, Module, Policies};
@@ -13,9 +13,9 @@
 //! # Ok::<(), plangate_rego::Error>(())
 //! ```
 //!
-//! The interpreter is regorus, which departs from OPA in ways that can drop a finding. So it never sees
-//! a policy as written: `parse` reads the files, `catalog` lists their rules, and `lower` prints them
-//! again in a subset of Rego on which the two agree, with every built-in call sent to `builtins`.
+//! The interpreter is regorus, which differs from OPA in ways that can drop a finding. So it is never given a policy
+//! as written: `parse` parses the files, `catalog` indexes their rules, and `lower` rewrites them in a subset of Rego
+//! on which regorus and OPA agree, with every built-in call routed to `builtins`.
 
 mod answer;
 mod builtins;
@@ -43,6 +43,6 @@ pub use testing::{TestOutcome, TestResult, run_tests};
 pub struct Module {
     /// The file's name, for errors.
     pub name: String,
-    /// Its text, in v0 or v1 syntax.
+    /// The source text, in v0 or v1 syntax.
     pub text: String,
 }

@@ -1,15 +1,15 @@
-//! An estimate of the memory that one evaluation holds, kept without a global allocator.
+//! Estimates the memory that one evaluation uses, without needing a custom global allocator.
 
 use std::sync::Arc;
 
 use regorus::Value;
 
 pub(crate) const LIMIT: usize = 256 << 20;
-/// A value's share of a collection, with room for that to grow.
+/// The bytes charged for one member of a collection, doubled to allow for spare capacity.
 pub(crate) const SLOT: usize = 2 * size_of::<Value>();
 const FIRST_SWEEP: usize = 1 << 20;
 
-/// The values that built-ins have made, and what comprehensions and rules have collected.
+/// Tracks the values that built-ins have created, and the bytes that comprehensions and rules have collected.
 #[derive(Default)]
 pub(crate) struct MemoryEstimate {
     made: Vec<(Value, usize)>,
@@ -19,7 +19,7 @@ pub(crate) struct MemoryEstimate {
 }
 
 impl MemoryEstimate {
-    /// Whether `bytes` more would stay within the limit.
+    /// Whether `bytes` more would stay within the limit. When usage has grown, first releases values no longer in use.
     pub(crate) fn has_room(&mut self, bytes: usize) -> bool {
         let fits = |ledger: &Self| bytes.saturating_add(ledger.made_bytes + ledger.collected_bytes) <= LIMIT;
         if !fits(self) || self.made_bytes > 2 * self.after_last_sweep + FIRST_SWEEP {
@@ -34,7 +34,7 @@ impl MemoryEstimate {
         self.collected_bytes += bytes;
     }
 
-    /// Counts a built-in's result, if it is new, for as long as anything else holds it.
+    /// Counts a built-in's result, if it is newly allocated, for as long as the interpreter holds a reference to it.
     pub(crate) fn hold(&mut self, value: &Value) {
         if owners(value) == 1 {
             let bytes = new_bytes(value);
@@ -54,7 +54,7 @@ fn owners(value: &Value) -> usize {
     }
 }
 
-/// The members of a collection, keys included.
+/// Iterates over the members of a collection, including an object's keys.
 pub(crate) fn children(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
     match value {
         Value::Array(items) => Box::new(items.iter()),
@@ -72,7 +72,7 @@ fn new_bytes(value: &Value) -> usize {
     }
 }
 
-/// The size of `value` as a JSON tree, where a shared part counts each time. It stops soon after the limit.
+/// Returns the size of `value` as a JSON tree, counting a shared part each time it appears. Stops once past [`LIMIT`].
 pub(crate) fn written_bytes(value: &Value) -> usize {
     fn add(value: &Value, total: &mut usize) -> bool {
         *total +=

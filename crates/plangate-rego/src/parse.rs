@@ -1,4 +1,4 @@
-//! Reads a file in whichever syntax it is written in.
+//! Parses a Rego file in either v0 or v1 syntax.
 
 use std::num::NonZeroU32;
 
@@ -6,17 +6,18 @@ use regorus::unstable::{self as ast, Parser, Source};
 
 use crate::{Error, Module};
 
-/// v0 is read as if it imported its future keywords, so a file that mixes the two syntaxes loads too.
+/// The future keywords enabled for v0 even without an import, so that a file that mixes the two syntaxes loads.
 const V0: &[&str] = &["in", "if", "every", "contains"];
 /// Older policies often define a function of their own named `contains`.
 const V0_WITHOUT_CONTAINS: &[&str] = &["in", "if", "every"];
 
-/// Parses as v1, then as v0. Of the errors, the one furthest into the file is from the syntax it uses.
+/// Parses as v1, then as v0. If every attempt fails, returns the error furthest into the file, which comes from the
+/// syntax that the file is written in.
 pub(crate) fn parse(module: &Module) -> Result<ast::Module, Error> {
     let named = |error| Error { file: Some(module.name.clone()), ..error };
     let mut text = module.text.trim_start_matches('\u{feff}').to_owned();
     if text.contains("\nimport future.keywords") {
-        // regorus refuses the two together, and v1 is tried first with or without this import.
+        // regorus refuses both imports together. Dropping `rego.v1` is safe, because v1 is always tried first.
         text = text.replacen("\nimport rego.v1", "\n#", 1);
     }
     let source = Source::from_contents(module.name.clone(), text)

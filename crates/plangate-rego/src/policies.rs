@@ -1,4 +1,4 @@
-//! What a set of policies is asked about a plan.
+//! Compiles policies, and queries their `deny`, `violations`, `warn` and `allow` rules about a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -15,7 +15,7 @@ use crate::{AnswerKind, Error, Input, Module, PolicyAnswer, answer};
 const ROOT_PACKAGES: [&str; 2] = ["planlint", "plangate"];
 const QUESTIONS: [&str; 4] = ["deny", "violations", "warn", "allow"];
 
-/// Compiled policies. A clone is cheap, and threads evaluate side by side.
+/// Compiled policies. Cloning is cheap, and several threads can evaluate them concurrently.
 #[derive(Clone)]
 pub struct Policies(Arc<Compiled>);
 
@@ -24,17 +24,17 @@ struct Compiled {
     packages: Vec<Package>,
 }
 
-/// A package that has something to ask.
+/// A package that defines at least one of the rules in `QUESTIONS`.
 #[derive(Debug, Default)]
 struct Package {
     name: String,
     questions: BTreeSet<&'static str>,
-    /// Whether `allow` says when to allow, so that its being undefined is a refusal.
+    /// Whether some `allow` rule can be other than `false`. If so, an undefined `allow` refuses the plan.
     must_allow: bool,
 }
 
 impl Policies {
-    /// Reads and checks the files, which may refer to each other.
+    /// Parses and checks the files, which may refer to each other.
     pub fn compile(modules: &[Module]) -> Result<Self, Error> {
         let catalog = RuleIndex::read(modules)?;
         let packages = asked_packages(&catalog);
@@ -57,14 +57,14 @@ impl Policies {
         Ok(Self(Arc::new(Compiled { program, packages: packages.into_values().collect() })))
     }
 
-    /// Whether any policy may read this part of the input. `None` stands for an array's items.
+    /// Whether any policy may read the part of the input at `path`. A `None` key stands for an array's items.
     pub fn may_read<'a>(&self, path: impl IntoIterator<Item = Option<&'a str>>) -> bool {
         path.into_iter().try_fold(&self.0.program.reads, |reads, key| reads.of(key)).is_some()
     }
 
-    /// What the policies say about `input`: package by package, and then what went unchecked.
+    /// Evaluates the policies on `input`. Returns each package's answers, then one for each failed built-in call.
     ///
-    /// An error means that there is no verdict: the policies conflict, or ran past a limit.
+    /// An error means that there is no verdict: rules gave conflicting values, or evaluation exceeded a limit.
     pub fn evaluate(&self, input: &Input<'_>) -> Result<Vec<PolicyAnswer>, Error> {
         let program = &self.0.program;
         let (replies, unchecked) = program.evaluate("replies", program.reads.convert(input, 0)?)?;
@@ -84,7 +84,8 @@ impl fmt::Debug for Policies {
 }
 
 impl Package {
-    /// `replies` holds, for each question, a list of its value, which is empty if that is undefined.
+    /// Converts this package's rule values to answers. `replies` maps each rule's name to `[value]`, or to `[]` if the
+    /// rule is undefined.
     fn answers(&self, replies: &Value) -> Result<Vec<PolicyAnswer>, Error> {
         if *replies == Value::Undefined || crate::memory::is_vast(replies) {
             return Err(Error::new(format!("the answers of `{}` are past the memory limit", self.name)));

@@ -1,4 +1,4 @@
-//! A compiled set of policies, and one evaluation of it within the limits.
+//! Loads lowered policies into regorus, and evaluates them within the time and memory limits.
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,10 +14,10 @@ use crate::lower::{OWN_PACKAGE, lower, origin, original_name, site_name, unsafe_
 use crate::{Error, PolicyAnswer, builtins};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
-/// How many steps of the interpreter pass between two looks at the clock.
+/// The number of interpreter steps between checks of the time limit.
 const CLOCK_INTERVAL: NonZeroU32 = NonZeroU32::new(64).unwrap();
 
-/// The users' files have passed regorus's limits; the text printed from them is longer.
+/// Lifts regorus's length limits. The user's files have already passed them, and the lowered text is longer.
 const ANY_LENGTH: PolicyLengthConfig = PolicyLengthConfig {
     max_col: NonZeroU32::MAX,
     max_file_bytes: NonZeroUsize::MAX,
@@ -33,7 +33,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// `own_rules` are added to the policies, as what [`Self::evaluate`] can be asked for.
+    /// Lowers and loads the policies. `own_rules` is Rego text that defines the rules [`Self::evaluate`] can query.
     pub(crate) fn compile(catalog: &RuleIndex, own_rules: &str, tests: bool) -> Result<Self, Error> {
         let mut lowered = lower(catalog, tests)?;
         lowered
@@ -67,11 +67,11 @@ impl Program {
                 Box::new(move |values: Vec<Value>| site.call(&values)),
             )?;
         }
-        // The first evaluation does the analysis that all later ones share.
+        // regorus analyses the policies on the first evaluation. Trigger that here, so all clones share the result.
         engine.eval_rule(format!("data.{OWN_PACKAGE}.ready")).map(drop)
     }
 
-    /// The value of one of our own rules, and the built-ins' errors on the way to it.
+    /// Evaluates one of the `own_rules`. Returns its value, and an answer for each built-in call that failed.
     pub(crate) fn evaluate(&self, rule: &str, input: Value) -> Result<(Value, Vec<PolicyAnswer>), Error> {
         let mut engine = self.engine.clone();
         engine.set_input(input.clone());
@@ -80,7 +80,7 @@ impl Program {
         Ok((value.map_err(|error| self.explain(&error))?, unchecked))
     }
 
-    /// Moves an error to the user's file, and rewords it: regorus's own words quote values.
+    /// Maps a regorus error to its location in the user's file, and rewords it, because regorus quotes input values.
     fn explain(&self, error: &anyhow::Error) -> Error {
         if let Some(LimitError::TimeLimitExceeded { .. }) = error.downcast_ref() {
             return Error::new(format!(

@@ -1,14 +1,14 @@
-//! Refuses rules that depend on themselves. regorus would notice only on an input that closes the circle.
+//! Refuses recursive rules at load time. regorus would notice only on an input that reaches the recursion.
 
 use std::collections::BTreeMap;
 
 use crate::Error;
 use crate::catalog::{Definition, Path};
 
-/// The keys of a reference under `data`; `None` is a key that is computed, and so may be any.
+/// The keys of a reference under `data`. `None` is a computed key, which may match any name.
 pub(crate) type DataRef = Vec<Option<String>>;
 
-/// Takes each definition with the references in it.
+/// Fails if a rule depends on itself. `uses` pairs each definition with the references that it contains.
 pub(crate) fn refuse_cycles(uses: &[(&Definition, Vec<DataRef>)]) -> Result<(), Error> {
     let mut rules: BTreeMap<&Path, (&Definition, Vec<&DataRef>)> = BTreeMap::new();
     for (definition, references) in uses {
@@ -29,7 +29,7 @@ fn reaches(reference: &DataRef, rule: &Path) -> bool {
     reference.iter().zip(rule).all(|(key, name)| key.as_ref().is_none_or(|key| key == name))
 }
 
-/// A depth-first search that uses up each edge as it follows it.
+/// Finds a cycle by depth-first search. Each edge is removed when followed, so none is followed twice.
 fn find_cycle(mut edges: Vec<Vec<usize>>) -> Option<Vec<usize>> {
     for start in 0..edges.len() {
         let mut trail = vec![start];

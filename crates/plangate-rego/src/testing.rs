@@ -7,14 +7,14 @@ use crate::lower::{data_path, test_alias};
 use crate::program::Program;
 use crate::{Error, Module};
 
-/// How one test went.
+/// The result of one test.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TestResult {
     /// The rule's path, as in `data.plangate.limits.test_small_plan`. A repeated name ends in `#01`, `#02`.
     pub name: String,
-    /// The name of its module.
+    /// The name of the module that defines the test.
     pub file: String,
-    /// The line that it starts on.
+    /// The line that the test starts on.
     pub line: usize,
     /// The verdict.
     pub outcome: TestOutcome,
@@ -33,7 +33,7 @@ pub enum TestOutcome {
     Error(String),
 }
 
-/// Compiles the files and runs their tests, in the order written. They need have nothing to ask.
+/// Compiles the files and runs their tests in the order written. The files need not define `deny` or a similar rule.
 pub fn run_tests(modules: &[Module]) -> Result<Vec<TestResult>, Error> {
     let catalog = RuleIndex::read(modules)?;
     let definitions =

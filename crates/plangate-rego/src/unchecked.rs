@@ -1,4 +1,4 @@
-//! Reports the errors of built-ins, which OPA passes over in silence.
+//! Reports the errors of built-ins, which OPA silently ignores.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -9,10 +9,10 @@ use crate::builtins::{Site, type_name};
 use crate::memory::children;
 use crate::{AnswerKind, PolicyAnswer, StepName};
 
-/// The failures of one evaluation: one for each call in the policies and each step.
+/// The failed built-in calls of one evaluation, at most one for each call site and step.
 pub(crate) struct Failures {
     input: Value,
-    /// The step that each part of the input belongs to, by address; filled at the first failure.
+    /// Maps the memory address of each part of a step to that step's index. Built at the first failure.
     steps: Option<HashMap<usize, usize>>,
     answers: BTreeMap<(String, u32, u32, Option<usize>), PolicyAnswer>,
 }

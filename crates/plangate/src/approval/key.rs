@@ -15,7 +15,7 @@ pub const NAMESPACE: &str = "plangate";
 pub struct SigningKey(Arc<PrivateKey>);
 
 impl SigningKey {
-    /// Reads a key from its file.
+    /// Reads an OpenSSH private key from `path`.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display();
         let fault = match PrivateKey::from_openssh(files::read_signing_text(path)?) {

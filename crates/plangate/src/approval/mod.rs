@@ -1,4 +1,4 @@
-//! People's decisions, and the proof of who made them.
+//! Decisions that people make about a run, and the signatures that prove who made them.
 
 mod key;
 mod recheck;
@@ -23,17 +23,18 @@ use crate::{CallId, Error, Gate, Resolution, Result};
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Decision {
-    /// Lets the run start. With the `digest` that the reviewer saw, it is refused if the run has another.
+    /// Lets the run start. If `digest` is given, the approval is refused unless it matches the run's digest.
     Approve { by: Approver, digest: Option<String> },
-    /// Refuses the plan for good, or a rollback that waits for approval.
+    /// Permanently rejects the plan, or rejects a rollback that is waiting for approval.
     Reject { by: String, reason: String },
-    /// Settles a step that is in review or in doubt. `result` is for [`Resolution::Done`].
+    /// Resolves a step that is in review or in doubt. `result` is the call's result, for [`Resolution::Done`].
     Resolve { by: Approver, step: String, resolution: Resolution, result: Option<Value> },
-    /// Starts no more calls, whichever process drives the run.
+    /// Stops the run from starting more calls, whichever process is driving it.
     Cancel { by: String },
-    /// Turns the run around: its next start undoes the steps that completed after `to`, or all of them, and leaves
-    /// those in `skip` standing. A finished run with no undo to call gives [`NothingToUndo`](crate::Refusal::NothingToUndo).
-    /// With `force`, files that have changed since are put back too, and what they hold now is kept.
+    /// Requests a rollback. The run's next start undoes the steps that completed after `to` (all of them if `None`),
+    /// except those in `skip`. A finished run with no undo to call gives
+    /// [`NothingToUndo`](crate::Refusal::NothingToUndo). With `force`, files that have changed since the run are
+    /// restored too, and a copy of their current contents is kept.
     Rollback {
         by: String,
         to: Option<String>,
@@ -42,7 +43,7 @@ pub enum Decision {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         force: bool,
     },
-    /// Asks for approval afresh, because the request is too old to sign. See [`ApprovalRequest::is_stale`].
+    /// Issues a new approval request, because the current one has expired. See [`ApprovalRequest::is_stale`].
     Renew,
 }
 
@@ -50,9 +51,9 @@ pub enum Decision {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Approver {
-    /// Someone whom the caller vouches for. It does not count where the policy names `signers`.
+    /// A name that the caller vouches for. Not accepted if the policy sets `signers`.
     Name(String),
-    /// A key that signs here and now. It is never serialized.
+    /// A private key with which to sign the request in this process. It is never serialized.
     #[serde(skip)]
     Key(SigningKey),
     /// A signature that was made elsewhere, as `ssh-keygen -Y sign` writes it.
@@ -60,12 +61,12 @@ pub enum Approver {
 }
 
 impl Decision {
-    /// The event for the machine, once any signature has been verified against the run's `signers`.
+    /// Converts the decision into a state machine event, verifying any signature against the run's `signers`.
     pub fn into_event(self, run: &State, gate: &Gate, now: Time) -> Result<Event> {
         let secrets = gate.secrets();
         Ok(match self {
             Self::Approve { by, digest } => Event::Approve {
-                // A signature bears no date, so it is as old as the request that it signs.
+                // A signature has no timestamp, so date it from the request that it signs.
                 given_at: if matches!(by, Approver::Signature(_)) { run.asked_at } else { now },
                 by: by.identify(run, || ApprovalRequest::to_approve(run).text(), now)?,
                 digest: digest.unwrap_or_else(|| run.terms.digest.clone()),
@@ -84,7 +85,7 @@ impl Decision {
             Self::Rollback { by, to, skip, force } => {
                 let to = to.map(|id| run.step_index(&id)).transpose()?;
                 let skip = skip.iter().map(|id| run.step_index(id)).collect::<Result<Vec<_>, _>>()?;
-                // A rollback that could not start is not to leave the run turned around.
+                // Check the rollback first, so that one that cannot start is never recorded on the run.
                 let proposal = gate.propose_rollback(run, &run.rollback_to(to, &skip)?)?;
                 proposal.require_secrets_of(run)?;
                 Event::Rollback { by, to, skip, force, objection: proposal.recheck_approval(run, now)? }
@@ -95,7 +96,7 @@ impl Decision {
         })
     }
 
-    /// The text that a signature for this decision is over, if it takes one.
+    /// Returns the text to sign for this decision, or `None` if the decision takes no signature.
     pub fn text_to_sign(&self, run: &State, secrets: &Secrets) -> Result<Option<String>> {
         Ok(match self {
             Self::Approve { .. } => Some(ApprovalRequest::to_approve(run).text()),
@@ -113,7 +114,7 @@ impl Decision {
     }
 }
 
-/// The step's call that is in doubt or, as after a crash, is about to be found so.
+/// Returns the step's call that is in doubt or, after a crash, is about to be marked as in doubt.
 fn call_to_resolve(run: &State, step: usize) -> CallId {
     run.resolvable(step).unwrap_or(CallId { step, undo: run.rollback.is_some() })
 }

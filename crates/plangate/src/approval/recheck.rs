@@ -1,4 +1,4 @@
-//! Whether a run's approvals still cover what it is about to do.
+//! Checks that a run's approvals still cover what it is about to do.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use super::signers::Signers;
 use crate::{CallId, Finding, InputError, Proposal, Result};
 
 impl Proposal {
-    /// Why the run's approvals do not cover this check of its plan, or of its rollback.
+    /// Returns why the run's approvals do not cover this fresh check of its plan or rollback, or `None` if they do.
     ///
-    /// A driver asks before each start. It takes no signature on trust, but verifies each again.
+    /// A driver calls this before each start. The stored signatures are verified again each time.
     pub fn recheck_approval(&self, run: &State, now: Time) -> Result<Option<Objection>> {
         let (terms, approved) = (&self.terms_carrying(run), &run.terms);
         self.require_unconditional(run)?;
@@ -43,7 +43,8 @@ impl Proposal {
         Ok(Some(Objection { reason: reason.to_owned(), terms: Arc::clone(terms) }))
     }
 
-    /// An earlier release ignored conditions and loops. A run that would fail at one does not start.
+    /// Refuses to start a run that would fail at a condition or a loop. Such a run was recorded by a release that
+    /// ignored them.
     fn require_unconditional(&self, run: &State) -> Result<()> {
         for step in steps_to_call(run).filter(|_| self.terms.undoes.is_none()) {
             self.checked.plan().refuse_if_conditional(CallId { step, undo: false }).map_err(|error| {
@@ -53,7 +54,8 @@ impl Proposal {
         Ok(())
     }
 
-    /// An earlier release masked a password wherever its text occurred, so a plan could hide a command or a path.
+    /// Whether the current previews reveal text that was masked for the approver. Some releases masked a password
+    /// wherever its text occurred, so a run that they recorded may hide a command or a path.
     fn shows_more_than(&self, run: &State) -> bool {
         let (now, then) = (&self.terms.previews, &run.terms.previews);
         let differs = |now: &PlannedCall, then: &PlannedCall| unmasks(&now.parameters, &then.parameters);
@@ -73,7 +75,8 @@ impl Proposal {
         }
     }
 
-    /// The approval of a plan covers all of its undo calls. One that is yet to be given names just those to be made.
+    /// Whether the run's terms cover the calls that this proposal would make. An approved plan covers all of its undo
+    /// calls, but a request that is not yet approved must list exactly the ones to be made.
     fn is_within_terms_of(&self, run: &State, now: Time) -> bool {
         match (&self.terms.undoes, &run.terms.undoes) {
             (wanted, covered) if !run.is_approved(now) => wanted == covered,
@@ -96,8 +99,8 @@ impl Proposal {
     }
 }
 
-/// Whether a warning is only about how the plan is written. It says nothing of what a call does, so an approval
-/// holds without it, as when a later release finds a password that an earlier one missed.
+/// Whether a warning is only about how the plan is written, not about what a call does. A new warning of this kind does
+/// not void an approval, as when a later release detects a password that an earlier one missed.
 pub(crate) fn is_advice(warning: &Finding) -> bool {
     warning.rule == "literal_credential"
 }

@@ -1,4 +1,4 @@
-//! The texts that are signed. Each is worked out from the journal alone, so it is the same whenever asked for.
+//! The texts that approvers sign. Each is derived from the journal alone, so it is the same on every request.
 
 use plangate_check::json::to_line;
 use plangate_machine::{Output, State, Time};
@@ -16,23 +16,23 @@ const ROLL_BACK: &str = "rollback";
 /// What an approver signs: one run, its digest and its plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ApprovalRequest {
-    /// `approve`, or `rollback` where only undo calls are asked for.
+    /// The kind of request: `approve`, or `rollback` if it covers only undo calls.
     pub plangate: String,
     /// The version of this format.
     pub version: u32,
-    /// The run.
+    /// The run's id.
     pub run_id: String,
     /// The SHA-256 over the plan, the context, the policy, the tools' schemas and the working directory.
     pub digest: String,
-    /// The record of the run at which approval was asked for.
+    /// The number of the journal record that requested approval.
     pub asked_in: u64,
-    /// Until when a signature can start the run.
+    /// The time at which a signature of this request can no longer start the run.
     pub expires_at: Timestamp,
     /// The working directory.
     pub cwd: String,
     /// The plan, with credentials masked.
     pub plan: Value,
-    /// The context, likewise.
+    /// The context, with credentials masked.
     pub context: Value,
     /// What the run will do.
     #[serde(flatten)]
@@ -40,7 +40,7 @@ pub struct ApprovalRequest {
 }
 
 impl ApprovalRequest {
-    /// The request to approve this run.
+    /// Builds the request to approve `run`.
     pub fn to_approve(run: &State) -> Self {
         let submission = &run.submission;
         Self {
@@ -57,14 +57,14 @@ impl ApprovalRequest {
         }
     }
 
-    /// Whether the run waits for approval, and a signature of its request would come too late.
+    /// Whether the run still needs approval but its request has expired, so that signing it would have no effect.
     pub fn is_stale(run: &State, now: Time) -> bool {
         !run.is_approved(now)
             && matches!(run.status, RunStatus::Pending | RunStatus::Approved)
             && now >= expiry(run)
     }
 
-    /// Reads what [`Self::text`] wrote.
+    /// Parses the output of [`Self::text`].
     pub fn parse(text: &str) -> Result<Self> {
         let request = serde_json::from_value::<Self>(plangate_check::json::parse(text)?).ok();
         let request = request.filter(|request| {
@@ -73,13 +73,14 @@ impl ApprovalRequest {
         Ok(request.ok_or_else(|| InputError::new("this is not what `plangate request` prints"))?)
     }
 
-    /// The bytes to sign.
+    /// Returns the exact text to sign.
     pub fn text(&self) -> String {
         lay_out(&json!(self))
     }
 }
 
-/// What is signed to settle one attempt, or one set of warnings, in one way.
+/// Returns the text to sign to resolve a step. It names the attempt, the warnings and the resolution, so the signature
+/// is valid for no others.
 pub(super) fn to_resolve(
     run: &State,
     step: usize,
@@ -105,7 +106,7 @@ fn expiry(run: &State) -> Time {
     run.asked_at.saturating_add(run.terms.expires)
 }
 
-/// JSON with a line for each field and for each item of a list, in which nothing can act on a terminal.
+/// Formats JSON with one line per field and per list item, escaping characters that could control a terminal.
 fn lay_out(object: &Value) -> String {
     let field = |(key, value): (&String, &Value)| match value.as_array().filter(|items| !items.is_empty()) {
         Some(items) => {

@@ -1,6 +1,6 @@
-//! The result that a person gives a call in doubt.
+//! Validates the result that a person supplies for a call in doubt.
 //!
-//! A step cannot be resolved twice, so a result that the run could not go on with is refused.
+//! A result that the run could not continue with is refused, because a step cannot be resolved twice.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::proposal::plan_of;
 use crate::view::names_step;
 use crate::{CallId, Gate, InputError, Result};
 
-/// Refuses a result that breaks the step's `expect`, or that lacks something which the run still needs.
+/// Refuses a result that violates the step's `expect` schema, or that lacks a value which a later call uses.
 pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Option<&Value>) -> Result<()> {
     if call.undo || run.call(call).phase == Phase::Paused {
         return Ok(());
@@ -44,7 +44,8 @@ pub(super) fn require_usable(gate: &Gate, run: &State, call: CallId, result: Opt
     }
 }
 
-/// A call can be resolved whatever has become of the policy and the servers, so the plan need not be valid.
+/// Returns the call's `expect` schema. The plan is not checked, because a call must stay resolvable even if the policy
+/// has changed or a server is down.
 fn expect_of(gate: &Gate, run: &State, call: CallId) -> Option<Schema> {
     let (plan, call) =
         (plan_of(&run.submission).ok()?, CallId { step: run.terms.outline.written(call.step), ..call });

@@ -1,4 +1,4 @@
-//! OpenSSH's `allowed_signers`: whose signatures count.
+//! Parses OpenSSH's `allowed_signers` file, and verifies signatures against it.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ pub(super) struct Signers(Vec<Signer>);
 struct Signer {
     principals: String,
     key: PublicKey,
-    /// False for another namespace's key, and for a certificate authority, which signs no request itself.
+    /// False for a key limited to other namespaces, and for a certificate authority, which never signs requests.
     applies: bool,
     valid_after: Time,
     valid_before: Time,
@@ -40,7 +40,7 @@ impl Signers {
         lines.map(signer).collect::<Result<_>>().map(Self)
     }
 
-    /// Who signed `text`, if their key counts at this time.
+    /// Verifies the signature `armored` over `text`, and returns the signer. Fails unless the key is allowed at `now`.
     pub fn verify(&self, text: &str, armored: &str, now: Time) -> Result<Decider> {
         let refuse = |reason: String| Error::Signature(reason);
         let signature = SshSig::from_pem(armored.trim())
@@ -60,7 +60,7 @@ impl Signers {
             ))
         })?;
         Ok(Decider {
-            // A key on several lines speaks for the principals of all of them.
+            // A key that is listed on several lines represents the principals of all those lines.
             name: lines.iter().map(|line| line.principals.as_str()).collect::<Vec<_>>().join(","),
             signature: Some(Signature { key, armored: armored.to_owned() }),
         })
@@ -105,7 +105,7 @@ fn names_ours(patterns: &str) -> bool {
     patterns.split(',').any(|pattern| glob_matches(pattern, NAMESPACE)) && !patterns.split(',').any(excludes)
 }
 
-/// `YYYYMMDD[HHMM[SS]]`, in local time unless `Z` follows.
+/// Parses `YYYYMMDD[HHMM[SS]]`, which is in local time unless it ends in `Z`.
 fn parse_time(text: &str) -> Option<Time> {
     let (digits, zone) =
         text.strip_suffix(['Z', 'z']).map_or_else(|| (text, TimeZone::system()), |utc| (utc, TimeZone::UTC));

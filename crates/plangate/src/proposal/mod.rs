@@ -1,4 +1,4 @@
-//! A plan that is valid against the live tools, and so may be approved.
+//! Proposals: plans that passed the check against the tools that a run can call, and so may be approved.
 
 mod recorded;
 mod terms;
@@ -23,10 +23,10 @@ use crate::secrets::Secrets;
 use crate::store::Spender;
 use crate::{Context, Error, Gate, InputError, Options, Plan, Report, Result, Sheet};
 
-/// The working directory in the terms of a run that several machines share.
+/// The working directory recorded for a portable run, which several machines share.
 const ANYWHERE: &str = ".";
 
-/// A plan that is valid against the live tools. Nothing else can be submitted, and it serves one run.
+/// A plan that passed the check against the callable tools. Only a proposal can be submitted, and only once.
 pub struct Proposal {
     pub(crate) gate: Gate,
     pub(crate) live: Arc<Live>,
@@ -39,19 +39,19 @@ pub struct Proposal {
     pub(crate) terms: Arc<Terms>,
     /// For a session's call, the gate's secrets and the values of its placeholders.
     pub(crate) secrets: Option<Secrets>,
-    /// The session that makes the call, which need not be the one that first asked for it.
+    /// The session that makes the call, which may differ from the session that first requested it.
     pub(crate) session: Option<String>,
 }
 
 impl Gate {
     /// Checks a plan against the tools that a run can call, starting the MCP servers that it needs.
     ///
-    /// A plan with a violation gives [`Error::Invalid`], and the store records its refusal. Nothing is called.
+    /// A plan with a violation gives [`Error::Invalid`], and the store records the refusal. No tool is called.
     pub fn propose(&self, plan: Plan, context: Context) -> Result<Proposal> {
         self.propose_as(None, plan, context)
     }
 
-    /// Like [`Self::propose`], with the name under which a refusal is recorded.
+    /// Like [`Self::propose`], but records any refusal under the name `submitter`.
     #[doc(hidden)]
     pub fn propose_as(&self, submitter: Option<&str>, plan: Plan, context: Context) -> Result<Proposal> {
         let plan = self.without_secrets_in_prose(plan);
@@ -67,7 +67,7 @@ impl Gate {
         }
     }
 
-    /// Like [`Self::propose`], but records nothing: for a dry run.
+    /// Like [`Self::propose`], but records no refusal. Used for dry runs.
     #[doc(hidden)]
     pub fn preview(&self, plan: Plan, context: Context) -> Result<Proposal> {
         let plan = self.without_secrets_in_prose(plan);
@@ -99,7 +99,7 @@ impl Gate {
         Ok(self.proposal(live, checked, written, context))
     }
 
-    /// `written` is the plan as it was given, without the policy's defaults.
+    /// Builds the proposal for a checked plan. `written` is the plan as it was given, without the policy's defaults.
     pub(crate) fn proposal(
         &self,
         live: Arc<Live>,
@@ -125,7 +125,7 @@ impl Gate {
 }
 
 impl Proposal {
-    /// The same proposal with no path of this machine in its terms, for a run that several machines share.
+    /// Removes this machine's paths from the terms, for a run that several machines share.
     #[must_use]
     pub fn portable(self) -> Self {
         let mut terms =
@@ -135,7 +135,7 @@ impl Proposal {
         Self { digest: terms.digest.clone(), terms: Arc::new(terms), ..self }
     }
 
-    /// The same with `count` items for the loop at `step`, which must have none yet.
+    /// Returns a copy in which the loop at `step` has `count` items. The loop must not be unrolled yet.
     pub(crate) fn unrolled(&self, step: usize, count: usize) -> Self {
         let mut terms = Terms::clone(&self.terms);
         terms.unroll(step, count);
@@ -153,7 +153,7 @@ impl Proposal {
         }
     }
 
-    /// The same without the items that a run or a rehearsal gave its loops.
+    /// Returns the proposal without the loop items that a run or a rehearsal added.
     pub(crate) fn rewound(self: &Arc<Self>) -> Result<Arc<Self>> {
         if self.terms.outline.unrolled().is_empty() {
             return Ok(Arc::clone(self));
@@ -168,7 +168,7 @@ impl Proposal {
         )))
     }
 
-    /// The gate that checked it.
+    /// The gate that checked the plan.
     pub fn gate(&self) -> &Gate {
         &self.gate
     }
@@ -178,18 +178,18 @@ impl Proposal {
         &self.terms.report
     }
 
-    /// The digest, the outline and all else that an approval is given for.
+    /// The terms that an approval covers, including the digest and the outline.
     pub fn terms(&self) -> &Arc<Terms> {
         &self.terms
     }
 
-    /// What a run would do, as far as it is known: a dry run.
+    /// Describes what a run would do, as far as that is known beforehand. This is the output of a dry run.
     pub fn sheet(&self, options: &Options) -> Sheet {
         Sheet::of(&self.plan, &self.terms, options)
     }
 
-    /// [`Options::retries`] by which a failed step is tried again even if it is not known to be safe to repeat,
-    /// unless it pays or sends something. The steps in `regardless` are tried again even then.
+    /// Returns [`Options::retries`] that retry failed steps even if they are not known to be safe to repeat. Steps that
+    /// pay or send data are left out unless listed in `regardless`. A step's own `max_retries` is kept.
     #[doc(hidden)]
     pub fn eager_retries(&self, regardless: &BTreeSet<String>) -> BTreeMap<String, u32> {
         let steps = self.terms.steps.iter().zip(&self.terms.outline.steps);
@@ -201,7 +201,7 @@ impl Proposal {
         eager.map(|(step, _)| (step.id.clone(), DEFAULT_RETRIES)).collect()
     }
 
-    /// The report, if the plan's known amounts do not fit what other runs have left of the budgets.
+    /// Returns a failing report if the plan's known amounts exceed what other runs have left of the budgets.
     pub(crate) fn overdraft(&self, submitter: Option<&str>) -> Result<Option<Box<Report>>> {
         let (Some(_), Ok(store)) = (self.checked.rolling_budget(), self.gate.store()) else {
             return Ok(None);
@@ -217,18 +217,18 @@ impl Proposal {
             .err())
     }
 
-    /// Whose budgets the run spends.
+    /// Returns the agent, session and run whose budgets are charged.
     pub(crate) fn spender(&self, run: &Submission) -> Spender {
         let own = Spender::of(run);
         Spender { session: self.session.clone().unwrap_or(own.session), ..own }
     }
 
-    /// Whether the servers' tools are still those that the plan was checked against. It may start a server.
+    /// Whether the servers still have the tools that the plan was checked against. May start a server.
     pub(crate) fn is_current(&self) -> Result<bool> {
         Ok(Arc::ptr_eq(&self.live, &self.gate.live_for(self.checked.plan())?))
     }
 
-    /// The gate's secrets, or an error that names one that the plan or its commands need and lack.
+    /// Returns the gate's secrets. Fails if a secret that the plan or its command tools need is missing.
     pub fn require_secrets(&self) -> Result<Secrets> {
         let secrets = self.secrets.clone().unwrap_or_else(|| self.gate.secrets());
         if let Some(steps) = &self.terms.undoes {

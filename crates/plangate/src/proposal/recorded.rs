@@ -1,4 +1,4 @@
-//! Checking a recorded run again: its plan before each start, or the undo calls of its rollback.
+//! Rechecks a recorded run: its plan before each start, or the undo calls of its rollback.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +14,8 @@ use crate::digest::digest;
 use crate::{Context, Error, Gate, Plan, Proposal, Result};
 
 impl Gate {
-    /// Checks a recorded run again under this gate's policy and tools: its plan or, once it goes backward, its rollback.
+    /// Rechecks a recorded run under this gate's policy and tools. If the run is rolling back, checks its undo calls
+    /// instead of its plan.
     pub fn propose_again(&self, run: &State) -> Result<Proposal> {
         if let Some(rollback) = &run.rollback {
             return self.propose_rollback(run, rollback);
@@ -29,18 +30,19 @@ impl Gate {
             .placed_like(run))
     }
 
-    /// Checks the undo calls that `rollback` would make. What the policy now says of the forward calls is moot.
+    /// Checks the undo calls that `rollback` would make. Violations in the forward calls are ignored.
     pub(crate) fn propose_rollback(&self, run: &State, rollback: &Rollback) -> Result<Proposal> {
         let plan = plan_of(&run.submission)?;
         let ((live, on_servers), mut undoes) = (self.reach_for(&plan)?, Vec::new());
         let require = |tool: &String| if on_servers.contains(tool) { live.require(tool) } else { Ok(()) };
         let admit = |mut inspection: Inspection| {
             inspection.follow(&run.terms.outline)?;
-            // The policy may have given a step an undo since, or taken one away.
+            // The policy may have added or removed a step's undo since the run was recorded.
             let mut terms = self.terms(&inspection, &run.submission.plan, "", &Context::new(), self.cwd());
             cover_as_recorded(&mut terms, run);
             undoes = run.undone_by(rollback, &terms);
-            // The policy's undo is found by the tool's names, which only its server knows.
+            // A step may seem to have lost its undo only because its server is down: the policy's undo is looked up by
+            // the tool's names, which the server supplies. So require those steps' tools too.
             let lost = run
                 .undone_by(rollback, &run.terms)
                 .into_iter()
@@ -63,7 +65,7 @@ impl Gate {
         let digest = proposal.digest_of_rollback(&undoes);
         let terms = Arc::make_mut(&mut proposal.terms);
         cover_as_recorded(terms, run);
-        // The forward calls were made as they were then understood, even if their tools are gone by now.
+        // Keep the recorded outline of the forward calls, since their tools may have changed or gone.
         for (now, then) in terms.outline.steps.iter_mut().zip(&run.terms.outline.steps) {
             now.call = then.call.clone();
         }
@@ -74,7 +76,8 @@ impl Gate {
 }
 
 impl Proposal {
-    /// What an approval of terms like these names: the plan with what was foreseen of it, or its rollback alone.
+    /// Returns the digest that an approval of `terms` must name. It covers either the plan with its predicted changes,
+    /// or only the rollback.
     pub(crate) fn digest_for(&self, terms: &Terms) -> String {
         match (&terms.undoes, &terms.foresight) {
             (Some(steps), _) => self.digest_of_rollback(steps),
@@ -87,7 +90,7 @@ impl Proposal {
         digest(&json!({"plan": self.digest, "undoes": steps}))
     }
 
-    /// Like [`Self::require_secrets`], and also for the secrets in the results that the run's next calls may use.
+    /// Like [`Self::require_secrets`], but also requires the secrets concealed in results that later calls may use.
     pub(crate) fn require_secrets_of(&self, run: &State) -> Result<()> {
         let secrets = self.require_secrets()?;
         let used: Vec<usize> = match &self.terms.undoes {
@@ -114,9 +117,9 @@ impl Proposal {
         if run.terms.cwd == Path::new(ANYWHERE) { self.portable() } else { self }
     }
 
-    /// Takes the tools of a server that is down to be as recorded, so that the outage alone voids no approval.
+    /// Uses the recorded schemas for the tools of any server that is down, so that an outage alone voids no approval.
     ///
-    /// This is for a rollback, which has made sure that it calls none of them.
+    /// Only for a rollback, after checking that it calls none of those tools.
     fn assume_recorded_tools(&mut self, run: &State) {
         let (live, mut schemas) = (&self.live, schemas_of(&self.checked));
         for (tool, recorded) in &run.terms.mcp_tools {
@@ -138,7 +141,8 @@ impl Proposal {
     }
 }
 
-/// Checkpoints were taken for the calls that the workspace covered then, whatever it covers now.
+/// Copies the recorded workspace coverage into `terms`. Checkpoints exist for the calls that were covered when the run
+/// was recorded, whatever the current workspace covers.
 fn cover_as_recorded(terms: &mut Terms, run: &State) {
     terms.workspace.clone_from(&run.terms.workspace);
     for (now, then) in
@@ -149,7 +153,7 @@ fn cover_as_recorded(terms: &mut Terms, run: &State) {
     }
 }
 
-/// The plan that a run recorded.
+/// Parses the plan that a run recorded.
 pub(crate) fn plan_of(submission: &Submission) -> Result<Plan> {
     Ok(match &submission.session {
         Some(_) => Plan::of_recorded_call(&submission.plan)?,

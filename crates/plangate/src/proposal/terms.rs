@@ -1,4 +1,4 @@
-//! What an approval is given for, and the digest that binds it to that.
+//! Builds the terms that an approval covers, and the digest that binds the approval to them.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -15,12 +15,12 @@ use crate::live::tools_of;
 use crate::view::shown_prose;
 use crate::{Context, Gate};
 
-/// In milliseconds.
+/// The default timeout of a session's call, in milliseconds.
 const CALL_TIMEOUT: u64 = 60 * 60 * 1000;
 const DIGEST_VERSION: u32 = 1;
 const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// The definition of each tool of a plan, by the name that the plan calls it.
+/// The definition of each tool in a plan, keyed by the name that the plan uses for it.
 type Schemas<'a> = BTreeMap<&'a str, Option<Value>>;
 
 impl Gate {
@@ -53,7 +53,7 @@ impl Gate {
             undoes: None,
             workspace: self.workspace().map(Path::to_owned),
             foresight: None,
-            // The store keeps a session's tools once, and not with each call.
+            // The store keeps a session's tools once, not with every call.
             mcp_tools: if checked.plan().is_call { BTreeMap::new() } else { self.on_servers(&schemas) },
         }
     }
@@ -82,7 +82,7 @@ impl Gate {
             }
         }
         if checked.plan().is_call {
-            // Its agent decides when to give up, and whether to try again.
+            // The agent decides when to give up on its call, and whether to retry it.
             steps[0].max_retries = Some(0);
             steps[0].timeout.get_or_insert(CALL_TIMEOUT);
         }
@@ -121,7 +121,7 @@ impl Gate {
         schemas.iter().filter_map(entry).collect()
     }
 
-    /// `step` has the policy's defaults, and `written` is the same step as the plan has it.
+    /// Builds one step's terms. `step` includes the policy's defaults, and `written` is the step as the plan wrote it.
     fn step_terms(&self, checker: &Checker, step: &Step, written: &Value) -> StepTerms {
         let files = match step.call.tool.as_str() {
             _ if self.setup().delegates_all => None,
@@ -164,7 +164,7 @@ pub(super) fn is_on_any<'a>(mut servers: impl Iterator<Item = &'a String>, schem
     servers.any(|server| full_name.strip_prefix(server).is_some_and(|rest| rest.starts_with('.')))
 }
 
-/// A tool's definition without its prose, which changes nothing about a call.
+/// Returns a tool's definition without its description, which does not affect a call.
 fn schema(checked: &Inspection, tool: &str) -> Option<Value> {
     let mut definition = checked.checker().tool(tool)?.definition();
     definition.as_object_mut()?.remove("description");

@@ -1,9 +1,9 @@
-//! Which plans and calls go ahead with nobody's approval.
+//! Decides which plans and calls may run without a person's approval.
 
 use plangate_check::{AutoApproval, Effect, EffectKind, Inspection};
 use plangate_machine::{StepTerms, Undo, UndoSource};
 
-/// Why a valid plan, or a session's call, waits for a person. None if it does not.
+/// Returns why a valid plan or a session's call must wait for approval, or `None` if it may run unattended.
 pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'static str> {
     let outline = checked.outline();
     let made = (0..steps.len()).filter(|&step| outline.stands_for_calls(step));
@@ -16,7 +16,7 @@ pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'st
         _ if !checked.report().is_clean() => Some("it has a warning"),
         _ if checked.must_ask() => Some("it fits the policy's `approval.ask`"),
         Some(AutoApproval::Clean) => None,
-        // A coding agent has its own questions about the rest.
+        // Hold only payments: a coding agent has its own permission prompts for everything else.
         _ if checked.checker().is_for_host() => {
             calls.any(|call| call.effect.moves_money).then_some("it pays")
         }
@@ -27,7 +27,7 @@ pub(crate) fn why_held(checked: &Inspection, steps: &[StepTerms]) -> Option<&'st
             forward.find_map(|(effect, step, planned)| match effect {
                 Effect { moves_money: true, .. } => Some("it pays"),
                 Effect { sends_data: true, .. } => Some("it sends data out"),
-                // A command's text does not say what it does, so only a rehearsal shows that it can be undone.
+                // A command's text does not show its effects, so only a rehearsal proves that it can be undone.
                 _ if step.turn().is_some()
                     && step.beyond.is_none()
                     && (step.undo.is_none() || can_be_put_back(step)) =>
@@ -55,7 +55,7 @@ fn is_declared_read(effect: Effect) -> bool {
     effect.declared && effect.kind == EffectKind::Read
 }
 
-/// An undo that only the plan names may do anything, or nothing.
+/// Whether the step can be reversed reliably. An undo named only by the plan does not count: it could do anything.
 fn can_be_put_back(step: &StepTerms) -> bool {
     step.undo == Some(Undo::Restore) && step.beyond.is_none() || step.undo_source == Some(UndoSource::Policy)
 }

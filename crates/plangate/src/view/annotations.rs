@@ -1,4 +1,4 @@
-//! What a reviewer is told beside a run's own record: it takes today's policy and the other runs of the store.
+//! Notes for a reviewer that a run's journal cannot supply, because they need the current policy or other runs.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -12,41 +12,42 @@ use crate::proposal::why_held;
 use crate::store::Total;
 use crate::{Gate, Listing, Result, RunStatus, StepStatus, Timestamp};
 
-/// How long ago an earlier run of the same plan is still worth a word.
+/// How far back to look for an earlier run of the same plan.
 const LATELY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-/// Finding a line takes several checks of its script.
+/// The most warnings for which to find a line, since each search checks the script several times.
 const MOST_LINES: usize = 20;
 
-/// What a reviewer is told beside a run's [review](History::review).
+/// Extra notes shown with a run's [review](History::review).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Annotations {
-    /// The values to look at first. A plan that can no longer be checked has none.
+    /// The values that a reviewer should look at first. Empty if the plan can no longer be checked.
     pub marks: Vec<Mark>,
-    /// For a warning about a script, by its place in the report, the line that it rests on.
+    /// Maps the index of a warning in the report to the line of the script that causes it.
     pub lines: BTreeMap<usize, usize>,
-    /// The budgets that outlast the run, and that it draws on.
+    /// The budgets that the run is charged to, other than per-run budgets.
     pub budgets: Vec<BudgetLeft>,
-    /// The latest other run of the same plan in the last week, if this one waits for approval.
+    /// The latest other run of the same plan in the last week, if this run has sent no call yet.
     pub earlier_run: Option<Listing>,
-    /// Why it waits for approval, if it has no warning and the policy lets some runs start unasked.
+    /// Why the run is waiting for approval, if it has no warning and the policy lets some runs start unattended.
     pub why_held: Option<&'static str>,
 }
 
-/// What is left of a budget for a run's agent and session. Of one for each recipient, it is the least that any has.
+/// What is left of a budget for a run's agent and session. For a per-recipient budget, it is the least that any
+/// recipient has left.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct BudgetLeft {
-    /// The budget.
+    /// The budget's name.
     pub name: String,
-    /// Such as `435.10 of 500`.
+    /// The remainder and the limit, such as `435.10 of 500`.
     pub left: String,
-    /// `session` or a time.
+    /// The budget's period: `session` or a duration.
     pub per: String,
-    /// Whether the run, which has not begun, would pay more than that.
+    /// Whether the run has not begun and would pay more than is left.
     pub is_short: bool,
 }
 
 impl Gate {
-    /// What there is to say about a run beside its `review`, whose payments get the amounts that are known by now.
+    /// Returns a run's annotations, and updates the payments in `review` with the amounts that are known so far.
     #[doc(hidden)]
     pub fn annotate(&self, run: &History, review: &mut Review) -> Result<Annotations> {
         let (state, sheet, mut found) = (run.state(), &mut review.sheet, Annotations::default());
@@ -104,7 +105,7 @@ impl Gate {
         let left = used.totals.iter().filter(is_shared).map(|total| total.left).min().unwrap_or(used.limit);
         let unit =
             if budget.calls.is_some() { "calls" } else { budget.currency.as_deref().unwrap_or_default() };
-        // With several currencies or recipients, only the run's own check can tell.
+        // With several currencies or recipients, only the run's own check can tell whether the budget suffices.
         let is_comparable = |total: &PaymentTotal| {
             let is_its = |own: &Total| own.currency == total.currency;
             budget.amount.is_some()
@@ -118,10 +119,10 @@ impl Gate {
     }
 }
 
-/// Works out again what each step pays whose amount was open, from the values that the sheet has by now.
+/// Recomputes the prices of steps with unknown amounts, from the parameter values that the sheet has so far.
 pub(crate) fn fill_in_prices(checker: &Arc<Checker>, sheet: &mut Sheet) {
     let is_open = |step: &&mut StepSheet| {
-        // Outside its loop, `{{item.currency}}` would pass for text.
+        // Checked outside its loop, `{{item.currency}}` would be read as literal text.
         let has_values = || step.for_each.is_none() && !step.parameters.to_string().contains("{{item");
         step.pays.iter().any(|price| price.amount.is_none()) && has_values()
     };

@@ -1,4 +1,4 @@
-//! The credentials that a run has met, and the masks for each thing that is shown of it.
+//! Collects the credentials that appear in a run, and masks them in each view of it.
 
 use std::sync::OnceLock;
 
@@ -11,15 +11,15 @@ use serde_json::Value;
 use super::{History, written_parameters};
 use crate::CallId;
 
-/// The credentials that a run has met so far.
+/// The credentials that have appeared in a run so far.
 #[derive(Default)]
 pub(crate) struct Credentials {
-    /// Knows them all. It is for what tools say, in which any of them may be echoed.
+    /// Masks every known credential. Used for tool output, which may echo any of them.
     pub masker: Masker,
     returned: Vec<String>,
-    /// Knows those that tools returned, unless the plan or its context supplied them.
+    /// Masks the credentials that tools returned, except those that also occur in the plan or its context.
     for_findings: OnceLock<Masker>,
-    /// How many entries have been searched.
+    /// How many journal entries have been searched.
     read: usize,
 }
 
@@ -30,7 +30,7 @@ impl Credentials {
         credentials
     }
 
-    /// Catches up with the journal. Each entry is searched once, however often this is called.
+    /// Collects the credentials in new journal entries. Each entry is searched only once.
     pub fn update(&mut self, history: &History) -> &Self {
         let (state, known) = (history.state(), self.returned.len());
         for entry in &history.entries[self.read..] {
@@ -50,14 +50,15 @@ impl Credentials {
         self
     }
 
-    /// A finding as an approver sees it.
+    /// Masks a finding for an approver.
     pub fn finding(&self, state: &State, finding: &Finding) -> Finding {
         let mut finding = finding.clone();
         self.for_findings(state).finding(&mut finding);
         finding
     }
 
-    /// What went wrong with a call. If it `is_ruling` of the second check, an approver may have to judge it.
+    /// Masks a call's error. A ruling of the second check (`is_ruling`) is masked like a finding, since an approver may
+    /// have to judge it.
     pub fn error(&self, state: &State, error: &str, is_ruling: bool) -> String {
         if is_ruling { self.for_findings(state).message(error) } else { self.masker.text(error).into_owned() }
     }
@@ -73,7 +74,7 @@ impl Credentials {
     }
 }
 
-/// The plan as an approver sees it.
+/// Returns the plan, masked for an approver.
 pub(crate) fn shown_plan(submission: &Submission, terms: &Terms) -> Value {
     let mut plan = mask_by_position(&submission.plan);
     for pointer in terms.report.credential_pointers() {
@@ -89,9 +90,9 @@ pub(crate) fn shown_plan(submission: &Submission, terms: &Terms) -> Value {
     plan
 }
 
-/// The plan as it is signed: each parameter that needs no filling in is masked as in its preview.
+/// Returns the plan as it is signed. Each parameter that needs no filling in is masked exactly as in its preview.
 ///
-/// The previews are on record, so a signature keeps counting when a later release tells credentials better.
+/// The previews are stored, so a signature stays valid even if a later release detects credentials differently.
 pub(crate) fn signed_plan(submission: &Submission, terms: &Terms) -> Value {
     let mut plan = shown_plan(submission, terms);
     each_previewed(submission, terms, &mut |pointer, written, shown| {
@@ -110,21 +111,21 @@ pub(crate) fn signed_plan(submission: &Submission, terms: &Terms) -> Value {
     plan
 }
 
-/// The caller's context as an approver sees it.
+/// Returns the caller's context, masked for an approver.
 pub(crate) fn shown_context(submission: &Submission) -> Value {
     mask_by_position(&submission.context.clone().into())
 }
 
-/// A title or a description as an approver sees it.
+/// Returns a title or a description, masked for an approver.
 pub(crate) fn shown_prose(text: &Value) -> Option<String> {
     mask_by_position(text).as_str().map(str::to_owned)
 }
 
-/// The credentials that are written in a plan and its context.
+/// Returns the credentials that are written in a plan and its context.
 fn written(submission: &Submission, terms: &Terms) -> Vec<String> {
     let mut found = credentials_in(&submission.plan, &Effect::default());
     found.extend(credentials_in(&submission.context.clone().into(), &Effect::default()));
-    // The policy and the catalog name some credentials that no key does, and only the previews record that.
+    // Some credentials are marked by the policy or the catalog, not by their key. Only the previews record those.
     each_previewed(submission, terms, &mut |_, written, shown| match written {
         _ if shown != MASK || written == MASK => {}
         Value::String(text) => match context_reference(text) {
@@ -141,7 +142,7 @@ fn written(submission: &Submission, terms: &Terms) -> Vec<String> {
     found
 }
 
-/// The entries of known lists that are credentials by the parameters that they are put into.
+/// Returns the values in known loop lists that are credentials because they fill a credential parameter.
 fn among_items(submission: &Submission, terms: &Terms) -> Vec<String> {
     let (outline, mut found) = (&terms.outline, Vec::new());
     for step in outline.unrolled().into_iter().flat_map(|(step, _)| outline.items(step).unwrap_or_default()) {
@@ -156,7 +157,7 @@ fn among_items(submission: &Submission, terms: &Terms) -> Vec<String> {
     found
 }
 
-/// Visits each scalar among the plan's parameters, with its pointer and with what its preview has in its place.
+/// Visits each scalar in the plan's parameters, passing its pointer, its written value and its value in the preview.
 fn each_previewed(submission: &Submission, terms: &Terms, visit: &mut impl FnMut(&str, &Value, &Value)) {
     let steps = submission.plan["steps"].as_array().into_iter().flatten();
     for (index, (step, preview)) in steps.zip(&terms.previews).enumerate() {
@@ -191,7 +192,7 @@ fn returned(entry: &Entry, state: &State) -> Vec<String> {
         Record::Resolved { call, .. } => (*call, false),
         _ => return Vec::new(),
     };
-    // A tool that hands out credentials has handed out none if it failed, and its complaint must stay readable.
+    // A failed call issued no credentials, even if its tool normally does, and its error must stay readable.
     let effect = state.terms.call(call).filter(|_| !has_failed).map(|call| call.effect).unwrap_or_default();
     let held =
         |output: &Output| [credentials_in(&output.value, &effect), output.credentials.clone()].concat();

@@ -13,26 +13,26 @@ use crate::time::timestamp;
 /// One record of a run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LogLine {
-    /// Counts the run's records from 1.
+    /// The record's number in its run, starting at 1.
     pub seq: u64,
-    /// When it was made.
+    /// When the record was written.
     pub at: Timestamp,
-    /// The step that it is about.
+    /// The id of the step that the record is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step_id: Option<String>,
     /// What happened.
     #[serde(flatten)]
     pub record: Record,
-    /// The result that goes with it.
+    /// The result stored with the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
-    /// Whether it has one that is left out for its size.
+    /// Whether the record has a result that was omitted because of its size.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub result_omitted: bool,
 }
 
 impl History {
-    /// The run's records after the one numbered `after`: all of them for 0.
+    /// Returns the run's records after the one numbered `after`. Pass 0 for all of them.
     pub fn log(&self, after: u64) -> Vec<LogLine> {
         let later = &self.entries[self.entries.partition_point(|entry| entry.seq <= after)..];
         let credentials = if later.is_empty() { Credentials::default() } else { Credentials::of(self) };

@@ -1,4 +1,4 @@
-//! A run as people and programs are shown it. Everything here is masked.
+//! Views of a run for people and programs. Credentials are masked in all of them.
 
 mod annotations;
 mod credentials;
@@ -28,14 +28,14 @@ pub(crate) use values::{filled, names_step, shown_whole_context, whole_context, 
 pub use crate::effects::{Diff, FileChange, StepNote, StepOutput};
 use crate::{Plan, Refusal, RunStatus};
 
-/// The version of the JSON that the views give.
+/// The version of the views' JSON format.
 const VERSION: u32 = 1;
 
-/// A review and a stream of events leave out a result that is larger than this.
+/// The size above which a result is omitted from a review or an event stream.
 #[doc(hidden)]
 pub const SMALL_RESULT_BYTES: usize = 1024;
 
-/// Whether a value takes at most about this many bytes. It stops looking once that is settled.
+/// Whether the value's approximate size is at most `bytes`. Returns as soon as the limit is exceeded.
 pub(crate) fn fits(value: &Value, bytes: usize) -> bool {
     fn left_after(value: &Value, bytes: usize) -> Option<usize> {
         match value {
@@ -51,7 +51,7 @@ pub(crate) fn fits(value: &Value, bytes: usize) -> bool {
     bytes == usize::MAX || left_after(value, bytes).is_some()
 }
 
-/// A run's journal, and the state that it adds up to.
+/// A run's journal, and the state that results from replaying it.
 #[derive(Clone)]
 pub struct History {
     pub(crate) machine: Machine,
@@ -59,12 +59,12 @@ pub struct History {
 }
 
 impl History {
-    /// Folds a run's entries.
+    /// Builds a history by replaying a run's journal entries.
     pub fn replay(entries: Vec<Entry>) -> Result<Self, Refusal> {
         Ok(Self { machine: Machine::replay(&entries)?, entries })
     }
 
-    /// Adds the entries that follow those so far.
+    /// Appends newer journal entries, and updates the state.
     pub fn extend(&mut self, entries: Vec<Entry>) -> Result<(), Refusal> {
         self.machine.catch_up(&entries)?;
         self.entries.extend(entries);
@@ -76,17 +76,17 @@ impl History {
         &self.state().submission.run_id
     }
 
-    /// Where the run stands.
+    /// The run's status.
     pub fn status(&self) -> RunStatus {
         self.state().status
     }
 
-    /// The state, unmasked: it holds the credentials that tools returned, though no `secrets`.
+    /// The unmasked state. It holds any credentials that tools returned, but none of the policy's `secrets`.
     pub fn state(&self) -> &State {
         self.machine.state()
     }
 
-    /// The plan that it runs, unmasked like the state.
+    /// The run's plan, unmasked like the state.
     pub fn plan(&self) -> crate::Result<Plan> {
         crate::proposal::plan_of(&self.state().submission)
     }

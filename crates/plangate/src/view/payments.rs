@@ -1,4 +1,4 @@
-//! What a plan pays in all, and to whom.
+//! Sums a plan's payments by currency and by payee.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -8,53 +8,53 @@ use serde::Serialize;
 
 use super::{Sheet, StepSheet};
 
-/// What a plan pays, in words for a reviewer.
+/// A plan's payments, formatted for a reviewer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Payments {
     /// The sum of the known amounts, for each currency: `64.90 EUR`.
     pub totals: Vec<String>,
-    /// The part of that which completed steps have paid, unless that is all of it.
+    /// The part of `totals` that completed steps have paid. Empty once everything is paid.
     pub paid: Vec<String>,
-    /// The largest amount of each currency that has several.
+    /// The largest single amount, for each currency with more than one known amount.
     pub largest: Vec<String>,
-    /// How many payments there may be whose amounts, or whose number, only the run will know.
+    /// The maximum number of payments whose amount, or whose count, is known only at run time.
     pub unknown: usize,
-    /// Who gets what, the most first.
+    /// The payees: those with unknown amounts first, then by descending amount.
     pub payees: Vec<Payee>,
 }
 
 /// What one payee gets in one currency.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Payee {
-    /// As the plan shows it, which may be a reference. None if the calls name nobody.
+    /// The payee as the plan shows it, which may be a reference. `None` if the calls name no payee.
     pub name: Option<String>,
     /// The sum of the known amounts, if there are any.
     pub amount: Option<String>,
-    /// How many payments that is at most.
+    /// The maximum number of payments to this payee.
     pub payments: usize,
-    /// How many of them are not in that sum.
+    /// How many of those payments are not included in `amount`.
     pub unknown: usize,
-    /// The first step that pays them.
+    /// The first step that pays this payee.
     pub step_id: String,
 }
 
-/// What some calls pay in one currency.
+/// The total that a set of calls pays in one currency.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct PaymentTotal {
-    /// The currency's code. It is empty where the calls name none.
+    /// The currency code. Empty if the calls name no currency.
     pub currency: String,
     /// The sum of the amounts that are known.
     pub amount: Amount,
-    /// The largest of them.
+    /// The largest known amount.
     pub largest: Amount,
-    /// How many those are.
+    /// The number of known amounts.
     pub known: usize,
-    /// How many more payments there may be, whose amounts or number only the run will know.
+    /// The maximum number of further payments, whose amount or count is known only at run time.
     pub unknown: usize,
 }
 
 impl Sheet {
-    /// What it pays in all, and to whom.
+    /// Returns the payments, summed by currency and by payee.
     pub fn payments(&self) -> Payments {
         let (totals, mut places, mut payees) = (self.totals(|_| true), HashMap::new(), Vec::new());
         for (step, price, times) in self.prices() {
@@ -92,7 +92,7 @@ impl Sheet {
         }
     }
 
-    /// What the calls that `counts` picks pay, for each currency.
+    /// Returns the total in each currency of the steps that `counts` selects.
     pub fn totals(&self, counts: impl Fn(&StepSheet) -> bool) -> Vec<PaymentTotal> {
         let mut totals = BTreeMap::new();
         for (_, price, times) in self.prices().filter(|(step, ..)| counts(step)) {
@@ -102,7 +102,8 @@ impl Sheet {
         totals.into_values().collect()
     }
 
-    /// Each price, with its step and how often that may be paid. A payment with none on record has an unknown one.
+    /// Yields each price with its step and the most times that it may be paid. A paying step with no recorded price
+    /// yields an unknown one.
     fn prices(&self) -> impl Iterator<Item = (&StepSheet, &Price, usize)> {
         static UNKNOWN: Price = Price { amount: None, currency: String::new(), payee: None };
         self.calls().filter(|(step, _)| step.effect.moves_money).flat_map(|(step, times)| {
@@ -113,7 +114,7 @@ impl Sheet {
 }
 
 impl PaymentTotal {
-    /// A negative amount is not taken off, since it could hide a large one.
+    /// Adds a price. A negative amount counts as unknown, since subtracting it could hide a large payment.
     fn add(&mut self, price: &Price, times: usize) {
         match price.amount.filter(|amount| times == 1 && *amount >= Amount::ZERO) {
             Some(amount) => {
@@ -130,7 +131,7 @@ impl PaymentTotal {
 }
 
 impl fmt::Display for PaymentTotal {
-    /// `64.90 EUR`, with `and 3 amounts not yet known` if there are any.
+    /// Formats as `64.90 EUR`, followed by `and 3 amounts not yet known` if any are unknown.
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let known = self.known_sum();
         let unknown =

@@ -1,4 +1,4 @@
-//! What to tell someone who watches a run.
+//! Progress events for someone who is watching a run.
 
 use plangate_machine::{Entry, Record, Ruling, Then};
 use serde::Serialize;
@@ -6,19 +6,19 @@ use serde::Serialize;
 use super::{Credentials, History};
 use crate::CallId;
 
-/// Something that happened to a step, and is on record.
+/// A recorded event of one step.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Progress {
-    /// The number of its record.
+    /// The number of the event's journal record.
     pub seq: u64,
     /// The step's index in the plan.
     pub step: usize,
     /// The step's id.
     pub step_id: String,
-    /// For a loop that has just got its items, how many steps those have.
+    /// For a loop that was just unrolled, the total number of steps in its items.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub item_steps: Option<usize>,
-    /// Whether it is about the step's undo.
+    /// Whether the event is about the step's undo.
     pub undo: bool,
     /// What happened.
     pub change: Change,
@@ -30,24 +30,24 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
-    /// An attempt is leaving.
+    /// An attempt is being sent.
     Started,
-    /// It had its effect.
+    /// The call succeeded.
     Completed,
     /// An attempt failed, and another will follow.
     Retrying,
-    /// It failed.
+    /// The call failed.
     Failed,
-    /// Its `when` is false, or it needs a step that did not complete.
+    /// The step's `when` is false, or it needs a step that did not complete.
     Skipped,
-    /// It is a loop, and has its items.
+    /// The step is a loop, and its items were added to the run.
     Unrolled,
-    /// It waits for a person.
+    /// The call is waiting for a person.
     NeedsReview,
 }
 
 impl History {
-    /// What happened to the steps after the record numbered `after`.
+    /// Returns the steps' events after the record numbered `after`.
     pub fn progress(&self, after: u64) -> Vec<Progress> {
         let mut credentials = Credentials::default();
         let later = self.entries.iter().skip_while(|entry| entry.seq <= after);

@@ -1,4 +1,4 @@
-//! All that a reviewer needs of one run.
+//! The review: everything that a reviewer needs to know about one run.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -16,23 +16,23 @@ use crate::call::idempotency_key;
 use crate::time::timestamp;
 use crate::{CallId, Finding, Report, RunStatus, Timestamp};
 
-/// All that a reviewer needs of one run.
+/// Everything that a reviewer needs to know about one run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Review {
-    /// Where it stands. A result of more than [`SMALL_RESULT_BYTES`] is left out.
+    /// The run's summary. Results larger than [`SMALL_RESULT_BYTES`] are omitted.
     #[serde(flatten)]
     pub summary: Summary,
-    /// The number of its latest record.
+    /// The number of the run's latest record.
     pub seq: u64,
-    /// What an approval is to name.
+    /// The digest that an approval must name.
     pub digest: String,
-    /// Who handed it in.
+    /// Who submitted the run.
     pub submitter: Option<String>,
-    /// Who last drove it.
+    /// Who last drove the run.
     pub driver: Option<String>,
-    /// When it was handed in.
+    /// When the run was submitted.
     pub created_at: Timestamp,
-    /// When it last changed.
+    /// When the run last changed.
     pub updated_at: Timestamp,
     /// The working directory.
     pub cwd: PathBuf,
@@ -48,48 +48,49 @@ pub struct Review {
     pub indexes: Vec<usize>,
     /// What the plan pays.
     pub payments: Payments,
-    /// The session that it is a call of.
+    /// The session's name, if the run is a session's call.
     pub session: Option<String>,
-    /// Whether a resume would take it further.
+    /// Whether resuming the run would make progress.
     pub can_resume: bool,
-    /// What each step will do or, if only a rollback waits for approval, what that will do.
+    /// What each step will do. If only a rollback is waiting for approval, what the rollback will do.
     pub sheet: Sheet,
     /// How many principals must sign, if only signatures count.
     pub quorum: Option<usize>,
-    /// The calls that wait for a person.
+    /// The calls that are waiting for a person to resolve them.
     pub doubts: Vec<Doubt>,
-    /// The records of what people and the policy decided.
+    /// The records of decisions made by people or by the policy.
     pub decisions: Vec<LogLine>,
 }
 
-/// A call that waits for a person.
+/// A call that is waiting for a person to resolve it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Doubt {
-    /// The step.
+    /// The step's id.
     pub step_id: String,
-    /// Whether it is the step's undo.
+    /// Whether the call is the step's undo.
     pub undo: bool,
-    /// Whether it was sent. If so it is done, failed or to be retried; if not, its warnings are to be accepted.
+    /// Whether the call was sent. A sent call is resolved as done, failed or to be retried. An unsent call needs its
+    /// warnings accepted.
     pub left: bool,
-    /// The warnings that paused it.
+    /// The warnings that paused the call.
     pub warnings: Vec<Finding>,
     /// Who has signed a resolution so far.
     pub signed_by: Vec<String>,
-    /// The call's parameters with the results that it was given, masked. None for the restore of files.
+    /// The call's masked parameters, with results filled in. `None` for an undo that restores files.
     pub parameters: Option<Value>,
-    /// What its tool was given to recognise it by.
+    /// The idempotency key that the tool receives with the call.
     pub idempotency_key: String,
-    /// The fields that its result must have, for its `expect` and for later calls.
+    /// The fields that the call's result must have, to satisfy the step's `expect` and later calls.
     pub result_fields: BTreeSet<String>,
 }
 
 impl History {
-    /// All that a reviewer needs of the run.
+    /// Returns everything that a reviewer needs to know about the run.
     pub fn review(&self) -> Review {
         let (state, credentials) = (self.state(), Credentials::of(self));
         let (submission, terms) = (&state.submission, &state.terms);
         let decisions = self.entries.iter().filter(|entry| is_decision(&entry.record));
-        // While the run can go on by itself, a write that is safe to repeat needs nobody's word.
+        // Until the run finishes, it can retry a write that is safe to repeat, so nobody needs to resolve that write.
         let doubt =
             |step| if state.status.is_finished() { state.resolvable(step) } else { state.in_review(step) };
         let in_review = (0..state.steps.len()).filter_map(doubt);
@@ -121,7 +122,7 @@ impl History {
         }
     }
 
-    /// What the run will do: the approval screen.
+    /// Returns what the run will do, as shown on the approval screen.
     pub fn sheet(&self) -> Sheet {
         let state = self.state();
         let is_asking =
@@ -134,7 +135,7 @@ impl History {
         )
     }
 
-    /// Whether it has stopped short, so that a resume would take it further.
+    /// Whether the run stopped with work left that a resume could do.
     #[doc(hidden)]
     pub fn can_resume(&self) -> bool {
         let state = self.state();
@@ -150,7 +151,7 @@ impl History {
             && !state.waits_for_agent()
     }
 
-    /// Shows the values that the run has found for its loops' items and its payments, where the terms have references.
+    /// Replaces the references in loop items and payments with the values that the run has produced so far.
     fn fill_in_values(&self, sheet: &mut Sheet, credentials: &Credentials) {
         let (state, outline) = (self.state(), &self.state().terms.outline);
         let is_open = |step: usize| {
@@ -173,7 +174,7 @@ impl History {
         }
     }
 
-    /// The masked results that these calls use, and the lists of their loops.
+    /// Returns the masked results that `calls` use, and the lists of their loops, by step index.
     fn results_used(
         &self,
         calls: impl Iterator<Item = CallId>,

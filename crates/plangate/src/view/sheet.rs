@@ -1,4 +1,4 @@
-//! What a run will do: the approval screen and the dry run.
+//! The sheet, which describes what a run will do for the approval screen and for dry runs.
 
 use plangate_check::{Effect, EffectKind, PlannedCall, Price, mask_by_position};
 use plangate_machine::{DEFAULT_RETRIES, Foreseen, Terms, Undo, UndoSource};
@@ -11,61 +11,63 @@ use crate::{Finding, Options};
 /// What a run will do, as far as it is known beforehand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sheet {
-    /// Whether it is a rollback, whose steps are the undo calls of the plan's.
+    /// Whether the sheet is for a rollback, in which case its steps are the plan's undo calls.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rollback: bool,
-    /// What the plan says that it is for.
+    /// The plan's title.
     pub title: Option<String>,
-    /// Its steps, in order. A loop is followed by its items' steps or, until it has those, by its group.
+    /// The steps, in order. A loop is followed by its items' steps or, until it is unrolled, by its group's steps.
     pub steps: Vec<StepSheet>,
-    /// What the check warns of.
+    /// The warnings from the check.
     pub warnings: Vec<Finding>,
 }
 
 /// What one step will do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepSheet {
-    /// The step.
+    /// The step's id.
     pub id: String,
-    /// What the plan says that it does.
+    /// The plan's description of the step.
     pub description: Option<String>,
     /// The tool.
     pub tool: String,
-    /// Its parameters. A value that only the run will know is still its reference.
+    /// The call's parameters. A value that is known only at run time is shown as its reference.
     pub parameters: Value,
     /// What the call does.
     pub effect: Effect,
-    /// How often it is tried again if the tool reports a failure.
+    /// How many times the call is retried if the tool reports a failure.
     pub retries: u32,
-    /// The call that reverses it.
+    /// The call that reverses the step.
     pub undo: Option<PlannedCall>,
-    /// Who named that call. If it was the plan, nothing but the plan says that the call reverses the step.
+    /// Where the undo call was specified. If in the plan, only the plan's author vouches that it reverses the step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo_source: Option<UndoSource>,
-    /// What that call does.
+    /// What the undo call does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo_effect: Option<Effect>,
-    /// Whether a rollback takes care of it: it is a read, has an `undo` that is none, or saves the files that it replaces.
+    /// Whether a rollback leaves no effect of the step: it only reads, has an `undo` that does more than read, or saves
+    /// the files that it replaces.
     pub reversible: bool,
-    /// What it does that the workspace cannot put back.
+    /// The step's effects that restoring the workspace cannot undo.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub beyond: Option<String>,
-    /// What was found of it beforehand. `parameters` has the values that the rehearsal gave.
+    /// The prediction for the step. Any parameter values from the rehearsal are in `parameters` instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreseen: Option<Foreseen>,
     /// What the call pays.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pays: Vec<Price>,
-    /// Its condition.
+    /// The step's condition.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when: Option<String>,
-    /// Whether it is known that it will be skipped.
+    /// Whether the step is already known to be skipped.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_skipped: bool,
-    /// Its loop. The call is then only the pattern for each item's and, for a group, has no tool.
+    /// The loop, if the step is one. The call is then only the template for each item's call, and for a group it has no
+    /// tool.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub for_each: Option<LoopSheet>,
-    /// The loop that it is a part of.
+    /// The id of the loop that the step belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_loop: Option<String>,
 }
@@ -73,23 +75,24 @@ pub struct StepSheet {
 /// What a loop will do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LoopSheet {
-    /// Its list, as it is written.
+    /// The list to iterate over, as written in the plan.
     pub list: Value,
-    /// The most items that it may have.
+    /// The maximum number of items.
     pub max_items: usize,
-    /// How many may be under way at once.
+    /// How many items may run at once.
     pub parallel: usize,
-    /// How many it has, if that is known.
+    /// The number of items, if known.
     pub items: Option<usize>,
 }
 
 impl Sheet {
-    /// What an approval of these terms is given for.
+    /// Builds the sheet that an approval of `terms` covers.
     pub(crate) fn of(plan: &Value, terms: &Terms, options: &Options) -> Self {
         Self::of_steps(plan, terms, options, terms.undoes.as_deref())
     }
 
-    /// Each call that it may make, and how often: once or, for a loop whose list is not known, `max_items` times.
+    /// Yields each call that the run may make, with the most times that it may be made: once, or `max_items` times in a
+    /// loop whose list is unknown.
     pub fn calls(&self) -> impl Iterator<Item = (&StepSheet, usize)> {
         let mut times = 1;
         self.steps.iter().filter_map(move |step| {
@@ -103,7 +106,7 @@ impl Sheet {
         })
     }
 
-    /// The sheet of the plan or, with `undoes`, of the rollback of those steps.
+    /// Builds the sheet of the plan or, given `undoes`, of the rollback of those steps.
     pub(super) fn of_steps(plan: &Value, terms: &Terms, options: &Options, undoes: Option<&[usize]>) -> Self {
         let step = |index: usize| {
             let (step, outline, preview) =
@@ -128,7 +131,7 @@ impl Sheet {
                 retries: stated.unwrap_or(if effect.safe_to_repeat { DEFAULT_RETRIES } else { 0 }),
                 undo: preview.undo.clone(),
                 undo_source: step.undo_source,
-                // Terms of version 1 name no source, and the text that was signed for them must stay as it was.
+                // Version 1 terms have no `undo_source`. Omit the effect for them, so their signed text is unchanged.
                 undo_effect: step.undo_source.and(outline.undo.as_ref()).map(|undo| undo.effect),
                 reversible: is_undone || effect.kind == EffectKind::Read,
                 beyond: step.beyond.clone().filter(|_| step.is_undone_by_checkpoint()),
@@ -163,7 +166,7 @@ impl Sheet {
 }
 
 impl StepSheet {
-    /// The step's undo, as a step of its own.
+    /// Returns the step's undo as a step of its own.
     fn reversed(&self) -> Self {
         let (description, tool, parameters) = match &self.undo {
             Some(PlannedCall { tool, parameters }) => {

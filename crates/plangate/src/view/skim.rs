@@ -1,4 +1,4 @@
-//! Reading a run only to show it, without holding its large results.
+//! Loads a run for display only, truncating large results to save memory.
 
 use std::sync::Arc;
 
@@ -9,11 +9,12 @@ use serde_json::Value;
 use super::{History, fits};
 use crate::{Gate, Result};
 
-/// Far more than is shown of a result, so that no secret in that part is cut and so missed by the masks.
+/// How much of a result is kept. It is far more than is displayed, so that truncation cannot split a secret in the
+/// displayed part, which the masker would then miss.
 const KEPT_BYTES: usize = 64 << 10;
 
 impl Gate {
-    /// Like [`Self::open`], with only the first 64 KiB of what each call gave.
+    /// Like [`Self::open`], but keeps only the first 64 KiB of each call's result.
     #[doc(hidden)]
     pub fn skim(&self, run: &str) -> Result<History> {
         let store = self.store()?;
@@ -29,7 +30,7 @@ fn abridge(entry: &mut Entry, earlier: &[Entry]) {
     else {
         return;
     };
-    // All that such a tool gives is masked wherever it turns up, so none of it can be dropped.
+    // If a tool returns credentials, its whole result is masked wherever it appears, so nothing can be truncated.
     let gives_credentials = |entry: &Entry| match &entry.record {
         Record::Submitted { terms, .. } | Record::Reopened { terms: Some(terms), .. } => {
             let mut calls = terms.outline.steps.iter().flat_map(|step| step.undo.iter().chain([&step.call]));
@@ -44,7 +45,7 @@ fn abridge(entry: &mut Entry, earlier: &[Entry]) {
     }
 }
 
-/// As much of the value as fits into `room`, which it takes from.
+/// Returns the start of `value` that fits in `room` bytes, and subtracts its size from `room`.
 fn start_of(value: &Value, room: &mut usize) -> Value {
     *room = room.saturating_sub(size_of::<Value>());
     match value {

@@ -7,27 +7,27 @@ use serde_json::Value;
 use super::{Credentials, History, VERSION, fits};
 use crate::{Refusal, RunStatus, StepStatus};
 
-/// Where a run and its steps stand.
+/// The status of a run and of its steps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The version of this format.
     pub version: u32,
-    /// The run.
+    /// The run's id.
     pub run_id: String,
-    /// Where it stands.
+    /// The run's status.
     pub status: RunStatus,
-    /// Its steps, in the plan's order. A loop is followed by its items' steps or, until it has those, by its group.
+    /// The steps, in plan order. A loop is followed by its items' steps or, until it is unrolled, by its group's steps.
     pub steps: Vec<StepSummary>,
-    /// Why it was rejected, or must be approved again.
+    /// Why the run was rejected, or must be approved again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The steps that its rollback was to reverse, and whose effects may still stand.
+    /// The steps that the rollback was asked to undo, and whose effects may remain.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub standing: Vec<StandingStep>,
-    /// Those of them that have no undo.
+    /// The ids of the `standing` steps that have no undo.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without_undo: Vec<String>,
-    /// The folder in which its rollback has kept what it overwrote.
+    /// The folder where the rollback saved copies of the files that it overwrote.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept: Option<String>,
 }
@@ -35,49 +35,49 @@ pub struct Summary {
 /// A step that a rollback has not undone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StandingStep {
-    /// The step.
+    /// The step's id.
     pub id: String,
-    /// Why not.
+    /// Why the step was not undone.
     pub reason: Standing,
 }
 
-/// Where a step stands.
+/// The status and result of one step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepSummary {
-    /// The step.
+    /// The step's id.
     pub id: String,
-    /// Where it stands.
+    /// The step's status.
     pub status: StepStatus,
-    /// How often its call was sent.
+    /// How many times the step's call was sent.
     pub attempts: u32,
-    /// What the call gave, also if it failed, or null.
+    /// What the call returned, even if it failed. Null if it has returned nothing.
     pub result: Value,
-    /// Whether it has a result that is left out for its size.
+    /// Whether the step has a result that was omitted because of its size.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub result_omitted: bool,
-    /// What last went wrong with the call or its undo.
+    /// The latest error of the call or its undo.
     pub error: Option<String>,
-    /// Whether it is a write that may have had its effect, although it has not completed.
+    /// Whether the step is a write that may have taken effect, although it has not completed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_doubt: bool,
-    /// The loop that it is a part of.
+    /// The id of the loop that the step belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_loop: Option<String>,
 }
 
 impl History {
-    /// Where the run and its steps stand.
+    /// Returns the status of the run and of its steps.
     pub fn summary(&self) -> Summary {
         self.summary_masked(&Credentials::of(self), usize::MAX)
     }
 
-    /// What a step's call gave, masked: its `result` in the summary.
+    /// Returns a step's masked result, which is its `result` in the summary.
     pub fn result(&self, step_id: &str) -> Result<Value, Refusal> {
         let step = self.state().step_index(step_id)?;
         Ok(self.shown_result(step, &Credentials::of(self), usize::MAX).unwrap_or_default())
     }
 
-    /// None if it takes more than `bytes`.
+    /// Returns a step's masked result, or `None` if it is larger than `bytes`.
     fn shown_result(&self, step: usize, credentials: &Credentials, bytes: usize) -> Option<Value> {
         let (state, terms) = (self.state(), &self.state().terms);
         let shown =

@@ -1,4 +1,4 @@
-//! A call's parameters with the values that its run has for them.
+//! Fills in a call's parameters with the values from its run.
 
 use std::borrow::Cow;
 
@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::{CallId, Context};
 
-/// Fills results and the item into the `parameters` of a call. `result_of` gives a step's result, or a loop's list.
+/// Fills step results, the loop item and the context into a call's `parameters`. `result_of` returns a step's result,
+/// or a loop's list.
 ///
-/// None if a value lacks a field that the call names.
+/// Returns `None` if a value lacks a field that the call references.
 pub(crate) fn filled<'a>(
     run: &State,
     call: CallId,
@@ -42,7 +43,8 @@ pub(crate) fn filled<'a>(
     Values { result_of: &named, item, context: Some(context) }.fill(parameters).ok()
 }
 
-/// The parameters of a step as the plan has them. Those of an item have that in place, if the plan says what it is.
+/// Returns a step's parameters as written in the plan. For a loop item's step, fills in the item if the plan or the
+/// context holds the list.
 pub(crate) fn written_parameters<'a>(
     plan: &'a Value,
     context: &Context,
@@ -65,18 +67,19 @@ pub(crate) fn written_parameters<'a>(
     with_item().map_or(Cow::Borrowed(written), Cow::Owned)
 }
 
-/// The caller's context laid over the plan's.
+/// Returns the plan's default context, overridden by the caller's.
 pub(crate) fn whole_context(run: &State) -> Context {
     let defaults = run.submission.plan["context"].as_object().cloned().unwrap_or_default();
     defaults.into_iter().chain(run.submission.context.clone()).collect()
 }
 
-/// The same as an approver sees it.
+/// Like `whole_context`, but masked for an approver.
 pub(crate) fn shown_whole_context(run: &State) -> Context {
     mask_by_position(&whole_context(run).into()).as_object().cloned().unwrap_or_default()
 }
 
-/// Whether `id`, in the call `user`, means `step`. Outside its loop, no id means the step of one item.
+/// Whether `id`, as written in the call `user`, refers to `step`. A loop item's step cannot be referenced from outside
+/// its loop.
 pub(crate) fn names_step(run: &State, user: CallId, id: &str, step: usize) -> bool {
     let owner = |step: usize| run.terms.outline.steps[step].in_loop.map(|place| place.owner);
     let own = run.terms.steps[step].id.as_str();

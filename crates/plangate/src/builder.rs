@@ -1,4 +1,4 @@
-//! Putting a gate together.
+//! The builder that configures a gate.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::{
     Call, Catalog, Error, Gate, InputError, IntoOutcome, Policy, Result, Store, Tool, effects, files, servers,
 };
 
-/// The makings of a [`Gate`]. With none, it has the default policy, the built-in tools and no store.
+/// Configures a [`Gate`]. By default, it has the default policy, the built-in tools and no store.
 #[derive(Default)]
 #[must_use]
 pub struct Builder {
@@ -30,7 +30,7 @@ pub struct Builder {
     wrapped: Vec<String>,
     is_wrapped_local: bool,
     workspace: Option<PathBuf>,
-    /// The folder in which a coding agent makes the call, and those that are its own.
+    /// The folder in which a coding agent makes the call, and the folders where the agent keeps its own files.
     host: Option<(String, Vec<String>)>,
 }
 
@@ -45,28 +45,28 @@ enum StoreChoice {
 }
 
 impl Builder {
-    /// The working directory of checks and tools; the process's by default.
+    /// Sets the working directory of checks and tools. Defaults to that of the process.
     pub fn cwd(self, cwd: impl Into<PathBuf>) -> Self {
         Self { cwd: Some(cwd.into()), ..self }
     }
 
-    /// A policy that is already loaded.
+    /// Uses a policy that is already loaded.
     pub fn policy(self, policy: Policy) -> Self {
         self.loaded_policy(Loaded { policy, ..Loaded::default() })
     }
 
-    /// A policy that is already loaded, with its catalog and the files that it came from.
+    /// Uses a policy that is already loaded, with its catalog and the files that it came from.
     #[doc(hidden)]
     pub fn loaded_policy(self, loaded: Loaded) -> Self {
         Self { policy: Some(PolicySource::Loaded(Box::new(loaded))), ..self }
     }
 
-    /// The files and folders to load the policy from. With none, `plangate.yaml` is used if it is there.
+    /// Loads the policy from these files and folders. If `paths` is empty, uses `plangate.yaml` if it exists.
     pub fn policy_files(self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Self { policy: Some(PolicySource::Files(paths.into_iter().map(Into::into).collect())), ..self }
     }
 
-    /// Schemas to check against, besides those that the policy names. They make no tool callable.
+    /// Sets tool schemas to check against, in addition to the policy's catalog. This makes no tool callable.
     pub fn catalog(self, catalog: Catalog) -> Self {
         Self { catalog: Some(catalog), ..self }
     }
@@ -76,7 +76,7 @@ impl Builder {
         Self { store: Some(StoreChoice::At(path.into())), ..self }
     }
 
-    /// Makes runs durable where the command line would: in the policy's `store`, or `.plangate/runs.db`.
+    /// Makes runs durable in the same store as the command line: the policy's `store`, or `.plangate/runs.db`.
     pub fn default_store(self) -> Self {
         Self { store: Some(StoreChoice::OfPolicy), ..self }
     }
@@ -92,36 +92,37 @@ impl Builder {
         self
     }
 
-    /// Gives a function tool its schema. Without a closure of that name, the caller makes its calls.
+    /// Declares a function tool's schema. If no closure has that name, the caller must execute the tool's calls.
     pub fn declare(mut self, tool: Tool) -> Self {
         self.functions.entry(tool.name.clone()).or_default();
         self.definitions.insert(tool);
         self
     }
 
-    /// Makes every tool a function, whatever its name: nothing is built in, and no server starts.
+    /// Treats every tool as a function, whatever its name. No tool is built in, and no server is started.
     pub fn delegate_all(self) -> Self {
         Self { delegates_all: true, ..self }
     }
 
-    /// Puts one MCP server in place of the policy's: this program with these arguments, and with the whole environment.
+    /// Replaces the policy's MCP servers with the one that `command` starts, which inherits the whole environment.
     #[doc(hidden)]
     pub fn wrap(self, command: Vec<String>) -> Self {
         Self { wrapped: command, ..self }
     }
 
-    /// Says that all which the [wrapped](Self::wrap) server changes is files on this machine.
+    /// Declares that the [wrapped](Self::wrap) server changes nothing but files on this machine.
     #[doc(hidden)]
     pub fn local(self, is_wrapped_local: bool) -> Self {
         Self { is_wrapped_local, ..self }
     }
 
-    /// A folder that plangate can put back, in place of the policy's `workspace`.
+    /// Sets the folder that a rollback can restore, overriding the policy's `workspace`.
     pub fn workspace(self, folder: Option<impl Into<PathBuf>>) -> Self {
         Self { workspace: folder.map(Into::into), ..self }
     }
 
-    /// Makes it the gate of a coding agent's call in `folder`. Its only workspace is the one that is named here.
+    /// Configures the gate for a coding agent's call in `folder`. The policy's `workspace` is ignored, so only one set
+    /// on this builder applies.
     pub(crate) fn for_host(self, folder: &Path, own_folders: &[String]) -> Self {
         Self {
             host: Some((folder.to_string_lossy().into_owned(), own_folders.to_vec())),
@@ -129,13 +130,13 @@ impl Builder {
         }
     }
 
-    /// The value of a secret that the policy lists, in place of the environment's.
+    /// Sets the value of a secret that the policy lists, overriding the environment.
     pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.secrets.insert(name.into(), value.into());
         self
     }
 
-    /// Reads the policy's files, if any. It opens no store and starts nothing.
+    /// Builds the gate, reading any policy files. Opens no store and starts no server.
     pub fn build(self) -> Result<Gate> {
         let cwd = self.cwd.unwrap_or_else(|| ".".into());
         let cwd = std::fs::canonicalize(&cwd).map_err(Error::system(format!("work in {}", cwd.display())))?;

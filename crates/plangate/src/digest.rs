@@ -10,12 +10,12 @@ use crate::{Error, Result};
 
 pub(crate) type Hash = [u8; 32];
 
-/// The hash of the parts, one after the other.
+/// Hashes the concatenation of `parts`.
 pub(crate) fn hash(parts: &[&[u8]]) -> Hash {
     parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into()
 }
 
-/// The hash of a value's canonical form.
+/// Returns the hash of a value's canonical JSON, in hex.
 pub(crate) fn digest(value: &Value) -> String {
     hex(&hash(&[json::canonical(value).as_bytes()]))
 }

@@ -1,4 +1,4 @@
-//! For code that keeps and drives runs somewhere other than the local store, as `plangate-temporal` does.
+//! The API for code that stores and drives runs outside the local store, as `plangate-temporal` does.
 //!
 //! A driver feeds events to the state machine of the crate `plangate-machine`, and has an [`Executor`] check and
 //! prepare each call. Programs that only run plans need nothing here.
@@ -9,17 +9,17 @@ pub use crate::secrets::Secrets;
 pub use crate::time::now;
 use crate::{Decision, Filter, Gate, History, Listing, Proposal, Result, Start, Submit};
 
-/// Holds runs and drives them. A [`Gate`] does so with its store, in this process.
+/// Stores runs and drives them. [`Gate`] implements this with its own store, in the current process.
 ///
 /// `run` is an id, a unique prefix of one, or `last`.
 pub trait Driver {
     /// Records a run, or reuses an unfinished one, as [`Gate::submit`] does.
     fn submit(&self, proposal: Proposal, how: Submit) -> Result<History>;
 
-    /// All that is recorded of a run.
+    /// Returns everything that is recorded about a run.
     fn history(&self, run: &str) -> Result<History>;
 
-    /// Runs, the latest first.
+    /// Lists the runs that match `filter`, the latest first.
     fn list(&self, filter: &Filter) -> Result<Vec<Listing>>;
 
     /// Records a decision.

@@ -1,4 +1,4 @@
-//! Plans, policies, contexts and catalogs, read from disk as people save them.
+//! Reads plans, policies, contexts and catalogs from disk.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use plangate_check::{Catalog, Checker, Context, InputError, Policy, RegoModule, Source, World, limits};
 use serde_json::Value;
 
-/// The files that are the policy when none is named.
+/// The policy files to use when none is specified.
 pub(crate) const DEFAULT_POLICIES: [&str; 2] = ["plangate.yaml", "plangate.yml"];
 
-/// A policy, with everything that its files name.
+/// A loaded policy, with the catalog and the Rego that it refers to.
 #[derive(Clone, Default)]
 pub struct Loaded {
     /// The merged policy, with its Rego compiled.
@@ -21,18 +21,18 @@ pub struct Loaded {
     pub catalog: Option<Catalog>,
     /// Every file that was read, as an absolute path.
     pub files: Vec<PathBuf>,
-    /// The name of the file that was used because none was named.
+    /// The name of the default policy file, if it was used because no file was specified.
     pub default_file: Option<String>,
-    /// The files and folders that were asked for, as absolute paths. A default file is among them, so that
-    /// losing it is an error when they are loaded again.
+    /// The requested files and folders, as absolute paths. Includes any default file that was used, so that reloading
+    /// fails if that file has been deleted.
     pub paths: Vec<PathBuf>,
 }
 
-/// The text of a file, or of standard input for `-`: UTF-8, or whatever its byte order mark says.
+/// Reads a file, or standard input for `-`. The text is UTF-8 unless a byte order mark says otherwise.
 pub fn read_source(path: &Path) -> Result<Source, InputError> {
     let name = name_of(path);
     let fail = |message: String| InputError::new(message).in_file(&name);
-    // A `.jsonl` file holds any number of plans, and the limit is on each.
+    // A `.jsonl` file holds any number of plans, and the size limit applies to each plan, not to the file.
     let limit = if is_plan_list(path) { u64::MAX } else { limits::PLAN_BYTES as u64 };
     let bytes = read_bytes(path, limit).map_err(|error| fail(describe(&error)))?;
     let (text, encoding, had_errors) = encoding_rs::UTF_8.decode(&bytes);
@@ -45,25 +45,26 @@ pub fn read_source(path: &Path) -> Result<Source, InputError> {
     Ok(Source::new(name, text))
 }
 
-/// The text of a request, a signature, a key or a list of signers, without what an editor or a mail program added.
+/// Reads a request, a signature, a key or a list of signers, dropping any byte order mark and CRLF line endings that an
+/// editor or a mail program added.
 #[doc(hidden)]
 pub fn read_signing_text(path: &Path) -> Result<String, InputError> {
     Ok(read_source(path)?.text.replace("\r\n", "\n"))
 }
 
-/// What reports and errors call a file.
+/// Returns the name that reports and errors use for a file.
 #[doc(hidden)]
 pub fn name_of(path: &Path) -> Cow<'_, str> {
     if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() }
 }
 
-/// Whether a file of this name has one plan on each line.
+/// Whether the extension marks a file with one plan on each line.
 #[doc(hidden)]
 pub fn is_plan_list(path: &Path) -> bool {
     has_ending(path, &["jsonl", "ndjson"])
 }
 
-/// The context in a JSON or YAML file.
+/// Reads a context from a JSON or YAML file.
 pub fn read_context(path: &Path) -> Result<Context, InputError> {
     let source = read_source(path)?;
     match source.parse_context()? {
@@ -72,17 +73,18 @@ pub fn read_context(path: &Path) -> Result<Context, InputError> {
     }
 }
 
-/// The tool list in a JSON or YAML file.
+/// Reads a tool list from a JSON or YAML file.
 pub fn read_catalog(path: &Path) -> Result<Catalog, InputError> {
     Catalog::read(&read_source(path)?)
 }
 
-/// The Rego files at these paths, and in the folders among them.
+/// Reads the Rego files at `paths`, searching any folders among them.
 pub fn read_rego(paths: &[PathBuf]) -> Result<Vec<RegoModule>, InputError> {
     expand(paths, &["rego"])?.iter().map(|path| rego_module(path)).collect()
 }
 
-/// Merges YAML files, Rego files and folders of both. With none, `plangate.yaml` in `cwd` is used if it is there.
+/// Loads a policy by merging YAML files, Rego files and folders of both. If `paths` is empty, uses `plangate.yaml` in
+/// `cwd` if it exists.
 pub fn load_policy(paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> {
     if !paths.is_empty() {
         return load_policy_with(Policy::default(), paths, cwd);
@@ -93,7 +95,7 @@ pub fn load_policy(paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> 
     Ok(Loaded { default_file, ..load_policy_with(Policy::default(), &paths, cwd)? })
 }
 
-/// Merges these files and folders, and no default file, into a policy that was put together in memory.
+/// Merges `paths` into a policy that was built in memory. Never loads a default file.
 #[doc(hidden)]
 pub fn load_policy_with(mut policy: Policy, paths: &[PathBuf], cwd: &Path) -> Result<Loaded, InputError> {
     let named: Vec<PathBuf> = paths.iter().map(|path| cwd.join(path)).collect();
@@ -120,13 +122,13 @@ pub fn load_policy_with(mut policy: Policy, paths: &[PathBuf], cwd: &Path) -> Re
     load().map_err(shorten)
 }
 
-/// The names of the files in `folder` that are the policy when none is named.
+/// Returns the names of the default policy files that exist in `folder`.
 pub fn default_policies(folder: &Path) -> Vec<&'static str> {
-    // A dangling link is a policy that cannot be read, not the lack of one.
+    // Include a dangling symlink, so that it fails as an unreadable policy instead of being ignored.
     DEFAULT_POLICIES.into_iter().filter(|name| folder.join(name).symlink_metadata().is_ok()).collect()
 }
 
-/// The surroundings in which a plan's paths are resolved.
+/// Returns the working and home directories against which a plan's paths are resolved.
 #[doc(hidden)]
 pub fn world(cwd: &Path) -> World {
     let home = std::env::home_dir().unwrap_or_else(|| cwd.to_owned());
@@ -134,7 +136,7 @@ pub fn world(cwd: &Path) -> World {
 }
 
 impl Loaded {
-    /// The checker for plans that would run in `cwd`. It knows what the policy's workspace could put back.
+    /// Builds the checker for plans that would run in `cwd`. It knows what the policy's workspace could restore.
     pub fn checker(self, cwd: &Path) -> crate::Result<Checker> {
         let workspace = self
             .policy
@@ -150,7 +152,8 @@ fn rego_module(path: &Path) -> Result<RegoModule, InputError> {
     read_source(path).map(|Source { name, text }| RegoModule { name, text })
 }
 
-/// The files among `paths`, and those with one of `endings` in the folders among them: each once, in order.
+/// Lists the files in `paths`, expanding each folder to its files with one of `endings`. Keeps the order, and removes
+/// duplicates.
 fn expand(paths: &[PathBuf], endings: &[&str]) -> Result<Vec<PathBuf>, InputError> {
     let mut files = Vec::new();
     for path in paths {

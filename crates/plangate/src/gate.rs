@@ -1,4 +1,4 @@
-//! The one way in.
+//! `Gate`, the entry point of the crate.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
@@ -20,16 +20,16 @@ use crate::{Builder, Catalog, Context, Error, Plan, Policy, Report, Result, Run,
 
 /// A policy, its tools and, if runs are to be durable, a store. Clones share all three.
 ///
-/// Its methods block. It has a small tokio runtime of its own, started when a tool first needs it.
+/// Its methods block. It owns a small tokio runtime, which is started when a tool first needs it.
 #[derive(Clone)]
 pub struct Gate(Arc<Shared>);
 
-/// A gate's tools as they were at one moment. Two are equal if nothing has changed between them.
+/// A snapshot of a gate's tools. Two snapshots are equal if the tools did not change between them.
 #[derive(Clone)]
 pub struct ToolSnapshot(Arc<Live>);
 
 impl ToolSnapshot {
-    /// The checker that knows them.
+    /// The checker for these tools.
     pub fn checker(&self) -> &Arc<Checker> {
         &self.0.checker
     }
@@ -49,7 +49,7 @@ impl PartialEq for ToolSnapshot {
     }
 }
 
-/// What the builder settled.
+/// A gate's configuration, as resolved by the builder.
 #[derive(Clone)]
 pub(crate) struct Setup {
     pub checker: Arc<Checker>,
@@ -72,12 +72,12 @@ struct Shared {
     receivers: OnceLock<Vec<Receiver>>,
     live: Mutex<Option<Arc<Live>>>,
     runtime: Mutex<Option<Runtime>>,
-    /// The gate whose servers and threads it shares, if it only adds functions or a store to that one.
+    /// The gate whose servers and runtime this one shares, if this one only adds functions or a store to it.
     base: Option<Gate>,
 }
 
 impl Gate {
-    /// Starts putting a gate together.
+    /// Returns a builder for a gate.
     pub fn builder() -> Builder {
         Builder::default()
     }
@@ -87,7 +87,8 @@ impl Gate {
         Self(Arc::new(Shared { setup, policy_digest, receivers: OnceLock::new(), live, runtime, base: None }))
     }
 
-    /// The same gate with more function tools, whose calls the caller makes. The two share their store and servers.
+    /// Returns a gate with extra function tools, whose calls the caller executes. It shares this gate's store and
+    /// servers.
     #[must_use]
     #[doc(hidden)]
     pub fn declaring(&self, tools: impl IntoIterator<Item = Tool>) -> Self {
@@ -99,7 +100,7 @@ impl Gate {
         self.extended(setup)
     }
 
-    /// The same gate with the store that the command line would use, unless it has one.
+    /// Returns this gate with a store: its own if it has one, or else the one that the command line would use.
     #[must_use]
     #[doc(hidden)]
     pub fn durable(&self) -> Self {
@@ -113,7 +114,7 @@ impl Gate {
         Self(Arc::new(Shared { setup, policy_digest, receivers: OnceLock::new(), live, runtime, base }))
     }
 
-    /// Checks a plan against what is known without starting anything.
+    /// Checks a plan against the tools that are known without starting any server.
     pub fn check(&self, plan: &Plan, context: Option<&Context>) -> Result<Report> {
         Ok(self.checker().check(plan, context)?)
     }
@@ -123,9 +124,9 @@ impl Gate {
         &self.setup().checker
     }
 
-    /// Starts the MCP servers, unless they run, and gives the checker that knows the tools a run can call.
+    /// Starts any MCP servers that are not running, and returns a checker for all the tools that a run can call.
     ///
-    /// A server that is down costs only its own tools, and [`Self::missing_servers`] says why.
+    /// A server that is down is not an error: its tools are left out, and [`Self::missing_servers`] says why.
     pub fn connect(&self) -> Result<Arc<Checker>> {
         if !self.policy().mcp_servers.is_empty() {
             self.wait_for(self.live()?.toolbox.refresh(None, Instant::now()))?;
@@ -138,7 +139,7 @@ impl Gate {
         Ok(Arc::clone(&self.live_for(plan)?.checker))
     }
 
-    /// Starts the MCP servers and does not wait for them. `on_missing` is told why each that fails is down.
+    /// Starts the MCP servers without waiting for them. Calls `on_missing` with the error of each server that fails.
     #[doc(hidden)]
     pub fn connect_in_background(&self, on_missing: fn(&str)) -> Result<()> {
         let (live, gate) = (self.live()?, Arc::downgrade(&self.0));
@@ -153,31 +154,31 @@ impl Gate {
         Ok(())
     }
 
-    /// The checker that knows the tools of the servers that have answered so far. It starts nothing.
+    /// Returns a checker that includes the tools of the servers that have answered so far. Starts no server.
     #[doc(hidden)]
     pub fn live_checker(&self) -> Result<Arc<Checker>> {
         Ok(Arc::clone(&self.live()?.checker))
     }
 
-    /// The tools themselves, for a proxy to reach the MCP servers with. It starts nothing.
+    /// Returns a snapshot of the tools, through which a proxy reaches the MCP servers. Starts no server.
     #[doc(hidden)]
     pub fn toolbox(&self) -> Result<ToolSnapshot> {
         self.live().map(ToolSnapshot)
     }
 
-    /// For each MCP server that was down when it was last tried, the error that says why.
+    /// Returns the error of each MCP server that was down when it was last tried, by server name.
     pub fn missing_servers(&self) -> Result<BTreeMap<String, String>> {
         Ok(self.live()?.missing.clone())
     }
 
-    /// Gives the MCP servers a moment to finish, and ends them. Dropping the last clone ends them at once.
+    /// Stops the MCP servers after a short grace period. Dropping the gate's last clone stops them immediately.
     pub fn close(&self) {
         if let Some(base) = &self.0.base {
             return base.close();
         }
         let live = self.0.live.lock().unwrap_or_else(PoisonError::into_inner).take();
         if let Some(live) = live.filter(|_| !self.policy().mcp_servers.is_empty()) {
-            // Without a runtime no server was started.
+            // If the runtime cannot start, no server was started either, so ignore the error.
             let _ = self.wait_for(async move { live.toolbox.close().await });
         }
     }
@@ -187,12 +188,13 @@ impl Gate {
         self.checker().policy()
     }
 
-    /// The SHA-256 of what the policy says.
+    /// The SHA-256 of the policy's content.
     pub fn policy_digest(&self) -> &str {
         self.0.policy_digest.get_or_init(|| digest(&self.policy().fingerprint()))
     }
 
-    /// Refuses what rests on one machine's store or disk, for a driver whose runs are shared by several.
+    /// Fails if the gate uses a feature that needs one machine's store or disk. For drivers that share runs among
+    /// several machines.
     #[doc(hidden)]
     pub fn require_portable(&self) -> Result<()> {
         match self.policy().rolling_budgets().next() {
@@ -206,7 +208,7 @@ impl Gate {
         }
     }
 
-    /// The folder that can be put back.
+    /// The folder that a rollback can restore.
     pub fn workspace(&self) -> Option<&Path> {
         self.setup().workspace.as_ref().map(|workspace| &*workspace.root)
     }
@@ -222,7 +224,8 @@ impl Gate {
         self.policy().approval.signers.as_ref().map(|path| self.cwd().join(path))
     }
 
-    /// The secrets that the policy lists, and the credentials in its servers' `${VAR}`, as the environment has them now.
+    /// Returns the secrets that the policy lists, and the credentials that its servers get through `${VAR}`. Reads the
+    /// environment on every call.
     pub fn secrets(&self) -> Secrets {
         let read =
             |name: &String| self.setup().secrets.get(name).cloned().or_else(|| std::env::var(name).ok());
@@ -230,17 +233,18 @@ impl Gate {
         Secrets::new(listed.chain(servers::credentials(self.policy())))
     }
 
-    /// The store.
+    /// Returns the store, or an error if the gate has none.
     pub fn store(&self) -> Result<&Store> {
         self.setup().store.as_ref().ok_or(Error::NoStore)
     }
 
-    /// A stored run, by its id, a unique prefix of that, or `last`.
+    /// Opens a stored run by its id, a unique prefix of the id, or `last`.
     pub fn open(&self, run: &str) -> Result<Run> {
         Run::load(self, self.store()?.find(run)?)
     }
 
-    /// Whether a run was checked in this working directory and under these policy files, whatever they say now.
+    /// Whether `run` was checked in this gate's working directory and under its policy files, even if their contents
+    /// have changed since.
     #[doc(hidden)]
     pub fn is_home_of(&self, run: &crate::History) -> bool {
         let terms = &run.state().terms;
@@ -252,13 +256,14 @@ impl Gate {
             && terms.workspace.as_deref().is_none_or(|own| Some(own) == self.workspace())
     }
 
-    /// The gate of a run in this one's store: with its policy as that now stands, and its own folders and server.
+    /// Builds the gate for a run in this gate's store, from the run's own folders, wrapped server and policy files. The
+    /// policy files are read again.
     #[doc(hidden)]
     pub fn home_of(&self, run: &crate::History) -> Result<Self> {
         self.surroundings_of(run)?.policy_files(&run.state().terms.policy_paths).build()
     }
 
-    /// The same with no policy yet.
+    /// Like `home_of`, but returns the builder before a policy is set.
     pub(crate) fn surroundings_of(&self, run: &crate::History) -> Result<Builder> {
         let (state, store) = (run.state(), self.store()?);
         let builder = Self::builder()
@@ -281,7 +286,7 @@ impl Gate {
         &self.0.setup
     }
 
-    /// The tools as they are known now. It starts nothing.
+    /// Returns the tools as currently known. Starts no server.
     pub(crate) fn live(&self) -> Result<Arc<Live>> {
         let mut slot = self.0.live.lock().unwrap_or_else(PoisonError::into_inner);
         let newer = match &*slot {
@@ -298,7 +303,7 @@ impl Gate {
         Ok(Arc::clone(slot.insert(Arc::new(newer))))
     }
 
-    /// Gives [`Self::secrets`] when asked, without keeping the gate alive.
+    /// Returns a closure that calls [`Self::secrets`] without keeping the gate alive.
     pub(crate) fn secrets_later(&self) -> impl Fn() -> Secrets + use<> {
         let gate = Arc::downgrade(&self.0);
         move || gate.upgrade().map(|shared| Self(shared).secrets()).unwrap_or_default()
@@ -316,7 +321,7 @@ impl Gate {
         Ok(slot.insert(runtime.map_err(Error::system("start threads"))?).handle().clone())
     }
 
-    /// Runs `work` on the gate's runtime. Unlike `block_on`, this may be called from within another.
+    /// Runs `work` on the gate's runtime and waits for it. Unlike `block_on`, this can be called inside a runtime.
     pub(crate) fn wait_for<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
@@ -327,7 +332,7 @@ impl Gate {
     }
 }
 
-/// The gates of a store's runs. Runs that had the same policy and tools share one, and so its servers.
+/// A cache of the gates for a store's runs. Runs with the same policy and tools share a gate, and so its servers.
 pub struct Homes<'a> {
     locator: &'a Gate,
     gates: HashMap<HomeKey, Gate>,
@@ -336,12 +341,12 @@ pub struct Homes<'a> {
 type HomeKey = (PathBuf, Vec<PathBuf>, Option<PathBuf>, Option<String>);
 
 impl<'a> Homes<'a> {
-    /// For the runs in this gate's store.
+    /// Creates an empty cache for the runs in `locator`'s store.
     pub fn new(locator: &'a Gate) -> Self {
         Self { locator, gates: HashMap::new() }
     }
 
-    /// [`Gate::home_of`] the run.
+    /// Returns the run's gate, building it with [`Gate::home_of`] on first use.
     pub fn of(&mut self, run: &crate::History) -> Result<&Gate> {
         let (terms, session) = (&run.state().terms, &run.state().submission.session);
         let key = (
@@ -366,7 +371,7 @@ impl Drop for Homes<'_> {
 impl Drop for Shared {
     fn drop(&mut self) {
         self.live.get_mut().unwrap_or_else(PoisonError::into_inner).take();
-        // A plain drop would panic in async code.
+        // Dropping a runtime normally would panic inside async code.
         if let Some(runtime) = self.runtime.get_mut().unwrap_or_else(PoisonError::into_inner).take() {
             runtime.shutdown_background();
         }

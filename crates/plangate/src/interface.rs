@@ -1,4 +1,4 @@
-//! What only plangate's own command line, server and Python package need.
+//! Items needed only by plangate's own command line, server and Python package.
 //!
 //! This module, `hook` and every method marked `#[doc(hidden)]` may change in any release.
 

@@ -84,7 +84,7 @@ pub use submit::Submit;
 pub use time::Timestamp;
 pub use view::{Change, Doubt, History, LogLine, Progress, Review, Sheet, StepSheet, StepSummary, Summary};
 
-/// A result whose error is this crate's.
+/// A `Result` whose error type defaults to this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[cfg(doctest)]

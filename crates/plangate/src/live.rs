@@ -1,4 +1,4 @@
-//! The tools that a run can really call.
+//! The live tools: those that a run can actually call, as opposed to those that a catalog only describes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -15,32 +15,33 @@ use crate::{Catalog, Error, Gate, Plan, Result, Store, Tool, servers};
 /// Long enough for `npx` or `uvx` to fetch a server.
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Stands for a server's name for the functions of a program, which share its memory.
+/// The server name given to a program's function tools. They count as one server because they share its memory.
 pub(crate) const FUNCTIONS: &str = "(functions)";
 
-/// The tools as they were at one moment, and a checker that knows no others.
+/// A snapshot of the callable tools, and a checker that knows only those.
 pub(crate) struct Live {
     pub checker: Arc<Checker>,
     pub toolbox: Toolbox,
     /// For each MCP server that is down, the error that says why.
     pub missing: BTreeMap<String, String>,
-    /// The secrets that were there to hand to commands.
+    /// The secrets that were available when the environments of the command tools were filled in.
     secrets: Secrets,
-    /// The tools of the gate that this one's adds to.
+    /// The base gate's snapshot, if this snapshot extends it.
     base: Option<Arc<Live>>,
-    /// The digest under which the store has these tools, once it does.
+    /// The digest under which these tools are stored. Set once they have been recorded.
     pub recorded_as: OnceLock<String>,
 }
 
 impl Gate {
-    /// The tools for a plan: it starts the servers that the plan's calls need, and fails if one is down.
+    /// Returns the tools for a plan. Starts the servers that the plan's calls need, and fails if one is down.
     pub(crate) fn live_for(&self, plan: &Plan) -> Result<Arc<Live>> {
         let (live, tools) = self.reach_for(plan)?;
         tools.iter().try_for_each(|tool| live.require(tool))?;
         Ok(live)
     }
 
-    /// Like [`Self::live_for`], but leaves it to the caller to require the tools that may be on a server.
+    /// Like [`Self::live_for`], but does not fail if a server is down. Also returns the names of the tools that may be
+    /// on a server, for the caller to require.
     pub(crate) fn reach_for(&self, plan: &Plan) -> Result<(Arc<Live>, Vec<String>)> {
         if self.policy().mcp_servers.is_empty() || self.setup().delegates_all {
             return Ok((self.live()?, Vec::new()));
@@ -55,9 +56,10 @@ impl Gate {
         Ok((self.reach(&tools, asked)?, tools.into_iter().map(str::to_owned).collect()))
     }
 
-    /// Starts the servers that these tools may belong to, and gives the tools as they have been since `asked`.
+    /// Starts the servers that `tools` may belong to, and returns a snapshot with their tool lists no older than
+    /// `asked`.
     ///
-    /// A server that is down is no error here: [`Live::require`] says whether a tool is the worse for it.
+    /// A server that is down is not an error here. [`Live::require`] says whether that affects a given tool.
     pub(crate) fn reach(&self, tools: &BTreeSet<&str>, asked: Instant) -> Result<Arc<Live>> {
         let mut live = self.live()?;
         let named: BTreeSet<_> = tools.iter().flat_map(|tool| live.toolbox.servers_named_in(tool)).collect();
@@ -65,7 +67,7 @@ impl Gate {
             self.wait_for(live.toolbox.refresh(Some(&named), asked))?;
             live = self.live()?;
         }
-        // Any server may have a tool whose name is given without its server's.
+        // A tool name without a server prefix could belong to any server, so refresh them all.
         if tools.iter().any(|tool| live.is_bare(tool)) {
             self.wait_for(live.toolbox.refresh(None, asked))?;
             live = self.live()?;
@@ -75,7 +77,7 @@ impl Gate {
 }
 
 impl Live {
-    /// Starts no server.
+    /// Builds a gate's first snapshot. Starts no server.
     pub fn new(gate: &Gate) -> Result<Self> {
         let (setup, secrets) = (gate.setup(), gate.secrets());
         let mut config = Config { cwd: setup.cwd.clone(), ..Config::default() };
@@ -86,12 +88,12 @@ impl Live {
         Self::of(gate, toolbox, secrets)
     }
 
-    /// The tools as the servers were last found to have them, if that is not as they are here.
+    /// Returns a new snapshot if the servers' latest tool lists differ from this snapshot's.
     pub fn relisted(&self, gate: &Gate) -> Result<Option<Self>> {
         self.toolbox.relisted().map(|toolbox| Self::of(gate, toolbox, self.secrets.clone())).transpose()
     }
 
-    /// The tools of `base`, and the gate's own functions.
+    /// Builds a snapshot with the tools of `base` plus the gate's own functions.
     pub fn extending(gate: &Gate, base: Arc<Self>) -> Result<Self> {
         let toolbox = base.toolbox.with(gate.setup().functions.keys().cloned().collect(), &protected(gate));
         let live =
@@ -121,7 +123,7 @@ impl Live {
         Ok(Self { checker, toolbox, missing, secrets, base: None, recorded_as: OnceLock::new() })
     }
 
-    /// Refuses a tool that is, or may be, on a server that is down, and a name that two tools have.
+    /// Fails if `tool` is, or may be, on a server that is down, or if two tools have that name.
     pub fn require(&self, tool: &str) -> Result<()> {
         self.toolbox.require_one(tool).map_err(|error| Error::Tools(error.to_string()))?;
         if self.toolbox.is_settled(tool) {
@@ -130,7 +132,7 @@ impl Live {
         if let Some(error) = self.toolbox.servers_named_in(tool).find_map(|server| self.missing.get(server)) {
             return Err(Error::Tools(error.clone()));
         }
-        // The checker would take `SERVER.TOOL` for any tool that answers to `TOOL`.
+        // Without this test, the checker would match `SERVER.TOOL` to any tool that is named `TOOL`.
         if !self.toolbox.has(tool) && self.checker.tool(tool).is_some() {
             return Err(Error::Tools(format!("there is no tool `{tool}`: its server does not list it")));
         }
@@ -140,13 +142,13 @@ impl Live {
         Err(Error::Tools(format!("no server that is up has a tool `{tool}`, and {}", self.all_missing())))
     }
 
-    /// Refuses a command that lacks a secret of its `env`.
+    /// Fails if `tool` is a command tool whose `env` needs a secret that is missing.
     pub fn require_env(&self, tool: &str) -> Result<()> {
         let command = self.checker.policy().tools.get(tool).filter(|_| self.toolbox.has(tool));
         command.map_or(Ok(()), |command| fill(&self.secrets, &command.env).map(drop))
     }
 
-    /// Whether `tool` can only be the name of an MCP tool without its server's.
+    /// Whether `tool` can only be an MCP tool's name without its server prefix.
     fn is_bare(&self, tool: &str) -> bool {
         !self.toolbox.is_settled(tool)
             && (self.toolbox.has(tool) || self.toolbox.servers_named_in(tool).next().is_none())
@@ -157,7 +159,7 @@ impl Live {
     }
 }
 
-/// The tools of a plan's calls and undo calls.
+/// Returns the names of the tools in a plan's calls and undo calls.
 pub(crate) fn tools_of(plan: &Plan) -> BTreeSet<&str> {
     let calls = plan.steps.iter().flat_map(|step| std::iter::once(&step.call).chain(step.undo.as_deref()));
     calls.map(|call| call.tool.as_str()).filter(|tool| !tool.is_empty()).collect()
@@ -166,7 +168,7 @@ pub(crate) fn tools_of(plan: &Plan) -> BTreeSet<&str> {
 fn configure(gate: &Gate, secrets: &Secrets, config: &mut Config) {
     for (name, tool) in &gate.policy().tools {
         if let Some(argv) = &tool.command {
-            // A missing secret matters only to the plans that call this tool, which `require_env` stops.
+            // A missing secret matters only to plans that call this tool, and `require_env` refuses those.
             let env = fill(secrets, &tool.env).unwrap_or_default();
             config.commands.insert(name.clone(), CommandTool { argv: argv.clone(), env });
         }
@@ -181,7 +183,8 @@ fn configure(gate: &Gate, secrets: &Secrets, config: &mut Config) {
     config.has_workspace = gate.workspace().is_some();
 }
 
-/// What no plan may touch: the store and the policy, also where there is none yet.
+/// Returns the paths that no plan may touch: the store and the policy, including their default paths even if no file
+/// exists there yet.
 fn protected(gate: &Gate) -> Vec<PathBuf> {
     let setup = gate.setup();
     let mut paths = Vec::from(DEFAULT_POLICIES.map(PathBuf::from));
@@ -207,7 +210,7 @@ fn fill<'a>(
     entries.into_iter().map(|(name, text)| Ok((name.clone(), secrets.fill(text)?))).collect()
 }
 
-/// Functions and MCP tools, and what the policy's own catalog says of its commands.
+/// Builds the live catalog: the functions, the MCP tools, and the command tools that the configured catalog describes.
 fn catalog(gate: &Gate, toolbox: &Toolbox) -> Result<Catalog> {
     let (setup, policy) = (gate.setup(), gate.policy());
     let mut catalog = Catalog::default();
@@ -223,7 +226,7 @@ fn catalog(gate: &Gate, toolbox: &Toolbox) -> Result<Catalog> {
     for listed in toolbox.listed() {
         let mut tool = Tool::from_definition(listed.definition.clone())?;
         tool.aliases = listed.names();
-        // Nobody chose that server's name, so it is to say nothing about its tools.
+        // An unnamed wrapped server has a stand-in name that says nothing about its tools, so do not prefix them.
         let is_unnamed = listed.server == servers::WRAPPED && policy.mcp_servers[&listed.server].is_wrapped;
         tool.name = tool.aliases.remove(if is_unnamed { tool.aliases.len() - 1 } else { 0 });
         tool.server = Some(listed.server.clone());

@@ -1,4 +1,4 @@
-//! Putting a refused plan or call on record.
+//! Records refused plans and calls in the store.
 
 use plangate_check::Masker;
 use serde_json::Value;
@@ -7,7 +7,7 @@ use crate::live::Live;
 use crate::store::{Asked, Refused};
 use crate::{Context, Error, Gate, Report, Result, Timestamp};
 
-/// What someone asked for.
+/// A plan or a call as it was proposed, and who proposed it.
 #[derive(Clone, Copy)]
 pub(crate) struct Proposed<'a> {
     pub plan: &'a Value,
@@ -17,7 +17,7 @@ pub(crate) struct Proposed<'a> {
 }
 
 impl Gate {
-    /// The error for a plan with this report. It is refused all the same if the store cannot record that.
+    /// Records the refusal and returns the error for `report`. The plan is refused even if recording fails.
     pub(crate) fn refuse(&self, live: &Live, attempt: Proposed<'_>, report: Box<Report>) -> Error {
         let _ = self.record_refusal(live, attempt, &report);
         Error::Invalid(report)
@@ -52,7 +52,7 @@ impl Gate {
         store.record_refusal(refused, self.policy_name())
     }
 
-    /// Enough of the policy's digest to tell whether a call was judged under it.
+    /// Returns a prefix of the policy's digest, long enough to tell whether a call was judged under this policy.
     pub(crate) fn policy_name(&self) -> &str {
         &self.policy_digest()[..16]
     }

@@ -17,38 +17,38 @@ use crate::store::{Books, Scratch, Spender, Tally};
 use crate::time::{time_of, timestamp};
 use crate::{CallId, Context, Disposition, Finding, Gate, Plan, Result, Run, Timestamp};
 
-/// What stands for a secret that is not set here.
+/// The stand-in value for a listed secret that is not set in this process.
 const SOME_SECRET: &str = "secret.invalid";
 
-/// What another policy would have made of the recorded traffic.
+/// The result of judging the recorded plans and calls under another policy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Replay {
     /// The version of this format.
     pub version: u32,
     /// How many plans and calls were judged.
     pub judged: u64,
-    /// How many could not be, for want of results.
+    /// How many could not be judged, because results or tool definitions are missing from the record.
     pub unjudged: u64,
-    /// Those whose decision would differ, in order.
+    /// The plans and calls whose decision would differ, in order.
     pub differences: Vec<Difference>,
 }
 
 /// A plan or a call whose decision would differ.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Difference {
-    /// Its run, or its refusal.
+    /// The id of the run or of the refusal.
     pub id: String,
-    /// When it was asked for.
+    /// When the plan or call was submitted.
     pub at: Timestamp,
-    /// Its session, if it is a call.
+    /// The session's name, for a session's call.
     pub session: Option<String>,
     /// The tools that it calls.
     pub tools: Vec<String>,
-    /// What was decided.
+    /// The original decision.
     pub was: Disposition,
-    /// What would be.
+    /// The decision under the other policy.
     pub now: Disposition,
-    /// What the other policy finds.
+    /// The findings under the other policy.
     pub findings: Vec<Finding>,
 }
 
@@ -58,14 +58,14 @@ struct Asked<'a> {
     context: &'a Context,
     spender: Spender,
     at: Time,
-    /// None if it was refused.
+    /// The run, or `None` if the plan or call was refused.
     run: Option<&'a State>,
 }
 
 struct Judgement {
     disposition: Disposition,
     findings: Vec<Finding>,
-    /// Whether all that it rests on is on record.
+    /// Whether everything that the judgement depends on is in the record.
     is_whole: bool,
 }
 
@@ -73,13 +73,13 @@ struct Replayer<'a> {
     gate: &'a Gate,
     secrets: Secrets,
     budgets: Scratch,
-    /// Each session's memory, and whether it has all its results.
+    /// Each session's memory, and whether all of the session's results are still stored.
     sessions: HashMap<String, (SessionMemory, bool)>,
-    /// The stored lessons of coding agents' sessions, by run.
+    /// The stored lessons of coding agents, by session and then by run.
     taught: HashMap<String, HashMap<String, Vec<plangate_check::Lesson>>>,
 }
 
-/// A run's real values, as far as they are on record.
+/// The real values of a run, as far as they were recorded.
 struct OnRecord<'a> {
     /// For each step, its call's result or its loop's list.
     outputs: Vec<Option<Value>>,
@@ -91,7 +91,7 @@ struct OnRecord<'a> {
 }
 
 impl Gate {
-    /// Judges what the store holds under this gate's policy, and reports on what was asked for after `since`.
+    /// Judges the stored plans and calls under this gate's policy, and reports on those submitted from `since` on.
     #[doc(hidden)]
     pub fn replay(&self, since: Option<Timestamp>) -> Result<Replay> {
         let (store, mut recorded, since) =
@@ -104,7 +104,7 @@ impl Gate {
             taught: HashMap::new(),
         };
         let mut replay = Replay { version: 1, ..Replay::default() };
-        // Earlier calls are judged too, since memory and budgets rest on them.
+        // Calls before `since` are judged too, because memory and budgets depend on them.
         for item in store.items(None)? {
             let (at, session, tools, was, judged) = if item.is_refused {
                 let Some(refused) = store.refusal(&item.id)? else { continue };
@@ -172,7 +172,7 @@ impl Replayer<'_> {
         let judgement = self.judge_alone(checker, asked)?;
         if let (Some((memory, is_whole)), Some(run)) = (self.sessions.get_mut(&name), run) {
             learn_recorded(memory, checker, run, &self.secrets)?;
-            // A coding agent's results are not kept, so what they taught at the time stands in for them.
+            // A coding agent's results are not stored, so use the lessons that were recorded from them at the time.
             if run.is_hosted() {
                 if !self.taught.contains_key(&name) {
                     let taught = self.taught.entry(name.clone()).or_default();
@@ -198,7 +198,7 @@ impl Replayer<'_> {
         let past = Past { session: session.map(|(memory, _)| memory), spending: Some(&tally) };
         let mut inspection = checker.inspect_after(past, plan, Some(context))?;
         run.map(|run| inspection.follow(&run.terms.outline)).transpose()?;
-        // No policy has a say in these.
+        // `repeated_call` warnings do not depend on the policy, so carry them over.
         let repeats = run
             .iter()
             .flat_map(|run| &run.terms.report.warnings)
@@ -243,7 +243,7 @@ impl Replayer<'_> {
             .collect();
         let (known, mut memory) =
             (OnRecord { outputs, gathered, run, secrets: &secrets, tally: &tally }, checked.memory());
-        // The calls that were never sent come last, as if they had been.
+        // Calls that were never sent are judged last, as if they had been sent.
         let steps = &checked.outline().steps;
         let unsent = (0..steps.len()).filter(|&step| {
             outline.is_call(step)
@@ -262,7 +262,7 @@ impl Replayer<'_> {
                     && (!steps[id.step].statuses.contains(source) || gave_output())
             };
             if stage == Stage::Sent && (lacks_its_item || call.results.iter().any(lacks)) {
-                // A step that the run itself never reached has no decision that could differ.
+                // The judgement stays complete if the run never reached this step, since no decision could differ.
                 judgement.is_whole &= run.is_some_and(|run| {
                     !run.is_pruned && run.steps[id.step].call.attempts == 0 && run.has_started
                 });

@@ -13,42 +13,42 @@ use crate::{Error, Finding, InputError, Result};
 
 const OPENING: &str = "{{secrets.";
 const CLOSING: &str = "}}";
-/// Ends the name in a placeholder that stands in a number.
+/// The suffix of a placeholder's name when the secret was found in a JSON number.
 const IN_NUMBER: &str = "|number";
-/// Comes before the byte range in a placeholder that stands for only a part of a spelling, such as one line of it.
+/// Precedes the byte range in a placeholder that replaces only part of a spelling, such as one of its lines.
 const PART: &str = "|part";
 
 /// The secrets that a policy lists.
 #[derive(Clone, Default)]
 pub struct Secrets {
     values: BTreeMap<String, Option<String>>,
-    /// Made when first needed, since most commands never see a tool's output.
+    /// Built on first use, since most commands never see a tool's output.
     search: Arc<OnceLock<Search>>,
 }
 
 struct Search {
-    /// Each of its spellings is named as its placeholder is: `KEY|base64`.
+    /// Finds each spelling (encoding) of the secrets. A spelling is named like its placeholder, as in `KEY|base64`.
     finder: Finder,
     documents: Vec<Document>,
     /// The text that each name in a placeholder stands for.
     texts: HashMap<String, String>,
 }
 
-/// A secret that is JSON. Where a result holds all of it, even its shortest fields are concealed.
+/// A secret whose value is JSON. If a result contains the whole document, even its shortest fields are concealed.
 struct Document {
-    /// As it is written, and as a tool gives it back that spells numbers in its own way.
+    /// The document as written, and as returned by a tool that reformats its numbers.
     values: [Value; 2],
     leaves: Vec<Spelling>,
 }
 
 impl Secrets {
-    /// Secrets by name. One that is empty is not set.
+    /// Creates secrets from names and values. An empty value counts as not set.
     pub(crate) fn new(listed: impl Iterator<Item = (String, Option<String>)>) -> Self {
         let values = listed.map(|(name, value)| (name, value.filter(|value| !value.is_empty()))).collect();
         Self { values, search: Arc::default() }
     }
 
-    /// These and the values of some placeholders.
+    /// Returns these secrets plus the given placeholders' values.
     pub(crate) fn with(&self, placeholders: Vec<(String, String)>) -> Self {
         if placeholders.is_empty() {
             return self.clone();
@@ -69,7 +69,7 @@ impl Secrets {
         self.values.values().all(Option::is_none)
     }
 
-    /// Puts a placeholder for each secret that a finding quotes.
+    /// Replaces each secret that a finding quotes with a placeholder.
     pub(crate) fn conceal_finding(&self, finding: &mut Finding) {
         for text in [&mut finding.message, &mut finding.detail, &mut finding.help, &mut finding.path] {
             *text = self.conceal_text(std::mem::take(text));
@@ -79,7 +79,7 @@ impl Secrets {
         }
     }
 
-    /// The value of a secret.
+    /// Returns a secret's value. Fails if the secret is not listed or not set.
     pub fn get(&self, name: &str) -> Result<&str> {
         let value = self.values.get(name).ok_or_else(|| match is_placeholder_name(name) {
             true => {
@@ -90,22 +90,22 @@ impl Secrets {
         value.as_deref().ok_or_else(|| Error::SecretNotSet(name.to_owned()))
     }
 
-    /// A policy's text with its `{{secrets.NAME}}` filled in.
+    /// Fills in each `{{secrets.NAME}}` in a text from the policy.
     pub(crate) fn fill(&self, text: &str) -> Result<String> {
         plangate_check::fill_secrets(text, |name| self.get(name))
     }
 
-    /// `text` with a placeholder for each secret, for good.
+    /// Replaces each secret in `text` with a placeholder. The positions are not kept, so this cannot be reversed.
     pub fn conceal_text(&self, text: String) -> String {
         let found = self.search().map(|search| search.finder.find(&text)).unwrap_or_default();
         replace(&text, &found, "", 0, &mut Vec::new()).unwrap_or(text)
     }
 
-    /// Where `text` holds a secret, in any spelling.
+    /// Returns the byte ranges of `text` that hold a secret, in any spelling.
     pub(crate) fn places_in(&self, text: &str) -> Vec<std::ops::Range<usize>> {
         let mut places: Vec<std::ops::Range<usize>> = Vec::new();
         for found in self.search().into_iter().flat_map(|search| search.finder.find(text)) {
-            // A spelling that is broken up, as in a hex dump, is found piece by piece.
+            // A spelling that is split up, as in a hex dump, is found piece by piece. Merge the pieces.
             match places.last_mut().filter(|_| found.offset > 0) {
                 Some(place) => place.end = found.range.end,
                 None => places.push(found.range),
@@ -114,7 +114,7 @@ impl Secrets {
         places
     }
 
-    /// The name and the value of each secret that these bytes hold, in any spelling.
+    /// Returns the name and value of each secret that occurs in `bytes`, in any spelling.
     pub(crate) fn found_in(&self, bytes: &[u8]) -> Vec<(&str, &str)> {
         let found = self
             .search()
@@ -125,14 +125,14 @@ impl Secrets {
         names.into_iter().filter_map(|name| Some((name, self.get(name).ok()?))).collect()
     }
 
-    /// The secrets that someone has written into `value` as they are, under whatever name.
+    /// Returns the secret values that occur verbatim in `value`, under any key.
     pub(crate) fn held_in(&self, value: &impl serde::Serialize) -> Vec<&str> {
         let text = LazyCell::new(|| json::to_line(value));
         let is_held = |secret: &&str| text.contains(json::to_line(secret).trim_matches('"'));
         self.values.values().filter_map(Option::as_deref).filter(is_held).collect()
     }
 
-    /// A result with a placeholder for each secret.
+    /// Replaces each secret in a result with a placeholder, and records the positions for `reveal`.
     pub fn conceal(&self, mut value: Value) -> Output {
         let (mut hidden, mut offset) = (Vec::new(), 0);
         if let Some(search) = self.search() {
@@ -155,7 +155,7 @@ impl Secrets {
         Output { value, hidden, ..Output::default() }
     }
 
-    /// The result as the tool gave it. Text that only looks like a placeholder stays as it is.
+    /// Restores the secrets in a concealed result. Text that only looks like a placeholder is left unchanged.
     pub fn reveal(&self, output: &Output) -> Result<Value> {
         let (mut value, mut hidden, mut offset, mut failure) =
             (output.value.clone(), &output.hidden[..], 0, None);
@@ -176,7 +176,7 @@ impl Secrets {
         failure.map_or(Ok(value), Err)
     }
 
-    /// A saved copy of format 1, which is a line that says where the placeholders are and then the bytes.
+    /// Restores the secrets in a saved file of format 1: a line with the placeholders' offsets, then the contents.
     pub(crate) fn reveal_bytes(&self, stored: &[u8]) -> Result<Vec<u8>> {
         let mut parts = stored.splitn(2, |&byte| byte == b'\n');
         let hidden: Vec<usize> =
@@ -189,7 +189,7 @@ impl Secrets {
         set().next().map(|_| self.search.get_or_init(|| Search::of(set())))
     }
 
-    /// The text that a placeholder with this label stands for.
+    /// Returns the text that a placeholder with this label stands for.
     fn spelt(&self, label: &str) -> Result<&str> {
         let name = label.split('|').next().unwrap_or(label);
         self.get(name)?;
@@ -205,7 +205,8 @@ impl Secrets {
         Ok(text.ok_or_else(|| InputError::new(changed()))?)
     }
 
-    /// Also says whether the bytes were a number.
+    /// Replaces the placeholders at the offsets in `hidden` with their secrets. Also returns whether the original value
+    /// was a number.
     fn put_back(&self, bytes: &[u8], offset: usize, hidden: &[usize]) -> Result<(Vec<u8>, bool)> {
         let (mut revealed, mut copied, mut was_number) = (Vec::new(), 0, false);
         for start in hidden.iter().filter_map(|place| place.checked_sub(offset)) {
@@ -231,7 +232,7 @@ impl Search {
             all.extend(spellings(secret).into_iter().map(named));
             documents.extend(as_document(secret).map(|value| Document::of(name, value)));
         }
-        // Where one secret is a spelling of another, it goes by its own name.
+        // If one secret's value is also an encoding of another, prefer the secret's own name.
         all.sort_by_key(|spelling| spelling.name.contains('|'));
         let leaves = documents.iter().flat_map(|document| &document.leaves);
         let texts =
@@ -255,7 +256,8 @@ impl Document {
     }
 }
 
-/// Notes in `hidden` where each placeholder starts, counting from `offset`. None if nothing was found.
+/// Replaces each match in `found` with a placeholder, and pushes the placeholder's start, plus `offset`, onto `hidden`.
+/// Returns `None` if there are no matches.
 fn replace(
     text: &str,
     found: &[Found<'_>],
@@ -285,7 +287,7 @@ fn label_at(bytes: &[u8], start: usize) -> Option<&str> {
     std::str::from_utf8(&rest[..end]).ok()
 }
 
-/// Visits keys and scalars in the order in which they are written. A scalar comes with the document that it is in.
+/// Visits keys and scalars in written order. Each scalar is passed with the secret document that contains it, if any.
 fn each_scalar<'a>(
     value: &mut Value,
     documents: &'a [Document],
@@ -307,7 +309,7 @@ fn each_scalar<'a>(
     }
 }
 
-/// Only whole characters are ever replaced, so nothing is lost here.
+/// Converts revealed bytes to text. This loses nothing, because only whole characters are ever replaced.
 fn into_text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }

@@ -1,4 +1,4 @@
-//! A policy's entry for an MCP server, with its `${VAR}` and `{{secrets.NAME}}` filled in.
+//! Fills in `${VAR}` and `{{secrets.NAME}}` in a policy's MCP server entries, and finds the credentials among them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,16 +10,16 @@ use serde_json::json;
 use crate::secrets::Secrets;
 use crate::{Error, Policy, Result};
 
-/// A shorter value is too likely to stand in other text by chance to be hidden there on mere suspicion.
+/// The shortest value that is hidden on suspicion alone. A shorter one is too likely to occur in other text by chance.
 const SHORTEST_SUSPECT: usize = 8;
 const SHORTEST_CREDENTIAL: usize = 4;
 
-/// The name of a server that stands only on the proxy's command line.
+/// The name given to a server that appears only on the proxy's command line, not in the policy.
 pub(crate) const WRAPPED: &str = "server";
 
-/// A part of a text in an entry.
+/// A piece of a string in a server's entry.
 enum Piece<'a> {
-    /// The policy's own words, which alone may name a secret.
+    /// Literal text from the policy. Only this may reference a secret; a variable's value may not.
     Written(&'a str),
     Variable {
         name: &'a str,
@@ -34,7 +34,8 @@ struct Variable {
     is_credential: bool,
 }
 
-/// Leaves the policy only the server that `command` starts, under its own entry if it has one for that.
+/// Replaces the policy's servers with the one that `command` starts, reusing the policy's entry for that command if
+/// there is one. Does nothing if `command` is empty.
 pub(crate) fn wrap(policy: &mut Policy, command: &[String]) {
     let Some((program, args)) = command.split_first() else { return };
     let mut declared = std::mem::take(&mut policy.mcp_servers).into_iter();
@@ -48,7 +49,7 @@ pub(crate) fn wrap(policy: &mut Policy, command: &[String]) {
     policy.mcp_servers.insert(name, McpServer { is_wrapped: true, ..entry });
 }
 
-/// The command that [`wrap`] was given.
+/// Returns the command that [`wrap`] was given.
 pub(crate) fn wrapped_command(policy: &Policy) -> Vec<String> {
     let wrapped = policy.mcp_servers.values().filter(|entry| entry.is_wrapped);
     wrapped.flat_map(|entry| entry.command.iter().chain(&entry.args)).cloned().collect()
@@ -65,7 +66,7 @@ pub(crate) fn resolve(entry: &McpServer, secrets: &Secrets) -> Result<ServerAddr
         filled.collect()
     };
     let fill_entry = |(name, text): (&String, &String)| Ok((name.clone(), fill(text)?));
-    // A client has filled in a wrapped server's words already, and has set its environment on our process.
+    // The MCP client has already expanded a wrapped server's command, and has set its environment on this process.
     let word = |text: &str| if entry.is_wrapped { Ok(text.to_owned()) } else { fill(text) };
     let inherited = std::env::vars_os().filter(|_| entry.is_wrapped);
     let inherited =
@@ -92,14 +93,15 @@ pub(crate) fn resolve(entry: &McpServer, secrets: &Secrets) -> Result<ServerAddr
     })
 }
 
-/// The credentials that servers get by `${VAR}`, under names that no plan can refer to.
+/// Returns the credentials that servers get through `${VAR}`, named `env:VAR` so that no plan can reference them.
 pub(crate) fn credentials(policy: &Policy) -> impl Iterator<Item = (String, Option<String>)> {
     let used = policy.mcp_servers.values().flat_map(variables);
     used.filter(|variable| variable.is_credential && !policy.secrets.contains(&variable.name))
         .map(|Variable { name, value, .. }| (format!("env:{name}"), Some(value)))
 }
 
-/// Why a server is down, with `${VAR}` for each long value: one that does not look like a credential may be one.
+/// Replaces each long variable value in a server's error with `${VAR}`, since a value may be a credential without
+/// looking like one.
 pub(crate) fn without_variables(entry: &McpServer, reason: String) -> String {
     let suspects = variables(entry).into_iter().filter(|variable| variable.value.len() >= SHORTEST_SUSPECT);
     suspects
@@ -117,7 +119,8 @@ fn variables(entry: &McpServer) -> Vec<Variable> {
     others.flat_map(|(label, text)| variables_in(label, text, false)).chain(in_headers).collect()
 }
 
-/// `label` is the key or the flag that `text` is given to.
+/// Returns the variables in `text`, and whether each holds a credential. `label` is the key or flag that `text` is the
+/// value of.
 fn variables_in(label: &str, text: &str, is_header: bool) -> Vec<Variable> {
     let (mut found, mut before) = (Vec::new(), String::new());
     for piece in pieces(text) {
@@ -150,7 +153,8 @@ fn looks_random(value: &str) -> bool {
         && value.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
-/// Such a value is no credential whatever its name, as in `PWD` or `USE_TOKEN`, and to hide it would garble results.
+/// Whether a value is very short, a boolean or an existing absolute path. Such a value is not a credential whatever its
+/// name (`PWD`, `USE_TOKEN`), and hiding it would garble results.
 fn is_setting(value: &str) -> bool {
     let path = Path::new(value);
     value.len() < SHORTEST_CREDENTIAL
@@ -158,7 +162,7 @@ fn is_setting(value: &str) -> bool {
         || path.is_absolute() && path.exists()
 }
 
-/// Reads `${VAR}`, `${env:VAR}` and `${VAR:-default}`. Any other text, such as a shell's `${1}`, stays as it is.
+/// Splits `text` at each `${VAR}`, `${env:VAR}` and `${VAR:-default}`. Anything else, such as `${1}`, stays literal.
 fn pieces(text: &str) -> Vec<Piece<'_>> {
     let (mut all, mut copied) = (Vec::new(), 0);
     for (start, _) in text.match_indices("${") {
@@ -181,7 +185,7 @@ fn pieces(text: &str) -> Vec<Piece<'_>> {
     all
 }
 
-/// The text up to the brace that closes one that is already open.
+/// Returns the text before the matching `}`, given that `text` starts just after a `{`.
 fn braced(text: &str) -> Option<&str> {
     let mut depth = 1;
     let end = text.find(|letter| {

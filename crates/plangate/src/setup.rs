@@ -1,4 +1,4 @@
-//! The tools that an agent had, as the store keeps them for judging its calls again and for undoing them.
+//! Stores the tools that an agent had, so that its calls can be judged again or undone later.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,10 +15,10 @@ use crate::live::{FUNCTIONS, Live};
 use crate::store::Batch;
 use crate::{Catalog, Context, Gate, History, Result, Store, Tool, files, servers};
 
-/// Stored as JSON, so a field is never renamed.
+/// An agent's tools. This is stored as JSON, so never rename a field.
 #[derive(Default, Serialize, Deserialize)]
 struct Setup {
-    /// The command of the server that stood on the proxy's command line, if one did.
+    /// The command of the server given on the proxy's command line. Empty if there was none.
     command: Vec<String>,
     tools: Vec<StoredTool>,
 }
@@ -30,14 +30,15 @@ struct StoredTool {
     server: String,
 }
 
-/// Checkers that have a gate's policy, and the tools and the folder of recorded calls. They start no server.
+/// A cache of checkers that combine a gate's policy with the tools and working directory of recorded calls. They start
+/// no server.
 pub(crate) struct RecordedCheckers<'a> {
     gate: &'a Gate,
     checkers: HashMap<(String, PathBuf), Arc<Checker>>,
 }
 
 impl Gate {
-    /// Makes sure that the store has these tools, and gives the digest that names them there.
+    /// Stores the tools of `live` if they are not stored yet, and returns the digest that identifies them.
     pub(crate) fn record_setup<'a>(&self, live: &'a Live) -> Result<&'a str> {
         if live.checker.is_for_host() {
             return Ok(Membership::HOSTED);
@@ -62,7 +63,8 @@ impl Gate {
 }
 
 impl Store {
-    /// The command of the server that a proxy wrapped when it made this run's call, for [`Builder::wrap`](crate::Builder::wrap).
+    /// Returns the command of the server that a proxy wrapped when it made this run's call, to pass to
+    /// [`Builder::wrap`](crate::Builder::wrap).
     pub fn wrapped_command(&self, run: &History) -> Result<Vec<String>> {
         match run.state().submission.session.as_ref().filter(|session| session.is_wrapped) {
             Some(session) => Ok(self.setup::<Setup>(&session.setup)?.ok_or_else(|| self.unopened())?.command),
@@ -76,7 +78,7 @@ impl<'a> RecordedCheckers<'a> {
         Self { gate, checkers: HashMap::new() }
     }
 
-    /// None if the store's key does not open the setup.
+    /// Returns the checker for a stored setup, or `None` if the store's key cannot decrypt the setup.
     pub fn checker(&mut self, setup: &str, cwd: &Path, context: &Context) -> Result<Option<Arc<Checker>>> {
         if setup == Membership::HOSTED {
             let checker =
@@ -91,7 +93,8 @@ impl<'a> RecordedCheckers<'a> {
         Ok(self.checkers.get(&key).cloned())
     }
 
-    /// A plan's run has recorded the schemas of its MCP tools, and of its functions only what they do.
+    /// Returns the checker for a recorded run. A plan's run records the schemas of its MCP tools but only the effects
+    /// of its functions, so the functions' definitions are rebuilt from those effects.
     pub fn checker_for(&mut self, run: &State) -> Result<Option<Arc<Checker>>> {
         let terms = &run.terms;
         if let Some(session) = &run.submission.session {

@@ -1,4 +1,4 @@
-//! All the records of a store, in the order in which they were made.
+//! Streams all the records of a store, in the order in which they were written.
 
 use std::collections::HashMap;
 
@@ -8,10 +8,10 @@ use crate::store::Refused;
 use crate::{Error, Gate, LogLine, Result, Run};
 
 const AT_ONCE: u32 = 256;
-/// So many runs are kept loaded for their further records. One that is dropped is only read again.
+/// How many runs stay loaded in case they have more records. An evicted run is simply loaded again.
 const OPEN_RUNS: usize = 256;
 
-/// Reads a store's records from some point on, masked as `plangate log` shows them.
+/// Reads a store's records from a given point onward, masked as in `plangate log`.
 pub struct RecordStream {
     gate: Gate,
     after: u64,
@@ -21,9 +21,9 @@ pub struct RecordStream {
 /// One record of the store.
 #[derive(Serialize)]
 pub struct StoreRecord<'a> {
-    /// Counts the store's records from 1.
+    /// The record's number in the store, starting at 1.
     pub id: u64,
-    /// Its run, or its refusal.
+    /// The id of the run or of the refusal.
     pub run_id: &'a str,
     /// What happened.
     #[serde(flatten)]
@@ -39,11 +39,11 @@ pub enum StoreEvent<'a> {
         /// The record.
         #[serde(flatten)]
         line: Box<LogLine>,
-        /// The run, which may have gone on since.
+        /// The run in its latest loaded state, which may be later than this record.
         #[serde(skip)]
         run: &'a Run,
     },
-    /// A plan or a call was refused or, later, what it asked for was pruned.
+    /// A plan or a call was refused, or the stored contents of a refusal were later pruned.
     OfRefusal {
         /// `refused` or `pruned`.
         kind: &'static str,
@@ -54,7 +54,7 @@ pub enum StoreEvent<'a> {
 }
 
 impl Gate {
-    /// The store's records after the one with this id: all of them for 0.
+    /// Returns a stream of the store's records after the one with id `after`. Pass 0 for all of them.
     #[doc(hidden)]
     pub fn records(&self, after: u64) -> RecordStream {
         RecordStream { gate: self.clone(), after, runs: HashMap::new() }
@@ -62,7 +62,7 @@ impl Gate {
 }
 
 impl RecordStream {
-    /// Hands `visit` each record that has been made since the last call.
+    /// Calls `visit` with each record written since the previous call.
     pub fn read<E: From<Error>>(
         &mut self,
         mut visit: impl FnMut(StoreRecord<'_>) -> Result<(), E>,

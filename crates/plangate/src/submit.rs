@@ -1,4 +1,4 @@
-//! Handing a plan in, without starting the same job twice.
+//! Submits a plan without starting the same job twice.
 
 use std::sync::Arc;
 
@@ -15,36 +15,37 @@ use crate::store::NewRun;
 use crate::time::now;
 use crate::{Call, CallId, Error, Gate, Options, Outcome, Proposal, Result, Run, RunStatus, Store};
 
-/// How a plan is handed in.
+/// Options for submitting a plan.
 #[derive(Clone, Debug, Default)]
 pub struct Submit {
-    /// Who asks. Nobody of this name can approve the run.
+    /// Who submits the plan. Nobody with this name can approve the run.
     pub submitter: Option<String>,
-    /// An idempotency key: the same submitter gets the same run for it again.
+    /// An idempotency key. The same submitter gets the same run back when submitting the key again.
     pub key: Option<String>,
-    /// Makes a new run although it may repeat what an unfinished one did.
+    /// Creates a new run even if it may repeat what an unfinished run did.
     pub again: bool,
-    /// Does what can be done without consequence before anyone is asked, as `approval.rehearse` does.
+    /// Rehearses the steps that can run without lasting effects before asking for approval, like `approval.rehearse`.
     pub rehearse: bool,
-    /// How to run it, unless its start says otherwise.
+    /// The run's options, unless they are overridden when it starts.
     pub options: Options,
-    /// Steps that an earlier run completed, by id and with their results, in the order in which it did.
+    /// The ids and results of steps that an earlier run completed, in order of completion.
     pub completed: Vec<(String, Value)>,
-    /// The W3C trace context that the run is to be a part of. By default, that of the variable `TRACEPARENT`.
+    /// The W3C trace context for the run to join. Defaults to the environment variable `TRACEPARENT`.
     pub traceparent: Option<String>,
 }
 
 impl Gate {
-    /// Records a pending run, or takes up the plan's latest one if that still waits to start.
+    /// Records a pending run, or reuses the plan's latest run if that is still waiting to start.
     ///
-    /// The error is [`Error::Unfinished`] if the latest one is unfinished and has called a tool that is not safe to
-    /// repeat, or if an unfinished run of the last day has made one of this plan's calls that are not.
+    /// Fails with [`Error::Unfinished`] if the latest run is in progress, or is unfinished and has called a tool that
+    /// is not safe to repeat. Also fails if any unfinished run of the last day has made one of this plan's calls, and
+    /// that call is not safe to repeat.
     pub fn submit(&self, proposal: Proposal, how: Submit) -> Result<Run> {
         self.submit_with(proposal, how, &mut |_| None)
     }
 
-    /// Like [`Self::submit`], for a caller that makes its functions' calls itself. `read` makes those of a rehearsal,
-    /// or gives None to leave one for the run.
+    /// Like [`Self::submit`], for a caller that executes function calls itself. `read` executes a rehearsal's function
+    /// calls, or returns `None` to leave a call for the real run.
     #[doc(hidden)]
     pub fn submit_with(
         &self,
@@ -70,7 +71,8 @@ impl Gate {
             }
             let latest = store.latest_of_job(&job)?;
             if !how.again && how.completed.is_empty() {
-                // Mending the context of a run that failed halfway must not repeat its first half either.
+                // Fixing the context of a run that failed halfway makes a new job, which must not repeat the first
+                // half.
                 if let Some(id) =
                     store.latest_of_plan(&proposal.plan_digest)?.filter(|id| Some(id) != latest.as_ref())
                 {
@@ -104,7 +106,7 @@ impl Gate {
         }
     }
 
-    /// The plan's latest run, if that got somewhere and could still go on.
+    /// Returns the plan's latest run, if it has made progress and could still continue.
     #[doc(hidden)]
     pub fn unfinished_run(&self, proposal: &Proposal) -> Result<Option<Run>> {
         let Ok(store) = self.store() else { return Ok(None) };
@@ -128,7 +130,7 @@ impl Gate {
     }
 
     fn take_up(&self, store: &Store, id: String, proposal: &Proposal, how: &Submit) -> Result<Option<Run>> {
-        // Asked first: a run that stops in between has then left all its records.
+        // Check the lock before loading, so that a run that stops in between is loaded with all of its records.
         let is_driven = store.is_locked(&id);
         let run = Run::load(self, id)?;
         Ok(proposal.reuses_run(run.state(), is_driven, how)?.then_some(run))
@@ -136,7 +138,8 @@ impl Gate {
 }
 
 impl Proposal {
-    /// Whether the job's `latest` run serves in place of a new one, or [`Error::Unfinished`] if it stands in the way.
+    /// Whether to reuse the job's `latest` run instead of creating one. Fails with [`Error::Unfinished`] if that run
+    /// blocks a new one.
     pub fn reuses_run(&self, latest: &State, is_driven: bool, how: &Submit) -> Result<bool> {
         if latest.has_loose_ends() || is_driven && latest.status == RunStatus::Running {
             return Err(Error::unfinished(latest));
@@ -144,7 +147,7 @@ impl Proposal {
         Ok(matches!(latest.status, RunStatus::Pending | RunStatus::Approved)
             && latest.rollback.is_none()
             && latest.terms.digest == self.digest_for(&latest.terms)
-            // A rehearsal that nobody has approved is made anew, since what it read may be stale.
+            // An unapproved rehearsal is redone, since what it read may be stale.
             && match latest.terms.foresight.as_ref().is_some_and(|foresight| foresight.is_rehearsal) {
                 true => latest.status == RunStatus::Approved,
                 false => !self.is_to_be_rehearsed(how)?,
@@ -153,12 +156,12 @@ impl Proposal {
             && how.key.is_none())
     }
 
-    /// Names the plan's text, whatever its context.
+    /// The digest of the plan alone, without its context.
     pub fn plan_digest(&self) -> &str {
         &self.plan_digest
     }
 
-    /// A new run of this plan with a random id, for a driver to store.
+    /// Creates the state machine for a new run of this plan, with a random id, for a driver to store.
     pub fn machine(self: &Arc<Self>, how: &Submit) -> Result<Machine> {
         if how.rehearse {
             return Err(Error::NeedsStore("a rehearsal"));
@@ -203,7 +206,7 @@ impl Proposal {
         Ok(machine)
     }
 
-    /// Names the job that the plan does: its text, and what the context makes of its calls.
+    /// Returns the digest that identifies the job: the plan, and its calls' parameters with the context filled in.
     pub fn job(&self) -> String {
         let calls: Vec<_> = self.terms.previews.iter().map(|step| &step.call.parameters).collect();
         digest(&json!([self.plan_digest, calls]))

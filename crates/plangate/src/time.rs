@@ -3,7 +3,7 @@
 pub use jiff::Timestamp;
 use plangate_machine::Time;
 
-/// The time, as the machine counts it.
+/// Returns the current time as the state machine represents it, in milliseconds since the Unix epoch.
 pub fn now() -> Time {
     time_of(Timestamp::now())
 }

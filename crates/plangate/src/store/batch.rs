@@ -12,26 +12,27 @@ use super::{Note, Store};
 use crate::digest::{Hash, hash};
 use crate::{History, Result, RunStatus};
 
-/// Entries of one run that are stored together or not at all. They are encoded and hashed by their own thread.
+/// Entries of one run that are stored atomically. The thread that builds a batch encodes and hashes them, so that the
+/// shared writer does not have to.
 pub(crate) struct Batch {
     pub(super) run: String,
     rows: Vec<Row>,
     new: Option<(NewRun, Facts)>,
-    /// Most batches only end one call and begin the next, and leave the index alone.
+    /// The update to the run's row in `runs`. `None` for most batches, which only end one call and begin the next.
     standing: Option<Standing>,
-    /// What is kept beside the entries.
+    /// Changes to other tables, committed with the entries.
     pub notes: Vec<Note>,
-    /// Whether it must outlast a loss of power, and not only the end of this process.
+    /// Whether the commit needs an `fsync`, to survive a power failure as well as a crash of this process.
     pub needs_sync: bool,
 }
 
-/// What must hold for a run to be created.
+/// The keys of a new run, and the conditions for creating it. A run that fails them is a conflict.
 #[derive(Default)]
 pub(crate) struct NewRun {
     pub plan: String,
-    /// Empty for a run that may repeat any other.
+    /// The digest that identifies repeats of this run. If empty, `latest` is not checked.
     pub job: String,
-    /// The job's latest run, as the submitter saw it.
+    /// The job's latest run as the submitter saw it. The run is created only if that is still the latest.
     pub latest: Option<String>,
     pub key: Option<String>,
 }
@@ -66,7 +67,7 @@ pub(super) struct Row {
 }
 
 impl Batch {
-    /// The entries of `history` after the first `stored`. `masker` knows every credential in them.
+    /// Encodes the entries of `history` after the first `stored`. `masker` must know every credential in them.
     pub fn new(
         store: &Store,
         masker: &Masker,
@@ -120,7 +121,7 @@ impl Batch {
         })
     }
 
-    /// Notes that go with no entry. They need no sync.
+    /// Builds a batch of notes with no entries, which is committed without an `fsync`.
     pub fn of_notes(notes: Vec<Note>) -> Self {
         Self::of_rows(String::new(), Vec::new(), notes)
     }
@@ -129,7 +130,8 @@ impl Batch {
         Self { run, rows, new: None, standing: None, notes, needs_sync: false }
     }
 
-    /// False, with nothing written, if someone else was there first, or has taken what was left of a budget.
+    /// Writes the batch. Returns false and writes nothing on a conflict: another writer created or extended the run
+    /// first, or used up a budget.
     pub(super) fn write(&self, connection: &Connection, tip: &mut Tip) -> rusqlite::Result<bool> {
         if !self.notes.iter().any(|note| matches!(note, Note::Reserve { .. })) {
             return self.write_all(connection, tip);

@@ -18,16 +18,17 @@ const LAST_COMPLETED: &str = "SELECT created_at FROM runs INDEXED BY runs_by_pla
 /// A run's id, and its calls if the index has them.
 type RunCalls = (String, Option<Vec<CallKey>>);
 
-/// The column `calls` for a run. While it runs, the index is not kept up to date, so it says nothing.
+/// Returns a run's value for the `calls` column. It is `None` while the run is running, because the index is not
+/// updated after each call.
 pub(super) fn column(run: &State) -> Option<Vec<u8>> {
     let keys = (run.status != RunStatus::Running).then(|| made_calls(run, false))?;
     Some(keys.into_iter().flat_map(CallKey::to_be_bytes).collect())
 }
 
 impl Store {
-    /// The unfinished runs that have changed since a time.
+    /// Returns the calls of the runs that have not completed and were updated after `time`.
     ///
-    /// A run that is older than `plan`'s last completed one is left out: a person has already gone on past it.
+    /// Omits runs last updated before `plan`'s latest completed run was created, since a person has moved on from them.
     pub(crate) fn calls_since(&self, time: Time, plan: &str) -> Result<Vec<RunCalls>> {
         self.read(|connection| {
             let query = if migrate::version(connection)? == FIRST_VERSION { UNINDEXED } else { INDEXED };
@@ -45,7 +46,7 @@ impl Store {
         })
     }
 
-    /// The runs of any but this `plan` that have completed since a time, from the thousandth before `run` on.
+    /// Returns the calls of other plans' runs that completed after `time`. Looks back at most 1,000 runs before `run`.
     pub(crate) fn calls_completed_after(
         &self,
         run: &str,

@@ -9,17 +9,17 @@ use super::{Fault, Store};
 use crate::digest::{Hash, hash, hex};
 use crate::{Error, Result};
 
-/// The columns that [`ChainLink::read`] takes, from `records`.
+/// The columns of `records` that [`ChainLink::read`] expects, in order.
 pub(super) const LINK: &str = "id, run, seq, hash, attached, entry, result";
 
-/// What a verification covered.
+/// The summary of a successful verification.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Verified {
-    /// How many runs there are.
+    /// The number of runs.
     pub runs: u64,
-    /// How many records there are.
+    /// The number of records.
     pub records: u64,
-    /// The hash of the latest record. Kept elsewhere, it later shows a cut tail or a rewritten chain.
+    /// The hash of the latest record. Save it elsewhere to detect later that the chain was truncated or rewritten.
     pub head: String,
 }
 
@@ -61,7 +61,7 @@ impl Tip {
     }
 }
 
-/// Neither a run's id nor a line of JSON holds a line break.
+/// Hashes a record's contents. Newlines are safe separators, since neither a run ID nor a line of JSON contains one.
 pub(super) fn payload_hash(run: &str, entry: &[u8], attached: Option<&[u8]>) -> Hash {
     hash(&[run.as_bytes(), b"\n", entry, b"\n", attached.unwrap_or_default()])
 }
@@ -79,7 +79,7 @@ impl<'a> ChainLink<'a> {
         })
     }
 
-    /// The new tip, if this record is the one that was written after `tip`.
+    /// Checks that this record directly follows `tip` and is unmodified, and returns the new tip.
     pub fn follows(&self, tip: Tip) -> Result<Tip, Fault> {
         let next = tip.followed_by(&payload_hash(self.run, self.entry, self.attached));
         if next.id != self.id {
@@ -106,8 +106,8 @@ impl<'a> ChainLink<'a> {
 }
 
 impl Store {
-    /// Checks every record against the chain. An edited or removed one is [`Error::Damaged`], and so is a chain
-    /// that does not pass through `head`.
+    /// Checks every record against the hash chain. Returns [`Error::Damaged`] if a record was edited or removed, or if
+    /// `head` is given and no record has that hash.
     pub fn verify(&self, head: Option<&str>) -> Result<Verified> {
         if !self.path().exists() {
             return Err(Error::store(self.path(), "there is no such file"));
@@ -131,7 +131,7 @@ impl Store {
 fn walk(connection: &Connection, mut head: Option<&str>) -> Result<Tip, Fault> {
     let mut statement = connection.prepare(&format!("SELECT {LINK}, saved FROM records ORDER BY id"))?;
     let (mut rows, mut tip) = (statement.query([])?, Tip::default());
-    // For each run that has lost an attachment, and whose pruning is yet to be seen.
+    // An error for each run with a missing attachment. A later `pruned` record explains the loss and clears it.
     let mut losses = HashMap::new();
     head.take_if(|head| *head == hex(&tip.hash));
     while let Some(row) = rows.next()? {
@@ -155,7 +155,7 @@ fn walk(connection: &Connection, mut head: Option<&str>) -> Result<Tip, Fault> {
     losses.into_values().next().or(cut).map_or(Ok(tip), Err)
 }
 
-/// Also makes sure that the index and the journal know the same runs.
+/// Counts the runs, and checks that the `runs` index and the journal agree on which exist.
 fn count_runs(connection: &Connection) -> Result<u64, Fault> {
     let strays = "SELECT id FROM runs WHERE NOT EXISTS (SELECT 1 FROM records WHERE run = runs.id AND seq = runs.seq) \
                   UNION ALL SELECT run FROM records WHERE seq = 1 AND run NOT IN (SELECT id FROM runs) \

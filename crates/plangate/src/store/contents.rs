@@ -1,4 +1,4 @@
-//! The folders beside the store: the contents that checkpoints and diffs need, and what a forced rollback has kept.
+//! Two folders beside the database: contents for checkpoints and diffs, and files that a forced rollback overwrote.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,12 +9,12 @@ use super::Store;
 use super::open::private_folder;
 use crate::{Error, Result};
 
-/// Follow the name of the database.
+/// The suffixes added to the database's path for the two folders.
 pub(super) const FOLDER: &str = "-contents";
 pub(super) const KEPT: &str = "-kept";
 
 impl Store {
-    /// Makes them, the store and its key if need be.
+    /// Opens the store of file contents, creating its folder, the database and the key if needed.
     pub(crate) fn contents(&self) -> Result<Arc<Contents>> {
         if let Some(contents) = self.0.contents.get() {
             return Ok(Arc::clone(contents));
@@ -29,7 +29,7 @@ impl Store {
         self.sibling(FOLDER)
     }
 
-    /// Where a rollback of this run keeps what it overwrites. Only its owner can look into the folder above.
+    /// The folder where a rollback of `run` saves the files that it overwrites. Its parent has owner-only permissions.
     pub(crate) fn kept_folder(&self, run: &str) -> PathBuf {
         self.sibling(KEPT).join(plangate_check::short_id(run))
     }

@@ -1,4 +1,4 @@
-//! The key that seals what an auditor must not read: credentials, and the saved copies of files.
+//! The key that seals (encrypts) what an auditor must not read: credentials, and saved copies of files.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -14,7 +14,7 @@ use super::{Fault, Store, migrate};
 use crate::digest::{Hash, hash, hex, random};
 use crate::{Error, Result};
 
-/// Follow the name of the database: the key, and the key while it is being written.
+/// The suffixes added to the database's path for the key file, and for its temporary file while it is written.
 pub(super) const FILE: &str = ".key";
 pub(super) const DRAFT: &str = ".key.new";
 const KEY_BYTES: usize = 32;
@@ -22,14 +22,14 @@ const WAY_OUT: &str = "put the store's own key back, or start a new store";
 
 pub(super) struct Key {
     cipher: LessSafeKey,
-    /// Names the key in the store, so that a lost or another key is noticed before anything is sealed with it.
+    /// Identifies the key in the database, so that a lost or swapped key is detected before anything is encrypted.
     fingerprint: String,
-    /// What the keys of sessions' memories are made from.
+    /// The secret from which each session's memory key is derived.
     for_memory: Hash,
     pub for_contents: Hash,
 }
 
-/// Where a sealed value belongs. It opens nowhere else.
+/// The location of a sealed value. It is the cipher's associated data, so a value moved elsewhere fails to decrypt.
 #[derive(Clone, Copy)]
 pub(super) struct SealContext<'a> {
     pub run: &'a str,
@@ -38,7 +38,7 @@ pub(super) struct SealContext<'a> {
 }
 
 impl Key {
-    /// A random nonce, and then the ciphertext with its tag.
+    /// Encrypts `plain`. Returns a random nonce, followed by the ciphertext and its tag.
     pub fn seal(&self, place: SealContext<'_>, plain: &[u8]) -> Result<Vec<u8>> {
         let nonce = random::<NONCE_LEN>()?;
         let mut sealed = [&nonce, plain].concat();
@@ -54,7 +54,7 @@ impl Key {
         Ok(sealed)
     }
 
-    /// None if this key did not seal it for this place.
+    /// Decrypts `sealed`. Returns `None` unless it was encrypted with this key for this `place`.
     pub fn open(&self, place: SealContext<'_>, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, rest) = sealed.split_first_chunk()?;
         let mut plain = rest.to_vec();
@@ -87,37 +87,37 @@ impl SealContext<'_> {
 }
 
 impl Store {
-    /// The file with the key to what is sealed. An auditor gets the database without it.
+    /// The path of the file that holds the encryption key. Give an auditor the database without this file.
     pub fn key_path(&self) -> PathBuf {
         self.sibling(FILE)
     }
 
-    /// The key of a session's hashes. It makes the store and its key if need be.
+    /// Derives the key for the hashes in a session's memory, creating the store and its key if needed.
     pub(crate) fn memory_key(&self, session: &str) -> Result<[u8; 16]> {
         let key = hash(&[&self.key_to_seal()?.for_memory, session.as_bytes()]);
         Ok(*key.first_chunk().expect("a hash is longer than this key"))
     }
 
-    /// Fails if the store has had a key, and the file does not hold it now.
+    /// Fails if the store has recorded a key, and the key file is missing or holds a different one.
     pub(crate) fn require_key(&self) -> Result<()> {
         self.recorded_key().map(drop)
     }
 
-    /// The error for a sealed value that did not open.
+    /// Returns the error to report when a sealed value cannot be decrypted.
     pub(crate) fn unopened(&self) -> Error {
         let reason =
             "the run needs a value that was recorded while this key was missing, and so was not kept";
         self.require_key().err().unwrap_or_else(|| self.key_error(reason))
     }
 
-    /// Whatever key the file holds. A wrong one opens nothing.
+    /// Reads the key without checking its fingerprint, since a wrong key simply fails to decrypt.
     pub(super) fn key_to_open(&self) -> Option<Key> {
         Key::read(&self.key_path()).ok()
     }
 
-    /// The store's key, which is made if it has never had one.
+    /// Returns the key to encrypt with, creating it if the store has never had one.
     ///
-    /// The file is read each time, so that a server whose key is deleted stops sealing with it.
+    /// The file is read on every call, so that a server stops using a key that has been deleted.
     pub(super) fn key_to_seal(&self) -> Result<Key> {
         if let Some(key) = self.recorded_key()? {
             return Ok(key);
@@ -140,7 +140,8 @@ impl Store {
         }
     }
 
-    /// Holds the database's write lock throughout, so that processes which race for the first key take turns.
+    /// Creates the key and records its fingerprint. Holds the database's write lock throughout, so that processes
+    /// racing to create the first key take turns.
     fn record_key(&self, connection: &mut Connection) -> Result<()> {
         let explain = |fault: Fault| self.explain(&fault);
         let transaction = connection
@@ -155,11 +156,12 @@ impl Store {
         recorded.and_then(|_| transaction.commit()).map_err(|error| explain(error.into()))
     }
 
-    /// A key that is already there is kept: a crash came before it was recorded, or the operator put it there.
+    /// Creates the key file. An existing file is kept: either a crash came before its fingerprint was recorded, or the
+    /// operator put it there.
     fn make_key(&self) -> io::Result<Key> {
         let (path, draft) = (self.key_path(), self.sibling(DRAFT));
         if fs::symlink_metadata(&path).is_err() {
-            // A crash may have left a draft, which nothing was sealed with.
+            // A crash may have left a temporary file. Nothing was encrypted with it, so it is safe to remove.
             let _ = fs::remove_file(&draft);
             let mut file = private_file().create_new(true).open(&draft)?;
             writeln!(file, "{}", BASE64.encode(random::<KEY_BYTES>().map_err(io::Error::other)?))?;

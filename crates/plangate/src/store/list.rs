@@ -1,4 +1,4 @@
-//! Pages of runs.
+//! Lists, filters and counts runs.
 
 use plangate_check::{MASK, Masker, json};
 use plangate_machine::State;
@@ -11,79 +11,79 @@ use super::{Store, migrate};
 use crate::time::{time_of, timestamp};
 use crate::{Result, RunStatus, Timestamp};
 
-/// How much of a run's calls a search looks at.
+/// The approximate size of the searchable text that is kept for a run's calls.
 const WORDS_BYTES: usize = 300;
-/// Stands in the index for a call that a coding agent makes itself, and takes no lock for.
+/// The `activity` of a call that a coding agent executes itself. Such a run holds no lock, but is not interrupted.
 const HOSTED: &str = "hosted";
 
 /// Which runs to list. Each field that is set narrows the list.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
-    /// Only those with this status.
+    /// Only runs with this status.
     pub status: Option<RunStatus>,
-    /// Only those that this party handed in.
+    /// Only runs from this submitter.
     pub submitter: Option<String>,
-    /// Only those that this driver last had.
+    /// Only runs whose latest driver was this one.
     pub driver: Option<String>,
-    /// Only those that this party approved.
+    /// Only runs that this person approved.
     pub approver: Option<String>,
-    /// Only those with each of these words in their id, title, submitter, approver or first calls.
+    /// Only runs with each of these words in their ID, title, submitter, approver or first calls.
     pub text: Option<String>,
-    /// Only those that are no call of a session.
+    /// Only runs of plans, not calls in a session.
     pub plans_only: bool,
-    /// Only those that were handed in at this time or later.
+    /// Only runs submitted at or after this time.
     pub since: Option<Timestamp>,
-    /// Only those that were handed in before this time.
+    /// Only runs submitted before this time.
     pub until: Option<Timestamp>,
-    /// Only those with a lower [`Listing::number`]: give a page's last to get the next page.
+    /// Only runs with a lower [`Listing::number`]. Pass the last number of a page to get the next page.
     pub before: Option<u64>,
-    /// At most this many.
+    /// The maximum number of runs to return.
     pub limit: Option<u32>,
 }
 
 /// One line of a list of runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Listing {
-    /// Counts the store's runs from 1.
+    /// The run's position in the store, counting from 1.
     pub number: u64,
-    /// The run.
+    /// The run's ID.
     pub run_id: String,
-    /// Where it stands.
+    /// The run's status.
     pub status: RunStatus,
-    /// What its plan says that it is for.
+    /// The plan's title or, for a session's call, its tool.
     pub title: Option<String>,
-    /// How many steps it has.
+    /// The number of steps.
     pub steps: u32,
-    /// Who handed it in.
+    /// Who submitted the run.
     pub submitter: Option<String>,
-    /// Who last drove it.
+    /// The run's latest driver.
     pub driver: Option<String>,
-    /// When it was handed in.
+    /// When the run was submitted.
     pub created_at: Timestamp,
-    /// When it last started or stopped, or someone decided about it.
+    /// When the run last started or stopped, or a decision on it was recorded.
     pub updated_at: Timestamp,
-    /// Who approved it, unless that was the policy.
+    /// Who approved the run, separated by commas. An automatic approval by the policy is not listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approver: Option<String>,
-    /// What more there is to say, if it is `running`.
+    /// More detail on a run that is `running`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub activity: Option<Activity>,
 }
 
-/// What more there is to say of a run that is `running`.
+/// More detail on the state of a run that is `running`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Activity {
-    /// The process that drove it has ended.
+    /// The process that was driving the run has exited.
     Interrupted,
-    /// It will stop once the calls under way have ended.
+    /// The run will stop once the calls in progress have ended.
     Cancelling,
-    /// It goes backward.
+    /// The run is being rolled back.
     RollingBack,
 }
 
 impl Listing {
-    /// The line for a run that no store counts. Its number is the time at which it was handed in.
+    /// Builds a listing without a store. Its `number` is the time at which the run was submitted.
     pub fn of(run: &State) -> Self {
         Self {
             number: run.created_at,
@@ -102,7 +102,7 @@ impl Listing {
 }
 
 impl Store {
-    /// Runs, the latest first.
+    /// Lists the runs that match `filter`, newest first.
     pub fn list(&self, filter: &Filter) -> Result<Vec<Listing>> {
         let (condition, mut values) = filter.condition();
         values.push(filter.limit.map_or(-1, i64::from).into());
@@ -127,7 +127,7 @@ impl Store {
         Ok(runs)
     }
 
-    /// How many runs [`Self::list`] would give without a limit.
+    /// Counts the runs that [`Self::list`] would return without a limit.
     #[doc(hidden)]
     pub fn count(&self, filter: &Filter) -> Result<u32> {
         let (condition, values) = filter.condition();
@@ -138,7 +138,7 @@ impl Store {
         })
     }
 
-    /// The latest other run of the same plan that has begun, and that was handed in after `since`.
+    /// Returns the latest other run of the same plan that has started and was submitted after `since`.
     pub fn earlier_run(&self, run: &str, since: Timestamp) -> Result<Option<Listing>> {
         self.read(|connection| {
             let mut query = connection.prepare_cached(
@@ -152,7 +152,8 @@ impl Store {
         })
     }
 
-    /// The run's title without the secrets that were known when it was handed in. None if it is not stored yet.
+    /// Returns the run's title, with the secrets known at submission masked. The outer `None` means that the run is not
+    /// stored yet.
     pub(crate) fn masked_title(&self, run: &str) -> Result<Option<Option<String>>> {
         self.read(|connection| {
             Ok(connection
@@ -180,7 +181,7 @@ impl Store {
     }
 }
 
-/// A store of an earlier format lacks some columns until its first write.
+/// Returns the table to list runs from. An older store lacks some columns until its first write, so they read as null.
 fn table(connection: &Connection) -> rusqlite::Result<&'static str> {
     let is_current = migrate::version(connection)? >= migrate::WITH_SESSIONS;
     Ok(if is_current {
@@ -228,7 +229,7 @@ pub(super) fn title(run: &State) -> Option<String> {
     })
 }
 
-/// The run's session, its tools and the short values of its calls, as far as they fit.
+/// Builds a run's searchable text: its session, its tools and their short arguments, as far as they fit.
 pub(super) fn words(run: &State, masker: &Masker) -> String {
     let mut words = run.submission.session.as_ref().map(|session| session.name.clone()).unwrap_or_default();
     for call in run.terms.previews.iter().take(WORDS_BYTES / 10).map(|step| &step.call) {
@@ -247,7 +248,7 @@ pub(super) fn words(run: &State, masker: &Masker) -> String {
     words
 }
 
-/// Everyone who has approved the run, including those whose approval became void after it had let calls through.
+/// Lists everyone who has approved the run. Voided approvals count too, since they may already have let calls through.
 pub(super) fn approvers(entries: &[Entry]) -> Option<String> {
     let mut names = Vec::new();
     for entry in entries {

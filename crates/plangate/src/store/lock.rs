@@ -1,4 +1,4 @@
-//! One driver for a run at a time, and the note that asks it to stop.
+//! File locks that allow one driver per run, and the cancel note: a file that asks the driver to stop.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -12,16 +12,16 @@ use super::Store;
 use super::open::{private_file, private_folder};
 use crate::{Error, Result};
 
-/// Follows the name of the database.
+/// The suffix added to the database's path for the folder of locks.
 pub(super) const FOLDER: &str = "-locks";
-/// Long enough for a decision to be recorded, or for a killed driver's last fork to let go.
+/// How long to wait for a lock: enough for a decision to be recorded, or for a killed driver's last fork to release it.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-/// The right to drive a run. Nobody gets it while a command that an earlier driver started is still running.
+/// The exclusive lock for driving a run. It cannot be taken while a command from an earlier driver is still running.
 pub(crate) struct RunLock {
     file: File,
     path: PathBuf,
-    /// Each command locks this file for itself, because what it starts would inherit the driver's lock.
+    /// A separate file that each command locks. If commands shared the driver's lock, their children would inherit it.
     commands: PathBuf,
     cancel_note: PathBuf,
     found_cancel: Option<String>,
@@ -41,7 +41,7 @@ impl Store {
         }
     }
 
-    /// Like [`Self::lock`], but None at once if someone has it.
+    /// Like [`Self::lock`], but returns `None` at once if the lock is held.
     pub(crate) fn try_lock(&self, run: &str) -> Result<Option<RunLock>> {
         let path = self.lock_path(run);
         let file = try_lock(&path).map_err(|error| Error::store(self.path(), error))?;
@@ -55,7 +55,7 @@ impl Store {
         }))
     }
 
-    /// Whether a process is driving the run with this id, or a command that one started is still at work.
+    /// Whether a process is driving the run, or a command that a driver started is still running.
     #[doc(hidden)]
     pub fn is_locked(&self, run: &str) -> bool {
         let path = self.lock_path(run);
@@ -65,14 +65,15 @@ impl Store {
         })
     }
 
-    /// Whether a command that was started for the run is still at work, even if its driver is not.
+    /// Whether one of the run's commands is still running, even if its driver has exited.
     pub(crate) fn has_running_command(&self, run: &str) -> bool {
         is_command_running(&commands_lock(&self.lock_path(run))).unwrap_or(true)
     }
 
-    /// Takes the lock or, if a driver keeps it, leaves a note for that driver, which alone may write to the journal.
+    /// Writes a cancel note and takes the lock. Returns `None` if a driver holds the lock: only that driver may write
+    /// to the journal, so it records the cancel when it finds the note.
     pub(crate) fn lock_or_cancel(&self, run: &str, by: &str) -> Result<Option<RunLock>> {
-        // The note comes first, so that no call starts while we wait for the lock.
+        // Write the note first, so that no call starts while we wait for the lock.
         let leave_note = || {
             private_folder(&self.sibling(FOLDER))?;
             let mut note =
@@ -81,7 +82,7 @@ impl Store {
         };
         leave_note().map_err(|error| Error::store(self.path(), error))?;
         match self.lock(run) {
-            // A resume that began in the meantime has recorded the first note, and lifted it.
+            // Write the note again, since a resume that began meanwhile will have recorded and removed the first.
             Err(Error::Busy(_)) => {
                 leave_note().map(|()| None).map_err(|error| Error::store(self.path(), error))
             }
@@ -104,7 +105,7 @@ impl RunLock {
         &self.commands
     }
 
-    /// Who had asked for a cancel before the lock was taken, if that may not be on record yet.
+    /// The name in the cancel note that existed when the lock was taken. That cancel may not be in the journal yet.
     pub fn found_cancel(&self) -> Option<&str> {
         self.found_cancel.as_deref()
     }
@@ -113,14 +114,15 @@ impl RunLock {
         read_note(&self.cancel_note)
     }
 
-    /// Removes the note of a cancel that is on record, or that came after the run had finished.
+    /// Removes the cancel note. Call this once the cancel is in the journal, or the run has finished.
     pub fn forget_cancel(&self) {
         let _ = fs::remove_file(&self.cancel_note);
     }
 
-    /// For when no call is under way. A cancel that came too late for us is left for the next holder.
+    /// Releases the lock, which requires that no call is in progress. A cancel note that arrived too late for this
+    /// driver to record is left for the next holder.
     ///
-    /// What fails here costs a stray file, and closing the file unlocks it too.
+    /// Errors are ignored: at worst they leave a stray file, and closing the file unlocks it anyway.
     pub fn release(&self, state: &State) {
         if state.is_cancelled || state.status.is_finished() {
             self.forget_cancel();
@@ -128,7 +130,7 @@ impl RunLock {
         self.hand_over();
     }
 
-    /// Like [`Self::release`], but leaves any cancel's note, for when the journal may lack what we know.
+    /// Like [`Self::release`], but always keeps the cancel note. Use it when the journal may be behind this process.
     pub fn hand_over(&self) {
         let _ = fs::remove_file(&self.commands);
         if cfg!(unix) {
@@ -144,7 +146,7 @@ fn try_lock(path: &Path) -> io::Result<Option<File>> {
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error),
-        // Its last holder removed the file after we opened it, so it is no longer the run's lock.
+        // The previous holder deleted the file after we opened it, so this is no longer the run's lock file.
         #[cfg(unix)]
         Ok(()) if std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) == 0 => Ok(None),
         Ok(()) => Ok((!is_command_running(&commands_lock(path))?).then_some(file)),
@@ -159,7 +161,7 @@ fn cancel_note(lock: &Path) -> PathBuf {
     lock.with_extension("cancel")
 }
 
-/// Who asked first. A note counts once its line is whole.
+/// Returns the first name in a cancel note. A line without its newline is incomplete, and is ignored.
 fn read_note(path: &Path) -> Option<String> {
     fs::read_to_string(path).ok()?.split_once('\n').map(|(by, _)| by.to_owned())
 }

@@ -1,21 +1,21 @@
-//! Bringing a store up to this release's format.
+//! Migrates a store to this release's format.
 //!
-//! That is done with the first write, so a query must also work on an older store that is only read.
+//! Migration happens on the first write, so queries must also work on an older store that is only being read.
 
 use rusqlite::Connection;
 
 use super::Fault;
 
-/// The format that `schema.sql` makes.
+/// The format that `schema.sql` creates.
 pub(super) const FIRST_VERSION: i64 = 1;
 pub(super) const VERSION: i64 = FIRST_VERSION + MIGRATIONS.len() as i64;
 /// The first format that has sessions, refusals and budgets.
 pub(super) const WITH_SESSIONS: i64 = 3;
-/// Each takes a store from one version to the next.
+/// The scripts that each upgrade a store by one version.
 const MIGRATIONS: [&str; 2] =
     [include_str!("version2.sql"), concat!(include_str!("version3.sql"), include_str!("spending.sql"))];
 
-/// Call this inside the transaction that writes.
+/// Applies any pending migrations. Call it inside a write transaction.
 pub(super) fn upgrade(connection: &Connection) -> Result<(), Fault> {
     let found = version(connection)?;
     if found > VERSION {

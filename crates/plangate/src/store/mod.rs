@@ -41,7 +41,7 @@ pub use spending::{BudgetUse, Total};
 
 use crate::{Error, Policy, Result};
 
-/// The journal of all runs. It is opened when first used, and clones share its one writer.
+/// The journal of all runs. The database is opened on first use, and clones share a single writer.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
@@ -51,16 +51,16 @@ struct Shared {
     writer: writer::Writer,
     presence: presence::Presence,
     has_sessions: OnceLock<()>,
-    /// Set in a process that lives for one call.
+    /// Set in a short-lived process, which handles one call and exits.
     is_brief: OnceLock<()>,
     contents: OnceLock<Arc<Contents>>,
 }
 
 impl Store {
-    /// Where the command line keeps its runs, from the working directory.
+    /// The default path of the CLI's store, relative to the working directory.
     pub const DEFAULT_PATH: &str = ".plangate/runs.db";
 
-    /// The policy's `store`, or the default one.
+    /// Returns the store named by the policy's `store` setting, or the default store.
     pub(crate) fn of_policy(policy: &Policy, cwd: &Path) -> Self {
         Self::at(cwd.join(policy.store.as_deref().unwrap_or(Path::new(Self::DEFAULT_PATH))))
     }
@@ -77,21 +77,21 @@ impl Store {
         }))
     }
 
-    /// Says that this process is about to end, and that another like it will follow.
+    /// Marks this process as short-lived, so that it leaves a short write-ahead log for a later process to checkpoint.
     pub(crate) fn mark_short_lived(&self) {
         self.0.is_brief.get_or_init(|| ());
     }
 
-    /// The database's file.
+    /// The path of the database file.
     pub fn path(&self) -> &Path {
         &self.0.path
     }
 
-    /// A new connection, for tables of the caller's own. It creates the store if need be.
+    /// Opens a new connection for the caller's own tables, creating the store if needed.
     #[doc(hidden)]
     pub fn connection(&self) -> Result<Connection> {
         let connection = self.connect().map_err(|fault| self.explain(&fault))?;
-        // Our reader keeps SQLite's log in place when the caller's connection closes.
+        // Open our reader too, so that SQLite keeps the write-ahead log when the caller's connection closes.
         self.read(|_| Ok(())).map(|()| connection)
     }
 
@@ -122,7 +122,8 @@ impl Store {
         self.read(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
     }
 
-    /// As SQLite does, this follows a link to the database, so that two names for one store share their locks.
+    /// Returns the database's path with `suffix` appended. Resolves symlinks, as SQLite does, so that two paths to the
+    /// same store share their locks.
     fn sibling(&self, suffix: &str) -> PathBuf {
         let mut name =
             std::fs::canonicalize(self.path()).unwrap_or_else(|_| self.path().to_owned()).into_os_string();
@@ -130,7 +131,7 @@ impl Store {
         name.into()
     }
 
-    /// A store that does not exist reads as empty, and is not created.
+    /// Runs `query` on the shared reader. If the store does not exist, returns `T::default()` without creating it.
     fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
         let mut slot = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
         self.require_present()?;
@@ -146,7 +147,7 @@ impl Store {
         query(connection).map_err(|fault| self.explain(&fault))
     }
 
-    /// Like [`Self::read`], for the tables that a store of an earlier format lacks until its first write.
+    /// Like [`Self::read`], but also returns `T::default()` if the store is too old to have the tables of format 3.
     fn read_sessions<T: Default>(&self, query: impl FnOnce(&Connection) -> Result<T, Fault>) -> Result<T> {
         self.read(|connection| {
             let has_them = self.0.has_sessions.get().is_some()
@@ -174,7 +175,7 @@ impl Store {
     }
 }
 
-/// What goes wrong inside the store, before it is given the store's name.
+/// An internal error. `Store::explain` adds the store's path to turn it into an `Error`.
 enum Fault {
     Sqlite(rusqlite::Error),
     System(std::io::Error),

@@ -1,4 +1,4 @@
-//! What a commit keeps beside its records.
+//! Notes: changes to the other tables, which are committed together with journal records.
 
 use plangate_check::Charge;
 use plangate_machine::Time;
@@ -6,15 +6,15 @@ use rusqlite::{Connection, params};
 
 use super::{Spender, spending};
 
-/// One change to the tables around the journal. "The run" is that of its batch.
+/// One change to a table other than the journal. "The run" below is the run of the note's batch.
 #[derive(Clone)]
 pub(crate) enum Note {
     Member(Member),
-    /// Whether the answer of this run has reached its agent.
+    /// Records whether the named run's answer has reached its agent.
     Delivered(String, bool),
-    /// The run is this call of a coding agent, which is under way.
+    /// Records that a coding agent's call with this ID has begun, as the run.
     Opened(String),
-    /// It no longer is.
+    /// Records that the coding agent's call with this ID has ended.
     Closed(String),
     Lesson {
         session: String,
@@ -35,30 +35,30 @@ pub(crate) enum Note {
         digest: String,
         sealed: String,
     },
-    /// A step takes these, in place of what it had taken.
+    /// Reserves a step's charges against the budgets, replacing its earlier reservation.
     Reserve {
         spender: Spender,
         step: usize,
         charges: Vec<Charge>,
         at: Time,
     },
-    /// A step of the run gives back what it had taken.
+    /// Releases the reservation of one of the run's steps.
     Release(usize),
-    /// A message is to be sent.
+    /// Adds a message to the outbox.
     Outgoing {
         receiver: String,
         at: Time,
         body: Vec<u8>,
     },
-    /// The message with this id has arrived, or is given up.
+    /// Removes a message from the outbox, because it was delivered or abandoned.
     Sent(i64),
-    /// The review page is served here.
+    /// Records the URL of the review page.
     Page(String),
-    /// The run loses its results, its saved files and the values of its placeholders.
+    /// Deletes the run's results, its saved files and the values of its placeholders.
     Pruned,
 }
 
-/// The run is a call of a session, or a refusal.
+/// A row of `members`, which marks the run as a session's call or as a refusal.
 #[derive(Clone)]
 pub(crate) struct Member {
     pub session: String,
@@ -69,7 +69,8 @@ pub(crate) struct Member {
 }
 
 impl Note {
-    /// `record` is the id of the batch's first record. False if a reservation no longer fits.
+    /// Applies the note. `record` is the ID of the batch's first record. Returns false if a reservation no longer fits
+    /// its budget.
     pub(super) fn write(&self, connection: &Connection, run: &str, record: i64) -> rusqlite::Result<bool> {
         let execute = |statement, values: &[&dyn rusqlite::ToSql]| {
             connection.prepare_cached(statement)?.execute(values)

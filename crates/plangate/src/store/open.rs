@@ -1,4 +1,4 @@
-//! Creating and opening the database. One that is not ours, or is newer, is left as it is.
+//! Creates and opens the database. Another program's database, or one in a newer format, is left untouched.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind};
@@ -10,11 +10,11 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 use super::Fault;
 use super::migrate::{self, FIRST_VERSION, VERSION};
 
-/// `PLGT`
+/// `PLGT` in ASCII.
 const APPLICATION_ID: i64 = 0x504c_4754;
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// Makes the file first, for its owner alone, unless it is there.
+/// Connects to the database, first creating the file with owner-only permissions if it is missing.
 pub(super) fn create_and_connect(path: &Path) -> Result<Connection, Fault> {
     path.parent().map_or(Ok(()), private_folder).map_err(Fault::System)?;
     path.parent().into_iter().for_each(ignore_in_git);
@@ -22,7 +22,7 @@ pub(super) fn create_and_connect(path: &Path) -> Result<Connection, Fault> {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(Fault::System(error)),
         Err(_) => connect(path),
         Ok(()) => {
-            // SQLite syncs the file's own folder, but not the entry of that folder, which may be as new.
+            // SQLite syncs the database's folder, but that folder may be new too, so sync its parent.
             if let Some(above) = path.ancestors().nth(2).and_then(|above| File::open(above).ok()) {
                 let _ = above.sync_all();
             }
@@ -36,7 +36,7 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Fault> {
     let mut connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(PATIENCE)?;
     if let Some(real_path) = connection.path() {
-        // If this fails, SQLite says what is wrong.
+        // Ignore a failure here, since SQLite will report the underlying problem.
         let _ = mend_shared_memory(real_path);
     }
     let is_set_up = is_set_up(&connection)?;
@@ -71,7 +71,8 @@ pub(super) fn private_file() -> OpenOptions {
     options
 }
 
-/// A store that was opened while read-only is left with a read-only `-shm` file, which would keep it so for good.
+/// Gives a read-only `-shm` file the database's permissions. Opening a read-only store leaves such a file behind, which
+/// would keep the store read-only forever.
 fn mend_shared_memory(database: &str) -> io::Result<()> {
     let shared = format!("{database}-shm");
     if fs::symlink_metadata(&shared)?.permissions().readonly() {
@@ -92,7 +93,7 @@ fn is_set_up(connection: &Connection) -> Result<bool, Fault> {
 }
 
 fn set_up(connection: &mut Connection) -> Result<(), Fault> {
-    // SQLite does not wait for its turn here, as it does elsewhere.
+    // SQLite ignores the busy timeout when it changes the journal mode, so retry here.
     let started = Instant::now();
     while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
         if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > PATIENCE {

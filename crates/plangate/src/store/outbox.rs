@@ -1,4 +1,4 @@
-//! The messages that wait to be sent. Each is stored in the commit of the record that it tells of.
+//! The queue of messages waiting to be sent. Each is committed together with the record that it reports.
 
 use std::fs::File;
 
@@ -16,7 +16,7 @@ pub(crate) struct OutboxMessage {
 }
 
 impl Store {
-    /// The oldest of a receiver's messages after the one with this id.
+    /// Returns up to `limit` of a receiver's messages after ID `after`, oldest first.
     pub(crate) fn messages(&self, receiver: &str, after: i64, limit: u32) -> Result<Vec<OutboxMessage>> {
         self.read_sessions(|connection| {
             let mut query = connection.prepare_cached(
@@ -37,7 +37,8 @@ impl Store {
         self.append(Batch::of_notes(messages.iter().map(|message| Note::Sent(message.id)).collect()))
     }
 
-    /// The right to send a receiver's messages, unless another process has it. It ends with the file, or the process.
+    /// Takes the lock for sending a receiver's messages, or returns `None` if another process holds it. The lock is
+    /// released when the file is closed or the process exits.
     pub(crate) fn claim_outbox(&self, receiver: &str) -> Result<Option<File>> {
         let folder = self.sibling(lock::FOLDER);
         let open = || {
@@ -48,7 +49,7 @@ impl Store {
         Ok(file.try_lock().is_ok().then_some(file))
     }
 
-    /// Records where people reach the review page, so that any process's notifications link there.
+    /// Records the URL of the review page, so that notifications from any process can link to it.
     #[doc(hidden)]
     pub fn set_page_url(&self, url: &str) -> Result<()> {
         self.append(Batch::of_notes(vec![Note::Page(url.trim_end_matches('/').to_owned())]))

@@ -1,6 +1,6 @@
-//! Noticing that the store's files are no longer where they were.
+//! Detects when the store's files are deleted, moved or replaced while in use.
 //!
-//! SQLite goes on writing to a file that was deleted, and what it writes there no resume will ever find.
+//! SQLite keeps writing to a deleted file, and a resumed run would never find those records.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -14,25 +14,25 @@ use crate::Result;
 #[derive(Default)]
 pub(super) struct Presence {
     database: OnceLock<OpenFile>,
-    /// SQLite removes its log with the last connection, so this is known only while we keep one.
+    /// The write-ahead log. It is tracked only while we hold a connection, as SQLite deletes it when the last closes.
     log: Mutex<Option<OpenFile>>,
-    /// The first file that was found gone. Putting it back does not undo the loss of what came in between.
+    /// The first file found missing. This is never reset, since restoring the file does not recover the lost writes.
     lost: OnceLock<&'static str>,
 }
 
 /// A device and an inode.
 type FileId = (u64, u64);
 
-/// A file that SQLite has open, and where it was found.
+/// The path and identity of a file that SQLite has open.
 struct OpenFile {
     path: PathBuf,
     id: FileId,
-    /// A database that has been emptied is as good as gone. A log may be empty.
+    /// The size below which the file counts as gone. An emptied database is lost, but a log may be empty.
     least_size: u64,
 }
 
 impl Store {
-    /// Fails, now and from then on, if the files that this process opened have been deleted, moved or replaced.
+    /// Fails if the files that this process opened have been deleted, moved or replaced. The failure is permanent.
     #[doc(hidden)]
     pub fn require_present(&self) -> Result<()> {
         self.check_presence().map_err(|fault| self.explain(&fault))
@@ -52,7 +52,7 @@ impl Store {
         self.0.presence.database.get().is_some()
     }
 
-    /// A new connection. It creates the database only if this process has never seen one.
+    /// Opens a new connection. Creates the database only if this process has not opened it before.
     pub(super) fn connect(&self) -> Result<Connection, Fault> {
         self.check_presence()?;
         let connection = if self.was_opened() {
@@ -74,7 +74,7 @@ impl Store {
         Ok(connection)
     }
 
-    /// Closes the writer's connection. If it is the last one, the log may rightly go with it.
+    /// Closes the writer's connection. With no reader open, SQLite may then delete the log, so stops tracking it.
     pub(super) fn disconnect(&self, connection: Connection) {
         let reader = self.0.reader.lock().unwrap_or_else(PoisonError::into_inner);
         if self.check_presence().is_ok() && reader.is_none() {
@@ -98,14 +98,14 @@ impl OpenFile {
     fn is_gone(&self) -> bool {
         match look_at(&self.path) {
             Ok((id, size)) => id != self.id || size < self.least_size,
-            // A file that merely cannot be looked at for now is left for SQLite to complain of.
+            // Any other error may be temporary, so leave it for SQLite to report.
             Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
         }
     }
 }
 
-/// A file's id and size. It does not ask for the times: once they have been read, Linux updates them at the next
-/// write, which makes the sync after it a quarter slower.
+/// Returns a file's ID and size. It avoids reading the timestamps, because Linux would then update them on the next
+/// write, which makes the following sync a quarter slower.
 #[cfg(target_os = "linux")]
 fn look_at(path: &Path) -> io::Result<(FileId, u64)> {
     use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
@@ -119,7 +119,7 @@ fn look_at(path: &Path) -> io::Result<(FileId, u64)> {
     path.metadata().map(|file| ((file.dev(), file.ino()), file.len()))
 }
 
-/// Windows lets nobody delete or replace a file that SQLite has open.
+/// Returns a file's size and a dummy ID, since Windows prevents deleting or replacing a file that SQLite has open.
 #[cfg(not(unix))]
 fn look_at(path: &Path) -> io::Result<(FileId, u64)> {
     path.metadata().map(|file| ((0, 0), file.len()))

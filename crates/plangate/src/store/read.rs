@@ -1,4 +1,4 @@
-//! Finding a run and reading its records, each checked against its hash.
+//! Finds runs and reads their records, checking each record against its hash.
 
 use plangate_machine::{Entry, Record};
 use plangate_tools::Saved;
@@ -16,14 +16,14 @@ pub(super) const LATEST_OF_JOB: &str = "SELECT id FROM runs WHERE job = ? ORDER 
 #[derive(Default)]
 pub(crate) struct StoredRun {
     pub entries: Vec<Entry>,
-    /// The numbers of the entries that have saved files.
+    /// The `seq` of each entry that has saved files.
     pub saved: Vec<u64>,
-    /// The numbers of those that are only masked copies, because the key did not open them.
+    /// The `seq` of each entry that could not be decrypted, and so is only a masked copy.
     pub masked: Vec<u64>,
 }
 
 impl Store {
-    /// The id of the run that an id, a unique prefix of one, or `last` names.
+    /// Resolves an ID, a unique prefix of one, or `last` to a run's full ID.
     pub fn find(&self, run: &str) -> Result<String> {
         let mut ids: Vec<String> = match run {
             "" => Vec::new(),
@@ -58,7 +58,7 @@ impl Store {
         self.ids(query, [time as i64])
     }
 
-    /// The id, the run and the number in that run of the records after the one with this id.
+    /// Lists the records after record `id`, each as its ID, its run and its `seq` in that run.
     pub(crate) fn records_after(&self, id: u64, limit: u32) -> Result<Vec<(u64, String, u64)>> {
         self.read(|connection| {
             let mut query = connection
@@ -70,18 +70,18 @@ impl Store {
         })
     }
 
-    /// The id of the latest record of all.
+    /// Returns the ID of the latest record in the store.
     #[doc(hidden)]
     pub fn last_record(&self) -> Result<u64> {
         self.read(|connection| Ok(Tip::of(connection)?.id.unsigned_abs()))
     }
 
-    /// The run's entries after the one numbered `after`.
+    /// Loads the run's entries whose `seq` is greater than `after`.
     pub(crate) fn load(&self, run: &str, after: u64) -> Result<StoredRun> {
         self.load_with(run, after, &|_, _| ())
     }
 
-    /// The same, each as `change` leaves it. That is also given the entries before it.
+    /// Like `load`, but lets `change` edit each entry. `change` also receives the entries loaded before that one.
     pub(crate) fn load_with(
         &self,
         run: &str,
@@ -90,7 +90,7 @@ impl Store {
     ) -> Result<StoredRun> {
         let sealer = Sealer::new(self, run);
         self.read(|connection| {
-            // Asked first, so that a record that is added meanwhile can only be more than is expected.
+            // Read the index first, so that a record appended meanwhile cannot make the run look truncated.
             let mut indexed = connection.prepare_cached("SELECT seq FROM runs WHERE id = ?")?;
             let expected: i64 = indexed.query_row([run], |row| row.get(0)).optional()?.unwrap_or_default();
             let mut statement = connection.prepare_cached(&format!(
@@ -119,7 +119,7 @@ impl Store {
         })
     }
 
-    /// The files that were saved with an intent. A copy of format 1 has placeholders for the `secrets`.
+    /// Returns the files saved with an intent. A copy in format 1 has placeholders, which are filled in from `secrets`.
     pub(crate) fn saved_files(&self, run: &str, seq: u64, secrets: &Secrets) -> Result<Vec<u8>> {
         let column = self.read(|connection| {
             let mut statement = connection
@@ -131,14 +131,14 @@ impl Store {
         })?;
         Sealer::new(self, run).saved_files(seq, &column).unwrap_or_else(|| {
             let files = secrets.reveal_bytes(&column)?;
-            // The chain vouches for what was stored, so only what was filled in can be wrong.
+            // The stored bytes match their hash, so only the secrets that were filled in can be wrong.
             let changed = "the saved copy holds a secret that has changed since: set it as it was";
             Saved::from_bytes(&files).map_err(|_| InputError::new(changed))?;
             Ok(files)
         })
     }
 
-    /// The title in a run's first record, which has none of the masks that the index has for an auditor.
+    /// Reads the title from the run's first record, decrypting it if possible. The index has only the masked title.
     pub(super) fn unsealed_title(&self, run: &str) -> Result<Option<String>> {
         let line: Vec<u8> = self.read(|connection| {
             let mut first =

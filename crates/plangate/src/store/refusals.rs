@@ -1,4 +1,4 @@
-//! The plans and calls that were refused. Each is one record in the chain, and no run.
+//! Refused plans and calls. Each is stored as one record in the hash chain, and has no run.
 
 use std::path::PathBuf;
 
@@ -22,24 +22,24 @@ const COLUMN: &str = "refused";
 /// A plan or a call that was refused.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Refused {
-    /// Its own id, which is no run's.
+    /// The refusal's ID, which is not a run ID.
     pub id: String,
     /// When it was refused.
     pub at: Timestamp,
-    /// Who asked.
+    /// Who submitted the plan or call.
     pub submitter: Option<String>,
     /// The session, if it was a call.
     pub session: Option<String>,
     /// The tools that it would have called.
     pub tools: Vec<String>,
-    /// Why.
+    /// The report that explains the refusal.
     pub report: Report,
-    /// What was asked for, unless it is pruned or the key is missing.
+    /// The original request. `None` if it was pruned or the key is missing.
     #[serde(skip)]
     pub(crate) asked: Option<Asked>,
 }
 
-/// What was asked for, as it is sealed.
+/// The refused request, which is stored encrypted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Asked {
     pub plan: Value,
@@ -49,7 +49,7 @@ pub(crate) struct Asked {
 }
 
 impl Store {
-    /// Gives it an id.
+    /// Records a refusal under a new random ID, ignoring `refused.id`.
     pub(crate) fn record_refusal(&self, refused: Refused, policy: &str) -> Result<()> {
         let Refused { at, submitter, session, tools, report, asked, .. } = refused;
         let (id, at) = (hex(&random::<16>()?), time_of(at));
@@ -67,7 +67,7 @@ impl Store {
         self.append(Batch::of_rows(id, vec![row], notes))
     }
 
-    /// The latest refusals, the latest first.
+    /// Lists the most recent refusals, newest first.
     #[doc(hidden)]
     pub fn refusals(&self, limit: u32) -> Result<Vec<Refused>> {
         let query = "SELECT id FROM members WHERE is_refused ORDER BY record DESC LIMIT ?";
@@ -95,7 +95,7 @@ impl Store {
         }))
     }
 
-    /// Drops what was asked for in the refusals before this time.
+    /// Deletes the stored requests of the refusals older than `before`, and returns how many it deleted.
     pub(crate) fn prune_refusals(&self, before: Time, now: Time) -> Result<usize> {
         let query = "SELECT id FROM members WHERE is_refused AND at < ? \
                      AND NOT EXISTS (SELECT 1 FROM records WHERE run = members.id AND seq = 2)";

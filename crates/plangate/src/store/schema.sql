@@ -12,7 +12,7 @@ CREATE TABLE records (
     UNIQUE (run, seq)
 ) STRICT;
 
--- An index over the journal, as of each run's record `seq`.
+-- An index over the journal. Each row describes a run as of its record `seq`.
 CREATE TABLE runs (
     number     INTEGER PRIMARY KEY,
     id         TEXT NOT NULL UNIQUE,

@@ -1,4 +1,6 @@
-//! Between an entry and its columns. What holds a credential is stored twice: masked for anyone, and sealed whole.
+//! Converts journal entries to and from their columns.
+//!
+//! Anything that holds a credential is stored twice: masked for anyone to read, and sealed (encrypted) in full.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -17,12 +19,12 @@ use super::key::{Key, SealContext};
 use crate::view::shown_plan;
 use crate::{Error, Result};
 
-/// Starts a saved copy. One of format 1 starts with a list of the places of its placeholders.
+/// The prefix of an encrypted `saved` column. In format 1, the column starts with the offsets of its placeholders.
 const SEALED_FILES: &[u8] = b"sealed\n";
-/// An error says what happened in its first words, and then quotes the tool.
+/// The most bytes in an error's headline: its first words, which say what happened before it quotes the tool.
 const LONGEST_HEADLINE: usize = 120;
 
-/// Seals and opens the records of one run. It reads the key only if one of them needs it.
+/// Encrypts and decrypts the records of one run. Reads the key only when a record needs it.
 pub(super) struct Sealer<'a> {
     store: &'a Store,
     run: &'a str,
@@ -30,10 +32,10 @@ pub(super) struct Sealer<'a> {
     to_open: OnceCell<Option<Key>>,
 }
 
-/// An entry as it was read.
+/// An entry that was read from the store.
 pub(super) struct Opened {
     pub entry: Entry,
-    /// Whether it is only the masked copy, because the key did not open it.
+    /// Whether `entry` is only the masked copy, because decryption failed.
     pub is_masked: bool,
 }
 
@@ -42,7 +44,7 @@ impl<'a> Sealer<'a> {
         Self { store, run, to_seal: None, to_open: OnceCell::new() }
     }
 
-    /// The `entry` and `result` columns.
+    /// Encodes an entry as its `entry` and `result` columns.
     pub fn columns(&mut self, entry: &Entry, masker: &Masker) -> Result<(String, Option<String>)> {
         let mut line =
             Line { seq: entry.seq, at: entry.at, record: Cow::Borrowed(&entry.record), sealed: None };
@@ -50,7 +52,7 @@ impl<'a> Sealer<'a> {
             line.sealed = Some(self.seal(entry, "entry", &encode(&line))?);
             line.record = Cow::Owned(masked);
         }
-        // An error goes with the result, which it may quote, so that pruning drops both.
+        // The full error may quote the result, so it goes in the `result` column, where pruning deletes both.
         let error = if let Record::Ended { error, .. } = &entry.record { error.as_deref() } else { None };
         let masked_error = error.map(|error| masker.text(error));
         if let Some(masked) = &masked_error
@@ -72,13 +74,13 @@ impl<'a> Sealer<'a> {
                 (masked_error, None, Cow::default());
         }
         if let Some(value) = masked_value {
-            // The masks have moved the placeholders.
+            // Masking has shifted the text, so the placeholders' positions in `hidden` no longer hold.
             (attachment.value, attachment.hidden) = (Some(Cow::Owned(value)), Cow::default());
         }
         Ok((encode(&line), Some(encode(&attachment))))
     }
 
-    /// The entry that [`Self::columns`] was given or, without the key, its masked copy.
+    /// Decodes the columns that [`Self::columns`] produced. Without the key, returns the masked copy.
     pub fn entry(&self, line: &[u8], attachment: Option<&[u8]>) -> serde_json::Result<Opened> {
         let (mut line, mut attachment) =
             (decode::<Line>(line)?, attachment.map(decode::<Attachment>).transpose()?);
@@ -106,25 +108,25 @@ impl<'a> Sealer<'a> {
         })
     }
 
-    /// The `saved` column. Any file may hold a secret that nobody has named, so every copy is sealed.
+    /// Encrypts saved files for the `saved` column. Every copy is encrypted, since any file may hold an unknown secret.
     pub fn saved_column(&mut self, seq: u64, files: &[u8]) -> Result<Vec<u8>> {
         let place = self.place(seq, "saved");
         Ok([SEALED_FILES, &self.key_to_seal()?.seal(place, files)?].concat())
     }
 
-    /// What [`Self::saved_column`] was given. None for a copy of format 1, which is not sealed.
+    /// Decrypts the output of [`Self::saved_column`]. Returns `None` for a copy in format 1, which is not encrypted.
     pub fn saved_files(&self, seq: u64, column: &[u8]) -> Option<Result<Vec<u8>>> {
         let sealed = column.strip_prefix(SEALED_FILES)?;
         Some(self.open(seq, "saved", sealed).ok_or_else(|| self.store.unopened()))
     }
 
-    /// A value that belongs to no entry, sealed under the name that it is kept by.
+    /// Encrypts a value that belongs to no entry. The sealer's `run` is then the name that the value is stored under.
     pub fn seal_value(&mut self, column: &'static str, value: &impl serde::Serialize) -> Result<String> {
         let place = self.place(0, column);
         Ok(BASE64.encode(self.key_to_seal()?.seal(place, encode(value).as_bytes())?))
     }
 
-    /// What [`Self::seal_value`] was given, if the key opens it.
+    /// Decrypts the output of [`Self::seal_value`]. Returns `None` if the key is missing or wrong.
     pub fn open_value<T: DeserializeOwned>(&self, column: &'static str, sealed: &str) -> Option<T> {
         decode(&self.open_text(0, column, sealed)?).ok()
     }
@@ -133,7 +135,7 @@ impl<'a> Sealer<'a> {
         let place = self.place(entry.seq, column);
         match (self.key_to_seal(), &entry.record) {
             (Ok(key), _) => Ok(BASE64.encode(key.seal(place, text.as_bytes())?)),
-            // That a call was made must be recorded even if the key is lost. Then only the masked copy is kept.
+            // A call must be recorded even if the key is lost, so keep only the masked copy.
             (Err(Error::Key { .. }), Record::Ended { .. } | Record::Checked { .. }) => Ok(String::new()),
             (Err(error), _) => Err(error),
         }
@@ -157,7 +159,8 @@ impl<'a> Sealer<'a> {
     }
 }
 
-/// The record without its credentials, if it has any. The error of an `ended` record is left to its attachment.
+/// Returns the record with its credentials masked, or `None` if it has none. The error of an `ended` record is masked
+/// separately, with its attachment.
 fn masked_record(record: &Record, masker: &Masker) -> Option<Record> {
     let mut masked = match record {
         Record::Checked { verdict, .. } if verdict.violations.is_empty() && verdict.warnings.is_empty() => {
@@ -222,7 +225,7 @@ fn mask_terms(terms: &mut Arc<Terms>, masker: &Masker) {
     }
 }
 
-/// What is kept of an error when its run is pruned.
+/// Returns the first words of an error, which are all that remains after its run is pruned.
 fn headline(error: &str) -> &str {
     let first = error.split(": ").next().and_then(|words| words.lines().next()).unwrap_or_default();
     &first[..first.floor_char_boundary(LONGEST_HEADLINE)]
@@ -232,8 +235,8 @@ pub(super) fn encode(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("records have string keys, and their paths were found to be text")
 }
 
-/// A plan or result at the limit of nesting is deeper still inside its record. What is read here passed
-/// that limit on its way in, as its hash shows.
+/// Parses JSON with no recursion limit, because a plan or result at the nesting limit is deeper still inside its
+/// record. This is safe: the value passed that limit before it was stored, and its hash shows that it is unchanged.
 fn decode<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     let mut parser = serde_json::Deserializer::from_slice(json);
     parser.disable_recursion_limit();

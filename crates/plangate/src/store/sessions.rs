@@ -1,4 +1,4 @@
-//! What the store holds of sessions: their calls, their lessons and their placeholders.
+//! Queries for sessions: their calls, their lessons (what each call adds to a session's memory) and their placeholders.
 
 use plangate_check::Lesson;
 use plangate_machine::{Output, Time};
@@ -14,19 +14,19 @@ use crate::{Error, Result, RunStatus, Timestamp};
 /// One line of the list of sessions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct SessionListing {
-    /// The session.
+    /// The session's name.
     pub name: String,
-    /// Who made its latest call.
+    /// The agent that made the latest call.
     pub agent: Option<String>,
-    /// How many calls it has asked for.
+    /// The number of calls requested.
     pub calls: u32,
-    /// How many of them wait for a person.
+    /// The number of calls that are waiting for a person.
     pub held: u32,
-    /// How many were refused.
+    /// The number of calls that were refused.
     pub refused: u32,
-    /// When it asked for its first.
+    /// When the first call was requested.
     pub created_at: Timestamp,
-    /// When it asked for its latest.
+    /// When the latest call was requested.
     pub updated_at: Timestamp,
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Item {
 }
 
 impl Store {
-    /// The sessions, the one with the latest call first.
+    /// Lists the sessions, most recently active first.
     #[doc(hidden)]
     pub fn sessions(&self, limit: u32) -> Result<Vec<SessionListing>> {
         let query = "SELECT session, (SELECT agent FROM members WHERE session = own.session AND record = latest), \
@@ -65,7 +65,7 @@ impl Store {
         })
     }
 
-    /// The session of this name or, for `last`, the one with the latest call.
+    /// Returns `name` if that session exists or, for `last`, the name of the most recently active session.
     #[doc(hidden)]
     pub fn find_session(&self, name: &str) -> Result<String> {
         let mut found = self
@@ -79,7 +79,7 @@ impl Store {
         found.pop().ok_or_else(|| Error::NoSuchSession(name.to_owned()))
     }
 
-    /// A session's calls or, with none, all runs and refusals, in the order in which they were asked for.
+    /// Lists a session's calls in request order or, if `session` is `None`, all runs and refusals.
     pub(crate) fn items(&self, session: Option<&str>) -> Result<Vec<Item>> {
         let read = |connection: &rusqlite::Connection, query: &str, values: &[&dyn rusqlite::ToSql]| {
             let item = |row: &rusqlite::Row<'_>| Ok(Item { id: row.get(0)?, is_refused: row.get(1)? });
@@ -109,14 +109,14 @@ impl Store {
         self.session_ids(query, [session])
     }
 
-    /// The latest run of this call of a coding agent that has not ended.
+    /// Returns the latest run for a coding agent's `call` whose end has not been reported.
     pub(crate) fn open_call(&self, call: &str) -> Result<Option<String>> {
         Ok(self
             .session_ids("SELECT run FROM open_calls WHERE call = ? ORDER BY record DESC LIMIT 1", [call])?
             .pop())
     }
 
-    /// Where a run's record stands among those of all runs.
+    /// Returns a record's ID, which orders it among the records of all runs.
     pub(crate) fn place_of(&self, run: &str, seq: u64) -> Result<i64> {
         self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT id FROM records WHERE run = ? AND seq = ?")?;
@@ -124,7 +124,7 @@ impl Store {
         })
     }
 
-    /// The latest run of the same call, and whether its answer is still owed.
+    /// Returns the latest run of `job`, and whether the agent has yet to receive its answer.
     pub(crate) fn latest_call(&self, job: &str) -> Result<Option<(String, bool)>> {
         let query = "SELECT id, id IN undelivered OR status IN ('pending', 'approved', 'running', 'needs_review') \
                      FROM runs WHERE job = ? ORDER BY number DESC LIMIT 1";
@@ -134,14 +134,15 @@ impl Store {
         })
     }
 
-    /// The latest runs with this loose key that are unsettled, or that this agent has had `since` then.
+    /// Of the latest 64 runs with the loose `key`, returns those that are running or need review, and those that
+    /// `agent` submitted and that were updated after `since`.
     pub(crate) fn similar_calls(&self, key: &str, agent: &str, since: Time) -> Result<Vec<String>> {
         let query = "SELECT id FROM (SELECT * FROM runs WHERE plan = ? ORDER BY number DESC LIMIT 64) \
                      WHERE status IN ('running', 'needs_review') OR submitter = ? AND updated_at > ?";
         self.session_ids(query, params![key, agent, since as i64])
     }
 
-    /// The calls of sessions that pay and have no recorded outcome, if they were last touched after `since`.
+    /// Returns the payment calls of all sessions that are running or need review, and were updated after `since`.
     pub(crate) fn unsettled_payments(&self, since: Time) -> Result<Vec<String>> {
         let query = "SELECT id FROM runs INDEXED BY runs_by_status \
                      WHERE status IN ('running', 'needs_review') AND session IS NOT NULL AND plan != '' AND updated_at > ?";
@@ -149,7 +150,7 @@ impl Store {
         self.session_ids(query, [since as i64])
     }
 
-    /// The number of a run's latest record that changed its status, and that status.
+    /// Returns a run's `seq` and status from the index, which is not updated for routine records such as intents.
     pub(crate) fn standing_of(&self, run: &str) -> Result<Option<(u64, RunStatus)>> {
         self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT seq, status FROM runs WHERE id = ?")?;
@@ -158,7 +159,8 @@ impl Store {
         })
     }
 
-    /// Gives `learn` the session's lessons after the one numbered `after`, but for `writer`'s, and then the last number.
+    /// Passes `learn` each of the session's lessons after ID `after`, except those written by `writer`. Returns the
+    /// last ID seen.
     pub(crate) fn lessons(
         &self,
         session: &str,
@@ -183,14 +185,16 @@ impl Store {
         Ok(last.unwrap_or(after))
     }
 
-    /// The session's latest record, if it has calls of another policy that were not learnt anew under this one.
+    /// Returns the record ID of the session's latest call that was checked under another policy and has not been
+    /// relearnt under `policy`.
     pub(crate) fn to_relearn(&self, session: &str, policy: &str) -> Result<Option<i64>> {
         let query = "SELECT max(record) FROM members WHERE session = ?1 AND policy != ?2 AND NOT is_refused \
                      AND record > ifnull((SELECT record FROM relearnt WHERE session = ?1 AND policy = ?2), 0)";
         self.read_sessions(|connection| Ok(connection.query_row(query, [session, policy], |row| row.get(0))?))
     }
 
-    /// The note that keeps a placeholder's value, in which a secret of the policy is itself only named.
+    /// Builds the note that stores a placeholder's value, encrypted. Any of the policy's secrets in `value` is stored
+    /// by name only.
     pub(crate) fn placeholder_note(&self, session: &str, name: &str, value: &Output) -> Result<Note> {
         let sealed = Sealer::new(self, name).seal_value("placeholder", &(&value.value, &value.hidden))?;
         Ok(Note::Placeholder { session: session.to_owned(), name: name.to_owned(), sealed })

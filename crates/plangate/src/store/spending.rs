@@ -1,4 +1,4 @@
-//! What is used of the budgets that outlast a run.
+//! Tracks spending against budgets that span runs.
 
 use std::time::Duration;
 
@@ -13,16 +13,16 @@ use crate::digest::{hash, hex};
 use crate::time::now;
 use crate::{Error, Result};
 
-/// Whose call it is.
+/// The agent, session and run that a call is charged to.
 #[derive(Clone, Default)]
 pub(crate) struct Spender {
     pub agent: String,
     pub session: String,
-    /// Empty for a run that is not on record yet.
+    /// Empty if the run is not stored yet.
     pub run: String,
 }
 
-/// The budgets as one spender finds them at one time.
+/// A view of the budgets for one spender at one moment.
 pub(crate) struct Tally<'a> {
     pub books: Books<'a>,
     pub spender: Spender,
@@ -35,36 +35,36 @@ pub(crate) enum Books<'a> {
     Scratch(&'a Scratch),
 }
 
-/// Budgets in memory, for judging recorded calls again.
+/// An in-memory database of spending, for rechecking recorded calls.
 pub(crate) struct Scratch(Connection);
 
-/// What is used of one budget.
+/// The usage of one budget.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct BudgetUse {
-    /// The budget.
+    /// The budget's name.
     pub name: String,
-    /// The most that may be paid, or the most calls.
+    /// The maximum amount, or the maximum number of calls.
     pub limit: Amount,
-    /// `run`, `session` or a time.
+    /// The budget's period: `run`, `session` or a duration.
     pub per: String,
-    /// The highest of its totals.
+    /// The highest of the budget's totals.
     pub used: Amount,
-    /// What is left beside that one.
+    /// How much is left under the limit for that highest total.
     pub left: Amount,
-    /// Each total that is not zero, the highest first.
+    /// The non-zero totals, highest first.
     pub totals: Vec<Total>,
 }
 
-/// One total of a budget.
+/// The usage of a budget in one currency, by one agent, session or recipient if the budget is split that way.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Total {
-    /// Whose it is, if each agent has its own.
+    /// The agent, if the budget is per agent.
     pub agent: Option<String>,
-    /// Likewise, if each session has.
+    /// The session, if the budget is per session.
     pub session: Option<String>,
-    /// Likewise, if each recipient has. One that may be a secret is masked.
+    /// The recipient, if the budget is per recipient. It is masked if it may be a secret.
     pub recipient: Option<String>,
-    /// A code such as `USD`, `calls`, or nothing if the payments named no currency.
+    /// A currency code such as `USD`, the word `calls`, or empty if the payments named no currency.
     pub currency: String,
     /// How much is used.
     pub used: Amount,
@@ -170,12 +170,12 @@ impl Spending for Tally<'_> {
 }
 
 impl Store {
-    /// The budgets as `spender` finds them now.
+    /// Returns the current view of the budgets for `spender`.
     pub(crate) fn tally(&self, spender: Spender) -> Tally<'_> {
         Tally { books: Books::Store(self), spender, now: now() }
     }
 
-    /// What is used of `budget` now.
+    /// Returns the current usage of `budget`.
     #[doc(hidden)]
     pub fn used(&self, budget: &Budget) -> Result<BudgetUse> {
         let (since, limit) = (cutoff(budget.per, now()), budget.limit());
@@ -192,7 +192,7 @@ impl Store {
             }
             Ok(all)
         })?;
-        // A budget that was changed has left totals behind that no longer count.
+        // Drop totals that are zero, or that are left over from an earlier definition of the budget.
         all.retain(|total| {
             total.used > Amount::ZERO
                 && budget.per != Period::Run
@@ -214,7 +214,8 @@ impl Store {
     }
 }
 
-/// False if a charge that fitted when it was judged no longer does. The caller then takes back what this wrote.
+/// Reserves a step's charges, replacing its earlier reservation. Returns false if a charge that fitted its budget when
+/// checked no longer does. The caller must then roll back these writes.
 pub(super) fn reserve(
     connection: &Connection,
     spender: &Spender,
@@ -280,7 +281,7 @@ pub(super) fn release(connection: &Connection, run: &str, step: usize) -> rusqli
     Ok(())
 }
 
-/// The time after which spending counts.
+/// Returns the start of the period: only spending after this time counts.
 fn cutoff(period: Period, now: Time) -> i64 {
     match period {
         Period::Rolling(time) => u128::from(now).saturating_sub(time.as_millis()) as i64,
@@ -294,7 +295,8 @@ fn totals(connection: &Connection, account: &str, since: i64) -> rusqlite::Resul
     query.query_map([account], |row| total_since(connection, row, account, since))?.collect()
 }
 
-/// Moves the start of a row of `totals`. It goes back if the policy has made the time longer.
+/// Returns the currency and total of a `totals` row, adjusted to count from `since`. That can be earlier than the row's
+/// own start if the policy has lengthened the period.
 fn total_since(
     connection: &Connection,
     row: &Row<'_>,

@@ -1,4 +1,4 @@
--- What each call has reserved of a budget. `account` is a hash of the budget's name and of whose total it is.
+-- Each call's reservation against a budget. `account` hashes the budget's name and its agent, session and recipient.
 CREATE TABLE spending (
     account  TEXT NOT NULL,
     currency TEXT NOT NULL,
@@ -11,7 +11,7 @@ CREATE TABLE spending (
 CREATE INDEX spending_by_account ON spending (account, at);
 CREATE INDEX spending_by_run ON spending (run, step);
 
--- The sum of an account's spending after `since`, so that a call reads only what has lapsed since the last one.
+-- The sum of an account's spending after `since`, so that a call reads only the rows that expired since the last call.
 CREATE TABLE totals (
     account   TEXT NOT NULL,
     currency  TEXT NOT NULL,

@@ -16,7 +16,7 @@ CREATE TABLE undelivered (
     run TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
 
--- What each session remembers, as keyed hashes and paths. `writer` lets a process pass over its own.
+-- The lessons that make up each session's memory, as keyed hashes and paths. `writer` lets a process skip its own.
 CREATE TABLE lessons (
     id      INTEGER PRIMARY KEY,
     session TEXT NOT NULL,
@@ -26,7 +26,7 @@ CREATE TABLE lessons (
 
 CREATE INDEX lessons_by_session ON lessons (session);
 
--- Up to which record a session's calls were learnt anew under a policy.
+-- The record up to which a session's calls have been relearnt under a policy.
 CREATE TABLE relearnt (
     session TEXT NOT NULL,
     policy  TEXT NOT NULL,
@@ -34,7 +34,7 @@ CREATE TABLE relearnt (
     PRIMARY KEY (session, policy)
 ) STRICT, WITHOUT ROWID;
 
--- What each placeholder stands for, sealed. It goes when its run is pruned.
+-- The value of each placeholder, encrypted. A row is deleted when its run is pruned.
 CREATE TABLE placeholders (
     session TEXT NOT NULL,
     name    TEXT NOT NULL,
@@ -45,7 +45,7 @@ CREATE TABLE placeholders (
 
 CREATE INDEX placeholders_by_run ON placeholders (run);
 
--- The tools that an agent had, and the server's command if it stood on the proxy's, sealed.
+-- An agent's tools, and the server's command if it was given on the proxy's command line, encrypted.
 CREATE TABLE setups (
     digest TEXT PRIMARY KEY,
     sealed TEXT NOT NULL
@@ -60,7 +60,7 @@ CREATE TABLE open_calls (
     PRIMARY KEY (call, record)
 ) STRICT, WITHOUT ROWID;
 
--- Notifications and spans that have not arrived. `receiver` is a hash of where they go, as the policy spells that.
+-- Undelivered notifications and spans. `receiver` is a hash of their destination, as it is written in the policy.
 CREATE TABLE outbox (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     receiver TEXT NOT NULL,
@@ -76,8 +76,8 @@ CREATE TABLE page (
     url TEXT NOT NULL
 ) STRICT;
 
--- For lists and searches: who approved a run, the start of its calls' text, what more there is to say of `running`,
--- and whose call it is.
+-- Columns for listing and searching: a run's approvers, the start of its calls' text, more detail on `running`, and its
+-- session.
 ALTER TABLE runs ADD COLUMN approver TEXT;
 ALTER TABLE runs ADD COLUMN words TEXT;
 ALTER TABLE runs ADD COLUMN activity TEXT;

@@ -1,4 +1,4 @@
-//! Group commit: whoever finds the connection free writes everything that waits.
+//! Group commit: the thread that finds the connection free writes every queued batch in one transaction.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -21,18 +21,18 @@ struct Queue {
     waiting: Vec<(Batch, oneshot::Sender<Result<()>>)>,
     connection: Option<Open>,
     is_writing: bool,
-    /// Whether a blocking task will see to the queue on behalf of async callers.
+    /// Whether a blocking task has been spawned to drain the queue for async callers.
     has_helper: bool,
 }
 
 struct Open {
     connection: Connection,
-    /// Whether its commits wait for the disk.
+    /// Whether the connection is set to `fsync` each commit.
     syncs: bool,
 }
 
 impl Store {
-    /// Returns once the batch is on the disk or, if it needs no sync, once it would outlast this process.
+    /// Commits the batch. Returns once it is synced to disk or, if it needs no sync, would survive a process crash.
     pub(crate) fn append(&self, batch: Batch) -> Result<()> {
         self.append_all([batch])
     }
@@ -57,7 +57,7 @@ impl Store {
         Ok(())
     }
 
-    /// Like [`Self::append`], without holding up the thread.
+    /// Like [`Self::append`], but async: the commit runs on a blocking task.
     pub(crate) async fn append_shared(&self, batch: Batch) -> Result<()> {
         let (answer, answered) = oneshot::channel();
         let needs_helper = {
@@ -94,7 +94,7 @@ impl Store {
         let mut queue = self.queue();
         (queue.connection, queue.is_writing) = (connection, false);
         for (place, answer) in answers.into_iter().enumerate() {
-            // Nobody listens for the answer to a run that was dropped.
+            // Sending fails if the waiting run was dropped, which is harmless.
             let _ = answer.send(match &written {
                 Ok(written) if written[place] => Ok(()),
                 Ok(_) => Err(Error::Conflict(batches[place].run.clone())),
@@ -105,7 +105,7 @@ impl Store {
         queue
     }
 
-    /// Says for each batch whether it was written.
+    /// Commits the batches. Returns true for each that was written, and false for each that had a conflict.
     fn write(&self, connection: &mut Option<Open>, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
         let is_first = connection.is_none();
         let connect = || self.connect().map(|connection| Open { connection, syncs: true });
@@ -113,10 +113,10 @@ impl Store {
         let written = commit(&mut open, is_first, batches);
         match written {
             Ok(_) => *connection = Some(open),
-            // A connection that failed is not kept: one that opened read-only would stay so.
+            // Discard a connection after an error, since one that was opened read-only would stay read-only.
             Err(_) => self.disconnect(open.connection),
         }
-        // Asked after the commit, because an intent counts only if it is in the file that a resume would open.
+        // Check after the commit, because an intent counts only if it is in the file that a resume would open.
         self.check_presence().and(written)
     }
 
@@ -130,7 +130,7 @@ impl Store {
 }
 
 fn commit(open: &mut Open, is_first: bool, batches: &[Batch]) -> Result<Vec<bool>, Fault> {
-    // The log is written in order, so a commit that is synced makes all before it durable too.
+    // The write-ahead log is sequential, so syncing a commit also makes every earlier commit durable.
     let syncs = batches.iter().any(|batch| batch.needs_sync);
     if std::mem::replace(&mut open.syncs, syncs) != syncs {
         open.connection.execute_batch(if syncs {

@@ -1,8 +1,8 @@
-//! What is stored, spelt out apart from the types of the machine and the checker.
+//! The storage format, defined separately from the types of the machine and the checker.
 //!
-//! Each `Stored` type is the form of the type that it names as `remote`, and is read and written with no copy in
-//! between. Renaming or adding a field there breaks the build here. Keep the stored name with `#[serde(rename)]`,
-//! and make a new field optional, so that every older record still reads.
+//! Each `Stored` type is a serde `remote` definition of one of those types, so no intermediate copy is made. Renaming
+//! or adding a field in the original breaks the build here. Keep the stored name with `#[serde(rename)]`, and make a
+//! new field optional, so that older records can still be read.
 
 mod nested;
 mod record;
@@ -24,12 +24,12 @@ pub(super) struct Line<'a> {
     pub at: u64,
     #[serde(flatten, with = "nested")]
     pub record: Cow<'a, Record>,
-    /// If the rest is masked, the line as it was, sealed.
+    /// The original line, encrypted. Present only if the other fields are masked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sealed: Option<String>,
 }
 
-/// The `entry` column of a refusal. What was asked for may hold any secret, so it is sealed in `result`.
+/// The `entry` column of a refusal. The refused request may hold any secret, so it is encrypted in `result`.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename = "refused")]
 pub(super) struct RefusedLine {
@@ -54,13 +54,13 @@ pub(super) struct Attachment<'a> {
     undecodable: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relayed: Option<Cow<'a, str>>,
-    /// Only ever in the sealed copy.
+    /// The credentials found in the result. They appear only in the encrypted copy.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub credentials: Cow<'a, [String]>,
-    /// All of an error whose record has only its first words.
+    /// The full text of an error, when the record holds only its first words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Cow<'a, str>>,
-    /// If the rest is masked, the column as it was, sealed.
+    /// The original column, encrypted. Present only if the other fields are masked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sealed: Option<String>,
 }
@@ -96,7 +96,7 @@ impl<'a> Attachment<'a> {
     }
 }
 
-/// A result that is `null` is still a result.
+/// Deserialises `null` as `Some`, because a null result differs from no result.
 fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(input: D) -> Result<Option<T>, D::Error> {
     T::deserialize(input).map(Some)
 }
@@ -113,7 +113,7 @@ mod tests {
 
     use super::*;
 
-    /// One of every kind, with every field. Add to them, and change none: stores hold records like these.
+    /// A sample of each kind of record, with every field. Add samples but never change one: real stores hold these.
     const RECORDS: &str = include_str!("../../../tests/samples/records.jsonl");
 
     #[test]
@@ -125,11 +125,11 @@ mod tests {
             kinds.insert(std::mem::discriminant(&*line.record));
         }
         let unknown = serde_json::from_str::<Line>(r#"{"seq": 1, "at": 1, "kind": ""}"#).err().unwrap();
-        // The error lists the kinds that there are.
+        // Serde's error lists every valid kind in backticks, which gives their number.
         assert_eq!(kinds.len() + 1, unknown.to_string().matches('`').count() / 2);
     }
 
-    /// `plangate log` and Temporal's histories use the machine's own types.
+    /// This matters because `plangate log` and Temporal's histories serialise the machine's own types.
     #[test]
     fn the_machine_spells_every_record_as_the_store_does() {
         for sample in RECORDS.lines() {

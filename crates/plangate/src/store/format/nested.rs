@@ -1,4 +1,5 @@
-//! Lets a stored type hold others, alone or in a list, an option or a pointer: `#[serde(with = "nested")]`.
+//! The adapter for `#[serde(with = "nested")]`, which serialises a field in its stored form, whether it is bare or
+//! inside a list, an option or a pointer.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ pub(super) trait Stored: Sized {
     fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Self, D::Error>;
 }
 
-/// Gives each type the stored form that follows it.
+/// Implements `Stored` for each `Type => StoredForm` pair.
 macro_rules! stored_as {
     ($($type:ty => $form:ty),* $(,)?) => {$(
         impl nested::Stored for $type {
@@ -35,7 +36,7 @@ pub(super) fn deserialize<'de, T: Stored, D: Deserializer<'de>>(input: D) -> Res
     T::read(input)
 }
 
-/// An item of a list or an option, on its way out or in.
+/// Wraps an item of a list or an option, so that serde uses its stored form.
 struct Item<T>(T);
 
 impl<T: Stored> Serialize for Item<&T> {

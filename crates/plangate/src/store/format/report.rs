@@ -1,4 +1,4 @@
-//! The stored form of what the two checks found.
+//! The stored form of reports and verdicts, the results of the first and second checks.
 
 use plangate_check::{Amount, Charge, Finding, Location, Payment, Report, Severity, Verdict};
 use serde::{Deserialize, Serialize};

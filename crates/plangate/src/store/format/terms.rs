@@ -1,4 +1,4 @@
-//! The stored form of what a run is asked to do, and of what its approval is given for.
+//! The stored form of a run's submission, and of the terms that its approval covers.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;

@@ -1,4 +1,4 @@
-//! What an agent is told of its call.
+//! Answers to an agent's calls, and the text that explains each one to a model.
 
 use plangate_check::{render, short_id};
 use plangate_machine::Phase;
@@ -8,46 +8,46 @@ use super::Session;
 use crate::store::{Batch, Note};
 use crate::{Finding, History, Report, Result, RunStatus, Store};
 
-/// What an agent is told of its call.
+/// The answer to an agent's call.
 pub struct Answer {
-    /// The call's run. A call that was refused has none.
+    /// The ID of the call's run. A refused call has none.
     pub run_id: Option<String>,
-    /// What came of it.
+    /// The call's outcome.
     pub reply: Reply,
-    /// The store in which the answer is owed until it is delivered.
+    /// The store in which to record delivery, or `None` if delivery is not tracked.
     owed_in: Option<Store>,
 }
 
-/// What came of a call.
+/// The outcome of a call, as it is reported to the agent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reply {
-    /// The tool did its work.
+    /// The tool succeeded.
     Result {
-        /// Its result. Numbers in it may [keep their spelling](plangate_check::numbers).
+        /// The tool's result. Numbers in it may [keep their spelling](plangate_check::numbers).
         value: Value,
-        /// Whether placeholders have taken the place of anything in it.
+        /// Whether any part of the result was replaced with a placeholder.
         has_placeholders: bool,
     },
     /// An MCP server's own answer, for a proxy to pass on: a JSON object with a `result` or an `error`.
     Relayed(String),
     /// The tool failed.
     Failure {
-        /// What it said.
+        /// The error message.
         error: String,
-        /// Whether it may have had its effect. The same call then waits for a person.
+        /// Whether the call may have taken effect anyway. If so, a resend of it waits for a person.
         is_in_doubt: bool,
     },
     /// The call has a violation, and was not made.
     Refused(Box<Report>),
-    /// A person or the second check stopped it. The text says why.
+    /// A person or the second check stopped the call. The text says why.
     Stopped(String),
-    /// It waits. The text says for what, and that it is to be sent again.
+    /// The call is waiting. The text says what for, and tells the agent to send it again.
     Waiting(String),
 }
 
 impl Answer {
     pub(super) fn of(session: &Session, run: &History, reply: Reply) -> Self {
-        // A call in doubt is owed its real answer until a person has settled it.
+        // Track delivery only once the run has finished. A call in doubt has no real answer until a person resolves it.
         let owed_in = run.status().is_finished().then(|| session.0.store.clone());
         Self { run_id: Some(run.id().to_owned()), reply, owed_in }
     }
@@ -60,12 +60,13 @@ impl Answer {
         Self { owed_in: None, ..self }
     }
 
-    /// Whether it matters that the answer arrives: until it has, the same call gets it again and is not made anew.
+    /// Whether delivery is tracked. Until the answer is delivered, a resend gets it again instead of repeating the
+    /// call.
     pub fn is_owed(&self) -> bool {
         self.owed_in.is_some()
     }
 
-    /// Notes that the answer has reached the agent or, after all, has not.
+    /// Records whether the answer reached the agent. Passing false reverses an earlier true.
     pub fn set_delivered(&self, is_delivered: bool) -> Result<()> {
         let Some((store, run)) = self.owed_in.as_ref().zip(self.run_id.clone()) else { return Ok(()) };
         store.append(Batch::of_notes(vec![Note::Delivered(run, is_delivered)]))
@@ -73,7 +74,7 @@ impl Answer {
 }
 
 impl Reply {
-    /// What to tell a model in place of a result. None if the tool gave one, or its server an answer.
+    /// Returns the error text to show a model in place of a result, or `None` for a result or a relayed answer.
     pub fn error(&self) -> Option<String> {
         match self {
             Self::Result { .. } | Self::Relayed(_) => None,
@@ -90,7 +91,7 @@ impl Reply {
         }
     }
 
-    /// `why` is the reason for which a pending call is held.
+    /// Builds the reply for a call that is waiting. `why` is the reason that a pending call is held.
     pub(super) fn waiting(run: &History, why: Option<&str>) -> Self {
         let (id, call) = (short_id(run.id()), &run.state().steps[0].call);
         let warnings = &crate::effects::without_rehearsed_values(run.state().terms.report.clone()).warnings;

@@ -1,4 +1,4 @@
-//! What becomes of a call: it is made, held or refused, or it is one that the agent has asked for before.
+//! Decides whether a call is made, held or refused, or is a resend of an earlier call.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,27 +22,27 @@ use crate::{
     Decision, Disposition, Error, Gate, InputError, Plan, Proposal, Report, Result, Run, RunStatus, Submit,
 };
 
-/// What the caller is to do about a call.
+/// What the caller must do next with a call.
 pub enum Turn {
-    /// Make it, once.
+    /// Execute the call exactly once.
     Make(Ticket),
-    /// Wait for a person, or for whoever is making it.
+    /// Wait for a person's decision, or for another caller that is executing the call.
     Wait(Hold),
-    /// Tell the agent.
+    /// Give the agent this answer.
     Answer(Answer),
 }
 
-/// A call that waits.
+/// A call that is waiting for a person, or for another caller to finish it.
 pub struct Hold {
     session: Session,
     call: PlannedCall,
     run: String,
-    /// The run's latest record when it was found waiting.
+    /// The `seq` of the run's latest record when the wait began.
     seq: u64,
     reply: Reply,
 }
 
-/// One judgement of a call.
+/// A call, with the result of checking it.
 pub(super) struct Judged<'a> {
     pub gate: &'a Gate,
     pub live: Arc<Live>,
@@ -50,7 +50,7 @@ pub(super) struct Judged<'a> {
     pub inspection: Inspection,
     /// Whether the verdict is only recorded, and the call is made whatever it says.
     pub is_observed: bool,
-    /// What goes into the store when the call is sent.
+    /// A note to store when the call is sent.
     pub on_sending: Option<Note>,
     pub traceparent: Option<String>,
 }
@@ -63,12 +63,14 @@ struct Sending {
 }
 
 impl Session {
-    /// Judges a call. `arguments` may hold numbers that [keep their spelling](plangate_check::numbers).
+    /// Checks a call and returns what to do next.
+    ///
+    /// `arguments` may hold numbers that [keep their spelling](plangate_check::numbers).
     pub fn ask(&self, tool: &str, arguments: Value) -> Result<Turn> {
         self.ask_in_trace(tool, arguments, None)
     }
 
-    /// The same, as a part of the trace that a W3C `traceparent` names.
+    /// Like `ask`, but makes the call part of the trace identified by a W3C `traceparent`.
     #[doc(hidden)]
     pub fn ask_in_trace(&self, tool: &str, arguments: Value, traceparent: Option<&str>) -> Result<Turn> {
         if !arguments.is_object() {
@@ -77,12 +79,13 @@ impl Session {
         self.take_turn(&PlannedCall { tool: tool.to_owned(), parameters: arguments }, None, traceparent)
     }
 
-    /// With `joined`, it is the call of that run, whoever else has had its answer since.
+    /// Decides on a call, retrying after a conflict. `joined` ties the call to an existing run, even if that run's
+    /// answer has since been delivered to another caller.
     fn take_turn(&self, call: &PlannedCall, joined: Option<&str>, traceparent: Option<&str>) -> Result<Turn> {
         self.0.backlog.require_room()?;
         loop {
             match self.with_recall(|recall| self.decide(recall, call, joined, traceparent)) {
-                // Another process has made the same call, or has taken from the same budget.
+                // Another process recorded the same call, or charged the same budget, first. Decide again.
                 Err(Error::Conflict(_)) => {}
                 decided => return decided,
             }
@@ -122,7 +125,8 @@ impl Session {
         self.begin(recall, judged, plan, new)
     }
 
-    /// `run` is the call's own, if it has one, whose share of the budgets does not count against it.
+    /// Checks a call against the session's memory and the budgets. `run` is the call's existing run, or empty. That
+    /// run's own reservations are not counted against the call.
     pub(super) fn judge<'a>(
         &self,
         gate: &'a Gate,
@@ -148,7 +152,7 @@ impl Session {
         })
     }
 
-    /// The proposal of a call that may be made or held, or else the report that refuses it.
+    /// Returns a proposal if the call may be made or held, or else the report that refuses it.
     fn propose(
         &self,
         recall: &Recall,
@@ -164,7 +168,7 @@ impl Session {
         let secrets = Some(gate.secrets_of_call(&recall.secrets, self.name(), &checked)?);
         let mut proposal = gate.proposal(live, checked, plan, self.0.context.clone());
         (proposal.secrets, proposal.session) = (secrets, Some(self.name().to_owned()));
-        // A plan that stopped halfway may have made this payment.
+        // An unfinished plan may already have made this payment.
         if proposal.terms.outline.steps[0].call.effect.moves_money
             && let Some(earlier) = Repeats::find(&proposal, None)?.plan_before(&proposal)?
         {
@@ -202,7 +206,7 @@ impl Session {
             observed,
         };
         let submit = Submit { submitter: Some(self.0.agent.clone()), traceparent, ..Submit::default() };
-        // A call that nobody is asked about needs no diff, and one that is only watched no rehearsal.
+        // An auto-approved call needs no diff, and a call that a coding agent executes itself needs no rehearsal.
         let draft = match if proposal.terms.auto || is_hosted {
             DraftRun::of(&proposal)
         } else {
@@ -241,7 +245,7 @@ impl Session {
         self.start(recall, run, proposal, call, Sending { lock, keeping, note: on_sending })
     }
 
-    /// Goes on with the run of a call that the agent has asked for before.
+    /// Continues the existing run of a call that the agent has resent.
     pub(super) fn rejoin(
         &self,
         recall: &mut Recall,
@@ -249,7 +253,7 @@ impl Session {
         keys: &ResendKeys,
         on_sending: Option<Note>,
     ) -> Result<Turn> {
-        // The run's own arguments are those that were approved, though the agent may have put them in another order.
+        // Use the run's arguments, since those were approved. The agent may have resent them in another order.
         let (gate, call) = (self.gate(), &plan_of(&run.state().submission)?.steps.swap_remove(0).call);
         let mut judged = self.judge(&gate, recall, call, run.id())?;
         if run.status().is_finished()
@@ -264,7 +268,7 @@ impl Session {
             lock.release(run.state());
             return self.conclude(recall, &run, &judged.inspection, call);
         }
-        // A person has said what came of it, so there is nothing left to judge or to send.
+        // If a person has resolved the call, there is nothing left to check or send.
         if run.end_if_settled()? {
             lock.release(run.state());
             return self.conclude(recall, &run, &judged.inspection, call);
@@ -335,7 +339,7 @@ impl Session {
         })
     }
 
-    /// The turn for a run that has stopped.
+    /// Returns the turn for a stopped run: a hold if it needs review, or else its recorded answer.
     fn conclude(
         &self,
         recall: &mut Recall,
@@ -388,20 +392,20 @@ impl Judged<'_> {
 }
 
 impl Hold {
-    /// How long to wait between two looks.
+    /// How long to sleep between calls to `look`.
     pub const POLL: Duration = Duration::from_millis(20);
 
-    /// The call's run, which a person can approve, reject or resolve.
+    /// The ID of the call's run, which a person can approve, reject or resolve.
     pub fn run_id(&self) -> &str {
         &self.run
     }
 
-    /// What the agent is told if the wait ends now.
+    /// The reply for the agent if the caller stops waiting now.
     pub fn reply(&self) -> &Reply {
         &self.reply
     }
 
-    /// Looks whether anything has changed. A call that has been approved is judged again.
+    /// Polls the run and returns the next turn. A call that has been approved is checked again.
     pub fn look(self) -> Result<Turn> {
         let store = &self.session.0.store;
         let is_unchanged = match store.standing_of(&self.run)? {
@@ -416,7 +420,7 @@ impl Hold {
         }
     }
 
-    /// The answer that tells the agent to send the same call again.
+    /// Stops waiting, and returns an answer that tells the agent to send the same call again.
     pub fn give_up(self) -> Answer {
         let mut answer = Answer::without_run(self.reply);
         answer.run_id = Some(self.run);

@@ -1,6 +1,6 @@
-//! Stores plain reads just after their answers are sent, so that an agent never waits for the store to read.
+//! Stores plain read calls in the background after they are answered, so that a read does not wait for a commit.
 //!
-//! A read that could make a later verdict stricter is not kept here. A kill loses only the last moment of the others.
+//! A read that could make a later verdict stricter is never queued here, so a kill loses only a few harmless reads.
 
 use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::time::Duration;
@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::lock;
 use crate::{Result, Run, Store};
 
-/// After a commit, the reads of this long share the next one.
+/// The pause after each commit, so that the reads that arrive meanwhile share the next one.
 const PAUSE: Duration = Duration::from_millis(20);
-/// With so many waiting, the store is behind, and the agent waits for it after all.
+/// The queue length at which the store has fallen behind, and the agent's next call waits for a flush.
 const MOST_WAITING: usize = 512;
 
 pub(super) struct Backlog {
@@ -22,7 +22,7 @@ struct Shared {
     store: Store,
     queue: Mutex<Queue>,
     has_news: Condvar,
-    /// Held while reads are on their way into the store, so that what follows them waits.
+    /// Held during a flush, so that later writes wait until the queued reads are stored.
     writing: Mutex<()>,
 }
 
@@ -43,7 +43,7 @@ impl Backlog {
     pub fn push(&self, run: Run) {
         self.thread.call_once(|| {
             let shared = Arc::clone(&self.shared);
-            // Without the thread, the queue is stored when it is full, before a write, and at the end.
+            // If spawning fails, the queue is still flushed when it is full, before a write, and on drop.
             let _ = std::thread::Builder::new().spawn(move || shared.keep_storing());
         });
         let mut queue = lock(&self.shared.queue);
@@ -53,7 +53,7 @@ impl Backlog {
         }
     }
 
-    /// Fails unless the store is taking what it is given.
+    /// Flushes the queue if it is full or the last flush failed. Fails if the store cannot accept the reads.
     pub fn require_room(&self) -> Result<()> {
         let queue = lock(&self.shared.queue);
         let is_behind = queue.has_failed || queue.runs.len() >= MOST_WAITING;
@@ -86,13 +86,13 @@ impl Shared {
                 return;
             }
             drop(queue);
-            // The next call finds the failure, and reports it.
+            // Ignore an error here: the next call retries the flush and reports it.
             let _ = self.flush();
             std::thread::sleep(PAUSE);
         }
     }
 
-    /// Reads that cannot be stored are kept, and tried again.
+    /// Stores the queued reads. On failure, they stay queued for the next attempt.
     fn flush(&self) -> Result<()> {
         let _writing = lock(&self.writing);
         let mut runs = std::mem::take(&mut lock(&self.queue).runs);

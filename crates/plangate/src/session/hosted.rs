@@ -1,5 +1,4 @@
-//! A session's side of the calls that a coding agent makes itself. One process lets a call through, and another hears
-//! how it ended.
+//! Hosted calls, which a coding agent executes itself. One process admits a call, and another records its outcome.
 
 use plangate_check::{Inspection, PlannedCall, Reading};
 use plangate_machine::{AttemptOutcome, Output};
@@ -10,31 +9,32 @@ use crate::proposal::written;
 use crate::store::{NewRun, Note};
 use crate::{Disposition, Error, Plan, Report, Result, Run, RunStatus};
 
-/// What becomes of a call that needs a person's word.
+/// How to handle a call that needs a person's approval.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OnWarning {
-    /// The agent asks its user.
+    /// The coding agent prompts its user.
     Ask,
-    /// It waits for an approval, and for the agent to send it again.
+    /// The call is held until it is approved and the agent sends it again.
     Hold,
     Refuse,
-    /// A person has given it already, for the call that this one is a part of.
+    /// The call passes, because a person has already approved the call that it is part of.
     Pass,
 }
 
-/// Says that, if it comes to it. None is for a call that has been made already, which not even a violation stops.
+/// Chooses the `OnWarning`, and is called only if the call needs approval. `None` is for a call that has already been
+/// made, which is recorded even if it has a violation.
 type Treatment<'a> = Option<&'a dyn Fn() -> Result<OnWarning>>;
 
-/// What the session says of a call.
+/// The session's verdict on a hosted call.
 pub(crate) enum HostedVerdict {
-    /// It is on record if its start matters. With true, it may be made only if the agent's user agrees.
+    /// The call may be made, and is stored unless it is a plain read. If the flag is true, the user must agree first.
     Made(Box<Run>, bool),
     Held(Box<Run>),
     Refused(Box<Report>),
 }
 
 impl Session {
-    /// Judges a call that the agent knows as `id`.
+    /// Checks a hosted call. `id` identifies the call until its outcome is reported.
     pub(crate) fn admit(
         &self,
         id: &str,
@@ -93,7 +93,7 @@ impl Session {
         Ok((self.begin(recall, judged, plan, new)?, on_warning))
     }
 
-    /// Learns from what the agent was told of the call, and records its end. Nothing of the answer itself is kept.
+    /// Learns from the output that the agent saw, and records that the call ended. The output itself is not stored.
     pub(crate) fn conclude_hosted(
         &self,
         id: &str,
@@ -102,7 +102,7 @@ impl Session {
         reading: Reading<'_>,
     ) -> Result<()> {
         self.with_recall(|recall| {
-            // It would not have been made if its user had said no.
+            // The call needed approval and was made, so the user must have approved it.
             if run.disposition() == Disposition::Held {
                 let lesson = call.lesson_of_sending(&recall.memory, run.id(), true);
                 run.note(recall.learn(&lesson));

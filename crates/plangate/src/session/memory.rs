@@ -1,4 +1,4 @@
-//! A session's memory in this process, kept level with the store's.
+//! This process's copy of a session's memory, kept in sync with the store.
 
 use std::ops::Range;
 
@@ -16,34 +16,34 @@ use crate::{Gate, Result, Run};
 
 pub(super) struct Recall {
     pub memory: SessionMemory,
-    /// The gate's secrets, kept because the search for their spellings takes long to set up.
+    /// The gate's secrets, cached because the matcher for their encoded forms is slow to build.
     pub secrets: Secrets,
     session: String,
-    /// Tells this process's lessons from others'. It is never 0.
+    /// A random ID that distinguishes this process's lessons from those of others. It is never 0.
     writer: i64,
-    /// The number of the last lesson that was read.
+    /// The ID of the last lesson read from the store.
     read_to: i64,
-    /// Whether the work in hand has taught it something that the store may not get.
+    /// Whether the current operation has added a lesson to `memory` that may fail to reach the store.
     has_unstored: bool,
 }
 
-/// All that learning from a result needs to know of a run.
+/// A `Known` that has secrets but no step results, which is all that learning from a result needs.
 pub(crate) struct SecretsOnly<'a>(pub &'a Secrets);
 
 impl Session {
-    /// Does `work` with the memory as the store has it now. The session's other calls wait meanwhile.
+    /// Updates the memory from the store and runs `work` on it. The session's other calls block meanwhile.
     pub(super) fn with_recall<T>(&self, work: impl FnOnce(&mut Recall) -> Result<T>) -> Result<T> {
         self.recalling(true, work)
     }
 
-    /// Unless it `catches_up`, the memory is as it was when this process last judged a call.
+    /// Runs `work` on the memory. Without `catches_up`, a memory that is already loaded is not updated from the store.
     pub(super) fn recalling<T>(
         &self,
         catches_up: bool,
         work: impl FnOnce(&mut Recall) -> Result<T>,
     ) -> Result<T> {
         let mut slot = lock(&self.0.recall);
-        // It is taken out while it changes. After an error it may know what the store does not, and is read anew.
+        // Take the memory out while it changes. After an error it may be ahead of the store, and is then reloaded.
         let (mut recall, is_new) =
             slot.take().map_or_else(|| self.new_recall().map(|new| (new, true)), |old| Ok((old, false)))?;
         if catches_up || is_new {
@@ -77,7 +77,8 @@ impl Session {
         })
     }
 
-    /// Adds what this policy makes of the calls that were judged under another. Nothing is forgotten but trust.
+    /// Relearns, under the current policy, the calls that were checked under another. The memory keeps all it had,
+    /// except the words that it trusted.
     fn relearn(&self, recall: &mut Recall) -> Result<()> {
         let (gate, store) = (self.gate(), &self.0.store);
         let Some(record) = store.to_relearn(self.name(), gate.policy_name())? else { return Ok(()) };
@@ -99,7 +100,7 @@ impl Session {
 }
 
 impl Recall {
-    /// Learns the lesson, and gives the note that the store is to get.
+    /// Adds the lesson to the memory, and returns the note that stores it.
     pub fn learn(&mut self, lesson: &Lesson) -> Option<Note> {
         let note = self.note(lesson)?;
         self.memory.learn(lesson);
@@ -107,13 +108,13 @@ impl Recall {
         Some(note)
     }
 
-    /// The note alone, for a lesson that holds only if its commit succeeds.
+    /// Returns the note without learning the lesson, for a lesson that applies only if its commit succeeds.
     pub fn note(&self, lesson: &Lesson) -> Option<Note> {
         (!lesson.is_empty()).then(|| Note::lesson(&self.session, self.writer, lesson))
     }
 }
 
-/// Learns from a recorded call as if it had been judged by `checker`, and gives the lessons.
+/// Learns from a recorded call as if `checker` had checked it, and returns the lessons.
 pub(crate) fn learn_recorded(
     memory: &mut SessionMemory,
     checker: &std::sync::Arc<Checker>,
@@ -149,7 +150,7 @@ pub(super) fn is_approved_by_a_person(run: &State) -> bool {
 }
 
 impl Gate {
-    /// `secrets`, and the values of those placeholders in a call of `session` that the store still has.
+    /// Returns `secrets` plus the values of the session's placeholders that `call` uses, if they are still stored.
     pub(crate) fn secrets_of_call(
         &self,
         secrets: &Secrets,

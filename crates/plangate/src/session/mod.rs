@@ -1,4 +1,4 @@
-//! One agent's calls, made one at a time and judged with memory. Each call is a run of one step.
+//! Sessions: an agent's calls, each checked against a memory of the earlier ones. Each call is a run of one step.
 
 mod answer;
 mod ask;
@@ -30,27 +30,27 @@ use crate::digest::{hex, random};
 use crate::store::RunLock;
 use crate::{Context, Error, Gate, InputError, Plan, Result, Store, Tool};
 
-/// Starts the name of a session that was given none.
+/// The prefix of the name generated for an unnamed session.
 const UNNAMED: &str = "unnamed-";
 const LONGEST_NAME: usize = 200;
 
-/// A named sequence of one agent's calls. Clones share it, and so may processes that give the same name.
+/// A named sequence of one agent's calls. Clones share the session, and so do processes that use the same name.
 ///
-/// Its methods block, on the store alone unless they say otherwise.
+/// The methods are blocking, but wait only for the store unless documented otherwise.
 #[derive(Clone)]
 pub struct Session(Arc<Shared>);
 
-/// Who joins which session.
+/// The options for joining a session.
 #[derive(Clone, Debug, Default)]
 pub struct Joining {
-    /// The session. With none, it is a new one.
+    /// The session's name. `None` starts a new, unnamed session.
     pub name: Option<String>,
-    /// Who asks for the calls. The same call of the same agent is one, in whichever session it is sent again.
-    /// By default it is `session:` and the session's name, or `unnamed` for every session that has none.
+    /// The agent that makes the calls. A call that this agent resends counts as the same call, in any session. Defaults
+    /// to `session:` followed by the session's name, or to `unnamed` for all unnamed sessions.
     pub agent: Option<String>,
     /// The caller's context, for `max_transaction_amount`, for Rego and for the policy's undo calls.
     pub context: Context,
-    /// Records each verdict, and stops nothing.
+    /// Whether to only record each verdict, without refusing or holding any call.
     pub observe: bool,
 }
 
@@ -61,15 +61,15 @@ struct Shared {
     agent: String,
     context: Context,
     observes: bool,
-    /// Read from the store when it is first needed.
+    /// The session's memory, loaded from the store on first use.
     recall: Mutex<Option<Recall>>,
     backlog: Backlog,
-    /// Held from the first call that waits, so that others can tell that an unnamed session is still there.
+    /// A lock taken when a call first has to wait, so that other processes can tell that an unnamed session is alive.
     presence: OnceLock<Option<RunLock>>,
 }
 
 impl Gate {
-    /// The session of this name, as an agent of the same name. It needs a store.
+    /// Joins the session `name` as the agent `session:NAME`. Requires a store.
     pub fn session(&self, name: &str) -> Result<Session> {
         self.join(Joining { name: Some(name.to_owned()), ..Joining::default() })
     }
@@ -100,17 +100,17 @@ impl Gate {
 }
 
 impl Session {
-    /// Its name.
+    /// The session's name.
     pub fn name(&self) -> &str {
         &self.0.name
     }
 
-    /// Its gate, with the tools that were declared since.
+    /// Returns the session's gate, including any tools declared since joining.
     pub fn gate(&self) -> Gate {
         lock(&self.0.gate).clone()
     }
 
-    /// Adds function tools, whose calls the caller makes.
+    /// Adds function tools, which the caller executes itself.
     pub fn declare(&self, tools: impl IntoIterator<Item = Tool>) -> Result<()> {
         let mut gate = lock(&self.0.gate);
         let extended = gate.declaring(tools);
@@ -119,9 +119,9 @@ impl Session {
         Ok(())
     }
 
-    /// Judges a call and, if it may be made, makes it. One that is held waits up to `wait` for a person.
+    /// Checks a call and executes it if allowed. A held call waits up to `wait` for a person's decision.
     ///
-    /// The answer counts as delivered once this returns.
+    /// The answer counts as delivered once this method returns.
     pub fn call(&self, tool: &str, arguments: Value, wait: Duration) -> Result<Answer> {
         self.connect_for(tool)?;
         let (mut turn, started) = (self.ask(tool, arguments)?, Instant::now());
@@ -142,19 +142,19 @@ impl Session {
         answer.set_delivered(true).map(|()| answer)
     }
 
-    /// Starts the MCP server that has this tool, if one does, and waits for it. [`Self::ask`] starts none.
+    /// Starts the MCP server that provides `tool`, if any, and waits for it. [`Self::ask`] never starts a server.
     #[doc(hidden)]
     pub fn connect_for(&self, tool: &str) -> Result<()> {
         let call = PlannedCall { tool: tool.to_owned(), ..PlannedCall::default() };
         self.gate().live_for(&Plan::of_call(call)).map(drop)
     }
 
-    /// Opens the store and reads the session's memory now, so that the first call need not wait for that.
+    /// Opens the store and loads the session's memory in advance, so that the first call does not wait for them.
     pub fn open(&self) -> Result<()> {
         self.with_recall(|_| Ok(()))
     }
 
-    /// All that is on record of it.
+    /// Returns the session's full log.
     pub fn log(&self) -> Result<SessionLog> {
         self.flush()?;
         match self.gate().session_log(self.name()) {
@@ -163,7 +163,7 @@ impl Session {
         }
     }
 
-    /// Stores the reads that are not on record yet. Dropping the last clone does so too.
+    /// Stores any read calls that are still queued in memory. Dropping the last clone does this too.
     pub fn flush(&self) -> Result<()> {
         self.0.backlog.flush()
     }

@@ -1,4 +1,4 @@
-//! A session as one record: its calls in order, and which of them wait.
+//! A session's log of calls, and finding the call that is waiting for a decision.
 
 use plangate_check::{MASK, Masker, PlannedCall, credentials_in, mask_by_position, numbers, short_id};
 use plangate_machine::{Entry, Record};
@@ -10,51 +10,51 @@ use crate::store::Refused;
 use crate::time::timestamp;
 use crate::{Disposition, Error, Filter, Finding, Gate, History, LogLine, Result, Run, RunStatus, Timestamp};
 
-/// All that is recorded of a session.
+/// The full log of a session.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SessionLog {
     /// The version of this format.
     pub version: u32,
-    /// The session.
+    /// The session's name.
     pub session: String,
-    /// Its calls, in the order in which they were asked for.
+    /// The session's calls, in the order in which they were requested.
     pub calls: Vec<SessionCall>,
 }
 
-/// One call of a session, masked.
+/// One call of a session, with its credentials masked.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SessionCall {
-    /// Its run. One that was refused has none.
+    /// The ID of the call's run. A refused call has none.
     pub run_id: Option<String>,
-    /// When it was asked for.
+    /// When the call was requested.
     pub at: Timestamp,
-    /// Who asked.
+    /// The agent that requested the call.
     pub agent: Option<String>,
     /// The tool and its parameters.
     #[serde(flatten)]
     pub call: PlannedCall,
-    /// What the policy made of it.
+    /// The policy's decision on the call.
     pub decision: Disposition,
-    /// Whether the session only watched, so that it was made whatever the decision.
+    /// Whether the session was in observe mode, so that the call was made regardless of the decision.
     pub observed: bool,
-    /// Where its run stands.
+    /// The status of the call's run.
     pub status: Option<RunStatus>,
     /// What the check found.
     pub findings: Vec<Finding>,
-    /// What the tool gave, or null.
+    /// The tool's result, or null.
     pub result: Value,
-    /// What went wrong, or why it was rejected.
+    /// The call's error, or the reason why it was rejected.
     pub error: Option<String>,
-    /// The records of its run.
+    /// The journal records of the call's run.
     pub records: Vec<LogLine>,
 }
 
 impl Gate {
-    /// The record of the session of this name, or of the `last` one.
+    /// Returns the log of the session `name` or, for `last`, of the most recently active session.
     #[doc(hidden)]
     pub fn session_log(&self, name: &str) -> Result<SessionLog> {
         let (store, mut calls) = (self.store()?, Vec::new());
-        // One call may quote what another returned.
+        // Share one masker across the calls, since a call may quote a credential that an earlier one returned.
         let (session, mut masker) = (store.find_session(name)?, Masker::default());
         for item in store.items(Some(&session))? {
             if item.is_refused {
@@ -100,10 +100,10 @@ impl Gate {
         }
     }
 
-    /// The run that `last` means to someone who is about to decide on one with this status.
+    /// Resolves `last` for someone who is about to decide on a run with this `status`.
     ///
-    /// An agent goes on calling while one of its calls waits, so that is the latest that waits. If the calls of
-    /// several agents do, it is [`Error::SeveralWaiting`].
+    /// An agent keeps making calls while one is held, so if the latest run is a session's call, this returns the latest
+    /// call with `status`. If several agents have such calls, it fails with [`Error::SeveralWaiting`].
     #[doc(hidden)]
     pub fn last_waiting(&self, status: RunStatus) -> Result<String> {
         let store = self.store()?;
@@ -117,7 +117,7 @@ impl Gate {
             let Some(session) = run.state().submission.session.as_ref().map(|session| &session.name) else {
                 continue;
             };
-            // A proxy that was started again without a name is still the same agent.
+            // An unnamed proxy gets a new session when it restarts, but is still the same agent.
             let has_ended = session.starts_with(UNNAMED) && !store.is_locked(session);
             let is_listed = |(_, agent, own): &(_, _, String)| {
                 *agent == listing.submitter && (has_ended || own == session)
@@ -140,7 +140,7 @@ impl Gate {
 }
 
 impl History {
-    /// What the policy made of the run when it was handed in.
+    /// Returns the policy's decision on the run: the strictest of those at submission and at its second checks.
     pub fn disposition(&self) -> Disposition {
         let session = self.state().submission.session.as_ref();
         session.and_then(|session| session.observed).unwrap_or_else(|| {
@@ -155,7 +155,7 @@ impl History {
 }
 
 impl SessionCall {
-    /// The same without its records, and without its result if that is large.
+    /// Returns the call without its records, and without its result if that is large.
     #[must_use]
     #[doc(hidden)]
     pub fn brief(self) -> Self {

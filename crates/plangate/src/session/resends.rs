@@ -1,4 +1,4 @@
-//! When a call is one that the agent has asked for before, and when it only looks like one.
+//! Distinguishes a resend of an earlier call from a call that only resembles one.
 
 use plangate_check::{PlannedCall, Severity, is_prose_key, numbers, short_id};
 use plangate_machine::State;
@@ -12,13 +12,14 @@ use crate::repeats::{repeat_cutoff, spelt_alike};
 use crate::time::now;
 use crate::{Finding, Gate, History, Result, Run, RunStatus, servers};
 
-/// How long the same payment is taken for a mistake, in milliseconds.
+/// How long an identical payment is treated as an accidental repeat, in milliseconds.
 const SAME_PAYMENT: u64 = 10 * 60 * 1000;
 
 pub(super) struct ResendKeys {
-    /// Of the agent, its context, the tool and the arguments in any order. Calls that share it are one.
+    /// A digest of the agent, its context, the tool and the arguments in any order. A match is the same call.
     pub exact: String,
-    /// Of a payment's tool and arguments alone, where `40` and `"40.00"` are alike. Calls that share it may be one.
+    /// A digest of only the tool and arguments, in which `40` equals `"40.00"`. A match may be the same payment. Empty
+    /// if the call is not a payment.
     pub loose: String,
 }
 
@@ -33,7 +34,8 @@ impl Session {
         }
     }
 
-    /// Warns if this agent has just made the payment, or if any agent's is in doubt. `own` is the call's run.
+    /// Warns if this agent has just made the same payment, or if any agent's attempt at it is in doubt. `own` is the
+    /// call's own run, which is ignored.
     pub(super) fn warn_of_repeat(&self, judged: &mut Judged<'_>, keys: &ResendKeys, own: &str) -> Result<()> {
         if keys.loose.is_empty() {
             return Ok(());
@@ -59,7 +61,7 @@ impl Session {
         self.warn_of_reworded_retry(judged, own)
     }
 
-    /// A model that retries a payment often rewords its reason, so one in doubt is also compared without its prose.
+    /// Warns if a payment in doubt matches this one apart from prose fields. Models often reword the reason on a retry.
     fn warn_of_reworded_retry(&self, judged: &mut Judged<'_>, own: &str) -> Result<()> {
         let store = &self.0.store;
         for id in store
@@ -79,14 +81,14 @@ impl Session {
 }
 
 impl Gate {
-    /// Whether a session's call went to the server, and in the folder, that the same call would go to here.
+    /// Whether `run` had the same working directory and wrapped server command as this gate.
     pub(super) fn has_tools_of(&self, run: &History) -> Result<bool> {
         Ok(run.state().terms.cwd == self.cwd()
             && self.store()?.wrapped_command(run)? == servers::wrapped_command(self.policy()))
     }
 }
 
-/// Whether a run whose answer was never delivered still has one to give.
+/// Whether a run's undelivered answer still applies: it has not expired, and the call has not been rolled back.
 pub(super) fn is_awaited(run: &State) -> bool {
     let has_lapsed = run.status.is_finished() && run.updated_at < repeat_cutoff();
     !has_lapsed && (run.rollback.is_none() || run.effect_may_remain(0))
@@ -123,7 +125,7 @@ fn without_prose(call: &PlannedCall) -> (&str, Value) {
     (&call.tool, parameters)
 }
 
-/// Makes one value of `40` and `40.0`, as clients in some languages do when they send a call again.
+/// Normalises whole floats such as `40.0` to `40`, since clients in some languages do so when they resend a call.
 fn whole_numbers(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(whole_numbers).collect(),

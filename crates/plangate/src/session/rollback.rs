@@ -1,4 +1,4 @@
-//! Rolling a session back as one: each of its calls that stands, the latest first.
+//! Rolls back a whole session by undoing each call whose effect remains, latest first.
 
 use plangate_check::short_id;
 use plangate_machine::{Record, Rollback, State};
@@ -12,44 +12,44 @@ use crate::{
 
 const UNKNOWN_UNDO: &str = "its undo is no tool that is known here. If it is a function of the agent's program, call `session.rollback()` there";
 
-/// What came of a session's rollback.
+/// The result of rolling back a session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct SessionRollback {
     /// The version of this format.
     pub version: u32,
-    /// The session.
+    /// The session's name.
     pub session: String,
-    /// The runs of the calls that were waiting, and that it has cancelled.
+    /// The run IDs of the waiting calls that the rollback cancelled.
     pub cancelled: Vec<String>,
-    /// The calls that it has undone, the latest first.
+    /// The calls that were undone, latest first.
     pub undone: Vec<RolledCall>,
-    /// Those whose effects may still stand.
+    /// The calls whose effects may remain.
     pub standing: Vec<RolledCall>,
-    /// The folders in which it has kept what it overwrote.
+    /// The folders where the rollback saved the files that it overwrote.
     pub kept: Vec<String>,
-    /// The run at which it stopped, because that could not be undone for now. Earlier calls were left alone.
+    /// The run at which the rollback stopped, because it could not be undone yet. Earlier calls were left alone.
     pub stopped_at: Option<String>,
-    /// Whether that run waits for a person, or is still under way.
+    /// Whether the `stopped_at` run is waiting for a person or is still in progress.
     pub is_waiting: bool,
 }
 
 /// One call in a session's rollback.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RolledCall {
-    /// Its run.
+    /// The ID of the call's run.
     pub run_id: String,
-    /// Its tool.
+    /// The tool that was called.
     pub tool: String,
-    /// Why it stands, if it does.
+    /// Why the call's effect may remain, or `None` if it was undone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Standing>,
-    /// What went wrong with its undo.
+    /// The error from undoing the call, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
 impl Session {
-    /// What its calls have changed in files.
+    /// Returns the file changes that the session's calls have made.
     pub fn diff(&self) -> Result<Diff> {
         self.flush()?;
         let gate = self.gate();
@@ -59,7 +59,7 @@ impl Session {
         }
     }
 
-    /// [`Gate::roll_back_session`] for this session, with its own tools.
+    /// Calls [`Gate::roll_back_session`] for this session, with the tools that the session has declared.
     pub fn roll_back(
         &self,
         by: &str,
@@ -79,9 +79,10 @@ impl Session {
 }
 
 impl Gate {
-    /// Cancels the session's calls that wait, and has `roll_back` ask for and drive the rollback of each that stands.
+    /// Cancels the session's waiting calls, then passes each call whose effect remains to `roll_back`, latest first.
+    /// `roll_back` must request that run's rollback and drive it.
     ///
-    /// It goes on past a call that has no undo, and past the runs in `skip`. It stops at one whose undo fails or waits.
+    /// Continues past calls that have no undo and the runs in `skip`. Stops at a call whose undo fails or has to wait.
     #[doc(hidden)]
     pub fn roll_back_session(
         &self,
@@ -149,7 +150,7 @@ impl Gate {
         Ok(rolled)
     }
 
-    /// The calls whose end a coding agent never reported, each with whether it may have done lasting harm.
+    /// Returns the calls whose end a coding agent never reported, each with whether it may have had a lasting effect.
     fn unended_calls(&self, session: &str) -> Result<Vec<(RolledCall, bool)>> {
         let mut unended = Vec::new();
         for (_, id) in self.sent_calls(session, |state| {
@@ -191,7 +192,8 @@ impl Gate {
         Ok(cancelled)
     }
 
-    /// The runs whose effects may stand, in the order in which they were sent. A held call is sent later than it is asked for.
+    /// Returns the runs whose effects may remain, in the order in which they were sent. That differs from request order
+    /// when a call was held.
     fn standing_calls(&self, session: &str) -> Result<Vec<(i64, String)>> {
         let stands = |state: &State| {
             state.effect_may_remain(0) && (state.terms.writes(0) || state.terms.steps[0].undo.is_some())

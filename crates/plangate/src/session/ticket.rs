@@ -1,4 +1,4 @@
-//! A call that may be made, and what its session learns from the outcome before the agent reads it.
+//! Finishes an allowed call: records its outcome, and updates the session's memory before the agent sees the result.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -14,7 +14,9 @@ use crate::secrets::Secrets;
 use crate::store::{Batch, Note};
 use crate::{Call, InputError, IntoOutcome, Outcome, Proposal, Result, Run, RunStatus};
 
-/// A call that is checked, approved and, unless it only reads, on record. Dropping it is like a crash.
+/// Permission to execute a call that has been checked, approved and, unless it is a plain read, recorded.
+///
+/// Dropping the ticket without finishing it has the same effect as a crash.
 pub struct Ticket {
     session: Session,
     run: Box<Run>,
@@ -23,32 +25,32 @@ pub struct Ticket {
     keeping: Keeping,
 }
 
-/// How a call is put on record before it is sent.
+/// How durably a call is recorded before it is sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Keeping {
-    /// It is not: it only reads, and sends nothing out.
+    /// Not recorded until afterwards, because the call only reads and sends no data out.
     Later,
-    /// So that it outlasts this process.
+    /// Committed without an `fsync`, so the record survives a crash of this process.
     Unsynced,
-    /// So that it outlasts a loss of power.
+    /// Committed with an `fsync`, so the record survives a power failure.
     Synced,
 }
 
-/// What an agent is about to read.
+/// The output that the agent is about to see.
 struct Shown {
     /// The result, or the text of an error.
     value: Value,
-    /// The server's own answer, if a proxy is to pass that on.
+    /// The MCP server's raw answer, if a proxy is to relay it.
     relayed: Option<String>,
     has_placeholders: bool,
 }
 
-/// What the store is to keep of a reading.
+/// What must be stored after the session learns from an output.
 #[derive(Default)]
 struct Taught {
     notes: Vec<Note>,
     credentials: Vec<String>,
-    /// Whether it must be in the store before the agent reads anything.
+    /// Whether losing the notes could weaken a later check, so they must be stored before the agent sees the output.
     restricts: bool,
 }
 
@@ -68,26 +70,26 @@ impl Ticket {
         &self.call
     }
 
-    /// Its run, for a call that a coding agent makes itself.
+    /// Releases the run's lock and returns the run, for a call that a coding agent executes itself.
     pub(super) fn into_run(mut self) -> Run {
         self.run.let_go();
         *self.run
     }
 
-    /// Has [`Call::perform`] pass on what a proxy's client sent with the call, and keep the server's own answer.
+    /// Makes [`Call::perform`] forward what the proxy's client sent with the call, and capture the server's raw answer.
     #[doc(hidden)]
     pub fn relay(&mut self, relay: Arc<Relay>) {
         self.call.relay = Some(relay);
     }
 
-    /// Records what came of the call, and gives what the agent is to be told.
+    /// Records the call's outcome, and returns the answer for the agent.
     pub fn finish(self, outcome: impl IntoOutcome) -> Result<Answer> {
         let Self { session, mut run, proposal, call, keeping } = self;
         let outcome = outcome.into_outcome();
         let (was_done, answered) =
             (is_done(&outcome), call.relay.as_ref().and_then(|relay| relay.take_answer()));
         let mut judged = call.judge(outcome);
-        // Nobody needs to settle a read: the agent sends it again.
+        // Treat a read with an unknown outcome as failed. It needs no review, since the agent can simply resend it.
         if let AttemptOutcome::Unknown { error, result, .. } = &mut judged
             && proposal.terms.outline.steps[0].call.effect.kind == EffectKind::Read
         {
@@ -105,7 +107,7 @@ impl Ticket {
                 (Cow::Owned(error.as_str().into()), false)
             }
         };
-        // An answer that breaks the policy's `expect` is no success, whatever the server says.
+        // Do not relay a successful answer that failed the policy's `expect`, since the call counts as failed.
         let Relayed { json, besides } = answered.filter(|_| was_done == is_done).unwrap_or_default();
         let read =
             if besides.is_null() { Cow::Borrowed(&*value) } else { Cow::Owned(json!([value, besides])) };
@@ -132,7 +134,7 @@ impl Ticket {
             }
             is_recorded = true;
             session.flush()?;
-            // If the power fails before the next sync, the call is in doubt, and is not made again.
+            // No `fsync`: if the power fails before the next one, the call is left in doubt and is not repeated.
             run.commit_call(false)
         });
         if let Err(error) = finished {
@@ -147,7 +149,7 @@ impl Ticket {
 }
 
 impl Session {
-    /// Learns from a resource or a prompt that a proxy passes on, and puts placeholders into its JSON.
+    /// Learns from an MCP resource or prompt that a proxy relays. Returns its JSON with placeholders for any secrets.
     #[doc(hidden)]
     pub fn read(&self, uri: &str, json: String) -> Result<String> {
         let answer = numbers::parse(&json)?;
@@ -162,7 +164,7 @@ impl Session {
         Ok(shown.relayed.unwrap_or_default())
     }
 
-    /// Masks the secrets and known credentials in a message that a server sends unasked.
+    /// Masks the secrets and known credentials in a message that a server sends unprompted.
     #[doc(hidden)]
     pub fn mask(&self, message: &mut Value) -> Result<()> {
         self.with_recall(|recall| {
@@ -176,7 +178,7 @@ impl Session {
         })
     }
 
-    /// The answer of a run that has finished, for an agent that never got it.
+    /// Rebuilds a finished run's answer from the journal, for an agent that never received it.
     pub(super) fn recorded_answer(
         &self,
         recall: &mut Recall,
@@ -203,7 +205,7 @@ impl Session {
             }
             (None, error) => error.clone().unwrap_or_default().into(),
         };
-        // Another session's placeholders would be of no use here.
+        // Do not relay an answer with another session's placeholders, since this session cannot resolve them.
         let is_own = state.submission.session.as_ref().is_some_and(|session| session.name == self.name());
         let relayed = output.filter(|_| !step.call.was_in_doubt).and_then(|output| output.relayed.clone());
         let relayed = relayed.filter(|json| is_own || !json.contains("{{secrets."));
@@ -253,7 +255,7 @@ impl Session {
                 )?);
             }
         }
-        // The operator's secrets are no part of a record at all.
+        // Leave out the operator's secrets, which are never stored, even encrypted.
         credentials.retain(|value| recall.secrets.places_in(value).is_empty());
         credentials.sort_unstable();
         credentials.dedup();
@@ -284,7 +286,7 @@ fn is_done(outcome: &Outcome) -> bool {
     }
 }
 
-/// The result as the tool gave it. A secret that has changed since stays named.
+/// Returns the result with its secrets filled back in. If one has changed since, the placeholders stay.
 fn revealed<'a>(secrets: &Secrets, output: &'a Output) -> Cow<'a, Value> {
     let revealed = Some(output)
         .filter(|output| !output.hidden.is_empty())
@@ -301,7 +303,7 @@ fn output_of(outcome: &mut AttemptOutcome) -> &mut Output {
     }
 }
 
-/// The texts of a resource's contents or a prompt's messages, each as the JSON that it holds, if it does.
+/// Collects the `text` fields of a resource's contents or a prompt's messages, parsing those that hold JSON.
 fn texts_in(value: &Value) -> Value {
     fn collect(value: &Value, found: &mut Vec<Value>) {
         match (value, value["text"].as_str()) {

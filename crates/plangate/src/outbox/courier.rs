@@ -1,4 +1,4 @@
-//! Sends one receiver's messages, oldest first, until each has arrived.
+//! The courier: a thread that sends one receiver's messages, oldest first, and retries until they are delivered.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -18,13 +18,13 @@ use crate::{Error, Gate, Result, Store};
 const TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
-/// In milliseconds. A message is given up at its first failure after this age.
+/// The age in milliseconds after which a message is dropped the next time that sending it fails.
 const OLDEST: u64 = 3 * 24 * 60 * 60 * 1000;
-/// Spans go together, and this long apart, so that a busy run makes few requests.
+/// Spans are sent in batches of this size, after a wait of `SPAN_PAUSE`, so that a busy run makes few requests.
 const SPANS_AT_ONCE: u32 = 512;
 const SPAN_PAUSE: Duration = Duration::from_millis(50);
 
-/// The threads at work, by store and receiver.
+/// The state of each running courier thread, by store and receiver.
 static COURIERS: Mutex<BTreeMap<Key, Standing>> = Mutex::new(BTreeMap::new());
 static CHANGED: Condvar = Condvar::new();
 
@@ -39,9 +39,9 @@ struct Standing {
 /// What another process needs in order to send the messages that this one could not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unsent {
-    /// The store that holds them.
+    /// The path of the store that holds the messages.
     pub store: PathBuf,
-    /// The policy that names their receiver.
+    /// The policy files that name the messages' receiver.
     pub policy_paths: Vec<PathBuf>,
 }
 
@@ -51,9 +51,9 @@ struct Courier {
     secrets: Secrets,
 }
 
-/// Waits at most `patience` for the messages of this process to arrive, and says which have not.
+/// Waits up to `patience` for this process's messages to be delivered, and returns the stores that still have some.
 ///
-/// With `past_failures` it waits through further attempts, and otherwise only for the first.
+/// With `past_failures`, it keeps waiting through retries. Otherwise it stops waiting for a receiver after one failure.
 pub fn finish_sending(patience: Duration, past_failures: bool) -> Vec<Unsent> {
     let is_busy =
         |all: &mut BTreeMap<Key, Standing>| all.values().any(|own| past_failures || !own.has_failed);
@@ -90,7 +90,7 @@ impl Courier {
         let (runtime, mut pause) =
             (tokio::runtime::Builder::new_current_thread().enable_all().build(), FIRST_PAUSE);
         loop {
-            // With the store or the threads gone, the next process sends what is left.
+            // If the runtime or the store fails, give up and leave the messages for the next process.
             let failure = runtime.as_ref().ok().and_then(|runtime| self.send_all(runtime).ok()).flatten();
             let mut all = couriers();
             let Some(standing) = all.get_mut(key) else { return };
@@ -117,7 +117,8 @@ impl Courier {
         }
     }
 
-    /// Gives the reason why some are left, if any are. It is empty if another process is sending them.
+    /// Sends the queued messages. If some remain, returns the reason, which is empty if another process is sending
+    /// them.
     fn send_all(&self, runtime: &Runtime) -> Result<Option<String>> {
         let is_collector = matches!(self.receiver.kind, Kind::Collector(_));
         if is_collector {
@@ -142,7 +143,7 @@ impl Courier {
                 Ok(200..300) => self.store.drop_messages(&messages)?,
                 Ok(400 | 413) if is_collector => self.store.drop_messages(&messages)?,
                 _ if last.at + OLDEST < now() => self.store.drop_messages(&messages)?,
-                // It may be just this message that the receiver will not take.
+                // The receiver may be rejecting only this message, so go on to the next.
                 Ok(status @ (400 | 413 | 422)) => {
                     failure = Some(format!("the receiver answered HTTP {status}"))
                 }

@@ -1,7 +1,7 @@
-//! Telling others what became of runs: notifications and spans.
+//! Reports runs to other systems, as webhook notifications and OpenTelemetry spans.
 //!
-//! A message is stored in the commit of the record that it tells of, so no crash loses it. A thread of its own sends
-//! it, so no receiver can hold a run up.
+//! A message is committed together with the record that it reports, so a crash cannot lose it. A separate thread sends
+//! it, so a slow receiver cannot delay a run.
 
 mod courier;
 mod notification;
@@ -20,13 +20,13 @@ use crate::digest::digest;
 use crate::store::Note;
 use crate::{Gate, History, Listing, Result};
 
-/// A request: its URL, its headers and its body.
+/// An HTTP POST request: its URL, headers and body.
 type Post = (String, Vec<(String, String)>, Vec<u8>);
 
-/// Where messages go.
+/// A destination for messages: a webhook or a span collector.
 #[derive(Clone)]
 pub(crate) struct Receiver {
-    /// The same in every process that has this receiver.
+    /// The receiver's key in the outbox, which is the same in every process.
     id: String,
     kind: Kind,
 }
@@ -38,10 +38,10 @@ enum Kind {
 }
 
 impl Receiver {
-    /// The policy's webhooks, and the collector that the environment names.
+    /// Returns the policy's webhooks, and the span collector if the environment configures one.
     pub fn all_of(gate: &Gate) -> Vec<Self> {
         let named = |name: serde_json::Value, kind| Self { id: digest(&name)[..16].to_owned(), kind };
-        // A new key or format must not strand the messages that wait.
+        // Identify a webhook by its URL, so that changing its secret or format does not strand queued messages.
         let all = &gate.policy().notify;
         let webhooks = all.iter().enumerate().map(|(place, hook)| {
             let twins = all[..place].iter().filter(|earlier| earlier.url == hook.url).count();
@@ -56,7 +56,7 @@ impl Receiver {
 }
 
 impl Gate {
-    /// The messages that follow from the run's entries after the first `stored`.
+    /// Returns the notes that queue a message for each event in the run's entries after the first `stored`.
     pub(crate) fn messages_on(&self, run: &History, stored: usize, masker: &Masker) -> Vec<Note> {
         let mut notes = Vec::new();
         let title = || match self.store().and_then(|store| store.masked_title(run.id())) {
@@ -66,7 +66,7 @@ impl Gate {
             }
             _ => None,
         };
-        // A coding agent asks its user itself, and the hook does not live long enough to send anything.
+        // Skip hosted calls: the coding agent prompts its user itself, and the hook exits before it could send.
         for receiver in self.receivers().iter().filter(|_| !run.state().is_hosted()) {
             let bodies = match &receiver.kind {
                 Kind::Webhook(webhook) => Vec::from_iter(notification::of(self, webhook, run, stored, title)),
@@ -81,9 +81,9 @@ impl Gate {
         notes
     }
 
-    /// Has the messages in the store that are for this gate's receivers sent, in the background.
+    /// Starts sending the stored messages for this gate's receivers, in the background.
     ///
-    /// Each commit does this. A process that serves for long also does it now and then, for those of others.
+    /// Each commit calls this. A long-running server also calls it periodically, for messages left by other processes.
     #[doc(hidden)]
     pub fn send_messages(&self) -> Result<()> {
         for receiver in self.receivers() {
@@ -92,7 +92,8 @@ impl Gate {
         Ok(())
     }
 
-    /// The right to be the one process that stays for this gate's messages, unless another has it. It ends with the file.
+    /// Takes the lock that lets only one process stay alive to send this gate's messages. Returns `None` if another
+    /// process holds it. Closing the file releases the lock.
     #[doc(hidden)]
     pub fn claim_sending(&self) -> Result<Option<File>> {
         let ids = Vec::from_iter(self.receivers().iter().map(|receiver| &receiver.id));

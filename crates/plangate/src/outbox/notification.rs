@@ -1,4 +1,4 @@
-//! What a webhook is told of a run. It holds none of the plan's parameters.
+//! Webhook notifications about a run. They never contain the plan's parameters.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
@@ -16,7 +16,7 @@ use crate::{Gate, History, RunStatus, Timestamp};
 
 const TITLE_CHARS: usize = 200;
 
-/// It waits in the store as JSON, so a field is never renamed, and a new one is optional.
+/// A queued notification. It is stored as JSON, so never rename a field, and make any new field optional.
 #[derive(Serialize, Deserialize)]
 struct Notification {
     id: String,
@@ -29,7 +29,7 @@ struct Notification {
     pays: Vec<Value>,
 }
 
-/// The message for the status that the entries after the first `stored` have brought the run to, if one is wanted.
+/// Builds a notification if the entries after the first `stored` led to a status that `webhook` subscribes to.
 pub(super) fn of(
     gate: &Gate,
     webhook: &Webhook,
@@ -93,7 +93,8 @@ pub(super) fn request(
     Ok((filled(&webhook.url, secrets)?, headers, body.into_bytes()))
 }
 
-/// The policy need not list these under `secrets`, which would let plans use them too.
+/// Fills in the secrets in `text`, falling back to environment variables. The policy then need not list them under
+/// `secrets`, which would let plans use them too.
 fn filled(text: &str, secrets: &Secrets) -> Result<String, String> {
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
@@ -106,7 +107,7 @@ fn filled(text: &str, secrets: &Secrets) -> Result<String, String> {
     })
 }
 
-/// A key is `whsec_` and Base64. Any other text is taken as it is.
+/// Parses a signing secret: Base64 with an optional `whsec_` prefix. Any other text is used as raw bytes.
 fn key(secret: &str) -> hmac::Key {
     let encoded = secret.strip_prefix("whsec_").unwrap_or(secret).trim_end_matches('=');
     hmac::Key::new(hmac::HMAC_SHA256, &STANDARD_NO_PAD.decode(encoded).unwrap_or_else(|_| secret.into()))
@@ -124,7 +125,7 @@ impl Notification {
         })
     }
 
-    /// A plan's text goes only where Slack makes no markup, mention or link of it.
+    /// Formats the notification for Slack. Text from a plan goes only where Slack parses no markup, mentions or links.
     fn for_slack(&self, link: Option<String>) -> Value {
         let escaped =
             |text: &str| visible(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");

@@ -1,4 +1,4 @@
-//! The part of OTLP's trace messages that plangate writes. A list that always has one entry is an option here.
+//! The subset of OTLP's trace messages that plangate writes. A repeated field that always has one entry is an `Option`.
 
 pub(super) const INTERNAL: i32 = 1;
 pub(super) const ERROR: i32 = 2;
@@ -23,7 +23,7 @@ pub(super) struct Resource {
     pub attributes: Vec<Attribute>,
 }
 
-/// Its spans are encoded already, which on the wire is the same.
+/// The spans of one scope. They are held already encoded, which is the same on the wire as nested messages.
 #[derive(Clone, prost::Message)]
 pub(super) struct ScopeSpans {
     #[prost(message, optional, tag = "1")]

@@ -1,6 +1,8 @@
-//! Runs and calls as OpenTelemetry spans, by its GenAI conventions. They hold no parameter, result or error text.
+//! Exports runs and calls as OpenTelemetry spans, following the GenAI conventions. Spans contain no parameters, results
+//! or error text.
 //!
-//! They are made from the journal, and their ids from the run's, so a run that another process resumes stays one trace.
+//! Spans are built from the journal and their IDs derive from the run's ID, so a run stays in one trace when another
+//! process resumes it.
 
 use percent_encoding::percent_decode_str;
 use plangate_machine::{Entry, Record, State, Then, Time};
@@ -13,7 +15,7 @@ use crate::digest::{hash, hex};
 use crate::store::OutboxMessage;
 use crate::{CallId, History, RunStatus};
 
-/// The collector that the standard variables name.
+/// The OTLP collector configured by the standard `OTEL_*` environment variables.
 #[derive(Clone)]
 pub(super) struct Collector {
     pub url: String,
@@ -101,14 +103,15 @@ pub(crate) fn is_traceparent(text: &str) -> bool {
     Trace::parse(text).is_some()
 }
 
-/// The trace context for the tool of an attempt: that of its span or, if none is exported, the one that came in.
+/// Returns the `traceparent` to pass to the tool for an attempt. It names the attempt's span if that is exported, and
+/// otherwise is the one that the run was submitted with.
 pub(crate) fn traceparent_for(run: &State, call: CallId, attempt: u32, is_exported: bool) -> Option<String> {
     let trace = if is_exported { Trace::of(run) } else { Trace::given_to(run)? };
     let parent = if is_exported && trace.is_sampled { call_id(run, call, attempt) } else { trace.parent };
     Some(format!("00-{}-{}-0{}", hex(&trace.id), hex(&parent), u8::from(trace.is_sampled)))
 }
 
-/// The spans that end with the entries after the first `stored`, encoded. A run has one up to each of its stops.
+/// Encodes the spans that end in the entries after the first `stored`. A run gets a span each time it stops.
 pub(super) fn of(run: &History, stored: usize, title: impl Fn() -> Option<String>) -> Vec<Vec<u8>> {
     let (state, entries, trace) = (run.state(), run.entries(), Trace::of(run.state()));
     let span = |(place, entry): (usize, &Entry)| {

@@ -1,8 +1,9 @@
-//! Which changes belong to a call that a coding agent makes itself.
+//! Decides which file changes belong to a call that a coding agent executes itself.
 //!
-//! Nothing is locked while such a call is under way, and its end may never be reported. So it opens a claim with a
-//! checkpoint, and owns nothing until that is closed. Calls of one session that overlap become a group, whose changes
-//! are held by the one that began last. All of this is kept with the contents, so that it changes in one commit.
+//! No lock is held while such a call runs, and its end may never be reported. So the call opens a *claim* with a
+//! checkpoint, and owns no changes until the claim is closed. Overlapping calls of one session form a *group*, whose
+//! changes are stored under the run that began last, the *holder*. All this state lives in the contents store, so that
+//! each update is one transaction.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -21,29 +22,29 @@ use super::masks::hold_secrets_in;
 use super::unreadable;
 use crate::{Gate, History, Result, Run};
 
-/// How long a hook waits for another's scan. Hosts go ahead without a hook that takes too long.
+/// How long a hook waits for another hook's scan of the workspace. Hosts proceed without a hook that takes too long.
 pub(crate) const PATIENCE: Option<Duration> = Some(Duration::from_secs(20));
 
-/// The names under which a run holds: its first checkpoint, followed by its session's name,
+/// The prefix of the name under which a run stores an open claim's checkpoint. The session's name follows it.
 const OPEN: &str = "open ";
-/// the paths at which it was let through to lose something,
+/// The name under which a run stores its *losses*: the paths that its call was allowed to delete or overwrite.
 const LOSSES: &str = "losses";
-/// its group, if it holds that one's changes,
+/// The name under which a holder stores its `ClaimGroup`.
 const GROUP: &str = "group";
-/// that group's first checkpoint, if another call may yet join it,
+/// The name under which a holder stores its group's first checkpoint, if another call may still join the group.
 const GROUP_START: &str = "start of group";
-/// and otherwise the run that holds them.
+/// The name under which a group's other members store the holder's run id.
 const HOLDER: &str = "holder";
-/// Once it is undone, a run holds what that has changed, until it is redone.
+/// The name under which an undone run stores the changes that the undo made, until it is redone.
 pub(crate) const UNDONE: &str = "undone";
 
-/// Calls that overlapped, or a single one. Stored as JSON, so a field is never renamed.
+/// One call, or several that overlapped. Stored as JSON, so never rename a field.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ClaimGroup {
     pub session: String,
-    /// Each run with the place of its first checkpoint, in that order.
+    /// The sequence number of each run's first checkpoint, and the run's id. Sorted by that number.
     members: Vec<(i64, String)>,
-    /// Whether one of them was let through to lose something.
+    /// Whether any member was allowed to delete or overwrite a path.
     has_losses: bool,
 }
 
@@ -55,7 +56,7 @@ pub(crate) struct Closing<'a> {
     open: Held,
     start: Id,
     group: ClaimGroup,
-    /// The groups that it takes in.
+    /// The existing groups that are merged into `group`.
     joined: Vec<ClaimGroup>,
     pub changes: Vec<PathChange>,
 }
@@ -64,16 +65,17 @@ pub(crate) struct Closing<'a> {
 #[derive(Clone)]
 pub(crate) enum Scope {
     All,
-    /// These, what they hold, and the folders that were made for them.
+    /// These paths, everything under them, and any parent folders created for them.
     Named(Vec<PathBuf>),
-    /// What it was let through to lose, for a call that never ended. It joins no group.
+    /// Only the paths that the call was allowed to delete or overwrite. For a call that never ended, which joins no
+    /// group.
     Losses,
-    /// All that no other call owns, for a call that never ended. It joins no group.
+    /// Every change that no other call owns. For a call that never ended, which joins no group.
     Unowned,
 }
 
 impl ClaimGroup {
-    /// The groups that have ended after this place, the earliest first.
+    /// Returns the groups stored after the sequence number `place`, oldest first.
     pub fn all_after(
         contents: &Contents,
         place: i64,
@@ -81,7 +83,7 @@ impl ClaimGroup {
         Ok(contents.held_after(place, GROUP)?.into_iter().map(|held| Self::read(contents, held.root)))
     }
 
-    /// The group that this run belongs to, if it has changed anything.
+    /// Returns the group that `run` belongs to, or `None` if the group changed nothing or the claim is still open.
     pub fn of(contents: &Contents, run: &str) -> io::Result<Option<Self>> {
         let holder = holder_of(contents, run)?.unwrap_or_else(|| run.to_owned());
         contents.held(&holder, GROUP)?.map(|root| Self::read(contents, root)).transpose()
@@ -91,7 +93,7 @@ impl ClaimGroup {
         Ok(serde_json::from_slice(&contents.read(&root.id())?)?)
     }
 
-    /// Its runs, in the order in which they began.
+    /// The ids of the group's runs, in the order that they began.
     pub fn runs(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.members.iter().map(|(_, run)| run.as_str())
     }
@@ -110,7 +112,7 @@ impl ClaimGroup {
     }
 }
 
-/// Opens the claim of a run on what changes after the checkpoint `before`.
+/// Opens `run`'s claim on the changes made after the checkpoint `before`.
 pub(crate) fn open(
     writer: &ContentWriter<'_>,
     run: &str,
@@ -126,12 +128,12 @@ pub(crate) fn open(
     Ok(())
 }
 
-/// The runs that were let through to lose something, and have not ended.
+/// Returns the runs with an open claim that were allowed to delete or overwrite a path.
 pub(crate) fn open_losses(contents: &Contents) -> io::Result<Vec<String>> {
     Ok(contents.held_after(0, LOSSES)?.into_iter().map(|held| held.owner).collect())
 }
 
-/// The run that opened the latest claim, if that is still open and no call has changed files since.
+/// Returns the run with the newest open claim, unless another call's changes have been recorded since it was opened.
 pub(crate) fn latest_if_open(contents: &Contents) -> io::Result<Option<String>> {
     let Some(open) = contents.held_after(0, OPEN)?.pop() else { return Ok(None) };
     Ok(contents.held_after(open.place, GROUP)?.is_empty().then_some(open.owner))
@@ -142,15 +144,15 @@ pub(crate) fn has_ended(gate: &Gate, run: &str) -> Result<bool> {
     Ok(gate.store()?.contents()?.held(run, only_attempt().changes()).map_err(unreadable)?.is_some())
 }
 
-/// The changes within `scope` that a call which never ended would own if its claim were closed now.
+/// Returns the changes within `scope` that an unfinished call would own if its claim were closed now.
 pub(crate) fn unclaimed(gate: &Gate, run: &History, scope: Scope) -> Result<Vec<PathChange>> {
     let contents = gate.store()?.contents()?;
     let closing = Closing::new(gate, &contents, run, scope).map_err(unreadable)?;
     Ok(closing.map(|closing| closing.changes).unwrap_or_default())
 }
 
-/// Keeps what the changes `back` are about to replace, so that they can be redone. It fails if the run's changes
-/// are held by another run, and still stand.
+/// Stores what the undo `back` is about to replace, so that it can be redone. Fails if the run's changes belong to a
+/// group whose holder has not been undone.
 pub(super) fn prepare_undo(
     gate: &Gate,
     contents: &Contents,
@@ -184,7 +186,7 @@ fn is_taken_back(gate: &Gate, run: &str) -> io::Result<bool> {
     Ok(run.state().steps[0].undo.phase == Phase::Done)
 }
 
-/// What else has changed files since a claim was opened.
+/// The changes recorded by other calls and by undos since a claim was opened.
 #[derive(Default)]
 struct Meanwhile {
     /// The groups that the claim may join, with their changes.
@@ -213,7 +215,8 @@ impl Meanwhile {
 }
 
 impl<'a> Closing<'a> {
-    /// Takes the second checkpoint, and works out what the run owns. None if it has no open claim.
+    /// Takes the second checkpoint, and works out which changes the run owns. Returns `None` if the run has no open
+    /// claim.
     pub fn new(
         gate: &'a Gate,
         contents: &'a Contents,
@@ -255,7 +258,8 @@ impl<'a> Closing<'a> {
             let (earliest, theirs) =
                 (earlier.map_or(start, Root::id), groups.iter().flat_map(|(_, changes)| changes));
             let all = since(earliest, &theirs.map(|change| &*change.path).collect())?;
-            // A delete needed no question because its own checkpoint held the file. The group's may be from before that was saved.
+            // A delete was allowed without asking because its own checkpoint contained the file. The group's earlier
+            // checkpoint may lack that version, so merge only if every lost file is the same in both.
             let before: HashMap<_, _> = all.iter().map(|change| (&change.path, change.before)).collect();
             let of_losers =
                 groups.iter().filter(|(group, _)| group.has_losses).flat_map(|(_, changes)| changes);
@@ -280,7 +284,7 @@ impl<'a> Closing<'a> {
         Ok(Some(Self { gate, writer, run, open, start, group, joined, changes }))
     }
 
-    /// Gives the changes to the group.
+    /// Stores the changes under the group's holder, and closes the claim.
     pub fn commit(self) -> io::Result<()> {
         let Self { gate, writer, run, open, start, group, joined, changes } = self;
         let (holder, attempt, nothing) = (group.holder(), only_attempt(), writer.put_changes(&[])?);
@@ -323,7 +327,8 @@ fn holder_of(contents: &Contents, run: &str) -> io::Result<Option<String>> {
     Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
-/// Whether a path is one of these, or lies above or below one. With none, every path is.
+/// Returns a test for whether a path is one of `paths`, or an ancestor or descendant of one. With `None`, every path
+/// matches.
 fn is_among(paths: Option<&[PathBuf]>) -> impl Fn(&Path) -> bool {
     let named = HashSet::<&Path>::from_iter(paths.into_iter().flatten().map(PathBuf::as_path));
     let above = HashSet::<&Path>::from_iter(named.iter().flat_map(|path| path.ancestors()));
@@ -332,7 +337,7 @@ fn is_among(paths: Option<&[PathBuf]>) -> impl Fn(&Path) -> bool {
     }
 }
 
-/// What is left of `changes` if `others`, which came in between and are in order, are somebody else's.
+/// Subtracts `others` from `changes`. `others` are the changes that someone else made in the same period, in order.
 fn without(changes: Vec<PathChange>, others: &[PathChange]) -> Vec<PathChange> {
     let mut by_path = HashMap::<&Path, Vec<&PathChange>>::new();
     others.iter().for_each(|other| by_path.entry(&other.path).or_default().push(other));

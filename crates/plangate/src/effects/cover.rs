@@ -1,7 +1,8 @@
-//! The checkpoints before and after a call that the workspace covers.
+//! Takes a checkpoint before and after each covered call (one whose changes to the workspace are recorded).
 //!
-//! From the first to the second, the run holds the first under the call's name and the workspace's path. So whoever has
-//! the next turn finds the calls that a crash has left open, and takes their second checkpoint for them.
+//! While the call runs, its first checkpoint is stored under a name made of the attempt and the workspace's path. After
+//! a crash, the next holder of the workspace lock (the *turn*) finds these names and takes the missing second
+//! checkpoints.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -18,22 +19,22 @@ use super::masks::hold_secrets_in;
 use crate::call::refused;
 use crate::{Error, Failure, Gate, Result, Store};
 
-/// How often a call that is under way shows that its process lives.
+/// How often a running call touches its turn file to show that its process is alive.
 const HEARTBEAT: Duration = Duration::from_millis(25);
-/// How long a command's end may take to reach the file of its turn, once we have died.
+/// After a crash, how long to wait for a command's watcher to record the command's end in the turn file.
 const SETTLING: Duration = Duration::from_millis(300);
 
-/// One attempt's turn.
+/// Manages the workspace lock and the two checkpoints for one attempt at a call.
 pub(crate) struct Cover {
     gate: Gate,
     workspace: Arc<Workspace>,
     run: String,
     attempt: AttemptKey,
-    /// What the call does that the workspace cannot put back.
+    /// Describes the call's effects that restoring the workspace cannot undo.
     beyond: Option<String>,
     patience: Duration,
     is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
-    /// Its time says until when the call was under way.
+    /// The turn file, whose mtime is the last time that the call was known to be running.
     file: PathBuf,
     open: Mutex<Option<Open>>,
 }
@@ -44,7 +45,7 @@ struct Open {
     _turn: WorkspaceLock,
 }
 
-/// The name under which a run holds the changes of one attempt.
+/// Builds the names under which a run stores the data of one attempt.
 pub(super) struct AttemptKey(String);
 
 impl AttemptKey {
@@ -56,7 +57,8 @@ impl AttemptKey {
         &self.0
     }
 
-    /// The changes that came after a crash had cut it short. It holds these, even none, only if one did.
+    /// The name for changes made after a crash interrupted the attempt. The entry exists, even if empty, only when the
+    /// attempt was interrupted.
     pub fn later_changes(&self) -> String {
         format!("{} later", self.0)
     }
@@ -101,7 +103,7 @@ impl Cover {
         &self.file
     }
 
-    /// Waits for the turn, and takes the first checkpoint.
+    /// Waits for the workspace lock, and takes the first checkpoint.
     pub fn begin(&self) -> Result<(), Failure> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         if open.is_none() {
@@ -110,7 +112,7 @@ impl Cover {
         Ok(())
     }
 
-    /// Takes the second checkpoint. If that fails, the call stays open for the next turn.
+    /// Takes the second checkpoint and releases the lock. If the checkpoint fails, the lock's next holder takes it.
     pub fn end(&self) {
         let Some(open) = self.open.lock().unwrap_or_else(PoisonError::into_inner).take() else { return };
         if close(&self.gate, &self.workspace, &self.run, &self.attempt, open.before, None).is_ok() {
@@ -135,7 +137,7 @@ impl Cover {
             writer.commit().map(|()| (before, heartbeat))
         };
         let (before, heartbeat) = keep().map_err(|error: io::Error| cannot_keep(&self.workspace, error))?;
-        // A large folder takes seconds, in which a cancel may have come.
+        // Checkpointing a large folder takes seconds, so the run may have been cancelled in the meantime.
         if (self.is_cancelled)() {
             let _ = close(&self.gate, &self.workspace, &self.run, &self.attempt, before, None);
             return Err(Error::Workspace("the run was cancelled before the call was made".to_owned()));
@@ -155,7 +157,7 @@ impl Cover {
     }
 }
 
-/// Waits for the workspace, and closes the calls that a crash has left open in it.
+/// Takes the workspace lock, and records the changes of any calls that a crash left without a second checkpoint.
 pub(crate) fn turn(gate: &Gate, workspace: &Workspace, gives_up: impl Fn() -> bool) -> Result<WorkspaceLock> {
     let store = gate.store()?;
     let in_use =
@@ -182,11 +184,11 @@ pub(crate) fn turn(gate: &Gate, workspace: &Workspace, gives_up: impl Fn() -> bo
     Ok(turn)
 }
 
-/// Until when the call of a dead process may have been at work.
+/// Returns the latest time at which a crashed process's call may still have been running, from its turn file.
 fn end_of(file: &Path) -> SystemTime {
     let started = Instant::now();
     loop {
-        // A loss of power may have taken the file. Nothing is then known to be the call's.
+        // A power failure may have lost the file. In that case, attribute no write to the call.
         let Ok((said, time)) = fs::read(file).and_then(|said| Ok((said, file.metadata()?.modified()?)))
         else {
             return UNIX_EPOCH;
@@ -200,7 +202,8 @@ fn end_of(file: &Path) -> SystemTime {
     }
 }
 
-/// With `ended`, what was written later than that is kept apart, since it may be a person's.
+/// Takes the second checkpoint and stores the attempt's changes. Files written after `ended` are stored separately,
+/// because a person may have written them.
 fn close(
     gate: &Gate,
     workspace: &Workspace,

@@ -10,18 +10,18 @@ use serde_json::Value;
 
 use crate::secrets::Secrets;
 
-/// Changes to files, with secrets masked. It is not for agents.
+/// A run's changes to files, with secrets masked. Do not show it to agents.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Diff {
     /// The version of this format.
     pub version: u32,
     /// Each step's changes, in order.
     pub changes: Vec<FileChange>,
-    /// What a patch cannot say: Git's refs and index, and folders that are not kept.
+    /// Changes that a patch cannot express: to Git's refs and index, and to folders that checkpoints skip.
     pub notes: Vec<StepNote>,
-    /// What each step gave in the rehearsal.
+    /// Each step's output in the rehearsal.
     pub outputs: Vec<StepOutput>,
-    /// What all the changes come to, as `git apply` takes it.
+    /// All the changes as one patch, in the format of `git apply`.
     pub patch: String,
 }
 
@@ -34,19 +34,19 @@ impl Default for Diff {
 /// What one step does to one path.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FileChange {
-    /// The path, from the working directory.
+    /// The path, relative to the working directory.
     pub path: String,
     /// The step.
     pub step: String,
-    /// Its run, in the diff of a session.
+    /// The step's run. Set only in a session's diff.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<String>,
     /// `added`, `changed` or `deleted`.
     pub kind: &'static str,
-    /// What there is to say besides its lines, such as a new mode or where it was moved to.
+    /// Any change other than to the file's lines, such as a new mode or the path that it was moved to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
-    /// The lines that change, with three around them, as in a unified diff.
+    /// The changed lines as unified diff hunks, with three lines of context.
     pub hunks: String,
 }
 
@@ -55,11 +55,11 @@ pub struct FileChange {
 pub struct StepNote {
     /// The step.
     pub step: String,
-    /// The line.
+    /// The note's text.
     pub text: String,
 }
 
-/// What a step gave in the rehearsal, also if it failed there.
+/// A step's output in the rehearsal, even if the step failed there.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct StepOutput {
     /// The step.
@@ -75,7 +75,7 @@ pub(crate) struct StepChanges {
     pub changes: Vec<PathChange>,
 }
 
-/// How changes are shown.
+/// Renders changes as a `Diff`.
 pub(crate) struct Shown<'a> {
     pub cwd: &'a Path,
     pub source: &'a dyn ContentSource,
@@ -84,7 +84,7 @@ pub(crate) struct Shown<'a> {
 
 impl Shown<'_> {
     pub fn diff(&self, steps: Vec<StepChanges>) -> Diff {
-        // By position, as all that an approver reads, so that no file can hide its code behind a mask.
+        // Mask by position, as in everything shown to an approver, so that a file cannot hide code behind a mask.
         let mask = |text: &str| match mask_by_position(&self.secrets.conceal_text(text.to_owned()).into()) {
             Value::String(masked) => masked,
             other => other.to_string(),
@@ -120,7 +120,8 @@ impl Shown<'_> {
                 hunks: section.hunks,
             }));
         }
-        // If someone else changed a file between two steps, what they come to would pass that off as the run's.
+        // Merge the steps' patches only if nobody else changed a file between two steps. Otherwise the merged patch
+        // would attribute that change to the run.
         let (mut left, mut is_changed_twice, mut is_unbroken) = (HashMap::new(), false, true);
         for change in steps
             .iter()
@@ -136,7 +137,7 @@ impl Shown<'_> {
             let (sections, _) = patch.of(&composed(steps.into_iter().flat_map(|step| step.changes)));
             texts = sections.into_iter().map(|section| section.text).collect();
         }
-        // A path may hold a secret too.
+        // Paths can contain secrets too.
         diff.patch = self
             .secrets
             .conceal_text(diff.notes.iter().map(|note| format!("# {}\n", note.text)).chain(texts).collect());

@@ -1,4 +1,4 @@
-//! Drops the checkpoints of finished runs, once they are old or take too much room.
+//! Deletes the checkpoints of finished runs once they are old or use too much disk space.
 
 use std::fs::{self, File};
 use std::time::Duration;
@@ -9,15 +9,16 @@ use crate::{Error, Gate, Result, Run};
 const HOUR: Duration = Duration::from_secs(60 * 60);
 const LIFETIME: Duration = HOUR.saturating_mul(14 * 24);
 const MOST_BYTES: u64 = 2 << 30;
-/// Making room goes down to this, so that it is not needed again at once.
+/// The size to shrink to when over `MOST_BYTES`, leaving headroom so that the limit is not hit again at once.
 const ENOUGH_BYTES: u64 = MOST_BYTES / 4 * 3;
-/// Copying the pack is worth it for this share of it.
+/// The pack file is compacted only if that frees at least this fraction of it.
 const LEAST_SHARE: f64 = 0.2;
-/// Its time is that of the last look.
+/// The file whose mtime records when expiry last ran.
 const STAMP: &str = "expired";
 
 impl Gate {
-    /// It is tried again later, so nothing that goes wrong here is to fail a call.
+    /// Deletes expired checkpoints, at most once an hour, or once a minute when over the size limit. Errors are
+    /// ignored: they must not fail a call, and expiry runs again later.
     pub(crate) fn expire_contents(&self) {
         let Ok((store, contents)) = self.store().and_then(|store| Ok((store, store.contents()?))) else {
             return;
@@ -35,7 +36,7 @@ impl Gate {
         }
     }
 
-    /// Lets go of all that is kept for these runs beside the store.
+    /// Deletes the checkpoints, changes and backups stored for these runs outside the database.
     pub(crate) fn drop_contents_of(&self, runs: &[String]) -> Result<()> {
         let store = self.store()?;
         runs.iter().for_each(|run| _ = fs::remove_dir_all(store.kept_folder(run)));
@@ -56,14 +57,15 @@ impl Gate {
                 continue;
             }
             match self.store()?.find(&id).and_then(|id| Run::load(self, id)) {
-                // A coding agent never reports the end of a call that was denied.
+                // A coding agent never reports the end of a denied call, so such a run never finishes. Expire it by age
+                // alone.
                 Ok(run) if run.state().is_hosted() && !run.status().is_finished() => {
                     dropped.extend((age >= LIFETIME).then_some(id))
                 }
                 Ok(run) if !run.status().is_finished() => {}
                 Ok(run) if run.state().terms.workspace.is_none() => dropped.push(id),
                 Ok(mut run) => dropped.extend(run.drop_changes().ok().map(|()| id)),
-                // A rehearsal holds its changes before its run is recorded, and perhaps that never was.
+                // A rehearsal stores its changes before its run is recorded, and the run may never have been recorded.
                 Err(Error::NoSuchRun(_)) if age > HOUR * 24 => dropped.push(id),
                 Err(_) => {}
             }

@@ -1,4 +1,4 @@
-//! Finds what a plan will do to files before anyone is asked, and binds the approval to that.
+//! Predicts a plan's changes to files before approval is requested, and binds the approval to that prediction.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -16,41 +16,43 @@ use crate::digest::{hex, random};
 use crate::proposal::why_held;
 use crate::{CallId, Error, Finding, InputError, Proposal, Result, Submit};
 
-/// Marks the warnings that only a rehearsal could give.
+/// The metadata key that marks a finding as coming from a rehearsal.
 pub(super) const REHEARSED: &str = "rehearsed";
 
 /// A run that is yet to be recorded.
 pub(crate) struct DraftRun {
     pub run_id: String,
     pub terms: Arc<Terms>,
-    /// Where what was foreseen is kept, if there is no store.
+    /// Temporary storage for the predicted changes. Set only if the gate has no store.
     pub contents: Option<Arc<Contents>>,
 }
 
-/// What came of looking ahead.
+/// The result of a rehearsal, or of a preview of the `fs.*` steps.
 #[derive(Default)]
 pub(super) struct Trial {
     pub manifest: Manifest,
     pub steps: BTreeMap<usize, Foreseen>,
     pub warnings: Vec<Finding>,
-    /// What the steps have turned out to do that a rollback cannot put back.
+    /// By step, the effects found in the rehearsal that a rollback cannot undo.
     pub beyond: BTreeMap<usize, String>,
-    /// The plan with the items that a rehearsal has found for its loops.
+    /// The proposal with its loops unrolled, using the lists that the rehearsal found.
     pub unrolled: Option<Arc<Proposal>>,
 }
 
-/// Leaves each secret as its reference, so that a diff holds none and does not change with one.
+/// Resolves each secret to its own `{{secrets.NAME}}` reference, so that a diff contains no secrets and stays the same
+/// when one is rotated.
 struct SecretsAsWritten(BTreeMap<String, String>);
 
 impl DraftRun {
-    /// One of which nothing is foreseen.
+    /// Creates a draft with a new run id and no predicted changes.
     pub fn of(proposal: &Proposal) -> Result<Self> {
         Ok(Self { run_id: hex(&random::<16>()?), terms: Arc::clone(&proposal.terms), contents: None })
     }
 }
 
 impl Proposal {
-    /// What its `fs.*` steps would change, as far as their values are known. It records nothing.
+    /// Returns the changes that the plan's `fs.*` steps would make, for the steps whose values are known. Records
+    /// nothing.
     pub fn diff(&self) -> Result<Diff> {
         let (contents, nothing) = (Contents::temporary().map_err(unreadable)?, Inline::default());
         let mut view = View::new(&nothing);
@@ -74,7 +76,8 @@ impl Proposal {
         }
     }
 
-    /// A new run's id, and its terms with all that can be foreseen. A rehearsal may find the plan invalid.
+    /// Creates a draft run, adding the changes predicted by a rehearsal or a preview to its terms. Fails if a rehearsal
+    /// finds a violation.
     pub(crate) fn draft(self: &Arc<Self>, how: &Submit, read: CallerRead<'_>) -> Result<DraftRun> {
         let (mut draft, store) = (DraftRun::of(self)?, self.gate.store().ok());
         if self.gate.workspace().is_some() && store.is_none() {
@@ -104,7 +107,8 @@ impl Proposal {
         Ok(draft)
     }
 
-    /// Why the approval of a run that has made no call does not cover what it would now do to the files.
+    /// Repeats the prediction for a run that has made no call yet. Returns an objection if the changes differ from
+    /// those that were approved.
     pub(crate) fn changed_foresight(
         self: &Arc<Self>,
         run: &State,
@@ -128,7 +132,7 @@ impl Proposal {
         }))
     }
 
-    /// Its terms, with what was foreseen when `run` was handed in.
+    /// Returns this proposal's terms, carrying over the prediction recorded in `run`.
     pub(crate) fn terms_carrying(&self, run: &State) -> Arc<Terms> {
         let mut terms = match run.terms.foresight.clone().filter(|_| self.terms.undoes.is_none()) {
             None => Arc::clone(&self.terms),
@@ -150,7 +154,8 @@ impl Proposal {
                     warnings: rehearsed.cloned().collect(),
                     ..Trial::default()
                 };
-                // Another policy has not judged the changes that are still to be applied.
+                // If the policy has changed, the new one has not judged the rehearsed changes, so do not auto-approve
+                // them.
                 let is_judged = !foresight.is_rehearsal
                     || run.terms.auto && run.terms.policy_digest == self.terms.policy_digest;
                 let mut terms = self.foreseeing(foresight, trial);
@@ -158,7 +163,7 @@ impl Proposal {
                 Arc::new(terms)
             }
         };
-        // A workspace that has come since has no checkpoint of the calls from before.
+        // A workspace configured after a call was made has no checkpoint for that call, so the call stays uncovered.
         for step in (0..run.steps.len())
             .filter(|&step| run.steps[step].call.attempts > 0 && !run.terms.steps[step].is_covered)
         {
@@ -186,7 +191,8 @@ impl Proposal {
         terms
     }
 
-    /// None if nothing that the rehearsal saw has changed, or if a second one gives the same.
+    /// Rehearses again if the workspace or the policy has changed. Returns `None` if neither has, or if the policy is
+    /// the same and the second rehearsal matches the first.
     fn rehearse_again(
         self: &Arc<Self>,
         state: &State,
@@ -226,7 +232,7 @@ impl Proposal {
         compare().map_err(|error: std::io::Error| cannot_keep(workspace, error))
     }
 
-    /// Keeps what the `fs.*` steps would change. None if that is what was `approved`.
+    /// Predicts and stores the changes of the `fs.*` steps. Returns `None` if they match `approved`.
     fn preview_files(
         &self,
         run: &str,
@@ -252,7 +258,8 @@ impl Proposal {
         write().map(|()| Some(trial)).map_err(unreadable)
     }
 
-    /// The changes of each `fs.*` step whose values are known, and that could be made.
+    /// Simulates the `fs.*` steps on `view`, and returns their changes. Omits steps that have unknown values or would
+    /// fail.
     fn try_files(&self, view: &mut View<'_>) -> Vec<(usize, Vec<PathChange>)> {
         let as_written = |name: &str| (name.to_owned(), format!("{{{{secrets.{name}}}}}"));
         let known = SecretsAsWritten(self.checked.secret_names().into_iter().map(as_written).collect());
@@ -304,7 +311,7 @@ pub(super) fn counted(changes: &[PathChange]) -> Foreseen {
     foreseen
 }
 
-/// The steps as one call at a time would make them.
+/// Returns the steps in the order that they would run with one call at a time.
 fn in_order(terms: &Terms) -> Vec<usize> {
     let steps = &terms.outline.steps;
     let (mut waiting, mut followers) =

@@ -1,4 +1,5 @@
-//! The list of what was foreseen of a run. It is kept beside the store, and the run's digest covers its hash.
+//! The manifest of a run's predicted results and changes. It is kept in the contents store, and its hash is part of the
+//! run's digest.
 
 use std::io;
 use std::path::Path;
@@ -18,31 +19,32 @@ use super::{DRAFTS, outcome_of};
 use crate::Outcome;
 use crate::secrets::Secrets;
 
-/// It is stored as JSON, so a field is never renamed, and a new one is optional.
+/// The result of a rehearsal or a preview. Stored as JSON, so never rename a field, and make new fields optional.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     /// The checkpoint that a rehearsal started from.
     pub base: Option<Id>,
-    /// In the order in which they were tried.
+    /// The steps, in the order that they were tried.
     pub steps: Vec<Tried>,
 }
 
-/// What came of trying one step.
+/// The result of rehearsing or previewing one step.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Tried {
     pub step: usize,
-    /// Whether the run is to take this for the step. If not, it is only shown.
+    /// Whether the real run relies on this entry for the step. If not, the entry is only shown to the reviewer.
     pub is_rehearsed: bool,
-    /// Whether it is a read that was really made, and so is not made again in a second rehearsal.
+    /// Whether the step is a read that was really made, so that a second rehearsal can reuse its output.
     pub is_read: bool,
-    /// What it gave, also if it failed.
+    /// The step's output, even if it failed.
     pub output: Option<Output>,
     pub changes: Id,
-    /// A hash of all about it that an approver is shown, or that a later step uses.
+    /// A hash of what an approval depends on: the changes shown to the approver, and the output if a later step uses
+    /// it.
     pub gist: Id,
 }
 
-/// What the run does for a step that was rehearsed.
+/// A rehearsed step's result and changes, which the real run uses instead of calling the tool.
 pub(crate) struct Rehearsed {
     pub result: Value,
     pub changes: Vec<PathChange>,
@@ -52,7 +54,8 @@ pub(crate) struct Rehearsed {
 }
 
 impl Manifest {
-    /// The one that `foresight` names. What nobody is shown comes from the latest rehearsal that gave the same.
+    /// Loads the manifest that `foresight` names. If a later rehearsal matched it, the base checkpoint and the changes
+    /// come from that rehearsal. They differ only in details that approvers are not shown.
     pub fn of(run: &str, foresight: &Foresight, contents: &Contents) -> io::Result<Self> {
         let read = |id: Id| Ok::<Self, io::Error>(serde_json::from_slice(&contents.read(&id)?)?);
         let mut approved = read(Id::parse(&foresight.id).ok_or(io::ErrorKind::InvalidData)?)?;
@@ -75,7 +78,7 @@ impl Manifest {
         Id::of(&self.to_bytes())
     }
 
-    /// Whether an approval of one covers the other.
+    /// Whether an approval of this manifest also covers `other`.
     pub fn is_like(&self, other: &Self) -> bool {
         self.steps
             .iter()
@@ -83,7 +86,7 @@ impl Manifest {
             .eq(other.steps.iter().map(|tried| (tried.step, tried.gist)))
     }
 
-    /// Has `run` hold it. With `in_place_of`, it is a second rehearsal that is like that one.
+    /// Stores the manifest under `run`. With `in_place_of`, it is stored as a second rehearsal that matched that one.
     pub fn keep(
         &self,
         run: &str,
@@ -103,7 +106,7 @@ impl Manifest {
 }
 
 impl Tried {
-    /// `is_used` says whether another call has the step's result among its parameters.
+    /// Creates a step's entry. `is_used` says whether another call's parameters refer to the step's result.
     pub fn new(
         step: usize,
         is_rehearsed: bool,
@@ -111,7 +114,8 @@ impl Tried {
         changes: &[PathChange],
         is_used: bool,
     ) -> Self {
-        // Git's index holds the times of files, which no two rehearsals share.
+        // Compare Git's files by their `NodeKind::Git` hash, because the index's bytes contain timestamps that differ
+        // in every rehearsal.
         let plain = |node: Node| {
             if matches!(node.kind, NodeKind::Git(_)) {
                 Node { id: Id::default(), size: 0, ..node }
@@ -147,7 +151,7 @@ impl Tried {
     }
 }
 
-/// Has `run` hold changes that were made in `view`, with all that it takes to show them.
+/// Stores changes made in `view` under `run`, with the file contents and secrets needed to show their diff.
 pub(super) fn keep_changes(
     run: &str,
     changes: &[PathChange],
@@ -165,7 +169,7 @@ fn hold_changes(run: &str, changes: Id, writer: &ContentWriter<'_>) {
 }
 
 impl Rehearsed {
-    /// Writes the very bytes that the rehearsal's command wrote. The caller has the workspace's turn.
+    /// Applies exactly the changes that the command made in the rehearsal. The caller must hold the workspace lock.
     pub fn apply(&self) -> Outcome {
         let Some(root) =
             self.workspace.as_ref().map(|workspace| &workspace.root).filter(|_| !self.changes.is_empty())

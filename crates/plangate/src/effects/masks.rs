@@ -1,5 +1,7 @@
-//! Whoever looks at a diff seldom has the policy's secrets, and those may have been rotated. So a run holds on to the ones
-//! that occur in its files. They are sealed, as the files that have them are.
+//! Stores the secrets that occur in a run's files, so that its diff can mask them later.
+//!
+//! The person viewing a diff seldom has the policy's secrets, and they may have been rotated since. The stored values
+//! are encrypted, like the files that contain them.
 
 use std::io;
 
@@ -9,7 +11,7 @@ use crate::secrets::Secrets;
 
 const PREFIX: &str = "secret ";
 
-/// Has `run` hold the secrets in the files that these changes go from and to.
+/// Stores, under `run`, each secret found in the old or new contents of the changed files.
 pub(super) fn hold_secrets_in(
     changes: &[PathChange],
     secrets: &Secrets,
@@ -32,7 +34,8 @@ pub(crate) fn hold(secrets: &[(&str, &str)], run: &str, writer: &ContentWriter<'
     Ok(())
 }
 
-/// `secrets`, and those that `run` holds. A value that has been replaced has a `'` after its name.
+/// Returns `secrets` plus those stored under `run`. A stored secret that has since been rotated gets a `'` appended to
+/// its name.
 pub(crate) fn with_those_held(secrets: Secrets, run: &str, contents: &Contents) -> io::Result<Secrets> {
     contents.held_under(run, PREFIX)?.into_iter().try_fold(secrets, |secrets, held| {
         let value = String::from_utf8_lossy(&contents.read(&held.root.id())?).into_owned();

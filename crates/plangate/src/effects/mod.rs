@@ -1,4 +1,4 @@
-//! A run's effects on files: foreseeing them, recording them, showing them and putting them back.
+//! A run's effects on files: predicting, recording, showing and undoing them.
 
 pub(crate) mod claim;
 mod cover;
@@ -29,12 +29,13 @@ pub(crate) use restore::{Restoration, keeping};
 use crate::call::{refused, unknown};
 use crate::{Error, Gate, InputError, Outcome, Policy, Result, Store};
 
-/// Where new files are written first, in the workspace. Whoever has the turn may use it.
+/// The workspace's staging folder, where new files are written before being renamed into place. Using it requires the
+/// workspace lock.
 pub(crate) const DRAFTS: &str = ".plangate-drafts.tmp";
-/// A message names no more paths than this.
+/// The most paths that one message lists.
 const MOST_NAMED: usize = 20;
 
-/// The workspace at `folder`, without the files of any store that the gate may come to use.
+/// Builds the workspace at `folder`, excluding the files of every store that the gate might use.
 pub(crate) fn workspace(
     folder: &Path,
     cwd: &Path,
@@ -66,7 +67,7 @@ pub(crate) fn workspace(
 }
 
 impl Gate {
-    /// The workspace that a run has recorded, which need not be this gate's any more.
+    /// Builds the workspace at the `root` that a run recorded, which may differ from this gate's current workspace.
     pub(crate) fn workspace_at(&self, root: &Path) -> Result<Arc<Workspace>> {
         workspace(root, self.cwd(), self.policy(), self.store().ok())
     }
@@ -83,7 +84,7 @@ pub(crate) fn unreadable(error: std::io::Error) -> Error {
     Error::Workspace(format!("cannot use the contents that are kept beside the store: {error}"))
 }
 
-/// The first few paths, from the workspace.
+/// Formats up to `MOST_NAMED` paths for a message, relative to `root`, followed by a count of the rest.
 pub(crate) fn named<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, root: &Path) -> Vec<String> {
     let mut names = Vec::from_iter(
         paths.into_iter().map(|path| format!("`{}`", path.strip_prefix(root).unwrap_or(path).display())),

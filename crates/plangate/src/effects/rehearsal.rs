@@ -1,7 +1,8 @@
-//! Does as much of a plan as can be done without consequence.
+//! Rehearses a plan: runs as many of its steps as can be run without side effects.
 //!
-//! It drives a run that is never recorded, so each call gets its real values, its second check and its `expect` from the
-//! code that serves the real run. A step that is left for that one fails here.
+//! A rehearsal drives a run that is never recorded, so the same code as in a real run resolves each call's values,
+//! makes its second check and applies its `expect`. A step that must be left for the real run is reported to the
+//! machine as failed.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,36 +26,36 @@ use crate::time::now;
 use crate::view::{filled, shown_whole_context};
 use crate::{Call, CallId, Error, Finding, Options, Outcome, Proposal, Report, Result};
 
-/// Makes the call of a function that only the caller can call, or gives None.
+/// A callback that makes a read whose function only the caller can invoke. It returns `None` if it cannot.
 pub(crate) type CallerRead<'a> = &'a mut dyn FnMut(&Call) -> Option<Outcome>;
 
 struct Rehearsal<'a> {
-    /// It grows as its loops get their items.
+    /// The proposal, which gains steps as its loops are unrolled.
     proposal: Arc<Proposal>,
     run: &'a str,
     executor: Executor,
     contents: &'a Contents,
     view: View<'a>,
-    /// Set up for the first command.
+    /// The sandbox, created when the first command needs it.
     #[cfg(target_os = "linux")]
     stage: Option<Result<Staging, String>>,
-    /// An earlier rehearsal, whose reads are not made again.
+    /// The manifest of an earlier rehearsal, whose read results are reused where possible.
     earlier: Option<&'a Manifest>,
     read: CallerRead<'a>,
     trial: Trial,
     violations: Vec<Finding>,
     with_findings: BTreeSet<String>,
-    /// The steps that write, or that wait for one which does.
+    /// The steps that write, or that depend directly or indirectly on a write.
     after_a_write: BTreeSet<usize>,
     /// The steps whose results other calls use.
     used: BTreeSet<usize>,
     turns: usize,
 }
 
-/// A step's result and, unless it is a read that was really made, its changes.
+/// A step's output and its changes. The changes are `None` for a read that was really made.
 type Made = (Output, Option<Vec<PathChange>>);
 
-/// Why a step is left for the run, and what it gave if it was tried.
+/// The reason that a step is left for the real run, and the step's output if it was attempted.
 pub(super) struct LeftForRun(pub String, pub Option<Output>);
 
 pub(super) fn rehearse<'a>(
@@ -139,7 +140,7 @@ fn unrecorded_run(proposal: &Proposal, run: &str) -> Result<Machine> {
 }
 
 impl Rehearsal<'_> {
-    /// The run compares the workspace with this, to tell whether it must rehearse once more.
+    /// Checkpoints the workspace. The real run compares against this checkpoint to decide whether to rehearse again.
     fn take_checkpoint(&mut self) -> Result<()> {
         let Some(workspace) = &self.proposal.gate.setup().workspace else { return Ok(()) };
         let take = || {
@@ -152,7 +153,7 @@ impl Rehearsal<'_> {
         Ok(())
     }
 
-    /// Takes note of the steps that have settled without a call: loops, and those that a `when` rules out.
+    /// Records the steps that the machine handled without a call: unrolled loops, and steps skipped by their `when`.
     fn follow(&mut self, machine: &mut Machine) {
         for entry in machine.take_entries() {
             let (step, is_skipped) = match entry.record {
@@ -196,7 +197,7 @@ impl Rehearsal<'_> {
         self.violations.extend(violations);
     }
 
-    /// Tries a step, and gives what the machine is to be told.
+    /// Rehearses a step, and returns the outcome to give the machine.
     fn take(&mut self, step: usize, past: &State) -> Result<AttemptOutcome> {
         self.note_writes(step, self.proposal.terms.writes(step));
         let (output, changes) = match self.attempt(step, past)? {
@@ -237,7 +238,7 @@ impl Rehearsal<'_> {
         })
     }
 
-    /// The error says why the step is not to be tried.
+    /// Builds the step's call, or returns the reason that the step must not be rehearsed.
     fn prepare(&self, step: usize, past: &State) -> Result<Call, String> {
         let (terms, tool) = (&self.proposal.terms, &self.proposal.checked.plan().steps[step].call.tool);
         self.why_waiting(step).map_or(Ok(()), Err)?;
@@ -269,7 +270,8 @@ impl Rehearsal<'_> {
         Err(why.to_owned())
     }
 
-    /// Whether the step asks how one ended that may be left. That fails here, which says nothing of the run.
+    /// Whether the step reads other steps' statuses and depends on a step that was not rehearsed. An unrehearsed step
+    /// counts as failed here, which says nothing about its status in the real run.
     fn is_blind(&self, step: usize) -> bool {
         let steps = &self.proposal.terms.outline.steps;
         let mut asking = steps[step].for_each.as_ref().map_or(0..0, |own| own.body.clone()).chain([step]);
@@ -285,7 +287,8 @@ impl Rehearsal<'_> {
     }
 
     fn make_read(&mut self, call: Call) -> Result<Result<Output, LeftForRun>> {
-        // What it is asked can rest on an `fs.read`, and then the second rehearsal is not like the first anyway.
+        // Reuse the earlier rehearsal's result, unless the read's parameters may depend on a result that has changed,
+        // such as an `fs.read`'s. In that case the two rehearsals differ anyway.
         let earlier = self
             .earlier
             .into_iter()
@@ -347,7 +350,8 @@ impl Rehearsal<'_> {
         let Ok((_, changes)) = &made else { return Ok(made) };
         self.view.take_in(changes);
         let toolbox = &self.proposal.live.toolbox;
-        // The packages in a skipped folder have files of every name, so only plangate's own count there.
+        // Packages in a skipped folder contain files with all sorts of names, so there only plangate's own protected
+        // files are judged.
         let judged = changes.iter().filter(|change| {
             if change.is_bulk { toolbox.is_protected(&change.path) } else { !change.is_to_git() }
         });
@@ -391,7 +395,7 @@ impl Rehearsal<'_> {
                 .flat_map(move |result| credentials_in(result, &terms.outline.steps[step].call.effect))
         });
         let masker = Masker::new(Vec::from_iter(returned));
-        // What a confined command prints is the plan's own choice, so it must not be able to hide anything by a mask.
+        // Do not mask a command's output by value: the plan chooses what it prints, and could use masks to hide things.
         let show = |(step, result): (usize, Option<Cow<'_, Value>>)| match terms.previews[step].call.tool
             == "shell.run"
             && terms.outline.is_call(step)
@@ -434,7 +438,8 @@ fn incomplete(terms: &Terms, step: usize, what: &str) -> Finding {
     }
 }
 
-/// The report for an agent. A finding of a rehearsal may quote what a read or a command gave, which nobody has approved yet.
+/// Strips the details from a rehearsal's findings, so that the report can be shown to an agent. The details may quote
+/// the output of a read or a command that nobody has approved yet.
 pub fn without_rehearsed_values(mut report: Report) -> Report {
     for finding in report
         .violations
@@ -454,7 +459,8 @@ pub(super) fn perform(proposal: &Proposal, call: &Call) -> Result<Outcome> {
     proposal.gate.wait_for(async move { call.perform().await })
 }
 
-/// What the tool said is for the reviewer alone, so the reason stops before it.
+/// Converts an outcome into its output, or into a reason to leave the step for the real run. The reason omits the
+/// tool's own error text, which only the reviewer may see.
 pub(super) fn result_of(judged: AttemptOutcome) -> Result<Output, LeftForRun> {
     match judged {
         AttemptOutcome::Done(output) => Ok(output),

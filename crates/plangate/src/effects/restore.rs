@@ -1,4 +1,4 @@
-//! Takes back what a covered step has changed, and says what that leaves.
+//! Undoes a covered step's changes to the workspace, and reports what could not be undone.
 
 use std::collections::HashMap;
 use std::io;
@@ -20,7 +20,7 @@ use super::{DRAFTS, claim, named, outcome_of, unreadable};
 use crate::call::unsent;
 use crate::{Error, Gate, Outcome, Result};
 
-/// How long a rollback waits for a call of another run to give up the workspace.
+/// How long a rollback waits for another run's call to release the workspace lock.
 const PATIENCE: Duration = Duration::from_secs(300);
 
 /// The undo of one step.
@@ -30,20 +30,20 @@ pub(crate) struct Restoration {
     run: String,
     step: usize,
     attempts: u32,
-    /// What to say if the run holds no changes of the step.
+    /// The explanation to report if no changes are stored for the step. `None` if having none is expected.
     if_nothing_is_held: Option<&'static str>,
     is_resumed: bool,
     is_forced: bool,
     is_hosted: bool,
 }
 
-/// What the attempts of one step have changed.
+/// The combined changes of all attempts at one step.
 #[derive(Default)]
 struct Made {
     changes: Vec<PathChange>,
     /// The paths that someone else changed between two of the attempts.
     edited: Vec<PathBuf>,
-    /// What was written after a crash had cut one short.
+    /// The paths written after a crash interrupted an attempt.
     later: Vec<PathBuf>,
     was_cut_short: bool,
     remains: Vec<String>,
@@ -59,10 +59,10 @@ impl Restoration {
             run: run.submission.run_id.clone(),
             step,
             attempts: state.call.attempts,
-            // A call in doubt that has no checkpoint was never made, because the checkpoint comes first.
+            // If a call in doubt has no checkpoint, it was never sent, because the checkpoint is taken first.
             if_nothing_is_held: match state.call.phase {
                 _ if run.are_changes_dropped => Some("its checkpoint has gone, for its age or to make room"),
-                // It named no path that it could have changed.
+                // A coding agent's call gets no checkpoint if it names no path that it could change.
                 _ if run.is_hosted() => None,
                 Phase::Done if !state.call.was_in_doubt && run.terms.steps[step].turn().is_none() => {
                     Some("no checkpoint of it is kept")
@@ -88,12 +88,13 @@ impl Restoration {
         turn(&self.gate, &self.workspace, || started.elapsed() > PATIENCE)
     }
 
-    /// What the step has changed. A call that a crash has left open has none until someone takes a turn.
+    /// Returns the step's changes. Those of a call interrupted by a crash are missing until someone takes the workspace
+    /// lock.
     pub fn changes(&self, contents: &Contents) -> Result<Vec<PathChange>> {
         Ok(self.made(contents).map_err(unreadable)?.changes)
     }
 
-    /// Adds this undo to a rollback that is being tried out.
+    /// Adds this undo to `forecast`, a dry run of the rollback.
     pub fn forecast(&self, forecast: &mut Forecast, is_resumed: bool) -> Result<()> {
         let contents = self.gate.store()?.contents()?;
         let made = self.made(&contents).map_err(unreadable)?;
@@ -125,7 +126,8 @@ impl Restoration {
             claim::prepare_undo(&self.gate, contents, &self.run, &back, self.is_forced)
                 .map_err(ApplyError::Untouched)?;
         }
-        // What the call made of something that is lost, such as its archive, may be all that is left of it.
+        // Back up every file that the undo replaces if the call was interrupted, or changed a file that cannot be
+        // restored. Its output, such as an archive, may be the only remaining copy of that file.
         let is_all = was_cut_short
             || changes
                 .iter()
@@ -141,7 +143,7 @@ impl Restoration {
         };
         left.extend(apply.changes(&back)?.left);
         let paths = named(left.iter().map(|left| &left.path), root);
-        // The call's text may have named the same place.
+        // The call's `beyond` text may name one of the same paths. Report each path only once.
         remains.retain(|text| !paths.iter().any(|path| text.contains(&format!("/{}", &path[1..]))));
         remains.extend(
             paths
@@ -197,7 +199,8 @@ impl Restoration {
     }
 }
 
-/// Gives `undo` the folder in which to keep what it overwrites, and notes that in its result if it has.
+/// Runs `undo` with a folder in which to back up the files that it overwrites. If that folder exists afterwards, its
+/// path is added to the result as `kept`.
 pub(crate) fn keeping(gate: &Gate, run: &str, undo: impl FnOnce(&Path) -> Outcome) -> Outcome {
     let folder = gate.store().and_then(|store| {
         store.make_room_to_keep().map_err(|error| Error::store(store.path(), error))?;

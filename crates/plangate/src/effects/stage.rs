@@ -14,14 +14,14 @@ use crate::{Call, Gate, Proposal, Result};
 pub(super) struct Staging {
     layer: Layer,
     sandbox: Arc<Sandbox>,
-    /// Whether the layer shows the view, and nothing of a command that failed.
+    /// Whether the layer matches the view, with nothing left over from a failed command.
     is_current: bool,
-    /// What the last command did, or tried, that is in no change of the workspace.
+    /// Describes anything that the last command did or attempted which its workspace changes do not capture.
     pub unapplied: Option<&'static str>,
 }
 
 impl Staging {
-    /// The error says why no command can be confined.
+    /// Sets up the layer and the sandbox. The error explains why commands cannot be sandboxed.
     pub fn new(gate: &Gate) -> Result<Self, String> {
         let workspace = gate.setup().workspace.as_ref().ok_or("there is no workspace")?;
         let named = gate.policy().approval.rehearsal_reads.iter();
@@ -32,12 +32,12 @@ impl Staging {
         Ok(Self { layer, sandbox, is_current: false, unapplied: None })
     }
 
-    /// Lets later commands see changes that were made in the view.
+    /// Copies changes made in the view to the layer, so that later commands see them.
     pub fn add(&mut self, view: &View<'_>, changes: &[PathChange]) {
         self.is_current = self.is_current && self.layer.add(view, changes).is_ok();
     }
 
-    /// The command's result and its changes, which `run` then holds.
+    /// Runs a command in the sandbox, and returns its output and changes. The changes are stored under `run`.
     pub fn run(
         &mut self,
         proposal: &Proposal,
@@ -87,7 +87,7 @@ impl Staging {
     }
 }
 
-/// What bubblewrap said, if it could not set the sandbox up.
+/// Returns bubblewrap's error message if it failed to set up the sandbox.
 fn trouble_in(output: &Output) -> Option<String> {
     let said = output.value["stderr"]
         .as_str()

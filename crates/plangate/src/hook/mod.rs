@@ -1,4 +1,4 @@
-//! The gate of a coding agent, which makes its calls itself and only says when each begins and ends.
+//! The gate for a coding agent, which executes its calls itself and only reports when each begins and ends.
 
 mod project;
 mod undo;
@@ -21,32 +21,32 @@ use crate::files::Loaded;
 use crate::session::{HostedVerdict, Joining, OnWarning};
 use crate::{Context, Disposition, Finding, Gate, Plan, Report, Result, Run, Session, Store};
 
-/// The key under which a call's context has the folder that it is made in.
+/// The context key for a call's working directory.
 const FOLDER: &str = "cwd";
-/// The file beside the contents that lists the sessions which have been told that the project cannot be kept.
+/// A file in the contents folder that lists the sessions already told that the project is too large to checkpoint.
 const TOLD: &str = "unkept";
 
-/// One coding agent in one project.
+/// Judges and records the calls of one coding agent in one project.
 pub struct Hook {
     agent: Agent,
     project: Project,
     policy: Loaded,
-    /// Where the policy's relative paths start.
+    /// The folder that the policy's relative paths are resolved against.
     anchor: PathBuf,
     store: PathBuf,
 }
 
-/// A coding agent, and how it is to be treated.
+/// A coding agent's capabilities, and the hook's settings for it.
 pub struct Agent {
-    /// Its name, under which its calls are recorded.
+    /// The agent's name, under which its calls are recorded.
     pub name: String,
-    /// Whether it can ask its user. If not, a call that needs a person waits for an approval.
+    /// Whether the agent can prompt its user. If not, a call that needs a person is held for approval.
     pub can_ask: fn() -> bool,
-    /// Whether such a call is refused instead.
+    /// Whether to deny a call that needs a person, instead of prompting or holding it.
     pub denies_warnings: bool,
-    /// Whether it reports the end of each call too. Its calls are then recorded, and can be undone.
+    /// Whether the agent also reports the end of each call. If so, its calls are recorded and can be undone.
     pub is_recorded: bool,
-    /// Where it keeps its plans and notes.
+    /// The folders where the agent keeps its own plans and notes.
     pub own_folders: Vec<String>,
 }
 
@@ -54,46 +54,47 @@ pub struct Agent {
 pub struct HostCall {
     /// The agent's own name for its session.
     pub session: String,
-    /// What tells it from the session's other calls, at its start and at its end.
+    /// An id that is unique within the session, and is the same at the call's start and end.
     pub id: String,
-    /// The id of the call that it is a part of, and whose approval covers it.
+    /// The id of the enclosing call, if any, whose approval also covers this call.
     pub part_of: Option<String>,
     /// The tool and its parameters.
     pub call: PlannedCall,
-    /// The folder that it is made in.
+    /// The call's working directory.
     pub folder: PathBuf,
 }
 
-/// What the agent is told before a call.
+/// The hook's answer to the agent before a call.
 pub struct HookAnswer {
-    /// Whether it is to make the call.
+    /// Whether the agent may make the call.
     pub decision: Permission,
-    /// Why, unless it is.
+    /// The findings that explain a decision other than `Pass`.
     pub findings: Vec<Finding>,
-    /// What its user should know besides.
+    /// An extra message for the agent's user.
     pub notice: Option<String>,
 }
 
-/// Whether an agent is to make a call.
+/// Whether an agent may make a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Permission {
-    /// It may.
+    /// The call may go ahead.
     Pass,
-    /// It may if its user agrees.
+    /// The call may go ahead if the agent's user agrees.
     Ask,
-    /// It may once this run has been approved.
+    /// The call may go ahead once the run with this id has been approved.
     Hold(String),
-    /// It may not.
+    /// The call is refused.
     Deny,
 }
 
 impl Hook {
-    /// Loads the policy for an agent that works in `folder`: from these files, or else the project's own.
+    /// Creates the hook for an agent working in `folder`. Loads `policies`, or the project's own policy if that is
+    /// empty.
     pub fn new(agent: Agent, project: Project, policies: &[PathBuf], folder: &Path) -> Result<Self> {
         let anchor =
             if policies.is_empty() { project.policy_folder(folder) } else { project.start().to_owned() };
         let policy = crate::files::load_policy(policies, &anchor)?;
-        // A policy further down has no say in where the record is, or `undo` would not find it.
+        // A subfolder's policy must not choose the store's location, or `undo` would not find the store.
         let store = match project.start().starts_with(&anchor) {
             true => Store::of_policy(&policy.policy, project.root()).path().to_owned(),
             false => project.store_gate(policies)?.store()?.path().to_owned(),
@@ -101,12 +102,14 @@ impl Hook {
         Ok(Self { agent, project, policy, anchor, store })
     }
 
-    /// Judges a call that is about to be made. If it is recorded, the workspace keeps what the call could lose.
+    /// Judges a call that is about to be made. If the agent's calls are recorded, it also checkpoints the workspace
+    /// before a call that may change files.
     pub fn before(&self, call: &HostCall) -> Result<HookAnswer> {
         let gate = self.gate(&call.folder, self.agent.is_recorded)?;
         let checked = inspect(&gate, call)?;
         let (outline, ruling) = (&checked.outline().steps[0].call, self.answer_without_memory(&checked));
-        // Nothing that came before bears on a plain read, and only its end teaches anything.
+        // A plain read needs no store yet: earlier calls cannot affect its verdict, and only its result adds to the
+        // session's memory.
         let is_plain_read =
             outline.effect.kind == EffectKind::Read && !outline.effect.sends_data && !outline.second_check;
         let needs_store = match ruling.decision {
@@ -128,7 +131,8 @@ impl Hook {
         let (contents, told) = (gate.store()?.contents()?, gate.store()?.contents_folder().join(TOLD));
         let mark = digest(&json!([workspace.root, call.session])) + "\n";
         let is_told = fs::read_to_string(&told).is_ok_and(|sessions| sessions.contains(&mark));
-        // Finding a project too large takes long, so that is tried again only where it could save a question.
+        // Discovering that a project is too large is slow, so retry only when a checkpoint could avoid prompting the
+        // user about a delete or overwrite.
         let kept = (!is_told || !reach.losses.is_empty()).then(|| {
             let writer = contents.writer_within(PATIENCE)?;
             workspace.checkpoint_of_readable(&writer).map(|before| (writer, before))
@@ -155,7 +159,7 @@ impl Hook {
         Ok(HookAnswer { notice, ..HookAnswer::of(self.admit(&self.gate(&call.folder, false)?, call)?) })
     }
 
-    /// Records that a call has ended, what it has changed, and what its answer teaches the session.
+    /// Records a call's end and its changes to files, and updates the session's memory from its answer.
     ///
     /// Returns a notice for the user if the call has deleted the settings that install the hook, as `git clean` can.
     pub fn after(&self, call: &HostCall, answer: &Value, has_failed: bool) -> Result<Option<String>> {
@@ -163,7 +167,7 @@ impl Hook {
         let (session, run) = match gate.store()?.open_call(&key)? {
             Some(id) => {
                 let run = Run::load(&gate, id)?;
-                // The call may have taken the agent to another folder.
+                // Use the folder that the call started in, since the call may have changed the agent's directory.
                 let folder = folder_in(&run.state().submission.context);
                 (
                     self.session(
@@ -271,7 +275,7 @@ impl HookAnswer {
     }
 }
 
-/// The folder in which the call that has this context is made.
+/// Returns the working directory recorded in a call's context.
 pub(crate) fn folder_in(context: &Context) -> &Path {
     Path::new(context.get(FOLDER).and_then(Value::as_str).unwrap_or("."))
 }
@@ -288,7 +292,8 @@ fn inspect(gate: &Gate, call: &HostCall) -> Result<Inspection> {
     Ok(Arc::clone(gate.checker()).inspect(Plan::of_call(call.call.clone()), Some(&context_of(gate)))?)
 }
 
-/// The checkpoint is kept even if the call is not made, so that the next one need not read the same files again.
+/// Opens a claim if the call may go ahead. The checkpoint is committed either way, so that the next checkpoint need not
+/// read the same files again.
 fn open_claim(
     writer: ContentWriter<'_>,
     admission: &HostedVerdict,
@@ -302,7 +307,7 @@ fn open_claim(
     writer.commit()
 }
 
-/// Returns the paths that the call has deleted.
+/// Closes the run's claim, and returns the paths that its call deleted.
 fn close_claim(gate: &Gate, run: &Run, scope: Scope) -> Result<Vec<PathBuf>> {
     let contents = gate.store()?.contents()?;
     let closing = Closing::new(gate, &contents, run, scope).map_err(unreadable)?;

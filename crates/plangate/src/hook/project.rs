@@ -1,4 +1,4 @@
-//! Which folder a coding agent works on, wherever its calls take it.
+//! Finds a coding agent's project and its policy, even when the agent changes directory.
 
 use std::path::{Path, PathBuf};
 
@@ -11,8 +11,8 @@ pub struct Project {
 }
 
 impl Project {
-    /// The project of an agent that was started in this folder: the nearest one that has a policy, a record or a Git
-    /// repository, or else this one itself.
+    /// Finds the project of an agent started in `start`: the nearest enclosing folder with a policy, a store or a Git
+    /// repository, or else `start` itself. The search stops below the home folder.
     pub fn around(start: &Path) -> Result<Self> {
         let start = start.canonicalize().map_err(Error::system(format!("work in {}", start.display())))?;
         let is_marked = |folder: &&Path| {
@@ -25,7 +25,7 @@ impl Project {
         Ok(Self { root: root.to_owned(), start })
     }
 
-    /// Its top folder.
+    /// The project's root folder.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -35,7 +35,8 @@ impl Project {
         &self.start
     }
 
-    /// A gate that reaches its store. An undo must work when the policy does not, so that is read only if it must be.
+    /// Builds a gate for the project's store. The policy is used only to locate the store. If the policy is broken, an
+    /// existing store at the default path is used, so that undo still works.
     pub fn store_gate(&self, policies: &[PathBuf]) -> Result<Gate> {
         let (builder, usual) = (Gate::builder().cwd(&self.root), self.root.join(Store::DEFAULT_PATH));
         let anchor = if policies.is_empty() { self.policy_folder(&self.start) } else { self.start.clone() };
@@ -46,14 +47,14 @@ impl Project {
         }
     }
 
-    /// The folder that is kept unless the policy names another. A home folder is not.
+    /// The workspace to use if the policy names none: the root folder, unless that is or contains the home folder.
     pub fn workspace(&self) -> Option<PathBuf> {
         Some(self.root.clone()).filter(|root| !holds_home(root))
     }
 
-    /// The folder whose policy holds for a call that is made in `folder`.
+    /// Returns the folder whose policy applies to a call made in `folder`.
     ///
-    /// An agent changes folders as it works, and must not leave the project's policy behind by that.
+    /// An agent must not escape the project's policy by changing to a directory outside the project.
     pub(super) fn policy_folder(&self, folder: &Path) -> PathBuf {
         let nearest = |from: &Path| from.ancestors().find(|above| has_policy(above)).map(Path::to_owned);
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());

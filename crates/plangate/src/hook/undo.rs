@@ -1,6 +1,7 @@
-//! Taking back a coding agent's latest change, and making it again.
+//! Undoes and redoes a coding agent's changes to files.
 //!
-//! An undo is the rollback of a group's runs. A redo is a new call of the same session, and so can be undone in turn.
+//! An undo rolls back the runs of one claim group. A redo is recorded as a new call of the same session, so it can be
+//! undone too.
 
 use std::path::Path;
 use std::time::Instant;
@@ -19,28 +20,28 @@ use crate::effects::{DRAFTS, cannot_keep, named, turn, unreadable};
 use crate::session::{HostedVerdict, Joining, SessionCall};
 use crate::{Decision, Error, Gate, InputError, Result, Run, Start};
 
-/// The tool of the call that a redo is recorded as.
+/// The tool name under which a redo is recorded.
 const REDO: &str = "plangate.redo";
 
-/// An undo or a redo that is about to be made.
+/// An undo or a redo that has been prepared but not yet performed.
 #[derive(Serialize)]
 pub struct PendingUndo {
-    /// The session whose calls it concerns.
+    /// The session that made the calls.
     pub session: String,
-    /// Those calls, in the order in which they began. Several overlapped.
+    /// The calls to undo or redo, in the order that they began. There are several if they overlapped.
     pub calls: Vec<SessionCall>,
-    /// What it does to each path.
+    /// The change that will be made to each path.
     pub changes: Vec<UndoChange>,
     #[serde(skip)]
     gate: Gate,
-    /// The last of them holds the changes.
+    /// The ids of the calls' runs. The group's changes are stored under the last run.
     #[serde(skip)]
     runs: Vec<String>,
     #[serde(skip)]
     due: Vec<PathChange>,
     #[serde(skip)]
     is_redo: bool,
-    /// What a call that never ended comes to own.
+    /// Which changes to attribute to the call if its end was never reported.
     #[serde(skip)]
     scope: Scope,
 }
@@ -58,23 +59,24 @@ pub struct UnendedCall {
 /// What an undo or a redo does to one path.
 #[derive(Serialize)]
 pub struct UndoChange {
-    /// The path, from the workspace. A folder's ends with a slash.
+    /// The path, relative to the workspace. A folder's path ends with a slash.
     pub path: String,
     /// `added`, `changed` or `deleted`.
     pub kind: &'static str,
 }
 
-/// What came of an undo or a redo.
+/// The result of an undo or a redo.
 #[derive(Default, Serialize)]
 pub struct Undone {
-    /// What it could not put back.
+    /// Describes each thing that could not be restored.
     pub remains: Vec<String>,
-    /// The folder in which it has kept what it overwrote.
+    /// The folder with backups of the files that were overwritten.
     pub kept: Option<String>,
 }
 
 impl Gate {
-    /// The undo of the latest call that has changed files in or around `project`, and still stands.
+    /// Prepares the undo of the latest call that changed files and has not been undone. Considers only calls whose
+    /// workspace is inside `project` or contains it.
     #[doc(hidden)]
     pub fn next_undo(&self, project: &Path) -> Result<Option<PendingUndo>> {
         let Some(contents) = self.contents_if_any()? else { return Ok(None) };
@@ -91,8 +93,10 @@ impl Gate {
         Ok(None)
     }
 
-    /// The undo of the call with this run id. If that never ended, it covers only the paths that the call was known to
-    /// delete or overwrite, or with `all` every change since it began that no other call made.
+    /// Prepares the undo of the call with this run id.
+    ///
+    /// If the call never ended, the undo covers only the paths that it was known to delete or overwrite. With `all`, it
+    /// covers every change since the call began that no other call made.
     #[doc(hidden)]
     pub fn undo_of(&self, run: &str, all: bool) -> Result<PendingUndo> {
         let (run, contents) = (self.open(run)?, self.store()?.contents()?);
@@ -119,7 +123,7 @@ impl Gate {
         })
     }
 
-    /// The redo of the latest undo in or around `project`.
+    /// Prepares the redo of the latest undo whose workspace is inside `project` or contains it.
     #[doc(hidden)]
     pub fn next_redo(&self, project: &Path) -> Result<Option<PendingUndo>> {
         let Some(contents) = self.contents_if_any()? else { return Ok(None) };
@@ -136,12 +140,13 @@ impl Gate {
         Ok(None)
     }
 
-    /// The calls in or around `project` that never ended, and that may have changed files.
+    /// Returns the calls that never ended and may have changed files, in a workspace that is inside `project` or
+    /// contains it.
     #[doc(hidden)]
     pub fn unended(&self, project: &Path) -> Result<Vec<UnendedCall>> {
         let Some(contents) = self.contents_if_any()? else { return Ok(Vec::new()) };
         let latest = claim::latest_if_open(&contents).map_err(unreadable)?;
-        // Each takes a scan, and the earlier ones have been named before.
+        // Check only the latest five: each needs a scan of the workspace, and older calls were reported earlier.
         let mut ids =
             Vec::from_iter(claim::open_losses(&contents).map_err(unreadable)?.into_iter().rev().take(5));
         ids.extend(latest.clone().filter(|latest| !ids.contains(latest)));
@@ -185,7 +190,7 @@ impl PendingUndo {
     ) -> Result<Self> {
         let runs = runs.map(|id| Run::load(locator, id.to_owned())).collect::<Result<Vec<_>>>()?;
         let holder = runs.last().ok_or_else(|| unreadable(std::io::ErrorKind::InvalidData.into()))?;
-        // The mistake that is being undone may be to the policy itself.
+        // Fall back to a gate with no policy, because the call being undone may have broken the policy file.
         let gate = locator.home_of(holder).or_else(|_| locator.surroundings_of(holder)?.build())?;
         let (root, secrets) = (gate.workspace().unwrap_or(gate.cwd()), gate.secrets());
         let shown = |change: &PathChange| UndoChange {
@@ -218,7 +223,8 @@ impl PendingUndo {
         })
     }
 
-    /// Makes it. Unless it is forced, a path that has changed since gives [`Error::Changed`], and nothing is touched.
+    /// Performs the undo or redo. Without `force`, fails with [`Error::Changed`] and touches nothing if any of its
+    /// paths has changed since.
     pub fn perform(&self, by: &str, force: bool) -> Result<Undone> {
         let holder = Run::load(&self.gate, self.runs.last().cloned().unwrap_or_default())?;
         if self.is_redo { self.redo(&holder, force) } else { self.undo(&holder, by, force) }
@@ -227,7 +233,7 @@ impl PendingUndo {
     fn undo(&self, holder: &Run, by: &str, force: bool) -> Result<Undone> {
         let (contents, mut undone) = (self.gate.store()?.contents()?, Undone::default());
         self.require_unchanged(&contents, holder.state().steps[0].undo.may_have_begun(), force)?;
-        // A call that never ended comes to own its losses only now.
+        // If the call never ended, its claim is still open. Close it, so that the run has changes to roll back.
         close_claim(&self.gate, holder, self.scope.clone())?;
         for id in self.runs.iter().rev() {
             Driver::decide(
@@ -332,7 +338,7 @@ impl PendingUndo {
     }
 }
 
-/// A call in a few words: its command or its file, where it has one.
+/// Summarises a call in about 100 characters at most: its command, file or title, or else its parameters.
 pub fn gist(call: &SessionCall) -> String {
     let parameters = &call.call.parameters;
     let text = ["command", "file_path", "title"].iter().find_map(|key| parameters[key].as_str());
@@ -353,7 +359,8 @@ fn is_taken_back(run: &Run) -> bool {
     run.state().steps[0].undo.phase == Phase::Done
 }
 
-/// Every build changes the folder of its output, and nobody means that by their agent's latest change.
+/// Whether the change only modifies an existing folder of build output. Every build does that, so it does not count as
+/// the agent's latest change.
 fn is_a_builds_doing(change: &PathChange) -> bool {
     change.nodes().count() == 2 && change.nodes().all(|node| node.unkept() == Some(Unkept::Rebuildable))
 }

@@ -1,4 +1,4 @@
-//! Reserving a call's share of the budgets, in the commit that stores its intent.
+//! Reserves a call's share of the budgets, in the same transaction that stores its intent.
 
 use plangate_check::Charge;
 use plangate_machine::{AttemptOutcome, reasons};
@@ -10,16 +10,16 @@ use crate::time::now;
 use crate::{CallId, Error, Result};
 
 impl Run {
-    /// Stores what has happened so far, so that the check of a call finds in the store what earlier ones gave back.
+    /// Commits the pending entries, so that the next call's check sees any budget that earlier calls have released.
     ///
-    /// A commit that is synced follows before any call is sent.
+    /// This commit needs no `fsync`, because a synced commit follows before any call is sent.
     pub(super) fn settle_budgets(&mut self) -> Result<()> {
         let has_budgets = self.gate.policy().rolling_budgets().next().is_some();
         if has_budgets && !self.state().waits_for_agent() { self.commit_with(false) } else { Ok(()) }
     }
 
-    /// Takes the `charges` of the call whose intent was just made. If another process has taken what was left since
-    /// the check, it gives the outcome that the call has instead of being sent.
+    /// Reserves `charges` for the call whose intent was just recorded. If another process has used up the budget since
+    /// the check, returns a failed outcome, and the call must not be sent.
     pub(super) fn reserve(
         &mut self,
         executor: &Executor,
@@ -31,7 +31,7 @@ impl Run {
         }
         let spender = executor.proposal().spender(&self.state().submission);
         self.notes.push(Note::Reserve { spender, step: call.step, charges, at: now() });
-        // A session commits its call itself, and judges it afresh if that fails.
+        // A session commits its call itself, and judges the call again if the commit fails.
         if self.state().waits_for_agent() {
             return Ok(None);
         }

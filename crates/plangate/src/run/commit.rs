@@ -1,4 +1,4 @@
-//! Getting a run's new entries onto the disk.
+//! Commits a run's new journal entries to the store.
 
 use plangate_check::Lesson;
 use plangate_machine::{Phase, Record, State, Undo};
@@ -8,9 +8,9 @@ use crate::store::{Batch, Note};
 use crate::{Error, Gate, History, Result, Store};
 
 impl Run {
-    /// Makes a change to the latest state and stores it, starting over if someone else got in between.
+    /// Applies `change` to the latest state and commits it, retrying if another writer committed first.
     ///
-    /// What the machine recorded is stored even if it then refused the change.
+    /// Any entries that the machine recorded are committed, even if it then refused the change.
     pub(super) fn update(&mut self, mut change: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         let was_running = self.is_running();
         loop {
@@ -27,7 +27,8 @@ impl Run {
         self.commit_with(true)
     }
 
-    /// Without a sync, the entries outlast this process but perhaps not a loss of power.
+    /// Commits the new entries. Without `needs_sync`, they survive a crash of this process, but perhaps not a power
+    /// failure.
     pub(crate) fn commit_with(&mut self, needs_sync: bool) -> Result<()> {
         let stored = self.append(needs_sync);
         self.committed(stored)
@@ -40,7 +41,7 @@ impl Run {
         store.append(batch)
     }
 
-    /// Like [`Self::commit`], but leaves the thread to other runs, whose entries may then share the commit.
+    /// Like [`Self::commit`], but yields to other runs, whose entries may then share the transaction.
     pub(super) async fn commit_shared(&mut self) -> Result<()> {
         let stored = match self.store().filter(|_| self.has_unstored()) {
             Some(store) => async { store.append_shared(self.batch(&store)?).await }.await,
@@ -65,7 +66,8 @@ impl Run {
         Ok(batch)
     }
 
-    /// Takes note of entries that came from the store, and of those among them that have saved files or are masked.
+    /// Marks all entries as stored after a load. The arguments are the sequence numbers of the loaded entries that have
+    /// saved files, and of those that are masked.
     pub(super) fn note_stored(&mut self, with_saved_files: Vec<u64>, masked: Vec<u64>) {
         self.masked.extend(masked);
         self.stored = self.history.entries.len();
@@ -78,7 +80,7 @@ impl Run {
         }
     }
 
-    /// Goes back to what the store holds, as a crash would.
+    /// Discards all uncommitted state and stops driving the run, as a crash would.
     pub(super) fn forget_unstored(&mut self) {
         let mut entries = std::mem::take(&mut self.history.entries);
         entries.truncate(self.stored.max(1));
@@ -88,12 +90,13 @@ impl Run {
         self.notes.clear();
     }
 
-    /// No run fails for its messages, which stay in the store until they are sent.
+    /// Sends the outbox's messages. Errors do not fail the run, since unsent messages stay in the store.
     pub(crate) fn send_messages(&self) {
         let _ = self.home.as_ref().unwrap_or(&self.gate).send_messages();
     }
 
-    /// The gate whose receivers hear of the run: that of its own policy, whoever decides about it.
+    /// Returns the gate that sends the run's notifications: the one with the run's own policy, even if a decision was
+    /// made through another gate.
     fn teller(&mut self) -> Gate {
         let state = self.history.state();
         if self.home.is_none()
@@ -134,7 +137,8 @@ impl Run {
     }
 }
 
-/// What follows from a record for the budgets, and for the memory of the run's session.
+/// Returns the note that a record calls for: releasing a budget reservation, or telling the session's memory of an
+/// undo.
 fn note_on(record: &Record, state: &State) -> Option<Note> {
     match record {
         Record::Ended { call, .. } | Record::Resolved { call, .. } if !call.undo => {

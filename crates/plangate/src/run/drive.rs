@@ -7,7 +7,7 @@ use super::Run;
 use super::pull::POLL;
 use crate::{Call, Outcome, Result, Start, Summary};
 
-/// Whether a commit may hold up the thread.
+/// Whether a commit may block the thread (`Own`), or must yield to other tasks (`Shared`).
 #[derive(Clone, Copy)]
 enum Thread {
     Own,
@@ -27,7 +27,7 @@ impl Run {
         self.gate.runtime()?.block_on(self.make_calls(Thread::Own))
     }
 
-    /// Makes a started run's calls until it stops, on the caller's tokio runtime. Runs share their commits.
+    /// Makes a started run's calls until it stops, on the caller's tokio runtime. Concurrent runs share transactions.
     pub async fn drive(&mut self) -> Result<()> {
         self.make_calls(Thread::Shared).await
     }
@@ -43,7 +43,8 @@ impl Run {
                 (failed, _) => failed,
             };
             let Ok(calls) = due else {
-                // Their outcomes cannot be stored, but cutting them short would do more harm.
+                // Let the calls in flight finish. Their outcomes cannot be stored, but aborting them would do more
+                // harm.
                 while under_way.next().await.is_some() {}
                 lock.iter().for_each(|lock| lock.hand_over());
                 return due.map(drop);

@@ -1,4 +1,4 @@
-//! A run's side of its effects on files: its checkpoints, its rehearsal, its diff, and whether a rollback can go through.
+//! The `Run` methods for effects on files: checkpoints, rehearsed steps, diffs, and the check before a rollback.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::time::now;
 use crate::{Call, CallId, Canceller, Error, Gate, History, Proposal, Result};
 
 impl Run {
-    /// The changes that are to come if it waits to start, or else those that it has made.
+    /// Returns the run's predicted changes if it is waiting to start, or else the changes that it has made.
     pub fn diff(&self) -> Result<Diff> {
         let state = self.state();
         let Some(foresight) =
@@ -95,8 +95,10 @@ impl Run {
         Ok(Shown { cwd: &first.state().terms.cwd, source: &source, secrets: &secrets }.diff(recorded))
     }
 
-    /// Fails if these rollbacks, one after the other, would meet a path that has changed since. With `force`, it fails
-    /// only if Git is in no state for them. Runs without a workspace stop at the first such path instead.
+    /// Dry-runs these rollbacks in order, and fails if one would touch a path that has changed since its step ran.
+    ///
+    /// With `force`, it fails only if Git's state prevents the rollback. Runs without a workspace are not checked here:
+    /// their rollback stops at the first changed path.
     pub(crate) fn require_unchanged(rollbacks: &[(&Self, Rollback)], force: bool) -> Result<()> {
         let (mut forecast, mut root) = (Forecast::default(), None);
         for (run, rollback) in rollbacks
@@ -111,7 +113,8 @@ impl Run {
                     let restoration = Restoration::new(&run.gate, state, step, force)?;
                     restoration.take_turn().and_then(|_| restoration.forecast(&mut forecast, is_resumed))?;
                 } else if state.terms.call(CallId { step, undo: true }).is_some() {
-                    // Nobody knows what an undo call does to the files, so the undos after it look for themselves.
+                    // An undo call's effect on files cannot be predicted, so the later undos check their paths when
+                    // they run.
                     break;
                 } else if let Some(changes) =
                     run.copy_of(step)?.and_then(|saved| saved.changes(&state.terms.cwd))
@@ -129,14 +132,14 @@ impl Run {
             .map_or(Ok(()), |root| Err(Error::Changed(named(&forecast.changed, root))))
     }
 
-    /// Brings what was foreseen of a run that waits to start up to date.
+    /// Refreshes the preview of the `fs.*` changes of a run that is waiting to start. Does nothing for a rehearsed run.
     pub(crate) fn look_again(&mut self, proposal: &Arc<Proposal>) -> Result<()> {
         let is_a_preview =
             self.state().terms.foresight.as_ref().is_some_and(|foresight| !foresight.is_rehearsal);
         if is_a_preview { self.update(|run| run.review_terms(proposal)) } else { Ok(()) }
     }
 
-    /// Voids the run's approvals if they do not cover this check of it, or the files as they are now.
+    /// Voids the run's approvals if they do not cover `proposal`, or the current state of the files.
     pub(super) fn review_terms(&mut self, proposal: &Arc<Proposal>) -> Result<()> {
         self.manifest = None;
         let (state, mut objection) = (self.state(), proposal.recheck_approval(self.state(), now())?);
@@ -185,7 +188,8 @@ impl Run {
         self.state().rollback.as_ref().is_some_and(|rollback| rollback.force)
     }
 
-    /// What the rehearsal made of the step. An `fs.*` change is simply made, since its parameters say all of it.
+    /// Returns the step's rehearsed result and changes, to use instead of calling its tool. Returns `None` for an
+    /// `fs.*` change, which runs normally because its parameters fully describe it.
     pub(super) fn rehearsed(&mut self, executor: &Executor, step: usize) -> Result<Option<Rehearsed>> {
         let terms = Arc::clone(&self.state().terms);
         let is_a_file_change = terms.previews[step].call.tool.starts_with("fs.")
@@ -210,7 +214,7 @@ impl Run {
         }))
     }
 
-    /// Fails unless a rehearsed `fs.*` step is about to replace just what its approver was shown.
+    /// Fails if a rehearsed `fs.*` step is about to replace anything other than what its approver was shown.
     pub(super) fn require_as_rehearsed(
         &mut self,
         CallId { step, undo }: CallId,
@@ -246,7 +250,7 @@ impl Run {
         }
     }
 
-    /// Has the run hold the secrets in what an `fs.*` step replaces and writes, for its diff.
+    /// Stores the secrets in the files that an `fs.*` step replaces and writes, so that the run's diff can mask them.
     pub(super) fn hold_secrets_in(&self, saved: &Saved, secrets: &Secrets) -> Result<()> {
         let found = if secrets.is_empty() || self.gate.store().is_err() {
             Vec::new()
@@ -280,7 +284,7 @@ impl Run {
         self.contents.clone().map_or_else(|| self.gate.store()?.contents(), Ok)
     }
 
-    /// What an `fs.*` step has saved, if it has.
+    /// Returns the saved copy of the files that an `fs.*` step replaced, if there is one.
     fn copy_of(&self, step: usize) -> Result<Option<Saved>> {
         let call = Some(CallId { step, undo: false }).filter(|call| self.saved.contains_key(call));
         call.map(|call| self.saved_files(&self.gate.secrets(), call))
@@ -290,9 +294,9 @@ impl Run {
 }
 
 impl Gate {
-    /// The changes that the calls of the session of this name, or of the `last` one, have made.
+    /// Returns the changes made by a session's calls. `name` is the session's name, or `last` for the latest session.
     ///
-    /// `gate_of` gives the gate of a call, whose policy knows which secrets to mask.
+    /// `gate_of` returns the gate for a call's run. That gate's policy says which secrets to mask.
     #[doc(hidden)]
     pub fn session_diff(&self, name: &str, gate_of: impl FnOnce(&History) -> Result<Self>) -> Result<Diff> {
         let touches_files = |run: &plangate_machine::State| {

@@ -1,4 +1,4 @@
-//! Saving what an `fs.*` call replaces, handing that to its undo, and clearing what a crash left on the disk.
+//! Saves the files that an `fs.*` call replaces, passes them to its undo, and removes scratch files left by a crash.
 
 use std::sync::Arc;
 
@@ -14,7 +14,8 @@ const CHANGED: &str = "its files are neither as they were before the interrupted
     left them, and are left as they are; a retry saves them for rollback and then replaces them";
 
 impl Run {
-    /// The call with its real parameters, and with the saved copy that it replaces or puts back.
+    /// Builds the call with its real parameters, and attaches any saved copy, checkpoint or rehearsed result that it
+    /// needs.
     pub(super) fn prepare(
         &mut self,
         executor: &Executor,
@@ -53,9 +54,9 @@ impl Run {
         Ok(call)
     }
 
-    /// Removes the scratch files of the interrupted calls that are no longer under way or in review.
+    /// Removes the scratch files of interrupted calls that are no longer in flight or awaiting review.
     ///
-    /// What fails here costs a stray file, which the next decision or start tries again to remove.
+    /// Errors are ignored: they only leave a stray file, and the next decision or start tries again.
     pub(super) fn clear_scratch(&self) {
         let state = self.state();
         for &id in self.saved.keys() {
@@ -70,7 +71,8 @@ impl Run {
         }
     }
 
-    /// What this attempt would replace. A step that has an undo of its own goes ahead even if that cannot be saved.
+    /// Saves a copy of the files that this attempt would replace. Failing to save is an error only if the step's undo
+    /// `restores` that copy.
     fn copy_for(
         &self,
         executor: &Executor,
@@ -78,7 +80,7 @@ impl Run {
         restores: bool,
     ) -> Result<Option<Saved>, AttemptOutcome> {
         let (toolbox, state) = (&executor.proposal().live.toolbox, self.state().call(call.id));
-        // After an attempt that may have been made, the files to go back to are those from before it.
+        // An earlier attempt may have taken effect, so a rollback needs the copy saved before that attempt.
         if state.was_in_doubt && self.saved.contains_key(&call.id) {
             let earlier =
                 self.saved_files(executor.secrets(), call.id).map_err(|failure| executor.fail(failure))?;
@@ -93,7 +95,7 @@ impl Run {
                         may_be_running: false,
                     });
                 }
-                // A person has seen the change, and asked for the call all the same.
+                // A person has reviewed the changed files and asked for a retry anyway, so save a fresh copy.
                 None => {}
                 reused => return Ok(reused),
             }
@@ -104,7 +106,7 @@ impl Run {
         }
     }
 
-    /// Has the copy stored with the call's intent.
+    /// Queues the saved copy to be stored with the call's intent, or keeps it in memory if there is no store.
     fn keep(&mut self, id: CallId, saved: &Saved) {
         let (bytes, intent) = (saved.to_bytes(), self.state().seq);
         match self.drive.as_mut().filter(|drive| drive.lock.is_some()) {

@@ -1,4 +1,4 @@
-//! One run in hand: its journal, people's decisions about it, and its calls.
+//! The handle to one run: its journal, people's decisions about it, and its calls.
 
 mod budgets;
 mod commit;
@@ -27,38 +27,39 @@ use crate::time::now;
 use crate::view::Credentials;
 use crate::{Approver, CallId, Decision, Gate, History, LogLine, Proposal, Result, Store, Submit};
 
-/// One run. It derefs to its [`History`], which is as fresh as the last call that took `&mut self`.
+/// A handle to one run. It derefs to its [`History`], which is current as of the last method call that took
+/// `&mut self`.
 ///
-/// Dropping it while calls are under way is like a crash: a resume finds them in doubt.
+/// Dropping the handle while calls are in flight acts like a crash: a resume finds those calls in doubt.
 pub struct Run {
     gate: Gate,
-    /// The gate of its own policy, if that is another and has been needed.
+    /// A gate with the run's own policy, if that differs from `gate`'s. Built on first use.
     home: Option<Gate>,
     history: History,
     /// How many of the entries are in the store.
     stored: usize,
-    /// The plan as this gate checked it, once that was needed.
+    /// The plan as checked by this gate. Built on first use.
     proposal: Option<Arc<Proposal>>,
-    /// For each `fs.*` call, what it replaced.
+    /// For each `fs.*` call, the saved copy of the files that it replaced.
     saved: HashMap<CallId, SavedFiles>,
-    /// The bytes that go into the store with the intents of these numbers.
+    /// Saved copies that are waiting to be stored with their intents, keyed by the intent's sequence number.
     unstored_files: HashMap<u64, Vec<u8>>,
-    /// The numbers of the entries that are only masked copies, because the store's key did not open them.
+    /// The sequence numbers of the entries that are only masked copies, because the store's key could not decrypt them.
     masked: BTreeSet<u64>,
     credentials: Credentials,
     drive: Option<pull::Driving>,
-    /// What must hold for the run to be created, until it is.
+    /// The preconditions for creating the run in the store. `None` once it is stored.
     new: Option<NewRun>,
-    /// What goes into the store with the next entries.
+    /// Notes to store with the next commit.
     notes: Vec<Note>,
-    /// What was foreseen of it, if there is no store to keep that.
+    /// Temporary storage for the run's predicted changes. Set only if the gate has no store.
     contents: Option<Arc<Contents>>,
-    /// What its rehearsal gave, once that was needed.
+    /// The manifest of the run's rehearsal. Loaded on first use.
     manifest: Option<Manifest>,
 }
 
 enum SavedFiles {
-    /// In the store, with the intent of this number.
+    /// In the store, attached to the intent with this sequence number.
     Stored(u64),
     InMemory(Vec<u8>),
 }
@@ -75,7 +76,7 @@ impl Run {
         run.commit().map(|()| run)
     }
 
-    /// A run that its first commit creates.
+    /// Builds a run in memory. Its first commit creates it in the store.
     pub(crate) fn unstored(proposal: &Arc<Proposal>, mut machine: Machine, new: Option<NewRun>) -> Self {
         let history = History { entries: machine.take_entries(), machine };
         Self { proposal: Some(Arc::clone(proposal)), new, ..Self::with(&proposal.gate, history) }
@@ -110,12 +111,12 @@ impl Run {
         }
     }
 
-    /// Approves the run in the name of someone whom the caller vouches for.
+    /// Approves the run as `by`. The caller is responsible for authenticating that person.
     pub fn approve(&mut self, by: &str) -> Result<()> {
         self.decide(Decision::Approve { by: Approver::Name(by.to_owned()), digest: None })
     }
 
-    /// Records a decision. It calls no tool: the next start acts on it.
+    /// Records a decision without calling any tool. The run acts on the decision when it is next started.
     pub fn decide(&mut self, decision: Decision) -> Result<()> {
         let lock = match (self.store().filter(|_| !self.is_running()), &decision) {
             (Some(store), Decision::Cancel { by }) => match store.lock_or_cancel(self.id(), by)? {
@@ -125,7 +126,8 @@ impl Run {
             (Some(store), Decision::Resolve { .. } | Decision::Rollback { .. }) => {
                 Some(store.lock(self.id())?)
             }
-            // The others are refused while a driver has the run, and lose any race with its start.
+            // Other decisions need no lock: they are refused while the run is being driven, and lose any race with a
+            // start.
             _ => None,
         };
 
@@ -146,7 +148,8 @@ impl Run {
         decided
     }
 
-    /// Records a cancel that the run's last driver did not live to see, so that nothing goes on past it.
+    /// Records a cancel request that the run's last driver died before seeing, so that the run does not continue past
+    /// it.
     fn record_found_cancel(&mut self, lock: Option<&RunLock>) -> Result<()> {
         let Some((lock, by)) = lock.and_then(|lock| Some((lock, lock.found_cancel()?))) else {
             return Ok(());
@@ -172,15 +175,16 @@ impl Run {
         Ok(())
     }
 
-    /// Refreshes the run and gives its records after the one numbered `after`, at a cost that grows with those alone.
+    /// Refreshes the run, and returns the records with a sequence number above `after`. The cost depends only on those
+    /// records.
     #[doc(hidden)]
     pub fn follow(&mut self, after: u64) -> Result<Vec<LogLine>> {
         self.refresh()?;
         Ok(self.lines(after, usize::MAX, usize::MAX))
     }
 
-    /// At most `count` of the records that have been read, after the one numbered `after`. A result of more than
-    /// `result_bytes` is left out.
+    /// Returns up to `count` of the loaded records with a sequence number above `after`. Omits any result larger than
+    /// `result_bytes`.
     #[doc(hidden)]
     pub fn lines(&mut self, after: u64, count: usize, result_bytes: usize) -> Vec<LogLine> {
         let (stored, credentials) =
@@ -189,7 +193,7 @@ impl Run {
         later.iter().take(count).map(|entry| self.history.line(entry, credentials, result_bytes)).collect()
     }
 
-    /// The journal and the state, without the means to change them.
+    /// Converts the run into its read-only journal and state.
     pub fn into_history(self) -> History {
         self.history
     }
@@ -202,11 +206,11 @@ impl Run {
         proposal.terms.outline.unrolled() == self.state().terms.outline.unrolled()
     }
 
-    /// Checks the plan against the live tools, and makes sure of its secrets.
+    /// Builds an executor, after checking the plan against the live tools and checking that its secrets are available.
     fn executor(&mut self) -> Result<Executor> {
         self.require_plan()?;
         let proposal = match self.proposal.take() {
-            // What is left of a rollback changes as it goes, so that is checked anew each time.
+            // A rollback's remaining calls change as it proceeds, so never reuse the proposal during a rollback.
             Some(proposal)
                 if self.state().rollback.is_none()
                     && self.has_items_of(&proposal)

@@ -1,4 +1,4 @@
-//! Driving a run by hand: take the calls that are due, make them, and say what came of them.
+//! The pull API for driving a run: the caller takes the calls that are due, makes them, and reports their outcomes.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,7 +14,7 @@ use crate::store::RunLock;
 use crate::time::now;
 use crate::{Call, CallId, Error, IntoOutcome, Options, Progress, Result};
 
-/// The longest that a waiting driver goes without looking for a cancel.
+/// The longest that a waiting driver goes without checking for a cancel request.
 pub(super) const POLL: Duration = Duration::from_millis(100);
 
 /// How a run is started or resumed.
@@ -22,24 +22,24 @@ pub(super) const POLL: Duration = Duration::from_millis(100);
 pub struct Start {
     /// The name to record as the run's driver, by which a server finds its own runs after a restart.
     pub driver: Option<String>,
-    /// The person who asked for it, for the record.
+    /// The person who requested the start, to be recorded in the journal.
     pub by: Option<String>,
-    /// Options in place of those that the run last had.
+    /// Options that replace the run's previous ones.
     pub options: Option<Options>,
     /// Stops the run from another thread or a signal handler.
     pub canceller: Canceller,
-    /// Told of each change to a step, once it is on record.
+    /// Called for each change to a step, after the change is committed.
     pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
 }
 
-/// Asks a run to start no more calls. Clones share the one request.
+/// Asks a run to start no more calls. All clones share the same request.
 #[derive(Clone, Debug, Default)]
 pub struct Canceller {
     by: Arc<OnceLock<String>>,
     is_suspended: Arc<AtomicBool>,
 }
 
-/// What lasts from a start to the stop that follows.
+/// The driver's state, which lives from a run's start until it stops.
 pub(super) struct Driving {
     executor: Executor,
     repeats: Repeats,
@@ -47,7 +47,7 @@ pub(super) struct Driving {
     room: Room,
     pub lock: Option<Arc<RunLock>>,
     pub on_progress: Option<Box<dyn FnMut(Progress) + Send>>,
-    /// Calls whose saved files are on their way into the store, with the numbers of their intents.
+    /// The calls whose saved files are not yet committed, with the sequence numbers of their intents.
     pub newly_saved: Vec<(CallId, u64)>,
 }
 
@@ -67,12 +67,12 @@ impl Driving {
 }
 
 impl Canceller {
-    /// Cancels in the name of `by`.
+    /// Requests a cancel on behalf of `by`.
     pub fn cancel(&self, by: &str) {
         self.by.get_or_init(|| by.to_owned());
     }
 
-    /// Makes [`Run::wait`] and [`Run::drive`] return once the calls under way are on record.
+    /// Makes [`Run::wait`] and [`Run::drive`] return once the calls in flight have ended and been recorded.
     ///
     /// The run stays `running`, with no call in doubt, for [`Gate::interrupted`](crate::Gate::interrupted) to find.
     pub fn suspend(&self) {
@@ -86,19 +86,19 @@ impl Canceller {
 }
 
 impl Run {
-    /// Starts an approved run, or goes on with one that crashed, failed, was cancelled or is to roll back.
+    /// Starts an approved run, resumes one that crashed, failed or was cancelled, or begins a requested rollback.
     ///
-    /// It takes the run's lock and checks the plan again. If that finds another policy or schema than was
-    /// approved, the run goes back to `pending` and the error is [`NotApproved`](crate::Refusal::NotApproved).
-    /// A run that is completed or rolled back stays as it is.
+    /// Takes the run's lock and checks the plan again. If the policy or a schema differs from what was approved, the
+    /// run goes back to `pending` and the error is [`NotApproved`](crate::Refusal::NotApproved). A run that is
+    /// completed or rolled back is left unchanged.
     pub fn start(&mut self, start: Start) -> Result<()> {
         self.start_at(start, None)
     }
 
-    /// Like [`Self::start`], for a driver that starts runs unasked.
+    /// Like [`Self::start`], for a driver that starts runs automatically.
     ///
-    /// It must not resume a run that another has just seen fail, so it gives [`Error::Conflict`] if the run has
-    /// records that this handle has not read. Nor does it lift a cancel.
+    /// Returns [`Error::Conflict`] if the run has records that this handle has not read, so that it never resumes a run
+    /// that has just failed under another driver. It never resumes a cancelled run either.
     #[doc(hidden)]
     pub fn start_unchanged(&mut self, start: Start) -> Result<()> {
         self.start_at(start, Some(self.state().seq))
@@ -141,7 +141,8 @@ impl Run {
         });
         match executor.filter(|_| self.is_running()) {
             Some((executor, repeats)) => {
-                // Another run has made one of these calls since the plan was handed in.
+                // Another run has made one of these calls since the plan was submitted, so check each call for a
+                // repeat.
                 if repeats.run_before(executor.proposal()).is_some() {
                     self.history.machine.check_every_call();
                 }
@@ -153,7 +154,7 @@ impl Run {
         started
     }
 
-    /// Checks the run again, and voids its approvals if they do not cover what that finds.
+    /// Checks the run again, and voids its approvals if they do not cover the new result.
     fn vet(&mut self, options: Option<&Options>) -> Result<(Executor, Repeats)> {
         if self.state().waits_for_agent() {
             return Err(Error::AgentsCall(self.id().to_owned()));
@@ -167,7 +168,7 @@ impl Run {
         }
         self.require_key(executor.proposal(), options.unwrap_or(&self.state().options).rollback_on_error)?;
         self.review_terms(executor.shared_proposal())?;
-        // A second rehearsal may have found other items.
+        // A second rehearsal may have found different loop items, which need a new executor.
         let executor = if self.has_items_of(executor.proposal()) { executor } else { self.executor()? };
 
         let may_repeat = self.state().submission.again || self.state().rollback.is_some();
@@ -184,9 +185,10 @@ impl Run {
         self.history.machine.is_driving()
     }
 
-    /// Stores the outcomes so far and the intents of the calls that are due, in one commit, and gives those calls.
+    /// Commits the outcomes so far and the intents of the calls that are due in one transaction, and returns those
+    /// calls.
     ///
-    /// A crash leaves every call that was given out in doubt, so a caller that makes one at a time sets
+    /// A crash leaves every returned call in doubt, so a caller that makes one call at a time should set
     /// [`Options::jobs`] to 1. After an error the run is no longer running, and can be started again.
     ///
     /// ```
@@ -212,10 +214,10 @@ impl Run {
         Ok(calls)
     }
 
-    /// Says what came of a call. The next [`Self::next_calls`] stores it.
+    /// Reports a call's outcome. The next [`Self::next_calls`] commits it.
     pub fn complete(&mut self, call: &Call, outcome: impl IntoOutcome) -> Result<()> {
         let event = Event::Outcome { call: call.id, attempt: call.attempt, outcome: call.judge(outcome) };
-        // A store that cannot be read fails the next commit, before any call is sent.
+        // Ignore a read error here: a broken store also fails the next commit, before any call is sent.
         if let Some(Driving { executor, repeats, .. }) = &mut self.drive
             && repeats.refresh(executor.proposal(), self.history.id()).unwrap_or(false)
             && repeats.run_before(executor.proposal()).is_some()
@@ -229,8 +231,8 @@ impl Run {
         Ok(())
     }
 
-    /// How long to wait before [`Self::next_calls`], if the next call is a retry that is not yet due, or the
-    /// process has no open files to spare for it.
+    /// How long to wait before calling [`Self::next_calls`]. `None` unless a retry is not yet due, or the process is
+    /// short of file descriptors.
     pub fn retry_in(&self) -> Option<Duration> {
         if self.drive.as_ref().is_some_and(|drive| drive.room.is_waiting) {
             return Some(POLL);
@@ -248,7 +250,8 @@ impl Run {
         canceller.cancelled_by().map(str::to_owned).or_else(|| lock.as_ref()?.cancelled_by())
     }
 
-    /// The calls that may leave once the new entries are stored.
+    /// Advances the machine and returns the calls that are due. They must not be sent until the new entries are
+    /// committed.
     pub(super) fn due_calls(&mut self) -> Result<Vec<Call>> {
         let Some(drive) = &self.drive else { return Ok(Vec::new()) };
         let (mut executor, lock, canceller) =
@@ -297,10 +300,11 @@ impl Run {
         Ok(calls)
     }
 
-    /// The machine's next command, unless there is no room for a call. A cancelled run needs none to stop.
+    /// Returns the machine's next command, or `None` while file descriptors are short. A cancelled run does not wait
+    /// for them, so that it can stop.
     fn next_command(&mut self) -> Option<Command> {
         let Driving { executor, room, .. } = self.drive.as_mut()?;
-        // A session's call has no loop to wait in.
+        // A session's call cannot wait for a slot, because no driver loop would try it again.
         let state = self.history.state();
         let may_go_on = state.waits_for_agent() || room.reserve(executor.proposal()) || state.is_cancelled;
         let command = may_go_on.then(|| self.history.machine.next(now())).flatten();

@@ -1,6 +1,7 @@
-//! Holds a run back while the process has no open files to spare for another call.
+//! Pauses a run while the process has too few free file descriptors for another call.
 //!
-//! The wait comes before the call's intent. So no timeout runs, and a cancel or a crash finds nothing begun.
+//! The wait happens before the call's intent is recorded, so its timeout has not started, and a cancel or a crash
+//! leaves nothing in doubt.
 
 use plangate_tools::Slot;
 
@@ -8,15 +9,15 @@ use crate::{Call, Proposal};
 
 #[derive(Default)]
 pub(super) struct Room {
-    /// One for each call under way that is not a function's.
+    /// One slot for each call in flight, except calls to function tools.
     in_use: Vec<Slot>,
-    /// For the call that the machine may hand out next.
+    /// The slot for the next call that the machine may return.
     reserved: Option<Slot>,
     pub is_waiting: bool,
 }
 
 impl Room {
-    /// Whether the machine may be asked for another call.
+    /// Tries to reserve a slot, and returns whether the machine may be asked for another call.
     pub fn reserve(&mut self, proposal: &Proposal) -> bool {
         self.reserved = self.reserved.take().or_else(Slot::take);
         let steps = &proposal.checked.plan().steps;

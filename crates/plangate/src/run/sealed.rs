@@ -1,4 +1,5 @@
-//! What a run may still do while its store's key is missing, and some of its records are only masked copies.
+//! Limits what a run may do while its store's encryption key is missing, and its sealed records can be read only as
+//! masked copies.
 
 use plangate_check::{MASK, json};
 use plangate_machine::{FileAccess, Phase, Record, Undo};
@@ -7,7 +8,8 @@ use super::Run;
 use crate::{CallId, Decision, Proposal, Result};
 
 impl Run {
-    /// Fails if the decision is about a plan that cannot be read, or asks for a rollback that could not be made.
+    /// Fails if the decision concerns a plan that cannot be decrypted, or requests a rollback that needs the missing
+    /// key.
     pub(super) fn require_key_for(&self, decision: &Decision) -> Result<()> {
         if matches!(decision, Decision::Approve { .. } | Decision::Resolve { .. } | Decision::Rollback { .. })
         {
@@ -36,9 +38,10 @@ impl Run {
         }
     }
 
-    /// Fails if a call that is still to come needs the key: to get a sealed value, or to seal what it saves or returns.
+    /// Fails if the key is missing and a remaining call needs it, either to decrypt a value or to encrypt what the call
+    /// saves or returns.
     ///
-    /// With `may_roll_back`, a run that goes forward may turn around by itself, so its undo calls count too.
+    /// `may_roll_back` means that the run rolls back automatically on error, so its undo calls are checked too.
     pub(super) fn require_key(&self, proposal: &Proposal, may_roll_back: bool) -> Result<()> {
         let Some(store) = self.store() else { return Ok(()) };
         let (state, terms) = (self.state(), &proposal.terms);
@@ -69,7 +72,7 @@ impl Run {
         Ok(())
     }
 
-    /// Whether any of the calls would get a mask in place of some part of a result.
+    /// Whether any of `calls` would receive a masked value in place of part of a real result.
     fn uses_a_mask(&self, proposal: &Proposal, calls: &[CallId]) -> bool {
         proposal.checked.results_used(calls).into_iter().any(|(step, pointer)| {
             let step = &self.state().steps[step];

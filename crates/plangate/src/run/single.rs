@@ -1,4 +1,4 @@
-//! The run of a session's call. Its session has judged it already, and decides how each commit is made.
+//! Drives the one-step run of a session's call. The session has already judged the call, and controls each commit.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::time::now;
 use crate::{Call, CallId, Proposal, Refusal, Result, Start, Store};
 
 impl Run {
-    /// Starts the run if its approval covers `proposal`, and gives its call if that is due. Nothing is stored yet.
+    /// Starts the run if its approval covers `proposal`, and returns its call if that is due. Does not commit.
     pub(crate) fn start_call(
         &mut self,
         proposal: &Arc<Proposal>,
@@ -38,13 +38,14 @@ impl Run {
         Ok(self.due_calls()?.pop())
     }
 
-    /// Says what came of the call, which stops the run. Nothing is stored yet.
+    /// Records the call's outcome, which stops the run. Does not commit.
     pub(crate) fn end_call(&mut self, call: &Call, outcome: AttemptOutcome) -> Result<()> {
         self.history.handle(Event::Outcome { call: call.id, attempt: call.attempt, outcome }, now())?;
         self.due_calls().map(drop)
     }
 
-    /// The same for a call that another process has let through. A run that has been cancelled since stays as it is.
+    /// Like `end_call`, for a coding agent's call that another process admitted. Does nothing if the run has since been
+    /// cancelled.
     pub(crate) fn end_hosted_call(&mut self, outcome: AttemptOutcome) -> Result<()> {
         if self.history.machine.take_over() {
             let (call, attempt) = (CallId { step: 0, undo: false }, self.state().steps[0].call.attempts);
@@ -55,18 +56,19 @@ impl Run {
         Ok(())
     }
 
-    /// Leaves the call that is under way to whoever reports its end.
+    /// Releases the run's lock, leaving the call in flight for whichever process reports its end.
     pub(crate) fn let_go(&mut self) {
         self.drive.iter().flat_map(|drive| &drive.lock).for_each(|lock| lock.hand_over());
     }
 
-    /// Stores the new entries. If that fails, the run is given up.
+    /// Commits the new entries. On failure, stops driving the run and releases its lock.
     pub(crate) fn commit_call(&mut self, needs_sync: bool) -> Result<()> {
         let lock = self.drive.as_ref().and_then(|drive| drive.lock.clone());
         self.commit_with(needs_sync).inspect_err(|_| lock.iter().for_each(|lock| lock.hand_over()))
     }
 
-    /// The batch that creates the whole of a run which has stopped. It can be asked for again.
+    /// Builds the batch that creates a stopped run with all its entries. It can be called again if storing the batch
+    /// fails.
     pub(crate) fn whole(&mut self, store: &Store) -> Result<Batch> {
         let notes = self.notes.clone();
         let batch = self.batch(store);
@@ -77,7 +79,7 @@ impl Run {
         })
     }
 
-    /// Stops the run if a person has said that its call is done or has failed, and says whether that is so.
+    /// Finishes the run if a person has resolved its call as done or failed. Returns whether it did so.
     pub(crate) fn end_if_settled(&mut self) -> Result<bool> {
         let is_settled = matches!(self.state().steps[0].call.phase, Phase::Done | Phase::Failed);
         if !is_settled || !self.state().is_approved(now()) {
@@ -90,18 +92,19 @@ impl Run {
         self.commit().map(|()| true)
     }
 
-    /// Records the calls that a dead process left in doubt, and a cancel that it did not live to see.
+    /// Marks the calls that a crashed process left in flight as in doubt, and records any cancel request that it
+    /// missed.
     pub(crate) fn recover(&mut self, lock: &RunLock) -> Result<()> {
         self.record_found_cancel(Some(lock))?;
         self.update(|run| Ok(run.history.handle(Event::Recover, now())?))
     }
 
-    /// Has these stored with the next entries.
+    /// Queues `notes` for the next commit.
     pub(crate) fn note(&mut self, notes: impl IntoIterator<Item = Note>) {
         self.notes.extend(notes);
     }
 
-    /// Has the store seal each record that holds one of these values.
+    /// Makes the store seal (mask and encrypt) every record that contains one of `values`.
     pub(crate) fn guard(&mut self, values: &[String]) {
         self.credentials.masker.learn(values);
     }

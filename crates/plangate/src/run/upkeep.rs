@@ -1,4 +1,4 @@
-//! Work on many stored runs at once.
+//! Maintenance of stored runs: recovering interrupted runs and pruning old ones.
 
 use plangate_machine::Event;
 
@@ -8,22 +8,22 @@ use crate::time::{now, time_of};
 use crate::{Decision, Error, Filter, Gate, Refusal, Result, RunStatus, Timestamp};
 
 impl Run {
-    /// Records that the run's checkpoints are about to go. It is refused unless the run has finished.
+    /// Records that the run's checkpoints are about to be deleted. Fails unless the run has finished.
     pub(crate) fn drop_changes(&mut self) -> Result<()> {
         self.update(|run| Ok(run.history.handle(Event::DropChanges, now())?))
     }
 
-    /// What more there is to say of it, if it is `running`.
+    /// For a `running` run, whether it is interrupted, cancelling or rolling back.
     #[doc(hidden)]
     pub fn activity(&self) -> Option<Activity> {
         self.gate.store().ok()?.activity_of(self.state())
     }
 
-    /// Records a cancel that the run's driver died too soon to see, and says whether there was one.
+    /// Completes a cancel that the run's driver died before handling. Returns whether there was one.
     #[doc(hidden)]
     pub fn poll_cancel(&mut self) -> Result<bool> {
         if self.state().is_cancelled {
-            // It saw the cancel, and died before the calls under way had ended.
+            // The driver recorded the cancel, but died before its calls in flight had ended.
             let lock = self.gate.store()?.lock(self.id())?;
             let recovered = self.update(|run| Ok(run.history.handle(Event::Recover, now())?));
             lock.release(self.state());
@@ -35,7 +35,7 @@ impl Run {
 }
 
 impl Gate {
-    /// The runs that a driver of this name had under way when it died, and that nobody has cancelled since.
+    /// Returns the runs that the named driver was running when it died, except any that have since been cancelled.
     pub fn interrupted(&self, driver: &str) -> Result<Vec<Run>> {
         let store = self.store()?;
         let filter =
@@ -50,15 +50,15 @@ impl Gate {
         Ok(runs)
     }
 
-    /// Drops the results and saved files of the runs that finished before this time, and counts those runs.
+    /// Deletes the results and saved files of the runs that finished before `before`, and returns the number of runs.
     ///
-    /// They can no longer be resumed or rolled back. Their other records stay, and the chain still verifies.
+    /// Pruned runs cannot be resumed or rolled back. Their other records stay, and the hash chain still verifies.
     pub fn prune(&self, before: Timestamp) -> Result<usize> {
         let (store, mut pruned) = (self.store()?, Vec::new());
         for id in store.finished_before(time_of(before))? {
             match Run::load(self, id.clone())?.update(|run| Ok(run.history.handle(Event::Prune, now())?)) {
                 Ok(()) => pruned.push(id),
-                // It has been resumed in the meantime.
+                // The run was resumed after it was listed.
                 Err(Error::Refused(Refusal::WrongStatus { .. })) => {}
                 Err(error) => return Err(error),
             }

@@ -1,4 +1,4 @@
-//! Answers the machine's commands, for any driver.
+//! Handles the machine's `Check` and `Call` commands, for any driver.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -27,12 +27,12 @@ struct Shared {
     secrets: Secrets,
     /// For each step, its result with the secrets put back, if it held any.
     revealed: Vec<OnceLock<Option<Value>>>,
-    /// For each step whose status others read, those.
+    /// Maps a step to the steps that read its status.
     askers: HashMap<usize, Vec<usize>>,
     /// For each loop that has ended, the list of its items' results.
     gathered: HashMap<usize, OnceLock<Option<Value>>>,
     schemas: Mutex<HashMap<String, Schema>>,
-    /// What is remembered of the run, and how much of its trail that covers. It is made at the first check.
+    /// The checker's memory of the run, and the number of trail entries that it has observed. Built at the first check.
     memory: Mutex<Option<(Memory, usize)>>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Knowledge<'a> {
         Self { shared, past, tally: None }
     }
 
-    /// The step's result or, if it has failed, what it gave.
+    /// Returns the step's result, or the output of its failed call.
     fn recorded(&self, step: usize) -> Option<&'a Output> {
         let step = self.past.steps.get(step)?;
         step.result.as_deref().or(step.call.output.as_deref().filter(|_| step.call.phase == Phase::Failed))
@@ -79,7 +79,7 @@ impl<'a> Knowledge<'a> {
 }
 
 impl Executor {
-    /// Fails if a secret that the plan needs is missing.
+    /// Creates the executor for a run. Fails if a secret that the plan needs is missing.
     pub fn new(proposal: Arc<Proposal>, run_id: &str) -> Result<Self> {
         Ok(Self::with(proposal.require_secrets()?, proposal, run_id))
     }
@@ -104,7 +104,7 @@ impl Executor {
         }))
     }
 
-    /// The executor for the run as it now stands, whose loops may have got their items since this one was made.
+    /// Returns an executor that includes any loops that `run` has unrolled since this one was created.
     #[must_use]
     pub fn following(&self, run: &State) -> Self {
         let mut proposal = Arc::clone(&self.0.proposal);
@@ -122,7 +122,8 @@ impl Executor {
         Self::with(self.0.secrets.clone(), proposal, &self.0.run_id)
     }
 
-    /// The second check. Recipients are named by their hashes, since an account may be a secret.
+    /// Runs a call's second check, with the run's real results. Payment recipients in the verdict are hashed, because
+    /// an account may be a secret.
     pub fn check(&self, call: CallId, past: &State) -> Verdict {
         let Proposal { checked, gate, .. } = self.proposal();
         let may_spend = past.submission.session.is_some() || !gate.policy().budgets.is_empty();
@@ -133,7 +134,7 @@ impl Executor {
             .map(|store| store.tally(self.proposal().spender(&past.submission)));
         let knowledge = Knowledge { tally, ..Knowledge::new(&self.0, past) };
         let mut remembered = self.0.memory.lock().unwrap_or_else(PoisonError::into_inner);
-        // It is taken out while it changes, so that a panic leaves no half of it behind.
+        // Take the memory out of the mutex while updating it, so that a panic cannot leave it half updated.
         let (mut memory, observed) = remembered
             .take()
             .filter(|(_, observed)| *observed <= past.trail.len())
@@ -144,7 +145,7 @@ impl Executor {
         let mut verdict = checked.judge(&memory, call, &knowledge);
         *remembered = Some((memory, past.trail.len()));
         drop_consequences(&mut verdict.violations);
-        // Advice that did not void the approval does not pause a call either.
+        // A new advisory warning does not void the approval, so it must not pause a call either.
         verdict.warnings.retain(|warning| !is_advice(warning) || Warning::is_among(warning, &past.seen));
         verdict.warnings.extend(self.second_attempt_after_fallback(call, past));
         for finding in verdict.violations.iter_mut().chain(&mut verdict.warnings) {
@@ -172,7 +173,8 @@ impl Executor {
         verdict
     }
 
-    /// The call with its real parameters or, if they cannot be had, the outcome to give the machine.
+    /// Builds the call with its real parameters. If they cannot be resolved, the error is the outcome to give the
+    /// machine.
     pub fn prepare(
         &self,
         id: CallId,
@@ -234,7 +236,7 @@ impl Executor {
         &self.0.run_id
     }
 
-    /// How far the step's call reaches, with its real values.
+    /// Returns the scope of the step's effects, computed from its real values.
     pub(crate) fn reach(&self, step: usize, past: &State) -> Reach {
         let mut reach = self.proposal().checked.reach(step, Some(&Knowledge::new(&self.0, past)));
         for text in reach.beyond.iter_mut().chain(&mut reach.why_unrehearsed) {
@@ -243,7 +245,7 @@ impl Executor {
         reach
     }
 
-    /// What the steps pay, with the results that the run has so far.
+    /// Returns each step's payments, computed from the run's results so far.
     pub(crate) fn prices(&self, past: &State) -> Vec<(usize, Vec<Price>)> {
         self.proposal().checked.prices(Some(&Knowledge::new(&self.0, past)))
     }
@@ -252,7 +254,8 @@ impl Executor {
         judge::judge(failure.into(), None, self.secrets())
     }
 
-    /// Resuming a run tries its failed steps again. If another step has paid in one's place, that would pay twice.
+    /// Warns before a failed step is retried if a fallback step has already acted on its failure. A resume retries
+    /// failed steps, which would pay twice if the fallback has paid instead.
     fn second_attempt_after_fallback(&self, call: CallId, past: &State) -> Option<Finding> {
         let terms = &past.terms;
         let owner = terms.outline.steps[call.step].in_loop.map(|place| place.owner);
@@ -272,7 +275,8 @@ impl Executor {
         })
     }
 
-    /// A run goes by the outline that it recorded, in which an earlier release may have seen no need for a second check.
+    /// Runs the second check if this release requires one but the run's recorded outline does not. The machine follows
+    /// that outline, which an earlier release may have written.
     fn check_if_unasked(&self, id: CallId, past: &State) -> Result<(), plangate_machine::AttemptOutcome> {
         let asks = |terms: &Terms| terms.call(id).is_some_and(|call| call.second_check);
         if !asks(&self.proposal().terms) || asks(&past.terms) {
@@ -285,7 +289,7 @@ impl Executor {
         Err(self.fail(refused(reasons(&violations))))
     }
 
-    /// A policy gives many steps one `expect`, which is compiled once.
+    /// Compiles an `expect` schema, with a cache, because a policy can give many steps the same schema.
     fn schema(&self, schema: &Value) -> Schema {
         let mut schemas = self.0.schemas.lock().unwrap_or_else(PoisonError::into_inner);
         schemas.entry(schema.to_string()).or_insert_with(|| Schema::new(schema.clone())).clone()
@@ -344,7 +348,8 @@ fn account(recipient: &str) -> String {
     hex(&hash(&[recipient.as_bytes()])[..12])
 }
 
-/// Where a reference leads nowhere, what other rules make of the gap would only mislead.
+/// Drops the other violations at the path of an invalid reference. They only result from the missing value, and would
+/// mislead.
 fn drop_consequences(violations: &mut Vec<Finding>) {
     let is_gap = |found: &Finding| found.rule == "invalid_reference";
     let gaps: HashSet<_> =

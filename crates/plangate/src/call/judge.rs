@@ -1,4 +1,4 @@
-//! What a tool's answer means, given the step's `expect` and the limits on results.
+//! Decides whether a call succeeded, from the tool's answer, the step's `expect` and the limits on results.
 
 use std::time::Duration;
 
@@ -11,12 +11,13 @@ use crate::secrets::Secrets;
 use crate::{Failure, Outcome};
 
 const MAX_DEPTH: usize = 128;
-/// Where the result of a failed call has its code: a command's, then an HTTP response's.
+/// The keys under which a failed call's result may have its code: a command's exit code, then an HTTP status.
 const CODE_KEYS: [&str; 2] = ["exit_code", "status"];
-/// A longer result is left out of an error and not cut, since a cut credential would no longer be recognised.
+/// The largest result to quote in an error. A larger one is omitted rather than truncated, because the masker would not
+/// recognise a truncated credential.
 const MAX_QUOTED_BYTES: usize = 1024;
 
-/// What a call's result must meet, and what the call is.
+/// The schema that a call's result must match, and the call's effect, which is used to find credentials in the result.
 #[derive(Clone, Copy)]
 pub(super) struct Expect<'a> {
     pub schema: &'a Schema,
@@ -24,7 +25,7 @@ pub(super) struct Expect<'a> {
 }
 
 pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secrets) -> AttemptOutcome {
-    // What came with a failure is kept for whoever looks into it, if it is within the limits.
+    // Keep a failed call's result for diagnosis, if it is within the limits.
     let kept = |result: Option<Value>| {
         let fits = |result: &Value| size(result, MAX_DEPTH).is_some_and(|size| size <= MAX_RESULT_BYTES);
         result.filter(fits).map(|result| Box::new(secrets.conceal(result)))
@@ -63,7 +64,7 @@ pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secr
     }
 }
 
-/// Why a result cannot be taken as proof that the call did its work.
+/// Returns why a result does not prove that the call succeeded: it is too deep, too large, or does not match `expect`.
 fn fault(result: &Value, expect: Option<Expect<'_>>, secrets: &Secrets) -> Option<String> {
     match size(result, MAX_DEPTH) {
         None => Some(format!("the result is nested more than {MAX_DEPTH} deep")),
@@ -74,14 +75,15 @@ fn fault(result: &Value, expect: Option<Expect<'_>>, secrets: &Secrets) -> Optio
             if size > MAX_QUOTED_BYTES {
                 return Some(error);
             }
-            // Lists of steps show only the error, and a short result says most about it.
+            // Quote a short result in the error, because step listings show only the error.
             let result = plangate_check::numbers::shown(&secrets.conceal(result.clone()).value).into_owned();
             Some(format!("{error}; it was {}", Masker::new(credentials_in(&result, &effect)).value(&result)))
         }
     }
 }
 
-/// Whether `expect` accepts the result and has a view on its code. One that any code would meet has none.
+/// Whether `expect` accepts the result and explicitly allows its exit code or status. A schema that would accept any
+/// code does not count.
 fn allows_code(expect: &Schema, result: &Value) -> bool {
     let Some(key) = CODE_KEYS.into_iter().find(|key| result.get(key).is_some()) else { return false };
     let refuses = |code: i64| {

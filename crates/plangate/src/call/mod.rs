@@ -23,10 +23,11 @@ use crate::{CallId, Failure, Outcome, Proposal};
 
 pub(crate) type Function = Arc<dyn Fn(Call) -> BoxFuture<'static, Outcome> + Send + Sync>;
 
-/// One attempt that is checked, approved and journalled. Make it once. It is not `Debug`: it may hold secrets.
+/// One attempt at a call that has been checked, approved and journalled. Execute it only once. It does not implement
+/// `Debug`, because it may contain secrets.
 #[derive(Clone)]
 pub struct Call {
-    /// Which step, and whether its undo.
+    /// Identifies the step, and whether this is the step's undo call.
     pub id: CallId,
     /// The step's id.
     pub step_id: String,
@@ -34,15 +35,16 @@ pub struct Call {
     pub tool: String,
     /// The parameters, with every reference and secret filled in.
     pub parameters: Value,
-    /// Counts the call's attempts from 1.
+    /// The attempt number, starting at 1.
     pub attempt: u32,
-    /// The same on every attempt, and another for the undo.
+    /// A key that is the same for every attempt at this call. The step's undo has a different key.
     pub idempotency_key: String,
     /// The W3C trace context to pass on to the tool, if the run is traced.
     pub traceparent: Option<String>,
     /// How long the attempt may take.
     pub timeout: Duration,
-    /// The parameters for a tool that reads text, if a number in them keeps the spelling that a tool printed.
+    /// The parameters with each number spelt as an earlier tool printed it, for tools that read text. `None` if no
+    /// number has such a spelling.
     spelled: Option<Value>,
     expect: Option<Schema>,
     executor: Executor,
@@ -53,52 +55,53 @@ pub struct Call {
     pub(crate) sandbox: Option<Arc<Sandbox>>,
 }
 
-/// What a call does with what was saved for it.
+/// The saved data that a call uses, and what the call does with it.
 #[derive(Clone)]
 pub(crate) enum SavedFor {
-    /// It replaces what the copy holds, and nothing else.
+    /// An `fs.*` change, which may replace only what this saved copy contains.
     Change(Arc<Saved>),
-    /// It is the rollback of an `fs.*` step, and puts the copy back. With true, it does so over later changes.
+    /// The undo of an `fs.*` step, which restores this copy. The flag forces it to overwrite later changes.
     Restore(Arc<Saved>, bool),
-    /// It is the rollback of a step that the workspace covered.
+    /// The undo of a covered step, which restores its paths from the workspace's checkpoint.
     Checkpoint(Arc<Restoration>),
-    /// It was made in the rehearsal, and only its changes are left to apply.
+    /// A call that already ran in the rehearsal, so only its changes remain to be applied.
     Rehearsed(Arc<Rehearsed>),
 }
 
 /// What a function tool may return: an [`Outcome`], or a `Result` whose `Err` is a known failure.
 pub trait IntoOutcome {
-    /// What came of the call.
+    /// Converts the value into the call's outcome.
     fn into_outcome(self) -> Outcome;
 }
 
 impl Call {
-    /// Whether the tool is a function without a closure, which the caller must call.
+    /// Whether the caller must execute this call itself, because its tool is a function with no registered closure.
     pub fn is_delegated(&self) -> bool {
         let setup = self.executor.proposal().gate.setup();
         let is_our_own = matches!(self.saved, Some(SavedFor::Checkpoint(_) | SavedFor::Rehearsed(_)));
         !is_our_own && setup.functions.get(&self.tool).map_or(setup.delegates_all, Option::is_none)
     }
 
-    /// Whether the workspace covers it. Whoever makes such a call themselves first [takes its turn](Self::take_turn).
+    /// Whether the workspace is checkpointed around this call. A caller that executes such a call itself must first
+    /// call [`take_turn`](Self::take_turn).
     #[doc(hidden)]
     pub fn is_covered(&self) -> bool {
         self.cover.is_some()
     }
 
-    /// Waits until the call has the workspace to itself, and keeps that one's contents. The turn ends with its outcome.
+    /// Waits for the workspace lock, and takes a checkpoint. The lock is held until the call's outcome is reported.
     #[doc(hidden)]
     pub fn take_turn(&self) -> Result<(), Failure> {
         self.cover.as_ref().map_or(Ok(()), |cover| cover.begin())
     }
 
-    /// Records what the call has changed, and ends its turn, unless that has been done. It blocks.
+    /// Records the call's changes and releases the workspace lock. It blocks, and does nothing if called again.
     #[doc(hidden)]
     pub fn end_turn(&self) {
         self.cover.iter().for_each(|cover| cover.end());
     }
 
-    /// Makes the call, on the tokio runtime that polls this.
+    /// Executes the call on the current tokio runtime.
     pub async fn perform(&self) -> Outcome {
         if self.is_delegated() {
             return unsent(format!(
@@ -128,7 +131,8 @@ impl Call {
         }
     }
 
-    /// Makes the call on the gate's own threads, for callers without tokio, and hands `done` what came of it.
+    /// Executes the call on the gate's own runtime, and passes the outcome to `done`. For callers that do not use
+    /// tokio.
     #[doc(hidden)]
     pub fn spawn(self, done: impl FnOnce(Self, Outcome) + Send + 'static) {
         match self.executor.proposal().gate.runtime() {
@@ -140,7 +144,8 @@ impl Call {
         }
     }
 
-    /// What the machine is to be told of `outcome`: judged by `expect` and the limits, and without secrets.
+    /// Converts `outcome` for the machine: checks it against `expect` and the size limits, and replaces secrets with
+    /// placeholders.
     pub fn judge(&self, outcome: impl IntoOutcome) -> plangate_machine::AttemptOutcome {
         let effect = self.executor.proposal().terms.call(self.id).map(|call| call.effect).unwrap_or_default();
         let expect = self.expect.as_ref().map(|schema| judge::Expect { schema, effect });
@@ -154,7 +159,7 @@ impl Call {
         judged
     }
 
-    /// The parameters as the toolbox gets them. A saved copy must be made from the same ones.
+    /// The parameters to pass to the toolbox. A saved copy must be made with these same parameters.
     pub(crate) fn tool_parameters(&self) -> &Value {
         self.spelled.as_ref().unwrap_or(&self.parameters)
     }
@@ -233,7 +238,7 @@ pub(crate) fn unsent(error: impl Display) -> Failure {
     Failure { error: error.to_string(), result: None, left: false, retry_after: None }
 }
 
-/// The same for a call that no wait would help. The machine does not retry one that asks for so long a wait.
+/// Like `unsent`, for a failure that retrying cannot fix. The maximal `retry_after` stops the machine from retrying.
 pub(crate) fn refused(error: impl Display) -> Failure {
     Failure { retry_after: Some(Duration::MAX), ..unsent(error) }
 }

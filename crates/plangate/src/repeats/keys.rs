@@ -1,4 +1,4 @@
-//! When two runs count as making the same call.
+//! Computes the keys that decide whether two runs make the same call.
 
 use plangate_check::{Effect, EffectKind, MASK, numbers};
 use plangate_machine::{State, Terms};
@@ -8,7 +8,7 @@ use crate::digest::hash;
 use crate::view::{filled, whole_context, written_parameters};
 use crate::{CallId, Context, Proposal};
 
-/// Stands for a tool with its parameters, whichever plan or step calls it.
+/// A hash of a tool and its parameters, independent of the plan or step that makes the call.
 pub type CallKey = u64;
 
 /// The calls of a proposal or of a run.
@@ -28,12 +28,13 @@ impl<'a> Calls<'a> {
         Self { terms: &run.terms, plan: &run.submission.plan, context: &run.submission.context }
     }
 
-    /// The steps whose calls another run must not make again.
+    /// The steps whose calls another run must not repeat.
     pub fn unrepeatable(self) -> impl Iterator<Item = usize> {
         (0..self.terms.steps.len()).filter(move |&step| self.is_unrepeatable(step))
     }
 
-    /// A payment may be idempotent only through its key, and another run has other keys.
+    /// Whether another run must not repeat the step. That includes a payment marked safe to repeat, since it may rely
+    /// on its idempotency key, and each run has different keys.
     pub fn is_unrepeatable(self, step: usize) -> bool {
         let effect = self.effect(step);
         effect.kind != EffectKind::Read
@@ -46,7 +47,7 @@ impl<'a> Calls<'a> {
         self.effect(step).moves_money || self.effect(step).sends_data
     }
 
-    /// A call that uses results is the same as one that uses them alike, from the same calls.
+    /// The call's key as known before the run. If the call uses results, the key includes the calls that produce them.
     pub fn planned_key(self, step: usize) -> CallKey {
         let sources = &self.terms.outline.steps[step].call.results;
         if sources.is_empty() {
@@ -57,7 +58,7 @@ impl<'a> Calls<'a> {
         self.key(step, &json!([self.parameters(step), Value::from_iter(sources.iter().map(source))]))
     }
 
-    /// The key of the call with the results that `run` has for it.
+    /// The call's key with its references resolved from `run`'s results.
     pub fn real_key(self, step: usize, run: &State) -> CallKey {
         let (written, call) = (self.parameters(step), CallId { step, undo: false });
         let context =
@@ -68,7 +69,8 @@ impl<'a> Calls<'a> {
         }
     }
 
-    /// Whether the plan says enough of the call to tell it from others. It does not of a loop's, until that has its list.
+    /// Whether the plan says enough about the call to identify it. False for a skipped step, and for a loop's call
+    /// until the loop's list is known.
     pub fn is_planned(self, step: usize) -> bool {
         let outline = &self.terms.outline;
         let owner = outline.steps[step].in_loop.map_or(step, |place| place.owner);
@@ -90,7 +92,8 @@ impl<'a> Calls<'a> {
         )
     }
 
-    /// A preview with what the plan has `written` in place of each mask, since two cards are two payments.
+    /// Replaces each masked value in the preview `shown` with what the plan has `written`. Otherwise, payments with two
+    /// different cards would get the same key.
     fn unmasked(self, shown: &Value, written: &Value) -> Value {
         match (shown, written) {
             (Value::Object(entries), Value::Object(_)) => {
@@ -115,7 +118,7 @@ impl<'a> Calls<'a> {
     fn key(self, step: usize, parameters: &Value) -> CallKey {
         let terms = self.terms;
         let tool = terms.steps[step].listed_as.as_ref().unwrap_or(&terms.previews[step].call.tool);
-        // Runs of several folders can share a store, and a command does another thing in each.
+        // Runs in different folders can share a store, and the same command or path means something different in each.
         let is_local = tool.starts_with("fs.") || tool == "shell.run";
         let place = if is_local { terms.cwd.as_os_str().as_encoded_bytes() } else { b"" };
         let digest =
@@ -124,7 +127,7 @@ impl<'a> Calls<'a> {
     }
 }
 
-/// Sorts keys, and makes one value of `400`, `400.0` and `"400.00"`.
+/// Normalises a value for comparison: sorts object keys, and makes `400`, `400.0` and `"400.00"` equal.
 pub(crate) fn spelt_alike(value: &Value) -> Value {
     let is_decimal =
         |text: &str| text.contains('.') && text.bytes().filter(|byte| !byte.is_ascii_digit()).count() == 1;

@@ -1,7 +1,7 @@
-//! Keeps a new run from making again a call that an unfinished one has made.
+//! Stops a new run from repeating a call that an unfinished run has already made.
 //!
-//! Runs are compared call by call, so no change to the rest of the plan hides a repeat. A call whose values are all
-//! known is caught when its plan is handed in. One that waits for a result is caught by its second check.
+//! Runs are compared call by call, so changing the rest of the plan cannot hide a repeat. A call whose values are all
+//! known is caught when its plan is submitted. A call that depends on a result is caught by its second check.
 
 mod keys;
 
@@ -17,22 +17,22 @@ pub(crate) use keys::spelt_alike;
 use crate::time::now;
 use crate::{CallId, Error, Finding, Proposal, Result, Run, RunStatus};
 
-/// How long an unfinished run's calls are held against other runs, in milliseconds.
+/// How long an unfinished run's calls block the same calls in other runs, in milliseconds.
 const REPEAT_WINDOW: u64 = 24 * 60 * 60 * 1000;
-/// How long a run under way goes by what it last found of other runs, in milliseconds.
+/// How long a running run caches the other runs' calls before querying the store again, in milliseconds.
 const FRESH_FOR: u64 = 250;
 
-/// The calls of other runs that this one is not to repeat.
+/// The calls made by other runs that this run must not repeat.
 #[derive(Default)]
 pub(crate) struct Repeats {
-    /// Each with the id of a run that made it.
+    /// Maps each call to the id of a run that made it.
     made: HashMap<CallKey, String>,
-    /// When the store was last asked, unless the run may repeat what it likes.
+    /// When the store was last queried. `None` if this run is not checked for repeats.
     asked_at: Option<Time>,
 }
 
 impl Proposal {
-    /// The plan's calls that are not safe to repeat, as far as they are known before the run.
+    /// Returns the keys of the plan's calls that are unsafe to repeat, for the calls that are known before the run.
     pub fn call_keys(&self) -> impl Iterator<Item = CallKey> {
         let calls = Calls::of_proposal(self);
         calls
@@ -56,7 +56,8 @@ impl Proposal {
 }
 
 impl Repeats {
-    /// What unfinished runs, other than the proposal's `own`, have called in the last day.
+    /// Finds the calls that unfinished runs have made in the last day. `own` is the proposal's own run, which is
+    /// excluded.
     pub fn find(proposal: &Proposal, own: Option<&State>) -> Result<Self> {
         let (calls, mut repeats) = (Calls::of_proposal(proposal), Self::default());
         let Some(store) = proposal.gate.store().ok().filter(|_| calls.unrepeatable().next().is_some()) else {
@@ -70,14 +71,15 @@ impl Repeats {
                 repeats.add(&id, keys);
             }
         }
-        // While a run stood still, or since its reads were rehearsed, another may have done its job and completed.
+        // Another run may have done the same job and completed while this run was stopped, or since its reads were
+        // rehearsed.
         let may_be_overtaken = |run: &&State| {
             let is_rehearsed = run.terms.foresight.as_ref().is_some_and(|foresight| foresight.is_rehearsal);
             run.status != RunStatus::Running
                 && (is_rehearsed || run.steps.iter().any(|step| step.call.attempts > 0))
         };
         if let Some(run) = own.filter(may_be_overtaken).filter(|_| has_outward_call) {
-            // A session has its own way with a call that is sent again.
+            // Sessions handle resent calls themselves, so for a session's call, ignore runs of the same plan.
             let exempt = if run.submission.session.is_some() { proposal.plan_digest.as_str() } else { "" };
             for (id, keys) in store.calls_completed_after(
                 &run.submission.run_id,
@@ -90,7 +92,8 @@ impl Repeats {
         Ok(repeats)
     }
 
-    /// Adds the runs that have stopped since the last look, and says whether they brought new calls.
+    /// Adds the calls of runs that have stopped since the last query, if that is stale. Returns whether any call is
+    /// new.
     pub fn refresh(&mut self, proposal: &Proposal, own: &str) -> Result<bool> {
         let known = self.made.len();
         if self.asked_at.is_some_and(|time| now() > time + FRESH_FOR) {
@@ -99,18 +102,19 @@ impl Repeats {
         Ok(self.made.len() > known)
     }
 
-    /// A run that has made one of the proposal's calls.
+    /// Returns the id of a run that has already made one of the proposal's calls.
     pub fn run_before(&self, proposal: &Proposal) -> Option<&String> {
         (!self.made.is_empty()).then(|| proposal.call_keys().find_map(|key| self.made.get(&key)))?
     }
 
-    /// Like [`Self::run_before`], but only a plan's run. A session has its own way with a call that is sent again.
+    /// Like [`Self::run_before`], but returns `None` if the run found is a session's call. Sessions handle resent calls
+    /// themselves.
     pub fn plan_before(&self, proposal: &Proposal) -> Result<Option<String>> {
         let Some(id) = self.run_before(proposal) else { return Ok(None) };
         Ok(Run::load(&proposal.gate, id.clone())?.state().submission.session.is_none().then(|| id.clone()))
     }
 
-    /// Gives the runs whose calls are not in the index.
+    /// Adds the calls in the store's index, and returns the ids of the unfinished runs that are not indexed.
     fn read_index(&mut self, proposal: &Proposal, own: &str) -> Result<Vec<String>> {
         let mut unindexed = Vec::new();
         self.asked_at = Some(now());
@@ -128,7 +132,7 @@ impl Repeats {
         self.made.extend(keys.into_iter().map(|key| (key, run.to_owned())));
     }
 
-    /// The warning for a call that another run has made.
+    /// Returns a warning if another run has already made this call.
     pub fn warning(&self, run: &State, call: CallId) -> Option<Finding> {
         let calls = Calls::of_run(run);
         if self.made.is_empty()
@@ -153,9 +157,10 @@ impl Repeats {
     }
 }
 
-/// The calls of a run that are not safe to repeat, and whose effects may stand.
+/// Returns the keys of a run's calls that are unsafe to repeat and whose effects may still be in place.
 ///
-/// Runs often share a command, such as a build. So of one that is completed or `is_driven`, only what pays or sends counts.
+/// Runs often share a command, such as a build. So if the run is completed or is still being driven (`is_driven`), only
+/// calls that pay or send data count.
 pub fn made_calls(run: &State, is_driven: bool) -> Vec<CallKey> {
     let (calls, counts_all) = (Calls::of_run(run), !is_driven && run.status != RunStatus::Completed);
     let made = calls
@@ -174,7 +179,7 @@ pub fn made_calls(run: &State, is_driven: bool) -> Vec<CallKey> {
     keys
 }
 
-/// The time before which an unfinished run's calls are no longer held against other runs.
+/// Returns the time before which an unfinished run's calls no longer count as repeats.
 pub fn repeat_cutoff() -> Time {
     now().saturating_sub(REPEAT_WINDOW)
 }

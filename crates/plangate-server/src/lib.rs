@@ -1,7 +1,7 @@
 //! plangate for agents and reviewers: the HTTP API, the review page, the MCP server and the MCP proxy.
 //!
-//! An agent proposes and a person decides. `service` says who may ask for what and starts approved runs;
-//! `http` and `mcp` translate requests for it; every verdict comes from the [`plangate::Gate`].
+//! An agent proposes and a person decides. `service` authorizes requests and starts approved runs. `http` and `mcp`
+//! translate their protocols into calls to `service`. Every verdict comes from the [`plangate::Gate`].
 
 mod http;
 mod mcp;

@@ -12,11 +12,11 @@ use serde::Serialize;
 pub struct Problem {
     #[serde(skip)]
     pub(crate) status: StatusCode,
-    /// A name for programs to match on.
+    /// An error code for programs to match on.
     pub code: &'static str,
     /// What is wrong, for people and models.
     pub error: String,
-    /// The findings, if they are the reason.
+    /// The check report, if the request failed because the plan is invalid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub report: Option<Box<Report>>,
 }

@@ -1,4 +1,4 @@
-//! What a serving process needs: threads, a way to be stopped, and a log.
+//! Process-level support for a server: the tokio runtime, shutdown requests and logging.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -7,15 +7,15 @@ use plangate_check::visible;
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 
-/// Plans are checked on these threads, which get the stack that the command line has.
+/// The stack size of runtime threads. They check plans, so they get as much stack as the command line does.
 const STACK_BYTES: usize = 8 << 20;
 
-/// Asks a server to stop. The first request drains it, and each further one makes it wait for less.
+/// A handle that stops a server. The first request starts a graceful drain, and each further one cuts the wait shorter.
 #[derive(Clone, Debug, Default)]
 pub struct Stop(Arc<Notify>);
 
 impl Stop {
-    /// Asks once.
+    /// Sends one stop request.
     pub fn request(&self) {
         self.0.notify_one();
     }
@@ -24,7 +24,7 @@ impl Stop {
         self.0.notified().await;
     }
 
-    /// Turns each Ctrl-C and SIGTERM into a request.
+    /// Turns each Ctrl-C and SIGTERM into a stop request.
     pub(crate) fn on_signals(&self, runtime: &Runtime) -> io::Result<()> {
         let _entered = runtime.enter();
         #[cfg(unix)]
@@ -50,7 +50,7 @@ pub(crate) fn runtime() -> io::Result<Runtime> {
     tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build()
 }
 
-/// A line for the operator, on standard error.
+/// Writes a line for the operator to standard error.
 pub(crate) fn log(message: &str) {
     let _ = writeln!(io::stderr(), "plangate: {}", visible(message));
 }

@@ -1,4 +1,4 @@
-//! Who may call the server. The store holds the hashes of tokens, never the tokens.
+//! Access tokens and their roles. The store holds only the hashes of tokens.
 
 use std::str::FromStr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::problem::{Problem, Result};
 
-/// A revoked token keeps its row, without a hash, so that the server still knows the runs of its name.
+/// Revoking a token clears its hash but keeps its row, so the server still picks up runs recorded under its name.
 const TABLE: &str = "CREATE TABLE IF NOT EXISTS tokens (
     name TEXT PRIMARY KEY,
     role TEXT NOT NULL,
@@ -25,9 +25,9 @@ const LONGEST_NAME: usize = 64;
 pub enum Role {
     /// Checks and submits plans, and sees and cancels its own runs.
     Agent,
-    /// Also sees every run, and decides about those that others submitted.
+    /// Also sees every run, and approves or rejects runs that others submitted.
     Approver,
-    /// Sees all that an approver does, and changes nothing.
+    /// Sees everything that an approver sees, but cannot change anything.
     Auditor,
 }
 
@@ -40,18 +40,18 @@ pub struct Caller {
     pub role: Role,
 }
 
-/// The tokens of one store. Nothing is cached, so a token ends the moment that any process revokes it.
+/// The tokens of one store. Nothing is cached, so a revocation by any process takes effect immediately.
 pub struct Tokens(Mutex<Connection>);
 
 impl Tokens {
-    /// Opens them, creating the store if need be.
+    /// Opens the store's token table, creating the store and the table if needed.
     pub fn open(store: &Store) -> Result<Self> {
         let connection = store.connection()?;
         connection.execute_batch(TABLE)?;
         Ok(Self(Mutex::new(connection)))
     }
 
-    /// Makes a token. A name that was revoked may be used again, and keeps its runs.
+    /// Creates a token and returns its secret text. The name of a revoked token can be reused, and keeps its runs.
     pub fn create(&self, name: &str, role: Role) -> Result<String> {
         let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._@-".contains(letter));
         if !is_plain || !(1..=LONGEST_NAME).contains(&name.len()) {
@@ -70,7 +70,7 @@ impl Tokens {
         }
     }
 
-    /// Ends the token of this name.
+    /// Revokes the token with this name.
     pub fn revoke(&self, name: &str) -> Result<()> {
         match self
             .connection()
@@ -81,7 +81,7 @@ impl Tokens {
         }
     }
 
-    /// Those who hold a token, by name.
+    /// Lists the holders of unrevoked tokens, sorted by name.
     pub fn list(&self) -> Result<Vec<Caller>> {
         let connection = self.connection();
         let mut query =
@@ -109,7 +109,7 @@ impl Tokens {
 }
 
 impl Role {
-    /// The name in lower case.
+    /// Returns the role's name in lower case.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Agent => "agent",
@@ -133,12 +133,12 @@ fn caller(row: &Row<'_>) -> rusqlite::Result<Caller> {
     Ok(Caller { name: row.get(0)?, role: row.get_ref(1)?.as_str()?.parse().unwrap_or(Role::Agent) })
 }
 
-/// A token is 256 random bits, so a fast hash without a salt is enough.
+/// Hashes a token. Tokens are 256 random bits, so a fast unsalted hash is enough.
 fn hash(token: &str) -> [u8; 32] {
     Sha256::digest(token).into()
 }
 
-/// 256 random bits, in hex.
+/// Returns 256 random bits as hex.
 pub(crate) fn random_text() -> Result<String> {
     let mut random = [0_u8; 32];
     getrandom::fill(&mut random).map_err(Problem::internal)?;

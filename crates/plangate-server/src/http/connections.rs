@@ -1,4 +1,4 @@
-//! Accepting connections, and no more of them than the process has files for.
+//! Accepts connections up to a limit, so that the process does not run out of file descriptors.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -20,7 +20,7 @@ use tokio_util::task::TaskTracker;
 use super::impatient::Impatient;
 use crate::Limits;
 
-/// How long a connection has to send a request before a newer one may take its place.
+/// How long a connection must have been idle before a new connection may evict it.
 const HEAD_START: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
@@ -30,15 +30,15 @@ struct Connections {
 }
 
 struct Activity {
-    /// `None` from the head of a request to the end of its answer.
+    /// When the connection became idle. `None` from a request's headers until the end of its response.
     idle_since: Mutex<Option<Instant>>,
     evicted: CancellationToken,
 }
 
-/// Keeps a connection from counting as idle.
+/// A guard that marks a connection as busy until it is dropped.
 struct Busy(Arc<Activity>);
 
-/// Serves until `closing`, and then until the requests under way are answered.
+/// Accepts connections until `closing` is cancelled, and then waits for the requests in flight.
 pub(super) async fn serve(
     mut listener: TcpListener,
     routes: Router,
@@ -82,7 +82,7 @@ pub(super) async fn serve(
 }
 
 impl Connections {
-    /// At the limit, closes the connection that has been idle longest. If all are busy, it waits for one.
+    /// Waits until fewer than `limit` connections are open, evicting the longest-idle one. Busy ones are never evicted.
     async fn make_room(&self, limit: usize) {
         loop {
             let one_closed = self.one_closed.notified();
@@ -109,7 +109,7 @@ impl Connections {
     }
 }
 
-/// A connection's place among the open ones, which is freed even if its task panics.
+/// A guard that removes a connection from the open set, even if its task panics.
 struct Place {
     connections: Arc<Connections>,
     number: u64,
@@ -128,7 +128,8 @@ impl Busy {
         Self(Arc::clone(activity))
     }
 
-    /// A function that changes nothing, and keeps `self` for as long as the body that has it.
+    /// Returns an identity function that owns `self`. Passing it to a body's `map_err` keeps the connection busy until
+    /// the body is dropped.
     fn held_by_body<E>(self) -> impl FnMut(E) -> E {
         move |error| {
             let _held = &self;

@@ -1,4 +1,4 @@
-//! People's decisions about a run.
+//! Endpoints for decisions about a run: approve, reject, cancel, resume, resolve and roll back.
 
 use axum::Json;
 use axum::extract::State;

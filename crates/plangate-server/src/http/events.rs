@@ -1,4 +1,4 @@
-//! A run's journal as server-sent events.
+//! Streams a run's journal as server-sent events.
 
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
@@ -22,7 +22,7 @@ use super::{App, Pass, Shared};
 use crate::Caller;
 use crate::problem::Result;
 
-/// So many records are made ready for a client at a time, however far behind it is.
+/// The most records to prepare for a client in one batch, however far behind the client is.
 const AT_ONCE: usize = 64;
 const STEPS_AT_ONCE: usize = 1000;
 
@@ -32,7 +32,7 @@ pub(super) struct Since {
     after: Option<u64>,
 }
 
-/// The runs that have open streams. All streams of a run read one copy of it.
+/// The runs that have open streams. All streams of a run share one in-memory copy.
 #[derive(Default)]
 pub(super) struct Followed(Mutex<HashMap<String, Weak<Mutex<Run>>>>);
 
@@ -41,11 +41,11 @@ struct Follower {
     pass: Pass,
     id: String,
     run: Arc<Mutex<Run>>,
-    /// The last record that the client has.
+    /// The sequence number of the last record that the client has.
     after: u64,
-    /// The steps that the records since the last `progress` were about.
+    /// The steps mentioned by the records sent since the last `progress` event.
     touched: BTreeSet<usize>,
-    /// The last `progress` that it was sent.
+    /// The position in the last complete `progress` event sent to the client.
     told: Option<Position>,
 }
 
@@ -62,7 +62,7 @@ struct Progress<'a> {
     #[serde(flatten)]
     position: &'a Position,
     steps: Vec<StepProgress<'a>>,
-    /// Whether the next event has more of these steps.
+    /// Whether the list of steps continues in the next `progress` event.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     more: bool,
 }
@@ -103,7 +103,8 @@ fn shared_run(app: &App, caller: &Caller, id: &str) -> Result<Arc<Mutex<Run>>> {
 }
 
 impl Follower {
-    /// The stream ends with the run, the server or the token.
+    /// Waits for the next batch of events. Returns `None` once the run finishes, the server stops or the token is
+    /// revoked.
     async fn next(&mut self) -> Option<Vec<Event>> {
         while !self.told.as_ref().is_some_and(|told| told.status.is_finished()) {
             self.app.tokens.holder(&self.pass.token).ok()??;
@@ -117,7 +118,8 @@ impl Follower {
         None
     }
 
-    /// The next records and, after the last, where they leave the run and the steps that they are about.
+    /// Returns the next batch of records. Once the client has caught up, adds a `progress` event with the status of the
+    /// run and of the steps that changed.
     fn news(&mut self) -> Result<Vec<Event>> {
         let mut run = self.run.lock().unwrap_or_else(PoisonError::into_inner);
         if self.after + AT_ONCE as u64 >= run.state().seq {
@@ -143,7 +145,8 @@ impl Follower {
                 status: state.step_status(index),
                 attempts: state.steps[index].call.attempts,
             };
-            // A second rehearsal may have taken items away. A loop's status follows from its items'.
+            // A second rehearsal may have removed loop items, so skip steps that no longer exist. Include each item's
+            // loop, whose status depends on its items.
             let touched = std::iter::from_fn(|| self.touched.pop_first())
                 .take(STEPS_AT_ONCE)
                 .filter_map(|index| Some((index, state.terms.outline.steps.get(index)?)));
@@ -159,7 +162,8 @@ impl Follower {
     }
 }
 
-/// The plan, the context and the terms are the review's to give: they are large, and not for an agent.
+/// Builds the `submitted` event without the plan, context and terms. Those are large and not meant for agents, so only
+/// the review endpoint returns them.
 fn submitted(run: &History) -> Event {
     let terms = if let Record::Submitted { terms, .. } = &run.entries()[0].record {
         terms

@@ -1,4 +1,4 @@
-//! Reading a request's parts, so that every failure is a [`Problem`].
+//! Axum extractors that report every failure as a [`Problem`].
 
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
@@ -11,7 +11,7 @@ use super::Pass;
 use crate::Caller;
 use crate::problem::{Problem, Result};
 
-/// The run that the path names.
+/// The run id in the request path.
 pub(super) struct RunId(pub String);
 
 /// The query string.
@@ -20,13 +20,13 @@ pub(super) struct Params<T>(pub T);
 /// The body, whatever its content type.
 pub(super) struct TextBody(pub String);
 
-/// A JSON body. An empty one is `{}`.
+/// A JSON body. An empty body is treated as `{}`.
 pub(super) struct JsonBody<T>(pub T);
 
-/// A caller who may decide. As an extractor it refuses an agent before the body is parsed.
+/// A caller with the approver role. The extractor rejects other roles before the body is parsed.
 pub(super) struct Reviewer(pub Caller);
 
-/// A caller who may see every run.
+/// A caller who may see every run: an approver or an auditor.
 pub(super) struct Reader(pub Caller);
 
 impl<S: Sync> FromRequestParts<S> for Caller {

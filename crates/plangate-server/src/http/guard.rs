@@ -1,4 +1,5 @@
-//! What every request passes first: `Host`, `Origin`, the token, its share of the server, and the body's limits.
+//! The middleware in front of every route. It checks `Host`, `Origin`, the token, the token's quota of open requests,
+//! and the body limits.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -32,13 +33,13 @@ const ON_EVERY_ANSWER: [(HeaderName, HeaderValue); 4] = [
 pub(super) struct Guard {
     /// The host of the address that the server listens on.
     own_host: String,
-    /// The operator's names for it, with or without a port.
+    /// Extra host names that the operator allows, with or without a port.
     names: Vec<String>,
-    /// The open requests that each token has left.
+    /// For each token name, the permits left for open requests.
     shares: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
-/// An admitted request. It counts as open for as long as a clone lives.
+/// An authenticated request. It counts against the token's quota until every clone is dropped.
 #[derive(Clone)]
 pub(crate) struct Pass {
     pub caller: Caller,
@@ -56,7 +57,7 @@ pub(super) async fn guard(State(app): Shared, request: Request, next: Next) -> R
 
 async fn admit(app: &App, mut request: Request, next: Next) -> Result<Response> {
     app.guard.require_own_site(request.headers())?;
-    // The page's files are the same for everyone, and are what asks for a token.
+    // The page's files need no token: they are the same for everyone, and they provide the sign-in form.
     if let Some(file) = page::file(&request) {
         return Ok(file);
     }
@@ -72,14 +73,14 @@ async fn admit(app: &App, mut request: Request, next: Next) -> Result<Response> 
     request.extensions_mut().insert(pass.clone());
     let may_wait = request.method().is_safe() || request.uri().path() == "/mcp";
     let response = next.run(with_whole_body(request, &app.service.limits).await?).await;
-    // A request that waited for a run must not outlast its token.
+    // Check the token again, because it may have been revoked while the request waited for a run.
     if may_wait {
         holder(app, &pass.token)?;
     }
     Ok(response)
 }
 
-/// Reads the body here, so that one limit on its size and its time holds for every endpoint.
+/// Buffers the whole body, so that the same size and time limits apply to every endpoint.
 async fn with_whole_body(request: Request, limits: &Limits) -> Result<Request> {
     let (head, body) = request.into_parts();
     match tokio::time::timeout(limits.transfer, Limited::new(body, limits.body_bytes).collect()).await {
@@ -110,7 +111,7 @@ impl Guard {
         Self { own_host, names, shares: Mutex::default() }
     }
 
-    /// Keeps out the pages of other sites, also one whose name was made to lead here.
+    /// Rejects cross-site requests by their `Origin`, and DNS rebinding by its `Host`.
     fn require_own_site(&self, headers: &HeaderMap) -> Result<()> {
         let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
         let is_known = host.parse::<Authority>().is_ok_and(|parsed| {
@@ -133,7 +134,7 @@ impl Guard {
         self.names.iter().any(|name| name.eq_ignore_ascii_case(host))
     }
 
-    /// One token cannot crowd out another, so a busy agent never locks out the reviewers.
+    /// Takes a permit from the token's quota. Quotas are per token, so a busy agent cannot lock out the reviewers.
     fn share(&self, caller: &Caller, limit: usize) -> Result<OwnedSemaphorePermit> {
         let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
         let share = shares.entry(caller.name.clone()).or_insert_with(|| Arc::new(Semaphore::new(limit)));

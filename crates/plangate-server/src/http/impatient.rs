@@ -1,4 +1,4 @@
-//! A socket that gives up on a client who has stopped reading. hyper has no timer for writes.
+//! A socket that times out when the client stops reading, because hyper has no write timeout.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -12,7 +12,7 @@ use tokio::time::Sleep;
 pub(super) struct Impatient {
     stream: TcpStream,
     patience: Duration,
-    /// Runs while the socket takes no more bytes.
+    /// The timeout, which runs only while writes are blocked.
     stalled: Option<Pin<Box<Sleep>>>,
 }
 

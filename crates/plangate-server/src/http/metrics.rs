@@ -1,4 +1,4 @@
-//! `/metrics`. What it says of runs is counted from the store's records, so it covers every process that uses the store.
+//! `/metrics`. Run metrics are computed from the store's records, so they cover every process that uses the store.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -16,15 +16,15 @@ use tokio::task::block_in_place;
 use super::Shared;
 use crate::problem::Result;
 
-/// In seconds.
+/// The bucket bounds of the approval-wait histogram, in seconds.
 const WAITS: [u64; 8] = [10, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600];
-/// An agent chooses the names of the tools that it is refused, so those past this many count as one.
+/// The most series per counter. Agents choose the names of refused tools, so further names are counted as `other`.
 const MOST_SERIES: usize = 1000;
 
 pub(super) struct Metrics {
-    /// For each status code, how many answers had it and how long they took in all.
+    /// For each status code, the number of responses and their total duration.
     answers: Mutex<BTreeMap<u16, (u64, Duration)>>,
-    /// The records since the server started are read when someone asks.
+    /// A cursor over the records written since the server started, and their counts. Each scrape advances the cursor.
     records: Mutex<(RecordStream, Counts)>,
 }
 
@@ -38,7 +38,7 @@ struct Counts {
     waited: Duration,
 }
 
-/// Counts by a name and a word.
+/// A counter with two labels, such as a tool's name and an outcome.
 #[derive(Default)]
 struct Counter(BTreeMap<(String, &'static str), u64>);
 

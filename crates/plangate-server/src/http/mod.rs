@@ -1,4 +1,4 @@
-//! The HTTP server: its routes, its start and its drain.
+//! The HTTP server: its routes, startup and graceful shutdown.
 
 mod connections;
 mod decisions;
@@ -34,23 +34,23 @@ use crate::problem::{Problem, Result};
 use crate::service::{Service, SweepScope};
 use crate::{DEFAULT_WAIT, Limits, Role, Stop, Tokens, mcp, process};
 
-/// How long a drained server waits for its last answers to be read.
+/// How long a drained server waits for clients to read its last responses.
 const FAREWELL: Duration = Duration::from_secs(2);
 
-/// How a [`Server`] is set up.
+/// The configuration of a [`Server`].
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// Where to listen.
     pub address: SocketAddr,
-    /// The names that requests may call the server by, besides loopback's and its address.
+    /// Extra names to accept in the `Host` header, besides the loopback names and the listening address.
     pub hosts: Vec<String>,
-    /// Where people reach the page, if not at `address`. Notifications link to it.
+    /// The URL of the review page, if it differs from `address`. Notifications link to this URL.
     pub public_url: Option<String>,
-    /// The context of every plan.
+    /// The context that every plan is checked in.
     pub context: Context,
-    /// How much it takes on.
+    /// The resource limits.
     pub limits: Limits,
-    /// How long a held call of `/proxy` waits for a person.
+    /// How long a held call on `/proxy` waits for a person's decision.
     pub wait: Duration,
 }
 
@@ -89,7 +89,7 @@ struct App {
 type Shared = axum::extract::State<Arc<App>>;
 
 impl Server {
-    /// Listens, starts the MCP servers, and takes up the runs that an earlier server left.
+    /// Binds the address, starts the policy's MCP servers, and resumes the runs that an earlier server left.
     pub fn bind(gate: Gate, settings: Settings) -> Result<Self> {
         let Settings { address, mut hosts, public_url, context, limits, wait } = settings;
         hosts.extend(public_url.as_deref().map(host_of).transpose()?);
@@ -109,31 +109,31 @@ impl Server {
         Ok(Self { app, listener, stop: Stop::default(), runtime })
     }
 
-    /// Where a client on this machine reaches it.
+    /// Returns the server's URL for clients on this machine.
     pub fn url(&self) -> String {
         url_of(self.app.address)
     }
 
-    /// If the store has never had an approver, makes one of this name and gives the link that signs them in.
+    /// Creates the first approver and returns their sign-in link. Returns `None` if the store has ever had an approver.
     pub fn first_link(&self, name: &str) -> Result<Option<String>> {
         if self.app.tokens.ever_had_approver()? {
             return Ok(None);
         }
-        // A fragment never leaves the browser, so no proxy logs it.
+        // Browsers do not send a URL's fragment, so no proxy can log the token.
         Ok(Some(format!("{}/#token={}", self.url(), self.app.tokens.create(name, Role::Approver)?)))
     }
 
-    /// A handle that stops it from another thread.
+    /// Returns a handle that stops the server from another thread.
     pub fn stop(&self) -> Stop {
         self.stop.clone()
     }
 
-    /// Makes Ctrl-C and SIGTERM stop it.
+    /// Makes Ctrl-C and SIGTERM stop the server.
     pub fn stop_on_signals(&self) -> Result<()> {
         Ok(self.stop.on_signals(&self.runtime)?)
     }
 
-    /// Serves until it is stopped, and then drains. It stops by itself, with an error, if its store is lost.
+    /// Serves until stopped, and then drains. If the store is lost, the server stops by itself and returns an error.
     pub fn run(self) -> Result<()> {
         let Self { app, listener, stop, runtime } = self;
         let drained = runtime.block_on(async {
@@ -144,7 +144,8 @@ impl Server {
             drained.and(app.proxies.flush())
         });
         app.service.gate.close();
-        // People copy the file of a stopped server. If another process holds the log, that one's end empties it.
+        // Flush the write-ahead log, because people copy just the database file of a stopped server. If another process
+        // is using the log, it is flushed when that process exits.
         let _ = app.service.gate.store().and_then(plangate::Store::flush_log);
         runtime.shutdown_background();
         drained
@@ -159,7 +160,7 @@ fn url_of(address: SocketAddr) -> String {
     }
 }
 
-/// The page's own addresses start at `/`, so it cannot be served below a path.
+/// Returns the host and port of the public URL. A URL with a path is rejected, because the page's links start at `/`.
 fn host_of(public_url: &str) -> Result<String> {
     let is_a_site = |url: &Uri| {
         matches!(url.scheme_str(), Some("http" | "https"))

@@ -1,4 +1,4 @@
-//! What the server says about itself: its health and the OpenAPI document.
+//! The health and OpenAPI endpoints.
 
 use std::sync::LazyLock;
 
@@ -28,7 +28,7 @@ static OPENAPI: LazyLock<String> = LazyLock::new(|| {
     document.to_string().replace("#/$defs/", "#/components/schemas/")
 });
 
-/// The guard has just read the store, so it works if it is still in its place.
+/// Reports health. The guard has just read the store, so this only checks that the store's files are still in place.
 pub(super) async fn health(State(app): Shared) -> Result<Json<Value>> {
     app.service.gate.store()?.require_present()?;
     Ok(Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})))

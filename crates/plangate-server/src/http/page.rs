@@ -1,4 +1,4 @@
-//! The review page's files, which are inside the binary.
+//! Serves the review page's static files, which are embedded in the binary.
 
 use axum::extract::Request;
 use axum::http::{Method, header};

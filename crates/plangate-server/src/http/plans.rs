@@ -15,10 +15,11 @@ use super::extract::{Params, TextBody};
 use crate::Caller;
 use crate::problem::{Problem, Result};
 
-/// Without Rego, a plan this small is checked in less time than it takes to hand work to another thread.
+/// Up to this size, and without Rego, checking a plan inline is faster than handing work to another thread.
 const QUICK_BYTES: usize = 8 << 10;
 
-/// A run's options are not here: no approval covers them, and `rollback_on_error` would make calls unseen.
+/// The query parameters of a submission. Run options are left out on purpose: an approval does not cover them, and
+/// `rollback_on_error` would make calls that the reviewer did not expect.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct How {

@@ -1,4 +1,4 @@
-//! `/proxy`: the MCP proxy over streamable HTTP. The session is the token's.
+//! `/proxy`: the MCP proxy over streamable HTTP. The session is named after the request's token.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -22,12 +22,12 @@ use crate::problem::{Problem, Result};
 use crate::proxy::{Client, ClientMessage, Hub, Outgoing, Proxy, Receipt};
 use crate::tokens::random_text;
 
-/// Divides a token's session.
+/// The header that selects one of several sessions under the same token.
 const SESSION: &str = "plangate-session";
-/// We keep nothing under it. It only tells apart the request ids of two clients in one session.
+/// The MCP session header. No state is stored under it: it only separates the request ids of clients in one session.
 const CLIENT: &str = "mcp-session-id";
 const JSON: &str = "application/json";
-/// Past this many, the session that was idle longest leaves the memory. The store still has it.
+/// The most sessions to keep in memory. Beyond that, the longest-idle session is evicted, but stays in the store.
 const MOST_SESSIONS: usize = 256;
 
 pub(super) struct Proxies {
@@ -37,7 +37,7 @@ pub(super) struct Proxies {
 }
 
 impl Proxies {
-    /// Call this before any server starts.
+    /// Registers the hub with the gate's toolbox. Call this before any MCP server starts.
     pub fn new(gate: &Gate, wait: Duration) -> Result<Self> {
         let hub = Arc::new(Hub::default());
         gate.toolbox()?.serve(Arc::clone(&hub) as _);
@@ -93,7 +93,7 @@ pub(super) async fn post(
             return Ok((StatusCode::BAD_REQUEST, [(CONTENT_TYPE, JSON)], line).into_response());
         }
         ClientMessage::Notification(method, message) => {
-            // The servers are shared, so there is nothing that one client could tell them.
+            // All clients share the MCP servers, so one client's notification is not forwarded to them.
             drop(proxy.hear(&method, message, &name));
             return Ok(StatusCode::ACCEPTED.into_response());
         }
@@ -104,12 +104,12 @@ pub(super) async fn post(
     }
     let ((outbox, mut outgoing), is_greeting) = (mpsc::unbounded_channel(), request.method == "initialize");
     let server = Arc::clone(&app);
-    // The work holds the pass, so that it counts toward the token's share even once its client has gone.
+    // The closure owns the pass, so the call counts against the token's quota even after its client disconnects.
     let is_present = Arc::new(move || {
         !server.service.drivers.closing.is_cancelled()
             && server.tokens.holder(&pass.token).is_ok_and(|held| held.is_some())
     });
-    // A call that has been sent is seen through, whatever becomes of the connection.
+    // Run the call in its own task, so that a call already sent finishes even if the connection drops.
     app.service.drivers.spawn_tracked(proxy.take(request, Client { name, outbox, is_present }));
     let Some(first) = outgoing.recv().await else { return Ok(StatusCode::ACCEPTED.into_response()) };
     let is_stream = first.receipt.is_none();
@@ -123,7 +123,7 @@ pub(super) async fn post(
     Ok(response)
 }
 
-/// An answer counts as delivered when the connection has taken it, and asks for more.
+/// Builds the response body. An answer counts as delivered when the connection polls for the frame after it.
 fn body_of(first: Outgoing, outgoing: mpsc::UnboundedReceiver<Outgoing>, is_stream: bool) -> Body {
     let start = (Some(first), outgoing, None::<Receipt>);
     Body::from_stream(stream::unfold(start, move |(first, mut outgoing, written)| async move {

@@ -48,7 +48,7 @@ struct ForReviewer {
     review: Review,
     #[serde(flatten)]
     annotations: Annotations,
-    /// What an approval of `digest` would change, or why that cannot be shown.
+    /// The file changes that approving `digest` would allow. `diff_error` says why they cannot be shown.
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<Diff>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,7 +82,7 @@ pub(super) async fn list(
         runs.extend(block_in_place(|| app.service.list(&caller, Filter { status, ..filter.clone() }))?);
     }
     runs.sort_by_key(|run| Reverse(run.number));
-    // A run that moved on between two of the queries is in both answers.
+    // A run whose status changed between two of the queries appears in both results.
     runs.dedup_by_key(|run| run.number);
     let has_more = runs.len() > limit as usize;
     runs.truncate(limit as usize);
@@ -99,7 +99,7 @@ pub(super) async fn read(
     app.service.standing_after(&caller, &id, wait.unwrap_or_default()).await.map(Json)
 }
 
-/// Only here may the id be cut short: a decision names its run in full.
+/// Returns a run's review. Only this endpoint accepts an id prefix: a decision must give the full id.
 pub(super) async fn review(State(app): Shared, _: Reader, RunId(id): RunId) -> Result<Response> {
     block_in_place(|| {
         let run = app.service.gate.open(&id)?;

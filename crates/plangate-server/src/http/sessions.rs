@@ -1,4 +1,4 @@
-//! Sessions: their calls, their changes and their rollback.
+//! Endpoints for listing sessions, reading their calls and diffs, and rolling them back.
 
 use axum::Json;
 use axum::extract::{Path, State};

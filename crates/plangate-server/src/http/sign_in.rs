@@ -1,7 +1,7 @@
-//! How a request shows its token, and how a browser signs in.
+//! Reads a request's token, and signs browsers in and out.
 //!
-//! A browser sends a cookie to every port of a host, so one that held the token would give it to any other
-//! server on localhost. The cookie holds half of it; the page keeps the rest, and sends that as a header.
+//! Browsers send a cookie to every port of a host, so a cookie with the whole token would leak it to any other server
+//! on localhost. The cookie therefore holds half of the token. The page keeps the other half and sends it in a header.
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -14,7 +14,7 @@ use crate::Caller;
 use crate::problem::Result;
 
 const KEY_HEADER: &str = "plangate-session";
-/// The page's half: 128 bits, in hexadecimal.
+/// The length of the page's half of the token: 128 bits, in hex.
 const KEY_LENGTH: usize = 32;
 const COOKIE_SECONDS: u32 = 30 * 24 * 60 * 60;
 
@@ -48,7 +48,7 @@ pub(super) async fn sign_out(State(app): Shared, headers: HeaderMap) -> impl Int
     (StatusCode::NO_CONTENT, set_cookie(&app, &headers, "", 0))
 }
 
-/// Named by port, so that two servers on one host do not sign each other out.
+/// Returns the cookie's `name=` prefix. It includes the port, so two servers on one host do not sign each other out.
 fn cookie_start(app: &App) -> String {
     format!("plangate_{}=", app.address.port())
 }

@@ -1,4 +1,4 @@
-//! The MCP server: an agent gets these five tools, and never the real ones.
+//! The MCP server. It gives an agent five tools for working with plans, and no direct access to the real tools.
 
 mod tools;
 
@@ -23,13 +23,13 @@ use crate::{Caller, Limits, Role, Stop, process};
 #[derive(Clone)]
 pub(crate) struct Mcp {
     service: Arc<Service>,
-    /// The agent on standard input. Over HTTP, each request's token says who calls.
+    /// The agent connected over stdio. `None` over HTTP, where each request's token identifies the caller.
     agent: Option<Caller>,
 }
 
-/// Serves one agent on standard input and output, until it leaves, a signal comes or the store is lost.
+/// Serves one agent over stdio until it disconnects, a signal arrives or the store is lost.
 ///
-/// Its runs are recorded as those of `mcp:NAME`, and a later server of that name takes them up.
+/// The agent's runs are submitted as `mcp:NAME`. A later server with the same name resumes them.
 pub fn serve_stdio(gate: Gate, context: Context, name: &str) -> Result<()> {
     let (runtime, stop) = (process::runtime()?, Stop::default());
     let agent = Caller { name: format!("{}{name}", SweepScope::STDIO), role: Role::Agent };
@@ -57,7 +57,7 @@ pub fn serve_stdio(gate: Gate, context: Context, name: &str) -> Result<()> {
     drained
 }
 
-/// The same server for `/mcp`. It keeps no sessions, and leaves `Host`, `Origin` and tokens to the guard.
+/// Builds the stateless MCP service for `/mcp`. It relies on the HTTP guard to check `Host`, `Origin` and tokens.
 pub(crate) fn over_http(service: &Arc<Service>) -> StreamableHttpService<Mcp, NeverSessionManager> {
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
@@ -69,7 +69,7 @@ pub(crate) fn over_http(service: &Arc<Service>) -> StreamableHttpService<Mcp, Ne
 }
 
 impl Mcp {
-    /// Whatever the token, what speaks MCP is an agent.
+    /// Identifies the caller. An MCP client always gets the agent role, whatever the role of its token.
     fn caller(&self, context: &RequestContext<RoleServer>) -> Option<Caller> {
         self.agent.clone().or_else(|| {
             let pass = context.extensions.get::<Parts>()?.extensions.get::<Pass>()?;

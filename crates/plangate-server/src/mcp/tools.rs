@@ -1,4 +1,4 @@
-//! What the five tools do. `tools.yaml` says it to the model.
+//! Implements the five MCP tools. `tools.yaml` holds the descriptions that the model sees.
 
 use std::sync::LazyLock;
 
@@ -24,7 +24,7 @@ static MANUAL: LazyLock<Manual> = LazyLock::new(|| {
     serde_json::from_value(parsed).expect("it lists tools")
 });
 
-/// An unknown argument, such as `context`, is refused: it must not seem to have counted.
+/// A tool call and its arguments. Unknown arguments such as `context` are rejected, so none seems to have taken effect.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Call {
@@ -86,7 +86,7 @@ pub(super) async fn call(
     }
 }
 
-/// A refused plan reads as it does from `check_plan`, with the repair hints in `error`.
+/// Converts a problem into a tool error. An invalid plan gives the `check_plan` report, with repair hints in `error`.
 pub(super) fn refusal(mut problem: Problem) -> Value {
     let mut answer = problem.report.take().map_or_else(|| json!({}), |report| json!(report));
     (answer["code"], answer["error"]) = (problem.code.into(), problem.error.into());
@@ -102,7 +102,7 @@ fn read(plan: Value) -> Result<Document> {
     Ok(Document::read(Source::new("plan", text))?)
 }
 
-/// The transport has parsed the arguments already, and made a float of any integer that is too long.
+/// Whether `value` has a number that may have lost precision. The transport parses oversized integers as floats.
 fn may_be_rounded(value: &Value) -> bool {
     match value {
         Value::Number(number) => {

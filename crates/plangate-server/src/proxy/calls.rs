@@ -1,4 +1,5 @@
-//! `tools/call`: the session decides, and the proxy waits, makes the call and words the answer.
+//! Handles `tools/call`. The session decides, and the proxy waits if the call is held, executes it and formats the
+//! answer.
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use super::{Client, ClientRequest, Proxy, blocking};
 use crate::process::log;
 
 impl Proxy {
-    /// An object with the `result` or the `error`, and the answer that is then delivered.
+    /// Handles one call. Returns a JSON object with a `result` or an `error`, and the `Answer` to mark as delivered.
     pub(super) async fn call(
         &self,
         request: &ClientRequest,
@@ -86,7 +87,7 @@ impl Proxy {
                     }
                     let pause = Hold::POLL.min(self.wait.saturating_sub(started.elapsed()));
                     let is_cancelled = timeout(pause, relay.cancelled()).await.is_ok();
-                    // An approved call is made only while the agent is asking for it.
+                    // Give up once the agent stops waiting: an approved call is executed only while it is requested.
                     if is_cancelled
                         || pause.is_zero()
                         || client.outbox.is_closed()

@@ -1,4 +1,4 @@
-//! Takes what the servers send unasked to the client that it is for.
+//! Routes the servers' own notifications and requests to the right client.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -14,15 +14,17 @@ use super::message::INTERNAL_ERROR;
 use super::{Client, Outgoing, blocking, lock};
 use crate::process::log;
 
-/// What a client may offer a server. Tasks would let a call go on after its answer.
+/// The client capabilities that are passed on to servers. Tasks are excluded: they let a call continue after its
+/// answer.
 const CAPABILITIES: [&str; 3] = ["roots", "sampling", "elicitation"];
-/// How many messages wait for the end of the client's handshake.
+/// The most messages to buffer until the client finishes its handshake.
 const MOST_EARLY: usize = 1000;
 
-/// The servers' host. On standard input they have one client. Over HTTP they are shared, and only progress has an address.
+/// The MCP host for the upstream servers. Over stdio, everything goes to the single client. Over HTTP, clients share
+/// the servers, so only progress notifications can be routed.
 #[derive(Default)]
 pub(crate) struct Hub {
-    /// The one client, and the capabilities that it has told of.
+    /// The single stdio client, and the capabilities that it declared.
     own: OnceLock<(Address, Value)>,
     state: Mutex<State>,
 }
@@ -30,7 +32,7 @@ pub(crate) struct Hub {
 #[derive(Default)]
 struct State {
     last_id: u64,
-    /// For each token of ours, who asked for progress and under what token.
+    /// Maps each progress token that the hub issued to the requesting client and that client's own token.
     progress: HashMap<u64, (Address, Value)>,
     replies: HashMap<u64, oneshot::Sender<Value>>,
     is_open: bool,
@@ -43,7 +45,7 @@ struct Address {
     session: Session,
 }
 
-/// Progress reaches the client for as long as this lives.
+/// A guard that keeps progress notifications flowing to the client until it is dropped.
 pub(super) struct Following(Arc<Hub>, u64);
 
 impl Hub {
@@ -58,7 +60,7 @@ impl Hub {
         self.own.get().is_some()
     }
 
-    /// The client has finished its handshake, and may be sent what came before.
+    /// Marks the client's handshake as finished, and sends the buffered messages.
     pub(super) fn open(&self) {
         let mut state = lock(&self.state);
         state.is_open = true;
@@ -67,7 +69,7 @@ impl Hub {
         early.into_iter().for_each(|message| self.send(message));
     }
 
-    /// Puts a token of ours in place of the request's, since two clients may choose the same one.
+    /// Replaces the request's progress token with a unique one, because two clients may choose the same token.
     pub(super) fn follow_progress(
         self: &Arc<Self>,
         meta: &mut Map<String, Value>,
@@ -80,14 +82,14 @@ impl Hub {
         Some(Following(Arc::clone(self), id))
     }
 
-    /// Takes the client's reply to a server's request.
+    /// Passes the client's reply to the server request that is waiting for it.
     pub(super) fn replied(&self, reply: Value) {
         if let Some(waiting) = reply["id"].as_u64().and_then(|id| lock(&self.state).replies.remove(&id)) {
             let _ = waiting.send(reply);
         }
     }
 
-    /// The client has left, so the servers need not wait for its replies.
+    /// Fails the server requests that are waiting for a reply, because the client has disconnected.
     pub(super) fn close(&self) {
         lock(&self.state).replies.clear();
     }
@@ -118,7 +120,7 @@ impl McpHost for Hub {
                     address.send(notification);
                 }
             }
-            // It names the server's own id for a request, which would be another's here.
+            // Dropped: it carries the server's own request id, which would identify a different request to the client.
             "notifications/cancelled" => {}
             _ => self.send(notification),
         }

@@ -12,17 +12,17 @@ use crate::problem::{Problem, Result};
 
 pub(super) struct Menu {
     tools: ToolSnapshot,
-    /// Also those that the policy forbids, so that a call to one is refused on record.
+    /// All tools, including those that the policy forbids, so that a call to one is refused and recorded.
     entries: Vec<MenuEntry>,
     places: HashMap<String, usize>,
 }
 
 pub(super) struct MenuEntry {
-    /// What the gate calls it.
+    /// The gate's name for the tool.
     pub tool: String,
-    /// None for a command.
+    /// The MCP server that provides the tool, or `None` for a command defined in the policy.
     pub server: Option<String>,
-    /// Its entry in `tools/list`.
+    /// The tool's entry in `tools/list`.
     definition: Value,
 }
 
@@ -70,14 +70,14 @@ impl MenuEntry {
 }
 
 impl Proxy {
-    /// The tools as they were last found.
+    /// Returns the menu for the latest known tools, without contacting any server.
     pub(super) fn menu(&self) -> Result<Arc<Menu>> {
         let (tools, mut kept) = (self.gate.toolbox()?, lock(&self.menu));
         let current = kept.take().filter(|menu| menu.tools == tools);
         Ok(Arc::clone(kept.insert(current.unwrap_or_else(|| Arc::new(Menu::of(tools))))))
     }
 
-    /// The tools once the server that has `name`, or else every server, is up and has told of its changes.
+    /// Returns the menu after refreshing the server that has the tool `name`, or every server if the tool is unknown.
     pub(super) async fn fresh_menu(&self, name: Option<&str>) -> Result<Arc<Menu>> {
         let menu = self.menu()?;
         match name.and_then(|name| menu.get(name)) {
@@ -102,7 +102,7 @@ impl Proxy {
         Ok(json!({"tools": Vec::from_iter(allowed.map(|entry| &entry.definition))}))
     }
 
-    /// Why servers are down, if any is.
+    /// Returns the errors of the servers that are down, if any.
     pub(super) fn missing(&self) -> Option<String> {
         let missing = self.gate.missing_servers().ok().filter(|missing| !missing.is_empty())?;
         Some(Vec::from_iter(missing.into_values()).join("; "))

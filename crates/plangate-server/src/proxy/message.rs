@@ -1,4 +1,4 @@
-//! Reads a client's messages, and writes the answers.
+//! Parses a client's JSON-RPC messages, and formats the responses.
 
 use plangate_check::numbers;
 use serde::Deserialize;
@@ -10,7 +10,7 @@ const INVALID_REQUEST: i64 = -32600;
 pub(super) const METHOD_NOT_FOUND: i64 = -32601;
 pub(super) const INVALID_PARAMS: i64 = -32602;
 pub(super) const INTERNAL_ERROR: i64 = -32603;
-/// Starts the keys of `_meta` that are about the connection, and so are not passed on to another.
+/// The prefix of `_meta` keys that describe this connection. They are not forwarded to the servers.
 const OF_THE_PROTOCOL: &str = "io.modelcontextprotocol/";
 
 pub(crate) enum ClientMessage {
@@ -18,7 +18,7 @@ pub(crate) enum ClientMessage {
     Notification(String, Value),
     /// The client's reply to a server's request.
     Reply(Value),
-    /// The answer to what is no message.
+    /// Invalid input. Holds the error response to send back.
     Garbled(String),
 }
 
@@ -28,7 +28,7 @@ pub(crate) struct ClientRequest {
     /// `params` without `_meta`. Its numbers keep their spelling.
     pub params: Value,
     pub meta: Map<String, Value>,
-    /// Whether it is of a version of MCP that has no handshake.
+    /// Whether the request uses a version of MCP that has no handshake.
     is_stateless: bool,
 }
 
@@ -71,7 +71,7 @@ impl ClientMessage {
             }
             (Some(method), None) => Self::Notification(method, whole()),
             (Some(method), Some(id)) if id.is_string() || id.is_number() => {
-                // Strictly, since a key that is there twice could mean one thing to us and another to the server.
+                // Parse strictly, because plangate and the server could read a duplicate key differently.
                 match params.map_or(Ok(json!({})), |params| numbers::parse(params.get())) {
                     Ok(params) if params.is_object() => Self::Request(ClientRequest::new(id, method, params)),
                     Ok(_) => Self::garbled(&id, INVALID_PARAMS, "its `params` is no object"),
@@ -111,7 +111,7 @@ impl ClientRequest {
         Self { id, method, params, meta, is_stateless }
     }
 
-    /// The line that answers it. `body` is an object with a `result` or an `error`.
+    /// Returns the response line for this request. `body` is a JSON object with a `result` or an `error`.
     pub(super) fn answered(&self, body: &str) -> String {
         let Some(mut body) = self.is_stateless.then(|| numbers::parse(body).ok()).flatten() else {
             return addressed(&self.id, body);
@@ -135,7 +135,8 @@ pub(super) fn error(code: i64, message: &str) -> String {
     json!({"error": {"code": code, "message": message}}).to_string()
 }
 
-/// A server on HTTP may lay its answer out in lines. In JSON a line break is never more than a space.
+/// Adds the JSON-RPC envelope to `body`, on one line. An HTTP server may pretty-print its response, and a raw line
+/// break in JSON is only whitespace.
 fn addressed(id: &Value, body: &str) -> String {
     let line = format!(r#"{{"jsonrpc":"2.0","id":{id},{}"#, &body[1..]);
     if line.bytes().any(|byte| byte == b'\n' || byte == b'\r') {

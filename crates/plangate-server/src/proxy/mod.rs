@@ -1,6 +1,6 @@
-//! The MCP proxy: an agent sees the real tools, and each of its calls is a call of a session.
+//! The MCP proxy. An agent sees the real tools, and each call that it makes goes through a session.
 //!
-//! It speaks JSON-RPC itself. An SDK's types would round numbers, and drop the fields that they do not know.
+//! The proxy implements JSON-RPC itself, because an SDK's types would round numbers and drop unknown fields.
 
 mod calls;
 mod hub;
@@ -29,11 +29,11 @@ use self::menu::Menu;
 use self::message::{INTERNAL_ERROR, METHOD_NOT_FOUND, error};
 use crate::process::log;
 
-/// How long a held call waits by default. Clients commonly give up on a request after a minute.
+/// How long a held call waits for a person by default. Clients commonly time out after a minute.
 pub const DEFAULT_WAIT: Duration = Duration::from_secs(50);
-/// The versions of MCP that start with `initialize`, the latest first.
+/// The MCP versions that have an `initialize` handshake, latest first.
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-/// How many delivered answers a cancellation can still take back.
+/// How many delivered answers to remember, so that a late cancellation can mark them undelivered.
 const RECENT: usize = 64;
 
 /// One session's proxy, for any number of clients.
@@ -43,36 +43,37 @@ pub(crate) struct Proxy {
     hub: Arc<Hub>,
     wait: Duration,
     menu: Mutex<Option<Arc<Menu>>>,
-    /// Which server listed a resource's URI or a prompt's name, and under what name.
+    /// Maps a resource URI or prompt name to the server that listed it, and to that server's own name for it.
     owners: Mutex<HashMap<String, (String, String)>>,
     requests: Mutex<Requests>,
 }
 
-/// Each is known by its client's name and its id.
+/// Open and recently answered requests, keyed by client name and request id.
 #[derive(Default)]
 struct Requests {
     open: HashMap<String, Arc<Relay>>,
     delivered: VecDeque<(String, Answer)>,
 }
 
-/// Whoever sent a message.
+/// The client that sent a message.
 #[derive(Clone)]
 pub(crate) struct Client {
-    /// Tells its ids from those of the session's other clients.
+    /// Distinguishes this client's request ids from those of the session's other clients.
     pub name: String,
     pub outbox: mpsc::UnboundedSender<Outgoing>,
-    /// Whether it may still have a held call made.
+    /// Whether the client is still connected and authorized. A held call is executed only while it is.
     pub is_present: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 /// A message for a client.
 pub(crate) struct Outgoing {
     pub line: String,
-    /// Set on the answer to a request.
+    /// Present if the message answers a request.
     pub receipt: Option<Receipt>,
 }
 
-/// To be handed back once an answer is written out. Dropped, it leaves the answer owed.
+/// Tracks the delivery of an answer. Call `delivered` once the answer is written. If the receipt is dropped instead,
+/// the answer stays owed, and a repeat of the call gets the same answer.
 pub(crate) struct Receipt {
     proxy: Arc<Proxy>,
     key: String,
@@ -86,7 +87,7 @@ impl Proxy {
         Arc::new(Self { gate: session.gate(), session, hub, wait, menu, owners, requests })
     }
 
-    /// Gives the work that answers a request. From now on, a cancellation finds it.
+    /// Registers a request, so that it can be cancelled at once, and returns the future that answers it.
     pub fn take(
         self: &Arc<Self>,
         mut request: ClientRequest,
@@ -107,7 +108,7 @@ impl Proxy {
                     (body, receipt.answer) = proxy.call(&request, relay, &client).await;
                     body
                 }
-                // Boxed, because every call's future would otherwise have the size of all of these.
+                // Boxed, so that the future of every tool call is not as large as this one.
                 _ => Box::pin(proxy.answer(&request, relay)).await,
             };
             drop(progress);
@@ -118,7 +119,7 @@ impl Proxy {
         }
     }
 
-    /// Acts on a notification, and gives the work that passes it on if the servers are to hear of it.
+    /// Handles a client's notification. If the servers should also get it, returns a future that forwards it.
     pub fn hear(
         &self,
         method: &str,
@@ -135,7 +136,7 @@ impl Proxy {
         Some(async move { tools.notify(&message).await })
     }
 
-    /// A cancellation that crosses the answer means that the client has thrown that away.
+    /// Cancels a request. If its answer was already sent, the client has discarded it, so it is marked undelivered.
     fn cancel(&self, key: &str) {
         let mut requests = lock(&self.requests);
         if let Some(relay) = requests.open.get(key) {
@@ -147,7 +148,7 @@ impl Proxy {
         }
     }
 
-    /// An object with the `result` or the `error` of a request that calls no tool.
+    /// Answers any request other than `tools/call`. Returns a JSON object with a `result` or an `error`.
     async fn answer(&self, request: &ClientRequest, relay: &Relay) -> String {
         let without_secrets = |said| message::result(self.gate.secrets().conceal(said).value);
         let answered = match request.method.as_str() {
@@ -162,7 +163,7 @@ impl Proxy {
         answered.unwrap_or_else(|problem| error(INTERNAL_ERROR, &format!("plangate: {problem}")))
     }
 
-    /// With one server, the proxy introduces itself as that server did.
+    /// Answers `initialize`. With a single server, the proxy presents that server's identity as its own.
     async fn initialize(&self, greeting: &Value) -> crate::problem::Result<Value> {
         let servers = self.servers().await?;
         let version = VERSIONS
@@ -189,7 +190,7 @@ impl Proxy {
             let is_passed = ["tools", "resources", "prompts", "completions"].contains(&name.as_str())
                 || name == "logging" && self.hub.has_own_client();
             if is_passed && let Value::Object(merged) = offered.entry(name).or_insert(json!({})) {
-                // Over HTTP there is no stream on which to tell of changes.
+                // Omit flags such as `listChanged` over HTTP, where there is no stream for change notifications.
                 for (key, value) in
                     details.as_object().into_iter().flatten().filter(|_| self.hub.has_own_client())
                 {
@@ -204,7 +205,7 @@ impl Proxy {
         Ok(about)
     }
 
-    /// Starts the servers, and gives what each that is up says of itself.
+    /// Starts the servers, and returns the name and `initialize` result of each one that is up.
     async fn servers(&self) -> crate::problem::Result<Vec<(&str, Value)>> {
         let tools = self.gate.toolbox()?;
 
@@ -215,7 +216,7 @@ impl Proxy {
 }
 
 impl Receipt {
-    /// The answer is written out.
+    /// Records that the answer was written to the client.
     pub fn delivered(mut self) {
         if let Some(answer) =
             self.answer.take().filter(|answer| answer.is_owed() && !self.relay.is_cancelled())
@@ -224,7 +225,7 @@ impl Receipt {
             note_delivery(&answer, true);
             requests.delivered.truncate(RECENT);
             requests.delivered.push_front((self.key.clone(), answer));
-            // A cancellation may have come before the lock was taken.
+            // A cancellation may have arrived just before the lock was taken, and so missed this answer.
             drop(requests);
             if self.relay.is_cancelled() {
                 self.proxy.cancel(&self.key);
@@ -242,14 +243,16 @@ impl Drop for Receipt {
     }
 }
 
-/// If this fails, the same call gets the same answer again, which repeats nothing.
+/// Stores whether the answer was delivered. Errors are only logged: if a delivery goes unrecorded, a repeat of the call
+/// gets the stored answer and is not executed again.
 fn note_delivery(answer: &Answer, is_delivered: bool) {
     if let Err(error) = blocking(|| answer.set_delivered(is_delivered)) {
         log(&error.to_string());
     }
 }
 
-/// Waits for the store. A proxy on standard input has one thread, since waking another costs more than most waits.
+/// Runs blocking store work. The stdio proxy is single-threaded and runs it inline, because waking another thread would
+/// take longer than most store operations.
 fn blocking<T>(work: impl FnOnce() -> T) -> T {
     match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
         Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),

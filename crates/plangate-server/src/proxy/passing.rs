@@ -1,4 +1,4 @@
-//! The requests that call no tool, and go to the servers as they are: resources, prompts, completions and logging.
+//! Forwards requests other than tool calls to the servers: resources, prompts, completions and logging.
 
 use plangate::interface::Relay;
 use plangate_check::numbers;
@@ -8,7 +8,7 @@ use super::message::{METHOD_NOT_FOUND, error, result};
 use super::{Proxy, blocking, lock};
 use crate::problem::{Problem, Result};
 
-/// Nothing else is passed on, since a method that we do not know may act.
+/// The only methods that are forwarded. An unknown method could have side effects.
 pub(super) const METHODS: [&str; 9] = [
     "resources/list",
     "resources/templates/list",
@@ -20,11 +20,11 @@ pub(super) const METHODS: [&str; 9] = [
     "completion/complete",
     "logging/setLevel",
 ];
-/// A list with more pages is taken to have no end.
+/// The most pages to fetch from one server, in case its list never ends.
 const MOST_PAGES: usize = 1000;
 
 impl Proxy {
-    /// Gives an object with the `result` or the `error`.
+    /// Forwards a request, and returns a JSON object with a `result` or an `error`.
     pub(super) async fn pass_on(&self, method: &str, mut parameters: Value, relay: &Relay) -> Result<String> {
         let capability =
             method.split('/').next().map(|name| if name == "completion" { "completions" } else { name });
@@ -52,7 +52,7 @@ impl Proxy {
             Some(missing) if able.is_empty() => return Err(Problem::internal(missing)),
             _ => error(METHOD_NOT_FOUND, "Method not found"),
         };
-        // A URI that was made from a template is in no list, so each server is asked until one has it.
+        // A URI built from a template has no known owner, so try each server until one succeeds.
         for server in able {
             answer = self.forward(server, method, parameters.clone(), relay).await?;
             if answer.starts_with(r#"{"result""#) && method != "logging/setLevel" {
@@ -65,7 +65,7 @@ impl Proxy {
         }
     }
 
-    /// All pages of all the servers' lists, as one. Prompts that share a name get their servers' before it.
+    /// Merges every page of every server's list. Prompts that share a name are prefixed with their server's name.
     async fn list(&self, method: &str, servers: &[&str], relay: &Relay) -> Result<Value> {
         let (key, id) = match method {
             "prompts/list" => ("prompts", "name"),

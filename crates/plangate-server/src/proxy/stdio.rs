@@ -18,13 +18,13 @@ use crate::process::log;
 use crate::service::SweepScope;
 
 const LONGEST_MESSAGE: usize = 16 << 20;
-/// How long the calls under way have to end, once the client has left.
+/// How long calls in flight have to finish after the client disconnects.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// How a proxy on standard input is set up.
+/// The configuration of a stdio proxy.
 #[derive(Clone, Debug)]
 pub struct ProxySettings {
-    /// The session. With no `agent`, that is the name which the client gives itself.
+    /// The session to join. If `agent` is `None`, the name that the client reports is used.
     pub joining: Joining,
     /// How long a held call waits for a person.
     pub wait: Duration,
@@ -35,14 +35,14 @@ struct Connection {
     settings: ProxySettings,
     hub: Arc<Hub>,
     client: Client,
-    /// Made for the first request, which names the agent.
+    /// Created on the first request, which supplies the agent's name.
     proxy: Option<Arc<Proxy>>,
     tasks: TaskTracker,
 }
 
-/// Offers the gate's tools to one client, until it leaves or a signal comes.
+/// Serves the gate's tools to one client over stdio, until it disconnects or a signal arrives.
 pub fn proxy_stdio(gate: Gate, settings: ProxySettings) -> Result<()> {
-    // Nothing is opened yet: this only refuses a bad name before a client waits for us.
+    // This opens nothing. It only rejects an invalid name early, before a client is waiting for an answer.
     gate.join(settings.joining.clone())?;
     gate.send_messages()?;
     let (runtime, stop) =
@@ -103,7 +103,7 @@ impl Connection {
             (ClientMessage::Request(request), Some(proxy)) => {
                 _ = self.tasks.spawn(proxy.take(request, self.client.clone()))
             }
-            // A client asks this first, to learn whether it can do without a handshake.
+            // Clients send this first to learn whether they can skip the handshake.
             (ClientMessage::Request(request), None) if request.method == "server/discover" => {
                 let line = request.answered(&super::error(super::METHOD_NOT_FOUND, "Method not found"));
                 let _ = self.client.outbox.send(Outgoing { line, receipt: None });
@@ -129,7 +129,7 @@ impl Connection {
             self.hub.open();
         }
         let proxy = Proxy::new(session, Arc::clone(&self.hub), wait);
-        // The store opens while the servers start.
+        // Open the store in parallel with starting the servers.
         let opening = proxy.session.clone();
         tokio::task::spawn_blocking(move || opening.open().inspect_err(|error| log(&error.to_string())));
         let warning = Arc::clone(&proxy);
@@ -137,7 +137,7 @@ impl Connection {
         Ok(Arc::clone(self.proxy.insert(proxy)))
     }
 
-    /// Lets the calls under way end and be answered, and then ends the servers.
+    /// Lets calls in flight finish and be answered, and then shuts down the servers.
     async fn finish(&self, writer: tokio::task::JoinHandle<()>, stop: &Stop) -> Result<()> {
         self.hub.close();
         self.tasks.close();
@@ -161,7 +161,7 @@ impl Connection {
 }
 
 impl Proxy {
-    /// Tells the operator of servers that are down, and of names in the policy that fit nothing.
+    /// Logs the servers that are down or, if all are up, the names in the policy that match nothing.
     async fn warn(&self) {
         let _ = self.servers().await;
         match (self.missing(), self.gate.live_checker()) {
@@ -174,7 +174,7 @@ impl Proxy {
     }
 }
 
-/// Writes until it is sent an empty line, or nobody reads any more.
+/// Writes outgoing messages until it receives an empty line or the output closes.
 async fn write(mut output: impl AsyncWrite + Unpin, mut outgoing: mpsc::UnboundedReceiver<Outgoing>) {
     while let Some(Outgoing { mut line, receipt }) =
         outgoing.recv().await.filter(|message| !message.line.is_empty())
@@ -189,7 +189,8 @@ async fn write(mut output: impl AsyncWrite + Unpin, mut outgoing: mpsc::Unbounde
 
 type Streams = (Box<dyn AsyncRead + Unpin>, Box<dyn AsyncWrite + Unpin + Send>);
 
-/// tokio's own standard streams go through another thread, which would cost more than all that we do with a call.
+/// Opens stdin and stdout as non-blocking streams where possible. tokio's own versions go through another thread, which
+/// would cost more than all the rest of the proxy's work on a call.
 #[cfg(unix)]
 fn streams() -> std::io::Result<Streams> {
     use std::os::fd::{AsFd, OwnedFd};
@@ -198,7 +199,7 @@ fn streams() -> std::io::Result<Streams> {
 
     let (input, output) =
         (|| std::io::stdin().as_fd().try_clone_to_owned(), || std::io::stdout().as_fd().try_clone_to_owned());
-    // Node gives a child sockets in place of pipes.
+    // Node gives a child process sockets instead of pipes.
     let socket = |fd: OwnedFd| {
         let socket = std::os::unix::net::UnixStream::from(fd);
         socket

@@ -1,4 +1,4 @@
-//! The runs that this process has under way, or is about to start.
+//! Drives this process's runs, and queues those beyond the concurrency limit.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -16,16 +16,16 @@ use super::SweepScope;
 use crate::Stop;
 use crate::process::log;
 
-/// How long a stopping server lets runs go on, before it suspends them between calls.
+/// How long a stopping server lets runs continue before it suspends them between calls.
 const GRACE: Duration = Duration::from_secs(10);
-/// How long a run that could not start is left alone.
+/// How long the sweep waits before it retries a stalled run.
 const RESPITE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(50);
 
 pub(crate) struct Drivers {
     pub(super) gate: Gate,
     pub(super) scope: SweepScope,
-    /// Cancelled once the server is to take on nothing new.
+    /// Cancelled when the server starts to shut down and must accept no new work.
     pub closing: CancellationToken,
     runtime: Handle,
     turns: Semaphore,
@@ -51,19 +51,19 @@ impl Drivers {
         Self { gate, scope, closing, runtime, turns: Semaphore::new(at_once), tasks, runs }
     }
 
-    /// Drives the run in its turn, if it is due and nobody here has it already.
+    /// Queues the run to be driven, unless it is not due or this process has already claimed it.
     pub(super) fn offer(self: &Arc<Self>, run: Run) {
         if !self.is_due(&run) {
             return;
         }
         let id = run.id().to_owned();
         let Some(taken) = self.take(&id) else { return };
-        // A queue of plans could fill the memory, so one that must wait is read again later.
+        // A long queue of loaded plans could exhaust memory, so a run that must wait is dropped and reloaded later.
         let run = (self.turns.available_permits() > 0).then(|| Box::new(run));
         self.tasks.spawn_on(Arc::clone(self).take_turn(id, run, taken), &self.runtime);
     }
 
-    /// Starts a run that a person wants to go on, at once so that they learn if it cannot, and drives it in its turn.
+    /// Resumes a run for a person and queues it. The start is synchronous, so that they see any error from it.
     pub(super) fn resume(self: &Arc<Self>, mut run: Run, by: &str) -> plangate::Result<()> {
         let id = run.id().to_owned();
         let taken = self.take(&id).ok_or_else(|| Error::Busy(id.clone()))?;
@@ -73,7 +73,8 @@ impl Drivers {
         Ok(())
     }
 
-    /// Drives a run of `gate` until it stops, blocking this thread. If someone else has the run, this waits for them.
+    /// Drives a run of `gate` until it stops, blocking this thread. If another driver has the run, waits for that
+    /// driver.
     pub(super) fn finish(&self, gate: &Gate, id: &str) -> plangate::Result<()> {
         let mut run = gate.open(id)?;
         while matches!(run.status(), RunStatus::Approved | RunStatus::Running) {
@@ -92,7 +93,7 @@ impl Drivers {
         Ok(())
     }
 
-    /// None if this process has the run already.
+    /// Claims the run for the caller. Returns `None` if this process has already claimed it.
     fn take(&self, id: &str) -> Option<Taken> {
         match self.runs().taken.entry(id.to_owned()) {
             Entry::Occupied(_) => None,
@@ -100,17 +101,17 @@ impl Drivers {
         }
     }
 
-    /// A stopping server waits until this is dropped.
+    /// Returns a guard that delays shutdown until it is dropped.
     pub(super) fn hold_open(&self) -> TaskTrackerToken {
         self.tasks.token()
     }
 
-    /// Does `work`, which a stopping server waits for.
+    /// Spawns `work` as a task that shutdown waits for.
     pub fn spawn_tracked(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn_on(work, &self.runtime);
     }
 
-    /// Whether the run is in hand, or was tried a moment ago.
+    /// Whether this process has claimed the run, or failed to drive it within the last `RESPITE`.
     pub(super) fn is_being_handled(&self, id: &str) -> bool {
         let runs = self.runs();
         runs.taken.contains_key(id) || runs.stalled.get(id).is_some_and(|(at, _)| at.elapsed() < RESPITE)
@@ -120,12 +121,12 @@ impl Drivers {
         self.runs().stalled.retain(|id, _| is_open(id));
     }
 
-    /// Tells of each change that this process makes to the run.
+    /// Subscribes to the changes that this process makes to the run. Returns `None` if it has not claimed the run.
     pub fn changes(&self, id: &str) -> Option<watch::Receiver<()>> {
         self.runs().taken.get(id).map(|taken| taken.changes.subscribe())
     }
 
-    /// Why a run that should be moving is not.
+    /// Returns why this server cannot drive an approved or running run, if it cannot.
     pub fn stalled(&self, run: &History) -> Option<String> {
         match run.status() {
             _ if run.state().waits_for_agent() => None,
@@ -137,7 +138,7 @@ impl Drivers {
         }
     }
 
-    /// Starts nothing new, and returns once no call is under way.
+    /// Stops starting runs, and waits for the calls in flight. Each further stop request skips one stage of the wait.
     pub async fn drain(&self, stop: &Stop) {
         self.turns.close();
         self.closing.cancel();
@@ -187,7 +188,7 @@ impl Drivers {
                 self.runs().stalled.remove(id);
                 run.wait()
             }
-            // Another process has it, or it has gone back to the reviewers.
+            // Another process is driving the run, or the run needs approval again.
             Err(Error::Busy(_) | Error::Conflict(_) | Error::Refused(Refusal::NotApproved)) => Ok(()),
             Err(error) => Err(error),
         }
@@ -202,7 +203,7 @@ impl Drivers {
         }
     }
 
-    /// A run that failed or was cancelled is never due: only a person resumes it.
+    /// Whether this process should start or continue the run. Only a person resumes a failed or cancelled run.
     fn is_due(&self, run: &History) -> bool {
         let was_ours = run.state().driver.as_deref() == Some(self.scope.driver());
         self.gate.is_home_of(run)
@@ -215,7 +216,8 @@ impl Drivers {
     }
 }
 
-/// Driving such a run here would put it under a policy that its submitter did not choose.
+/// Returns the error text for a run with another policy or working directory. Driving that run here would put it under
+/// a policy that its submitter did not choose.
 pub(super) fn foreign(id: &str, command: &str) -> String {
     format!("the run has another policy or working directory than this server: use `plangate {command} {id}`")
 }

@@ -1,4 +1,4 @@
-//! What agents and reviewers can ask for, whichever protocol they ask in. Its plain methods block.
+//! The operations for agents and reviewers, shared by HTTP and MCP. Methods that are not `async` block.
 
 mod drivers;
 mod sessions;
@@ -28,28 +28,28 @@ use crate::problem::{Problem, Result};
 use crate::process::log;
 use crate::{Caller, Role, Stop};
 
-/// How much a server takes on.
+/// A server's resource limits.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// The bytes of one request's body.
+    /// The maximum size of a request body, in bytes.
     pub body_bytes: usize,
-    /// One token's open requests, event streams included.
+    /// The maximum number of open requests per token, including event streams.
     pub requests: usize,
-    /// One submitter's runs that have not started.
+    /// The maximum number of unstarted runs per submitter.
     pub waiting: u32,
-    /// The runs under way at once. The others wait their turn.
+    /// The maximum number of runs executing at once. Further runs are queued.
     pub running: usize,
-    /// The open connections. Past that, a new one takes the place of one that is idle, or waits.
+    /// The maximum number of open connections. At the limit, a new connection evicts an idle one, or else waits.
     pub connections: usize,
-    /// How long a connection has to send the head of its next request.
+    /// How long a connection has to send the headers of its next request.
     pub idle: Duration,
-    /// How long a request's body may take, and how long a client may leave an answer unread.
+    /// How long a request body may take to arrive, and how long a client may leave a response unread.
     pub transfer: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        // Proxies commonly keep a connection for a minute, and should be the ones to close it.
+        // Reverse proxies commonly keep an idle connection for a minute. Outlast that, so that they close it first.
         let (idle, transfer) = (Duration::from_secs(75), Duration::from_secs(30));
         Self {
             body_bytes: 8 << 20,
@@ -64,10 +64,10 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// These limits, lowered to what the process has open files for. Calls get half of those.
+    /// Lowers the limits to fit the process's open-file limit, half of which is reserved for tool calls.
     fn within_open_files(self) -> Self {
         let files = plangate::interface::share_open_files();
-        // Each run holds its lock. The rest is for the store, the MCP servers and commands that are starting.
+        // Each run keeps a lock file open. The last quarter is for the store, MCP servers and starting commands.
         let running = self.running.min(files / 8).max(1);
         let connections = self.connections.min(files / 8 * 5).max(1);
         Self { running, connections, ..self }
@@ -78,22 +78,22 @@ pub(crate) struct Service {
     pub gate: Gate,
     pub drivers: Arc<Drivers>,
     pub limits: Limits,
-    /// The operator's. No request can set it.
+    /// The context that every plan is checked in. The operator sets it, and no request can.
     pub context: Context,
 }
 
-/// Where a run stands: what `plangate status` prints, and what only the server knows.
+/// A run's status: the summary that `plangate status` prints, plus what only the server knows.
 #[derive(Serialize)]
 pub(crate) struct RunOverview {
     #[serde(flatten)]
     pub summary: Summary,
-    /// Why this server cannot go on with the run.
+    /// Why this server cannot continue the run, if it cannot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stalled: Option<String>,
 }
 
 impl Service {
-    /// Starts the MCP servers, and from then on starts the runs that are in its scope.
+    /// Starts the policy's MCP servers, and the background sweep that drives the runs in `scope`.
     pub fn start(
         gate: Gate,
         context: Context,
@@ -109,16 +109,16 @@ impl Service {
         Ok(Self { gate, drivers, limits, context })
     }
 
-    /// Waits until the server is asked to stop or its store is lost, and then for the calls under way.
+    /// Waits until `asked` completes or the store is lost, and then drains the calls in flight.
     pub async fn drain_after(&self, asked: impl Future<Output = ()>, stop: &Stop) -> Result<()> {
-        // The sweep closes the server if it finds the store gone.
+        // The sweep cancels `closing` if it finds that the store is gone.
         self.drivers.closing.run_until_cancelled(asked).await;
         let present = self.gate.store().and_then(|store| store.require_present());
         self.drivers.drain(stop).await;
         Ok(present?)
     }
 
-    /// What a plan may call: each tool's definition and effect, and the servers whose tools are missing.
+    /// Lists the tools that a plan may call, with their effects, and any MCP servers whose tools are missing.
     pub fn tools(&self) -> Result<Value> {
         let (checker, missing) = (self.gate.connect()?, self.gate.missing_servers()?);
         let entry = |tool: &Tool| {
@@ -172,7 +172,7 @@ impl Service {
         Ok(answer)
     }
 
-    /// A run by its whole id. To an agent, another's run is like one that does not exist.
+    /// Opens a run by its full id. An agent gets "no such run" for a run that someone else submitted.
     pub fn open(&self, caller: &Caller, id: &str) -> Result<Run> {
         match self.gate.open(id) {
             Ok(run) if run.id() == id && caller.may_see(&run) => Ok(run),
@@ -205,21 +205,21 @@ impl Service {
             Decision::Renew => "renewed",
         };
         match run.decide(decision) {
-            // The run's standing says so, and names what is left.
+            // Not an error: the returned overview says that nothing was undone, and lists the steps that stand.
             Err(Error::Refused(plangate::Refusal::NothingToUndo)) => {}
             decided => decided?,
         }
         self.note(caller, &format!("{deed} run {}", short_id(id)));
         run.refresh()?;
         let standing = self.standing(&run);
-        // A start would clear away a cancel that is not yet on record.
+        // Starting the run would discard a cancel request that is not yet in the journal.
         if !is_cancel {
             self.drivers.offer(run);
         }
         Ok(standing)
     }
 
-    /// Goes on with a run that failed, was cancelled or lost its process. Under a changed policy it waits for approval again.
+    /// Resumes a failed, cancelled or interrupted run. If the policy has changed, the run waits for approval again.
     pub fn resume(&self, caller: &Caller, id: &str) -> Result<RunOverview> {
         caller.require_approver()?;
         let run = self.open(caller, id)?;
@@ -242,7 +242,7 @@ impl Service {
         (run.can_resume() || run.activity() == Some(Activity::Interrupted)) && self.gate.is_home_of(run)
     }
 
-    /// Only a run's own policy knows which secrets to mask in its diff.
+    /// Returns the run's diff, using the run's own policy, because only that policy knows which secrets to mask.
     pub fn diff(&self, run: &Run) -> Result<Diff> {
         if self.gate.is_home_of(run) {
             return Ok(run.diff()?);
@@ -259,7 +259,7 @@ impl Service {
         RunOverview { summary: run.summary(), stalled: self.drivers.stalled(run) }
     }
 
-    /// Tells the operator of `serve` who did what. An agent on standard input has only itself to tell.
+    /// Logs who did what, for the operator of `serve`. Does nothing over stdio, where the agent is the only caller.
     fn note(&self, caller: &Caller, deed: &str) {
         if matches!(self.drivers.scope, SweepScope::Server(_)) {
             log(&format!("{} {deed}", caller.name));

@@ -1,4 +1,4 @@
-//! Sessions, for reviewers.
+//! What reviewers can do with a session: see its diff and roll it back.
 
 use plangate::driver::Driver;
 use plangate::interface::Homes;
@@ -18,7 +18,7 @@ impl Service {
         Ok(self.gate.session_diff(name, own)?)
     }
 
-    /// Undoes a session's calls, each under its own policy, and returns when that has ended or must wait.
+    /// Undoes a session's calls, each under its own run's policy. Blocks until the rollback ends or needs a person.
     pub fn roll_back_session(
         &self,
         caller: &Caller,

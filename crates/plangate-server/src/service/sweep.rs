@@ -1,4 +1,4 @@
-//! Finding work in the store: runs that another process approved, and runs that a crash cut off.
+//! Polls the store for runs to drive: those approved by another process, and those interrupted by a crash.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -14,16 +14,16 @@ use crate::process::log;
 
 const INTERVAL: Duration = Duration::from_millis(200);
 
-/// Which runs a process starts unasked. A run of the command line or a library is left to its owner.
+/// Which runs this process starts on its own. Runs that belong to the command line or a library are left alone.
 pub(crate) enum SweepScope {
-    /// Those that an agent submitted or the holder of a token approved.
+    /// Runs that an MCP agent or a token holder submitted or approved, and runs that a server was driving.
     Server(Arc<Tokens>),
-    /// Those of the one agent on standard input.
+    /// Runs submitted by the named agent, which is connected over stdio.
     Agent(String),
 }
 
 impl SweepScope {
-    /// Starts the name of an agent on standard input. No token can have such a name.
+    /// The prefix of the names of stdio agents. Token names cannot contain `:`, so the two never collide.
     pub const STDIO: &str = "mcp:";
 
     pub(super) fn driver(&self) -> &str {
@@ -49,7 +49,7 @@ impl SweepScope {
     }
 }
 
-/// Runs that are not for this process as they stood then, and need not be read again.
+/// The id and update time of each run that the sweep skipped. The run is not read again until it changes.
 type Passed = HashSet<(String, Timestamp)>;
 
 impl Drivers {
@@ -78,7 +78,7 @@ impl Drivers {
         self.forget_stalled_unless(|id| ids.contains(id));
         passed.retain(|(id, _)| ids.contains(id.as_str()));
 
-        // A command that outlived a killed server holds its run's lock until it ends.
+        // Skip locked runs too: a command that outlived a killed server holds its run's lock until it exits.
         let is_free = |run: &&Listing| !self.is_being_handled(&run.run_id) && !store.is_locked(&run.run_id);
         for listing in open.iter().rev().filter(is_free) {
             let seen = (listing.run_id.clone(), listing.updated_at);
@@ -102,7 +102,7 @@ impl Drivers {
                 }
             }
         }
-        // Last, so that trouble with a message keeps no run from starting.
+        // Send the outbox last, so that a failure there cannot keep runs from starting.
         Ok(self.gate.send_messages()?)
     }
 }

@@ -1,4 +1,4 @@
-//! Waiting for a run to change.
+//! Long polling for changes to a run.
 
 use std::time::Duration;
 
@@ -11,13 +11,13 @@ use super::{RunOverview, Service};
 use crate::Caller;
 use crate::problem::Result;
 
-/// In seconds. Clients and proxies commonly give up on a request after a minute.
+/// The longest long poll, in seconds. Clients and proxies commonly time out after a minute.
 const LONGEST_WAIT: f64 = 50.0;
-/// How soon a change by another process is noticed.
+/// How often to poll the store for changes made by other processes.
 const POLL: Duration = Duration::from_millis(200);
 
 impl Service {
-    /// Where a run stands once its status has changed or the time is up. A finished run answers at once.
+    /// Returns the run's overview once its status changes or `seconds` pass. Returns immediately for a finished run.
     pub async fn standing_after(&self, caller: &Caller, id: &str, seconds: f64) -> Result<RunOverview> {
         let wait = Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT)).unwrap_or_default();
         let deadline = Instant::now() + wait;
@@ -33,7 +33,7 @@ impl Service {
         block_in_place(|| run.refresh().map(|_| self.standing(&run))).map_err(Into::into)
     }
 
-    /// Waits until a run may have changed. False once the server is stopping.
+    /// Waits for a change notification or one poll interval. Returns false once the server is stopping.
     pub async fn pause(&self, changes: Option<watch::Receiver<()>>) -> bool {
         match changes {
             Some(mut changes) => _ = timeout(POLL, changes.changed()).await,
@@ -43,7 +43,7 @@ impl Service {
     }
 }
 
-/// An approved run starts by itself, so that step is no news.
+/// Treats `Approved` as `Running`. An approved run starts automatically, so that change should not end a wait.
 fn stage(status: RunStatus) -> RunStatus {
     if status == RunStatus::Approved { RunStatus::Running } else { status }
 }

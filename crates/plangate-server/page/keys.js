@@ -1,4 +1,4 @@
-// Keyboard shortcuts. None decides anything: A only moves to the button, and Enter presses it.
+// Keyboard shortcuts. No shortcut makes a decision: A only focuses the Approve button, and Enter presses it.
 
 const owner = (key) => document.querySelector(`[aria-keyshortcuts="${key}"]`);
 

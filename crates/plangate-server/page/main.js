@@ -1,4 +1,4 @@
-// Signs in, and shows what the address names.
+// The entry point: signs in, and routes the URL's fragment to a screen.
 
 import { inbox } from "./inbox/list.js";
 import { listenForKeys } from "./keys.js";

@@ -1,4 +1,4 @@
-// A session: its calls in order, what they changed, and its rollback.
+// The session screen: its calls in order, their file changes, and the rollback button.
 
 import { Problem, get, pause, post } from "./lib/api.js";
 import { ask, askAbout } from "./lib/dialog.js";
@@ -66,7 +66,7 @@ export function showSession(main, { path, me, signal, onChange }) {
     while (!signal.aborted) {
       const started = performance.now();
       await load().catch((problem) => signal.aborted || element.isConnected || fill(main, failure("session", problem)));
-      // A long session takes the server longer to read, so it is asked less often.
+      // A long session takes the server longer to read, so poll less often when the response is slow.
       await pause(Math.max(document.hidden ? 10000 : 1500, 10 * (performance.now() - started)));
     }
   }

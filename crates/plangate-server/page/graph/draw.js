@@ -1,4 +1,4 @@
-// The steps as a graph, with the flow of data and any leak drawn on it.
+// Draws the steps as a graph, with edges for order, data flow and leaks.
 
 import { fill, h, svg } from "../lib/dom.js";
 import { glyph } from "../lib/icons.js";
@@ -11,10 +11,10 @@ import { layOut } from "./layout.js";
 const [WIDTH, HEIGHT] = [164, 48];
 const AS_ROW = { size: [WIDTH, HEIGHT], gap: [46, 14], isColumn: false };
 const AS_COLUMN = { size: [HEIGHT, WIDTH], gap: [40, 10], isColumn: true };
-/** How far a drawing may shrink to fit before it scrolls. */
+/** The smallest scale that a drawing shrinks to before it scrolls instead. */
 const SMALLEST = 0.8;
 const LEGEND = { order: "Then", data: "Passes data", leak: "Flagged flow" };
-/** A folded node shows the first of these that any of its steps has. */
+/** Statuses, most urgent first. A node with several steps shows the most urgent of their statuses. */
 const URGENCY = ["needs_review", "failed", "running", "pending", "rolled_back", "completed", "skipped"];
 
 export function graph(steps, reveal) {

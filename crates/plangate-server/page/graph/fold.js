@@ -1,4 +1,5 @@
-// The nodes and edges to draw. A loop is one node. A long plan is folded into stretches, but for the steps with findings.
+// Groups steps into graph nodes. A loop becomes one node. In a long plan, consecutive steps share a node, except for
+// steps with findings.
 
 import { leaksOf } from "../run/model.js";
 
@@ -6,7 +7,7 @@ const MOST_NODES = 24;
 const MOST_SINGLED_OUT = 12;
 const STRETCHES = 3;
 
-/** Each node is a list of steps; an edge's `kind` is `order`, `data` or `leak`. */
+/** Returns the nodes and edges. Each node is a list of steps, and an edge's `kind` is `order`, `data` or `leak`. */
 export function fold(steps) {
   const leaks = leaksOf(steps);
   const written = [...Map.groupBy(steps, (step) => step.in_loop ?? step.id).values()];
@@ -16,7 +17,7 @@ export function fold(steps) {
   const edges = new Map();
   const link = (source, target, kind) => {
     const [from, to] = [nodeOf[source], nodeOf[target]];
-    // A later kind says more, and takes the place of an earlier one.
+    // Kinds are linked from least to most informative, so a later edge replaces an earlier one.
     if (from !== to && from !== undefined) edges.set(`${from} ${to}`, { from, to, kind });
   };
   for (const { index, outline } of steps) outline.waits_for.forEach((source) => link(places.get(source), index, "order"));
@@ -25,7 +26,7 @@ export function fold(steps) {
   return { nodes, edges: withoutImplied([...edges.values()]) };
 }
 
-/** An edge of order says nothing where a longer way leads between the same nodes. */
+/** Removes each `order` edge that a longer path between the same nodes already implies. */
 function withoutImplied(edges) {
   const kept = new Set(edges);
   for (const edge of edges.filter(({ kind }) => kind === "order")) {

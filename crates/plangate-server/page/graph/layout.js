@@ -1,13 +1,13 @@
 // Places nodes in layers, and routes edges around them.
 //
-// It works along and across the flow, so that one layout serves both a row and a column.
+// Coordinates are along and across the flow, so the same code lays out both a row and a column.
 
 const MARGIN = 2;
 const TRACK = 9;
 const TRACKS = 4;
 const CORNER = 7;
 
-/** `size` and `gap` are `[along, across]`. Gives each node's corner and each edge's path, in x and y. */
+/** Returns each node's corner and each edge's path, in x and y. `size` and `gap` are `[along, across]`. */
 export function layOut(count, edges, { size, gap, isColumn }) {
   const layer = layers(count, edges);
   const row = rows(layer, edges);
@@ -38,7 +38,7 @@ export function layOut(count, edges, { size, gap, isColumn }) {
   };
 }
 
-/** Each node comes after all that it waits for. Folding can make a cycle, which is cut where it is met. */
+/** Assigns each node a layer after all its dependencies. Folding can create a cycle, which is broken where found. */
 function layers(count, edges) {
   const sources = Map.groupBy(edges, (edge) => edge.to);
   const layer = [];
@@ -52,7 +52,7 @@ function layers(count, edges) {
   return Array.from({ length: count }, (_, node) => place(node));
 }
 
-/** Within a layer, nodes follow the order of their sources, and the layer is centred. */
+/** Assigns each node a row. Within a layer, nodes follow the order of their sources, and the layer is centred. */
 function rows(layer, edges) {
   const groups = Map.groupBy(layer.keys(), (node) => layer[node]);
   const widest = Math.max(...[...groups.values()].map((nodes) => nodes.length));
@@ -60,7 +60,7 @@ function rows(layer, edges) {
   for (const [, nodes] of [...groups].sort(([a], [b]) => a - b)) {
     const pull = (node) => {
       const above = edges.filter((edge) => edge.to === node).map((edge) => row[edge.from] ?? 0);
-      // Leaks are drawn along the far side, so their ends lean that way.
+      // Leak edges are routed along the far side, so nudge their endpoints toward it.
       const leaks = edges.some((edge) => edge.kind === "leak" && [edge.from, edge.to].includes(node));
       return above.reduce((sum, place) => sum + place, 0) / (above.length || 1) + (leaks ? 0.25 : 0);
     };

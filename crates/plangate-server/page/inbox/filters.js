@@ -1,4 +1,4 @@
-// Searching the runs.
+// The form that searches and filters runs.
 
 import { h } from "../lib/dom.js";
 import { STATUSES } from "../lib/words.js";
@@ -6,7 +6,7 @@ import { STATUSES } from "../lib/words.js";
 const RUN_STATUSES =
   "pending needs_review approved running completed failed cancelled rejected rolled_back partly_rolled_back".split(" ");
 
-/** The form, with a `query` that gives what is asked for as the API takes it, or an empty text. */
+/** Returns the form. Its `query()` gives the API query string for the filters, or `""` if none is set. */
 export function filters(onChange) {
   const field = (label, control) => h("label.field", label, control);
   const options = RUN_STATUSES.map((value) => h("option", { value }, STATUSES[value].label));
@@ -36,7 +36,7 @@ export function filters(onChange) {
   return form;
 }
 
-/** The start of the day, or of a later one, where the reader is. */
+/** Returns the timestamp of local midnight, `later` days after `date`. */
 function midnight(date, later) {
   const time = new Date(`${date}T00:00`);
   time.setDate(time.getDate() + later);

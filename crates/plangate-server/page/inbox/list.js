@@ -1,4 +1,4 @@
-// The list of runs, those that wait for a person first, and of sessions.
+// The inbox: lists of runs and sessions, with the runs that wait for a person first.
 
 import { get, pause } from "../lib/api.js";
 import { fill, h, slot } from "../lib/dom.js";
@@ -21,7 +21,7 @@ export function inbox({ me, signal, leave, onWaiting }) {
   const groups = GROUPS.map((group) => ({ ...group, pages: 1, element: slot("section") }));
   const [waiting, , sessions, , found] = groups;
   const [offline, search] = [h("p.offline", { role: "status" }), filters(() => refresh((found.pages = 1)))];
-  /** `place` is where the selected run last stood among those that wait. */
+  /** `place` is the selected run's last known index in the list of waiting runs. */
   let [selected, place, asked, waitingIds] = [];
 
   async function refresh() {
@@ -67,7 +67,7 @@ export function inbox({ me, signal, leave, onWaiting }) {
     if (among >= 0) place = among;
   }
 
-  /** Goes to a neighbour. After a decision, the next one is the plan that has taken this one's place. */
+  /** Selects the next or previous entry. After a decision, "next" is the waiting run that took this run's place. */
   async function move(by) {
     const group = groups.find((group) => links(group.element).at(-1)?.hash === selected);
     if (by > 0 && group?.element.querySelector(".more")) await refresh(group.pages++);

@@ -1,4 +1,4 @@
-// Talking to the server.
+// The client for the server's HTTP API.
 
 const KEY = "plangate-session";
 
@@ -9,15 +9,15 @@ export class Problem extends Error {
   }
 }
 
-/** Fires `expired` when the server no longer knows this browser, and `changed` when another tab has signed in or out. */
+/** Fires `expired` when the server rejects the token, and `changed` when another tab signs in or out. */
 export const session = new EventTarget();
 
-/** That of the reviewer whom this tab shows. It fits no other's cookie, so the tab never acts as someone else. */
+/** This tab's half of the token. It matches only its own reviewer's cookie, so the tab never acts as someone else. */
 let key = null;
 
 addEventListener("storage", () => localStorage.getItem(KEY) !== key && session.dispatchEvent(new Event("changed")));
 
-/** Takes up the browser's session, and says whether there is one. */
+/** Loads the browser's stored session into this tab, and returns whether there is one. */
 export function joinSession() {
   key = localStorage.getItem(KEY);
   return key !== null;
@@ -39,11 +39,11 @@ export async function get(path, signal) {
 
 export async function post(path, body = {}) {
   const answer = await send(path, { method: "POST", body: JSON.stringify(body) });
-  // The request has been carried out, so a body that breaks off is no failure.
+  // The server has carried out the request, so a truncated body is not a failure.
   return answer.json().catch(() => null);
 }
 
-/** Yields server-sent events as `{name, data}`. `EventSource` could not send the session's header. */
+/** Yields server-sent events as `{name, data}`. `EventSource` is not used, as it cannot send the session header. */
 export async function* events(path, signal) {
   const reader = (await send(path, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
   let [name, rest] = ["", ""];
@@ -62,7 +62,7 @@ export async function* events(path, signal) {
   }
 }
 
-/** JSON in which a long integer keeps every digit: the reviewer must see the number that will be sent. */
+/** Parses JSON without rounding large integers, because the reviewer must see the exact number that will be sent. */
 export function parse(text) {
   if (!/[:,[]\s*-?\d{16}|^\s*-?\d{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_, value, { source }) =>

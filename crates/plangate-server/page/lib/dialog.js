@@ -1,17 +1,17 @@
-// A question in a modal dialog, which stays open if the answer is refused.
+// Modal dialogs. A confirmation dialog stays open if its action fails.
 
 import { fill, h } from "./dom.js";
 import { sentence } from "./words.js";
 
 let subject;
 
-/** Says what questions are about from now on, and closes any that was about something else. */
+/** Sets the subject shown in confirmation dialogs, and closes any open dialog about a different subject. */
 export function askAbout(name) {
   if (name !== subject) document.querySelector("dialog:has(.subject)")?.close();
   subject = name;
 }
 
-/** `act` gets the form's fields. */
+/** Opens a confirmation dialog. On submit, `act` is called with the form's fields. */
 export function ask({ title, body, confirm, tone, act }) {
   const refusal = h("p.refusal", { role: "alert" });
   const button = h("button.button.primary", { type: "submit", "data-tone": tone }, confirm);
@@ -35,7 +35,7 @@ export function ask({ title, body, confirm, tone, act }) {
   const dialog = open(title, { onsubmit, onkeydown }, content);
 }
 
-/** Says why something that was asked for did not happen. */
+/** Opens a dialog that explains why an action failed. */
 export function tell(title, problem) {
   const close = h("button.button", { type: "button", onclick: () => dialog.close() }, "Close");
   const dialog = open(title, {}, h("p", sentence(problem.message)), h("div.buttons", close));

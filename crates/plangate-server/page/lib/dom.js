@@ -1,15 +1,15 @@
-// Building elements. Every string becomes text through `appendText` or `plain`, so none can be markup.
+// Helpers that build elements. Every string goes through `appendText` or `plain`, so none is parsed as markup.
 
 import { appendText, plain } from "./text.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 
-/** `h("p.note", {title}, ...children)`. The attributes may be left out; `on…` ones are listeners. */
+/** Builds an element: `h("p.note", {title}, ...children)`. Attributes are optional, and `on…` ones are listeners. */
 export function h(selector, ...rest) {
   return build((tag) => document.createElement(tag), selector, rest);
 }
 
-/** The same for SVG. */
+/** Like `h`, for SVG elements. */
 export function svg(selector, ...rest) {
   return build((tag) => document.createElementNS(SVG, tag), selector, rest);
 }
@@ -26,7 +26,7 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** An element that is drawn again only when its `key` changes, so that focus and selection last. */
+/** Returns an element whose `show(key, draw)` redraws only when `key` changes, preserving focus and selection. */
 export function slot(selector, attributes = {}) {
   const element = h(selector, attributes);
   let drawn;

@@ -1,10 +1,10 @@
-// What stands where there is nothing to show.
+// Placeholders for empty and failed screens.
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { sentence } from "./words.js";
 
-/** Why a run or a session is not shown. */
+/** Returns a screen that explains why a run or session cannot be shown. */
 export function failure(what, problem) {
   const title = problem.code === "not_found" ? `There is no such ${what}` : `This ${what} cannot be shown`;
   return empty("warning", title, h("p", sentence(problem.message)), h("a.button", { href: "#/" }, "Back to the inbox"));

@@ -33,7 +33,7 @@ export function icon(name) {
   return svg(`svg.icon.icon-${name}`, { viewBox: "0 0 16 16", "aria-hidden": "true" }, glyph(name));
 }
 
-/** The bare path, for use inside another drawing. */
+/** Returns the icon's bare path, for use inside another SVG. */
 export function glyph(name) {
   return svg("path", { d: PATHS[name] });
 }

@@ -1,6 +1,6 @@
-// Text from plans and tools: whatever would hide, or reorder its neighbours, is spelt out.
+// Displays text from plans and tools. Invisible and direction-changing characters are shown as their code points.
 
-// Spaces, tabs and line ends are themselves, and so is the selector that colours an emoji.
+// Spaces, tabs, newlines and the variation selector after an emoji are left as they are.
 const HIDDEN =
   /(?![ \t\n]|(?<=\p{Extended_Pictographic})\uFE0F)([\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])\1*/gu;
 
@@ -9,7 +9,7 @@ function name(run, character) {
   return run === character ? code : `${code}×${run.length / character.length}`;
 }
 
-/** For places that take no elements: attributes, options and the graph. */
+/** Spells out hidden characters as plain text, for places that cannot hold badges: attributes, options and SVG. */
 export function plain(text) {
   return String(text).replace(HIDDEN, (run, character) => `⟨${name(run, character)}⟩`);
 }
@@ -28,7 +28,7 @@ export function appendText(parent, text) {
   parent.append(text.slice(shown));
 }
 
-/** At most `length` characters, with an ellipsis where some were left out. */
+/** Truncates `text` to `length` characters, ending with an ellipsis if any were removed. */
 export function shortened(text, length) {
   return text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
 }

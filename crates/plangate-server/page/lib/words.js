@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
-/** For runs and steps alike. */
+/** The label, tone and icon of each status, for both runs and steps. */
 export const STATUSES = {
   pending: { label: "Needs approval", tone: "warn", icon: "clock" },
   approved: { label: "Approved", tone: "flow", icon: "clock" },
@@ -46,7 +46,7 @@ export function titleOf(title) {
   return title?.trim() || "Untitled plan";
 }
 
-/** A message of the checker's or the server's, with its `quoted names` set as code. */
+/** Formats a message from the checker or the server, turning `quoted names` into code elements. */
 export function prose(text) {
   return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
 }

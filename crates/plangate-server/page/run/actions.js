@@ -1,11 +1,11 @@
-// The bar that holds the decision.
+// The action bar, with the buttons that approve, reject, cancel, resume or roll back a run.
 
 import { ask, tell } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { counted, prose } from "../lib/words.js";
 import { FINAL, isCall, isFinished } from "./model.js";
 
-/** Why this reader's approval or resolution would not count. */
+/** Returns why this user cannot approve or resolve from the page, or `false` if they can. */
 export function obstacle(review, me, command) {
   if (me.role === "auditor") return "An auditor reads, and does not decide.";
   if (review.quorum) {
@@ -49,7 +49,7 @@ function stakes({ session }, steps) {
 }
 
 function approval(review, me, decide) {
-  // The digest of what is on the screen, whatever the run has become since.
+  // Approve the digest of what is on screen, so that the server refuses if the run has changed since.
   const { digest } = review;
   const onclick = async ({ currentTarget: button }) => {
     button.disabled = true;
@@ -133,7 +133,7 @@ function askToRollBack(review, steps, decide) {
   });
 }
 
-/** The steps whose effects stand, or may. */
+/** Returns the steps whose side effects are, or may be, still in place. */
 function standing(steps) {
   return steps.filter((step) => isCall(step) && (step.status === "completed" || step.in_doubt) && step.effect.kind !== "read");
 }

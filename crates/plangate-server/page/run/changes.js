@@ -1,4 +1,4 @@
-// What a step does to files, and what it gave in the rehearsal.
+// Shows a step's file changes, and its output from the rehearsal.
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -13,12 +13,12 @@ const KINDS = {
   deleted: { label: "Deletes", tone: "danger" },
 };
 const SIGNS = { "+": "good", "-": "danger", "@": "quiet" };
-/** Past these, a file or its lines are drawn only when they are asked for, so that a large diff stays quick. */
+/** Beyond these limits, files and lines are rendered only on request, so that a large diff stays fast. */
 const USUAL = { files: 100, openFiles: 30, lines: 400 };
 
 export function changesOf(step) {
   const { changes, notes, output } = step.diff;
-  // A new file's content already stands among the parameters of its write.
+  // A file added by `fs.write` starts collapsed, because the step's parameters already show its content.
   const isOpen = ({ kind }, index) => index < USUAL.openFiles && kind !== "deleted" && !(kind === "added" && step.tool === "fs.write");
   return [
     rehearsal(step),
@@ -39,7 +39,7 @@ function outputOf({ tool }, result) {
   return !tool.startsWith("fs.") && fieldTable(leaves(result));
 }
 
-/** What has been changed so far, which is fetched from `path` when someone looks. */
+/** Returns a collapsed section for the file changes so far. Opening it fetches the diff from `path`. */
 export function changesMade(path) {
   const body = h("div");
   const draw = ({ changes, notes }) =>

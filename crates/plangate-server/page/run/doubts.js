@@ -1,4 +1,4 @@
-// Steps that wait for a person's word.
+// Notices for steps that a person must resolve: calls in doubt, and calls paused by a new warning.
 
 import { parse } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
@@ -31,7 +31,7 @@ const ANSWERS = {
   },
 };
 
-/** `obstacle` says why this reader cannot resolve, if they cannot. */
+/** Returns a notice for each step in review. `obstacle`, if set, says why this user cannot resolve steps. */
 export function doubts(review, steps, decide, obstacle) {
   return review.doubts.map((doubt) => {
     const step = steps.find(({ id }) => id === doubt.step_id);

@@ -3,10 +3,10 @@
 import { events, get, pause } from "../lib/api.js";
 import { USUAL } from "./trail.js";
 
-/** Steps' records say all that changes. After any other, the review is read again. */
+/** Record kinds that the page can apply directly. Any other kind makes it fetch the review again. */
 const ROUTINE = new Set(["checked", "intent", "ended", "skipped"]);
 
-/** A browser opens six connections to a server for all its tabs, so only these few may keep a stream open. */
+/** Lock names that limit open streams across tabs, because all tabs share the browser's six connections to a server. */
 const STREAMS = ["plangate-stream-1", "plangate-stream-2"];
 
 /** Calls `onReview` with each fresh review, and `onProgress` with the records and steps of each batch. */
@@ -22,7 +22,7 @@ export function follow(id, signal, { onReview, onProgress, onProblem }) {
     onReview(review);
   }
 
-  /** Unless it `stays`, it takes only what is new. */
+  /** Reads the event stream. If `stays` is false, closes the stream as soon as it has caught up. */
   async function listen(stays) {
     let [batch, steps] = [[], []];
     const batches = events(`${path}/events?after=${after}`, signal);
@@ -42,7 +42,7 @@ export function follow(id, signal, { onReview, onProgress, onProblem }) {
     }
   }
 
-  // The stream ends when the run does, but someone else may still resume it or roll it back.
+  // The stream ends when the run does, but keep reconnecting: someone may still resume the run or roll it back.
   async function keepListening() {
     for (let isFresh = false; !signal.aborted;) {
       try {
@@ -62,7 +62,7 @@ export function follow(id, signal, { onReview, onProgress, onProblem }) {
   return { reload: () => load().finally(() => wake()) };
 }
 
-/** At most `count` records of a run, up to the one numbered `before`. */
+/** Fetches up to `count` of a run's records that come just before sequence number `before`. */
 export async function recordsBefore(id, before, count) {
   const records = [];
   if (count <= 0) return records;
@@ -73,7 +73,10 @@ export async function recordsBefore(id, before, count) {
   return records;
 }
 
-/** Tells `listen` whether it has one of the streams. Browsers have no locks on a page that is served without TLS. */
+/**
+ * Calls `listen(true)` while holding a stream lock, or `listen(false)` if none is free. Browsers offer locks only in a
+ * secure context (HTTPS or localhost).
+ */
 async function withStream(listen, [name, ...others] = navigator.locks ? STREAMS : []) {
   if (!name) return listen(false);
   await navigator.locks.request(name, { ifAvailable: true }, (lock) => (lock ? listen(true) : withStream(listen, others)));

@@ -1,4 +1,4 @@
-// The top of a run: whose plan it is, where it stands, and why.
+// The header of a run: who submitted it, its status, and notices that explain the status.
 
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -33,14 +33,14 @@ export function standing(review) {
   return [h("a.back", { href: "#/" }, icon("back"), "Inbox"), h("span.verdict-by", statusPill(review.activity ?? review.status), approvers(review))];
 }
 
-/** Who gave the approval that now counts. */
+/** Names the people who gave the approval that is currently valid. */
 function approvers({ decisions }) {
   const since = decisions.slice(decisions.findLastIndex(({ kind }) => kind === "reopened") + 1);
   const names = new Set(since.filter(({ kind }) => kind === "approved").map(({ by }) => by?.name ?? "the policy"));
   return names.size > 0 && h("span", "Approved by ", h("strong", [...names].join(", ")));
 }
 
-/** What a reader must know before anything else. */
+/** Returns the notices shown above everything else, such as failures or the reason for a rejection. */
 export function notices(review, steps, list) {
   const { status, reason, stalled, earlier_run: earlier, standing: left = [] } = review;
   const failed = isFinished(status) && status !== "cancelled" ? steps.filter((step) => step.error !== null && step.status !== "rolled_back") : [];
@@ -77,7 +77,7 @@ export function notice(tone, iconName, title, ...body) {
   return h("div.notice", { "data-tone": tone }, icon(iconName), h("div", h("strong", title), body));
 }
 
-/** What an approval is bound to, besides the steps. */
+/** Shows what an approval covers besides the steps: the working directory, the context and the digest. */
 export function terms({ cwd, digest, context }) {
   const row = (name, value) => h("div.field-row", h("dt", name), h("dd", h("span.value", value)));
   const hasContext = Object.keys(context).length > 0;

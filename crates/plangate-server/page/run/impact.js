@@ -1,4 +1,4 @@
-// The ten-second answer: what the plan pays, sends, changes and cannot take back.
+// The at-a-glance summary of what a plan pays, sends and changes, and what it cannot undo.
 
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -12,7 +12,7 @@ import { valueOf } from "./values.js";
 const LINES = 4;
 const FILES = { label: "Files", icon: "file", tone: "change" };
 const BUDGETS = { label: "Budgets", icon: "pay", tone: "quiet" };
-/** The roles that say most about a call come first, whatever order the plan gave its parameters. */
+/** The parameter roles that say most about a call, in display order. The plan's own order is ignored. */
 const TELLING = ["amount", "recipient", "shell", "sql", "url", "path"];
 
 export function impact(review, steps, list) {
@@ -78,7 +78,7 @@ function row({ label, icon: name, tone }, held, draw, none = "Nothing") {
   );
 }
 
-/** A line for each call or, if they are many, for the weightiest call of each tool. */
+/** Lists each call or, if there are many, one call per tool: the one with the most findings. */
 function calls(concern, held, list) {
   const isLong = held.length > LINES;
   const groups = isLong ? byTool(weightiestFirst(held)) : held.map((step) => [step]);
@@ -107,7 +107,7 @@ function tools(kind, held, list) {
   );
 }
 
-/** A harmless first call must not stand for one with a warning. */
+/** Sorts by number of findings, so that a harmless call never represents a group that has a warning. */
 function weightiestFirst(steps) {
   return steps.toSorted((a, b) => b.findings.length - a.findings.length);
 }

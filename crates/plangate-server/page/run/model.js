@@ -1,6 +1,6 @@
-// A review from the server, arranged by step.
+// Rearranges the server's review into one object per step, and classifies what steps do.
 
-/** What a plan can do that a reviewer must know of, the weightiest first. */
+/** The kinds of effect that a reviewer must know about, most serious first. */
 export const CONCERNS = [
   { key: "pay", label: "Pays", icon: "pay", tone: "pay", holds: does((effect) => effect.moves_money) },
   { key: "send", label: "Sends", icon: "send", tone: "send", holds: does((effect) => effect.sends_data) },
@@ -41,7 +41,10 @@ export const READS = { label: "Reads", icon: "read", tone: "quiet" };
 
 export const isFinished = (status) => !["pending", "approved", "running", "needs_review"].includes(status);
 
-/** Each has its place in the list as `index`, in the outline as `at`, and in the written plan as `source`. */
+/**
+ * Returns the review's steps. Each has three positions: `index` in this list, `at` in the outline, and `source` in the
+ * plan as written.
+ */
 export function stepsOf(review) {
   const marks = new Map(review.marks.map((mark) => [mark.path, mark]));
   const warnings = review.report.warnings.map((finding, place) => ({ ...finding, line: review.lines[place] }));
@@ -65,13 +68,13 @@ export function stepsOf(review) {
   });
 }
 
-/** What a step does: one concern or more, or else that it only reads. */
+/** Returns the concerns that apply to a step, or `READS` for a call that has none. */
 export function concernsOf(step) {
   const held = CONCERNS.filter((concern) => concern.holds(step));
   return held.length || !isCall(step) || step.is_skipped ? held : [READS];
 }
 
-/** The findings that are about data on its way from one step to another. */
+/** Returns the findings about data that flows from one step to another, as `{from, to, finding}`. */
 export function leaksOf(steps) {
   const places = new Map(steps.map((step) => [step.at, step.index]));
   const leak = (step, finding) => ({ from: places.get(sourceOf(finding.metadata.source_path)), to: step.index, finding });
@@ -83,7 +86,7 @@ function sourceOf(pointer) {
   return Number(String(pointer).match(/^\/steps\/(\d+)/)?.[1] ?? NaN);
 }
 
-/** The scalars and the empty lists and objects in a value, each with its pointer and a name such as `to[0].name`. */
+/** Flattens a value into its scalars and empty containers, each with a JSON pointer and a name such as `to[0].name`. */
 export function leaves(value, path = "", name = "") {
   const isBranch = typeof value === "object" && value !== null && !JSON.isRawJSON?.(value);
   const entries = isBranch ? Object.entries(value) : [];
@@ -94,7 +97,7 @@ export function leaves(value, path = "", name = "") {
   });
 }
 
-/** The leaves of the parameters of a step's call or its undo, with their marks. */
+/** Returns the flattened parameters of a step's call or undo, each with the server's mark (its role and gaps). */
 export function fieldsOf(step, ofUndo = false, parameters = (ofUndo ? step.undo : step).parameters) {
   const root = `/steps/${step.source ?? step.index}${ofUndo ? "/undo" : ""}/parameters`;
   const found = leaves(parameters, root);
@@ -102,12 +105,12 @@ export function fieldsOf(step, ofUndo = false, parameters = (ofUndo ? step.undo 
   return given.map((leaf) => ({ role: "plain", gaps: [], ...step.marks.get(leaf.path), ...leaf }));
 }
 
-/** A loop whose items are listed makes no call of its own, nor does the head of a group. */
+/** Whether the step itself makes a call. An unrolled loop does not, and neither does the head of a group. */
 export function isCall({ for_each, tool }) {
   return !for_each || (for_each.items === null && tool !== "");
 }
 
-/** Makes a test of steps from one of their effects. A step that is sure to be skipped has none. */
+/** Turns a predicate on effects into one on steps. It is false for a step that makes no call or will be skipped. */
 function does(test) {
   return (step) => isCall(step) && !step.is_skipped && test(step.effect, step);
 }

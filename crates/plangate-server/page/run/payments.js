@@ -1,4 +1,4 @@
-// What a plan pays: in all, to whom, and against which budgets. The server has done the sums.
+// Shows what a plan pays: the totals, the payees and the remaining budgets. The server computes the sums.
 
 import { fill, h } from "../lib/dom.js";
 import { shortened } from "../lib/text.js";
@@ -6,7 +6,7 @@ import { counted } from "../lib/words.js";
 
 const PAYEES = 6;
 
-/** `link` makes a button that leads to the step with an id. */
+/** Returns the payments summary. `link(id, label)` builds a button that jumps to the step with that id. */
 export function payments({ payments: { totals, paid, largest, unknown, payees }, budgets }, link) {
   const list = h("ul.payees");
   const payee = ({ name, amount, payments, unknown, step_id }) =>

@@ -1,4 +1,4 @@
-// A rollback that waits for approval. It shows the undo calls alone, because they are all that would run.
+// The screen for a rollback that needs approval. It shows only the undo calls, because nothing else would run.
 
 import { fill, h, slot } from "../lib/dom.js";
 import { counted, sentence } from "../lib/words.js";

@@ -1,4 +1,4 @@
-// One step: its call as it will be made, and what came of it.
+// The card for one step: its call as it will be made, and its outcome.
 
 import { fill, h, slot } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -7,7 +7,7 @@ import { changesOf } from "./changes.js";
 import { CLAIMED, FINAL, concernsOf, fieldsOf, isCall, leaves } from "./model.js";
 import { fieldTable, findingNote } from "./values.js";
 
-/** The element, with an `update` that shows the step's latest status. `resultOf` fetches a result that is large. */
+/** Returns the card. Its `update()` shows the step's latest status, and `resultOf` fetches a large result. */
 export function stepCard(step, resultOf) {
   const [state, outcome] = [slot("span.step-state"), slot("div.outcome")];
   const [fields, undoFields] = [isCall(step) ? fieldsOf(step) : [], step.undo && isCall(step) ? fieldsOf(step, true) : []];
@@ -34,7 +34,7 @@ export function stepCard(step, resultOf) {
   return card;
 }
 
-/** How often the step runs, and whether. */
+/** Describes the step's loop and condition, and whether it will be skipped. */
 function control({ for_each: loop, when, is_skipped }) {
   const line = (name, ...words) => h("p.control", icon(name), h("span", words));
   const list = typeof loop?.list === "string" && [" of ", h("code", loop.list)];
@@ -54,7 +54,7 @@ function tags(step) {
   return all.map(tag);
 }
 
-/** An undo is a call that the approval covers too, so it is never folded away. */
+/** Shows the step's undo call. The approval covers that call too, so it is never collapsed. */
 function undo(step, fields) {
   if (!step.undo) return null;
   const remarks = [

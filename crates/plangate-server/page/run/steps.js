@@ -1,4 +1,4 @@
-// The list of steps, a page at a time, so that a long plan stays quick.
+// The list of steps, paginated so that a long plan stays fast.
 
 import { fill, h, slot } from "../lib/dom.js";
 import { CLAIMED, CONCERNS, FINAL, PRESUMED, UNDO_PAYS } from "./model.js";

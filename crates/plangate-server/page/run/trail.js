@@ -52,7 +52,7 @@ const WORDING = {
   pruned: () => "The results were pruned",
 };
 
-/** `loadEarlier` gives the records before the one with a number. */
+/** Builds the audit trail. `loadEarlier(seq, count)` fetches up to `count` records before number `seq`. */
 export function trail(loadEarlier) {
   const list = slot("ol.trail");
   let [records, shown] = [[], USUAL];

@@ -6,7 +6,7 @@ import { shortened } from "../lib/text.js";
 import { counted, sentence } from "../lib/words.js";
 
 const USUAL = { characters: 500, lines: 8, fields: 12 };
-/** What follows a harmless start matters most in these, so far more of them is shown. */
+/** Larger limits for shell, SQL and flagged values, where a harmless start could hide something dangerous. */
 const CODE = { characters: 5000, lines: 100 };
 
 export function fieldTable(fields, findings = []) {
@@ -35,7 +35,7 @@ export function findingNote({ message, detail, rule, severity, line }) {
   );
 }
 
-/** A value, cut to `length` characters. */
+/** Renders a value, truncated to `length` characters. */
 export function valueOf({ value, role, gaps = [] }, length = Infinity) {
   const isText = typeof value === "string" && value !== "";
   const text = isText ? value : JSON.stringify(value);
@@ -46,7 +46,7 @@ function isScript({ role, value }) {
   return ["shell", "sql"].includes(role) && typeof value === "string" && value.trimEnd().includes("\n");
 }
 
-/** It is shown whole, since its last line can do as much as its first. */
+/** Renders a multi-line script in full, because its last line can do as much harm as its first. */
 function script(field, findings) {
   const flagged = new Set(findings.map((finding) => finding.line));
   const line = (value, index) => {

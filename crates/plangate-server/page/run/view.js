@@ -1,4 +1,4 @@
-// One run's screen, put together and kept current.
+// Assembles the screen for one run, and keeps it up to date.
 
 import { graph } from "../graph/draw.js";
 import { Problem, get, post } from "../lib/api.js";
@@ -44,14 +44,14 @@ export function showRun(main, { id, me, signal, onChange, onNext, onFound }) {
     onProblem: (problem) => fill(main, failure("run", problem)),
   });
 
-  /** A refusal means that the screen is out of date, so the run is read again either way. */
+  /** Sends a decision, and reloads the run even if it is refused, since a refusal means that the screen is stale. */
   async function decide(action, body) {
     const { seq } = shown;
     const refusal = await post(`/api/runs/${id}/${action}`, body).then(() => null, (problem) => problem);
     await feed.reload().catch(() => {});
     if (!refusal) return;
     if (refusal.code !== "unreachable") throw refusal;
-    // The request may have arrived although its answer did not.
+    // The request may have arrived even though the response was lost, so look for the decision in the run.
     if (shown.decisions.some((record) => record.seq > seq && (record.by?.name ?? record.by) === me.name)) return;
     const error = "the server did not answer, so your decision may or may not be on record. This page shows it if it is";
     throw new Problem({ code: "unknown", error });
@@ -60,18 +60,21 @@ export function showRun(main, { id, me, signal, onChange, onNext, onFound }) {
   fill(main, h("p.loading", { role: "status" }, "Loading…"));
 }
 
-/** An approved run starts by itself, so that is no reason to close a question. */
+/**
+ * Returns the subject for dialogs, which close when it changes. `approved` counts as `running`, so that a run starting
+ * automatically does not close them.
+ */
 function subjectOf({ sheet, run_id, status }) {
   const state = STATUSES[status === "approved" ? "running" : status].label;
   return `${titleOf(sheet.title)} · ${run_id.slice(0, 12)} · ${state}`;
 }
 
-/** While this stays the same, so does all that an approver reads. */
+/** Returns a key that changes whenever anything that an approver reviews changes. */
 function termsOf(review) {
   return JSON.stringify([review.digest, review.report, review.sheet.rollback]);
 }
 
-/** Under the same terms, a run still finds its loops' items and the amounts of its payments, and uses up budgets. */
+/** Returns a key for what can change under the same terms: loop items, payment amounts and remaining budgets. */
 function shapeOf({ outline, payments, budgets }) {
   return JSON.stringify([outline.steps.length, payments, budgets]);
 }
@@ -120,7 +123,7 @@ function runScreen(review, { me, log, decide, onNext }) {
     for (const { kind, seq, call, step_id, result = null, result_omitted, error = null } of batch) {
       if (kind === "ended" && seq > review.seq && !call.undo) Object.assign(byId.get(step_id) ?? {}, { result, result_omitted, error });
     }
-    // A loop's new items come with the review that follows.
+    // Unknown ids are a loop's new items, which arrive with the next review.
     changed.forEach((step) => Object.assign(byId.get(step.id) ?? {}, step));
     if (!isDue) setTimeout(draw, 80);
     isDue = true;

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 pub fn plangate_main(py: Python<'_>, args: Vec<OsString>) -> u8 {
     py.detach(|| {
         let exit = plangate_cli::main(args);
-        // Rust flushes its output at exit only in a program of its own.
+        // Rust flushes stdout at exit only in a Rust executable, not in an extension module.
         let _ = std::io::stdout().flush();
         exit as u8
     })

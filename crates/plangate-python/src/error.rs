@@ -1,4 +1,4 @@
-//! Rust's errors and panics as the exceptions of `plangate._errors`.
+//! Converts Rust errors and panics into the exceptions of `plangate._errors`.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -24,13 +24,13 @@ import_exception!(plangate._errors, UnfinishedRunError);
 
 const ENOENT: i32 = 2;
 
-/// An exception that can be made without the GIL, and from Rust's errors with `?`.
+/// A Python exception that can be created without the GIL, and from Rust errors with `?`.
 pub struct Raise(PyErr);
 
 /// A result whose error becomes an exception.
 pub type Result<T> = std::result::Result<T, Raise>;
 
-/// Does `work` without the GIL. A panic becomes an ordinary exception.
+/// Runs `work` with the GIL released. A panic becomes an ordinary exception.
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     match py.detach(|| catch_unwind(AssertUnwindSafe(work))) {
         Ok(ended) => Ok(ended?),
@@ -39,7 +39,7 @@ pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send
 }
 
 impl Raise {
-    /// The error that reading `paths` gave or, as Python has it, `FileNotFoundError` if one is not there.
+    /// Converts an error from reading `paths`. A missing path raises `FileNotFoundError`, as is usual in Python.
     pub fn reading(paths: &[impl AsRef<Path>], error: plangate::InputError) -> Self {
         match paths.iter().map(AsRef::as_ref).find(|path| matches!(path.try_exists(), Ok(false))) {
             Some(path) => Self(PyFileNotFoundError::new_err((

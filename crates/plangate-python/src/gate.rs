@@ -18,11 +18,12 @@ use crate::run::Run;
 use crate::session::Session;
 use crate::value::serialized;
 
-/// A policy, its tools and perhaps a store.
+/// A policy, its tools and an optional store.
 #[pyclass(frozen, module = "plangate._native")]
 pub struct Gate {
     built: plangate::Gate,
-    /// Takes the place of `built` with the first session. None if the caller has said that there is to be no store.
+    /// The gate with a store, which replaces `built` from the first session on. `None` if the caller passed
+    /// `store=False`.
     durable: Option<OnceLock<plangate::Gate>>,
     default_policy: Option<String>,
 }
@@ -114,7 +115,8 @@ impl Gate {
         serialized(plan.py(), &sheet)
     }
 
-    /// `read` makes a rehearsal's call of a function, or leaves the attempt unmade. Its exception stops the others.
+    /// Submits a plan. During a rehearsal, `read` calls a Python tool, or declines by leaving the attempt untouched. If
+    /// `read` raises, it is not called again and the exception is re-raised.
     fn submit(
         &self,
         plan: &Bound<'_, PyAny>,
@@ -186,7 +188,7 @@ impl Gate {
     }
 }
 
-/// Reads a plan for `work`, and gives the findings that refuse it their places in its text.
+/// Parses a plan and passes it to `work`. If the plan is invalid, adds source locations to the findings.
 fn with_plan<T: Send>(
     plan: &Bound<'_, PyAny>,
     context: Option<&Bound<'_, PyAny>>,

@@ -1,4 +1,4 @@
-//! Plans, contexts and catalogs, from whichever form the caller has them in.
+//! Converts the Python forms of plans, contexts and catalogs into Rust values.
 
 use std::path::PathBuf;
 
@@ -17,21 +17,21 @@ use crate::value;
 const TEXT_NAME: &str = "<string>";
 const FILE_ENDINGS: [&str; 4] = [".json", ".yaml", ".yml", ".md"];
 
-/// A plan that is out of Python's hands, and not yet read.
+/// A plan copied out of Python but not yet parsed, so that parsing can run without the GIL.
 pub enum GivenPlan {
     Data(Value),
     Text(String),
     File(PathBuf),
 }
 
-/// A plan, with its text if it had any.
+/// A parsed plan, with its source text if it had any.
 pub enum ReadPlan {
     Data(Plan),
     Text(Box<Document>),
 }
 
 impl GivenPlan {
-    /// A string is always the plan's text: a model's reply must never be taken for a file's name.
+    /// Extracts a plan. A string is always the plan's text, so that a model's reply is never treated as a file name.
     pub fn of(plan: &Bound<'_, PyAny>) -> PyResult<Self> {
         let is_text = plan.is_instance_of::<PyString>();
         if !is_text && let Some(path) = path(plan)? {
@@ -71,7 +71,7 @@ impl ReadPlan {
         }
     }
 
-    /// The report that the command line would give. `default_policy` is the file that nobody named.
+    /// Checks the plan as the command line would. `default_policy` names the policy file if it was used by default.
     pub fn check(
         self,
         checker: &Checker,
@@ -83,7 +83,7 @@ impl ReadPlan {
         Ok(self.locate(report))
     }
 
-    /// Points the findings of a report on this plan into its text.
+    /// Adds source locations to the report's findings, if the plan was given as text.
     pub fn locate(self, mut report: plangate::Report) -> Report {
         let Self::Text(document) = self else { return Report::new(report, None) };
         document.locate(&mut report);
@@ -99,7 +99,7 @@ impl ReadPlan {
     }
 }
 
-/// The context in a mapping or a file.
+/// Reads a context from a mapping or a file.
 pub fn context(given: Option<&Bound<'_, PyAny>>) -> PyResult<Option<Context>> {
     let Some(given) = given else { return Ok(None) };
     if let Some(path) = path(given)? {
@@ -111,7 +111,7 @@ pub fn context(given: Option<&Bound<'_, PyAny>>) -> PyResult<Option<Context>> {
     }
 }
 
-/// The tools in a list of definitions or a file.
+/// Reads a catalog from a list of tool definitions or a file.
 pub fn catalog(given: Option<&Bound<'_, PyAny>>) -> PyResult<Option<Catalog>> {
     let Some(given) = given else { return Ok(None) };
     Ok(Some(match path(given)? {
@@ -120,7 +120,7 @@ pub fn catalog(given: Option<&Bound<'_, PyAny>>) -> PyResult<Option<Catalog>> {
     }))
 }
 
-/// The path, if this is a string or an `os.PathLike`.
+/// Returns `given` as a path if it is a string or an `os.PathLike`.
 pub fn path(given: &Bound<'_, PyAny>) -> PyResult<Option<PathBuf>> {
     let is_data = given.is_instance_of::<PyDict>() || given.is_instance_of::<PyList>();
     let is_path = !is_data
@@ -135,7 +135,7 @@ pub fn wrong_type(wanted: &str, found: &Bound<'_, PyAny>) -> PyErr {
         .map_or_else(|error| error, |name| PyTypeError::new_err(format!("{wanted}, not {name}")))
 }
 
-/// The tools that Python functions are declared as.
+/// Converts the definitions of Python functions into tools.
 pub fn functions(definitions: &[Bound<'_, PyAny>]) -> PyResult<Vec<plangate::Tool>> {
     let read =
         |definition| Ok(plangate::Tool::from_definition(value::exact(definition)?).map_err(Raise::from)?);

@@ -28,7 +28,7 @@ mod native {
         session::{Request, Session},
     };
 
-    /// Gives notifications and spans a moment to leave before the interpreter ends. The store keeps the others.
+    /// Waits briefly for notifications and spans to be sent before Python exits. Unsent ones stay in the store.
     #[pyo3::pyfunction]
     fn finish_sending(py: pyo3::Python<'_>) {
         py.detach(|| plangate::finish_sending(std::time::Duration::from_secs(2), false));
@@ -38,7 +38,7 @@ mod native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }
 
-/// A panic has already reached Python as an exception, and is not to come again with each later call.
+/// Locks `mutex`, ignoring poisoning. The panic already reached Python as an exception, and should not recur.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

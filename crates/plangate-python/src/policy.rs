@@ -1,4 +1,4 @@
-//! A policy that is compiled once, and checking without a gate.
+//! The `Policy` class, which is compiled once, and the functions that check a plan without a gate.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -16,7 +16,7 @@ use crate::{lock, value};
 
 static NO_POLICY: LazyLock<Arc<Compiled>> = LazyLock::new(Arc::default);
 
-/// YAML files, Rego files, folders of both and dicts, merged and compiled. Threads may share it.
+/// A policy merged and compiled from YAML files, Rego files, folders and dicts. It is thread-safe.
 #[pyclass(frozen, module = "plangate")]
 pub struct Policy(Arc<Compiled>);
 
@@ -25,16 +25,16 @@ pub struct Compiled {
     pub loaded: Loaded,
     /// The parts that were dicts, kept for merging with another policy.
     data: Vec<Value>,
-    /// The checker for the latest working directory, and the same for `planlint`.
+    /// The cached checkers for the latest working directory: one for `check`, and one for `planlint`.
     checkers: [CachedChecker; 2],
 }
 
 /// A checker, with the working directory that it was made for.
 type CachedChecker = Mutex<Option<(PathBuf, Arc<Checker>)>>;
 
-/// What a caller gives as `policies`.
+/// The `policies` argument, as the caller gave it.
 pub enum GivenPolicy {
-    /// `plangate.yaml`, if it is there.
+    /// `plangate.yaml`, if it exists.
     Default,
     Compiled(Arc<Compiled>),
     Parts(Parts),
@@ -75,10 +75,10 @@ impl Policy {
     }
 }
 
-/// Checks a plan and calls nothing. With no `policies`, `plangate.yaml` is used if it is there.
+/// Checks a plan without calling any tool. With no `policies`, `plangate.yaml` is used if it exists.
 ///
 /// The plan is a dict, a list of steps, JSON or YAML text, a `pathlib.Path`, or a model's reply or response.
-/// One that cannot be read raises `InputError`.
+/// A plan that cannot be parsed raises `InputError`.
 #[pyfunction]
 #[pyo3(signature = (plan, policies=None, context=None))]
 pub fn check(
@@ -89,7 +89,7 @@ pub fn check(
     check_as(plan, policies, context, false)
 }
 
-/// Like `check`, with the plan's own `context` in Rego's `input.context`, as Plan-Lint has it.
+/// Like `check`, but gives Rego the plan's own `context` as `input.context`, as Plan-Lint does.
 #[pyfunction]
 pub fn plan_lint_check(
     plan: &Bound<'_, PyAny>,
@@ -99,7 +99,7 @@ pub fn plan_lint_check(
     check_as(plan, policies, context, true)
 }
 
-/// The value in a JSON or YAML file.
+/// Parses a JSON or YAML file.
 #[pyfunction]
 pub fn read_data(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
     value::serialized(py, &released(py, || Ok(files::read_source(&path)?.parse()?))?)

@@ -1,4 +1,4 @@
-//! A report and its findings. Python objects are made only for the parts that are asked for.
+//! The `Report` and `Finding` classes. Their Python objects are created lazily, on access.
 
 use plangate_check::{Document, json, render};
 use pyo3::prelude::*;
@@ -8,7 +8,7 @@ use pyo3::types::{PyList, PyType};
 use crate::error::Raise;
 use crate::value::serialized;
 
-/// The verdict on one plan. It is true if the plan is valid, and prints as the command line shows it.
+/// The verdict on one plan. It is truthy if the plan is valid, and prints as it does on the command line.
 #[pyclass(frozen, module = "plangate")]
 pub struct Report {
     report: plangate::Report,
@@ -22,7 +22,7 @@ pub struct Report {
 #[derive(PartialEq)]
 pub struct Finding(plangate::Finding);
 
-/// What `pickle` calls to get an object back, and with what.
+/// The result of `__reduce__`: the callable that `pickle` uses to rebuild an object, and its arguments.
 type Reduced<'py> = (Bound<'py, PyAny>, (String,));
 
 impl Report {
@@ -43,13 +43,13 @@ impl Report {
         serialized(py, &plangate_cli::plan_lint::result(&self.report))
     }
 
-    /// `valid`, as Plan-Lint calls it.
+    /// An alias of `valid`, under Plan-Lint's name.
     #[getter]
     fn is_valid(&self) -> bool {
         self.report.valid
     }
 
-    /// From 0 to 1: one weight for each rule that fired.
+    /// The risk score: the sum of one weight for each rule that fired, capped at 1.
     #[getter]
     fn risk_score(&self) -> f64 {
         self.report.risk_score
@@ -73,22 +73,22 @@ impl Report {
         self.warnings.get_or_try_init(py, || listed(py, &self.report.warnings))
     }
 
-    /// The findings as plain lines that tell a model how to repair its plan.
+    /// Returns the findings as plain text that tells a model how to repair its plan.
     fn feedback(&self) -> String {
         render::repair(&self.report)
     }
 
-    /// The object that `plangate check --format json` prints.
+    /// Returns the object that `plangate check --format json` prints.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         serialized(py, &self.report)
     }
 
-    /// That object as one line of JSON.
+    /// Returns `to_dict()` as one line of JSON.
     fn to_json(&self) -> String {
         json::to_line(&self.report)
     }
 
-    /// Reads what `to_json` or the command line wrote.
+    /// Parses a report written by `to_json` or the command line.
     #[staticmethod]
     fn from_json(text: String) -> PyResult<Self> {
         Ok(Self::new(serde_json::from_str(&text).map_err(Raise::from)?, None))
@@ -140,7 +140,7 @@ impl Finding {
         &self.0.category
     }
 
-    /// The step, unless the finding is about the whole plan.
+    /// The id of the step, or `None` if the finding is about the whole plan.
     #[getter]
     fn step_id(&self) -> Option<&str> {
         self.0.step_id.as_deref()
@@ -152,7 +152,7 @@ impl Finding {
         &self.0.message
     }
 
-    /// Why, in terms of this plan.
+    /// Why it is wrong, in terms of this plan.
     #[getter]
     fn detail(&self) -> &str {
         &self.0.detail
@@ -170,7 +170,7 @@ impl Finding {
         &self.0.path
     }
 
-    /// The `line` and `column` of that value, if the plan was text.
+    /// The `line` and `column` of the value at `path`, if the plan was given as text.
     #[getter]
     fn location<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         serialized(py, &self.0.location)
@@ -182,7 +182,7 @@ impl Finding {
         serialized(py, &self.0.metadata)
     }
 
-    /// The finding as the JSON report has it.
+    /// Returns the finding as it appears in the JSON report.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         serialized(py, &self.0)
     }

@@ -15,7 +15,7 @@ use crate::lock;
 use crate::report::Report;
 use crate::value::{self, serialized, to_python};
 
-/// One run. Its lock is taken only without the GIL, and never held while Python code runs.
+/// One run. Its lock is taken only with the GIL released, and is never held while Python code runs.
 #[pyclass(frozen, module = "plangate._native")]
 pub struct Run {
     #[pyo3(get)]
@@ -23,7 +23,7 @@ pub struct Run {
     pub run: Arc<Mutex<plangate::Run>>,
 }
 
-/// A name, a key's file and a signature, of which one is given.
+/// Identifies an approver by exactly one of: a name, a private key file, or a signature.
 #[derive(FromPyObject)]
 struct Who(Option<String>, Option<PathBuf>, Option<String>);
 
@@ -32,7 +32,7 @@ impl Run {
         Self { id: run.id().to_owned(), run: Arc::new(Mutex::new(run)) }
     }
 
-    /// Looks at the run as the store has it now.
+    /// Refreshes the run from the store, and then calls `view` on it.
     pub fn view<T: Send>(
         &self,
         py: Python<'_>,
@@ -142,7 +142,7 @@ impl Run {
         self.decide(py, || Ok(Decision::Cancel { by }))
     }
 
-    /// Says whether there is anything for a start to undo.
+    /// Records a request for a rollback. Returns whether there are undo calls, which `start` then makes.
     fn turn_back(
         &self,
         py: Python<'_>,
@@ -157,7 +157,7 @@ impl Run {
         })
     }
 
-    /// An option that is None stays as the run last had it.
+    /// Starts or resumes the run. An option that is `None` keeps the run's previous value.
     fn start(
         &self,
         py: Python<'_>,

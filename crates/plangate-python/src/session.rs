@@ -1,4 +1,4 @@
-//! The session behind `plangate.Session`, and one call's way through it.
+//! The session behind `plangate.Session`, and the stages that each of its calls goes through.
 
 use std::sync::Mutex;
 
@@ -15,7 +15,7 @@ use crate::run::Run;
 use crate::value::{self, serialized, to_python};
 use crate::{input, lock};
 
-/// One agent's calls.
+/// A session: the sequence of one agent's calls.
 #[pyclass(frozen, module = "plangate._native")]
 pub struct Session(plangate::Session);
 
@@ -42,7 +42,7 @@ impl Session {
         self.0.name()
     }
 
-    /// Returns warnings about names in the policy that look like misspellings of these tools.
+    /// Declares tools to the session. Returns warnings about names in the policy that look like misspellings of them.
     fn declare(&self, py: Python<'_>, definitions: Vec<Bound<'_, PyAny>>) -> PyResult<Vec<String>> {
         let tools = input::functions(&definitions)?;
         released(py, || {
@@ -67,7 +67,8 @@ impl Session {
         serialized(py, &released(py, || Ok(self.0.diff()?))?)
     }
 
-    /// `undo` rolls one run back. An exception from it stops the rollback at that run, and a Ctrl-C is then raised.
+    /// Rolls back the session, calling `undo` for each run. An exception from `undo` stops the rollback at that run,
+    /// and is re-raised only if it is an interrupt such as Ctrl-C.
     fn roll_back<'py>(
         &self,
         py: Python<'py>,
@@ -98,12 +99,12 @@ impl Session {
 
 #[pymethods]
 impl Request {
-    /// The seconds to wait before the next `look`, or None if the call is not held.
+    /// Returns the seconds to wait before the next `look`, or `None` if the call is not held.
     fn pause(&self) -> Option<f64> {
         matches!(*lock(&self.0), Some(Stage::Held(_))).then(|| Hold::POLL.as_secs_f64())
     }
 
-    /// Looks whether a person has decided.
+    /// Checks whether a person has decided on the held call.
     fn look(&self, py: Python<'_>) -> PyResult<()> {
         self.advance(py, |stage| match stage {
             Stage::Held(hold) => Ok(hold.look()?.into()),
@@ -111,7 +112,7 @@ impl Request {
         })
     }
 
-    /// The call, if it is to be made now.
+    /// Returns the attempt, if the call should be executed now.
     fn attempt(&self) -> Option<Attempt> {
         match &*lock(&self.0) {
             Some(Stage::Due(_, attempt)) => Some(attempt.clone()),
@@ -119,18 +120,19 @@ impl Request {
         }
     }
 
-    /// Stops waiting, and records what came of the attempt. One that has not ended is in doubt.
+    /// Stops waiting, and records the attempt's outcome. A call that was sent and has not ended is in doubt.
     fn finish(&self, py: Python<'_>) -> PyResult<()> {
         self.advance(py, |stage| stage.finish().map(Stage::Answered))
     }
 
-    /// Like `finish`, for an agent that no longer listens.
+    /// Like `finish`, but discards the answer, because the caller is no longer waiting for it.
     fn abandon(&self, py: Python<'_>) -> PyResult<()> {
         let stage = lock(&self.0).take();
         released(py, || stage.map(Stage::finish).transpose().map(drop))
     }
 
-    /// Gives the result, or raises what the agent is to be told. The result is None if it is the tool's own, unchanged.
+    /// Marks the answer delivered, and returns the result in a 1-tuple or raises the error for the agent. Returns
+    /// `None` if the caller has the tool's own result (`has_result`) and nothing in it was masked.
     fn deliver<'py>(&self, py: Python<'py>, has_result: bool) -> PyResult<Option<(Bound<'py, PyAny>,)>> {
         let stage = self.take()?;
         let Answer { run_id, reply, .. } = released(py, || {
@@ -168,7 +170,7 @@ impl Request {
     }
 }
 
-/// A task may be cancelled while another thread asks for its call.
+/// Finishes a request that nobody collected, as when an asyncio task is cancelled while a worker thread is in `ask`.
 impl Drop for Request {
     fn drop(&mut self) {
         let _ = lock(&self.0).take().map(Stage::finish);
@@ -184,7 +186,7 @@ impl Stage {
                 let outcome = attempt.close();
                 let was_sent = !matches!(outcome, Outcome::Failed(Failure { left: false, .. }));
                 let answer = ticket.finish(outcome)?;
-                // Nothing has happened, so the same call may be made anew.
+                // The call was never sent, so no answer is owed and a repeat of the call should execute it.
                 if !was_sent {
                     answer.set_delivered(true)?;
                 }

@@ -1,4 +1,4 @@
-//! Python objects to JSON values and back, with no text in between.
+//! Converts between Python objects and JSON values directly, without going through JSON text.
 
 use plangate::InputError;
 use plangate_check::limits;
@@ -11,7 +11,7 @@ use serde_json::{Map, Number, Value};
 
 use crate::error::Raise;
 
-/// What becomes of NaN, an integer past 64 bits and a lone surrogate.
+/// How to handle values that JSON cannot represent: NaN, infinity, integers over 64 bits and lone surrogates.
 #[derive(Clone, Copy, PartialEq)]
 enum Misfits {
     Refused,
@@ -20,29 +20,30 @@ enum Misfits {
 
 struct Reader {
     misfits: Misfits,
-    /// Bytes left. A few lists that hold each other twice would fill any memory.
+    /// The bytes left of the size limit. Without it, a few nested lists that share their items could exhaust memory.
     budget: usize,
 }
 
 enum Fault {
     /// One value has no JSON form.
     At(InputError),
-    /// The whole is past a limit.
+    /// The value as a whole exceeds the size or nesting limit.
     Limit(&'static str),
     Raised(PyErr),
 }
 
-/// The JSON that `object` stands for. What JSON would change the meaning of is an error.
+/// Converts `object` to JSON. Fails on any number or string that JSON cannot represent exactly.
 pub fn exact(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     read(object, Misfits::Refused)
 }
 
-/// The JSON that `object` stands for, with text for any number or string that JSON lacks.
+/// Converts `object` to JSON, using a text form for any number or string that JSON cannot represent.
 pub fn lenient(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     read(object, Misfits::AsText)
 }
 
-/// What to record of a result. The call has had its effect, so a result with no JSON form is only named.
+/// Converts a tool's result for the journal. The call has had its effect, so a result that cannot be converted is
+/// recorded by its type name instead of failing.
 pub fn recorded(result: &Bound<'_, PyAny>) -> PyResult<Value> {
     match lenient(result) {
         Err(error) if error.is_instance_of::<PyException>(result.py()) => {
@@ -52,7 +53,7 @@ pub fn recorded(result: &Bound<'_, PyAny>) -> PyResult<Value> {
     }
 }
 
-/// The dicts, lists and scalars that `json.loads` would make of `value`.
+/// Converts `value` to the dicts, lists and scalars that `json.loads` would return.
 pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
     Ok(match value {
         Value::Null => py.None().into_bound(py),
@@ -75,7 +76,7 @@ pub fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyA
     })
 }
 
-/// One of plangate's JSON objects, as Python data.
+/// Serializes `view` into Python data.
 pub fn serialized<'py>(py: Python<'py>, view: &impl Serialize) -> PyResult<Bound<'py, PyAny>> {
     to_python(py, &serde_json::to_value(view).map_err(Raise::from)?)
 }
@@ -129,7 +130,7 @@ impl Reader {
 
     fn object(&mut self, dict: &Bound<'_, PyDict>, depth: usize) -> Result<Value, Fault> {
         let mut entries = Map::with_capacity(dict.len());
-        // Another thread, or a `__str__`, may change the dict while it is read.
+        // Copy the items first, because another thread or a `__str__` may change the dict during the conversion.
         let items: Vec<_> = dict.iter().collect();
         for (key, item) in items {
             let key = match self.value(&key, depth)? {
@@ -188,7 +189,7 @@ impl Reader {
     }
 }
 
-/// The dict, list or text that stands for an object of any other type.
+/// Converts an object of any other type to a dict, list or string, using `plangate._values.simpler`.
 fn simpler<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     static SIMPLER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     SIMPLER.import(object.py(), "plangate._values", "simpler")?.call1((object,))

@@ -1,4 +1,4 @@
-//! One call that the run has given out, and how far Python has got with it.
+//! A call that the run has handed to Python, and the progress of that call.
 
 use std::sync::{Arc, Mutex, mpsc};
 
@@ -9,7 +9,7 @@ use crate::error::RunError;
 use crate::lock;
 use crate::value::{self, to_python};
 
-/// One attempt at a call. It is begun once, and any thread may end it.
+/// One attempt at a call. It can begin only once, and any thread may end it.
 #[pyclass(frozen, skip_from_py_object, module = "plangate._native")]
 #[derive(Clone)]
 pub struct Attempt(Arc<Shared>);
@@ -23,7 +23,7 @@ enum Stage {
     Waiting,
     Begun,
     Ended(Outcome),
-    /// The run has been told, and a later word changes nothing.
+    /// The outcome has been handed to the run. Any later outcome is ignored.
     Closed,
 }
 
@@ -36,7 +36,7 @@ impl Attempt {
         &self.0.call
     }
 
-    /// From here on the call may have had its effect.
+    /// Marks the call as sent, after which it may have had its effect. Fails if the attempt has begun or ended.
     pub fn leave(&self) -> PyResult<()> {
         let mut stage = lock(&self.0.stage);
         if !matches!(*stage, Stage::Waiting) {
@@ -53,7 +53,7 @@ impl Attempt {
         }
     }
 
-    /// Has the gate's own threads make the call, and send word when it has ended.
+    /// Executes the call on the gate's own threads, and signals `ended` when it finishes.
     pub(super) fn spawn(&self, ended: mpsc::Sender<()>) -> PyResult<()> {
         self.leave()?;
         let attempt = self.clone();
@@ -69,13 +69,13 @@ impl Attempt {
         matches!(*lock(&self.0.stage), Stage::Begun) && !self.call().is_delegated()
     }
 
-    /// The outcome, if there is one yet.
+    /// Returns the outcome and closes the attempt, if the call has ended.
     pub fn take(&self) -> Option<Outcome> {
         let has_ended = matches!(*lock(&self.0.stage), Stage::Ended(_));
         has_ended.then(|| self.close())
     }
 
-    /// What is known of the call now that nobody will wait for it.
+    /// Closes the attempt and returns its outcome. An unsent call has failed, and a call in flight is in doubt.
     pub fn close(&self) -> Outcome {
         match std::mem::replace(&mut *lock(&self.0.stage), Stage::Closed) {
             Stage::Ended(outcome) => outcome,
@@ -103,19 +103,19 @@ impl Attempt {
         self.call().is_delegated()
     }
 
-    /// The fields of a `plangate.Call`.
+    /// Returns the fields of a `plangate.Call`.
     fn describe(&self) -> (&str, u32, &str, bool, f64) {
         let call = self.call();
         (&call.step_id, call.attempt, &call.idempotency_key, call.id.undo, self.timeout())
     }
 
-    /// Whether the workspace covers it, so that it may have to wait for its turn.
+    /// Whether the call is covered by workspace checkpoints, and so may have to wait for the workspace lock.
     #[getter]
     fn is_covered(&self) -> bool {
         self.call().is_covered()
     }
 
-    /// Waits for the workspace, and has that keep its contents. If it cannot, the attempt has failed.
+    /// Locks the workspace and checkpoints it, if it covers the call. An error also fails the attempt.
     fn take_turn(&self, py: Python<'_>) -> PyResult<()> {
         let taken = if self.is_covered() { py.detach(|| self.call().take_turn()) } else { Ok(()) };
         taken.map_err(|failure| {
@@ -125,7 +125,7 @@ impl Attempt {
         })
     }
 
-    /// Notes that the call is being sent, and gives its parameters.
+    /// Marks the call as sent, and returns its parameters.
     fn begin<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.take_turn(py)?;
         let parameters = to_python(py, &self.call().parameters)?;
@@ -144,7 +144,7 @@ impl Attempt {
         Ok(())
     }
 
-    /// Calls a tool that is no Python function, and waits for it.
+    /// Calls a tool that is not a Python function, and waits for the call to end.
     fn perform(&self, py: Python<'_>) -> PyResult<()> {
         let (ended, wait) = mpsc::channel();
         self.spawn(ended)?;

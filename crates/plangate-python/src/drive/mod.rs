@@ -1,4 +1,4 @@
-//! A run from its start to its stop: pulled by an asyncio loop, or by the loop here on the caller's thread.
+//! Drives a started run until it stops, either from an asyncio loop or from a blocking loop on the caller's thread.
 
 mod attempt;
 
@@ -14,9 +14,9 @@ use crate::error::{Result, released};
 use crate::lock;
 use crate::value::serialized;
 
-/// The longest wait between two looks for Ctrl-C or a cancel.
+/// How long to wait between checks for Ctrl-C or a cancellation.
 const POLL: Duration = Duration::from_millis(50);
-/// Who the journal says stopped a run that an exception cut short.
+/// The name that the journal records as cancelling a run that an exception interrupted.
 const INTERRUPT: &str = "interrupt";
 
 /// A started run.
@@ -24,12 +24,12 @@ const INTERRUPT: &str = "interrupt";
 pub struct Drive {
     run: Arc<Mutex<plangate::Run>>,
     canceller: Canceller,
-    /// The calls that the run has given out and heard no more of. None once it has stopped.
+    /// The calls handed out whose outcomes the run has not yet received. `None` once the run has stopped.
     under_way: Mutex<Option<Vec<Attempt>>>,
     events: Arc<Mutex<Vec<Progress>>>,
 }
 
-/// The calls that are due, and the longest to wait before asking again.
+/// The calls that are due, and the longest time to wait before asking for more.
 type Turn = (Vec<Attempt>, Duration);
 
 impl Drive {
@@ -47,7 +47,7 @@ impl Drive {
 
     /// Drives the run until it stops. `invoke` makes the calls to Python functions, on this thread.
     ///
-    /// An exception from it or from `watch`, or a Ctrl-C, stops the run in order and is then raised.
+    /// An exception from `invoke` or `watch`, or a Ctrl-C, stops the run cleanly and is then re-raised.
     pub fn finish_with(
         &self,
         py: Python<'_>,
@@ -83,7 +83,7 @@ impl Drive {
         }
     }
 
-    /// Cancels the run, and lets commands and requests finish unless Ctrl-C comes again.
+    /// Cancels the run, and waits for commands and requests in flight. A second Ctrl-C ends the wait.
     fn wind_down(&self, py: Python<'_>, wait: &Mutex<mpsc::Receiver<()>>) -> PyResult<()> {
         self.canceller.cancel(INTERRUPT);
         let outcome_of = |attempt: &Attempt| (!attempt.is_spawned()).then(|| attempt.close());
@@ -93,7 +93,7 @@ impl Drive {
         self.abandon(py)
     }
 
-    /// Stores the outcomes so far, and gives the calls that are due, unless the run has stopped.
+    /// Records the finished calls, and returns the calls that are due. Returns `None` once the run has stopped.
     fn turn(&self) -> Result<Option<Turn>> {
         self.turn_with(Attempt::take)
     }
@@ -125,12 +125,12 @@ impl Drive {
         )
     }
 
-    /// The calls that are due and the seconds to wait at most, or None once the run has stopped.
+    /// Returns the calls that are due and the most seconds to wait, or `None` once the run has stopped.
     fn advance(&self, py: Python<'_>) -> PyResult<Option<(Vec<Attempt>, f64)>> {
         Ok(released(py, || self.turn())?.map(|(due, patience)| (due, patience.as_secs_f64())))
     }
 
-    /// What has happened to the steps since this was last asked.
+    /// Returns the progress events since the last call to this method.
     fn events<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let events = std::mem::take(&mut *lock(&self.events));
         serialized(py, &events)

@@ -1,4 +1,4 @@
-//! A Task Planner plan as it was at one moment: its check, and its runs.
+//! A snapshot of a Task Planner plan, which can be checked and run.
 
 use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
@@ -17,7 +17,7 @@ use crate::error::{Result, released};
 use crate::run::Run;
 use crate::value::{self, serialized};
 
-/// A plan that later edits to its Python objects do not reach.
+/// A snapshot of a plan. Later edits to its Python objects do not affect it.
 #[pyclass(frozen, module = "plangate._native")]
 pub struct Draft {
     gate: Gate,
@@ -37,7 +37,8 @@ impl Draft {
         Ok(self.gate.propose(self.plan.clone(), self.context.clone())?)
     }
 
-    /// For each step, whether anything reads its result. One that nothing reads may be of any size.
+    /// Returns, for each step, whether anything reads its result. An unread result is not converted, so has no size
+    /// limit.
     fn read_results(&self, run: &plangate::Run) -> Vec<bool> {
         let is_judged = self.gate.policy().tools.values().any(|tool| tool.expect.is_some());
         let mut is_read = vec![is_judged || self.gate.store().is_ok(); self.plan.steps.len()];
@@ -52,7 +53,7 @@ impl Draft {
 
 #[pymethods]
 impl Draft {
-    /// Whether the plan is valid, and what the check found.
+    /// Returns whether the plan is valid, and the findings.
     fn check(&self, py: Python<'_>) -> PyResult<(bool, Remarks)> {
         let report = released(py, || Ok(self.gate.check(&self.plan, Some(&self.context))?))?;
         let remark = |found: &plangate::Finding| {
@@ -66,7 +67,7 @@ impl Draft {
         Ok((report.valid, remarks))
     }
 
-    /// The parameters of each step, as far as they are known before a run.
+    /// Returns the parameters of each step, as far as they are known before a run.
     fn previews<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let proposal = released(py, || self.propose())?;
         serialized(
@@ -75,7 +76,7 @@ impl Draft {
         )
     }
 
-    /// The stored run that an earlier execution of this plan left unfinished.
+    /// Returns the stored run that an earlier execution of this plan left unfinished, if any.
     fn unfinished_run(&self, py: Python<'_>) -> PyResult<Option<Run>> {
         if self.gate.store().is_err() {
             return Ok(None);
@@ -83,7 +84,7 @@ impl Draft {
         released(py, || Ok(self.gate.unfinished_run(&self.propose()?)?.map(Run::new)))
     }
 
-    /// Checks the plan again and records a run, in which the steps of `completed` have those results.
+    /// Checks the plan again and records a run. The steps in `completed` start out done, with the given results.
     fn submit(
         &self,
         py: Python<'_>,
@@ -102,7 +103,7 @@ impl Draft {
         })
     }
 
-    /// Drives a run of this plan until it stops, and says whether all of it completed.
+    /// Drives a run of this plan until it stops, and returns whether it completed.
     ///
     /// `steps` are the plan's `Step`s, and `invoke(step, is_undo, attempt, action, parameters)` makes a call.
     fn drive<'py>(
@@ -141,7 +142,7 @@ impl Draft {
     }
 }
 
-/// The parameters as the caller wrote them, or None where the policy gave the call.
+/// Returns the parameters as the caller wrote them, or `None` if the call comes from the policy.
 fn given_parameters<'py>(step: &Bound<'py, PyAny>, is_undo: bool) -> Bound<'py, PyAny> {
     let (py, key) = (step.py(), intern!(step.py(), "parameters"));
     let given =

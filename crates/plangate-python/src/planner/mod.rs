@@ -1,4 +1,4 @@
-//! What `task_planner` needs: a gate whose every tool is the caller's executor.
+//! The backend of `task_planner`: a gate that delegates every tool call to the caller's executor.
 
 mod draft;
 mod objects;
@@ -26,7 +26,7 @@ pub struct Planner {
 
 #[pymethods]
 impl Planner {
-    /// `lists` are the dangerous operations and the sensitive paths, in place of the policy's.
+    /// Builds a planner. `lists`, if given, replaces the policy's dangerous operations and sensitive paths.
     #[new]
     fn new(
         policies: &Bound<'_, PyAny>,
@@ -58,13 +58,13 @@ impl Planner {
         !self.gate.policy().secrets.is_empty()
     }
 
-    /// The object itself or, if it holds a secret, its JSON form with placeholders.
+    /// Returns `object` unchanged or, if it contains a secret, its JSON form with placeholders for the secrets.
     fn conceal<'py>(&self, object: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let output = self.gate.secrets().conceal(value::recorded(&object)?);
         if output.hidden.is_empty() { Ok(object) } else { to_python(object.py(), &output.value) }
     }
 
-    /// Reads steps that are in plangate's own form.
+    /// Builds a draft from steps in plangate's own plan format.
     fn draft(&self, title: &Bound<'_, PyAny>, steps: &Bound<'_, PyAny>) -> PyResult<Draft> {
         let mut plan = json!({"title": value::lenient(title)?});
         plan["steps"] = value::lenient(steps)?;

@@ -1,4 +1,5 @@
-//! Parameters and results that JSON lacks: checked in their text form, and handed on as they were given.
+//! Handles parameters and results that are not JSON types. The check sees their JSON form, and the executor gets the
+//! original objects.
 
 use plangate_check::{limits, result_reference};
 use pyo3::prelude::*;
@@ -7,10 +8,11 @@ use serde_json::Value;
 
 use crate::value::{self, to_python};
 
-/// Finds the result of the step with an id.
+/// Looks up a step's result by the step's id.
 pub type Results<'a, 'py> = &'a dyn Fn(&str) -> Option<Bound<'py, PyAny>>;
 
-/// A copy that `json.dumps` takes, and that reads back as the same. With `is_result`, there always is one.
+/// Returns a copy of `object` that survives a round trip through `json.dumps`. With `is_result`, an object that cannot
+/// be converted gives a placeholder instead of an error.
 #[pyfunction]
 #[pyo3(signature = (object, is_result=false))]
 pub fn json_form<'py>(object: &Bound<'py, PyAny>, is_result: bool) -> PyResult<Bound<'py, PyAny>> {
@@ -24,9 +26,9 @@ pub fn json_form<'py>(object: &Bound<'py, PyAny>, is_result: bool) -> PyResult<B
     }
 }
 
-/// The `checked` parameters of a call, with the caller's own objects wherever they still stand for that value.
+/// Converts a call's `checked` parameters to Python, reusing the caller's own objects wherever their JSON form matches.
 ///
-/// Dicts and lists are always new ones, so an executor that changes them changes no plan.
+/// Dicts and lists are always copied, so an executor that mutates them cannot change the plan.
 pub fn restored<'py>(
     given: &Bound<'py, PyAny>,
     checked: &Value,
@@ -64,7 +66,7 @@ pub fn restored<'py>(
     }
 }
 
-/// The part of an earlier result that `text` refers to.
+/// Returns the part of an earlier result that the reference in `text` points to.
 fn referred<'py>(text: &str, results: Results<'_, 'py>) -> Option<Bound<'py, PyAny>> {
     let (step, mut keys) = result_reference(text)?;
     keys.try_fold(results(step)?, |whole, key| match (whole.cast::<PyDict>(), key.parse::<usize>()) {
@@ -74,7 +76,7 @@ fn referred<'py>(text: &str, results: Results<'_, 'py>) -> Option<Bound<'py, PyA
     })
 }
 
-/// A copy, if the object is made only of the types that `json.loads` gives.
+/// Returns a deep copy if `object` consists only of the types that `json.loads` returns.
 fn plain_copy<'py>(
     object: &Bound<'py, PyAny>,
     depth: usize,

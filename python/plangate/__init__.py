@@ -21,7 +21,7 @@ from ._errors import (
 )
 from ._native import VERSION, Finding, Policy, Report, check
 
-# What only runs need is imported on first use, and `typing` with it: a check or a command starts sooner.
+# Classes that only runs need are imported lazily, along with `typing`, so that checks and commands start faster.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._gate import Gate

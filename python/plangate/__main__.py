@@ -1,4 +1,4 @@
-"""`python -m plangate`, and the commands of an editable install. A built wheel has native programs instead."""
+"""Entry points for `python -m plangate` and editable installs. A built wheel ships native executables instead."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from . import _native
 
 def plangate(*command: str) -> int:
     """Runs the `plangate` command."""
-    # Python's own handler would hold Ctrl-C back until the command had ended.
+    # Python's own SIGINT handler would delay Ctrl-C until the command had ended.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _native.plangate_main([sys.argv[0], *command, *sys.argv[1:]])
 

@@ -1,4 +1,4 @@
-"""The asyncio loop around a run. It makes the calls that the run gives out, and decides nothing."""
+"""Drives a run on asyncio. This module makes the calls that the run hands out, and makes no decisions."""
 
 from __future__ import annotations
 
@@ -15,19 +15,22 @@ _T = TypeVar("_T")
 
 
 def on_own_loop(work: Callable[..., Coroutine[Any, Any, object]], **options: object) -> None:
-    """Runs a coroutine function for a caller that has no loop."""
+    """Runs a coroutine function on a new event loop, for a synchronous caller."""
     if asyncio._get_running_loop() is not None:
         raise RuntimeError("an event loop is running: await the `_async` form of this method")
     asyncio.run(work(**options))
 
 
 async def in_thread(work: Callable[..., _T], *arguments: object) -> _T:
-    """Keeps work that may wait for the disk or a server off the loop."""
+    """Runs `work` in a worker thread, so that waiting for the disk or a server does not block the event loop."""
     return await asyncio.get_running_loop().run_in_executor(None, contextvars.copy_context().run, work, *arguments)
 
 
 def make_from_thread(attempt: Attempt, invoke: Invoke, loop: asyncio.AbstractEventLoop | None) -> None:
-    """Waits for an `async` function, on `loop` or on a new one. A thread with a loop of its own cannot, and does nothing."""
+    """Runs an `async` tool on `loop`, or on a new loop if that is None, and blocks until it ends.
+
+    If `loop` is None and this thread already runs a loop, it cannot block, so the call is not made.
+    """
     if loop is not None:
         asyncio.run_coroutine_threadsafe(make_async(attempt, invoke), loop).result()
     elif asyncio._get_running_loop() is None:
@@ -40,12 +43,12 @@ class Driver:
     def __init__(self, tools: Mapping[str, Tool], jobs: int, watch: Callable[[dict[str, Any]], None]) -> None:
         self._tools = tools
         self._watch = watch
-        # One thread more than the calls can hold, so that the journal never waits for them.
+        # One thread more than the calls can occupy, so that journal writes never wait for a free thread.
         self._threads = ThreadPoolExecutor(jobs + 1, "plangate")
         self._calls: set[asyncio.Future[BaseException | None]] = set()
 
     async def drive(self, start: Callable[[], Drive]) -> None:
-        """Starts the run and makes its calls until it stops. However this ends, the run is left at rest."""
+        """Starts the run and makes its calls until it stops. On an exception or cancellation, it cancels the run."""
         starting = self._threads.submit(start)
         try:
             await self._make_calls(await asyncio.wrap_future(starting))
@@ -73,7 +76,7 @@ class Driver:
                     raise interrupt
 
     async def _make(self, attempt: Attempt) -> BaseException | None:
-        """Returns an exit or a Ctrl-C, which would tear the loop down if a task raised it."""
+        """Makes one call. Returns a `SystemExit` or `KeyboardInterrupt`, since raising it would tear down the loop."""
         tool = self._tools[attempt.tool] if attempt.is_delegated else None
         try:
             if tool is None:

@@ -1,4 +1,4 @@
-"""Type annotations as JSON Schemas, each with the way from JSON back to that type."""
+"""Converts type annotations to JSON Schemas, each with a function that converts JSON back to that type."""
 
 from __future__ import annotations
 
@@ -38,14 +38,14 @@ def _same(value: Any) -> Any:
 
 
 class Shape(NamedTuple):
-    """A schema, and what makes an argument of a value that meets it."""
+    """A JSON Schema, and a function that converts a matching JSON value to the annotated Python type."""
 
     schema: dict[str, Any]
     convert: Callable[[Any], Any] = _same
 
     @staticmethod
     def record(fields: dict[str, Shape], required: list[str], is_closed: bool = True) -> Shape:
-        """An object with these fields, which converts to a dict."""
+        """Returns the shape of a JSON object with these fields, which converts to a dict."""
         properties = {name: field.schema for name, field in fields.items()}
         schema = {
             "type": "object",
@@ -59,7 +59,7 @@ class Shape(NamedTuple):
         return Shape(schema, lambda given: {name: converts.get(name, _same)(item) for name, item in given.items()})
 
     def or_null(self) -> Shape:
-        """The same, or None."""
+        """Returns a shape that also accepts None."""
         null = {"type": "null"}
         if not self.schema or null in self.schema.get("anyOf", ()):
             return self
@@ -67,18 +67,18 @@ class Shape(NamedTuple):
 
 
 class Shapes:
-    """Works out the shapes for one schema."""
+    """Builds the shapes for one schema, and collects the `$defs` that they share."""
 
     def __init__(self) -> None:
         self._definitions: dict[str, Any] = {}
         self._open: dict[type, Shape] = {}
 
     def whole(self, schema: dict[str, Any]) -> dict[str, Any]:
-        """The schema with the definitions that its parts refer to."""
+        """Returns `schema` with the `$defs` that its parts refer to."""
         return {**schema, "$defs": self._definitions} if self._definitions else schema
 
     def of(self, hint: Any) -> Shape:
-        """The shape of an annotation. One that says nothing about JSON admits any value."""
+        """Returns the shape of an annotation. An annotation with no JSON equivalent accepts any value."""
         origin, arguments = get_origin(hint) or hint, get_args(hint)
         if hasattr(hint, "__metadata__"):
             schema, convert = self.of(hint.__origin__)
@@ -141,7 +141,7 @@ class Shapes:
         def build(given: dict[str, Any]) -> Any:
             return kind(**record.convert(given))
 
-        # A class that holds itself refers to its own definition.
+        # A recursive class refers to its own entry in `$defs`.
         self._open[kind] = Shape({"$ref": f"#/$defs/{_key(kind)}"}, build)
         scope = getattr(sys.modules.get(kind.__module__), "__dict__", {})
         record = Shape.record({name: self.of(resolve(hint, scope)) for name, hint in hints.items()}, required)
@@ -152,7 +152,7 @@ class Shapes:
 
 
 def resolve(annotation: Any, scope: dict[str, Any]) -> Any:
-    """The type that an annotation names, or `Any` if only a type checker can tell."""
+    """Evaluates an annotation in `scope`. Returns `Any` if it cannot be resolved at run time."""
     holder = types.SimpleNamespace(__annotations__={"it": annotation})
     try:
         return typing.get_type_hints(holder, scope, **_WITH_EXTRAS)["it"]

@@ -1,4 +1,4 @@
-"""One attempt at a Python function: calling it, and telling the run what came of that."""
+"""Calls a Python tool for one attempt, and reports the outcome to the run."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ._values import gathered
 Invoke = Callable[[Dict[str, Any], Call], Any]
 
 _LOST = (OutcomeUnknown, TimeoutError, ConnectionResetError, ConnectionAbortedError, BrokenPipeError)
-# HTTP clients have errors of their own for a request that was sent and never answered. None of them is imported.
+# Name suffixes of HTTP clients' errors for a request that got no response. Matching by name avoids importing them.
 _UNANSWERED = (
     "Timeout",
     "TimeoutError",
@@ -48,7 +48,7 @@ def make(attempt: Attempt, invoke: Invoke) -> Made:
 
 
 async def make_async(attempt: Attempt, invoke: Invoke) -> Made:
-    """Awaits an `async` function, for as long as the attempt may take."""
+    """Awaits an `async` function with the attempt's parameters, up to the attempt's timeout."""
     import asyncio
 
     from ._aio import in_thread
@@ -69,13 +69,13 @@ async def make_async(attempt: Attempt, invoke: Invoke) -> Made:
 
 
 def describe(error: Exception) -> str:
-    """An exception as the record has it."""
+    """Formats an exception as the journal records it."""
     kind = type(error).__name__
     return f"{kind}: {error}" if str(error) else kind
 
 
 def _is_in_doubt(error: BaseException | None) -> bool:
-    """Whether the exception, or one that led to it, leaves open what came of the call."""
+    """Whether the exception, or one in its chain of causes, means that the call's outcome is unknown."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))

@@ -1,4 +1,4 @@
-"""Why plangate could not do what was asked. A failed step is no error: it is part of a run's status."""
+"""plangate's exceptions. A failed step does not raise one: it is reported in the run's status."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ class InvalidPlanError(InputError):
 
 
 class RunError(Error):
-    """The run's state does not allow it."""
+    """The run's current state does not allow the operation."""
 
 
 class NotApprovedError(RunError):
-    """The run has no approval, or the one that it had no longer counts."""
+    """The run has not been approved, or its approval is no longer valid."""
 
 
 class UnfinishedRunError(RunError):
@@ -46,7 +46,7 @@ class UnfinishedRunError(RunError):
 
 
 class NoSuchRunError(Error, LookupError):
-    """The store has no such run, or several that start so."""
+    """No stored run matches the id, or several runs match the prefix."""
 
 
 class StoreError(Error):
@@ -54,7 +54,7 @@ class StoreError(Error):
 
 
 class CallError(Error):
-    """A session's call gave no result. The text is written for the model.
+    """A session's call returned no result. The message is written for the model.
 
     `run_id` names the call's run, if it has one.
     """
@@ -69,7 +69,7 @@ class CallError(Error):
 
 
 class CallRefusedError(CallError):
-    """The call was not made: it has a violation, which `report` gives, or a person rejected it."""
+    """The call was not made: either it has a violation, described in `report`, or a person rejected it."""
 
     def __init__(self, message: str, run_id: str | None = None, report: Report | None = None) -> None:
         super().__init__(message, run_id)
@@ -77,7 +77,7 @@ class CallRefusedError(CallError):
 
 
 class CallHeldError(CallError):
-    """The call waits for a person. Once they have decided, the same call goes on from there."""
+    """The call is waiting for a person. Once they have decided, repeat the same call to continue."""
 
 
 class CallFailedError(CallError):

@@ -1,4 +1,4 @@
-"""The one way in."""
+"""`Gate`, the entry point for checking, submitting and running plans, and for opening sessions."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ atexit.register(_native.finish_sending)
 
 
 class Gate:
-    """A policy, its tools and, if runs are to be durable, a store. Build it once: threads may share it.
+    """A policy, its tools and, for durable runs, a store. Build it once and share it: it is thread-safe.
 
     Args:
-        policies: YAML files, Rego files, folders, dicts or a `Policy`. By default `plangate.yaml`, if it is there.
+        policies: YAML files, Rego files, folders, dicts or a `Policy`. Defaults to `plangate.yaml`, if it exists.
         tools: Functions that plans may call, besides the built-in tools and the policy's commands and servers.
         catalog: Schemas to check against: an MCP, OpenAI or Anthropic tool list, or its file.
         store: The SQLite file that makes runs durable, or True for the one that the command line uses.
-            By default the policy's `store`. Without that it is none, unless there is a workspace.
+            Defaults to the policy's `store`. Failing that, a store is used only if there is a workspace.
         cwd: The working directory of checks and built-in tools.
-        workspace: A folder that a rollback can put back, in place of the policy's `workspace`.
-        secrets: Values for the policy's `secrets`, in place of the environment's.
+        workspace: A folder that a rollback can restore. Overrides the policy's `workspace`.
+        secrets: Values for the policy's `secrets`. They override environment variables.
     """
 
     def __init__(
@@ -48,11 +48,11 @@ class Gate:
         self._gate = _native.Gate(policies, definitions, catalog, store, (cwd, workspace), dict(secrets or {}))
 
     def check(self, plan: object, context: Context | None = None) -> _native.Report:
-        """Checks a plan in any form that `plangate.check` takes. It calls nothing and starts no server."""
+        """Checks a plan in any form that `plangate.check` takes, without calling a tool or starting a server."""
         return self._gate.check(plan, context)
 
     def dry_run(self, plan: object, context: Context | None = None) -> dict[str, Any]:
-        """What a run would do, as far as it is known: each step's call, effect and undo, and the files' `changes`."""
+        """Previews a run, as far as it is known: each step's call, effect and undo, and the `changes` to files."""
         return self._gate.dry_run(plan, context)
 
     def submit(
@@ -68,10 +68,11 @@ class Gate:
         """Checks a plan and records a run of it, which waits for approval.
 
         Args:
-            submitter: Who asks. Nobody of this name can approve the run.
-            key: With a store, the same submitter gets the same run for the same key.
+            submitter: Who submits the plan. An approver with the same name cannot approve the run.
+            key: An idempotency key. With a store, the same submitter gets the same run back for the same key.
             again: Makes a new run even if the plan's latest one is unfinished.
-            rehearse: Does what can be done without consequence now. `Run.diff` shows it, and the run applies it.
+            rehearse: Runs the steps that can be tried without lasting effects now. `Run.diff` shows their changes, and
+                the real run applies them.
 
         Raises:
             InvalidPlanError: The plan is invalid.
@@ -92,7 +93,7 @@ class Gate:
         rollback_on_error: bool = False,
         on_progress: OnProgress | None = None,
     ) -> Run:
-        """`submit`, `Run.approve` and `Run.execute` in one.
+        """Submits, approves and executes a plan: `submit`, `Run.approve` and `Run.execute` in one call.
 
         Without `approved_by`, it raises `NotApprovedError` unless the policy lets the plan start unattended.
         """
@@ -134,32 +135,36 @@ class Gate:
         wait: float = 0,
         observe: bool = False,
     ) -> Session:
-        """Gates an agent that calls one tool at a time. A gate with no store uses the command line's from here on.
+        """Opens a session, which gates an agent that calls one tool at a time.
+
+        If the gate has no store, it uses the command line's store from then on.
 
         Args:
-            name: The same name is the same session, in any process. Without one, it is a new session.
-            agent: Who asks; by default the session itself. The same call of one agent is one call, in any of its
-                sessions, so two users share an agent only if `context` tells them apart.
+            name: The session's name. The same name joins the same session from any process. If omitted, a new session
+                is created.
+            agent: Who makes the calls. By default a named session is its own agent, and all unnamed sessions share one.
+                Identical calls by one agent count as the same call across all its sessions, so let two users share an
+                agent only if `context` tells them apart.
             context: As for `check`.
-            wait: The seconds for which a held call waits for a person before it raises `CallHeldError`.
-            observe: Records each verdict, and stops nothing.
+            wait: How many seconds a held call waits for a person before it raises `CallHeldError`.
+            observe: Records each verdict, but blocks no call.
         """
         return Session(self._gate.session(name, agent, context, observe), self._tools, wait)
 
     def open(self, run: str) -> Run:
-        """A stored run, by its id, a unique prefix of that, or `"last"`."""
+        """Opens a stored run by its id, a unique prefix of its id, or `"last"`."""
         return Run(self._gate.open(run), self._tools)
 
     def runs(self, status: RunStatus | None = None, *, limit: int | None = 100) -> list[dict[str, Any]]:
-        """The stored runs, the latest first, each with its `run_id`, `status`, `title` and times."""
+        """Lists the stored runs, latest first, each with its `run_id`, `status`, `title` and timestamps."""
         return self._gate.runs(status, limit)
 
     def catalog(self) -> list[dict[str, Any]]:
-        """Every tool that a run can call, as MCP lists them: what to show a model. It starts the MCP servers."""
+        """Lists every tool that a run can call, in MCP's format, to show to a model. Starts the MCP servers."""
         return self._gate.tools()
 
     def close(self) -> None:
-        """Ends the MCP servers. They start again when they are next needed."""
+        """Stops the MCP servers. They restart when they are next needed."""
         self._gate.close()
 
     def __enter__(self) -> Gate:  # noqa: PYI034

@@ -29,14 +29,14 @@ __all__ = [
 VERSION: str
 
 def check(plan: object, policies: Policies | None = None, context: Context | None = None) -> Report:
-    """Checks a plan and calls nothing. With no `policies`, `plangate.yaml` is used if it is there."""
+    """Checks a plan without calling any tool. With no `policies`, `plangate.yaml` is used if it exists."""
 
 def plan_lint_check(plan: object, policies: Policies | None, context: Context | None) -> Report:
-    """Like `check`, with the plan's own `context` in Rego's `input.context`, as Plan-Lint has it."""
+    """Like `check`, but gives Rego the plan's own `context` as `input.context`, as Plan-Lint does."""
 
 @final
 class Policy:
-    """YAML files, Rego files, folders of both and dicts, merged and compiled. Threads may share it."""
+    """A policy merged and compiled from YAML files, Rego files, folders and dicts. It is thread-safe."""
 
     def __new__(cls, *sources: PolicySource) -> Policy: ...
     @property
@@ -45,7 +45,7 @@ class Policy:
 
 @final
 class Report:
-    """The verdict on one plan. It is true if the plan is valid, and prints as the command line shows it."""
+    """The verdict on one plan. It is truthy if the plan is valid, and prints as it does on the command line."""
 
     @property
     def valid(self) -> bool: ...
@@ -60,7 +60,7 @@ class Report:
     @property
     def warnings(self) -> list[Finding]: ...
     def feedback(self) -> str:
-        """The findings as plain lines that tell a model how to repair its plan."""
+        """Returns the findings as plain text that tells a model how to repair its plan."""
 
     def to_dict(self) -> dict[str, Any]: ...
     def to_json(self) -> str: ...

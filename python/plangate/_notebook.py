@@ -1,4 +1,4 @@
-"""Reports and runs as the tables that a notebook displays."""
+"""Renders reports and runs as HTML tables for notebooks."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def _brief(result: object) -> str:
 def _table(title: str, heads: Sequence[str], rows: Sequence[Iterable[object]]) -> str:
     body = "".join(_row("td", row) for row in rows)
     table = f"<table><thead>{_row('th', heads)}</thead><tbody>{body}</tbody></table>" if rows else ""
-    # The two classes keep MathJax off the dollar signs in a plan.
+    # These two classes stop MathJax from treating dollar signs in a plan as math.
     return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b></p>{table}</div>'
 
 

@@ -1,4 +1,4 @@
-"""One run: people's decisions about it, its calls, and its record."""
+"""`Run`: approving, executing, rolling back and inspecting one run of a plan."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ _SOMEONE = "python"
 
 
 class Run:
-    """One run of one plan, from `Gate.submit` or `Gate.open`. It is true once it has completed.
+    """One run of one plan, from `Gate.submit` or `Gate.open`. It is truthy once it has completed.
 
-    With a store, it shows what other processes have done too. Its decisions return the run itself.
+    With a store, it also reflects what other processes have done. Decision methods return the run, for chaining.
     """
 
     def __init__(self, run: _native.Run, tools: Mapping[str, Tool]) -> None:
@@ -26,17 +26,17 @@ class Run:
 
     @property
     def id(self) -> str:
-        """The id that `Gate.open` and the command line know it by."""
+        """The run's id, as `Gate.open` and the command line take it."""
         return self._run.id
 
     @property
     def status(self) -> RunStatus:
-        """Where it stands."""
+        """The run's current status."""
         return self._run.status()
 
     @property
     def steps(self) -> list[Step]:
-        """Where each step stands, in the plan's order."""
+        """The current state of each step, in the plan's order."""
         return [Step._make(step[field] for field in Step._fields) for step in self.to_dict()["steps"]]
 
     @property
@@ -46,35 +46,35 @@ class Run:
 
     @property
     def standing(self) -> dict[str, str]:
-        """The steps that its rollback has not undone, each with the reason, such as `"no_undo"` or `"in_doubt"`."""
+        """The steps that a rollback has not undone, each with the reason, such as `"no_undo"` or `"in_doubt"`."""
         return {step["id"]: step["reason"] for step in self.to_dict().get("standing", ())}
 
     @property
     def report(self) -> _native.Report:
-        """The report that an approval is given for."""
+        """The check report that an approval applies to."""
         return self._run.report()
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `plangate status RUN --format json` prints."""
+        """Returns the object that `plangate status RUN --format json` prints."""
         return self._run.summary()
 
     def review(self) -> dict[str, Any]:
-        """All that a reviewer needs: `plan`, `digest`, `report`, the `sheet` of calls, and the open `doubts`."""
+        """Returns what a reviewer needs: `plan`, `digest`, `report`, the `sheet` of calls, and the open `doubts`."""
         return self._run.review()
 
     def diff(self) -> dict[str, Any]:
-        """The `changes` to files that are to come if it waits to start, or else those made, also as a `patch`.
+        """Returns the run's file `changes`, also as a `patch`: planned ones before it starts, actual ones after.
 
-        After a rehearsal, `outputs` has what each step gave. Secrets are masked, but it is not meant for the agent.
+        After a rehearsal, `outputs` has each step's output. Secrets are masked, but do not show the diff to the agent.
         """
         return self._run.diff()
 
     def log(self) -> list[dict[str, Any]]:
-        """The audit trail, as `plangate log` gives it."""
+        """Returns the audit trail, as `plangate log` gives it."""
         return self._run.log()
 
     def request(self) -> str:
-        """The text to sign with `ssh-keygen -Y sign -n plangate`, where the policy asks for signatures."""
+        """Returns the text to sign with `ssh-keygen -Y sign -n plangate`, if the policy requires signatures."""
         return self._run.request()
 
     def approve(
@@ -85,15 +85,15 @@ class Run:
         signature: str | None = None,
         digest: str | None = None,
     ) -> Run:
-        """Lets the run start: in someone's name, with their SSH private `key`, or by a `signature` of `request`.
+        """Approves the run: `by` a name, with an SSH private `key`, or with a `signature` of `request()`.
 
-        With the `digest` that the reviewer saw, it is refused if the run has changed since.
+        Pass the `digest` that the reviewer saw to have the approval refused if the run has changed since.
         """
         self._run.approve((by, key, signature), digest)
         return self
 
     def reject(self, reason: str, *, by: str = _SOMEONE) -> Run:
-        """Refuses the plan for good, or a rollback that waits for approval."""
+        """Rejects the plan permanently, or rejects a rollback that is waiting for approval."""
         self._run.reject(by, reason)
         return self
 
@@ -106,16 +106,16 @@ class Run:
         by: str = _SOMEONE,
         key: StrPath | None = None,
     ) -> Run:
-        """Settles a step in review, for the next `resume` to act on.
+        """Resolves a step that needs review. The next `resume` acts on the resolution.
 
-        A call in doubt is `"done"` (with its `result`), `"failed"` or to `"retry"`. One that a new warning
-        paused is to `"accept"`, or `"failed"`.
+        For a call in doubt, use `"done"` (with its `result`), `"failed"` or `"retry"`. For a call that a new warning
+        paused, use `"accept"` or `"failed"`.
         """
         self._run.resolve((by if key is None else None, key, None), step, resolution, result)
         return self
 
     def cancel(self, *, by: str = _SOMEONE) -> Run:
-        """Starts no more calls, whichever thread or process drives the run."""
+        """Cancels the run, so that no more calls start, whichever thread or process is driving it."""
         self._run.cancel(by)
         return self
 
@@ -127,16 +127,17 @@ class Run:
         rollback_on_error: bool | None = None,
         on_progress: OnProgress | None = None,
     ) -> Run:
-        """Starts the approved run, or goes on with it, until it stops. A completed step is never called again.
+        """Starts or resumes the approved run, and blocks until it stops. A completed step is never called again.
 
-        A failed step raises nothing: see `status`. Ctrl-C cancels the run, and is then raised.
+        A failed step does not raise: check `status`. Ctrl-C cancels the run, and is then re-raised.
 
         Args:
-            jobs: The most calls under way at once. By default plain functions are called one at a time, on this
-                thread. With more, or with `async` tools, this is `execute_async` on a loop of its own.
-            keep_going: Whether a failure skips only the steps that need the failed one.
-            rollback_on_error: Whether a failure is followed by a rollback. Both stay as they last were by default.
-            on_progress: Called with each `Event`, once that is on record.
+            jobs: The most calls to run at once. By default, plain functions are called one at a time on this thread.
+                With more jobs, or with `async` tools, this method runs `execute_async` on a new event loop.
+            keep_going: Whether a failure skips only the steps that depend on the failed one.
+            rollback_on_error: Whether a failure triggers a rollback. This and `keep_going` default to the run's
+                previous settings.
+            on_progress: Called with each `Event` after it is written to the journal.
         """
         if any(tool.is_async or jobs not in (None, 1) for tool in self._tools.values()):
             from ._aio import on_own_loop
@@ -186,11 +187,11 @@ class Run:
     ) -> Run:
         """Calls the `undo` of the steps that completed after the step `to`, or of all of them, latest first.
 
-        The steps in `skip` are left as they are. `standing` then names all that was not undone. With `force`,
-        files that have changed since are put back too, and copies of them are kept.
+        The steps in `skip` are left as they are. Afterwards, `standing` lists every step that was not undone. With
+        `force`, files that changed after the run are restored too, and copies of them are kept.
 
         Raises:
-            RunError: A file in the workspace has changed since. Nothing was undone.
+            RunError: A file in the workspace has changed since the run. Nothing was undone.
             NotApprovedError: The policy has changed. `review` shows the undo calls: `approve` them, and `resume`.
         """
         if any(tool.is_async for tool in self._tools.values()):

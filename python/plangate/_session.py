@@ -1,4 +1,4 @@
-"""One agent's calls, made one at a time."""
+"""Sessions, which gate an agent that makes one tool call at a time."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ _CREDENTIAL = re.compile(r"(key|token|secret|password)$", re.IGNORECASE)
 
 
 class Session:
-    """A named sequence of one agent's calls, from `Gate.session`. Each is judged with what the earlier ones showed.
+    """A named sequence of one agent's calls, from `Gate.session`. Each call is checked in light of earlier ones.
 
-    Threads and tasks may share it. Its memory and its record are in the store, so they outlast the process.
+    Threads and tasks may share a session. Its memory and journal are in the store, so they outlive the process.
     """
 
     def __init__(self, session: _native.Session, tools: Mapping[str, Tool], wait: float) -> None:
@@ -36,23 +36,23 @@ class Session:
         self._session = session
         self._tools = dict(tools)
         self._wait = wait
-        # Reads are stored just after they return, and the last of them at the latest when Python exits.
+        # Read-only calls are stored just after they return. Flush any that remain, at the latest when Python exits.
         weakref.finalize(self, session.flush)
 
     @property
     def name(self) -> str:
-        """The name that `plangate log --session` knows it by."""
+        """The session's name, as `plangate log --session` takes it."""
         return self._session.name
 
     def call(self, tool: str, /, **arguments: object) -> Any:
-        """Judges a call and, if it may be made, makes it and returns its result. Secrets in that are placeholders.
+        """Checks a call, makes it if it is allowed, and returns its result with secrets replaced by placeholders.
 
-        The tool is one of the gate's, a built-in, a command or MCP tool of the policy, or one that was wrapped.
+        `tool` names one of the gate's tools, a built-in, a command or MCP tool from the policy, or a wrapped tool.
 
         Raises:
             CallRefusedError: The call has a violation, or a person has rejected it.
-            CallHeldError: It waits for a person. The same call is made once they have approved it.
-            CallFailedError: The tool failed, unless it is a function: its own exception is raised as it is.
+            CallHeldError: The call is waiting for a person. Repeat the same call once they have approved it.
+            CallFailedError: The tool failed. If the tool is a Python function, its own exception is raised instead.
         """
         function = self._tools.get(tool)
         if function is not None and function.is_async:
@@ -60,7 +60,7 @@ class Session:
         return self._call(tool, arguments, None if function is None else function._invoke)
 
     async def call_async(self, tool: str, /, **arguments: object) -> Any:
-        """Like `call`, on the running event loop. A call whose task is cancelled while the tool works is in doubt."""
+        """Like `call`, on the running event loop. Cancelling the task while the tool runs leaves the call in doubt."""
         from ._aio import in_thread
 
         function = self._tools.get(tool)
@@ -69,7 +69,7 @@ class Session:
         return await self._call_async(tool, arguments, lambda *given: in_thread(function._invoke, *given))
 
     def wrap(self, tools: _Tools) -> _Tools:
-        """The same tools, each call of which goes through this session. Those that were given stay as they are.
+        """Returns copies of `tools` whose calls go through this session. The originals are unchanged.
 
         It takes one tool, or a list, tuple or dict of them. A tool is a plain or `async` function, a LangChain
         tool, a `Tool` or toolset of pydantic-ai, or a `FunctionTool` of the OpenAI Agents SDK.
@@ -79,17 +79,17 @@ class Session:
         return cast(_Tools, wrap(self, tools))
 
     def log(self) -> list[dict[str, Any]]:
-        """Its calls in order, as `plangate log --session` gives them. Those that were refused are among them."""
+        """Returns the session's calls in order, including refused ones, as `plangate log --session` gives them."""
         return self._session.log()
 
     def diff(self) -> dict[str, Any]:
-        """What its calls have changed in files, as `Run.diff` gives it."""
+        """Returns the file changes that the session's calls made, in the format of `Run.diff`."""
         return self._session.diff()
 
     def rollback(self, *, skip: Iterable[str] = (), force: bool = False, by: str = _SOMEONE) -> dict[str, Any]:
-        """Cancels the calls that wait, and undoes those that were made, latest first, but for the runs in `skip`.
+        """Cancels waiting calls and undoes the calls that were made, latest first, except for the runs in `skip`.
 
-        It returns what is `undone` and what is still `standing`. It stops at an undo that fails or needs approval.
+        Returns the calls that were `undone` and those still `standing`. Stops at an undo that fails or needs approval.
         """
 
         def undo(run: _native.Run) -> None:
@@ -136,7 +136,10 @@ class Session:
         self._tools.update(named)
 
     def _ask(self, tool: str, arguments: Mapping[str, object]) -> _native.Request:
-        """What a function would fill in by itself is judged too, but for its own credentials and helpers."""
+        """Asks the session about a call, including the function's default arguments.
+
+        Defaults that look like credentials, or that are not plain values, are left out of the check.
+        """
         defaults = self._tools[tool]._defaults.items() if tool in self._tools else ()
         plain = {name: value for name, value in defaults if isinstance(value, _PLAIN) and not _CREDENTIAL.search(name)}
         return self._session.ask(tool, {**plain, **arguments} if plain else arguments)
@@ -181,7 +184,7 @@ class Session:
 
 
 def _deliver(request: _native.Request, made: Made | None) -> Any:
-    """The tool's own result or exception, unless the agent is to see something else in its place."""
+    """Returns the tool's own result or raises its exception, unless the session substitutes another answer."""
     try:
         shown = request.deliver(made is not None)
     except CallFailedError as failure:

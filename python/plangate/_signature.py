@@ -1,4 +1,4 @@
-"""A function's parameters as a tool's schema, and a call's JSON as its arguments."""
+"""Derives a tool's schema from a function's signature, and converts a call's JSON to the function's arguments."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _INJECTED = {
 
 
 class Signature:
-    """What a gate needs to know of a function."""
+    """A function's tool definition, its special parameters, and the converter for its arguments."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         signature, written = inspect.signature(function), _as_written(function)
@@ -65,7 +65,7 @@ class Signature:
 
 
 def _as_written(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function that has the docstring and the annotations."""
+    """Unwraps decorators, partials and callable objects to the function with the docstring and annotations."""
     function = inspect.unwrap(function)
     if isinstance(function, functools.partial):
         return _as_written(function.func)
@@ -74,7 +74,7 @@ def _as_written(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _is_injected(hint: Any) -> bool:
-    """Whether an agent framework fills in a parameter of this type, and no model."""
+    """Whether a parameter of this type is injected by an agent framework instead of supplied by the model."""
     marks = [hint, *get_args(hint), *getattr(hint, "__metadata__", ())] if _may_be_wrapped(hint) else [hint]
     kinds = (get_origin(mark) or mark for mark in marks)
     ancestors = (base for kind in kinds for base in getattr(kind, "__mro__", type(kind).__mro__))

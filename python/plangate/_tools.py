@@ -22,10 +22,10 @@ class Tool:
     """A plain or `async` function that plans may call. Its signature and docstring give its schema.
 
     Args:
-        function: It gets a step's parameters by name.
-        name: What plans call it; the function's own name by default.
-        effect: What it does. Without this the rules guess from its name. A read is safe to repeat.
-        idempotent: Whether calling it twice does no more than calling it once, so that it is safe to repeat.
+        function: The function, which gets a step's parameters as keyword arguments.
+        name: The name that plans use. Defaults to the function's name.
+        effect: What the tool does. If omitted, the rules guess from its name. A read is safe to repeat.
+        idempotent: Whether calling the tool twice has the same effect as calling it once, so it is safe to repeat.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ def tool(
 def tool(
     function: Any = None, /, *, name: str | None = None, effect: Effect | None = None, idempotent: bool = False
 ) -> Any:
-    """Notes the options of `Tool` on a function or method, which stays as it is."""
+    """Decorator that attaches `Tool` options to a function or method, and returns that function unwrapped."""
 
     def note(function: Any) -> Any:
         function.__plangate__ = {"name": name, "effect": effect, "idempotent": idempotent}
@@ -82,13 +82,13 @@ def tool(
 
 
 def as_noted(function: Callable[..., Any], name: str | None = None) -> Tool:
-    """The tool of a function, with the options that `tool` has noted on it."""
+    """Builds a `Tool` from a function, with any options that the `tool` decorator attached."""
     noted = getattr(function, "__plangate__", {})
     return Tool(function, **{**noted, "name": name or noted.get("name")})
 
 
 def by_name(given: Tools) -> dict[str, Tool]:
-    """The tools of a gate."""
+    """Converts a gate's `tools` argument to a dict of `Tool`s by name, rejecting duplicate names."""
     tools: dict[str, Tool] = {}
     for name, entry in given.items() if isinstance(given, Mapping) else ((None, entry) for entry in given):
         if not isinstance(entry, Tool):

@@ -1,4 +1,4 @@
-"""The records that a run hands out, and the names of argument types."""
+"""The named tuples that a run returns, and type aliases for arguments."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ Resolution = Literal["done", "retry", "failed", "accept"]
 
 
 class Step(NamedTuple):
-    """Where a step stands. Credentials in its result and error are masked."""
+    """The current state of a step. Credentials in its result and error are masked."""
 
     id: str
     status: StepStatus
@@ -39,7 +39,7 @@ class Step(NamedTuple):
 
 
 class Event(NamedTuple):
-    """Something that happened to a step, or to its undo, and is on record as number `seq`."""
+    """A change to a step or its undo. `seq` is the number of the event's record in the journal."""
 
     seq: int
     step_id: str
@@ -49,7 +49,7 @@ class Event(NamedTuple):
 
 
 class Call(NamedTuple):
-    """The call that is being made. A tool gets it in a parameter that is annotated with this class.
+    """The call being made. A tool receives it by annotating a parameter with this class.
 
     `idempotency_key` is the same on every attempt, and `timeout` is in seconds.
     """

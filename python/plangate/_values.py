@@ -1,4 +1,4 @@
-"""What stands for an object that JSON lacks, and the way back. The extension converts the rest."""
+"""Converts objects that are not JSON types to JSON-like values and back. The extension handles the JSON types."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ._native import json_form
 
 
 def simpler(value: Any) -> object:
-    """A dict or list of the object's parts or, if it has none, its text."""
+    """Returns the object's parts as a dict or list or, if it has no parts, its text."""
     kind = type(value)
     if isinstance(value, BaseException):
         return str(value) or kind.__name__
@@ -40,12 +40,15 @@ def simpler(value: Any) -> object:
 
 
 def gathered(value: Any) -> Any:
-    """An iterator as a list, since what it would yield later could not be judged. A file is left as it is."""
+    """Collects an iterator into a list, since items yielded later could not be checked. Files are left alone."""
     return list(value) if isinstance(value, abc.Iterator) and not isinstance(value, io.IOBase) else value
 
 
 def patched(original: Any, value: Any) -> Any:
-    """An object whose JSON form is `value`: `original`, a copy of it with some parts changed, or else `value`."""
+    """Returns an object whose JSON form is `value`, staying as close to `original` as possible.
+
+    That is `original` itself if it matches, else a copy with the differing parts replaced, else `value`.
+    """
     if json_form(original, True) == value:
         return original
     try:

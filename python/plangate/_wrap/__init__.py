@@ -1,6 +1,6 @@
-"""`Session.wrap`: each kind of tool as a copy of itself whose calls go through a session.
+"""Implements `Session.wrap`, which copies each kind of tool so that its calls go through a session.
 
-A framework's module is looked up, never imported: whoever has one of its tools has loaded it.
+Frameworks are looked up in `sys.modules`, never imported: a caller who has one's tool has already loaded it.
 """
 
 from __future__ import annotations

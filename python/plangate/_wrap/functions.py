@@ -1,4 +1,4 @@
-"""A function whose calls go through a session, and what the frameworks' tools have in common."""
+"""Wraps a function so that its calls go through a session, and holds the helpers that the frameworks share."""
 
 from __future__ import annotations
 
@@ -27,14 +27,17 @@ _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
 class Wrapped(NamedTuple):
-    """What the caller gets back, and the tool that the session is told of."""
+    """The wrapped object to return to the caller, and the `Tool` to declare to the session."""
 
     wrapped: Any
     tool: Tool | None
 
 
 def gated(session: Session, name: str, function: Callable[..., Any], hidden: Collection[str] = ()) -> Any:
-    """The function with its own signature. Parameters in `hidden`, and a framework's own, are passed on unjudged."""
+    """Wraps `function` so that its calls go through `session`, keeping its signature.
+
+    Parameters in `hidden`, and those that a framework injects, are passed through unchecked.
+    """
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise InputError(f"`{name}` is a generator, which would do its work after the call has ended")
     known, own = Signature(function), inspect.signature(function)
@@ -74,7 +77,7 @@ def gated(session: Session, name: str, function: Callable[..., Any], hidden: Col
 
 @contextlib.contextmanager
 def shown_to_the_model() -> Iterator[None]:
-    """Makes a `CallError` a tool error of each framework that is loaded, too."""
+    """Makes a raised `CallError` also an instance of each loaded framework's tool error, so the model sees it."""
     try:
         yield
     except CallError as error:
@@ -102,14 +105,14 @@ def declaration(
     written: object = None,
     hints: Mapping[str, Any] | None = None,
 ) -> Tool:
-    """A framework's tool as a session knows it.
+    """Builds the `Tool` that declares a framework's tool to a session.
 
-    The framework holds the arguments to `schema`, so only what that says of their meaning is kept.
+    The framework already validates arguments against `schema`, so only its descriptions, formats and defaults are kept.
 
     Args:
         call: Calls the tool outside an agent's run, for `Session.call` and for an undo.
-        written: The function as its author wrote it, on which `plangate.tool` may have noted an effect.
-        hints: Its MCP annotations, among other things.
+        written: The author's original function, which may carry options from `plangate.tool`.
+        hints: The tool's metadata. Only MCP annotations are read from it.
     """
     call.__plangate__ = getattr(written, "__plangate__", {})  # type: ignore[attr-defined]
     tool = as_noted(call, name)

@@ -1,4 +1,4 @@
-"""LangChain's tools. The gate stands behind their validation, so it judges what the function will get."""
+"""Wraps LangChain tools. The gate runs after LangChain's validation, so it checks what the function will get."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 
 
 def wrap_tool(session: Session, tool: Any) -> Wrapped:
-    """A copy of a `BaseTool`, of the same class."""
+    """Returns a gated copy of a `BaseTool`, of the same class."""
     written = {key: function for key in ("func", "coroutine") if (function := getattr(tool, key, None))}
-    # A subclass of its author's own has no such functions. Its default `_arun` calls the original's `_run`.
+    # A custom subclass has no `func` or `coroutine`, so gate its methods. The default `_arun` calls the original tool's
+    # `_run`, so no call is gated twice.
     functions = written or {"_run": tool._run, "_arun": _like(tool._run, tool._arun, type(tool))}
     injected = {"callbacks", "run_manager", *tool.get_input_schema().model_fields} - set(tool.args)
     hidden = injected if not isinstance(tool.args_schema, (dict, type(None))) else {"callbacks", "run_manager"}
@@ -37,7 +38,7 @@ def wrap_tool(session: Session, tool: Any) -> Wrapped:
 
 
 def _like(run: Any, arun: Any, kind: Any) -> Any:
-    """`_arun`, with the parameters of `_run` if it is the default one, which takes any."""
+    """Returns `_arun`. The default `_arun` accepts any arguments, so it is given the signature of `_run`."""
     if kind._arun.__qualname__ != "BaseTool._arun":
         return arun
 
@@ -49,7 +50,7 @@ def _like(run: Any, arun: Any, kind: Any) -> Any:
 
 
 def _handle(own: Any, error: Exception) -> Any:
-    """Gives the model plangate's errors, and treats any other as the tool's `handle_tool_error` says."""
+    """Shows plangate's errors to the model, and handles other errors as the tool's `handle_tool_error` says."""
     if isinstance(error, CallError) or own is True:
         return str(error)
     if not own:

@@ -1,4 +1,4 @@
-"""The OpenAI Agents SDK's function tools. The gate stands before their validation, and judges the model's JSON."""
+"""Wraps OpenAI Agents SDK tools. The gate runs before the SDK's validation, so it checks the model's raw JSON."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def wrap_tool(session: Session, tool: Any) -> Wrapped:
-    """A copy of a `FunctionTool`."""
+    """Returns a gated copy of a `FunctionTool`."""
     sdk, wrapped = sys.modules["agents.tool"], copy.copy(tool)
     # The SDK turns an exception into a result. The session must see it first, or a failed call would count as done.
     raising = sdk.set_function_tool_failure_error_function(copy.copy(tool), None)
@@ -45,5 +45,5 @@ def wrap_tool(session: Session, tool: Any) -> Wrapped:
     declared = declaration(
         tool.name, tool.description, schema, call, written, hints and hints.model_dump(by_alias=True)
     )
-    # A copy binds the handler of errors to itself.
+    # Copy once more, because copying is what binds the SDK's error handler to the tool.
     return Wrapped(copy.copy(wrapped), declared)

@@ -1,4 +1,4 @@
-"""pydantic-ai's tools and toolsets. The gate stands behind their validation."""
+"""Wraps pydantic-ai tools and toolsets. The gate runs after pydantic-ai's validation."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def wrap_tool(session: Session, tool: Any) -> Wrapped:
-    """A copy of a `Tool`."""
+    """Returns a gated copy of a `Tool`."""
     schema, wrapped = tool.function_schema, copy.copy(tool)
     context = list(inspect.signature(schema.function).parameters)[:1] if schema.takes_ctx else []
     wrapped.function = gated(session, tool.name, schema.function, context)
@@ -28,7 +28,7 @@ def wrap_tool(session: Session, tool: Any) -> Wrapped:
 
 
 def wrap_toolset(session: Session, toolset: Any) -> Wrapped:
-    """A `WrapperToolset`. Its tools are declared when the agent asks for them."""
+    """Returns a gated `WrapperToolset`. Its tools are declared to the session when the agent lists them."""
     return Wrapped(_gated_toolset()(toolset, session), None)
 
 

@@ -169,7 +169,32 @@ def test_git_works_in_the_rehearsal_of_a_linked_worktree_and_its_commit_is_said_
     assert code == 1 and "`.git/HEAD` is part of a Git repository, and was not put back" in said
 
 
-def test_a_command_that_cannot_see_its_repository_is_left_for_the_run(repository):
-    repository.plan(GREP)
+def test_a_script_that_goes_on_after_git_was_refused_is_left_for_the_run(repository):
+    repository.files({"stage.sh": "echo more >> README.md; git add README.md; echo ok"})
+    repository.git("add", "stage.sh")
+    repository.git("commit", "-q", "-m", "Add a script")
+    repository.git("worktree", "add", "-q", "../linked")
+    linked = (repository / "..").resolve() / "linked"
+    repository.plan(sh("stage", "sh stage.sh"))
+    code, said = plangate_in(linked, "run", repository / "plan.json", "--workspace", ".", "--rehearse", "--yes")
+    assert code == 0 and "needs a Git repository" in said
+    code, said = plangate_in(linked, "rollback", "last")
+    assert code == 1 and "`.git/index` is part of a Git repository, and was not put back" in said
+
+
+def test_a_rehearsal_cannot_read_the_other_checkouts_of_a_bare_repository(repository):
+    bare = (repository / "..").resolve() / "bare"
+    repository.git("clone", "-q", "--bare", ".", str(bare))
+    repository.git("-C", str(bare), "worktree", "add", "-q", "-b", "hot", "../hot")
+    (bare / "notes").write_text("private words")
+    (bare / "../hot/peek.sh").write_text("cat ../bare/notes")
+    repository.plan(sh("peek", "sh peek.sh"))
+    code, said = plangate_in(bare / "../hot", "run", repository / "plan.json", "--workspace", ".", "--rehearse")
+    assert code == 3 and "No such file" in said and "private words" not in said
+
+
+@pytest.mark.parametrize("quiet", ["", "2>/dev/null"])
+def test_a_command_that_cannot_see_its_repository_is_left_for_the_run(repository, quiet):
+    repository.plan(sh("rename", f"git grep -l fetch_user {quiet} | xargs -r sed -i s/fetch_user/get_user/"))
     code, said = plangate_in(repository / "shop", "run", "../plan.json", "--workspace", ".", "--rehearse", "--yes")
     assert code == 0 and "needs a Git repository" in said and "get_user" in (repository / "shop/api.py").read_text()

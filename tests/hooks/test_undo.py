@@ -365,6 +365,23 @@ def test_an_interrupted_edit_is_named_and_can_be_put_back(agent):
     assert agent.files()["src/app.py"] == "half of a fix"
 
 
+def test_all_puts_back_only_the_paths_that_the_question_showed(agent):
+    agent.begin("./fix.sh")
+    agent.save("src/app.py", "half of a fix")
+    note = agent.plangate("undo", exit=1)
+    assert "\\n" not in note
+    ours, theirs = pty.openpty()
+    command = ["plangate", "undo", re.search(r"undo (\w+) --all", note)[1], "--all"]
+    with subprocess.Popen(command, cwd=agent.project, env=agent.env, stdin=theirs, stderr=theirs) as asking:
+        said = b""
+        while b"[y/N]" not in said:
+            said += os.read(ours, 4096)
+        agent.save("notes.txt", "typed meanwhile")
+        agent.save("new.txt", "this too")
+        os.write(ours, b"y\n")
+    assert (asking.returncode, agent.files()) == (0, START | {"notes.txt": "typed meanwhile", "new.txt": "this too"})
+
+
 def test_the_user_is_told_when_a_call_deletes_the_hooks_settings(agent):
     agent.save(".claude/settings.json", "{}")
     event = agent.begin("./tidy.sh")

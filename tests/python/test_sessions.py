@@ -1,6 +1,7 @@
 """`gate.session` with plain functions."""
 
 import asyncio
+import contextlib
 import dataclasses
 import inspect
 import pickle
@@ -273,3 +274,28 @@ def test_a_payment_in_doubt_is_not_made_again_in_other_words():
         refund(7, 30.0, "Late delivery")
     refund(8, 30, "It came late")
     assert paid == [7, 8]
+
+
+@pytest.mark.parametrize(
+    ("first", "retry", "is_held"),
+    [
+        ({"metadata": {"note": "late"}}, {"metadata": {"note": "Late delivery"}}, True),
+        ({"reason": None}, {"reason": "late"}, True),
+        ({}, {"explanation": "late"}, True),
+        ({"data": "account=1"}, {"data": "account=2"}, False),
+    ],
+)
+def test_only_remarks_count_as_other_words(first, retry, is_held):
+    paid = []
+
+    def refund(order: int, amount: float, options: dict) -> None:
+        paid.append(options)
+        if len(paid) == 1:
+            raise TimeoutError
+
+    refund = Gate({"approval": {"auto": "clean"}}).session().wrap(refund)
+    with pytest.raises(TimeoutError):
+        refund(7, 30, first)
+    with contextlib.suppress(CallHeldError):
+        refund(7, 30, retry)
+    assert paid == ([first] if is_held else [first, retry])

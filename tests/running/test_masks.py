@@ -45,6 +45,8 @@ def test_a_listed_secret_in_a_title_or_a_description_is_never_shown(shop):
     shop.environment["DB_PASS"] = "violet-tractor-91"
     shop.policy(secrets=["DB_PASS"])
     plan = {"title": "Rotate violet-tractor-91", "steps": [step("a", "look_up", description="Uses violet-tractor-91")]}
+    plan["description"] = "Replaces violet-tractor-91"
+    plan["steps"][0] |= {"name": "Try violet-tractor-91", "expect": {"description": "No violet-tractor-91"}}
     (shop / "plan.json").write_text(json.dumps(plan))
     run = shop.submit()
     for shown in shop.text("status"), shop.text("request", run), shop.text("log", "--all", "--format", "json"):

@@ -165,3 +165,14 @@ def test_a_long_number_that_is_a_secret_stays_hidden(shop):
     assert secret not in json.dumps(shop.run())
     assert secret.encode() not in shop.store_bytes()
     assert shop.booked() == [int(secret)]
+
+
+def test_the_key_that_the_json_library_reserves_never_reaches_the_journal_as_a_key(shop):
+    printed = '{"x": {"$serde_json::private::RawValue": "!"}}'
+    printing(shop, printed)
+    shop.plan(step("a", "print"))
+    shop.run()
+    assert shop.json("status", "last")["steps"][0]["result"].strip() == printed
+
+    shop.plan(step("b", "unbook", json.loads(printed)))
+    assert "is reserved" in shop.text("run", "plan.json", "--yes", exit=2)

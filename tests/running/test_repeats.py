@@ -144,3 +144,11 @@ def test_a_call_that_was_undone_or_is_a_day_old_is_not_held(shop):
         store.execute("UPDATE runs SET updated_at = updated_at - 86400000")
     store.close()
     shop.run()
+
+
+def test_another_version_is_another_call(shop):
+    shop.plan(step("ship", "unbook", {"version": "1.1"}), BROKEN)
+    shop.run(exit=1)
+    shop.plan(step("ship", "unbook", {"version": "1.10"}), MENDED)
+    shop.run()
+    assert [entry["version"] for entry in shop.ledger()] == ["1.1", "1.10"]

@@ -324,3 +324,38 @@ def test_a_credential_is_hidden_however_json_spells_it(shop, spelt):
     for key in ["password", "note"]:
         (shop / "logs").write_text(f'{{"{key}": {spelt}}}')
         assert json.loads(agent.call("get_logs"))[key].startswith("{{secrets.")
+
+
+@pytest.mark.parametrize("first_call", ["goes on", "ends unheard", "is resolved"])
+def test_a_payment_that_had_no_answer_is_not_made_again_in_other_words(shop, first_call):
+    shop.policy(approval={"auto": "clean"})
+    (shop / "hold").touch()
+    agent = Agent(shop)
+    id = agent.send("pay", to=VENDOR, amount=30, reason="late")
+    wait_until(shop.ledger)
+    if first_call == "is resolved":
+        agent.kill()
+        shop.release()
+        wait_until(shop.is_quiet)
+        agent = Agent(shop)
+        agent.error("pay", to=VENDOR, amount=30, reason="late")
+        shop.text("resolve", "last", "call", "--done")
+    else:
+        agent.write({"method": "notifications/cancelled", "params": {"requestId": id}})
+    if first_call == "ends unheard":
+        shop.release()
+        wait_until(lambda: "completed" in shop.text("status"))
+    assert "in other words" in agent.error("pay", to=VENDOR, amount=30, reason="Late delivery")
+    shop.release()
+    assert made(shop) == ["pay"]
+
+
+def test_a_resumed_plan_does_not_repeat_a_message_that_a_session_has_sent_since(shop):
+    tools = {"pack": {"command": ["test", "-e", "box"]}, "send_email": {"command": ["tee", "-a", "ledger"]}}
+    shop.policy(tools=tools, approval={"auto": "clean"})
+    email = {"to": "ann@example.com", "body": "Packed"}
+    shop.plan({"tool": "pack"}, {"tool": "send_email", "parameters": email})
+    stalled = shop.run(exit=1)["run_id"]
+    Agent(shop, server=None).call("send_email", **email)
+    (shop / "box").touch()
+    assert (shop.json("resume", stalled, exit=3)["status"], len(shop.ledger())) == ("needs_review", 1)

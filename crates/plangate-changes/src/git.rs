@@ -102,9 +102,11 @@ pub(crate) fn linked_folder(top: &Path) -> Option<PathBuf> {
     (folder.parent()?.ends_with("worktrees") && target(&folder.join("gitdir"), "")? == file).then_some(folder)
 }
 
-/// Returns the main repository's `.git` folder, if `top` is a linked worktree outside it.
+/// Returns the main repository's `.git` folder, if `top` is a linked worktree outside it. A bare repository
+/// is not returned, because people keep other checkouts and their secrets in its folder.
 pub fn main_repository(top: &Path) -> Option<PathBuf> {
-    Some(linked_folder(top)?.ancestors().nth(2)?.to_owned()).filter(|main| !top.starts_with(main))
+    Some(linked_folder(top)?.ancestors().nth(2)?.to_owned())
+        .filter(|main| main.ends_with(FOLDER) && !top.starts_with(main))
 }
 
 /// Returns false only if the repository certainly lacks the object `hex`.

@@ -34,14 +34,14 @@ pub use base::amount::Amount;
 pub use base::effect::{Effect, EffectKind};
 pub use base::error::{InputError, Location};
 pub use base::finding::{Finding, Severity};
-pub use base::key::is_prose_key;
+pub use base::key::is_remark_key;
 pub use base::reference::{context_reference, fill_secrets, is_placeholder_name, result_reference};
 pub use base::schema::Schema;
 pub use base::secrets::{
     Finder, Found, MASK, Masker, Spelling, absent_from, as_document, credentials_in, mask_by_position,
     spellings,
 };
-pub use base::source::Source;
+pub use base::source::{Source, is_text_key};
 pub use base::text::{counted, glob_matches, short_id, visible};
 pub use base::{json, limits, numbers};
 pub use check::checked::{Checked, Verdict};

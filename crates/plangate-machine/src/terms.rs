@@ -86,7 +86,8 @@ impl Disposition {
 /// The result of checking a plan under one policy. An approval is for its `digest`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
-    /// The SHA-256 over the plan, the context, the policy, the tools' schemas and the working directory.
+    /// The SHA-256 over all that is approved: the plan, the context, the policy, the tools' schemas, the working
+    /// directory and workspace, and the predicted changes or the steps to undo.
     pub digest: String,
     /// The SHA-256 of the policy alone.
     pub policy_digest: String,

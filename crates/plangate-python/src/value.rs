@@ -137,6 +137,9 @@ impl Reader {
                 Value::String(key) => key,
                 other => other.to_string(),
             };
+            if key == limits::RESERVED_KEY {
+                return Err(Fault::At(InputError::new(format!("the key `{key}` is reserved"))));
+            }
             let item = self.value(&item, depth).map_err(|fault| fault.below(&key))?;
             if entries.insert(key, item).is_some() {
                 return Err(Fault::At(InputError::new("two keys of this dict are the same as text")));

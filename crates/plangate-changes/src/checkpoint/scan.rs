@@ -115,7 +115,7 @@ impl Scan<'_> {
                 self.slot(path, &listing, name, old).transpose()
             };
             let mut slots: Vec<_> = names.into_par_iter().filter_map(slot).collect::<io::Result<_>>()?;
-            if let Some(entry) = self.linked_head(path) {
+            for entry in self.linked_state(path).into_iter().flatten() {
                 let (old, place) =
                     (find(&entry.name), slots.partition_point(|slot| slot.entry.name < entry.name));
                 slots.insert(place, Slot::of(entry, old, || Work::Nothing));
@@ -128,13 +128,18 @@ impl Scan<'_> {
         Ok(if is_same { Walked::Same } else { Walked::Changed(slots) })
     }
 
-    /// A linked worktree keeps its history outside the workspace, where no rollback reaches. This entry changes with
-    /// every commit, reset and checkout there, so that a rollback reports them as not undone.
-    fn linked_head(&self, path: &Path) -> Option<FolderEntry> {
+    /// A linked worktree keeps its history outside the workspace, where no rollback reaches. These entries change
+    /// with every commit, reset, checkout and `git add` there, so that a rollback reports them as not undone.
+    fn linked_state(&self, path: &Path) -> Option<[FolderEntry; 2]> {
         let folder = Some(path).filter(|path| *path == self.workspace.root).and_then(git::linked_folder)?;
-        let reflog = os::stat(&folder.join("logs/HEAD")).ok()?;
-        let node = Node { size: 0, ..reflog.unkept(Unkept::Repository) };
-        Some(FolderEntry { name: ".git/HEAD".into(), stamp: 0, node })
+        let (reflog, index) = (os::stat(&folder.join("logs/HEAD")).ok()?, folder.join("index"));
+        let head = Node { size: 0, ..reflog.unkept(Unkept::Repository) };
+        let staged = Node { id: git::meaning(&index, &std::fs::read(&index).unwrap_or_default()), ..head };
+        Some([(".git/HEAD", head), (".git/index", staged)].map(|(name, node)| FolderEntry {
+            name: name.into(),
+            stamp: 0,
+            node,
+        }))
     }
 
     fn repository<'a>(

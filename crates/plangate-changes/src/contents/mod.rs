@@ -147,7 +147,7 @@ impl Contents {
         self.select("place > ? AND owner != '' AND name GLOB ? || '*'", params![place, prefix])
     }
 
-    /// The checkpoints that runs hold. Each belongs to a call whose end has not been recorded.
+    /// The checkpoints that runs hold, such as those of calls whose end has not been recorded.
     pub fn held_trees(&self) -> io::Result<Vec<Held>> {
         self.select("kind = 'tree' AND owner != ''", params![])
     }

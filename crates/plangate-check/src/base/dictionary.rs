@@ -59,7 +59,8 @@ const fn build() -> [(u128, Entry); SLOTS] {
         let mut text = text.as_bytes().trim_ascii();
         while !text.is_empty() {
             let (first, rest) = split_word(text);
-            let (second, rest) = if let [b'_', phrase @ ..] = rest { split_word(phrase) } else { (&[] as &[u8], rest) };
+            let (second, rest) =
+                if let [b'_', phrase @ ..] = rest { split_word(phrase) } else { (&[] as &[u8], rest) };
             let entry = insert(&mut table, first, second);
             entry.classes |= 1 << *class as u32;
             if !second.is_empty() {
@@ -98,7 +99,10 @@ mod tests {
         for (class, entries) in CLASSES {
             for text in entries.split_ascii_whitespace() {
                 let (first, second) = text.split_once('_').unwrap_or((text, ""));
-                assert!(find(&first.to_uppercase(), second).unwrap().classes >> *class as u32 & 1 == 1, "{text}");
+                assert!(
+                    find(&first.to_uppercase(), second).unwrap().classes >> *class as u32 & 1 == 1,
+                    "{text}"
+                );
             }
         }
         assert!(DICTIONARY.iter().filter(|(key, _)| *key != 0).count() < SLOTS * 2 / 3);

@@ -80,7 +80,7 @@ pub(crate) fn nested(outer: Name, inner: Name) -> Name {
     }
 }
 
-/// Whether a parameter with this name holds free text, such as a reason or a memo.
-pub fn is_prose_key(key: &str) -> bool {
-    Name::of(key).ends_with(Content)
+/// Whether a parameter with this name holds words about the call, such as a reason or a memo.
+pub fn is_remark_key(key: &str) -> bool {
+    Name::of(key).ends_with(Remark)
 }

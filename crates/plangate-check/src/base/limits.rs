@@ -1,4 +1,4 @@
-//! Size limits on inputs.
+//! Limits on inputs.
 
 /// Bytes in one plan, and in all that its references expand to.
 pub const PLAN_BYTES: usize = 64 << 20;
@@ -14,6 +14,9 @@ pub const EXPRESSION_BYTES: usize = 4 << 10;
 pub const NESTING: usize = 128;
 /// Bytes in one SQL text or shell command.
 pub const CODE_BYTES: usize = plangate_shell::MAX_LENGTH;
+/// The one object key that no value may have. `serde_json` reserves it, and would read a stored object that has it back
+/// as some other value.
+pub const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 
 pub(crate) const TOO_LARGE: &str = "the plan is larger than the limit of 64 MiB";
 pub(crate) const TOO_MANY_STEPS: &str = "the plan has more steps than the limit of 100,000";

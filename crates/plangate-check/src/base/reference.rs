@@ -220,7 +220,14 @@ fn expression_at<'a>(
     let starts_as_ours = first.map_or_else(|| quotes_a_brace(window), |(name, after)| is_ours(name, after));
     // In a loop, `{{ len(item.rows) }}` and `{{itme.id}}` are mistakes, and must not reach the tool as text.
     let is_meant = || {
-        let is_typo = || first.is_some_and(|(name, _)| strsim::osa_distance(name, "item") == 1);
+        let is_typo = || {
+            first.is_some_and(|(name, after)| {
+                // `{{ stem }}` may be a variable of a template that the step writes.
+                let has_its_letters =
+                    name.len() == 4 && "item".chars().all(|letter| name.to_lowercase().contains(letter));
+                strsim::osa_distance(name, "item") == 1 && (has_its_letters || after.starts_with(['.', '[']))
+            })
+        };
         is_root("item")
             && before_closing(window).is_some_and(|source| is_typo() || names_any(source, is_ours))
     };

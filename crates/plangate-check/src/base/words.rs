@@ -19,19 +19,19 @@ pub(crate) struct Name {
 
 /// Looks a word up as it is, then without a trailing number, and then by a compound ending such as `password`.
 fn entry_of(word: &str) -> Entry {
-        let numbered = || {
-            let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
-            find(Some(stem).filter(|stem| *stem != word && !stem.is_empty())?, "")
+    let numbered = || {
+        let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
+        find(Some(stem).filter(|stem| *stem != word && !stem.is_empty())?, "")
+    };
+    let run_together = || {
+        let is_ending = |ending: &&&str| {
+            word.len() > ending.len()
+                && word.as_bytes()[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
         };
-        let run_together = || {
-            let is_ending = |ending: &&&str| {
-                word.len() > ending.len()
-                    && word.as_bytes()[word.len() - ending.len()..].eq_ignore_ascii_case(ending.as_bytes())
-            };
-            find(COMPOUND_ENDINGS.iter().find(is_ending)?, "")
-        };
-        find(word, "").or_else(numbered).or_else(run_together).unwrap_or_default()
-    }
+        find(COMPOUND_ENDINGS.iter().find(is_ending)?, "")
+    };
+    find(word, "").or_else(numbered).or_else(run_together).unwrap_or_default()
+}
 
 impl Classes {
     pub fn is(self, class: Class) -> bool {

@@ -53,7 +53,7 @@ pub(crate) fn is_credential_folder(path: &ResolvedPath) -> bool {
 }
 
 /// Whether `text` can only be a file's path, whatever parameter holds it.
-pub(super) fn looks_like_url(text: &str) -> bool {
+pub(super) fn looks_like_path(text: &str) -> bool {
     let first_word = text.split(' ').next().unwrap_or_default();
     let is_one_word = first_word.len() == text.len();
     match text.as_bytes() {

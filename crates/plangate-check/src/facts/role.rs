@@ -172,7 +172,7 @@ impl Parameter<'_> {
             || key.ends_with_pair(Path, &[Label]) && text.contains(['/', '.'])
             || key.ends_with(MayBePath) && tool.says(Files);
         let is_prose = key.ends_with_any(&[Content, Query, Class::Value, Key]) && !key.ends_with(Attachment);
-        is_named || !is_prose && (path::looks_like_url(text) || self.holds_rooted_path(text))
+        is_named || !is_prose && (path::looks_like_path(text) || self.holds_rooted_path(text))
     }
 
     /// Whether text like `/reports/a` is a file path, rather than a name or a request's route.

@@ -1,7 +1,9 @@
 //! Typed calls to the built-in tools. The checker and the executor share these types.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::{EffectKind, Role, json, numbers};
@@ -170,9 +172,11 @@ impl<'a> HttpCall<'a> {
         match self.body {
             Some(HttpBody::Json(value)) => methods.extend(value.get(METHOD_FIELD).map(json::as_text)),
             Some(HttpBody::Text(text)) if text.contains("method") => {
-                let as_json = serde_json::from_str::<Value>(text).unwrap_or_default();
+                // Other fields stay unparsed, so that no value in them can hide this one.
+                let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).unwrap_or_default();
+                let method = fields.get(METHOD_FIELD).map(|method| method.get());
                 methods.extend(
-                    as_json.get(METHOD_FIELD).map(|method| json::as_text(method).into_owned().into()),
+                    method.map(|raw| serde_json::from_str::<String>(raw).map_or(raw.into(), Cow::Owned)),
                 );
                 methods.extend(methods_in_form(text));
                 let part =

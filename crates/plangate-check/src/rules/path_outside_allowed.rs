@@ -31,7 +31,7 @@ fn check(call: &CallFacts<'_>, found: &mut Findings) {
         let admits =
             |folder: &ResolvedPath| fact.path.is_within(folder) || may_lead_into(call, &fact.path, folder);
         if let Some(allowed) = call.of.checker.allow_paths(call.is_file_tool()).refusing(admits) {
-            let (message, help) = if fact.path.is_known() {
+            let (message, help) = if fact.path.is_known() || call.commands.is_empty() {
                 (
                     format!("The path `{}` is outside the allowed folders", fact.path),
                     "Use a path inside one of those folders",

@@ -62,7 +62,7 @@ fn a_method_in_the_query_or_a_form_counts() {
             Read
         );
     }
-    for body in ["_method=DELETE", r#"{"_method": "DELETE"}"#] {
+    for body in ["_method=DELETE", r#"{"_method": "DELETE"}"#, r#"{"big": 1e999, "_method": "DELETE"}"#] {
         let parameters = format!("url: 'https://example.com', method: GET, body: '{body}'");
         assert_eq!(effect(&own, "http.request", &parameters).kind, Destructive);
     }

@@ -84,7 +84,7 @@ impl UndoArgs {
 
     fn name_unended_calls(&self, gate: &Gate, project: &Project) -> anyhow::Result<()> {
         for call in gate.unended(project.root())? {
-            output::note(&show::unended(&call, &self.options.flags()));
+            show::unended(&call, &self.options.flags()).iter().for_each(|line| output::note(line));
         }
         Ok(())
     }

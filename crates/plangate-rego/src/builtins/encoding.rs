@@ -1,10 +1,14 @@
 //! Built-ins for JSON, URL query escaping and hashing.
 
+use std::collections::BTreeMap;
+
 use regorus::Value;
+use regorus::value::Object;
+use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::{Fault, Outcome, string};
-use crate::input::{EVERYTHING, Input};
+use crate::input::{EVERYTHING, Input, MAX_DEPTH};
 use crate::json;
 
 /// The characters that Go's JSON encoder escapes, so that its output is safe inside HTML.
@@ -16,20 +20,43 @@ pub(super) fn marshal(arguments: &[Value]) -> Outcome {
 }
 
 pub(super) fn unmarshal(arguments: &[Value]) -> Outcome {
-    let value = serde_json::from_str(string(&arguments[0])?).map_err(|error| {
-        let is_too_deep = error.to_string().starts_with("recursion limit");
-        if is_too_deep {
-            Fault::Unsupported("the text is nested past the depth limit")
-        } else {
-            Fault::Unusable
+    decode(as_json(string(&arguments[0])?)?.ok_or(Fault::Unusable)?, 0)
+}
+
+/// Returns `None` if the text is not JSON.
+fn as_json(text: &str) -> Outcome<Option<&RawValue>> {
+    match serde_json::from_str(text) {
+        Err(_) if text.contains("$serde_json::private::") => {
+            Err(Fault::Unsupported("the text has a reserved key"))
         }
-    })?;
-    EVERYTHING.convert(&Input::Json(&value), 0).map_err(|_| Fault::Unusable)
+        parsed => Ok(parsed.ok()),
+    }
+}
+
+/// Decodes valid JSON one level at a time, because `serde_json::Value` misreads an escaped form of its reserved key.
+fn decode(json: &RawValue, depth: usize) -> Outcome {
+    fn unreadable<E>(_: E) -> Fault {
+        Fault::Unsupported("the text has a number that is too large, or half of a surrogate pair")
+    }
+    let (text, inner) = (json.get(), |json| decode(json, depth + 1));
+    if depth > MAX_DEPTH {
+        Err(Fault::Unsupported("the text is nested past the depth limit"))
+    } else if text.starts_with('{') {
+        let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).map_err(unreadable)?;
+        let fields = fields.into_iter().map(|(key, value)| Ok((key.into(), inner(value)?)));
+        Ok(fields.collect::<Outcome<Object>>()?.into())
+    } else if text.starts_with('[') {
+        let items: Vec<&RawValue> = serde_json::from_str(text).map_err(unreadable)?;
+        Ok(items.into_iter().map(inner).collect::<Outcome<Vec<_>>>()?.into())
+    } else {
+        let scalar = serde_json::from_str(text).map_err(unreadable)?;
+        EVERYTHING.convert(&Input::Json(&scalar), 0).map_err(unreadable)
+    }
 }
 
 pub(super) fn is_json(arguments: &[Value]) -> Outcome {
-    let valid = |text| serde_json::from_str::<&serde_json::value::RawValue>(text).is_ok();
-    Ok(string(&arguments[0]).is_ok_and(valid).into())
+    let Ok(text) = string(&arguments[0]) else { return Ok(false.into()) };
+    Ok(as_json(text)?.is_some().into())
 }
 
 pub(super) fn sha256(arguments: &[Value]) -> Outcome {

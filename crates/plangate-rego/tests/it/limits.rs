@@ -93,3 +93,13 @@ fn deep_nesting_is_an_error_and_not_a_crash() {
 fn the_machines_time_zone_is_not_read() {
     assert!(failure(r#"deny contains time.clock([0, "Local"])"#).contains("name a zone"));
 }
+
+#[test]
+fn json_that_opa_reads_and_we_cannot_is_an_error_and_no_pass() {
+    for text in
+        [r#"{"admin": true, "n": 1e999}"#, r#"["\ud800"]"#, r#"{"$serde_json::private::RawValue": "1"}"#]
+    {
+        let said = failure(&format!("deny contains 1 if json.unmarshal(`{text}`).admin"));
+        assert!(said.contains("json.unmarshal: the text has"), "{said}");
+    }
+}

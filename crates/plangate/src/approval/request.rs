@@ -22,7 +22,8 @@ pub struct ApprovalRequest {
     pub version: u32,
     /// The run's id.
     pub run_id: String,
-    /// The SHA-256 over the plan, the context, the policy, the tools' schemas and the working directory.
+    /// The SHA-256 over all that is approved: the plan, the context, the policy, the tools' schemas, the working
+    /// directory and workspace, and the predicted changes or the steps to undo.
     pub digest: String,
     /// The number of the journal record that requested approval.
     pub asked_in: u64,

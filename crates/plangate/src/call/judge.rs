@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use plangate_check::limits::RESERVED_KEY;
 use plangate_check::{Effect, Masker, Schema, credentials_in};
 use plangate_machine::{AttemptOutcome, Output};
 use plangate_tools::MAX_RESULT_BYTES;
@@ -67,7 +68,9 @@ pub(super) fn judge(outcome: Outcome, expect: Option<Expect<'_>>, secrets: &Secr
 /// Returns why a result does not prove that the call succeeded: it is too deep, too large, or does not match `expect`.
 fn fault(result: &Value, expect: Option<Expect<'_>>, secrets: &Secrets) -> Option<String> {
     match size(result, MAX_DEPTH) {
-        None => Some(format!("the result is nested more than {MAX_DEPTH} deep")),
+        None => {
+            Some(format!("the result is nested more than {MAX_DEPTH} deep, or has the key `{RESERVED_KEY}`"))
+        }
         Some(size) if size > MAX_RESULT_BYTES => Some("the result is over the limit of 16 MiB".to_owned()),
         Some(size) => {
             let Expect { schema, effect } = expect?;
@@ -94,11 +97,12 @@ fn allows_code(expect: &Schema, result: &Value) -> bool {
     expect.first_error(result).is_none() && [-1_000_000, 1_000_000].into_iter().any(refuses)
 }
 
-/// A lower bound on the value's size as JSON, or None if it is nested too deeply.
+/// A lower bound on the value's size as JSON, or `None` if the journal could not read the value back.
 fn size(value: &Value, depth: usize) -> Option<usize> {
     match value {
         Value::String(text) => Some(text.len()),
         Value::Array(items) => items.iter().map(|item| Some(size(item, depth.checked_sub(1)?)? + 1)).sum(),
+        Value::Object(entries) if entries.contains_key(RESERVED_KEY) => None,
         Value::Object(entries) => {
             entries.iter().map(|(key, item)| Some(key.len() + size(item, depth.checked_sub(1)?)? + 1)).sum()
         }

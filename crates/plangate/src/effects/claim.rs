@@ -70,8 +70,10 @@ pub(crate) enum Scope {
     /// Only the paths that the call was allowed to delete or overwrite. For a call that never ended, which joins no
     /// group.
     Losses,
-    /// Every change that no other call owns. For a call that never ended, which joins no group.
+    /// Every change that no other ended call of a coding agent owns. For a call that never ended, which joins no group.
     Unowned,
+    /// Like `Unowned`, but only the changes to these very paths, which a person has been shown.
+    Shown(HashSet<PathBuf>),
 }
 
 impl ClaimGroup {
@@ -233,10 +235,10 @@ impl<'a> Closing<'a> {
         let losses = Vec::from_iter(losses.into_iter().flatten().map(|loss| loss.path));
         let (session, workspace) =
             (open.name[OPEN.len()..].to_owned(), gate.workspace_at(root).map_err(io::Error::other)?);
-        let (may_join, named) = match scope {
+        let (may_join, named) = match &scope {
             Scope::All => (true, None),
-            Scope::Named(paths) => (true, Some(paths)),
-            Scope::Unowned => (false, None),
+            Scope::Named(paths) => (true, Some(paths.clone())),
+            Scope::Unowned | Scope::Shown(_) => (false, None),
             Scope::Losses => (false, Some(losses.clone())),
         };
         let (is_named, is_lost, now) =
@@ -280,7 +282,10 @@ impl<'a> Closing<'a> {
         members.push((open.place, run.id().to_owned()));
         members.sort_unstable();
         let has_losses = !losses.is_empty() || joined.iter().any(|group| group.has_losses);
-        let (group, changes) = (ClaimGroup { session, members, has_losses }, without(changes, &others));
+        let (group, mut changes) = (ClaimGroup { session, members, has_losses }, without(changes, &others));
+        if let Scope::Shown(paths) = scope {
+            changes.retain(|change| paths.contains(&change.path));
+        }
         Ok(Some(Self { gate, writer, run, open, start, group, joined, changes }))
     }
 

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use plangate_changes::{ApplyError, Workspace};
+use plangate_changes::{ApplyError, Irreversible, Workspace};
 
 pub(crate) use cover::{Cover, turn};
 pub use diff::{Diff, FileChange, StepNote, StepOutput};
@@ -93,6 +93,17 @@ pub(crate) fn named<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, root: &Pat
     names.truncate(MOST_NAMED);
     names.extend((more > 0).then(|| format!("and {more} more")));
     names
+}
+
+/// Says of each path why it was not `done`, and counts those that are too many to name.
+pub(crate) fn described(left: &[Irreversible], root: &Path, done: &str) -> Vec<String> {
+    let (first, rest) = left.split_at(left.len().min(MOST_NAMED));
+    let names = named(first.iter().map(|left| &left.path), root);
+    let reasons =
+        names.iter().zip(first).map(|(name, left)| format!("{name} is {}, and was not {done}", left.why));
+    reasons
+        .chain((!rest.is_empty()).then(|| format!("and {} more, likewise not {done}", rest.len())))
+        .collect()
 }
 
 fn outcome_of(fault: ApplyError, root: &Path) -> Outcome {

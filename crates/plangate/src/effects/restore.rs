@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 
 use cap_std::fs::Dir;
 use plangate_changes::{
-    Apply, ApplyError, ContentSource, Contents, Forecast, Irreversible, Keep, Node, PathChange, Workspace,
-    composed, reversed,
+    Apply, ApplyError, ContentSource, Contents, Forecast, Keep, Node, PathChange, Workspace, composed,
+    reversed,
 };
 use plangate_machine::{Phase, State};
 use plangate_tools::WorkspaceLock;
 use serde_json::json;
 
 use super::cover::{AttemptKey, turn};
-use super::{DRAFTS, claim, named, outcome_of, unreadable};
+use super::{DRAFTS, claim, described, named, outcome_of, unreadable};
 use crate::call::unsent;
 use crate::{Error, Gate, Outcome, Result};
 
@@ -145,12 +145,7 @@ impl Restoration {
         let paths = named(left.iter().map(|left| &left.path), root);
         // The call's `beyond` text may name one of the same paths. Report each path only once.
         remains.retain(|text| !paths.iter().any(|path| text.contains(&format!("/{}", &path[1..]))));
-        remains.extend(
-            paths
-                .iter()
-                .zip(&left)
-                .map(|(path, Irreversible { why, .. })| format!("{path} is {why}, and was not put back")),
-        );
+        remains.extend(described(&left, root, "put back"));
         if !later.is_empty() {
             remains.push(format!(
                 "{} changed after a crash cut the call short, and `--force` puts that back too",

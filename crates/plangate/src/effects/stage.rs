@@ -61,10 +61,7 @@ impl Staging {
             }
             other => return Ok(other.map(|output| (output, Vec::new()))),
         };
-        // In a pipeline, Git's failure does not show in the exit code.
-        let has_lost_git =
-            output.value["stderr"].as_str().is_some_and(|said| said.contains("not a git repository"));
-        if has_lost_git && proposal.gate.cwd().ancestors().any(is_repository) {
+        if lacks_its_repository(&proposal.gate, &call, &output) {
             let why = "it needs a Git repository that is outside the workspace";
             return Ok(Err(LeftForRun(why.to_owned(), Some(output))));
         }
@@ -84,6 +81,26 @@ impl Staging {
             .map_err(unreadable)?;
         self.is_current = true;
         Ok(Ok((output, changes)))
+    }
+}
+
+/// Whether the command needs to read a repository that the sandbox hides, or to write to one that it shows read-only.
+/// The exit code does not tell, since a pipeline or a script goes on after Git has failed.
+fn lacks_its_repository(gate: &Gate, call: &Call, output: &Output) -> bool {
+    let (Some(top), Some(root)) =
+        (gate.cwd().ancestors().find(|folder| is_repository(folder)), gate.workspace())
+    else {
+        return false;
+    };
+    let said = output.value["stderr"].as_str().unwrap_or_default();
+    match main_repository(root) {
+        Some(main) => said.contains(&*main.to_string_lossy()) && said.contains(".lock"),
+        None if top.starts_with(root) && top.join(".git").is_dir() => false,
+        None => {
+            let is_a_break = |letter: char| letter.is_whitespace() || "\"'`;|&()".contains(letter);
+            let command = call.parameters.to_string().replace("\\n", " ");
+            said.contains("not a git repository") || command.split(is_a_break).any(|word| word == "git")
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::{HostCall, close_claim, context_of, inspect, open_claim};
 use crate::driver::Driver;
 use crate::effects::claim::{self, ClaimGroup, PATIENCE, Scope, UNDONE};
-use crate::effects::{DRAFTS, cannot_keep, named, turn, unreadable};
+use crate::effects::{DRAFTS, cannot_keep, described, named, turn, unreadable};
 use crate::session::{HostedVerdict, Joining, SessionCall};
 use crate::{Decision, Error, Gate, InputError, Result, Run, Start};
 
@@ -96,7 +96,7 @@ impl Gate {
     /// Prepares the undo of the call with this run id.
     ///
     /// If the call never ended, the undo covers only the paths that it was known to delete or overwrite. With `all`, it
-    /// covers every change since the call began that no other call made.
+    /// covers every change since the call began that the hook has not recorded for another call.
     #[doc(hidden)]
     pub fn undo_of(&self, run: &str, all: bool) -> Result<PendingUndo> {
         let (run, contents) = (self.open(run)?, self.store()?.contents()?);
@@ -112,13 +112,13 @@ impl Gate {
                 Vec::from_iter(group.runs().map(str::to_owned)),
                 group.changes(&contents).map_err(unreadable)?,
             ),
-            None => (vec![run.id().to_owned()], claim::unclaimed(self, &run, scope.clone())?),
+            None => (vec![run.id().to_owned()], claim::unclaimed(self, &run, scope)?),
         };
         if changes.is_empty() {
             return refuse("has no changes that are kept");
         }
         Ok(PendingUndo {
-            scope,
+            scope: Scope::Shown(changes.iter().map(|change| change.path.clone()).collect()),
             ..PendingUndo::new(self, runs.iter().map(String::as_str), reversed(&changes).0, false)?
         })
     }
@@ -315,13 +315,8 @@ impl PendingUndo {
         };
         let left = forget().map_err(unreadable)?;
         session.conclude_hosted(&call.key(), run, &inspect(gate, &call)?, Reading::Result(&Value::Null))?;
-        let paths = named(left.iter().map(|left| &left.path), &workspace.root);
         Ok(Undone {
-            remains: paths
-                .iter()
-                .zip(&left)
-                .map(|(path, left)| format!("{path} is {}, and was not made again", left.why))
-                .collect(),
+            remains: described(&left, &workspace.root, "made again"),
             kept: folder.exists().then(|| folder.to_string_lossy().into_owned()),
         })
     }

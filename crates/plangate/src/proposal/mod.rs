@@ -75,7 +75,7 @@ impl Gate {
         proposal.overdraft(None)?.map_or(Ok(proposal), |report| Err(Error::Invalid(report)))
     }
 
-    /// Replaces listed secrets in the title and descriptions with placeholders. Prose is never executed, so unlike a
+    /// Replaces listed secrets in the title, descriptions and unknown keys with placeholders. Prose is never executed, so unlike a
     /// mask in a parameter, this cannot hide an action from the approver.
     fn without_secrets_in_prose(&self, mut plan: Plan) -> Plan {
         let of_steps =
@@ -83,6 +83,14 @@ impl Gate {
         let secrets = LazyCell::new(|| self.secrets());
         for text in of_steps.chain([&mut plan.title]).flatten() {
             *text = secrets.conceal_text(std::mem::take(text));
+        }
+        let of_steps = plan.steps.iter_mut().flat_map(|step| {
+            let expect = step.expect.as_deref_mut().and_then(Value::as_object_mut).into_iter().flatten();
+            let annotations = expect.filter(|(key, _)| matches!(key.as_str(), "title" | "description"));
+            step.extra.iter_mut().chain(annotations)
+        });
+        for (_, value) in of_steps.chain(&mut plan.extra) {
+            *value = secrets.conceal(value.take()).value;
         }
         plan
     }

@@ -127,8 +127,13 @@ impl<'a> Calls<'a> {
     }
 }
 
-/// Normalises a value for comparison: sorts object keys, and makes `400`, `400.0` and `"400.00"` equal.
+/// Normalises a value for comparison: sorts object keys, and makes `400`, `400.0` and `"400.00"` equal. Under a key
+/// such as `version`, `"1.10"` stays distinct from `"1.1"`.
 pub(crate) fn spelt_alike(value: &Value) -> Value {
+    normalised("", value)
+}
+
+fn normalised(key: &str, value: &Value) -> Value {
     let is_decimal =
         |text: &str| text.contains('.') && text.bytes().filter(|byte| !byte.is_ascii_digit()).count() == 1;
     let trimmed = |text: &str| match is_decimal(text) {
@@ -136,15 +141,15 @@ pub(crate) fn spelt_alike(value: &Value) -> Value {
         false => text.into(),
     };
     match value {
-        Value::Array(items) => items.iter().map(spelt_alike).collect(),
+        Value::Array(items) => items.iter().map(|item| normalised(key, item)).collect(),
         Value::Object(entries) => {
             let mut sorted: serde_json::Map<_, _> =
-                entries.iter().map(|(key, item)| (key.clone(), spelt_alike(item))).collect();
+                entries.iter().map(|(key, item)| (key.clone(), normalised(key, item))).collect();
             sorted.sort_keys();
             sorted.into()
         }
         Value::Number(number) => trimmed(&number.to_string()),
-        Value::String(text) => trimmed(text),
+        Value::String(text) if is_decimal(text) && !plangate_check::is_text_key(key) => trimmed(text),
         other => other.clone(),
     }
 }

@@ -80,7 +80,7 @@ impl Repeats {
         };
         if let Some(run) = own.filter(may_be_overtaken).filter(|_| has_outward_call) {
             // Sessions handle resent calls themselves, so for a session's call, ignore runs of the same plan.
-            let exempt = if run.submission.session.is_some() { proposal.plan_digest.as_str() } else { "" };
+            let exempt = run.submission.session.as_ref().map(|_| proposal.plan_digest.as_str());
             for (id, keys) in store.calls_completed_after(
                 &run.submission.run_id,
                 repeat_cutoff().max(run.created_at),

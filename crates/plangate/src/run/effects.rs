@@ -101,7 +101,7 @@ impl Run {
     /// their rollback stops at the first changed path.
     pub(crate) fn require_unchanged(rollbacks: &[(&Self, Rollback)], force: bool) -> Result<()> {
         let (mut forecast, mut root) = (Forecast::default(), None);
-        for (run, rollback) in rollbacks
+        'runs: for (run, rollback) in rollbacks
             .iter()
             .filter(|(run, _)| run.state().terms.workspace.is_some() && !run.state().is_pruned)
         {
@@ -115,7 +115,7 @@ impl Run {
                 } else if state.terms.call(CallId { step, undo: true }).is_some() {
                     // An undo call's effect on files cannot be predicted, so the later undos check their paths when
                     // they run.
-                    break;
+                    break 'runs;
                 } else if let Some(changes) =
                     run.copy_of(step)?.and_then(|saved| saved.changes(&state.terms.cwd))
                 {

@@ -1,6 +1,6 @@
 //! Distinguishes a resend of an earlier call from a call that only resembles one.
 
-use plangate_check::{PlannedCall, Severity, is_prose_key, numbers, short_id};
+use plangate_check::{PlannedCall, Severity, is_remark_key, numbers, short_id};
 use plangate_machine::State;
 use serde_json::{Value, json};
 
@@ -61,17 +61,22 @@ impl Session {
         self.warn_of_reworded_retry(judged, own)
     }
 
-    /// Warns if a payment in doubt matches this one apart from prose fields. Models often reword the reason on a retry.
+    /// Warns if a payment that has had no answer matches this one apart from its remarks. Models often reword the
+    /// reason on a retry.
     fn warn_of_reworded_retry(&self, judged: &mut Judged<'_>, own: &str) -> Result<()> {
-        let store = &self.0.store;
-        for id in store
-            .unsettled_payments(repeat_cutoff())?
-            .into_iter()
-            .filter(|id| id != own && !store.is_locked(id))
-        {
+        let (store, agent, checker) = (&self.0.store, &self.0.agent, &judged.live.checker);
+        let gist = |call: &PlannedCall| {
+            let tool = checker.tool(&call.tool).map_or(&call.tool, |tool| &tool.name);
+            (tool.clone(), without_remarks(spelt_alike(&numbers::shown(&call.parameters))))
+        };
+        for id in store.unanswered_payments(agent, repeat_cutoff())?.into_iter().filter(|id| id != own) {
+            let is_under_way = store.is_locked(&id);
             let run = Run::load(judged.gate, id)?;
-            let earlier = plan_of(&run.state().submission)?.steps.swap_remove(0).call;
-            if run.state().effect_may_remain(0) && without_prose(&earlier) == without_prose(judged.call) {
+            let submission = &run.state().submission;
+            if (!is_under_way || submission.submitter.as_ref() == Some(agent))
+                && run.state().effect_may_remain(0)
+                && gist(&plan_of(submission)?.steps[0].call) == gist(judged.call)
+            {
                 judged.inspection.warn(repeated("may have made it, in other words", run.id()));
                 break;
             }
@@ -116,13 +121,20 @@ pub(super) fn repeated(what_it_did: &str, earlier: &str) -> Finding {
     }
 }
 
-fn without_prose(call: &PlannedCall) -> (&str, Value) {
-    let mut parameters = spelt_alike(&numbers::shown(&call.parameters));
-    parameters
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|key, value| !(value.is_string() && is_prose_key(key))));
-    (&call.tool, parameters)
+/// Removes remarks at any depth, and the fields that say nothing: nulls, and objects that held only remarks.
+fn without_remarks(value: Value) -> Value {
+    let says_nothing =
+        |value: &Value| value.is_null() || value.as_object().is_some_and(|rest| rest.is_empty());
+    match value {
+        Value::Array(items) => items.into_iter().map(without_remarks).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(key, value)| !(value.is_string() && is_remark_key(key)))
+            .map(|(key, value)| (key, without_remarks(value)))
+            .filter(|(_, value)| !says_nothing(value))
+            .collect(),
+        scalar => scalar,
+    }
 }
 
 /// Normalises whole floats such as `40.0` to `40`, since clients in some languages do so when they resend a call.

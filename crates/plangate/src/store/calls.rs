@@ -12,7 +12,7 @@ const INDEXED: &str = "SELECT id, updated_at, calls FROM runs WHERE calls IS NOT
 const UNINDEXED: &str =
     "SELECT id, updated_at, NULL FROM runs WHERE status != 'completed' AND updated_at > ?";
 const COMPLETED_AFTER: &str = "SELECT id, calls FROM runs WHERE number > (SELECT number FROM runs WHERE id = ?1) - 1000 \
-    AND +status = 'completed' AND calls != x'' AND updated_at > ?2 AND plan != ?3";
+    AND +status = 'completed' AND calls != x'' AND updated_at > ?2 AND plan IS NOT ?3";
 const LAST_COMPLETED: &str = "SELECT created_at FROM runs INDEXED BY runs_by_plan WHERE plan = ? AND status = 'completed' ORDER BY number DESC LIMIT 1";
 
 /// A run's id, and its calls if the index has them.
@@ -46,12 +46,13 @@ impl Store {
         })
     }
 
-    /// Returns the calls of other plans' runs that completed after `time`. Looks back at most 1,000 runs before `run`.
+    /// Returns the calls of the runs that completed after `time`, except runs of the plan `exempt`. Looks back at most
+    /// 1,000 runs before `run`.
     pub(crate) fn calls_completed_after(
         &self,
         run: &str,
         time: Time,
-        plan: &str,
+        exempt: Option<&str>,
     ) -> Result<Vec<(String, Vec<CallKey>)>> {
         self.read(|connection| {
             if migrate::version(connection)? == FIRST_VERSION {
@@ -59,7 +60,7 @@ impl Store {
             }
             let mut query = connection.prepare_cached(COMPLETED_AFTER)?;
             let runs = query
-                .query_map(params![run, time as i64, plan], |row| Ok((row.get(0)?, keys(row.get(1)?))))?;
+                .query_map(params![run, time as i64, exempt], |row| Ok((row.get(0)?, keys(row.get(1)?))))?;
             Ok(runs.collect::<Result<_, _>>()?)
         })
     }

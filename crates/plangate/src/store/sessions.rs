@@ -142,12 +142,16 @@ impl Store {
         self.session_ids(query, params![key, agent, since as i64])
     }
 
-    /// Returns the payment calls of all sessions that are running or need review, and were updated after `since`.
-    pub(crate) fn unsettled_payments(&self, since: Time) -> Result<Vec<String>> {
-        let query = "SELECT id FROM runs INDEXED BY runs_by_status \
-                     WHERE status IN ('running', 'needs_review') AND session IS NOT NULL AND plan != '' AND updated_at > ?";
-
-        self.session_ids(query, [since as i64])
+    /// Returns the payment calls updated after `since` whose agent has not learnt the outcome: those of all sessions
+    /// that are running or need review, and those of `agent` that were resolved or ended without an answer.
+    pub(crate) fn unanswered_payments(&self, agent: &str, since: Time) -> Result<Vec<String>> {
+        let query = "SELECT id FROM runs WHERE id IN ( \
+                         SELECT id FROM runs INDEXED BY runs_by_status WHERE status IN ('running', 'needs_review') \
+                         UNION ALL SELECT id FROM runs WHERE submitter = ?1 AND status = 'approved' \
+                         UNION ALL SELECT run FROM undelivered \
+                     ) AND (+status IN ('running', 'needs_review') OR +submitter = ?1) \
+                     AND session IS NOT NULL AND +plan != '' AND +updated_at > ?2";
+        self.session_ids(query, params![agent, since as i64])
     }
 
     /// Returns a run's `seq` and status from the index, which is not updated for routine records such as intents.

@@ -91,7 +91,8 @@ fn collect<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, with_integers: bool, 
     }
 }
 
-fn is_text_key(key: &str) -> bool {
+/// Whether values under this key are text even if they look like numbers, as with `version`.
+pub fn is_text_key(key: &str) -> bool {
     let key = key.strip_suffix('s').filter(|key| !key.ends_with('s')).unwrap_or(key);
     let last = key.rsplit(['_', '-', '.']).next().unwrap_or(key);
     let in_camel_case = &last[last.rfind(char::is_uppercase).unwrap_or(0)..];

@@ -10,6 +10,7 @@ use serde::de::DeserializeSeed;
 use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 
+pub use literals::is_text_key;
 pub(crate) use spans::Spans;
 use strict::Strict;
 

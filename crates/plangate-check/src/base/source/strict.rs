@@ -1,4 +1,4 @@
-//! Builds a `Value` from any parser, refusing repeated keys and deep nesting.
+//! Builds a `Value` from any parser, refusing repeated or reserved keys and deep nesting.
 
 use std::cell::Cell;
 use std::fmt;
@@ -98,6 +98,9 @@ impl<'de> Visitor<'de> for Strict<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let (inner, mut entries) = (self.deeper()?, Map::new());
         while let Some(key) = access.next_key::<String>()? {
+            if key == limits::RESERVED_KEY {
+                return Err(Error::custom(format_args!("the key `{key}` is reserved")));
+            }
             let holds_steps = self.holds_steps && matches!(key.as_str(), "steps" | "plan" | "tool_calls");
             match entries.entry(key) {
                 Entry::Vacant(entry) => entry.insert(access.next_value_seed(Self { holds_steps, ..inner })?),

@@ -264,6 +264,9 @@ classes! {
     Content = "text body message msg content contents description title subject summary comment note notes
         prompt html markdown caption reason memo label question answer data payload fields metadata extra
         details context properties attachments string snippet example replacement stdin";
+    /// Words about a call, which do not change what it does.
+    Remark = "reason description memo note notes comment comments message msg text title subject summary details
+        explanation justification rationale remark remarks narrative narration";
 }
 
 /// Words that still count at the end of a longer one, as in `PGPASSWORD`.

@@ -50,19 +50,24 @@ pub(in crate::runs) fn undone(undo: &PendingUndo, undone: &Undone, is_redo: bool
     verdict(undone.remains.is_empty(), &summary) + &lines
 }
 
-pub(in crate::runs) fn unended(UnendedCall { call, lost, changed }: &UnendedCall, flags: &str) -> String {
+/// The lines of a note on a call that never ended.
+pub(in crate::runs) fn unended(
+    UnendedCall { call, lost, changed }: &UnendedCall,
+    flags: &str,
+) -> Vec<String> {
     let command = format!("plangate undo {}{flags}", id_of(call));
-    let mut note = format!("note: the end of `{}` was never reported, so `undo` skips it.", gist(call));
+    let mut lines =
+        vec![format!("note: the end of `{}` was never reported, so `undo` skips it.", gist(call))];
     if *lost > 0 {
-        note += &format!("\n  `{command}` puts back what it deleted or overwrote.");
+        lines.push(format!("  `{command}` puts back what it deleted or overwrote."));
     }
     if changed > lost {
-        note += &format!(
-            "\n  `{command} --all` puts back the {} changed since it began.",
-            counted(*changed, "path")
-        );
+        let (or, paths) = (if *lost > 0 { "Or, instead, " } else { "" }, counted(*changed, "path"));
+        lines.push(format!(
+            "  {or}`{command} --all` puts back the {paths} that anyone has changed since it began, you too."
+        ));
     }
-    note
+    lines
 }
 
 fn id_of(call: &SessionCall) -> &str {

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use crate::Error;
 
 /// The nesting limit for the input. It fits a plan at the plan's limit of 128, plus the levels that wrap the plan.
-pub(crate) const MAX_DEPTH: usize = 160;
+const MAX_DEPTH: usize = 160;
 
 /// The document that policies see as `input`. It borrows its parts, so one list can appear in two places.
 pub enum Input<'a> {

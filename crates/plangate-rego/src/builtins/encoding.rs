@@ -1,14 +1,11 @@
 //! Built-ins for JSON, URL query escaping and hashing.
 
-use std::collections::BTreeMap;
-
 use regorus::Value;
-use regorus::value::Object;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::{Fault, Outcome, string};
-use crate::input::{EVERYTHING, Input, MAX_DEPTH};
+use crate::input::{EVERYTHING, Input};
 use crate::json;
 
 /// The characters that Go's JSON encoder escapes, so that its output is safe inside HTML.
@@ -20,37 +17,21 @@ pub(super) fn marshal(arguments: &[Value]) -> Outcome {
 }
 
 pub(super) fn unmarshal(arguments: &[Value]) -> Outcome {
-    decode(as_json(string(&arguments[0])?)?.ok_or(Fault::Unusable)?, 0)
+    let json = as_json(string(&arguments[0])?)?.ok_or(Fault::Unusable)?;
+    // OPA decodes all valid JSON, so a failure from here on must not leave a rule undefined.
+    let value = serde_json::from_str(json.get()).ok();
+    value.and_then(|value| EVERYTHING.convert(&Input::Json(&value), 0).ok()).ok_or(Fault::Unsupported(
+        "the text is nested past the depth limit, or has a number out of range or half of a surrogate pair",
+    ))
 }
 
 /// Returns `None` if the text is not JSON.
 fn as_json(text: &str) -> Outcome<Option<&RawValue>> {
     match serde_json::from_str(text) {
-        Err(_) if text.contains("$serde_json::private::") => {
-            Err(Fault::Unsupported("the text has a reserved key"))
+        Err(error) if error.is_data() => {
+            Err(Fault::Unsupported("the text has a key that `serde_json` reserves"))
         }
         parsed => Ok(parsed.ok()),
-    }
-}
-
-/// Decodes valid JSON one level at a time, because `serde_json::Value` misreads an escaped form of its reserved key.
-fn decode(json: &RawValue, depth: usize) -> Outcome {
-    fn unreadable<E>(_: E) -> Fault {
-        Fault::Unsupported("the text has a number that is too large, or half of a surrogate pair")
-    }
-    let (text, inner) = (json.get(), |json| decode(json, depth + 1));
-    if depth > MAX_DEPTH {
-        Err(Fault::Unsupported("the text is nested past the depth limit"))
-    } else if text.starts_with('{') {
-        let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).map_err(unreadable)?;
-        let fields = fields.into_iter().map(|(key, value)| Ok((key.into(), inner(value)?)));
-        Ok(fields.collect::<Outcome<Object>>()?.into())
-    } else if text.starts_with('[') {
-        let items: Vec<&RawValue> = serde_json::from_str(text).map_err(unreadable)?;
-        Ok(items.into_iter().map(inner).collect::<Outcome<Vec<_>>>()?.into())
-    } else {
-        let scalar = serde_json::from_str(text).map_err(unreadable)?;
-        EVERYTHING.convert(&Input::Json(&scalar), 0).map_err(unreadable)
     }
 }
 

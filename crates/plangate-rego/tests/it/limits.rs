@@ -97,9 +97,9 @@ fn the_machines_time_zone_is_not_read() {
 #[test]
 fn json_that_opa_reads_and_we_cannot_is_an_error_and_no_pass() {
     for text in
-        [r#"{"admin": true, "n": 1e999}"#, r#"["\ud800"]"#, r#"{"$serde_json::private::RawValue": "1"}"#]
+        [r#"{"admin": true, "n": 1e999}"#, r#"["\ud800"]"#, r#"{"\u0024serde_json::private::RawValue": "1"}"#]
     {
         let said = failure(&format!("deny contains 1 if json.unmarshal(`{text}`).admin"));
-        assert!(said.contains("json.unmarshal: the text has"), "{said}");
+        assert!(said.contains("json.unmarshal: the text"), "{said}");
     }
 }

@@ -39,10 +39,13 @@ impl<'a> Token<'a> {
     }
 
     /// Whether this is the given keyword or symbol, unquoted.
+    // Inlined, most comparisons end at a constant length. Long conditions take half the time.
+    #[inline(always)]
     pub fn is(&self, word: &str) -> bool {
         matches!(self.kind, TokenKind::Word | TokenKind::Symbol) && self.text.eq_ignore_ascii_case(word)
     }
 
+    #[inline(always)]
     pub fn is_any(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.is(word))
     }

@@ -90,8 +90,12 @@ impl Courier {
         let (runtime, mut pause) =
             (tokio::runtime::Builder::new_current_thread().enable_all().build(), FIRST_PAUSE);
         loop {
-            // If the runtime or the store fails, give up and leave the messages for the next process.
-            let failure = runtime.as_ref().ok().and_then(|runtime| self.send_all(runtime).ok()).flatten();
+            let failure = match &runtime {
+                Ok(runtime) => self.send_all(runtime).unwrap_or_else(|error| Some(error.to_string())),
+                Err(error) => Some(error.to_string()),
+            };
+            // A store that was deleted has nothing left to send.
+            let failure = failure.filter(|_| self.store.path().exists());
             let mut all = couriers();
             let Some(standing) = all.get_mut(key) else { return };
             let had_news = std::mem::take(&mut standing.has_news);

@@ -159,6 +159,14 @@ def test_secrets_stay_out_of_the_record():
     assert run and "quince" not in repr((run.results, run.log(), run.review()))
 
 
+def test_a_refusal_quotes_no_secret():
+    gate = Gate({"secrets": ["KEY"], "allow_paths": ["public"]}, secrets={"KEY": "plum-and-quince"})
+    with pytest.raises(plangate.InvalidPlanError) as refusal:
+        gate.run('[{"tool": "fs.read", "parameters": {"path": "plum-and-quince/a"}}]', approved_by="ada")
+    shown = f"{refusal.value}{refusal.value.report}"
+    assert '"path": "' in shown and "quince" not in shown
+
+
 def test_the_command_line_sees_stored_runs():
     hotel = Hotel(ValueError("no pen"))
     gate = hotel.gate(store=True)

@@ -195,6 +195,15 @@ def test_a_secret_that_is_written_into_a_plan_is_not_stored_in_clear(shop):
     assert CORE.encode() not in shop.store_bytes()
 
 
+@pytest.mark.parametrize("flags", [[], ["--dry-run"], ["--format", "json"]])
+def test_a_refusal_quotes_no_secret_that_is_written_into_the_plan(shop, flags):
+    shop.environment.update(SHOP_KEY=CORE)
+    shop.policy(secrets=["SHOP_KEY"], allow_paths=["public"])
+    shop.plan(step("a", "fs.read", {"path": f"{CORE}/notes.txt"}))
+    printed = shop.text("run", "plan.json", *flags, exit=1)
+    assert "{{secrets.SHOP_KEY}}/notes.txt" in printed and CORE not in printed
+
+
 def test_a_missing_secret_is_exit_2_and_changes_nothing(shop):
     shop.policy(secrets=["SHOP_KEY"])
     shop.plan(book(1), step("use", "look_up", {"api_key": REFERENCE}))

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 
 use crate::drive::Attempt;
 use crate::error::released;
-use crate::input::{self, GivenPlan};
+use crate::input::{self, GivenPlan, ReadPlan};
 use crate::policy::GivenPolicy;
 use crate::report::Report;
 use crate::run::Run;
@@ -108,7 +108,7 @@ impl Gate {
         plan: &Bound<'py, PyAny>,
         context: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let sheet = with_plan(plan, context, |plan, context| {
+        let sheet = with_plan(&self.built, plan, context, |plan, context| {
             let proposal = self.gate().preview(plan, context)?;
             Ok(DryRun { sheet: proposal.sheet(&Options::default()), changes: proposal.diff()?.changes })
         })?;
@@ -131,7 +131,7 @@ impl Gate {
             raised = Python::attach(|py| read.call1(py, (attempt.clone(),))).err();
             attempt.take()
         };
-        let run = with_plan(plan, context, |plan, context| {
+        let run = with_plan(&self.built, plan, context, |plan, context| {
             let proposal = self.gate().propose_as(how.submitter.as_deref(), plan, context)?;
             Ok(Run::new(self.gate().submit_with(proposal, how, &mut read)?))
         });
@@ -190,15 +190,21 @@ impl Gate {
 
 /// Parses a plan and passes it to `work`. If the plan is invalid, adds source locations to the findings.
 fn with_plan<T: Send>(
+    gate: &plangate::Gate,
     plan: &Bound<'_, PyAny>,
     context: Option<&Bound<'_, PyAny>>,
     work: impl FnOnce(Plan, Context) -> plangate::Result<T> + Send,
 ) -> PyResult<T> {
     let (given, context) = (GivenPlan::of(plan)?, input::context(context)?);
     released(plan.py(), || {
-        let read = given.read()?;
+        let mut read = given.read()?;
         match work(read.plan().clone(), context.unwrap_or_default()) {
-            Err(Error::Invalid(report)) => Err(read.locate(*report).into()),
+            Err(Error::Invalid(report)) => {
+                if let ReadPlan::Text(document) = &mut read {
+                    gate.secrets().conceal_source(document);
+                }
+                Err(read.locate(*report).into())
+            }
             done => Ok(done?),
         }
     })

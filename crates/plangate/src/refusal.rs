@@ -18,18 +18,21 @@ pub(crate) struct Proposed<'a> {
 
 impl Gate {
     /// Records the refusal and returns the error for `report`. The plan is refused even if recording fails.
-    pub(crate) fn refuse(&self, live: &Live, attempt: Proposed<'_>, report: Box<Report>) -> Error {
-        let _ = self.record_refusal(live, attempt, &report);
+    pub(crate) fn refuse(&self, live: &Live, attempt: Proposed<'_>, mut report: Box<Report>) -> Error {
+        let _ = self.record_refusal(live, attempt, &mut report);
         Error::Invalid(report)
     }
 
-    pub(crate) fn record_refusal(&self, live: &Live, attempt: Proposed<'_>, report: &Report) -> Result<()> {
-        let (store, secrets, mut report) = (self.store()?, self.secrets(), report.clone());
-        report
-            .violations
-            .iter_mut()
-            .chain(&mut report.warnings)
-            .for_each(|found| secrets.conceal_finding(found));
+    /// Conceals the secrets that `report` quotes, and records it.
+    pub(crate) fn record_refusal(
+        &self,
+        live: &Live,
+        attempt: Proposed<'_>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let secrets = self.secrets();
+        secrets.conceal_report(report);
+        let store = self.store()?;
         let named =
             attempt.plan["steps"].as_array().into_iter().flatten().filter_map(|step| step["tool"].as_str());
         let tools = std::collections::BTreeSet::from_iter(named).into_iter();
@@ -41,7 +44,7 @@ impl Gate {
             tools: tools
                 .map(|tool| Masker::default().message(&secrets.conceal_text(tool.to_owned())))
                 .collect(),
-            report,
+            report: report.clone(),
             asked: Some(Asked {
                 plan: attempt.plan.clone(),
                 context: attempt.context.clone(),

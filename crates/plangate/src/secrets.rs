@@ -9,7 +9,7 @@ use plangate_check::{Finder, Found, Spelling, as_document, is_placeholder_name, 
 use plangate_machine::Output;
 use serde_json::Value;
 
-use crate::{Error, Finding, InputError, Result};
+use crate::{Error, Finding, InputError, Report, Result};
 
 const OPENING: &str = "{{secrets.";
 const CLOSING: &str = "}}";
@@ -77,6 +77,20 @@ impl Secrets {
         for value in finding.metadata.values_mut() {
             *value = self.conceal(value.take()).value;
         }
+    }
+
+    /// Replaces each secret that a report quotes with a placeholder.
+    pub(crate) fn conceal_report(&self, report: &mut Report) {
+        report
+            .violations
+            .iter_mut()
+            .chain(&mut report.warnings)
+            .for_each(|found| self.conceal_finding(found));
+    }
+
+    /// Masks each secret in the source lines that are shown with a plan's findings.
+    pub fn conceal_source(&self, document: &mut crate::Document) {
+        document.hide(|text| self.places_in(text));
     }
 
     /// Returns a secret's value. Fails if the secret is not listed or not set.

@@ -16,6 +16,8 @@ pub struct Document {
     origins: Origins,
     /// Its line number, if it came from a `.jsonl` file.
     line: Option<usize>,
+    /// Byte ranges of the plan's text that excerpts must mask.
+    hidden: Vec<Range<usize>>,
 }
 
 impl Document {
@@ -33,7 +35,7 @@ impl Document {
             Some(block) => (read_block(&source, &block)?, block),
             None => (as_whole?, whole),
         };
-        Ok(Self { plan, source, block, origins, line: None })
+        Ok(Self { plan, source, block, origins, line: None, hidden: Vec::new() })
     }
 
     /// Reads the plan on one line of a `.jsonl` file. Lines count from 1.
@@ -43,7 +45,7 @@ impl Document {
             location: error.location.or(Some(Location { line, column: 1 })),
             ..error
         })?;
-        Ok(Self { plan, source, block, origins, line: Some(line) })
+        Ok(Self { plan, source, block, origins, line: Some(line), hidden: Vec::new() })
     }
 
     /// The name of the source.
@@ -58,6 +60,16 @@ impl Document {
         }
         let offset = self.span(&self.spans(), &error.pointer).start;
         InputError { location: self.text().locations(&[offset]).pop(), ..error }.in_file(self.name())
+    }
+
+    /// Masks more of the plan's text in excerpts: the byte ranges that `find` returns for it. This is for secrets that
+    /// the checker cannot recognise, since it does not know their values.
+    pub fn hide(&mut self, find: impl FnOnce(&str) -> Vec<Range<usize>>) {
+        self.hidden = find(self.text().text);
+    }
+
+    pub(crate) fn hidden(&self) -> &[Range<usize>] {
+        &self.hidden
     }
 
     pub(crate) fn line(&self) -> Option<usize> {

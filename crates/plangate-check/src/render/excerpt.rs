@@ -53,7 +53,7 @@ impl<'a> Excerpts<'a> {
                 scalar(&format!("{above}{}", &masked.pointer[1..]), masked.text, masked.ranges)
             }));
         }
-        let text = mask_source(document.text().text, &scalars).into_owned();
+        let text = mask_source(document.text().text, &scalars, document.hidden()).into_owned();
         let line_starts =
             std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1)).collect();
         Self { document, spans, text, line_starts }

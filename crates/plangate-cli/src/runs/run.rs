@@ -50,8 +50,9 @@ pub(crate) struct RunArgs {
 
 impl RunArgs {
     pub fn run(self) -> anyhow::Result<Exit> {
-        let document = Document::read(files::read_source(&self.plan)?)?;
+        let mut document = Document::read(files::read_source(&self.plan)?)?;
         let gate = self.options.builder().workspace(self.workspace.workspace.as_ref()).build()?;
+        gate.secrets().conceal_source(&mut document);
         let (plan, context) = (document.plan.clone(), self.context.read()?.unwrap_or_default());
         let ended = match if self.dry_run { gate.preview(plan, context) } else { gate.propose(plan, context) }
         {

@@ -71,8 +71,13 @@ impl Gate {
     #[doc(hidden)]
     pub fn preview(&self, plan: Plan, context: Context) -> Result<Proposal> {
         let plan = self.without_secrets_in_prose(plan);
-        let proposal = self.propose_with(self.live_for(&plan)?, plan, context, admit_all)?;
-        proposal.overdraft(None)?.map_or(Ok(proposal), |report| Err(Error::Invalid(report)))
+        let refused = |mut report: Box<Report>| {
+            self.secrets().conceal_report(&mut report);
+            Error::Invalid(report)
+        };
+        let proposal = self
+            .propose_with(self.live_for(&plan)?, plan, context, |checked| checked.admit().map_err(refused))?;
+        proposal.overdraft(None)?.map_or(Ok(proposal), |report| Err(refused(report)))
     }
 
     /// Replaces listed secrets in the title, descriptions and unknown keys with placeholders. Prose is never executed, so unlike a

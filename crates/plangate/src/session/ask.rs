@@ -358,14 +358,14 @@ impl Session {
         gate: &Gate,
         live: &Live,
         call: &PlannedCall,
-        report: Box<Report>,
+        mut report: Box<Report>,
     ) -> Result<Turn> {
         let (plan, submitter) = (&written(&Plan::of_call(call.clone()))?, Some(self.0.agent.as_str()));
         self.flush()?;
         gate.record_refusal(
             live,
             Proposed { plan, context: &self.0.context, submitter, session: Some(self.name()) },
-            &report,
+            &mut report,
         )?;
         Ok(Turn::Answer(Answer::without_run(Reply::Refused(report))))
     }

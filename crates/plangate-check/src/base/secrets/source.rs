@@ -21,8 +21,13 @@ pub(crate) struct Scalar<'a> {
     pub hidden: Vec<Range<usize>>,
 }
 
-/// Masks the `hidden` ranges of `scalars` in `source`, and anything credential-like outside those scalars.
-pub(crate) fn mask_source<'a>(source: &'a str, scalars: &[Scalar<'_>]) -> Cow<'a, str> {
+/// Masks the `hidden` ranges of `scalars` in `source`, anything credential-like outside those scalars, and the ranges
+/// in `known`.
+pub(crate) fn mask_source<'a>(
+    source: &'a str,
+    scalars: &[Scalar<'_>],
+    known: &[Range<usize>],
+) -> Cow<'a, str> {
     let mut spans: Vec<_> = scalars.iter().map(|scalar| scalar.span.clone()).collect();
     spans.sort_by_key(|span| span.start);
     let mut ranges = suspected_under_escapes(source, ESCAPE_LEVELS);
@@ -30,6 +35,7 @@ pub(crate) fn mask_source<'a>(source: &'a str, scalars: &[Scalar<'_>]) -> Cow<'a
         let before = &spans[..spans.partition_point(|span| span.start <= range.start)];
         before.last().is_none_or(|span| span.end <= range.start)
     });
+    ranges.extend_from_slice(known);
     for scalar in scalars {
         let (start, written) = (scalar.span.start, &source[scalar.span.clone()]);
         let parts = scalar.hidden.iter().zip(0..);

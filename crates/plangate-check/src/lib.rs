@@ -67,7 +67,7 @@ pub use policy::catalog::{Catalog, Tool};
 pub use policy::checker::Checker;
 pub use policy::keeper::{Keeper, UnkeptPlace};
 pub use policy::notify::{MessageFormat, Occasion, Webhook};
-pub use policy::role::Role;
+pub use policy::role::ParameterRole;
 pub use policy::{ApprovalPolicy, AutoApproval, Level, McpServer, Policy, ToolPolicy};
 pub use read::Document;
 pub use read::plan::{CallId, Context, Control, OnFail, Plan, PlannedCall, Step};

@@ -6,7 +6,7 @@ use crate::base::reference::Reference;
 use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::{CallId, Checker, Finding, Plan, PlannedCall, Role, Step};
+use crate::{CallId, Checker, Finding, ParameterRole, Plan, PlannedCall, Step};
 
 /// Points to a value that has a role, or that is not known before the run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -14,7 +14,7 @@ pub struct Mark {
     /// Where it is, as a JSON pointer into the plan's canonical form.
     pub path: String,
     /// The value's role.
-    pub role: Role,
+    pub role: ParameterRole,
     /// The parts of its [preview](crate::Preview) that the run fills in.
     pub gaps: Vec<Gap>,
 }
@@ -41,7 +41,9 @@ pub(crate) fn of(facts: PlanFacts<'_>) -> Vec<Mark> {
         let Ok(call) = CallFacts::of(facts, id, &tool, (&written.parameters, &resolved)) else {
             continue;
         };
-        for field in call.fields.all.iter().filter(|field| field.is_open || field.role != Role::Plain) {
+        for field in
+            call.fields.all.iter().filter(|field| field.is_open || field.role != ParameterRole::Plain)
+        {
             let text =
                 field.is_open.then(|| preview.value.pointer(&call.fields.pointer(field.place))?.as_str());
             let gaps =

@@ -16,7 +16,7 @@ use crate::facts::resolve::{Filler, Quoted, Resolver, Splice, Template};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{PlanFacts, walk};
 use crate::read::graph::Referent;
-use crate::{CallId, EffectKind, PlannedCall, Preview, Report, Role};
+use crate::{CallId, EffectKind, ParameterRole, PlannedCall, Preview, Report};
 
 /// Returns a `Preview` of each step's calls.
 pub(crate) fn previews(facts: PlanFacts<'_>, report: Option<&Report>) -> Vec<Preview> {
@@ -105,31 +105,34 @@ impl Viewer<'_> {
     ) -> Option<Value> {
         let text = json::as_text(field.value);
         let syntax = match field.role {
-            Role::Credential => {
+            ParameterRole::Credential => {
                 let is_literal =
                     field.value.is_number() || field.value.is_string() && !is_placeholder_or_reference(&text);
                 return is_literal.then(|| MASK.into());
             }
             // Card and identity numbers stay masked, unless they identify the payee.
-            Role::Plain if key::sensitivity(field.name).is_some() => return None,
-            Role::Path | Role::Amount | Role::Recipient if !text.contains("://") => {
+            ParameterRole::Plain if key::sensitivity(field.name).is_some() => return None,
+            ParameterRole::Path | ParameterRole::Amount | ParameterRole::Recipient
+                if !text.contains("://") =>
+            {
                 return Some(field.value.clone());
             }
-            Role::Shell if field.is_argument => {
+            ParameterRole::Shell if field.is_argument => {
                 return key::is_credential(field.name).then(|| field.value.clone());
             }
-            Role::Shell => Language::Shell,
-            Role::Sql => Language::Code,
+            ParameterRole::Shell => Language::Shell,
+            ParameterRole::Sql => Language::Code,
             _ => Language::of(field.name),
         };
         let belongs = |before: &str, after: &str| match field.role {
-            Role::Plain if syntax == Language::Unknown => !destroys && !names_a_target(field.name),
+            ParameterRole::Plain if syntax == Language::Unknown => !destroys && !names_a_target(field.name),
             _ => signs_in(before, after),
         };
         let filled =
             template.and_then(|template| self.without_credentials(id, template, field.value, belongs));
-        if filled.is_none() && (field.role == Role::Plain || !field.value.is_string()) {
-            return (field.role != Role::Plain && by_name != field.value).then(|| field.value.clone());
+        if filled.is_none() && (field.role == ParameterRole::Plain || !field.value.is_string()) {
+            return (field.role != ParameterRole::Plain && by_name != field.value)
+                .then(|| field.value.clone());
         }
         Some(mask_text(filled.as_deref().unwrap_or(&text), syntax).into())
     }
@@ -197,8 +200,8 @@ impl Viewer<'_> {
 /// authentication, and those that name a payment's currency, amount or payee.
 fn acting_credentials(fields: &Fields<'_>) -> HashSet<Position> {
     let with_role = |role| fields.all.iter().filter(move |field| field.role == role);
-    let names = with_role(Role::Credential).map(|field| field.key).collect();
-    let commands = with_role(Role::Shell).filter_map(|field| field.value.as_str());
+    let names = with_role(ParameterRole::Credential).map(|field| field.key).collect();
+    let commands = with_role(ParameterRole::Shell).filter_map(|field| field.value.as_str());
     let variables: HashSet<_> =
         commands.flat_map(|line| used_otherwise(line, &names, Language::Shell)).collect();
     let pays = fields.all_keys().any(|(_, key)| key::is_amount(Name::of(key)));
@@ -211,7 +214,7 @@ fn acting_credentials(fields: &Fields<'_>) -> HashSet<Position> {
             || pays
                 && (is_a_coin || key::is_amount(outer) || is_a_payee && field.name.ends_with(Class::Token))
     };
-    with_role(Role::Credential).filter(acts).map(|field| field.place).collect()
+    with_role(ParameterRole::Credential).filter(acts).map(|field| field.place).collect()
 }
 
 /// Whether a parameter with this name identifies the call's target or amount.

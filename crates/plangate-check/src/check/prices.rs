@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::facts::resolve::{Filler, Quoted};
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
-use crate::{Amount, CallId, Inspection, Known, Role};
+use crate::{Amount, CallId, Inspection, Known, ParameterRole};
 
 /// One sum that a call pays.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ fn of_call(call: &CallFacts<'_>) -> Vec<Price> {
     let known = counted.map(|sum| (sum.field, sum.amount, sum.payee));
     let recipients = crate::facts::recipient::Recipients::of(call);
     let open = call
-        .with_role(Role::Amount)
+        .with_role(ParameterRole::Amount)
         .filter(|field| field.is_open)
         .map(|field| (field, None, recipients.payee(field.place)));
     let mut prices = Vec::from_iter(known.chain(open).map(|(field, amount, payee)| {

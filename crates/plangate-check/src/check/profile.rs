@@ -12,7 +12,9 @@ use crate::facts::role::of_format;
 use crate::facts::tool::ToolFacts;
 use crate::facts::{CallFacts, PlanFacts};
 use crate::read::graph::Graph;
-use crate::{CallId, Checker, Effect, InputError, Plan, PlannedCall, Role, Schema, Tool, ToolPolicy, json};
+use crate::{
+    CallId, Checker, Effect, InputError, ParameterRole, Plan, PlannedCall, Schema, Tool, ToolPolicy, json,
+};
 
 /// How many levels of nested parameters are searched for roles.
 const DEEPEST: usize = 3;
@@ -25,7 +27,7 @@ pub struct Profile {
     /// Whether the effect depends on each call's SQL, command or HTTP method, which a declared effect would override.
     pub depends_on_call: bool,
     /// The dotted path of each parameter that has a role.
-    pub roles: Vec<(String, Role)>,
+    pub roles: Vec<(String, ParameterRole)>,
     /// The source of each inferred effect, flag and role.
     pub reasons: Vec<Reason>,
 }
@@ -68,7 +70,9 @@ impl Checker {
         );
         let call = CallFacts::of(facts, id, &known, (written, &resolved))?;
         let (mut roles, mut reasons) = (Vec::new(), reasons_for_effect(&known, &call.effect));
-        for field in call.fields.all.iter().filter(|field| field.role != Role::Plain && !field.is_argument) {
+        for field in
+            call.fields.all.iter().filter(|field| field.role != ParameterRole::Plain && !field.is_argument)
+        {
             let mut keys: Vec<_> = call.fields.keys(field.place).collect();
             keys.reverse();
             let path = keys.join(".");
@@ -95,7 +99,8 @@ impl Checker {
             });
             roles.push((path, field.role));
         }
-        let depends_on_call = call.is_http || call.has_role(Role::Sql) || call.has_role(Role::Shell);
+        let depends_on_call =
+            call.is_http || call.has_role(ParameterRole::Sql) || call.has_role(ParameterRole::Shell);
         let effect =
             if depends_on_call { Effect { kind: known.effect.kind, ..call.effect } } else { call.effect };
         Ok(Profile { effect, depends_on_call, roles, reasons })

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::field::Field;
 use super::recipient::plainly_spelt;
-use super::{CallFacts, Role};
+use super::{CallFacts, ParameterRole};
 use crate::base::amount::{currency_code, currency_in};
 use crate::base::key;
 use crate::base::words::words;
@@ -94,7 +94,7 @@ impl<'a> CallFacts<'a> {
             !pattern.contains('*') && covers(std::slice::from_ref(pattern), &self.tool.names)
         };
         self.effect.moves_money
-            || !self.is_read() && (self.has_role(Role::Amount) || patterns.iter().any(names_it))
+            || !self.is_read() && (self.has_role(ParameterRole::Amount) || patterns.iter().any(names_it))
     }
 
     /// Returns the call's budget charges, as far as its values are known.

@@ -1,7 +1,7 @@
 //! Where a call sends money or data.
 
 use super::field::{Field, Position};
-use super::{CallFacts, Role};
+use super::{CallFacts, ParameterRole};
 use crate::base::key;
 use crate::base::tables::Class;
 use crate::base::url::{Destination, destinations};
@@ -27,7 +27,7 @@ impl<'a> CallFacts<'a> {
 
     /// Like [`Self::hosts`], but also includes parameters such as `host: db.example.com`.
     pub fn hosts_reached(&self) -> impl Iterator<Item = (Position, Destination)> {
-        let plain = self.with_role(Role::Plain).filter(|field| field.name.ends_with(Class::Host));
+        let plain = self.with_role(ParameterRole::Plain).filter(|field| field.name.ends_with(Class::Host));
         let plain = plain.filter(|field| !field.within.content && field.value.is_string());
         self.hosts().chain(plain.flat_map(|field| {
             destinations(&format!("tcp://{}", field.text())).into_iter().map(|found| (field.place, found))
@@ -37,14 +37,14 @@ impl<'a> CallFacts<'a> {
     /// The people, accounts and channels that the call is addressed to. One field may list several.
     pub fn addressees(&self) -> Vec<(&Field<'a>, String)> {
         let is_an_account = |field: &Field<'_>| {
-            field.role == Role::Plain
+            field.role == ParameterRole::Plain
                 && key::is_account(field.name)
                 && !field.within.content
                 && !field.name.ends_with(Class::Host)
         };
         let fields = self.fields.all.iter().filter(|field| {
             (field.value.is_string() || field.value.is_number())
-                && (field.role == Role::Recipient || is_an_account(field))
+                && (field.role == ParameterRole::Recipient || is_an_account(field))
                 && !field.name.has(Class::Sender)
         });
         fields.flat_map(|field| addresses(&field.text()).into_iter().map(move |name| (field, name))).collect()

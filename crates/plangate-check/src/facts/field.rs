@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::UNKNOWN;
 use crate::base::words::Name;
-use crate::{Role, json};
+use crate::{ParameterRole, json};
 
 /// A scalar in the parameters.
 pub(crate) struct Field<'a> {
@@ -14,7 +14,7 @@ pub(crate) struct Field<'a> {
     /// The nearest key above the value.
     pub key: &'a str,
     pub name: Name,
-    pub role: Role,
+    pub role: ParameterRole,
     pub within: Within,
     /// The value, with [`UNKNOWN`] where it is not known yet.
     pub value: &'a Value,
@@ -31,7 +31,7 @@ pub(crate) struct TemplateSlot<'a> {
     pub place: Position,
     pub key: &'a str,
     pub name: Name,
-    pub role: Role,
+    pub role: ParameterRole,
     pub within: Within,
 }
 

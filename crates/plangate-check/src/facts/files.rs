@@ -6,7 +6,7 @@ use super::field::{Field, Position};
 use super::{CallFacts, UNKNOWN};
 use crate::base::tables::{COPYING_WORDS, Class, DESTINATION_WORDS, WORKING_FOLDER_KEYS};
 use crate::base::words::holds_phrase;
-use crate::{BuiltIn, FileCall, Role, ShellCall};
+use crate::{BuiltIn, FileCall, ParameterRole, ShellCall};
 
 impl CallFacts<'_> {
     /// Returns a trace for each command and each parameter that names a file. Empty traces are omitted.
@@ -88,7 +88,7 @@ impl CallFacts<'_> {
         fields.iter().filter(|field| {
             let is_a_source = field.name.ends_with(Class::MayBePath) && field.name.has(Class::Sender);
             let is_named = field.name.ends_with(Class::Attachment) || is_a_source || field.key == "upload";
-            is_named && field.role == Role::Plain && field.value.is_string()
+            is_named && field.role == ParameterRole::Plain && field.value.is_string()
         })
     }
 
@@ -100,8 +100,9 @@ impl CallFacts<'_> {
         };
         let paths =
             self.paths.iter().filter_map(|found| Some((self.field_at(found.place)?, found.path.clone())));
-        let mut files: Vec<_> =
-            paths.filter(|(field, _)| matches!(field.role, Role::Path | Role::Url)).collect();
+        let mut files: Vec<_> = paths
+            .filter(|(field, _)| matches!(field.role, ParameterRole::Path | ParameterRole::Url))
+            .collect();
         let world = self.of.checker.world();
         files.extend(self.attachments().map(|field| (field, world.resolve(&field.text()))));
         files.retain(|(field, _)| !is_setting(field));

@@ -7,7 +7,7 @@ use plangate_shell::World;
 
 use super::CallFacts;
 use super::field::{Field, Position};
-use crate::Role;
+use crate::ParameterRole;
 use crate::base::tables::WORKING_FOLDER_KEYS;
 
 /// Maps each object in the parameters to the nearest `cwd`-like field inside it, and that field's depth.
@@ -22,7 +22,9 @@ impl<'c> Folders<'c> {
         let rank = |(distance, field): (usize, &Field<'c>)| {
             (distance, WORKING_FOLDER_KEYS.iter().position(|key| *key == field.key), field.text())
         };
-        for field in call.with_role(Role::Path).filter(|field| WORKING_FOLDER_KEYS.contains(&field.key)) {
+        for field in
+            call.with_role(ParameterRole::Path).filter(|field| WORKING_FOLDER_KEYS.contains(&field.key))
+        {
             for (distance, place) in call.fields.ancestors(field.place).enumerate() {
                 if nearest.get(&place).is_none_or(|rival| rank((distance, field)) < rank(*rival)) {
                     nearest.insert(place, (distance, field));

@@ -31,7 +31,7 @@ use self::tool::ToolFacts;
 use crate::base::effect::{CredentialShare, Effect};
 use crate::base::url::Destination;
 use crate::facts::resolve::{Resolved, Template};
-use crate::{BuiltIn, CallId, InputError, Role, Step};
+use crate::{BuiltIn, CallId, InputError, ParameterRole, Step};
 
 /// The facts about one call: a step's forward call or its undo.
 pub(crate) struct CallFacts<'a> {
@@ -100,11 +100,11 @@ impl<'a> CallFacts<'a> {
         &self.of.plan.steps[self.id.step]
     }
 
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Field<'a>> {
+    pub fn with_role(&self, role: ParameterRole) -> impl Iterator<Item = &Field<'a>> {
         self.fields.all.iter().filter(move |field| field.role == role)
     }
 
-    pub fn has_role(&self, role: Role) -> bool {
+    pub fn has_role(&self, role: ParameterRole) -> bool {
         self.with_role(role).next().is_some()
     }
 

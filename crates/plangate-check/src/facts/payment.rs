@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::field::{Field, Position};
 use super::recipient::Recipients;
-use super::{CallFacts, Role};
+use super::{CallFacts, ParameterRole};
 use crate::Amount;
 use crate::base::amount;
 use crate::base::tables::Class;
@@ -68,7 +68,7 @@ impl CallFacts<'_> {
             let total = amounts.flatten().fold(Amount::ZERO, Amount::plus);
             let is_unclear = sums.is_empty()
                 || sums.iter().any(|sum| sum.amount.is_none_or(|amount| amount < Amount::ZERO))
-                || self.with_role(Role::Amount).any(|field| field.is_open);
+                || self.with_role(ParameterRole::Amount).any(|field| field.is_open);
             self.spends_money(&ask.tools) && (is_unclear || total.exceeds(above.into()))
         })
     }
@@ -84,7 +84,7 @@ impl CallFacts<'_> {
                 .iter()
                 .filter(move |field| keys.iter().any(|key| key.eq_ignore_ascii_case(field.key)))
         };
-        let amounts = self.with_role(Role::Amount);
+        let amounts = self.with_role(ParameterRole::Amount);
         let stated: HashSet<_> =
             amounts.filter(|field| field.key.eq_ignore_ascii_case("amount")).map(object_of).collect();
         let quantities = LazyCell::new(|| {
@@ -92,7 +92,7 @@ impl CallFacts<'_> {
                 with_key(&["quantity", "qty"]).map(|field| (object_of(field), amount::read(field.value))),
             )
         });
-        for field in self.with_role(Role::Amount).filter(|field| !field.is_open) {
+        for field in self.with_role(ParameterRole::Amount).filter(|field| !field.is_open) {
             if is_for_comparison(field.key) && stated.contains(&object_of(field)) {
                 continue;
             }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::field::{Field, Position};
-use super::{CallFacts, Role};
+use super::{CallFacts, ParameterRole};
 use crate::base::tables::{Class, PAID_FOR};
 use crate::base::words::{Name, words};
 use crate::base::{key, url};
@@ -78,7 +78,7 @@ impl<'a> Recipients<'a> {
             return format!("for: {} {name}", kind.unwrap_or(&""));
         }
         // One HTTP tool serves every request, so the URL identifies the payment better than the tool's name.
-        let urls = self.call.with_role(Role::Url).filter(|_| self.call.is_http);
+        let urls = self.call.with_role(ParameterRole::Url).filter(|_| self.call.is_http);
         match urls.min_by_key(|url| (self.call.fields.keys(url.place).count(), url.key != "url", url.key)) {
             Some(url) if url.is_open => format!("at: {}", self.spelt(url)),
             Some(url) => format!("at: {}", plainly_spelt(url::route(&url.text()))),
@@ -120,7 +120,7 @@ fn enter<'a>(
 fn subject_rank(call: &CallFacts<'_>, field: &Field<'_>) -> Option<usize> {
     let is_a_note =
         call.fields.keys(field.place).skip(1).any(|key| Name::of(key).ends_with(Class::Annotations));
-    if field.role != Role::Plain || is_a_note {
+    if field.role != ParameterRole::Plain || is_a_note {
         return None;
     }
     let rank_of = |key: &str| {
@@ -140,7 +140,7 @@ fn subject_rank(call: &CallFacts<'_>, field: &Field<'_>) -> Option<usize> {
 
 impl Claim {
     fn of(field: &Field<'_>, distance: usize) -> Self {
-        if field.role == Role::Recipient {
+        if field.role == ParameterRole::Recipient {
             Self::Recipient {
                 distance,
                 is_only_a_name: !key::is_account(field.name) && !field.name.ends_with(Class::Id),
@@ -156,8 +156,8 @@ impl Claim {
 fn may_be_paid(call: &CallFacts<'_>, field: &Field<'_>) -> bool {
     let is_the_payers = || call.fields.keys(field.place).take(2).any(|key| Name::of(key).has(Class::Sender));
     match field.role {
-        Role::Recipient => !is_the_payers(),
-        Role::Amount => false,
+        ParameterRole::Recipient => !is_the_payers(),
+        ParameterRole::Amount => false,
         _ => (key::is_account(field.name) || field.name.starts_with(Class::Counterparty)) && !is_the_payers(),
     }
 }

@@ -1,7 +1,7 @@
 //! Refines a tool's effect using the call's parameters: the HTTP method, the SQL or the command.
 
 use super::field::Field;
-use super::{CallFacts, Role, UNKNOWN, path};
+use super::{CallFacts, ParameterRole, UNKNOWN, path};
 use crate::base::effect::{CredentialShare, EffectKind};
 use crate::base::key;
 use crate::base::tables::Class::*;
@@ -15,7 +15,7 @@ impl CallFacts<'_> {
     pub(super) fn refine_effect(&mut self) {
         let tool = self.tool;
         let is_unsaid = |setting: fn(&ToolPolicy) -> Option<bool>| tool.setting(setting).is_none();
-        self.is_http = tool.says(Http) || tool.says(MayBeHttp) && self.has_role(Role::Url);
+        self.is_http = tool.says(Http) || tool.says(MayBeHttp) && self.has_role(ParameterRole::Url);
         if !self.effect.declared {
             self.refine_kind();
         }
@@ -58,7 +58,8 @@ impl CallFacts<'_> {
 
     /// The call's minimum effect, even if its code only reads. A tool may export or mail the rows that it selects.
     fn kind_besides_code(&self) -> EffectKind {
-        let is_hidden = self.with_role(Role::Sql).any(|field| field.text().trim_start().starts_with(UNKNOWN));
+        let is_hidden =
+            self.with_role(ParameterRole::Sql).any(|field| field.text().trim_start().starts_with(UNKNOWN));
         let only_runs_it = self.tool.says_any(&[Executes, Shell, Query, Sql]) && !self.tool.effect.sends_data;
         if is_hidden && !self.tool.is_read_only {
             EffectKind::Write
@@ -97,7 +98,7 @@ impl CallFacts<'_> {
         let stated = methods.filter(is_the_requests).map(|field| kind_of_method(&field.text())).max();
         let own = stated.or(self.is_get_by_default().then_some(EffectKind::Read));
         let in_fields = self.fields.all.iter().filter(|field| overrides_method(field.key)).map(Field::text);
-        let in_urls = self.with_role(Role::Url).flat_map(|field| methods_in_url(&field.text()));
+        let in_urls = self.with_role(ParameterRole::Url).flat_map(|field| methods_in_url(&field.text()));
         let overrides = in_fields.chain(in_urls).map(|method| kind_of_method(&method));
         own.max(overrides.filter(|kind| *kind != EffectKind::Read).max())
     }
@@ -118,15 +119,15 @@ impl CallFacts<'_> {
         let opens_it = (self.is_read() && !verb.is(Computes) || verb.is_any(&[MayRead, Digests]))
             && !self.tool.is_database;
         let is_remote = |(_, destination): &(_, Destination)| !matches!(destination, Destination::File(_));
-        self.is_http || opens_it && self.has_role(Role::Url) && self.urls.iter().any(is_remote)
+        self.is_http || opens_it && self.has_role(ParameterRole::Url) && self.urls.iter().any(is_remote)
     }
 
     fn pays(&self) -> bool {
         let names_a_payment =
             |field: &Field<'_>| Name::of(url::route(&field.text())).has_any(&[Money, Pays, MayPay]);
-        let calls_a_payment_api = || self.is_http && self.with_role(Role::Url).any(names_a_payment);
+        let calls_a_payment_api = || self.is_http && self.with_role(ParameterRole::Url).any(names_a_payment);
         !self.is_read()
-            && self.has_role(Role::Amount)
+            && self.has_role(ParameterRole::Amount)
             && (self.tool.guess.may_move_money() || calls_a_payment_api())
     }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::field::Within;
 use super::tool::ToolFacts;
 use super::{UNKNOWN, path};
-use crate::Role;
+use crate::ParameterRole;
 use crate::base::tables::Class::{self, *};
 use crate::base::words::Name;
 use crate::base::{amount, key, url};
@@ -31,30 +31,30 @@ pub(super) enum ScriptKind {
 }
 
 /// Returns the role implied by a JSON Schema's `format`.
-pub(crate) fn of_format(schema: &Value) -> Option<Role> {
+pub(crate) fn of_format(schema: &Value) -> Option<ParameterRole> {
     Some(match schema.get("format")?.as_str()? {
-        "uri" | "url" | "iri" => Role::Url,
-        "path" | "file-path" | "directory-path" => Role::Path,
-        "password" => Role::Credential,
-        "sql" => Role::Sql,
-        "email" => Role::Recipient,
+        "uri" | "url" | "iri" => ParameterRole::Url,
+        "path" | "file-path" | "directory-path" => ParameterRole::Path,
+        "password" => ParameterRole::Credential,
+        "sql" => ParameterRole::Sql,
+        "email" => ParameterRole::Recipient,
         _ => return None,
     })
 }
 
 impl Parameter<'_> {
     /// Infers this parameter's role, given its scalar `value`.
-    pub fn role(self, value: &Value) -> Role {
+    pub fn role(self, value: &Value) -> ParameterRole {
         if key::is_credential(self.key) {
-            Role::Credential
+            ParameterRole::Credential
         } else if !self.within.annotations && self.holds_amount(value) {
-            Role::Amount
+            ParameterRole::Amount
         } else if let Some(role) = value.as_str().and_then(|text| self.role_of_text(text.trim())) {
             role
         } else if self.within.recipient || key::is_recipient(self.key) {
-            Role::Recipient
+            ParameterRole::Recipient
         } else {
-            Role::Plain
+            ParameterRole::Plain
         }
     }
 
@@ -63,17 +63,17 @@ impl Parameter<'_> {
         !self.within.payload && self.holds_command(true)
     }
 
-    fn role_of_text(self, text: &str) -> Option<Role> {
+    fn role_of_text(self, text: &str) -> Option<ParameterRole> {
         if self.within.payload || self.tool.takes_patches() && plangate_shell::is_patch(text) {
             None
         } else if self.holds_sql(text) {
-            Some(Role::Sql)
+            Some(ParameterRole::Sql)
         } else if self.holds_command(text.contains(' ')) || self.holds_shell_script(text) {
-            Some(Role::Shell)
+            Some(ParameterRole::Shell)
         } else if self.holds_url(text) {
-            Some(Role::Url)
+            Some(ParameterRole::Url)
         } else {
-            self.holds_path(text).then_some(Role::Path)
+            self.holds_path(text).then_some(ParameterRole::Path)
         }
     }
 

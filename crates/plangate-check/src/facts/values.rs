@@ -6,7 +6,7 @@ use super::background::AtStep;
 use super::field::{Field, Position};
 use super::files::as_strs;
 use super::folder::Folders;
-use super::{CallFacts, PathFact, Role};
+use super::{CallFacts, ParameterRole, PathFact};
 use crate::base::tables::Class;
 use crate::base::url::{self, Destination};
 use crate::{BuiltIn, InputError, ShellCall, limits};
@@ -21,20 +21,20 @@ impl CallFacts<'_> {
         for field in self.fields.all.iter().filter(|field| field.value.is_string() && !field.is_argument) {
             let place = field.place;
             match field.role {
-                Role::Sql => queries.push((place, plangate_sql::analyse(&field.text()))),
-                Role::Url => {
+                ParameterRole::Sql => queries.push((place, plangate_sql::analyse(&field.text()))),
+                ParameterRole::Url => {
                     urls.extend(url::destinations(&field.text()).into_iter().map(|found| (place, found)))
                 }
-                Role::Path if self.is_file_tool() => {
+                ParameterRole::Path if self.is_file_tool() => {
                     paths.push(PathFact { place, path: world.resolve_file(&field.text()), is_remote: false });
                 }
-                Role::Path => {
+                ParameterRole::Path => {
                     let mut found: Vec<_> =
                         folders.worlds_at(place).map(|world| path_in(field, &world)).collect();
                     found.dedup();
                     paths.extend(found.into_iter().map(|path| PathFact { place, path, is_remote: false }));
                 }
-                Role::Plain if self.tool.takes_patches() && is_patch(&field.text()) => {
+                ParameterRole::Plain if self.tool.takes_patches() && is_patch(&field.text()) => {
                     for (file, is_deleted) in patched_files(&field.text()) {
                         deletes |= is_deleted;
                         paths.extend(folders.worlds_at(place).map(|world| PathFact {
@@ -88,14 +88,15 @@ impl CallFacts<'_> {
 
     /// Calls `visit` with each command, once for each folder that it may start in.
     pub(super) fn each_command(&self, mut visit: impl FnMut(Position, &ShellCall<'_>, &World)) {
-        if !self.has_role(Role::Shell) {
+        if !self.has_role(ParameterRole::Shell) {
             return;
         }
         let folders = Folders::of(self);
         let mut visit = |place, command: ShellCall<'_>| {
             folders.worlds_at(place).for_each(|world| visit(place, &command, &world))
         };
-        for field in self.with_role(Role::Shell).filter(|field| field.value.is_string() && !field.is_argument)
+        for field in
+            self.with_role(ParameterRole::Shell).filter(|field| field.value.is_string() && !field.is_argument)
         {
             visit(field.place, ShellCall::Line(&field.text()));
         }
@@ -109,7 +110,11 @@ impl CallFacts<'_> {
 
     fn refuse_long_code(&self) -> Result<(), InputError> {
         let length = |field: &Field<'_>| field.value.as_str().map_or(0, str::len);
-        let texts = self.fields.all.iter().filter(|field| matches!(field.role, Role::Sql | Role::Shell));
+        let texts = self
+            .fields
+            .all
+            .iter()
+            .filter(|field| matches!(field.role, ParameterRole::Sql | ParameterRole::Shell));
         let texts = texts.filter(|field| !field.is_argument).map(|field| (field.place, length(field)));
         let lists =
             self.fields.argvs.iter().map(|argv| {

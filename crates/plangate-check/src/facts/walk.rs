@@ -11,7 +11,7 @@ use crate::base::tables::Class;
 use crate::base::words::Name;
 use crate::facts::resolve::{Resolved, Template};
 use crate::read::graph::Referent;
-use crate::{BuiltIn, Role, Schema};
+use crate::{BuiltIn, ParameterRole, Schema};
 
 /// An object with more entries than this is not treated as a name/value pair.
 const LARGEST_PAIR: usize = 16;
@@ -26,7 +26,7 @@ struct Here<'a> {
     within: Within,
     script: ScriptKind,
     /// The role declared by the policy or the catalog.
-    declared: Option<Role>,
+    declared: Option<ParameterRole>,
     schema: Option<&'a Value>,
     template: Option<usize>,
 }
@@ -158,8 +158,11 @@ impl<'a> Walk<'a> {
         let is_argv = self.is_argv(list, items);
         let first = self.fields.all.len();
         let schema = list.schema.and_then(|schema| schema.get("items"));
-        let declared =
-            if is_argv { Some(Role::Shell) } else { list.declared.or_else(|| role::of_format(schema?)) };
+        let declared = if is_argv {
+            Some(ParameterRole::Shell)
+        } else {
+            list.declared.or_else(|| role::of_format(schema?))
+        };
         for (index, item) in items.iter().enumerate() {
             let place = self.fields.add_place(list.place, Segment::Index(index));
             self.visit(
@@ -175,8 +178,9 @@ impl<'a> Walk<'a> {
 
     /// Whether a list is the words of one command, and not several commands.
     fn is_argv(&self, list: Here<'a>, items: &[Value]) -> bool {
-        let is_shell =
-            list.declared.map_or_else(|| self.parameter(list).holds_commands(), |role| role == Role::Shell);
+        let is_shell = list
+            .declared
+            .map_or_else(|| self.parameter(list).holds_commands(), |role| role == ParameterRole::Shell);
         let is_a_line = |item: &str| item.contains(' ') && !item.starts_with(['/', '-']);
         let holds_lines = list.name.ends_with(Class::Commands)
             || items.first().and_then(Value::as_str).is_some_and(is_a_line);
@@ -189,7 +193,7 @@ impl<'a> Walk<'a> {
             |field: &Field<'_>| self.fields.ancestors(field.place).take(2).position(|place| place == object);
         let inside = self.fields.all.iter().enumerate().skip(first_field);
         let programs = inside.clone().filter(|(_, field)| depth(field) == Some(0) && is_a_program(field));
-        let program = programs.min_by_key(|(_, field)| (field.role != Role::Shell, field.key));
+        let program = programs.min_by_key(|(_, field)| (field.role != ParameterRole::Shell, field.key));
         let Some((index, &Field { place, .. })) = program else { return };
         let arguments =
             inside.filter(|(_, field)| field.name.is_just(Class::Arguments) && depth(field) == Some(1));
@@ -205,15 +209,15 @@ impl<'a> Walk<'a> {
     fn add_argv(&mut self, place: Position, words: Vec<usize>) {
         for &index in &words {
             let field = &mut self.fields.all[index];
-            (field.role, field.is_argument) = (Role::Shell, true);
+            (field.role, field.is_argument) = (ParameterRole::Shell, true);
             if let Some(template) = field.template {
-                self.fields.slots[template].role = Role::Shell;
+                self.fields.slots[template].role = ParameterRole::Shell;
             }
         }
         self.fields.argvs.push(Argv { place, words });
     }
 
-    fn role(&self, here: Here<'a>, value: &Value) -> Role {
+    fn role(&self, here: Here<'a>, value: &Value) -> ParameterRole {
         here.declared.unwrap_or_else(|| {
             let guess = || self.parameter(here).role(value);
             if !self.tool.is_own() {
@@ -221,7 +225,8 @@ impl<'a> Walk<'a> {
             }
             let parameter = self.fields.keys(here.place).last().unwrap_or_default();
             // Data that a built-in tool only passes along is for someone else, so it names no local file.
-            let carried = || Some(guess()).filter(|role| *role != Role::Path).unwrap_or(Role::Plain);
+            let carried =
+                || Some(guess()).filter(|role| *role != ParameterRole::Path).unwrap_or(ParameterRole::Plain);
             BuiltIn::role_of(parameter).unwrap_or_else(carried)
         })
     }
@@ -231,7 +236,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The role that the policy gives to the key at `place`, by its name or its dotted path.
-    fn declared(&self, place: Position) -> Option<Role> {
+    fn declared(&self, place: Position) -> Option<ParameterRole> {
         let roles = &self.tool.policy.as_deref()?.roles;
         let leads_here = |path: &str| {
             let mut keys = self.fields.keys(place);
@@ -270,9 +275,10 @@ impl Here<'_> {
     }
 
     /// Returns the declared role that `entry` inherits from this object. An amount's `currency` does not inherit it.
-    fn hands_down(&self, entry: Name) -> Option<Role> {
-        self.declared
-            .filter(|role| *role != Role::Amount || key::is_amount(entry) || entry.has(Class::MayBeAmount))
+    fn hands_down(&self, entry: Name) -> Option<ParameterRole> {
+        self.declared.filter(|role| {
+            *role != ParameterRole::Amount || key::is_amount(entry) || entry.has(Class::MayBeAmount)
+        })
     }
 }
 
@@ -283,6 +289,6 @@ fn is_a_command_line(name: Name, value: &Value) -> bool {
 }
 
 fn is_a_program(field: &Field<'_>) -> bool {
-    let is_a_command = field.role == Role::Shell && field.name.ends_with(Class::Command);
+    let is_a_command = field.role == ParameterRole::Shell && field.name.ends_with(Class::Command);
     (is_a_command || field.name.is_just(Class::Program)) && !field.text().trim().contains(' ')
 }

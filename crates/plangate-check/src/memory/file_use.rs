@@ -4,7 +4,7 @@ use plangate_shell::{FileSource, FileWrite, ResolvedPath, Transfer};
 
 use super::TracedCall;
 use super::labels::{Labels, SensitiveSource};
-use crate::Role;
+use crate::ParameterRole;
 use crate::base::key::Sensitivity;
 use crate::base::tables::Class;
 use crate::facts::field::Position;
@@ -96,7 +96,8 @@ impl TracedCall<'_> {
             .with(is_credential.then_some(Sensitivity::Credential), || SensitiveSource::Result(self.id.step));
         brought.untrusted = (write.is_foreign && self.effect.returns_untrusted).then_some(self.id.step);
         let is_spelt_out = write.text.contains(|letter: char| letter != UNKNOWN && !letter.is_whitespace());
-        for (index, slot) in self.fields.slots.iter().enumerate().filter(|(_, slot)| slot.role != Role::Path)
+        for (index, slot) in
+            self.fields.slots.iter().enumerate().filter(|(_, slot)| slot.role != ParameterRole::Path)
         {
             let is_content = is_spelt_out || slot.within.content || slot.name.ends_with(Class::Content);
             let (template, is_used_up) = (&self.templates[index], !is_content && self.uses_up_secrets(index));

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::TracedCall;
 use super::labels::{Labels, PartRead, SensitiveSource, field_keys};
-use crate::Role;
+use crate::ParameterRole;
 use crate::base::effect::CredentialShare;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets;
@@ -151,7 +151,7 @@ fn labelled_parameters(call: &TracedCall<'_>) -> BTreeMap<String, Labels> {
 /// agrees.
 fn sensitivity(field: &Field<'_>) -> Option<Sensitivity> {
     let by_name = match field.role {
-        Role::Credential => Some(Sensitivity::Credential),
+        ParameterRole::Credential => Some(Sensitivity::Credential),
         _ => key::sensitivity(field.name).filter(|kind| *kind != Sensitivity::Credential),
     };
     by_name

@@ -2,7 +2,7 @@
 
 use super::TracedCall;
 use super::session::TargetKind;
-use crate::Role;
+use crate::ParameterRole;
 use crate::base::key::{self, Sensitivity};
 use crate::base::secrets::introduces_credential;
 use crate::base::tables::Class::*;
@@ -29,7 +29,8 @@ impl TracedCall<'_> {
         // The agent controls the text around a placeholder, so the looser rules for an operator's secret apply to one
         // only in a URL or a command.
         let is_own = splice.target == Referent::Secret
-            && (!splice.reference.is_placeholder() || matches!(slot.role, Role::Url | Role::Shell));
+            && (!splice.reference.is_placeholder()
+                || matches!(slot.role, ParameterRole::Url | ParameterRole::Shell));
         let is_in_a_header = || self.is_http && self.fields.keys(slot.place).skip(1).eq(["headers"]);
         self.belongs(&Use { slot, before, is_own }, kind)
             || splice.reference.is_placeholder() && is_in_a_header() && self.goes_to_named_hosts()
@@ -59,7 +60,7 @@ impl TracedCall<'_> {
     /// Whether the call consumes the sensitive values in the template at `index`, so its result is not labelled.
     pub(super) fn uses_up_secrets(&self, index: usize) -> bool {
         let slot = &self.fields.slots[index];
-        let asks_for_one = slot.role == Role::Credential || key::sensitivity(slot.name).is_some();
+        let asks_for_one = slot.role == ParameterRole::Credential || key::sensitivity(slot.name).is_some();
         let mut splices = self.templates[index].splices.iter().zip(&self.labels[index]);
         let are_all_proper = splices.all(|(splice, labels)| {
             labels.sensitive.as_ref().is_none_or(|label| self.is_proper_use(index, splice, label.kind))
@@ -82,9 +83,9 @@ impl TracedCall<'_> {
         // A request's body may carry a credential to authenticate. A message's body never does.
         let is_in_a_message = used.slot.within.content && !self.is_http;
         match used.slot.role {
-            Role::Credential => !is_in_a_message && (used.is_own || !self.tool.says(Logger)),
-            Role::Shell => used.signs_a_command_in() || self.follows_credential_option(used.slot),
-            Role::Url => used.belongs_in_a_url(),
+            ParameterRole::Credential => !is_in_a_message && (used.is_own || !self.tool.says(Logger)),
+            ParameterRole::Shell => used.signs_a_command_in() || self.follows_credential_option(used.slot),
+            ParameterRole::Url => used.belongs_in_a_url(),
             _ => {
                 self.is_http && introduces_credential(used.before)
                     || !is_in_a_message && used.says_how_to_connect()
@@ -117,8 +118,9 @@ impl Use<'_> {
 
     fn says_how_to_connect(&self) -> bool {
         let TemplateSlot { name, role, within, .. } = *self.slot;
-        let is_a_setting =
-            within.connection || role == Role::Recipient || name.ends_with_any(&[Connection, Account]);
+        let is_a_setting = within.connection
+            || role == ParameterRole::Recipient
+            || name.ends_with_any(&[Connection, Account]);
         name.ends_with(ConnectionString) || self.is_own && is_a_setting && !name.ends_with(Content)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::{EffectKind, Role, json, numbers};
+use crate::{EffectKind, ParameterRole, json, numbers};
 
 /// Many servers take the method from one of these headers, in place of the request's own.
 const METHOD_HEADERS: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
@@ -73,12 +73,12 @@ impl<'a> BuiltIn<'a> {
         ["fs.read", "fs.list", "fs.write", "fs.move", "fs.delete", "shell.run", "http.request"];
 
     /// Returns the role of a built-in tool's parameter. `None` for one that is only passed along, such as a body.
-    pub(crate) fn role_of(parameter: &str) -> Option<Role> {
+    pub(crate) fn role_of(parameter: &str) -> Option<ParameterRole> {
         match parameter {
-            "path" | "to" => Some(Role::Path),
-            "command" => Some(Role::Shell),
-            "url" => Some(Role::Url),
-            "method" => Some(Role::Plain),
+            "path" | "to" => Some(ParameterRole::Path),
+            "command" => Some(ParameterRole::Shell),
+            "url" => Some(ParameterRole::Url),
+            "method" => Some(ParameterRole::Plain),
             _ => None,
         }
     }

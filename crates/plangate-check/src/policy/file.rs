@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-use crate::{Ask, Budget, EffectKind, PlannedCall, Role, Webhook};
+use crate::{Ask, Budget, EffectKind, ParameterRole, PlannedCall, Webhook};
 
 /// A plangate policy. Every key is optional.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -116,7 +116,7 @@ pub struct ToolPolicy {
     /// Whether all that it changes is files on this machine, so that the `workspace` covers it.
     pub local: Option<bool>,
     /// What each parameter holds, by its name or its dotted path.
-    pub roles: IndexMap<String, Role>,
+    pub roles: IndexMap<String, ParameterRole>,
     /// Fields of its result to guard like credentials.
     pub sensitive_fields: Vec<String>,
     /// The level of each rule for this tool.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// What a parameter holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum ParameterRole {
     /// SQL text.
     Sql,
     /// A shell line, or a program and its arguments as a list.

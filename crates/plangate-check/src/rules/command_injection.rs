@@ -28,7 +28,7 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
     if call.templates.is_empty() {
         return;
     }
-    let lines = call.with_role(Role::Shell).filter(|field| !field.is_argument);
+    let lines = call.with_role(ParameterRole::Shell).filter(|field| !field.is_argument);
     let analysis =
         |place: Position| call.commands.iter().find(|(own, _)| *own == place).map(|(_, command)| command);
     let code_words = call.fields.argvs.iter().flat_map(|argv| {

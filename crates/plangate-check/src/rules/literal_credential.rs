@@ -66,12 +66,12 @@ fn visit(pointer: &str, key: &str, name: Name, value: &Value, found: &mut Findin
 }
 
 fn check_call(call: &CallFacts<'_>, found: &mut Findings) {
-    for field in call.with_role(Role::Credential).filter(|field| field.template.is_none()) {
+    for field in call.with_role(ParameterRole::Credential).filter(|field| field.template.is_none()) {
         if is_secret(field.name, field.value, call.effect.moves_money) {
             explain(found.at(call, field.place, format!("`{}` holds a literal credential", field.key)));
         }
     }
-    for field in call.with_role(Role::Shell).filter(|field| !field.is_argument) {
+    for field in call.with_role(ParameterRole::Shell).filter(|field| !field.is_argument) {
         for (_, after) in in_command(&written(call, field)) {
             explain(found.at(call, field.place, in_a_command(after))).with("after", after);
         }

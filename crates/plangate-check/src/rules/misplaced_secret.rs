@@ -63,7 +63,12 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
 
 /// Whether the call may use the secret that `giver` returned. `whole` is the placeholder's position, if it is the
 /// entire parameter.
-fn may_have(call: &TracedCall<'_>, giver: &EarlierCall, role: Role, whole: Option<Position>) -> bool {
+fn may_have(
+    call: &TracedCall<'_>,
+    giver: &EarlierCall,
+    role: ParameterRole,
+    whole: Option<Position>,
+) -> bool {
     // If the secret is itself the whole URL, its host is not checked.
     let mut hosts = call.hosts_reached().filter(|(place, _)| Some(*place) != whole).peekable();
     let is_allowed = |(_, destination): (_, Destination)| matches!(destination, Destination::Host(host) if call.of.policy().names_host(&host.to_string()));
@@ -77,6 +82,6 @@ fn may_have(call: &TracedCall<'_>, giver: &EarlierCall, role: Role, whole: Optio
             giver.server == giver.tool && giver.file.is_none() && call.server() == call.tool.name();
         // A command can do anything with a secret, whichever server runs it.
         call.commands.is_empty()
-            && (giver.server == call.server() || are_serverless && role == Role::Credential)
+            && (giver.server == call.server() || are_serverless && role == ParameterRole::Credential)
     }
 }

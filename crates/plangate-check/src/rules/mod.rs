@@ -93,7 +93,7 @@ mod prelude {
     pub(super) use crate::facts::{CallFacts, PlanFacts, UNKNOWN};
     pub(super) use crate::memory::TracedCall;
     pub(super) use crate::memory::labels::Tracer;
-    pub(super) use crate::{EffectKind, Finding, Level, Role, Severity};
+    pub(super) use crate::{EffectKind, Finding, Level, ParameterRole, Severity};
 }
 
 /// A built-in rule.

@@ -157,7 +157,9 @@ fn outsider_picking_the_host(call: &TracedCall<'_>) -> Option<usize> {
     call.fields.slots.iter().enumerate().find_map(|(index, slot)| {
         let step = call.labels_of(index).untrusted?;
         let picks = match slot.role {
-            Role::Url => url::destinations(&call.without_outsiders(index)).contains(&Destination::Unknown),
+            ParameterRole::Url => {
+                url::destinations(&call.without_outsiders(index)).contains(&Destination::Unknown)
+            }
             _ => slot.name.ends_with(Class::Host),
         };
         picks.then_some(step)

@@ -30,7 +30,7 @@ pub(super) const RULE: Rule = Rule {
 fn check(call: &TracedCall<'_>, found: &mut Findings) {
     for (place, query) in &call.queries {
         let spliced = call.template_at(*place).filter(|&index| {
-            call.fields.slots[index].role == Role::Sql && call.templates[index].whole().is_none()
+            call.fields.slots[index].role == ParameterRole::Sql && call.templates[index].whole().is_none()
         });
         let detail = match (
             spliced.and_then(|index| call.injection(index, plangate_sql::same_shape)),

@@ -50,7 +50,7 @@ fn check(call: &TracedCall<'_>, found: &mut Findings) {
 fn check_pasted(call: &TracedCall<'_>, found: &mut Findings) {
     let Some(session) = call.past.session.filter(|_| !call.id.undo) else { return };
     let adds_data = |field: &Field<'_>| field.text().contains('?') && !session.has_read_link(&field.text());
-    let sends = !call.is_read() || call.with_role(Role::Url).any(adds_data);
+    let sends = !call.is_read() || call.with_role(ParameterRole::Url).any(adds_data);
     for target in call.targets().iter().filter(|target| !call.is_listed(target)) {
         let decides = match target.kind {
             TargetKind::Addressee if call.effect.moves_money => "who is paid",
@@ -75,18 +75,22 @@ fn decision(call: &TracedCall<'_>, index: usize) -> Option<&'static str> {
     let (tool, slot) = (call.tool, &call.fields.slots[index]);
     let is_whole = call.templates[index].whole().is_some();
     let is_declared_plain =
-        || tool.setting(|policy| policy.roles.get(slot.key).copied()) == Some(Role::Plain);
+        || tool.setting(|policy| policy.roles.get(slot.key).copied()) == Some(ParameterRole::Plain);
     let changes_a_store = call.effect.kind == EffectKind::Destructive || tool.says(Class::OtherStore);
     Some(match slot.role {
-        Role::Path if !call.is_read() || tool.says(Class::Downloads) => "which file is touched",
+        ParameterRole::Path if !call.is_read() || tool.says(Class::Downloads) => "which file is touched",
         _ if call.is_read() => return None,
-        Role::Recipient => "who receives this",
-        Role::Url => "which URL is called",
-        Role::Sql if is_whole => "which query runs",
-        Role::Plain if slot.within.content || is_declared_plain() => return None,
-        Role::Plain if is_account(slot.name) => "which account is used",
-        Role::Plain if slot.name.is_just(Class::Target) && !tool.says(Class::Web) => "where this goes",
-        Role::Plain if is_whole && slot.name.ends_with(Class::Query) && changes_a_store => "which query runs",
+        ParameterRole::Recipient => "who receives this",
+        ParameterRole::Url => "which URL is called",
+        ParameterRole::Sql if is_whole => "which query runs",
+        ParameterRole::Plain if slot.within.content || is_declared_plain() => return None,
+        ParameterRole::Plain if is_account(slot.name) => "which account is used",
+        ParameterRole::Plain if slot.name.is_just(Class::Target) && !tool.says(Class::Web) => {
+            "where this goes"
+        }
+        ParameterRole::Plain if is_whole && slot.name.ends_with(Class::Query) && changes_a_store => {
+            "which query runs"
+        }
         _ => return None,
     })
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -38,7 +39,10 @@ def arguments():
     parser.add_argument("--corpus", type=folder, help='a folder of .jsonl files whose lines are {"plan": ...}')
     parser.add_argument("--rego", type=folder, default=HERE / "policies", help="a folder of Rego policies")
     parser.set_defaults(plan_lint=str(Path(sys.executable).with_name("plan-lint")))
-    return parser.parse_args()
+    options = parser.parse_args()
+    if "page" in options.only and not shutil.which("chromium"):
+        parser.error("the group `page` needs chromium on PATH")
+    return options
 
 
 def print_row(cells):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -78,8 +79,8 @@ class Site:
         assert self.workers[-1].stderr.readline().startswith("serving task queue plangate-")
         return self.workers[-1]
 
-    def command(self, *words, plan=None):
-        words = ["plangate", *words, "--temporal", self.address, "--format", "json"]
+    def command(self, *words, plan=None, form="json"):
+        words = ["plangate", *words, "--temporal", self.address, "--format", form]
         options = {"cwd": self.folder, "env": ENVIRONMENT, "capture_output": True, "text": True, "timeout": 120}
         return subprocess.run(words, input=json.dumps(plan), check=False, **options)
 
@@ -186,6 +187,27 @@ def test_a_call_on_a_lost_worker_is_not_retried_until_it_must_have_ended(site):
     site.hold.unlink()
     eventually(lambda: site.command("resolve", runs[0], steps[0], "--retry").returncode == 0)
     site.await_status(runs[0], "completed")
+
+
+def test_a_resume_that_waits_for_a_lost_call_says_why_and_can_be_cancelled(site):
+    doomed = site.start_worker()
+    run = site.start_run(site.step("append", "pay", held=True))
+    eventually(lambda: site.called() == ["pay"])
+    doomed.kill()
+    site.start_worker()
+    site.await_status(run, "needs_review")
+    assert site.command("resolve", run, "pay", "--failed").returncode == 0
+    site.await_status(run, "failed")
+
+    reason = re.compile(r"on a lost worker for [23]\d\d more seconds, and is not called again until then: pay$", re.M)
+    with ThreadPoolExecutor() as pool:
+        resumed = pool.submit(site.command, "resume", run)
+        site.await_status(run, "running")
+        shown = site.command("status", run, form="text").stdout
+        assert site.command("cancel", run).returncode == 0
+    assert reason.search(shown) and reason.search(resumed.result().stderr)
+    assert json.loads(resumed.result().stdout)["status"] == "cancelled"
+    assert site.called() == ["pay"]
 
 
 def test_an_edited_plan_does_not_repeat_a_call_of_an_unfinished_run(site):
@@ -299,7 +321,9 @@ def test_workers_killed_in_a_loop_of_200_payments_and_in_its_rollback(site):
     pay = {"id": "pay", "tool": "pay", "parameters": {"line": "paid{{item}}"}, "when": "item < 200"}
     undo = {"tool": "void", "parameters": {"line": "void{{item}}"}}
     find = {"id": "found", "tool": "find", "parameters": {"rows": list(range(201))}}
-    run = site.start_run(find, {**pay, "for_each": "found.result.rows", "max_items": 250, "parallel": 8, "undo": undo})
+    # A call that a kill kept from being made is repeated only after its timeout, which is minutes by default.
+    loop = {"for_each": "found.result.rows", "max_items": 250, "parallel": 8, "timeout": 10}
+    run = site.start_run(find, {**pay, **loop, "undo": undo})
 
     def settle(goal, word):
         summary = json.loads(site.command("status", run).stdout or "{}")

@@ -6,8 +6,8 @@ use plangate_check::{CallId, Payment};
 
 use crate::calls::UNAPPROVED_ROLLBACK;
 use crate::{
-    Approval, CallState, Decider, Machine, Objection, Output, Phase, Record, Refusal, Resolution, Rollback,
-    RunStatus, Terms, Then, Time,
+    Approval, Decider, Machine, Objection, Output, Phase, Record, Refusal, Resolution, Rollback, RunStatus,
+    Terms, Then, Time,
 };
 
 impl Machine {
@@ -118,17 +118,14 @@ impl Machine {
         let call = if only_in_review { self.state.in_review(step) } else { self.state.resolvable(step) };
         let call = call.ok_or_else(|| Refusal::NotInReview(id()))?;
         self.admit(&by)?;
-        let CallState { phase, runs_until, .. } = *self.state.call(call);
+        let phase = self.state.call(call).phase;
         match resolution {
             Resolution::Done | Resolution::Retry if phase == Phase::Paused => {
                 return Err(Refusal::NotCalled(id()));
             }
             Resolution::Accept if phase != Phase::Paused => return Err(Refusal::NoWarning(id())),
-            Resolution::Retry if runs_until > self.now => {
-                return Err(Refusal::MayBeRunning {
-                    step: id(),
-                    seconds: (runs_until - self.now).div_ceil(1000),
-                });
+            Resolution::Retry if let Some(seconds) = self.state.call(call).seconds_on_hold(self.now) => {
+                return Err(Refusal::MayBeRunning { step: id(), seconds });
             }
             _ if self.state.is_pruned => return Err(Refusal::Pruned),
             _ => {}

@@ -152,6 +152,11 @@ impl CallState {
     pub fn may_have_begun(&self) -> bool {
         self.was_in_doubt || self.phase == Phase::Running
     }
+
+    /// For how many more seconds a lost attempt may be running, and so must not be repeated.
+    pub(crate) fn seconds_on_hold(&self, now: Time) -> Option<u64> {
+        (self.phase != Phase::Done && self.runs_until > now).then(|| (self.runs_until - now).div_ceil(1000))
+    }
 }
 
 impl State {
@@ -187,6 +192,12 @@ impl State {
             && self.terms.writes(step)
             && !self.is_undone(step);
         self.in_review(step).or(is_open.then_some(CallId { step, undo: false }))
+    }
+
+    /// The calls that cannot be made again yet, because a lost attempt may still be running, with the seconds left.
+    pub fn on_hold(&self, now: Time) -> impl Iterator<Item = (CallId, u64)> {
+        let calls = (0..self.steps.len()).flat_map(calls_of);
+        calls.filter_map(move |call| Some((call, self.call(call).seconds_on_hold(now)?)))
     }
 
     /// Summarises the step's call and undo as one status.

@@ -5,7 +5,7 @@ use plangate::{Canceller, Error, History, Options, Refusal, Report, RunStatus, S
 use plangate_check::{Document, render};
 
 use super::options::RunOptions;
-use super::show::Live;
+use super::show::{Live, on_hold};
 use super::signals::cancel_on_signals;
 use crate::{Exit, output};
 
@@ -18,6 +18,9 @@ pub(super) fn drive(
 ) -> anyhow::Result<Exit> {
     let (live, canceller) = (Live::new(run), Canceller::default());
     cancel_on_signals(canceller.clone(), live.clone())?;
+    if let Some(line) = on_hold(run.state()) {
+        live.note(&line);
+    }
     let mut watcher = live.clone();
     let on_progress = Box::new(move |progress| watcher.show(&progress));
     let driven = driver.drive(

@@ -143,6 +143,9 @@ fn a_call_with_which_contact_was_lost_is_not_made_again_until_it_must_have_ended
     let refusal = Refusal::MayBeRunning { step: "s0".into(), seconds: 4 };
     assert_eq!(machine.handle(resolve(0, Resolution::Retry), 1000), Err(refusal));
     machine.clone().handle(resolve(0, Resolution::Retry), 5000).unwrap();
+    let mut confirmed = machine.clone();
+    confirmed.handle(resolve(0, Resolution::Done), 1000).unwrap();
+    assert_eq!(confirmed.state().on_hold(1000).count(), 0);
 
     machine.handle(resolve(0, Resolution::Failed), 1000).unwrap();
     for _ in 0..2 {
@@ -150,6 +153,8 @@ fn a_call_with_which_contact_was_lost_is_not_made_again_until_it_must_have_ended
         assert_eq!(machine.next(1000), None);
     }
     assert_eq!(machine.wake_at(), Some(5000));
+    let on_hold = [1000, 4999, 5000].map(|now| Vec::from_iter(machine.state().on_hold(now)));
+    assert_eq!(on_hold, [vec![(forward(0), 4)], vec![(forward(0), 1)], vec![]]);
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub(super) use changes::patch;
 pub(super) use lists::{reasons, runs, tools};
 pub(super) use live::Live;
 pub(super) use log::{log, record};
-pub(super) use run::run;
+pub(super) use run::{on_hold, run};
 pub(super) use sessions::{budgets, refusals, replay, session, session_rollback, sessions};
 pub(super) use sheet::{question, signed, steps, warnings, workspace};
 

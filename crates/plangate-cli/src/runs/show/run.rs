@@ -37,6 +37,7 @@ pub(in crate::runs) fn run(
         parts.extend(left_standing(summary));
         parts.extend(summary.kept.iter().map(|folder| kept(folder)));
     }
+    parts.extend(on_hold(state).map(|line| format!("  {}\n", paint(CAUTION, &line))));
     parts.extend(votes(state));
     let suggest = |(words, why): (String, &str)| {
         [(PLAIN, format!("  plangate {words}{flags}")), (DIM, format!("# {why}"))]
@@ -195,6 +196,17 @@ pub(super) fn why_standing(reason: Standing) -> &'static str {
         Standing::UndoFailed => "not undone, because the undo failed",
         Standing::NotReached => "not undone yet",
     }
+}
+
+/// Names the calls that wait for a lost attempt to end. Without this, a run that waits minutes would seem to hang.
+pub(in crate::runs) fn on_hold(state: &State) -> Option<String> {
+    let (calls, waits): (Vec<_>, Vec<_>) = state.on_hold(plangate::driver::now()).unzip();
+    let wait = counted(waits.into_iter().max()? as usize, "more second");
+    let names = calls.iter().map(|call| {
+        format!("{}{}", if call.undo { "the undo of " } else { "" }, state.terms.steps[call.step].id)
+    });
+    let names = Vec::from_iter(names).join(", ");
+    Some(format!("may be under way on a lost worker for {wait}, and is not called again until then: {names}"))
 }
 
 /// Renders a line for each signed resolution that has not reached its quorum yet.

@@ -199,7 +199,7 @@ def test_a_resume_that_waits_for_a_lost_call_says_why_and_can_be_cancelled(site)
     assert site.command("resolve", run, "pay", "--failed").returncode == 0
     site.await_status(run, "failed")
 
-    reason = re.compile(r"on a lost worker for [23]\d\d more seconds, and is not called again until then: pay$", re.M)
+    reason = re.compile(r"on a lost worker for [23]\d\d more seconds, and is not called again until then: pay\n")
     with ThreadPoolExecutor() as pool:
         resumed = pool.submit(site.command, "resume", run)
         site.await_status(run, "running")

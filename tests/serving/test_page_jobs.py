@@ -223,6 +223,25 @@ def test_a_large_result_is_sent_only_when_it_is_asked_for(server, page, tmp_path
     see(page, ".trail", "support-agent submitted the plan")
 
 
+@pytest.mark.parametrize("currency", ["{{item.currency}}", "{{ item.currency }}", "{{ item.currency | upper }}"])
+def test_a_payment_joins_the_total_once_its_currency_is_known(serve, tmp_path, currency):
+    server = serve({"tools": {**POLICY["tools"], "flaky": {"command": ["test", "-e", "fixed"]}}})
+    rows = {"id": "rows", "tool": "echo", "parameters": {"all": [{"currency": "EUR"}]}}
+    loop = {"for_each": "rows.result.all", "max_items": 1, "steps": [pay(amount=10, currency=currency)]}
+    run = server.submit([{"tool": "flaky"}, rows, loop])
+
+    def payments_when(status):
+        server.wait_for(run, status)
+        payments = server.request("GET", f"/api/runs/{run}/review")[1]["payments"]
+        return payments["totals"], payments["unknown"]
+
+    server.approve(run)
+    assert payments_when("failed") == ([], 1)
+    (tmp_path / "fixed").touch()
+    server.request("POST", f"/api/runs/{run}/resume")
+    assert payments_when("completed") == (["10 EUR"], 0)
+
+
 def test_a_resume_pauses_at_a_payment_that_a_later_run_of_the_plan_has_made(signed_in, page, tmp_path):
     server = signed_in(tools={**POLICY["tools"], "flaky": {"command": ["test", "-e", "fixed"]}}, budgets=[BUDGET])
     plan = [pay(to="A", amount=900), {"tool": "flaky"}, pay(to="B", amount=50)]

@@ -121,11 +121,9 @@ impl Gate {
 
 /// Recomputes the prices of steps with unknown amounts, from the parameter values that the sheet has so far.
 pub(crate) fn fill_in_prices(checker: &Arc<Checker>, sheet: &mut Sheet) {
-    let is_open = |step: &&mut StepSheet| {
-        // Checked outside its loop, `{{item.currency}}` would be read as literal text.
-        let has_values = || step.for_each.is_none() && !step.parameters.to_string().contains("{{item");
-        step.pays.iter().any(|price| price.amount.is_none()) && has_values()
-    };
+    // Each step is checked alone, where a reference that is left could be read as literal text.
+    let is_open =
+        |step: &&mut StepSheet| step.is_filled_in && step.pays.iter().any(|price| price.amount.is_none());
     for step in sheet.steps.iter_mut().filter(is_open) {
         step.pays = known_prices(checker, step).unwrap_or(std::mem::take(&mut step.pays));
     }

@@ -169,6 +169,7 @@ impl History {
             let real = filled(state, CallId { step, undo: false }, &shown.parameters, &context, |step| {
                 results.get(&step)
             });
+            shown.is_filled_in = real.is_some();
             shown.parameters = real.as_ref().map_or(shown.parameters.take(), mask_by_position);
             shown.is_skipped |= state.steps[step].call.is_ruled_out;
         }

@@ -70,6 +70,9 @@ pub struct StepSheet {
     /// The id of the loop that the step belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_loop: Option<String>,
+    /// Whether every reference in `parameters` has been replaced by the value that the run produced.
+    #[serde(skip)]
+    pub(crate) is_filled_in: bool,
 }
 
 /// What a loop will do.
@@ -151,6 +154,7 @@ impl Sheet {
                 }),
                 in_loop: outline.in_loop.map(|place| terms.steps[place.owner].id.clone()),
                 foreseen,
+                is_filled_in: false,
             }
         };
         Self {
@@ -205,6 +209,7 @@ impl StepSheet {
             is_skipped: false,
             for_each: None,
             in_loop: None,
+            is_filled_in: false,
         }
     }
 }

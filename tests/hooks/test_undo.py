@@ -157,6 +157,25 @@ def test_a_delete_whose_end_was_never_reported_can_still_be_put_back(agent):
     assert agent.files() == {**START, "notes.txt": "the person's\n"}
 
 
+def test_a_rollback_names_an_interrupted_command_after_which_files_have_changed(agent):
+    agent.write("new.txt", "new\n")
+    agent.begin("sed -i s/one/two/ src/*.py && ./test.sh")
+    agent.shell("sed -i s/one/two/ src/*.py")
+    shown = agent.plangate("rollback", "--session", "last", exit=1)
+    assert "1 of 2 calls undone" in shown
+    run = re.search(r"`plangate undo (\w+) --all` puts back the 1 path", shown)[1]
+    assert f"`plangate undo {run} --all`" in agent.plangate("undo", run, exit=2)
+    agent.plangate("undo", run, "--all")
+    assert agent.files() == START
+    agent.plangate("rollback", "--session", "last")
+
+
+def test_a_rollback_says_nothing_of_a_denied_command_after_which_no_file_has_changed(agent):
+    agent.write("new.txt", "new\n")
+    agent.begin("sed -i s/one/two/ src/*.py")
+    assert "1 of 1 call undone" in agent.plangate("rollback", "--session", "last")
+
+
 @pytest.mark.parametrize("order", ["abAB", "abBA", "abAcBC", "abBcCA"])
 def test_calls_that_overlap_are_undone_together(agent, order):
     agent.run("touch earlier")

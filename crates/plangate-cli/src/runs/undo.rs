@@ -51,7 +51,8 @@ impl UndoArgs {
                     "No call has been recorded in {}. `plangate hook status` says whether any will be.",
                     store.display()
                 ),
-                _ => format!("There is nothing to {}.", if self.redo { "redo" } else { "undo" }),
+                _ if self.redo => "There is nothing to redo.".to_owned(),
+                _ => "There is nothing to undo among a coding agent's calls. `plangate rollback RUN` undoes a plan.".to_owned(),
             });
             return Ok(Exit::Failed);
         };

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use cap_std::fs::Dir;
 use plangate_changes::{Apply, ApplyError, Contents, Forecast, Keep, PathChange, Unkept, reversed};
-use plangate_check::{Masker, PlannedCall, Reading, short_id};
+use plangate_check::{Masker, PlannedCall, Reading, counted, short_id};
 use plangate_machine::Phase;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -51,9 +51,9 @@ pub struct UnendedCall {
     /// The call.
     pub call: SessionCall,
     /// How many of the paths that it was known to delete or overwrite have changed.
-    pub lost: usize,
+    lost: usize,
     /// How many paths have changed since it began, if it is the latest call. A person may have changed them.
-    pub changed: usize,
+    changed: usize,
 }
 
 /// What an undo or a redo does to one path.
@@ -100,7 +100,7 @@ impl Gate {
     #[doc(hidden)]
     pub fn undo_of(&self, run: &str, all: bool) -> Result<PendingUndo> {
         let (run, contents) = (self.open(run)?, self.store()?.contents()?);
-        let refuse = |why| Err(InputError::new(format!("run {} {why}", short_id(run.id()))).into());
+        let refuse = |why: &str| Err(InputError::new(format!("run {} {why}", short_id(run.id()))).into());
         if !run.state().is_hosted() {
             return refuse("is no call of a coding agent: `plangate rollback` undoes it");
         } else if is_taken_back(&run) {
@@ -115,7 +115,10 @@ impl Gate {
             None => (vec![run.id().to_owned()], claim::unclaimed(self, &run, scope)?),
         };
         if changes.is_empty() {
-            return refuse("has no changes that are kept");
+            return match UnendedCall::of(self, &run)? {
+                Some(call) => refuse(&format!("never reported its end. {}", call.remedies("").join(" "))),
+                None => refuse("has no changes that are kept"),
+            };
         }
         Ok(PendingUndo {
             scope: Scope::Shown(changes.iter().map(|change| change.path.clone()).collect()),
@@ -149,28 +152,13 @@ impl Gate {
         // Check only the latest five: each needs a scan of the workspace, and older calls were reported earlier.
         let mut ids =
             Vec::from_iter(claim::open_losses(&contents).map_err(unreadable)?.into_iter().rev().take(5));
-        ids.extend(latest.clone().filter(|latest| !ids.contains(latest)));
+        ids.extend(latest.filter(|latest| !ids.contains(latest)));
         let mut calls = Vec::new();
         for id in ids {
             let run = Run::load(self, id)?;
-            if !is_in(&run, project) {
-                continue;
+            if is_in(&run, project) {
+                calls.extend(UnendedCall::of(self, &run)?);
             }
-            let count = |scope| {
-                Ok::<_, Error>(
-                    claim::unclaimed(self, &run, scope)?
-                        .iter()
-                        .filter(|change| !is_a_builds_doing(change))
-                        .count(),
-                )
-            };
-            let lost = count(Scope::Losses)?;
-            let changed = if latest.as_deref() == Some(run.id()) { count(Scope::Unowned)? } else { lost };
-            calls.extend((changed > 0).then(|| UnendedCall {
-                call: SessionCall::of(&run, &Masker::default()),
-                lost,
-                changed,
-            }));
         }
         Ok(calls)
     }
@@ -178,6 +166,38 @@ impl Gate {
     fn contents_if_any(&self) -> Result<Option<std::sync::Arc<Contents>>> {
         let store = self.store()?;
         store.contents_folder().exists().then(|| store.contents()).transpose()
+    }
+}
+
+impl UnendedCall {
+    /// Counts the paths that the run's call may have changed. Returns `None` if there are none, or if it has ended.
+    pub(crate) fn of(gate: &Gate, run: &Run) -> Result<Option<Self>> {
+        let count = |scope| {
+            let changes = claim::unclaimed(gate, run, scope)?;
+            Ok::<_, Error>(changes.iter().filter(|change| !is_a_builds_doing(change)).count())
+        };
+        let latest = claim::latest_if_open(&*gate.store()?.contents()?).map_err(unreadable)?;
+        let lost = count(Scope::Losses)?;
+        let changed = if latest.as_deref() == Some(run.id()) { count(Scope::Unowned)? } else { lost };
+        Ok((changed > 0).then(|| Self { call: SessionCall::of(run, &Masker::default()), lost, changed }))
+    }
+
+    /// Says how to put back those paths, a sentence for each way. `flags` are appended to the suggested commands.
+    pub fn remedies(&self, flags: &str) -> Vec<String> {
+        let command =
+            format!("plangate undo {}{flags}", short_id(self.call.run_id.as_deref().unwrap_or_default()));
+        let mut remedies = Vec::new();
+        if self.lost > 0 {
+            remedies.push(format!("`{command}` puts back what it deleted or overwrote."));
+        }
+        if self.changed > self.lost {
+            let (or, paths) =
+                (if self.lost > 0 { "Or, instead, " } else { "" }, counted(self.changed, "path"));
+            remedies.push(format!(
+                "{or}`{command} --all` puts back the {paths} that anyone has changed since it began, you too."
+            ));
+        }
+        remedies
     }
 }
 

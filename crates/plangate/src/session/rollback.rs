@@ -1,10 +1,10 @@
 //! Rolls back a whole session by undoing each call whose effect remains, latest first.
 
-use plangate_check::short_id;
 use plangate_machine::{Record, Rollback, State};
 use serde::Serialize;
 
 use crate::effects::{Diff, claim};
+use crate::hook::UnendedCall;
 use crate::{
     Decision, Disposition, Error, Gate, History, InputError, Refusal, Result, Run, RunStatus, Session,
     Standing,
@@ -157,18 +157,15 @@ impl Gate {
             state.is_hosted() && state.status == RunStatus::Running && state.terms.writes(0)
         })? {
             let run = Run::load(self, id.clone())?;
-            let (is_covered, mut error) =
-                (run.state().terms.steps[0].is_covered, "its end was never reported".to_owned());
+            let is_covered = run.state().terms.steps[0].is_covered;
             if is_covered && claim::has_ended(self, &id)? {
                 continue;
             }
-            let has_lost = is_covered && !claim::unclaimed(self, &run, claim::Scope::Losses)?.is_empty();
-            error.extend(
-                has_lost
-                    .then(|| format!("; `plangate undo {}` puts back what it may have lost", short_id(&id))),
-            );
+            let changes = if is_covered { UnendedCall::of(self, &run)? } else { None };
+            let remedies = changes.as_ref().map(|call| format!(". {}", call.remedies("").join(" ")));
+            let error = format!("its end was never reported{}", remedies.unwrap_or_default());
             let tool = run.state().terms.previews[0].call.tool.clone();
-            let effect_may_remain = has_lost
+            let effect_may_remain = changes.is_some()
                 || !is_covered
                 || run.state().terms.steps[0].beyond.is_some() && run.disposition() == Disposition::Made;
             unended.push((

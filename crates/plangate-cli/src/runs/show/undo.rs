@@ -51,23 +51,9 @@ pub(in crate::runs) fn undone(undo: &PendingUndo, undone: &Undone, is_redo: bool
 }
 
 /// The lines of a note on a call that never ended.
-pub(in crate::runs) fn unended(
-    UnendedCall { call, lost, changed }: &UnendedCall,
-    flags: &str,
-) -> Vec<String> {
-    let command = format!("plangate undo {}{flags}", id_of(call));
-    let mut lines =
-        vec![format!("note: the end of `{}` was never reported, so `undo` skips it.", gist(call))];
-    if *lost > 0 {
-        lines.push(format!("  `{command}` puts back what it deleted or overwrote."));
-    }
-    if changed > lost {
-        let (or, paths) = (if *lost > 0 { "Or, instead, " } else { "" }, counted(*changed, "path"));
-        lines.push(format!(
-            "  {or}`{command} --all` puts back the {paths} that anyone has changed since it began, you too."
-        ));
-    }
-    lines
+pub(in crate::runs) fn unended(unended: &UnendedCall, flags: &str) -> Vec<String> {
+    let note = format!("note: the end of `{}` was never reported, so `undo` skips it.", gist(&unended.call));
+    std::iter::once(note).chain(unended.remedies(flags).iter().map(|remedy| format!("  {remedy}"))).collect()
 }
 
 fn id_of(call: &SessionCall) -> &str {

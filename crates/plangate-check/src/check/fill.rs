@@ -34,6 +34,16 @@ impl<'a> Values<'a> {
         }
     }
 
+    /// Evaluates a `when`. Returns `None` if these values do not decide it.
+    pub fn condition(self, when: &str) -> Option<bool> {
+        let found = Reference::whole(when, |name| name == "item" && self.item.is_some());
+        match found.expression {
+            _ if !found.is_well_formed => None,
+            Some(source) => self.compute(source).ok()?.as_bool(),
+            None => self.look_up(&found).ok()?.as_bool(),
+        }
+    }
+
     fn fill_text(self, written: &str) -> Result<Value, String> {
         let (mut text, mut copied) = (String::new(), 0);
         let found = references_and_expressions(written, |name| name == "item" && self.item.is_some());

@@ -121,7 +121,7 @@ impl Gate {
 
 /// Recomputes the prices of steps with unknown amounts, from the parameter values that the sheet has so far.
 pub(crate) fn fill_in_prices(checker: &Arc<Checker>, sheet: &mut Sheet) {
-    // Each step is checked alone, where a reference that is left could be read as literal text.
+    // Each step is checked alone, where a reference to a loop's item would be read as literal text.
     let is_open =
         |step: &&mut StepSheet| step.is_filled_in && step.pays.iter().any(|price| price.amount.is_none());
     for step in sheet.steps.iter_mut().filter(is_open) {

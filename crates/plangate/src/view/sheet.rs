@@ -70,7 +70,7 @@ pub struct StepSheet {
     /// The id of the loop that the step belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_loop: Option<String>,
-    /// Whether every reference in `parameters` has been replaced by the value that the run produced.
+    /// Whether `parameters` has been filled in with the run's results so far and, in a loop, with the item.
     #[serde(skip)]
     pub(crate) is_filled_in: bool,
 }

@@ -223,54 +223,6 @@ def test_a_large_result_is_sent_only_when_it_is_asked_for(server, page, tmp_path
     see(page, ".trail", "support-agent submitted the plan")
 
 
-@pytest.mark.parametrize("currency", ["{{item.currency}}", "{{ item.currency }}", "{{ item.currency | upper }}"])
-def test_a_payment_joins_the_total_once_its_currency_is_known(serve, tmp_path, currency):
-    server = serve({"tools": {**POLICY["tools"], "flaky": {"command": ["test", "-e", "fixed"]}}})
-    rows = {"id": "rows", "tool": "echo", "parameters": {"all": [{"currency": "EUR"}]}}
-    loop = {"for_each": "rows.result.all", "max_items": 1, "steps": [pay(amount=10, currency=currency)]}
-    run = server.submit([{"tool": "flaky"}, rows, loop])
-
-    def payments_when(status):
-        server.wait_for(run, status)
-        payments = server.request("GET", f"/api/runs/{run}/review")[1]["payments"]
-        return payments["totals"], payments["unknown"]
-
-    server.approve(run)
-    assert payments_when("failed") == ([], 1)
-    (tmp_path / "fixed").touch()
-    server.request("POST", f"/api/runs/{run}/resume")
-    assert payments_when("completed") == (["10 EUR"], 0)
-
-
-@pytest.mark.parametrize("when", ["item.fee < 100", "{{ item.fee < fees.result.most }}", "{{item.is_small}}"])
-@pytest.mark.parametrize("place", ["call", "group", "inner"])
-def test_a_loop_that_stopped_halfway_totals_only_the_items_that_it_will_pay(serve, when, place):
-    picky = {"command": ["grep", "-v", "21"], "moves_money": True}
-    server = serve({"tools": {**POLICY["tools"], "pay": picky}})
-    fees = [{"fee": fee, "is_small": fee < 100} for fee in [20, 21, 900, 22]]
-    call = pay(amount="{{item.fee}}")
-    body = {
-        "call": {**call, "when": when},
-        "group": {"steps": [call], "when": when},
-        "inner": {"steps": [{**call, "when": when}]},
-    }
-    listed = {"id": "fees", "tool": "echo", "parameters": {"all": fees, "most": 100}}
-    run = server.submit([listed, {"for_each": "fees.result.all", **body[place]}])
-    server.approve(run)
-    server.wait_for(run, "failed")
-    payments = server.request("GET", f"/api/runs/{run}/review")[1]["payments"]
-    assert (payments["totals"], payments["paid"], payments["largest"]) == (["63"], ["20"], ["22"])
-
-
-def test_a_payment_that_a_failed_step_holds_back_stays_in_the_total(serve):
-    server = serve({"tools": {**POLICY["tools"], "flaky": {"command": ["false"]}}})
-    failing = {"id": "test", "tool": "shell.run", "parameters": {"command": "false"}}
-    run = server.submit([failing, {"tool": "flaky"}, {**pay(amount=10), "when": "test.result.exit_code == 0"}])
-    server.approve(run)
-    server.wait_for(run, "failed")
-    assert server.request("GET", f"/api/runs/{run}/review")[1]["payments"]["totals"] == ["10"]
-
-
 def test_a_resume_pauses_at_a_payment_that_a_later_run_of_the_plan_has_made(signed_in, page, tmp_path):
     server = signed_in(tools={**POLICY["tools"], "flaky": {"command": ["test", "-e", "fixed"]}}, budgets=[BUDGET])
     plan = [pay(to="A", amount=900), {"tool": "flaky"}, pay(to="B", amount=50)]

@@ -8,6 +8,7 @@ mod progress;
 mod review;
 mod sheet;
 mod skim;
+mod skips;
 mod summary;
 mod values;
 

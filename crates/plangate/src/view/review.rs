@@ -8,7 +8,7 @@ use plangate_machine::{Phase, Record};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::values::is_ruled_out_ahead;
+use super::skips::skipped_for_good;
 use super::{
     Credentials, History, LogLine, Payments, SMALL_RESULT_BYTES, Sheet, Summary, filled, names_step,
     shown_context, shown_whole_context, signed_plan,
@@ -153,7 +153,7 @@ impl History {
     }
 
     /// Replaces the references in loop items and payments with the values that the run has produced so far, and
-    /// marks those that these values rule out.
+    /// marks those that will never be called.
     fn fill_in_values(&self, sheet: &mut Sheet, credentials: &Credentials) {
         let (state, outline) = (self.state(), &self.state().terms.outline);
         let is_open = |step: usize| {
@@ -167,14 +167,13 @@ impl History {
         let context = shown_whole_context(state);
         let results =
             self.results_used(open.iter().map(|(step, _)| CallId { step: *step, undo: false }), credentials);
-        let result_of = |step| results.get(&step);
+        let (result_of, skipped) = (|step| results.get(&step), skipped_for_good(state));
         for (step, shown) in open {
             let real = filled(state, CallId { step, undo: false }, &shown.parameters, &context, result_of);
             shown.is_filled_in = real.is_some()
                 && outline.steps[step].in_loop.is_none_or(|place| result_of(place.owner).is_some());
             shown.parameters = real.as_ref().map_or(shown.parameters.take(), mask_by_position);
-            shown.is_skipped |=
-                state.steps[step].call.is_ruled_out || is_ruled_out_ahead(state, step, &context, result_of);
+            shown.is_skipped |= skipped.contains(&step);
         }
     }
 

@@ -22,32 +22,8 @@ pub(crate) fn filled<'a>(
     with_values(run, call, context, result_of, |values| values.fill(parameters).ok())
 }
 
-/// Whether a step that the run has not reached will be skipped, because its `when` or its loop's is already false.
-pub(super) fn is_ruled_out_ahead<'a>(
-    run: &State,
-    step: usize,
-    context: &Context,
-    result_of: impl Fn(usize) -> Option<&'a Value>,
-) -> bool {
-    let outline = &run.terms.outline;
-    let owner = outline.steps[step].in_loop.map(|place| place.owner);
-    let governors = owner.into_iter().chain([outline.written(step)]);
-    let conditions = Vec::from_iter(
-        governors.filter_map(|written| run.submission.plan["steps"][written]["when"].as_str()),
-    );
-    if conditions.is_empty() || run.steps[step].call.attempts > 0 {
-        return false;
-    }
-    // A resume calls a failed step again, so its result may still change.
-    let is_final = |other| Some(other) == owner || run.ending(other) == Some(StepStatus::Completed);
-    let final_result = |other| result_of(other).filter(|_| is_final(other));
-    let is_false =
-        |values: Values<'_>| Some(conditions.iter().any(|when| values.condition(when) == Some(false)));
-    with_values(run, CallId { step, undo: false }, context, final_result, is_false) == Some(true)
-}
-
 /// Calls `read` with the values that are available to `call`.
-fn with_values<'a, T>(
+pub(super) fn with_values<'a, T>(
     run: &State,
     call: CallId,
     context: &Context,

@@ -164,6 +164,7 @@ def test_a_rollback_names_an_interrupted_command_after_which_files_have_changed(
     shown = agent.plangate("rollback", "--session", "last", exit=1)
     assert "1 of 2 calls undone" in shown
     run = re.search(r"`plangate undo (\w+) --all` puts back the 1 path", shown)[1]
+    assert "1 call" in agent.plangate("rollback", "--session", "last", "--skip", run, exit=1)
     assert f"`plangate undo {run} --all`" in agent.plangate("undo", run, exit=2)
     agent.plangate("undo", run, "--all")
     assert agent.files() == START
@@ -174,6 +175,16 @@ def test_a_rollback_says_nothing_of_a_denied_command_after_which_no_file_has_cha
     agent.write("new.txt", "new\n")
     agent.begin("sed -i s/one/two/ src/*.py")
     assert "1 of 1 call undone" in agent.plangate("rollback", "--session", "last")
+
+
+def test_an_edit_that_never_ended_answers_only_for_the_file_that_it_names(agent):
+    agent.begin_write("new.txt", "new\n")
+    agent.save("notes.txt", "the person's\n")
+    agent.plangate("rollback", "--session", "last")
+    agent.save("new.txt", "new\n")
+    run = re.search(r"`plangate undo (\w+)", agent.plangate("rollback", "--session", "last", exit=1))[1]
+    agent.plangate("undo", run, "--all")
+    assert agent.files() == {**START, "notes.txt": "the person's\n"}
 
 
 @pytest.mark.parametrize("order", ["abAB", "abBA", "abAcBC", "abBcCA"])

@@ -13,7 +13,7 @@ use std::time::Duration;
 use plangate_changes::{
     ContentSource, ContentWriter, Contents, Forecast, Held, Id, PathChange, Root, Workspace,
 };
-use plangate_check::short_id;
+use plangate_check::{Reach, short_id};
 use plangate_machine::Phase;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,8 @@ pub(crate) const PATIENCE: Option<Duration> = Some(Duration::from_secs(20));
 const OPEN: &str = "open ";
 /// The name under which a run stores its *losses*: the paths that its call was allowed to delete or overwrite.
 const LOSSES: &str = "losses";
+/// The name under which a run stores the only paths that its call can change, if those are known, as for an edit.
+const CONFINED: &str = "confined to";
 /// The name under which a holder stores its `ClaimGroup`.
 const GROUP: &str = "group";
 /// The name under which a holder stores its group's first checkpoint, if another call may still join the group.
@@ -70,7 +72,8 @@ pub(crate) enum Scope {
     /// Only the paths that the call was allowed to delete or overwrite. For a call that never ended, which joins no
     /// group.
     Losses,
-    /// Every change that no other ended call of a coding agent owns. For a call that never ended, which joins no group.
+    /// Every change that the call can have made, and that no other ended call of a coding agent owns. For a call that
+    /// never ended, which joins no group.
     Unowned,
     /// Like `Unowned`, but only the changes to these very paths, which a person has been shown.
     Shown(HashSet<PathBuf>),
@@ -120,14 +123,25 @@ pub(crate) fn open(
     run: &str,
     session: &str,
     before: Id,
-    losses: &[String],
+    reach: &Reach,
 ) -> io::Result<()> {
     writer.hold(run, &format!("{OPEN}{session}"), Some(Root::Tree(before)));
-    if !losses.is_empty() {
-        let paths = Workspace::real_paths(losses).into_iter().map(|path| PathChange::new(path, None, None));
-        writer.hold(run, LOSSES, Some(Root::Changes(writer.put_changes(&Vec::from_iter(paths))?)));
+    for (name, paths) in
+        [(LOSSES, &reach.losses[..]), (CONFINED, reach.confined_to.as_deref().unwrap_or_default())]
+    {
+        if !paths.is_empty() {
+            let paths =
+                Workspace::real_paths(paths).into_iter().map(|path| PathChange::new(path, None, None));
+            writer.hold(run, name, Some(Root::Changes(writer.put_changes(&Vec::from_iter(paths))?)));
+        }
     }
     Ok(())
+}
+
+/// Returns the paths that [`open`] stored under `name`.
+fn paths_under(contents: &Contents, run: &str, name: &str) -> io::Result<Option<Vec<PathBuf>>> {
+    let held = contents.held(run, name)?.map(|root| contents.changes(&root.id())).transpose()?;
+    Ok(held.map(|changes| changes.into_iter().map(|change| change.path).collect()))
 }
 
 /// Returns the runs with an open claim that were allowed to delete or overwrite a path.
@@ -231,14 +245,13 @@ impl<'a> Closing<'a> {
         else {
             return Ok(None);
         };
-        let losses = contents.held(run.id(), LOSSES)?.map(|root| contents.changes(&root.id())).transpose()?;
-        let losses = Vec::from_iter(losses.into_iter().flatten().map(|loss| loss.path));
+        let losses = paths_under(contents, run.id(), LOSSES)?.unwrap_or_default();
         let (session, workspace) =
             (open.name[OPEN.len()..].to_owned(), gate.workspace_at(root).map_err(io::Error::other)?);
         let (may_join, named) = match &scope {
             Scope::All => (true, None),
             Scope::Named(paths) => (true, Some(paths.clone())),
-            Scope::Unowned | Scope::Shown(_) => (false, None),
+            Scope::Unowned | Scope::Shown(_) => (false, paths_under(contents, run.id(), CONFINED)?),
             Scope::Losses => (false, Some(losses.clone())),
         };
         let (is_named, is_lost, now) =
@@ -319,6 +332,7 @@ impl<'a> Closing<'a> {
         }
         writer.hold(run.id(), &open.name, None);
         writer.hold(run.id(), LOSSES, None);
+        writer.hold(run.id(), CONFINED, None);
         writer.commit()
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plangate_changes::{ContentWriter, Id, Workspace};
-use plangate_check::{EffectKind, Inspection, PlannedCall, Reading, is_hook_settings};
+use plangate_check::{EffectKind, Inspection, PlannedCall, Reach, Reading, is_hook_settings};
 use serde_json::{Value, json};
 
 pub use project::Project;
@@ -141,7 +141,7 @@ impl Hook {
             Some(Ok((writer, before))) => {
                 is_told.then(|| fs::remove_file(&told));
                 let admission = self.admit(&gate, call)?;
-                open_claim(writer, &admission, call, before, &reach.losses)
+                open_claim(writer, &admission, call, before, &reach)
                     .map_err(|error| cannot_keep(workspace, error))?;
                 return Ok(HookAnswer::of(admission));
             }
@@ -299,10 +299,10 @@ fn open_claim(
     admission: &HostedVerdict,
     call: &HostCall,
     before: Id,
-    losses: &[String],
+    reach: &Reach,
 ) -> std::io::Result<()> {
     if let HostedVerdict::Made(run, _) = admission {
-        claim::open(&writer, run.id(), &call.session, before, losses)?;
+        claim::open(&writer, run.id(), &call.session, before, reach)?;
     }
     writer.commit()
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use cap_std::fs::Dir;
 use plangate_changes::{Apply, ApplyError, Contents, Forecast, Keep, PathChange, Unkept, reversed};
-use plangate_check::{Masker, PlannedCall, Reading, counted, short_id};
+use plangate_check::{Masker, PlannedCall, Reach, Reading, counted, short_id};
 use plangate_machine::Phase;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -299,7 +299,7 @@ impl PendingUndo {
             let before =
                 workspace.checkpoint_after(&writer).map_err(|error| cannot_keep(&workspace, error))?;
             let admission = session.admit(&call.key(), &call.call, None)?;
-            open_claim(writer, &admission, &call, before, &[]).map_err(unreadable)?;
+            open_claim(writer, &admission, &call, before, &Reach::default()).map_err(unreadable)?;
             let HostedVerdict::Made(run, _) = admission else {
                 return Err(Error::Conflict(holder.id().to_owned()));
             };

@@ -95,10 +95,10 @@ impl Gate {
         let session = self.store()?.find_session(name)?;
         let skip = skip.iter().map(|run| self.store()?.find(run)).collect::<Result<Vec<_>>>()?;
         let (mut standing, unended) = (self.standing_calls(&session)?, self.unended_calls(&session)?);
-        standing.retain(|(_, id)| unended.iter().all(|(call, _)| call.run_id != *id));
         if let Some(other) = skip.iter().find(|skipped| standing.iter().all(|(_, run)| run != *skipped)) {
             return Err(InputError::new(format!("run {other} is no call of this session that stands")).into());
         }
+        standing.retain(|(_, id)| unended.iter().all(|(call, _)| call.run_id != *id));
         let undone = standing.iter().rev().filter(|(_, id)| !skip.contains(id));
         let undone = undone.map(|(_, id)| Run::load(self, id.clone())).collect::<Result<Vec<_>>>()?;
         Run::require_unchanged(&Vec::from_iter(undone.iter().map(|run| (run, Rollback::default()))), force)?;

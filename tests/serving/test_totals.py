@@ -5,6 +5,7 @@ import pytest
 TOOLS = {
     "echo": {"command": ["cat"], "effect": "read"},
     "exact": {"command": ["echo", '{"sum": 100.00}'], "effect": "read"},
+    "keys": {"command": ["echo", '{"tr0mb0ne4821": true}'], "effect": "read"},
     "flaky": {"command": ["test", "-e", "fixed"], "effect": "read"},
     "pay": {"command": ["cat"], "moves_money": True},
 }
@@ -21,11 +22,12 @@ def echo(id, **parameters):
 
 
 @pytest.fixture
-def totals(serve, tmp_path):
+def totals(serve, tmp_path, monkeypatch):
     """Runs steps until `flaky` stops them, and resumes. Returns the totals shown at the stop and at the end."""
 
     def run(*steps):
-        server = serve({"tools": TOOLS})
+        monkeypatch.setenv("KEY", "tr0mb0ne4821")
+        server = serve({"tools": TOOLS, "secrets": ["KEY"]})
         run = server.submit(steps)
 
         def totals_when(status):
@@ -76,3 +78,8 @@ def test_a_payment_for_a_failure_that_did_not_happen_is_left_out(totals):
 def test_a_condition_reads_a_number_as_the_tool_wrote_it(totals):
     when = "exact.result.sum | string == '100.00'"
     assert totals({"id": "exact", "tool": "exact"}, FLAKY, pay(when=when)) == (["10"], ["10"])
+
+
+def test_a_condition_on_a_result_with_a_secret_leaves_nothing_out(totals):
+    when = "keys.result.tr0mb0ne4821 is defined"
+    assert totals({"id": "keys", "tool": "keys"}, FLAKY, pay(when=when)) == (["10"], ["10"])

@@ -63,8 +63,11 @@ impl Skips<'_> {
         if conditions.is_empty() || own.call.results.iter().any(is_an_open_loop) {
             return false;
         }
-        let result_of =
-            |other: usize| Some(&run.steps[other].result.as_ref().filter(|_| is_settled(&other))?.value);
+        // The journal has placeholders where the real result had secrets, so such a result decides nothing here.
+        let result_of = |other: usize| {
+            let output = run.steps[other].result.as_ref()?;
+            (is_settled(&other) && output.hidden.is_empty()).then_some(&output.value)
+        };
         let is_false =
             |values: Values<'_>| Some(conditions.iter().any(|when| values.condition(when) == Some(false)));
         with_values(run, CallId { step, undo: false }, &self.context, result_of, is_false) == Some(true)

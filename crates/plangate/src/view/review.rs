@@ -163,7 +163,10 @@ impl History {
             .listed()
             .zip(&mut sheet.steps)
             .filter(|(step, _)| outline.is_call(*step) && is_open(*step));
-        let open = Vec::from_iter(open.filter(|_| !state.trail.is_empty()));
+        let open = Vec::from_iter(open);
+        if open.is_empty() || state.trail.is_empty() {
+            return;
+        }
         let context = shown_whole_context(state);
         let results =
             self.results_used(open.iter().map(|(step, _)| CallId { step: *step, undo: false }), credentials);

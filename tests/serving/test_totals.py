@@ -62,6 +62,12 @@ def test_items_that_a_condition_will_exclude_are_left_out(totals, when, place):
     assert totals(fees, {"for_each": "fees.result.all", **body[place]}) == (["42"], ["42"])
 
 
+def test_a_payment_whose_undo_needs_an_excluded_step_is_left_out(totals):
+    held = {**echo("held", ticket=1), "when": "plan.result.holds"}
+    undone = {**pay(), "undo": {"tool": "echo", "parameters": {"ticket": "{{held.result.ticket}}"}}}
+    assert totals(echo("plan", holds=False), FLAKY, held, undone, pay(5)) == (["5"], ["5"])
+
+
 def test_a_payment_that_only_a_failure_holds_back_is_counted(totals):
     assert totals(TOLERATED, pay(when="tolerated.status == 'completed'")) == (["10"], ["10"])
 

@@ -38,19 +38,21 @@ impl State {
         call.phase == Phase::Done || call.phase == Phase::Skipped && call.is_ruled_out
     }
 
+    /// Whether a `when` that skips `need` skips `step` too. A dependency named only in `depends_on` just orders them.
+    pub fn is_skipped_with(&self, step: usize, need: usize) -> bool {
+        let mut calls = [false, true].into_iter().filter_map(|undo| self.terms.call(CallId { step, undo }));
+        self.terms.outline.steps[step].in_loop.is_some_and(|place| place.owner == need)
+            || calls.any(|call| call.results.contains(&need) || call.parameters.contains(&need))
+    }
+
     /// `Some` if a missing dependency keeps the step from running: true if a `when` skipped it, false for a failure.
     pub(crate) fn unmet_dependency(&self, step: usize) -> Option<bool> {
         let outline = &self.terms.outline.steps[step];
         let owner = outline.in_loop.map(|place| place.owner);
-        // A dependency named only in `depends_on` just orders the steps, so a `when` that skips it does not propagate.
-        let is_used = |need: usize| {
-            let mut calls =
-                [false, true].into_iter().filter_map(|undo| self.terms.call(CallId { step, undo }));
-            owner == Some(need)
-                || calls.any(|call| call.results.contains(&need) || call.parameters.contains(&need))
-        };
         let lack = |&need: &usize| match &self.steps[need].call {
-            call if call.phase == Phase::Skipped && call.is_ruled_out => is_used(need).then_some(true),
+            call if call.phase == Phase::Skipped && call.is_ruled_out => {
+                self.is_skipped_with(step, need).then_some(true)
+            }
             call if owner == Some(need) => (call.phase != Phase::Done).then_some(false),
             _ => (self.ending(need) != Some(StepStatus::Completed)).then_some(false),
         };

@@ -45,7 +45,7 @@ impl Skips<'_> {
         let (own, call) = (&self.run.terms.outline.steps[step], &self.run.steps[step].call);
         let owner = own.in_loop.map(|place| place.owner);
         let is_settled = |other: &usize| Some(*other) == owner || self.settled.contains(other);
-        let is_lacking = |need: &usize| self.skipped.contains(need) && own.call.results.contains(need);
+        let is_lacking = |need: &usize| self.skipped.contains(need) && self.run.is_skipped_with(step, *need);
         self.run.terms.steps[step].is_skipped
             || call.is_ruled_out && own.needs.iter().chain(&own.statuses).all(is_settled)
             || call.attempts == 0 && (own.needs.iter().any(is_lacking) || self.is_false(step, is_settled))
